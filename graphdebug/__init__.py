@@ -1,0 +1,1 @@
+"""A terminal debugger for agent graphs that stop to ask a human."""

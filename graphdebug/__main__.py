@@ -1,0 +1,5 @@
+import sys
+
+from graphdebug.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Plain data that both processes share. It needs the standard library only."""

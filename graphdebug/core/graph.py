@@ -1,0 +1,78 @@
+"""What an engine says about its graph. It is stored, so a run can be read without the code."""
+
+from dataclasses import dataclass, field
+
+from graphdebug.core.values import Json
+
+START = "__start__"
+END = "__end__"
+
+
+def path_of(scope: str, name: str) -> str:
+    """A node's path: `name` in the root graph, `outer/name` inside a subgraph."""
+    return f"{scope}/{name}" if scope else name
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A function of the user's, as text."""
+
+    name: str
+    file: str
+    line: int
+    """The line of the file on which `text` starts."""
+    text: str
+    at: int = 0
+    """The line of the file that was running, where this is a frame of a stack."""
+    constants: dict[str, Json] = field(default_factory=dict)
+    """The plain globals and closure values it names. An enum member is under `Class.MEMBER`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    kind: str = "function"
+    """function, llm, agent, tools, subgraph, entrypoint or task."""
+    scope: str = ""
+    """The path of the subgraph node that holds it."""
+    source: Source | None = None
+    tools: tuple[str, ...] = ()
+    open_ended: bool = False
+    """It routes by a rule whose targets can't be known beforehand."""
+
+    @property
+    def path(self) -> str:
+        return path_of(self.scope, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    """Between two paths. A subgraph has its own ends, as in `outer/__start__`."""
+
+    source: str
+    target: str
+    label: str = ""
+    conditional: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    engine: str
+    name: str
+    nodes: tuple[Node, ...] = ()
+    edges: tuple[Edge, ...] = ()
+    helpers: tuple[Source, ...] = ()
+    """Routers, tools and the functions that nodes call: other code that may read an answer."""
+    input_schema: Json = None
+    """JSON Schema of a turn's input, as far as it is known."""
+    default_input: Json = None
+    takes_messages: bool = False
+    """It holds a conversation, so text is a user message and a finished run takes another."""
+    stand_in: bool = False
+    """Its model is a rule-based stand-in."""
+    model: str = ""
+    limits: dict[str, str] = field(default_factory=dict)
+    """What this engine can't do here, each with a sentence for the user."""
+
+    def node(self, path: str) -> Node | None:
+        return next((node for node in self.nodes if node.path == path), None)

@@ -1,0 +1,33 @@
+"""How a run's graph is started. A run remembers it, so later commands need only a REF."""
+
+from dataclasses import dataclass, field
+
+from graphdebug.core.values import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    target: str
+    folder: str
+    """Where the command was given. The target is relative to it."""
+    session: str
+    """The session or thread id that the graph sees, on every branch."""
+    python: str = ""
+    """The interpreter, or "" for our own."""
+    model: str = ""
+    config: dict[str, Json] = field(default_factory=dict)
+    context: Json = None
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where the worker finds a target's graph."""
+
+    root: str
+    """The project's folder."""
+    file: str = ""
+    module: str = ""
+    name: str = ""
+    import_paths: tuple[str, ...] = ()
+    hosted: bool = False
+    """It is written for a server, which would bring it a store."""

@@ -1,0 +1,22 @@
+"""Bounds that keep a runaway graph from filling the memory or the disk."""
+
+MAX_STEPS = 10_000
+"""Steps in one command, unless `--max-steps` says otherwise."""
+
+MAX_STEP_BYTES = 256 * 2**20
+"""What one step may add to the state and the snapshot together. Past it, the step fails."""
+
+MAX_DEPTH = 100
+"""Nesting of a value. Past it, a value can't be stored and the step fails."""
+
+MAX_LINE = 2 * 2**20
+"""Characters in a line of output. The rest is cut, with a mark."""
+
+MAX_EVENTS = 10_000
+"""Print, custom, effect and notice events kept for one step. The rest are counted."""
+
+MAX_OUTPUT = 16 * 2**20
+"""Characters of output kept for one step. The rest is counted."""
+
+LOAD_SECONDS = 300
+"""How long a graph may take to import."""

@@ -1,0 +1,95 @@
+"""The difference between two JSON documents, so that a step sends and stores only that.
+
+An operation is `[path, value]` (set), `[path]` (remove a key) or `[path, start, items]` (replace
+a list's items from `start` on).
+"""
+
+from itertools import compress, count
+from operator import is_not
+
+from graphdebug.core.values import Json, same
+
+Patch = list[list[Json]]
+
+
+def diff(old: Json, new: Json) -> Patch:
+    patch: Patch = []
+    _diff(old, new, [], patch)
+    return patch
+
+
+def _diff(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
+    kind = type(new)
+    if kind is not type(old):
+        patch.append([path, new])
+    elif kind is dict:
+        _diff_dicts(old, new, path, patch)
+    elif kind is list:
+        _diff_lists(old, new, path, patch)
+    elif old != new or (kind is float and repr(old) != repr(new)):
+        patch.append([path, new])
+
+
+def _diff_dicts(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
+    kept, keys = list(old), list(new)
+    if kept != keys:
+        kept = [key for key in kept if key in new]
+        # A graph can see the order of keys, and setting keys one by one would lose it.
+        if not kept or kept != keys[: len(kept)]:
+            patch.append([path, new])
+            return
+        patch.extend([[*path, key]] for key in old if key not in new)
+        patch.extend([[*path, key], new[key]] for key in keys[len(kept) :])
+    for key in kept:
+        if old[key] is not new[key]:
+            _diff(old[key], new[key], [*path, key], patch)
+
+
+def _diff_lists(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
+    shared = min(len(old), len(new))
+    inner: Patch = []
+    changed = []
+    for index in compress(count(), map(is_not, old, new)):
+        before = len(inner)
+        _diff(old[index], new[index], [*path, index], inner)
+        if len(inner) > before:
+            changed.append(index)
+    if changed and len(changed) * 2 > shared - changed[0] and not _few(inner):
+        patch.append([path, changed[0], new[changed[0] :]])
+        return
+    patch.extend(inner)
+    if len(old) != len(new):
+        patch.append([path, shared, new[shared:]])
+
+
+def _few(patch: Patch) -> bool:
+    return len(patch) < 4
+
+
+def apply(document: Json, patch: Patch) -> Json:
+    """The patched document. What changes is copied, so neither argument is altered."""
+    holder = [document]
+    copied = {id(holder): holder}
+    for path, *operands in patch:
+        parent: Json = holder
+        steps = [0, *path]
+        last = None if len(operands) == 2 else steps.pop()
+        for key in steps:
+            child = parent[key]
+            if id(child) not in copied:
+                child = parent[key] = child.copy()
+                copied[id(child)] = child
+            parent = child
+        if len(operands) == 2:
+            parent[operands[0] :] = operands[1]
+        elif operands:
+            parent[last] = operands[0]
+        else:
+            del parent[last]
+    return holder[0]
+
+
+def changed_keys(old: Json, new: Json) -> tuple[str, ...]:
+    """The top-level keys that were added, changed or removed."""
+    changed = [key for key in new if key not in old or not same(old[key], new[key])]
+    return (*changed, *(key for key in old if key not in new))

@@ -1,0 +1,53 @@
+"""Paths into a state, as people write them: `order.items[0].price`, or `pricing/discount`."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.values import Json
+
+Path = tuple[str | int, ...]
+
+MISSING: Json = type("Missing", (), {"__repr__": lambda self: "(not set)"})()
+"""Stands for a value that a state does not have."""
+
+_NAME = r"""[^.\[\]"/=]+"""
+_PART = re.compile(rf"""(?:^|\.)({_NAME})|\[(-?\d+)\]|\[("(?:[^"\\]|\\.)*")\]""")
+
+
+def parse_path(text: str) -> tuple[str | None, Path]:
+    """The scope, if `text` names one, and the path in its state. `/key` names the root."""
+    slash = text.split("[", 1)[0].rfind("/")
+    scope, rest = (text[:slash], text[slash + 1 :]) if slash >= 0 else (None, text)
+    parts: list[str | int] = []
+    position = 0
+    while match := _PART.match(rest, position):
+        name, index, quoted = match.groups()
+        parts.append(name or (int(index) if index else json.loads(quoted)))
+        position = match.end()
+    if not parts or position < len(rest):
+        raise UsageError(f"{text!r} is not a path. Write one as in order.items[0].price")
+    return scope, tuple(parts)
+
+
+def format_path(path: Sequence[str | int], scope: str | None = None) -> str:
+    text = ""
+    for part in path:
+        if isinstance(part, str) and re.fullmatch(_NAME, part):
+            text += f".{part}" if text else part
+        else:
+            text += f"[{json.dumps(part, ensure_ascii=False)}]"
+    return f"{scope}/{text}" if scope else text
+
+
+def value_at(value: Json, path: Sequence[str | int]) -> Json:
+    """What `path` leads to, or MISSING."""
+    for part in path:
+        if isinstance(value, dict) and str(part) in value:
+            value = value[str(part)]
+        elif isinstance(value, list) and isinstance(part, int) and -len(value) <= part < len(value):
+            value = value[part]
+        else:
+            return MISSING
+    return value

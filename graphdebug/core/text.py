@@ -1,0 +1,71 @@
+"""Text that comes from outside: a graph's strings, and files as people save them."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.values import Json
+
+# Control characters, lone surrogates, and the marks that reorder or break a line.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u2028\u2029\u202a-\u202e\u2066-\u2069]"
+)
+
+
+def printable(text: str) -> str:
+    """`text` with nothing that a terminal would obey. Newlines and tabs stay."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, width: int = 200) -> str:
+    """At most `width` printable characters, with a mark where `text` was cut."""
+    line = printable(text[: width + 1]).replace("\n", "↵").replace("\t", " ")
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def brief(value: Json, width: int = 200) -> str:
+    """A value as one line of JSON. A large one costs no more than what is shown."""
+    pieces, length = [], 0
+    for piece in json.JSONEncoder(ensure_ascii=False, default=repr).iterencode(value):
+        pieces.append(piece[: width + 1])
+        length += len(piece)
+        if length > width:
+            break
+    return one_line("".join(pieces), width)
+
+
+def listing(names: Iterable[str], conjunction: str = "and") -> str:
+    *most, last = list(names) or ["none"]
+    return f"{', '.join(most)} {conjunction} {last}" if most else last
+
+
+def plural(number: int, noun: str, nouns: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"
+
+
+def read_text(path: Path) -> str:
+    """A file's text, whatever its byte-order mark and line ends."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"can't read {path}: {error.strerror}. Check the path") from None
+    try:
+        text = data.decode(_encoding_of(data))
+    except UnicodeDecodeError as error:
+        raise UsageError(
+            f"{path} is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8"
+        ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding_of(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if b"\0" in data[:2]:
+        return "utf-16-le" if data[0] else "utf-16-be"
+    return "utf-8-sig"

@@ -1,0 +1,32 @@
+"""Plain JSON values: their text, their bytes and their equality."""
+
+import json
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+"""None, a bool, an int, a finite float, a str, or a list or str-keyed dict of those."""
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+_decode = json.JSONDecoder().decode
+
+
+def to_bytes(value: Json) -> bytes:
+    """One line of JSON. Lone surrogates survive, which JSON's own escapes would pair up."""
+    return _encode(value).encode("utf-8", "surrogatepass")
+
+
+def from_bytes(data: bytes) -> Json:
+    return _decode(data.decode("utf-8", "surrogatepass"))
+
+
+def same(left: Json, right: Json) -> bool:
+    """Equality that tells 1, 1.0 and True apart, as `==` does not."""
+    if left is right:
+        return True
+    if type(left) is not type(right):
+        return False
+    if type(left) is dict:
+        return left.keys() == right.keys() and all(same(v, right[k]) for k, v in left.items())
+    if type(left) is list:
+        return len(left) == len(right) and all(map(same, left, right))
+    return bool(left == right)

@@ -1,0 +1,1 @@
+"""What the debugger does, apart from how it is shown."""

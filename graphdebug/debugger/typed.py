@@ -1,0 +1,68 @@
+"""A value as it is typed on a command line or at a prompt: JSON, `@file` or text."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.limits import MAX_DEPTH
+from graphdebug.core.text import one_line, read_text
+from graphdebug.core.values import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    value: Json
+    text: str | None = None
+    """What was typed, which a form that wants text takes in place of a number or a boolean.
+
+    It is None for a value that was given as data.
+    """
+
+
+def read_typed(text: str) -> Typed:
+    if text.startswith("@") and len(text) > 1:
+        return parse_typed(read_text(Path(text[1:]).expanduser()).removesuffix("\n"), text[1:])
+    return parse_typed(text)
+
+
+def parse_typed(text: str, file: str = "") -> Typed:
+    """JSON if it parses as JSON, else text."""
+    name = file or one_line(text, 40)
+    try:
+        value = json.loads(text, parse_constant=_finite, parse_float=_finite)
+    except RecursionError:
+        raise _too_deep(name) from None
+    except ValueError as error:
+        if not text.lstrip().startswith(("{", "[")):
+            return Typed(text, text)
+        cause = str(error)
+        if isinstance(error, json.JSONDecodeError):
+            cause = f"{error.msg} at line {error.lineno}, column {error.colno}"
+        raise UsageError(
+            f"{name} is not valid JSON: {cause}. Mend it, or quote it as a JSON string to send text"
+        ) from None
+    if _is_too_deep(value):
+        raise _too_deep(name)
+    return Typed(value, value if isinstance(value, str) else text)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"JSON has no number {text}")
+    return number
+
+
+def _is_too_deep(value: Json) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = (item for item in level if isinstance(item, dict | list))
+        level = [
+            x for item in containers for x in (item.values() if isinstance(item, dict) else item)
+        ]
+    return bool(level)
+
+
+def _too_deep(name: str) -> UsageError:
+    return UsageError(f"{name} is nested over {MAX_DEPTH} deep. Flatten it")

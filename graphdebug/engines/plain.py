@@ -1,0 +1,102 @@
+"""Any Python value as plain JSON, for people. What JSON can't say is marked in angle brackets."""
+
+import dataclasses
+import datetime
+import decimal
+import enum
+import math
+import pathlib
+import uuid
+from collections import deque
+from collections.abc import Mapping, Set
+from typing import Any
+
+from graphdebug.core.limits import MAX_DEPTH
+from graphdebug.core.values import Json
+
+# Python refuses to write an integer of more than 4,300 digits.
+MAX_INT_BITS = 14_000
+
+
+def plain(value: Any) -> Json:
+    return _plain(value, ())
+
+
+def _plain(value: Any, around: tuple[int, ...]) -> Json:
+    kind = type(value)
+    if kind is str or kind is bool or value is None:
+        return value
+    if kind is int:
+        return value if value.bit_length() <= MAX_INT_BITS else f"<int {value:#x}>"
+    if kind is float:
+        return value if math.isfinite(value) else f"<float {value}>"
+    if id(value) in around:
+        return f"<cycle: this {kind.__name__} again>"
+    if len(around) > MAX_DEPTH:
+        return f"<cut: nested over {MAX_DEPTH} deep>"
+    try:
+        return _compound(value, (*around, id(value)))
+    except Exception:
+        # The user's own properties and reprs may raise, and showing a value must not.
+        return f"<{kind.__name__}>"
+
+
+def _compound(value: Any, around: tuple[int, ...]) -> Json:
+    if isinstance(value, dict | Mapping):
+        return _mapping(value, around)
+    if isinstance(value, list | tuple | deque):
+        return [_plain(item, around) for item in value]
+    if isinstance(value, enum.Enum):
+        return _plain(value.value, around)
+    if isinstance(value, Set):
+        return _sorted([_plain(item, around) for item in value])
+    if _is_message(value):
+        return _message(value, around)
+    if hasattr(type(value), "__pydantic_fields__") and hasattr(value, "__pydantic_extra__"):
+        return _mapping(dict(value), around)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = dataclasses.fields(value)
+        return {field.name: _plain(getattr(value, field.name), around) for field in fields}
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, decimal.Decimal | uuid.UUID | pathlib.PurePath | datetime.timedelta):
+        return str(value)
+    if isinstance(value, bytes | bytearray):
+        return f"<bytes {bytes(value)!r}>"
+    for base in (str, int, float):
+        if isinstance(value, base):
+            return _plain(base(value), around)
+    text = repr(value)
+    return text if text.startswith("<") else f"<{text}>"
+
+
+def _mapping(value: Mapping[Any, Any], around: tuple[int, ...]) -> Json:
+    shown = {}
+    for key, item in value.items():
+        name = key if type(key) is str else str(_plain(key, around))
+        if not isinstance(key, str) and (name in shown or name in value):
+            name = f"<{type(key).__name__} {name}>"
+        shown[name] = _plain(item, around)
+    return shown
+
+
+def _sorted(items: list[Json]) -> list[Json]:
+    try:
+        return sorted(items)
+    except TypeError:
+        return sorted(items, key=repr)
+
+
+def _is_message(value: Any) -> bool:
+    return any(base.__name__ in ("BaseMessage", "Message") for base in type(value).__mro__) and (
+        isinstance(getattr(value, "type", None), str) and hasattr(value, "content")
+    )
+
+
+def _message(message: Any, around: tuple[int, ...]) -> Json:
+    calls = [_plain(call, around) for call in getattr(message, "tool_calls", None) or ()]
+    return {
+        "type": message.type.removesuffix("MessageChunk").lower(),
+        "content": _plain(message.content, around),
+        "tool_calls": [{key: call.get(key) for key in ("id", "name", "args")} for call in calls],
+    }

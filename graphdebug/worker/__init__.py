@@ -1,0 +1,1 @@
+"""The child process that loads and runs the graph."""
