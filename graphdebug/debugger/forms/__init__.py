@@ -1,21 +1,35 @@
-"""The shape of an answer: where it comes from, and what is sent for what was typed."""
+"""The shape of an answer: where it comes from, and what is sent for what was typed.
+
+All of it works from stored data. It never imports or runs the user's code.
+"""
 
 from collections.abc import Sequence
 
 from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.graph import Graph
 from graphdebug.core.values import Json
-from graphdebug.debugger.forms.model import Accepted, Form
-from graphdebug.debugger.typed import Typed
+from graphdebug.debugger.forms.accepting import accept
+from graphdebug.debugger.forms.known import known_form
+from graphdebug.debugger.forms.model import Accepted, Evidence, Form
+from graphdebug.debugger.forms.offers import Offer, choices, hint, label_of
 
-__all__ = ["Accepted", "Form", "accept", "form_for"]
+__all__ = [
+    "Accepted",
+    "Evidence",
+    "Form",
+    "Offer",
+    "accept",
+    "choices",
+    "form_for",
+    "hint",
+    "label_of",
+]
 
 
 def form_for(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json] = ()) -> Form:
     """`earlier` holds the answers that the same node has had in this run."""
-    return Form("declared" if interrupt.schema else "none", interrupt.schema)
-
-
-def accept(form: Form, typed: Typed, node: str) -> Accepted:
-    """The value to send. It raises UsageError if a declared or known form refuses it."""
-    return Accepted(typed.value)
+    if known := known_form(interrupt):
+        return known
+    if interrupt.schema:
+        return Form("declared", interrupt.schema, "the interrupt's schema")
+    return Form("none")

@@ -4,8 +4,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 from graphdebug.core.values import Json
+from graphdebug.debugger.forms.shapes import Shape, shape_of
 
 FormSource = Literal["declared", "known", "inferred", "none"]
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A line of the user's source that reads the answer."""
+
+    file: str
+    line: int
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +25,11 @@ class Form:
     """JSON Schema of the answer, or None where anything goes."""
     origin: str = ""
     """Where the shape came from, in a few words for the user."""
+    evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def shape(self) -> Shape:
+        return shape_of(self.schema)
 
 
 @dataclass(frozen=True, slots=True)

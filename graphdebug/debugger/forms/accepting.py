@@ -1,0 +1,50 @@
+"""From what was typed to what is sent."""
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import brief, one_line
+from graphdebug.core.values import Json
+from graphdebug.debugger.forms.bare import filled
+from graphdebug.debugger.forms.checking import misfits, problem_with, stray_keys
+from graphdebug.debugger.forms.model import Accepted, Form
+from graphdebug.debugger.forms.shapes import Choice, Entry, Fixed, Shape, option_of
+from graphdebug.debugger.typed import Typed
+
+
+def accept(form: Form, typed: Typed, node: str) -> Accepted:
+    """The value to send. It raises UsageError if a declared or known form refuses it."""
+    if form.schema is None:
+        return Accepted(typed.value)
+    node = one_line(node, 80)
+    if form.source == "inferred":
+        return _as_typed(form.shape, typed, node)
+    value = filled(form.shape, typed)
+    problem = problem_with(form.schema, value)
+    if problem and problem.refuses:
+        raise UsageError(f"{node} {problem.words}")
+    return Accepted(value, f"{node} {problem.words}" if problem else "")
+
+
+def _as_typed(shape: Shape, typed: Typed, node: str) -> Accepted:
+    """A guess must not change an answer or refuse one, so it only warns."""
+    value = typed.value
+    if typed.text is not None and _wants_text(shape, value):
+        value = typed.text
+    doubts = [*stray_keys(shape, value), *misfits(shape, value)]
+    if not doubts:
+        return Accepted(value)
+    warning = f"it looks as if {node} {doubts[0].words}; it goes as typed"
+    meant = filled(shape, typed)
+    if isinstance(shape, Choice) and shape.schema.get("type") == "boolean" and value:
+        warning += ", and counts as true"
+    elif not any(misfits(shape, meant)) and meant != value:
+        warning += f". Did you mean {brief(meant, 80)}?"
+    return Accepted(value, warning)
+
+
+def _wants_text(shape: Shape, value: Json) -> bool:
+    if isinstance(shape, Choice) and (option := option_of(shape, value)):
+        return not isinstance(option.shape, Fixed) and _wants_text(option.shape, value)
+    if isinstance(shape, Entry):
+        return shape.kind == "text"
+    # An object or a list was typed on purpose, and the source may read one where we can't see.
+    return shape.schema.get("type") == "string" and not isinstance(value, dict | list)

@@ -1,0 +1,103 @@
+"""A bare value, such as `rejected` or `yes`, put into the shape that a form wants."""
+
+from graphdebug.core.paths import MISSING
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.forms.shapes import (
+    CURRENT,
+    Choice,
+    Entry,
+    Fixed,
+    Group,
+    Member,
+    Shape,
+    is_kind,
+)
+from graphdebug.debugger.typed import Typed
+
+
+def filled(shape: Shape, typed: Typed) -> Json:
+    """`typed` in the one place where it can go. It may still be wrong there."""
+    if isinstance(typed.value, dict | list):
+        return typed.value
+    match shape:
+        case Entry():
+            return as_entry(shape, typed)
+        case Choice():
+            return _chosen(shape, typed)
+        case Group():
+            return _in_group(shape, typed)
+        case Fixed():
+            return shape.value if typed.text and typed.text == shape.value else typed.value
+
+
+def as_entry(entry: Entry, typed: Typed) -> Json:
+    """What was typed, as text where text is wanted: `1234` is then not a number."""
+    wants_text = entry.kind == "text" and not is_kind(entry, typed.value)
+    return typed.text if wants_text and typed.text is not None else typed.value
+
+
+def _chosen(choice: Choice, typed: Typed) -> Json:
+    word = typed.value if isinstance(typed.value, str) else typed.text
+    for option in choice.options:
+        if isinstance(option.shape, Fixed) and same(option.shape.value, typed.value):
+            return typed.value
+    for option in choice.options:
+        spoken = option.aliases and word and word.lower() in (option.label, *option.aliases)
+        if (word == option.label or spoken) and not isinstance(option.shape, Entry):
+            return skeleton(option.shape)
+    if choice.tag:
+        return {choice.tag: typed.value}
+    for option in choice.options:
+        if isinstance(option.shape, Entry) and is_kind(option.shape, typed.value):
+            return typed.value
+    inner = [o.shape for o in choice.options if not isinstance(o.shape, Fixed)]
+    return filled(inner[0], typed) if len(inner) == 1 else typed.value
+
+
+def _in_group(group: Group, typed: Typed) -> Json:
+    targets = bare_members(group)
+    if not targets:
+        return typed.value
+    values = {}
+    for member in group.members:
+        value = filled(member.shape, typed) if member in targets else _known(member)
+        if value is not MISSING:
+            values[member.key] = value
+    return group.build(values)
+
+
+def bare_members(group: Group) -> list[Member]:
+    """Where a bare value goes: the one choice, else the one field. In a list, every choice."""
+    free = [member for member in group.members if not isinstance(member.shape, Fixed)]
+    if not free:
+        return list(group.members[:1])
+    if group.is_list and all(has_choice(member.shape) for member in free):
+        return free
+    required = [member for member in free if member.required]
+    for members in (required, free):
+        for found in ([member for member in members if has_choice(member.shape)], members):
+            if len(found) == 1:
+                return found
+    return []
+
+
+def has_choice(shape: Shape) -> bool:
+    if isinstance(shape, Group):
+        return any(has_choice(member.shape) for member in shape.members)
+    return isinstance(shape, Choice)
+
+
+def skeleton(shape: Shape) -> Json:
+    """As much of a value as is known with nothing typed or chosen, or MISSING."""
+    if isinstance(shape, Fixed):
+        return shape.value
+    if isinstance(shape, Group):
+        values = {member.key: _known(member) for member in shape.members}
+        return shape.build({key: value for key, value in values.items() if value is not MISSING})
+    return shape.schema.get(CURRENT, MISSING)
+
+
+def _known(member: Member) -> Json:
+    # A union's tag is often optional in the schema, for it has a default, yet it must be sent.
+    needed = member.required or isinstance(member.shape, Fixed) or CURRENT in member.shape.schema
+    return skeleton(member.shape) if needed else MISSING

@@ -1,0 +1,167 @@
+"""Whether a value fits a form, and the words for why it doesn't.
+
+The JSON Schema validator gives the verdict. Its messages quote whole schemas, so the words come
+from the form's shape wherever that can tell. Each completes a sentence that starts with the node.
+"""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from graphdebug.core.paths import MISSING, Path, format_path, value_at
+from graphdebug.core.text import brief, listing, one_line, plural
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.forms.shapes import (
+    Choice,
+    Entry,
+    Fixed,
+    Group,
+    Shape,
+    is_kind,
+    option_of,
+    shape_of,
+)
+
+_MAX_LISTED = 12
+_NOUNS = {"text": "text", "integer": "a whole number", "number": "a number", "json": "JSON"}
+_CONTAINERS = {"array": "a list", "object": "an object"}
+_LIMITS = {
+    "minimum": "at least {}",
+    "exclusiveMinimum": "over {}",
+    "maximum": "at most {}",
+    "exclusiveMaximum": "under {}",
+    "multipleOf": "a multiple of {}",
+    "minLength": "of length {} or more",
+    "maxLength": "of length {} or less",
+    "minItems": "of length {} or more",
+    "maxItems": "of length {} or less",
+    "pattern": "matching {}",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    words: str
+    refuses: bool = True
+
+
+def problem_with(schema: Json, value: Json) -> Problem | None:
+    """The worst thing about `value`."""
+    shape = shape_of(schema)
+    strays = list(stray_keys(shape, value))
+    misspelt = next((stray for stray in strays if stray.refuses), None)
+    try:
+        complaint = _validator_complaint(schema, value)
+    except Exception as error:  # The schema is the graph's, and can be broken in any way.
+        cause = one_line(str(error).partition("\n")[0], 80)
+        unchecked = f"has a schema that can't be checked in full ({cause})"
+        return misspelt or next(misfits(shape, value), Problem(unchecked, refuses=False))
+    if complaint:
+        return misspelt or next(misfits(shape, value), Problem(complaint))
+    return misspelt or next(iter(strays), None)
+
+
+def _validator_complaint(schema: Json, value: Json) -> str:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    # The default registry would download a remote $ref. An empty one can't.
+    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    error = best_match(validator.iter_errors(value))
+    if error is None:
+        return ""
+    path = tuple(error.absolute_path)
+    if error.validator in _LIMITS or error.validator == "type":
+        return _takes(path, wanted(shape_of(error.schema)), error.instance).words
+    return f"refuses {format_path(path) or 'that'}: {one_line(error.message, 120)}"
+
+
+def misfits(shape: Shape, value: Json, path: Path = ()) -> Iterator[Problem]:
+    """The wrong kinds, wrong choices and missing keys in `value`."""
+    match shape:
+        case Fixed() if not same(shape.value, value):
+            yield _takes(path, wanted(shape), value)
+        case Entry() if not is_kind(shape, value):
+            yield _takes(path, wanted(shape), value)
+        case Choice() if option := option_of(shape, value):
+            yield from misfits(option.shape, value, path)
+        case Choice() if shape.tag and isinstance(value, dict):
+            yield _takes((*path, shape.tag), wanted(shape), value.get(shape.tag, MISSING))
+        case Choice():
+            yield _takes(path, wanted(shape), value)
+        case Group() if not _is_group(shape, value):
+            yield _takes(path, wanted(shape), value)
+        case Group():
+            for member in shape.members:
+                inner = value_at(value, [member.key])
+                if inner is not MISSING:
+                    yield from misfits(member.shape, inner, (*path, member.key))
+                elif member.required:
+                    yield _takes((*path, member.key), wanted(member.shape), MISSING)
+
+
+def _is_group(group: Group, value: Json) -> bool:
+    if group.is_list:
+        return isinstance(value, list) and len(value) == len(group.members)
+    return isinstance(value, dict)
+
+
+def stray_keys(shape: Shape, value: Json, path: Path = ()) -> Iterator[Problem]:
+    """Keys that the form doesn't have. Most schemas allow them, and the graph then drops them."""
+    if isinstance(shape, Choice) and (option := option_of(shape, value)):
+        yield from stray_keys(option.shape, value, path)
+    if not isinstance(shape, Group) or not _is_group(shape, value):
+        return
+    for member in shape.members:
+        yield from stray_keys(member.shape, value_at(value, [member.key]), (*path, member.key))
+    if shape.is_list or {"patternProperties", "allOf", "anyOf", "oneOf"} & shape.schema.keys():
+        return
+    keys = [str(member.key) for member in shape.members]
+    extras = shape.schema.get("additionalProperties")
+    for key in (key for key in value if key not in keys):
+        name = one_line(format_path((*path, key)), 60)
+        unused = {known.lower(): known for known in keys if known not in value}
+        if close := difflib.get_close_matches(key.lower(), unused, 1, 0.7):
+            yield Problem(f"takes {unused[close[0]]}, not {name}", refuses=not extras)
+        elif not extras:
+            yield Problem(f"takes {_listed(keys, 'and')}, not {name}", refuses=extras is False)
+
+
+def _takes(path: Path, what: str, value: Json) -> Problem:
+    name = one_line(format_path(path), 60)
+    if value is MISSING:
+        return Problem(f"needs {name}: {what}")
+    joint = " " if what.startswith('"') else " as "
+    return Problem(f"takes {name}{joint if name else ''}{what}, not {brief(value, 60)}")
+
+
+def wanted(shape: Shape) -> str:
+    """What fits a shape, as in `"approved" or "rejected"` or `a whole number, at least 1`."""
+    match shape:
+        case Fixed():
+            return brief(shape.value, 40)
+        case Choice():
+            words = (
+                brief(option.label, 40) if shape.tag else wanted(option.shape)
+                for option in shape.options
+            )
+            return _listed(list(words), "or")
+        case Group() if shape.is_list:
+            return f"a list of {plural(len(shape.members), 'item')}"
+        case Group():
+            return f"an object with {_listed([str(m.key) for m in shape.members], 'and')}"
+        case Entry():
+            schema = shape.schema
+            noun = _CONTAINERS.get(str(schema.get("type")), _NOUNS[shape.kind])
+            if schema.get("pattern") == r"\S":
+                return "text that is not blank"
+            limits = [words.format(schema[key]) for key, words in _LIMITS.items() if key in schema]
+            return one_line(f"{noun} ({', '.join(limits)})" if limits else noun, 120)
+
+
+def _listed(words: list[str], conjunction: str) -> str:
+    if len(words) > _MAX_LISTED:
+        words = [*words[:_MAX_LISTED], f"{len(words) - _MAX_LISTED} more"]
+    return one_line(listing(words, conjunction), 400)

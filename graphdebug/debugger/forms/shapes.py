@@ -1,0 +1,252 @@
+"""A JSON Schema as the four things that a form is made of.
+
+Filling in a bare value, wording a refusal, listing the choices and drawing the form all walk a
+shape, so only this file knows the many ways in which a schema can say one thing.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+from urllib.parse import unquote
+
+from graphdebug.core.paths import MISSING, value_at
+from graphdebug.core.text import brief
+from graphdebug.core.values import Json, same
+
+# Our own keywords, which a validator ignores.
+OPEN = "x-open"
+"""True where the choices are a guess, so that "anything else" is offered beside them."""
+ELSE = "x-else"
+"""A value that takes the gate's `else`, where none of the choices does."""
+CURRENT = "x-current"
+"""The value that is being edited."""
+ALIASES = "x-aliases"
+"""Other words that pick an option."""
+
+ANYTHING_ELSE = "anything else"
+_MAX_FIELDS = 300
+_MAX_NESTING = 12
+
+Schema: TypeAlias = dict[str, Json]
+EntryKind = Literal["text", "integer", "number", "json"]
+_KINDS: dict[str, EntryKind] = {"string": "text", "integer": "integer", "number": "number"}
+
+
+@dataclass(frozen=True, slots=True)
+class Fixed:
+    value: Json
+    schema: Schema = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """Something to type."""
+
+    kind: EntryKind
+    schema: Schema
+    nullable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    label: str
+    shape: Shape
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    options: tuple[Option, ...]
+    schema: Schema
+    otherwise: Entry | None = None
+    """What may be typed in place of the options."""
+    tag: str = ""
+    """The key that tells the options apart, where they are objects."""
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    key: str | int
+    shape: Shape
+    required: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """An object with known keys, or a list of a known length."""
+
+    members: tuple[Member, ...]
+    schema: Schema
+    is_list: bool = False
+
+    def build(self, values: dict[str | int, Json]) -> Json:
+        return list(values.values()) if self.is_list else values
+
+
+Shape: TypeAlias = Fixed | Entry | Choice | Group
+
+
+def shape_of(schema: Json) -> Shape:
+    """What a form can't draw, such as a list of any length, is an entry for JSON."""
+    return _Reader(schema).read(schema, ())
+
+
+class _Reader:
+    def __init__(self, root: Json) -> None:
+        self._root = root
+        self._room = _MAX_FIELDS
+
+    def read(self, schema: Json, around: tuple[int, ...]) -> Shape:
+        """`around` holds the enclosing schemas, since a model may contain itself."""
+        self._room -= 1
+        if id(schema) in around or len(around) > _MAX_NESTING or self._room < 0:
+            return Entry("json", {})
+        around = (*around, id(schema))
+        schema = self._flattened(schema)
+        kinds = _items(schema, "type") or [schema.get("type")]
+        nullable = "null" in kinds
+        kinds = [kind for kind in kinds if kind != "null"]
+        kind = kinds[0] if len(kinds) == 1 and isinstance(kinds[0], str) else ""
+
+        if "const" in schema:
+            return Fixed(schema["const"], schema)
+        if values := _items(schema, "enum") or ([True, False] if kind == "boolean" else []):
+            return _one_of([*values, None] if nullable and None not in values else values, schema)
+        if isinstance(schema.get("properties"), dict) and schema["properties"]:
+            required = _items(schema, "required")
+            members = (
+                Member(key, self.read(inner, around), key in required)
+                for key, inner in schema["properties"].items()
+            )
+            return Group(tuple(members), schema)
+        if branches := _items(schema, "anyOf") or _items(schema, "oneOf"):
+            return self._union(schema, branches, around)
+        if items := _items(schema, "prefixItems"):
+            shapes = (self.read(item, around) for item in items)
+            return Group(tuple(Member(i, s, True) for i, s in enumerate(shapes)), schema, True)
+        if nullable and not kinds:
+            return Fixed(None, schema)
+        return Entry(_KINDS.get(kind, "json"), schema, nullable)
+
+    def _union(self, schema: Schema, branches: list[Json], around: tuple[int, ...]) -> Shape:
+        outer = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf")}
+        others = [branch for branch in map(self._flattened, branches) if not _is_null(branch)]
+        if len(others) == 1 and len(branches) == 2:
+            shape = self.read(others[0] | outer, around)
+            if isinstance(shape, Entry):
+                return Entry(shape.kind, shape.schema, nullable=True)
+        shapes = [self.read(branch, around) for branch in branches]
+        if all(isinstance(shape, Entry) or _is_null(shape.schema) for shape in shapes):
+            return Entry("json", schema, nullable=len(others) < len(branches))
+        tag = _tag_of(shapes)
+        options = (option for shape in shapes for option in _options_of(shape, tag))
+        return Choice(tuple(options), outer, tag=tag)
+
+    def _flattened(self, schema: Json) -> Schema:
+        """`schema` with what it refers to merged in. A reference is never fetched."""
+        merged: Schema = dict(schema) if isinstance(schema, dict) else {}
+        for _ in range(_MAX_NESTING):
+            if isinstance(reference := merged.pop("$ref", None), str):
+                inner = self._pointed_at(reference)
+            elif len(_items(merged, "allOf")) == 1:
+                inner = merged.pop("allOf")[0]
+            else:
+                break
+            merged = inner | merged if isinstance(inner, dict) else merged
+        return merged
+
+    def _pointed_at(self, reference: str) -> Json:
+        start, *parts = unquote(reference).split("/")
+        keys = [part.replace("~1", "/").replace("~0", "~") for part in parts]
+        path = [int(key) if key.isdecimal() else key for key in keys]
+        return value_at(self._root, path) if start == "#" else MISSING
+
+
+def _items(schema: Schema, keyword: str) -> list[Json]:
+    value = schema.get(keyword)
+    return value if isinstance(value, list) else []
+
+
+def _is_null(schema: Schema) -> bool:
+    return schema.get("type") == "null"
+
+
+def _one_of(values: list[Json], schema: Schema) -> Shape:
+    if len(values) == 1 and not schema.get(OPEN):
+        return Fixed(values[0], schema)
+    kind: EntryKind = "text" if schema.get("type") == "string" else "json"
+    options = tuple(_option_for(value, values) for value in values)
+    return Choice(options, schema, Entry(kind, {}) if schema.get(OPEN) else None)
+
+
+def _option_for(value: Json, among: list[Json]) -> Option:
+    if isinstance(value, bool) and not any(isinstance(other, str) for other in among):
+        word = "yes" if value else "no"
+        return Option(word, Fixed(value), (word[0], str(value).lower()))
+    return Option(value if isinstance(value, str) and value.strip() else brief(value), Fixed(value))
+
+
+def _tag_of(shapes: list[Shape]) -> str:
+    """The key that has a different fixed value in each object of a union."""
+    objects = [_fixed_members(shape) for shape in shapes if isinstance(shape, Group)]
+    for key in objects[0] if objects else ():
+        values = [members[key] for members in objects if key in members]
+        distinct = not any(same(a, b) for i, a in enumerate(values) for b in values[:i])
+        if isinstance(key, str) and len(values) == len(objects) and distinct:
+            return key
+    return ""
+
+
+def _fixed_members(group: Group) -> dict[str | int, Json]:
+    return {m.key: m.shape.value for m in group.members if isinstance(m.shape, Fixed)}
+
+
+def _options_of(shape: Shape, tag: str) -> tuple[Option, ...]:
+    aliases = tuple(map(str, _items(shape.schema, ALIASES)))
+    match shape:
+        case Choice():
+            return shape.options
+        case Fixed():
+            return (_option_for(shape.value, []),)
+        case Entry():
+            return (Option("JSON" if shape.kind == "json" else shape.kind, shape),)
+        case Group() if tag:
+            return (Option(_option_for(_fixed_members(shape)[tag], []).label, shape, aliases),)
+        case Group():
+            title = shape.schema.get("title") or ("list" if shape.is_list else "object")
+            return (Option(str(title), shape, aliases),)
+
+
+def option_of(choice: Choice, value: Json) -> Option | None:
+    """The option that `value` is meant to be, whether or not it is a valid one."""
+    fitting = [option for option in choice.options if _is_meant(option.shape, value, choice.tag)]
+    return max(fitting, key=lambda option: _likeness(option.shape, value), default=None)
+
+
+def _is_meant(shape: Shape, value: Json, tag: str) -> bool:
+    match shape:
+        case Fixed():
+            return same(shape.value, value)
+        case Group() if tag:
+            return same(value_at(value, [tag]), _fixed_members(shape)[tag])
+        case Group():
+            return isinstance(value, list if shape.is_list else dict)
+        case Entry():
+            return is_kind(shape, value)
+        case Choice():
+            return option_of(shape, value) is not None
+
+
+def _likeness(shape: Shape, value: Json) -> int:
+    if isinstance(shape, Group):
+        return sum(value_at(value, [member.key]) is not MISSING for member in shape.members)
+    return isinstance(shape, Fixed)
+
+
+def is_kind(entry: Entry, value: Json) -> bool:
+    if entry.kind == "json" or (value is None and entry.nullable):
+        return True
+    if entry.kind == "integer" and type(value) is float:
+        return value.is_integer()
+    return type(value) in ((str,) if entry.kind == "text" else (int, float))
