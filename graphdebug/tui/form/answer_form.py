@@ -1,0 +1,235 @@
+"""A form's fields, the exact value that they make, and where their shape came from."""
+
+from pathlib import PurePath
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Static
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.paths import MISSING
+from graphdebug.core.text import brief, one_line
+from graphdebug.core.values import Json
+from graphdebug.debugger.forms import Accepted, Form, accept
+from graphdebug.debugger.forms.shapes import Group
+from graphdebug.debugger.typed import Typed, parse_typed
+from graphdebug.tui.form.controls import Options, TextBox
+from graphdebug.tui.form.fields import MAX_EDITABLE, Caption, FormRow, Place, field_for, json_text
+
+_MAX_SHOWN = 600
+_KEYS = "[@click=send]⏎ send[/]"
+_KEYS_WITH_FIELDS = f"{_KEYS}  [@click=toggle_raw]^r {{}}[/]"
+
+
+class _Keys(Static):
+    """The keys, which a mouse can press too."""
+
+    async def action_send(self) -> None:
+        self.query_ancestor(AnswerForm).action_send()
+
+    async def action_toggle_raw(self) -> None:
+        self.query_ancestor(AnswerForm).action_toggle_raw()
+
+
+class AnswerForm(VerticalGroup, can_focus=False):
+    """`previous` is the answer that a replay replaces."""
+
+    DEFAULT_CSS = """
+    AnswerForm {
+        Caption { color: $text-muted; padding-right: 1; }
+        Caption.focused { color: $foreground; text-style: bold underline; }
+        FormRow > Static.value, #origin { width: 1fr; }
+        .heading, .waiting, #origin { color: $text-muted; }
+        #message { color: $text-warning; }
+        #message.error { color: $text-error; }
+        _Keys { width: auto; padding-left: 1; link-color: $text-muted; link-style: none; }
+    }
+    """
+    BINDINGS = [
+        Binding("enter", "send", "Send", id="form.send", tooltip="Send the value shown."),
+        Binding("escape", "cancel", "Leave", id="form.cancel", tooltip="Send nothing."),
+        Binding(
+            "ctrl+r",
+            "toggle_raw",
+            "Raw JSON",
+            id="form.raw",
+            tooltip="Switch between the fields and raw JSON.",
+        ),
+        Binding("down", "move(1)", "Next field", show=False),
+        Binding("up", "move(-1)", "Previous field", show=False),
+    ]
+
+    class Submitted(Message):
+        def __init__(self, value: Json) -> None:
+            super().__init__()
+            self.value = value
+
+    class Cancelled(Message):
+        pass
+
+    def __init__(
+        self, form: Form, node: str, *, previous: Json = MISSING, id: str | None = None
+    ) -> None:
+        super().__init__(id=id)
+        self._form, self._node, self._previous = form, node, previous
+        shape = form.shape
+        self._fields = field_for(shape, Place("" if isinstance(shape, Group) else "answer"))
+        self._has_fields = form.schema is not None and bool(list(self._fields.controls()))
+        self._is_raw = not self._has_fields
+        self._raw = TextBox(placeholder="text or JSON")
+        self._raw_row = FormRow(Caption("JSON" if self._has_fields else "answer"), self._raw)
+        self._sends = Static(id="sends", classes="value")
+        self._message = Static(id="message")
+        self._keys = _Keys()
+
+    def compose(self) -> ComposeResult:
+        if self._has_fields:
+            yield self._fields
+        yield self._raw_row
+        yield FormRow(Caption("sends"), self._sends)
+        if self._previous is not MISSING:
+            old = Text(brief(self._previous, _MAX_SHOWN))
+            yield FormRow(Caption("was"), Static(old, id="previous", classes="value"))
+        yield self._message
+        with HorizontalGroup():
+            yield Static(Text(_origin(self._form)), id="origin")
+            yield self._keys
+        if self._form.evidence:
+            yield Static(_evidence(self._form), id="evidence")
+
+    def on_mount(self) -> None:
+        labels = self.query(Caption)
+        width = max(label.length for label in labels) + 1
+        for label in labels:
+            label.styles.width = width
+        if self._form.schema is not None and not self._has_fields:
+            self._raw.text = json_text(self._fields.value)
+        self._show_mode()
+
+    def focus_first(self) -> None:
+        """Focus the first choice, so that a digit picks; without one, the first field."""
+        if not self.is_mounted:
+            self.call_later(self.focus_first)
+            return
+        controls = self._controls()
+        next((c for c in controls if isinstance(c, Options)), controls[0]).focus()
+
+    def show_error(self, text: str) -> None:
+        self._say(text, is_error=True)
+        self.call_after_refresh(self._message.scroll_visible, animate=False)
+
+    def action_send(self) -> None:
+        try:
+            accepted = self._accepted()
+        except UsageError as error:
+            self.show_error(error.message)
+        else:
+            if accepted:
+                self.post_message(self.Submitted(accepted.value))
+                return
+            self.show_error("Nothing was sent. Choose or type an answer first")
+        self._focus_unfilled()
+
+    def action_cancel(self) -> None:
+        self.post_message(self.Cancelled())
+
+    def action_toggle_raw(self) -> None:
+        if not self._has_fields:
+            return
+        if not self._is_raw:
+            self._raw.text = self._fields_as_text()
+            self._raw.move_cursor(self._raw.document.end)
+        self._is_raw = not self._is_raw
+        self._show_mode()
+        self.focus_first()
+
+    def action_move(self, by: int) -> None:
+        controls, focused = self._controls(), self.screen.focused
+        if isinstance(focused, Options) and controls == [focused]:
+            focused.action_shift(by)
+        elif focused in controls:
+            controls[(controls.index(focused) + by) % len(controls)].focus()
+
+    @on(Options.Changed)
+    @on(TextBox.Changed)
+    def _changed(self, event: Message) -> None:
+        event.stop()
+        self._show_value()
+        if isinstance(event, Options.Changed) and event.settled:
+            self._focus_unfilled()
+        self.call_after_refresh(self._keep_in_view)
+
+    def _controls(self) -> list[Widget]:
+        return [self._raw] if self._is_raw else list(self._fields.controls())
+
+    def _focus_unfilled(self) -> None:
+        if not self._is_raw and (control := next(self._fields.unfilled(), None)) is not None:
+            self.screen.set_focus(control)
+
+    def _keep_in_view(self) -> None:
+        if self.has_focus_within and self.screen.focused:
+            self._sends.scroll_visible(animate=False, immediate=True)
+            self.screen.focused.scroll_visible(animate=False, immediate=True)
+
+    def _accepted(self) -> Accepted | None:
+        """What Enter would send. It raises UsageError if the form refuses it."""
+        if self._is_raw:
+            text = self._raw.text
+            return accept(self._form, parse_typed(text), self._node) if text.strip() else None
+        value = self._fields.value
+        if value is MISSING or any(isinstance(c, Options) for c in self._fields.unfilled()):
+            return None
+        accepted = accept(self._form, Typed(value), self._node)
+        # Whoever picks "anything else" needs no warning that it is not one of the choices.
+        return Accepted(accepted.value) if self._form.source == "inferred" else accepted
+
+    def _fields_as_text(self) -> str:
+        try:
+            value = self._fields.value
+        except UsageError:
+            return ""
+        text = "" if value is MISSING or value == {} else json_text(value)
+        return text if len(text) <= MAX_EDITABLE else ""
+
+    def _show_mode(self) -> None:
+        self._fields.display = not self._is_raw
+        self._raw_row.display = self._is_raw
+        other = "fields" if self._is_raw else "JSON"
+        self._keys.update(_KEYS_WITH_FIELDS.format(other) if self._has_fields else _KEYS)
+        self._show_value()
+
+    def _show_value(self) -> None:
+        try:
+            accepted = self._accepted()
+            is_choice = isinstance(self._controls()[0], Options)
+            shown = f"nothing {'chosen' if is_choice else 'typed'} yet"
+        except UsageError as error:
+            accepted, shown = None, f"nothing yet: {error.message}"
+        self._sends.update(Text(brief(accepted.value, _MAX_SHOWN) if accepted else one_line(shown)))
+        self._sends.set_class(not accepted, "waiting")
+        self._say(accepted.warning if accepted else "", is_error=False)
+
+    def _say(self, text: str, *, is_error: bool) -> None:
+        self._message.update(Text(f"{'✗' if is_error else '!'} {one_line(text, _MAX_SHOWN)}"))
+        self._message.set_class(is_error, "error")
+        self._message.display = bool(text)
+
+
+def _origin(form: Form) -> str:
+    if form.source == "none":
+        return "no form: sent as typed"
+    return one_line(f"{form.source}: {form.origin}" if form.origin else form.source)
+
+
+def _evidence(form: Form) -> Text:
+    return Text("\n").join(
+        Text.assemble(
+            (one_line(f"{PurePath(e.file).name}:{e.line} "), "dim"), one_line(e.text, 120)
+        )
+        for e in form.evidence
+    )
