@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from graphdebug.core.values import Json
 
+MODEL_VARIABLES = ("OPENAI_MODEL", "TRPC_AGENT_MODEL_NAME")
+
 
 @dataclass(frozen=True, slots=True)
 class Launch:
@@ -15,6 +17,8 @@ class Launch:
     python: str = ""
     """The interpreter, or "" for our own."""
     model: str = ""
+    model_is_pinned: bool = False
+    """`--model` named it, so a variable in a later command's environment does not replace it."""
     config: dict[str, Json] = field(default_factory=dict)
     context: Json = None
 

@@ -74,11 +74,10 @@ def _with_value(holder: Any, path: Sequence[str | int], value: Any, change: Chan
             )
         except ValidationError as error:
             raise _misfit(change, error) from None
-    elif dataclasses.is_dataclass(holder) and not isinstance(holder, type):
-        if field := next((f for f in dataclasses.fields(holder) if f.name == part), None):
-            inner = _with_value(getattr(holder, field.name), rest, value, change)
-            declared = Any if isinstance(field.type, str) else field.type
-            checked = edited(None, Change((field.name,), inner), declared)
-            return dataclasses.replace(holder, **{field.name: checked})
+    elif field := getattr(holder, "__dataclass_fields__", {}).get(part):
+        inner = _with_value(getattr(holder, field.name), rest, value, change)
+        declared = Any if isinstance(field.type, str) else field.type
+        checked = edited(None, Change((field.name,), inner), declared)
+        return dataclasses.replace(holder, **{field.name: checked})
     reached = format_path(change.path[: len(change.path) - len(path)])
     raise UsageError(f"{reached} has no {part!r}: it is {brief(plain(holder), 80)}. Check the path")

@@ -1,18 +1,25 @@
 """Which engine takes which object. A new engine is one more line in `_ENGINES`."""
 
+import contextlib
+import functools
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any, Protocol, cast
 
 from graphdebug.core.launch import Launch, Location
 from graphdebug.engines.base import Engine, Host
+from graphdebug.engines.imports import when_imported
 
 # An engine is imported only once the user's code has imported its framework.
 _ENGINES = {
     "graphdebug.runtime": "graphdebug.engines.native",
     "langgraph": "graphdebug.engines.langgraph",
 }
+
+# The methods through which each framework runs a graph: module, class, methods.
+_RUNNERS = [("langgraph.pregel.main", "Pregel", ("stream", "astream"))]
 
 
 class EngineModule(Protocol):
@@ -36,3 +43,28 @@ def engines_in_use() -> Iterator[EngineModule]:
 
 def engine_for(value: object) -> EngineModule | None:
     return next((engine for engine in engines_in_use() if engine.is_graph(value)), None)
+
+
+@contextlib.contextmanager
+def on_graph_start(started: Callable[[], None]) -> Iterator[None]:
+    """Within this block, call `started` whenever the user's code starts to run a graph."""
+
+    def announced(run: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(run)
+        def announce_and_run(*arguments: Any, **options: Any) -> Any:
+            started()
+            return run(*arguments, **options)
+
+        return announce_and_run
+
+    def wrap(name: str, methods: tuple[str, ...], module: ModuleType) -> None:
+        runner = getattr(module, name, None)
+        for method in methods:
+            if run := getattr(runner, method, None):
+                setattr(runner, method, announced(run))
+                undo.callback(setattr, runner, method, run)
+
+    with contextlib.ExitStack() as undo:
+        for module, name, methods in _RUNNERS:
+            when_imported(module, functools.partial(wrap, name, methods))
+        yield

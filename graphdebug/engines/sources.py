@@ -125,7 +125,7 @@ def _used_names(code: CodeType) -> list[str]:
 
 
 def _constants(code: CodeType, names: dict[str, Any]) -> dict[str, Json]:
-    constants = {}
+    constants: dict[str, Json] = {}
     for name in _used_names(code):
         value = names.get(name)
         if isinstance(value, enum.EnumMeta):

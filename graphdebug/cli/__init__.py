@@ -1,0 +1,5 @@
+"""The commands and their text output."""
+
+from graphdebug.cli.entry import main
+
+__all__ = ["main"]

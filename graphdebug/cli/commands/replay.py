@@ -1,0 +1,72 @@
+"""Start a new branch from just before a decision, or from a step. The old branch is kept."""
+
+import argparse
+
+from graphdebug.cli import options, terminal
+from graphdebug.cli.conversation import Conversation
+from graphdebug.cli.stored import stored_session
+from graphdebug.core.text import listing, one_line
+from graphdebug.debugger.editing import parse_assignment
+from graphdebug.debugger.replays import Rerun, find_decision, reruns
+
+EXAMPLE = """\
+graphdebug replay last --decision 1 --answer rejected
+graphdebug replay 3.1 --step 2 --set balance=100"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("ref", metavar="REF", help=options.REF_HELP)
+    origin = parser.add_mutually_exclusive_group(required=True)
+    origin.add_argument("--decision", metavar="N", type=int, help="make decision N again")
+    origin.add_argument("--step", metavar="N", type=int, help="go on from step N")
+    options.add_answers(parser)
+    parser.add_argument(
+        "--set",
+        metavar="PATH=V",
+        action="append",
+        default=[],
+        help="first set a value in the state; may be repeated",
+    )
+    parser.add_argument(
+        "--keep-answers",
+        action="store_true",
+        help="reuse an old answer where the same node asks with the same payload",
+    )
+    options.add_database(parser)
+    options.add_running(parser)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    answers = options.answers_of(arguments)
+    async with stored_session(arguments) as session:
+        history, branch, step = session.history, session.branch, arguments.step
+        conversation = Conversation(session, arguments.json, answers)
+        if arguments.decision is not None:
+            step, old = await find_decision(history, branch, arguments.decision)
+            conversation.first_interrupt = old.interrupt.id
+        await session.seek(branch, step, fork=True)
+        changes = [parse_assignment(text, session.head) for text in arguments.set]
+        if changes and answers and session.head.checkpoint.interrupts:
+            # A refused answer must not leave the edit behind.
+            asked = session.waiting(conversation.first_interrupt)
+            await conversation.accepted(asked, answers[0], warn=False)
+        if arguments.keep_answers:
+            conversation.kept = [made for at, made in await history.decisions(branch) if at > step]
+        due = await reruns(history, branch, session.head)
+        conversation.extra["may_run_again"] = [
+            {"node": each.node, "effects": list(each.effects)} for each in due
+        ]
+        await conversation.introduce()
+        _say_reruns(due, as_json=arguments.json)
+        if changes:
+            await session.edit(changes)
+        return await conversation.finish()
+
+
+def _say_reruns(due: list[Rerun], *, as_json: bool) -> None:
+    if due and not as_json:
+        terminal.say(("May run again: ", "dim"), listing(one_line(each.node) for each in due))
+    for each in due:
+        for effect in each.effects:
+            text = f"last time, {one_line(each.node)} had this effect: {effect}"
+            terminal.say((text, "yellow"), error=as_json)

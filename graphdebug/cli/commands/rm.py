@@ -1,0 +1,38 @@
+"""Delete a run with all its branches, and give its space back. On a terminal it asks first."""
+
+import argparse
+import sys
+
+from graphdebug.cli import options, statuses, terminal
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import plural
+from graphdebug.store.store import Store
+
+EXAMPLE = "graphdebug rm 3"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run's number, or last")
+    parser.add_argument("-y", "--yes", action="store_true", help="don't ask")
+    options.add_database(parser)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    async with await Store.open(options.database_of(arguments), create=False) as store:
+        doomed = await store.run((await store.resolve(arguments.run)).run)
+        if not (arguments.run.isdecimal() or arguments.run == "last"):
+            raise UsageError(
+                f"{arguments.run} is a branch, and rm deletes whole runs."
+                f" To delete all of this one: graphdebug rm {doomed.number}"
+            )
+        branches = plural(len(doomed.branches), "branch", "branches")
+        what = f"run {doomed.number} ({doomed.launch.target}, {branches})"
+        asks = not arguments.yes and sys.stdin and sys.stdin.isatty()
+        deletes = not asks or terminal.confirm(f"Delete {what}?")
+        if deletes:
+            await store.delete(doomed.number)
+    if arguments.json:
+        terminal.say_json({"run": doomed.number, "deleted": deletes})
+    else:
+        terminal.say(f"{'Deleted' if deletes else 'Kept'} {what}.")
+    return statuses.OK

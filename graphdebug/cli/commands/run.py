@@ -1,0 +1,35 @@
+"""Run a graph until it ends or has no answer left."""
+
+import argparse
+
+from graphdebug.cli import options
+from graphdebug.cli.conversation import Conversation
+from graphdebug.cli.progress import Progress
+from graphdebug.debugger.inputs import input_for
+from graphdebug.debugger.loading.launches import new_launch
+from graphdebug.debugger.session import Session
+from graphdebug.store.store import Store
+
+EXAMPLE = "graphdebug run approval --answer approved"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", metavar="TARGET", help=options.TARGET_HELP)
+    options.add_input(parser)
+    options.add_answers(parser)
+    options.add_database(parser)
+    options.add_running(parser)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    launch = new_launch(arguments.target, options.overrides_of(arguments))
+    typed, answers = options.input_of(arguments), options.answers_of(arguments)
+    progress = Progress(quiet=arguments.json)
+    async with (
+        await Store.open(options.database_of(arguments)) as store,
+        Session(store, launch, options.options_of(arguments), progress) as session,
+    ):
+        conversation = Conversation(session, arguments.json, answers)
+        await conversation.introduce()
+        await session.start(input_for(await session.load(), typed))
+        return await conversation.finish()

@@ -1,0 +1,72 @@
+"""Print a branch as it is at its tip, or as it was at one step. No code is loaded."""
+
+import argparse
+
+from graphdebug.cli import options, statuses, summary, terminal
+from graphdebug.cli.progress import say_event
+from graphdebug.core.text import plural
+from graphdebug.debugger.report import branch_report, output_at
+from graphdebug.debugger.tally import tally_of
+from graphdebug.debugger.wording import describe_setup
+from graphdebug.store.model import Moment, Ref
+from graphdebug.store.store import Store
+
+EXAMPLE = """\
+graphdebug show last
+graphdebug show 3.2 --step 4 --json"""
+
+_RECENT_STEPS = 30
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("ref", metavar="REF", help=options.REF_HELP)
+    parser.add_argument("--step", metavar="N", type=int, help="the step; the input is step 0")
+    parser.add_argument(
+        "--events",
+        action="store_true",
+        help=f"all events, not only the last {_RECENT_STEPS} steps'",
+    )
+    options.add_database(parser)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    async with await Store.open(options.database_of(arguments), create=False) as store:
+        ref = await store.resolve(arguments.ref)
+        history = store.history(ref.run)
+        moment = await history.moment(ref.branch, arguments.step)
+        if not arguments.json:
+            await _say_branch(store, ref, moment, all_events=arguments.events)
+            return statuses.OK
+        report = await branch_report(history, ref.branch, moment)
+        if arguments.events:
+            events = await history.events(ref.branch, 0, moment.checkpoint.step)
+            report["events"] = [
+                {"step": step, "kind": kind, "node": node, **data}
+                for step, (kind, node, data) in events
+            ]
+        terminal.say_json(report)
+    return statuses.OK
+
+
+async def _say_branch(store: Store, ref: Ref, moment: Moment, *, all_events: bool) -> None:
+    history, checkpoint = store.history(ref.run), moment.checkpoint
+    launch = (await store.run(ref.run)).launch
+    parts = [launch.target, str(ref), f"step {checkpoint.step}"]
+    parts += describe_setup(launch, await history.graph(checkpoint.code))
+    if tokens := tally_of(moment).tokens:
+        parts.append(plural(tokens, "token"))
+    terminal.say((" · ".join(parts), "bold"))
+    first = 0 if all_events else max(checkpoint.step - _RECENT_STEPS + 1, 0)
+    if first:
+        terminal.say((f"{plural(first, 'earlier step')}: see --events", "dim"))
+    for step, event in await history.events(ref.branch, first, checkpoint.step):
+        say_event(event, f"{step:>4}  ")
+    for scope, state in {"": moment.state, **moment.scopes}.items():
+        terminal.say()
+        terminal.say((f"State of {scope}" if scope else "State", "bold"))
+        summary.say_value(state)
+    if text := output_at(moment) or (checkpoint.failure and checkpoint.failure.traceback):
+        terminal.say()
+        terminal.say(text)
+    if checkpoint.step == await history.tip(ref.branch):
+        await summary.say_outcome(history, ref, moment)

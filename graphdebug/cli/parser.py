@@ -1,0 +1,73 @@
+"""Builds the parser of one command, or of all of them for help and completion."""
+
+import argparse
+import difflib
+import importlib
+import keyword
+import os
+from types import ModuleType
+from typing import NoReturn
+
+from graphdebug.cli import terminal
+from graphdebug.cli.commands import COMMANDS
+from graphdebug.core.errors import UsageError
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See: {self.prog} --help")
+
+    def print_help(self, file: object = None) -> None:
+        terminal.say(self.format_help().rstrip())
+
+
+def parse(words: list[str]) -> tuple[ModuleType, argparse.Namespace]:
+    name = words[0] if words and words[0] in COMMANDS else ""
+    if not name and words:
+        _refuse_a_misspelt_command(words)
+    module = _module_of(name or "debug")
+    parser = Parser(prog=f"graphdebug {name}".strip(), allow_abbrev=False)
+    _configure(parser, module)
+    return module, parser.parse_args(_with_dashed_values(words[1:] if name else words))
+
+
+def full_parser() -> argparse.ArgumentParser:
+    parser = Parser(prog="graphdebug")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers()
+    for name, summary in COMMANDS.items():
+        _configure(commands.add_parser(name, help=summary), _module_of(name))
+    return parser
+
+
+def _module_of(name: str) -> ModuleType:
+    return importlib.import_module(f"graphdebug.cli.commands.{name}{'_' * keyword.iskeyword(name)}")
+
+
+def _configure(parser: argparse.ArgumentParser, module: ModuleType) -> None:
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.description = module.__doc__
+    parser.epilog = "example:\n" + "\n".join(f"  {line}" for line in module.EXAMPLE.splitlines())
+    module.configure(parser)
+
+
+def _refuse_a_misspelt_command(words: list[str]) -> None:
+    if words[0].startswith("-"):
+        if name := next((word for word in words[1:3] if word in COMMANDS), None):
+            raise UsageError(f"options go after the command, as in: graphdebug {name} … {words[0]}")
+    elif len(words) > 1 and not words[1].startswith("-") and not os.path.exists(words[0]):
+        close = difflib.get_close_matches(words[0], COMMANDS, 1)
+        way_out = f"Did you mean {close[0]}?" if close else "See: graphdebug --help"
+        raise UsageError(f"there is no command {words[0]!r}. {way_out}")
+
+
+def _with_dashed_values(words: list[str]) -> list[str]:
+    """argparse would take the answer `-x` for an option."""
+    joined: list[str] = []
+    for word in words:
+        takes_it = joined[-1:] in (["--answer"], ["--input"]) and not word.startswith("--")
+        if takes_it and word.startswith("-"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined

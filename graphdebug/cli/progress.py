@@ -1,0 +1,46 @@
+"""Prints a session's events as they happen."""
+
+import sys
+
+from graphdebug.cli import terminal
+from graphdebug.core.events import Event
+from graphdebug.core.limits import MAX_LINE
+from graphdebug.core.text import one_line
+from graphdebug.debugger.listener import Listener
+from graphdebug.debugger.wording import describe_event
+
+_STYLES = {"node": "green", "error": "red", "warning": "yellow", "notice": "yellow"}
+_WIDTH = 160
+
+
+class Progress(Listener):
+    def __init__(self, *, quiet: bool) -> None:
+        """When `quiet`, stdout is left for a report, and only what can't wait goes to stderr."""
+        self._quiet = quiet
+
+    def on_event(self, event: Event) -> None:
+        if event.kind in ("warning", "notice"):
+            terminal.warn(describe_event(event, 400))
+        elif self._quiet and event.kind == "print":
+            terminal.say(event.data["text"], error=True)
+        elif not self._quiet and event.kind not in ("token", "interrupt", "error"):
+            say_event(event)
+
+    async def on_console(self, text: str) -> str | None:
+        if not (sys.stdin and sys.stdin.isatty()):
+            terminal.warn("a node called breakpoint(), and pdb has no terminal here. Going on")
+            return None
+        output, _, prompt = text.rpartition("\n")
+        self.on_console_closed(output)
+        return terminal.ask(prompt)
+
+    def on_console_closed(self, text: str) -> None:
+        if text.strip() and sys.stdin and sys.stdin.isatty():
+            terminal.say(text.rstrip("\n"), error=True)
+
+
+def say_event(event: Event, prefix: str = "") -> None:
+    node = f"{one_line(event.node)}  " if event.node else ""
+    text = describe_event(event, MAX_LINE if event.kind == "print" else _WIDTH)
+    kind = (f"{event.kind:<9} ", _STYLES.get(event.kind, "cyan"))
+    terminal.say((prefix, "dim"), kind, (node, "bold"), text)

@@ -1,0 +1,46 @@
+"""Hands the terminal to the TUI."""
+
+import argparse
+import asyncio
+from typing import NoReturn
+
+from graphdebug.cli import options, terminal
+from graphdebug.core.errors import UsageError
+from graphdebug.debugger.typed import Typed
+from graphdebug.tui.opening import Opening
+
+
+def open_screen(
+    arguments: argparse.Namespace, *, target: str = "", typed: Typed | None = None, ref: str = ""
+) -> int:
+    if typed and not target:
+        raise UsageError("--input needs a graph to go to, as in: graphdebug bank --input Hello")
+    opening = Opening(
+        options.database_of(arguments),
+        options.options_of(arguments),
+        options.overrides_of(arguments),
+        target,
+        typed,
+        ref,
+    )
+    if not terminal.is_interactive():
+        asyncio.run(_refuse(opening))
+    from graphdebug.tui.app import run_app
+
+    return run_app(opening)
+
+
+async def _refuse(opening: Opening) -> NoReturn:
+    """Say what is wrong with the arguments if anything is, since that will matter next."""
+    from graphdebug.debugger.loading.launches import new_launch
+    from graphdebug.debugger.session import Session
+    from graphdebug.store.store import Store
+
+    async with await Store.open(opening.database, create=False) as store:
+        if opening.ref:
+            await store.resolve(opening.ref)
+        if opening.target:
+            async with Session(store, new_launch(opening.target, opening.overrides)) as session:
+                await session.load()
+    instead = f"show {opening.ref}" if opening.ref else f"run {opening.target or 'TARGET'}"
+    raise UsageError(f"the TUI needs a terminal. Without one, use: graphdebug {instead}")

@@ -1,0 +1,23 @@
+"""Opens the stored run that a command's REF names."""
+
+import argparse
+import contextlib
+from collections.abc import AsyncIterator
+
+from graphdebug.cli import options
+from graphdebug.cli.progress import Progress
+from graphdebug.debugger.session import Session
+from graphdebug.store.store import Store
+
+
+@contextlib.asynccontextmanager
+async def stored_session(arguments: argparse.Namespace) -> AsyncIterator[Session]:
+    """A session at the branch's tip."""
+    overrides = options.overrides_of(arguments)
+    async with await Store.open(options.database_of(arguments), create=False) as store:
+        ref = await store.resolve(arguments.ref)
+        progress = Progress(quiet=arguments.json)
+        async with await Session.open(
+            store, ref, options.options_of(arguments), progress, overrides
+        ) as session:
+            yield session

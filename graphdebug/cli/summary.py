@@ -1,0 +1,82 @@
+"""A branch's outcome as text."""
+
+import json
+import textwrap
+
+from graphdebug.cli import terminal
+from graphdebug.core.checkpoints import Checkpoint, Interrupt
+from graphdebug.core.text import one_line
+from graphdebug.core.values import Json
+from graphdebug.debugger.forms import Form, hint
+from graphdebug.debugger.questions import form_of
+from graphdebug.debugger.report import output_at
+from graphdebug.debugger.tally import tally_of
+from graphdebug.debugger.wording import describe_status
+from graphdebug.store.history import History
+from graphdebug.store.model import Moment, Ref
+
+_MAX_VALUE = 4_000
+
+
+def say_question(interrupt: Interrupt, form: Form, *, with_id: bool) -> None:
+    name = f" (interrupt {interrupt.id})" if with_id else ""
+    terminal.say()
+    terminal.say((f"◆ {one_line(interrupt.path)} asks", "bold"), (name, "dim"))
+    say_value(interrupt.payload)
+    if interrupt.unanswerable:
+        terminal.say(f"It takes no answer: {interrupt.unanswerable}")
+    else:
+        terminal.say((f"Answer ({form.source}): ", "dim"), hint(form))
+
+
+def say_value(value: Json, limit: int = _MAX_VALUE) -> None:
+    """An object as a line for each key, and anything else as it is."""
+    items = value.items() if isinstance(value, dict) and value else [(None, value)]
+    for key, item in items:
+        text = item if isinstance(item, str) and item else json.dumps(item, ensure_ascii=False)
+        if len(text) > limit:
+            text = f"{text[:limit]}… [{len(text) - limit:,} more characters; --json has them]"
+        label = "" if key is None else f"{one_line(key)}: "
+        terminal.say("  ", (label, "cyan"), textwrap.indent(text, "    ").lstrip(" "))
+
+
+async def say_outcome(
+    history: History, ref: Ref, moment: Moment, *, questions: bool = True
+) -> None:
+    checkpoint = moment.checkpoint
+    for interrupt in checkpoint.interrupts if questions else ():
+        form = await form_of(history, checkpoint, interrupt)
+        say_question(interrupt, form, with_id=len(checkpoint.interrupts) > 1)
+    terminal.say()
+    terminal.say((f"{ref} is {describe_status(checkpoint)}", "bold"), _way_on(ref, moment))
+    if len(versions := tally_of(moment).versions) > 1:
+        terminal.say((f"It spans {len(versions)} versions of the code.", "yellow"))
+
+
+def say_output(moment: Moment) -> None:
+    if output := output_at(moment):
+        terminal.say()
+        terminal.say(output)
+    elif moment.checkpoint.status == "done":
+        terminal.say()
+        say_value(moment.state, 400)
+
+
+def say_failure(checkpoint: Checkpoint) -> None:
+    if failure := checkpoint.failure:
+        if failure.traceback:
+            terminal.say(failure.traceback, error=True)
+        terminal.say(("graphdebug: ", "red"), str(failure), error=True)
+
+
+def _way_on(ref: Ref, moment: Moment) -> str:
+    match moment.checkpoint.status:
+        case "paused":
+            return f". Answer with: graphdebug resume {ref} --answer V"
+        case "failed":
+            return f". Retry with: graphdebug resume {ref}"
+        case "stopped":
+            return f". Go on with: graphdebug resume {ref}"
+    if decisions := tally_of(moment).decisions:
+        return f". Try another answer: graphdebug replay {ref} --decision {decisions} --answer V"
+    return "."

@@ -1,0 +1,35 @@
+"""Cuts the events of a step that would never stop coming, and says so."""
+
+from graphdebug.core.events import Event
+from graphdebug.core.limits import MAX_EVENTS, MAX_LINE, MAX_OUTPUT
+
+_UNBOUNDED = ("print", "custom", "effect", "notice")
+
+
+class EventBudget:
+    """One step's allowance."""
+
+    def __init__(self) -> None:
+        self._counts = dict.fromkeys(_UNBOUNDED, 0)
+        self._characters = 0
+
+    def admit(self, event: Event) -> Event | None:
+        """The event, cut if need be; a notice in place of the first one too many; or None."""
+        count = self._counts.get(event.kind)
+        if count is None:
+            return event
+        if count > MAX_EVENTS:
+            return None
+        self._counts[event.kind] += 1
+        if count == MAX_EVENTS or (event.kind == "print" and self._characters > MAX_OUTPUT):
+            self._counts[event.kind] = MAX_EVENTS + 1
+            text = f"cut: this step's further {event.kind} events are not kept, after {count:,}"
+            return Event("notice", event.node, {"text": text})
+        if event.kind != "print":
+            return event
+        text = event.data["text"]
+        self._characters += len(text)
+        if len(text) <= MAX_LINE:
+            return event
+        cut = f"{text[: MAX_LINE - 100]}… [cut: the line had {len(text):,} characters or more]"
+        return event._replace(data={**event.data, "text": cut})

@@ -1,0 +1,57 @@
+"""Keeps credentials out of all that is stored or shown."""
+
+import re
+from collections.abc import Mapping
+
+from graphdebug.core.values import to_bytes
+
+_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_KEY_IN_TEXT = re.compile(rb"\bsk-[A-Za-z0-9_-]{20,}")
+
+
+class Secrets:
+    """Swaps each credential in JSON text for a mark, and a variable's mark back again.
+
+    A graph that keeps its key in its state thus gets it back on resume, from the environment.
+    """
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._marks: dict[bytes, bytes] = {}
+        self._values: dict[bytes, bytes] = {}
+        for name, value in sorted(environment.items()):
+            if _SECRET_NAME.search(name):
+                self.add(value, name)
+
+    def add(self, value: str, name: str = "") -> None:
+        if not _looks_secret(value):
+            return
+        text = to_bytes(value)[1:-1]
+        mark = to_bytes(f"<secret {name}>" if name else "<secret>")[1:-1]
+        self._marks.setdefault(text, mark)
+        # The longest goes first, in case one secret is part of another.
+        self._marks = dict(sorted(self._marks.items(), key=lambda item: -len(item[0])))
+        if name:
+            self._values[mark] = text
+
+    def conceal(self, data: bytes) -> bytes:
+        for text, mark in self._marks.items():
+            data = data.replace(text, mark)
+        return data
+
+    def reveal(self, data: bytes) -> bytes:
+        if b"<secret " in data:
+            for mark, text in self._values.items():
+                data = data.replace(mark, text)
+        return data
+
+
+def conceal_keys(data: bytes) -> bytes:
+    """For source text, where a key may be written out before any request has shown it."""
+    return _KEY_IN_TEXT.sub(b"<secret>", data)
+
+
+def _looks_secret(value: str) -> bool:
+    """Local servers take any word as a key, and to mark a word would garble the graph's text."""
+    if value.isdigit() or value.startswith("/"):
+        return False
+    return len(value) >= 16 or (len(value) >= 8 and not re.fullmatch(r"[A-Za-z_]+", value))

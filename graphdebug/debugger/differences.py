@@ -1,0 +1,62 @@
+"""How two values differ: by key, and within text by word."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from graphdebug.core.paths import MISSING, Path
+from graphdebug.core.values import Json, same
+
+Side = Literal["both", "left", "right"]
+
+# Matching words is quadratic at worst, so a longer middle is shown as replaced.
+_MAX_WORDS = 4_000
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    path: Path
+    left: Json
+    """MISSING where only the right side has the value."""
+    right: Json
+
+
+def differences(left: Json, right: Json, path: Path = ()) -> Iterator[Difference]:
+    """The innermost values that differ."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        for key in left | right:
+            yield from differences(left.get(key, MISSING), right.get(key, MISSING), (*path, key))
+    elif isinstance(left, list) and isinstance(right, list):
+        for index in range(max(len(left), len(right))):
+            one, other = (side[index] if index < len(side) else MISSING for side in (left, right))
+            if one is not other:
+                yield from differences(one, other, (*path, index))
+    elif not same(left, right):
+        yield Difference(path, left, right)
+
+
+def word_differences(left: str, right: str) -> list[tuple[Side, str]]:
+    """Both texts as pieces, each with the side that has it."""
+    ones, others = (re.findall(r"\s+|\w+|[^\w\s]", text) for text in (left, right))
+    start = _shared_length(ones, others)
+    end = _shared_length(ones[start:][::-1], others[start:][::-1])
+    before, after = ones[:start], ones[len(ones) - end :]
+    ones, others = ones[start : len(ones) - end], others[start : len(others) - end]
+    spans = [("replace", 0, len(ones), 0, len(others))]
+    if len(ones) + len(others) <= _MAX_WORDS:
+        matcher = difflib.SequenceMatcher(str.isspace, ones, others, autojunk=False)
+        spans = list(matcher.get_opcodes())
+    pieces: list[tuple[Side, list[str]]] = [("both", before)]
+    for change, one, one_end, other, other_end in spans:
+        if change == "equal":
+            pieces.append(("both", ones[one:one_end]))
+        else:
+            pieces += [("left", ones[one:one_end]), ("right", others[other:other_end])]
+    return [(side, "".join(words)) for side, words in [*pieces, ("both", after)] if words]
+
+
+def _shared_length(ones: list[str], others: list[str]) -> int:
+    pairs = enumerate(zip(ones, others, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(ones), len(others)))

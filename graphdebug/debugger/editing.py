@@ -1,0 +1,51 @@
+"""Turns what a user typed or edited into the changes of an edit."""
+
+from graphdebug.core.checkpoints import Change
+from graphdebug.core.errors import UsageError
+from graphdebug.core.paths import Path, parse_path, value_at
+from graphdebug.core.text import one_line
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.typed import Typed, read_typed
+from graphdebug.store.model import Moment
+
+
+def parse_assignment(text: str, moment: Moment) -> Change:
+    """`PATH=V`."""
+    quoted_end = text.find('"]') if '["' in text.partition("=")[0] else 0
+    split = text.find("=", max(quoted_end, 0))
+    if split < 0:
+        raise UsageError(f"{one_line(text, 60)!r} sets nothing. Write it as in --set balance=100")
+    scope, path = parse_path(text[:split].strip())
+    return change_for(moment, path, read_typed(text[split + 1 :]), scope)
+
+
+def change_for(moment: Moment, path: Path, typed: Typed, scope: str | None = None) -> Change:
+    """A number typed over text is text. Other JSON is taken as it is."""
+    states = {"": moment.state, **moment.scopes}
+    current = [value_at(state, path) for name, state in states.items() if scope in (None, name)]
+    is_number = type(typed.value) in (int, float)
+    if is_number and typed.text is not None and any(isinstance(value, str) for value in current):
+        return Change(path, typed.text, scope)
+    return Change(path, typed.value, scope)
+
+
+def changes_between(
+    old: Json, new: Json, path: Path = (), scope: str | None = None
+) -> list[Change]:
+    """The smallest changes that turn the value at `path` from `old` into `new`.
+
+    The state is only a picture of the real values, so what was not touched is not set from it.
+    """
+    if same(old, new):
+        return []
+    keys: list[Json]
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() <= new.keys():
+        keys = list(new)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        keys = list(range(len(new)))
+    elif path:
+        return [Change(path, new, scope)]
+    else:
+        raise UsageError("a key can't be removed from the state. Set it to an empty value")
+    pairs = ((key, value_at(old, [key]), new[key]) for key in keys)
+    return [c for key, was, now in pairs for c in changes_between(was, now, (*path, key), scope)]

@@ -1,0 +1,52 @@
+"""Reads a `langgraph.json`."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import read_text
+from graphdebug.core.values import Json
+
+MANIFEST = "langgraph.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    graphs: dict[str, str]
+    """Each graph's `file.py:name` or `module:name`, by its id."""
+    dependencies: tuple[Path, ...]
+    env_files: tuple[Path, ...]
+    env: dict[str, str]
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        data = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"{path} is not valid JSON: {error.msg} on line {error.lineno},"
+            f" column {error.colno}. Mend it"
+        ) from None
+    entries = data.get("graphs") if isinstance(data, dict) else None
+    if not isinstance(entries, dict) or not entries:
+        raise UsageError(f'{path} lists no graphs. Add "graphs": {{"agent": "./agent.py:graph"}}')
+    graphs = {name: _spec_of(entry) for name, entry in entries.items()}
+    folders = (path.parent / name for name in _texts(data.get("dependencies")))
+    env = data.get("env") or ".env"
+    return Manifest(
+        graphs,
+        tuple(folder.resolve() for folder in folders if folder.is_dir()),
+        tuple(path.parent / name for name in _texts(env) or [".env"]),
+        {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {},
+    )
+
+
+def _spec_of(entry: Json) -> str:
+    spec = entry.get("path") if isinstance(entry, dict) else entry
+    return spec if isinstance(spec, str) else ""
+
+
+def _texts(value: Json) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str)]

@@ -1,0 +1,86 @@
+"""Decides which model calls get a recorded reply, and collects the calls of the running step."""
+
+import dataclasses
+from collections import Counter
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Event
+from graphdebug.core.protocol import Message
+from graphdebug.core.values import Json
+from graphdebug.debugger.options import Options
+from graphdebug.store.history import History
+from graphdebug.store.model import Call, CallSite
+
+
+class Recorder:
+    def __init__(self, options: Options) -> None:
+        self.counts: Counter[str] = Counter(live=0, recorded=0)
+        """The calls made in this session."""
+        self._live, self._offline, self._replies = options.live, options.offline, options.replies
+        self._under_way: dict[tuple[str, str, int], Call] = {}
+        self._finished: list[Call] = []
+
+    async def look_up(
+        self, asked: Message, history: History | None, branch: int, step: int
+    ) -> Json:
+        """The reply to a worker that is taking the step after `step` of `branch`."""
+        slot, fingerprint = asked["slot"], asked["fingerprint"]
+        behind, elsewhere = await _sites(history, branch, step, slot, fingerprint)
+        taken = {site.occurrence for site in behind if not site.discarded} | {
+            call.occurrence
+            for call in (*self._under_way.values(), *self._finished)
+            if (call.slot, call.fingerprint) == (slot, fingerprint) and not call.discarded
+        }
+        occurrence = min(set(range(1, len(taken) + 2)) - taken)
+        call = Call(asked["node"], slot, fingerprint, occurrence, asked["request"])
+        # A retry asks again, as it would in production: that reply may be why the step failed.
+        is_retry = not self._offline and any(site.occurrence == occurrence for site in behind)
+        matches = [site for site in elsewhere if site.occurrence == occurrence]
+        response = None
+        if self._replies:
+            try:
+                response = self._replies.response_for(call)
+            except UsageError as error:
+                return [occurrence, None, error.message]
+        elif history and matches and not (self._live or is_retry):
+            response = (await history.call(min(matches, key=lambda site: site.discarded))).response
+        if response is None and self._offline:
+            refusal = "--offline has no recording of this model call. Resume without --offline"
+            return [occurrence, None, refusal]
+        self._under_way[slot, fingerprint, occurrence] = call
+        return [occurrence, response, ""]
+
+    def note(self, event: Event) -> None:
+        """Take the recording out of a model event."""
+        if "error" not in event.data:
+            self.counts["recorded" if event.data.get("origin") == "recorded" else "live"] += 1
+        if made := event.data.pop("call", None):
+            call = self._under_way.pop(
+                (made["slot"], made["fingerprint"], made["occurrence"]), None
+            )
+            if call and made.get("response") is not None:
+                self._finished.append(dataclasses.replace(call, response=made["response"]))
+
+    def discard(self) -> None:
+        """The running step will not finish."""
+        self._under_way.clear()
+        self._finished = [dataclasses.replace(call, discarded=True) for call in self._finished]
+
+    def take(self) -> list[Call]:
+        calls, self._finished = self._finished, []
+        return calls
+
+
+async def _sites(
+    history: History | None, branch: int, step: int, slot: str, fingerprint: str
+) -> tuple[list[CallSite], list[CallSite]]:
+    """The equal calls on this path, and those off it."""
+    behind: list[CallSite] = []
+    elsewhere: list[CallSite] = []
+    if history:
+        last = {
+            stretch.branch: stretch.last for stretch in await history.stretches(branch, 0, step)
+        }
+        for site in await history.call_sites(slot, fingerprint):
+            (behind if site.step <= last.get(site.branch, -1) else elsewhere).append(site)
+    return behind, elsewhere

@@ -1,0 +1,194 @@
+"""The connection: opening the file safely, transactions, and SQLite's errors in plain words."""
+
+import asyncio
+import contextlib
+import os
+import sqlite3
+from collections.abc import AsyncIterator, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import aiosqlite
+
+from graphdebug.core.errors import UsageError
+from graphdebug.store.schema import APPLICATION_ID, FORMAT, MIGRATIONS
+
+Row = Sequence[Any]
+
+_BUSY_SECONDS = 30
+
+
+class StoreError(UsageError):
+    """The database can't be read or written. What it held before is still there."""
+
+
+class Conflict(Exception):
+    """Another writer got there first."""
+
+
+class Database:
+    def __init__(self, connection: aiosqlite.Connection, path: Path | None) -> None:
+        self.path = path
+        self._connection = connection
+        self._writing = asyncio.Lock()
+
+    @classmethod
+    async def open(cls, path: Path | None, *, existing: bool = False) -> Self:
+        """With no path it is in memory. An `existing` file may be one that we can only read."""
+        address = ":memory:"
+        if path:
+            address = _address_of_existing(path) if existing else _address_of_new(path)
+        connection = aiosqlite.connect(
+            address, uri=True, isolation_level=None, timeout=_BUSY_SECONDS
+        )
+        database = cls(connection, path)
+        try:
+            await connection
+        except sqlite3.Error as error:
+            raise database._explained(error) from None
+        try:
+            await database._prepare()
+        except BaseException:
+            await connection.close()
+            raise
+        return database
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+    async def read(self, sql: str, *parameters: object) -> list[Row]:
+        try:
+            return list(await self._connection.execute_fetchall(sql, parameters))
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    async def write(self, sql: str, *parameters: object) -> list[Row]:
+        """One statement, as a transaction of its own."""
+        async with self._writing:
+            return await self.read(sql, *parameters)
+
+    @contextlib.asynccontextmanager
+    async def transaction(self) -> AsyncIterator["Transaction"]:
+        async with self._writing:
+            try:
+                await self.read("BEGIN IMMEDIATE")
+                yield Transaction(self)
+                await self.read("COMMIT")
+            except BaseException:
+                with contextlib.suppress(sqlite3.Error):
+                    await asyncio.shield(self._connection.rollback())
+                raise
+
+    async def give_back_space(self) -> None:
+        async with self._writing:
+            try:
+                # The pragma frees one page each time it is stepped, and only a script steps on.
+                await self._connection.executescript("PRAGMA incremental_vacuum")
+            except sqlite3.Error as error:
+                raise self._explained(error) from None
+            await self.read("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def damaged(self, cause: str) -> StoreError:
+        return StoreError(
+            f"{self.path} is damaged ({cause}). Move it aside, or name another file with --db"
+        )
+
+    async def _prepare(self) -> None:
+        version = await self._format()
+        await self.read("PRAGMA foreign_keys = ON")
+        # A commit outlives a killed process. A power cut may take the last few, never the file.
+        await self.read("PRAGMA synchronous = NORMAL")
+        if version == FORMAT:
+            return
+        await self.read("PRAGMA auto_vacuum = INCREMENTAL")
+        await self._use_wal()
+        async with self.transaction() as transaction:
+            for migration in MIGRATIONS[await self._format() :]:
+                for statement in migration:
+                    await transaction.run(statement)
+            await transaction.run(f"PRAGMA application_id = {APPLICATION_ID}")
+            await transaction.run(f"PRAGMA user_version = {FORMAT}")
+
+    async def _use_wal(self) -> None:
+        # SQLite does not wait for this lock, and several commands may be making the file at once.
+        for attempts_left in reversed(range(_BUSY_SECONDS * 20)):
+            try:
+                await self._connection.execute_fetchall("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.Error as error:
+                if not (attempts_left and error.sqlite_errorname.startswith("SQLITE_BUSY")):
+                    raise self._explained(error) from None
+            await asyncio.sleep(0.05)
+
+    async def _format(self) -> int:
+        [(owner, version, tables)] = await self.read(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
+            " FROM pragma_application_id, pragma_user_version"
+        )
+        if owner != APPLICATION_ID and (owner or version or tables):
+            raise self._not_ours()
+        if version > FORMAT:
+            raise StoreError(
+                f"{self.path} has format {version}, newer than this graphdebug's ({FORMAT})."
+                " Upgrade graphdebug, or name another file with --db"
+            )
+        return int(version)
+
+    def _not_ours(self) -> StoreError:
+        return StoreError(f"{self.path} is not a graphdebug database. Name another file with --db")
+
+    def _explained(self, error: sqlite3.Error) -> Exception:
+        name = getattr(error, "sqlite_errorname", "")
+        if name == "SQLITE_CONSTRAINT_PRIMARYKEY":
+            return Conflict()
+        if name == "SQLITE_CONSTRAINT_FOREIGNKEY":
+            return StoreError("another command has deleted this run. Start a new one")
+        if name == "SQLITE_NOTADB":
+            return self._not_ours()
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return StoreError(
+                f"can't write to {self.path}: {error}; the disk may be full."
+                " Earlier steps are kept: free some space and resume"
+            )
+        if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
+            return _unwritable(self.path, "it or its folder is read-only")
+        if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            return StoreError(f"another program keeps {self.path} locked. Close it and try again")
+        return self.damaged(str(error))
+
+
+class Transaction:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def run(self, sql: str, *parameters: object) -> list[Row]:
+        return await self._database.read(sql, *parameters)
+
+    async def run_many(self, sql: str, rows: Iterable[Row]) -> None:
+        try:
+            await self._database._connection.executemany(sql, rows)
+        except sqlite3.Error as error:
+            raise self._database._explained(error) from None
+
+
+def _address_of_new(path: Path) -> str:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.is_file():
+            # Prompts and replies are private. SQLite gives its side files the same mode.
+            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+    except OSError as error:
+        raise _unwritable(path, error.strerror or str(error)) from None
+    return path.absolute().as_uri()
+
+
+def _address_of_existing(path: Path) -> str:
+    address = path.absolute().as_uri()
+    if os.access(path.parent, os.W_OK) and os.access(path, os.W_OK):
+        return f"{address}?mode=rw"
+    # A reader needs the log's index beside the file, unless there is no log to read.
+    return f"{address}?mode=ro" if Path(f"{path}-wal").exists() else f"{address}?immutable=1"
+
+
+def _unwritable(path: Path | None, cause: str) -> StoreError:
+    return StoreError(f"can't write to {path}: {cause}. Name another file with --db")

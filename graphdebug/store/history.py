@@ -1,0 +1,189 @@
+"""Reads one run's tree. The cost of a read does not grow with the length of a branch."""
+
+from typing import NamedTuple
+
+from graphdebug.core import patch
+from graphdebug.core.checkpoints import Checkpoint, Decision
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Event
+from graphdebug.core.graph import Graph
+from graphdebug.core.records import from_json
+from graphdebug.core.values import Json, from_bytes
+from graphdebug.store.database import Database, Row
+from graphdebug.store.model import Call, CallSite, Moment, Ref
+from graphdebug.store.sharing import unpack
+
+TIP = 2**62
+"""A step past the end of any branch."""
+
+_FACTS = "branch, step, kind, status, time, finished, facts"
+
+
+class Stretch(NamedTuple):
+    """The steps of a path that one branch made."""
+
+    branch: int
+    first: int
+    last: int
+
+
+class History:
+    def __init__(self, database: Database, run: int) -> None:
+        self.run = run
+        self._database = database
+        self._forks: dict[int, tuple[int | None, int]] = {}
+        self._graphs: dict[str, Graph] = {}
+
+    async def stretches(self, branch: int, first: int = 0, last: int = TIP) -> list[Stretch]:
+        """Who made each of these steps of `branch`, oldest first."""
+        if branch not in self._forks:
+            rows = await self._database.read(
+                "SELECT number, parent, fork FROM branches WHERE run = ? AND number > ?",
+                self.run,
+                max(self._forks, default=0),
+            )
+            self._forks.update((number, (parent, fork)) for number, parent, fork in rows)
+        found = []
+        maker: int | None = branch
+        while maker in self._forks and last >= first:
+            parent, fork = self._forks[maker]
+            if last > fork:
+                found.append(Stretch(maker, max(first, fork + 1), last))
+            maker, last = parent, min(last, fork)
+        return found[::-1]
+
+    async def tip(self, branch: int) -> int:
+        rows = await self._database.read(
+            "SELECT coalesce((SELECT max(step) FROM checkpoints WHERE run = b.run"
+            " AND branch = b.number), fork) FROM branches b WHERE run = ? AND number = ?",
+            self.run,
+            branch,
+        )
+        if not rows:
+            raise UsageError(f"there is no branch {Ref(self.run, branch)}. See: graphdebug runs")
+        return int(rows[0][0])
+
+    async def moment(self, branch: int, step: int | None = None) -> Moment:
+        """A checkpoint with its values, by default the tip."""
+        tip = await self.tip(branch)
+        step = tip if step is None else step
+        if not 0 <= step <= tip:
+            raise UsageError(
+                f"{Ref(self.run, branch)} has no step {step}. Its steps are 0 to {tip}"
+            )
+        try:
+            [row] = await self._rows(f"{_FACTS}, base, allowance", branch, step, step)
+            [checkpoint] = await self._checkpoints([row])
+            patches = await self._unpacked("patch", branch, row[-2], step)
+            document = patch.apply(None, [operation for each in patches for operation in each])
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise self._database.damaged(f"step {step} of run {self.run} can't be read") from None
+        return Moment(checkpoint, document, row[-2], row[-1])
+
+    async def checkpoints(self, branch: int, first: int = 0, last: int = TIP) -> list[Checkpoint]:
+        return await self._checkpoints(await self._rows(_FACTS, branch, first, last))
+
+    async def landmarks(self, branch: int, first: int = 0, last: int = TIP) -> list[Checkpoint]:
+        """The checkpoints that are not plain steps."""
+        rows = await self._rows(_FACTS, branch, first, last, "kind != 'step'", index="landmarks")
+        return await self._checkpoints(rows)
+
+    async def decisions(self, branch: int, last: int = TIP) -> list[tuple[int, Decision]]:
+        """Each decision along a branch, with the step that holds it."""
+        landmarks = await self.landmarks(branch, 0, last)
+        return [(each.step, each.decision) for each in landmarks if each.decision]
+
+    async def all_decisions(self, newest: int) -> list[Decision]:
+        """The newest decisions on any branch, oldest first."""
+        rows = await self._database.read(
+            f"SELECT {_FACTS} FROM checkpoints INDEXED BY landmarks WHERE run = ?"
+            " AND kind != 'step' AND kind = 'decision' ORDER BY branch DESC, step DESC LIMIT ?",
+            self.run,
+            newest,
+        )
+        return [each.decision for each in await self._checkpoints(rows[::-1]) if each.decision]
+
+    async def path(self, branch: int, last: int = TIP) -> list[str]:
+        """The nodes that finished, in order."""
+        rows = await self._rows("finished", branch, 0, last)
+        groups = from_bytes(b"[%b]" % b",".join(row[0] for row in rows))
+        return [node for group in groups for node in group]
+
+    async def patches(self, branch: int, first: int, last: int) -> list[patch.Patch]:
+        """For each of these steps, what turns the document before it into its own."""
+        return await self._unpacked("patch", branch, first, last)
+
+    async def events(self, branch: int, first: int = 0, last: int = TIP) -> list[tuple[int, Event]]:
+        """The events that led to each of these checkpoints, with its step."""
+        groups = enumerate(await self._unpacked("events", branch, first, last), max(first, 0))
+        return [(step, Event(*event)) for step, events in groups for event in events]
+
+    async def graph(self, code: str) -> Graph:
+        """The graph as one version of the source described it."""
+        if code not in self._graphs:
+            rows = await self._database.read(
+                "SELECT graph FROM graphs WHERE run = ? AND code = ?", self.run, code
+            )
+            if not rows:
+                raise self._database.damaged(f"the graph of run {self.run} is missing")
+            [data] = await unpack(self._database, self.run, [rows[0][0]])
+            self._graphs[code] = from_json(Graph, data)
+        return self._graphs[code]
+
+    async def call_sites(self, slot: str, fingerprint: str) -> list[CallSite]:
+        rows = await self._database.read(
+            "SELECT rowid, branch, step, occurrence, discarded FROM calls"
+            " WHERE run = ? AND fingerprint = ? AND slot = ? ORDER BY rowid",
+            self.run,
+            fingerprint,
+            slot,
+        )
+        return [CallSite(*row) for row in rows]
+
+    async def call(self, site: CallSite) -> Call:
+        [(data,)] = await self._database.read("SELECT call FROM calls WHERE rowid = ?", site.id)
+        return from_json(Call, (await unpack(self._database, self.run, [data]))[0])
+
+    async def calls(self, branch: int) -> list[Call]:
+        """The model calls that a branch went on with, in order."""
+        rows = await self._rows("call", branch, 0, TIP, "NOT discarded", table="calls")
+        values = await unpack(self._database, self.run, [row[0] for row in rows])
+        return [from_json(Call, value) for value in values]
+
+    async def _rows(
+        self,
+        columns: str,
+        branch: int,
+        first: int,
+        last: int,
+        condition: str = "true",
+        *,
+        table: str = "checkpoints",
+        index: str = "",
+    ) -> list[Row]:
+        source = f"{table} INDEXED BY {index}" if index else table
+        rows = []
+        for stretch in await self.stretches(branch, first, last):
+            rows += await self._database.read(
+                f"SELECT {columns} FROM {source} WHERE run = ? AND branch = ?"
+                f" AND step BETWEEN ? AND ? AND {condition} ORDER BY step, rowid",
+                self.run,
+                *stretch,
+            )
+        return rows
+
+    async def _unpacked(self, column: str, branch: int, first: int, last: int) -> list[Json]:
+        rows = await self._rows(column, branch, first, last)
+        return await unpack(self._database, self.run, [row[0] for row in rows])
+
+    async def _checkpoints(self, rows: list[Row]) -> list[Checkpoint]:
+        all_facts = await unpack(self._database, self.run, [row[6] for row in rows])
+        return [
+            from_json(
+                Checkpoint,
+                facts
+                | dict(zip(("branch", "step", "kind", "status", "time"), row, strict=False))
+                | {"run": self.run, "finished": from_bytes(row[5])},
+            )
+            for row, facts in zip(rows, all_facts, strict=True)
+        ]

@@ -1,0 +1,165 @@
+"""The runs in one database."""
+
+import contextlib
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Self
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import Launch
+from graphdebug.core.records import from_json, to_json
+from graphdebug.core.text import listing, printable
+from graphdebug.core.values import Json, from_bytes, to_bytes
+from graphdebug.store.database import Database
+from graphdebug.store.history import History
+from graphdebug.store.location import DEFAULT_PATH
+from graphdebug.store.model import Branch, Ref, Run
+from graphdebug.store.schema import TABLES_OF_A_RUN
+from graphdebug.store.writer import Writer
+
+
+class Store:
+    def __init__(self, database: Database, path: Path | None) -> None:
+        self.path = path
+        self._database = database
+
+    @classmethod
+    async def open(cls, path: Path | None, *, create: bool = True) -> Self:
+        """With no path it is in memory. Without `create`, a missing file reads as empty."""
+        if path and not create and not os.path.exists(path):
+            return cls(await Database.open(None), path)
+        database = await Database.open(path, existing=not create)
+        if path and path.parent.name == DEFAULT_PATH.parent.name:
+            with contextlib.suppress(OSError), open(path.parent / ".gitignore", "x") as file:
+                file.write("*\n")
+        return cls(database, path)
+
+    async def close(self) -> None:
+        await self._database.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def history(self, run: int) -> History:
+        return History(self._database, run)
+
+    def writer(self, run: int = 0) -> Writer:
+        return Writer(self._database, run)
+
+    async def runs(self, search: str = "") -> list[Run]:
+        """Oldest first. Each word of `search` must be in the target, input, a name or a status."""
+        words = search.casefold().split()
+        runs = await self._runs(0, 2**62)
+        return [run for run in runs if all(word in _search_text(run) for word in words)]
+
+    async def run(self, number: int) -> Run:
+        if runs := await self._runs(number, number):
+            return runs[0]
+        raise UsageError(f"there is no run {number} in {self.path}. See: graphdebug runs")
+
+    async def resolve(self, text: str) -> Ref:
+        """The branch that `3.2`, `3`, `last` or a branch's name stands for."""
+        if text == "last":
+            return await self._last()
+        if match := re.fullmatch(r"([0-9]{1,15})(?:\.([0-9]{1,15}))?", text):
+            branches = [branch.ref for branch in (await self.run(int(match[1]))).branches]
+            ref = Ref(int(match[1]), int(match[2])) if match[2] else branches[-1]
+            if ref in branches:
+                return ref
+            span = f"{branches[0]} to {branches[-1]}" if branches[1:] else f"only {branches[0]}"
+            raise UsageError(f"there is no branch {ref}. Run {ref.run} has {span}")
+        rows = await self._database.read(
+            "SELECT run, number FROM branches WHERE name = ? AND name != ''", printable(text)
+        )
+        if len(rows) == 1:
+            return Ref(*rows[0])
+        if rows:
+            refs = listing(str(Ref(*row)) for row in rows)
+            raise UsageError(f"{text!r} names {refs}. Give one of those")
+        raise UsageError(f"{text!r} is not a stored branch. Give a REF such as 3.2, 3 or last")
+
+    async def name_branch(self, ref: Ref, name: str) -> None:
+        name = printable(name.strip())
+        if name == "last" or re.fullmatch(r"[0-9.]+", name):
+            raise UsageError(f"{name!r} would be read as a REF. Pick another name")
+        await self._database.write(
+            "UPDATE branches SET name = ? WHERE run = ? AND number = ?", name, *ref
+        )
+
+    async def remember_launch(self, run: int, launch: Launch) -> None:
+        data = to_bytes(to_json(launch))
+        await self._database.write("UPDATE runs SET launch = ? WHERE id = ?", data, run)
+
+    async def delete(self, run: int) -> None:
+        async with self._database.transaction() as transaction:
+            for table in TABLES_OF_A_RUN:
+                await transaction.run(f"DELETE FROM {table} WHERE run = ?", run)
+            await transaction.run("DELETE FROM runs WHERE id = ?", run)
+        await self._database.give_back_space()
+
+    async def breakpoints(self, target: str) -> list[Json]:
+        rows = await self._database.read(
+            "SELECT breakpoints FROM breakpoints WHERE target = ?", to_bytes(target)
+        )
+        return list(from_bytes(rows[0][0])) if rows else []
+
+    async def save_breakpoints(self, target: str, breakpoints: list[Json]) -> None:
+        await self._database.write(
+            "INSERT OR REPLACE INTO breakpoints VALUES (?, ?)",
+            to_bytes(target),
+            to_bytes(breakpoints),
+        )
+
+    async def _last(self) -> Ref:
+        rows = await self._database.read(
+            "SELECT * FROM (SELECT run, branch, time FROM checkpoints ORDER BY rowid DESC LIMIT 1)"
+            " UNION ALL"
+            " SELECT * FROM (SELECT run, number, created FROM branches ORDER BY rowid DESC LIMIT 1)"
+            " ORDER BY time DESC"
+        )
+        if not rows:
+            raise UsageError(
+                f"there are no runs in {self.path}. Start one: graphdebug run approval"
+            )
+        return Ref(rows[0][0], rows[0][1])
+
+    async def _runs(self, first: int, last: int) -> list[Run]:
+        # Runs are read first: a run that is there has its first branch too.
+        runs = await self._database.read(
+            "SELECT id, launch, created, summary FROM runs WHERE id BETWEEN ? AND ?", first, last
+        )
+        rows = await self._database.read(
+            "SELECT b.run, number, parent, fork, step, status, name FROM branches b"
+            " LEFT JOIN checkpoints c ON c.run = b.run AND c.branch = b.number AND c.step ="
+            " (SELECT max(step) FROM checkpoints WHERE run = b.run AND branch = b.number)"
+            " WHERE b.run BETWEEN ? AND ? ORDER BY b.run, number",
+            first,
+            last,
+        )
+        branches: dict[int, list[Branch]] = defaultdict(list)
+        for run, number, parent, fork, tip, status, name in rows:
+            if tip is None:
+                [shared] = await self.history(run).checkpoints(number, fork, fork)
+                tip, status = fork, shared.status
+            branches[run].append(Branch(Ref(run, number), parent, fork, tip, status, name))
+        return [
+            Run(
+                number,
+                from_json(Launch, from_bytes(launch)),
+                created,
+                summary,
+                tuple(branches[number]),
+            )
+            for number, launch, created, summary in runs
+            if branches[number]
+        ]
+
+
+def _search_text(run: Run) -> str:
+    branches = (f"{branch.ref} {branch.name} {branch.status}" for branch in run.branches)
+    return " ".join([run.launch.target, run.summary, *branches]).casefold()

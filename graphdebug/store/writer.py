@@ -1,0 +1,161 @@
+"""Appends checkpoints to one run. A checkpoint and all that belongs to it are one transaction."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.events import Event
+from graphdebug.core.graph import Graph
+from graphdebug.core.launch import Launch
+from graphdebug.core.patch import Patch
+from graphdebug.core.records import to_json
+from graphdebug.core.text import brief
+from graphdebug.core.values import Json, to_bytes
+from graphdebug.store.database import Conflict, Database, Transaction
+from graphdebug.store.model import Call, Moment
+from graphdebug.store.sharing import Packer
+
+# A document is stored whole again once reading its patches would cost twice as much as that.
+_MIN_ALLOWANCE = 50_000
+_ROW_COST = 500
+_COLUMNS = ("run", "branch", "step", "kind", "status", "time", "finished")
+_INSERT = "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+
+
+@dataclass(slots=True)
+class Entry:
+    """A new checkpoint. The writer fills in its run and branch."""
+
+    checkpoint: Checkpoint
+    document: dict[str, Json]
+    patch: Patch
+    events: Sequence[Event]
+    calls: Sequence[Call]
+    graph: Graph
+
+
+class Writer:
+    def __init__(self, database: Database, run: int = 0) -> None:
+        self.run = run
+        self._database = database
+        self._digests: set[str] = set()
+        self._codes: set[str] = set()
+
+    async def begin(self, launch: Launch, entry: Entry) -> Moment:
+        """Make a new run, with `entry` as step 0 of its first branch."""
+        async with self._database.transaction() as transaction:
+            [(self.run,)] = await transaction.run(
+                "INSERT INTO runs (created, summary, launch) VALUES (?, ?, ?) RETURNING id",
+                time.time(),
+                brief(entry.checkpoint.input, 500),
+                to_bytes(to_json(launch)),
+            )
+            rows = _Rows(entry, None, self._digests, self._codes)
+            await rows.insert(transaction, self.run, await self._branch(transaction, None, -1))
+        return rows.committed()
+
+    async def append(self, branch: int, parent: Moment, entry: Entry, *, fork: bool) -> Moment:
+        """Extend `branch` from `parent`, or start a new one if asked to or the tip has moved."""
+        rows = _Rows(entry, parent, self._digests, self._codes)
+        if not fork:
+            try:
+                await self._extend(branch, rows)
+                return rows.committed()
+            except Conflict:
+                pass
+        async with self._database.transaction() as transaction:
+            branch = await self._branch(transaction, branch, parent.checkpoint.step)
+            await rows.insert(transaction, self.run, branch)
+        return rows.committed()
+
+    async def branch_off(self, branch: int, step: int) -> int:
+        """A new branch whose tip is `step` of `branch`."""
+        async with self._database.transaction() as transaction:
+            return await self._branch(transaction, branch, step)
+
+    async def _extend(self, branch: int, rows: "_Rows") -> None:
+        if rows.is_one_row:
+            await self._database.write(_INSERT, *rows.checkpoint_row(self.run, branch))
+            return
+        async with self._database.transaction() as transaction:
+            await rows.insert(transaction, self.run, branch)
+
+    async def _branch(self, transaction: Transaction, parent: int | None, fork: int) -> int:
+        [(number,)] = await transaction.run(
+            "INSERT INTO branches (run, number, parent, fork, created)"
+            " SELECT ?1, coalesce(max(number), 0) + 1, ?2, ?3, ?4 FROM branches WHERE run = ?1"
+            " RETURNING number",
+            self.run,
+            parent,
+            fork,
+            time.time(),
+        )
+        return int(number)
+
+
+class _Rows:
+    """An entry, packed."""
+
+    def __init__(
+        self, entry: Entry, parent: Moment | None, digests: set[str], codes: set[str]
+    ) -> None:
+        self._entry, self._digests, self._codes = entry, digests, codes
+        self._packer = packer = Packer(digests)
+        self._patch = packer.pack(entry.patch) if parent else b""
+        self._base = parent.base if parent else 0
+        self._allowance = parent.allowance - packer.size - _ROW_COST if parent else -1
+        if self._allowance < 0:
+            self._packer = packer = Packer(digests)
+            self._patch = packer.pack([[[], entry.document]])
+            self._base, self._allowance = entry.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
+        facts = to_json(entry.checkpoint)
+        for column in _COLUMNS:
+            facts.pop(column, None)
+        self._facts = packer.pack(facts)
+        self._events = packer.pack(entry.events)
+        self._calls = [packer.pack(to_json(call)) for call in entry.calls]
+        self._graph = None if entry.checkpoint.code in codes else packer.pack(to_json(entry.graph))
+        self.is_one_row = not (packer.fresh or self._calls or self._graph)
+
+    def checkpoint_row(self, run: int, branch: int) -> tuple[object, ...]:
+        checkpoint = self._entry.checkpoint
+        checkpoint.run, checkpoint.branch = run, branch
+        return (
+            run,
+            branch,
+            checkpoint.step,
+            checkpoint.kind,
+            checkpoint.status,
+            checkpoint.time,
+            self._base,
+            self._allowance,
+            to_bytes(checkpoint.finished),
+            self._facts,
+            self._events,
+            self._patch,
+        )
+
+    async def insert(self, transaction: Transaction, run: int, branch: int) -> None:
+        checkpoint = self._entry.checkpoint
+        await transaction.run(_INSERT, *self.checkpoint_row(run, branch))
+        if self._packer.fresh:
+            await transaction.run_many(
+                "INSERT OR IGNORE INTO shared VALUES (?, ?, ?)",
+                [(run, digest, value) for digest, value in self._packer.fresh.items()],
+            )
+        if self._graph:
+            await transaction.run(
+                "INSERT OR REPLACE INTO graphs VALUES (?, ?, ?)", run, checkpoint.code, self._graph
+            )
+        for call, data in zip(self._entry.calls, self._calls, strict=True):
+            await transaction.run(
+                "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                *(run, branch, checkpoint.step, call.slot, call.fingerprint),
+                *(call.occurrence, call.discarded, data),
+            )
+
+    def committed(self) -> Moment:
+        self._digests.update(self._packer.fresh)
+        self._codes.add(self._entry.checkpoint.code)
+        return Moment(self._entry.checkpoint, self._entry.document, self._base, self._allowance)

@@ -1,0 +1,19 @@
+"""What the TUI is asked to open."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.typed import Typed
+
+
+@dataclass(frozen=True, slots=True)
+class Opening:
+    """A new run of `target`, the stored `ref`, or with neither the start screen."""
+
+    database: Path
+    options: Options = field(default_factory=Options)
+    overrides: Overrides = field(default_factory=Overrides)
+    target: str = ""
+    input: Typed | None = None
+    ref: str = ""

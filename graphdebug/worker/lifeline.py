@@ -1,0 +1,29 @@
+"""Ends the worker when the debugger has gone, whatever the graph is doing."""
+
+import contextlib
+import os
+import signal
+import sys
+import threading
+import time
+
+_PR_SET_PDEATHSIG = 1
+
+
+def end_with(parent: int) -> None:
+    if sys.platform == "linux":
+        # The kernel needs no turn at the interpreter lock, which a node may never give up.
+        with contextlib.suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    threading.Thread(target=_watch, args=(parent,), daemon=True).start()
+
+
+def _watch(parent: int) -> None:
+    # Signal 0 only asks whether the process is there. That is Unix only, as graphdebug is.
+    with contextlib.suppress(OSError):
+        while True:
+            os.kill(parent, 0)
+            time.sleep(0.5)
+    os.killpg(0, signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""Imports the user's code and finds its graph."""

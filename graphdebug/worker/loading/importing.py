@@ -1,0 +1,110 @@
+"""Imports a target's module the way its author would have."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import Location
+from graphdebug.engines.sources import adopt
+from graphdebug.worker.loading.scripts import ScriptStarted
+
+_SAMPLES = "sample_graphs"
+
+
+def import_target(location: Location) -> tuple[ModuleType, ScriptStarted | None]:
+    """The module, and what cut its import short, if it turned out to be a script."""
+    sys.path[:0] = [path for path in location.import_paths if path not in sys.path]
+    spec = _spec_of_file(Path(location.file), location) if location.file else _spec_of(location)
+    if spec.name in sys.modules:
+        # Its package has imported it already.
+        return sys.modules[spec.name], None
+    assert spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.argv[:] = [spec.origin or spec.name]
+    package, _, name = spec.name.rpartition(".")
+    try:
+        spec.loader.exec_module(module)
+    except ScriptStarted as script:
+        return module, script
+    finally:
+        if package in sys.modules:
+            vars(sys.modules[package]).setdefault(name, module)
+    return module, None
+
+
+def _spec_of(location: Location) -> ModuleSpec:
+    top = location.module.partition(".")[0]
+    if top == _SAMPLES:
+        sys.path.append(str(Path(__file__).parents[3]))
+    package = importlib.util.find_spec(top)
+    if package and package.origin and "site-packages" in Path(package.origin).parts:
+        adopt(os.path.dirname(package.origin) if package.parent else package.origin)
+    try:
+        spec = package and importlib.util.find_spec(location.module)
+    except ModuleNotFoundError as error:
+        if not f"{location.module}.".startswith(f"{error.name}."):
+            raise
+        spec = None
+    if not spec or not spec.loader:
+        raise UsageError(
+            f"there is no file, sample or module named {location.module}. Give a sample (approval,"
+            " bank or external_tool), file.py, package.module or a project's folder"
+        )
+    return spec
+
+
+def _spec_of_file(file: Path, location: Location) -> ModuleSpec:
+    base = _import_root(file, location)
+    if str(base) not in sys.path:
+        sys.path.insert(0, str(base))
+    # A script finds its neighbours by their bare names.
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    *packages, stem = file.relative_to(base).with_suffix("").parts
+    name = ".".join(packages if stem == "__init__" else [*packages, stem.replace(".", "_")])
+    if packages and stem != "__init__":
+        importlib.import_module(".".join(packages))
+    if name in sys.stdlib_module_names or (
+        name in sys.modules and getattr(sys.modules[name], "__file__", None) != str(file)
+    ):
+        name = f"_{name}_graph"
+    spec = importlib.util.spec_from_file_location(
+        name, file, loader=SourceFileLoader(name, str(file))
+    )
+    assert spec
+    return spec
+
+
+def _import_root(file: Path, location: Location) -> Path:
+    """The folder from which `file` has the dotted name that its own imports expect."""
+    base = file.parent
+    while (base / "__init__.py").is_file() and "." not in base.name and base != base.parent:
+        base = base.parent
+    depth = _deepest_relative_import(file)
+    while len(file.relative_to(base).parts) <= depth and base != base.parent:
+        base = base.parent
+    # Other modules may know it by a longer name, and two copies would make two of each class.
+    roots = [Path(path) for path in location.import_paths if base.is_relative_to(path)]
+    for root in sorted(roots, key=lambda root: len(root.parts)):
+        if root != base and _imports_from(file, file.relative_to(root).parts[0]):
+            return root
+    return base
+
+
+def _import_lines(file: Path) -> list[list[str]]:
+    lines = map(str.split, file.read_text("utf-8-sig", "replace").splitlines())
+    return [words for words in lines if len(words) > 1 and words[0] in ("from", "import")]
+
+
+def _deepest_relative_import(file: Path) -> int:
+    modules = [words[1] for words in _import_lines(file)]
+    return max((len(module) - len(module.lstrip(".")) for module in modules), default=0)
+
+
+def _imports_from(file: Path, package: str) -> bool:
+    return any(words[1].partition(".")[0] == package for words in _import_lines(file))

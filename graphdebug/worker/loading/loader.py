@@ -1,0 +1,62 @@
+"""From a target's location to an engine, with each way of failing put in plain words."""
+
+import os
+import sys
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Event
+from graphdebug.core.launch import Launch, Location
+from graphdebug.engines.base import Engine, Host
+from graphdebug.engines.failures import message_of, traceback_of
+from graphdebug.engines.registry import engine_for, on_graph_start
+from graphdebug.worker.loading.finding import NoGraph, find_graph
+from graphdebug.worker.loading.importing import import_target
+from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard
+
+# Modules whose package has another name.
+_PACKAGES = {
+    "trpc_agent_sdk": '"trpc-agent-py[graph]" greenlet',
+    "dotenv": "python-dotenv",
+    "yaml": "pyyaml",
+    "bs4": "beautifulsoup4",
+    "PIL": "pillow",
+    "langgraph.checkpoint.sqlite": "langgraph-checkpoint-sqlite",
+    "langgraph.checkpoint.postgres": "langgraph-checkpoint-postgres",
+}
+
+
+def load_engine(launch: Launch, location: Location, host: Host) -> Engine:
+    label = os.path.basename(location.file) or location.module
+
+    def notify(text: str) -> None:
+        host.emit(Event("notice", "", {"text": text}))
+
+    try:
+        with guarded_import(location.name, notify) as started, on_graph_start(started):
+            module, script = import_target(location)
+            try:
+                graph = find_graph(module, location.name, label, launch)
+            except NoGraph as error:
+                raise needs_main_guard(script) if script else error from None
+        if script:
+            notify(f"{script}. The import was stopped there, and the graph above it is used")
+        engine = engine_for(graph)
+        assert engine
+        return engine.create(graph, launch, location, host)
+    except UsageError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UsageError(_explained(error, label), traceback_of(error)) from None
+
+
+def _explained(error: BaseException, label: str) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        package = _PACKAGES.get(error.name) or error.name.partition(".")[0].replace("_", "-")
+        return (
+            f"{label} needs {error.name}, which {sys.executable} does not have. Install it there"
+            f" (pip install {package}), or name the project's interpreter with --python"
+        )
+    if isinstance(error, SyntaxError) and error.filename:
+        file = os.path.basename(error.filename)
+        return f"{file} has a syntax error on line {error.lineno}: {error.msg}. Mend it"
+    return f"{label} failed while it was loaded: {message_of(error)}"

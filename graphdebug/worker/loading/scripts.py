@@ -1,0 +1,83 @@
+"""Copes with a module that is really a script: it runs its graph, or prompts, as it is imported."""
+
+import builtins
+import contextlib
+import linecache
+import os
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from types import FrameType
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.limits import LOAD_SECONDS
+from graphdebug.engines.sources import source_of_frame, user_frames
+
+_FIRST_NOTICE_SECONDS = 5
+_MAKES_A_GRAPH = re.compile(r"StateGraph\(|\.compile\(|create_\w*agent\(|@entrypoint|GraphAgent\(")
+
+
+class ScriptStarted(BaseException):
+    """Cuts an import short. It is no Exception, so that the script can't catch it and go on."""
+
+    def __init__(self, deed: str, frame: FrameType | None) -> None:
+        super().__init__(f"{_where(frame)} {deed} while it is imported")
+
+
+@contextlib.contextmanager
+def guarded_import(name: str, notify: Callable[[str], None]) -> Iterator[Callable[[], None]]:
+    """Watch an import. It gives a function for the engines to call when a graph starts to run."""
+    importing, finished = threading.get_ident(), threading.Event()
+
+    def no_input(_prompt: object = "") -> str:
+        if not finished.is_set():
+            raise ScriptStarted("calls input()", next(user_frames(), None))
+        raise EOFError("input() has no terminal under graphdebug. Ask with interrupt() instead")
+
+    def graph_started() -> None:
+        frames = [] if finished.is_set() else list(user_frames())
+        module = next((frame for frame in frames if frame.f_code.co_name == "<module>"), None)
+        if module and _has_made_its_graph(module, name) and module is frames[-1]:
+            raise ScriptStarted("runs its graph", module)
+        if module:
+            notify(f"{_where(module)} runs a graph while it is imported, outside the debugger")
+
+    def report_delay() -> None:
+        started, wait = time.monotonic(), _FIRST_NOTICE_SECONDS
+        while not finished.wait(wait):
+            frame = next(user_frames(sys._current_frames()[importing]), None)
+            seconds, wait = time.monotonic() - started, min(wait * 2, LOAD_SECONDS // 5)
+            notify(f"still importing after {seconds:.0f} s, in {_where(frame)}{_line_of(frame)}")
+
+    builtins.input = no_input
+    threading.Thread(target=report_delay, daemon=True).start()
+    try:
+        yield graph_started
+    except ScriptStarted as script:
+        raise needs_main_guard(script) from None
+    finally:
+        finished.set()
+
+
+def needs_main_guard(script: ScriptStarted) -> UsageError:
+    return UsageError(f'{script}. Move that under `if __name__ == "__main__":`')
+
+
+def _has_made_its_graph(module: FrameType, name: str) -> bool:
+    if name:
+        return name in module.f_globals
+    later = source_of_frame(module).text.splitlines()[module.f_lineno :]
+    return not _MAKES_A_GRAPH.search("\n".join(later))
+
+
+def _where(frame: FrameType | None) -> str:
+    if frame is None:
+        return "a library"
+    return f"{os.path.basename(frame.f_code.co_filename)} line {frame.f_lineno}"
+
+
+def _line_of(frame: FrameType | None) -> str:
+    line = frame and linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
+    return f": {line}" if line else ""

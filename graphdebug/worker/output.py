@@ -1,0 +1,63 @@
+"""Turns what the graph prints into events, a line at a time, under the node that printed it."""
+
+import io
+import os
+import sys
+import threading
+from typing import Any, Protocol
+
+from graphdebug.core.events import Event
+from graphdebug.core.limits import MAX_LINE
+from graphdebug.engines.base import Place
+
+
+class _Listener(Protocol):
+    def locate(self) -> Place | None: ...
+
+    def emit(self, event: Event) -> None: ...
+
+
+class Output:
+    def __init__(self, listener: _Listener) -> None:
+        self._listener = listener
+        self._unfinished: dict[tuple[str, str, int], str] = {}
+        self._process = os.getpid()
+
+    def capture(self) -> None:
+        sys.stdout, sys.stderr = _Stream(self, "stdout", 1), _Stream(self, "stderr", 2)
+
+    def write(self, stream: str, text: str) -> None:
+        if os.getpid() != self._process:
+            os.write(2, text.encode("utf-8", "backslashreplace"))
+            return
+        place = self._listener.locate()
+        key = (stream, place.node if place else "", threading.get_ident())
+        *lines, rest = (self._unfinished.pop(key, "") + text).split("\n")
+        if len(rest) > MAX_LINE:
+            lines.append(rest)
+        elif rest:
+            self._unfinished[key] = rest
+        for line in lines:
+            self._emit(key, line)
+
+    def flush(self) -> None:
+        while self._unfinished:
+            self._emit(*self._unfinished.popitem())
+
+    def _emit(self, key: tuple[str, str, int], line: str) -> None:
+        self._listener.emit(Event("print", key[1], {"text": line, "stream": key[0]}))
+
+
+class _Stream(io.TextIOWrapper):
+    """A real text file, so that `buffer`, `fileno` and `reconfigure` work as they always do."""
+
+    def __init__(self, output: Output, stream: str, descriptor: int) -> None:
+        file: Any = io.FileIO(descriptor, "w", closefd=False)
+        super().__init__(file, encoding="utf-8", errors="backslashreplace", write_through=True)
+        self._output, self._stream = output, stream
+
+    def write(self, text: str) -> int:
+        if not isinstance(text, str):
+            raise TypeError(f"write() argument must be str, not {type(text).__name__}")
+        self._output.write(self._stream, text)
+        return len(text)

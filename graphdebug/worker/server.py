@@ -1,0 +1,84 @@
+"""The worker's request loop."""
+
+import contextlib
+import sys
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import Launch, Location
+from graphdebug.core.moves import MOVES, GoOn
+from graphdebug.core.protocol import Message
+from graphdebug.core.records import from_json, to_json
+from graphdebug.engines.base import Abandoned, Engine
+from graphdebug.engines.failures import failure_of, message_of, traceback_of
+from graphdebug.worker.channel import Channel
+from graphdebug.worker.console import hook_breakpoint
+from graphdebug.worker.host import WorkerHost
+from graphdebug.worker.lifeline import end_with
+from graphdebug.worker.loading.loader import load_engine
+from graphdebug.worker.loading.versions import track_sources
+from graphdebug.worker.watching import watch
+
+
+def serve(parent: int) -> None:
+    end_with(parent)
+    host = WorkerHost(Channel())
+    host.output.capture()
+    hook_breakpoint(host)
+    while (request := host.next_request())["op"] != "quit":
+        try:
+            with contextlib.suppress(Abandoned):
+                _HANDLERS[request["op"]](host, request)
+        except UsageError as error:
+            _refuse(host, error.message, error.traceback)
+        except BaseException as error:
+            _refuse(host, message_of(error), traceback_of(error))
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+
+
+def _refuse(host: WorkerHost, message: str, traceback: str) -> None:
+    host.is_moving = False
+    host.output.flush()
+    host.tell({"op": "refused", "message": message, "traceback": traceback})
+
+
+def _load(host: WorkerHost, request: Message) -> None:
+    host.offline = request["offline"]
+    sources = track_sources()
+    watch(host)
+    launch, location = (
+        from_json(Launch, request["launch"]),
+        from_json(Location, request["location"]),
+    )
+    host.engine = load_engine(launch, location, host)
+    graph = to_json(host.engine.describe())
+    host.output.flush()
+    host.tell({"op": "loaded", "graph": graph, "code": sources.version(), "files": sources.files})
+
+
+def _check(host: WorkerHost, request: Message) -> None:
+    _engine(host).restore(request["document"]["snapshot"])
+    host.tell({"op": "fits"})
+
+
+def _move(host: WorkerHost, request: Message) -> None:
+    move = from_json(MOVES[request["move"]], request["fields"])
+    engine = _engine(host)
+    engine.restore(request["document"]["snapshot"])
+    host.begin_move(request["document"])
+    try:
+        engine.move(move)
+    except Abandoned:
+        raise
+    except BaseException as error:
+        if not (host.has_rested or isinstance(move, GoOn)):
+            raise
+        if host.is_moving:
+            host.fail(failure_of(error))
+
+
+def _engine(host: WorkerHost) -> Engine:
+    assert host.engine, "the debugger loads a graph first"
+    return host.engine
+
+
+_HANDLERS = {"load": _load, "check": _check, "move": _move}

@@ -1,0 +1,54 @@
+import contextlib
+import os
+
+import pytest
+
+from graphdebug.debugger.loading.launches import new_launch
+from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.session import Session
+from graphdebug.store.store import Store
+from tests.support.commands import Project
+
+pytest_plugins = (
+    ["tests.support.model_fixtures"]
+    if os.path.exists(os.path.join(os.path.dirname(__file__), "support/model_fixtures.py"))
+    else []
+)
+collect_ignore = ["cases"]
+
+_OUTSIDE_SETTINGS = ("OPENAI_", "TRPC_AGENT_", "GRAPHDEBUG_DB", "LANGSMITH_", "VIRTUAL_ENV")
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch):
+    """No test may reach a developer's own model, database or environment."""
+    for name in list(os.environ):
+        if name.startswith(_OUTSIDE_SETTINGS):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def project(tmp_path) -> Project:
+    return Project(tmp_path)
+
+
+@pytest.fixture
+async def store(project):
+    async with await Store.open(project.database) as opened:
+        yield opened
+
+
+@pytest.fixture
+async def open_session(project, store):
+    """Opens sessions on a target or on a stored branch, and closes them after the test."""
+    async with contextlib.AsyncExitStack() as stack:
+
+        async def opener(what, options: Options | None = None, listener=None, **overrides):
+            if isinstance(what, str):
+                launch = new_launch(what, Overrides(**overrides), project.folder)
+                session = Session(store, launch, options, listener)
+            else:
+                session = await Session.open(store, what, options, listener, Overrides(**overrides))
+            return await stack.enter_async_context(session)
+
+        yield opener
