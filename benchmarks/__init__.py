@@ -1,0 +1,1 @@
+"""Run them all with `python -m benchmarks`. Each module has a `measure()` that returns figures."""
