@@ -9,9 +9,10 @@ from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.graph import Graph
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms.accepting import accept
+from graphdebug.debugger.forms.hints import hint
 from graphdebug.debugger.forms.known import known_form
 from graphdebug.debugger.forms.model import Accepted, Evidence, Form
-from graphdebug.debugger.forms.offers import Offer, choices, hint, label_of
+from graphdebug.debugger.forms.offers import Offer, choices, label_of
 
 __all__ = [
     "Accepted",
@@ -32,4 +33,6 @@ def form_for(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json] = ()) -
         return known
     if interrupt.schema:
         return Form("declared", interrupt.schema, "the interrupt's schema")
-    return Form("none")
+    from graphdebug.debugger.forms.inferred import inferred_form  # Most commands never need it.
+
+    return inferred_form(interrupt, graph, earlier)

@@ -6,7 +6,7 @@ from graphdebug.core.values import Json
 from graphdebug.debugger.forms.bare import filled
 from graphdebug.debugger.forms.checking import misfits, problem_with, stray_keys
 from graphdebug.debugger.forms.model import Accepted, Form
-from graphdebug.debugger.forms.shapes import Choice, Entry, Fixed, Shape, option_of
+from graphdebug.debugger.forms.shapes import ALSO, Choice, Entry, Fixed, Shape, option_of, shape_of
 from graphdebug.debugger.typed import Typed
 
 
@@ -30,7 +30,9 @@ def _as_typed(shape: Shape, typed: Typed, node: str) -> Accepted:
     if typed.text is not None and _wants_text(shape, value):
         value = typed.text
     doubts = [*stray_keys(shape, value), *misfits(shape, value)]
-    if not doubts:
+    if not doubts or (
+        ALSO in shape.schema and not any(misfits(shape_of(shape.schema[ALSO]), value))
+    ):
         return Accepted(value)
     warning = f"it looks as if {node} {doubts[0].words}; it goes as typed"
     meant = filled(shape, typed)

@@ -50,8 +50,14 @@ def _chosen(choice: Choice, typed: Typed) -> Json:
     for option in choice.options:
         if isinstance(option.shape, Entry) and is_kind(option.shape, typed.value):
             return typed.value
-    inner = [o.shape for o in choice.options if not isinstance(o.shape, Fixed)]
+    inner = [option.shape for option in choice.options if _takes_anything(option.shape)]
     return filled(inner[0], typed) if len(inner) == 1 else typed.value
+
+
+def _takes_anything(shape: Shape) -> bool:
+    if isinstance(shape, Group):
+        return any(_takes_anything(member.shape) for member in shape.members)
+    return not isinstance(shape, Fixed)
 
 
 def _in_group(group: Group, typed: Typed) -> Json:

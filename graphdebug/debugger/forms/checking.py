@@ -23,7 +23,7 @@ from graphdebug.debugger.forms.shapes import (
 )
 
 _MAX_LISTED = 12
-_NOUNS = {"text": "text", "integer": "a whole number", "number": "a number", "json": "JSON"}
+_NOUNS = {"text": "text", "integer": "a whole number", "number": "a number", "json": "text or JSON"}
 _CONTAINERS = {"array": "a list", "object": "an object"}
 _LIMITS = {
     "minimum": "at least {}",
@@ -157,6 +157,8 @@ def wanted(shape: Shape) -> str:
             noun = _CONTAINERS.get(str(schema.get("type")), _NOUNS[shape.kind])
             if schema.get("pattern") == r"\S":
                 return "text that is not blank"
+            if schema.get("minLength") == 1 and len(schema.keys() & _LIMITS) == 1:
+                return "some text"
             limits = [words.format(schema[key]) for key, words in _LIMITS.items() if key in schema]
             return one_line(f"{noun} ({', '.join(limits)})" if limits else noun, 120)
 

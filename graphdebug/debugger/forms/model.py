@@ -26,6 +26,8 @@ class Form:
     origin: str = ""
     """Where the shape came from, in a few words for the user."""
     evidence: tuple[Evidence, ...] = ()
+    precedes_choice: bool = False
+    """It has nothing to choose, but the same function goes on to a question that has."""
 
     @property
     def shape(self) -> Shape:

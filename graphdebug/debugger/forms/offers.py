@@ -1,41 +1,33 @@
-"""What a form offers: its complete answers, and a line that says what to type."""
+"""The complete answers that a form offers, which are what explore tries, and their labels."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from graphdebug.core.paths import MISSING
-from graphdebug.core.text import brief, listing, one_line
-from graphdebug.core.values import Json
-from graphdebug.debugger.forms.bare import bare_members, has_choice
-from graphdebug.debugger.forms.checking import problem_with, wanted
+from graphdebug.core.paths import MISSING, value_at
+from graphdebug.core.text import brief, one_line
+from graphdebug.core.values import Json, to_bytes
+from graphdebug.debugger.forms.checking import problem_with
 from graphdebug.debugger.forms.model import Form
+from graphdebug.debugger.forms.placeholders import placeholder
 from graphdebug.debugger.forms.shapes import (
     ANYTHING_ELSE,
     CURRENT,
-    ELSE,
+    TRIES,
+    WHEN,
     Choice,
     Entry,
     Fixed,
     Group,
     Member,
     Shape,
+    list_at,
+    option_of,
 )
 
-PLACEHOLDER = "<placeholder>"
 MAX_OFFERS = 4096
 """Choices multiply, so a form's list of them is cut here."""
-
-_FORMATS = {
-    "date": "2000-01-01",
-    "date-time": "2000-01-01T00:00:00Z",
-    "time": "00:00:00",
-    "duration": "P1D",
-    "email": "placeholder@example.com",
-    "uri": "https://placeholder.invalid/",
-    "uuid": "00000000-0000-4000-8000-000000000000",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,141 +38,95 @@ class Offer:
     """Part of the value is a placeholder."""
 
 
+class _Way(NamedTuple):
+    value: Json
+    made_up: bool = False
+
+
 def choices(form: Form) -> list[Offer]:
-    """Every way to make the form's choices. A form with nothing to choose offers none."""
+    """Every way to make the form's choices. A form that is only for typing in offers none."""
     shape = form.shape
-    if isinstance(shape, Entry):
-        return [Offer(label_of(value), value) for value in _examples(shape)]
-    offers = list(itertools.islice(_offers(shape), MAX_OFFERS))
-    if not has_choice(shape):
-        offers = [Offer(label_of(o.value), o.value) for o in offers if not o.made_up]
-    if form.source == "inferred":
-        return offers
-    problems = (problem_with(form.schema, offer.value) for offer in offers)
-    return [offer for offer, p in zip(offers, problems, strict=True) if not (p and p.refuses)]
+    ways = {to_bytes(way.value): way for way in itertools.islice(_ways(shape), MAX_OFFERS)}
+    return [
+        Offer(_label(shape, way.value) or _words(way.value), *way)
+        for way in ways.values()
+        if (_forks(shape) or not way.made_up) and not _is_refused(form, way.value)
+    ]
 
 
-def label_of(value: Json) -> str:
-    """A few words for any answer."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return one_line(value, 40) if isinstance(value, str) and value.strip() else brief(value, 40)
+def label_of(form: Form, answer: Json) -> str:
+    """A few words for any answer: the choices that it makes, where it makes some."""
+    return _label(form.shape, answer) or _words(answer)
 
 
-def _offers(shape: Shape) -> Iterator[Offer]:
+def _is_refused(form: Form, value: Json) -> bool:
+    problem = form.source != "inferred" and problem_with(form.schema, value)
+    return bool(problem and problem.refuses)
+
+
+def _forks(shape: Shape) -> bool:
+    """Whether there is more than one way to fill it in."""
+    if isinstance(shape, Group):
+        return any(_forks(member.shape) for member in shape.members)
+    is_open = CURRENT not in shape.schema
+    return is_open and (isinstance(shape, Choice) or len(list_at(shape.schema, TRIES)) > 1)
+
+
+def _ways(shape: Shape) -> Iterator[_Way]:
+    tries = [_Way(value, made_up=True) for value in list_at(shape.schema, TRIES)]
     if CURRENT in shape.schema:
-        yield Offer("", shape.schema[CURRENT])
+        yield _Way(shape.schema[CURRENT])
     elif isinstance(shape, Fixed):
-        yield Offer("", shape.value)
+        yield _Way(shape.value)
     elif isinstance(shape, Entry):
-        known = _examples(shape)
-        yield Offer("", known[0]) if known else Offer("", _placeholder(shape), made_up=True)
+        examples = [_Way(value) for value in list_at(shape.schema, "examples")]
+        yield from tries or examples[-1:] or [_Way(placeholder(shape), made_up=True)]
     elif isinstance(shape, Choice):
         for option in shape.options:
-            for inner in _offers(option.shape):
-                label = f"{one_line(option.label, 40)} {inner.label}".strip()
-                yield Offer(label, inner.value, inner.made_up)
-        if ELSE in shape.schema:
-            yield Offer(ANYTHING_ELSE, shape.schema[ELSE], made_up=True)
+            yield from _ways(option.shape)
+        yield from tries
     else:
         yield from _combinations(shape)
 
 
-def _combinations(group: Group) -> Iterator[Offer]:
+def _combinations(group: Group) -> Iterator[_Way]:
     members = [member for member in group.members if _is_sent(member)]
-    named = not group.is_list and sum(has_choice(member.shape) for member in members) > 1
-    each = [list(itertools.islice(_offers(member.shape), MAX_OFFERS)) for member in members]
-    for parts in itertools.product(*each):
-        pairs = list(zip(members, parts, strict=True))
-        labels = (
-            f"{m.key} {part.label}" if named else part.label for m, part in pairs if part.label
-        )
-        value = group.build({member.key: part.value for member, part in pairs})
-        yield Offer(", ".join(labels), value, any(part.made_up for part in parts))
+    each = [list(itertools.islice(_ways(member.shape), MAX_OFFERS)) for member in members]
+    for ways in itertools.product(*each):
+        values = {member.key: way.value for member, way in zip(members, ways, strict=True)}
+        read = {m.key: way for m, way in zip(members, ways, strict=True) if _is_read(m, values)}
+        value = group.build({key: way.value for key, way in read.items()})
+        yield _Way(value, any(way.made_up for way in read.values()))
 
 
 def _is_sent(member: Member) -> bool:
     shape = member.shape
-    return (
-        member.required or has_choice(shape) or isinstance(shape, Fixed) or CURRENT in shape.schema
-    )
+    has_value = isinstance(shape, Fixed) or CURRENT in shape.schema or TRIES in shape.schema
+    return member.required or has_value or _forks(shape)
 
 
-def _examples(entry: Entry) -> list[Json]:
-    examples = entry.schema.get("examples")
-    return examples if isinstance(examples, list) else []
+def _is_read(member: Member, siblings: dict[str | int, Json]) -> bool:
+    when = member.shape.schema.get(WHEN)
+    conditions = when if isinstance(when, dict) else {}
+    return all(siblings.get(key) in list_at(conditions, key) for key in conditions)
 
 
-def _placeholder(entry: Entry) -> Json:
-    schema = entry.schema
-    if entry.kind in ("integer", "number"):
-        return _number_within(entry)
-    if schema.get("type") == "array":
-        items = Form("declared", schema.get("items")).shape
-        return [next(_offers(items)).value] * int(_limit(entry, "minItems", 0))
-    if schema.get("type") == "object":
-        return {}
-    if text := _FORMATS.get(str(schema.get("format"))):
-        return text
-    padded = PLACEHOLDER.ljust(int(_limit(entry, "minLength", 0)), ".")
-    return padded[: int(_limit(entry, "maxLength", len(padded)))]
-
-
-def _number_within(entry: Entry) -> float:
-    """1, or the nearest number to it that the limits allow."""
-    low = max(_limit(entry, key, -math.inf) for key in ("minimum", "exclusiveMinimum"))
-    high = min(_limit(entry, key, math.inf) for key in ("maximum", "exclusiveMaximum"))
-    step = _limit(entry, "multipleOf", 1) or 1
-    near = [
-        (edge // step + n) * step for edge in (low, high) if math.isfinite(edge) for n in (0, 1, -1)
-    ]
-    middle = [(low + high) / 2] if math.isfinite(low + high) else []
-    candidates = [*sorted([step, *near], key=lambda number: abs(number - 1)), *middle]
-    number = next((n for n in candidates if not problem_with(entry.schema, n)), 1)
-    return int(number) if entry.kind == "integer" else number
-
-
-def _limit(entry: Entry, keyword: str, default: float) -> float:
-    limit = entry.schema.get(keyword, MISSING)
-    return limit if type(limit) in (int, float) else default
-
-
-def hint(form: Form) -> str:
-    """One line that says what to type."""
-    shape = form.shape
-    if form.schema is None:
-        return "text or JSON"
-    if form.source == "inferred":
-        return f"{_sketch(shape)} (a guess)"
-    words = _bare_words(shape)
-    if not words:
-        return _sketch(shape)
-    is_whole = isinstance(shape, Entry | Fixed) or (isinstance(shape, Choice) and not shape.tag)
-    return words if is_whole else one_line(f"{words}, or JSON: {_sketch(shape)}", 240)
-
-
-def _bare_words(shape: Shape) -> str:
+def _label(shape: Shape, value: Json) -> str:
+    if value is MISSING or not _forks(shape):
+        return ""
     if isinstance(shape, Group):
-        return next((_bare_words(member.shape) for member in bare_members(shape)), "")
-    if isinstance(shape, Choice):
-        return one_line(listing((option.label for option in shape.options), "or"), 120)
-    return wanted(shape)
+        labels = {m.key: _label(m.shape, value_at(value, [m.key])) for m in shape.members}
+        labels = {key: label for key, label in labels.items() if label}
+        named = len(labels) > 1 and not shape.is_list
+        return ", ".join(f"{one_line(str(k), 40)} {v}" if named else v for k, v in labels.items())
+    if not isinstance(shape, Choice):
+        return _words(value)
+    if option := option_of(shape, value):
+        return f"{one_line(option.label, 40)} {_label(option.shape, value)}".strip()
+    return ANYTHING_ELSE if value in list_at(shape.schema, TRIES) else _words(value)
 
 
-def _sketch(shape: Shape) -> str:
-    """A shape as it is typed in full, as in `{"action": "ship" or "hold", "note"?: text}`."""
-    if isinstance(shape, Group) and shape.is_list:
-        text = f"[{', '.join(_sketch(member.shape) for member in shape.members)}]"
-    elif isinstance(shape, Group):
-        members = (
-            f"{brief(m.key)}{'' if m.required else '?'}: {_sketch(m.shape)}" for m in shape.members
-        )
-        text = f"{{{', '.join(members)}}}"
-    elif isinstance(shape, Choice) and shape.tag:
-        text = f"{{{brief(shape.tag)}: {wanted(shape)}, …}}"
-    elif isinstance(shape, Choice):
-        rest = [ANYTHING_ELSE] if ELSE in shape.schema else []
-        text = listing([*(_sketch(option.shape) for option in shape.options), *rest], "or")
-    else:
-        text = wanted(shape)
-    return one_line(text, 200)
+def _words(value: Json) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return one_line(value, 40) if isinstance(value, str) and value.strip() else brief(value, 40)

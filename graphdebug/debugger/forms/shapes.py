@@ -17,8 +17,12 @@ from graphdebug.core.values import Json, same
 # Our own keywords, which a validator ignores.
 OPEN = "x-open"
 """True where the choices are a guess, so that "anything else" is offered beside them."""
-ELSE = "x-else"
-"""A value that takes the gate's `else`, where none of the choices does."""
+TRIES = "x-tries"
+"""Made-up values that reach what no listed choice does, such as a gate's `else`."""
+WHEN = "x-when"
+"""`{key: values}`: this field is read only when that one, beside it, has one of the values."""
+ALSO = "x-also"
+"""Another schema that the source accepts, and that needs no fields of its own."""
 CURRENT = "x-current"
 """The value that is being edited."""
 ALIASES = "x-aliases"
@@ -104,25 +108,25 @@ class _Reader:
             return Entry("json", {})
         around = (*around, id(schema))
         schema = self._flattened(schema)
-        kinds = _items(schema, "type") or [schema.get("type")]
+        kinds = list_at(schema, "type") or [schema.get("type")]
         nullable = "null" in kinds
         kinds = [kind for kind in kinds if kind != "null"]
         kind = kinds[0] if len(kinds) == 1 and isinstance(kinds[0], str) else ""
 
         if "const" in schema:
             return Fixed(schema["const"], schema)
-        if values := _items(schema, "enum") or ([True, False] if kind == "boolean" else []):
+        if values := list_at(schema, "enum") or ([True, False] if kind == "boolean" else []):
             return _one_of([*values, None] if nullable and None not in values else values, schema)
         if isinstance(schema.get("properties"), dict) and schema["properties"]:
-            required = _items(schema, "required")
+            required = list_at(schema, "required")
             members = (
                 Member(key, self.read(inner, around), key in required)
                 for key, inner in schema["properties"].items()
             )
             return Group(tuple(members), schema)
-        if branches := _items(schema, "anyOf") or _items(schema, "oneOf"):
+        if branches := list_at(schema, "anyOf") or list_at(schema, "oneOf"):
             return self._union(schema, branches, around)
-        if items := _items(schema, "prefixItems"):
+        if items := list_at(schema, "prefixItems"):
             shapes = (self.read(item, around) for item in items)
             return Group(tuple(Member(i, s, True) for i, s in enumerate(shapes)), schema, True)
         if nullable and not kinds:
@@ -141,7 +145,7 @@ class _Reader:
             return Entry("json", schema, nullable=len(others) < len(branches))
         tag = _tag_of(shapes)
         options = (option for shape in shapes for option in _options_of(shape, tag))
-        return Choice(tuple(options), outer, tag=tag)
+        return Choice(tuple(options), outer, _otherwise(outer), tag)
 
     def _flattened(self, schema: Json) -> Schema:
         """`schema` with what it refers to merged in. A reference is never fetched."""
@@ -149,7 +153,7 @@ class _Reader:
         for _ in range(_MAX_NESTING):
             if isinstance(reference := merged.pop("$ref", None), str):
                 inner = self._pointed_at(reference)
-            elif len(_items(merged, "allOf")) == 1:
+            elif len(list_at(merged, "allOf")) == 1:
                 inner = merged.pop("allOf")[0]
             else:
                 break
@@ -163,7 +167,8 @@ class _Reader:
         return value_at(self._root, path) if start == "#" else MISSING
 
 
-def _items(schema: Schema, keyword: str) -> list[Json]:
+def list_at(schema: Schema, keyword: str) -> list[Json]:
+    """A keyword's list. A schema is the graph's own, so it may hold anything there."""
     value = schema.get(keyword)
     return value if isinstance(value, list) else []
 
@@ -175,9 +180,12 @@ def _is_null(schema: Schema) -> bool:
 def _one_of(values: list[Json], schema: Schema) -> Shape:
     if len(values) == 1 and not schema.get(OPEN):
         return Fixed(values[0], schema)
+    return Choice(tuple(_option_for(v, values) for v in values), schema, _otherwise(schema))
+
+
+def _otherwise(schema: Schema) -> Entry | None:
     kind: EntryKind = "text" if schema.get("type") == "string" else "json"
-    options = tuple(_option_for(value, values) for value in values)
-    return Choice(options, schema, Entry(kind, {}) if schema.get(OPEN) else None)
+    return Entry(kind, {}) if schema.get(OPEN) else None
 
 
 def _option_for(value: Json, among: list[Json]) -> Option:
@@ -203,7 +211,7 @@ def _fixed_members(group: Group) -> dict[str | int, Json]:
 
 
 def _options_of(shape: Shape, tag: str) -> tuple[Option, ...]:
-    aliases = tuple(map(str, _items(shape.schema, ALIASES)))
+    aliases = tuple(map(str, list_at(shape.schema, ALIASES)))
     match shape:
         case Choice():
             return shape.options

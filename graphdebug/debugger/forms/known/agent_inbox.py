@@ -27,7 +27,7 @@ def _options(action: dict[str, Json]) -> dict[str, Schema]:
     return {
         "allow_accept": _response("accept", None, "approve"),
         "allow_edit": _response("edit", edited),
-        "allow_respond": _response("response", TEXT, "respond"),
+        "allow_respond": _response("response", TEXT | {"minLength": 1}, "respond"),
         "allow_ignore": _response("ignore", None, "reject"),
     }
 

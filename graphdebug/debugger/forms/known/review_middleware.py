@@ -32,7 +32,7 @@ def _options(action: dict[str, Json], allowed: Json) -> list[Schema]:
         "approve": record({"type": {"const": "approve"}}),
         "edit": record({"type": {"const": "edit"}, "edited_action": edited}),
         "reject": record({"type": {"const": "reject"}, "message": TEXT}, optional=["message"]),
-        "respond": record({"type": {"const": "respond"}, "message": TEXT}),
+        "respond": record({"type": {"const": "respond"}, "message": TEXT | {"minLength": 1}}),
     }
     names = dict.fromkeys(map(str, allowed)) if isinstance(allowed, list) else {}
     return [options[name] for name in names if name in options]

@@ -1,0 +1,65 @@
+"""A form for an interrupt that declares none, guessed from the source and the payload.
+
+`flow` follows the answer through the stored source, with `statements`, `expressions`, `calls` and
+`uses`, and gathers `readings`. `listed` adds the payload's choices, and `schema` sums it all up.
+"""
+
+from collections.abc import Sequence
+
+from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.graph import Graph
+from graphdebug.core.paths import Path
+from graphdebug.core.text import listing
+from graphdebug.core.values import Json
+from graphdebug.debugger.forms.inferred.flow import readings_of
+from graphdebug.debugger.forms.inferred.listed import note_listed
+from graphdebug.debugger.forms.inferred.readings import Readings, add_new
+from graphdebug.debugger.forms.inferred.schema import has_choices, schema_of
+from graphdebug.debugger.forms.inferred.syntax import function_of, interrupt_calls
+from graphdebug.debugger.forms.model import Form
+from graphdebug.debugger.forms.placeholders import PLACEHOLDER, SOMETHING_ELSE
+
+_MAX_EVIDENCE = 6
+_MAX_EARLIER = 3
+
+
+def inferred_form(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json]) -> Form:
+    try:
+        readings = readings_of(interrupt, graph)
+    except RecursionError:  # Generated source can nest deeper than we can follow.
+        readings = Readings()
+    origins = ["the source"] if readings.evidence else []
+    if note_listed(interrupt.payload, readings):
+        origins.append("the payload")
+    frame = interrupt.stack[0] if interrupt.stack else None
+    function = frame and function_of(frame)
+    calls = interrupt_calls(function) if function else []
+    # Where a node asks several questions, its earlier answers may be to the others.
+    if len(calls) <= 1 and sum(_note_earlier(a, (), readings) for a in earlier[-_MAX_EARLIER:]):
+        origins.append("earlier answers")
+
+    schema = schema_of(readings, interrupt.payload)
+    later = (call for call in calls if frame and frame.line + call.lineno - 1 > frame.at)
+    precedes_choice = not has_choices(schema) and any(
+        has_choices(schema_of(readings_of(interrupt, graph, call), None)) for call in later
+    )
+    if not schema.keys() - {"default"}:
+        return Form("none", precedes_choice=precedes_choice)
+    evidence = tuple(readings.evidence[:_MAX_EVIDENCE])
+    return Form("inferred", schema, f"from {listing(origins)}", evidence, precedes_choice)
+
+
+def _note_earlier(answer: Json, path: Path, readings: Readings) -> bool:
+    """An earlier answer may have been a slip, so it only fills in what nothing else has shown."""
+    reading, keys = readings[path], readings.keys_in(path)
+    if reading.choices or reading.is_tested or answer in (None, "", PLACEHOLDER, SOMETHING_ELSE):
+        return False
+    if isinstance(answer, dict) and len(path) < 2 and set(reading.types) <= {"object"}:
+        items = [(key, value) for key, value in answer.items() if key in keys or not keys]
+        return sum(_note_earlier(value, (*path, key), readings) for key, value in items) > 0
+    if keys:
+        return False
+    if isinstance(answer, bool) and not reading.types:
+        reading.types.append("boolean")
+    add_new(reading.earlier, answer)
+    return True

@@ -1,0 +1,151 @@
+"""Follows the answer out of the call that waits: up the stack, then on through the state."""
+
+import ast
+from collections.abc import Iterator
+
+from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.graph import END, START, Edge, Graph, Source, path_of
+from graphdebug.debugger.forms.inferred.calls import ROUTE
+from graphdebug.debugger.forms.inferred.readings import Guard, Readings
+from graphdebug.debugger.forms.inferred.statements import Trace
+from graphdebug.debugger.forms.inferred.syntax import (
+    Function,
+    function_of,
+    parameters,
+    waiting_call,
+)
+from graphdebug.debugger.forms.inferred.uses import Uses
+from graphdebug.debugger.forms.inferred.values import (
+    Holder,
+    Part,
+    Value,
+    either,
+    holders,
+    is_tainted,
+)
+
+
+def readings_of(interrupt: Interrupt, graph: Graph, call: ast.Call | None = None) -> Readings:
+    """All that the stored source does with the answer; with `call`, with that call's instead."""
+    sources = [*(node.source for node in graph.nodes), *graph.helpers, *interrupt.stack]
+    trace = Trace({source.name: source for source in sources if source})
+    state = Holder()
+    _up_the_stack(interrupt, trace, state, call)
+    if routes := state.items.pop(ROUTE, ()):
+        names = [_own_name(edge.target) for edge in _routes_from({interrupt.path}, graph)]
+        _chooses_route(interrupt.stack[-1], trace, routes, names)
+    for key, value in list(state.items.items()):
+        if isinstance(key, str) and is_tainted(value):
+            _through_the_state(key, value, interrupt, graph, trace)
+    return trace.readings
+
+
+def _up_the_stack(interrupt: Interrupt, trace: Trace, state: Holder, call: ast.Call | None) -> None:
+    value: Value = (Part(),)
+    callee = ""
+    for frame in interrupt.stack:
+        call = call or waiting_call(frame, callee, interrupt.payload)
+        function = function_of(frame)
+        if call is None or function is None:
+            break  # A framework stands between the two frames, so the inner one is a node.
+        trace.given[call] = value
+        value = trace.run(frame, dict.fromkeys(parameters(function)[:1], (state,)), None)
+        callee, call = frame.name, None
+    for update in holders(value):
+        for key, written in list(update.items.items()):
+            state.items[key] = either(state.items.get(key, ()), written)
+
+
+def _through_the_state(
+    key: str, value: Value, interrupt: Interrupt, graph: Graph, trace: Trace
+) -> None:
+    readers, keepers = _downstream(key, interrupt.path, graph)
+    nodes = [node.source for node in graph.nodes if node.path in readers and node.source]
+    routes = _routes_from(keepers, graph)
+    waiting = {(frame.file, frame.line) for frame in interrupt.stack}
+    for source in (*graph.helpers, *nodes):
+        function = function_of(source) if _mentions(source, key) else None
+        if function is None or (source.file, source.line) in waiting:
+            continue
+        is_node = source in nodes
+        if not is_node and _routes_elsewhere(function, routes, graph):
+            continue
+        arguments: dict[str, Value] = dict.fromkeys(
+            parameters(function)[:1], (Holder({key: value}),)
+        )
+        returned = trace.run(source, arguments, Guard() if is_node else None)
+        if not is_node:
+            own = _routes_from({interrupt.path}, graph) or routes
+            _chooses_route(source, trace, returned, [e.label or _own_name(e.target) for e in own])
+
+
+def _mentions(source: Source, key: str) -> bool:
+    return key in source.text or key in source.constants.values()
+
+
+def _chooses_route(source: Source, trace: Trace, value: Value, names: list[str]) -> None:
+    """The answer is itself the name of a route."""
+    uses = Uses(source, trace.readings)
+    uses.line = len(source.text.rstrip().split("\n"))
+    if set(names) == {"True", "False"}:
+        uses.used_as(value, "boolean")
+    else:
+        uses.compared(value, list(names), closed=True)
+
+
+def _downstream(key: str, gate: str, graph: Graph) -> tuple[set[str], set[str]]:
+    """The nodes that can see what the gate wrote to `key`, and those that leave it there."""
+    readers: set[str] = set()
+    keepers, waiting = {gate}, [gate]
+    while waiting:
+        for path in set(_successors(waiting.pop(), graph)) - readers:
+            readers.add(path)
+            node = graph.node(path)
+            if not (node and node.source and _asks_anew(node.source, key)):
+                keepers.add(path)
+                waiting.append(path)
+    return readers, keepers
+
+
+def _successors(path: str, graph: Graph) -> Iterator[str]:
+    node = graph.node(path)
+    if node and node.open_ended:
+        yield from (other.path for other in graph.nodes if other.scope == node.scope)
+    if node and node.kind == "subgraph":
+        yield path_of(path, START)
+    if path.endswith(f"/{END}"):
+        yield path.removesuffix(f"/{END}")
+    yield from (edge.target for edge in graph.edges if edge.source == path)
+
+
+def _asks_anew(source: Source, key: str) -> bool:
+    """Whether a node is another gate, which puts its own answer under the same key."""
+    function = function_of(source) if "interrupt(" in source.text else None
+    dicts = (node for node in ast.walk(function) if isinstance(node, ast.Dict)) if function else ()
+    return any(isinstance(k, ast.Constant) and k.value == key for d in dicts for k in d.keys)
+
+
+def _routes_from(paths: set[str], graph: Graph) -> list[Edge]:
+    return [edge for edge in graph.edges if edge.conditional and edge.source in paths]
+
+
+def _routes_elsewhere(function: Function, routes: list[Edge], graph: Graph) -> bool:
+    """Whether it is a router of another part of the graph. Only what it returns can tell."""
+    results = (node.value for node in ast.walk(function) if isinstance(node, ast.Return))
+    returned = {name for result in results for name in _outcomes(result)}
+    anywhere = _route_names([edge for edge in graph.edges if edge.conditional])
+    return bool(returned & anywhere - _route_names(routes))
+
+
+def _outcomes(node: ast.expr | None) -> list[object]:
+    if isinstance(node, ast.IfExp):
+        return [*_outcomes(node.body), *_outcomes(node.orelse)]
+    return [node.value] if isinstance(node, ast.Constant) else []
+
+
+def _route_names(routes: list[Edge]) -> set[str]:
+    return {name for edge in routes for name in (edge.label, _own_name(edge.target)) if name}
+
+
+def _own_name(path: str) -> str:
+    return path.rpartition("/")[2]

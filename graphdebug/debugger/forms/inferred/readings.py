@@ -1,0 +1,91 @@
+"""What the source was seen to do with each part of the answer."""
+
+from dataclasses import dataclass, field
+
+from graphdebug.core.paths import MISSING, Path
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.forms.model import Evidence
+
+TYPE_NAMES = {
+    "str": "string",
+    "bool": "boolean",
+    "int": "integer",
+    "float": "number",
+    "dict": "object",
+    "Mapping": "object",
+    "list": "array",
+    "tuple": "array",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """Code that runs only for some answers: those with one of `values` at `path`, if known."""
+
+    path: Path = ()
+    values: tuple[Json, ...] = ()
+
+
+@dataclass(slots=True)
+class Reading:
+    literals: list[Json] = field(default_factory=list)
+    """What it is compared with."""
+    listed: list[Json] = field(default_factory=list)
+    """What the payload offers for it."""
+    earlier: list[Json] = field(default_factory=list)
+    bounds: list[float] = field(default_factory=list)
+    """Numbers on each side of what it is ordered against."""
+    looked_for: list[str] = field(default_factory=list)
+    """The `x` of `x in answer`: a key or a piece of text."""
+    types: list[str] = field(default_factory=list)
+    """The JSON types that it is used as, or tested for."""
+    names: list[str] = field(default_factory=list)
+    """The variables and keys that hold it."""
+    guards: list[Guard | None] = field(default_factory=list)
+    """For a key, the guard around each place that reads it."""
+    default: Json = MISSING
+    is_needed: bool = False
+    """It is a key that is read with no default."""
+    is_tested: bool = False
+    """Its truth is."""
+    is_closed: bool = False
+    """Any other value raises, so the gate has no `else` to take."""
+    is_folded: bool = False
+
+    @property
+    def choices(self) -> list[Json]:
+        spelt = {self._spelling(value) for value in self.listed}
+        return [*self.listed, *(v for v in self.literals if self._spelling(v) not in spelt)]
+
+    @property
+    def lists_the_else(self) -> bool:
+        """The payload offers a choice that the source never names."""
+        return len(self.choices) > len(self.literals)
+
+    def _spelling(self, value: Json) -> str:
+        return repr(value).lower() if self.is_folded else repr(value)
+
+
+class Readings(dict[Path, Reading]):
+    """By path, in the order in which they were first read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.evidence: list[Evidence] = []
+
+    def __missing__(self, path: Path) -> Reading:
+        self[path] = Reading()
+        return self[path]
+
+    def keys_in(self, path: Path) -> list[str | int]:
+        return [inner[-1] for inner in self if inner and inner[:-1] == path]
+
+
+def add_new(values: list[Json], *more: Json) -> None:
+    for value in more:
+        if not any(same(value, old) for old in values):
+            values.append(value)
+
+
+def type_of(value: Json) -> str:
+    return TYPE_NAMES.get(type(value).__name__, "")

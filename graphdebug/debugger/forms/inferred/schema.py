@@ -1,0 +1,147 @@
+"""From what was seen of the answer to a JSON Schema."""
+
+import re
+
+from graphdebug.core.paths import MISSING, Path, value_at
+from graphdebug.core.values import Json
+from graphdebug.debugger.forms.inferred.readings import Reading, Readings, add_new, type_of
+from graphdebug.debugger.forms.placeholders import PLACEHOLDER, SOMETHING_ELSE, placeholder
+from graphdebug.debugger.forms.shapes import ALSO, CURRENT, OPEN, TRIES, WHEN, Schema, shape_of
+
+# `if feedback:` asks whether there is any; `if approved:` asks yes or no. Only the name tells.
+_NAMED_AS_CONTENT = re.compile(
+    r"feedback|note|comment|reason|text|message|input|edit|content|query|instruction|name|reply"
+    r"|correct(ion|ed)|revis|args|data|value|_id$|^id$",
+    re.I,
+)
+_NAMED_AS_FLAG = re.compile(r"approv|confirm|accept|proceed|allow|^(is|should)_|^ok$", re.I)
+_CONTAINERS = {"object", "array"}
+
+
+def schema_of(readings: Readings, payload: Json, path: Path = ()) -> Schema:
+    """It is empty where nothing is known."""
+    reading = readings[path]
+    _settle_membership(readings, path)
+    keys = readings.keys_in(path)
+    if names := [key for key in keys if isinstance(key, str)]:
+        return _with_scalar(_object(readings, payload, path, names), reading)
+    # A loop over it says no more than "a list", unless it reads the items' keys.
+    if keys and (readings.keys_in((*path, 0)) or readings[(*path, 0)].is_needed):
+        count = max(key for key in keys if isinstance(key, int)) + 1
+        items = [schema_of(readings, payload, (*path, index)) for index in range(count)]
+        if "object" in reading.types and count == 1:  # It takes one item, or a list of them.
+            return items[0] | {ALSO: {"type": "array"}}
+        return {"type": "array", "prefixItems": items}
+    return _scalar(reading, reading.types)
+
+
+def has_choices(schema: Schema) -> bool:
+    inner = [*schema.get("properties", {}).values(), *schema.get("prefixItems", ())]
+    is_choice = "enum" in schema or "anyOf" in schema or schema.get("type") == "boolean"
+    return is_choice or any(map(has_choices, inner))
+
+
+def _settle_membership(readings: Readings, path: Path) -> None:
+    """`"x" in answer` looks for a key in an object, and for a word in anything else."""
+    reading = readings[path]
+    for word in reading.looked_for:
+        if "object" in reading.types and not ("string" in reading.types and reading.is_folded):
+            readings[(*path, word)].is_needed = False
+        else:
+            add_new(reading.literals, word)
+
+
+def _object(readings: Readings, payload: Json, path: Path, keys: list[str]) -> Schema:
+    properties = {key: schema_of(readings, payload, (*path, key)) for key in keys}
+    # The decision must be made even where it has a default: many gates take silence for yes.
+    decision = next((key for key in keys if has_choices(properties[key])), None)
+    required = []
+    for key, schema in properties.items():
+        reading = readings[(*path, key)]
+        if key == decision or (reading.is_needed and None in reading.guards):
+            required.append(key)
+        elif when := _condition(reading, (*path, decision or "")):
+            schema[WHEN] = {decision: when}
+        if decision and not has_choices(schema):
+            schema.pop(TRIES, None)  # With or without a note, it is the same side of the gate.
+        echoed = value_at(payload, [key])
+        if key.lower().endswith("id") and reading.is_needed and isinstance(echoed, str):
+            schema[CURRENT] = echoed
+        elif reading.is_needed and key not in required and not has_choices(schema):
+            schema.setdefault(TRIES, [placeholder(shape_of(schema))])
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _condition(reading: Reading, decision: Path) -> list[Json]:
+    """The decisions after which a key is read, if it is read after some only."""
+    values: list[Json] = []
+    for guard in reading.guards:
+        if not guard or guard.path != decision or not guard.values:
+            return []
+        add_new(values, *guard.values)
+    return values
+
+
+def _with_scalar(record: Schema, reading: Reading) -> Schema:
+    """The source may take a bare value too, behind `isinstance`."""
+    types = [kind for kind in reading.types if kind not in _CONTAINERS]
+    if not (types or reading.choices):
+        return record
+    scalar = _scalar(reading, types)
+    inside = [value for schema in record["properties"].values() for value in _values(schema)]
+    if all(value in inside for value in _values(scalar)):
+        return record | {ALSO: scalar}
+    guesses = {key: scalar.pop(key) for key in (OPEN, TRIES) if key in scalar}
+    if len(scalar.get("enum", ())) == 1:
+        scalar = {"const": scalar["enum"][0]}
+    return {"anyOf": [scalar, record], **guesses}
+
+
+def _values(schema: Schema) -> list[Json]:
+    return [True, False] if schema.get("type") == "boolean" else list(schema.get("enum", ()))
+
+
+def _scalar(reading: Reading, types: list[str]) -> Schema:
+    values = reading.choices
+    types = types or [type_of(reading.default)]
+    schema: Schema = {} if reading.default is MISSING else {"default": reading.default}
+    if any(not isinstance(value, bool) for value in values):
+        return schema | _choice(reading, types)
+    if values or "boolean" in types or (types == [""] and _is_flag(reading)):
+        return (
+            schema | {"type": "boolean"} | ({ALSO: {"type": "string"}} if "string" in types else {})
+        )
+    if reading.bounds or {"integer", "number"} & set(types):
+        schema["type"] = "integer" if "integer" in types and "number" not in types else "number"
+        if reading.bounds:
+            schema[TRIES] = sorted(reading.bounds)
+    else:
+        if len(types) == 1 and types[0]:
+            schema["type"] = types[0]
+        if reading.is_tested and not reading.is_closed and schema.get("type") not in _CONTAINERS:
+            schema[TRIES] = ["", PLACEHOLDER]
+    return schema | ({"examples": reading.earlier} if reading.earlier else {})
+
+
+def _is_flag(reading: Reading) -> bool:
+    if any(map(_NAMED_AS_FLAG.search, reading.names)) and reading.is_tested:
+        return not all(map(_NAMED_AS_CONTENT.search, reading.names))
+    return reading.is_tested and not any(map(_NAMED_AS_CONTENT.search, reading.names))
+
+
+def _choice(reading: Reading, types: list[str]) -> Schema:
+    values = reading.choices
+    if "boolean" in types or any(value is True for value in values):
+        add_new(values, True, False)
+    schema: Schema = {"enum": values, OPEN: True}
+    if all(isinstance(value, str) for value in values) and not {"integer", "number"} & set(types):
+        schema["type"] = "string"
+    has_else = not (
+        reading.is_closed or reading.lists_the_else or len(values) > len(reading.choices)
+    )
+    numbers = [value for value in values if type(value) in (int, float)]
+    if tries := [bound for bound in reading.bounds if bound not in values]:
+        schema[TRIES] = tries
+    elif has_else:
+        schema[TRIES] = [max(numbers) + 1 if len(numbers) == len(values) else SOMETHING_ELSE]
+    return schema
