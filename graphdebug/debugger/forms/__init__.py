@@ -12,7 +12,7 @@ from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.forms.hints import hint
 from graphdebug.debugger.forms.known import known_form
 from graphdebug.debugger.forms.model import Accepted, Evidence, Form
-from graphdebug.debugger.forms.offers import Offer, choices, label_of
+from graphdebug.debugger.forms.offers import Offer, choices, label_of, made_up_answer
 
 __all__ = [
     "Accepted",
@@ -24,6 +24,7 @@ __all__ = [
     "form_for",
     "hint",
     "label_of",
+    "made_up_answer",
 ]
 
 

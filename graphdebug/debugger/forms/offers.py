@@ -54,6 +54,12 @@ def choices(form: Form) -> list[Offer]:
     ]
 
 
+def made_up_answer(form: Form) -> Offer:
+    """A placeholder, for a form that has nothing to choose."""
+    value = placeholder(form.shape)
+    return Offer(_words(value), value, made_up=True)
+
+
 def label_of(form: Form, answer: Json) -> str:
     """A few words for any answer: the choices that it makes, where it makes some."""
     return _label(form.shape, answer) or _words(answer)

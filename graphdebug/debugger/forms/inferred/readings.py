@@ -55,11 +55,14 @@ class Reading:
     @property
     def choices(self) -> list[Json]:
         spelt = {self._spelling(value) for value in self.listed}
-        return [*self.listed, *(v for v in self.literals if self._spelling(v) not in spelt)]
+        found = [*self.listed, *(v for v in self.literals if self._spelling(v) not in spelt)]
+        # As in `answer.get("action", "approve")`, which then looks only for the other actions.
+        is_word = isinstance(self.default, str) and self.default
+        return [*found, self.default] if found and is_word and self.default not in found else found
 
     @property
     def lists_the_else(self) -> bool:
-        """The payload offers a choice that the source never names."""
+        """There is a choice that the source is never seen to look for."""
         return len(self.choices) > len(self.literals)
 
     def _spelling(self, value: Json) -> str:

@@ -107,10 +107,12 @@ def _scalar(reading: Reading, types: list[str]) -> Schema:
     schema: Schema = {} if reading.default is MISSING else {"default": reading.default}
     if any(not isinstance(value, bool) for value in values):
         return schema | _choice(reading, types)
+    if (values or "boolean" in types) and "string" in types:
+        # Yes or no, or else some text: feedback, say.
+        flag = {"const": True} if reading.is_closed and values == [True] else {"type": "boolean"}
+        return schema | {"anyOf": [flag, {"type": "string"}]}
     if values or "boolean" in types or (types == [""] and _is_flag(reading)):
-        return (
-            schema | {"type": "boolean"} | ({ALSO: {"type": "string"}} if "string" in types else {})
-        )
+        return schema | {"type": "boolean"}
     if reading.bounds or {"integer", "number"} & set(types):
         schema["type"] = "integer" if "integer" in types and "number" not in types else "number"
         if reading.bounds:
@@ -131,7 +133,7 @@ def _is_flag(reading: Reading) -> bool:
 
 def _choice(reading: Reading, types: list[str]) -> Schema:
     values = reading.choices
-    if "boolean" in types or any(value is True for value in values):
+    if not reading.is_closed and ("boolean" in types or any(value is True for value in values)):
         add_new(values, True, False)
     schema: Schema = {"enum": values, OPEN: True}
     if all(isinstance(value, str) for value in values) and not {"integer", "number"} & set(types):

@@ -1,0 +1,175 @@
+"""Take every answer at every interrupt, each as a branch, and say what none of them reached.
+
+It really runs the approved branches. It exits with 1 if a branch failed.
+"""
+
+import argparse
+import asyncio
+import shutil
+
+from graphdebug.cli import options, statuses, terminal
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Event
+from graphdebug.core.text import listing, one_line, plural
+from graphdebug.debugger.explore import NOTICE, Exploration, Explorer, Found, Limits, Tries
+from graphdebug.debugger.inputs import input_for
+from graphdebug.debugger.listener import Listener
+from graphdebug.debugger.loading.launches import new_launch
+from graphdebug.debugger.report import branch_report
+from graphdebug.debugger.session import Session
+from graphdebug.debugger.wording import describe_event, describe_status
+from graphdebug.store.database import StoreError
+from graphdebug.store.store import Store
+
+EXAMPLE = """\
+graphdebug explore approval
+graphdebug explore flow.py --input @order.json --try review=escalate --max-loops 3"""
+
+_LIMITS = {
+    "loops": "times that a branch may come back to a question",
+    "depth": "decisions on one branch",
+    "branches": "branches in all",
+}
+_STYLES = {"failed": "red", "done": "green"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", metavar="TARGET", help=options.TARGET_HELP)
+    options.add_input(parser)
+    parser.add_argument(
+        "--try",
+        dest="tries",
+        metavar="NODE=V",
+        action="append",
+        default=[],
+        help="one more answer to give where NODE asks; may be repeated",
+    )
+    for name, meaning in _LIMITS.items():
+        parser.add_argument(
+            f"--max-{name}",
+            metavar="N",
+            type=options.positive,
+            default=getattr(Limits(), name),
+            help=f"{meaning} (default %(default)s)",
+        )
+    options.add_database(parser)
+    options.add_running(parser)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    launch = new_launch(arguments.target, options.overrides_of(arguments))
+    typed = options.input_of(arguments)
+    limits = Limits(arguments.max_loops, arguments.max_depth, arguments.max_branches)
+    async with (
+        await Store.open(options.database_of(arguments)) as store,
+        Session(store, launch, options.options_of(arguments), _Warnings()) as session,
+    ):
+        graph = await session.load()
+        explorer = Explorer(session, graph, limits, Tries(arguments.tries, graph), _say_progress)
+        await session.start(input_for(graph, typed))
+        terminal.warn(f"{NOTICE} Ctrl-C stops it.")
+        status = await _explore(explorer, session)
+        for warning in explorer.result.warnings:
+            terminal.warn(warning)
+        if arguments.json:
+            await _say_json(explorer.result, session)
+        else:
+            _say_table(explorer.result)
+            _say_summary(explorer.result, session.ref.run)
+    return status
+
+
+async def _explore(explorer: Explorer, session: Session) -> int:
+    try:
+        result = await explorer.run()
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        await session.close()
+        return statuses.INTERRUPTED
+    except StoreError:
+        raise
+    except UsageError as error:
+        left = f"Run {session.ref.run} keeps what was found"
+        if not explorer.answers_sent:
+            await session.store.delete(session.ref.run)
+            left = "No answer was sent, and nothing was stored"
+        raise UsageError(f"{error.message}. {left}.", error.traceback) from None
+    has_failed = result.hit_step_limit or any(found.has_failed for found in result.found)
+    return statuses.FAILED if has_failed else statuses.OK
+
+
+class _Warnings(Listener):
+    """Says each of the graph's warnings once, however many branches meet it."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def on_event(self, event: Event) -> None:
+        if event.kind in ("warning", "notice") and event.data["text"] not in self._said:
+            self._said.add(event.data["text"])
+            terminal.warn(describe_event(event, 400))
+
+
+def _say_progress(found: Found) -> None:
+    line = f"{found.ref}  {_decisions(found)}: {describe_status(found.tip.checkpoint)}"
+    terminal.say((line, "dim"), error=True)
+
+
+async def _say_json(result: Exploration, session: Session) -> None:
+    history = session.history
+    terminal.say_json(
+        {
+            "branches": [
+                await branch_report(history, f.ref.branch, f.tip) for f in result.branches
+            ],
+            "edges_not_taken": result.edges_not_taken,
+            "nodes_not_reached": result.nodes_not_reached,
+            "complete": result.complete,
+            "reasons": result.reasons,
+            "model_calls": session.model_calls,
+        }
+    )
+
+
+def _say_table(result: Exploration) -> None:
+    """Four columns where they fit. Else the path and the outcome each get a line."""
+    rows = [("branch", "decisions", "path", "outcome", "bold")]
+    for found in result.branches:
+        style = _STYLES.get(found.tip.checkpoint.status, "yellow")
+        path = one_line(" → ".join(found.path), 400)
+        rows.append((str(found.ref), _decisions(found), path, found.outcome, style))
+    widths = [max(len(row[column]) for row in rows) + 2 for column in range(3)]
+    room = shutil.get_terminal_size((160, 24)).columns - sum(widths)
+    terminal.say()
+    for ref, decisions, path, outcome, style in rows:
+        if room >= 40:
+            cells = "".join(map(str.ljust, (ref, decisions, path), widths))
+            shown = outcome if style == "red" else one_line(outcome, room)
+            terminal.say((cells, style * (style == "bold")), (shown, style))
+        elif style != "bold":
+            terminal.say((ref.ljust(widths[0]) + decisions, "bold"))
+            terminal.say(" " * widths[0], path)
+            terminal.say(" " * widths[0], (outcome, style))
+
+
+def _say_summary(result: Exploration, run: int) -> None:
+    failures = [found.ref for found in result.found if found.has_failed]
+    branches = plural(len(result.found), "branch", "branches")
+    edges = [one_line(f"{source} → {target}") for source, target in result.edges_not_taken]
+    terminal.say()
+    terminal.say((f"{branches}, {len(failures) or 'none'} failed.", "bold"))
+    if nodes := result.nodes_not_reached:
+        terminal.say(("Not reached: ", "yellow"), listing(map(one_line, nodes)))
+    if edges:
+        terminal.say(("Not taken: ", "yellow"), ", ".join(edges))
+    elif result.graph.edges:
+        terminal.say("Every edge was taken.")
+    for reason in result.reasons:
+        terminal.say(("Not complete: ", "yellow"), reason)
+    if failures:
+        terminal.say(f"See why: graphdebug open {failures[0]}")
+    if any(found.tip.checkpoint.status == "done" for found in result.found):
+        terminal.say(f"Keep them as tests: graphdebug export {run} --output test_branches.py")
+
+
+def _decisions(found: Found) -> str:
+    return ", ".join(found.decisions) or "no decisions"

@@ -1,0 +1,73 @@
+"""Write branches as pytest tests, with their model calls recorded in a file beside them.
+
+It runs each branch once more, to find what differs between runs. Model calls are replayed, but
+tools really run: now, and whenever the tests do. On a terminal it names them and asks first.
+"""
+
+import argparse
+import asyncio
+import signal
+from pathlib import Path
+
+from graphdebug.cli import options, statuses, terminal
+from graphdebug.core.text import plural
+from graphdebug.debugger.export import Exported, Exporter
+from graphdebug.store.store import Store
+
+EXAMPLE = "graphdebug export 3 --output tests/test_refund.py"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "refs",
+        metavar="REF",
+        nargs="+",
+        help="a branch, or a run's number for all its finished branches",
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="the test file")
+    parser.add_argument("--force", action="store_true", help="replace files that exist")
+    parser.add_argument("-y", "--yes", action="store_true", help="don't ask before running tools")
+    options.add_database(parser)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    file = Path(arguments.output).expanduser()
+    async with await Store.open(options.database_of(arguments), create=False) as store:
+        exporter = await Exporter.prepare(store, arguments.refs, file, overwrite=arguments.force)
+        if exporter.effects:
+            terminal.warn("Only model calls are replayed. These happen now, and in every test run:")
+            for effect in exporter.effects:
+                terminal.say(f"  {effect}", error=True)
+            if not arguments.yes and terminal.is_interactive() and not terminal.confirm("Go on?"):
+                terminal.say("Nothing was run or written.", error=True)
+                return statuses.BAD_USAGE
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, exporter.stop)
+        exported = await exporter.run(
+            lambda ref: terminal.say((f"trying {ref}", "dim"), error=True)
+        )
+    for ref, reason in exported.skipped.items():
+        terminal.warn(f"{ref} was not exported: {reason}")
+    (_say_json if arguments.json else _say_text)(exported)
+    return statuses.INTERRUPTED if exporter.was_stopped else statuses.OK
+
+
+def _say_json(exported: Exported) -> None:
+    terminal.say_json(
+        {
+            "file": str(exported.file),
+            "recordings": exported.recordings and str(exported.recordings),
+            "tests": [{"branch": str(ref), "test": name} for ref, name in exported.tests.items()],
+            "skipped": [{"branch": str(r), "reason": why} for r, why in exported.skipped.items()],
+        }
+    )
+
+
+def _say_text(exported: Exported) -> None:
+    if not exported.tests:
+        terminal.say("Nothing was written.")
+        return
+    for ref, name in exported.tests.items():
+        terminal.say(f"{ref}  {name}")
+    beside = f", and their model calls to {exported.recordings}" if exported.recordings else ""
+    terminal.say(f"Wrote {plural(len(exported.tests), 'test')} to {exported.file}{beside}.")
+    terminal.say(f"Run them with: pytest {exported.file}")

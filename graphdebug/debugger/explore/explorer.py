@@ -1,0 +1,204 @@
+"""Walks the tree of answers, depth first. A fork starts from its pause, so nothing runs twice."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.graph import Graph
+from graphdebug.core.text import one_line, plural
+from graphdebug.core.values import to_bytes
+from graphdebug.debugger.driver import Stopped
+from graphdebug.debugger.explore.findings import Exploration, Found
+from graphdebug.debugger.explore.tries import Tries
+from graphdebug.debugger.forms import Offer, choices, form_for, made_up_answer
+from graphdebug.debugger.questions import form_of
+from graphdebug.debugger.session import Halt, QuestionChanged, Session
+
+NOTICE = "Exploring really runs every branch, the approved ones too, with all that they do."
+
+_Place = tuple[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    loops: int = 2
+    """How often a branch may come back to a question."""
+    depth: int = 20
+    """Decisions on one branch."""
+    branches: int = 500
+
+
+@dataclass(frozen=True, slots=True)
+class _Trail:
+    """The way to a pause."""
+
+    labels: tuple[str, ...] = ()
+    answered: dict[_Place, int] = field(default_factory=dict)
+    """The last round in which each `interrupt()` call was answered."""
+    waiting: dict[str, int] = field(default_factory=dict)
+    """The round of each waiting interrupt. Questions that are asked at once are no loop."""
+
+    def meeting(self, interrupts: tuple[Interrupt, ...]) -> "_Trail":
+        rounds = {
+            each.id: self.waiting.get(each.id, self.answered.get(_place(each), 0) + 1)
+            for each in interrupts
+        }
+        return _Trail(self.labels, self.answered, rounds)
+
+    def answering(self, interrupt: Interrupt, label: str) -> "_Trail":
+        waiting = dict(self.waiting)
+        answered = self.answered | {_place(interrupt): waiting.pop(interrupt.id)}
+        return _Trail((*self.labels, label), answered, waiting)
+
+
+@dataclass(frozen=True, slots=True)
+class _Fork:
+    """An answer that is yet to be given."""
+
+    branch: int
+    step: int
+    interrupt: Interrupt
+    offer: Offer
+    trail: _Trail
+
+
+class Explorer:
+    """Explores from a session's head. `result` holds what it has found, however `run` ends."""
+
+    def __init__(
+        self,
+        session: Session,
+        graph: Graph,
+        limits: Limits | None = None,
+        tries: Tries | None = None,
+        on_found: Callable[[Found], None] = lambda found: None,
+    ) -> None:
+        """`graph` is what `session.load()` gave."""
+        self.result = Exploration(graph)
+        self.answers_sent = 0
+        self._session, self._limits = session, limits or Limits()
+        self._tries = tries or Tries((), graph)
+        self._on_found = on_found
+        self._forks: list[_Fork] = []
+        self._steps_left = session.options.max_steps
+        self._is_stopping = False
+
+    @property
+    def answers_left(self) -> int:
+        """How many are known to be untried. Each may lead to more."""
+        return len(self._forks)
+
+    async def run(self) -> Exploration:
+        """It raises UsageError if a form refuses one of the tries."""
+        try:
+            await self._skip_what_is_stored()
+            await self._follow(_Trail())
+            while self._forks and self._may_go_on():
+                await self._take(self._forks.pop())
+        except Stopped:
+            self._is_stopping = True
+        except BaseException:
+            self._leave("it was stopped")
+            raise
+        if self._is_stopping:
+            self._leave("it was stopped")
+        self.result.warnings += self._tries.warnings()
+        return self.result
+
+    def stop(self) -> None:
+        """End `run` soon. All that was found is kept."""
+        self._is_stopping = True
+        self._session.stop()
+
+    async def _skip_what_is_stored(self) -> None:
+        """The steps from the head to the next question have run already, if they are stored."""
+        session = self._session
+        ahead = await session.history.landmarks(session.branch, session.head.checkpoint.step)
+        question = next((each for each in ahead if each.interrupts), None)
+        if question and not any(e.kind == "edit" for e in ahead[1:] if e.step <= question.step):
+            await session.seek(session.branch, question.step)
+
+    def _may_go_on(self) -> bool:
+        if len(self.result.found) >= self._limits.branches:
+            limit = plural(self._limits.branches, "branch", "branches")
+            self._leave(f"it reached the limit of {limit}. Raise --max-branches")
+            return False
+        return not (self._is_stopping or self.result.hit_step_limit)
+
+    async def _take(self, fork: _Fork) -> None:
+        await self._session.seek(fork.branch, fork.step)
+        try:
+            await self._session.answer(fork.interrupt.id, fork.offer.value)
+        except QuestionChanged:
+            # The answers in hand were for the old code's question, so start over from the new.
+            self._forks = [f for f in self._forks if (f.branch, f.step) != (fork.branch, fork.step)]
+            await self._follow(fork.trail)
+            return
+        self.answers_sent += 1
+        await self._follow(fork.trail.answering(fork.interrupt, fork.offer.label))
+
+    async def _follow(self, trail: _Trail) -> None:
+        """Run to the next question and plan its answers, or to the branch's end."""
+        session = self._session
+        halt = await self._go()
+        checkpoint = session.head.checkpoint
+        if halt.reason == "paused" and not self._is_stopping:
+            trail = trail.meeting(checkpoint.interrupts)
+            interrupt = min(checkpoint.interrupts, key=lambda each: bool(each.unanswerable))
+            offers = await self._offers(interrupt, trail)
+            forks = [_Fork(session.branch, checkpoint.step, interrupt, o, trail) for o in offers]
+            self._forks += reversed(forks)
+            if forks:
+                return
+        elif halt.reason == "limit":
+            self.result.hit_step_limit = True
+            limit = plural(session.options.max_steps, "step")
+            self._leave(f"it reached the limit of {limit}. Raise --max-steps")
+        path = await session.history.path(session.branch, checkpoint.step)
+        self.result.found.append(Found(session.ref, session.head, trail.labels, path))
+        self._on_found(self.result.found[-1])
+
+    async def _go(self) -> Halt:
+        session = self._session
+        while not self._is_stopping:
+            before = session.head.checkpoint.step
+            halt = await session.go(steps=self._steps_left)
+            self._steps_left -= session.head.checkpoint.step - before
+            self._is_stopping |= halt.reason == "stopped"
+            if halt.reason != "static pause":
+                return halt
+        return Halt("stopped")
+
+    async def _offers(self, interrupt: Interrupt, trail: _Trail) -> list[Offer]:
+        node, limits = one_line(interrupt.path), self._limits
+        if interrupt.unanswerable:
+            self._leave(f"{node} takes no answer: {interrupt.unanswerable}")
+        elif trail.waiting[interrupt.id] > limits.loops:
+            times = plural(limits.loops, "time")
+            self._leave(f"the loop back to {node} was followed {times}. Raise --max-loops")
+        elif len(trail.labels) >= limits.depth:
+            limit = plural(limits.depth, "decision")
+            self._leave(f"a branch reached the limit of {limit}. Raise --max-depth")
+        else:
+            return await self._answers_to(interrupt)
+        return []
+
+    async def _answers_to(self, interrupt: Interrupt) -> list[Offer]:
+        session, node = self._session, one_line(interrupt.path)
+        form = form_for(interrupt, self.result.graph)
+        offers = [*choices(form), *self._tries.offers(interrupt, form)]
+        if not offers:
+            # Only now do earlier answers count, or the exploration would feed on its own.
+            offers = choices(await form_of(session.history, session.head.checkpoint, interrupt))
+        if not offers:
+            self._leave(f"{node} has no answer to try. Give one with --try {node}=V")
+            offers = [made_up_answer(form)] if form.precedes_choice else []
+        return list({to_bytes(offer.value): offer for offer in offers}.values())
+
+    def _leave(self, reason: str) -> None:
+        if reason not in self.result.reasons:
+            self.result.reasons.append(reason)
+
+
+def _place(interrupt: Interrupt) -> _Place:
+    return interrupt.path, tuple(frame.at for frame in interrupt.stack)

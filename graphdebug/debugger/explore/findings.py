@@ -1,0 +1,71 @@
+"""What an exploration found, and what it left."""
+
+from dataclasses import dataclass, field
+
+from graphdebug.core.graph import Graph
+from graphdebug.core.text import brief, one_line
+from graphdebug.debugger.report import output_at
+from graphdebug.debugger.tally import tally_of
+from graphdebug.debugger.wording import describe_status
+from graphdebug.store.model import Moment, Ref
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A branch that was followed as far as it would go."""
+
+    ref: Ref
+    tip: Moment
+    decisions: tuple[str, ...]
+    """A label for each answer that the exploration gave."""
+    path: list[str]
+
+    @property
+    def has_failed(self) -> bool:
+        return self.tip.checkpoint.status == "failed"
+
+    @property
+    def outcome(self) -> str:
+        """One printable line."""
+        checkpoint = self.tip.checkpoint
+        detail = checkpoint.failure.message if checkpoint.failure else output_at(self.tip)
+        if not detail and checkpoint.status == "done":
+            changed = {key: self.tip.state.get(key) for key in checkpoint.changed}
+            detail = brief(changed) if changed else ""
+        status = describe_status(checkpoint)
+        return f"{status}: {one_line(detail)}" if detail else status
+
+
+@dataclass(slots=True)
+class Exploration:
+    graph: Graph
+    found: list[Found] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+    """Why it is not complete, each with its way out."""
+    warnings: list[str] = field(default_factory=list)
+    hit_step_limit: bool = False
+
+    @property
+    def complete(self) -> bool:
+        return not self.reasons
+
+    @property
+    def branches(self) -> list[Found]:
+        """The failures first."""
+        return sorted(self.found, key=lambda found: not found.has_failed)
+
+    @property
+    def edges_not_taken(self) -> list[tuple[str, str]]:
+        taken = self._edges_taken()
+        edges = dict.fromkeys((edge.source, edge.target) for edge in self.graph.edges)
+        return [edge for edge in edges if edge not in taken]
+
+    @property
+    def nodes_not_reached(self) -> list[str]:
+        reached = {target for _, target in self._edges_taken()}
+        for found in self.found:
+            reached.update(tally_of(found.tip).runs, found.tip.checkpoint.next)
+        return [node.path for node in self.graph.nodes if node.path not in reached]
+
+    def _edges_taken(self) -> set[tuple[str, str]]:
+        return {edge for found in self.found for edge in tally_of(found.tip).edges_taken}

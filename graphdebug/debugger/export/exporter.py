@@ -1,0 +1,146 @@
+"""Checks what was asked for, tries each branch, and writes the files."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import Launch
+from graphdebug.core.text import listing, one_line
+from graphdebug.debugger.export.providers import provider_variables
+from graphdebug.debugger.export.recordings import Recordings, recordings_path, write_whole
+from graphdebug.debugger.export.source import file_text, name_for
+from graphdebug.debugger.export.trial import Case, case_of
+from graphdebug.debugger.loading.targets import resolve_target
+from graphdebug.debugger.tally import tally_of
+from graphdebug.debugger.wording import describe_status
+from graphdebug.store.database import StoreError
+from graphdebug.store.model import Ref
+from graphdebug.store.store import Store
+
+
+@dataclass(slots=True)
+class Exported:
+    file: Path
+    recordings: Path | None = None
+    tests: dict[Ref, str] = field(default_factory=dict)
+    """The test of each branch, by name."""
+    skipped: dict[Ref, str] = field(default_factory=dict)
+    """Why each of the others has none."""
+
+
+class Exporter:
+    """Made by `prepare`, which runs nothing. Show `effects` to the user, and then `run` it."""
+
+    def __init__(self, store: Store, file: Path) -> None:
+        self.branches: list[Ref] = []
+        self.effects: list[str] = []
+        """What the branches did outside their state, and will do again: a printable line each."""
+        self._store, self._result = store, Exported(file)
+        self._named: set[Ref] = set()
+        self._trial: asyncio.Task[Case] | None = None
+        self.was_stopped = False
+
+    @classmethod
+    async def prepare(
+        cls, store: Store, refs: Sequence[str], file: Path, *, overwrite: bool = False
+    ) -> Self:
+        """A run's number stands for its finished branches. Any other REF must be exportable."""
+        _check_destination(file, overwrite)
+        exporter = cls(store, file)
+        for text in refs:
+            ref = await store.resolve(text)
+            if text.isdecimal():
+                wanted = [branch.ref for branch in (await store.run(ref.run)).branches]
+            else:
+                wanted = [ref]
+                exporter._named.add(ref)
+            for each in wanted:
+                await exporter._add(each)
+        if not exporter.branches:
+            raise exporter._nothing_to_export()
+        return exporter
+
+    async def run(self, on_progress: Callable[[Ref], None] = lambda ref: None) -> Exported:
+        """Run each branch again, and write the tests. `on_progress` hears of each beforehand."""
+        cases: dict[str, tuple[Launch, Case]] = {}
+        recordings = Recordings()
+        for ref in self.branches:
+            launch = (await self._store.run(ref.run)).launch
+            if self.was_stopped:
+                self._result.skipped[ref] = "the export was stopped"
+                continue
+            on_progress(ref)
+            if tried := await self._try(ref, launch):
+                case, variables = tried
+                name = name_for(case, cases)
+                cases[name], self._result.tests[ref] = (launch, case), f"test_{name}"
+                if case.takes:
+                    recordings.takes[name] = case.takes
+                    recordings.variables = sorted({*recordings.variables, *variables})
+        if not cases:
+            if self.was_stopped:
+                return self._result
+            raise self._nothing_to_export()
+        text = file_text(cases, self._result.file.absolute())
+        if recordings.takes:
+            self._result.recordings = recordings_path(self._result.file)
+            recordings.write(self._result.recordings)
+        write_whole(self._result.file, text)
+        return self._result
+
+    def stop(self) -> None:
+        """End `run` soon. It still writes the tests that are ready."""
+        self.was_stopped = True
+        if self._trial:
+            self._trial.cancel()
+
+    async def _add(self, ref: Ref) -> None:
+        history = self._store.history(ref.run)
+        tip = await history.moment(ref.branch)
+        if tip.checkpoint.status != "done":
+            self._skip(ref, f"it is {describe_status(tip.checkpoint)}. Finish it first")
+        elif ref not in self.branches:
+            self.branches.append(ref)
+            events = (event for _, event in await history.events(ref.branch))
+            lines = [f"{e.node}: tool {e.data['name']}" for e in events if e.kind == "tool"]
+            effects = tally_of(tip).effects
+            lines += [f"{node}: {effect}" for node in effects for effect in effects[node]]
+            self.effects = list(dict.fromkeys([*self.effects, *map(one_line, lines)]))
+
+    async def _try(self, ref: Ref, launch: Launch) -> tuple[Case, list[str]] | None:
+        history = self._store.history(ref.run)
+        try:
+            environment = resolve_target(launch.target, Path(launch.folder)).environment()
+            variables = provider_variables(environment) if await history.calls(ref.branch) else []
+            self._trial = asyncio.create_task(case_of(history, ref.branch, launch, variables))
+            return await self._trial, variables
+        except asyncio.CancelledError:
+            if not self.was_stopped:
+                raise
+            self._result.skipped[ref] = "the export was stopped"
+        except StoreError:
+            raise
+        except UsageError as error:
+            self._skip(ref, error.message, error.traceback)
+        return None
+
+    def _skip(self, ref: Ref, reason: str, traceback: str = "") -> None:
+        if ref in self._named:
+            raise UsageError(f"{ref} can't be exported: {reason}", traceback)
+        self._result.skipped[ref] = reason
+
+    def _nothing_to_export(self) -> UsageError:
+        (ref, reason), *others = self._result.skipped.items()
+        rest = f". Nor can {listing(str(other) for other, _ in others[:5])}" if others else ""
+        return UsageError(f"{ref} can't be exported: {reason}{rest}")
+
+
+def _check_destination(file: Path, overwrite: bool) -> None:
+    if file.suffix != ".py" or file.is_dir():
+        raise UsageError(f"{file} is not a Python file. Name one such as tests/test_flow.py")
+    for path in (file, recordings_path(file)):
+        if path.exists() and not overwrite:
+            raise UsageError(f"{path} exists. Name another file, or replace it with --force")

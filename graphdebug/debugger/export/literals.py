@@ -1,0 +1,80 @@
+"""Values as Python source, laid out as a formatter would. Whatever they hold stays data."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from graphdebug.core.values import Json
+from graphdebug.debugger.export.patterns import Wildcard, has_wildcard
+
+WIDTH = 88
+INDENT = "    "
+
+Item = tuple[str, Json]
+"""A value, after what leads it: `"key": `, `name=` or nothing."""
+
+
+class Code(str):
+    """An expression of our own, which is written as it is."""
+
+
+def call(depth: int, opening: str, items: Sequence[Item], closing: str = ")") -> list[str]:
+    """The lines of a call or a collection: one if it fits and needs no comment, else an item on each."""
+    margin = INDENT * depth
+    if not any(has_wildcard(value) for _, value in items):
+        line = f"{margin}{opening}{', '.join(lead + _flat(v) for lead, v in items)}{closing}"
+        if _cells(line) <= WIDTH or not items:
+            return [line]
+    inner = (line for lead, value in items for line in _item(depth + 1, lead, value))
+    return [margin + opening, *inner, margin + closing]
+
+
+def _item(depth: int, lead: str, value: Json) -> list[str]:
+    if isinstance(value, dict):
+        return call(depth, f"{lead}{{", [(f"{quoted(k)}: ", v) for k, v in value.items()], "},")
+    if isinstance(value, list):
+        return call(depth, f"{lead}[", [("", item) for item in value], "],")
+    margin = INDENT * depth
+    line = f"{margin}{lead}{_flat(value)},"
+    if isinstance(value, Wildcard):
+        return [f"{line}  # {value.why}"]
+    if _cells(line) <= WIDTH or type(value) is not str:
+        return [line]
+    pieces = _pieces(value, max(WIDTH - len(margin + INDENT), 20))
+    return [f"{margin}{lead}(", *(margin + INDENT + quoted(p) for p in pieces), f"{margin}),"]
+
+
+def _flat(value: Json) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{quoted(key)}: {_flat(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flat, value))}]"
+    if isinstance(value, str):
+        return value if isinstance(value, Code) else quoted(value)
+    return repr(value).replace("e+", "e")
+
+
+def quoted(text: str) -> str:
+    quote = "'" if text.count('"') > text.count("'") else '"'
+    return quote + "".join(_escaped(character, quote) for character in text) + quote
+
+
+def _escaped(character: str, quote: str) -> str:
+    return f"\\{quote}" if character == quote else repr(character)[1:-1]
+
+
+def _pieces(text: str, width: int) -> Iterator[str]:
+    """Breaks after each newline, and between words where a line is full."""
+    piece = ""
+    for word in re.findall(rf"\S{{1,{width // 4}}} ?\n*|\s", text):
+        if piece and (piece.endswith("\n") or _cells(quoted(piece + word)) > width):
+            yield piece
+            piece = ""
+        piece += word
+    yield piece
+
+
+def _cells(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

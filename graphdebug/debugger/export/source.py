@@ -1,0 +1,132 @@
+"""The text of a test file."""
+
+import os
+import re
+import textwrap
+import unicodedata
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from graphdebug.core.checkpoints import Change
+from graphdebug.core.launch import Launch
+from graphdebug.core.paths import MISSING, format_path
+from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, quoted
+from graphdebug.debugger.export.patterns import has_wildcard
+from graphdebug.debugger.export.trial import Act, Case
+from graphdebug.debugger.loading.launches import new_launch
+from graphdebug.debugger.loading.targets import resolve_target
+from graphdebug.debugger.options import Overrides
+
+_MAX_NAME = 64
+
+
+def name_for(case: Case, taken: Collection[str]) -> str:
+    """After its decisions, as in `rejected_then_approved`."""
+    name = "_then_".join(_slug(label) or "answered" for label in case.labels) or "no_decisions"
+    name = name if len(name) <= _MAX_NAME else name.replace("_then_", "_")[:_MAX_NAME].rstrip("_")
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 2))
+    return name if name not in taken else next(n for n in numbered if n not in taken)
+
+
+def _slug(label: str) -> str:
+    plain = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode()
+    return "_".join(re.findall("[a-z0-9]+", plain.lower()))
+
+
+def file_text(cases: dict[str, tuple[Launch, Case]], test_file: Path) -> str:
+    graphs: dict[str, str] = {}
+    loads: list[str] = []
+    tests: list[str] = []
+    for name, (launch, case) in cases.items():
+        arguments = _loading(launch, test_file.parent)
+        if (key := repr(arguments)) not in graphs:
+            graphs[key] = f"graph_{len(graphs) + 1}" if graphs else "graph"
+            loads += call(0, f"{graphs[key]} = GraphUnderTest(", arguments)
+        tests += ["", "", *_test(name, graphs[key], case)]
+    body = loads + tests
+    acts = [act for _, case in cases.values() for act in case.acts]
+    names = "ANY, " * any(has_wildcard([act.question, act.state]) for act in acts)
+    head = [
+        '"""Exported by graphdebug. Model calls are replayed, and tools really run."""',
+        "",
+        f"from graphdebug.testing import {names}GraphUnderTest",
+        "",
+    ]
+    # How a formatter lays out long text depends on its line length, so it is told to leave it.
+    if any(len(line) > WIDTH or line.endswith((": (", "=(", "  (")) for line in body):
+        head.append("# fmt: off")
+    return "\n".join([*head, *body, ""])
+
+
+def _loading(launch: Launch, tests: Path) -> list[Item]:
+    """Every path is relative, so that the project can be moved."""
+    folder, target = Path(launch.folder), launch.target
+    resolved = resolve_target(target, folder)
+    where = resolved.location
+    if where.file and not Path(where.file).is_relative_to(folder):
+        folder = Path(where.root)
+    if where.file or os.path.isabs(target):
+        path, colon, name = os.path.expanduser(target).partition(":")
+        target = os.path.relpath(os.path.join(launch.folder, path), folder) + colon + name
+    items: list[Item] = [("", target), ("", Code("__file__"))]
+    relative = os.path.relpath(folder.resolve(), tests.resolve())
+    python = launch.python
+    if resolved.is_sample or python == new_launch(target, Overrides(), folder).python:
+        python = ""
+    elif python and Path(python).is_relative_to(folder):
+        python = os.path.relpath(python, folder)
+    options = {
+        "folder": "" if resolved.is_sample or relative == "." else relative,
+        "python": python,
+        "model": launch.model,
+        "config": launch.config,
+    }
+    items += [(f"{name}=", value) for name, value in options.items() if value]
+    return items if launch.context is None else [*items, ("context=", launch.context)]
+
+
+def _test(name: str, graph: str, case: Case) -> Iterator[str]:
+    yield f"def test_{name}():"
+    for node in dict.fromkeys(take.node for take in case.takes if take.is_loose):
+        remark = f"The prompt of {quoted(node)} differs between runs, so its reply is matched by"
+        lead = f"{INDENT}# "
+        yield from textwrap.wrap(
+            f"{remark} node and occurrence.", WIDTH, initial_indent=lead, subsequent_indent=lead
+        )
+    first, *rest = case.acts
+    recording: list[Item] = [("recording=", name)] if case.takes else []
+    opening = [("", first.leg.move.input), *recording, *_steps(first)]
+    yield from call(1, f"with {graph}.run(", opening, ") as run:")
+    yield from _expectations(first)
+    for act in rest:
+        yield from _move(act)
+        yield from _expectations(act)
+
+
+def _move(act: Act) -> Iterator[str]:
+    move = act.leg.move
+    if decision := move.decision:
+        question = [("", decision.interrupt.path), ("", act.question)]
+        yield from call(2, "run.expect_question(", question)
+        method, value = "answer", decision.answer
+    elif move.changes:
+        method, value = "edit", {_path_of(change): change.value for change in move.changes}
+    else:
+        method, value = "send", move.input
+    yield ""
+    yield from call(2, f"run.{method}(", [("", value), *_steps(act)])
+
+
+def _expectations(act: Act) -> Iterator[str]:
+    if act.leg.path:
+        yield from call(2, "run.expect_path(", [("", node) for node in act.leg.path])
+    if act.state is not MISSING:
+        yield from call(2, "run.expect_done(", [("", act.state)])
+
+
+def _steps(act: Act) -> list[Item]:
+    return [] if act.leg.steps is None else [("steps=", act.leg.steps)]
+
+
+def _path_of(change: Change) -> str:
+    return ("/" if change.scope == "" else "") + format_path(change.path, change.scope)

@@ -1,0 +1,108 @@
+"""What a failing test says."""
+
+from collections.abc import Sequence
+
+from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.paths import MISSING, format_path
+from graphdebug.core.text import brief, listing, one_line, plural, printable
+from graphdebug.core.values import Json
+from graphdebug.debugger.differences import Difference, differences, word_differences
+from graphdebug.debugger.export.patterns import Wildcard
+from graphdebug.debugger.export.tape import Tape
+from graphdebug.debugger.wording import describe_status
+
+RECORD_VARIABLE = "GRAPHDEBUG_RECORD"
+
+_MAX_DIFFERENCES = 10
+_MAX_NODES = 12
+_CONTEXT = 60
+
+
+def after(path: Sequence[str]) -> str:
+    return f"after {one_line(path[-1])}" if path else "at its start"
+
+
+def left_path(expected: list[str], path: list[str], at: Checkpoint, tape: Tape) -> str:
+    pairs = enumerate(zip(expected, path, strict=False))
+    shared = next((i for i, (a, b) in pairs if a != b), min(len(expected), len(path)))
+    wanted = one_line(expected[shared]) if shared < len(expected) else "no more nodes"
+    if shared < len(path):
+        instead = f"ran {one_line(path[shared])}"
+    elif at.failure and expected[shared] in at.failure.node.split(", "):
+        return failed(at, tape)  # It was on the path when it failed.
+    elif at.failure:
+        instead = f"went to {one_line(at.failure.node)}"
+    else:
+        instead = f"is {describe_status(at)}"
+    lines = [
+        f"the run left the expected path {after(path[:shared])}: expected {wanted}, but it {instead}",
+        f"  expected: {_route(expected, shared)}",
+        f"  ran:      {_route(path, shared)}",
+    ]
+    return "\n".join([*lines, failed(at, tape)] if at.failure else lines)
+
+
+def not_at(wanted: str, path: list[str], at: Checkpoint, tape: Tape) -> str:
+    line = f"expected {one_line(wanted)} {after(path)}, but the run is {describe_status(at)}"
+    return f"{line}\n{failed(at, tape)}" if at.failure else line
+
+
+def runaway(path: list[str], limit: int) -> str:
+    nodes = listing(map(one_line, dict.fromkeys(path[-_MAX_NODES:])))
+    return f"the run was still going after {plural(limit, 'step')}, round {nodes}"
+
+
+def failed(at: Checkpoint, tape: Tape) -> str:
+    if not tape.miss:
+        return printable(f"{at.failure}\n{at.failure.traceback}".strip()) if at.failure else ""
+    call, due = tape.miss.call, tape.miss.due
+    node = one_line(call.node)
+    if due is None:
+        return (
+            f"{node} made a model call that was not recorded. To record it, give run() a"
+            f" recording=NAME and run the test with {RECORD_VARIABLE}=1"
+        )
+    changes = differing(
+        f"the prompt of {node} has changed", list(differences(due.request, call.request))
+    )
+    return f"{changes}\nIf it was meant to, record again: run the test with {RECORD_VARIABLE}=1"
+
+
+def differing(heading: str, found: list[Difference]) -> str:
+    lines = [f"{one_line(heading)}:"]
+    for difference in found[:_MAX_DIFFERENCES]:
+        lines.append(
+            f"  {one_line(format_path(difference.path)) or 'value'}: {_change(difference)}"
+        )
+    if len(found) > _MAX_DIFFERENCES:
+        lines.append(f"  and {len(found) - _MAX_DIFFERENCES} more")
+    return "\n".join(lines)
+
+
+def _change(difference: Difference) -> str:
+    old, new = difference.left, difference.right
+    if not (isinstance(old, str) and isinstance(new, str)) or len(old + new) < _CONTEXT:
+        return f"expected {_shown(old)}, got {_shown(new)}"
+    marks = {"left": "[-{}-]", "right": "{{+{}+}}"}
+    pieces = (
+        marks[side].format(text) if side in marks else _elided(text)
+        for side, text in word_differences(old, new)
+    )
+    return one_line("".join(pieces), 1_000)
+
+
+def _elided(text: str) -> str:
+    return text if len(text) <= 2 * _CONTEXT else f"{text[:_CONTEXT]}…{text[-_CONTEXT:]}"
+
+
+def _shown(value: Json) -> str:
+    if value is MISSING:
+        return "nothing"
+    return "any value" if isinstance(value, Wildcard) else brief(value)
+
+
+def _route(path: list[str], around: int) -> str:
+    start = max(around - _MAX_NODES // 2, 0)
+    nodes = [one_line(node, 60) for node in path[start : start + _MAX_NODES]]
+    more = ["…"] if start + _MAX_NODES < len(path) else []
+    return " → ".join([*(["…"] if start else []), *nodes, *more]) or "nothing"

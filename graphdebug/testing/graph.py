@@ -1,0 +1,139 @@
+"""Starts a graph for a test, and tidies up after it."""
+
+import contextlib
+import dataclasses
+import fcntl
+import os
+import shlex
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Event
+from graphdebug.core.launch import Launch
+from graphdebug.core.text import printable
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.export.playback import Playback
+from graphdebug.debugger.export.providers import provider_variables
+from graphdebug.debugger.export.recordings import Recordings, recordings_path
+from graphdebug.debugger.export.tape import Tape, take_of
+from graphdebug.debugger.listener import Listener
+from graphdebug.debugger.loading.launches import new_launch
+from graphdebug.debugger.loading.targets import resolve_target
+from graphdebug.debugger.options import Overrides
+from graphdebug.testing.background import Background
+from graphdebug.testing.explanations import RECORD_VARIABLE
+from graphdebug.testing.run import Run
+
+
+class GraphUnderTest:
+    def __init__(
+        self,
+        target: str,
+        test_file: str | os.PathLike[str],
+        *,
+        folder: str = ".",
+        python: str = "",
+        model: str = "",
+        config: Json = None,
+        context: Json = None,
+    ) -> None:
+        """`target` and the options are as on the command line, when that is given in `folder`.
+
+        Pass `__file__` as `test_file`: `folder` starts from it, and recordings are kept beside it.
+        """
+        test_file = Path(test_file).resolve()
+        self._target = target
+        self._folder = (test_file.parent / folder).resolve()
+        self._recordings = recordings_path(test_file)
+        python = str(self._folder / python) if os.sep in python else python
+        self._overrides = Overrides(python, model, config, context)
+
+    @contextlib.contextmanager
+    def run(
+        self, input: Json = None, *, recording: str = "", steps: int | None = None
+    ) -> Iterator[Run]:
+        """Start a run, and take it to its first question or its end.
+
+        `recording` names the model calls to replay. With no `input`, the graph gets its default.
+        """
+        __tracebackhide__ = True
+        with contextlib.closing(Background()) as background:
+            playback, tape = background.wait_for(self._open(recording))
+            try:
+                run = Run(playback, tape, background)
+                run.send(input, steps=steps)
+                yield run
+                run.expect_no_failure()
+            except Exception as error:
+                if playback.session.has_started:
+                    error.add_note(f"Open this run: {background.wait_for(_saved(playback))}")
+                raise
+            finally:
+                try:
+                    if tape.mode == "record":
+                        background.wait_for(self._keep(recording, playback, tape))
+                finally:
+                    background.wait_for(playback.close())
+
+    async def _open(self, recording: str) -> tuple[Playback, Tape]:
+        recordings = Recordings.read(self._recordings)
+        records = bool(recording) and os.environ.get(RECORD_VARIABLE, "") not in ("", "0")
+        tape = Tape(recordings.takes.get(recording, []), "record" if records else "replay")
+        launch = new_launch(self._target, self._overrides, self._folder)
+        recorded_model = recordings.model if recording else ""
+        model = (launch.model if records else self._overrides.model) or recorded_model
+        launch = dataclasses.replace(launch, model=model)
+        variables = recordings.variables if recording else []
+        return await Playback.open(launch, tape, variables, _Printer()), tape
+
+    async def _keep(self, recording: str, playback: Playback, tape: Tape) -> None:
+        """Store the calls even if the test failed: a new reply often changes what it expects."""
+        session = playback.session
+        if not session.has_started or session.head.checkpoint.failure:
+            return
+        loose = [tape.heard[index] for index in tape.heard if tape.takes[index].is_loose]
+        takes = [
+            take_of(call, is_loose=any(same(call.request, request) for request in loose))
+            for call in await session.history.calls(session.branch)
+        ]
+        with _locked(self._recordings.parent):
+            recordings = Recordings.read(self._recordings)
+            recordings.takes[recording] = takes
+            recordings.model = session.launch.model
+            recordings.variables = sorted({*recordings.variables, *_variables(session.launch)})
+            recordings.write(self._recordings)
+
+
+class _Printer(Listener):
+    """Passes on what the graph prints, which pytest shows when a test fails."""
+
+    def on_event(self, event: Event) -> None:
+        if event.kind == "print":
+            print(printable(event.data["text"]))
+
+
+def _variables(launch: Launch) -> list[str]:
+    return provider_variables(resolve_target(launch.target, Path(launch.folder)).environment())
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Tests of one file may be recording in several processes."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+async def _saved(playback: Playback) -> str:
+    """The command that opens a copy of the run."""
+    try:
+        path = Path(tempfile.mkdtemp(prefix="graphdebug-"), "runs.db")
+        await playback.save_as(path)
+    except (OSError, UsageError) as error:
+        return f"it could not be saved ({error})"
+    return f"graphdebug open {playback.session.ref} --db {shlex.quote(str(path))}"

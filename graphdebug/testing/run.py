@@ -1,0 +1,148 @@
+"""A run in a test: what it can be told, and what can be expected of it."""
+
+import copy
+from collections.abc import Mapping
+
+from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, Status
+from graphdebug.core.paths import MISSING, parse_path
+from graphdebug.core.values import Json
+from graphdebug.debugger.export.patterns import ANY, matches, mismatches
+from graphdebug.debugger.export.playback import Playback
+from graphdebug.debugger.export.tape import Tape
+from graphdebug.debugger.forms import accept, form_for
+from graphdebug.debugger.inputs import input_for
+from graphdebug.debugger.report import output_at
+from graphdebug.debugger.typed import Typed
+from graphdebug.testing import explanations
+from graphdebug.testing.background import Background
+
+
+class Run:
+    """Each move runs the graph until it asks, ends or fails; with `steps`, for that many only."""
+
+    def __init__(self, playback: Playback, tape: Tape, background: Background) -> None:
+        self._playback, self._session = playback, playback.session
+        self._tape, self._wait_for = tape, background.wait_for
+        self._before_move = 0
+        """How long the path was before the last move."""
+        self._question: Interrupt | None = None
+        self._expects_failure = False
+
+    @property
+    def status(self) -> Status:
+        return self._checkpoint.status
+
+    @property
+    def state(self) -> dict[str, Json]:
+        return copy.deepcopy(self._session.head.state)
+
+    @property
+    def output(self) -> str | None:
+        """The graph's last reply, once it is done."""
+        return output_at(self._session.head)
+
+    @property
+    def path(self) -> list[str]:
+        """The nodes that have finished, from the start of the run."""
+        return self._wait_for(self._session.history.path(self._session.branch))
+
+    def send(self, input: Json, *, steps: int | None = None) -> None:
+        """Start the next turn. Text becomes a user message, or fills the one text field."""
+        __tracebackhide__ = True
+        if self._session.has_started:
+            self.expect_done()
+        self._wait_for(self._start(input))
+        self._go(steps)
+
+    def answer(self, value: Json, *, steps: int | None = None) -> None:
+        """Answer the question last expected, else the first. A bare value fills a form."""
+        __tracebackhide__ = True
+        if not self._checkpoint.interrupts:
+            raise self._off_course("a question")
+        self._wait_for(self._decide(self._question or self._checkpoint.interrupts[0], value))
+        self._go(steps)
+
+    def edit(self, values: Mapping[str, Json], *, steps: int | None = None) -> None:
+        """Set values by their paths, as in `{"order.items[0].price": 5}`."""
+        __tracebackhide__ = True
+        self.expect_no_failure()
+        self._wait_for(self._set(values))
+        self._go(steps)
+
+    def expect_path(self, *nodes: str) -> None:
+        """Exactly these nodes have finished since the last input, answer or edit."""
+        __tracebackhide__ = True
+        path = self.path
+        expected = [*path[: self._before_move], *nodes]
+        if path != expected:
+            raise AssertionError(
+                explanations.left_path(expected, path, self._checkpoint, self._tape)
+            )
+
+    def expect_question(self, node: str, payload: Json = ANY) -> Json:
+        """`node` is waiting with this payload, which is returned. The next answer goes to it."""
+        __tracebackhide__ = True
+        asked = [each for each in self._checkpoint.interrupts if node in (each.path, each.node)]
+        if not asked:
+            raise self._off_course(f"a question from {node}")
+        self._question = next((each for each in asked if matches(payload, each.payload)), None)
+        if self._question is None:
+            closest = min((list(mismatches(payload, each.payload)) for each in asked), key=len)
+            raise AssertionError(explanations.differing(f"{node} asked something else", closest))
+        return copy.deepcopy(self._question.payload)
+
+    def expect_done(self, state: Mapping[str, Json] | None = None) -> None:
+        """The turn is over, and the state has these values. Its other keys are not looked at."""
+        __tracebackhide__ = True
+        if self.status != "done":
+            raise self._off_course("the end")
+        self.expect_state(state or {})
+
+    def expect_state(self, state: Mapping[str, Json]) -> None:
+        __tracebackhide__ = True
+        actual = {key: self._session.head.state.get(key, MISSING) for key in state}
+        if found := list(mismatches(dict(state), actual)):
+            heading = f"the state differs {explanations.after(self.path)}"
+            raise AssertionError(explanations.differing(heading, found))
+
+    def expect_failure(self, node: str, message: str = "") -> None:
+        """`node` failed, with `message` in its error. Any other failure fails the test."""
+        __tracebackhide__ = True
+        failure = self._checkpoint.failure
+        if not (failure and failure.node == node and message in failure.message):
+            raise self._off_course(f"{node} to fail" + (f" with {message!r}" if message else ""))
+        self._expects_failure = True
+
+    def expect_no_failure(self) -> None:
+        __tracebackhide__ = True
+        if self._checkpoint.failure and not self._expects_failure:
+            raise AssertionError(explanations.failed(self._checkpoint, self._tape))
+
+    @property
+    def _checkpoint(self) -> Checkpoint:
+        return self._session.head.checkpoint
+
+    def _off_course(self, wanted: str) -> AssertionError:
+        return AssertionError(explanations.not_at(wanted, self.path, self._checkpoint, self._tape))
+
+    def _go(self, steps: int | None) -> None:
+        __tracebackhide__ = True
+        self._question, self._expects_failure = None, False
+        history, step = self._session.history, self._checkpoint.step
+        self._before_move = len(self._wait_for(history.path(self._session.branch, step - 1)))
+        halt = self._wait_for(self._playback.go(steps))
+        if halt.reason == "limit" and steps is None:
+            raise AssertionError(explanations.runaway(self.path, self._session.options.max_steps))
+
+    async def _start(self, value: Json) -> None:
+        await self._session.start(
+            input_for(self._playback.graph, None if value is None else Typed(value))
+        )
+
+    async def _decide(self, interrupt: Interrupt, value: Json) -> None:
+        accepted = accept(form_for(interrupt, self._playback.graph), Typed(value), interrupt.node)
+        await self._session.answer(interrupt.id, accepted.value)
+
+    async def _set(self, values: Mapping[str, Json]) -> None:
+        places = [(*parse_path(text), value) for text, value in values.items()]
+        await self._session.edit([Change(path, value, scope) for scope, path, value in places])
