@@ -35,7 +35,8 @@ def left_path(expected: list[str], path: list[str], at: Checkpoint, tape: Tape) 
     else:
         instead = f"is {describe_status(at)}"
     lines = [
-        f"the run left the expected path {after(path[:shared])}: expected {wanted}, but it {instead}",
+        f"the run left the expected path {after(path[:shared])}:"
+        f" expected {wanted}, but it {instead}",
         f"  expected: {_route(expected, shared)}",
         f"  ran:      {_route(path, shared)}",
     ]

@@ -38,13 +38,15 @@ class GraphUnderTest:
         model: str = "",
         config: Json = None,
         context: Json = None,
+        session: str = "",
     ) -> None:
         """`target` and the options are as on the command line, when that is given in `folder`.
 
         Pass `__file__` as `test_file`: `folder` starts from it, and recordings are kept beside it.
+        `session` is the session or thread id that the graph sees. By default each run has its own.
         """
         test_file = Path(test_file).resolve()
-        self._target = target
+        self._target, self._session = target, session
         self._folder = (test_file.parent / folder).resolve()
         self._recordings = recordings_path(test_file)
         python = str(self._folder / python) if os.sep in python else python
@@ -84,7 +86,7 @@ class GraphUnderTest:
         launch = new_launch(self._target, self._overrides, self._folder)
         recorded_model = recordings.model if recording else ""
         model = (launch.model if records else self._overrides.model) or recorded_model
-        launch = dataclasses.replace(launch, model=model)
+        launch = dataclasses.replace(launch, model=model, session=self._session or launch.session)
         variables = recordings.variables if recording else []
         return await Playback.open(launch, tape, variables, _Printer()), tape
 

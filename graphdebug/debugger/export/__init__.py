@@ -1,4 +1,4 @@
-"""Writes branches as pytest tests. What those tests run on is here too, for export runs it first."""
+"""Writes branches as pytest tests. What they run on is here too, since export tries them."""
 
 from graphdebug.debugger.export.exporter import Exported, Exporter
 

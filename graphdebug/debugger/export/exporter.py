@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Self
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.export.providers import provider_variables
 from graphdebug.debugger.export.recordings import Recordings, recordings_path, write_whole
@@ -65,18 +64,17 @@ class Exporter:
 
     async def run(self, on_progress: Callable[[Ref], None] = lambda ref: None) -> Exported:
         """Run each branch again, and write the tests. `on_progress` hears of each beforehand."""
-        cases: dict[str, tuple[Launch, Case]] = {}
+        cases: dict[str, Case] = {}
         recordings = Recordings()
         for ref in self.branches:
-            launch = (await self._store.run(ref.run)).launch
             if self.was_stopped:
                 self._result.skipped[ref] = "the export was stopped"
                 continue
             on_progress(ref)
-            if tried := await self._try(ref, launch):
+            if tried := await self._try(ref):
                 case, variables = tried
                 name = name_for(case, cases)
-                cases[name], self._result.tests[ref] = (launch, case), f"test_{name}"
+                cases[name], self._result.tests[ref] = case, f"test_{name}"
                 if case.takes:
                     recordings.takes[name] = case.takes
                     recordings.variables = sorted({*recordings.variables, *variables})
@@ -110,8 +108,8 @@ class Exporter:
             lines += [f"{node}: {effect}" for node in effects for effect in effects[node]]
             self.effects = list(dict.fromkeys([*self.effects, *map(one_line, lines)]))
 
-    async def _try(self, ref: Ref, launch: Launch) -> tuple[Case, list[str]] | None:
-        history = self._store.history(ref.run)
+    async def _try(self, ref: Ref) -> tuple[Case, list[str]] | None:
+        history, launch = self._store.history(ref.run), (await self._store.run(ref.run)).launch
         try:
             environment = resolve_target(launch.target, Path(launch.folder)).environment()
             variables = provider_variables(environment) if await history.calls(ref.branch) else []

@@ -19,7 +19,7 @@ class Code(str):
 
 
 def call(depth: int, opening: str, items: Sequence[Item], closing: str = ")") -> list[str]:
-    """The lines of a call or a collection: one if it fits and needs no comment, else an item on each."""
+    """A call or a collection: on one line if it fits and has no comment, else an item a line."""
     margin = INDENT * depth
     if not any(has_wildcard(value) for _, value in items):
         line = f"{margin}{opening}{', '.join(lead + _flat(v) for lead, v in items)}{closing}"

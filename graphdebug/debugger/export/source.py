@@ -33,18 +33,18 @@ def _slug(label: str) -> str:
     return "_".join(re.findall("[a-z0-9]+", plain.lower()))
 
 
-def file_text(cases: dict[str, tuple[Launch, Case]], test_file: Path) -> str:
+def file_text(cases: dict[str, Case], test_file: Path) -> str:
     graphs: dict[str, str] = {}
     loads: list[str] = []
     tests: list[str] = []
-    for name, (launch, case) in cases.items():
-        arguments = _loading(launch, test_file.parent)
+    for name, case in cases.items():
+        arguments = _loading(case.launch, test_file.parent)
         if (key := repr(arguments)) not in graphs:
             graphs[key] = f"graph_{len(graphs) + 1}" if graphs else "graph"
             loads += call(0, f"{graphs[key]} = GraphUnderTest(", arguments)
         tests += ["", "", *_test(name, graphs[key], case)]
     body = loads + tests
-    acts = [act for _, case in cases.values() for act in case.acts]
+    acts = [act for case in cases.values() for act in case.acts]
     names = "ANY, " * any(has_wildcard([act.question, act.state]) for act in acts)
     head = [
         '"""Exported by graphdebug. Model calls are replayed, and tools really run."""',
@@ -80,6 +80,7 @@ def _loading(launch: Launch, tests: Path) -> list[Item]:
         "python": python,
         "model": launch.model,
         "config": launch.config,
+        "session": launch.session,
     }
     items += [(f"{name}=", value) for name, value in options.items() if value]
     return items if launch.context is None else [*items, ("context=", launch.context)]

@@ -39,6 +39,8 @@ class Act:
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    launch: Launch
+    """Its session is "" unless the test must use the same one."""
     labels: list[str]
     acts: list[Act]
     takes: list[Take]
@@ -48,6 +50,9 @@ async def case_of(history: History, branch: int, launch: Launch, variables: list
     """It raises UsageError, with the reason, for a branch that would not make a sound test."""
     stored = await script_of(history, branch)
     takes = [take_of(call) for call in await history.calls(branch)]
+    shown = [[leg.end.state, leg.end.checkpoint.interrupts] for leg in stored]
+    if launch.session[:8] not in repr([shown, takes]):
+        launch = dataclasses.replace(launch, session="")
     first, first_requests = stored, dict(enumerate(take.request for take in takes))
     second, requests = await _run_again(stored, stored, takes, launch, variables)
     if tally_of(stored[-1].end).versions != tally_of(second[-1].end).versions:
@@ -65,7 +70,7 @@ async def case_of(history: History, branch: int, launch: Launch, variables: list
             raise UsageError(
                 f"the code has changed since, and so has {one_line(take.node)}'s prompt"
             )
-    return Case(await _labels(history, stored), acts, takes)
+    return Case(launch, await _labels(history, stored), acts, takes)
 
 
 async def _run_again(
@@ -74,7 +79,7 @@ async def _run_again(
     # A time in whole seconds only shows as one if the clock has moved on.
     await asyncio.sleep(min(last[-1].end.checkpoint.time + _CLOCK_TICK - time.time(), _CLOCK_TICK))
     tape = Tape(takes, "survey")
-    launch = dataclasses.replace(launch, session=str(uuid.uuid4()))
+    launch = dataclasses.replace(launch, session=launch.session or str(uuid.uuid4()))
     playback = await Playback.open(launch, tape, variables)
     try:
         return await perform(script, playback), tape.heard
