@@ -1,17 +1,16 @@
 """Picks the graph in a module: a builder, a compiled graph, or what a factory makes."""
 
-import asyncio
 import contextlib
 import inspect
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing
-from graphdebug.engines.loop import shared_loop
+from graphdebug.engines.loop import run_on_loop
 from graphdebug.engines.registry import engine_for
 from graphdebug.engines.sources import source_of
 
@@ -92,17 +91,12 @@ def _factory_names(module: ModuleType) -> list[str]:
 def _made_by(factory: Callable[..., Any], name: str, launch: Launch) -> object:
     made = factory(**_arguments_for(factory, name, launch))
     if inspect.isawaitable(made):
-        made = _finished(made)
+        made = run_on_loop(made)
     if engine_for(made):
         return made
     if hasattr(made, "__aenter__"):
-        return _finished(_resources.enter_async_context(made))
+        return run_on_loop(_resources.enter_async_context(made))
     return _resources.enter_context(made) if hasattr(made, "__enter__") else made
-
-
-def _finished(awaitable: Awaitable[Any]) -> Any:
-    loop = shared_loop()
-    return loop.run_until_complete(asyncio.ensure_future(awaitable, loop=loop))
 
 
 def _arguments_for(factory: Callable[..., Any], name: str, launch: Launch) -> dict[str, Any]:

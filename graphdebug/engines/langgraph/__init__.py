@@ -1,0 +1,44 @@
+"""LangGraph, as an engine.
+
+It watches LangGraph's own loop: after each step it copies every running graph's channels, and
+those copies are the snapshot. To go on, it hands them back through a saver of its own.
+"""
+
+import sys
+from importlib.metadata import version
+from typing import Any
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import Launch, Location
+from graphdebug.engines.base import Engine, Host
+
+_MAJOR = 1
+
+
+def is_graph(value: object) -> bool:
+    classes = {(base.__module__.partition(".")[0], base.__name__) for base in type(value).__mro__}
+    return bool(classes & {("langgraph", "Pregel"), ("langgraph", "StateGraph")})
+
+
+def parts_of(graph: Any) -> list[object]:
+    _check_version()
+    from graphdebug.engines.langgraph.structure import parts_of
+
+    return parts_of(graph)
+
+
+def create(graph: Any, launch: Launch, location: Location, host: Host) -> Engine:
+    _check_version()
+    from graphdebug.engines.langgraph.engine import LangGraphEngine
+
+    return LangGraphEngine(graph, launch, location, host)
+
+
+def _check_version() -> None:
+    """This comes before any import of a private name, which another version may not have."""
+    installed = version("langgraph")
+    if not installed.startswith(f"{_MAJOR}."):
+        raise UsageError(
+            f"{sys.executable} has LangGraph {installed}, and graphdebug is tested with"
+            f' {_MAJOR}.x only. Install that there: pip install "langgraph>={_MAJOR},<{_MAJOR + 1}"'
+        )

@@ -1,0 +1,89 @@
+"""Edits a snapshot's values in place of `update_state`.
+
+That would make a new checkpoint, with new task and interrupt ids, and so lose answers and run
+finished nodes again. It would also send the value through the key's reducer.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from langgraph.graph.message import add_messages
+
+from graphdebug.core.checkpoints import Change
+from graphdebug.core.errors import UsageError
+from graphdebug.core.graph import END
+from graphdebug.core.paths import format_path
+from graphdebug.core.text import listing
+from graphdebug.engines.edits import edited, unknown_key
+from graphdebug.engines.failures import message_of
+from graphdebug.engines.langgraph import private
+from graphdebug.engines.langgraph.codec import encode
+from graphdebug.engines.langgraph.fitting import model_problem
+from graphdebug.engines.langgraph.heads import Head
+from graphdebug.engines.langgraph.snapshot import Snapshot
+from graphdebug.engines.langgraph.structure import Structure
+
+NO_STATE = "an @entrypoint keeps its values in local variables, so it has no state to edit"
+
+
+def apply_changes(snapshot: Snapshot, structure: Structure, changes: Sequence[Change]) -> None:
+    stateful = [head for head in snapshot.under_way() if END not in head.types and head.is_saved]
+    if not stateful:
+        raise UsageError(f"{NO_STATE}. Replay a decision instead")
+    for change in changes:
+        heads = [head for head in stateful if change.scope in (None, head.scope)]
+        if not heads:
+            running = listing(head.scope for head in stateful if head.scope)
+            raise UsageError(f"no subgraph {change.scope} is under way here. Under way: {running}")
+        holders = [head for head in heads if change.path[0] in head.types]
+        if not holders:
+            raise unknown_key(change, dict.fromkeys(key for head in heads for key in head.types))
+        for head in holders:
+            _apply(head, change, structure)
+
+
+def _apply(head: Head, change: Change, structure: Structure) -> None:
+    key, specs = str(change.path[0]), structure.specs.get(head.scope)
+    values = head.current_values(specs)
+    current, spec = values.get(key), specs and specs.get(key)
+    declared = spec.ValueType if spec else Any if current is None else type(current)
+    if len(change.path) == 1 and ("Message" in head.types[key] or "messages" in head.types[key]):
+        change = dataclasses.replace(change, value=_as_messages(change))
+    value = edited(current, change, declared)
+    graph = structure.graph_of(head)
+    problem = model_problem(graph, {**values, key: value})
+    if problem and problem != model_problem(graph, values):
+        raise UsageError(f"the state refuses that {format_path(change.path)}: {problem}")
+    versions = head.checkpoint["channel_versions"]
+    head.checkpoint = {**head.checkpoint, "channel_versions": {key: 1, **versions}}
+    head.values, head.shown = {**head.values, key: encode(value)}, None
+    if head.midway and key in head.midway["untracked"]:
+        untracked = {**head.midway["untracked"], key: [encode(value)]}
+        head.midway = {**head.midway, "untracked": untracked}
+    # A finished sibling's update is part of the value that was shown, and so was replaced.
+    head.writes = {
+        task_id: {
+            **task,
+            "writes": [[private.NO_WRITES, None] if w[0] == key else w for w in task["writes"]],
+        }
+        for task_id, task in head.writes.items()
+    }
+
+
+def _as_messages(change: Change) -> Any:
+    if not isinstance(change.value, list):
+        return change.value
+    shown = [
+        {key: value for key, value in item.items() if key != "tool_calls" or value}
+        if isinstance(item, dict)
+        else item
+        for item in change.value
+    ]
+    try:
+        return add_messages([], shown)
+    except Exception as error:
+        raise UsageError(
+            f"{change.path[0]} takes messages, and these are not ({message_of(error)})."
+            f" To change one, set its part, as in {change.path[0]}[0].content"
+        ) from None

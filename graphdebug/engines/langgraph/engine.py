@@ -1,0 +1,171 @@
+"""Makes moves on a LangGraph graph."""
+
+import asyncio
+import copy
+import dataclasses
+from typing import Any
+
+from langgraph.graph import StateGraph
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
+
+from graphdebug.core.checkpoints import Kind, Rest
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Event
+from graphdebug.core.graph import Graph, path_of
+from graphdebug.core.launch import Launch, Location
+from graphdebug.core.moves import Answer, Edit, Move, Start
+from graphdebug.core.text import listing
+from graphdebug.core.values import Json
+from graphdebug.engines.base import Abandoned, Host, Place
+from graphdebug.engines.failures import message_of
+from graphdebug.engines.langgraph import private
+from graphdebug.engines.langgraph.callbacks import Callbacks
+from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
+from graphdebug.engines.langgraph.execution import Execution
+from graphdebug.engines.langgraph.fitting import check_fit
+from graphdebug.engines.langgraph.inputs import Inputs
+from graphdebug.engines.langgraph.snapshot import Snapshot, SnapshotSaver
+from graphdebug.engines.langgraph.structure import Structure
+from graphdebug.engines.loop import run_on_loop, shared_loop
+
+
+class LangGraphEngine:
+    def __init__(self, graph: Any, launch: Launch, location: Location, host: Host) -> None:
+        self._graph = graph = _compiled(graph)
+        self._launch, self._host = launch, host
+        self._structure = Structure(graph)
+        self._inputs = Inputs(graph)
+        self._snapshot = Snapshot()
+        self._execution: Execution | None = None
+        self._is_sync = self._structure.is_plain_sync
+        self._store = graph.store or (InMemoryStore() if location.hosted else None)
+        self._context = _context_for(graph, launch.context)
+        # A streamed reply has other metadata, and a graph that reads that must not notice us.
+        if not self._structure.mentions("response_metadata"):
+            private.stream_tokens()
+
+    def describe(self) -> Graph:
+        structure, graph = self._structure, self._graph
+        has_state = hasattr(graph, "builder")
+        return Graph(
+            "langgraph",
+            graph.name if graph.name != "LangGraph" else "the graph",
+            tuple(structure.nodes.values()),
+            tuple(dict.fromkeys(structure.edges)),
+            structure.helpers,
+            self._inputs.schema(),
+            takes_messages=self._inputs.takes_messages,
+            limits={} if has_state else {"edit": NO_STATE},
+        )
+
+    def restore(self, snapshot: Json) -> None:
+        restored = Snapshot.from_json(snapshot)
+        for head in restored.under_way():
+            if graph := self._structure.graph_of(head):
+                check_fit(head, graph)
+        self._snapshot = restored
+
+    def move(self, move: Move) -> None:
+        match move:
+            case Start():
+                self._inputs.check(move.input)
+                if ignored := self._inputs.ignored(move.input):
+                    self._notify(f"the graph has no field {listing(ignored, 'or')}, and ignores it")
+                self._execute(copy.deepcopy(move.input), "input")
+                return
+            case Answer():
+                self._snapshot.answers = {**self._snapshot.answers, move.interrupt: move.value}
+                self._rest_as("decision")
+            case Edit():
+                apply_changes(self._snapshot, self._structure, move.changes)
+                if not self._rest_as("edit"):
+                    return
+        self._go_on()
+
+    def locate(self) -> Place | None:
+        return self._execution.locate() if self._execution else None
+
+    def _rest_as(self, kind: Kind) -> bool:
+        """Rest before anything runs. False if the graph has nothing left to run."""
+        heads = self._snapshot.under_way()
+        due = tuple(path_of(head.scope, node) for head in heads for node in head.unfinished())
+        rest = Rest(kind, "stopped" if due else "done", next=due)
+        self._host.rest(rest, self._snapshot.capture(self._structure.specs))
+        return bool(due)
+
+    def _go_on(self) -> None:
+        answers = copy.deepcopy(self._snapshot.answers)
+        self._execute(Command(resume=answers) if answers else None, "step")
+
+    def _execute(self, given: Any, kind: Kind) -> None:
+        execution = Execution(self._snapshot, self._structure, self._inputs, self._host, kind)
+        self._execution = execution
+        try:
+            self._run(given, execution)
+        except BaseException as error:
+            if execution.is_abandoned or isinstance(error, Abandoned):
+                raise Abandoned from None
+            if self._is_sync or "Asynchronous implementation of" not in message_of(error):
+                self._fail(error, execution)
+                return
+            self._is_sync = True
+            self._notify("a middleware has no async form, so the graph now runs synchronously")
+            self._go_on()
+        else:
+            execution.end()
+
+    def _run(self, given: Any, execution: Execution) -> None:
+        saver = SnapshotSaver(self._snapshot)
+        graph = self._graph.copy({"checkpointer": saver, "store": self._store})
+        config = copy.deepcopy(self._launch.config)
+        configurable = {"thread_id": self._launch.session, **config.get("configurable", {})}
+        config["configurable"] = configurable | private.observed_by(execution)
+        config["callbacks"] = [Callbacks(self._host, execution.locate)]
+        options = {"context": self._context, "stream_mode": [], "durability": "exit"}
+
+        async def run_async() -> None:
+            task = asyncio.current_task()
+            assert task
+            execution.on_abandoned = lambda: shared_loop().call_soon_threadsafe(task.cancel)
+            async for _ in graph.astream(given, config, **options):
+                pass
+
+        if self._is_sync:
+            for _ in graph.stream(given, config, **options):
+                pass
+        else:
+            run_on_loop(run_async())
+
+    def _fail(self, error: BaseException, execution: Execution) -> None:
+        failure = execution.blame(error)
+        if execution.kind == "input":
+            if isinstance(error, UsageError):
+                raise error
+            refusal = self._inputs.misfit(error, failure.message)
+            raise UsageError(refusal.message, failure.traceback)
+        failure = dataclasses.replace(failure, message=failure.message + self._inputs.hint(error))
+        execution.fail(error, failure)
+
+    def _notify(self, text: str) -> None:
+        self._host.emit(Event("notice", "", {"text": text}))
+
+
+def _compiled(graph: Any) -> Any:
+    try:
+        return graph.compile() if isinstance(graph, StateGraph) else graph
+    except ValueError as error:
+        raise UsageError(f"the graph does not compile: {error}") from None
+
+
+def _context_for(graph: Any, given: Json) -> Any:
+    """A server gives a graph an empty context, whose defaults its nodes then read."""
+    schema = graph.context_schema
+    if schema is None:
+        return given
+    try:
+        return schema(**(given or {}))
+    except Exception as error:
+        if given is None:
+            return None
+        raise UsageError(f"--context does not fit {schema.__name__}: {message_of(error)}") from None

@@ -1,0 +1,270 @@
+"""Watches one call of the root graph, and rests at each of its steps."""
+
+import threading
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+from graphdebug.core.checkpoints import Failure, Interrupt, Kind, Rest
+from graphdebug.core.events import Event
+from graphdebug.core.graph import START, Source
+from graphdebug.engines.base import Abandoned, Host, Place
+from graphdebug.engines.failures import failure_of
+from graphdebug.engines.langgraph import private
+from graphdebug.engines.langgraph.codec import decode, encode
+from graphdebug.engines.langgraph.heads import Head, types_of
+from graphdebug.engines.langgraph.inputs import Inputs
+from graphdebug.engines.langgraph.snapshot import Snapshot
+from graphdebug.engines.langgraph.structure import Structure
+from graphdebug.engines.langgraph.tasks import Task
+from graphdebug.engines.loop import clock
+from graphdebug.engines.mirror import Mirror, Unstorable
+from graphdebug.engines.plain import plain
+from graphdebug.engines.sources import is_users, source_of_frame
+
+_NO_ANSWER = "a raised NodeInterrupt pauses again whatever it is told. Edit the state to pass it"
+
+
+class Execution:
+    """The Observer of the root loop and of all that are nested in it."""
+
+    def __init__(
+        self, snapshot: Snapshot, structure: Structure, inputs: Inputs, host: Host, kind: Kind
+    ) -> None:
+        """`kind` is that of the first rest."""
+        self.kind = kind
+        self.is_abandoned = False
+        self.on_abandoned: Callable[[], object] = lambda: None
+        self._snapshot, self._structure, self._host = snapshot, structure, host
+        self._inputs = inputs
+        self._mirror = Mirror(encode)
+        self._lock = threading.RLock()
+        self._root: private.Loop | None = None
+        self._types: dict[str, dict[str, str]] = {}
+        self._tasks: dict[str, Task] = {}
+        self._stacks: dict[str, tuple[Source, ...]] = {}
+        self._finished: list[str] = []
+        self._edges: list[tuple[str, str]] = []
+        self._unrecorded: list[Task] = []
+        self._has_entered_subgraph = False
+        self._last_snapshot = snapshot.to_json()
+
+    def locate(self) -> Place | None:
+        task = self._tasks.get(private.current_task_id() or "")
+        return task.place if task and not task.is_hidden else None
+
+    def entered(self, loop: private.Loop) -> bool:
+        with self._lock:
+            caller = private.caller_of(loop)
+            if self._root is None:
+                self._root = loop
+            elif caller not in self._tasks:
+                return False
+            namespace = private.namespace_of(loop)
+            self._types[namespace] = types_of(loop.specs, loop.stream_keys)
+            self._structure.specs[self._scope_of(loop)] = loop.specs
+            head = self._snapshot.heads.get(namespace)
+            if head and head.caller not in (None, caller):
+                # It keeps its memory between calls, and this is a new call, not the old one.
+                private.start_afresh(loop)
+            elif head and head.midway:
+                self._go_on_midway(loop, head.midway)
+            return True
+
+    def ticked(self, loop: private.Loop, *, pausing: bool) -> None:
+        with self._lock:
+            namespace, heads = private.namespace_of(loop), self._snapshot.heads
+            head = heads.get(namespace)
+            if head is None or head.checkpoint["id"] != loop.checkpoint["id"]:
+                head = Head.of_loop(
+                    loop, self._scope_of(loop), self._types[namespace], self._mirror
+                )
+                self._end_step(namespace)
+                heads[namespace] = head
+            outer = self._tasks.get(private.caller_of(loop) or "")
+            due = [Task.of(task, namespace, outer, None) for task in loop.tasks.values()]
+            self._tasks.update((task.source.id, task) for task in due)
+            head.due = {task.source.id: task.source.name for task in due}
+            is_last = loop is self._root and loop.status == "done"
+            is_news = self._finished or self._has_entered_subgraph or self.kind == "input"
+            if is_news and not (pausing or is_last or START in head.due.values()):
+                self._rest(self._summary(self.kind))
+
+    def called(self, loop: private.Loop, caller: private.LoopTask, task: private.LoopTask) -> None:
+        with self._lock:
+            others_run = any(each.caller and not each.is_over for each in self._tasks.values())
+            outer = self._tasks.get(private.caller_of(loop) or "")
+            made = Task.of(task, private.namespace_of(loop), outer, self._tasks.get(caller.id))
+            self._tasks[task.id] = made
+            announced = self._snapshot.announced
+            if not made.is_over and (self._finished or not (others_run or task.id in announced)):
+                self._snapshot.announced = [*announced, task.id]
+                self._rest(self._summary("step"))
+
+    def wrote(self, loop: private.Loop, task_id: str, writes: private.Writes) -> None:
+        with self._lock:
+            namespace = private.namespace_of(loop)
+            if task_id not in self._tasks and task_id in getattr(loop, "tasks", ()):
+                # An error handler is added in the middle of a step.
+                outer = self._tasks.get(private.caller_of(loop) or "")
+                self._tasks[task_id] = Task.of(loop.tasks[task_id], namespace, outer, None)
+            task, head = self._tasks.get(task_id), self._snapshot.heads.get(namespace)
+            if task is None or head is None:
+                return
+            task.writes = list(writes)
+            channels = {channel for channel, _ in writes}
+            if private.ERROR in channels and private.HANDLED_ERROR not in channels:
+                # Its earlier writes and its answer stand, so a retry asks nothing twice.
+                return
+            if self._snapshot.answers and (taken := head.asked_by(task_id)):
+                answers = self._snapshot.answers.items()
+                self._snapshot.answers = {key: value for key, value in answers if key not in taken}
+            self._unrecorded.append(task)
+            if private.INTERRUPT not in channels:
+                self._finish(task, head)
+
+    def handed_over(self, loop: private.Loop) -> None:
+        with self._lock:
+            head = self._snapshot.heads[private.namespace_of(loop)]
+            for task in [self._tasks[task_id] for task_id in loop.tasks]:
+                if not task.is_over:
+                    self._finish(task, head)
+
+    def raised_interrupt(self, interrupt: Any, frames: Iterator[FrameType]) -> None:
+        if interrupt.id not in self._stacks:
+            own = (frame for frame in frames if is_users(frame.f_code.co_filename))
+            self._stacks[interrupt.id] = tuple(map(source_of_frame, own))
+
+    def streamed(self, value: Any) -> None:
+        place = self.locate()
+        self._host.emit(Event("custom", place.node if place else "", {"value": plain(value)}))
+
+    def end(self) -> None:
+        """LangGraph has returned: the graph is done, asks, or is at a static pause."""
+        asking = [task for task in self._tasks.values() if task.written(private.INTERRUPT)]
+        is_done = self._root is not None and self._root.status == "done"
+        if self.kind == "input" and asking:
+            self._rest(self._summary("input"))
+        self._record_writes()
+        self._snapshot.end_run()
+        self._snapshot.answers = {}
+        rest = self._summary("interrupt" if asking else self.kind)
+        rest.status = "paused" if asking else "done" if is_done else "stopped"
+        rest.static_pause = rest.status == "stopped"
+        rest.interrupts = self._interrupts(asking)
+        self._rest(rest, [task.source.id for task in asking])
+
+    def blame(self, error: BaseException) -> Failure:
+        tasks = sorted(self._tasks.values(), key=lambda task: -task.depth)
+        raiser = next((task for task in tasks if task.written(private.ERROR) is error), None)
+        running = [task for task in tasks if not task.is_over and not task.is_hidden]
+        suspects = [raiser] if raiser else [t for t in running if t.depth == running[0].depth]
+        nodes = [task.place.node for task in suspects] or self._finished
+        return failure_of(error, ", ".join(dict.fromkeys(nodes)))
+
+    def fail(self, error: BaseException, failure: Failure) -> None:
+        """Rest so that going on runs the step again, less the siblings of a task that raised."""
+        has_raiser = any(task.written(private.ERROR) is error for task in self._tasks.values())
+        if isinstance(error, Unstorable) or not has_raiser:
+            # What the step wrote is what was refused, so none of it is kept.
+            self._snapshot.heads = Snapshot.from_json(self._last_snapshot).heads
+            self._snapshot.answers = self._last_snapshot["answers"]
+            self._unrecorded, self._finished, self._edges, self._tasks = [], [], [], {}
+        self._snapshot.end_run()
+        rest = self._summary("failure")
+        rest.status, rest.failure = "failed", failure
+        self._rest(rest)
+
+    def _scope_of(self, loop: private.Loop) -> str:
+        outer = self._tasks.get(private.caller_of(loop) or "")
+        return outer.place.node if outer else ""
+
+    def _go_on_midway(self, loop: private.Loop, midway: dict[str, Any]) -> None:
+        loop.stop = midway["stop"]
+        for key, stored in midway["untracked"].items():
+            if stored and key in loop.channels:
+                loop.channels[key].update([decode(stored[0])])
+            else:
+                text = f"{key} is untracked and can't be stored, so it is not set from here on"
+                self._host.emit(Event("notice", "", {"text": text}))
+
+    def _end_step(self, namespace: str) -> None:
+        self._snapshot.drop_heads_inside(namespace)
+        if not namespace:
+            self._snapshot.announced, self._snapshot.answers = [], {}
+        ended = {key for key, task in self._tasks.items() if task.namespace == namespace}
+        inner = {
+            key for key, task in self._tasks.items() if task.namespace not in self._snapshot.heads
+        }
+        self._tasks = {key: task for key, task in self._tasks.items() if key not in ended | inner}
+        self._unrecorded = [task for task in self._unrecorded if task.source.id in self._tasks]
+
+    def _finish(self, task: Task, head: Head) -> None:
+        task.is_over = True
+        self._edges += task.edges(self._structure.ends)
+        if task.is_hidden:
+            self._has_entered_subgraph = bool(task.namespace)
+        elif error := task.written(private.ERROR):
+            self._host.emit(Event("error", task.place.node, {"text": f"handled: {error!r}"}))
+        else:
+            self._finished.append(task.place.node)
+            self._host.emit(task.finished_event(head.types))
+
+    def _record_writes(self) -> None:
+        # This waits for a rest in the middle of a step. Most steps end first, and never need it.
+        while self._unrecorded:
+            task = self._unrecorded.pop()
+            head = self._snapshot.heads.get(task.namespace)
+            if head and head.is_saved:
+                head.record(task.source.id, task.order, task.writes)
+
+    def _summary(self, kind: Kind) -> Rest:
+        due = [task for task in self._tasks.values() if not (task.is_over or task.is_hidden)]
+        return Rest(
+            kind,
+            finished=tuple(self._finished),
+            next=tuple(task.place.node for task in due),
+            next_tools=self._structure.tools_due((t.place.node, t.source.input) for t in due),
+            edges=tuple(dict.fromkeys(self._edges)),
+        )
+
+    def _interrupts(self, asking: list[Task]) -> tuple[Interrupt, ...]:
+        # A subgraph's interrupt is raised again by each task around it.
+        owners: dict[str, tuple[Task, Any]] = {}
+        for task in sorted(asking, key=lambda task: (task.depth, task.order)):
+            owners.update((raised.id, (task, raised)) for raised in task.written(private.INTERRUPT))
+        found = []
+        for task, raised in sorted(
+            owners.values(), key=lambda owner: (owner[0].scope, owner[0].order)
+        ):
+            head = self._snapshot.heads[task.namespace]
+            found.append(
+                Interrupt(
+                    raised.id,
+                    task.source.name,
+                    plain(raised.value),
+                    task.scope,
+                    head.state(self._structure.specs.get(head.scope)) if task.scope else None,
+                    plain(getattr(raised, "response_schema", None)),
+                    self._stacks.get(raised.id, ()),
+                    _NO_ANSWER if raised.id == private.NO_ID else "",
+                )
+            )
+        return tuple(found)
+
+    def _rest(self, rest: Rest, restarting: list[str] | None = None) -> None:
+        self._record_writes()
+        capture = self._snapshot.capture(self._structure.specs)
+        if rest.kind == "input":
+            first = (t.place.node for t in self._tasks.values() if not private.is_sent(t.source))
+            nodes = [self._structure.nodes[path] for path in first if path in self._structure.nodes]
+            self._inputs.check_reads(nodes, capture.state)
+        self._last_snapshot = capture.snapshot
+        self._finished, self._edges, self._has_entered_subgraph, self.kind = [], [], False, "step"
+        try:
+            with clock.stopped():
+                self._host.rest(rest, capture, restarting or ())
+        except Abandoned:
+            self.is_abandoned = True
+            self.on_abandoned()
+            raise

@@ -1,0 +1,79 @@
+"""The tasks of a running graph, under the names that the debugger uses."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from langgraph.constants import END, START
+
+from graphdebug.core.events import Event
+from graphdebug.core.graph import path_of
+from graphdebug.engines.base import Place
+from graphdebug.engines.langgraph import private
+from graphdebug.engines.loop import clock
+from graphdebug.engines.plain import plain
+
+
+@dataclass(slots=True)
+class Task:
+    source: private.LoopTask
+    place: Place
+    scope: tuple[str, ...]
+    namespace: str
+    """That of the graph that runs it."""
+    depth: int
+    caller: "Task | None" = None
+    """For a `@task`, the task that called it."""
+    started: float = 0.0
+    writes: private.Writes = ()
+    """What it has written in this run."""
+    is_over: bool = False
+
+    @classmethod
+    def of(
+        cls, source: private.LoopTask, namespace: str, outer: "Task | None", caller: "Task | None"
+    ) -> Self:
+        """`outer` is the task that called the graph, where that is nested."""
+        scope = (*outer.scope, outer.source.name) if outer else ()
+        above = caller or outer
+        slot = path_of(above.place.slot if above else "", source.name)
+        if private.is_sent(source):
+            slot += f"[{source.path[2 if caller else 1]}]"
+        place = Place(path_of("/".join(scope), source.name), slot, source.id)
+        depth = above.depth + 1 if above else 0
+        is_over = any(channel not in private.CONTROL_WRITES for channel, _ in source.writes)
+        return cls(source, place, scope, namespace, depth, caller, clock.now(), (), is_over)
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.source.name == START
+
+    @property
+    def order(self) -> str:
+        """Sorts as LangGraph does when it applies a step's updates."""
+        return " ".join(
+            f"{part:010}" if type(part) is int else str(part) for part in self.source.path[:3]
+        )
+
+    def written(self, channel: str) -> Any:
+        return next((value for name, value in self.writes if name == channel), None)
+
+    def edges(self, ends: set[str]) -> list[tuple[str, str]]:
+        """The edges that it took. `ends` holds the paths with a plain edge to the end."""
+        node, scope = self.place.node, "/".join(self.scope)
+        if self.caller:
+            return [(self.caller.place.node, node)]
+        targets = private.targets_of(self.writes)
+        if not targets or node in ends:
+            targets.append(END)
+        return [(node, path_of(scope, target)) for target in dict.fromkeys(targets)]
+
+    def finished_event(self, state_keys: dict[str, str]) -> Event:
+        update = {
+            "return" if channel in (private.RETURN, END) else channel: plain(value)
+            for channel, value in self.writes
+            if channel in state_keys or channel == private.RETURN
+        }
+        data = {"ms": round((clock.now() - self.started) * 1000, 1), "update": update}
+        if private.is_sent(self.source):
+            data["input"] = plain(self.source.input)
+        return Event("node", self.place.node, data)
