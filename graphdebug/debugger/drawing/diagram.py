@@ -1,0 +1,139 @@
+"""What the map of one scope holds: the declared nodes and edges, and those seen at run time."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from rich.cells import cell_len, set_cell_size
+
+from graphdebug.core.graph import END, START, Edge, Graph, Node, path_of
+from graphdebug.core.text import one_line
+
+Pair = tuple[str, str]
+
+KIND_GLYPHS = {
+    "function": "ƒ",
+    "llm": "✦",
+    "agent": "◎",
+    "tools": "⌘",
+    "subgraph": "⊞",
+    "entrypoint": "»",
+    "task": "λ",
+}
+OPEN_ENDED = "⇢?"
+
+_ENDS = {START: "start", END: "end"}
+_MAX_LABEL = 18
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    path: str
+    name: str
+    """Printable, and cut to fit."""
+    badge: str = ""
+    """Its kind's glyph. The start and the end have none."""
+
+    @property
+    def width(self) -> int:
+        """With room for a breakpoint and a status before the name."""
+        return cell_len(f"●✓ {self.name} {self.badge} " if self.badge else f" {self.name} ")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    source: str
+    target: str
+    label: str = ""
+    is_conditional: bool = False
+    is_two_way: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Diagram:
+    boxes: tuple[Box, ...] = ()
+    links: tuple[Link, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Topology:
+    """Every node and edge that is known to exist, in all scopes."""
+
+    nodes: dict[str, Node]
+    edges: dict[Pair, Edge]
+    undeclared: frozenset[Pair] = frozenset()
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        edges: dict[Pair, Edge] = {}
+        for edge in graph.edges:
+            pair = (edge.source, edge.target)
+            labels = dict.fromkeys([edges.get(pair, edge).label, edge.label])
+            edges[pair] = replace(edge, label=", ".join(filter(None, labels)))
+        return cls({node.path: node for node in graph.nodes}, edges)
+
+    def including(self, paths: Iterable[str], pairs: Iterable[Pair]) -> Self:
+        """With what a run was seen to do. It is the same object if that is nothing new."""
+        edges = {pair: Edge(*pair, conditional=True) for pair in pairs if pair not in self.edges}
+        nodes = {
+            path: Node(path.rpartition("/")[2], scope=path.rpartition("/")[0])
+            for path in (*paths, *(path for pair in edges for path in pair))
+            if path not in self.nodes and not is_end(path)
+        }
+        if not (nodes or edges):
+            return self
+        return type(self)(self.nodes | nodes, self.edges | edges, self.undeclared.union(edges))
+
+    @property
+    def scopes(self) -> list[str]:
+        """The root, and each node that has nodes inside it."""
+        return list(dict.fromkeys(["", *(node.scope for node in self.nodes.values())]))
+
+    def scope_of(self, path: str) -> str:
+        return self.nodes[path].scope if path in self.nodes else path.rpartition("/")[0]
+
+    def diagram(self, scope: str = "", name_width: int = 40) -> Diagram:
+        boxes = [_box(node, name_width) for node in self.nodes.values() if node.scope == scope]
+        start, end = (Box(path_of(scope, name), word) for name, word in _ENDS.items())
+        inside = {box.path for box in (start, *boxes, end)}
+        edges = {pair: edge for pair, edge in self.edges.items() if inside.issuperset(pair)}
+        linked = {path for pair in edges for path in pair}
+        shown = (box for box in (start, *boxes, end) if box.badge or box.path in linked)
+        return Diagram(tuple(shown), _links(edges))
+
+
+def is_end(path: str) -> bool:
+    """Whether it is the start or the end of a scope, and so no node."""
+    return path.rpartition("/")[2] in _ENDS
+
+
+def name_of(path: str) -> str:
+    """A node's path as it is shown."""
+    return _ENDS.get(path.rpartition("/")[2]) or one_line(path)
+
+
+def _box(node: Node, name_width: int) -> Box:
+    glyph = KIND_GLYPHS.get(node.kind, KIND_GLYPHS["function"])
+    badge = f"{glyph} {OPEN_ENDED}" if node.open_ended else glyph
+    return Box(node.path, _cut(node.name, name_width), badge)
+
+
+def _links(edges: dict[Pair, Edge]) -> tuple[Link, ...]:
+    """A hub and each of its workers share one two-headed line, or the workers would look joined."""
+    partners = Counter(one for one, other in edges if one != other and (other, one) in edges)
+    links: dict[Pair, Link] = {}
+    for (source, target), edge in edges.items():
+        label = "" if edge.label == target.rpartition("/")[2] else edge.label
+        there = links.get((target, source))
+        if there and max(partners[source], partners[target]) > 1:
+            label = " / ".join(filter(None, [there.label, label]))
+            links[target, source] = replace(there, label=_cut(label, _MAX_LABEL), is_two_way=True)
+        else:
+            links[source, target] = Link(source, target, _cut(label, _MAX_LABEL), edge.conditional)
+    return tuple(links.values())
+
+
+def _cut(text: str, width: int) -> str:
+    line = one_line(text)
+    return line if cell_len(line) <= width else f"{set_cell_size(line, width - 1)}…"
