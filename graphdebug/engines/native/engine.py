@@ -1,0 +1,146 @@
+"""Makes the debugger's moves on an execution of our own runtime."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+from graphdebug.core.checkpoints import Change, Kind, Rest
+from graphdebug.core.errors import UsageError
+from graphdebug.core.graph import Graph
+from graphdebug.core.launch import Launch
+from graphdebug.core.moves import Answer, Edit, GoOn, Move, Start
+from graphdebug.core.values import Json
+from graphdebug.engines.base import Capture, Host, Place
+from graphdebug.engines.edits import edited, unknown_key
+from graphdebug.engines.failures import failure_of, message_of, traceback_of
+from graphdebug.engines.mirror import Unstorable
+from graphdebug.engines.native.describe import describe
+from graphdebug.engines.native.reporter import Reporter
+from graphdebug.engines.native.snapshots import Snapshots
+from graphdebug.runtime import Context, StateGraph
+from graphdebug.runtime.execution import Execution, Step
+from graphdebug.runtime.jobs import Runner
+from graphdebug.runtime.state import Values
+from graphdebug.runtime.tasks import Attempt, Observer, current_attempt
+
+
+class NativeEngine:
+    def __init__(self, graph: StateGraph[Any], name: str, launch: Launch, host: Host) -> None:
+        self._graph, self._name, self._host = graph, name, host
+        self._execution = Execution(graph, _context_of(launch), Observer())
+        self._snapshots = Snapshots(self._execution)
+        self._execution.observer = self._reporter = Reporter(host, self._snapshots)
+        self._runner = Runner()
+        self._last_snapshot: Json = None
+
+    def describe(self) -> Graph:
+        return describe(self._graph, self._name)
+
+    def restore(self, snapshot: Json) -> None:
+        self._snapshots.restore(snapshot)
+        self._last_snapshot = snapshot
+
+    def move(self, move: Move) -> None:
+        if isinstance(move, GoOn):
+            self._check_started()
+            if self._execution.is_paused:
+                self._execution.ask_again()
+            going = True
+        else:
+            going = self._rest(*self._take_in(move))
+        while going:
+            going = self._step()
+
+    def locate(self) -> Place | None:
+        attempt = current_attempt.get()
+        if attempt is None:
+            return None
+        return Place(attempt.task.node, attempt.task.node, _task_name(attempt))
+
+    def _take_in(self, move: Start | Answer | Edit) -> tuple[Kind, Step, Capture]:
+        """Apply what the move brings, or refuse it and change nothing."""
+        try:
+            if isinstance(move, Start):
+                return "input", self._execution.begin(move.input), self._snapshots.capture()
+            self._check_started()
+            if isinstance(move, Answer):
+                self._execution.answer(move.interrupt, move.value)
+                return "decision", Step(), self._snapshots.capture()
+            self._execution.overwrite(self._edited(move.changes))
+            self._execution.ask_again()
+            return "edit", Step(), self._snapshots.capture()
+        except Exception as error:
+            self._snapshots.restore(self._last_snapshot)
+            raise UsageError(message_of(error), traceback_of(error)) from None
+
+    def _edited(self, changes: Iterable[Change]) -> Values:
+        keys, state = self._graph.schema.keys, self._execution.state()
+        values: Values = {}
+        for change in changes:
+            name = str(change.path[0])
+            if change.scope:
+                raise UsageError(f"this graph has no subgraph {change.scope}. Name the key alone")
+            if name not in keys:
+                raise unknown_key(change, keys)
+            values[name] = edited(values.get(name, state[name]), change, keys[name].type)
+        return values
+
+    def _step(self) -> bool:
+        jobs = self._execution.jobs()
+        self._runner.run(jobs)
+        step = self._execution.accept(jobs)
+        try:
+            capture = self._snapshots.capture()
+        except Unstorable as error:
+            self._snapshots.restore(self._last_snapshot)
+            capture = self._snapshots.capture()
+            step = Step(errors=step.errors or [(jobs[0].attempt.task.node if jobs else "", error)])
+        for finished in step.finished:
+            self._reporter.on_finished(finished)
+        kind: Kind = "interrupt" if self._execution.is_paused else "step"
+        return self._rest("failure" if step.errors else kind, step, capture)
+
+    def _rest(self, kind: Kind, step: Step, capture: Capture) -> bool:
+        """Report a checkpoint, and say whether the move goes on."""
+        execution = self._execution
+        tasks = [task for task in execution.tasks if task.targets is None]
+        rest = Rest(
+            kind,
+            finished=tuple([finished.node for finished in step.finished]),
+            next=tuple([task.node for task in tasks]),
+            edges=tuple(step.edges),
+        )
+        for task in tasks:
+            node = self._graph.nodes[task.node]
+            if task.can_run and (tool := node.next_tool(execution.view_of(task), task.memory)):
+                rest.next_tools += (tool,)
+        if step.errors:
+            node_name, error = step.errors[0]
+            rest.status, rest.failure = "failed", failure_of(error, node_name)
+        elif kind == "interrupt":
+            rest.status = "paused"
+            rest.interrupts = tuple(self._snapshots.interrupts[q.node] for q in execution.questions)
+        elif not execution.tasks:
+            rest.status = "done"
+        self._last_snapshot = capture.snapshot
+        self._host.rest(rest, capture, [_task_name(attempt) for attempt in step.asked])
+        return rest.status == "stopped"
+
+    def _check_started(self) -> None:
+        if self._execution.values is None:
+            raise UsageError("the graph has had no input yet. Start a run first")
+
+
+def _task_name(attempt: Attempt) -> str:
+    return f"{attempt.task.node}#{attempt.number}"
+
+
+def _context_of(launch: Launch) -> Context:
+    data, config = copy.deepcopy((launch.context, launch.config))
+    user = data.get("user") if isinstance(data, dict) else None
+    return Context(
+        user=Context().user if user is None else str(user),
+        session=launch.session,
+        data=data,
+        config=config,
+    )

@@ -1,0 +1,73 @@
+"""Turns what the runtime tells its observer into events and interrupts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.events import Event
+from graphdebug.core.values import Json
+from graphdebug.engines.base import Host
+from graphdebug.engines.failures import message_of
+from graphdebug.engines.native.snapshots import Snapshots
+from graphdebug.engines.plain import plain
+from graphdebug.engines.sources import source_of_frame, user_frames
+from graphdebug.runtime import tasks
+from graphdebug.runtime.execution import Finished
+from graphdebug.runtime.interrupts import json_schema
+from graphdebug.runtime.messages import Message, ToolCall
+from graphdebug.runtime.state import Values
+
+
+class Reporter(tasks.Observer):
+    def __init__(self, host: Host, snapshots: Snapshots) -> None:
+        self._emit = host.emit
+        self._snapshots = snapshots
+
+    def on_token(self, node: str, text: str) -> None:
+        self._emit(Event("token", node, {"text": text}))
+
+    def on_notice(self, node: str, text: str) -> None:
+        self._emit(Event("notice", node, {"text": text}))
+
+    def on_stand_in(
+        self, node: str, request: Sequence[Message], reply: Message, seconds: float
+    ) -> None:
+        # A real model's calls are seen on their way out, as in every engine.
+        data = {
+            "model": "stand-in",
+            "origin": "stand-in",
+            "request": None,
+            "messages": plain(request),
+            "reply": plain(reply),
+            "tokens": None,
+            "ms": _ms(seconds),
+        }
+        self._emit(Event("model", node, data))
+
+    def on_tool(self, node: str, call: ToolCall, outcome: Any, seconds: float) -> None:
+        data: dict[str, Json] = {"name": call.name, "args": plain(call.args), "ms": _ms(seconds)}
+        if isinstance(outcome, Exception):
+            data["error"] = message_of(outcome)
+        else:
+            data["result"] = plain(outcome)
+        self._emit(Event("tool", node, data))
+
+    def on_interrupt(self, question: tasks.Interrupt) -> None:
+        self._snapshots.interrupts[question.node] = Interrupt(
+            question.id,
+            question.node,
+            plain(question.payload),
+            schema=plain(json_schema(question.response_schema)),
+            stack=tuple(map(source_of_frame, user_frames())),
+        )
+
+    def on_held_update(self, update: Values) -> None:
+        self._snapshots.write_update(update)
+
+    def on_finished(self, finished: Finished) -> None:
+        data = {"ms": _ms(finished.seconds), "update": plain(finished.update)}
+        self._emit(Event("node", finished.node, data))
+
+
+def _ms(seconds: float) -> float:
+    return round(seconds * 1000, 2)

@@ -1,0 +1,38 @@
+"""Which model a node talks to, and how."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from graphdebug.runtime.messages import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """A model behind an OpenAI-compatible API. What is left out comes from the environment."""
+
+    name: str = ""
+    _: KW_ONLY
+    stand_in: Callable[[list[Message]], Message | str] | None = None
+    """Replies in the model's place when no model is named."""
+    base_url: str = ""
+    api_key: str = field(default="", repr=False)
+    timeout: float = 120.0
+    """Seconds to wait for the next part of a reply."""
+    retries: int = 2
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """More fields for each request, such as temperature and max_tokens."""
+
+    def chosen_name(self) -> str:
+        return self.name or _setting("OPENAI_MODEL", "TRPC_AGENT_MODEL_NAME")
+
+    def chosen_base_url(self) -> str:
+        return self.base_url or _setting("OPENAI_BASE_URL", "TRPC_AGENT_BASE_URL")
+
+    def chosen_api_key(self) -> str:
+        return self.api_key or _setting("OPENAI_API_KEY", "TRPC_AGENT_API_KEY")
+
+
+def _setting(name: str, twin: str) -> str:
+    return os.environ.get(name, "").strip() or os.environ.get(twin, "").strip()

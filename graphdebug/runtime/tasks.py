@@ -1,0 +1,82 @@
+"""A node's work in progress, and the hooks through which a caller can follow it."""
+
+from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphdebug.runtime.context import Context
+from graphdebug.runtime.messages import Message, ToolCall
+from graphdebug.runtime.state import Values
+
+
+@dataclass(frozen=True, slots=True)
+class Interrupt:
+    """A question that waits for an answer."""
+
+    id: str
+    node: str
+    payload: Any
+    response_schema: Any = None
+
+
+@dataclass(slots=True)
+class Task:
+    """One visit to a node. An agent's visit takes several steps."""
+
+    node: str
+    answers: list[Any] = field(default_factory=list)
+    """For the step under way, in the order of its `interrupt()` calls."""
+    question: Interrupt | None = None
+    memory: Any = None
+    """What the node keeps between its steps."""
+    updates: list[Values] = field(default_factory=list)
+    """Held back until the nodes that run beside it have finished."""
+    targets: list[str] | None = None
+    """Where it leads, once it has finished."""
+    seconds: float = 0.0
+
+    @property
+    def can_run(self) -> bool:
+        return self.targets is None and self.question is None
+
+
+class Observer:
+    """Told of what happens inside a step, on the thread where it happens."""
+
+    def on_token(self, node: str, text: str) -> None:
+        """A piece of a model's reply has arrived."""
+
+    def on_notice(self, node: str, text: str) -> None:
+        """A model call is being tried again."""
+
+    def on_stand_in(
+        self, node: str, request: Sequence[Message], reply: Message, seconds: float
+    ) -> None:
+        """A stand-in has replied in place of a model."""
+
+    def on_tool(self, node: str, call: ToolCall, outcome: Any, seconds: float) -> None:
+        """A tool has returned `outcome`, or raised it."""
+
+    def on_interrupt(self, question: Interrupt) -> None:
+        """`interrupt()` is about to pause its caller."""
+
+    def on_held_update(self, update: Values) -> None:
+        """An update is to be held back. Raising fails that node, and not those beside it."""
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """One try at one step of a task. It changes the task only once it is accepted."""
+
+    task: Task
+    context: Context
+    observer: Observer
+    number: int
+    question_id: str
+    """The id that a new question would get."""
+    answers_used: int = 0
+    question: Interrupt | None = None
+
+
+current_attempt: ContextVar[Attempt | None] = ContextVar("graphdebug_attempt", default=None)
