@@ -1,0 +1,96 @@
+"""Eight yes-or-no gates in a row: exploring them, against running each branch from scratch."""
+
+import asyncio
+import itertools
+import runpy
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.figures import Figure
+from graphdebug.debugger.explore import Explorer
+from graphdebug.debugger.loading.launches import new_launch
+from graphdebug.debugger.options import Overrides
+from graphdebug.debugger.session import Session
+from graphdebug.store.store import Store
+
+GATES = 8
+BRANCHES = 2**GATES
+FORKS = 2 * BRANCHES - 2
+
+GRAPH = f"""
+import operator
+import os
+import time
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel
+
+from graphdebug import END, START, StateGraph, interrupt
+
+
+class State(BaseModel):
+    answers: Annotated[list[bool], operator.add] = []
+
+
+def gate(state):
+    return {{"answers": [bool(interrupt("Go on?"))]}}
+
+
+def work(state):
+    time.sleep(0.01)
+    with open(Path(__file__).with_name("ran"), "a") as ran:
+        print(os.getpid(), file=ran)
+
+
+graph = StateGraph(State)
+last = START
+for number in range({GATES}):
+    for node in (gate, work):
+        graph.add_node(name := f"{{node.__name__}}{{number}}", node)
+        graph.add_edge(last, name)
+        last = name
+graph.add_edge(last, END)
+"""
+
+
+def measure() -> list[Figure]:
+    with tempfile.TemporaryDirectory() as name:
+        file = Path(name, "gates.py")
+        file.write_text(GRAPH)
+        exploring, branches = asyncio.run(_explore(file))
+        ran = file.with_name("ran").read_text().split()
+        if (branches, len(ran), len(set(ran))) != (BRANCHES, FORKS, 1):
+            raise AssertionError(f"{branches} branches, {len(ran)} runs, {len(set(ran))} workers")
+        from_scratch = _run_each_from_scratch(file)
+    work = f"Exploring {branches} branches: {len(ran)} runs of a 10 ms node, in one worker"
+    return [Figure(work, exploring, from_scratch, "s", limit=0.5)]
+
+
+async def _explore(file: Path) -> tuple[float, int]:
+    """The time includes starting the worker and storing every step."""
+    started = time.perf_counter()
+    launch = new_launch(file.name, Overrides(), file.parent)
+    async with (
+        await Store.open(file.with_name("runs.db")) as store,
+        Session(store, launch) as session,
+    ):
+        explorer = Explorer(session, await session.load())
+        await session.start({})
+        found = (await explorer.run()).found
+    return time.perf_counter() - started, len({str(each.tip.state) for each in found})
+
+
+def _run_each_from_scratch(file: Path) -> float:
+    """In this process, with no debugger and nothing stored."""
+    graph = runpy.run_path(str(file))["graph"]
+    started = time.perf_counter()
+    for answers in itertools.product((True, False), repeat=GATES):
+        RUN
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    for figure in measure():
+        print(f"{figure.work}: {figure.value:.1f} s against {figure.baseline:.1f} s")
