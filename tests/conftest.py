@@ -9,11 +9,7 @@ from graphdebug.debugger.session import Session
 from graphdebug.store.store import Store
 from tests.support.commands import Project
 
-pytest_plugins = (
-    ["tests.support.model_fixtures"]
-    if os.path.exists(os.path.join(os.path.dirname(__file__), "support/model_fixtures.py"))
-    else []
-)
+pytest_plugins = ["tests.support.model_fixtures"]
 collect_ignore = ["cases"]
 
 _OUTSIDE_SETTINGS = ("OPENAI_", "TRPC_AGENT_", "GRAPHDEBUG_DB", "LANGSMITH_", "VIRTUAL_ENV")
