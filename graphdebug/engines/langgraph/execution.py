@@ -111,7 +111,7 @@ class Execution:
             task, head = self._tasks.get(task_id), self._snapshot.heads.get(namespace)
             if task is None or head is None:
                 return
-            task.writes = list(writes)
+            task.writes = private.as_saved(writes)
             channels = {channel for channel, _ in writes}
             if private.ERROR in channels and private.HANDLED_ERROR not in channels:
                 # Its earlier writes and its answer stand, so a retry asks nothing twice.

@@ -120,6 +120,12 @@ def is_sent(task: LoopTask) -> bool:
     return bool(task.path[0] == PUSH)
 
 
+def as_saved(writes: Writes) -> Writes:
+    """A task writes its answers anew at each `interrupt()`, and only the last list is whole."""
+    last = {write[0]: write for write in writes if write[0] in CONTROL_WRITES}
+    return [*(write for write in writes if write[0] not in last), *last.values()]
+
+
 def targets_of(writes: Writes) -> list[str]:
     """The nodes that a task's writes lead to."""
     return [

@@ -1,0 +1,100 @@
+"""The graphs in tests/cases/langgraph, with what each gave on plain LangGraph."""
+
+import json
+
+from graphdebug.debugger.replays import find_decision
+from tests.support.commands import CASES
+
+EXPECTED = json.loads((CASES / "langgraph" / "expected.json").read_text())
+
+
+def case_file(name: str) -> str:
+    return str(CASES / "langgraph" / f"{name}.py")
+
+
+class Trace:
+    """The nodes, tasks and tools that a case has started."""
+
+    def __init__(self, folder, monkeypatch):
+        self._path = folder / "trace"
+        self._path.write_text("")
+        monkeypatch.setenv("CASE_TRACE", str(self._path))
+
+    def take(self) -> list[str]:
+        names = sorted(self._path.read_text().splitlines())
+        self._path.write_text("")
+        return names
+
+
+def is_subset(part, whole) -> bool:
+    if isinstance(part, dict) and isinstance(whole, dict):
+        return all(key in whole and is_subset(item, whole[key]) for key, item in part.items())
+    if isinstance(part, list) and isinstance(whole, list):
+        return len(part) == len(whole) and all(map(is_subset, part, whole))
+    return part == whole
+
+
+def assert_outcome(state, script):
+    assert is_subset(script["outcome"], state), f"{state} is not {script['outcome']}"
+
+
+def id_for(answer, payloads: dict) -> str:
+    """The one waiting interrupt that a script's answer is for."""
+    [match] = [
+        key for key, sent in payloads.items() if is_subset(answer.get("payload", sent), sent)
+    ]
+    return match
+
+
+async def straight(session):
+    while (await session.go()).reason == "static pause":
+        pass
+
+
+async def stepwise(session):
+    while session.head.checkpoint.status == "stopped":
+        await session.step()
+
+
+async def restoring_each_step(session):
+    while session.head.checkpoint.status == "stopped":
+        # Moving the head away and back makes the worker drop its run and restore the snapshot.
+        branch, step = session.branch, session.head.checkpoint.step
+        await session.seek(branch, 0)
+        await session.seek(branch, step)
+        await session.step()
+
+
+async def play(session, answers, trace, advance) -> list[list[str]]:
+    ran = []
+    for answer in answers:
+        payloads = {each.id: each.payload for each in session.head.checkpoint.interrupts}
+        await session.answer(id_for(answer, payloads), answer["answer"])
+        await advance(session)
+        ran.append(trace.take())
+    assert session.head.checkpoint.status == "done", session.head.checkpoint
+    return ran
+
+
+async def check_every_way(session, case, trace):
+    """Each script straight through, stepped, restored at each step, and as a replay of script 0."""
+    await session.start(case["input"])
+    for advance in (straight, stepwise, restoring_each_step):
+        for script in case["scripts"]:
+            await session.seek(1, 0)
+            await advance(session)
+            ran = [trace.take(), *await play(session, script["answers"], trace, advance)]
+            assert_outcome(session.head.state, script)
+            # A function that is restored in its middle starts again from its first line.
+            assert advance is restoring_each_step or ran == script["ran"]
+
+    original = case["scripts"][0]["answers"]
+    for script in case["scripts"][1:]:
+        pairs = zip(original, script["answers"], strict=False)
+        edited = next(number for number, (old, new) in enumerate(pairs) if old != new)
+        step, _ = await find_decision(session.history, 1, edited + 1)
+        await session.seek(1, step, fork=True)
+        ran = await play(session, script["answers"][edited:], trace, straight)
+        assert_outcome(session.head.state, script)
+        assert ran == script["ran"][edited + 1 :]
+    assert_outcome((await session.history.moment(1)).state, case["scripts"][0])

@@ -1,0 +1,79 @@
+"""Each case gives under graphdebug what it gave on plain LangGraph, however it is driven."""
+
+import json
+import subprocess
+import venv
+
+import pytest
+
+from tests.langgraph_engine.cases import (
+    EXPECTED,
+    Trace,
+    assert_outcome,
+    case_file,
+    check_every_way,
+    id_for,
+)
+
+SCRIPTS = [(name, n) for name, case in EXPECTED.items() for n in range(len(case["scripts"]))]
+
+# The cases that use what an older version does not have.
+TOO_NEW = {"1.0": {"delta_channel", "schema", "agent_middleware"}, "1.2": {"agent_middleware"}}
+
+
+@pytest.fixture
+def trace(tmp_path, monkeypatch):
+    return Trace(tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+async def test_straight_stepped_restored_and_replayed(name, open_session, trace):
+    await check_every_way(await open_session(case_file(name)), EXPECTED[name], trace)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("name", "number"), SCRIPTS)
+def test_a_new_process_for_every_answer(name, number, project, trace):
+    def past_static_pauses(report):
+        while report["status"] == "stopped":
+            report = project.report("resume", "last")
+        return report
+
+    script = EXPECTED[name]["scripts"][number]
+    given = json.dumps(EXPECTED[name]["input"])
+    report = past_static_pauses(project.report("run", case_file(name), "--input", given))
+    ran = [trace.take()]
+    for answer in script["answers"]:
+        asked = id_for(answer, {each["id"]: each["payload"] for each in report["interrupts"]})
+        words = ["--interrupt", asked, "--answer", json.dumps(answer["answer"])]
+        report = past_static_pauses(project.report("resume", "last", *words))
+        ran.append(trace.take())
+    assert report["status"] == "done"
+    assert_outcome(report["state"], script)
+    assert ran == script["ran"]
+
+
+@pytest.fixture(scope="module")
+def python_with(tmp_path_factory):
+    """Installs a version of LangGraph from the package index, once."""
+
+    def python_with(version):
+        folder = tmp_path_factory.getbasetemp() / f"langgraph-{version}"
+        python = folder / "bin" / "python"
+        if not folder.exists():
+            venv.create(folder, with_pip=True, symlinks=True)
+            install = [python, "-m", "pip", "install", "--quiet", f"langgraph=={version}.*"]
+            subprocess.run(install, check=True)
+        return str(python)
+
+    return python_with
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [(version, name) for version in TOO_NEW for name in EXPECTED if name not in TOO_NEW[version]],
+)
+async def test_older_versions(version, name, python_with, open_session, trace):
+    session = await open_session(case_file(name), python=python_with(version))
+    await check_every_way(session, EXPECTED[name], trace)
