@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from graphdebug import Run
 from graphdebug.debugger.explore import Explorer
 from graphdebug.debugger.loading.launches import new_launch
 from graphdebug.debugger.options import Overrides
@@ -87,7 +88,9 @@ def _run_each_from_scratch(file: Path) -> float:
     graph = runpy.run_path(str(file))["graph"]
     started = time.perf_counter()
     for answers in itertools.product((True, False), repeat=GATES):
-        RUN
+        run = Run(graph).start({})
+        for answer in answers:
+            run.answer(answer)
     return time.perf_counter() - started
 
 
