@@ -21,20 +21,20 @@ def is_graph(value: object) -> bool:
 
 
 def parts_of(graph: Any) -> list[object]:
-    _check_version()
+    check_version()
     from graphdebug.engines.langgraph.structure import parts_of
 
     return parts_of(graph)
 
 
 def create(graph: Any, launch: Launch, location: Location, host: Host) -> Engine:
-    _check_version()
+    check_version()
     from graphdebug.engines.langgraph.engine import LangGraphEngine
 
     return LangGraphEngine(graph, launch, location, host)
 
 
-def _check_version() -> None:
+def check_version() -> None:
     """This comes before any import of a private name, which another version may not have."""
     installed = version("langgraph")
     if not installed.startswith(f"{_MAJOR}."):
