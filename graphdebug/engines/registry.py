@@ -16,10 +16,15 @@ from graphdebug.engines.imports import when_imported
 _ENGINES = {
     "graphdebug.runtime": "graphdebug.engines.native",
     "langgraph": "graphdebug.engines.langgraph",
+    "trpc_agent_sdk.dsl.graph": "graphdebug.engines.trpc",
 }
 
 # The methods through which each framework runs a graph: module, class, methods.
-_RUNNERS = [("langgraph.pregel.main", "Pregel", ("stream", "astream"))]
+_RUNNERS = [
+    ("graphdebug.runtime.run", "Run", ("start", "astart")),
+    ("langgraph.pregel.main", "Pregel", ("stream", "astream")),
+    ("trpc_agent_sdk.runners", "Runner", ("run_async",)),
+]
 
 
 class EngineModule(Protocol):

@@ -1,0 +1,61 @@
+"""Stands between the watched LangGraph and the worker, and adds what only the agent knows."""
+
+import dataclasses
+from collections.abc import Collection
+
+from graphdebug.core.checkpoints import Caution, Interrupt, Rest
+from graphdebug.core.events import Event
+from graphdebug.core.records import to_json
+from graphdebug.engines.base import Capture, Host
+from graphdebug.engines.trpc.invocation import Invocation
+from graphdebug.engines.trpc.messages import with_shown_messages
+from graphdebug.engines.trpc.sessions import SavedSession
+
+
+class AgentHost:
+    def __init__(self, host: Host, nested_graphs: Collection[str]) -> None:
+        """`nested_graphs` names the nodes that run a GraphAgent."""
+        self.session = SavedSession()
+        """As it was at the last checkpoint."""
+        self.invocation: Invocation | None = None
+        self.agent_tasks: Collection[str] = ()
+        self._host, self._nested_graphs = host, nested_graphs
+
+    def emit(self, event: Event) -> None:
+        if event.kind == "node":
+            update = with_shown_messages(event.data["update"])
+            event = event._replace(data={**event.data, "update": update})
+        self._host.emit(event)
+
+    def rest(self, rest: Rest, capture: Capture, restarting: Collection[str] = ()) -> None:
+        # A failed step leaves nothing in the session, unless a sibling's part of it is kept.
+        if self.invocation and (rest.finished or not rest.failure):
+            nested = [node for node in rest.finished if node in self._nested_graphs]
+            self.session = dataclasses.replace(
+                self.invocation.saved(), nested_graph=[self.session.nested_graph, *nested][-1]
+            )
+            if not self.invocation.has_run_graph:
+                rest.status, rest.static_pause = "done", False
+        if rest.interrupts and self.session.call:
+            rest.interrupts = _answerable_first(rest.interrupts, self.session.call.waiting[-1])
+            if self.session.nested_graph:
+                rest.warnings += (_state_is_lost(self.session.nested_graph),)
+        snapshot = {**capture.snapshot, "session": to_json(self.session)}
+        # An agent goes on from its tool call when it is answered, and repeats nothing.
+        restarting = [task for task in restarting if task not in self.agent_tasks]
+        self._host.rest(rest, Capture(with_shown_messages(capture.state), snapshot), restarting)
+
+
+def _answerable_first(interrupts: tuple[Interrupt, ...], last_id: str) -> tuple[Interrupt, ...]:
+    last = next(each for each in interrupts if each.id == last_id)
+    reason = f"tRPC-Agent takes only the last question's answer. Answer {last.node} first"
+    others = (each for each in interrupts if each is not last)
+    return (last, *(dataclasses.replace(each, unanswerable=reason) for each in others))
+
+
+def _state_is_lost(node: str) -> Caution:
+    return Caution(
+        node,
+        f"{node} ran a GraphAgent, whose checkpoints overwrite this graph's in the session."
+        " Outside graphdebug, this pause loses state that is kept here. Ask before that node",
+    )

@@ -1,0 +1,89 @@
+"""Between tRPC-Agent's messages, which are lists of parts, and the form that a state shows."""
+
+import dataclasses
+import json
+from typing import Any
+
+from graphdebug.core.checkpoints import Change
+from graphdebug.core.errors import UsageError
+from graphdebug.core.messages import content_text, message_type
+from graphdebug.core.text import brief
+from graphdebug.core.values import Json
+
+_KEY = "messages"
+_ROLES = {"ai": "model", "system": "system"}
+
+
+def with_shown_messages(values: dict[str, Json]) -> dict[str, Json]:
+    """`values` is a state or an update, as plain JSON."""
+    messages = values.get(_KEY)
+    if not isinstance(messages, list):
+        return values
+    return {**values, _KEY: [_shown(message) for message in messages]}
+
+
+def text_of_input(given: dict[str, Json]) -> str:
+    """The one user message with which the Runner starts a turn."""
+    messages = given.get(_KEY, [{"role": "user", "content": given.get("user_input", "")}])
+    if not isinstance(messages, list) or list(map(message_type, messages)) != ["human"]:
+        raise UsageError(
+            f"a tRPC-Agent turn starts with one user message, not {brief(messages, 60)}."
+            " Give its text with --input"
+        )
+    return content_text(messages[0]["content"])
+
+
+def as_change_of_parts(change: Change, messages: list[Any]) -> Change:
+    """An edit of the messages as they are shown, as an edit of the real ones."""
+    match change.path:
+        case ("messages",) if isinstance(change.value, list):
+            known = [(_shown(each.model_dump()), each) for each in messages if _is_content(each)]
+            # What is shown is not all that a message holds, so one that was kept stays as it is.
+            value = [
+                next((real for shown, real in known if shown == item), None) or _real(item)
+                for item in change.value
+            ]
+            return dataclasses.replace(change, value=value)
+        case ("messages", int()):
+            return dataclasses.replace(change, value=_real(change.value))
+        case ("messages", int(index), "content") if -len(messages) <= index < len(messages):
+            parts = getattr(messages[index], "parts", None) or ()
+            others = [part for part in parts if part.text is None or part.thought]
+            if not any(part.function_response for part in others):
+                value = [{"text": change.value}, *others]
+                return dataclasses.replace(change, path=(_KEY, index, "parts"), value=value)
+    return change
+
+
+def _is_content(value: Any) -> bool:
+    return hasattr(value, "parts")
+
+
+def _shown(message: Json) -> Json:
+    if not (isinstance(message, dict) and "parts" in message):
+        return message
+    parts = message["parts"] or ()
+    results = [part["function_response"] for part in parts if part.get("function_response")]
+    calls = [part["function_call"] for part in parts if part.get("function_call")]
+    texts = [part["text"] for part in parts if part.get("text") and not part.get("thought")]
+    texts += [json.dumps(each["response"], ensure_ascii=False, default=str) for each in results]
+    speaker = message_type({"role": message.get("role"), "content": ""}) or "human"
+    return {
+        "type": "tool" if results else speaker,
+        "content": "".join(texts),
+        "tool_calls": [{key: call[key] for key in ("id", "name", "args")} for call in calls],
+    }
+
+
+def _real(message: Json) -> Json:
+    speaker = message_type(message)
+    if speaker is None:
+        return message
+    if speaker == "tool":
+        raise UsageError(
+            "a tool's result can't be written as text."
+            " Set its part, as in messages[2].parts[0].function_response.response"
+        )
+    calls = [{"function_call": call} for call in message.get("tool_calls") or ()]
+    text = [{"text": message["content"]}] if message["content"] or not calls else []
+    return {"role": _ROLES.get(speaker, "user"), "parts": [*text, *calls]}

@@ -1,0 +1,37 @@
+"""Every name that tRPC-Agent does not promise to keep."""
+
+import inspect
+from typing import Any
+
+from trpc_agent_sdk.agents._callback import AgentCallbackFilter
+from trpc_agent_sdk.dsl.graph._constants import STATE_KEY_CHECKPOINTS as CHECKPOINTS
+from trpc_agent_sdk.dsl.graph._constants import STATE_KEY_LONG_RUNNING_PREFIX as CALL_PREFIX
+from trpc_agent_sdk.dsl.graph._constants import STATE_KEY_PENDING_INTERRUPT as IS_WAITING
+from trpc_agent_sdk.dsl.graph._constants import STREAM_KEY_EVENT as STREAMED_EVENT
+
+__all__ = ["CALL_PREFIX", "CHECKPOINTS", "IS_WAITING", "STREAMED_EVENT"]
+
+
+def langgraph_of(agent: Any) -> Any:
+    return agent.graph._compiled_graph
+
+
+def action_of(node: Any) -> Any:
+    """The function that was given to `add_node`, which tRPC-Agent has wrapped."""
+    return _closure(node.bound.afunc).get("action")
+
+
+def settings_of(action: Any) -> dict[str, Any]:
+    """The arguments of the `add_llm_node` or `add_agent_node` call that made an action."""
+    is_built_in = getattr(action, "__module__", "").startswith("trpc_agent_sdk.")
+    return _closure(action) if is_built_in else {}
+
+
+def filters_once_begun(agent: Any) -> list[Any]:
+    """The agent's filters, less its `before_agent_callback`."""
+    after_only = AgentCallbackFilter([], agent.after_agent_callback)
+    return [after_only if type(each) is AgentCallbackFilter else each for each in agent.filters]
+
+
+def _closure(function: Any) -> dict[str, Any]:
+    return dict(inspect.getclosurevars(function).nonlocals) if inspect.isfunction(function) else {}

@@ -1,0 +1,68 @@
+"""Tokens, tool calls and other output, from the events that nodes write to the Runner."""
+
+import contextvars
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from trpc_agent_sdk.dsl.graph import EventUtils
+
+from graphdebug.core.events import Event, EventKind
+from graphdebug.core.graph import Node
+from graphdebug.core.values import Json
+from graphdebug.engines.base import Host, Place
+from graphdebug.engines.loop import clock
+from graphdebug.engines.plain import plain
+from graphdebug.engines.trpc import private
+
+# A nested GraphAgent starts a LangGraph run of its own, in which the outer task is not known.
+_outer_place = contextvars.ContextVar[Place | None]("outer_place", default=None)
+
+
+class Reporter:
+    def __init__(
+        self, host: Host, nodes: Mapping[str, Node], locate: Callable[[], Place | None]
+    ) -> None:
+        self.agent_tasks: set[str] = set()
+        """The tasks of the agent nodes that have started."""
+        self._host, self._nodes, self._locate = host, nodes, locate
+        self._calls: dict[str, tuple[float, Json]] = {}
+
+    def locate(self) -> Place | None:
+        return self._locate() or _outer_place.get()
+
+    def streamed(self, value: Any) -> None:
+        """Called inside the node that writes. Each node's wrapper writes before the node runs."""
+        place = self.locate()
+        _outer_place.set(place)
+        kind = self._nodes[place.node].kind if place else "function"
+        if place and kind == "agent":
+            self.agent_tasks.add(place.task)
+        event = value.get(private.STREAMED_EVENT) if isinstance(value, dict) else None
+        if event is None:
+            self._emit("custom", {"value": plain(value)})
+        elif event.is_error():
+            self._emit("error", {"text": f"handled: {event.error_message or event.error_code}"})
+        elif event.content and not EventUtils.is_graph_event(event):
+            for part in event.content.parts or ():
+                self._report(part, is_partial=bool(event.partial), is_own=kind == "function")
+
+    def _report(self, part: Any, *, is_partial: bool, is_own: bool) -> None:
+        if is_partial:
+            if part.text:
+                self._emit("token", {"text": part.text})
+        elif call := part.function_call:
+            # A nested graph's interrupt travels as a function call too.
+            if not (call.id or "").startswith(private.CALL_PREFIX):
+                self._calls[call.id] = (clock.now(), plain(call.args or {}))
+        elif (response := part.function_response) and response.id in self._calls:
+            started, arguments = self._calls.pop(response.id)
+            result = plain(response.response)
+            outcome = result if result and result.keys() == {"error"} else {"result": result}
+            ms = round((clock.now() - started) * 1000, 1)
+            self._emit("tool", {"name": response.name, "args": arguments, "ms": ms, **outcome})
+        elif part.text and is_own:
+            self._emit("custom", {"value": part.text})
+
+    def _emit(self, kind: EventKind, data: dict[str, Json]) -> None:
+        place = self.locate()
+        self._host.emit(Event(kind, place.node if place else "", data))
