@@ -13,14 +13,20 @@ class _Waiting:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         actions = self.actions.pop(name, None)
-        spec = importlib.util.find_spec(name) if actions else None
-        if not (actions and spec and spec.loader):
+        if not actions:
+            return None
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            # A library may only be asking whether the module is there, and import it later.
+            self.actions[name] = actions
+        if not (spec and spec.loader):
             return None
         execute = spec.loader.exec_module
 
         def execute_then_act(module: ModuleType) -> None:
             execute(module)
-            for action in actions:
+            for action in self.actions.pop(name, ()):
                 action(module)
 
         spec.loader.exec_module = execute_then_act  # type: ignore[method-assign]
