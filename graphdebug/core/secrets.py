@@ -50,6 +50,18 @@ def conceal_keys(data: bytes) -> bytes:
     return _KEY_IN_TEXT.sub(b"<secret>", data)
 
 
+def without_key(text: str, key: str) -> str:
+    """For a provider's error, before it is shortened: half a key would no longer be found."""
+    if _looks_secret(key):
+        return text.replace(key, "<secret>")
+    return re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])", "<secret>", text) if key[3:] else text
+
+
+def public_url(url: str) -> str:
+    """`url` without the parts that may hold a credential: the user, the password and the query."""
+    return re.sub(r"(?<=//)[^/?#]*@|[?#].*", "", url)
+
+
 def _looks_secret(value: str) -> bool:
     """Local servers take any word as a key, and to mark a word would garble the graph's text."""
     if value.isdigit() or value.startswith("/"):

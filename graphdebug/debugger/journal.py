@@ -49,7 +49,7 @@ class Journal:
         checkpoint.step = parent.checkpoint.step + 1 if parent else 0
         checkpoint.time, checkpoint.code = time.time(), worker.code
         if checkpoint.failure:
-            self._recorder.discard()
+            self._recorder.discard(but=checkpoint.finished)
             checkpoint.next = checkpoint.next or (parent.checkpoint.next if parent else ())
         match move:
             case Start():

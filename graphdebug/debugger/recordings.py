@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Collection
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
@@ -43,7 +44,7 @@ class Recorder:
             except UsageError as error:
                 return [occurrence, None, error.message]
         elif history and matches and not (self._live or is_retry):
-            response = (await history.call(min(matches, key=lambda site: site.discarded))).response
+            response = (await history.call(await _nearest(history, branch, step, matches))).response
         if response is None and self._offline:
             refusal = "--offline has no recording of this model call. Resume without --offline"
             return [occurrence, None, refusal]
@@ -61,10 +62,13 @@ class Recorder:
             if call and made.get("response") is not None:
                 self._finished.append(dataclasses.replace(call, response=made["response"]))
 
-    def discard(self) -> None:
-        """The running step will not finish."""
+    def discard(self, but: Collection[str] = ()) -> None:
+        """The running step will not finish, `but` for these nodes, which ran beside the rest."""
         self._under_way.clear()
-        self._finished = [dataclasses.replace(call, discarded=True) for call in self._finished]
+        self._finished = [
+            call if call.node in but else dataclasses.replace(call, discarded=True)
+            for call in self._finished
+        ]
 
     def take(self) -> list[Call]:
         calls, self._finished = self._finished, []
@@ -84,3 +88,14 @@ async def _sites(
         for site in await history.call_sites(slot, fingerprint):
             (behind if site.step <= last.get(site.branch, -1) else elsewhere).append(site)
     return behind, elsewhere
+
+
+async def _nearest(history: History, branch: int, step: int, sites: list[CallSite]) -> CallSite:
+    """After `--live` the recordings differ, and a replay takes that of the branch it replays."""
+    if len(sites) == 1:
+        return sites[0]
+    # Until its first checkpoint is stored, a replay still goes by the old branch's number.
+    is_forking = step < await history.tip(branch)
+    replayed = branch if is_forking else await history.parent(branch) or branch
+    last = {stretch.branch: stretch.last for stretch in await history.stretches(replayed)}
+    return min(sites, key=lambda site: (site.discarded, site.step > last.get(site.branch, -1)))

@@ -48,7 +48,7 @@ class Observer:
         """A piece of a model's reply has arrived."""
 
     def on_notice(self, node: str, text: str) -> None:
-        """A model call is being tried again."""
+        """There is something to know about a reply that the node goes on with."""
 
     def on_stand_in(
         self, node: str, request: Sequence[Message], reply: Message, seconds: float

@@ -52,6 +52,10 @@ class History:
             maker, last = parent, min(last, fork)
         return found[::-1]
 
+    async def parent(self, branch: int) -> int | None:
+        await self.stretches(branch, 0, 0)
+        return self._forks[branch][0]
+
     async def tip(self, branch: int) -> int:
         rows = await self._database.read(
             "SELECT coalesce((SELECT max(step) FROM checkpoints WHERE run = b.run"

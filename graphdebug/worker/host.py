@@ -15,6 +15,7 @@ from graphdebug.engines.base import Abandoned, Capture, Engine, Place
 from graphdebug.worker.channel import Channel
 from graphdebug.worker.output import Output
 from graphdebug.worker.repeats import Repeats
+from graphdebug.worker.watching.threads import carried_place
 from graphdebug.worker.watching.witness import Lookup
 
 
@@ -48,7 +49,7 @@ class WorkerHost:
         self.has_rested, self.is_moving = False, True
 
     def locate(self) -> Place | None:
-        return self.engine.locate() if self.engine else None
+        return (self.engine.locate() or carried_place()) if self.engine else None
 
     def emit(self, event: Event) -> None:
         if event.kind == "node":

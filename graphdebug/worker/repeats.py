@@ -13,7 +13,7 @@ _DEEDS = {
     "request": "sends a request",
     "connection": "opens a connection",
     "process": "starts a process",
-    "file": "opens a file for writing",
+    "file": "changes a file",
 }
 
 

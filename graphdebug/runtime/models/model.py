@@ -31,8 +31,12 @@ class Model:
         return self.base_url or _setting("OPENAI_BASE_URL", "TRPC_AGENT_BASE_URL")
 
     def chosen_api_key(self) -> str:
-        return self.api_key or _setting("OPENAI_API_KEY", "TRPC_AGENT_API_KEY")
+        names = ["OPENAI_API_KEY", "TRPC_AGENT_API_KEY"]
+        # With both keys set, a server gets the one that was set beside its URL.
+        if _setting("TRPC_AGENT_BASE_URL") and not _setting("OPENAI_BASE_URL"):
+            names.reverse()
+        return self.api_key or _setting(*names)
 
 
-def _setting(name: str, twin: str) -> str:
-    return os.environ.get(name, "").strip() or os.environ.get(twin, "").strip()
+def _setting(*names: str) -> str:
+    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")

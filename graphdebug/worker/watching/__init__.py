@@ -1,7 +1,24 @@
 """Sees what a graph does outside its state: model calls and effects."""
 
+from types import ModuleType
+
+from graphdebug.engines.imports import when_imported
+from graphdebug.worker.watching.effects import Effects
+from graphdebug.worker.watching.threads import follow_threads
 from graphdebug.worker.watching.witness import Witness
 
 
 def watch(witness: Witness) -> None:
     """Start watching. It is called once, before the user's code is imported."""
+    effects = Effects(witness)
+    effects.listen()
+    follow_threads(witness.locate)
+
+    def watch_library(library: ModuleType) -> None:
+        # A graph that imports no HTTP library does not wait for this import either.
+        from graphdebug.worker.watching.transports import Transports
+
+        Transports(library, witness, effects).wrap_all()
+
+    when_imported("httpx", watch_library)
+    when_imported("httpx2", watch_library)

@@ -1,0 +1,50 @@
+"""Anthropic's Messages API."""
+
+from graphdebug.core.values import Json
+from graphdebug.worker.watching.apis.base import Api, Reading, fault, message, tokens, tool_call
+
+_NOT_TEXT = ("tool_use", "tool_result", "thinking", "redacted_thinking")
+
+
+def _messages(body: Json) -> list[Json]:
+    found = [message("system", body["system"])] if body.get("system") else []
+    for each in body["messages"]:
+        content = each["content"]
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        results = [block for block in blocks if block["type"] == "tool_result"]
+        found += [message("tool", r.get("content"), answers=r["tool_use_id"]) for r in results]
+        if len(results) < len(blocks):
+            found.append(_message(each["role"], blocks))
+    return found
+
+
+def _read(events: list[Json]) -> Reading:
+    blocks: list[Json] = []
+    usage: dict[str, Json] = {}
+    has_ended = False
+    for event in events:
+        whole = event["message"] if event.get("type") == "message_start" else event
+        delta = event.get("delta") or {}
+        blocks += whole.get("content") or ()
+        usage |= {name: count for name, count in (whole.get("usage") or {}).items() if count}
+        has_ended = has_ended or bool(whole.get("stop_reason") or delta.get("stop_reason"))
+        if "content_block" in event:
+            blocks.append(event["content_block"])
+        for name in ("text", "partial_json"):
+            if name in delta:
+                block = blocks[event["index"]]
+                block[name] = block.get(name, "") + delta[name]
+    used = tokens(usage, "input_tokens", "output_tokens")
+    return Reading(_message("assistant", blocks), used, fault(events, has_ended=has_ended))
+
+
+def _message(role: str, blocks: list[Json]) -> Json:
+    calls = (
+        tool_call(block["id"], block["name"], block.get("partial_json") or block["input"])
+        for block in blocks
+        if block["type"] == "tool_use"
+    )
+    return message(role, [block for block in blocks if block["type"] not in _NOT_TEXT], calls)
+
+
+ANTHROPIC = Api("anthropic", ("/messages",), {"model", "messages"}, _messages, _read)

@@ -1,0 +1,64 @@
+"""What the watcher needs to know of a model API."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterable, Set
+from typing import NamedTuple
+
+from graphdebug.core.completions import error_in
+from graphdebug.core.messages import message_type
+from graphdebug.core.values import Json
+
+
+class Reading(NamedTuple):
+    reply: Json = None
+    tokens: Json = None
+    fault: str = ""
+    """Why the call failed. Then it is not recorded."""
+
+
+class Api(NamedTuple):
+    name: str
+    endings: tuple[str, ...]
+    """How the path of its requests may end."""
+    needs: Set[str]
+    """The keys that tell its requests from others that are sent to such a path."""
+    messages: Callable[[Json], list[Json]]
+    """A request's body as a conversation."""
+    read: Callable[[list[Json]], Reading]
+    """Takes a response's events, or its one document."""
+
+
+def message(role: str, content: Json, calls: Iterable[Json] = (), answers: str = "") -> Json:
+    """A message as a state shows it. `answers` is the id of a tool message's call."""
+    speaker = message_type({"role": role, "content": ""}) or "human"
+    shown = {"type": speaker, "content": _text_of(content), "tool_calls": list(calls)}
+    return {**shown, "tool_call_id": answers} if answers else shown
+
+
+def tool_call(call_id: str | None, name: str, arguments: Json) -> Json:
+    if isinstance(arguments, str):
+        with contextlib.suppress(ValueError):
+            arguments = json.loads(arguments or "{}")
+    return {"id": call_id or "", "name": name, "args": arguments}
+
+
+def tokens(usage: Json, sent: str, received: str) -> Json:
+    counts = [(usage or {}).get(name) for name in (sent, received)]
+    counts = [count if isinstance(count, int) else 0 for count in counts]
+    return {"input": counts[0], "output": counts[1]} if any(counts) else None
+
+
+def fault(events: list[Json], *, has_ended: bool) -> str:
+    if error := next(filter(None, map(error_in, events)), ""):
+        return f"the server sent an error: {error}"
+    return "" if has_ended else "the reply was cut off before its end"
+
+
+def _text_of(content: Json) -> str:
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(_text_of, content)))
+    if isinstance(content, dict):
+        text = content.get("text") or content.get("refusal")
+        return text if isinstance(text, str) else f"<{content.get('type', 'data')}>"
+    return "" if content is None else str(content)

@@ -1,0 +1,31 @@
+"""Embeddings are paid for as well, and what they retrieve ends up in a prompt."""
+
+from graphdebug.core.text import plural
+from graphdebug.core.values import Json
+from graphdebug.worker.watching.apis.base import Api, Reading, fault, message, tokens
+
+
+def _messages(body: Json) -> list[Json]:
+    given = body.get("input") or body.get("prompt")
+    if "requests" in body:
+        given = [each["content"]["parts"] for each in body["requests"]]
+    texts = given if isinstance(given, list) else [given]
+    return [message("user", "<tokens>" if _is_tokens(text) else text) for text in texts]
+
+
+def _is_tokens(text: Json) -> bool:
+    return isinstance(text, list) and all(isinstance(item, int) for item in text)
+
+
+def _read(documents: list[Json]) -> Reading:
+    whole = documents[0] if documents else {}
+    count = len(whole.get("data") or whole.get("embeddings") or ()) or int("embedding" in whole)
+    return Reading(
+        message("assistant", f"<{plural(count, 'embedding')}>"),
+        tokens(whole.get("usage"), "prompt_tokens", "completion_tokens"),
+        fault(documents, has_ended=bool(count)),
+    )
+
+
+EMBEDDINGS = Api("embeddings", ("/embeddings", "/api/embed"), {"model"}, _messages, _read)
+GEMINI_EMBEDDINGS = Api("embeddings", (":batchEmbedContents",), {"requests"}, _messages, _read)

@@ -1,0 +1,41 @@
+"""Gemini's own API."""
+
+import json
+
+from graphdebug.core.values import Json
+from graphdebug.worker.watching.apis.base import Api, Reading, fault, message, tokens, tool_call
+
+
+def _messages(body: Json) -> list[Json]:
+    system = body.get("systemInstruction")
+    found = [_message("system", system["parts"])] if system else []
+    for each in body["contents"]:
+        results = [part["functionResponse"] for part in each["parts"] if "functionResponse" in part]
+        for result in results:
+            text = json.dumps(result.get("response"), ensure_ascii=False)
+            found.append(message("tool", text, answers=result.get("id", "")))
+        if len(results) < len(each["parts"]):
+            found.append(_message(each.get("role", "user"), each["parts"]))
+    return found
+
+
+def _read(events: list[Json]) -> Reading:
+    firsts = [event["candidates"][0] for event in events if event.get("candidates")]
+    parts = [part for first in firsts for part in first.get("content", {}).get("parts", ())]
+    usage = next((e["usageMetadata"] for e in reversed(events) if "usageMetadata" in e), None)
+    return Reading(
+        _message("model", parts),
+        tokens(usage, "promptTokenCount", "candidatesTokenCount"),
+        fault(events, has_ended=any(first.get("finishReason") for first in firsts)),
+    )
+
+
+def _message(role: str, parts: list[Json]) -> Json:
+    text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
+    calls = (part["functionCall"] for part in parts if "functionCall" in part)
+    return message(role, text, (tool_call(c.get("id"), c["name"], c.get("args")) for c in calls))
+
+
+GEMINI = Api(
+    "gemini", (":generateContent", ":streamGenerateContent"), {"contents"}, _messages, _read
+)

@@ -1,0 +1,26 @@
+"""Ollama's own API, which streams one object a line."""
+
+from graphdebug.core.values import Json
+from graphdebug.worker.watching.apis.base import Api, Reading, fault, message, tokens
+from graphdebug.worker.watching.apis.chat import chat_message
+
+
+def _messages(body: Json) -> list[Json]:
+    if "messages" in body:
+        return [chat_message(each) for each in body["messages"]]
+    return [message("user", body.get("prompt"))]
+
+
+def _read(events: list[Json]) -> Reading:
+    parts = [event.get("message") or {"content": event.get("response")} for event in events]
+    reply = {
+        "role": "assistant",
+        "content": "".join(part.get("content") or "" for part in parts),
+        "tool_calls": [call for part in parts for call in part.get("tool_calls") or ()],
+    }
+    last = events[-1] if events else {}
+    used = tokens(last, "prompt_eval_count", "eval_count")
+    return Reading(chat_message(reply), used, fault(events, has_ended=bool(last.get("done"))))
+
+
+OLLAMA = Api("ollama", ("/api/chat", "/api/generate"), {"model"}, _messages, _read)

@@ -1,0 +1,66 @@
+"""Reads Python's audit events as effects. A reader gives a type and a detail, or None."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+from graphdebug.core.secrets import public_url
+
+Effect = tuple[str, str]
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_REQUEST_LINE = re.compile(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) (\S+) HTTP/1\.[01]\r\n")
+_RECIPIENT = re.compile(rb"rcpt TO:<(.*?)>", re.IGNORECASE)
+
+
+def _file(path: Any, what: str = "") -> Effect | None:
+    if isinstance(path, int):
+        return None
+    name = os.fsdecode(path)
+    if name.startswith(("/dev/null", "/dev/tty", "/dev/std")):
+        return None
+    return "file", f"{name} ({what})" if what else name
+
+
+def _process(words: Any) -> Effect:
+    if isinstance(words, str | bytes | os.PathLike):
+        words = [words]
+    return "process", " ".join(map(os.fsdecode, words))
+
+
+def _connection(address: Any) -> Effect | None:
+    if isinstance(address, tuple):
+        return "connection", f"{address[0]}:{address[1]}"
+    return ("connection", os.fsdecode(address)) if address else None
+
+
+def _http_request(connection: Any, data: Any) -> Effect | None:
+    if not (isinstance(data, bytes) and (line := _REQUEST_LINE.match(data))):
+        return None
+    method, target = (part.decode("latin-1") for part in line.groups())
+    if target.startswith("/"):
+        scheme = "https" if connection.default_port == 443 else "http"
+        port = "" if connection.port == connection.default_port else f":{connection.port}"
+        target = f"{scheme}://{connection.host}{port}{target}"
+    return "request", f"{method} {public_url(target)}"
+
+
+def _mail(_: Any, data: Any) -> Effect | None:
+    recipient = _RECIPIENT.match(data)
+    return ("request", f"mail to {recipient[1].decode('utf-8', 'replace')}") if recipient else None
+
+
+READERS: dict[str, Callable[..., Effect | None]] = {
+    "open": lambda path, _, flags: _file(path) if flags & _WRITING else None,
+    "os.remove": lambda path, *_: _file(path, "removed"),
+    "os.rename": lambda path, target, *_: _file(target, f"moved from {os.fsdecode(path)}"),
+    "subprocess.Popen": lambda _, words, *__: _process(words),
+    "os.posix_spawn": lambda _, words, *__: _process(words),
+    "os.system": _process,
+    "os.fork": lambda: _process("a fork of this process"),
+    "socket.connect": lambda _, address: _connection(address),
+    "socket.sendto": lambda _, address: _connection(address),
+    "http.client.send": _http_request,
+    "smtplib.send": _mail,
+}

@@ -1,0 +1,116 @@
+"""One model call: looks for its recording, and reports it as an event when it has ended."""
+
+import http
+import time
+
+from graphdebug.core.completions import error_in
+from graphdebug.core.events import Event
+from graphdebug.core.secrets import without_key
+from graphdebug.core.text import one_line
+from graphdebug.core.values import Json
+from graphdebug.worker.watching.apis import Reading
+from graphdebug.worker.watching.bodies import Body, from_recording, in_form_asked, to_recording
+from graphdebug.worker.watching.effects import Effects
+from graphdebug.worker.watching.lines import users_line
+from graphdebug.worker.watching.requests import ModelRequest, fingerprint_of
+from graphdebug.worker.watching.witness import Witness
+
+# What a body in an unforeseen shape raises. That must never reach the graph.
+_MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
+_REASONS = {status.value: status.phrase for status in http.HTTPStatus}
+
+
+class ModelCall:
+    def __init__(self, request: ModelRequest, witness: Witness, effects: Effects) -> None:
+        """It raises Refused if the call has no recording and may not go out."""
+        self._request, self._witness = request, witness
+        self._line = users_line()
+        self._recording: Json = None
+        self._site: dict[str, Json] = {}
+        for key in request.keys:
+            witness.conceal(key)
+        place = effects.locate()
+        self._node = place.node if place else ""
+        if place:
+            form = request.normal_form()
+            fingerprint = fingerprint_of(form)
+            occurrence, self._recording, refusal = witness.look_up(place, fingerprint, form)
+            self._site = {"slot": place.slot, "fingerprint": fingerprint, "occurrence": occurrence}
+            if refusal:
+                effects.refuse(refusal)
+        elif witness.offline:
+            effects.refuse("--offline refused a model call outside any node. Move it into one")
+        if request.retry:
+            text = f"retry {request.retry} of the call to {request.model or request.url}"
+            witness.emit(Event("notice", self._node, {"text": text}))
+        self._started = time.perf_counter()
+
+    def play(self) -> Body | None:
+        """The recorded response, if there is one. That ends the call."""
+        if self._recording is None:
+            return None
+        body = from_recording(self._recording)
+        self._report(self._read(body), self._recording)
+        if self._request.takes_either_form:
+            return in_form_asked(body, self._request.body)
+        return body
+
+    def finish(
+        self, status: int, content_type: str, data: bytes, error: BaseException | None
+    ) -> None:
+        body = Body(content_type, data)
+        if status >= 300:
+            said = next(filter(None, map(error_in, body.objects())), "")
+            said = said or data.decode("utf-8", "replace") or _REASONS.get(status, "")
+            self._report(Reading(fault=f"HTTP {status}: {said}"), None)
+            return
+        reading = self._read(body)
+        if error:
+            reading = reading._replace(fault=f"the reply was cut off: {_cause_of(error)}")
+        self._report(reading, None if reading.fault else to_recording(body))
+
+    def fail(self, error: BaseException) -> None:
+        """No response came."""
+        self._report(Reading(fault=_cause_of(error)), None)
+
+    def _read(self, body: Body) -> Reading:
+        try:
+            return self._request.api.read(body.objects())
+        except _MISSHAPEN:
+            return Reading(
+                fault=f"the reply is not in the form of the {self._request.api.name} API"
+            )
+
+    def _report(self, reading: Reading, recording: Json) -> None:
+        request = self._request
+        try:
+            messages = request.api.messages(request.body)
+        except _MISSHAPEN:
+            messages = []
+        data = {
+            "model": request.model,
+            "origin": "live" if self._recording is None else "recorded",
+            "url": request.url,
+            "request": request.body,
+            "messages": messages,
+            "reply": reading.reply,
+            "tokens": reading.tokens,
+            "ms": round((time.perf_counter() - self._started) * 1000, 1),
+            **self._line,
+        }
+        if fault := reading.fault:
+            for key in request.keys:
+                fault = without_key(fault, key)
+            data["error"] = one_line(" ".join(fault.split()), 1_000)
+        if self._site:
+            data["call"] = {**self._site, "response": recording}
+        self._witness.emit(Event("model", self._node, data))
+
+
+def _cause_of(error: BaseException) -> str:
+    name = type(error).__name__
+    if "Timeout" in name:
+        return f"it timed out ({name})"
+    if not isinstance(error, Exception):
+        return "it was cancelled"
+    return f"{name}: {error}" if str(error) else name

@@ -1,0 +1,98 @@
+"""Reports a node's requests, processes and written files, and enforces `--offline`."""
+
+import os
+import sys
+from contextvars import ContextVar
+from typing import Any, NoReturn
+
+from graphdebug.core.events import Event
+from graphdebug.core.secrets import Secrets
+from graphdebug.core.values import from_bytes, to_bytes
+from graphdebug.engines.base import Place
+from graphdebug.engines.sources import is_users
+from graphdebug.worker.watching.audited import READERS
+from graphdebug.worker.watching.lines import users_line
+from graphdebug.worker.watching.witness import Witness
+
+in_request = ContextVar("graphdebug_in_request", default=False)
+"""An httpx request is under way. It has its own event, and its connection needs none."""
+
+_MAX_DETAIL = 1_000
+# Python's own chores: caching bytecode, or running `uname` for an SDK's user agent.
+_CHORES = ("<frozen importlib._bootstrap_external>", "/platform.py", "/ctypes/util.py")
+# These make an audit event that says less than another one does about the same deed.
+_TOLD_OTHERWISE = {
+    "socket.connect": ("/http/client.py", "/urllib3/connection.py"),
+    "os.posix_spawn": ("/subprocess.py",),
+}
+
+
+class Refused(ConnectionError):
+    """The debugger does not let this go out."""
+
+
+class Effects:
+    def __init__(self, witness: Witness) -> None:
+        self._witness = witness
+        self._process = os.getpid()
+        self._secrets = Secrets(os.environ)
+
+    def listen(self) -> None:
+        watched = frozenset(READERS) | ({"socket.getaddrinfo"} if self._witness.offline else set())
+
+        # This runs at every call of id(), so it must do no more than this.
+        def hook(name: str, arguments: tuple[Any, ...]) -> None:
+            if name in watched:
+                self._audit(name, arguments)
+
+        sys.addaudithook(hook)
+
+    def locate(self) -> Place | None:
+        """None in a process that the graph has forked, which can't talk to the debugger."""
+        return self._witness.locate() if os.getpid() == self._process else None
+
+    def note(self, kind: str, detail: str) -> None:
+        """Report an effect that is about to happen, or refuse it."""
+        if self._witness.offline and kind in ("request", "connection"):
+            what = f"the request {detail}" if kind == "request" else f"a connection to {detail}"
+            self.refuse(f"--offline refused {what}. Resume without --offline")
+        if place := self.locate():
+            # Concealed before it is cut, here or in a warning: half a key would not be found.
+            detail = from_bytes(self._secrets.conceal(to_bytes(detail)))[:_MAX_DETAIL]
+            data = {"type": kind, "detail": detail, **users_line()}
+            self._witness.emit(Event("effect", place.node, data))
+
+    def refuse(self, message: str) -> NoReturn:
+        if place := self.locate():
+            self._witness.refuse(place, message)
+        else:
+            self._witness.emit(Event("notice", "", {"text": message}))
+        raise Refused(message)
+
+    def _audit(self, name: str, arguments: tuple[Any, ...]) -> None:
+        if name == "socket.getaddrinfo":
+            # Offline, a name may not resolve, and then no connection would be seen.
+            host, port = arguments[:2]
+            if host and port:
+                self.note("connection", f"{os.fsdecode(host)}:{port}")
+            return
+        try:
+            effect = READERS[name](*arguments)
+        except (TypeError, ValueError, AttributeError):
+            # The call itself will say what is wrong with its arguments.
+            return
+        must_refuse = self._witness.offline and name.startswith("socket.")
+        if effect and (must_refuse or not (in_request.get() or _is_noise(name))):
+            self.note(*effect)
+
+
+def _is_noise(name: str) -> bool:
+    """Whether the library code between the user's line and the audit event accounts for it."""
+    files = _CHORES + _TOLD_OTHERWISE.get(name, ())
+    frame = sys._getframe(1)
+    while frame.f_back and not is_users(frame.f_code.co_filename):
+        code = frame.f_code
+        if code.co_filename.endswith(files) or code.co_name == "_get_default_tempdir":
+            return True
+        frame = frame.f_back
+    return False
