@@ -17,7 +17,11 @@ from tests.langgraph_engine.cases import (
 
 SCRIPTS = [(name, n) for name, case in EXPECTED.items() for n in range(len(case["scripts"]))]
 
-# The cases that use what an older version does not have.
+OLDER = {
+    "1.0": ["langgraph==1.0.3", "langgraph-prebuilt==1.0.5", "langgraph-checkpoint==3.0.1"],
+    "1.2": ["langgraph==1.2.*"],
+}
+# The cases that need a later version, or LangChain.
 TOO_NEW = {"1.0": {"delta_channel", "schema", "agent_middleware"}, "1.2": {"agent_middleware"}}
 
 
@@ -62,7 +66,7 @@ def python_with(tmp_path_factory):
         python = folder / "bin" / "python"
         if not folder.exists():
             venv.create(folder, with_pip=True, symlinks=True)
-            install = [python, "-m", "pip", "install", "--quiet", f"langgraph=={version}.*"]
+            install = [python, "-m", "pip", "install", "--quiet", *OLDER[version]]
             subprocess.run(install, check=True)
         return str(python)
 
@@ -72,7 +76,7 @@ def python_with(tmp_path_factory):
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("version", "name"),
-    [(version, name) for version in TOO_NEW for name in EXPECTED if name not in TOO_NEW[version]],
+    [(version, name) for version in OLDER for name in EXPECTED if name not in TOO_NEW[version]],
 )
 async def test_older_versions(version, name, python_with, open_session, trace):
     session = await open_session(case_file(name), python=python_with(version))

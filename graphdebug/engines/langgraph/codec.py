@@ -5,6 +5,7 @@ that the store can share the text inside. `{"$": tag, "data": ...}` holds what J
 """
 
 import base64
+import inspect
 import logging
 import math
 import re
@@ -17,7 +18,10 @@ from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
 from graphdebug.engines.mirror import Unstorable
 
-_serializer = JsonPlusSerializer(allowed_msgpack_modules=True)
+# Before langgraph-checkpoint 4 there was no such option, and every type was allowed.
+_OPTIONS: dict[str, Any] = {"allowed_msgpack_modules": True}
+_ACCEPTED = inspect.signature(JsonPlusSerializer).parameters
+_serializer = JsonPlusSerializer(**{key: _OPTIONS[key] for key in _OPTIONS if key in _ACCEPTED})
 _MSGPACK = ormsgpack.OPT_NON_STR_KEYS
 
 # Its advice to list one's types is for the user's own saver, which is not in use.

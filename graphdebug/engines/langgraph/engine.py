@@ -25,6 +25,7 @@ from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
 from graphdebug.engines.langgraph.execution import Execution
 from graphdebug.engines.langgraph.fitting import check_fit
 from graphdebug.engines.langgraph.inputs import Inputs
+from graphdebug.engines.langgraph.memory import Memory
 from graphdebug.engines.langgraph.snapshot import Snapshot, SnapshotSaver
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.loop import run_on_loop, shared_loop
@@ -40,6 +41,9 @@ class LangGraphEngine:
         self._execution: Execution | None = None
         self._is_sync = self._structure.is_plain_sync
         self._store = graph.store or (InMemoryStore() if location.hosted else None)
+        self._memory = (
+            Memory(self._store, self._notify) if type(self._store) is InMemoryStore else None
+        )
         self._context = _context_for(graph, launch.context)
         # A streamed reply has other metadata, and a graph that reads that must not notice us.
         if not self._structure.mentions("response_metadata"):
@@ -64,7 +68,9 @@ class LangGraphEngine:
         for head in restored.under_way():
             if graph := self._structure.graph_of(head):
                 check_fit(head, graph)
-        self._snapshot = restored
+        if self._memory:
+            self._memory.restore(snapshot.get("store", []) if snapshot else [])
+        self._snapshot = dataclasses.replace(restored, memory=self._memory)
 
     def move(self, move: Move) -> None:
         match move:

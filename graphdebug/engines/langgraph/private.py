@@ -149,6 +149,11 @@ def functions_of(runnable: Any) -> tuple[Any, Any] | None:
     return (runnable.func, runnable.afunc) if isinstance(runnable, RunnableCallable) else None
 
 
+def contents_of(store: Any) -> tuple[dict[Any, dict[str, Any]], dict[Any, dict[str, Any]]]:
+    """An InMemoryStore's items and their vectors, each by namespace and then by key."""
+    return store._data, store._vectors
+
+
 def is_task(value: object) -> bool:
     return type(value).__name__ == "_TaskFunction"
 
@@ -262,7 +267,8 @@ def _stream_chat_models(module: ModuleType) -> None:
     def streams_if_watched(model: Any, *, run_manager: Any = None, **options: Any) -> Any:
         # LangChain's fake models drop their tool calls when they stream.
         is_fake = model._stream.__module__.endswith("fake_chat_models")
-        if _current(_OBSERVER) and not is_fake:
+        # A structured reply is not for reading as it comes, and streaming one prints warnings.
+        if _current(_OBSERVER) and not (is_fake or options.get("response_format")):
             run_manager = SimpleNamespace(handlers=[tap])
         return should_stream(model, run_manager=run_manager, **options)
 

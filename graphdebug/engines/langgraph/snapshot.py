@@ -17,6 +17,7 @@ from graphdebug.core.values import Json
 from graphdebug.engines.base import Capture
 from graphdebug.engines.langgraph.codec import decode
 from graphdebug.engines.langgraph.heads import Head, Specs
+from graphdebug.engines.langgraph.memory import Memory
 
 
 @dataclass(slots=True)
@@ -27,6 +28,8 @@ class Snapshot:
     """By interrupt id, until the task that asked has taken its answer and written."""
     announced: list[str] = field(default_factory=list)
     """The `@task` calls of this step that a checkpoint has stopped before."""
+    memory: Memory | None = None
+    """The graph's store, where that is one which would not outlive the worker."""
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
@@ -42,7 +45,8 @@ class Snapshot:
 
     def to_json(self) -> dict[str, Json]:
         heads = {name: head.to_json() for name, head in self.heads.items() if head.is_saved}
-        return {"heads": heads, "answers": self.answers, "announced": self.announced}
+        data = {"heads": heads, "answers": self.answers, "announced": self.announced}
+        return data | {"store": self.memory.changes()} if self.memory else data
 
     def under_way(self) -> list[Head]:
         """The root's head, and those of the subgraphs that have not ended."""
