@@ -18,7 +18,7 @@ def describe_event(event: Event, width: int = 200) -> str:
     match event.kind:
         case "node":
             update = f"  {brief(data['update'], width)}" if data.get("update") else ""
-            return duration(data["ms"]) + update
+            return update.lstrip() if data["ms"] is None else duration(data["ms"]) + update
         case "model":
             return _model_call(data, width)
         case "tool":
@@ -53,6 +53,12 @@ def describe_status(checkpoint: Checkpoint) -> str:
     if checkpoint.status == "stopped" and checkpoint.next:
         return f"{'at a static pause' if checkpoint.static_pause else 'stopped'} before {due}"
     return checkpoint.status
+
+
+def describe_path(path: list[str], tip: Checkpoint) -> str:
+    """The nodes that finished, and how that ended. A long path loses its middle."""
+    shown = path if len(path) <= 30 else [*path[:10], "…", *path[-19:]]
+    return f"{' → '.join(map(one_line, shown))}  ({describe_status(tip)})".strip()
 
 
 def describe_move(checkpoint: Checkpoint | None, width: int = 100) -> str:

@@ -13,6 +13,7 @@ from graphdebug.engines.failures import failure_of, message_of, traceback_of
 from graphdebug.worker.channel import Channel
 from graphdebug.worker.console import hook_breakpoint
 from graphdebug.worker.host import WorkerHost
+from graphdebug.worker.importing import copy_thread, list_threads
 from graphdebug.worker.lifeline import end_with
 from graphdebug.worker.loading.loader import load_engine
 from graphdebug.worker.loading.versions import track_sources
@@ -81,4 +82,10 @@ def _engine(host: WorkerHost) -> Engine:
     return host.engine
 
 
-_HANDLERS = {"load": _load, "check": _check, "move": _move}
+_HANDLERS = {
+    "load": _load,
+    "check": _check,
+    "move": _move,
+    "list_threads": list_threads,
+    "copy_thread": copy_thread,
+}

@@ -29,6 +29,7 @@ from graphdebug.engines.langgraph.memory import Memory
 from graphdebug.engines.langgraph.snapshot import Snapshot, SnapshotSaver
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.loop import run_on_loop, shared_loop
+from graphdebug.engines.threads import Threads
 
 
 class LangGraphEngine:
@@ -64,6 +65,9 @@ class LangGraphEngine:
         )
 
     def restore(self, snapshot: Json) -> None:
+        if snapshot and "refusal" in snapshot:
+            # Importing marks the moments that a database does not hold the whole of.
+            raise UsageError(snapshot["refusal"])
         restored = Snapshot.from_json(snapshot)
         for head in restored.under_way():
             if graph := self._structure.graph_of(head):
@@ -91,6 +95,11 @@ class LangGraphEngine:
 
     def locate(self) -> Place | None:
         return self._execution.locate() if self._execution else None
+
+    def threads_in(self, database: str) -> Threads:
+        from graphdebug.engines.langgraph.importing import SavedThreads  # Few commands need it.
+
+        return SavedThreads(database, self._structure)
 
     def _rest_as(self, kind: Kind) -> bool:
         """Rest before anything runs. False if the graph has nothing left to run."""

@@ -36,7 +36,7 @@ from graphdebug.engines.trpc.structure import unwrap_nodes
 _LIMITS = {
     "steps": "an LLM node or an agent node is one step, with all its calls and any graph inside it",
     "answers": "an answer must be a JSON object",
-    "parallel interrupts": "of several interrupts, only the last one that was raised takes an answer",
+    "parallel interrupts": "of several interrupts, only the last one raised takes an answer",
     "services": "the session is in memory, and there is no memory service or artifact service",
     "config": "a GraphAgent takes no config, so --config has no effect",
     "import": "a session can't be imported from a session service's database",

@@ -1,0 +1,75 @@
+"""What a task asked and was told, from the little that a database keeps of it.
+
+It keeps a task's last interrupt, and the list of its answers. That list is not written again when
+the task finishes, so a task that asked twice has lost its first payload and its last answer.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph.types import Interrupt
+
+from graphdebug.core.threads import NOT_KEPT
+from graphdebug.engines.langgraph import private
+from graphdebug.engines.langgraph.importing.private import interrupt_id
+from graphdebug.engines.langgraph.importing.steps import SavedTask, Step
+
+UNANSWERED: Any = object()
+
+
+@dataclass(slots=True)
+class Question:
+    interrupt: Any
+    answer: Any
+    earlier: list[Any]
+    """The answers that its task holds while it waits."""
+    doubt: str = ""
+    """Why the moment at which it was asked can't be rebuilt, if it can't."""
+    is_settled: bool = False
+    """The playback has given it its answer."""
+
+
+def own_questions(step: Step, task: SavedTask) -> list[Question]:
+    """Those of the task's own function, as opposed to a subgraph's or a `@task`'s."""
+    answers = list(step.written(task.id, private.RESUME, ()))
+    ids = [interrupt_id(step.namespace_of(task), count) for count in range(len(answers) + 1)]
+    last = next((each for each in step.interrupts(task.id) if each.id in ids), None)
+    asked = [Interrupt(NOT_KEPT, ids[count]) for count in range(len(answers))]
+    has_ended = _has_ended(step, task.id) or step.written(task.id, private.ERROR)
+    if last and last.id != ids[-1] and has_ended:
+        asked[ids.index(last.id)] = last
+    elif last:
+        asked.append(last)
+        answers.append(_last_answer(step, task.id, answers))
+    return [Question(each, answers[count], answers[:count]) for count, each in enumerate(asked)]
+
+
+def passed_on(step: Step, task: SavedTask, names: Iterable[str]) -> list[Question]:
+    """Those that something with no checkpoints raised in the task. `names` are the graph's nodes."""
+    held = list(step.written(task.id, private.RESUME, ()))
+    is_first_asker = task.id == next((key for key in step.tasks if step.interrupts(key)), None)
+    found = {}
+    for asker in [task.id, *(step.calls if is_first_asker else ())]:
+        told = step.written(asker, private.RESUME, ())
+        # An id tells how many answers came before it, given the name of the `@task` that asked.
+        places = (f"{step.namespace_of(task)}|{name}:{asker}" for name in names)
+        answers = {interrupt_id(p, count): each for p in places for count, each in enumerate(told)}
+        lost = NOT_KEPT if _has_ended(step, asker) else UNANSWERED
+        for each in step.interrupts(asker):
+            found[each.id] = Question(each, answers.get(each.id, lost), held)
+    return sorted(found.values(), key=lambda question: question.answer is UNANSWERED)
+
+
+def _has_ended(step: Step, task_id: str) -> bool:
+    # `update_state` writes in a task's name, though the task never ran.
+    return step.following == "loop" or (bool(step.output(task_id)) and step.following != "update")
+
+
+def _last_answer(step: Step, task_id: str, earlier: list[Any]) -> Any:
+    if not _has_ended(step, task_id):
+        return UNANSWERED
+    # An answer given without an id is also saved on its own, until the next such answer.
+    bare = step.written(private.NULL_TASK_ID, private.RESUME, NOT_KEPT)
+    is_only_asker = [key for key in step.writes if step.interrupts(key)] == [task_id]
+    return bare if is_only_asker and bare not in earlier else NOT_KEPT

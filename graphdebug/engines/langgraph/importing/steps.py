@@ -1,0 +1,103 @@
+"""A saved checkpoint, with the tasks of the step after it and what they wrote."""
+
+import datetime
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from langgraph.checkpoint.base import CheckpointTuple
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import listing, one_line
+from graphdebug.engines.langgraph import private
+from graphdebug.engines.langgraph.importing.private import channels_and_tasks, sent_input
+
+_FORMAT = 4
+_NOT_NODES = {"__input__", "__start__", private.INTERRUPT}
+
+
+class OtherGraph(UsageError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"the thread is from another graph: {one_line(cause)}."
+            " Name the graph that made it, at the version that did"
+        )
+
+
+class SavedTask(NamedTuple):
+    """It stands in for a running loop's task."""
+
+    id: str
+    name: str
+    path: tuple[Any, ...]
+    input: Any = None
+    writes: private.Writes = ()
+
+
+class Step:
+    def __init__(self, graph: Any, saver: Any, saved: CheckpointTuple) -> None:
+        _check(graph, saved)
+        self.checkpoint, self.metadata = saved.checkpoint, saved.metadata
+        self.namespace: str = saved.config["configurable"]["checkpoint_ns"]
+        self.time = datetime.datetime.fromisoformat(saved.checkpoint["ts"]).timestamp()
+        self.channels, due = channels_and_tasks(graph, saver, saved)
+        self.tasks = {task.id: self._stand_in(task) for task in due.values()}
+        self.writes: dict[str, list[tuple[str, Any]]] = defaultdict(list)
+        for task_id, channel, value in saved.pending_writes or ():
+            self.writes[task_id].append((channel, value))
+        self.following = ""
+        """How the next checkpoint came about: loop, input, update or fork. The last has none."""
+
+    @property
+    def calls(self) -> list[str]:
+        """The ids of the `@task` calls. Their names and their order are not saved."""
+        marks = {private.RETURN, private.INTERRUPT, private.ERROR}
+        return [
+            task_id
+            for task_id, writes in self.writes.items()
+            if task_id not in self.tasks and any(channel in marks for channel, _ in writes)
+        ]
+
+    @property
+    def sent_with_answer(self) -> private.Writes:
+        """The update or the goto of a Command that the caller gave."""
+        writes = self.writes.get(private.NULL_TASK_ID, ())
+        return [write for write in writes if write[0] != private.RESUME]
+
+    def namespace_of(self, task: SavedTask) -> str:
+        return "|".join(filter(None, [self.namespace, f"{task.name}:{task.id}"]))
+
+    def written(self, task_id: str, channel: str, default: Any = None) -> Any:
+        return dict(self.writes.get(task_id, ())).get(channel, default)
+
+    def output(self, task_id: str) -> private.Writes:
+        """What a task wrote when it finished, or when its error was handled."""
+        writes = self.writes.get(task_id, ())
+        if self.written(task_id, private.HANDLED_ERROR):
+            return [write for write in writes if write[0] in (private.ERROR, private.HANDLED_ERROR)]
+        return [write for write in writes if write[0] not in private.CONTROL_WRITES]
+
+    def interrupts(self, task_id: str) -> list[Any]:
+        """Those that a task raised last. Each pause overwrites the one before."""
+        raised = self.written(task_id, private.INTERRUPT, ())
+        return list(raised) if isinstance(raised, list | tuple) else [raised]
+
+    def _stand_in(self, task: Any) -> SavedTask:
+        made = SavedTask(task.id, task.name, task.path)
+        is_sent = private.is_sent(made)  # type: ignore[arg-type]
+        return made._replace(input=sent_input(self.channels, task.path)) if is_sent else made
+
+
+def _check(graph: Any, saved: CheckpointTuple) -> None:
+    checkpoint = saved.checkpoint
+    if checkpoint["v"] < _FORMAT:
+        raise UsageError(
+            f"the thread has checkpoint format {checkpoint['v']}, of an old LangGraph, and"
+            f" graphdebug reads format {_FORMAT}. Pick a newer thread"
+        )
+    keys = list(checkpoint["channel_versions"])
+    due = [key.removeprefix("branch:to:") for key in keys if key.startswith("branch:to:")]
+    nodes = dict.fromkeys([*checkpoint["versions_seen"], *due])
+    if strays := [name for name in nodes if name not in graph.nodes and name not in _NOT_NODES]:
+        raise OtherGraph(f"this one has no node {listing(strays[:3], 'or')}")
+    if strays := [key for key in keys if key not in graph.channels]:
+        raise OtherGraph(f"this one's state has no key {listing(strays[:3], 'or')}")
