@@ -31,7 +31,7 @@ class Comparison:
     state: list[Difference]
 
 
-async def compare(store: Store, left: Ref, right: Ref) -> Comparison:
+async def compare_branches(store: Store, left: Ref, right: Ref) -> Comparison:
     shared = await _last_shared_step(store.history(left.run), left, right)
     one, other = [await _side(store.history(ref.run), ref, shared) for ref in (left, right)]
     return Comparison(one, other, shared, list(differences(one.tip.state, other.tip.state)))

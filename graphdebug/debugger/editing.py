@@ -2,7 +2,7 @@
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
-from graphdebug.core.paths import Path, parse_path, value_at
+from graphdebug.core.paths import MISSING, Path, parse_path, value_at
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.typed import Typed, read_typed
@@ -29,9 +29,22 @@ def change_for(moment: Moment, path: Path, typed: Typed, scope: str | None = Non
     return Change(path, typed.value, scope)
 
 
-def changes_between(
-    old: Json, new: Json, path: Path = (), scope: str | None = None
-) -> list[Change]:
+def value_to_edit(moment: Moment, scope: str | None, path: Path) -> Json:
+    """With no scope named it is the root's value, or else that of a subgraph that has the key."""
+    states = {"": moment.state, **moment.scopes}
+    values = (value_at(state, path) for name, state in states.items() if scope in (None, name))
+    return next((value for value in values if value is not MISSING), MISSING)
+
+
+def changes_for(moment: Moment, scope: str | None, path: Path, typed: Typed) -> list[Change]:
+    """What to set, when the value at `path` was shown and `typed` is what it was edited into."""
+    new = change_for(moment, path, typed, scope).value
+    if changes := _changes_between(value_to_edit(moment, scope, path), new, path, scope):
+        return changes
+    raise UsageError("that is the value it has. Change it first")
+
+
+def _changes_between(old: Json, new: Json, path: Path, scope: str | None) -> list[Change]:
     """The smallest changes that turn the value at `path` from `old` into `new`.
 
     The state is only a picture of the real values, so what was not touched is not set from it.
@@ -43,9 +56,7 @@ def changes_between(
         keys = list(new)
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         keys = list(range(len(new)))
-    elif path:
-        return [Change(path, new, scope)]
     else:
-        raise UsageError("a key can't be removed from the state. Set it to an empty value")
+        return [Change(path, new, scope)]
     pairs = ((key, value_at(old, [key]), new[key]) for key in keys)
-    return [c for key, was, now in pairs for c in changes_between(was, now, (*path, key), scope)]
+    return [c for key, was, now in pairs for c in _changes_between(was, now, (*path, key), scope)]

@@ -1,7 +1,8 @@
 """What the TUI is asked to open."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.typed import Typed
@@ -17,3 +18,6 @@ class Opening:
     target: str = ""
     input: Typed | None = None
     ref: str = ""
+
+    def blank(self) -> Self:
+        return replace(self, target="", input=None, ref="")

@@ -6,9 +6,9 @@ from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.compare import Comparison, Side, compare
+from graphdebug.debugger.compare import Comparison, Side, compare_branches
 from graphdebug.debugger.differences import Difference, word_differences
-from graphdebug.debugger.wording import describe_move, describe_status
+from graphdebug.debugger.wording import describe_move, describe_path
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug diff 3.1 3.2"
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 async def run(arguments: argparse.Namespace) -> int:
     async with await Store.open(options.database_of(arguments), create=False) as store:
         left, right = await store.resolve(arguments.left), await store.resolve(arguments.right)
-        comparison = await compare(store, left, right)
+        comparison = await compare_branches(store, left, right)
     if arguments.json:
         terminal.say_json(_as_json(comparison))
     else:
@@ -76,7 +76,7 @@ def _say(comparison: Comparison) -> None:
     )
     _pair(comparison, describe_move(left.parting), describe_move(right.parting))
     _heading("Path")
-    _pair(comparison, *(_path(side) for side in (left, right)))
+    _pair(comparison, *(describe_path(s.path, s.tip.checkpoint) for s in (left, right)))
     _heading("State" if comparison.state else "The states are the same")
     for difference in comparison.state[:_MAX_DIFFERENCES]:
         _say_difference(comparison, difference)
@@ -110,11 +110,6 @@ def _say_words(left: str, right: str, indent: str = "  ") -> None:
         mark, style = _MARKS[side]
         pieces.append((mark.format(text).replace("\n", f"\n{indent}"), style))
     terminal.say(indent, *pieces)
-
-
-def _path(side: Side) -> str:
-    path = side.path if len(side.path) <= 30 else [*side.path[:10], "…", *side.path[-19:]]
-    return f"{' → '.join(map(one_line, path))}  ({describe_status(side.tip.checkpoint)})".strip()
 
 
 def _pair(comparison: Comparison, *texts: str, indent: str = "  ") -> None:

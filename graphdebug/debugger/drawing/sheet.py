@@ -1,5 +1,6 @@
 """A layout as rows of pieces, with every row and column that says nothing squeezed out."""
 
+import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -39,6 +40,13 @@ class Sheet:
     width: int = 0
     places: dict[str, Rect] = field(default_factory=dict)
     """Where each node's name is, in reading order."""
+
+
+async def sheets_of(layout: Layout) -> tuple[Sheet, Sheet]:
+    """With frames and without, made off the event loop."""
+    return await asyncio.to_thread(
+        lambda: (sheet_of(layout, framed=True), sheet_of(layout, framed=False))
+    )
 
 
 def sheet_of(layout: Layout, *, framed: bool) -> Sheet:

@@ -1,5 +1,6 @@
 """A form's fields, the exact value that they make, and where their shape came from."""
 
+from collections.abc import Callable
 from pathlib import PurePath
 
 from rich.text import Text
@@ -15,7 +16,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.forms import Accepted, Form, accept
+from graphdebug.debugger.forms import Accepted, Form
 from graphdebug.debugger.forms.shapes import Group
 from graphdebug.debugger.typed import Typed, parse_typed
 from graphdebug.tui.form.controls import Options, TextBox
@@ -37,7 +38,7 @@ class _Keys(Static):
 
 
 class AnswerForm(VerticalGroup, can_focus=False):
-    """`previous` is the answer that a replay replaces."""
+    """`accept` gives the value that `send` gets. `previous` is the answer that a replay replaces."""
 
     DEFAULT_CSS = """
     AnswerForm {
@@ -64,25 +65,25 @@ class AnswerForm(VerticalGroup, can_focus=False):
         Binding("up", "move(-1)", "Previous field", show=False),
     ]
 
-    class Submitted(Message):
-        def __init__(self, value: Json) -> None:
-            super().__init__()
-            self.value = value
-
-    class Cancelled(Message):
-        pass
-
     def __init__(
-        self, form: Form, node: str, *, previous: Json = MISSING, id: str | None = None
+        self,
+        form: Form,
+        accept: Callable[[Typed], Accepted],
+        send: Callable[[Json], None],
+        leave: Callable[[], None],
+        *,
+        noun: str = "answer",
+        previous: Json = MISSING,
     ) -> None:
-        super().__init__(id=id)
-        self._form, self._node, self._previous = form, node, previous
+        super().__init__()
+        self._form, self._previous = form, previous
+        self._accept, self._send, self._leave = accept, send, leave
         shape = form.shape
-        self._fields = field_for(shape, Place("" if isinstance(shape, Group) else "answer"))
+        self._fields = field_for(shape, Place("" if isinstance(shape, Group) else noun))
         self._has_fields = form.schema is not None and bool(list(self._fields.controls()))
         self._is_raw = not self._has_fields
         self._raw = TextBox(placeholder="text or JSON")
-        self._raw_row = FormRow(Caption("JSON" if self._has_fields else "answer"), self._raw)
+        self._raw_row = FormRow(Caption("JSON" if self._has_fields else noun), self._raw)
         self._sends = Static(id="sends", classes="value")
         self._message = Static(id="message")
         self._keys = _Keys()
@@ -130,13 +131,13 @@ class AnswerForm(VerticalGroup, can_focus=False):
             self.show_error(error.message)
         else:
             if accepted:
-                self.post_message(self.Submitted(accepted.value))
+                self._send(accepted.value)
                 return
-            self.show_error("Nothing was sent. Choose or type an answer first")
+            self.show_error("Nothing was sent. Choose or type something first")
         self._focus_unfilled()
 
     def action_cancel(self) -> None:
-        self.post_message(self.Cancelled())
+        self._leave()
 
     def action_toggle_raw(self) -> None:
         if not self._has_fields:
@@ -180,11 +181,11 @@ class AnswerForm(VerticalGroup, can_focus=False):
         """What Enter would send. It raises UsageError if the form refuses it."""
         if self._is_raw:
             text = self._raw.text
-            return accept(self._form, parse_typed(text), self._node) if text.strip() else None
+            return self._accept(parse_typed(text)) if text.strip() else None
         value = self._fields.value
         if value is MISSING or any(isinstance(c, Options) for c in self._fields.unfilled()):
             return None
-        accepted = accept(self._form, Typed(value), self._node)
+        accepted = self._accept(Typed(value))
         # Whoever picks "anything else" needs no warning that it is not one of the choices.
         return Accepted(accepted.value) if self._form.source == "inferred" else accepted
 
@@ -222,7 +223,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
 
 def _origin(form: Form) -> str:
     if form.source == "none":
-        return "no form: sent as typed"
+        return one_line(form.origin) or "no form: sent as typed"
     return one_line(f"{form.source}: {form.origin}" if form.origin else form.source)
 
 

@@ -1,0 +1,99 @@
+"""A run's tree as rows: one branch step by step, and each other branch where it parts from it.
+
+Rows are worked out from the branches alone, so the cost does not grow with their length.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from graphdebug.store.model import Branch
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    branch: int
+    step: int
+    """The checkpoint that it shows. For a folded branch, the first that is its own."""
+    is_folded: bool = False
+    depth: int = 0
+    """How many folded branches it hangs under."""
+    follows_fork: bool = False
+    names_branch: bool = False
+    """It is where its branch parts from the last of the others."""
+
+
+class Outline:
+    def __init__(self, branches: Mapping[int, Branch], unfolded: int) -> None:
+        self.unfolded = unfolded
+        self._branches = branches
+        self._children: dict[int, list[Branch]] = defaultdict(list)
+        for branch in branches.values():
+            if (owner := self._owner_of_fork(branch)) is not None:
+                self._children[owner].append(branch)
+        self._starts: list[int] = []
+        self._rows: list[Row] = []
+        self.count = 0
+        self._lay_out()
+
+    def row(self, index: int) -> Row:
+        block = bisect_right(self._starts, index) - 1
+        first, offset = self._rows[block], index - self._starts[block]
+        return Row(first.branch, first.step + offset) if offset else first
+
+    def index_of(self, branch: int, step: int) -> int:
+        """A folded branch has one row, whatever the step."""
+        is_folded = branch != self.unfolded
+        blocks = zip(self._starts, self._rows, strict=True)
+        found = [(at, row) for at, row in blocks if row.branch == branch]
+        if is_folded:
+            return found[0][0] if found else 0
+        at, row = [(at, row) for at, row in found if row.step <= step][-1]
+        return at + step - row.step
+
+    def _lay_out(self) -> None:
+        forks = self._forks()
+        tip, first = self._branches[self.unfolded].tip, 0
+        last_fork = max(forks, default=None)
+        for last in sorted({*forks, tip}):
+            row = Row(self.unfolded, first, follows_fork=first - 1 in forks)
+            self._add(replace(row, names_branch=first - 1 == last_fork), last - first + 1)
+            for folded in forks.get(last, ()):
+                self._add(folded, 1)
+            first = last + 1
+
+    def _add(self, row: Row, length: int) -> None:
+        self._starts.append(self.count)
+        self._rows.append(row)
+        self.count += length
+
+    def _forks(self) -> dict[int, list[Row]]:
+        """The other branches, by the last step that they share with the unfolded one."""
+        forks: dict[int, list[Row]] = defaultdict(list)
+        branch, on_path = self._branches[self.unfolded], None
+        last = branch.tip
+        while True:
+            if on_path:
+                forks[last] += self._folded(branch, last)
+            for child in self._children[branch.ref.branch]:
+                if child is not on_path and child.fork <= last:
+                    forks[child.fork] += self._folded(child, child.fork)
+            if (owner := self._owner_of_fork(branch)) is None:
+                return dict(forks)
+            branch, on_path, last = self._branches[owner], branch, branch.fork
+
+    def _folded(self, branch: Branch, after: int) -> Iterator[Row]:
+        todo = [(branch, after, 0)]
+        while todo:
+            branch, after, depth = todo.pop()
+            yield Row(branch.ref.branch, min(after + 1, branch.tip), is_folded=True, depth=depth)
+            children = self._children[branch.ref.branch]
+            todo += [(each, each.fork, depth + 1) for each in children[::-1] if each.fork > after]
+
+    def _owner_of_fork(self, branch: Branch) -> int | None:
+        """The branch that made the last checkpoint that `branch` shares."""
+        owner = branch.parent
+        while owner is not None and self._branches[owner].fork >= branch.fork:
+            owner = self._branches[owner].parent
+        return owner

@@ -1,0 +1,113 @@
+"""Shows the start screen or a run, and ends with an exit status."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from textual import work
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.screen import Screen
+
+from graphdebug.core.errors import UsageError
+from graphdebug.tui.colours import ON_DARK, ON_LIGHT
+from graphdebug.tui.messages import Chosen, Failed
+from graphdebug.tui.opening import Opening
+
+_INTERRUPTED = 130
+
+
+class DebuggerApp(App[UsageError]):
+    CSS = """
+    .panes > * Lines, .panes > Lines {
+        border: round $foreground 30%;
+        border-title-color: $foreground;
+        border-subtitle-color: $text-muted;
+        &:focus { border: heavy $primary; border-title-style: bold; }
+    }
+    .panes Question Lines, .panes Question Lines:focus { border: none; }
+    """
+    TITLE = "graphdebug"
+    BINDINGS = [
+        Binding("question_mark", "help", "Help", tooltip="List the keys."),
+        Binding("q", "quit", "Quit", tooltip="Quit. The run is stored as it goes."),
+        Binding("ctrl+p", "command_palette", "Palette", show=False, tooltip="Search the commands."),
+        Binding("ctrl+c", "interrupt", show=False, priority=True),
+    ]
+
+    def __init__(self, opening: Opening) -> None:
+        super().__init__()
+        self.ansi_theme_dark, self.ansi_theme_light = ON_DARK, ON_LIGHT
+        self.animation_level = "none"
+        self._opening = opening
+        self._has_chosen = False
+
+    def on_mount(self) -> None:
+        self.push_screen(_screen_for(self._opening))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        from graphdebug.tui.help import explained_keys
+
+        for node in (screen, self):
+            for key in explained_keys(node):
+                if key.action != "command_palette":
+                    run = partial(self.run_action, key.action, node)
+                    yield SystemCommand(key.description, key.tooltip, run)
+        yield SystemCommand("Theme", "Pick a light or a dark theme.", self.action_change_theme)
+
+    def action_help(self) -> None:
+        from graphdebug.tui.dialogs.viewer import Viewer
+        from graphdebug.tui.help import help_lines
+
+        self.push_screen(Viewer("Help", help_lines(self.screen)))
+
+    def action_interrupt(self) -> None:
+        self.exit(return_code=_INTERRUPTED)
+
+    def action_home(self) -> None:
+        self._has_chosen = True
+        self.switch_screen(_screen_for(self._opening.blank()))
+
+    def on_chosen(self, event: Chosen) -> None:
+        self._has_chosen = True
+        self.switch_screen(_screen_for(event.opening))
+
+    @work
+    async def on_failed(self, event: Failed) -> None:
+        """What the command line asked for is an error of the command. The rest only a dialog."""
+        from graphdebug.store.database import StoreError
+        from graphdebug.tui.dialogs.viewer import error_viewer
+
+        if not self._has_chosen or isinstance(event.error, StoreError):
+            self.exit(event.error)
+            return
+        await self.push_screen_wait(error_viewer(event.error))
+        self.action_home()
+
+
+def run_app(opening: Opening) -> int:
+    """It raises UsageError if what `opening` names can't be opened."""
+    app = DebuggerApp(opening)
+    if error := asyncio.run(_run(app)):
+        raise error
+    return app.return_code or 0
+
+
+async def _run(app: DebuggerApp) -> UsageError | None:
+    error = await app.run_async()
+    # The run's worker and database close as its tasks end.
+    if others := asyncio.all_tasks() - {asyncio.current_task()}:
+        await asyncio.wait(others, timeout=3)
+    return error
+
+
+def _screen_for(opening: Opening) -> Screen[None]:
+    """The first frame waits for only one of the two to be imported."""
+    if opening.target or opening.ref:
+        from graphdebug.tui.run.screen import RunScreen
+
+        return RunScreen(opening)
+    from graphdebug.tui.start import StartScreen
+
+    return StartScreen(opening)

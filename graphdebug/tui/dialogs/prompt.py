@@ -1,0 +1,43 @@
+"""Asks for one line."""
+
+from collections.abc import Awaitable, Callable
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input, Static
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import printable
+from graphdebug.tui.dialogs.dialog import Dialog
+from graphdebug.tui.widgets.note import Note
+
+
+class Prompt(Dialog[str]):
+    BINDINGS = [Binding("enter", "submit", "OK", priority=True)]
+
+    def __init__(
+        self,
+        title: str,
+        hint: str,
+        value: str = "",
+        take: Callable[[str], Awaitable[object]] | None = None,
+    ) -> None:
+        """If `take` raises UsageError, the dialog stays open and shows why."""
+        super().__init__(title)
+        self._hint, self._value, self._take = hint, value, take
+
+    def contents(self) -> ComposeResult:
+        yield Static(Text(printable(self._hint), "dim"))
+        yield Input(printable(self._value), compact=True)
+        yield Note()
+
+    async def action_submit(self) -> None:
+        text = self.query_one(Input).value
+        try:
+            if self._take:
+                await self._take(text)
+        except UsageError as error:
+            self.query_one(Note).say(error.message, is_error=True)
+        else:
+            self.dismiss(text)

@@ -1,0 +1,65 @@
+"""Help and the command palette. Both are made from the bindings, so neither can go stale."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.text import Text
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.screen import Screen
+
+from graphdebug.debugger.drawing.diagram import KIND_GLYPHS, OPEN_ENDED
+from graphdebug.debugger.drawing.painting import BREAKPOINT, STATUS_GLYPHS
+from graphdebug.tui.documents.values import heading
+from graphdebug.tui.widgets.lines import Lines
+
+_EVERYWHERE = {
+    "tab": "Go to the next pane or field.",
+    "↑ ↓": "Move in a pane. In Checkpoints, every other pane follows.",
+    "enter": "Open the value, event, node or branch under the cursor.",
+}
+_IN_A_FORM = {
+    "1-9": "Pick a choice.",
+    "enter": "Send the value shown.",
+    "esc": "Send nothing. The run stays paused.",
+    "^r": "Switch between the fields and raw JSON.",
+    "^n": "Go to the next question, where several wait.",
+}
+_STATUSES = ("done", "next", "waiting", "failed", "untaken")
+
+
+def explained_keys(node: DOMNode) -> Iterator[Binding]:
+    """The bindings that `node`'s own class explains."""
+    return (each for each in node.BINDINGS if isinstance(each, Binding) and each.tooltip)
+
+
+def help_lines(screen: Screen[Any]) -> list[Text]:
+    def keys_of(*nodes: DOMNode) -> dict[str, str]:
+        return {
+            screen.app.get_key_display(each.with_key(each.key.split(",")[0])): each.tooltip
+            for node in nodes
+            for each in explained_keys(node)
+        }
+
+    sections = {"Keys": keys_of(screen, screen.app) | _EVERYWHERE}
+    for pane in screen.query(Lines):
+        if keys := keys_of(pane) if pane.display else None:
+            sections[f"In {pane.title.split(' · ')[0]}"] = keys
+    sections["In a form"] = _IN_A_FORM
+    lines = []
+    for title, keys in sections.items():
+        lines += heading(title)
+        lines += [Text.assemble((f"{key:>6}  ", "bold yellow"), does) for key, does in keys.items()]
+    return lines[1:] + _legend()
+
+
+def _legend() -> list[Text]:
+    statuses = (f"{glyph} {tone}" for tone, glyph in STATUS_GLYPHS.items() if tone in _STATUSES)
+    return [
+        *heading("On the map"),
+        Text("  " + "   ".join([*statuses, f"{BREAKPOINT} breakpoint"])),
+        Text("  " + "   ".join(f"{glyph} {kind}" for kind, glyph in KIND_GLYPHS.items())),
+        Text(f"  ━ taken   ╌ conditional   {OPEN_ENDED} routes known only when it runs"),
+        *heading("In Checkpoints"),
+        Text("  » input   ◆ interrupt   ↳ decision   ✎ edit   ✗ failure   ↻ new code"),
+    ]

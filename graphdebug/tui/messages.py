@@ -1,0 +1,20 @@
+"""What a screen tells the app."""
+
+from dataclasses import dataclass
+
+from textual.message import Message
+
+from graphdebug.core.errors import UsageError
+from graphdebug.tui.opening import Opening
+
+
+@dataclass
+class Chosen(Message):
+    opening: Opening
+
+
+@dataclass
+class Failed(Message):
+    """What the screen was to open can't be opened."""
+
+    error: UsageError

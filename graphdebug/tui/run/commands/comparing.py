@@ -1,0 +1,87 @@
+"""Two branches on one screen."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.screen import ModalScreen
+from textual.widgets import Static
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import one_line
+from graphdebug.debugger.captions import caption_of
+from graphdebug.debugger.compare import Comparison, compare_branches
+from graphdebug.debugger.drawing.diagram import Topology
+from graphdebug.debugger.drawing.marks import marks_of_both
+from graphdebug.store.model import Ref
+from graphdebug.tui.colours import STATUS_STYLES
+from graphdebug.tui.dialogs.picker import Picker
+from graphdebug.tui.documents.comparison import comparison_lines
+from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.run.panes.node_map import NodeMap
+from graphdebug.tui.widgets.keybar import KeyBar
+from graphdebug.tui.widgets.menu import Item
+from graphdebug.tui.widgets.reader import Reader
+
+
+async def compare(desk: Desk) -> None:
+    bench = desk.bench
+    await bench.read_branches()
+    ref = bench.selected.ref
+    others = [number for number in bench.branches if number != ref.branch]
+    if not others:
+        raise UsageError(f"run {ref.run} has one branch. Make another with r or e")
+    other = bench.branches[ref.branch].parent or (await _pick(desk) if others[1:] else others[0])
+    while other:
+        comparison = await compare_branches(desk.session.store, Ref(ref.run, other), ref)
+        wants_another = await desk.dialog(_Compared(comparison, desk.screen.node_map.topology))
+        other = await _pick(desk) if wants_another else None
+
+
+async def _pick(desk: Desk) -> int | None:
+    history, ref = desk.session.history, desk.bench.selected.ref
+    items = []
+    for number, branch in desk.bench.branches.items():
+        if number != ref.branch:
+            moves = [c for c in await history.landmarks(number) if c.decision or c.changes]
+            captions = ", ".join([await caption_of(history, each) for each in moves[-10:]])
+            text = Text.assemble(
+                (one_line(f"{branch.ref} {branch.name}".strip()), "bold"),
+                (f"  {branch.status}  ", STATUS_STYLES[branch.status]),
+                captions,
+            )
+            items.append(Item(text, number))
+    return await desk.dialog(Picker(f"Compare {ref} with", items))
+
+
+class _Compared(ModalScreen[bool]):
+    DEFAULT_CSS = """
+    _Compared {
+        background: $background;
+        Static { height: 1; padding: 0 1; background: $panel; }
+        NodeMap { width: 42%; max-width: 70; height: 1fr; }
+        Reader { width: 1fr; height: 1fr; }
+    }
+    """
+    BINDINGS = [
+        Binding("d", "dismiss(True)", "Another branch"),
+        Binding("escape,q", "dismiss(False)", "Back"),
+    ]
+    AUTO_FOCUS = "Reader"
+
+    def __init__(self, comparison: Comparison, topology: Topology) -> None:
+        super().__init__(classes="panes")
+        self._comparison, self._topology = comparison, topology
+
+    def compose(self) -> ComposeResult:
+        left, right = self._comparison.left.ref, self._comparison.right.ref
+        legend = (f"- only {left}", "red"), "  ", (f"+ only {right}", "green"), "  ✓ both"
+        yield Static(Text.assemble((f"Compare {left} and {right}   ", "bold"), *legend))
+        differences = Reader(comparison_lines(self._comparison))
+        differences.set_titles("Differences")
+        yield Horizontal(NodeMap(shared_is_plain=True), differences)
+        yield KeyBar(lambda binding: binding.action != "open")
+
+    def on_mount(self) -> None:
+        marks = marks_of_both(self._comparison.left.tally, self._comparison.right.tally)
+        self.query_one(NodeMap).show(self._topology.including(marks.nodes, marks.edges), marks)

@@ -1,0 +1,120 @@
+"""Setting a value in the state."""
+
+import json
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input, Static
+
+from graphdebug.core.checkpoints import Change
+from graphdebug.core.errors import UsageError
+from graphdebug.core.paths import MISSING, format_path, parse_path
+from graphdebug.core.text import printable
+from graphdebug.core.values import Json
+from graphdebug.debugger.editing import changes_for, value_to_edit
+from graphdebug.debugger.replays import reruns
+from graphdebug.debugger.typed import parse_typed
+from graphdebug.tui.dialogs.dialog import Dialog
+from graphdebug.tui.documents.happenings import rerun_lines
+from graphdebug.tui.form.controls import TextBox
+from graphdebug.tui.form.fields import MAX_EDITABLE, json_text
+from graphdebug.tui.run.commands.running import run_on
+from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.widgets.note import Note
+from graphdebug.tui.widgets.reader import Reader
+
+
+async def edit(desk: Desk) -> None:
+    await desk.wait_for_turn()
+    bench, entry = desk.bench, desk.screen.inspector.entry
+    origin = bench.selected
+    path = format_path(entry.spot.path, entry.spot.scope) if entry and entry.spot.path else ""
+    due = await reruns(desk.session.history, origin.branch, origin.moment)
+    if await desk.dialog(_EditDialog(desk, path, rerun_lines(due))):
+        desk.close_question()
+        desk.say(f"Edited, as branch {bench.selected.ref}")
+        if origin.checkpoint.status == "paused":
+            await run_on(desk)
+
+
+class _EditDialog(Dialog[bool]):
+    DEFAULT_CSS = "_EditDialog TextBox { max-height: 35vh; } _EditDialog Reader { margin-top: 1; }"
+    BINDINGS = [
+        Binding("enter", "set", "Set", priority=True),
+        Binding("tab", "app.focus_next", "Path or value"),
+        Binding("ctrl+e", "use_editor", "Editor", priority=True),
+    ]
+
+    def __init__(self, desk: Desk, path: str, consequences: list[Text]) -> None:
+        super().__init__(f"Edit the state at step {desk.bench.selected.step}, as a new branch")
+        self._desk, self._moment = desk, desk.bench.selected.moment
+        self._consequences = Reader(consequences)
+        self._consequences.can_focus = False
+        self._path, self._value = Input(printable(path), compact=True), TextBox()
+        self._note = Note()
+
+    def contents(self) -> ComposeResult:
+        yield Static(Text("Path", "dim"))
+        yield self._path
+        yield Static(Text("Value: JSON or text. Ctrl-J starts a new line", "dim"))
+        yield self._value
+        yield self._note
+        yield self._consequences
+
+    def on_mount(self) -> None:
+        (self._value if self._path.value else self._path).focus()
+        self._show_present_value()
+
+    @on(Input.Changed)
+    def _show_present_value(self) -> None:
+        value = self._present()
+        text = "" if value is MISSING else json_text(value)
+        is_too_long = len(text) > MAX_EDITABLE
+        self._note.say("It is too long to show. Ctrl-E opens it in your editor" * is_too_long)
+        self._value.text = "" if is_too_long else text
+        self._value.select_all()
+
+    def action_set(self) -> None:
+        if self._path.has_focus:
+            self._value.focus()
+        elif not self._desk.is_busy:
+            self.run_worker(self._set(self._value.text))
+
+    def action_use_editor(self) -> None:
+        try:
+            value = parse_typed(self._value.text).value if self._value.text else self._present()
+        except UsageError:
+            value = self._present()
+        is_text = isinstance(value, str) and printable(value) == value
+        text = "" if value is MISSING else json.dumps(value, indent=2, ensure_ascii=False)
+        try:
+            text = self._desk.terminal.edit(*((value, ".txt") if is_text else (text, ".json")))
+        except UsageError as error:
+            self._note.say(error.message, is_error=True)
+        else:
+            self._value.text = json_text(text) if is_text else printable(text)
+            self._value.focus()
+
+    def _present(self) -> Json:
+        try:
+            return value_to_edit(self._moment, *parse_path(self._path.value.strip()))
+        except UsageError:
+            return MISSING
+
+    def _changes(self, text: str) -> list[Change]:
+        if not text:
+            raise UsageError('type a value first. Empty text is ""')
+        return changes_for(self._moment, *parse_path(self._path.value.strip()), parse_typed(text))
+
+    async def _set(self, text: str) -> None:
+        try:
+            changes = self._changes(text)
+            self._note.say("Setting it…")
+            async with self._desk.working("loading"):
+                await self._desk.bench.edit(changes)
+        except UsageError as error:
+            self._note.say(error.message, is_error=True)
+        else:
+            self.dismiss(True)

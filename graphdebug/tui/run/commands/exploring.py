@@ -1,0 +1,72 @@
+"""Taking every answer from the selected checkpoint on."""
+
+from rich.text import Text
+
+from graphdebug.core.text import listing, one_line, plural
+from graphdebug.debugger.drawing.diagram import name_of
+from graphdebug.debugger.explore import NOTICE, Exploration, Explorer, Found
+from graphdebug.debugger.replays import reruns
+from graphdebug.tui.colours import STATUS_STYLES
+from graphdebug.tui.dialogs.confirm import Confirm
+from graphdebug.tui.dialogs.picker import Picker
+from graphdebug.tui.documents.happenings import rerun_lines
+from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.widgets.menu import Item
+
+
+async def explore(desk: Desk) -> None:
+    await desk.wait_for_turn()
+    bench, session, origin = desk.bench, desk.session, desk.bench.selected
+    # Nothing follows the end, so from there it means the whole run.
+    step = 0 if origin.checkpoint.status == "done" else origin.step
+    due = await reruns(
+        session.history, origin.branch, await session.history.moment(origin.branch, step)
+    )
+    lines = [Text(NOTICE), *rerun_lines([each for each in due if each.effects])]
+    if not await desk.dialog(Confirm(f"Explore from step {step}?", lines)):
+        return
+
+    def show_progress(_: Found) -> None:
+        found = plural(len(explorer.result.found), "branch", "branches")
+        desk.painter.activity = f"exploring: {found}, {explorer.answers_left:,} more known"
+        desk.painter.repaint()
+
+    await desk.select(origin.branch, step)
+    async with desk.working("exploring"):
+        explorer = Explorer(session, await session.load(), on_found=show_progress)
+        desk.stop_work = explorer.stop
+        await bench.take_head()
+        try:
+            with bench.roaming():
+                result = await explorer.run()
+        finally:
+            await bench.read_branches()
+        desk.painter.untaken = result.nodes_not_reached, result.edges_not_taken
+    items = [item for found in result.branches for item in _items(found)]
+    picker = Picker("Explored", items, above=_summary(result), wide=True)
+    if branch := await desk.dialog(picker):
+        await desk.select(branch)
+
+
+def _items(found: Found) -> list[Item[int]]:
+    decisions = one_line(", ".join(found.decisions) or "no decisions")
+    outcome = (found.outcome, STATUS_STYLES[found.tip.checkpoint.status])
+    return [
+        Item(Text.assemble((f"{found.ref}  {decisions}  ", "bold"), outcome), found.ref.branch),
+        Item(Text(f"     {one_line(' → '.join(found.path), 400)}", "dim")),
+    ]
+
+
+def _summary(result: Exploration) -> list[Text]:
+    failed = sum(found.has_failed for found in result.found)
+    branches = plural(len(result.found), "branch", "branches")
+    lines = [Text(f"{branches}, {failed or 'none'} failed.", "bold")]
+    edges = [f"{name_of(source)} → {name_of(target)}" for source, target in result.edges_not_taken]
+    if nodes := result.nodes_not_reached:
+        lines.append(Text.assemble(("∅ Not reached: ", "magenta"), listing(map(one_line, nodes))))
+    if edges:
+        lines.append(Text.assemble(("× Not taken: ", "magenta"), ", ".join(edges)))
+    elif result.graph.edges:
+        lines[0].append(" Every edge was taken.", "not bold")
+    lines += [Text.assemble(("Not complete: ", "yellow"), one_line(r)) for r in result.reasons]
+    return lines

@@ -1,0 +1,62 @@
+"""Keeping the run's finished branches as tests."""
+
+import os
+import re
+from pathlib import Path
+
+from rich.text import Text
+
+from graphdebug.core.text import one_line, plural
+from graphdebug.debugger.export import Exported, Exporter
+from graphdebug.store.model import Ref
+from graphdebug.tui.dialogs.confirm import Confirm
+from graphdebug.tui.dialogs.prompt import Prompt
+from graphdebug.tui.dialogs.viewer import Viewer
+from graphdebug.tui.run.desk import Desk
+
+_EFFECTS = "Only model calls are replayed. These happen now, and in every test run:"
+
+
+async def export(desk: Desk) -> None:
+    await desk.wait_for_turn()
+    run, store = desk.bench.selected.ref.run, desk.session.store
+    stem = re.sub(r"\W", "_", Path(desk.session.launch.target.split(":")[0]).stem or "graph")
+    suggested = os.path.join("tests" if os.path.isdir("tests") else "", f"test_{stem}.py")
+    hint = f"One test for each finished branch of run {run}. Each is run once more first."
+
+    async def prepare(name: str) -> Exporter:
+        return await Exporter.prepare(store, [str(run)], Path(name).expanduser(), overwrite=True)
+
+    if (name := await desk.dialog(Prompt("Write tests to", hint, suggested, prepare))) is None:
+        return
+    exporter = await prepare(name)
+    lines = [Text(one_line(f"{name} exists, and will be replaced."), "bold yellow")]
+    lines = lines if Path(name).expanduser().exists() else []
+    lines += (
+        [Text(_EFFECTS), *(Text(f"  {e}") for e in exporter.effects)] if exporter.effects else []
+    )
+    if lines and not await desk.dialog(Confirm("Export?", lines)):
+        return
+
+    def show_progress(ref: Ref) -> None:
+        desk.painter.activity = f"exporting {ref}"
+        desk.painter.repaint()
+
+    async with desk.working("exporting"):
+        desk.stop_work = exporter.stop
+        exported = await exporter.run(show_progress)
+    await desk.dialog(Viewer("Exported", _summary(exported)))
+
+
+def _summary(exported: Exported) -> list[Text]:
+    lines = [Text(f"{ref}  {name}") for ref, name in exported.tests.items()]
+    lines += [
+        Text(one_line(f"{r} has no test: {why}", 600), "yellow")
+        for r, why in exported.skipped.items()
+    ]
+    if not exported.tests:
+        return [*lines, Text("Nothing was written.")]
+    file = one_line(str(exported.file))
+    beside = f", and their model calls to {exported.recordings}" if exported.recordings else ""
+    wrote = one_line(f"Wrote {plural(len(exported.tests), 'test')} to {file}{beside}.", 600)
+    return [*lines, Text(), Text(wrote, "bold"), Text(f"Run them with: pytest {file}")]

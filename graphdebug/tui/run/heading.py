@@ -1,0 +1,35 @@
+"""The line at the top: which branch this is, where it stands, and what it runs with."""
+
+import os
+
+from rich.text import Text
+
+from graphdebug.core.graph import Graph
+from graphdebug.core.text import listing, one_line
+from graphdebug.debugger.wording import describe_setup, describe_status
+from graphdebug.debugger.workbench import Workbench
+from graphdebug.tui.colours import STATUS_STYLES
+
+
+def heading_of(bench: Workbench, graph: Graph | None, activity: str) -> Text:
+    session, selection = bench.session, bench.selection
+    target = session.launch.target
+    parts = [Text(one_line(os.path.basename(target.rstrip("/")) or target, 40), "bold")]
+    if selection:
+        branch = bench.branches[selection.branch]
+        parts.append(Text(one_line(f"{branch.ref} {branch.name}".strip(), 40), "bold"))
+        if not bench.is_at_tip:
+            parts.append(Text(f"step {selection.step} of {branch.tip}", "reverse"))
+    if activity:
+        parts.append(Text(one_line(f"{activity}…"), "bold cyan"))
+    elif selection:
+        checkpoint = selection.checkpoint
+        parts.append(Text(describe_status(checkpoint), f"bold {STATUS_STYLES[checkpoint.status]}"))
+    parts += map(Text, describe_setup(session.launch, graph) if graph else ())
+    parts += (Text(f"--{flag}") for flag in ("live", "offline") if getattr(session.options, flag))
+    return Text.assemble((" · ", "dim")).join(parts)
+
+
+def changed_line(files: list[str]) -> Text:
+    names = one_line(listing(map(os.path.basename, files[:3])), 60)
+    return Text(f"↻ {names} changed, and the old code is still loaded. R reloads", "bold yellow")

@@ -1,0 +1,136 @@
+"""The run's tree. The cursor is the selection, which every other pane follows."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+
+from rich.text import Text
+from textual.binding import Binding
+from textual.message import Message
+
+from graphdebug.core.checkpoints import Checkpoint, Kind
+from graphdebug.core.text import one_line
+from graphdebug.debugger.outline import Outline, Row
+from graphdebug.store.model import Branch
+from graphdebug.tui.colours import STATUS_STYLES
+from graphdebug.tui.widgets.rows import Rows
+
+Captions = Callable[[int, int, int], Awaitable[list[tuple[Checkpoint, str]]]]
+"""Reads a branch's checkpoints from one step to another."""
+
+_GLYPHS: dict[Kind, tuple[str, str]] = {
+    "input": ("»", "cyan"),
+    "step": ("✓", "green"),
+    "interrupt": ("◆", "yellow"),
+    "decision": ("↳", "yellow"),
+    "edit": ("✎", "yellow"),
+    "failure": ("✗", "red"),
+}
+_MAX_INDENT = 6
+
+
+class CheckpointTree(Rows):
+    BINDINGS = [Binding("right,l", "choose", "Unfold the branch", show=False)]
+
+    @dataclass
+    class Selected(Message):
+        branch: int
+        step: int
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.read: Captions | None = None
+        self._outline: Outline | None = None
+        self._branches: Mapping[int, Branch] = {}
+        self._captions: dict[tuple[int, int], tuple[Checkpoint, str]] = {}
+        self._selected = (0, 0)
+        self._asked: list[tuple[int, int]] = []
+        """What the cursor has selected. The selection may lag behind it, and must not pull it."""
+        self.set_titles("Checkpoints")
+
+    async def show(self, branches: Mapping[int, Branch], branch: int, step: int) -> None:
+        self._branches, place = dict(branches), (branch, step)
+        is_lagging = place in self._asked and place != self._asked[-1]
+        if not is_lagging:
+            self._asked = [place] if place in self._asked else []
+        self._selected, old = place, self._outline
+        self._lay_out(old.unfolded if old and self._asked else branch, follow=not is_lagging)
+        await self._read_visible()
+
+    def text_of(self, index: int) -> Text:
+        assert self._outline
+        row = self._outline.row(index)
+        width = len(str(self._branches[self._outline.unfolded].tip))
+        text = Text.assemble(("›" if index == self.cursor else " ", "bold"))
+        text.append(f"{'' if row.is_folded else row.step:>{width}} ", "dim")
+        if row.is_folded or row.follows_fork:
+            joint = "│ " * min(row.depth, _MAX_INDENT) + ("├ " if row.is_folded else "└ ")
+            text.append(joint, "dim")
+        if not (row.is_folded or row.names_branch):
+            return text + self._caption(row)
+        branch = self._branches[row.branch]
+        text.append(f"{branch.ref} ", "bold")
+        text.append(f"{one_line(branch.name, 40)} " if branch.name else "", "bold cyan")
+        text += self._caption(row, is_bare=True)
+        text.truncate(max(self.room - len(branch.status) - 1, 8), overflow="ellipsis")
+        return text + Text(f" {branch.status}", STATUS_STYLES[branch.status])
+
+    def moved(self) -> None:
+        assert self._outline
+        row = self._outline.row(self.cursor)
+        self._asked.append(
+            (row.branch, self._branches[row.branch].tip if row.is_folded else row.step)
+        )
+        self.post_message(self.Selected(*self._asked[-1]))
+
+    def chosen(self) -> None:
+        if self._outline and (row := self._outline.row(self.cursor)).is_folded:
+            self._selected, self._asked = (row.branch, self._branches[row.branch].tip), []
+            self._lay_out(row.branch, follow=True)
+            self._read_soon()
+
+    def clicked(self, *, again: bool) -> None:
+        self.chosen()
+
+    def on_resize(self) -> None:
+        self.put_cursor(self.cursor)
+        self._read_soon()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._read_soon()
+
+    def _lay_out(self, unfolded: int, *, follow: bool) -> None:
+        self._outline = Outline(self._branches, unfolded)
+        self.set_count(self._outline.count)
+        if follow and (index := self._outline.index_of(*self._selected)) != self.cursor:
+            self.put_cursor(index)
+
+    def _caption(self, row: Row, *, is_bare: bool = False) -> Text:
+        if (row.branch, row.step) not in self._captions:
+            return Text("…", "dim")
+        checkpoint, caption = self._captions[row.branch, row.step]
+        glyph, style = _GLYPHS[checkpoint.kind]
+        if checkpoint.kind == "step" and not checkpoint.finished:
+            glyph, style = "·", "dim"
+        if checkpoint.decision and (is_bare or row.follows_fork):
+            return Text(caption)
+        parent = self._captions.get((row.branch, row.step - 1))
+        new_code = "↻ " if parent and parent[0].code != checkpoint.code else ""
+        return Text.assemble((f"{glyph} ", style), (new_code, "bold cyan"), caption)
+
+    def _read_soon(self) -> None:
+        self.run_worker(self._read_visible, exclusive=True)
+
+    async def _read_visible(self) -> None:
+        if not (self._outline and self.read):
+            return
+        top = self.scroll_offset.y
+        visible = range(max(top - 1, 0), min(top + self.size.height + 1, self.count))
+        missing: dict[int, list[int]] = {}
+        for row in map(self._outline.row, visible):
+            if (row.branch, row.step) not in self._captions:
+                missing.setdefault(row.branch, []).append(row.step)
+        for branch, steps in missing.items():
+            for checkpoint, caption in await self.read(branch, steps[0], steps[-1]):
+                self._captions[branch, checkpoint.step] = checkpoint, caption
+            self.refresh()

@@ -1,0 +1,147 @@
+"""The state as a tree, with what the selected step added (+), changed (~) and removed (-)."""
+
+from rich.text import Text
+from textual.binding import Binding
+
+from graphdebug.core.messages import content_text, message_type
+from graphdebug.core.paths import MISSING
+from graphdebug.core.text import one_line, plural
+from graphdebug.core.values import Json
+from graphdebug.debugger.inspection import Entry, Inspection, Mark
+from graphdebug.store.model import Moment
+from graphdebug.tui.documents.values import SPEAKER_STYLES, short, tool_calls_of
+from graphdebug.tui.widgets.rows import Rows
+
+_MARKS: dict[Mark, tuple[str, str]] = {
+    "": (" ", ""),
+    "added": ("+", "green"),
+    "changed": ("~", "yellow"),
+    "removed": ("-", "red"),
+}
+_SHORT_VALUE = 16
+
+
+class Inspector(Rows):
+    BINDINGS = [
+        Binding("v", "screen.command('view_value')", "View", tooltip="Show the whole value."),
+        Binding("y", "screen.command('copy_value')", "Copy", tooltip="Copy the value."),
+        Binding(
+            "w",
+            "screen.command('who_wrote')",
+            "Who wrote",
+            tooltip="List the steps that changed the value. Enter jumps to one.",
+        ),
+        Binding("right,l", "unfold(True)", "Unfold", show=False),
+        Binding("left,h", "unfold(False)", "Fold", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._inspection = Inspection()
+        self._moment: Moment | None = None
+        self._before: Moment | None = None
+        self._rows: list[tuple[Entry, bool]] = []
+        """Each entry, and whether this is the row for its old value."""
+        self.set_titles("State")
+
+    @property
+    def entry(self) -> Entry | None:
+        return self._rows[self.cursor][0] if self._rows else None
+
+    def show(self, moment: Moment, before: Moment | None) -> None:
+        if moment is self._moment:
+            return
+        self._moment, self._before = moment, before
+        self.set_titles(f"State · step {moment.checkpoint.step}")
+        self._list()
+        marked = [index for index, (entry, _) in enumerate(self._rows) if entry.mark]
+        if marked and not self.has_focus:
+            self.cursor = marked[0]
+            self._show_marked()
+
+    def on_resize(self) -> None:
+        self._show_marked()
+
+    def text_of(self, index: int) -> Text:
+        entry, is_old = self._rows[index]
+        indent = "  " * entry.depth
+        if entry.left_out:
+            return Text(f"   {indent}… {entry.left_out:,} more", "dim")
+        if is_old:
+            return Text(f"     {indent}was {short(entry.before)}", "dim")
+        glyph, style = _MARKS[entry.mark]
+        fold = "▾" if entry.is_open else "▸" if entry.has_items else " "
+        text = Text.assemble((glyph, f"bold {style}"), indent, (f"{fold} ", "dim"))
+        if not entry.spot.path:
+            return text + Text(f"inside {one_line(entry.spot.scope)}", "bold cyan")
+        if message_type(entry.shown) and isinstance(entry.spot.path[-1], int):
+            return text + _message(entry.shown)
+        text.append(one_line(str(entry.spot.path[-1]), 60) + "  ", style or "cyan")
+        if entry.is_open:
+            count = plural(len(entry.shown), "key" if isinstance(entry.shown, dict) else "item")
+            return text + Text(count, "dim")
+        if entry.mark == "changed" and not _has_old_row(entry):
+            text.append(f"{short(entry.before)} → ", "dim")
+        return text + Text(short(entry.shown), "dim" if entry.value is MISSING else "")
+
+    def chosen(self) -> None:
+        entry = self._rows[self.cursor][0]
+        if entry.left_out:
+            self._inspection.show_more(entry.spot)
+            self._list()
+        elif entry.has_items and (entry.is_open or not message_type(entry.shown)):
+            self.action_unfold(not entry.is_open)
+        else:
+            self.call_later(self.run_action, "screen.command('view_value')")
+
+    def action_unfold(self, is_open: bool) -> None:
+        if (entry := self.entry) is None:
+            return
+        if entry.has_items and entry.is_open != is_open:
+            self._inspection.set_open(entry.spot, is_open)
+            self._list()
+        elif not is_open:
+            above = range(self.cursor, -1, -1)
+            parents = (index for index in above if self._rows[index][0].depth < entry.depth)
+            self.put_cursor(next(parents, self.cursor))
+
+    def _list(self) -> None:
+        assert self._moment
+        kept = self.entry
+        self._rows = [
+            (entry, is_old)
+            for entry in self._inspection.entries(self._moment, self._before)
+            for is_old in ((False, True) if _has_old_row(entry) else (False,))
+        ]
+        self.set_count(len(self._rows))
+        same = (n for n, (entry, _) in enumerate(self._rows) if kept and entry.spot == kept.spot)
+        self.cursor = next(same, self.cursor)
+
+    def _show_marked(self) -> None:
+        marked = [index for index, (entry, _) in enumerate(self._rows) if entry.mark]
+        if marked and not self.has_focus:
+            self.bring_into_view(0, marked[-1])
+            if self._rows[marked[-1]][0].depth == 0:
+                self.bring_into_view(marked[0], marked[0])
+
+
+def _has_old_row(entry: Entry) -> bool:
+    """An old value that is short goes on the new one's row."""
+    is_open_and_alike = entry.is_open and type(entry.before) is type(entry.value)
+    if entry.mark != "changed" or is_open_and_alike:
+        return False
+    return (
+        entry.is_open or bool(message_type(entry.value)) or len(short(entry.before)) > _SHORT_VALUE
+    )
+
+
+def _message(message: Json) -> Text:
+    speaker = message_type(message) or ""
+    said = one_line(content_text(message["content"]), 300)
+    calls = one_line(" ".join(f"→ {call}" for call in tool_calls_of(message)), 300)
+    return Text.assemble(
+        (f"{speaker:<5} ", SPEAKER_STYLES.get(speaker, "bold")),
+        said,
+        " " * bool(said),
+        (calls, "magenta"),
+    )

@@ -1,0 +1,180 @@
+"""The drawing of one graph or subgraph, with the path taken lit."""
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.binding import Binding
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.strip import Strip
+
+from graphdebug.core.text import one_line
+from graphdebug.debugger.drawing.diagram import Diagram, Topology
+from graphdebug.debugger.drawing.layout import Layout, lay_out, stacked
+from graphdebug.debugger.drawing.marks import Marks, Tone
+from graphdebug.debugger.drawing.painting import Span, paint_row
+from graphdebug.debugger.drawing.sheet import Sheet, sheets_of
+from graphdebug.tui.widgets.lines import Lines
+
+_STYLES: dict[Tone, str] = {
+    "idle": "dim",
+    "done": "green",
+    "next": "bold cyan",
+    "waiting": "bold yellow",
+    "failed": "bold red",
+    "left": "red",
+    "right": "green",
+    "untaken": "magenta",
+}
+_MAX_BOXES_STACKED_MEANWHILE = 2_000
+
+
+class NodeMap(Lines):
+    DEFAULT_CSS = "NodeMap { overflow: auto auto; }"
+    BINDINGS = [
+        Binding("up,k", "pick(-1)", "Previous node", show=False),
+        Binding("down,j", "pick(1)", "Next node", show=False),
+        Binding("enter", "open", "Node", tooltip="Show the node's source, input, update and time."),
+        Binding("i", "inside", "Inside", tooltip="Go into the subgraph."),
+        Binding("backspace", "outside", "Out", tooltip="Leave the subgraph."),
+    ]
+
+    class Opened(Message):
+        pass
+
+    def __init__(self, *, shared_is_plain: bool = False) -> None:
+        """With `shared_is_plain`, colour is kept for where two branches differ."""
+        super().__init__()
+        self.topology = Topology({}, {})
+        self.picked = ""
+        self._tones = _STYLES | ({"done": "bold"} if shared_is_plain else {})
+        self._marks, self._scope = Marks(), ""
+        self._diagram = Diagram()
+        self._drawn: dict[Diagram, tuple[Sheet, Sheet]] = {}
+        self._sheet = Sheet()
+        self.set_titles("Map")
+
+    def show(self, topology: Topology, marks: Marks) -> None:
+        is_new, has_moved = topology is not self.topology, marks.current != self._marks.current
+        self.topology, self._marks = topology, marks
+        if has_moved and marks.current in topology.nodes:
+            self.pick(marks.current, redraw=is_new)
+        elif is_new:
+            self._draw()
+        self.refresh()
+
+    def pick(self, path: str, *, redraw: bool = False) -> None:
+        self.picked, scope = path, self.topology.scope_of(path)
+        if redraw or scope != self._scope:
+            self._scope = scope
+            self._draw()
+        self._follow()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "inside":
+            return bool(self.picked) and self.picked in self.topology.scopes
+        return bool(self._scope) if action == "outside" else True
+
+    def action_pick(self, by: int) -> None:
+        if paths := list(self._sheet.places):
+            index = paths.index(self.picked) + by if self.picked in paths else 0
+            self.pick(paths[max(min(index, len(paths) - 1), 0)])
+
+    def action_open(self) -> None:
+        if self.picked:
+            self.post_message(self.Opened())
+
+    def action_inside(self) -> None:
+        self.pick(next(n.path for n in self.topology.nodes.values() if n.scope == self.picked))
+
+    def action_outside(self) -> None:
+        self.pick(self._scope)
+
+    def on_click(self, event: events.Click) -> None:
+        if path := event.style.meta.get("node"):
+            self.picked = path
+            self.action_open()
+
+    def on_resize(self) -> None:
+        self._fit()
+
+    def on_focus(self) -> None:
+        self.refresh()
+
+    def on_blur(self) -> None:
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        left, top = self.scroll_offset
+        base, sheet = self.rich_style, self._sheet
+        if y + top >= len(sheet.rows):
+            return self.strip_of(Text())
+        margin = Segment(" " * max((self.room - sheet.width) // 2, 0), base)
+        spans = paint_row(sheet, y + top, self._marks)
+        strip = Strip([margin, *(Segment(s.text, base + self._style_of(s)) for s in spans)])
+        return strip.crop_extend(left, left + self.room, base)
+
+    def _style_of(self, span: Span) -> Style:
+        name = self._tones[span.tone]
+        if span.part == "breakpoint":
+            name = "red"
+        elif span.part == "badge":
+            name = "dim"
+        elif span.tone == "idle" and span.part in ("name", "label"):
+            name = "none"
+        if span.part == "name" and span.node == self.picked and self.has_focus:
+            name = "reverse bold"
+        return Style.parse(name) + (Style.from_meta({"node": span.node}) if span.node else None)
+
+    def _draw(self) -> None:
+        diagram = self._diagram = self.topology.diagram(self._scope)
+        if diagram.boxes and diagram not in self._drawn:
+            self.run_worker(self._lay_out(diagram), exclusive=True)
+        self._fit()
+
+    async def _lay_out(self, diagram: Diagram) -> None:
+        # Routing a large graph takes seconds, and its nodes can be found meanwhile.
+        placeholder = self.set_timer(0.3, lambda: self._show_meanwhile(stacked(diagram)))
+        try:
+            layout = await lay_out(diagram)
+            self._drawn[diagram] = await sheets_of(layout)
+        finally:
+            placeholder.stop()
+        self._fit()
+
+    async def _show_meanwhile(self, layout: Layout) -> None:
+        if len(layout.rects) <= _MAX_BOXES_STACKED_MEANWHILE:
+            _, compact = await sheets_of(layout)
+            if layout.diagram == self._diagram and self._diagram not in self._drawn:
+                self._use(compact)
+
+    def _fit(self) -> None:
+        if sheets := self._drawn.get(self._diagram):
+            framed, compact = sheets
+            fits = len(framed.rows) <= self.size.height and framed.width <= self.size.width
+            self._use(framed if fits else compact)
+
+    def _use(self, sheet: Sheet) -> None:
+        self._sheet = sheet
+        self.virtual_size = Size(sheet.width, len(sheet.rows))
+        self._follow()
+        self.call_after_refresh(self._follow)
+
+    def _follow(self) -> None:
+        if place := self._sheet.places.get(self.picked):
+            around = Region(*place).grow((min(3, self.size.height // 3), 1) * 2)
+            self.scroll_to_region(around, animate=False, immediate=True, force=True)
+        node = self.topology.nodes.get(self.picked)
+        is_routing = self._diagram.boxes and self._diagram not in self._drawn
+        self.set_titles(
+            one_line(f"Map · {self._scope}" if self._scope else "Map"),
+            "drawing edges…"
+            if is_routing
+            else one_line(f"{node.name}: {node.kind}")
+            if node
+            else "",
+        )
+        self.refresh()
+        if self.has_focus:
+            self.refresh_bindings()

@@ -1,0 +1,45 @@
+"""What the selected checkpoint has to say: an output, a failure or a question."""
+
+from rich.text import Text
+from textual.binding import Binding
+
+from graphdebug.core.messages import output_of
+from graphdebug.core.text import listing, one_line
+from graphdebug.store.model import Moment
+from graphdebug.tui.documents.happenings import caution_lines, failure_summary
+from graphdebug.tui.documents.values import text_lines, value_lines
+from graphdebug.tui.widgets.reader import Reader
+
+
+class Outcome(Reader):
+    BINDINGS = [
+        Binding("enter", "screen.command('view_outcome')", "Open", tooltip="Show it in full.")
+    ]
+
+    _moment: Moment | None = None
+
+    def show_moment(self, moment: Moment | None) -> None:
+        if moment is self._moment:
+            return
+        self._moment = moment
+        title, lines = _contents(moment) if moment else ("", [])
+        if self.display or lines:
+            self.display = bool(lines)
+            self.set_classes(moment.checkpoint.status if moment else "")
+            self.set_titles(one_line(title))
+            self.show(lines)
+
+    def on_click(self) -> None:
+        self.call_later(self.run_action, "screen.command('view_outcome')")
+
+
+def _contents(moment: Moment) -> tuple[str, list[Text]]:
+    checkpoint = moment.checkpoint
+    if failure := checkpoint.failure:
+        return f"Failed at {failure.node}" if failure.node else "Failed", failure_summary(failure)
+    if checkpoint.interrupts:
+        payloads = (line for each in checkpoint.interrupts for line in value_lines(each.payload))
+        title = f"Asked by {listing(dict.fromkeys(each.path for each in checkpoint.interrupts))}"
+        return title, [*caution_lines(checkpoint.warnings), *payloads]
+    output = output_of(moment.state) if checkpoint.status == "done" else None
+    return "Output", text_lines(output) if output else []

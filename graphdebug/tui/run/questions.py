@@ -1,0 +1,101 @@
+"""Builds the pane that asks for an answer or for an input."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from graphdebug.core.checkpoints import Decision, Interrupt
+from graphdebug.core.graph import Graph
+from graphdebug.core.paths import MISSING
+from graphdebug.core.text import brief, one_line
+from graphdebug.core.values import Json
+from graphdebug.debugger.forms import Accepted, Form, accept
+from graphdebug.debugger.inputs import input_for, text_field
+from graphdebug.debugger.questions import form_of
+from graphdebug.debugger.replays import reruns
+from graphdebug.debugger.workbench import Workbench
+from graphdebug.tui.documents.happenings import caution_lines, rerun_lines
+from graphdebug.tui.documents.values import text_lines, value_lines
+from graphdebug.tui.form import AnswerForm
+from graphdebug.tui.run.panes.question import Question
+
+_MAX_TITLE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Asking:
+    send: Callable[[Json], None]
+    leave: Callable[[], None]
+    switch: Callable[[int], None] = lambda index: None
+
+
+async def interrupt_question(
+    bench: Workbench, index: int, old: Decision | None, asking: Asking, *, one_step: bool
+) -> Question:
+    """`old` is the decision that the branch made at the selected pause."""
+    selected, history = bench.selected, bench.session.history
+    checkpoint = selected.checkpoint
+    interrupt = checkpoint.interrupts[index]
+    form = await form_of(history, checkpoint, interrupt)
+    title, payload = _titled(interrupt)
+    lines = caution_lines(checkpoint.warnings)
+    if interrupt.unanswerable:
+        lines += text_lines(f"! it takes no answer: {interrupt.unanswerable}", style="yellow")
+    due = [] if bench.is_at_tip else await reruns(history, selected.branch, selected.moment)
+    previous = old.answer if old and old.interrupt.id == interrupt.id else MISSING
+    return Question(
+        f"Replay decision {old.number} · {title}" if old else title,
+        lines + value_lines(payload),
+        AnswerForm(
+            form,
+            lambda typed: accept(form, typed, interrupt.node),
+            asking.send,
+            asking.leave,
+            previous=previous,
+        ),
+        consequences=rerun_lines(due),
+        waiting=_names(checkpoint.interrupts),
+        index=index,
+        switch=asking.switch,
+        subtitle="one step follows" if one_step else "" if bench.is_at_tip else "as a new branch",
+    )
+
+
+def input_question(graph: Graph, asking: Asking, *, is_first: bool) -> Question:
+    schema = graph.input_schema or {}
+    fields = schema.get("properties", {})
+    if graph.takes_messages or not fields or [text_field(graph)] == list(fields):
+        keys = f", or an object with {', '.join(fields)}" if fields else ", or JSON"
+        form = Form("none", origin=f"text{keys}")
+    else:
+        form = Form("declared", schema, "the graph's input")
+    return Question(
+        f"Input for {graph.name}" if is_first else "Next turn",
+        list[Text](),
+        AnswerForm(
+            form,
+            lambda typed: Accepted(input_for(graph, typed)),
+            asking.send,
+            asking.leave,
+            noun="message" if graph.takes_messages else "input",
+        ),
+    )
+
+
+def _titled(interrupt: Interrupt) -> tuple[str, Json]:
+    """A payload's own short title goes on the frame, and the rest of it inside."""
+    payload = interrupt.payload
+    title = payload.get("title") if isinstance(payload, dict) else None
+    if isinstance(title, str) and 0 < len(title) <= _MAX_TITLE and len(payload) > 1:
+        rest = {key: value for key, value in payload.items() if key != "title"}
+        return f"{title} · {interrupt.path}", rest
+    return f"{interrupt.path} asks", payload
+
+
+def _names(interrupts: tuple[Interrupt, ...]) -> list[str]:
+    paths = [each.path for each in interrupts]
+    return [
+        one_line(each.path) + (f" {brief(each.payload, 24)}" if paths.count(each.path) > 1 else "")
+        for each in interrupts
+    ]

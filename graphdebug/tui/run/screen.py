@@ -1,0 +1,93 @@
+"""Composes the panes, and passes keys and clicks to the desk."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+from textual.widgets import Static
+
+from graphdebug.core.text import one_line
+from graphdebug.tui.opening import Opening
+from graphdebug.tui.run.keys import KEYS
+from graphdebug.tui.run.panes.checkpoint_tree import CheckpointTree
+from graphdebug.tui.run.panes.event_log import EventLog
+from graphdebug.tui.run.panes.inspector import Inspector
+from graphdebug.tui.run.panes.node_map import NodeMap
+from graphdebug.tui.run.panes.outcome import Outcome
+from graphdebug.tui.widgets.keybar import KeyBar
+from graphdebug.tui.widgets.note import Note
+
+if TYPE_CHECKING:
+    from graphdebug.tui.run.commands import Commands
+
+
+class RunScreen(Screen[None]):
+    DEFAULT_CSS = """
+    RunScreen {
+        #heading, #changed { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        #heading { background: $panel; }
+        #changed, Outcome { display: none; }
+        #left { width: 42%; max-width: 70; }
+        NodeMap, Inspector { height: 3fr; }
+        CheckpointTree, EventLog { height: 2fr; min-height: 3; }
+        Outcome { height: auto; max-height: 45%; }
+        Outcome.done { border-title-color: $text-success; }
+        Outcome.paused { border-title-color: $text-warning; }
+        Outcome.failed { border-title-color: $text-error; max-height: 60%; }
+        .-maximized { width: 1fr; height: 1fr; max-height: 100%; }
+    }
+    """
+    BINDINGS = KEYS
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    AUTO_FOCUS = "CheckpointTree"
+    ALLOW_IN_MAXIMIZED_VIEW = "#heading, Note, KeyBar"
+
+    def __init__(self, opening: Opening) -> None:
+        super().__init__(classes="panes")
+        self.opening = opening
+        self.heading = Static(Text(one_line(opening.target or opening.ref), "bold"), id="heading")
+        self.changed = Static(id="changed")
+        self.node_map, self.checkpoints = NodeMap(), CheckpointTree()
+        self.inspector, self.outcome, self.events = Inspector(), Outcome(), EventLog()
+        self.note = Note()
+        self.commands: Commands | None = None
+        self._early_commands: list[str] = []
+
+    def compose(self) -> ComposeResult:
+        yield self.heading
+        yield self.changed
+        with Horizontal():
+            yield Vertical(self.node_map, self.checkpoints, id="left")
+            yield Vertical(self.inspector, self.outcome, self.events)
+        yield self.note
+        yield KeyBar(lambda binding: not self.commands or self.commands.is_useful(binding.id))
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.run_worker, self._serve)
+
+    def action_command(self, name: str) -> None:
+        if self.commands:
+            self.commands.perform(name)
+        else:
+            self._early_commands.append(name)
+
+    def action_zoom(self) -> None:
+        if self.maximized:
+            self.minimize()
+        elif self.focused and self.focused.parent in self.query(Vertical):
+            self.maximize(self.focused, container=False)
+
+    def on_node_map_opened(self) -> None:
+        self.action_command("view_node")
+
+    def on_checkpoint_tree_selected(self, event: CheckpointTree.Selected) -> None:
+        if self.commands:
+            self.commands.select(event.branch, event.step)
+
+    async def _serve(self) -> None:
+        # The first frame is up. Only now are the store, the session and the forms imported.
+        from graphdebug.tui.run.commands import serve
+
+        await serve(self, self._early_commands)

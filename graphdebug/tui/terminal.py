@@ -1,0 +1,77 @@
+"""Lends the terminal to pdb or to an editor, and takes it back."""
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+from textual.app import App, SuspendNotSupported
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import printable, read_text
+
+
+class Terminal:
+    def __init__(self, app: App[object]) -> None:
+        self._app = app
+        self._loan: contextlib.ExitStack | None = None
+
+    @property
+    def is_lent(self) -> bool:
+        return self._loan is not None
+
+    def lend(self) -> bool:
+        """False where there is no terminal to lend."""
+        if self._loan is None:
+            with contextlib.suppress(SuspendNotSupported), contextlib.ExitStack() as loan:
+                # The app's timers go on between two prompts, and must not draw.
+                loan.enter_context(self._app.batch_update())
+                loan.enter_context(self._app.suspend())
+                handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+                loan.callback(signal.signal, signal.SIGINT, handler)
+                self._loan = loan.pop_all()
+        return self.is_lent
+
+    def take_back(self) -> None:
+        loan, self._loan = self._loan, None
+        if loan:
+            loan.close()
+            self._app.screen.refresh(layout=True)
+
+    def say(self, text: str) -> None:
+        print(printable(text), flush=True)
+
+    def ask(self, text: str) -> str | None:
+        """A line in reply to `text`, which ends with a prompt. None at the end of input."""
+        output, _, prompt = text.rpartition("\n")
+        if output:
+            self.say(output)
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401 (importing it gives the prompt line editing)
+        while True:
+            try:
+                return input(printable(prompt))
+            except KeyboardInterrupt:
+                self.say("")
+            except (EOFError, OSError):
+                return None
+
+    def edit(self, text: str, suffix: str) -> str:
+        """`text` as the user's editor leaves it."""
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, f"value{suffix}")
+            file.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace")
+            try:
+                self.lend()
+                status = subprocess.call([*shlex.split(editor), file])
+            except (OSError, ValueError, KeyboardInterrupt) as error:
+                raise UsageError(f"can't run {editor}: {error}. Name another in $EDITOR") from None
+            finally:
+                self.take_back()
+            if status:
+                raise UsageError(f"{editor} ended with status {status}, so its text was not taken")
+            return read_text(file).removesuffix("\n")

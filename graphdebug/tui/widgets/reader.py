@@ -1,0 +1,71 @@
+"""Wrapped text of any length."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual.geometry import Size
+from textual.strip import Strip
+
+from graphdebug.tui.widgets.lines import Lines
+
+
+class Reader(Lines):
+    """Its lines must be printable, and hold no newline or tab."""
+
+    def __init__(self, lines: Sequence[Text] = (), *, start: int = 0, id: str | None = None):
+        """`start` is a line to bring into view."""
+        super().__init__(id=id)
+        self._lines, self._start = lines, start
+        self._rows: list[tuple[Text, int, int, int]] = []
+        self._wrapped_at = 0
+
+    def show(self, lines: Sequence[Text]) -> None:
+        self._lines, self._wrapped_at = lines, 0
+        self.scroll_home(animate=False, immediate=True)
+        self._wrap(self.size.width)
+        self.refresh(layout=True)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        self._wrap(width)
+        return len(self._rows)
+
+    def on_resize(self) -> None:
+        self._wrap(self.size.width)
+        if self._start:
+            line, self._start = self._lines[self._start], 0
+            row = next(n for n, each in enumerate(self._rows) if each[0] is line)
+            self.scroll_to(y=row - self.size.height // 2, animate=False)
+
+    def render_line(self, y: int) -> Strip:
+        index = y + self.scroll_offset.y
+        if index >= len(self._rows):
+            return self.strip_of(Text())
+        line, indent, start, end = self._rows[index]
+        piece = Text(" " * indent, line.style)
+        return self.strip_of(piece.append_text(line[start:end]))
+
+    def _wrap(self, width: int) -> None:
+        # A column is left for the scrollbar, whether or not there turns out to be one.
+        width = width - 1
+        if width > 4 and width != self._wrapped_at:
+            self._wrapped_at = width
+            self._rows = [(line, *row) for line in self._lines for row in _rows(line.plain, width)]
+            self.virtual_size = Size(0, len(self._rows))
+
+
+def _rows(text: str, width: int) -> Iterator[tuple[int, int, int]]:
+    """The indent, start and end of each row. Later rows hang under the first."""
+    hanging = min(len(text) - len(text.lstrip(" ")), width // 2)
+    start = indent = 0
+    while True:
+        room = width - indent
+        end = start + room
+        while (excess := cell_len(text[start:end]) - room) > 0:
+            end -= (excess + 1) // 2
+        if end >= len(text):
+            yield indent, start, len(text)
+            return
+        space = text.rfind(" ", start + room // 3, end + 1)
+        yield indent, start, end if space < 0 else space
+        start, indent = end if space < 0 else space + 1, hanging
