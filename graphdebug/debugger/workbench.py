@@ -131,7 +131,7 @@ class Workbench:
 
     async def reload(self) -> None:
         """Load the source again. If it can't go on from the selection, the old worker stays."""
-        await self.session.reload(self.selection and self.selection.moment)
+        await self.session.reload(self.selection.moment if self.selection else None)
 
     async def decision_to_replay(self) -> tuple[int, Decision]:
         """The selected decision, else the branch's last, with the step of its pause."""

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import HorizontalGroup, VerticalGroup
+from textual.containers import VerticalGroup
 from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
@@ -23,18 +23,6 @@ from graphdebug.tui.form.controls import Options, TextBox
 from graphdebug.tui.form.fields import MAX_EDITABLE, Caption, FormRow, Place, field_for, json_text
 
 _MAX_SHOWN = 600
-_KEYS = "[@click=send]⏎ send[/]"
-_KEYS_WITH_FIELDS = f"{_KEYS}  [@click=toggle_raw]^r {{}}[/]"
-
-
-class _Keys(Static):
-    """The keys, which a mouse can press too."""
-
-    async def action_send(self) -> None:
-        self.query_ancestor(AnswerForm).action_send()
-
-    async def action_toggle_raw(self) -> None:
-        self.query_ancestor(AnswerForm).action_toggle_raw()
 
 
 class AnswerForm(VerticalGroup, can_focus=False):
@@ -48,7 +36,6 @@ class AnswerForm(VerticalGroup, can_focus=False):
         .heading, .waiting, #origin { color: $text-muted; }
         #message { color: $text-warning; }
         #message.error { color: $text-error; }
-        _Keys { width: auto; padding-left: 1; link-color: $text-muted; link-style: none; }
     }
     """
     BINDINGS = [
@@ -57,7 +44,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
         Binding(
             "ctrl+r",
             "toggle_raw",
-            "Raw JSON",
+            "JSON or fields",
             id="form.raw",
             tooltip="Switch between the fields and raw JSON.",
         ),
@@ -86,7 +73,6 @@ class AnswerForm(VerticalGroup, can_focus=False):
         self._raw_row = FormRow(Caption("JSON" if self._has_fields else noun), self._raw)
         self._sends = Static(id="sends", classes="value")
         self._message = Static(id="message")
-        self._keys = _Keys()
 
     def compose(self) -> ComposeResult:
         if self._has_fields:
@@ -97,9 +83,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
             old = Text(brief(self._previous, _MAX_SHOWN))
             yield FormRow(Caption("was"), Static(old, id="previous", classes="value"))
         yield self._message
-        with HorizontalGroup():
-            yield Static(Text(_origin(self._form)), id="origin")
-            yield self._keys
+        yield Static(Text(_origin(self._form)), id="origin")
         if self._form.evidence:
             yield Static(_evidence(self._form), id="evidence")
 
@@ -139,9 +123,10 @@ class AnswerForm(VerticalGroup, can_focus=False):
     def action_cancel(self) -> None:
         self._leave()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._has_fields or action != "toggle_raw"
+
     def action_toggle_raw(self) -> None:
-        if not self._has_fields:
-            return
         if not self._is_raw:
             self._raw.text = self._fields_as_text()
             self._raw.move_cursor(self._raw.document.end)
@@ -200,8 +185,6 @@ class AnswerForm(VerticalGroup, can_focus=False):
     def _show_mode(self) -> None:
         self._fields.display = not self._is_raw
         self._raw_row.display = self._is_raw
-        other = "fields" if self._is_raw else "JSON"
-        self._keys.update(_KEYS_WITH_FIELDS.format(other) if self._has_fields else _KEYS)
         self._show_value()
 
     def _show_value(self) -> None:

@@ -92,6 +92,7 @@ class Desk:
         self.close_question()
         self.question, self.painter.is_asking = question, True
         self.screen.minimize()
+        self.screen.add_class("asking")
         await self.painter.paint()
         await self.screen.mount(question, before=self.screen.note)
         question.form.focus_first()
@@ -99,6 +100,7 @@ class Desk:
     def close_question(self) -> None:
         question, self.question, self.painter.is_asking = self.question, None, False
         if question:
+            self.screen.remove_class("asking")
             if question.has_focus_within:
                 self.screen.set_focus(self.screen.checkpoints)
             question.display = False

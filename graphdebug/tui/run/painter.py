@@ -25,7 +25,8 @@ class Painter:
         self.untaken: tuple[Collection[str], Collection[Pair]] = ((), ())
         """The nodes and edges that an exploration did not reach."""
         self._screen, self._bench = screen, bench
-        self._topology, self._drawn_graph = Topology({}, {}), self.graph
+        self._topology = Topology({}, {})
+        self._drawn_graph: Graph | None = None
         self._wanted = asyncio.Event()
         self._is_all_wanted = False
         self._painting = asyncio.Lock()

@@ -23,7 +23,7 @@ class Relay(Listener):
         bench.note(moment)
         timeline = self.desk.screen.events.timeline
         timeline.shows_running = bench.is_following
-        timeline.commit(moment, bench.selection and bench.selection.before, events)
+        timeline.commit(moment, bench.selection.before if bench.selection else None, events)
         self.desk.terminal.take_back()
         self.desk.painter.repaint()
 

@@ -29,18 +29,20 @@ class RunScreen(Screen[None]):
         #heading, #changed { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
         #heading { background: $panel; }
         #changed, Outcome { display: none; }
-        #left { width: 42%; max-width: 70; }
+        #left { width: 0; min-width: 40%; max-width: 50%; }
         NodeMap, Inspector { height: 3fr; }
         CheckpointTree, EventLog { height: 2fr; min-height: 3; }
         Outcome { height: auto; max-height: 45%; }
         Outcome.done { border-title-color: $text-success; }
         Outcome.paused { border-title-color: $text-warning; }
         Outcome.failed { border-title-color: $text-error; max-height: 60%; }
+        &.-short.asking { CheckpointTree, EventLog { display: none; } }
         .-maximized { width: 1fr; height: 1fr; max-height: 100%; }
     }
     """
     BINDINGS = KEYS
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
     AUTO_FOCUS = "CheckpointTree"
     ALLOW_IN_MAXIMIZED_VIEW = "#heading, Note, KeyBar"
 
@@ -76,11 +78,14 @@ class RunScreen(Screen[None]):
     def action_zoom(self) -> None:
         if self.maximized:
             self.minimize()
-        elif self.focused and self.focused.parent in self.query(Vertical):
+        elif self.focused and type(self.focused.parent) is Vertical:
             self.maximize(self.focused, container=False)
 
     def on_node_map_opened(self) -> None:
         self.action_command("view_node")
+
+    def on_node_map_drawn(self, event: NodeMap.Drawn) -> None:
+        self.query_one("#left").styles.width = event.columns
 
     def on_checkpoint_tree_selected(self, event: CheckpointTree.Selected) -> None:
         if self.commands:

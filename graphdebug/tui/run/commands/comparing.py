@@ -59,7 +59,7 @@ class _Compared(ModalScreen[bool]):
     _Compared {
         background: $background;
         Static { height: 1; padding: 0 1; background: $panel; }
-        NodeMap { width: 42%; max-width: 70; height: 1fr; }
+        NodeMap { width: 0; min-width: 40%; max-width: 50%; height: 1fr; }
         Reader { width: 1fr; height: 1fr; }
     }
     """
@@ -81,6 +81,9 @@ class _Compared(ModalScreen[bool]):
         differences.set_titles("Differences")
         yield Horizontal(NodeMap(shared_is_plain=True), differences)
         yield KeyBar(lambda binding: binding.action != "open")
+
+    def on_node_map_drawn(self, event: NodeMap.Drawn) -> None:
+        self.query_one(NodeMap).styles.width = event.columns
 
     def on_mount(self) -> None:
         marks = marks_of_both(self._comparison.left.tally, self._comparison.right.tally)

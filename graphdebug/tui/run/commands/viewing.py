@@ -42,7 +42,7 @@ async def view_event(desk: Desk) -> None:
 async def view_node(desk: Desk) -> None:
     node_map, selection = desk.screen.node_map, desk.bench.selection
     if node := node_map.topology.nodes.get(node_map.picked):
-        history, moment = desk.session.history, selection and selection.moment
+        history, moment = desk.session.history, selection.moment if selection else None
         visits = (
             await last_visits(history, selection.branch, selection.moment, node.path)
             if selection

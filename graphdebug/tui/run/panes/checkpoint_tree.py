@@ -119,7 +119,7 @@ class CheckpointTree(Rows):
         return Text.assemble((f"{glyph} ", style), (new_code, "bold cyan"), caption)
 
     def _read_soon(self) -> None:
-        self.run_worker(self._read_visible, exclusive=True)
+        self.call_later(self._read_visible)
 
     async def _read_visible(self) -> None:
         if not (self._outline and self.read):

@@ -51,6 +51,7 @@ class Inspector(Rows):
     def show(self, moment: Moment, before: Moment | None) -> None:
         if moment is self._moment:
             return
+        has_jumped = before is not self._moment
         self._moment, self._before = moment, before
         self.set_titles(f"State · step {moment.checkpoint.step}")
         self._list()
@@ -58,6 +59,8 @@ class Inspector(Rows):
         if marked and not self.has_focus:
             self.cursor = marked[0]
             self._show_marked()
+        elif has_jumped and not self.has_focus:
+            self.put_cursor(0)
 
     def on_resize(self) -> None:
         self._show_marked()

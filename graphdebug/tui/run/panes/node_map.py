@@ -1,5 +1,7 @@
 """The drawing of one graph or subgraph, with the path taken lit."""
 
+from dataclasses import dataclass
+
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -42,6 +44,11 @@ class NodeMap(Lines):
 
     class Opened(Message):
         pass
+
+    @dataclass
+    class Drawn(Message):
+        columns: int
+        """What the narrowest drawing needs, with the border and a scrollbar."""
 
     def __init__(self, *, shared_is_plain: bool = False) -> None:
         """With `shared_is_plain`, colour is kept for where two branches differ."""
@@ -141,6 +148,7 @@ class NodeMap(Lines):
             self._drawn[diagram] = await sheets_of(layout)
         finally:
             placeholder.stop()
+        self.post_message(self.Drawn(self._drawn[diagram][1].width + 3))
         self._fit()
 
     async def _show_meanwhile(self, layout: Layout) -> None:

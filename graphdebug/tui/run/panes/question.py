@@ -34,6 +34,7 @@ class Question(VerticalGroup):
         VerticalScroll { width: 1fr; max-height: 36vh; }
     }
     """
+    SCOPED_CSS = False  # A rule depends on the screen's width.
     BINDINGS = [
         Binding("ctrl+n", "next_question", "Next question", tooltip="Show the next that waits."),
         Binding("pagedown", "page(1)", "Read on", show=False, priority=True),
