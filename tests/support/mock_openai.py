@@ -94,6 +94,11 @@ class MockOpenAI(ThreadingHTTPServer):
         reply = self._scripted.popleft() if self._scripted else self.respond(request)
         return Reply(reply) if isinstance(reply, str) else reply
 
+    def reply_in_other_api(self, request: dict):
+        """Unchecked, and only as scripted."""
+        self.requests.append(request)
+        return self._scripted.popleft() if self._scripted else Refusal(404, "Not Found")
+
     def _refusal_of(self, request: dict, key: str) -> Refusal | None:
         if self.key and key != self.key:
             return Refusal(401, f"Incorrect API key provided: {key}", "invalid_api_key")
@@ -124,11 +129,12 @@ class _Handler(BaseHTTPRequestHandler):
         if not self.path.startswith("/v1/"):
             self.server.visits.append(f"{self.command} {self.path}")
             return self._send(200, b"ok", "text/plain")
-        if self.path.partition("?")[0] != "/v1/chat/completions":
-            return self._send(404, b"Not Found", "text/plain")
         request = json.loads(body)
-        key = self.headers.get("authorization", "").removeprefix("Bearer ")
-        reply = self.server.reply_to(request, key)
+        if self.path.partition("?")[0] == "/v1/chat/completions":
+            key = self.headers.get("authorization", "").removeprefix("Bearer ")
+            reply = self.server.reply_to(request, key)
+        else:
+            reply = self.server.reply_in_other_api(request)
         if isinstance(reply, Refusal):
             error = {"message": reply.message, "type": "invalid_request_error", "code": reply.code}
             return self._send(reply.status, json.dumps({"error": error}).encode())

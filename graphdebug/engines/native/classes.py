@@ -49,7 +49,8 @@ def _by_search(name: str) -> type | None:
         kind = classes.pop()
         if _name_of(kind) == name:
             return kind
-        below = [child for child in type.__subclasses__(kind) if id(child) not in seen]
+        children: list[type] = type.__subclasses__(kind)
+        below = [child for child in children if id(child) not in seen]
         seen.update(map(id, below))
         classes += below
     return None

@@ -4,6 +4,7 @@ from types import ModuleType
 
 from graphdebug.engines.imports import when_imported
 from graphdebug.worker.watching.effects import Effects
+from graphdebug.worker.watching.lines import follow_tasks
 from graphdebug.worker.watching.threads import follow_threads
 from graphdebug.worker.watching.witness import Witness
 
@@ -13,6 +14,7 @@ def watch(witness: Witness) -> None:
     effects = Effects(witness)
     effects.listen()
     follow_threads(witness.locate)
+    follow_tasks()
 
     def watch_library(library: ModuleType) -> None:
         # A graph that imports no HTTP library does not wait for this import either.

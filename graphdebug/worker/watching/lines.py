@@ -1,38 +1,61 @@
-"""Finds the line of the user's code that a model call or an effect comes from."""
+"""Finds the line of the user's code that a model call or an effect comes from.
 
+LangChain makes a call in a task or a thread of its own, whose stack has no line of the user's.
+So each of those remembers the line that began it.
+"""
+
+import contextlib
 import sys
-from types import FrameType
+import threading
+import weakref
+from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 from graphdebug.core.values import Json
-from graphdebug.engines.sources import is_users, user_frames
+from graphdebug.engines.imports import when_imported
+from graphdebug.engines.sources import user_frames
+
+Line = dict[str, Json]
 
 
-def users_line() -> dict[str, Json]:
+class _Thread(threading.local):
+    line: Line = {}
+
+
+_thread = _Thread()
+_task_lines: weakref.WeakKeyDictionary[Any, Line] = weakref.WeakKeyDictionary()
+
+
+def users_line() -> Line:
     """An event's `file` and `line`, or nothing if only library code is at work."""
-    frame = next(user_frames(), None) or _awaiting_frame()
-    return {"file": frame.f_code.co_filename, "line": frame.f_lineno} if frame else {}
-
-
-def _awaiting_frame() -> FrameType | None:
-    """LangChain makes each async call in a task of its own, so its caller is on no stack."""
+    if frame := next(user_frames(), None):
+        return {"file": frame.f_code.co_filename, "line": frame.f_lineno}
     asyncio = sys.modules.get("asyncio")
-    if not (asyncio and asyncio._get_running_loop()):
-        return None
-    waiting_for: dict[Any, Any] = {}
-    for task in asyncio.all_tasks():
-        awaited = getattr(task, "_fut_waiter", None)
-        waiting_for |= dict.fromkeys(getattr(awaited, "_children", [awaited]), task)
-    task = asyncio.current_task()
-    while task and (task := waiting_for.pop(task, None)):
-        if frame := _innermost_users(task.get_coro()):
-            return frame
-    return None
+    task = asyncio and asyncio._get_running_loop() and asyncio.current_task()
+    return (task and _task_lines.get(task)) or _thread.line
 
 
-def _innermost_users(coroutine: Any) -> FrameType | None:
-    found = None
-    while frame := getattr(coroutine, "cr_frame", None):
-        found = frame if is_users(frame.f_code.co_filename) else found
-        coroutine = coroutine.cr_await
-    return found
+@contextlib.contextmanager
+def working_for(line: Line) -> Iterator[None]:
+    """This thread does what `line` asked for."""
+    _thread.line = line
+    try:
+        yield
+    finally:
+        _thread.line = {}
+
+
+def follow_tasks() -> None:
+    def follow(asyncio: ModuleType) -> None:
+        create = asyncio.BaseEventLoop.create_task
+
+        def create_task(loop: Any, *arguments: Any, **keywords: Any) -> Any:
+            task = create(loop, *arguments, **keywords)
+            if line := users_line():
+                _task_lines[task] = line
+            return task
+
+        asyncio.BaseEventLoop.create_task = create_task
+
+    when_imported("asyncio", follow)

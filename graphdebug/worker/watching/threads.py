@@ -9,6 +9,7 @@ from typing import Any
 from graphdebug.engines.base import Place
 from graphdebug.engines.imports import when_imported
 from graphdebug.engines.sources import is_users
+from graphdebug.worker.watching.lines import users_line, working_for
 
 
 class _Carried(threading.local):
@@ -44,11 +45,16 @@ def follow_threads(locate: Callable[[], Place | None]) -> None:
 
 
 def _carrying(place: Place | None, work: Callable[..., Any]) -> Callable[..., Any]:
+    if place is None:
+        return work
+    line = users_line()
+
     def work_in_place(*arguments: Any, **keywords: Any) -> Any:
         _carried.place = place
         try:
-            return work(*arguments, **keywords)
+            with working_for(line):
+                return work(*arguments, **keywords)
         finally:
             _carried.place = None
 
-    return work_in_place if place else work
+    return work_in_place
