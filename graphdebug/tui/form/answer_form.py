@@ -26,7 +26,7 @@ _MAX_SHOWN = 600
 
 
 class AnswerForm(VerticalGroup, can_focus=False):
-    """`accept` gives the value that `send` gets. `previous` is the answer that a replay replaces."""
+    """`accept` gives the value that `send` gets. `previous` is the answer a replay replaces."""
 
     DEFAULT_CSS = """
     AnswerForm {
@@ -44,7 +44,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
         Binding(
             "ctrl+r",
             "toggle_raw",
-            "JSON or fields",
+            "JSON",
             id="form.raw",
             tooltip="Switch between the fields and raw JSON.",
         ),

@@ -20,7 +20,7 @@ _IN_THE_BAR = [
     ("f", "find_node", "Find node", "Find a node on the map by name."),
 ]
 _OTHERS = [
-    ("B", "list_breakpoints", "Breakpoints", "List them; add one on a tool, condition or key."),
+    ("B", "list_breakpoints", "Breakpoints", "List breakpoints. Add one on a tool or a value."),
     ("left_square_bracket", "back", "Back", "Select the checkpoint before. Nothing runs."),
     ("right_square_bracket", "forward", "Forward", "Select the checkpoint after. Nothing runs."),
     ("o", "view_outcome", "Outcome", "Show the output, question or failure in full."),
