@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-from collections.abc import AsyncIterator
 from typing import Any
 
 from langgraph.channels import LastValue
@@ -121,14 +120,13 @@ class TrpcEngine(LangGraphEngine):
         self._reporter = reporter = Reporter(host, self._structure.nodes, execution.locate)
         execution.streamed = reporter.streamed  # type: ignore[method-assign]
 
-        def stream(graph_input: Any, config: dict[str, Any], modes: Any) -> AsyncIterator[Any]:
+        def stream(graph_input: Any, config: dict[str, Any], modes: Any) -> Any:
             watched = {
                 **config,
                 "configurable": config["configurable"] | observed_by(execution),
                 "callbacks": [Callbacks(host, reporter.locate)],
             }
-            chunks = graph.astream(graph_input, watched, stream_mode=modes, durability="exit")
-            return aiter(chunks)
+            return graph.astream(graph_input, watched, stream_mode=modes, durability="exit")
 
         call, answers = host.session.call, self._snapshot.answers
         invocation = Invocation(self._agent, host.session, stream, self._notify_once)

@@ -36,5 +36,5 @@ def not_checkpoints(name: str, cause: str) -> UsageError:
 
 def needs(packages: str, kind: str) -> UsageError:
     return UsageError(
-        f"{sys.executable} can't read {kind} checkpoints. Install that there: pip install {packages}"
+        f"{sys.executable} can't read {kind} checkpoints. Run there: pip install {packages}"
     )

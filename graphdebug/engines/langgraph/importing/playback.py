@@ -9,7 +9,6 @@ from graphdebug.core.checkpoints import Failure
 from graphdebug.core.moves import Answer, GoOn, Start
 from graphdebug.core.text import listing, plural
 from graphdebug.core.threads import NOT_KEPT
-from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import encode
 from graphdebug.engines.langgraph.execution import Execution
 from graphdebug.engines.langgraph.importing.loop import SavedLoop

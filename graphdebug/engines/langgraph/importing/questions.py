@@ -46,7 +46,7 @@ def own_questions(step: Step, task: SavedTask) -> list[Question]:
 
 
 def passed_on(step: Step, task: SavedTask, names: Iterable[str]) -> list[Question]:
-    """Those that something with no checkpoints raised in the task. `names` are the graph's nodes."""
+    """Those that something with no checkpoints raised in the task. `names` are of all nodes."""
     held = list(step.written(task.id, private.RESUME, ()))
     is_first_asker = task.id == next((key for key in step.tasks if step.interrupts(key)), None)
     found = {}

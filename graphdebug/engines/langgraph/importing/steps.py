@@ -12,7 +12,6 @@ from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.importing.private import channels_and_tasks, sent_input
 
 _FORMAT = 4
-_NOT_NODES = {"__input__", "__start__", private.INTERRUPT}
 
 
 class OtherGraph(UsageError):
@@ -96,8 +95,10 @@ def _check(graph: Any, saved: CheckpointTuple) -> None:
         )
     keys = list(checkpoint["channel_versions"])
     due = [key.removeprefix("branch:to:") for key in keys if key.startswith("branch:to:")]
-    nodes = dict.fromkeys([*checkpoint["versions_seen"], *due])
-    if strays := [name for name in nodes if name not in graph.nodes and name not in _NOT_NODES]:
+    # A `@task` is listed too, having seen nothing, and so are LangGraph's own `__marks__`.
+    seen = checkpoint["versions_seen"]
+    ran = [name for name in seen if seen[name] and not name.startswith("__")]
+    if strays := [name for name in dict.fromkeys([*ran, *due]) if name not in graph.nodes]:
         raise OtherGraph(f"this one has no node {listing(strays[:3], 'or')}")
     if strays := [key for key in keys if key not in graph.channels]:
         raise OtherGraph(f"this one's state has no key {listing(strays[:3], 'or')}")

@@ -1,0 +1,114 @@
+"""Threads that plain LangGraph made from the cases, read from SQLite."""
+
+import pytest
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.threads import NOT_KEPT
+from graphdebug.debugger.replays import find_decision
+from graphdebug.debugger.tally import tally_of
+from tests.importing.checks import finish, replay_each_script
+from tests.importing.service import EXPECTED, FOLDER, fits, serve_case
+
+# The order of parallel answers is not saved, and the functional API's replays are refused.
+UNORDERED, FUNCTIONAL = {"parallel", "send"}, {"functional"}
+
+
+def cases(names, quick):
+    return [pytest.param(n, marks=() if n in quick else pytest.mark.long) for n in sorted(names)]
+
+
+@pytest.fixture
+def trace(tmp_path, monkeypatch):
+    monkeypatch.setenv("CASE_TRACE", str(tmp_path / "trace"))
+    return tmp_path / "trace"
+
+
+@pytest.fixture
+def open_case(load_case, source, imported, trace):
+    async def opener(name: str, thread: str):
+        if not source.exists():
+            async with AsyncSqliteSaver.from_conn_string(str(source)) as saver:
+                await serve_case(load_case(name), saver)
+        trace.write_text("")
+        session = await imported(thread, str(FOLDER / f"{name}.py"))
+        assert trace.read_text() == "", "importing runs no node"
+        return session
+
+    return opener
+
+
+@pytest.mark.parametrize("name", cases(EXPECTED, quick={"parallel"}))
+async def test_a_paused_thread_resumes(name, open_case, trace):
+    script = EXPECTED[name]["scripts"][0]
+    for count in range(len(script["answers"])):
+        session = await open_case(name, f"paused-{count}")
+        assert session.head.checkpoint.status == "paused"
+        assert len(await session.history.decisions(1)) == count
+        await finish(session, script, count, trace)
+
+
+@pytest.mark.parametrize("name", cases(EXPECTED.keys() - UNORDERED - FUNCTIONAL, quick={"nested"}))
+async def test_a_finished_thread_replays_to_each_other_outcome(name, open_case, trace):
+    await replay_each_script(await open_case(name, "finished"), name, trace)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - FUNCTIONAL))
+async def test_an_import_has_the_path_and_decisions_of_a_live_run(
+    name, open_case, open_session, trace
+):
+    copied, script = await open_case(name, "finished"), EXPECTED[name]["scripts"][0]
+    live = await open_session(str(FOLDER / f"{name}.py"))
+    await live.start(EXPECTED[name]["input"])
+    while (await live.go()).reason == "static pause":
+        continue
+    await finish(live, script, 0, trace)
+    assert sorted(await copied.history.path(1)) == sorted(await live.history.path(1))
+    assert tally_of(copied.head).edges_taken == tally_of(live.head).edges_taken
+    theirs, ours = [[made for _, made in await s.history.decisions(1)] for s in (copied, live)]
+    assert len(theirs) == len(ours)
+    for made in theirs:
+        assert any(
+            made.interrupt.path == each.interrupt.path
+            and made.answer in (each.answer, NOT_KEPT)
+            and made.interrupt.payload in (each.interrupt.payload, NOT_KEPT)
+            and made.interrupt.schema == each.interrupt.schema
+            for each in ours
+        ), made
+
+
+async def test_the_order_of_parallel_answers_is_marked_as_a_guess(open_case):
+    session = await open_case("parallel", "finished")
+    assert any("a guess" in e.data.get("text", "") for _, e in await session.history.events(1))
+    step, last = await find_decision(session.history, 1, 2)
+    await session.seek(1, step, fork=True)
+    await session.answer(last.interrupt.id, "no")
+    await session.go()
+    wanted = {"legal": "yes", "finance": "yes", last.interrupt.payload["team"]: "no"}
+    [script] = [
+        script
+        for script in EXPECTED["parallel"]["scripts"]
+        if {each["payload"]["team"]: each["answer"] for each in script["answers"]} == wanted
+    ]
+    assert fits(script["outcome"], session.head.state)
+
+
+async def test_what_a_second_question_overwrote_is_marked(open_case):
+    session = await open_case("two_questions", "finished")
+    (_, first), (step, second) = await session.history.decisions(1)
+    assert (first.interrupt.payload, first.answer) == (NOT_KEPT, "Lisbon")
+    assert (second.interrupt.payload, second.answer) == ("How many nights in Lisbon?", NOT_KEPT)
+    await session.seek(1, step)
+    with pytest.raises(UsageError, match="can't be replayed exactly: .* does not have its answer"):
+        await session.step()
+
+
+async def test_a_decision_among_task_calls_is_refused_with_the_reason(open_case, store):
+    session = await open_case("functional", "finished")
+    assert fits(EXPECTED["functional"]["scripts"][0]["outcome"], session.head.state)
+    step, made = await find_decision(session.history, 1, 2)
+    await session.seek(1, step, fork=True)
+    with pytest.raises(UsageError, match="does not say which @task calls had finished"):
+        await session.answer(made.interrupt.id, "discard")
+    assert len((await store.run(1)).branches) == 1
