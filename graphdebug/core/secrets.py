@@ -1,18 +1,25 @@
 """Keeps credentials out of all that is stored or shown."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 
 from graphdebug.core.values import to_bytes
 
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
-_KEY_IN_TEXT = re.compile(rb"\bsk-[A-Za-z0-9_-]{20,}")
+# Without a digit, it is more likely a name or a placeholder.
+_KEY = rb"(?=[\w.-]*\d)[\w.-]{20,}"
+_KEYS_IN_SOURCE = (
+    re.compile(rb"""["'](sk-%s)""" % _KEY),
+    re.compile(rb"""(?i)api_?key[\\"'\]]*(?:: \w+)? *[=:] *(?:SecretStr\()?\\?["'](%s)""" % _KEY),
+)
 
 
 class Secrets:
-    """Swaps each credential in JSON text for a mark, and a variable's mark back again.
+    """Swaps each credential in JSON text for a mark, and the mark back again.
 
-    A graph that keeps its key in its state thus gets it back on resume, from the environment.
+    A graph that keeps its key in its state thus gets it back on resume, from the environment or
+    from its source.
     """
 
     def __init__(self, environment: Mapping[str, str]) -> None:
@@ -26,12 +33,17 @@ class Secrets:
         if not _looks_secret(value):
             return
         text = to_bytes(value)[1:-1]
-        mark = to_bytes(f"<secret {name}>" if name else "<secret>")[1:-1]
+        mark = to_bytes(f"<secret {name or hashlib.sha256(text).hexdigest()[:6]}>")[1:-1]
+        self._values[mark] = text
         self._marks.setdefault(text, mark)
         # The longest goes first, in case one secret is part of another.
         self._marks = dict(sorted(self._marks.items(), key=lambda item: -len(item[0])))
-        if name:
-            self._values[mark] = text
+
+    def add_written_in(self, source: bytes) -> None:
+        """The keys that source text spells out, as it is or inside JSON."""
+        for pattern in _KEYS_IN_SOURCE:
+            for key in pattern.findall(source):
+                self.add(key.decode())
 
     def conceal(self, data: bytes) -> bytes:
         for text, mark in self._marks.items():
@@ -43,11 +55,6 @@ class Secrets:
             for mark, text in self._values.items():
                 data = data.replace(mark, text)
         return data
-
-
-def conceal_keys(data: bytes) -> bytes:
-    """For source text, where a key may be written out before any request has shown it."""
-    return _KEY_IN_TEXT.sub(b"<secret>", data)
 
 
 def without_key(text: str, key: str) -> str:

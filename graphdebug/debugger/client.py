@@ -14,7 +14,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.protocol import GREETING, Message
-from graphdebug.core.secrets import Secrets, conceal_keys
+from graphdebug.core.secrets import Secrets
 from graphdebug.core.text import one_line
 from graphdebug.core.values import from_bytes, to_bytes
 
@@ -110,7 +110,7 @@ class WorkerClient(asyncio.SubprocessProtocol):
         buffer += unfinished
         for line in lines:
             if fd == 1 and self._greeted:
-                self._take_message(self._secrets.conceal(line))
+                self._take_message(line)
             elif line == GREETING:
                 self._greeted = True
             elif line or fd == 2:
@@ -131,7 +131,9 @@ class WorkerClient(asyncio.SubprocessProtocol):
             self._wake()
 
     def _take_message(self, line: bytes) -> None:
-        message = from_bytes(conceal_keys(line) if line.startswith(b'{"op":"loaded"') else line)
+        if line.startswith((b'{"op":"loaded"', b'{"op":"refused"')):
+            self._find_keys_in_source(line)
+        message = from_bytes(self._secrets.conceal(line))
         if message["op"] == "secret":
             self._secrets.add(message["value"])
             return
@@ -143,6 +145,13 @@ class WorkerClient(asyncio.SubprocessProtocol):
         if message["op"] != "events":
             self._messages.append(message)
             self._wake()
+
+    def _find_keys_in_source(self, line: bytes) -> None:
+        """Source text is stored and shown before any request has told us its key."""
+        self._secrets.add_written_in(line)
+        for path in from_bytes(line).get("files", ()):
+            with contextlib.suppress(OSError):
+                self._secrets.add_written_in(Path(path).read_bytes())
 
     def _take_output(self, line: bytes) -> None:
         """What went straight to a file descriptor: a subprocess's output, or a crash."""
