@@ -60,6 +60,7 @@ async def restoring_each_step(session):
     while session.head.checkpoint.status == "stopped":
         # Moving the head away and back makes the worker drop its run and restore the snapshot.
         branch, step = session.branch, session.head.checkpoint.step
+        assert step < 200, "restoring makes no progress"
         await session.seek(branch, 0)
         await session.seek(branch, step)
         await session.step()

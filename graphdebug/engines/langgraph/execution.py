@@ -7,7 +7,7 @@ from typing import Any
 
 from graphdebug.core.checkpoints import Failure, Interrupt, Kind, Rest
 from graphdebug.core.events import Event
-from graphdebug.core.graph import START, Source
+from graphdebug.core.graph import END, START, Source, path_of
 from graphdebug.engines.base import Abandoned, Host, Place
 from graphdebug.engines.failures import failure_of
 from graphdebug.engines.langgraph import private
@@ -85,6 +85,9 @@ class Execution:
             due = [Task.of(task, namespace, outer, None) for task in loop.tasks.values()]
             self._tasks.update((task.source.id, task) for task in due)
             head.due = {task.source.id: task.source.name for task in due}
+            if END in head.types and loop.checkpoint_metadata["source"] == "input":
+                # An entrypoint is its graph's first task, with no hidden one to lead to it.
+                self._edges += [(path_of(head.scope, START), task.place.node) for task in due]
             is_last = loop is self._root and loop.status == "done"
             is_news = self._finished or self._has_entered_subgraph or self.kind == "input"
             if is_news and not (pausing or is_last or START in head.due.values()):
@@ -216,7 +219,8 @@ class Execution:
             task = self._unrecorded.pop()
             head = self._snapshot.heads.get(task.namespace)
             if head and head.is_saved:
-                head.record(task.source.id, task.order, task.writes)
+                writes = private.tracked_only(task.writes, self._structure.specs[head.scope])
+                head.record(task.source.id, task.order, writes)
 
     def _summary(self, kind: Kind) -> Rest:
         due = [task for task in self._tasks.values() if not (task.is_over or task.is_hidden)]

@@ -48,7 +48,7 @@ class Head:
         values, untracked, shown = {}, {}, {}
         for key, channel in loop.channels.items():
             if key in versions and is_saved:
-                value = private.restorable_value(channel)
+                value = private.restorable_value(loop, key)
                 if value is not private.MISSING:
                     with naming(key):
                         if key in types and channel.is_available() and value is channel.get():

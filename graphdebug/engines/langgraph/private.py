@@ -4,6 +4,7 @@ Beyond this module, only the attributes listed in `Loop` and `LoopTask` are read
 """
 
 import contextlib
+import copy
 import functools
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,6 +29,7 @@ from langgraph._internal._constants import (
 )
 from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph._internal._typing import MISSING
+from langgraph.channels import UntrackedValue
 from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.pregel import main
 
@@ -126,6 +128,15 @@ def as_saved(writes: Writes) -> Writes:
     return [*(write for write in writes if write[0] not in last), *last.values()]
 
 
+def tracked_only(writes: Writes, specs: Mapping[str, Any]) -> Writes:
+    """A saver is never given an untracked value, whether it is written or sent to a node."""
+    return [
+        (channel, _sent_without_untracked(value, specs) if channel == TASKS else value)
+        for channel, value in writes
+        if not isinstance(specs.get(channel), UntrackedValue)
+    ]
+
+
 def targets_of(writes: Writes) -> list[str]:
     """The nodes that a task's writes lead to."""
     return [
@@ -135,8 +146,11 @@ def targets_of(writes: Writes) -> list[str]:
     ]
 
 
-def restorable_value(channel: Any) -> Any:
+def restorable_value(loop: Loop, key: str) -> Any:
     """What `from_checkpoint` needs to rebuild a channel with no history, or MISSING."""
+    channel = loop.channels[key]
+    if key == TASKS:
+        return [_sent_without_untracked(send, loop.specs) for send in channel.checkpoint()]
     if type(channel).__name__ in _REBUILT_CHANNELS:
         return channel.get() if channel.is_available() else MISSING
     return channel.checkpoint()
@@ -162,6 +176,14 @@ def stream_tokens() -> None:
     """Make chat models stream inside a watched graph, as `stream_mode="messages"` does."""
     when_imported("langchain_core.language_models.chat_models", _stream_chat_models)
     when_imported("langchain_openai.chat_models.base", _keep_usage)
+
+
+def _sent_without_untracked(send: Any, specs: Mapping[str, Any]) -> Any:
+    if not isinstance(getattr(send, "arg", None), dict):
+        return send
+    send, items = copy.copy(send), send.arg.items()
+    send.arg = {key: item for key, item in items if not isinstance(specs.get(key), UntrackedValue)}
+    return send
 
 
 def _current(key: str) -> Any:

@@ -1,0 +1,17 @@
+import pytest
+
+from tests.langgraph_engine.cases import straight
+from tests.langgraph_engine.flows import write_flow
+
+
+@pytest.fixture
+def run_flow(project, open_session):
+    """Writes a graph, and takes a session on it to its first question or its end."""
+
+    async def run_flow(source, given=None, **options):
+        session = await open_session(write_flow(project, source), **options)
+        await session.start({"log": []} if given is None else given)
+        await straight(session)
+        return session
+
+    return run_flow
