@@ -29,11 +29,15 @@ def call(depth: int, opening: str, items: Sequence[Item], closing: str = ")") ->
     return [margin + opening, *inner, margin + closing]
 
 
-def _item(depth: int, lead: str, value: Json) -> list[str]:
-    if isinstance(value, dict):
-        return call(depth, f"{lead}{{", [(f"{quoted(k)}: ", v) for k, v in value.items()], "},")
+def collection(depth: int, lead: str, value: dict[str, Json] | list[Json], end: str) -> list[str]:
     if isinstance(value, list):
-        return call(depth, f"{lead}[", [("", item) for item in value], "],")
+        return call(depth, f"{lead}[", [("", item) for item in value], f"]{end}")
+    return call(depth, f"{lead}{{", [(f"{quoted(k)}: ", v) for k, v in value.items()], f"}}{end}")
+
+
+def _item(depth: int, lead: str, value: Json) -> list[str]:
+    if isinstance(value, dict | list):
+        return collection(depth, lead, value, ",")
     margin = INDENT * depth
     line = f"{margin}{lead}{_flat(value)},"
     if isinstance(value, Wildcard):

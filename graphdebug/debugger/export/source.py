@@ -10,6 +10,7 @@ from pathlib import Path
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
+from graphdebug.debugger.export.constants import Constants
 from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, quoted
 from graphdebug.debugger.export.patterns import has_wildcard
 from graphdebug.debugger.export.trial import Act, Case
@@ -34,6 +35,11 @@ def _slug(label: str) -> str:
 
 
 def file_text(cases: dict[str, Case], test_file: Path) -> str:
+    acts = [act for case in cases.values() for act in case.acts]
+    constants = Constants(
+        ("QUESTION", act.question) if act.leg.move.decision else ("INPUT", act.leg.move.input)
+        for act in acts
+    )
     graphs: dict[str, str] = {}
     loads: list[str] = []
     tests: list[str] = []
@@ -42,9 +48,8 @@ def file_text(cases: dict[str, Case], test_file: Path) -> str:
         if (key := repr(arguments)) not in graphs:
             graphs[key] = f"graph_{len(graphs) + 1}" if graphs else "graph"
             loads += call(0, f"{graphs[key]} = GraphUnderTest(", arguments)
-        tests += ["", "", *_test(name, graphs[key], case)]
-    body = loads + tests
-    acts = [act for case in cases.values() for act in case.acts]
+        tests += ["", "", *_test(name, graphs[key], case, constants)]
+    body = loads + constants.lines + tests
     names = "ANY, " * any(has_wildcard([act.question, act.state]) for act in acts)
     head = [
         '"""Exported by graphdebug. Model calls are replayed, and tools really run."""',
@@ -86,7 +91,7 @@ def _loading(launch: Launch, tests: Path) -> list[Item]:
     return items if launch.context is None else [*items, ("context=", launch.context)]
 
 
-def _test(name: str, graph: str, case: Case) -> Iterator[str]:
+def _test(name: str, graph: str, case: Case, constants: Constants) -> Iterator[str]:
     yield f"def test_{name}():"
     for node in dict.fromkeys(take.node for take in case.takes if take.is_loose):
         remark = f"The prompt of {quoted(node)} differs between runs, so its reply is matched by"
@@ -96,24 +101,24 @@ def _test(name: str, graph: str, case: Case) -> Iterator[str]:
         )
     first, *rest = case.acts
     recording: list[Item] = [("recording=", name)] if case.takes else []
-    opening = [("", first.leg.move.input), *recording, *_steps(first)]
+    opening = [("", constants.stating(first.leg.move.input)), *recording, *_steps(first)]
     yield from call(1, f"with {graph}.run(", opening, ") as run:")
     yield from _expectations(first)
     for act in rest:
-        yield from _move(act)
+        yield from _move(act, constants)
         yield from _expectations(act)
 
 
-def _move(act: Act) -> Iterator[str]:
+def _move(act: Act, constants: Constants) -> Iterator[str]:
     move = act.leg.move
     if decision := move.decision:
-        question = [("", decision.interrupt.path), ("", act.question)]
+        question = [("", decision.interrupt.path), ("", constants.stating(act.question))]
         yield from call(2, "run.expect_question(", question)
         method, value = "answer", decision.answer
     elif move.changes:
         method, value = "edit", {_path_of(change): change.value for change in move.changes}
     else:
-        method, value = "send", move.input
+        method, value = "send", constants.stating(move.input)
     yield ""
     yield from call(2, f"run.{method}(", [("", value), *_steps(act)])
 
