@@ -1,6 +1,8 @@
 """How a run's graph is started. A run remembers it, so later commands need only a REF."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from graphdebug.core.values import Json
 
@@ -35,3 +37,9 @@ class Location:
     import_paths: tuple[str, ...] = ()
     hosted: bool = False
     """It is written for a server, which would bring it a store."""
+
+    def nearest(self, name: str) -> str:
+        """The project's file of that name which is closest above the graph's, or ""."""
+        above = (each for each in Path(self.file).parents if each.is_relative_to(self.root))
+        paths = (os.path.join(folder, name) for folder in (*above, self.root))
+        return next(filter(os.path.isfile, paths), "")

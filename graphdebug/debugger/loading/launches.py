@@ -52,10 +52,9 @@ def _config(value: Json) -> dict[str, Json]:
 def _default_python(target: Target) -> str:
     if target.is_sample:
         return ""
-    folders = (Path(target.location.root), target.folder)
-    environments = [os.environ.get("VIRTUAL_ENV"), *(folder / ".venv" for folder in folders)]
-    found = (Path(each, "bin", "python") for each in environments if each)
-    python = next(filter(os.path.isfile, found), None)
+    active, own = os.environ.get("VIRTUAL_ENV"), ".venv/bin/python"
+    found = (active and f"{active}/bin/python", target.location.nearest(own), target.folder / own)
+    python = next((Path(each) for each in found if each and os.path.isfile(each)), None)
     if python is None or python.parents[1].resolve() == Path(sys.prefix).resolve():
         return ""
     return str(python)

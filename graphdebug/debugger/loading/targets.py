@@ -10,11 +10,13 @@ from pathlib import Path
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Location
 from graphdebug.core.text import listing, read_text
+from graphdebug.debugger.loading.discovery import find_targets
 from graphdebug.debugger.loading.manifest import MANIFEST, read_manifest
 from graphdebug.debugger.loading.samples import SAMPLES
 
 _PROJECT_MARKS = (MANIFEST, "pyproject.toml", ".git")
 _ENTRY_FILES = ("agent/agent.py", "agent.py", "graph.py")
+_MAX_LISTED = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,7 @@ def resolve_target(text: str, folder: Path) -> Target:
     if entry := next((path / file for file in _ENTRY_FILES if os.path.isfile(path / file)), None):
         return _of_file(entry, name, folder)
     if os.path.isdir(path) and not (path / "__init__.py").exists():
-        raise UsageError(f"{where} has no {MANIFEST}. Name the graph's file, as in {where}/flow.py")
+        return resolve_target(f"{_only_target_in(path, where)}:{name}", folder)
     if where.endswith((".py", ".json")) or not re.fullmatch(r"\w+(\.\w+)*", where):
         raise UsageError(f"there is no file {where} in {folder}. Check the path")
     paths = _import_paths(folder, _project_root(folder))
@@ -67,6 +69,23 @@ def _split(text: str, folder: Path) -> tuple[str, str]:
             return text[: match.start()], text[match.end() :]
     where, _, name = text.partition(":")
     return where, name
+
+
+def _only_target_in(path: Path, where: str) -> str:
+    """A project often keeps its manifest, or its one graph, in a folder further down."""
+    found = [os.path.join(where, each) for each in find_targets(path)]
+    manifests = {each.partition(MANIFEST)[0] + MANIFEST for each in found if MANIFEST in each}
+    if len(likeliest := list(manifests) or found) == 1:
+        return likeliest[0]
+    if not found:
+        raise UsageError(
+            f"{where} has no {MANIFEST}, and no file that makes a graph."
+            f" Name the graph's file, as in {os.path.join(where, 'flow.py')}"
+        )
+    more = f" and {len(found) - _MAX_LISTED} more" if len(found) > _MAX_LISTED else ""
+    raise UsageError(
+        f"{where} has several graphs. Pick one: {', '.join(found[:_MAX_LISTED])}{more}"
+    )
 
 
 def _of_file(file: Path, name: str, folder: Path) -> Target:

@@ -38,6 +38,9 @@ def find_graph(module: ModuleType, name: str, label: str, launch: Launch) -> obj
     if callable(value) and not engine_for(value):
         value = _made_by(value, name, launch)
     if not engine_for(value):
+        # Many projects wrap their graph in a class of their own.
+        if len(held := _graph_names(value) if hasattr(value, "__dict__") else []) == 1:
+            return getattr(value, held[0])
         raise UsageError(
             f"{label}:{name} gives a {type(value).__name__}, not a graph."
             " Name a graph, its builder, or a function that returns one"
@@ -57,11 +60,11 @@ def _only_graph(module: ModuleType, label: str) -> str:
     return names[0]
 
 
-def _graph_names(module: ModuleType) -> list[str]:
+def _graph_names(holder: object) -> list[str]:
     """Its graphs, less those that another one was made from."""
     graphs: dict[int, str] = {}
     parts: set[int] = set()
-    for name, value in list(vars(module).items()):
+    for name, value in list(vars(holder).items()):
         if engine := engine_for(value):
             graphs.setdefault(id(value), name)
             parts.update(id(part) for part in engine.parts_of(value) if part is not value)

@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 import os
 import sys
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
@@ -14,6 +14,19 @@ from graphdebug.engines.sources import adopt
 from graphdebug.worker.loading.scripts import ScriptStarted
 
 _SAMPLES = "sample_graphs"
+
+
+class _Neighbours:
+    """A script finds its neighbours by their bare names, but only as a last resort.
+
+    On `sys.path`, even at its end, `agent/agent.py` would hide a folder `agent` with no __init__.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._path = [str(folder)]
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, self._path) if path is None else None
 
 
 def import_target(location: Location) -> tuple[ModuleType, ScriptStarted | None]:
@@ -62,9 +75,7 @@ def _spec_of_file(file: Path, location: Location) -> ModuleSpec:
     base = _import_root(file, location)
     if str(base) not in sys.path:
         sys.path.insert(0, str(base))
-    # A script finds its neighbours by their bare names.
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
+    sys.meta_path.append(_Neighbours(file.parent))
     *packages, stem = file.relative_to(base).with_suffix("").parts
     name = ".".join(packages if stem == "__init__" else [*packages, stem.replace(".", "_")])
     if packages and stem != "__init__":
@@ -89,9 +100,14 @@ def _import_root(file: Path, location: Location) -> Path:
     while len(file.relative_to(base).parts) <= depth and base != base.parent:
         base = base.parent
     # Other modules may know it by a longer name, and two copies would make two of each class.
-    roots = [Path(path) for path in location.import_paths if base.is_relative_to(path)]
-    for root in sorted(roots, key=lambda root: len(root.parts)):
-        if root != base and _imports_from(file, file.relative_to(root).parts[0]):
+    imported = [words[1] for words in _import_lines(file)]
+    for root in reversed(base.parents):
+        package = file.relative_to(root).parts[0]
+        is_listed = str(root) in location.import_paths
+        if (is_listed and package in imported) or (
+            (is_listed or root.is_relative_to(location.root))
+            and any(name.startswith(f"{package}.") and _is_in(root, name) for name in imported)
+        ):
             return root
     return base
 
@@ -106,5 +122,6 @@ def _deepest_relative_import(file: Path) -> int:
     return max((len(module) - len(module.lstrip(".")) for module in modules), default=0)
 
 
-def _imports_from(file: Path, package: str) -> bool:
-    return any(words[1].partition(".")[0] == package for words in _import_lines(file))
+def _is_in(root: Path, module: str) -> bool:
+    path = root.joinpath(*module.split("."))
+    return path.is_dir() or os.path.isfile(f"{path}.py")

@@ -9,6 +9,7 @@ from graphdebug.core.launch import Launch, Location
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.failures import message_of, traceback_of
 from graphdebug.engines.registry import engine_for, on_graph_start
+from graphdebug.engines.sources import is_users
 from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.importing import import_target
 from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard
@@ -20,6 +21,9 @@ _PACKAGES = {
     "yaml": "pyyaml",
     "bs4": "beautifulsoup4",
     "PIL": "pillow",
+    "cv2": "opencv-python",
+    "sklearn": "scikit-learn",
+    "googleapiclient": "google-api-python-client",
     "langgraph.checkpoint.sqlite": "langgraph-checkpoint-sqlite",
     "langgraph.checkpoint.postgres": "langgraph-checkpoint-postgres",
 }
@@ -46,12 +50,15 @@ def load_engine(launch: Launch, location: Location, host: Host) -> Engine:
     except UsageError:
         raise
     except (Exception, SystemExit) as error:
-        raise UsageError(_explained(error, label), traceback_of(error)) from None
+        raise UsageError(_explained(error, label, location), traceback_of(error)) from None
 
 
-def _explained(error: BaseException, label: str) -> str:
-    if isinstance(error, ModuleNotFoundError) and error.name:
+def _explained(error: BaseException, label: str, location: Location) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name and not _is_in_own_package(error.name):
         package = _PACKAGES.get(error.name) or error.name.partition(".")[0].replace("_", "-")
+        # A module's name is only a guess at its package's, so the project's own list comes first.
+        if requirements := location.nearest("requirements.txt"):
+            package = f"-r {requirements}"
         return (
             f"{label} needs {error.name}, which {sys.executable} does not have. Install it there"
             f" (pip install {package}), or name the project's interpreter with --python"
@@ -60,3 +67,10 @@ def _explained(error: BaseException, label: str) -> str:
         file = os.path.basename(error.filename)
         return f"{file} has a syntax error on line {error.lineno}: {error.msg}. Mend it"
     return f"{label} failed while it was loaded: {message_of(error)}"
+
+
+def _is_in_own_package(name: str) -> bool:
+    """Then the import is mistaken, and there is nothing to install."""
+    top = sys.modules.get(name.partition(".")[0])
+    places = [getattr(top, "__file__", None), *getattr(top, "__path__", ())]
+    return any(place and is_users(place) for place in places)
