@@ -1,5 +1,8 @@
 import contextlib
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +11,7 @@ from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.session import Session
 from graphdebug.store.store import Store
 from tests.support.commands import Project
+from tests.support.tmux import Terminal
 
 pytest_plugins = ["tests.support.model_fixtures"]
 collect_ignore = ["cases"]
@@ -26,6 +30,17 @@ def clean_environment(monkeypatch):
 @pytest.fixture
 def project(tmp_path) -> Project:
     return Project(tmp_path)
+
+
+@pytest.fixture
+def terminal(project):
+    if not shutil.which("tmux"):
+        pytest.skip("a real terminal needs tmux")
+    # A socket's path must be shorter than those that pytest makes.
+    with tempfile.TemporaryDirectory() as folder:
+        opened = Terminal(project.folder, Path(folder, "tmux"))
+        yield opened
+        opened.close()
 
 
 @pytest.fixture

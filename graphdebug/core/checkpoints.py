@@ -58,7 +58,8 @@ class Failure:
     """The user's own frames only."""
     source: Source | None = None
     """The innermost function of the user's, with the line that raised in `at`."""
-    locals: dict[str, Json] = field(default_factory=dict)
+    locals: dict[str, str] = field(default_factory=dict)
+    """That function's variables, each as a line of JSON that may be cut."""
 
     def __str__(self) -> str:
         return f"{self.node}: {self.message}" if self.node else self.message

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from rich.text import Text
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widgets import Input
 
 from graphdebug.tui.dialogs.dialog import Dialog
+from graphdebug.tui.widgets.line_input import LineInput
 from graphdebug.tui.widgets.menu import Item, Menu, Value
 from graphdebug.tui.widgets.reader import Reader
 
@@ -18,7 +19,6 @@ class Picker(Dialog[Value]):
     Picker > VerticalGroup > Menu { max-height: 45vh; }
     """
     BINDINGS = [
-        Binding("enter", "pick", "Pick", priority=True),
         Binding("up", "move(-1)", show=False, priority=True),
         Binding("down", "move(1)", show=False, priority=True),
         Binding("pageup", "move(-10)", show=False, priority=True),
@@ -42,12 +42,12 @@ class Picker(Dialog[Value]):
         if self._above:
             yield Reader(self._above)
         yield self._menu
-        yield Input(placeholder="type to narrow the list", compact=True)
+        yield LineInput(placeholder="type to narrow the list")
 
     def on_mount(self) -> None:
         self._menu.show(self._items)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
+    def on_input_changed(self, event: LineInput.Changed) -> None:
         words = event.value.casefold().split()
         found, is_match = [], True
         for item in self._items:
@@ -57,12 +57,11 @@ class Picker(Dialog[Value]):
             found += [item] * is_match
         self._menu.show(found)
 
-    def on_menu_chosen(self) -> None:
-        self.action_pick()
-
     def action_move(self, by: int) -> None:
         self._menu.action_move(by)
 
-    def action_pick(self) -> None:
+    @on(LineInput.Submitted)
+    @on(Menu.Chosen)
+    def _pick(self) -> None:
         if self._menu.value is not None:
             self.dismiss(self._menu.value)

@@ -4,18 +4,16 @@ from collections.abc import Awaitable, Callable
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import printable
 from graphdebug.tui.dialogs.dialog import Dialog
+from graphdebug.tui.widgets.line_input import LineInput
 from graphdebug.tui.widgets.note import Note
 
 
 class Prompt(Dialog[str]):
-    BINDINGS = [Binding("enter", "submit", "OK", priority=True)]
-
     def __init__(
         self,
         title: str,
@@ -29,11 +27,11 @@ class Prompt(Dialog[str]):
 
     def contents(self) -> ComposeResult:
         yield Static(Text(printable(self._hint), "dim"))
-        yield Input(printable(self._value), compact=True)
+        yield LineInput(printable(self._value))
         yield Note()
 
-    async def action_submit(self) -> None:
-        text = self.query_one(Input).value
+    async def on_input_submitted(self, event: LineInput.Submitted) -> None:
+        text = event.value
         try:
             if self._take:
                 await self._take(text)

@@ -14,7 +14,6 @@ from graphdebug.tui.documents.values import (
     heading,
     message_lines,
     place_of,
-    short,
     source_lines,
     text_lines,
     value_lines,
@@ -56,9 +55,7 @@ def failure_summary(failure: Failure) -> list[Text]:
     lines = text_lines(failure.message[:2000], style="bold red")
     if failure.source:
         lines += [Text(place_of(failure.source), "dim"), *source_lines(failure.source, around=1)]
-    for name, value in failure.locals.items():
-        lines.append(Text.assemble((one_line(name), "cyan"), " = ", short(value, 150)))
-    return lines
+    return lines + _locals(failure, 80)
 
 
 def failure_lines(failure: Failure) -> list[Text]:
@@ -66,10 +63,17 @@ def failure_lines(failure: Failure) -> list[Text]:
     if source := failure.source:
         lines += [*heading(f"{source.file}:{source.at}"), *source_lines(source)]
     if failure.locals:
-        lines += [*heading("Locals"), *value_lines(failure.locals)]
+        lines += [*heading("Locals"), *_locals(failure, 2_000)]
     if failure.traceback:
         lines += [*heading("Traceback"), *text_lines(failure.traceback)]
     return lines
+
+
+def _locals(failure: Failure, width: int) -> list[Text]:
+    return [
+        Text.assemble((one_line(name), "cyan"), " = ", one_line(shown, width))
+        for name, shown in failure.locals.items()
+    ]
 
 
 def rerun_lines(reruns: Sequence[Rerun]) -> list[Text]:

@@ -1,5 +1,6 @@
 """What the keys do. A command is an async function of the desk, named in `keys` and below."""
 
+import asyncio
 import contextlib
 import importlib
 from collections.abc import Callable
@@ -66,27 +67,30 @@ class Commands:
 async def serve(screen: RunScreen, early_commands: list[str]) -> None:
     """Hold the run open for as long as its screen is."""
     opening, relay = screen.opening, Relay()
+    stack = contextlib.AsyncExitStack()
     try:
         launch = None if opening.ref else new_launch(opening.target, opening.overrides)
-        async with contextlib.AsyncExitStack() as stack:
-            store = await Store.open(opening.database, create=not opening.ref)
-            await stack.enter_async_context(store)
-            session = (
-                Session(store, launch, opening.options, relay)
-                if launch
-                else await _stored_session(store, opening, relay)
-            )
-            await stack.enter_async_context(session)
-            bench = Workbench(session, await Breakpoints.load(store, session.launch))
-            desk = relay.desk = Desk(screen, bench, Terminal(screen.app))
-            screen.commands = Commands(desk)
-            screen.set_interval(_SOURCE_CHECK_SECONDS, desk.painter.check_source)
-            desk.start(_begin(desk))
-            for name in early_commands:
-                screen.commands.perform(name)
-            await desk.painter.run()
+        store = await Store.open(opening.database, create=not opening.ref)
+        await stack.enter_async_context(store)
+        session = (
+            Session(store, launch, opening.options, relay)
+            if launch
+            else await _stored_session(store, opening, relay)
+        )
+        await stack.enter_async_context(session)
+        bench = Workbench(session, await Breakpoints.load(store, session.launch))
+        desk = relay.desk = Desk(screen, bench, Terminal(screen.app))
+        screen.commands = Commands(desk)
+        screen.set_interval(_SOURCE_CHECK_SECONDS, desk.painter.check_source)
+        desk.start(_begin(desk))
+        for name in early_commands:
+            screen.commands.perform(name)
+        await desk.painter.run()
     except UsageError as error:
         screen.post_message(Failed(error))
+    finally:
+        # Textual cancels this once for the screen, and once more for the app.
+        await asyncio.shield(stack.aclose())
 
 
 async def _stored_session(store: Store, opening: Opening, relay: Relay) -> Session:

@@ -6,7 +6,7 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
@@ -22,6 +22,7 @@ from graphdebug.tui.form.controls import TextBox
 from graphdebug.tui.form.fields import MAX_EDITABLE, json_text
 from graphdebug.tui.run.commands.running import run_on
 from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.widgets.line_input import LineInput
 from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.reader import Reader
 
@@ -42,7 +43,7 @@ async def edit(desk: Desk) -> None:
 class _EditDialog(Dialog[bool]):
     DEFAULT_CSS = "_EditDialog TextBox { max-height: 35vh; } _EditDialog Reader { margin-top: 1; }"
     BINDINGS = [
-        Binding("enter", "set", "Set", priority=True),
+        Binding("enter", "set", "Set"),
         Binding("tab", "app.focus_next", "Path or value"),
         Binding("ctrl+e", "use_editor", "Editor", priority=True),
     ]
@@ -52,7 +53,7 @@ class _EditDialog(Dialog[bool]):
         self._desk, self._moment = desk, desk.bench.selected.moment
         self._consequences = Reader(consequences)
         self._consequences.can_focus = False
-        self._path, self._value = Input(printable(path), compact=True), TextBox()
+        self._path, self._value = LineInput(printable(path)), TextBox()
         self._note = Note()
 
     def contents(self) -> ComposeResult:
@@ -67,7 +68,7 @@ class _EditDialog(Dialog[bool]):
         (self._value if self._path.value else self._path).focus()
         self._show_present_value()
 
-    @on(Input.Changed)
+    @on(LineInput.Changed)
     def _show_present_value(self) -> None:
         value = self._present()
         text = "" if value is MISSING else json_text(value)
@@ -76,10 +77,11 @@ class _EditDialog(Dialog[bool]):
         self._value.text = "" if is_too_long else text
         self._value.select_all()
 
+    def on_input_submitted(self) -> None:
+        self._value.focus()
+
     def action_set(self) -> None:
-        if self._path.has_focus:
-            self._value.focus()
-        elif not self._desk.is_busy:
+        if not self._desk.is_busy:
             self.run_worker(self._set(self._value.text))
 
     def action_use_editor(self) -> None:
