@@ -5,6 +5,7 @@ finished nodes again. It would also send the value through the key's reducer.
 """
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +26,7 @@ from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
 
 NO_STATE = "an @entrypoint keeps its values in local variables, so it has no state to edit"
+_HOLDS_MESSAGES = re.compile(r"langchain_core\.messages|add_messages")
 
 
 def apply_changes(snapshot: Snapshot, structure: Structure, changes: Sequence[Change]) -> None:
@@ -48,7 +50,7 @@ def _apply(head: Head, change: Change, structure: Structure) -> None:
     values = head.current_values(specs)
     current, spec = values.get(key), specs and specs.get(key)
     declared = spec.ValueType if spec else Any if current is None else type(current)
-    if len(change.path) == 1 and ("Message" in head.types[key] or "messages" in head.types[key]):
+    if len(change.path) == 1 and _HOLDS_MESSAGES.search(head.types[key]):
         change = dataclasses.replace(change, value=_as_messages(change))
     value = edited(current, change, declared)
     graph = structure.graph_of(head)

@@ -65,6 +65,8 @@ class Head:
             "step": loop.checkpoint_metadata["step"],
             "channel_versions": dict(versions),
             "versions_seen": {node: dict(seen) for node, seen in source["versions_seen"].items()},
+            # Without it, a restored step would start its nodes in another order.
+            "updated_channels": source.get("updated_channels"),
         }
         midway = {"stop": loop.stop, "untracked": untracked}
         caller = private.caller_of(loop)
