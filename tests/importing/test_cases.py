@@ -100,7 +100,7 @@ async def test_what_a_second_question_overwrote_is_marked(open_case):
     assert (first.interrupt.payload, first.answer) == (NOT_KEPT, "Lisbon")
     assert (second.interrupt.payload, second.answer) == ("How many nights in Lisbon?", NOT_KEPT)
     await session.seek(1, step)
-    with pytest.raises(UsageError, match="can't be replayed exactly: .* does not have its answer"):
+    with pytest.raises(UsageError, match=r"can't be replayed exactly: .* does not have its answer"):
         await session.step()
 
 

@@ -1,0 +1,38 @@
+import pytest
+import pytest_asyncio
+
+from graphdebug.debugger.loading.launches import new_launch
+from graphdebug.debugger.options import Overrides
+from graphdebug.debugger.session import Session
+from graphdebug.store.store import Store
+from tests.contract.bench import GRAPHS, Bench, HangWatch
+from tests.support.mock_openai import MockOpenAI
+
+ENGINES = ["native", "langgraph", "trpc"]
+
+
+@pytest.fixture(scope="package")
+def model():
+    with MockOpenAI() as mock:
+        yield mock
+
+
+@pytest_asyncio.fixture(scope="package", loop_scope="session", params=ENGINES)
+async def shared_bench(request, tmp_path_factory):
+    folder, watch = tmp_path_factory.mktemp(request.param), HangWatch()
+    launch = new_launch(str(GRAPHS / f"on_{request.param}.py"), Overrides(), folder)
+    async with (
+        await Store.open(folder / "runs.db") as store,
+        Session(store, launch, listener=watch) as session,
+    ):
+        yield Bench(request.param, folder, session, watch)
+
+
+@pytest.fixture
+def bench(shared_bench, model, monkeypatch, clean_environment) -> Bench:
+    for name, value in {**model.environment, "CONTRACT_FOLDER": shared_bench.folder}.items():
+        monkeypatch.setenv(name, str(value))
+    shared_bench.fault("")
+    (shared_bench.folder / "trace").write_text("")
+    model.requests.clear()
+    return shared_bench
