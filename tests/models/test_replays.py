@@ -7,13 +7,11 @@ from tests.models.steps import begin, events, go, graph, line_of, replay
 
 REQUEST = {"request": "Plan the move"}
 APPROVED = {"status": "approved", "note": "Go ahead"}
-both_approvals = pytest.mark.parametrize(
+
+
+@pytest.mark.parametrize(
     "target", ["approval", graph("on_chat_openai.py:approval")], ids=["ours", "langgraph"]
 )
-both_files = pytest.mark.parametrize("file", ["on_our_runtime.py", "on_chat_openai.py"])
-
-
-@both_approvals
 async def test_only_a_changed_prompt_is_sent_and_offline_refuses_it(
     open_session, mock_model, target
 ):
@@ -49,9 +47,16 @@ async def test_only_a_changed_prompt_is_sent_and_offline_refuses_it(
     assert "Next week" in mock_model.requests[3]["messages"][-1]["content"]
 
 
-@both_files
-async def test_equal_calls_in_parallel_get_their_own_replies(open_session, mock_model, file):
-    session = await open_session(graph(f"{file}:twins"))
+@pytest.mark.parametrize(
+    "target",
+    [
+        "on_our_runtime.py:twins",
+        pytest.param("on_chat_openai.py:twins", marks=pytest.mark.long),
+        pytest.param("on_chat_openai.py:sent_twins", marks=pytest.mark.long),
+    ],
+)
+async def test_equal_calls_in_parallel_get_their_own_replies(open_session, mock_model, target):
+    session = await open_session(graph(target))
     first = (await begin(session, REQUEST, "left"))["state"]
     second = (await replay(session, "right"))["state"]
 

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from langchain_openai import ChatOpenAI
 from langgraph.graph import END, START, StateGraph
-from langgraph.types import interrupt
+from langgraph.types import Send, interrupt
 
 
 class State(TypedDict, total=False):
@@ -65,6 +65,18 @@ for side in ("left", "right"):
     twins.add_node(side, twin(side))
     twins.add_edge("gate", side)
 twins = twins.compile()
+
+
+async def sent_twin(state):
+    return await twin(state["request"])(state)
+
+
+sent_twins = StateGraph(State).add_node("twin", sent_twin)
+sent_twins.add_node("gate", lambda state: {"note": interrupt("Who goes first?")})
+sent_twins.add_edge(START, "gate").add_conditional_edges(
+    "gate", lambda state: [Send("twin", state | {"request": side}) for side in ("left", "right")]
+)
+sent_twins = sent_twins.compile()
 
 
 async def review(state):
