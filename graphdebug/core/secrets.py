@@ -9,10 +9,11 @@ from graphdebug.core.values import to_bytes
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 # Without a digit, it is more likely a name or a placeholder.
 _KEY = rb"(?=[\w.-]*\d)[\w.-]{20,}"
-_KEYS_IN_SOURCE = (
-    re.compile(rb"""["'](sk-%s)""" % _KEY),
-    re.compile(rb"""(?i)api_?key[\\"'\]]*(?:: \w+)? *[=:] *(?:SecretStr\()?\\?["'](%s)""" % _KEY),
+_NAMED_KEY = re.compile(
+    rb"""(?i)api_?key[\\"'\]]*(?:: \w+)? *[=:] *(?:SecretStr\()?\\?["'](%s)""" % _KEY
 )
+_BARE_KEY = re.compile(rb"""["'](sk-%s)""" % _KEY)
+_MARK = re.compile(rb"<secret \w+>")
 
 
 class Secrets:
@@ -33,17 +34,22 @@ class Secrets:
         if not _looks_secret(value):
             return
         text = to_bytes(value)[1:-1]
-        mark = to_bytes(f"<secret {name or hashlib.sha256(text).hexdigest()[:6]}>")[1:-1]
-        self._values[mark] = text
-        self._marks.setdefault(text, mark)
+        names = filter(None, (name, hashlib.sha256(text).hexdigest()[:6]))
+        marks = [to_bytes(f"<secret {each}>")[1:-1] for each in names]
+        self._values |= dict.fromkeys(marks, text)
+        self._marks.setdefault(text, marks[0])
         # The longest goes first, in case one secret is part of another.
         self._marks = dict(sorted(self._marks.items(), key=lambda item: -len(item[0])))
 
     def add_written_in(self, source: bytes) -> None:
         """The keys that source text spells out, as it is or inside JSON."""
-        for pattern in _KEYS_IN_SOURCE:
-            for key in pattern.findall(source):
-                self.add(key.decode())
+        for key in _NAMED_KEY.findall(source) + _BARE_KEY.findall(source):
+            self.add(key.decode())
+
+    def add_typed_in(self, data: bytes) -> None:
+        """Only what is named as a key: a later process may be unable to give it back."""
+        for key in _NAMED_KEY.findall(data):
+            self.add(key.decode())
 
     def conceal(self, data: bytes) -> bytes:
         for text, mark in self._marks.items():
@@ -55,6 +61,12 @@ class Secrets:
             for mark, text in self._values.items():
                 data = data.replace(mark, text)
         return data
+
+
+def mark_in(data: bytes) -> str:
+    """The first mark that stands for a credential, or ""."""
+    found = _MARK.search(data)
+    return found[0].decode() if found else ""
 
 
 def without_key(text: str, key: str) -> str:

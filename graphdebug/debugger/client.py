@@ -14,13 +14,14 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.protocol import GREETING, Message
-from graphdebug.core.secrets import Secrets
+from graphdebug.core.secrets import Secrets, mark_in
 from graphdebug.core.text import one_line
 from graphdebug.core.values import from_bytes, to_bytes
 
 _BOOT = Path(__file__).parents[1] / "worker" / "boot.py"
 _EXIT_SECONDS = 2
 _DRAIN_SECONDS = 0.1
+_GIVE_KEY = "Set it in a variable such as OPENAI_API_KEY, then replay"
 
 
 class WorkerGone(Exception):
@@ -33,7 +34,7 @@ class WorkerClient(asyncio.SubprocessProtocol):
         self._on_event = on_event
         self._loop = asyncio.get_running_loop()
         self._buffers = {1: bytearray(), 2: bytearray()}
-        self._greeted = False
+        self._greeted = self._has_missed_key = False
         self._last_words = ""
         self._messages: deque[Message] = deque()
         self._waiter: asyncio.Future[None] | None = None
@@ -68,8 +69,15 @@ class WorkerClient(asyncio.SubprocessProtocol):
         return self._transport.get_returncode() is None
 
     def send(self, message: Message) -> None:
+        if typed := message.get("launch") or message.get("fields"):
+            self._secrets.add_typed_in(to_bytes(typed))
+        line = self._secrets.reveal(to_bytes(message))
+        if not self._has_missed_key and (mark := mark_in(line)):
+            self._has_missed_key = True
+            text = f"the graph gets {mark} in place of a key that was not stored. {_GIVE_KEY}"
+            self._on_event(Event("notice", "", {"text": text}))
         if not self._stdin.is_closing():
-            self._stdin.write(self._secrets.reveal(to_bytes(message)) + b"\n")
+            self._stdin.write(line + b"\n")
 
     async def receive(self) -> Message:
         """The next message that is not an event."""

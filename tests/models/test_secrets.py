@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from graphdebug.core.secrets import Secrets
-from tests.models.steps import begin, events, go
+from tests.models.steps import begin, events, go, replay
 from tests.support.mock_openai import KEY, MODEL
 
 WRONG_KEY = "sk-wrong-77c1d0e5b9a24f63a8e1"
@@ -112,6 +112,41 @@ async def test_a_key_that_only_a_request_shows_is_concealed_from_then_on(
     assert "provided: <secret " in (await begin(session, {}))["error"]
     assert "provided: <secret>" in (await events(session, "model"))[0]["error"]
     assert_not_stored(project, key)
+
+
+async def test_a_typed_key_is_not_stored_and_a_later_command_says_when_it_lacks_it(
+    open_session, project, monkeypatch
+):
+    project.write(
+        "flow.py",
+        """
+        from pydantic import BaseModel
+        from graphdebug import START, StateGraph, interrupt
+
+        class State(BaseModel):
+            api_key: str
+            starts: list[str] = []
+
+        def gate(state, context):
+            interrupt()
+            return {"starts": [state.api_key[:5], context.data["openai_api_key"][:5]]}
+
+        graph = StateGraph(State).add_node("gate", gate).add_edge(START, "gate")
+        """,
+    )
+    session = await open_session("flow.py", context={"openai_api_key": WRONG_KEY})
+    assert (await begin(session, {"api_key": KEY}, "yes"))["state"]["starts"] == ["sk-mo", "sk-wr"]
+    assert await events(session, "notice") == []
+
+    lacking = await open_session(session.ref)
+    await replay(lacking, "yes")
+    [notice] = await events(lacking, "notice")
+    assert "in place of a key that was not stored" in notice["text"]
+
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    given = await open_session(session.ref, context={"openai_api_key": WRONG_KEY})
+    assert (await replay(given, "yes"))["state"]["starts"] == ["sk-mo", "sk-wr"]
+    assert_not_stored(project, KEY, WRONG_KEY)
 
 
 def test_an_import_error_does_not_show_the_key_on_its_line(project):
