@@ -55,6 +55,10 @@ async def _draw(graph: Graph) -> None:
         for link in () if layout.routes else layout.diagram.links:
             terminal.say(f"{name_of(link.source)} → {name_of(link.target)}  {link.label}".rstrip())
     terminal.say(("\n" + "   ".join(_legend(graph)), "dim"))
+    if graph.limits:
+        terminal.say((f"\nLimits of the {graph.engine} engine here", "bold"))
+    for topic, sentence in graph.limits.items():
+        terminal.say((f"  {topic}: ", "dim"), sentence)
 
 
 def _legend(graph: Graph) -> list[str]:
@@ -83,4 +87,5 @@ def _as_json(graph: Graph) -> Json:
         {"from": e.source, "to": e.target, "label": e.label, "conditional": e.conditional}
         for e in graph.edges
     ]
-    return {"name": graph.name, "nodes": nodes, "edges": edges, "mermaid": mermaid(graph)}
+    engine = {"engine": graph.engine, "limits": graph.limits}
+    return {"name": graph.name, **engine, "nodes": nodes, "edges": edges, "mermaid": mermaid(graph)}

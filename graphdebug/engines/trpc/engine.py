@@ -100,6 +100,8 @@ class TrpcEngine(LangGraphEngine):
         values = {key: encode(given[key]) for key in given if key not in ("messages", "user_input")}
         if strays := [key for key in values if key not in self._graph.channels]:
             self._notify(f"the graph has no field {listing(strays, 'or')}: see it in ctx.state")
+        if self._launch.config:
+            self._notify_once(_LIMITS["config"])
         session = self._agent_host.session
         self._agent_host.session = dataclasses.replace(session, state=session.state | values)
         self._execute(text, "input")
