@@ -8,9 +8,12 @@ from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.text import one_line
 from graphdebug.debugger.listener import Listener
 from graphdebug.debugger.wording import describe_event
+from graphdebug.store.model import Moment
 
 _STYLES = {"node": "green", "error": "red", "warning": "yellow", "notice": "yellow"}
 _WIDTH = 160
+_RESULTS = ("input", "node", "decision", "edit")
+"""These are printed only once they are stored."""
 
 
 class Progress(Listener):
@@ -23,8 +26,13 @@ class Progress(Listener):
             terminal.warn(describe_event(event, 400))
         elif self._quiet and event.kind == "print":
             terminal.say(event.data["text"], error=True)
-        elif not self._quiet and event.kind not in ("token", "interrupt", "error"):
+        elif not self._quiet and event.kind not in ("token", "interrupt", "error", *_RESULTS):
             say_event(event)
+
+    def on_checkpoint(self, moment: Moment, events: list[Event]) -> None:
+        for event in events:
+            if event.kind in _RESULTS and not self._quiet:
+                say_event(event)
 
     async def on_console(self, text: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):

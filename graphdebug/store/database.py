@@ -11,6 +11,7 @@ from typing import Any, Self
 import aiosqlite
 
 from graphdebug.core.errors import UsageError
+from graphdebug.core.text import one_line
 from graphdebug.store.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
 Row = Sequence[Any]
@@ -59,6 +60,8 @@ class Database:
     async def read(self, sql: str, *parameters: object) -> list[Row]:
         try:
             return list(await self._connection.execute_fetchall(sql, parameters))
+        except UnicodeDecodeError:
+            raise self.damaged("its schema is not text") from None
         except sqlite3.Error as error:
             raise self._explained(error) from None
 
@@ -154,7 +157,7 @@ class Database:
             return _unwritable(self.path, "it or its folder is read-only")
         if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             return StoreError(f"another program keeps {self.path} locked. Close it and try again")
-        return self.damaged(str(error))
+        return self.damaged(one_line(str(error), 80))
 
 
 class Transaction:

@@ -1,9 +1,9 @@
 """Reads one run's tree. The cost of a read does not grow with the length of a branch."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from graphdebug.core import patch
-from graphdebug.core.checkpoints import Checkpoint, Decision
+from graphdebug.core.checkpoints import Checkpoint, Decision, Kind, Status
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
@@ -11,12 +11,14 @@ from graphdebug.core.records import from_json
 from graphdebug.core.values import Json, from_bytes
 from graphdebug.store.database import Database, Row
 from graphdebug.store.model import Call, CallSite, Moment, Ref
+from graphdebug.store.seals import from_blob, unsealed
 from graphdebug.store.sharing import unpack
 
 TIP = 2**62
 """A step past the end of any branch."""
 
 _FACTS = "branch, step, kind, status, time, finished, facts"
+_KINDS, _STATUSES = get_args(Kind), get_args(Status)
 
 
 class Stretch(NamedTuple):
@@ -90,6 +92,8 @@ class History:
     async def landmarks(self, branch: int, first: int = 0, last: int = TIP) -> list[Checkpoint]:
         """The checkpoints that are not plain steps."""
         rows = await self._rows(_FACTS, branch, first, last, "kind != 'step'", index="landmarks")
+        if first == 0 and [row[1:3] for row in rows[:1]] != [(0, "input")]:
+            raise self._database.damaged(f"the input of run {self.run} is missing")
         return await self._checkpoints(rows)
 
     async def decisions(self, branch: int, last: int = TIP) -> list[tuple[int, Decision]]:
@@ -110,7 +114,7 @@ class History:
     async def path(self, branch: int, last: int = TIP) -> list[str]:
         """The nodes that finished, in order."""
         rows = await self._rows("finished", branch, 0, last)
-        groups = from_bytes(b"[%b]" % b",".join(row[0] for row in rows))
+        groups = from_bytes(b"[%b]" % b",".join(unsealed(self._database, r[0]) for r in rows))
         return [node for group in groups for node in group]
 
     async def patches(self, branch: int, first: int, last: int) -> list[patch.Patch]:
@@ -181,13 +185,15 @@ class History:
         return await unpack(self._database, self.run, [row[0] for row in rows])
 
     async def _checkpoints(self, rows: list[Row]) -> list[Checkpoint]:
+        if any(row[2] not in _KINDS or row[3] not in _STATUSES for row in rows):
+            raise self._database.damaged(f"a step of run {self.run} can't be read")
         all_facts = await unpack(self._database, self.run, [row[6] for row in rows])
         return [
             from_json(
                 Checkpoint,
                 facts
                 | dict(zip(("branch", "step", "kind", "status", "time"), row, strict=False))
-                | {"run": self.run, "finished": from_bytes(row[5])},
+                | {"run": self.run, "finished": from_blob(self._database, row[5])},
             )
             for row, facts in zip(rows, all_facts, strict=True)
         ]

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from graphdebug.core.values import Json, from_bytes, to_bytes
 from graphdebug.store.database import Database
+from graphdebug.store.seals import sealed, to_blob, unsealed
 
 _MARK = "^"
 _REFERENCE = re.compile(rb'"\^([\w-]{22})"')
@@ -36,8 +37,8 @@ class Packer:
         data = to_bytes(value)
         self.size = len(data)
         if len(data) < _SMALL_DOCUMENT and b'"^' not in data:
-            return data
-        return to_bytes(self._pack(value, outermost=True)[0])
+            return sealed(data)
+        return to_blob(self._pack(value, outermost=True)[0])
 
     def _pack(self, value: Json, outermost: bool = False) -> tuple[Json, int]:
         kind = type(value)
@@ -73,7 +74,7 @@ class Packer:
         digest = base64.urlsafe_b64encode(hashlib.blake2b(data, digest_size=16).digest())
         name = digest[:22].decode()
         if name not in self._stored:
-            self.fresh[name] = data
+            self.fresh[name] = sealed(data)
         return _MARK + name
 
 
@@ -84,17 +85,17 @@ def _block_length(items: int) -> int:
     return length
 
 
-async def unpack(database: Database, run: int, documents: Sequence[bytes]) -> list[Json]:
+async def unpack(database: Database, run: int, blobs: Sequence[bytes]) -> list[Json]:
     """The values that `Packer.pack` was given. Equal parts may be one object."""
+    documents = [unsealed(database, blob) for blob in blobs]
+    expander = _Expander(await _fetch_shared(database, run, documents))
     try:
-        shared = await _fetch_shared(database, run, documents)
-        expander = _Expander(shared)
         return [
             expander.expand(from_bytes(data)) if b'"^' in data else from_bytes(data)
             for data in documents
         ]
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise database.damaged(f"a value of run {run} can't be read") from None
+    except KeyError:
+        raise database.damaged(f"a value of run {run} is missing") from None
 
 
 async def _fetch_shared(
@@ -110,8 +111,9 @@ async def _fetch_shared(
             run,
             json.dumps(list(wanted)),
         )
-        shared.update((row[0], row[1]) for row in rows)
-        documents = [row[1] for row in rows if not row[1].startswith(b'"')]
+        found = {digest: unsealed(database, blob) for digest, blob in rows}
+        shared |= found
+        documents = [data for data in found.values() if not data.startswith(b'"')]
     return shared
 
 

@@ -5,18 +5,20 @@ import os
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
+from graphdebug.core.checkpoints import Status
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import listing, printable
-from graphdebug.core.values import Json, from_bytes, to_bytes
+from graphdebug.core.values import Json, to_bytes
 from graphdebug.store.database import Database
 from graphdebug.store.history import History
 from graphdebug.store.location import DEFAULT_PATH
 from graphdebug.store.model import Branch, Ref, Run
 from graphdebug.store.schema import TABLES_OF_A_RUN
+from graphdebug.store.seals import from_blob, to_blob
 from graphdebug.store.writer import Writer
 
 
@@ -92,7 +94,7 @@ class Store:
         )
 
     async def remember_launch(self, run: int, launch: Launch) -> None:
-        data = to_bytes(to_json(launch))
+        data = to_blob(to_json(launch))
         await self._database.write("UPDATE runs SET launch = ? WHERE id = ?", data, run)
 
     async def delete(self, run: int) -> None:
@@ -106,13 +108,13 @@ class Store:
         rows = await self._database.read(
             "SELECT breakpoints FROM breakpoints WHERE target = ?", to_bytes(target)
         )
-        return list(from_bytes(rows[0][0])) if rows else []
+        return list(from_blob(self._database, rows[0][0])) if rows else []
 
     async def save_breakpoints(self, target: str, breakpoints: list[Json]) -> None:
         await self._database.write(
             "INSERT OR REPLACE INTO breakpoints VALUES (?, ?)",
             to_bytes(target),
-            to_bytes(breakpoints),
+            to_blob(breakpoints),
         )
 
     async def _last(self) -> Ref:
@@ -144,13 +146,14 @@ class Store:
         branches: dict[int, list[Branch]] = defaultdict(list)
         for run, number, parent, fork, tip, status, name in rows:
             if tip is None:
-                [shared] = await self.history(run).checkpoints(number, fork, fork)
-                tip, status = fork, shared.status
+                tip, status = fork, (await self.history(run).moment(number)).checkpoint.status
+            if status not in get_args(Status) or not isinstance(name, str):
+                raise self._database.damaged(f"a branch of run {run} can't be read")
             branches[run].append(Branch(Ref(run, number), parent, fork, tip, status, name))
         return [
             Run(
                 number,
-                from_json(Launch, from_bytes(launch)),
+                from_json(Launch, from_blob(self._database, launch)),
                 created,
                 summary,
                 tuple(branches[number]),

@@ -11,9 +11,10 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.patch import Patch
 from graphdebug.core.records import to_json
 from graphdebug.core.text import brief
-from graphdebug.core.values import Json, to_bytes
+from graphdebug.core.values import Json
 from graphdebug.store.database import Conflict, Database, Transaction
 from graphdebug.store.model import Call, Moment
+from graphdebug.store.seals import to_blob
 from graphdebug.store.sharing import Packer
 
 # A document is stored whole again once reading its patches would cost twice as much as that.
@@ -49,7 +50,7 @@ class Writer:
                 "INSERT INTO runs (created, summary, launch) VALUES (?, ?, ?) RETURNING id",
                 time.time(),
                 brief(entry.checkpoint.input, 500),
-                to_bytes(to_json(launch)),
+                to_blob(to_json(launch)),
             )
             rows = _Rows(entry, None, self._digests, self._codes)
             await rows.insert(transaction, self.run, await self._branch(transaction, None, -1))
@@ -130,7 +131,7 @@ class _Rows:
             checkpoint.time,
             self._base,
             self._allowance,
-            to_bytes(checkpoint.finished),
+            to_blob(checkpoint.finished),
             self._facts,
             self._events,
             self._patch,

@@ -1,0 +1,60 @@
+"""Odd and huge values neither crash nor change silently."""
+
+import pytest
+
+from graphdebug.core.limits import MAX_EVENTS, MAX_LINE
+from tests.support.graphs import chain
+
+ODD_VALUES = {
+    "float('nan')": "<float nan>",
+    "-0.0": -0.0,
+    "2**64": 2**64,
+    "1 << 20_000": "<int 0x1" + "0" * 5_000 + ">",
+    "{1: 'a', '1': 'b', (2, 3): None}": {"<int 1>": "a", "1": "b", "[2, 3]": None},
+    "b'\\xff\\x00'": "<bytes b'\\xff\\x00'>",
+    "'\\ud83d'": "\ud83d",
+    "'^' + 'A' * 22": "^" + "A" * 22,
+    "{'$': 'int', 'value': '0x1'}": {"$": "int", "value": "0x1"},
+}
+
+
+def test_odd_values_come_back_as_they_were(project):
+    values = f"[{', '.join(ODD_VALUES)}]"
+    check = (
+        f"interrupt('?')\nsys.set_int_max_str_digits(0)\nassert repr(state.value) == repr({values})"
+    )
+    project.write("flow.py", chain(write=f"return {{'value': {values}}}", check=check))
+    assert project.report("run", "flow.py", status=3)["state"]["value"] == [*ODD_VALUES.values()]
+    project.run("show", "last", status=0)
+    project.run("resume", "last", "--answer", "ok", status=0)
+
+
+@pytest.mark.parametrize(
+    ("making", "cause"),
+    [
+        ("value = []; value.append(value)", "holds itself"),
+        ("value = []\nfor _ in range(5000): value = [value]", "nested over 100 deep"),
+        ("import threading; value = threading.Lock()", "lock"),
+        pytest.param("value = 'x' * 300 * 2**20", "too large", marks=pytest.mark.long),
+    ],
+)
+def test_a_value_that_cannot_be_stored_fails_its_step_by_name(project, making, cause):
+    project.write("flow.py", chain(write=f"{making}\nreturn {{'value': value}}"))
+    report = project.report("run", "flow.py", status=1)
+    assert cause in report["error"] and "value" in report["error"]
+    assert report["state"]["value"] is None
+
+
+def test_endless_output_is_cut_with_a_mark(project):
+    talk = f"print('x' * {3 * MAX_LINE})\nfor n in range({5 * MAX_EVENTS}): print(n)"
+    project.write("flow.py", chain(talk=talk))
+    project.run("run", "flow.py", "--json", status=0)
+    events = project.report("show", "last", "--events")["events"]
+    printed = [event["text"] for event in events if event["kind"] == "print"]
+    assert len(printed) == MAX_EVENTS and len(printed[0]) <= MAX_LINE and "[cut" in printed[0]
+    assert any(event["kind"] == "notice" and "cut" in event["text"] for event in events)
+
+
+def test_an_input_nested_too_deep_is_refused(project):
+    project.write("deep.json", "[" * 50_000 + "]" * 50_000)
+    assert "nested over 100 deep" in project.refusal("run", "approval", "--input", "@deep.json")
