@@ -25,7 +25,10 @@ class Source:
     at: int = 0
     """The line of the file that was running, where this is a frame of a stack."""
     constants: dict[str, Json] = field(default_factory=dict)
-    """The plain globals and closure values it names. An enum member is under `Class.MEMBER`."""
+    """The plain globals and closure values it names.
+
+    An enum member is under `Class.MEMBER`, and an answer's schema under `response_schema=Name`.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,11 @@
 """The user's own code: telling it from libraries, and reading its functions as text."""
 
+import contextlib
 import enum
 import functools
 import inspect
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -60,7 +62,8 @@ def source_of(function: Any) -> Source | None:
         return None
     code = function.__code__
     first, text = _text_of(code)
-    constants = _constants(code, _names_of(function))
+    names = _names_of(function)
+    constants = _constants(code, names) | _response_schemas(text, names)
     return Source(code.co_name, code.co_filename, first, text, 0, constants)
 
 
@@ -134,6 +137,20 @@ def _constants(code: CodeType, names: dict[str, Any]) -> dict[str, Json]:
         elif _is_small(value) and len(to_bytes(shown := plain(value))) <= _MAX_CONSTANT_BYTES:
             constants[name] = shown
     return constants
+
+
+def _response_schemas(text: str, names: dict[str, Any]) -> dict[str, Json]:
+    """With these, an answer can be checked before the function has ever asked."""
+    schemas: dict[str, Json] = {}
+    for name in re.findall(r"\bresponse_schema\s*=\s*(\w+)", text):
+        from pydantic import TypeAdapter
+
+        # A local's value is not known yet, and a wrong one fails at the interrupt() itself.
+        with contextlib.suppress(Exception):
+            value = names[name]
+            schema = plain(value) if isinstance(value, dict) else TypeAdapter(value).json_schema()
+            schemas[f"response_schema={name}"] = schema
+    return schemas
 
 
 def _is_small(value: object) -> bool:

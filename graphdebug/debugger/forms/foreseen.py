@@ -23,5 +23,5 @@ def _declared_schema(call: ast.Call, source: Source) -> Json:
         if keyword.arg == "response_schema":
             with contextlib.suppress(ValueError, TypeError):
                 return ast.literal_eval(keyword.value)
-            return source.constants.get(dotted(keyword.value))
+            return source.constants.get(f"response_schema={dotted(keyword.value)}")
     return None

@@ -107,7 +107,7 @@ def _combinations(group: Group) -> Iterator[_Way]:
 
 def _is_sent(member: Member) -> bool:
     shape = member.shape
-    has_value = isinstance(shape, Fixed) or CURRENT in shape.schema or TRIES in shape.schema
+    has_value = isinstance(shape, Fixed) or bool(shape.schema.keys() & {CURRENT, TRIES, "examples"})
     return member.required or has_value or _forks(shape)
 
 
