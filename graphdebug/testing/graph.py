@@ -11,7 +11,6 @@ from pathlib import Path
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
-from graphdebug.core.launch import Launch
 from graphdebug.core.text import printable
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.export.playback import Playback
@@ -96,15 +95,18 @@ class GraphUnderTest:
         if not session.has_started or session.head.checkpoint.failure:
             return
         loose = [tape.heard[index] for index in tape.heard if tape.takes[index].is_loose]
+        calls, launch = await session.history.calls(session.branch), session.launch
         takes = [
             take_of(call, is_loose=any(same(call.request, request) for request in loose))
-            for call in await session.history.calls(session.branch)
+            for call in calls
         ]
+        environment = resolve_target(launch.target, Path(launch.folder)).environment()
+        variables = provider_variables(environment, calls)
         with _locked(self._recordings.parent):
             recordings = Recordings.read(self._recordings)
             recordings.takes[recording] = takes
-            recordings.model = session.launch.model
-            recordings.variables = sorted({*recordings.variables, *_variables(session.launch)})
+            recordings.model = launch.model
+            recordings.variables = sorted({*recordings.variables, *variables})
             recordings.write(self._recordings)
 
 
@@ -114,10 +116,6 @@ class _Printer(Listener):
     def on_event(self, event: Event) -> None:
         if event.kind == "print":
             print(printable(event.data["text"]))
-
-
-def _variables(launch: Launch) -> list[str]:
-    return provider_variables(resolve_target(launch.target, Path(launch.folder)).environment())
 
 
 @contextlib.contextmanager

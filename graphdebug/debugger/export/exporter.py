@@ -112,7 +112,7 @@ class Exporter:
         history, launch = self._store.history(ref.run), (await self._store.run(ref.run)).launch
         try:
             environment = resolve_target(launch.target, Path(launch.folder)).environment()
-            variables = provider_variables(environment) if await history.calls(ref.branch) else []
+            variables = provider_variables(environment, await history.calls(ref.branch))
             self._trial = asyncio.create_task(case_of(history, ref.branch, launch, variables))
             return await self._trial, variables
         except asyncio.CancelledError:

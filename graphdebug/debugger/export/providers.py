@@ -5,11 +5,13 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from graphdebug.core.launch import MODEL_VARIABLES
+from graphdebug.store.model import Call
 
 _PROVIDERS = (
     *("OPENAI", "TRPC_AGENT", "AZURE_OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI"),
     *("GROQ", "MISTRAL", "DEEPSEEK", "OPENROUTER", "DASHSCOPE"),
 )
+_BY_API = {"anthropic": ("ANTHROPIC",), "gemini": ("GOOGLE",), "ollama": ()}
 _ADDRESS = "https://recorded.invalid/v1"
 _STAND_INS = {
     f"{provider}_{setting}": value
@@ -21,8 +23,14 @@ _STAND_INS = {
 }
 
 
-def provider_variables(environment: Mapping[str, str]) -> list[str]:
-    return [name for name in _STAND_INS if name in environment]
+def provider_variables(environment: Mapping[str, str], calls: Sequence[Call]) -> list[str]:
+    """Those that are set. In a shell with no key, those that these calls may have read."""
+    names = [name for name in _STAND_INS if name in environment] if calls else []
+    if not any(name.endswith("_API_KEY") for name in names):
+        apis = {str(call.request.get("api")).lower() for call in calls}
+        likely = [p for api in apis for p in _BY_API.get(api, ("OPENAI", "TRPC_AGENT"))]
+        names += [f"{provider}_{end}" for provider in likely for end in ("API_KEY", "BASE_URL")]
+    return sorted(set(names))
 
 
 @contextlib.contextmanager

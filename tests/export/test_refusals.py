@@ -1,0 +1,68 @@
+import os
+import pty
+
+import pytest
+
+from graphdebug.core.errors import UsageError
+from tests.explore.graphs import GATE, nodes_run, write_graph
+from tests.explore.test_command import FAULTY
+
+
+async def test_what_is_not_exported_says_why(project, explore, export):
+    await explore(write_graph(project, FAULTY))
+    with pytest.raises(UsageError, match=r"1\.2 can't be exported: it is failed at drop"):
+        await export("1.2")
+    with pytest.raises(UsageError, match="is not a Python file"):
+        await export("1", file="tests.txt")
+    kept = project.write("test_flow.py", "# mine\n")
+    assert "exists" in project.refusal("export", "1", "--output", "test_flow.py")
+    assert kept.read_text() == "# mine\n"
+
+    exported = await export("1", overwrite=True)
+    assert [str(ref) for ref in exported.tests] == ["1.1"]
+    assert {str(ref): why for ref, why in exported.skipped.items()} == {
+        "1.2": "it is failed at drop. Finish it first"
+    }
+    assert "def test_approved():" in kept.read_text()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        (
+            '"approved": "pay", "rejected": "drop"',
+            '"approved": "drop", "rejected": "pay"',
+            "it goes review → drop",
+        ),
+        (
+            'says("pay")',
+            'says("paid")',
+            r"the code has changed since, and so has its state's log\[1\]",
+        ),
+        ('says("pay")', "lambda s: 1 / 0", "run again, it fails at pay: ZeroDivisionError"),
+    ],
+)
+async def test_a_branch_that_the_code_no_longer_gives(project, explore, export, old, new, reason):
+    await explore(write_graph(project))
+    write_graph(project, GATE.replace(old, new))
+    with pytest.raises(UsageError, match=reason):
+        await export("1.1")
+    assert not (project.folder / "test_flow.py").exists()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("reply", ["n", "y"])
+async def test_effects_are_named_and_a_terminal_is_asked_first(project, explore, reply):
+    await explore(write_graph(project))
+    before = nodes_run(project)
+    ours, theirs = pty.openpty()
+    os.write(ours, f"{reply}\n".encode())
+    result = project.run("export", "1.1", "-o", "test_flow.py", stdin=theirs, stdout=theirs)
+    for descriptor in (ours, theirs):
+        os.close(descriptor)
+    assert "pay: " in result.err and "ran" in result.err.partition("pay: ")[2].splitlines()[0]
+    goes_on = reply == "y"
+    assert result.status == (0 if goes_on else 2)
+    assert (project.folder / "test_flow.py").exists() == goes_on
+    assert nodes_run(project) == before + ["draft", "pay"] * goes_on
