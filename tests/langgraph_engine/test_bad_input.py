@@ -1,0 +1,84 @@
+import pytest
+
+from graphdebug.core.checkpoints import Change
+from graphdebug.core.errors import UsageError
+from tests.langgraph_engine.cases import straight
+from tests.langgraph_engine.flows import answer, write_flow
+
+long = pytest.mark.long
+
+
+async def test_input_and_answers_that_are_refused(project, open_session, store):
+    source = """
+        def read(state):
+            return {"log": [state["note"]]}
+
+        graph = chain(read=read, gate=gate).compile(interrupt_before=["gate"])
+    """
+    session = await open_session(write_flow(project, source))
+    for given, cause in [
+        ({"log": []}, "read reads 'note', which the input lacks"),
+        ({"nte": "x"}, "the graph has no field nte"),
+        ([1], "the input must be an object"),
+        ({"log": 7, "note": "x"}, "the input does not fit"),
+    ]:
+        with pytest.raises(UsageError, match=f"{cause}.*The graph takes log and note"):
+            await session.start(given)
+    assert await store.runs() == []
+
+    await session.start({"note": "x"})
+    assert (await session.go()).reason == "static pause"
+    with pytest.raises(UsageError, match="waits for no answer"):
+        await session.answer("any", "yes")
+    await session.go()
+    with pytest.raises(UsageError, match=f"no interrupt 123 is .* It has {session.waiting().id}"):
+        await session.answer("123", "yes")
+    assert await answer(session, None) == {"log": ["x", None], "note": "x"}
+
+
+@long
+async def test_a_pydantic_state_names_the_field_that_does_not_fit(run_flow):
+    source = """
+        from pydantic import BaseModel
+
+        class Order(BaseModel):
+            amount: int
+            note: str = ""
+
+        graph = chain(Order, a=lambda s: {"note": "seen"})
+    """
+    with pytest.raises(UsageError, match=r"does not fit: amount.*takes amount and note"):
+        await run_flow(source, {"amount": "many"})
+
+
+@long
+async def test_a_raised_node_interrupt_takes_an_edit_and_no_answer(run_flow):
+    source = """
+        from langgraph.errors import NodeInterrupt
+
+        def check(state):
+            if not state.get("note"):
+                raise NodeInterrupt("It needs a note")
+            return {"log": ["passed"]}
+
+        graph = chain(check=check)
+    """
+    session = await run_flow(source)
+    with pytest.raises(UsageError, match=r"check takes no answer: .*Edit the state"):
+        await answer(session, "yes")
+    await session.edit([Change(("note",), "here")])
+    await straight(session)
+    assert session.head.state["log"] == ["passed"]
+
+
+@long
+async def test_a_value_that_cannot_be_stored_is_named_with_its_key_and_type(run_flow):
+    session = await run_flow("graph = chain(a=lambda s: {'note': threading.Lock()}, gate=gate)")
+    assert "note holds a _thread.lock, which can't be" in session.head.checkpoint.failure.message
+
+
+@long
+async def test_an_untested_major_version_is_refused(project, run_flow):
+    project.write("langgraph-2.0.0.dist-info/METADATA", "Name: langgraph\nVersion: 2.0.0\n")
+    with pytest.raises(UsageError, match=r"has LangGraph 2\.0\.0, .* tested with 1\.x only"):
+        await run_flow("graph = chain(gate=gate)")
