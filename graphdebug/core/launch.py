@@ -41,5 +41,5 @@ class Location:
     def nearest(self, name: str) -> str:
         """The project's file of that name which is closest above the graph's, or ""."""
         above = (each for each in Path(self.file).parents if each.is_relative_to(self.root))
-        paths = (os.path.join(folder, name) for folder in (*above, self.root))
+        paths = (os.path.join(folder, name) for folder in (*above, Path(self.root)))
         return next(filter(os.path.isfile, paths), "")

@@ -64,9 +64,6 @@ FLOWS = {
         builder.add_edge(["gate", "hold"], "last")
         graph = builder.add_edge(START, "gate").add_edge(START, "hold").compile()
     """,
-}
-
-LONG_FLOWS = {
     "an untracked value that is sent to a node": """
         class Held(State):
             lock: Annotated[Any, UntrackedValue]
@@ -210,6 +207,7 @@ LONG_FLOWS = {
         graph = chain(a=where, gate=gate, b=where).compile().with_config(recursion_limit=7)
     """,
 }
+QUICK = {"a subgraph that keeps its memory", "an untracked value beside a question"}
 
 
 def answer_to(payload, number: int) -> str:
@@ -232,10 +230,10 @@ async def on_plain_langgraph(file, saver):
 
 
 @pytest.mark.parametrize(
-    "name", [*FLOWS, *(pytest.param(name, marks=pytest.mark.long) for name in LONG_FLOWS)]
+    "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.long) for n in FLOWS]
 )
 async def test_it_ends_the_same(name, project, open_session):
-    file = write_flow(project, (FLOWS | LONG_FLOWS)[name])
+    file = write_flow(project, FLOWS[name])
     async with AsyncSqliteSaver.from_conn_string(":memory:") as saver:
         expected = await on_plain_langgraph(project.folder / file, saver)
     session = await open_session(file)
