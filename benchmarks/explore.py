@@ -92,8 +92,3 @@ def _run_each_from_scratch(file: Path) -> float:
         for answer in answers:
             run.answer(answer)
     return time.perf_counter() - started
-
-
-if __name__ == "__main__":
-    for figure in measure():
-        print(f"{figure.work}: {figure.value:.1f} s against {figure.baseline:.1f} s")

@@ -43,7 +43,9 @@ async def test_a_random_tree_reads_back(store, seed):
         old = parent.document if parent else dict.fromkeys("wxyz")
         new = old | {(key := chance.choice("wxyz")): changed(chance, old[key])}
         step = parent.checkpoint.step + 1 if parent else 0
-        return Entry(Checkpoint("step", step=step), new, patch.diff(old, new), [], [], Graph("g"))
+        return Entry(
+            Checkpoint("step", step=step), new, patch.diff(old, new), [], [], Graph("e", "g")
+        )
 
     moments = [await writer.begin(Launch("g", ".", "session"), entry(None))]
     for _ in range(400):

@@ -1,0 +1,50 @@
+"""The time of a stored step, against LangGraph with its own SQLite saver."""
+
+import asyncio
+import runpy
+import time
+from functools import partial
+
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from benchmarks import loops
+from benchmarks.figures import Figure, medians
+
+STEPS = 1_000
+_LIMITS = {"our runtime": 0.5, "LangGraph": 1.25}
+
+
+def measure() -> list[Figure]:
+    figures = []
+    for shape in loops.SHAPES:
+        ours = [partial(_under_graphdebug, engine, shape) for engine in _LIMITS]
+        *times, baseline = medians(*ours, partial(_with_the_sqlite_saver, shape))
+        figures += [
+            Figure(f"{STEPS:,} steps of a {shape} on {engine}", seconds, baseline, "s", limit)
+            for (engine, limit), seconds in zip(_LIMITS.items(), times, strict=True)
+        ]
+    return figures
+
+
+def _under_graphdebug(engine: str, shape: str) -> float:
+    async def timed() -> float:
+        with loops.project(loops.loop(engine, shape, STEPS)) as folder:
+            async with loops.loaded(folder) as session:
+                started = time.perf_counter()
+                await loops.run_to_the_question(session)
+                return time.perf_counter() - started
+
+    return asyncio.run(timed())
+
+
+def _with_the_sqlite_saver(shape: str) -> float:
+    with (
+        loops.project(loops.loop("LangGraph", shape, STEPS)) as folder,
+        SqliteSaver.from_conn_string(str(folder / "saver.db")) as saver,
+    ):
+        graph = runpy.run_path(str(folder / "flow.py"))["graph"].compile(saver)
+        config = loops.CONFIG | {"configurable": {"thread_id": "1"}}
+        started = time.perf_counter()
+        if graph.invoke(loops.INPUT, config, durability="sync")["n"] != STEPS:
+            raise AssertionError("the baseline stopped early")
+        return time.perf_counter() - started
