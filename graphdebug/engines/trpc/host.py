@@ -11,6 +11,12 @@ from graphdebug.engines.trpc.invocation import Invocation
 from graphdebug.engines.trpc.messages import with_shown_messages
 from graphdebug.engines.trpc.sessions import SavedSession
 
+_NOTHING_IS_SAVED = Caution(
+    "",
+    "a before_agent_callback set ctx.state, and tRPC-Agent then saves none of this call's"
+    " checkpoints. Outside graphdebug, the next answer or turn loses them. Set it in a node",
+)
+
 
 class AgentHost:
     def __init__(self, host: Host, nested_graphs: Collection[str]) -> None:
@@ -34,6 +40,9 @@ class AgentHost:
             self.session = dataclasses.replace(
                 self.invocation.saved(), nested_graph=[self.session.nested_graph, *nested][-1]
             )
+            if self.invocation.loses_checkpoints:
+                self.invocation.loses_checkpoints = False
+                rest.warnings += (_NOTHING_IS_SAVED,)
             if not self.invocation.has_run_graph:
                 rest.status, rest.static_pause = "done", False
         if rest.interrupts and self.session.call:

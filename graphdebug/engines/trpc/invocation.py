@@ -54,6 +54,8 @@ class Invocation:
         self._updates: dict[str, Any] = {}
         self._steps = 0
         self._waiting: list[str] = []
+        self.loses_checkpoints = False
+        """The session drops what this call's graph sets, and the user has yet to be told."""
         self._is_over = False
         self._error: Exception | None = None
         self._at_error: SavedSession | None = None
@@ -145,6 +147,7 @@ class Invocation:
                 yield "updates", {"": dict(self._updates)} if step == 1 else {}
         # By this key the agent knows that its graph has the earlier turns' messages already.
         context.state[private.CHECKPOINTS] = {}
+        self.loses_checkpoints = private.CHECKPOINTS not in context.actions.state_delta
         try:
             async for mode, chunk in self._stream(given, config, modes):
                 if mode == "updates" and not chunk.get("__interrupt__"):
