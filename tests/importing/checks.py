@@ -1,10 +1,11 @@
 """Holds an imported case to what plain LangGraph does from scratch."""
 
+import json
 from pathlib import Path
 
 from graphdebug.debugger.replays import find_decision
 from graphdebug.debugger.session import Session
-from tests.importing.service import EXPECTED, fits
+from tests.importing.service import EXPECTED, FOLDER, fits
 
 
 async def finish(session: Session, script: dict, first: int, trace: Path) -> None:
@@ -31,3 +32,19 @@ async def replay_each_script(session: Session, name: str, trace: Path) -> None:
         step, _ = await find_decision(session.history, 1, shared + 1)
         await session.seek(1, step, fork=True)
         await finish(session, script, shared, trace)
+
+
+def check_both_threads(project, database) -> None:
+    words = ("import", FOLDER / "route.py", "--from", database, "--thread")
+    first, second = EXPECTED["route"]["scripts"][:2]
+    assert project.report(*words, "paused-0", status=0)["status"] == "paused"
+    resumed = project.report("resume", "1", *_as_words(first), status=0)
+    assert fits(first["outcome"], resumed["state"])
+    finished = project.report(*words, "finished", status=0)
+    assert (finished["state"], finished["decisions"]) == (resumed["state"], resumed["decisions"])
+    replayed = project.report("replay", "2", "--decision", 1, *_as_words(second), status=0)
+    assert fits(second["outcome"], replayed["state"])
+
+
+def _as_words(script: dict) -> list[str]:
+    return [word for each in script["answers"] for word in ("--answer", json.dumps(each["answer"]))]

@@ -1,7 +1,7 @@
 import contextlib
-import importlib
-import runpy
+import importlib.util
 import sqlite3
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,19 +22,29 @@ def source(tmp_path) -> Path:
 
 
 @pytest.fixture
+def trace(tmp_path, monkeypatch):
+    monkeypatch.setenv("CASE_TRACE", str(tmp_path / "trace"))
+    return tmp_path / "trace"
+
+
+@pytest.fixture
 def load_case(monkeypatch):
     monkeypatch.syspath_prepend(FOLDER)
     return importlib.import_module
 
 
 @pytest.fixture
-def deploy(project, source):
+def deploy(project, source, monkeypatch):
     """Writes flow.py, and gives its graph with a saver on `source`, which stays in use."""
     with contextlib.closing(sqlite3.connect(source, check_same_thread=False)) as connection:
 
         def deployed(text: str, **options):
-            names = runpy.run_path(str(project.write("flow.py", text)), run_name="__main__")
-            return names["graph"].copy({"checkpointer": SqliteSaver(connection, **options)})
+            # The service knows its module by another name than the debugger will.
+            spec = importlib.util.spec_from_file_location("app", project.write("flow.py", text))
+            module = importlib.util.module_from_spec(spec)
+            monkeypatch.setitem(sys.modules, "app", module)
+            spec.loader.exec_module(module)
+            return module.graph.copy({"checkpointer": SqliteSaver(connection, **options)})
 
         yield deployed
 

@@ -19,12 +19,6 @@ def cases(names, quick):
 
 
 @pytest.fixture
-def trace(tmp_path, monkeypatch):
-    monkeypatch.setenv("CASE_TRACE", str(tmp_path / "trace"))
-    return tmp_path / "trace"
-
-
-@pytest.fixture
 def open_case(load_case, source, imported, trace):
     async def opener(name: str, thread: str):
         if not source.exists():

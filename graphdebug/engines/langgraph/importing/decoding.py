@@ -67,8 +67,8 @@ def _vetted(payload: bytes) -> bytes:
     value = ormsgpack.unpackb(payload, ext_hook=vet, option=_OPTIONS)
     if unknown:
         raise UsageError(
-            f"the thread holds a {one_line(unknown[0], 80)}, which is no data class that this"
-            " graph's code has imported. Name the graph that made the thread"
+            f"the thread holds a value of {one_line(unknown[0], 80)}, which is no data class that"
+            " this graph's code has imported. Name the graph that made the thread"
         )
     return ormsgpack.packb(value, option=_OPTIONS)
 

@@ -1,0 +1,99 @@
+"""Importing from a real PostgreSQL server, as a role that may only read."""
+
+import pytest
+
+from tests.importing.checks import check_both_threads, finish, replay_each_script
+from tests.importing.flows import REFUND
+from tests.importing.postgres import find_binaries, free_port, running_server
+from tests.importing.service import EXPECTED, FOLDER, serve_case
+
+psycopg = pytest.importorskip("psycopg", reason="install the extra `postgres`")
+savers = pytest.importorskip("langgraph.checkpoint.postgres.aio")
+
+PASSWORD = "reader-pw-93ab"
+long = pytest.mark.long
+
+
+@pytest.fixture(scope="module")
+def server():
+    binaries = find_binaries()
+    if binaries is None:
+        pytest.skip("PostgreSQL's initdb is not installed. On Debian: apt-get install postgresql")
+    with running_server(binaries) as running:
+        execute(running.url("postgres"), f"CREATE ROLE reader LOGIN PASSWORD '{PASSWORD}'")
+        execute(running.url("postgres"), f"CREATE ROLE guest LOGIN PASSWORD '{PASSWORD}'")
+        yield running
+
+
+def execute(url: str, statement: str) -> None:
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(statement)
+
+
+@pytest.fixture
+def serve(server, load_case):
+    """Fills a database with a case's threads, and gives the reader's URL."""
+
+    async def served(name: str, database: str) -> str:
+        execute(server.url("postgres"), f"CREATE DATABASE {database}")
+        async with savers.AsyncPostgresSaver.from_conn_string(server.url(database)) as saver:
+            await saver.setup()
+            await serve_case(load_case(name), saver)
+        tables = "checkpoints, checkpoint_blobs, checkpoint_writes"
+        execute(server.url(database), f"GRANT SELECT ON {tables} TO reader")
+        return server.url(database, "reader", PASSWORD)
+
+    return served
+
+
+async def test_one_thread_resumes_one_replays_and_no_password_is_kept(project, serve):
+    url = await serve("route", "shop")
+    listed = project.run("import", FOLDER / "route.py", "--from", url, status=0)
+    assert [line.split()[:2] for line in listed.out.splitlines()[:2]] == [
+        ["paused-0", "paused"],
+        ["finished", "done"],
+    ]
+    check_both_threads(project, url)
+    assert PASSWORD not in listed.out + listed.err + project.run("show", "1", status=0).out
+    stored = b"".join(file.read_bytes() for file in project.database.parent.iterdir())
+    assert (b"shop at 127.0.0.1" in stored, PASSWORD.encode() in stored) == (True, False)
+
+
+@long
+@pytest.mark.parametrize("name", ["nested", "rich_state", "delta_channel", "tool_node"])
+async def test_harder_cases(name, serve, imported, trace):
+    url, target = await serve(name, name), str(FOLDER / f"{name}.py")
+    await finish(await imported("paused-0", target, url), EXPECTED[name]["scripts"][0], 0, trace)
+    await replay_each_script(await imported("finished", target, url), name, trace)
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"),
+    [
+        ("postgresql://reader:{password}@127.0.0.1:{closed}/a", "can't reach a at 127.0.0.1"),
+        *(
+            pytest.param(*each, marks=long)
+            for each in [
+                ("host=127.0.0.1 port={closed} password={password}", "Connection refused"),
+                ("postgresql://reader:{password}x@{server}/postgres", "authentication failed"),
+                ("postgresql://reader:{password}@{server}/none", '"none" does not exist'),
+                ("postgresql+psycopg://reader:{password}@{server}/postgres", "not a LangGraph"),
+                ("postgresql://reader:a@{password}@{server}/postgres", "percent-encoded"),
+                ("postgresql://reader:%{password}@{server}/postgres", "percent-encoded"),
+            ]
+        ),
+    ],
+)
+def test_a_server_that_cannot_be_read(address, cause, server, project):
+    project.write("flow.py", REFUND)
+    url = address.format(password=PASSWORD, closed=free_port(), server=f"127.0.0.1:{server.port}")
+    message = project.refusal("import", "flow.py", "--from", url)
+    assert cause in message
+    assert PASSWORD not in message
+
+
+@long
+async def test_a_role_that_may_not_read(server, serve, project):
+    await serve("route", "private")
+    url = server.url("private", "guest", PASSWORD)
+    assert "needs SELECT on" in project.refusal("import", FOLDER / "route.py", "--from", url)
