@@ -21,8 +21,11 @@ OLDER = {
     "1.0": ["langgraph==1.0.3", "langgraph-prebuilt==1.0.5", "langgraph-checkpoint==3.0.1"],
     "1.2": ["langgraph==1.2.*"],
 }
-# The cases that need a later version, or LangChain.
-TOO_NEW = {"1.0": {"delta_channel", "schema", "agent_middleware"}, "1.2": {"agent_middleware"}}
+# 1.0 takes every case that it can run. 1.2 takes those that it adds, and the likeliest to break.
+OLDER_CASES = {
+    "1.0": sorted(EXPECTED.keys() - {"delta_channel", "schema", "agent_middleware"}),
+    "1.2": ["delta_channel", "schema", "functional", "nested", "parallel"],
+}
 
 
 @pytest.fixture
@@ -76,7 +79,7 @@ def python_with(tmp_path_factory):
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("version", "name"),
-    [(version, name) for version in OLDER for name in EXPECTED if name not in TOO_NEW[version]],
+    [(version, name) for version in OLDER for name in OLDER_CASES[version]],
 )
 async def test_older_versions(version, name, python_with, open_session, trace):
     session = await open_session(case_file(name), python=python_with(version))
