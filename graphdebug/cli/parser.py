@@ -5,6 +5,7 @@ import difflib
 import importlib
 import keyword
 import os
+import re
 from types import ModuleType
 from typing import NoReturn
 
@@ -15,6 +16,8 @@ from graphdebug.core.errors import UsageError
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        # It quotes stray words, and one may be a database's URL.
+        message = re.sub(r"(?<=://)\S*@|(?<=password=)\S+", "", message)
         raise UsageError(f"{message}. See: {self.prog} --help")
 
     def print_help(self, file: object = None) -> None:

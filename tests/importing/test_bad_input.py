@@ -111,3 +111,9 @@ async def test_an_address_of_another_kind_is_not_echoed(address, project, refusa
     project.write("flow.py", REFUND)
     message = await refusal("t", database=address)
     assert ("postgresql://" in message, "hunter2x" in message) == (True, False)
+
+
+def test_a_misplaced_url_is_not_echoed_with_its_password(project):
+    url = "postgresql://kim:hunter2x@127.0.0.1/a"
+    message = project.refusal("import", "flow.py", url, "--from", "checkpoints.db")
+    assert "unrecognized arguments: postgresql://127.0.0.1/a" in message
