@@ -37,7 +37,8 @@ async def replay_each_script(session: Session, name: str, trace: Path) -> None:
 def check_both_threads(project, database) -> None:
     words = ("import", FOLDER / "route.py", "--from", database, "--thread")
     first, second = EXPECTED["route"]["scripts"][:2]
-    assert project.report(*words, "paused-0", status=0)["status"] == "paused"
+    [asked] = project.report(*words, "paused-0", status=0)["interrupts"]
+    assert asked["form"]["source"] == "inferred"
     resumed = project.report("resume", "1", *_as_words(first), status=0)
     assert fits(first["outcome"], resumed["state"])
     finished = project.report(*words, "finished", status=0)

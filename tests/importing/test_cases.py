@@ -5,6 +5,7 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.threads import NOT_KEPT
+from graphdebug.debugger.forms import form_for
 from graphdebug.debugger.replays import find_decision
 from graphdebug.debugger.tally import tally_of
 from tests.importing.checks import finish, replay_each_script
@@ -62,12 +63,18 @@ async def test_an_import_has_the_path_and_decisions_of_a_live_run(
     assert tally_of(copied.head).edges_taken == tally_of(live.head).edges_taken
     theirs, ours = [[made for _, made in await s.history.decisions(1)] for s in (copied, live)]
     assert len(theirs) == len(ours)
+    graph = await live.load()
+
+    def form_at(made):
+        return form_for(made.interrupt, graph)
+
     for made in theirs:
         assert any(
             made.interrupt.path == each.interrupt.path
             and made.answer in (each.answer, NOT_KEPT)
             and made.interrupt.payload in (each.interrupt.payload, NOT_KEPT)
             and made.interrupt.schema == each.interrupt.schema
+            and (made.interrupt.payload == NOT_KEPT or form_at(made) == form_at(each))
             for each in ours
         ), made
 

@@ -10,6 +10,7 @@ from graphdebug.core.moves import Edit, GoOn, Move
 from graphdebug.core.patch import changed_keys
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Capture
+from graphdebug.engines.langgraph.importing.stacks import stack_of
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.threads import Copied
@@ -41,10 +42,14 @@ class Scribe:
     def rest(self, rest: Rest, capture: Capture, restarting: Collection[str] = ()) -> None:
         # Whether a thread stopped at a static pause, or was killed there, is not saved.
         rest.static_pause = False
-        if self.refusal:
-            rest.interrupts = tuple(
-                dataclasses.replace(each, unanswerable=self.refusal) for each in rest.interrupts
+        rest.interrupts = tuple(
+            dataclasses.replace(
+                each,
+                stack=stack_of(each, self._structure),
+                unanswerable=self.refusal or each.unanswerable,
             )
+            for each in rest.interrupts
+        )
         self._take_down(GoOn(), rest, capture)
 
     def rest_as(self, kind: Kind, move: Move | None = None) -> None:
