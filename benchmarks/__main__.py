@@ -23,12 +23,18 @@ def main() -> int:
     missed = 0
     for name in names:
         for figure in importlib.import_module(f"benchmarks.{name}").measure():
-            both = (f"{number:.3g} {figure.unit}" for number in (figure.value, figure.baseline))
-            target = f"{figure.limit:g}" if figure.is_met else f"{figure.limit:g}, missed"
+            both = (
+                f"{_rounded(number)} {figure.unit}" for number in (figure.value, figure.baseline)
+            )
+            target = f"{figure.limit or 'none'}{'' if figure.is_met else ', missed'}"
             cells = (figure.work, *both, f"{figure.ratio:.2f}", target)
             print(f"| {' | '.join(cells)} |", flush=True)
             missed += not figure.is_met
     return int(missed > 0)
+
+
+def _rounded(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
 if __name__ == "__main__":

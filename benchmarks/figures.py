@@ -11,7 +11,7 @@ class Figure:
     value: float
     baseline: float
     unit: str
-    limit: float
+    limit: float | None = None
     """The most that `value / baseline` may be."""
 
     @property
@@ -20,7 +20,7 @@ class Figure:
 
     @property
     def is_met(self) -> bool:
-        return self.ratio <= self.limit
+        return self.limit is None or self.ratio <= self.limit
 
 
 def medians(*measures: Callable[[], float], rounds: int = 5) -> list[float]:

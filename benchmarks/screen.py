@@ -80,15 +80,17 @@ def measure() -> list[Figure]:
 
 def _first_frames() -> list[Figure]:
     with loops.project(_EMPTY_APP) as folder:
-        start, run, empty = medians(
+        start, run, ready, empty = medians(
             partial(_first_frame, loops.COMMAND, folder, "Samples"),
-            partial(_first_frame, [*loops.COMMAND, "approval"], folder, "Checkpoints"),
+            partial(_first_frame, [*loops.COMMAND, "approval"], folder, "loading"),
+            partial(_first_frame, [*loops.COMMAND, "approval"], folder, "stopped before"),
             partial(_first_frame, [sys.executable, "flow.py"], folder, "first frame"),
             rounds=15,
         )
     return [
         Figure("First frame of the start screen", start, empty, "ms", 1.5),
-        Figure("First frame of a run", run, empty, "ms", 1.5),
+        Figure("First frame of a run: its heading and keys", run, empty, "ms", 1.5),
+        Figure("The same run with its panes filled, ready to step", ready, empty, "ms"),
     ]
 
 

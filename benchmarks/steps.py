@@ -12,17 +12,22 @@ from benchmarks.figures import Figure, medians
 
 STEPS = 1_000
 _LIMITS = {"our runtime": 0.5, "LangGraph": 1.25}
+_SYNCING = ("FULL", "NORMAL")
+"""SQLite's default, which waits for the disk at each commit, and graphdebug's setting."""
 
 
 def measure() -> list[Figure]:
     figures = []
     for shape in loops.SHAPES:
         ours = [partial(_under_graphdebug, engine, shape) for engine in _LIMITS]
-        *times, baseline = medians(*ours, partial(_with_the_sqlite_saver, shape))
-        figures += [
-            Figure(f"{STEPS:,} steps of a {shape} on {engine}", seconds, baseline, "s", limit)
-            for (engine, limit), seconds in zip(_LIMITS.items(), times, strict=True)
-        ]
+        savers = [partial(_with_the_sqlite_saver, shape, each) for each in _SYNCING]
+        *times, default, unsynced = medians(*ours, *savers)
+        for (engine, limit), seconds in zip(_LIMITS.items(), times, strict=True):
+            work = f"{STEPS:,} steps of a {shape} on {engine}"
+            figures += [
+                Figure(work, seconds, default, "s", limit),
+                Figure("… against a saver that syncs as seldom", seconds, unsynced, "s", limit),
+            ]
     return figures
 
 
@@ -37,11 +42,13 @@ def _under_graphdebug(engine: str, shape: str) -> float:
     return asyncio.run(timed())
 
 
-def _with_the_sqlite_saver(shape: str) -> float:
+def _with_the_sqlite_saver(shape: str, syncing: str) -> float:
     with (
         loops.project(loops.loop("LangGraph", shape, STEPS)) as folder,
         SqliteSaver.from_conn_string(str(folder / "saver.db")) as saver,
     ):
+        saver.setup()
+        saver.conn.execute(f"PRAGMA synchronous = {syncing}")
         graph = runpy.run_path(str(folder / "flow.py"))["graph"].compile(saver)
         config = loops.CONFIG | {"configurable": {"thread_id": "1"}}
         started = time.perf_counter()

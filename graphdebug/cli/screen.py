@@ -2,12 +2,15 @@
 
 import argparse
 import asyncio
+import gc
 from typing import NoReturn
 
 from graphdebug.cli import options, terminal
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.typed import Typed
 from graphdebug.tui.opening import Opening
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def open_screen(
@@ -25,6 +28,8 @@ def open_screen(
     )
     if not terminal.is_interactive():
         asyncio.run(_refuse(opening))
+    # Starting up makes many objects and frees few, so collecting often only delays it.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from graphdebug.tui.app import run_app
 
     return run_app(opening)

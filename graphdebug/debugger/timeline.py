@@ -1,15 +1,12 @@
 """The events that led to a checkpoint. The newest are read first, and the rest when wanted."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.events import Event
 from graphdebug.debugger.wording import describe_event
+from graphdebug.store.history import History
 from graphdebug.store.model import Moment
-
-if TYPE_CHECKING:
-    from graphdebug.store.history import History
 
 _FIRST_PAGE = 100
 _MAX_HELD = 500_000
@@ -68,7 +65,7 @@ class Timeline:
             if len(self._stored) > _MAX_HELD:
                 self._end = None
 
-    async def move_to(self, history: "History", checkpoint: Checkpoint) -> bool:
+    async def move_to(self, history: History, checkpoint: Checkpoint) -> bool:
         """Whether it was somewhere else."""
         self._history = history
         if checkpoint == self._end:

@@ -102,7 +102,7 @@ class Desk:
         if question:
             self.screen.remove_class("asking")
             if question.has_focus_within:
-                self.screen.set_focus(self.screen.checkpoints)
+                self.screen.set_focus(self.screen.panes.checkpoints)
             question.display = False
             question.remove()
         self.painter.repaint()

@@ -30,7 +30,7 @@ class Painter:
         self._wanted = asyncio.Event()
         self._is_all_wanted = False
         self._painting = asyncio.Lock()
-        screen.checkpoints.read = self._captions
+        screen.panes.checkpoints.read = self._captions
 
     def repaint(self, *, events_only: bool = False) -> None:
         self._is_all_wanted |= not events_only
@@ -42,7 +42,7 @@ class Painter:
             if self._is_all_wanted:
                 await self.paint()
             else:
-                self._screen.events.show()
+                self._screen.panes.events.show()
             if self.activity:
                 await asyncio.sleep(_FRAME_SECONDS)
 
@@ -53,8 +53,8 @@ class Painter:
             if selection:
                 await self._paint_selection(selection)
             else:
-                screen.node_map.show(self._known(), Marks(breakpoints=self._breakpoints()))
-                screen.events.show()
+                screen.panes.node_map.show(self._known(), Marks(breakpoints=self._breakpoints()))
+                screen.panes.events.show()
             screen.heading.update(heading_of(self._bench, self.graph, self.activity), layout=False)
             screen.refresh_bindings()
 
@@ -72,16 +72,16 @@ class Painter:
         self.graph = await history.graph(selection.checkpoint.code)
         marks = with_untaken(marks_at(moment, self._breakpoints()), *self.untaken)
         self._topology = self._known().including(marks.nodes, marks.edges)
-        has_jumped = await screen.events.timeline.move_to(history, selection.checkpoint)
-        await screen.checkpoints.show(bench.branches, selection.branch, selection.step)
-        screen.node_map.show(self._topology, marks)
-        screen.inspector.show(moment, selection.before)
-        screen.outcome.show_moment(None if self.is_asking else moment)
-        screen.events.timeline.shows_running = bench.is_following
-        screen.events.tokens = tally.tokens
-        screen.events.show(to_end=has_jumped)
+        has_jumped = await screen.panes.events.timeline.move_to(history, selection.checkpoint)
+        await screen.panes.checkpoints.show(bench.branches, selection.branch, selection.step)
+        screen.panes.node_map.show(self._topology, marks)
+        screen.panes.inspector.show(moment, selection.before)
+        screen.panes.outcome.show_moment(None if self.is_asking else moment)
+        screen.panes.events.timeline.shows_running = bench.is_following
+        screen.panes.events.tokens = tally.tokens
+        screen.panes.events.show(to_end=has_jumped)
         versions = len(tally.versions)
-        screen.checkpoints.set_titles(
+        screen.panes.checkpoints.set_titles(
             "Checkpoints", f"↻ {plural(versions, 'code version')}" if versions > 1 else ""
         )
 

@@ -11,7 +11,7 @@ class Relay(Listener):
 
     def on_event(self, event: Event) -> None:
         desk = self.desk
-        desk.screen.events.timeline.note(event)
+        desk.screen.panes.events.timeline.note(event)
         desk.painter.repaint(events_only=True)
         if event.kind == "print" and desk.terminal.is_lent:
             desk.terminal.say(event.data["text"])
@@ -21,7 +21,7 @@ class Relay(Listener):
     def on_checkpoint(self, moment: Moment, events: list[Event]) -> None:
         bench = self.desk.bench
         bench.note(moment)
-        timeline = self.desk.screen.events.timeline
+        timeline = self.desk.screen.panes.events.timeline
         timeline.shows_running = bench.is_following
         timeline.commit(moment, bench.selection.before if bench.selection else None, events)
         self.desk.terminal.take_back()

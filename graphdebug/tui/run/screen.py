@@ -1,26 +1,23 @@
-"""Composes the panes, and passes keys and clicks to the desk."""
+"""Holds the panes, and passes keys and clicks to the desk."""
 
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
 from graphdebug.core.text import one_line
 from graphdebug.tui.opening import Opening
 from graphdebug.tui.run.keys import KEYS
-from graphdebug.tui.run.panes.checkpoint_tree import CheckpointTree
-from graphdebug.tui.run.panes.event_log import EventLog
-from graphdebug.tui.run.panes.inspector import Inspector
-from graphdebug.tui.run.panes.node_map import NodeMap
-from graphdebug.tui.run.panes.outcome import Outcome
 from graphdebug.tui.widgets.keybar import KeyBar
 from graphdebug.tui.widgets.note import Note
 
 if TYPE_CHECKING:
     from graphdebug.tui.run.commands import Commands
+    from graphdebug.tui.run.panes import Panes
+    from graphdebug.tui.run.panes.checkpoint_tree import CheckpointTree
 
 
 class RunScreen(Screen[None]):
@@ -28,14 +25,8 @@ class RunScreen(Screen[None]):
     RunScreen {
         #heading, #changed { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
         #heading { background: $panel; }
-        #changed, Outcome { display: none; }
-        #left { width: 0; min-width: 40%; max-width: 50%; }
-        NodeMap, Inspector { height: 3fr; }
-        CheckpointTree, EventLog { height: 2fr; min-height: 3; }
-        Outcome { height: auto; max-height: 45%; }
-        Outcome.done { border-title-color: $text-success; }
-        Outcome.paused { border-title-color: $text-warning; }
-        Outcome.failed { border-title-color: $text-error; max-height: 60%; }
+        #changed { display: none; }
+        KeyBar { dock: bottom; }
         &.-short.asking { CheckpointTree, EventLog { display: none; } }
         .-maximized { width: 1fr; height: 1fr; max-height: 100%; }
     }
@@ -43,16 +34,16 @@ class RunScreen(Screen[None]):
     BINDINGS = KEYS
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
-    AUTO_FOCUS = "CheckpointTree"
     ALLOW_IN_MAXIMIZED_VIEW = "#heading, Note, KeyBar"
+
+    panes: "Panes"
 
     def __init__(self, opening: Opening) -> None:
         super().__init__(classes="panes")
         self.opening = opening
-        self.heading = Static(Text(one_line(opening.target or opening.ref), "bold"), id="heading")
+        name = one_line(opening.target or opening.ref)
+        self.heading = Static(Text.assemble((name, "bold"), " · loading…"), id="heading")
         self.changed = Static(id="changed")
-        self.node_map, self.checkpoints = NodeMap(), CheckpointTree()
-        self.inspector, self.outcome, self.events = Inspector(), Outcome(), EventLog()
         self.note = Note()
         self.commands: Commands | None = None
         self._early_commands: list[str] = []
@@ -60,9 +51,6 @@ class RunScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield self.heading
         yield self.changed
-        with Horizontal():
-            yield Vertical(self.node_map, self.checkpoints, id="left")
-            yield Vertical(self.inspector, self.outcome, self.events)
         yield self.note
         yield KeyBar(lambda binding: not self.commands or self.commands.is_useful(binding.id))
 
@@ -84,15 +72,16 @@ class RunScreen(Screen[None]):
     def on_node_map_opened(self) -> None:
         self.action_command("view_node")
 
-    def on_node_map_drawn(self, event: NodeMap.Drawn) -> None:
-        self.query_one("#left").styles.width = event.columns
-
-    def on_checkpoint_tree_selected(self, event: CheckpointTree.Selected) -> None:
+    def on_checkpoint_tree_selected(self, event: "CheckpointTree.Selected") -> None:
         if self.commands:
             self.commands.select(event.branch, event.step)
 
     async def _serve(self) -> None:
-        # The first frame is up. Only now are the store, the session and the forms imported.
+        # The first frame is up. Only now are the panes, the store and the session imported.
         from graphdebug.tui.run.commands import serve
+        from graphdebug.tui.run.panes import Panes
 
+        self.panes = Panes()
+        await self.mount(self.panes, before=self.note)
+        self.set_focus(self.panes.checkpoints)
         await serve(self, self._early_commands)

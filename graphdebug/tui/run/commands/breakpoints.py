@@ -19,7 +19,7 @@ _NONE_YET = "None yet. Add one with c, k or t here, or with b on a node in the m
 
 
 async def toggle_breakpoint(desk: Desk) -> None:
-    breakpoints, node = desk.bench.breakpoints, desk.screen.node_map.picked
+    breakpoints, node = desk.bench.breakpoints, desk.screen.panes.node_map.picked
     if not node:
         raise UsageError("pick a node on the map first, with f or the arrow keys")
     if (point := breakpoints.find("node", node)) and point.enabled:
@@ -60,7 +60,7 @@ class _BreakpointList(Dialog[None]):
         await self.action_switch()
 
     def action_add(self, kind: BreakpointKind) -> None:
-        graph, entry = self._desk.painter.graph, self._desk.screen.inspector.entry
+        graph, entry = self._desk.painter.graph, self._desk.screen.panes.inspector.entry
         tools = [tool for node in graph.nodes for tool in node.tools] if graph else []
         key = format_path(entry.spot.path, entry.spot.scope) if entry else ""
         title, hint, value = {

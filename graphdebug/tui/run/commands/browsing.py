@@ -22,7 +22,7 @@ async def forward(desk: Desk) -> None:
 
 
 async def find_node(desk: Desk) -> None:
-    node_map = desk.screen.node_map
+    node_map = desk.screen.panes.node_map
     items = [
         Item(Text.assemble(one_line(path), (f"  {node.kind}", "dim")), path)
         for path, node in node_map.topology.nodes.items()
@@ -33,7 +33,7 @@ async def find_node(desk: Desk) -> None:
 
 
 async def filter_events(desk: Desk) -> None:
-    log = desk.screen.events
+    log = desk.screen.panes.events
     hint = "Words that an event must have, such as a kind or a node. None shows all."
     text = await desk.dialog(Prompt("Filter the events", hint, " ".join(log.timeline.words)))
     if text is not None:
@@ -42,7 +42,7 @@ async def filter_events(desk: Desk) -> None:
 
 
 async def who_wrote(desk: Desk) -> None:
-    selected, entry = desk.bench.selected, desk.screen.inspector.entry
+    selected, entry = desk.bench.selected, desk.screen.panes.inspector.entry
     if entry is None:
         raise UsageError("the state has no value to ask about")
     scope, path = entry.spot

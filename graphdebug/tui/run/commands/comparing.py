@@ -34,7 +34,9 @@ async def compare(desk: Desk) -> None:
     other = bench.branches[ref.branch].parent or (await _pick(desk) if others[1:] else others[0])
     while other:
         comparison = await compare_branches(desk.session.store, Ref(ref.run, other), ref)
-        wants_another = await desk.dialog(_Compared(comparison, desk.screen.node_map.topology))
+        wants_another = await desk.dialog(
+            _Compared(comparison, desk.screen.panes.node_map.topology)
+        )
         other = await _pick(desk) if wants_another else None
 
 

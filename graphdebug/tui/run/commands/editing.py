@@ -29,7 +29,7 @@ from graphdebug.tui.widgets.reader import Reader
 
 async def edit(desk: Desk) -> None:
     await desk.wait_for_turn()
-    bench, entry = desk.bench, desk.screen.inspector.entry
+    bench, entry = desk.bench, desk.screen.panes.inspector.entry
     origin = bench.selected
     path = format_path(entry.spot.path, entry.spot.scope) if entry and entry.spot.path else ""
     due = await reruns(desk.session.history, origin.branch, origin.moment)

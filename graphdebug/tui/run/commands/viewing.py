@@ -33,14 +33,14 @@ async def copy_value(desk: Desk) -> None:
 
 
 async def view_event(desk: Desk) -> None:
-    if stamped := desk.screen.events.event:
+    if stamped := desk.screen.panes.events.event:
         step, event = stamped
         title = " · ".join(filter(None, [event.kind, event.node, (step and f"step {step}") or ""]))
         await desk.dialog(Viewer(title, event_lines(event), exact=exact_text(event.data)))
 
 
 async def view_node(desk: Desk) -> None:
-    node_map, selection = desk.screen.node_map, desk.bench.selection
+    node_map, selection = desk.screen.panes.node_map, desk.bench.selection
     if node := node_map.topology.nodes.get(node_map.picked):
         history, moment = desk.session.history, selection.moment if selection else None
         visits = (
@@ -67,6 +67,6 @@ async def view_outcome(desk: Desk) -> None:
 
 
 def _entry(desk: Desk) -> Entry:
-    if entry := desk.screen.inspector.entry:
+    if entry := desk.screen.panes.inspector.entry:
         return entry
     raise UsageError("the state has no value to show")
