@@ -16,11 +16,14 @@ def input_of(plan: str, amount: int = 5, text: str = "Hello") -> dict:
     return {"plan": plan, "amount": amount, "messages": [{"role": "user", "content": text}]}
 
 
-class HangWatch(Listener):
+class Watch(Listener):
     def __init__(self) -> None:
         self.is_hanging = asyncio.Event()
+        self.tokens: list[tuple[str, str]] = []
 
     def on_event(self, event) -> None:
+        if event.kind == "token":
+            self.tokens.append((event.node, event.data["text"]))
         if event.kind == "print" and "hanging" in event.data["text"]:
             self.is_hanging.set()
 
@@ -31,7 +34,7 @@ class Bench:
     The run's first turn does nothing, and each test begins a turn from its end, on a new branch.
     """
 
-    def __init__(self, engine: str, folder: Path, session: Session, watch: HangWatch) -> None:
+    def __init__(self, engine: str, folder: Path, session: Session, watch: Watch) -> None:
         self.engine, self.folder, self.session, self.watch = engine, folder, session, watch
 
     async def begin(self, plan: str, amount: int = 5) -> None:

@@ -5,7 +5,7 @@ from graphdebug.debugger.loading.launches import new_launch
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.session import Session
 from graphdebug.store.store import Store
-from tests.contract.bench import GRAPHS, Bench, HangWatch
+from tests.contract.bench import GRAPHS, Bench, Watch
 from tests.support.mock_openai import MockOpenAI
 
 ENGINES = ["native", "langgraph", "trpc"]
@@ -19,7 +19,7 @@ def model():
 
 @pytest_asyncio.fixture(scope="package", loop_scope="session", params=ENGINES)
 async def shared_bench(request, tmp_path_factory):
-    folder, watch = tmp_path_factory.mktemp(request.param), HangWatch()
+    folder, watch = tmp_path_factory.mktemp(request.param), Watch()
     launch = new_launch(str(GRAPHS / f"on_{request.param}.py"), Overrides(), folder)
     async with (
         await Store.open(folder / "runs.db") as store,

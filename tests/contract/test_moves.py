@@ -101,6 +101,7 @@ async def test_either_interrupt_may_go_first_unless_a_limit_says_not(bench):
         assert [each.id for each in bench.at.interrupts] == [first.id]
 
 
+@pytest.mark.long
 async def test_a_new_worker_goes_on_from_a_pause(bench):
     await bench.run("twice", {"city": "Oslo"})
     bench.ran()
@@ -163,6 +164,14 @@ async def test_a_turn_sees_the_turns_before_it(bench, model):
     said = [message["content"] for message in model.requests[-1]["messages"]]
     assert said[-3:] == [bench.question, "We have pens.", "Blue ones?"]
     assert [message["type"] for message in bench.state["messages"][-3:]] == ["ai", "human", "ai"]
+
+
+async def test_tokens_arrive_once_each(bench, model):
+    model.script("We have pens.")
+    bench.watch.tokens.clear()
+    await bench.run("agent")
+    nodes, texts = zip(*bench.watch.tokens, strict=True)
+    assert (set(nodes), "".join(texts)) == ({"clerk"}, "We have pens.")
 
 
 async def test_a_turn_does_not_start_at_a_pause(bench):

@@ -15,10 +15,6 @@ from tests.importing.service import EXPECTED, FOLDER, fits, serve_case
 UNORDERED, FUNCTIONAL = {"parallel", "send"}, {"functional"}
 
 
-def cases(names, quick):
-    return [pytest.param(n, marks=() if n in quick else pytest.mark.long) for n in sorted(names)]
-
-
 @pytest.fixture
 def open_case(load_case, source, imported, trace):
     async def opener(name: str, thread: str):
@@ -33,7 +29,8 @@ def open_case(load_case, source, imported, trace):
     return opener
 
 
-@pytest.mark.parametrize("name", cases(EXPECTED, quick={"parallel"}))
+@pytest.mark.long
+@pytest.mark.parametrize("name", sorted(EXPECTED))
 async def test_a_paused_thread_resumes(name, open_case, trace):
     script = EXPECTED[name]["scripts"][0]
     for count in range(len(script["answers"])):
@@ -43,7 +40,8 @@ async def test_a_paused_thread_resumes(name, open_case, trace):
         await finish(session, script, count, trace)
 
 
-@pytest.mark.parametrize("name", cases(EXPECTED.keys() - UNORDERED - FUNCTIONAL, quick={"nested"}))
+@pytest.mark.long
+@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - UNORDERED - FUNCTIONAL))
 async def test_a_finished_thread_replays_to_each_other_outcome(name, open_case, trace):
     await replay_each_script(await open_case(name, "finished"), name, trace)
 
@@ -79,6 +77,7 @@ async def test_an_import_has_the_path_and_decisions_of_a_live_run(
         ), made
 
 
+@pytest.mark.long
 async def test_the_order_of_parallel_answers_is_marked_as_a_guess(open_case):
     session = await open_case("parallel", "finished")
     assert any("a guess" in e.data.get("text", "") for _, e in await session.history.events(1))
@@ -95,6 +94,7 @@ async def test_the_order_of_parallel_answers_is_marked_as_a_guess(open_case):
     assert fits(script["outcome"], session.head.state)
 
 
+@pytest.mark.long
 async def test_what_a_second_question_overwrote_is_marked(open_case):
     session = await open_case("two_questions", "finished")
     (_, first), (step, second) = await session.history.decisions(1)

@@ -57,6 +57,7 @@ def test_a_list_reads_only_its_own_page(project, deploy, source):
     assert "damaged" in damaged["problem"]
 
 
+@pytest.mark.long
 async def test_a_database_in_use_is_read_with_its_log_and_not_written(deploy, source, imported):
     graph = deploy(REFUND)
     refund(graph, "waits")

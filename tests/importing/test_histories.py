@@ -95,3 +95,16 @@ async def test_the_services_config_is_named_and_not_copied(deploy, imported, pro
     deploy(REFUND).invoke({"amount": 5}, where)
     assert "it ran with tenant in its config" in await notices(await imported("t"))
     assert not any(b"acme-7731" in file.read_bytes() for file in project.database.parent.iterdir())
+
+
+async def test_a_pause_that_was_resumed_twice_shows_the_answer_that_the_graph_got(deploy, imported):
+    graph = deploy(REFUND)
+    refund(graph, "t")
+    pause = graph.get_state(config("t")).config
+    graph.invoke(Command(resume="yes"), pause)
+    got = graph.invoke(Command(resume="no"), pause)["log"]
+    session = await imported("t")
+    [(_, made)] = await session.history.decisions(1)
+    assert (session.head.state["log"], made.answer) == (got, got[1])
+    with pytest.raises(UsageError, match="resumed from there more than once"):
+        await replay(session, 1, "maybe")

@@ -97,3 +97,12 @@ async def test_a_role_that_may_not_read(server, serve, project):
     await serve("route", "private")
     url = server.url("private", "guest", PASSWORD)
     assert "needs SELECT on" in project.refusal("import", FOLDER / "route.py", "--from", url)
+
+
+@long
+async def test_the_password_may_come_from_the_environment(server, serve, project, monkeypatch):
+    await serve("route", "quiet")
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    url = f"postgresql://reader@127.0.0.1:{server.port}/quiet"
+    threads = project.report("import", FOLDER / "route.py", "--from", url, status=0)
+    assert [each["status"] for each in threads] == ["paused", "done"]
