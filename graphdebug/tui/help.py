@@ -10,7 +10,8 @@ from textual.screen import Screen
 
 from graphdebug.debugger.drawing.diagram import KIND_GLYPHS, OPEN_ENDED
 from graphdebug.debugger.drawing.painting import BREAKPOINT, STATUS_GLYPHS
-from graphdebug.tui.documents.values import heading
+from graphdebug.tui.documents.values import heading, value_lines
+from graphdebug.tui.run.screen import RunScreen
 from graphdebug.tui.widgets.lines import Lines
 
 _EVERYWHERE = {
@@ -47,6 +48,8 @@ def help_lines(screen: Screen[Any]) -> list[Text]:
             sections[f"In {pane.title.split(' · ')[0]}"] = keys
     sections["In a form"] = _IN_A_FORM
     lines = []
+    if isinstance(screen, RunScreen) and screen.limits:
+        lines += [*heading("This engine's limits"), *value_lines(screen.limits, 2)]
     for title, keys in sections.items():
         lines += heading(title)
         lines += [Text.assemble((f"{key:>6}  ", "bold yellow"), does) for key, does in keys.items()]

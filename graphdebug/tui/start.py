@@ -61,7 +61,7 @@ class StartScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._list()
-        self.call_after_refresh(self._look_around)
+        self.app.call_later(self.call_after_refresh, self._look_around)
 
     def on_menu_chosen(self) -> None:
         self.action_open()

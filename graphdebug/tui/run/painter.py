@@ -89,6 +89,7 @@ class Painter:
         """Routes that any branch was seen to take stay on the map, so it holds still."""
         if self.graph and self.graph is not self._drawn_graph:
             self._topology, self._drawn_graph = Topology.of(self.graph), self.graph
+            self._screen.limits = self.graph.limits
         return self._topology
 
     def _breakpoints(self) -> set[str]:

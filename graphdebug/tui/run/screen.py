@@ -46,6 +46,8 @@ class RunScreen(Screen[None]):
         self.changed = Static(id="changed")
         self.note = Note()
         self.commands: Commands | None = None
+        self.limits: dict[str, str] = {}
+        """What the engine can't do, for the help."""
         self._early_commands: list[str] = []
 
     def compose(self) -> ComposeResult:
@@ -55,7 +57,8 @@ class RunScreen(Screen[None]):
         yield KeyBar(lambda binding: not self.commands or self.commands.is_useful(binding.id))
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self.run_worker, self._serve)
+        # The app draws nothing until it has started, which is when it takes this call.
+        self.app.call_later(self.call_after_refresh, self.run_worker, self._serve)
 
     def action_command(self, name: str) -> None:
         if self.commands:

@@ -24,8 +24,9 @@ async def begin(desk: Desk) -> None:
             graph = desk.painter.graph = await session.load()
             if typed or graph.default_input is not None:
                 await bench.start(input_for(graph, typed))
-            if session.launch.python:
-                desk.say(f"Running in {session.launch.python}")
+            python = session.launch.python and f"Running in {session.launch.python}"
+            limits = "? lists this engine's limits" if graph.limits else ""
+            desk.say(". ".join(filter(None, [python, limits])))
     if not bench.selection:
         await _ask_for_input(desk)
     elif bench.selected.checkpoint.status == "paused":
