@@ -17,6 +17,8 @@ pytest_plugins = ["tests.support.model_fixtures"]
 collect_ignore = ["cases"]
 
 _OUTSIDE_SETTINGS = ("OPENAI_", "TRPC_AGENT_", "GRAPHDEBUG_DB", "LANGSMITH_", "VIRTUAL_ENV")
+# Most users have bytecode on, and a stale file of it must not survive a reload.
+_OUTSIDE_SETTINGS += ("PYTHONDONTWRITEBYTECODE",)
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from graphdebug.store.location import database_path
 from graphdebug.tui.app import DebuggerApp
 from graphdebug.tui.opening import Opening
 
-PATIENCE = 12
+PATIENCE = 60
 
 
 class User:

@@ -32,4 +32,5 @@ def heading_of(bench: Workbench, graph: Graph | None, activity: str) -> Text:
 
 def changed_line(files: list[str]) -> Text:
     names = one_line(listing(map(os.path.basename, files[:3])), 60)
-    return Text(f"↻ {names} changed, and the old code is still loaded. R reloads", "bold yellow")
+    line = f"↻ {names} changed, and the old code is still loaded. R reloads"
+    return Text.assemble((line, "bold yellow"))

@@ -11,5 +11,7 @@ class Note(Static):
 
     def say(self, text: str, *, is_error: bool = False) -> None:
         line = one_line(text, 600)
-        self.update(Text(f"✗ {line}", "bold red") if is_error else Text(f"» {line}", "yellow"))
+        # Only a span's colour follows the theme. A whole text's would be read as a CSS colour.
+        span = (f"✗ {line}", "bold red") if is_error else (f"» {line}", "yellow")
+        self.update(Text.assemble(span))
         self.display = bool(text)

@@ -60,6 +60,8 @@ class Commands:
             "run.replay": lambda: is_idle and bench.may_have_decisions,
             "run.compare": lambda: len(bench.branches) > 1,
             "run.next_turn": lambda: is_idle and status in ("done", None) and not desk.question,
+            "run.filter_events": lambda: not desk.question,
+            **dict.fromkeys(("run.edit", "run.explore", "run.export"), lambda: is_idle),
         }
         return bool(tests[key_id]()) if key_id in tests else True
 
