@@ -13,7 +13,8 @@ MISSING: Json = type("Missing", (), {"__repr__": lambda self: "(not set)"})()
 """Stands for a value that a state does not have."""
 
 _NAME = r"""[^.\[\]"/=]+"""
-_PART = re.compile(rf"""(?:^|\.)({_NAME})|\[(-?\d+)\]|\[("(?:[^"\\]|\\.)*")\]""")
+_QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
+_PART = re.compile(rf"""(?:^|\.)({_NAME})|\[(-?\d+)\]|\[({_QUOTED})\]""")
 
 
 def parse_path(text: str) -> tuple[str | None, Path]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +24,8 @@ class Typed:
 
 def read_typed(text: str) -> Typed:
     if text.startswith("@") and len(text) > 1:
-        return parse_typed(read_text(Path(text[1:]).expanduser()).removesuffix("\n"), text[1:])
+        file = Path(os.path.expanduser(text[1:]))
+        return parse_typed(read_text(file).removesuffix("\n"), text[1:])
     return parse_typed(text)
 
 

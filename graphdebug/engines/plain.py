@@ -13,6 +13,7 @@ from typing import Any
 
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
+from graphdebug.engines.registry import MESSAGE_CLASSES
 
 # Python refuses to write an integer of more than 4,300 digits.
 MAX_INT_BITS = 14_000
@@ -88,8 +89,8 @@ def _sorted(items: list[Json]) -> list[Json]:
 
 
 def _is_message(value: Any) -> bool:
-    return any(base.__name__ in ("BaseMessage", "Message") for base in type(value).__mro__) and (
-        isinstance(getattr(value, "type", None), str) and hasattr(value, "content")
+    return any(
+        MESSAGE_CLASSES.get(each.__name__) == each.__module__ for each in type(value).__mro__
     )
 
 

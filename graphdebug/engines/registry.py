@@ -25,6 +25,11 @@ _RUNNERS = [
     ("langgraph.pregel.main", "Pregel", ("stream", "astream")),
     ("trpc_agent_sdk.runners", "Runner", ("run_async",)),
 ]
+MESSAGE_CLASSES = {
+    "Message": "graphdebug.runtime.messages",
+    "BaseMessage": "langchain_core.messages.base",
+}
+"""The classes that a state shows as messages, each with its module."""
 
 
 class EngineModule(Protocol):

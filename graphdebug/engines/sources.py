@@ -24,9 +24,9 @@ _MAX_CONSTANT_BYTES = 2_000
 _adopted = [_SAMPLES]
 
 
-def adopt(folder: str) -> None:
-    """Count an installed package as the user's code, because the target is in it."""
-    _adopted.append(folder + os.sep)
+def adopt(path: str) -> None:
+    """Count an installed package's folder, or a module's file, as the user's code."""
+    _adopted.append(path + os.sep if os.path.isdir(path) else path)
     is_users.cache_clear()
 
 

@@ -78,6 +78,12 @@ async def test_a_value_that_cannot_be_stored_is_named_with_its_key_and_type(run_
 
 
 @long
+async def test_a_key_error_with_a_list_is_shown_as_it_was_raised(run_flow):
+    session = await run_flow("def a(state):\n raise KeyError(['note'])\ngraph = chain(a=a)")
+    assert str(session.head.checkpoint.failure) == "a: KeyError: ['note']"
+
+
+@long
 async def test_an_untested_major_version_is_refused(project, run_flow):
     project.write("langgraph-2.0.0.dist-info/METADATA", "Name: langgraph\nVersion: 2.0.0\n")
     with pytest.raises(UsageError, match=r"has LangGraph 2\.0\.0, .* tested with 1\.x only"):

@@ -134,6 +134,14 @@ async def test_what_cannot_be_loaded(target, source, words, project, said):
         await said(target)
 
 
+@pytest.mark.parametrize("file", ["flow.py", pytest.param("flow/__init__.py", marks=long)])
+async def test_an_installed_target_is_the_user_s_code(file, project, open_session, monkeypatch):
+    project.write(f"site-packages/{file}", FOUND)
+    monkeypatch.setenv("PYTHONPATH", str(project.folder / "site-packages"))
+    graph = await (await open_session("flow")).load()
+    assert '{"said": value}' in graph.node("say").source.text
+
+
 async def test_a_missing_dependency_says_what_to_install_and_where(project, said):
     project.write("app/src/flow.py", "import absent_library.part")
     with pytest.raises(UsageError, match=r"/python\S* does not have.*pip install absent-library\)"):

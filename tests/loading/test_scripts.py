@@ -35,6 +35,21 @@ def test_the_import_stops_below_the_graph(tail, deed, project):
     assert (project.folder / "ran").read_text() == "x"
 
 
+async def test_the_import_stops_below_a_graph_with_a_dotted_name(project, said):
+    script = """
+from graphdebug import Run
+
+class Bot:
+    graph = saying("found")
+
+Run(Bot.graph).start()
+open("went on", "w")
+"""
+    project.write("flow.py", MAKE + script)
+    assert await said("flow.py:Bot.graph") == "found"
+    assert not (project.folder / "went on").exists()
+
+
 @pytest.mark.long
 def test_an_endless_import_says_where_it_is_and_can_be_stopped(project):
     project.write("flow.py", "import time\ntime.sleep(600)")

@@ -79,6 +79,15 @@ def test_a_value_comes_back_as_it_was(value):
     assert [(type(each), repr(each)) for each in got] == [(type(value), repr(value))]
 
 
+def test_a_class_of_the_user_s_named_message_is_shown_whole():
+    fields = {"type": "Email", "content": "Hi", "sender": "ada"}
+    message = create_model("Message", **dict.fromkeys(fields, (str, ...)))(**fields)
+    driver = Driver(chain(lambda state: {"value": message}))
+    driver.move(Start({}))
+
+    assert driver.state == {"value": fields}
+
+
 def test_a_change_in_place_is_stored_and_leaves_earlier_checkpoints_alone():
     driver = Driver(chain(lambda state: state.value["items"].append(2)))
     driver.move(Start({"value": {"items": [1]}}))

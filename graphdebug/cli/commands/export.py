@@ -6,6 +6,7 @@ tools really run: now, and whenever the tests do. On a terminal it names them an
 
 import argparse
 import asyncio
+import os
 import signal
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    file = Path(arguments.output).expanduser()
+    file = Path(os.path.expanduser(arguments.output))
     async with await Store.open(options.database_of(arguments), create=False) as store:
         exporter = await Exporter.prepare(store, arguments.refs, file, overwrite=arguments.force)
         if exporter.effects:

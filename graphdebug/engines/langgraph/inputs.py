@@ -89,7 +89,8 @@ class Inputs:
 
     def hint(self, error: BaseException) -> str:
         """More to say about a failure that may come from the input."""
-        if isinstance(error, KeyError) and error.args and error.args[0] in self._fields:
+        key = error.args[0] if isinstance(error, KeyError) and error.args else None
+        if isinstance(key, str) and key in self._fields:
             return f". The input may lack it: the graph takes {listing(self._fields)}"
         return ""
 

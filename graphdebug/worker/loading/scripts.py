@@ -4,7 +4,6 @@ import builtins
 import contextlib
 import linecache
 import os
-import re
 import sys
 import threading
 import time
@@ -13,10 +12,9 @@ from types import FrameType
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import LOAD_SECONDS
-from graphdebug.engines.sources import source_of_frame, user_frames
+from graphdebug.engines.sources import user_frames
 
 _FIRST_NOTICE_SECONDS = 5
-_MAKES_A_GRAPH = re.compile(r"StateGraph\(|\.compile\(|create_\w*agent\(|@entrypoint|GraphAgent\(")
 
 
 class ScriptStarted(BaseException):
@@ -66,10 +64,7 @@ def needs_main_guard(script: ScriptStarted) -> UsageError:
 
 
 def _has_made_its_graph(module: FrameType, name: str) -> bool:
-    if name:
-        return name in module.f_globals
-    later = source_of_frame(module).text.splitlines()[module.f_lineno :]
-    return not _MAKES_A_GRAPH.search("\n".join(later))
+    return not name or name.partition(".")[0] in module.f_globals
 
 
 def _where(frame: FrameType | None) -> str:
