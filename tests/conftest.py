@@ -14,7 +14,7 @@ from tests.support.commands import Project
 from tests.support.tmux import Terminal
 
 pytest_plugins = ["tests.support.model_fixtures"]
-collect_ignore = ["cases"]
+collect_ignore_glob = ["cases", "released/format_*"]
 
 _OUTSIDE_SETTINGS = ("OPENAI_", "TRPC_AGENT_", "GRAPHDEBUG_DB", "LANGSMITH_", "VIRTUAL_ENV")
 # Most users have bytecode on, and a stale file of it must not survive a reload.

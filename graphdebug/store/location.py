@@ -13,3 +13,10 @@ def database_path(given: str | None = None) -> Path:
     here = Path.cwd()
     existing = (folder / DEFAULT_PATH for folder in (here, *here.parents))
     return next((path for path in existing if os.path.isfile(path)), here / DEFAULT_PATH)
+
+
+def project_of(database: Path | None) -> str:
+    """The folder whose default database this is, or ""."""
+    if database and database.parent.name == DEFAULT_PATH.parent.name:
+        return os.path.abspath(database.parents[1])
+    return ""

@@ -10,12 +10,12 @@ from typing import Self, get_args
 from graphdebug.core.checkpoints import Status
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
-from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import listing, printable
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.store.database import Database
 from graphdebug.store.history import History
-from graphdebug.store.location import DEFAULT_PATH
+from graphdebug.store.launches import pack_launch, unpack_launch
+from graphdebug.store.location import project_of
 from graphdebug.store.model import Branch, Ref, Run
 from graphdebug.store.schema import TABLES_OF_A_RUN
 from graphdebug.store.seals import from_blob, to_blob
@@ -33,7 +33,7 @@ class Store:
         if path and not create and not os.path.exists(path):
             return cls(await Database.open(None), path)
         database = await Database.open(path, existing=not create)
-        if path and path.parent.name == DEFAULT_PATH.parent.name:
+        if path and project_of(path):
             with contextlib.suppress(OSError), open(path.parent / ".gitignore", "x") as file:
                 file.write("*\n")
         return cls(database, path)
@@ -94,7 +94,7 @@ class Store:
         )
 
     async def remember_launch(self, run: int, launch: Launch) -> None:
-        data = to_blob(to_json(launch))
+        data = pack_launch(self._database, launch)
         await self._database.write("UPDATE runs SET launch = ? WHERE id = ?", data, run)
 
     async def delete(self, run: int) -> None:
@@ -153,7 +153,7 @@ class Store:
         return [
             Run(
                 number,
-                from_json(Launch, from_blob(self._database, launch)),
+                unpack_launch(self._database, launch),
                 created,
                 summary,
                 tuple(branches[number]),

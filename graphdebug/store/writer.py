@@ -13,6 +13,7 @@ from graphdebug.core.records import to_json
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.store.database import Conflict, Database, Transaction
+from graphdebug.store.launches import pack_launch
 from graphdebug.store.model import Call, Moment
 from graphdebug.store.seals import to_blob
 from graphdebug.store.sharing import Packer
@@ -50,7 +51,7 @@ class Writer:
                 "INSERT INTO runs (created, summary, launch) VALUES (?, ?, ?) RETURNING id",
                 time.time(),
                 brief(entry.checkpoint.input, 500),
-                to_blob(to_json(launch)),
+                pack_launch(self._database, launch),
             )
             rows = _Rows(entry, None, self._digests, self._codes)
             await rows.insert(transaction, self.run, await self._branch(transaction, None, -1))

@@ -1,6 +1,7 @@
 """Where runs are kept, and naming, finding and deleting them."""
 
 import os
+import shutil
 
 from tests.support.graphs import chain
 
@@ -13,6 +14,15 @@ def test_the_nearest_database_is_found_and_is_private(project):
     assert not (project.folder / "other.db").exists()
     assert project.database.stat().st_mode & 0o777 == 0o600
     assert project.database.with_name(".gitignore").read_text() == "*\n"
+
+
+def test_a_copied_project_resumes_with_its_own_code(project):
+    project.write("old/flow.py", chain(gate="interrupt('?')", where="return {'value': __file__}"))
+    old, new = project.folder / "old", project.folder / "new"
+    project.run("run", "flow.py", cwd=old, status=3)
+    shutil.copytree(old, new)
+    report = project.report("resume", "last", "--answer", "yes", cwd=new, status=0)
+    assert report["state"]["value"] == str(new / "flow.py")
 
 
 def test_rm_gives_the_space_back_and_leaves_other_runs_whole(project):

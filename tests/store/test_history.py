@@ -47,7 +47,7 @@ async def test_a_random_tree_reads_back(store, seed):
             Checkpoint("step", step=step), new, patch.diff(old, new), [], [], Graph("e", "g")
         )
 
-    moments = [await writer.begin(Launch("g", ".", "session"), entry(None))]
+    moments = [await writer.begin(Launch("g", "/", "session"), entry(None))]
     for _ in range(400):
         parent = moments[-1] if chance.random() < 0.97 else chance.choice(moments)
         branch = parent.checkpoint.branch
