@@ -1,5 +1,7 @@
 """Running, answering and replaying."""
 
+import re
+
 import pytest
 
 from tests.support.graphs import chain, leaves_mark, marks, wait_until
@@ -106,6 +108,14 @@ async def test_an_input_form_and_raw_json(project):
         await user.do("ctrl+r left 2", '{"n": 42}')
         await user.do("enter", "stopped before double")
         await user.do("c", "42 → 84")
+
+
+async def test_a_graph_that_needs_no_input_starts_with_enter(project):
+    source = chain(one="return {'n': 'done'}")
+    project.write("flow.py", re.sub(r"(?s)    n: int.*?= \[\]", "    n: str = ''", source))
+    async with using("flow.py") as user:
+        await user.see("sends {}")
+        await user.do("enter", "stopped before one")
 
 
 async def test_the_start_screen_opens_searches_and_deletes(project):

@@ -61,9 +61,11 @@ class AnswerForm(VerticalGroup, can_focus=False):
         *,
         noun: str = "answer",
         previous: Json = MISSING,
+        blank: Accepted | None = None,
     ) -> None:
+        """`blank` is what is sent when nothing is typed, if anything may be."""
         super().__init__()
-        self._form, self._previous = form, previous
+        self._form, self._previous, self._blank = form, previous, blank
         self._accept, self._send, self._leave = accept, send, leave
         shape = form.shape
         self._fields = field_for(shape, Place("" if isinstance(shape, Group) else noun))
@@ -166,7 +168,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
         """What Enter would send. It raises UsageError if the form refuses it."""
         if self._is_raw:
             text = self._raw.text
-            return self._accept(parse_typed(text)) if text.strip() else None
+            return self._accept(parse_typed(text)) if text.strip() else self._blank
         value = self._fields.value
         if value is MISSING or any(isinstance(c, Options) for c in self._fields.unfilled()):
             return None

@@ -10,11 +10,12 @@ from graphdebug.debugger.wording import describe_setup, describe_status
 from graphdebug.debugger.workbench import Workbench
 from graphdebug.tui.colours import STATUS_STYLES
 
+_MAX_NAME = 28
+
 
 def heading_of(bench: Workbench, graph: Graph | None, activity: str) -> Text:
     session, selection = bench.session, bench.selection
-    target = session.launch.target
-    parts = [Text(one_line(os.path.basename(target.rstrip("/")) or target, 40), "bold")]
+    parts = [Text(one_line(_name_of(session.launch.target), _MAX_NAME), "bold")]
     if selection:
         branch = bench.branches[selection.branch]
         parts.append(Text(one_line(f"{branch.ref} {branch.name}".strip(), 40), "bold"))
@@ -28,6 +29,11 @@ def heading_of(bench: Workbench, graph: Graph | None, activity: str) -> Text:
     parts += map(Text, describe_setup(session.launch, graph) if graph else ())
     parts += (Text(f"--{flag}") for flag in ("live", "offline") if getattr(session.options, flag))
     return Text.assemble((" · ", "dim")).join(parts)
+
+
+def _name_of(target: str) -> str:
+    name = os.path.basename(target.rstrip("/")) or target
+    return name.rpartition(":")[2] if len(name) > _MAX_NAME else name
 
 
 def changed_line(files: list[str]) -> Text:

@@ -79,6 +79,7 @@ def input_question(graph: Graph, asking: Asking, *, is_first: bool) -> Question:
             asking.send,
             asking.leave,
             noun="message" if graph.takes_messages else "input",
+            blank=Accepted({}) if is_first and not graph.takes_messages else None,
         ),
     )
 
