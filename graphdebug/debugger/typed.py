@@ -37,7 +37,7 @@ def parse_typed(text: str, file: str = "") -> Typed:
     except RecursionError:
         raise _too_deep(name) from None
     except ValueError as error:
-        if not text.lstrip().startswith(("{", "[")):
+        if not (text.lstrip().startswith(("{", "[")) or file.lower().endswith(".json")):
             return Typed(text, text)
         cause = str(error)
         if isinstance(error, json.JSONDecodeError):

@@ -13,6 +13,7 @@ from tests.support.graphs import chain
 def paused(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("paused"))
     project.write("empty.py", "x = 1")
+    project.write("commented.json", '// saved today\n{"request": "x"}')
     project.write("two.py", chain(one="return {}") + "other = StateGraph(State)\n")
     project.run("run", "approval", status=3)
     return project
@@ -27,6 +28,7 @@ def paused(tmp_path_factory):
         ("run two.py:third", "third"),
         ("run approval --input {oops", "column 2"),
         ("run approval --input @absent.json", "can't read absent.json"),
+        ("run approval --input @commented.json", "commented.json is not valid JSON"),
         ("run approval --max-steps 0", "from 1 up"),
         ("run approval --config 3", "takes a JSON object"),
         ("rnu approval", "Did you mean run?"),
