@@ -32,6 +32,11 @@ class Interrupt:
     def path(self) -> str:
         return path_of("/".join(self.scope), self.node)
 
+    @property
+    def place(self) -> tuple[str, tuple[int, ...]]:
+        """Tells one `interrupt()` call from another: a node with two asks two different things."""
+        return self.path, tuple(frame.at for frame in self.stack)
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:

@@ -59,11 +59,8 @@ class Completion:
     @property
     def fault(self) -> str:
         """Why this is no reply, if it is none."""
-        if self._error:
-            return f"the server sent an error: {self._error}"
-        if not self.finish_reason or self.finish_reason in _BROKEN_OFF:
-            return "the reply was cut off before its end"
-        return ""
+        has_ended = bool(self.finish_reason) and self.finish_reason not in _BROKEN_OFF
+        return fault_of(self._error, has_ended=has_ended)
 
     def add(self, chunk: Json) -> str:
         """Take in a chunk, and return the text that it adds."""
@@ -96,6 +93,12 @@ class Completion:
         call["function"]["arguments"] += arguments
         if piece.get("extra_content"):
             call["extra_content"] = piece["extra_content"]
+
+
+def fault_of(error: str, *, has_ended: bool) -> str:
+    if error:
+        return f"the server sent an error: {error}"
+    return "" if has_ended else "the reply was cut off before its end"
 
 
 def error_in(body: Json) -> str:

@@ -49,3 +49,8 @@ class Event(NamedTuple):
     node: str
     """The node's path, or "" outside any node."""
     data: dict[str, Json]
+
+
+def tokens_in(data: dict[str, Json]) -> int:
+    """Those that a model event sent and received."""
+    return sum(filter(None, (data.get("tokens") or {}).values()))

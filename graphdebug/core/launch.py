@@ -6,8 +6,6 @@ from pathlib import Path
 
 from graphdebug.core.values import Json
 
-MODEL_VARIABLES = ("OPENAI_MODEL", "TRPC_AGENT_MODEL_NAME")
-
 
 @dataclass(frozen=True, slots=True)
 class Launch:

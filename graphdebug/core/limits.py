@@ -13,10 +13,10 @@ MAX_LINE = 2 * 2**20
 """Characters in a line of output. The rest is cut, with a mark."""
 
 MAX_EVENTS = 10_000
-"""Print, custom, effect and notice events kept for one step. The rest are counted."""
+"""Print, custom, effect and notice events kept for one step. The rest are cut, with a notice."""
 
 MAX_OUTPUT = 16 * 2**20
-"""Characters of output kept for one step. The rest is counted."""
+"""Characters of output kept for one step. The rest is cut, with a notice."""
 
 LOAD_SECONDS = 300
 """How long a graph may take to import."""

@@ -18,6 +18,11 @@ def message_type(value: Json) -> str | None:
     return speaker if speaker in _KNOWN else None
 
 
+def speaker_of(role: str | None) -> str:
+    """A provider's role as a message's type. One that we don't know counts as the human."""
+    return message_type({"role": role, "content": ""}) or "human"
+
+
 def is_conversation(value: Json) -> bool:
     return isinstance(value, list) and bool(value) and all(map(message_type, value[-20:]))
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from graphdebug.core.checkpoints import Change
+from graphdebug.core.records import from_json, to_json
 from graphdebug.core.values import Json
 
 
@@ -31,4 +32,12 @@ class Edit:
 
 Move = Start | GoOn | Answer | Edit
 
-MOVES: dict[str, type[Move]] = {kind.__name__: kind for kind in (Start, GoOn, Answer, Edit)}
+_MOVES: dict[str, type[Move]] = {kind.__name__: kind for kind in (Start, GoOn, Answer, Edit)}
+
+
+def move_to_json(move: Move) -> dict[str, Json]:
+    return {"move": type(move).__name__, "fields": to_json(move)}
+
+
+def move_from_json(data: dict[str, Json]) -> Move:
+    return from_json(_MOVES[data["move"]], data["fields"])

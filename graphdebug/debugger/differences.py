@@ -10,6 +10,7 @@ from graphdebug.core.paths import MISSING, Path
 from graphdebug.core.values import Json, same
 
 Side = Literal["both", "left", "right"]
+WORD_MARKS: dict[Side, str] = {"both": "{}", "left": "[-{}-]", "right": "{{+{}+}}"}
 
 # Matching words is quadratic at worst, so a longer middle is shown as replaced.
 _MAX_WORDS = 4_000
@@ -40,8 +41,8 @@ def differences(left: Json, right: Json, path: Path = ()) -> Iterator[Difference
 def word_differences(left: str, right: str) -> list[tuple[Side, str]]:
     """Both texts as pieces, each with the side that has it."""
     ones, others = (re.findall(r"\s+|\w+|[^\w\s]", text) for text in (left, right))
-    start = _shared_length(ones, others)
-    end = _shared_length(ones[start:][::-1], others[start:][::-1])
+    start = shared_length(ones, others)
+    end = shared_length(ones[start:][::-1], others[start:][::-1])
     before, after = ones[:start], ones[len(ones) - end :]
     ones, others = ones[start : len(ones) - end], others[start : len(others) - end]
     spans = [("replace", 0, len(ones), 0, len(others))]
@@ -57,6 +58,6 @@ def word_differences(left: str, right: str) -> list[tuple[Side, str]]:
     return [(side, "".join(words)) for side, words in [*pieces, ("both", after)] if words]
 
 
-def _shared_length(ones: list[str], others: list[str]) -> int:
+def shared_length(ones: list[str], others: list[str]) -> int:
     pairs = enumerate(zip(ones, others, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(ones), len(others)))

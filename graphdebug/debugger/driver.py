@@ -5,7 +5,7 @@ import asyncio
 from graphdebug.core.checkpoints import Failure, Rest
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
-from graphdebug.core.moves import GoOn, Move
+from graphdebug.core.moves import GoOn, Move, move_to_json
 from graphdebug.core.protocol import EMPTY_DOCUMENT, Message
 from graphdebug.core.records import to_json
 from graphdebug.core.values import Json
@@ -61,8 +61,7 @@ class Driver:
         """The worker's next rest. A worker that dies in a step gives a failure."""
         request: Message = {"op": "next"}
         if not (isinstance(move, GoOn) and origin and origin is self.waiting_at):
-            what = {"move": type(move).__name__, "fields": to_json(move)}
-            request = {"op": "move", "document": _document_of(origin), **what}
+            request = {"op": "move", "document": _document_of(origin), **move_to_json(move)}
         self.waiting_at, self._busy = None, worker
         try:
             return await worker.request(request)

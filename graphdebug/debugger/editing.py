@@ -21,8 +21,7 @@ def parse_assignment(text: str, moment: Moment) -> Change:
 
 def change_for(moment: Moment, path: Path, typed: Typed, scope: str | None = None) -> Change:
     """A number typed over text is text. Other JSON is taken as it is."""
-    states = {"": moment.state, **moment.scopes}
-    current = [value_at(state, path) for name, state in states.items() if scope in (None, name)]
+    current = _values_at(moment, scope, path)
     is_number = type(typed.value) in (int, float)
     if is_number and typed.text is not None and any(isinstance(value, str) for value in current):
         return Change(path, typed.text, scope)
@@ -31,8 +30,7 @@ def change_for(moment: Moment, path: Path, typed: Typed, scope: str | None = Non
 
 def value_to_edit(moment: Moment, scope: str | None, path: Path) -> Json:
     """With no scope named it is the root's value, or else that of a subgraph that has the key."""
-    states = {"": moment.state, **moment.scopes}
-    values = (value_at(state, path) for name, state in states.items() if scope in (None, name))
+    values = _values_at(moment, scope, path)
     return next((value for value in values if value is not MISSING), MISSING)
 
 
@@ -42,6 +40,11 @@ def changes_for(moment: Moment, scope: str | None, path: Path, typed: Typed) -> 
     if changes := _changes_between(value_to_edit(moment, scope, path), new, path, scope):
         return changes
     raise UsageError("that is the value it has. Change it first")
+
+
+def _values_at(moment: Moment, scope: str | None, path: Path) -> list[Json]:
+    states = {"": moment.state, **moment.scopes}
+    return [value_at(state, path) for name, state in states.items() if scope in (None, name)]
 
 
 def _changes_between(old: Json, new: Json, path: Path, scope: str | None) -> list[Change]:

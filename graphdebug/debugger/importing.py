@@ -7,11 +7,11 @@ import re
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.launch import Launch
-from graphdebug.core.moves import MOVES
+from graphdebug.core.moves import move_from_json
 from graphdebug.core.protocol import Message
-from graphdebug.core.records import from_json, to_json
+from graphdebug.core.records import from_json
 from graphdebug.core.threads import Page
-from graphdebug.core.values import Json, from_bytes, to_bytes
+from graphdebug.core.values import Json
 from graphdebug.debugger.client import WorkerGone
 from graphdebug.debugger.driver import Driver
 from graphdebug.debugger.journal import Journal
@@ -42,14 +42,14 @@ async def import_thread(
     launch = dataclasses.replace(launch, session=thread)
     request = {"op": "copy_thread", "thread": thread}
     worker, checkpoints = await _ask(launch, database, request, listener)
-    launch = from_json(Launch, from_bytes(worker.client.conceal(to_bytes(to_json(launch)))))
+    launch = worker.concealed(launch)
     journal, writer = Journal(Recorder(Options())), store.writer()
     head: Moment | None = None
     try:
         for copied in checkpoints:
             for event in copied["events"]:
                 journal.note(Event(*event))
-            move = from_json(MOVES[copied["move"]], copied["fields"])
+            move = move_from_json(copied)
             entry = journal.entry(copied, move, head, worker)
             entry.checkpoint.time = copied["time"]
             if head:

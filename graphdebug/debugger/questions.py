@@ -11,11 +11,5 @@ async def form_of(history: History, checkpoint: Checkpoint, interrupt: Interrupt
     """`checkpoint` is the one that holds `interrupt`."""
     graph = await history.graph(checkpoint.code)
     decisions = [] if interrupt.schema else await history.all_decisions(_REMEMBERED_DECISIONS)
-    earlier = [each.answer for each in decisions if _is_same_call(each.interrupt, interrupt)]
+    earlier = [each.answer for each in decisions if each.interrupt.place == interrupt.place]
     return form_for(interrupt, graph, earlier)
-
-
-def _is_same_call(one: Interrupt, other: Interrupt) -> bool:
-    """A node with two `interrupt()` calls asks two different things."""
-    lines = [[frame.at for frame in each.stack] for each in (one, other)]
-    return one.path == other.path and lines[0] == lines[1]

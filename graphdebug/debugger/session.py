@@ -11,9 +11,8 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.moves import Answer, Edit, GoOn, Move, Start
 from graphdebug.core.protocol import Message, ends_move
-from graphdebug.core.records import Record, from_json, to_json
 from graphdebug.core.text import brief, listing, plural
-from graphdebug.core.values import Json, from_bytes, same, to_bytes
+from graphdebug.core.values import Json, same
 from graphdebug.debugger.breakpoints import Breakpoints
 from graphdebug.debugger.driver import Driver, Stopped
 from graphdebug.debugger.journal import Journal
@@ -21,7 +20,7 @@ from graphdebug.debugger.listener import Listener
 from graphdebug.debugger.loading.launches import with_overrides
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.recordings import Recorder
-from graphdebug.debugger.worker import Handlers, Worker
+from graphdebug.debugger.worker import Handlers
 from graphdebug.store.history import History
 from graphdebug.store.model import Moment, Ref
 from graphdebug.store.store import Store
@@ -241,14 +240,15 @@ class Session:
         except Stopped:
             self._recorder.discard()
             raise
-        entry = self._journal.entry(reply, _concealed(move, worker), parent, worker)
+        move = move if isinstance(move, GoOn) else worker.concealed(move)
+        entry = self._journal.entry(reply, move, parent, worker)
         if self.launch is not self._stored_launch and parent:
-            await self.store.remember_launch(self.history.run, _concealed(self.launch, worker))
+            await self.store.remember_launch(self.history.run, worker.concealed(self.launch))
             self._stored_launch = self.launch
         if parent:
             head = await self._writer.append(self.branch, parent, entry, fork=self.is_forking)
         else:
-            head = await self._writer.begin(_concealed(self.launch, worker), entry)
+            head = await self._writer.begin(worker.concealed(self.launch), entry)
             self.history = self.store.history(head.checkpoint.run)
         self._head, self.branch, self.is_forking = head, head.checkpoint.branch, False
         self._driver.waiting_at = None if ends_move(head.checkpoint) else head
@@ -261,10 +261,3 @@ class Session:
             return await self._recorder.look_up(asked, None, 0, 0)
         step = self._head.checkpoint.step
         return await self._recorder.look_up(asked, self.history, self.branch, step)
-
-
-def _concealed(record: Record, worker: Worker) -> Record:
-    """What the user typed may hold a key too."""
-    if isinstance(record, GoOn):
-        return record
-    return from_json(type(record), from_bytes(worker.client.conceal(to_bytes(to_json(record)))))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, tokens_in
 from graphdebug.core.patch import Patch
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
@@ -68,7 +68,7 @@ def count(tally: dict[str, Json], checkpoint: Checkpoint, events: Sequence[Event
         if kind == "effect":
             effects.setdefault(node, []).append(one_line(f"{data['type']} {data['detail']}"))
         elif kind == "model":
-            tokens += sum(filter(None, (data.get("tokens") or {}).values()))
+            tokens += tokens_in(data)
     for node, lines in effects.items():
         note("effects", node, lines, _MAX_EFFECTS_PER_NODE)
     if tokens:

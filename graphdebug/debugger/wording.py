@@ -3,7 +3,7 @@
 import os
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, tokens_in
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.messages import content_text
@@ -93,7 +93,7 @@ def _model_call(data: dict[str, Json], width: int) -> str:
     if origin == "stand-in":
         parts.pop()
     parts.append(duration(data.get("ms") or 0))
-    if tokens := sum(filter(None, (data.get("tokens") or {}).values())):
+    if tokens := tokens_in(data):
         parts.append(plural(tokens, "token"))
     reply = data.get("reply") or {}
     calls = [f"calls {call['name']}" for call in reply.get("tool_calls") or ()]

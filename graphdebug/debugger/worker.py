@@ -11,12 +11,13 @@ from typing import Self
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
-from graphdebug.core.launch import MODEL_VARIABLES, Launch
+from graphdebug.core.launch import Launch
 from graphdebug.core.limits import LOAD_SECONDS
 from graphdebug.core.protocol import Message
-from graphdebug.core.records import from_json, to_json
-from graphdebug.core.values import Json
-from graphdebug.debugger.client import WorkerClient, WorkerGone
+from graphdebug.core.records import Record, from_json, to_json
+from graphdebug.core.values import Json, from_bytes, to_bytes
+from graphdebug.core.variables import MODEL_VARIABLES
+from graphdebug.debugger.client import WorkerClient
 from graphdebug.debugger.listener import Listener
 from graphdebug.debugger.loading.targets import resolve_target
 
@@ -63,8 +64,6 @@ class Worker:
                 f"{launch.target} was still importing after {LOAD_SECONDS} s."
                 ' Move what it waits for under `if __name__ == "__main__":`'
             ) from None
-        except WorkerGone as gone:
-            raise UsageError(f"{launch.target} did not load: {gone}") from None
         self.graph = from_json(Graph, reply["graph"])
         self.code, self._files = reply["code"], reply["files"]
 
@@ -88,6 +87,10 @@ class Worker:
                     self.handlers.listener.on_console_closed(message["text"])
                 case _:
                     return message
+
+    def concealed(self, record: Record) -> Record:
+        """What the user typed may hold a key too."""
+        return from_json(type(record), from_bytes(self.client.conceal(to_bytes(to_json(record)))))
 
     def changed_files(self) -> list[str]:
         """The files whose text is no longer what the worker loaded."""

@@ -35,6 +35,9 @@ class Capture:
     scopes: dict[str, Json] | None = None
     """The state of each subgraph that is under way, by its path."""
 
+    def document(self) -> dict[str, Json]:
+        return {"state": self.state, "scopes": self.scopes or {}, "snapshot": self.snapshot}
+
 
 class Host(Protocol):
     """What an engine may ask of the worker, from any thread."""

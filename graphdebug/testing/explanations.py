@@ -6,7 +6,13 @@ from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import brief, listing, one_line, plural, printable
 from graphdebug.core.values import Json
-from graphdebug.debugger.differences import Difference, differences, word_differences
+from graphdebug.debugger.differences import (
+    WORD_MARKS,
+    Difference,
+    differences,
+    shared_length,
+    word_differences,
+)
 from graphdebug.debugger.export.patterns import Wildcard
 from graphdebug.debugger.export.tape import Tape
 from graphdebug.debugger.wording import describe_status
@@ -23,8 +29,7 @@ def after(path: Sequence[str]) -> str:
 
 
 def left_path(expected: list[str], path: list[str], at: Checkpoint, tape: Tape) -> str:
-    pairs = enumerate(zip(expected, path, strict=False))
-    shared = next((i for i, (a, b) in pairs if a != b), min(len(expected), len(path)))
+    shared = shared_length(expected, path)
     wanted = one_line(expected[shared]) if shared < len(expected) else "no more nodes"
     if shared < len(path):
         instead = f"ran {one_line(path[shared])}"
@@ -84,9 +89,8 @@ def _change(difference: Difference) -> str:
     old, new = difference.left, difference.right
     if not (isinstance(old, str) and isinstance(new, str)) or len(old + new) < _CONTEXT:
         return f"expected {_shown(old)}, got {_shown(new)}"
-    marks = {"left": "[-{}-]", "right": "{{+{}+}}"}
     pieces = (
-        marks[side].format(text) if side in marks else _elided(text)
+        _elided(text) if side == "both" else WORD_MARKS[side].format(text)
         for side, text in word_differences(old, new)
     )
     return one_line("".join(pieces), 1_000)

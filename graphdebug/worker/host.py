@@ -69,10 +69,7 @@ class WorkerHost:
                 self.fail(self._refusal, rest.failure)
                 raise Abandoned
             rest.warnings += self._repeats.cautions(restarting)
-            scopes = capture.scopes or {}
-            self._send(
-                rest, {"state": capture.state, "scopes": scopes, "snapshot": capture.snapshot}
-            )
+            self._send(rest, capture.document())
             if ends_move(rest):
                 return
             request = self._channel.receive()

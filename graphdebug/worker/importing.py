@@ -2,6 +2,7 @@
 
 from graphdebug.core import patch
 from graphdebug.core.errors import UsageError
+from graphdebug.core.moves import move_to_json
 from graphdebug.core.protocol import EMPTY_DOCUMENT, Message
 from graphdebug.core.records import to_json
 from graphdebug.engines.threads import Copied, ReadsThreads, Threads
@@ -19,13 +20,10 @@ def copy_thread(host: WorkerHost, request: Message) -> None:
 
     def keep(copied: Copied) -> None:
         nonlocal document
-        before, capture = document, copied.capture
-        scopes = capture.scopes or {}
-        document = {"state": capture.state, "scopes": scopes, "snapshot": capture.snapshot}
+        before, document = document, copied.capture.document()
         checkpoints.append(
             {
-                "move": type(copied.move).__name__,
-                "fields": to_json(copied.move),
+                **move_to_json(copied.move),
                 "rest": to_json(copied.rest),
                 "patch": patch.diff(before, document),
                 "events": copied.events,

@@ -5,7 +5,7 @@ import sys
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch, Location
-from graphdebug.core.moves import MOVES, GoOn
+from graphdebug.core.moves import GoOn, move_from_json
 from graphdebug.core.protocol import Message
 from graphdebug.core.records import from_json, to_json
 from graphdebug.engines.base import Abandoned, Engine
@@ -62,7 +62,7 @@ def _check(host: WorkerHost, request: Message) -> None:
 
 
 def _move(host: WorkerHost, request: Message) -> None:
-    move = from_json(MOVES[request["move"]], request["fields"])
+    move = move_from_json(request)
     engine = _engine(host)
     engine.restore(request["document"]["snapshot"])
     host.begin_move(request["document"])

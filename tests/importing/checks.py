@@ -5,7 +5,8 @@ from pathlib import Path
 
 from graphdebug.debugger.replays import find_decision
 from graphdebug.debugger.session import Session
-from tests.importing.service import EXPECTED, FOLDER, fits
+from tests.importing.service import FOLDER
+from tests.langgraph_engine.cases import EXPECTED, is_subset, straight
 
 
 async def finish(session: Session, script: dict, first: int, trace: Path) -> None:
@@ -13,18 +14,17 @@ async def finish(session: Session, script: dict, first: int, trace: Path) -> Non
     for answer, ran in zip(script["answers"][first:], script["ran"][first + 1 :], strict=True):
         trace.write_text("")
         waiting = session.head.checkpoint.interrupts
-        [asked] = [i for i in waiting if fits(answer.get("payload", i.payload), i.payload)]
+        [asked] = [i for i in waiting if is_subset(answer.get("payload", i.payload), i.payload)]
         await session.answer(asked.id, answer["answer"])
-        while (await session.go()).reason == "static pause":
-            continue
+        await straight(session)
         assert sorted(trace.read_text().splitlines()) == ran
     assert session.head.checkpoint.status == "done"
-    assert fits(script["outcome"], session.head.state), session.head.state
+    assert is_subset(script["outcome"], session.head.state), session.head.state
 
 
 async def replay_each_script(session: Session, name: str, trace: Path) -> None:
     original, *others = EXPECTED[name]["scripts"]
-    assert fits(original["outcome"], session.head.state)
+    assert is_subset(original["outcome"], session.head.state)
     for script in others:
         shared = next(
             n for n, each in enumerate(script["answers"]) if each != original["answers"][n]
@@ -40,11 +40,11 @@ def check_both_threads(project, database) -> None:
     [asked] = project.report(*words, "paused-0", status=0)["interrupts"]
     assert asked["form"]["source"] == "inferred"
     resumed = project.report("resume", "1", *_as_words(first), status=0)
-    assert fits(first["outcome"], resumed["state"])
+    assert is_subset(first["outcome"], resumed["state"])
     finished = project.report(*words, "finished", status=0)
     assert (finished["state"], finished["decisions"]) == (resumed["state"], resumed["decisions"])
     replayed = project.report("replay", "2", "--decision", 1, *_as_words(second), status=0)
-    assert fits(second["outcome"], replayed["state"])
+    assert is_subset(second["outcome"], replayed["state"])
 
 
 def _as_words(script: dict) -> list[str]:

@@ -1,26 +1,17 @@
 """Makes threads as a deployed service would: with plain LangGraph, and no graphdebug."""
 
 import copy
-import json
 
 from langgraph.types import Command
 
+from tests.langgraph_engine.cases import is_subset
 from tests.support.commands import CASES
 
 FOLDER = CASES / "langgraph"
-EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 
 
 def config(thread: str) -> dict:
     return {"configurable": {"thread_id": thread}}
-
-
-def fits(part, whole) -> bool:
-    if isinstance(part, dict) and isinstance(whole, dict):
-        return all(key in whole and fits(item, whole[key]) for key, item in part.items())
-    if isinstance(part, list) and isinstance(whole, list):
-        return len(part) == len(whole) and all(map(fits, part, whole))
-    return part == whole
 
 
 async def serve(graph, thread: str, given, answers: list[dict], **options) -> None:
@@ -35,7 +26,9 @@ async def serve(graph, thread: str, given, answers: list[dict], **options) -> No
     waiting = await advance(given)
     for answer in answers:
         [asked] = [
-            each for each in waiting if fits(answer.get("payload", {}) or each.value, each.value)
+            each
+            for each in waiting
+            if is_subset(answer.get("payload", {}) or each.value, each.value)
         ]
         waiting = await advance(Command(resume={asked.id: answer["answer"]}))
 

@@ -9,7 +9,8 @@ from graphdebug.debugger.forms import form_for
 from graphdebug.debugger.replays import find_decision
 from graphdebug.debugger.tally import tally_of
 from tests.importing.checks import finish, replay_each_script
-from tests.importing.service import EXPECTED, FOLDER, fits, serve_case
+from tests.importing.service import FOLDER, serve_case
+from tests.langgraph_engine.cases import EXPECTED, is_subset
 
 # The order of parallel answers is not saved, and the functional API's replays are refused.
 UNORDERED, FUNCTIONAL = {"parallel", "send"}, {"functional"}
@@ -91,7 +92,7 @@ async def test_the_order_of_parallel_answers_is_marked_as_a_guess(open_case):
         for script in EXPECTED["parallel"]["scripts"]
         if {each["payload"]["team"]: each["answer"] for each in script["answers"]} == wanted
     ]
-    assert fits(script["outcome"], session.head.state)
+    assert is_subset(script["outcome"], session.head.state)
 
 
 @pytest.mark.long
@@ -107,7 +108,7 @@ async def test_what_a_second_question_overwrote_is_marked(open_case):
 
 async def test_a_decision_among_task_calls_is_refused_with_the_reason(open_case, store):
     session = await open_case("functional", "finished")
-    assert fits(EXPECTED["functional"]["scripts"][0]["outcome"], session.head.state)
+    assert is_subset(EXPECTED["functional"]["scripts"][0]["outcome"], session.head.state)
     step, made = await find_decision(session.history, 1, 2)
     await session.seek(1, step, fork=True)
     with pytest.raises(UsageError, match="does not say which @task calls had finished"):

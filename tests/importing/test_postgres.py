@@ -5,7 +5,8 @@ import pytest
 from tests.importing.checks import check_both_threads, finish, replay_each_script
 from tests.importing.flows import REFUND
 from tests.importing.postgres import find_binaries, free_port, running_server
-from tests.importing.service import EXPECTED, FOLDER, serve_case
+from tests.importing.service import FOLDER, serve_case
+from tests.langgraph_engine.cases import EXPECTED
 
 psycopg = pytest.importorskip("psycopg", reason="install the extra `postgres`")
 savers = pytest.importorskip("langgraph.checkpoint.postgres.aio")

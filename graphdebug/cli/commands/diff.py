@@ -7,7 +7,7 @@ from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.compare import Comparison, Side, compare_branches
-from graphdebug.debugger.differences import Difference, word_differences
+from graphdebug.debugger.differences import WORD_MARKS, Difference, word_differences
 from graphdebug.debugger.wording import describe_move, describe_path
 from graphdebug.store.store import Store
 
@@ -15,7 +15,7 @@ EXAMPLE = "graphdebug diff 3.1 3.2"
 
 _MAX_DIFFERENCES = 100
 _MAX_TEXT = 2_000
-_MARKS = {"both": ("{}", ""), "left": ("[-{}-]", "red"), "right": ("{{+{}+}}", "green")}
+_STYLES = {"left": "red", "right": "green"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -107,8 +107,8 @@ def _say_words(left: str, right: str, indent: str = "  ") -> None:
     for side, text in word_differences(left, right):
         if len(text) > _MAX_TEXT:
             text = f"{text[: _MAX_TEXT // 2]} … {text[-_MAX_TEXT // 2 :]}"
-        mark, style = _MARKS[side]
-        pieces.append((mark.format(text).replace("\n", f"\n{indent}"), style))
+        marked = WORD_MARKS[side].format(text)
+        pieces.append((marked.replace("\n", f"\n{indent}"), _STYLES.get(side, "")))
     terminal.say(indent, *pieces)
 
 

@@ -1,4 +1,4 @@
-"""List the threads in a LangGraph database, paused ones first, or copy one in as a run.
+"""List the threads in a checkpointer's database, paused ones first, or copy one in as a run.
 
 The database is only read.
 """

@@ -40,14 +40,14 @@ class _Trail:
 
     def meeting(self, interrupts: tuple[Interrupt, ...]) -> "_Trail":
         rounds = {
-            each.id: self.waiting.get(each.id, self.answered.get(_place(each), 0) + 1)
+            each.id: self.waiting.get(each.id, self.answered.get(each.place, 0) + 1)
             for each in interrupts
         }
         return _Trail(self.labels, self.answered, rounds)
 
     def answering(self, interrupt: Interrupt, label: str) -> "_Trail":
         waiting = dict(self.waiting)
-        answered = self.answered | {_place(interrupt): waiting.pop(interrupt.id)}
+        answered = self.answered | {interrupt.place: waiting.pop(interrupt.id)}
         return _Trail((*self.labels, label), answered, waiting)
 
 
@@ -198,7 +198,3 @@ class Explorer:
     def _leave(self, reason: str) -> None:
         if reason not in self.result.reasons:
             self.result.reasons.append(reason)
-
-
-def _place(interrupt: Interrupt) -> _Place:
-    return interrupt.path, tuple(frame.at for frame in interrupt.stack)

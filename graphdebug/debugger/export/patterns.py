@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from graphdebug.core.paths import MISSING, Path
+from graphdebug.core.paths import MISSING
 from graphdebug.core.text import plural
 from graphdebug.core.values import Json, same
-from graphdebug.debugger.differences import Difference
+from graphdebug.debugger.differences import Difference, differences
 
 _MAX_TEXT = 2_000
 _MAX_ITEMS = 60
@@ -26,22 +26,15 @@ ANY = Wildcard()
 VARIES = Wildcard("differs between runs")
 
 
-def mismatches(expected: Json, actual: Json, path: Path = ()) -> Iterator[Difference]:
-    if isinstance(expected, dict) and isinstance(actual, dict):
-        for key in expected | actual:
-            yield from mismatches(
-                expected.get(key, MISSING), actual.get(key, MISSING), (*path, key)
-            )
-    elif isinstance(expected, list) and isinstance(actual, list):
-        for index in range(max(len(expected), len(actual))):
-            one, other = (s[index] if index < len(s) else MISSING for s in (expected, actual))
-            yield from mismatches(one, other, (*path, index))
-    elif isinstance(expected, Wildcard):
-        if actual is MISSING:
-            yield Difference(path, expected, actual)
+def mismatches(expected: Json, actual: Json) -> Iterator[Difference]:
+    return (each for each in differences(expected, actual) if not _will_do(each.left, each.right))
+
+
+def _will_do(expected: Json, actual: Json) -> bool:
+    if isinstance(expected, Wildcard):
+        return actual is not MISSING
     # Whoever writes `== 1` in a test means 1.0 too, but never True.
-    elif expected != actual or isinstance(expected, bool) != isinstance(actual, bool):
-        yield Difference(path, expected, actual)
+    return bool(expected == actual) and isinstance(expected, bool) == isinstance(actual, bool)
 
 
 def matches(expected: Json, actual: Json) -> bool:

@@ -4,11 +4,13 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from graphdebug.core.launch import MODEL_VARIABLES
+from graphdebug.core.variables import KEY_VARIABLES, MODEL_VARIABLES
 from graphdebug.store.model import Call
 
+_LIKE_OPENAI = tuple(name.removesuffix("_API_KEY") for name in KEY_VARIABLES)
 _PROVIDERS = (
-    *("OPENAI", "TRPC_AGENT", "AZURE_OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI"),
+    *_LIKE_OPENAI,
+    *("AZURE_OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI"),
     *("GROQ", "MISTRAL", "DEEPSEEK", "OPENROUTER", "DASHSCOPE"),
 )
 _BY_API = {"anthropic": ("ANTHROPIC",), "gemini": ("GOOGLE",), "ollama": ()}
@@ -28,7 +30,7 @@ def provider_variables(environment: Mapping[str, str], calls: Sequence[Call]) ->
     names = [name for name in _STAND_INS if name in environment] if calls else []
     if not any(name.endswith("_API_KEY") for name in names):
         apis = {str(call.request.get("api")).lower() for call in calls}
-        likely = [p for api in apis for p in _BY_API.get(api, ("OPENAI", "TRPC_AGENT"))]
+        likely = [p for api in apis for p in _BY_API.get(api, _LIKE_OPENAI)]
         names += [f"{provider}_{end}" for provider in likely for end in ("API_KEY", "BASE_URL")]
     return sorted(set(names))
 

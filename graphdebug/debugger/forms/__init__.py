@@ -11,12 +11,11 @@ from graphdebug.core.values import Json
 from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.forms.hints import hint
 from graphdebug.debugger.forms.known import known_form
-from graphdebug.debugger.forms.model import Accepted, Evidence, Form
+from graphdebug.debugger.forms.model import Accepted, Form
 from graphdebug.debugger.forms.offers import Offer, choices, label_of, made_up_answer
 
 __all__ = [
     "Accepted",
-    "Evidence",
     "Form",
     "Offer",
     "accept",

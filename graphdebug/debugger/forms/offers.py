@@ -34,13 +34,12 @@ MAX_OFFERS = 4096
 class Offer:
     label: str
     value: Json
-    made_up: bool = False
-    """Part of the value is a placeholder."""
 
 
 class _Way(NamedTuple):
     value: Json
     made_up: bool = False
+    """Part of the value is a placeholder."""
 
 
 def choices(form: Form) -> list[Offer]:
@@ -48,7 +47,7 @@ def choices(form: Form) -> list[Offer]:
     shape = form.shape
     ways = {to_bytes(way.value): way for way in itertools.islice(_ways(shape), MAX_OFFERS)}
     return [
-        Offer(_label(shape, way.value) or _words(way.value), *way)
+        Offer(_label(shape, way.value) or _words(way.value), way.value)
         for way in ways.values()
         if (_forks(shape) or not way.made_up) and not _is_refused(form, way.value)
     ]
@@ -57,7 +56,7 @@ def choices(form: Form) -> list[Offer]:
 def made_up_answer(form: Form) -> Offer:
     """A placeholder, for a form that has nothing to choose."""
     value = placeholder(form.shape)
-    return Offer(_words(value), value, made_up=True)
+    return Offer(_words(value), value)
 
 
 def label_of(form: Form, answer: Json) -> str:

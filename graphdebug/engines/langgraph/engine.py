@@ -1,6 +1,5 @@
 """Makes moves on a LangGraph graph."""
 
-import asyncio
 import copy
 import dataclasses
 from typing import Any
@@ -9,32 +8,33 @@ from langgraph.graph import StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
-from graphdebug.core.checkpoints import Kind, Rest
+from graphdebug.core.checkpoints import Kind
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
-from graphdebug.core.graph import Graph, path_of
+from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch, Location
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, Host, Place
 from graphdebug.engines.failures import message_of
-from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.callbacks import Callbacks
 from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
 from graphdebug.engines.langgraph.execution import Execution
 from graphdebug.engines.langgraph.fitting import check_fit
 from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.memory import Memory
-from graphdebug.engines.langgraph.snapshot import Snapshot, SnapshotSaver
+from graphdebug.engines.langgraph.private.observing import observed_by
+from graphdebug.engines.langgraph.private.streaming import stream_tokens
+from graphdebug.engines.langgraph.saver import SnapshotSaver
+from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.loop import run_on_loop, shared_loop
 from graphdebug.engines.threads import Threads
 
 
 class LangGraphEngine:
     def __init__(self, graph: Any, launch: Launch, location: Location, host: Host) -> None:
-        self._graph = graph = _compiled(graph)
+        self._graph = graph = compiled(graph, StateGraph)
         self._launch, self._host = launch, host
         self._structure = Structure(graph)
         self._inputs = Inputs(graph)
@@ -48,7 +48,7 @@ class LangGraphEngine:
         self._context = _context_for(graph, launch.context)
         # A streamed reply has other metadata, and a graph that reads that must not notice us.
         if not self._structure.mentions("response_metadata"):
-            private.stream_tokens()
+            stream_tokens()
 
     def describe(self) -> Graph:
         structure, graph = self._structure, self._graph
@@ -103,11 +103,9 @@ class LangGraphEngine:
 
     def _rest_as(self, kind: Kind) -> bool:
         """Rest before anything runs. False if the graph has nothing left to run."""
-        heads = self._snapshot.under_way()
-        due = tuple(path_of(head.scope, node) for head in heads for node in head.unfinished())
-        rest = Rest(kind, "stopped" if due else "done", next=due)
+        rest = self._snapshot.rest_as(kind)
         self._host.rest(rest, self._snapshot.capture(self._structure.specs))
-        return bool(due)
+        return bool(rest.next)
 
     def _go_on(self) -> None:
         answers = copy.deepcopy(self._snapshot.answers)
@@ -135,14 +133,11 @@ class LangGraphEngine:
         graph = self._graph.copy({"checkpointer": saver, "store": self._store})
         config = copy.deepcopy(self._launch.config)
         configurable = {"thread_id": self._launch.session, **config.get("configurable", {})}
-        config["configurable"] = configurable | private.observed_by(execution)
+        config["configurable"] = configurable | observed_by(execution)
         config["callbacks"] = [Callbacks(self._host, execution.locate)]
         options = {"context": self._context, "stream_mode": [], "durability": "exit"}
 
         async def run_async() -> None:
-            task = asyncio.current_task()
-            assert task
-            execution.on_abandoned = lambda: shared_loop().call_soon_threadsafe(task.cancel)
             async for _ in graph.astream(given, config, **options):
                 pass
 
@@ -150,7 +145,7 @@ class LangGraphEngine:
             for _ in graph.stream(given, config, **options):
                 pass
         else:
-            run_on_loop(run_async())
+            execution.run_async(run_async())
 
     def _fail(self, error: BaseException, execution: Execution) -> None:
         failure = execution.blame(error)
@@ -166,9 +161,9 @@ class LangGraphEngine:
         self._host.emit(Event("notice", "", {"text": text}))
 
 
-def _compiled(graph: Any) -> Any:
+def compiled(graph: Any, builder: type[Any]) -> Any:
     try:
-        return graph.compile() if isinstance(graph, StateGraph) else graph
+        return graph.compile() if isinstance(graph, builder) else graph
     except ValueError as error:
         raise UsageError(f"the graph does not compile: {error}") from None
 

@@ -1,7 +1,8 @@
 """Watches one call of the root graph, and rests at each of its steps."""
 
+import asyncio
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -17,7 +18,7 @@ from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.langgraph.tasks import Task
-from graphdebug.engines.loop import clock
+from graphdebug.engines.loop import clock, run_on_loop, shared_loop
 from graphdebug.engines.mirror import Mirror, Unstorable
 from graphdebug.engines.plain import plain
 from graphdebug.engines.sources import is_users, source_of_frame
@@ -34,7 +35,7 @@ class Execution:
         """`kind` is that of the first rest."""
         self.kind = kind
         self.is_abandoned = False
-        self.on_abandoned: Callable[[], object] = lambda: None
+        self._task: asyncio.Future[None] | None = None
         self._snapshot, self._structure, self._host = snapshot, structure, host
         self._inputs = inputs
         self._mirror = Mirror(encode)
@@ -48,6 +49,11 @@ class Execution:
         self._unrecorded: list[Task] = []
         self._has_entered_subgraph = False
         self._last_snapshot = snapshot.to_json()
+
+    def run_async(self, call: Awaitable[None]) -> None:
+        """Await the graph's call, which is cancelled if the debugger abandons the move."""
+        self._task = asyncio.ensure_future(call, loop=shared_loop())
+        run_on_loop(self._task)
 
     def locate(self) -> Place | None:
         task = self._tasks.get(private.current_task_id() or "")
@@ -270,5 +276,6 @@ class Execution:
                 self._host.rest(rest, capture, restarting or ())
         except Abandoned:
             self.is_abandoned = True
-            self.on_abandoned()
+            if self._task:
+                shared_loop().call_soon_threadsafe(self._task.cancel)
             raise

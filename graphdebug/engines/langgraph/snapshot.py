@@ -1,21 +1,12 @@
-"""All that is needed to go on from a moment, and the saver through which LangGraph reads it."""
+"""All that is needed to go on from a moment."""
 
-import datetime
-from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, cast
+from typing import Self
 
-from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import (
-    BaseCheckpointSaver,
-    Checkpoint,
-    CheckpointMetadata,
-    CheckpointTuple,
-)
-
+from graphdebug.core.checkpoints import Kind, Rest
+from graphdebug.core.graph import path_of
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Capture
-from graphdebug.engines.langgraph.codec import decode
 from graphdebug.engines.langgraph.heads import Head, Specs
 from graphdebug.engines.langgraph.memory import Memory
 
@@ -52,6 +43,12 @@ class Snapshot:
         """The root's head, and those of the subgraphs that have not ended."""
         return [head for namespace, head in self.heads.items() if head.due or not namespace]
 
+    def rest_as(self, kind: Kind) -> Rest:
+        """A checkpoint that no node's end brought about."""
+        heads = self.under_way()
+        due = tuple(path_of(head.scope, node) for head in heads for node in head.unfinished())
+        return Rest(kind, "stopped" if due else "done", next=due)
+
     def drop_heads_inside(self, namespace: str) -> None:
         """A step has ended, and with it the subgraph calls of its tasks."""
         prefix = f"{namespace}|" if namespace else ""
@@ -64,62 +61,3 @@ class Snapshot:
         """As when LangGraph returns: the next call counts steps anew, with no untracked value."""
         for head in self.heads.values():
             head.midway = None
-
-
-class SnapshotSaver(BaseCheckpointSaver[int]):
-    """It only reads. Heads are taken from the running loops, so there is nothing to put."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        super().__init__()
-        self._snapshot = snapshot
-
-    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        where = config["configurable"]
-        namespace = where.get("checkpoint_ns", "")
-        head = self._snapshot.heads.get(namespace)
-        if head is None or where.get("checkpoint_id") not in (None, head.checkpoint["id"]):
-            return None
-        checkpoint = decode(head.checkpoint)
-        metadata: CheckpointMetadata = {
-            "source": "loop",
-            "step": checkpoint.pop("step"),
-            "parents": {},
-        }
-        checkpoint["ts"] = datetime.datetime.now(datetime.UTC).isoformat()
-        checkpoint["channel_values"] = {key: decode(value) for key, value in head.values.items()}
-        address = {"thread_id": where["thread_id"], "checkpoint_ns": namespace}
-        return CheckpointTuple(
-            {"configurable": {**address, "checkpoint_id": checkpoint["id"]}},
-            cast(Checkpoint, checkpoint),
-            metadata,
-            pending_writes=list(head.pending_writes()),
-        )
-
-    def list(self, config: RunnableConfig | None, **_: Any) -> Iterator[CheckpointTuple]:
-        if saved := config and self.get_tuple(config):
-            yield saved
-
-    def put(self, config: RunnableConfig, *_: Any, **__: Any) -> RunnableConfig:
-        return config
-
-    def put_writes(
-        self, config: RunnableConfig, writes: Sequence[Any], task_id: str, task_path: str = ""
-    ) -> None:
-        pass
-
-    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return self.get_tuple(config)
-
-    async def alist(
-        self, config: RunnableConfig | None, **_: Any
-    ) -> AsyncIterator[CheckpointTuple]:
-        for saved in self.list(config):
-            yield saved
-
-    async def aput(self, config: RunnableConfig, *_: Any, **__: Any) -> RunnableConfig:
-        return config
-
-    async def aput_writes(
-        self, config: RunnableConfig, writes: Sequence[Any], task_id: str, task_path: str = ""
-    ) -> None:
-        pass

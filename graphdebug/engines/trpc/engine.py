@@ -1,6 +1,5 @@
 """Makes moves on a GraphAgent, through its Runner."""
 
-import asyncio
 import dataclasses
 from typing import Any
 
@@ -19,11 +18,10 @@ from graphdebug.engines.base import Host, Place
 from graphdebug.engines.langgraph.callbacks import Callbacks
 from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.langgraph.editing import apply_changes
-from graphdebug.engines.langgraph.engine import LangGraphEngine
+from graphdebug.engines.langgraph.engine import LangGraphEngine, compiled
 from graphdebug.engines.langgraph.execution import Execution
-from graphdebug.engines.langgraph.private import observed_by
-from graphdebug.engines.langgraph.snapshot import SnapshotSaver
-from graphdebug.engines.loop import run_on_loop, shared_loop
+from graphdebug.engines.langgraph.private.observing import observed_by
+from graphdebug.engines.langgraph.saver import SnapshotSaver
 from graphdebug.engines.trpc import private
 from graphdebug.engines.trpc.host import AgentHost
 from graphdebug.engines.trpc.invocation import Address, Invocation
@@ -135,9 +133,6 @@ class TrpcEngine(LangGraphEngine):
         host.invocation, host.agent_tasks = invocation, reporter.agent_tasks
 
         async def run() -> None:
-            task = asyncio.current_task()
-            assert task
-            execution.on_abandoned = lambda: shared_loop().call_soon_threadsafe(task.cancel)
             if isinstance(given, str):
                 await invocation.start(self._address, given)
             elif call and call.waiting and call.waiting[-1] in answers:
@@ -146,7 +141,7 @@ class TrpcEngine(LangGraphEngine):
             else:
                 await invocation.take_up(self._address, given)
 
-        run_on_loop(run())
+        execution.run_async(run())
 
     def _notify_once(self, text: str) -> None:
         if text not in self._noticed:
@@ -157,11 +152,7 @@ class TrpcEngine(LangGraphEngine):
 def _agent_for(graph: Any) -> Any:
     if isinstance(graph, GraphAgent):
         return graph
-    try:
-        compiled = graph.compile() if isinstance(graph, StateGraph) else graph
-    except ValueError as error:
-        raise UsageError(f"the graph does not compile: {error}") from None
-    return GraphAgent(name="graph", graph=compiled)
+    return GraphAgent(name="graph", graph=compiled(graph, StateGraph))
 
 
 def _address_for(agent: Any, launch: Launch) -> Address:

@@ -6,7 +6,7 @@ from typing import Any
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
-from graphdebug.core.messages import content_text, message_type
+from graphdebug.core.messages import content_text, message_type, speaker_of
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 
@@ -67,9 +67,8 @@ def _shown(message: Json) -> Json:
     calls = [part["function_call"] for part in parts if part.get("function_call")]
     texts = [part["text"] for part in parts if part.get("text") and not part.get("thought")]
     texts += [json.dumps(each["response"], ensure_ascii=False, default=str) for each in results]
-    speaker = message_type({"role": message.get("role"), "content": ""}) or "human"
     return {
-        "type": "tool" if results else speaker,
+        "type": "tool" if results else speaker_of(message.get("role")),
         "content": "".join(texts),
         "tool_calls": [{key: call[key] for key in ("id", "name", "args")} for call in calls],
     }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from graphdebug.core.variables import KEY_VARIABLES, MODEL_VARIABLES, URL_VARIABLES
 from graphdebug.runtime.messages import Message
 
 
@@ -25,17 +26,17 @@ class Model:
     """More fields for each request, such as temperature and max_tokens."""
 
     def chosen_name(self) -> str:
-        return self.name or _setting("OPENAI_MODEL", "TRPC_AGENT_MODEL_NAME")
+        return self.name or _setting(*MODEL_VARIABLES)
 
     def chosen_base_url(self) -> str:
-        return self.base_url or _setting("OPENAI_BASE_URL", "TRPC_AGENT_BASE_URL")
+        return self.base_url or _setting(*URL_VARIABLES)
 
     def chosen_api_key(self) -> str:
-        names = ["OPENAI_API_KEY", "TRPC_AGENT_API_KEY"]
         # With both keys set, a server gets the one that was set beside its URL.
-        if _setting("TRPC_AGENT_BASE_URL") and not _setting("OPENAI_BASE_URL"):
-            names.reverse()
-        return self.api_key or _setting(*names)
+        beside = [
+            key for url, key in zip(URL_VARIABLES, KEY_VARIABLES, strict=True) if _setting(url)
+        ]
+        return self.api_key or _setting(*beside, *KEY_VARIABLES)
 
 
 def _setting(*names: str) -> str:

@@ -1,6 +1,6 @@
 """Finds the line of the user's code that a model call or an effect comes from.
 
-LangChain makes a call in a task or a thread of its own, whose stack has no line of the user's.
+A library may call in a task or a thread of its own, whose stack has no line of the user's.
 So each of those remembers the line that began it.
 """
 

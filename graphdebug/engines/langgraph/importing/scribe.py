@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection
 
 from graphdebug.core.checkpoints import Change, Kind, Rest
 from graphdebug.core.events import Event
-from graphdebug.core.graph import path_of
 from graphdebug.core.moves import Edit, GoOn, Move
 from graphdebug.core.patch import changed_keys
 from graphdebug.core.values import Json
@@ -58,9 +57,7 @@ class Scribe:
         if move is None:
             keys = [key for key in changed_keys(self._state, capture.state) if key in capture.state]
             move = Edit(tuple(Change((key,), capture.state[key], "") for key in keys))
-        heads = self._snapshot.under_way()
-        due = tuple(path_of(head.scope, node) for head in heads for node in head.unfinished())
-        self._take_down(move, Rest(kind, "stopped" if due else "done", next=due), capture)
+        self._take_down(move, self._snapshot.rest_as(kind), capture)
 
     def _take_down(self, move: Move, rest: Rest, capture: Capture) -> None:
         # A saver keeps neither a run's step budget nor its untracked values.

@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
-from graphdebug.core.completions import error_in
-from graphdebug.core.messages import message_type
+from graphdebug.core.completions import error_in, fault_of
+from graphdebug.core.messages import speaker_of
 from graphdebug.core.values import Json
 
 
@@ -31,8 +31,7 @@ class Api(NamedTuple):
 
 def message(role: str, content: Json, calls: Iterable[Json] = (), answers: str = "") -> Json:
     """A message as a state shows it. `answers` is the id of a tool message's call."""
-    speaker = message_type({"role": role, "content": ""}) or "human"
-    shown = {"type": speaker, "content": _text_of(content), "tool_calls": list(calls)}
+    shown = {"type": speaker_of(role), "content": _text_of(content), "tool_calls": list(calls)}
     return {**shown, "tool_call_id": answers} if answers else shown
 
 
@@ -50,9 +49,7 @@ def tokens(usage: Json, sent: str, received: str) -> Json:
 
 
 def fault(events: list[Json], *, has_ended: bool) -> str:
-    if error := next(filter(None, map(error_in, events)), ""):
-        return f"the server sent an error: {error}"
-    return "" if has_ended else "the reply was cut off before its end"
+    return fault_of(next(filter(None, map(error_in, events)), ""), has_ended=has_ended)
 
 
 def _text_of(content: Json) -> str:

@@ -1,0 +1,149 @@
+"""Every name that LangGraph and LangChain do not promise to keep.
+
+Beyond this package, only the attributes listed in `Loop` and `LoopTask` are read.
+"""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from langchain_core.runnables.config import var_child_runnable_config
+from langgraph._internal._constants import (
+    CONF,
+    CONFIG_KEY_CHECKPOINT_NS,
+    CONFIG_KEY_RESUMING,
+    CONFIG_KEY_TASK_ID,
+    ERROR,
+    INTERRUPT,
+    NO_WRITES,
+    NULL_TASK_ID,
+    PUSH,
+    RESUME,
+    RETURN,
+    TASKS,
+)
+from langgraph._internal._runnable import RunnableCallable, RunnableSeq
+from langgraph._internal._typing import MISSING
+from langgraph.channels import UntrackedValue
+
+__all__ = ["ERROR", "INTERRUPT", "MISSING", "NO_WRITES", "NULL_TASK_ID", "RESUME", "RETURN"]
+
+HANDLED_ERROR = "__error_source_node__"
+CONTROL_WRITES = (ERROR, HANDLED_ERROR, INTERRUPT, RESUME)
+NO_ID = "placeholder-id"
+
+Writes = Sequence[tuple[str, Any]]
+
+# These keep only a pointer in a checkpoint, but take their whole value back.
+_REBUILT_CHANNELS = ("DeltaChannel", "TranscriptChannel")
+
+
+class LoopTask(Protocol):
+    id: str
+    name: str
+    input: Any
+    path: tuple[Any, ...]
+    writes: Writes
+
+
+class Loop(Protocol):
+    """One call of one graph, root or nested."""
+
+    checkpoint: dict[str, Any]
+    checkpoint_metadata: dict[str, Any]
+    checkpointer: object
+    channels: Mapping[str, Any]
+    specs: Mapping[str, Any]
+    stream_keys: str | Sequence[str]
+    tasks: dict[str, LoopTask]
+    config: dict[str, Any]
+    is_nested: bool
+    status: str
+    stop: int
+
+
+def namespace_of(loop: Loop) -> str:
+    return str(loop.config[CONF].get(CONFIG_KEY_CHECKPOINT_NS, ""))
+
+
+def caller_of(loop: Loop) -> str | None:
+    """The id of the task that called a nested graph."""
+    return loop.config[CONF].get(CONFIG_KEY_TASK_ID)  # type: ignore[no-any-return]
+
+
+def current_task_id() -> str | None:
+    return configured(CONFIG_KEY_TASK_ID)  # type: ignore[no-any-return]
+
+
+def start_afresh(loop: Loop) -> None:
+    """Make a nested graph take its input, though its parent is resuming."""
+    loop.config = {**loop.config, CONF: {**loop.config[CONF], CONFIG_KEY_RESUMING: False}}
+
+
+def is_sent(task: LoopTask) -> bool:
+    """Whether a Send or a call made it, so that its input is not the state."""
+    return bool(task.path[0] == PUSH)
+
+
+def as_saved(writes: Writes) -> Writes:
+    """A task writes its answers anew at each `interrupt()`, and only the last list is whole."""
+    last = {write[0]: write for write in writes if write[0] in CONTROL_WRITES}
+    return [*(write for write in writes if write[0] not in last), *last.values()]
+
+
+def tracked_only(writes: Writes, specs: Mapping[str, Any]) -> Writes:
+    """A saver is never given an untracked value, whether it is written or sent to a node."""
+    return [
+        (channel, _sent_without_untracked(value, specs) if channel == TASKS else value)
+        for channel, value in writes
+        if not isinstance(specs.get(channel), UntrackedValue)
+    ]
+
+
+def targets_of(writes: Writes) -> list[str]:
+    """The nodes that a task's writes lead to."""
+    return [
+        value.node if channel == TASKS else channel.rpartition(":")[2]
+        for channel, value in writes
+        if channel == TASKS or channel.startswith(("branch:to:", "join:"))
+    ]
+
+
+def restorable_value(loop: Loop, key: str) -> Any:
+    """What `from_checkpoint` needs to rebuild a channel with no history, or MISSING."""
+    channel = loop.channels[key]
+    if key == TASKS:
+        return [_sent_without_untracked(send, loop.specs) for send in channel.checkpoint()]
+    if type(channel).__name__ in _REBUILT_CHANNELS:
+        return channel.get() if channel.is_available() else MISSING
+    return channel.checkpoint()
+
+
+def functions_of(runnable: Any) -> tuple[Any, Any] | None:
+    """The sync and async function that a node wraps, if it wraps a function."""
+    if isinstance(runnable, RunnableSeq):
+        runnable = runnable.steps[0]
+    return (runnable.func, runnable.afunc) if isinstance(runnable, RunnableCallable) else None
+
+
+def contents_of(store: Any) -> tuple[dict[Any, dict[str, Any]], dict[Any, dict[str, Any]]]:
+    """An InMemoryStore's items and their vectors, each by namespace and then by key."""
+    return store._data, store._vectors
+
+
+def is_task(value: object) -> bool:
+    return type(value).__name__ == "_TaskFunction"
+
+
+def _sent_without_untracked(send: Any, specs: Mapping[str, Any]) -> Any:
+    if not isinstance(getattr(send, "arg", None), dict):
+        return send
+    send, items = copy.copy(send), send.arg.items()
+    send.arg = {key: item for key, item in items if not isinstance(specs.get(key), UntrackedValue)}
+    return send
+
+
+def configured(key: str) -> Any:
+    """A value of the `configurable` of the task that is running here."""
+    config = var_child_runnable_config.get()
+    return config.get("configurable", {}).get(key) if config else None

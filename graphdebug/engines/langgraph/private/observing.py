@@ -1,0 +1,141 @@
+"""Hooks an observer into LangGraph's loops."""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any, Protocol
+
+from langgraph._internal._constants import (
+    CONF,
+    CONFIG_KEY_RUNTIME,
+)
+from langgraph.errors import GraphInterrupt, ParentCommand
+from langgraph.pregel import main
+
+from graphdebug.engines.langgraph.private import Loop, LoopTask, Writes, configured
+
+_OBSERVER = "__graphdebug_observer"
+
+
+class Observer(Protocol):
+    def entered(self, loop: Loop) -> bool:
+        """Before its input is read. False leaves this loop unwatched."""
+
+    def ticked(self, loop: Loop, *, pausing: bool) -> None:
+        """Between two steps, with the next one's tasks in `loop.tasks`."""
+
+    def called(self, loop: Loop, caller: LoopTask, task: LoopTask) -> None:
+        """Before a `@task` starts."""
+
+    def wrote(self, loop: Loop, task_id: str, writes: Writes) -> None:
+        """A task has finished, asked or raised."""
+
+    def handed_over(self, loop: Loop) -> None:
+        """A subgraph has ended with a Command for its parent."""
+
+    def raised_interrupt(self, interrupt: Any, frames: Iterator[FrameType]) -> None: ...
+
+    def streamed(self, value: Any) -> None: ...
+
+
+def observed_by(observer: Observer) -> dict[str, Any]:
+    """What to add to a run's `configurable`."""
+    _install()
+    return {_OBSERVER: observer}
+
+
+def current_observer() -> Observer | None:
+    return configured(_OBSERVER)  # type: ignore[no-any-return]
+
+
+class _Observed:
+    """Goes in front of both of LangGraph's loop classes."""
+
+    _observer: Observer | None = None
+
+    def _first(self: Any, **options: Any) -> Any:
+        observer = self.config[CONF].get(_OBSERVER)
+        if observer and observer.entered(self):
+            self._observer = observer
+            _share_custom_stream(self, observer)
+        return super()._first(**options)  # type: ignore[misc]
+
+    def tick(self: Any) -> bool:
+        with _noting_static_pause(self):
+            has_tasks = super().tick()  # type: ignore[misc]
+        if self._observer:
+            self._observer.ticked(self, pausing=False)
+        return bool(has_tasks)
+
+    def after_tick(self: Any) -> None:
+        with _noting_static_pause(self):
+            super().after_tick()  # type: ignore[misc]
+
+    def put_writes(self: Any, task_id: str, writes: Writes, **options: Any) -> None:
+        super().put_writes(task_id, writes, **options)  # type: ignore[misc]
+        if self._observer and writes:
+            self._observer.wrote(self, task_id, writes)
+
+    def _suppress_interrupt(self: Any, kind: Any, error: Any, traceback: Any) -> Any:
+        if self._observer and isinstance(error, ParentCommand):
+            self._observer.handed_over(self)
+        return super()._suppress_interrupt(kind, error, traceback)  # type: ignore[misc]
+
+
+@contextlib.contextmanager
+def _noting_static_pause(loop: Any) -> Iterator[None]:
+    try:
+        yield
+    except GraphInterrupt:
+        if loop._observer:
+            loop._observer.ticked(loop, pausing=True)
+        raise
+
+
+class _Writer:
+    def __init__(self, observer: Observer, inner: Callable[[Any], None]) -> None:
+        self._observer, self._inner = observer, inner
+
+    def __call__(self, value: Any) -> None:
+        self._observer.streamed(value)
+        self._inner(value)
+
+
+def _share_custom_stream(loop: Any, observer: Observer) -> None:
+    # Asking for the `custom` stream instead would move every sync node to another thread.
+    runtime = loop.config[CONF].get(CONFIG_KEY_RUNTIME)
+    if runtime and not isinstance(runtime.stream_writer, _Writer):
+        runtime = runtime.override(stream_writer=_Writer(observer, runtime.stream_writer))
+        loop.config = {**loop.config, CONF: {**loop.config[CONF], CONFIG_KEY_RUNTIME: runtime}}
+
+
+@functools.cache
+def _install() -> None:
+    for name in ("SyncPregelLoop", "AsyncPregelLoop"):
+        setattr(main, name, type(name, (_Observed, getattr(main, name)), {}))
+    base: Any = sys.modules["langgraph.pregel._loop"].PregelLoop
+    accept_push, initialise = base.accept_push, GraphInterrupt.__init__
+
+    def observed_push(loop: Any, caller: LoopTask, *arguments: Any, **options: Any) -> Any:
+        task = accept_push(loop, caller, *arguments, **options)
+        if task and getattr(loop, "_observer", None):
+            loop._observer.called(loop, caller, task)
+        return task
+
+    def observed_interrupt(error: GraphInterrupt, interrupts: Any = ()) -> None:
+        initialise(error, interrupts)
+        if observer := current_observer():
+            for interrupt in interrupts:
+                observer.raised_interrupt(interrupt, _frames_in_task(sys._getframe(1)))
+
+    # The async loop calls its base class's method directly, so a subclass would not see it.
+    base.accept_push = observed_push
+    GraphInterrupt.__init__ = observed_interrupt  # type: ignore[method-assign, assignment]
+
+
+def _frames_in_task(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame and not frame.f_globals.get("__name__", "").startswith("langgraph.pregel"):
+        yield frame
+        frame = frame.f_back

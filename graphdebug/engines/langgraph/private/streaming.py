@@ -1,0 +1,41 @@
+"""Makes LangChain's chat models stream, so that their tokens can be shown."""
+
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from graphdebug.engines.imports import when_imported
+from graphdebug.engines.langgraph.private.observing import current_observer
+
+
+def stream_tokens() -> None:
+    """Make chat models stream inside a watched graph, as `stream_mode="messages"` does."""
+    when_imported("langchain_core.language_models.chat_models", _stream_chat_models)
+    when_imported("langchain_openai.chat_models.base", _keep_usage)
+
+
+def _stream_chat_models(module: ModuleType) -> None:
+    should_stream = module.BaseChatModel._should_stream
+    tap = SimpleNamespace(tap_output_iter=iter, tap_output_aiter=aiter)
+
+    def streams_if_watched(model: Any, *, run_manager: Any = None, **options: Any) -> Any:
+        # LangChain's fake models drop their tool calls when they stream.
+        is_fake = model._stream.__module__.endswith("fake_chat_models")
+        # A structured reply is not for reading as it comes, and streaming one prints warnings.
+        if current_observer() and not (is_fake or options.get("response_format")):
+            run_manager = SimpleNamespace(handlers=[tap])
+        return should_stream(model, run_manager=run_manager, **options)
+
+    module.BaseChatModel._should_stream = streams_if_watched
+
+
+def _keep_usage(module: ModuleType) -> None:
+    """A plain reply says how many tokens it took, and a streamed one only if it is asked to."""
+    asks_for_usage = module.BaseChatOpenAI._should_stream_usage
+
+    def asks_unless_told_not_to(model: Any, stream_usage: Any = None, **options: Any) -> Any:
+        is_our_stream = model.stream_usage is None and not model.streaming
+        if stream_usage is None and is_our_stream and current_observer():
+            return True
+        return asks_for_usage(model, stream_usage, **options)
+
+    module.BaseChatOpenAI._should_stream_usage = asks_unless_told_not_to
