@@ -83,4 +83,4 @@ def test_what_it_cannot_do_is_shown(model, project):
     project.write("threads.db", "x")
     assert "can't be imported" in project.run("import", CASE, "--from", "threads.db", status=2).err
     ran = project.run("run", CASE, "--input", "Hello", "--config", '{"a": 1}', status=3)
-    assert "--config has no effect" in ran.out
+    assert "--config has no effect" in ran.err
