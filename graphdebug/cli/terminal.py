@@ -1,6 +1,7 @@
 """All that the commands write and read. Nothing from a graph reaches the terminal as a command."""
 
 import contextlib
+import errno
 import json
 import os
 import signal
@@ -73,6 +74,10 @@ def _write(stream: TextIO | None, line: str) -> None:
     try:
         stream.write(line.encode(encoding, "replace").decode(encoding) + "\n")
         stream.flush()
-    except OSError:
-        # The reader has gone, as `head` does. The command still finishes its work.
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # Where the reader has gone, as `head` does, the command still finishes its work.
+        if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EIO):
+            raise UsageError(
+                f"can't write the output: {error.strerror}. Send it elsewhere"
+            ) from None

@@ -56,7 +56,7 @@ class Inspection:
     def entries(self, moment: Moment, parent: Moment | None) -> list[Entry]:
         """The innermost subgraph's state comes first, since that is where the graph is."""
         entries: list[Entry] = []
-        for scope in sorted(moment.scopes, key=len, reverse=True):
+        for scope in sorted(moment.scopes, key=lambda scope: -scope.count("/")):
             before = parent.scopes.get(scope, {}) if parent else {}
             entries += self._walk(Spot(scope, ()), 0, moment.scopes[scope], before)
         entries += self._items(Spot("", ()), 0, moment.state, parent.state if parent else {})

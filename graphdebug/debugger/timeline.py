@@ -53,12 +53,12 @@ class Timeline:
             if event.kind == "model":
                 self._streams.pop(event.node, None)
 
-    def drop_running(self) -> None:
-        self._running, self._streams = [], {}
+    def end_streams(self) -> None:
+        self._streams = {}
 
     def commit(self, moment: Moment, parent: Moment | None, events: list[Event]) -> None:
         """The running step has been stored."""
-        self.drop_running()
+        self._running, self._streams = [], {}
         if self.shows_running and self._end == (parent and parent.checkpoint):
             self._end = moment.checkpoint
             self._stored += [(moment.checkpoint.step, event) for event in events]

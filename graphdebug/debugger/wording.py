@@ -79,7 +79,8 @@ def describe_move(checkpoint: Checkpoint | None, width: int = 100) -> str:
 
 def describe_setup(launch: Launch, graph: Graph) -> list[str]:
     """What a graph runs with, where that is not plain."""
-    model = "offline stand-in model" if graph.stand_in else graph.model or launch.model
+    named = graph.model or (launch.model if launch.model_is_pinned else "")
+    model = "offline stand-in model" if graph.stand_in else named
     return [one_line(part) for part in (model, launch.python and f"in {launch.python}") if part]
 
 

@@ -93,7 +93,8 @@ class Database:
 
     def damaged(self, cause: str) -> StoreError:
         return StoreError(
-            f"{self.path} is damaged ({cause}). Move it aside, or name another file with --db"
+            f"{self.path or 'the database'} is damaged ({cause})."
+            " Move it aside, or name another file with --db"
         )
 
     async def _prepare(self) -> None:

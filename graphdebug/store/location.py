@@ -9,7 +9,7 @@ DEFAULT_PATH = Path(".graphdebug", "runs.db")
 def database_path(given: str | None = None) -> Path:
     """The file named by `--db` or GRAPHDEBUG_DB, else the nearest default one."""
     if named := given or os.environ.get("GRAPHDEBUG_DB"):
-        return Path(named).expanduser()
+        return Path(os.path.expanduser(named))
     here = Path.cwd()
     existing = (folder / DEFAULT_PATH for folder in (here, *here.parents))
     return next((path for path in existing if os.path.isfile(path)), here / DEFAULT_PATH)

@@ -34,6 +34,7 @@ def paused(tmp_path_factory):
         ("rnu approval", "Did you mean run?"),
         ("--db x.db runs", "options go after the command"),
         ("approval", "needs a terminal"),
+        ("show 1 --db ~nobody-here/x", "no run 1"),
         ("show 9", "no run 9"),
         ("show 1.9", "no branch 1.9"),
         ("show 1 --step 99", "0 to 2"),

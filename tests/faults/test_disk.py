@@ -27,6 +27,12 @@ def test_a_full_disk_keeps_the_earlier_steps(project):
     assert 0 < len(kept) < len(log) == 20 and log[: len(kept)] == kept
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs /dev/full")
+def test_output_that_cannot_be_written_is_an_error(project):
+    with open("/dev/full", "w") as full:
+        assert "can't write the output" in project.refusal("runs", "--json", stdout=full)
+
+
 def obey_permissions():
     if os.geteuid() == 0:
         ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE)

@@ -88,3 +88,10 @@ async def test_an_untested_major_version_is_refused(project, run_flow):
     project.write("langgraph-2.0.0.dist-info/METADATA", "Name: langgraph\nVersion: 2.0.0\n")
     with pytest.raises(UsageError, match=r"has LangGraph 2\.0\.0, .* tested with 1\.x only"):
         await run_flow("graph = chain(gate=gate)")
+
+
+@pytest.mark.parametrize(("read", "blames_input"), [("state", True), ("other", False)])
+async def test_the_input_is_blamed_only_for_a_key_of_the_state(run_flow, read, blames_input):
+    node = f"def b(state):\n other = {{}}\n {read}['note']\n"
+    session = await run_flow(f"{node}graph = chain(a=lambda state: None, b=b)")
+    assert ("The input may lack it" in str(session.head.checkpoint.failure)) == blames_input

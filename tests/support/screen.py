@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import time
 
+from textual.events import Key
+
 from graphdebug.debugger.typed import parse_typed
 from graphdebug.store.location import database_path
 from graphdebug.tui.app import DebuggerApp
@@ -25,6 +27,11 @@ class User:
 
     async def type(self, text):
         await self.pilot.press(*text)
+
+    def paste_keys(self, text):
+        """All at once, with no time between them for the screen to follow."""
+        for character in text:
+            self.app.post_message(Key("space" if character == " " else character, character))
 
     async def see(self, *texts, gone=()):
         """Wait until each of `texts` is on the screen, and none of `gone`."""

@@ -26,7 +26,7 @@ async def test_markup_escapes_and_a_megabyte_show_as_text_everywhere(project):
         await user.do("c", "[b]好gate asks", "PgDn reads on")
         assert shows_it(user) >= 4
         await user.type("ok [/oops]")
-        await user.do("enter", "failed at [b]好fail", '↳ ok [/oops]')
+        await user.do("enter", "failed at [b]好fail", "↳ ok [/oops]")
         assert shows_it(user) >= 5
         await user.do("o", "Locals")
         assert shows_it(user)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.text import plural
-from graphdebug.debugger.export import Exported, Exporter
+from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug export 3 --output tests/test_refund.py"
@@ -36,7 +36,7 @@ async def run(arguments: argparse.Namespace) -> int:
     async with await Store.open(options.database_of(arguments), create=False) as store:
         exporter = await Exporter.prepare(store, arguments.refs, file, overwrite=arguments.force)
         if exporter.effects:
-            terminal.warn("Only model calls are replayed. These happen now, and in every test run:")
+            terminal.warn(EFFECTS_NOTICE)
             for effect in exporter.effects:
                 terminal.say(f"  {effect}", error=True)
             if not arguments.yes and terminal.is_interactive() and not terminal.confirm("Go on?"):

@@ -2,4 +2,6 @@
 
 from graphdebug.debugger.export.exporter import Exported, Exporter
 
-__all__ = ["Exported", "Exporter"]
+EFFECTS_NOTICE = "Only model calls are replayed. These happen now, and in every test run:"
+
+__all__ = ["EFFECTS_NOTICE", "Exported", "Exporter"]

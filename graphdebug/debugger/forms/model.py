@@ -28,6 +28,8 @@ class Form:
     evidence: tuple[Evidence, ...] = ()
     precedes_choice: bool = False
     """It has nothing to choose, but the same function goes on to a question that has."""
+    gist: tuple[tuple[str, Json], ...] = ()
+    """Each action to decide on, with its arguments, where the payload buries them."""
 
     @property
     def shape(self) -> Shape:

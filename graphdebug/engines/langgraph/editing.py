@@ -30,13 +30,14 @@ _HOLDS_MESSAGES = re.compile(r"langchain_core\.messages|add_messages")
 
 
 def apply_changes(snapshot: Snapshot, structure: Structure, changes: Sequence[Change]) -> None:
-    stateful = [head for head in snapshot.under_way() if END not in head.types and head.is_saved]
+    named = snapshot.named().items()
+    stateful = {name: head for name, head in named if END not in head.types and head.is_saved}
     if not stateful:
         raise UsageError(f"{NO_STATE}. Replay a decision instead")
     for change in changes:
-        heads = [head for head in stateful if change.scope in (None, head.scope)]
+        heads = [head for name, head in stateful.items() if change.scope in (None, name)]
         if not heads:
-            running = listing(head.scope for head in stateful if head.scope)
+            running = listing(filter(None, stateful))
             raise UsageError(f"no subgraph {change.scope} is under way here. Under way: {running}")
         holders = [head for head in heads if change.path[0] in head.types]
         if not holders:

@@ -154,7 +154,8 @@ class LangGraphEngine:
                 raise error
             refusal = self._inputs.misfit(error, failure.message)
             raise UsageError(refusal.message, failure.traceback)
-        failure = dataclasses.replace(failure, message=failure.message + self._inputs.hint(error))
+        hint = self._inputs.hint(error, failure.source)
+        failure = dataclasses.replace(failure, message=failure.message + hint)
         execution.fail(error, failure)
 
     def _notify(self, text: str) -> None:

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import inspect
+import re
 import textwrap
 import typing
 from collections.abc import Container, Iterator
@@ -11,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.graph import Node
+from graphdebug.core.graph import Node, Source
 from graphdebug.core.text import brief, listing
 from graphdebug.core.values import Json
 from graphdebug.engines.edits import describe_errors
@@ -87,12 +88,21 @@ class Inputs:
         cause = describe_errors(error) if isinstance(error, ValidationError) else message
         return self.refusal(f"the input does not fit: {cause}")
 
-    def hint(self, error: BaseException) -> str:
+    def hint(self, error: BaseException, source: Source | None) -> str:
         """More to say about a failure that may come from the input."""
         key = error.args[0] if isinstance(error, KeyError) and error.args else None
-        if isinstance(key, str) and key in self._fields:
+        if isinstance(key, str) and key in self._fields and _reads_from_its_state(source, key):
             return f". The input may lack it: the graph takes {listing(self._fields)}"
         return ""
+
+
+def _reads_from_its_state(source: Source | None, key: str) -> bool:
+    """Whether the line that raised takes `key` from its function's first parameter."""
+    if source is None:
+        return False
+    line = "".join(source.text.splitlines()[source.at - source.line :][:1])
+    first = re.search(r"(?:def \w+\(\s*(?:self,\s*)?|lambda )(\w+)", source.text)
+    return bool(first and re.search(rf"\b{first[1]}\[.{re.escape(key)}.\]", line))
 
 
 def _schema_of(hint: Any) -> dict[str, Json]:

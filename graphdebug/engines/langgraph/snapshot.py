@@ -1,6 +1,7 @@
 """All that is needed to go on from a moment."""
 
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Self
 
 from graphdebug.core.checkpoints import Kind, Rest
@@ -31,7 +32,7 @@ class Snapshot:
 
     def capture(self, specs: dict[str, Specs]) -> Capture:
         """`specs` has the channels of each graph that is known, by its scope."""
-        states = {head.scope: head.state(specs.get(head.scope)) for head in self.under_way()}
+        states = {name: head.state(specs.get(head.scope)) for name, head in self.named().items()}
         return Capture(states.pop("", {}), self.to_json(), states)
 
     def to_json(self) -> dict[str, Json]:
@@ -42,6 +43,19 @@ class Snapshot:
     def under_way(self) -> list[Head]:
         """The root's head, and those of the subgraphs that have not ended."""
         return [head for namespace, head in self.heads.items() if head.due or not namespace]
+
+    def named(self) -> dict[str, Head]:
+        """The heads under way. Where `Send` runs one subgraph several times: doc, doc#2, doc#3."""
+        named: dict[str, Head] = {}
+        callers: dict[str, dict[str | None, int]] = {}
+        for namespace, head in self.heads.items():
+            # Those that have ended are counted too, so that the others keep their names.
+            numbers = callers.setdefault(head.scope, {})
+            first = numbers.setdefault(head.caller, len(numbers) + 1)
+            if head.due or not namespace:
+                names = (f"{head.scope}#{n}" if n > 1 else head.scope for n in count(first))
+                named[next(name for name in names if name not in named)] = head
+        return named
 
     def rest_as(self, kind: Kind) -> Rest:
         """A checkpoint that no node's end brought about."""

@@ -14,10 +14,7 @@ from graphdebug.tui.widgets.reader import Reader
 
 
 class Picker(Dialog[Value]):
-    DEFAULT_CSS = """
-    Picker > VerticalGroup > Reader { max-height: 30vh; margin-bottom: 1; }
-    Picker > VerticalGroup > Menu { max-height: 45vh; }
-    """
+    DEFAULT_CSS = "Picker > VerticalGroup > Reader { max-height: 30vh; margin-bottom: 1; }"
     BINDINGS = [
         Binding("up", "move(-1)", show=False, priority=True),
         Binding("down", "move(1)", show=False, priority=True),

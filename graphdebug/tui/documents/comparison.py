@@ -8,12 +8,12 @@ from graphdebug.core.paths import format_path
 from graphdebug.core.text import one_line, plural, printable
 from graphdebug.core.values import Json
 from graphdebug.debugger.compare import Comparison, Side
-from graphdebug.debugger.differences import word_differences
+from graphdebug.debugger.differences import WORD_MARKS, word_differences
 from graphdebug.debugger.wording import describe_move, describe_path
 from graphdebug.tui.documents.values import heading, short
 
 _MAX_DIFFERENCES = 1_000
-_MARKS = {"both": ("{}", ""), "left": ("[-{}-]", "red"), "right": ("{{+{}+}}", "green")}
+_STYLES = {"both": "", "left": "red", "right": "green"}
 
 
 def comparison_lines(comparison: Comparison) -> list[Text]:
@@ -48,6 +48,6 @@ def _values(comparison: Comparison, left: Json, right: Json) -> list[Text]:
         return _pair(comparison, short(left, 600), short(right, 600))
     text = Text("  ")
     for side, piece in word_differences(left, right):
-        mark, style = _MARKS[side]
-        text.append(mark.format(printable(piece).expandtabs(4)).replace("\n", "\n  "), style)
+        marked = WORD_MARKS[side].format(printable(piece).expandtabs(4))
+        text.append(marked.replace("\n", "\n  "), _STYLES[side])
     return list(text.split("\n"))

@@ -1,10 +1,11 @@
 """A form's fields, the exact value that they make, and where their shape came from."""
 
+import itertools
 from collections.abc import Callable
 from pathlib import PurePath
 
 from rich.text import Text
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalGroup
@@ -20,7 +21,15 @@ from graphdebug.debugger.forms import Accepted, Form
 from graphdebug.debugger.forms.shapes import Group
 from graphdebug.debugger.typed import Typed, parse_typed
 from graphdebug.tui.form.controls import Options, TextBox
-from graphdebug.tui.form.fields import MAX_EDITABLE, Caption, FormRow, Place, field_for, json_text
+from graphdebug.tui.form.fields import (
+    MAX_EDITABLE,
+    Caption,
+    ChoiceField,
+    FormRow,
+    Place,
+    field_for,
+    json_text,
+)
 
 _MAX_SHOWN = 600
 
@@ -73,6 +82,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
         self._is_raw = not self._has_fields
         self._raw = TextBox(placeholder="text or JSON")
         self._raw_row = FormRow(Caption("JSON" if self._has_fields else noun), self._raw)
+        self._last_chosen: Options | None = None
         self._sends = Static(id="sends", classes="value")
         self._message = Static(id="message")
 
@@ -91,7 +101,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
 
     def on_mount(self) -> None:
         labels = self.query(Caption)
-        width = max(label.length for label in labels) + 1
+        width = max((label.length for label in labels), default=0) + 1
         for label in labels:
             label.styles.width = width
         if self._form.schema is not None and not self._has_fields:
@@ -143,17 +153,49 @@ class AnswerForm(VerticalGroup, can_focus=False):
         elif focused in controls:
             controls[(controls.index(focused) + by) % len(controls)].focus()
 
+    def on_key(self, event: events.Key) -> None:
+        """A digit picks a choice. Words after it are its note or reason, and never commands.
+
+        Both are handled here, in order, since keys typed fast were all sent to one control.
+        """
+        focused, character = self.screen.focused, event.character
+        if not (event.is_printable and character):
+            return
+        if isinstance(focused, Options) and character.isdigit():
+            if focused.choose_by_digit(character):
+                self._go_on_from(focused)
+        elif box := focused if isinstance(focused, TextBox) else self._box_of_last_choice():
+            self.screen.set_focus(box)
+            box.insert(character)
+        else:
+            return
+        event.stop()
+
     @on(Options.Changed)
     @on(TextBox.Changed)
     def _changed(self, event: Message) -> None:
         event.stop()
         self._show_value()
-        if isinstance(event, Options.Changed) and event.settled:
-            self._focus_unfilled()
+        if isinstance(event, Options.Changed):
+            self._last_chosen = event.options
+            if event.was_clicked:
+                self._go_on_from(event.options)
         self.call_after_refresh(self._keep_in_view)
 
     def _controls(self) -> list[Widget]:
         return [self._raw] if self._is_raw else list(self._fields.controls())
+
+    def _go_on_from(self, options: Options) -> None:
+        """To what still needs filling in, unless that would skip a choice's several fields."""
+        self._last_chosen, field = options, options.query_ancestor(ChoiceField)
+        if len(list(field.controls())) <= 2 or any(field.unfilled()):
+            self._focus_unfilled()
+
+    def _box_of_last_choice(self) -> TextBox | None:
+        for control, following in itertools.pairwise(self._controls()):
+            if control is self._last_chosen and isinstance(following, TextBox):
+                return following
+        return None
 
     def _focus_unfilled(self) -> None:
         if not self._is_raw and (control := next(self._fields.unfilled(), None)) is not None:

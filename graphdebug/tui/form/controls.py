@@ -1,6 +1,7 @@
 """The two things in a form that take the focus: a row of options, and a box to type in."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rich.cells import cell_len
 from rich.style import Style
@@ -35,26 +36,25 @@ class Options(Widget, can_focus=True):
     """
     COMPONENT_CLASSES = {"options--chosen"}
     BINDINGS = [
-        Binding("right,space", "shift(1)", "Next choice", show=False),
+        Binding("right", "shift(1)", "Next choice", show=False),
         Binding("left", "shift(-1)", "Previous choice", show=False),
         Binding("backspace,delete", "clear", "Clear the choice", show=False),
     ]
 
+    @dataclass
     class Changed(Message):
-        def __init__(self, settled: bool) -> None:
-            super().__init__()
-            self.settled = settled
-            """It was picked outright, not passed with an arrow key."""
+        options: "Options"
+        was_clicked: bool
 
     def __init__(self, labels: Sequence[str]) -> None:
         super().__init__()
         self._labels = [one_line(label, 120) for label in labels]
         self.chosen: int | None = None
 
-    def choose(self, index: int | None, *, settled: bool = False) -> None:
+    def choose(self, index: int | None, *, was_clicked: bool = False) -> None:
         self.chosen = index
         self.refresh()
-        self.post_message(self.Changed(settled))
+        self.post_message(self.Changed(self, was_clicked))
 
     def action_shift(self, by: int) -> None:
         start = self.chosen if self.chosen is not None else -1 if by > 0 else 0
@@ -63,15 +63,16 @@ class Options(Widget, can_focus=True):
     def action_clear(self) -> None:
         self.choose(None)
 
-    def on_key(self, event: events.Key) -> None:
-        if len(event.key) == 1 and event.key in "123456789":
-            event.stop()
-            if int(event.key) <= len(self._labels):
-                self.choose(int(event.key) - 1, settled=True)
+    def choose_by_digit(self, digit: str) -> bool:
+        """False if no option has it."""
+        if digit not in list("123456789"[: len(self._labels)]):
+            return False
+        self.choose(int(digit) - 1)
+        return True
 
     def on_click(self, event: events.Click) -> None:
         if (index := event.style.meta.get("option")) is not None:
-            self.choose(index, settled=True)
+            self.choose(index, was_clicked=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._lines(width))

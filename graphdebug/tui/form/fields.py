@@ -12,12 +12,15 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from graphdebug.core.paths import MISSING
-from graphdebug.core.text import brief, one_line, printable
+from graphdebug.core.text import brief, listing, one_line, printable
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.forms.checking import wanted
+from graphdebug.debugger.forms.placeholders import SOMETHING_ELSE
 from graphdebug.debugger.forms.shapes import (
     ANYTHING_ELSE,
     CURRENT,
+    TRIES,
+    WHEN,
     Choice,
     Entry,
     Fixed,
@@ -148,6 +151,9 @@ class EntryField(Field):
             words += f", as in {brief(earlier[-1], 30)}"
         if schema.get("default") not in (None, ""):
             return f"{brief(schema['default'], 24)} if empty; {words}"
+        if WHEN in schema and TRIES in schema:
+            [after] = schema[WHEN].values()
+            return f"needed after {listing(map(brief, after), 'or')}: {words}"
         return words if self._place.required else f"optional: {words}"
 
 
@@ -160,6 +166,7 @@ class ChoiceField(Field):
         options = [(option.label, option.shape) for option in shape.options]
         if shape.otherwise:
             options.append((f"{ANYTHING_ELSE}…", shape.otherwise))
+        self._has_otherwise = shape.otherwise is not None
         self._options = Options([label for label, _ in options])
         self._details = [field_for(option, inner) for _, option in options]
         self._current = shape.schema.get(CURRENT, MISSING)
@@ -182,7 +189,11 @@ class ChoiceField(Field):
 
     @property
     def value(self) -> Json:
-        return self._current if self._chosen is None else self._chosen.value
+        if self._chosen is None:
+            return self._current
+        value = self._chosen.value
+        is_otherwise = self._has_otherwise and self._chosen is self._details[-1]
+        return SOMETHING_ELSE if value is MISSING and is_otherwise else value
 
     def controls(self) -> Iterator[Widget]:
         yield self._options

@@ -80,6 +80,7 @@ class Desk:
                 yield
             finally:
                 self.terminal.take_back()
+                self.screen.panes.events.timeline.end_streams()
                 self.painter.activity, self.stop_work = "", self.session.stop
                 self.painter.repaint()
                 self.painter.check_source()

@@ -1,6 +1,8 @@
 """Keeps the panes at the selected checkpoint. A burst of changes is drawn once."""
 
 import asyncio
+import contextlib
+import time
 from collections.abc import Collection
 
 from graphdebug.core.checkpoints import Checkpoint
@@ -14,7 +16,7 @@ from graphdebug.debugger.workbench import Selection, Workbench
 from graphdebug.tui.run.heading import changed_line, heading_of
 from graphdebug.tui.run.screen import RunScreen
 
-_FRAME_SECONDS = 0.05
+_LONGEST_WAIT = 0.25
 
 
 class Painter:
@@ -39,12 +41,22 @@ class Painter:
     async def run(self) -> None:
         while await self._wanted.wait():
             self._wanted.clear()
+            started = time.perf_counter()
             if self._is_all_wanted:
                 await self.paint()
             else:
                 self._screen.panes.events.show()
             if self.activity:
-                await asyncio.sleep(_FRAME_SECONDS)
+                await self._leave_time_for_the_graph(started)
+
+    async def _leave_time_for_the_graph(self, frame_started: float) -> None:
+        """The graph waits for this process at each step, and a frame costs as much as many."""
+        drawn = asyncio.Event()
+        self._screen.call_after_refresh(drawn.set)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_WAIT):
+                await drawn.wait()
+                await asyncio.sleep(2 * (time.perf_counter() - frame_started))
 
     async def paint(self) -> None:
         async with self._painting:

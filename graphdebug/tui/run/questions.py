@@ -10,13 +10,14 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
+from graphdebug.debugger.differences import differences
 from graphdebug.debugger.forms import Accepted, Form, accept
 from graphdebug.debugger.inputs import input_for, text_field
 from graphdebug.debugger.questions import form_of
 from graphdebug.debugger.replays import reruns
 from graphdebug.debugger.workbench import Workbench
 from graphdebug.tui.documents.happenings import caution_lines, rerun_lines
-from graphdebug.tui.documents.values import text_lines, value_lines
+from graphdebug.tui.documents.values import heading, text_lines, value_lines
 from graphdebug.tui.form import AnswerForm
 from graphdebug.tui.run.panes.question import Question
 
@@ -42,6 +43,11 @@ async def interrupt_question(
     lines = caution_lines(checkpoint.warnings)
     if interrupt.unanswerable:
         lines += text_lines(f"! it takes no answer: {interrupt.unanswerable}", style="yellow")
+    for action, arguments in form.gist:
+        # One long argument must not push the other actions out of sight.
+        shown = brief(arguments, 130) if form.gist[1:] else arguments
+        lines += value_lines({action: shown})
+    lines += heading("The whole payload") if form.gist else []
     due = [] if bench.is_at_tip else await reruns(history, selected.branch, selected.moment)
     previous = old.answer if old and old.interrupt.id == interrupt.id else MISSING
     return Question(
@@ -95,8 +101,20 @@ def _titled(interrupt: Interrupt) -> tuple[str, Json]:
 
 
 def _names(interrupts: tuple[Interrupt, ...]) -> list[str]:
-    paths = [each.path for each in interrupts]
-    return [
-        one_line(each.path) + (f" {brief(each.payload, 24)}" if paths.count(each.path) > 1 else "")
-        for each in interrupts
-    ]
+    """Where one node asks several times, each name has what sets its question apart."""
+    names = []
+    for each in interrupts:
+        others = [other for other in interrupts if other.path == each.path and other is not each]
+        found = (d for other in others for d in differences(each.payload, other.payload))
+        own = next((_own_part(d.left, d.right) for d in found if d.left is not MISSING), "")
+        names.append(one_line(f"{each.path} {own}".strip()))
+    return names
+
+
+def _own_part(value: Json, other: Json) -> str:
+    if not (isinstance(value, str) and isinstance(other, str)):
+        return brief(value, 24)
+    pairs = enumerate(zip(value, other, strict=False))
+    shared = next((n for n, (a, b) in pairs if a != b), min(len(value), len(other)))
+    start = value.rfind(" ", 0, shared) + 1
+    return "…" * bool(start) + one_line(value[start:], 24)

@@ -46,7 +46,8 @@ class Menu(Rows, Generic[Value]):
         self.bring_into_view(0, self.cursor)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return max(self.count, 1)
+        # A dialog would size itself for all the rows, in spite of a max-height.
+        return max(min(self.count, viewport.height * 45 // 100), 1)
 
     def text_of(self, index: int) -> Text:
         return self.items[index].text

@@ -9,7 +9,7 @@ from graphdebug.debugger.forms.shapes import ALIASES, CURRENT, Schema
 
 def recognise(interrupt: Interrupt) -> Form | None:
     payload = interrupt.payload
-    responses = []
+    responses, gist = [], []
     for request in objects_in([payload] if isinstance(payload, dict) else payload):
         action, config = request.get("action_request"), request.get("config")
         if not isinstance(action, dict) or not isinstance(config, dict):
@@ -18,7 +18,10 @@ def recognise(interrupt: Interrupt) -> Form | None:
         if not options:
             return None
         responses.append({"title": str(action.get("action")), "oneOf": options})
-    return Form("known", one_each(responses), "Agent Inbox") if responses else None
+        gist.append((str(action.get("action")), action.get("args", {})))
+    return (
+        Form("known", one_each(responses), "Agent Inbox", gist=tuple(gist)) if responses else None
+    )
 
 
 def _options(action: dict[str, Json]) -> dict[str, Schema]:

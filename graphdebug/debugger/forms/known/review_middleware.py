@@ -22,11 +22,17 @@ def recognise(interrupt: Interrupt) -> Form | None:
         decisions.append({"title": str(action.get("name")), "oneOf": options})
     if not decisions:
         return None
-    return Form("known", record({"decisions": one_each(decisions)}), "HumanInTheLoopMiddleware")
+    schema = record({"decisions": one_each(decisions)})
+    gist = tuple((str(action.get("name")), _arguments_of(action)) for action in actions)
+    return Form("known", schema, "HumanInTheLoopMiddleware", gist=gist)
+
+
+def _arguments_of(action: dict[str, Json]) -> Json:
+    return action.get("args", action.get("arguments", {}))
 
 
 def _options(action: dict[str, Json], allowed: Json) -> list[Schema]:
-    arguments = editable(action.get("args", action.get("arguments", {})))
+    arguments = editable(_arguments_of(action))
     edited = record({"name": TEXT | {CURRENT: action.get("name")}, "args": arguments})
     options = {
         "approve": record({"type": {"const": "approve"}}),

@@ -29,6 +29,8 @@ from graphdebug.tui.widgets.reader import Reader
 
 async def edit(desk: Desk) -> None:
     await desk.wait_for_turn()
+    if refusal := desk.screen.limits.get("edit"):
+        raise UsageError(refusal)
     bench, entry = desk.bench, desk.screen.panes.inspector.entry
     origin = bench.selected
     path = format_path(entry.spot.path, entry.spot.scope) if entry and entry.spot.path else ""

@@ -69,4 +69,7 @@ def _summary(result: Exploration) -> list[Text]:
     elif result.graph.edges:
         lines[0].append(" Every edge was taken.", "not bold")
     lines += [Text.assemble(("Not complete: ", "yellow"), one_line(r)) for r in result.reasons]
+    if result.reasons:
+        way_on = "Those are options of graphdebug explore. Here, E at a paused tip goes further."
+        lines.append(Text(way_on, "dim"))
     return lines

@@ -7,14 +7,12 @@ from pathlib import Path
 from rich.text import Text
 
 from graphdebug.core.text import one_line, plural
-from graphdebug.debugger.export import Exported, Exporter
+from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
 from graphdebug.store.model import Ref
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.prompt import Prompt
 from graphdebug.tui.dialogs.viewer import Viewer
 from graphdebug.tui.run.desk import Desk
-
-_EFFECTS = "Only model calls are replayed. These happen now, and in every test run:"
 
 
 async def export(desk: Desk) -> None:
@@ -25,15 +23,19 @@ async def export(desk: Desk) -> None:
     hint = f"One test for each finished branch of run {run}. Each is run once more first."
 
     async def prepare(name: str) -> Exporter:
-        return await Exporter.prepare(store, [str(run)], Path(name).expanduser(), overwrite=True)
+        return await Exporter.prepare(
+            store, [str(run)], Path(os.path.expanduser(name)), overwrite=True
+        )
 
     if (name := await desk.dialog(Prompt("Write tests to", hint, suggested, prepare))) is None:
         return
     exporter = await prepare(name)
     lines = [Text(one_line(f"{name} exists, and will be replaced."), "bold yellow")]
-    lines = lines if Path(name).expanduser().exists() else []
+    lines = lines if os.path.exists(os.path.expanduser(name)) else []
     lines += (
-        [Text(_EFFECTS), *(Text(f"  {e}") for e in exporter.effects)] if exporter.effects else []
+        [Text(EFFECTS_NOTICE), *(Text(f"  {e}") for e in exporter.effects)]
+        if exporter.effects
+        else []
     )
     if lines and not await desk.dialog(Confirm("Export?", lines)):
         return

@@ -127,6 +127,7 @@ async def ask(
 async def _send_answer(desk: Desk, interrupt_id: str, value: Json, *, one_step: bool) -> None:
     if desk.is_busy or not desk.question:
         return
+    desk.say("")
     async with desk.working("stepping" if one_step else "running"):
         try:
             await desk.bench.answer(interrupt_id, value)
@@ -188,6 +189,7 @@ async def _report(desk: Desk, halt: Halt, *, one_step: bool) -> None:
     elif halt.reason == "static pause":
         desk.say("The graph pauses here by itself, and takes no answer. c goes on")
     elif halt.reason == "stopped" and not one_step:
-        desk.say("Stopped. c goes on from the last checkpoint")
+        to_the_tip = "" if desk.bench.is_following else "End selects the last checkpoint, and "
+        desk.say(f"Stopped. {to_the_tip}c goes on")
     if desk.bench.is_following and desk.bench.selected.checkpoint.status == "paused":
         await ask(desk, one_step=one_step)

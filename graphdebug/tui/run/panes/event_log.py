@@ -58,7 +58,7 @@ class EventLog(Rows):
             text.append(f"{event.kind:<10}", style)
         else:
             text = Text.assemble((f"{event.kind} ", style))
-        if event.node:
+        if event.node and event.kind != "warning":  # A warning starts with its node.
             text.append(f"{one_line(event.node, max(self.room // 3, 14))} ", "bold")
         if event.kind == "token":
             room = max(self.room - text.cell_len - 1, 1)

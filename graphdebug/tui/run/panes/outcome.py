@@ -3,8 +3,8 @@
 from rich.text import Text
 from textual.binding import Binding
 
-from graphdebug.core.messages import output_of
 from graphdebug.core.text import listing, one_line
+from graphdebug.debugger.report import output_at
 from graphdebug.store.model import Moment
 from graphdebug.tui.documents.happenings import caution_lines, failure_summary
 from graphdebug.tui.documents.values import text_lines, value_lines
@@ -41,5 +41,5 @@ def _contents(moment: Moment) -> tuple[str, list[Text]]:
         payloads = (line for each in checkpoint.interrupts for line in value_lines(each.payload))
         title = f"Asked by {listing(dict.fromkeys(each.path for each in checkpoint.interrupts))}"
         return title, [*caution_lines(checkpoint.warnings), *payloads]
-    output = output_of(moment.state) if checkpoint.status == "done" else None
+    output = output_at(moment)
     return "Output", text_lines(output) if output else []

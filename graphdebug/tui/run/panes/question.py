@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
@@ -86,6 +87,10 @@ class Question(VerticalGroup):
 
     def action_page(self, by: int) -> None:
         self._reader.scroll_relative(y=by * max(self._reader.size.height - 1, 1), animate=False)
+
+    def on_key(self, event: events.Key) -> None:
+        if self._waiting and self._waiting.has_focus:
+            self._waiting.choose_by_digit(event.key)
 
     def on_options_changed(self) -> None:
         if self._waiting and self._waiting.chosen not in (None, self._index):
