@@ -8,7 +8,7 @@ from graphdebug.store.store import Store
 from tests.contract.bench import GRAPHS, Bench, Watch
 from tests.support.mock_openai import MockOpenAI
 
-ENGINES = ["native", "langgraph", "trpc"]
+ENGINES = ["native", "langgraph", pytest.param("trpc", marks=pytest.mark.long)]
 
 
 @pytest.fixture(scope="package")

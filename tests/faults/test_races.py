@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.graphs import chain, leaves_mark, marks, wait_until
 
 
@@ -11,6 +13,7 @@ def reports_of(commands):
     return [json.loads(out) for out, _ in outputs]
 
 
+@pytest.mark.long
 def test_eight_commands_at_once_lose_nothing(project):
     steps = {f"step{n}": f"return {{'log': [str(state.n) * {n} * 20]}}" for n in range(30)}
     project.write("flow.py", chain(**steps, gate="return {'value': interrupt('?')}"))

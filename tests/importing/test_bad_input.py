@@ -32,6 +32,7 @@ def execute(source, statement: str, *parameters) -> None:
         connection.execute(statement, parameters)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
@@ -56,6 +57,7 @@ async def test_an_unknown_thread(deploy, refusal):
     assert "has no thread 'u'. Leave --thread out" in await refusal("u")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
@@ -90,11 +92,13 @@ class Backwards:
         return ciphertext[::-1]
 
 
+@pytest.mark.long
 async def test_an_encrypted_thread(deploy, refusal):
     refund(deploy(REFUND, serde=EncryptedSerializer(Backwards())), "t")
     assert "is encrypted (backwards)" in await refusal("t")
 
 
+@pytest.mark.long
 async def test_a_module_that_the_data_names_is_not_imported(deploy, project, source, refusal):
     refund(deploy(REFUND), "t")
     project.write("stranger.py", "open('imported', 'w').close()\nclass Thing: ...")

@@ -24,6 +24,7 @@ async def test_one_thread_resumes_one_replays_and_the_file_is_unchanged(project,
     assert contents(source.parent) == before
 
 
+@pytest.mark.long
 def test_the_list_has_paused_threads_first_and_comes_in_pages(project, deploy, source):
     graph = deploy(REFUND)
     refund(graph, "waits", amount=7)

@@ -47,6 +47,7 @@ def serve(server, load_case):
     return served
 
 
+@pytest.mark.long
 async def test_one_thread_resumes_one_replays_and_no_password_is_kept(project, serve):
     url = await serve("route", "shop")
     listed = project.run("import", FOLDER / "route.py", "--from", url, status=0)
@@ -68,6 +69,7 @@ async def test_harder_cases(name, serve, imported, trace):
     await replay_each_script(await imported("finished", target, url), name, trace)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("address", "cause"),
     [

@@ -16,6 +16,7 @@ from tests.langgraph_engine.cases import (
 )
 
 SCRIPTS = [(name, n) for name, case in EXPECTED.items() for n in range(len(case["scripts"]))]
+QUICK = ("nested", "parallel", "functional")
 
 OLDER = {
     "1.0": ["langgraph==1.0.3", "langgraph-prebuilt==1.0.5", "langgraph-checkpoint==3.0.1"],
@@ -33,7 +34,9 @@ def trace(tmp_path, monkeypatch):
     return Trace(tmp_path, monkeypatch)
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize(
+    "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.long) for n in EXPECTED]
+)
 async def test_straight_stepped_restored_and_replayed(name, open_session, trace):
     await check_every_way(await open_session(case_file(name)), EXPECTED[name], trace)
 

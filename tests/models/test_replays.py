@@ -9,6 +9,7 @@ REQUEST = {"request": "Plan the move"}
 APPROVED = {"status": "approved", "note": "Go ahead"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "target", ["approval", graph("on_chat_openai.py:approval")], ids=["ours", "langgraph"]
 )

@@ -26,6 +26,7 @@ THEIR_EXAMPLE = pytest.param(
 )
 
 
+@pytest.mark.long
 async def test_approve_then_replay_as_rejected_with_no_new_request(model, open_session):
     model.script("Search is faster.", "Hear ye.")
     session = await open_session(CASE)

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.graphs import chain, leaves_mark, marks
 from tests.support.screen import using
 
@@ -39,6 +41,7 @@ async def test_node_breakpoints_are_remembered_and_can_be_switched_off(project):
         await user.do("c", "3.1 · done")
 
 
+@pytest.mark.long
 async def test_a_changed_key_and_a_condition_that_raises_both_stop(project):
     project.write("flow.py", COUNTING)
     async with using("flow.py", input="{}") as user:
@@ -118,6 +121,7 @@ async def test_new_code_that_asks_something_else_gets_no_answer(project):
         assert project.report("show", "last")["decisions"] == []
 
 
+@pytest.mark.long
 async def test_explore_then_export(project):
     async with using("approval") as user:
         await user.see("stopped before")

@@ -36,6 +36,7 @@ async def test_stepping_and_leaving_a_form(project):
         await user.do("] ]", 'approval_status  "" → "rejected"', gone=["step 2 of 4"])
 
 
+@pytest.mark.long
 async def test_the_bank_conversation(project):
     async with using("bank") as user:
         await user.do("c", "Confirmation required", "Alice")
@@ -53,6 +54,7 @@ async def test_the_bank_conversation(project):
     assert balances == [500, 500, 1000]
 
 
+@pytest.mark.long
 async def test_the_external_tool_conversation():
     async with using("external_tool") as user:
         await user.do("c", "external_search", "nothing typed yet")
@@ -67,6 +69,7 @@ async def test_the_external_tool_conversation():
         await user.do("enter", "· done", "Hi 56789")
 
 
+@pytest.mark.long
 async def test_the_mouse_and_the_palette():
     async with using("approval") as user:
         await user.see("stopped before")

@@ -92,6 +92,7 @@ def edit_and_go_on(terminal, value):
     terminal.do("c", "1.2 · done")
 
 
+@pytest.mark.long
 def test_a_condition_an_edit_and_a_comparison_on_the_bank(terminal):
     terminal.start("bank", size=(140, 45))
     stop_when(terminal, "balance < 600")
@@ -99,6 +100,7 @@ def test_a_condition_an_edit_and_a_comparison_on_the_bank(terminal):
     terminal.do("d", "edit: balance = 42", "- 1.1 500.0", "+ 1.2 42.0")
 
 
+@pytest.mark.long
 def test_a_condition_an_edit_and_a_comparison_on_langgraph(project, terminal):
     for name in ("route.py", "tracing.py"):
         shutil.copy(CASES / "langgraph" / name, project.folder)

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support.graphs import chain
 from tests.support.screen import using
 
@@ -20,6 +22,7 @@ def shows_it(user):
     return len(re.findall(SHOWN, user.screen))
 
 
+@pytest.mark.long
 async def test_markup_escapes_and_a_megabyte_show_as_text_everywhere(project):
     project.write("flow.py", GRAPH.replace("node.__name__", "'[b]好' + node.__name__"))
     async with using("flow.py", input=f'{{"log": ["{NASTY[:7]}"]}}') as user:
@@ -56,6 +59,7 @@ async def test_help_lists_the_keys_and_the_glyphs():
         await user.do("end", "◆ interrupt")
 
 
+@pytest.mark.long
 async def test_a_node_is_found_on_a_map_of_300(project):
     project.write("flow.py", chain(**{f"node{n}": "return {}" for n in range(300)}))
     async with using("flow.py", input="{}") as user:
