@@ -33,7 +33,7 @@ def work(state):
 
 
 def gate(state):
-    interrupt("Go on?")
+    interrupt(os.getpid())
     return {{}}
 
 

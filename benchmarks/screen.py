@@ -130,7 +130,7 @@ def _key_delay(terminal: Terminal) -> float:
     """Tab goes to the state, whose own keys then show. Shift-Tab comes back."""
     terminal.idle(random.uniform(0.1, 0.15))
     delay = terminal.time("\t", "who wrote")
-    terminal.time("\x1b[Z", "explore")
+    terminal.time("\x1b[Z", "quit")
     return delay
 
 

@@ -1,7 +1,7 @@
 """The database and the memory that a long run takes, against the bytes that it adds."""
 
 import asyncio
-import resource
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +11,6 @@ from benchmarks.figures import Figure
 
 _SHORT, _LONG = 1_000, 10_000
 _MB = 1e6
-_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def measure() -> list[Figure]:
@@ -40,8 +39,13 @@ def _payload(steps: int) -> float:
 async def _peak_of_both_processes(folder: Path) -> int:
     async with loops.loaded(folder) as session:
         await loops.run_to_the_question(session)
-    both = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    return sum(resource.getrusage(who).ru_maxrss for who in both) * _RSS_UNIT
+        return _peak_of(os.getpid()) + _peak_of(session.waiting().payload)
+
+
+def _peak_of(process: int) -> int:
+    """Linux only. getrusage would count the memory of the process that started this one."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def measure() -> list[Figure]:
             work = f"{STEPS:,} steps of a {shape} on {engine}"
             figures += [
                 Figure(work, seconds, default, "s", limit),
-                Figure("… against a saver that syncs as seldom", seconds, unsynced, "s", limit),
+                Figure("… against a saver that syncs as seldom", seconds, unsynced, "s"),
             ]
     return figures
 
