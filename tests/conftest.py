@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -19,6 +20,11 @@ collect_ignore_glob = ["cases", "released/format_*"]
 _OUTSIDE_SETTINGS = ("OPENAI_", "TRPC_AGENT_", "GRAPHDEBUG_DB", "LANGSMITH_", "VIRTUAL_ENV")
 # Most users have bytecode on, and a stale file of it must not survive a reload.
 _OUTSIDE_SETTINGS += ("PYTHONDONTWRITEBYTECODE",)
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and the commands that tests start would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
