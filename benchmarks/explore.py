@@ -3,17 +3,13 @@
 import asyncio
 import itertools
 import runpy
-import tempfile
 import time
 from pathlib import Path
 
+from benchmarks import loops
 from benchmarks.figures import Figure
 from graphdebug import Run
 from graphdebug.debugger.explore import Explorer
-from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.session import Session
-from graphdebug.store.store import Store
 
 GATES = 8
 BRANCHES = 2**GATES
@@ -57,26 +53,20 @@ graph.add_edge(last, END)
 
 
 def measure() -> list[Figure]:
-    with tempfile.TemporaryDirectory() as name:
-        file = Path(name, "gates.py")
-        file.write_text(GRAPH)
-        exploring, branches = asyncio.run(_explore(file))
-        ran = file.with_name("ran").read_text().split()
+    with loops.project(GRAPH) as folder:
+        exploring, branches = asyncio.run(_explore(folder))
+        ran = (folder / "ran").read_text().split()
         if (branches, len(ran), len(set(ran))) != (BRANCHES, FORKS, 1):
             raise AssertionError(f"{branches} branches, {len(ran)} runs, {len(set(ran))} workers")
-        from_scratch = _run_each_from_scratch(file)
+        from_scratch = _run_each_from_scratch(folder / "flow.py")
     work = f"Exploring {branches} branches: {len(ran)} runs of a 10 ms node, in one worker"
     return [Figure(work, exploring, from_scratch, "s", limit=0.5)]
 
 
-async def _explore(file: Path) -> tuple[float, int]:
+async def _explore(folder: Path) -> tuple[float, int]:
     """The time includes starting the worker and storing every step."""
     started = time.perf_counter()
-    launch = new_launch(file.name, Overrides(), file.parent)
-    async with (
-        await Store.open(file.with_name("runs.db")) as store,
-        Session(store, launch) as session,
-    ):
+    async with loops.loaded(folder) as session:
         explorer = Explorer(session, await session.load())
         await session.start({})
         found = (await explorer.run()).found

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from graphdebug.core.events import Event
 from graphdebug.core.graph import Source, path_of
 from graphdebug.core.values import Json
 
@@ -78,6 +79,10 @@ class Caution:
     message: str
     file: str = ""
     line: int = 0
+
+    def as_event(self) -> Event:
+        data = {"text": self.message, "file": self.file, "line": self.line}
+        return Event("warning", self.node, data)
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,6 +38,11 @@ def differences(left: Json, right: Json, path: Path = ()) -> Iterator[Difference
         yield Difference(path, left, right)
 
 
+def are_prose(left: Json, right: Json) -> bool:
+    """Whether they read better compared by word than side by side."""
+    return all(isinstance(value, str) and " " in value for value in (left, right))
+
+
 def word_differences(left: str, right: str) -> list[tuple[Side, str]]:
     """Both texts as pieces, each with the side that has it."""
     ones, others = (re.findall(r"\s+|\w+|[^\w\s]", text) for text in (left, right))
@@ -58,6 +63,6 @@ def word_differences(left: str, right: str) -> list[tuple[Side, str]]:
     return [(side, "".join(words)) for side, words in [*pieces, ("both", after)] if words]
 
 
-def shared_length(ones: list[str], others: list[str]) -> int:
+def shared_length(ones: Sequence[str], others: Sequence[str]) -> int:
     pairs = enumerate(zip(ones, others, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(ones), len(others)))

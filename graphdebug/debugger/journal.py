@@ -78,9 +78,7 @@ def _events_of(checkpoint: Checkpoint) -> list[Event]:
     for change in checkpoint.changes:
         data = {"path": format_path(change.path, change.scope), "value": change.value}
         events.append(Event("edit", "", data))
-    for caution in checkpoint.warnings:
-        data = {"text": caution.message, "file": caution.file, "line": caution.line}
-        events.append(Event("warning", caution.node, data))
+    events += [caution.as_event() for caution in checkpoint.warnings]
     for interrupt in checkpoint.interrupts:
         data = {"id": interrupt.id, "payload": interrupt.payload}
         events.append(Event("interrupt", interrupt.path, data))

@@ -8,7 +8,7 @@ from graphdebug.debugger.wording import describe_event
 from graphdebug.store.history import History
 from graphdebug.store.model import Moment
 
-_FIRST_PAGE = 100
+_FIRST_PAGE, _LATER_PAGE = 100, 1_000
 _MAX_HELD = 500_000
 _STREAM_TAIL = 400
 _SEARCHED_AT_ONCE = 200
@@ -76,15 +76,16 @@ class Timeline:
         self.narrow(self.words)
         return True
 
-    async def read_earlier(self, steps: int = 1_000) -> int:
+    async def read_earlier(self) -> int:
         """How many events were added at the start."""
         end, last = self._end, self.first_step - 1
         if not (self._history and end and last >= 0):
             return 0
-        earlier = await self._history.events(end.branch, max(last - steps + 1, 0), last)
+        first = max(last - _LATER_PAGE + 1, 0)
+        earlier = await self._history.events(end.branch, first, last)
         if last != self.first_step - 1:
             return 0
-        self._stored[:0], self.first_step = earlier, max(last - steps + 1, 0)
+        self._stored[:0], self.first_step = earlier, first
         self.narrow(self.words)
         return len(earlier)
 

@@ -7,7 +7,7 @@ from graphdebug.core.events import Event, tokens_in
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.messages import content_text
-from graphdebug.core.paths import format_path
+from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import brief, listing, one_line, plural
 from graphdebug.core.values import Json
 
@@ -82,6 +82,10 @@ def describe_setup(launch: Launch, graph: Graph) -> list[str]:
     named = graph.model or (launch.model if launch.model_is_pinned else "")
     model = "offline stand-in model" if graph.stand_in else named
     return [one_line(part) for part in (model, launch.python and f"in {launch.python}") if part]
+
+
+def short(value: Json, width: int = 200) -> str:
+    return repr(value) if value is MISSING else brief(value, width)
 
 
 def duration(ms: float) -> str:

@@ -95,10 +95,10 @@ class Workbench:
         if self.selection is head:
             self.selection = self._head
 
-    async def take_head(self, *, fork: bool = False) -> None:
+    async def take_head(self) -> None:
         """Make the selected checkpoint the one that the next move starts from."""
         self._head = selected = self.selected
-        await self.session.seek(selected.branch, selected.step, fork=fork)
+        await self.session.seek(selected.branch, selected.step)
 
     @contextlib.contextmanager
     def roaming(self) -> Iterator[None]:

@@ -26,7 +26,7 @@ class Key:
         self.reducer: Callable[[Any, Any], Any] | None = reducers[-1] if reducers else None
         self.type: Any = field.annotation
         # Only the new items of such a list need checking, however long it has grown.
-        self._appends = (
+        self.appends = (
             self.reducer is operator.add
             and (get_origin(self.type) or self.type) is list
             and not constraints
@@ -44,7 +44,7 @@ class Key:
         """The value that results when `given` is written over `current`."""
         if self.reducer is None:
             return given
-        if self._appends:
+        if self.appends:
             return current + self.validate(given)
         try:
             return self.reducer(copy.copy(current), given)
@@ -53,10 +53,6 @@ class Key:
                 f"the reducer of {self.name} can't take a {type(given).__name__} ({error})."
                 " Give a value of its type"
             ) from error
-
-    @property
-    def checks_as_it_combines(self) -> bool:
-        return self._appends
 
 
 class Schema(Generic[State]):
@@ -98,7 +94,7 @@ class Schema(Generic[State]):
             key = self.keys[name]
             try:
                 value = key.combine(values[name], detached(given, name))
-                checked = key.checks_as_it_combines or self._has_validators
+                checked = key.appends or self._has_validators
                 values[name] = value if checked else key.validate(value)
             except ValidationError as error:
                 raise self._misfit(error, name) from None

@@ -18,7 +18,7 @@ TIP = 2**62
 """A step past the end of any branch."""
 
 _FACTS = "branch, step, kind, status, time, finished, facts"
-_KINDS, _STATUSES = get_args(Kind), get_args(Status)
+_KINDS, STATUSES = get_args(Kind), get_args(Status)
 
 
 class Stretch(NamedTuple):
@@ -185,7 +185,7 @@ class History:
         return await unpack(self._database, self.run, [row[0] for row in rows])
 
     async def _checkpoints(self, rows: list[Row]) -> list[Checkpoint]:
-        if any(row[2] not in _KINDS or row[3] not in _STATUSES for row in rows):
+        if any(row[2] not in _KINDS or row[3] not in STATUSES for row in rows):
             raise self._database.damaged(f"a step of run {self.run} can't be read")
         all_facts = await unpack(self._database, self.run, [row[6] for row in rows])
         return [

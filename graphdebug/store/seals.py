@@ -9,11 +9,11 @@ _LENGTH = 4
 
 
 def sealed(data: bytes) -> bytes:
-    return data + zlib.crc32(data).to_bytes(_LENGTH)
+    return data + _checksum(data)
 
 
 def unsealed(database: Database, blob: object) -> bytes:
-    if not (isinstance(blob, bytes) and blob == sealed(data := blob[:-_LENGTH])):
+    if not (isinstance(blob, bytes) and blob[-_LENGTH:] == _checksum(data := blob[:-_LENGTH])):
         raise database.damaged("a stored value fails its checksum")
     return data
 
@@ -24,3 +24,7 @@ def to_blob(value: Json) -> bytes:
 
 def from_blob(database: Database, blob: object) -> Json:
     return from_bytes(unsealed(database, blob))
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(_LENGTH)

@@ -5,15 +5,14 @@ import os
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Self, get_args
+from typing import Self
 
-from graphdebug.core.checkpoints import Status
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing, printable
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.store.database import Database
-from graphdebug.store.history import History
+from graphdebug.store.history import STATUSES, History
 from graphdebug.store.launches import pack_launch, unpack_launch
 from graphdebug.store.location import project_of
 from graphdebug.store.model import Branch, Ref, Run
@@ -147,7 +146,7 @@ class Store:
         for run, number, parent, fork, tip, status, name in rows:
             if tip is None:
                 tip, status = fork, (await self.history(run).moment(number)).checkpoint.status
-            if status not in get_args(Status) or not isinstance(name, str):
+            if status not in STATUSES or not isinstance(name, str):
                 raise self._database.damaged(f"a branch of run {run} can't be read")
             branches[run].append(Branch(Ref(run, number), parent, fork, tip, status, name))
         return [

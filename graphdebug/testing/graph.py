@@ -19,7 +19,7 @@ from graphdebug.debugger.export.recordings import Recordings, recordings_path
 from graphdebug.debugger.export.tape import Tape, take_of
 from graphdebug.debugger.listener import Listener
 from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.loading.targets import resolve_target
+from graphdebug.debugger.loading.targets import environment_of
 from graphdebug.debugger.options import Overrides
 from graphdebug.testing.background import Background
 from graphdebug.testing.explanations import RECORD_VARIABLE
@@ -100,7 +100,7 @@ class GraphUnderTest:
             take_of(call, is_loose=any(same(call.request, request) for request in loose))
             for call in calls
         ]
-        environment = resolve_target(launch.target, Path(launch.folder)).environment()
+        environment = environment_of(launch)
         variables = provider_variables(environment, calls)
         with _locked(self._recordings.parent):
             recordings = Recordings.read(self._recordings)

@@ -1,7 +1,6 @@
 """Shows the start screen or a run, and ends with an exit status."""
 
 import asyncio
-import warnings
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -89,8 +88,6 @@ class DebuggerApp(App[UsageError]):
 
 def run_app(opening: Opening) -> int:
     """It raises UsageError if what `opening` names can't be opened."""
-    # Quitting drops the commands whose keys were pressed just before it.
-    warnings.filterwarnings("ignore", "coroutine .* was never awaited")
     app = DebuggerApp(opening)
     if error := asyncio.run(_run(app)):
         raise error

@@ -4,11 +4,11 @@ import argparse
 
 from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.paths import MISSING, format_path
-from graphdebug.core.text import brief, one_line
+from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.compare import Comparison, Side, compare_branches
-from graphdebug.debugger.differences import WORD_MARKS, Difference, word_differences
-from graphdebug.debugger.wording import describe_move, describe_path
+from graphdebug.debugger.differences import WORD_MARKS, Difference, are_prose, word_differences
+from graphdebug.debugger.wording import describe_move, describe_path, short
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug diff 3.1 3.2"
@@ -92,14 +92,10 @@ def _say(comparison: Comparison) -> None:
 def _say_difference(comparison: Comparison, difference: Difference) -> None:
     left, right = difference.left, difference.right
     terminal.say("  ", (one_line(format_path(difference.path)), "cyan"))
-    if isinstance(left, str) and isinstance(right, str) and " " in left and " " in right:
+    if are_prose(left, right):
         _say_words(left, right, "    ")
     else:
-        _pair(
-            comparison,
-            *(repr(v) if v is MISSING else brief(v) for v in (left, right)),
-            indent="    ",
-        )
+        _pair(comparison, short(left), short(right), indent="    ")
 
 
 def _say_words(left: str, right: str, indent: str = "  ") -> None:

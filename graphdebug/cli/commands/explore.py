@@ -10,7 +10,7 @@ import shutil
 from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
-from graphdebug.core.text import listing, one_line, plural
+from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.explore import NOTICE, Exploration, Explorer, Found, Limits, Tries
 from graphdebug.debugger.inputs import input_for
 from graphdebug.debugger.listener import Listener
@@ -110,7 +110,7 @@ class _Warnings(Listener):
 
 
 def _say_progress(found: Found) -> None:
-    line = f"{found.ref}  {_decisions(found)}: {describe_status(found.tip.checkpoint)}"
+    line = f"{found.ref}  {found.label}: {describe_status(found.tip.checkpoint)}"
     terminal.say((line, "dim"), error=True)
 
 
@@ -136,7 +136,7 @@ def _say_table(result: Exploration) -> None:
     for found in result.branches:
         style = _STYLES.get(found.tip.checkpoint.status, "yellow")
         path = one_line(" → ".join(found.path), 400)
-        rows.append((str(found.ref), _decisions(found), path, found.outcome, style))
+        rows.append((str(found.ref), found.label, path, found.outcome, style))
     widths = [max(len(row[column]) for row in rows) + 2 for column in range(3)]
     room = shutil.get_terminal_size((160, 24)).columns - sum(widths)
     terminal.say()
@@ -153,10 +153,9 @@ def _say_table(result: Exploration) -> None:
 
 def _say_summary(result: Exploration, run: int) -> None:
     failures = [found.ref for found in result.found if found.has_failed]
-    branches = plural(len(result.found), "branch", "branches")
     edges = [one_line(f"{source} → {target}") for source, target in result.edges_not_taken]
     terminal.say()
-    terminal.say((f"{branches}, {len(failures) or 'none'} failed.", "bold"))
+    terminal.say((result.headline, "bold"))
     if nodes := result.nodes_not_reached:
         terminal.say(("Not reached: ", "yellow"), listing(map(one_line, nodes)))
     if edges:
@@ -169,7 +168,3 @@ def _say_summary(result: Exploration, run: int) -> None:
         terminal.say(f"See why: graphdebug open {failures[0]}")
     if any(found.tip.checkpoint.status == "done" for found in result.found):
         terminal.say(f"Keep them as tests: graphdebug export {run} --output test_branches.py")
-
-
-def _decisions(found: Found) -> str:
-    return ", ".join(found.decisions) or "no decisions"

@@ -11,7 +11,6 @@ import signal
 from pathlib import Path
 
 from graphdebug.cli import options, statuses, terminal
-from graphdebug.core.text import plural
 from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
 from graphdebug.store.store import Store
 
@@ -69,6 +68,5 @@ def _say_text(exported: Exported) -> None:
         return
     for ref, name in exported.tests.items():
         terminal.say(f"{ref}  {name}")
-    beside = f", and their model calls to {exported.recordings}" if exported.recordings else ""
-    terminal.say(f"Wrote {plural(len(exported.tests), 'test')} to {exported.file}{beside}.")
+    terminal.say(exported.headline)
     terminal.say(f"Run them with: pytest {exported.file}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from graphdebug.core.graph import Graph
-from graphdebug.core.text import brief, one_line
+from graphdebug.core.text import brief, one_line, plural
 from graphdebug.debugger.report import output_at
 from graphdebug.debugger.tally import tally_of
 from graphdebug.debugger.wording import describe_status
@@ -23,6 +23,10 @@ class Found:
     @property
     def has_failed(self) -> bool:
         return self.tip.checkpoint.status == "failed"
+
+    @property
+    def label(self) -> str:
+        return ", ".join(self.decisions) or "no decisions"
 
     @property
     def outcome(self) -> str:
@@ -48,6 +52,11 @@ class Exploration:
     @property
     def complete(self) -> bool:
         return not self.reasons
+
+    @property
+    def headline(self) -> str:
+        failed = sum(found.has_failed for found in self.found)
+        return f"{plural(len(self.found), 'branch', 'branches')}, {failed or 'none'} failed."
 
     @property
     def branches(self) -> list[Found]:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.text import listing, one_line
+from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.export.providers import provider_variables
 from graphdebug.debugger.export.recordings import Recordings, recordings_path, write_whole
 from graphdebug.debugger.export.source import file_text, name_for
 from graphdebug.debugger.export.trial import Case, case_of
-from graphdebug.debugger.loading.targets import resolve_target
+from graphdebug.debugger.loading.targets import environment_of
 from graphdebug.debugger.tally import tally_of
 from graphdebug.debugger.wording import describe_status
 from graphdebug.store.database import StoreError
@@ -28,6 +28,11 @@ class Exported:
     """The test of each branch, by name."""
     skipped: dict[Ref, str] = field(default_factory=dict)
     """Why each of the others has none."""
+
+    @property
+    def headline(self) -> str:
+        beside = f", and their model calls to {self.recordings}" if self.recordings else ""
+        return f"Wrote {plural(len(self.tests), 'test')} to {self.file}{beside}."
 
 
 class Exporter:
@@ -111,7 +116,7 @@ class Exporter:
     async def _try(self, ref: Ref) -> tuple[Case, list[str]] | None:
         history, launch = self._store.history(ref.run), (await self._store.run(ref.run)).launch
         try:
-            environment = resolve_target(launch.target, Path(launch.folder)).environment()
+            environment = environment_of(launch)
             variables = provider_variables(environment, await history.calls(ref.branch))
             self._trial = asyncio.create_task(case_of(history, ref.branch, launch, variables))
             return await self._trial, variables

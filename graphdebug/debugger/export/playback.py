@@ -10,7 +10,7 @@ from graphdebug.core.launch import Launch
 from graphdebug.debugger.export.providers import standing_in
 from graphdebug.debugger.export.tape import Tape
 from graphdebug.debugger.listener import Listener
-from graphdebug.debugger.loading.targets import resolve_target
+from graphdebug.debugger.loading.targets import environment_of
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.session import Halt, Session
 from graphdebug.store.database import Database
@@ -27,7 +27,7 @@ class Playback:
         cls, launch: Launch, tape: Tape, variables: Sequence[str], listener: Listener | None = None
     ) -> Self:
         """`variables` names the provider's variables that were set when the tape was made."""
-        environment = resolve_target(launch.target, Path(launch.folder)).environment()
+        environment = environment_of(launch)
         is_live = tape.mode == "record"
         database = await Database.open(None)
         session = Session(Store(database, None), launch, Options(replies=tape), listener)

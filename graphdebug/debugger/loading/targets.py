@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Location
+from graphdebug.core.launch import Launch, Location
 from graphdebug.core.text import listing, read_text
 from graphdebug.debugger.loading.discovery import find_targets
 from graphdebug.debugger.loading.manifest import MANIFEST, read_manifest
@@ -37,6 +37,10 @@ class Target:
             values = dotenv_values(stream=io.StringIO(read_text(path)))
             variables |= {name: value for name, value in values.items() if value is not None}
         return variables | os.environ
+
+
+def environment_of(launch: Launch) -> dict[str, str]:
+    return resolve_target(launch.target, Path(launch.folder)).environment()
 
 
 def resolve_target(text: str, folder: Path) -> Target:

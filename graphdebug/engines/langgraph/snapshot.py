@@ -42,7 +42,7 @@ class Snapshot:
 
     def under_way(self) -> list[Head]:
         """The root's head, and those of the subgraphs that have not ended."""
-        return [head for namespace, head in self.heads.items() if head.due or not namespace]
+        return list(self.named().values())
 
     def named(self) -> dict[str, Head]:
         """The heads under way. Where `Send` runs one subgraph several times: doc, doc#2, doc#3."""

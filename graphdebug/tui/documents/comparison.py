@@ -8,9 +8,9 @@ from graphdebug.core.paths import format_path
 from graphdebug.core.text import one_line, plural, printable
 from graphdebug.core.values import Json
 from graphdebug.debugger.compare import Comparison, Side
-from graphdebug.debugger.differences import WORD_MARKS, word_differences
-from graphdebug.debugger.wording import describe_move, describe_path
-from graphdebug.tui.documents.values import heading, short
+from graphdebug.debugger.differences import WORD_MARKS, are_prose, word_differences
+from graphdebug.debugger.wording import describe_move, describe_path, short
+from graphdebug.tui.documents.values import heading
 
 _MAX_DIFFERENCES = 1_000
 _STYLES = {"both": "", "left": "red", "right": "green"}
@@ -44,7 +44,7 @@ def _pair(comparison: Comparison, left: str, right: str) -> list[Text]:
 
 
 def _values(comparison: Comparison, left: Json, right: Json) -> list[Text]:
-    if not all(isinstance(value, str) and " " in value for value in (left, right)):
+    if not are_prose(left, right):
         return _pair(comparison, short(left, 600), short(right, 600))
     text = Text("  ")
     for side, piece in word_differences(left, right):

@@ -90,8 +90,4 @@ def rerun_lines(reruns: Sequence[Rerun]) -> list[Text]:
 
 
 def caution_lines(cautions: Sequence[Caution]) -> list[Text]:
-    events = (
-        Event("warning", each.node, {"text": each.message, "file": each.file, "line": each.line})
-        for each in cautions
-    )
-    return [Text(f"! {describe_event(event)}", "yellow") for event in events]
+    return [Text(f"! {describe_event(each.as_event())}", "yellow") for each in cautions]

@@ -8,8 +8,9 @@ from rich.text import Text
 from graphdebug.core.graph import Source
 from graphdebug.core.messages import content_text, is_conversation, message_type
 from graphdebug.core.paths import MISSING
-from graphdebug.core.text import brief, one_line, printable
+from graphdebug.core.text import one_line, printable
 from graphdebug.core.values import Json
+from graphdebug.debugger.wording import short
 
 SPEAKER_STYLES = {"human": "bold blue", "ai": "bold green", "tool": "bold magenta"}
 
@@ -27,10 +28,6 @@ def text_lines(text: str, indent: int = 0, style: str = "") -> list[Text]:
 def exact_text(value: Json) -> str:
     """Text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-
-
-def short(value: Json, width: int = 200) -> str:
-    return repr(value) if value is MISSING else brief(value, width)
 
 
 def value_lines(value: Json, indent: int = 0) -> list[Text]:

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Coroutine
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import TypeVar
 
 from textual.screen import Screen
 
@@ -17,6 +18,7 @@ from graphdebug.tui.run.screen import RunScreen
 from graphdebug.tui.terminal import Terminal
 
 Result = TypeVar("Result")
+Work = Callable[[], Awaitable[None]]
 
 # A key pressed during one of these waits its turn. During any other it is refused.
 _BRIEF = ("loading", "stepping")
@@ -37,9 +39,9 @@ class Desk:
     def is_busy(self) -> bool:
         return bool(self.painter.activity)
 
-    def start(self, work: Coroutine[Any, Any, None]) -> None:
-        """Do `work` without holding up the keys."""
-        self.screen.run_worker(self._reporting_errors(work))
+    def start(self, work: Work) -> None:
+        """Do `work` without holding up the keys. Quitting may drop it before it is called."""
+        self.screen.do_in_background(partial(self._reporting_errors, work))
 
     def say(self, text: str) -> None:
         self.screen.note.say(text)
@@ -91,7 +93,7 @@ class Desk:
 
     async def open_question(self, question: Question) -> None:
         self.close_question()
-        self.question, self.painter.is_asking = question, True
+        self.question = question
         self.screen.minimize()
         self.screen.add_class("asking")
         await self.painter.paint()
@@ -99,7 +101,7 @@ class Desk:
         question.form.focus_first()
 
     def close_question(self) -> None:
-        question, self.question, self.painter.is_asking = self.question, None, False
+        question, self.question = self.question, None
         if question:
             self.screen.remove_class("asking")
             if question.has_focus_within:
@@ -108,9 +110,9 @@ class Desk:
             question.remove()
         self.painter.repaint()
 
-    async def _reporting_errors(self, work: Coroutine[Any, Any, None]) -> None:
+    async def _reporting_errors(self, work: Work) -> None:
         try:
-            await work
+            await work()
         except Stopped:
             self.say("Stopped")
         except UsageError as error:

@@ -23,7 +23,6 @@ class Painter:
     def __init__(self, screen: RunScreen, bench: Workbench) -> None:
         self.graph: Graph | None = None
         self.activity = ""
-        self.is_asking = False
         self.untaken: tuple[Collection[str], Collection[Pair]] = ((), ())
         """The nodes and edges that an exploration did not reach."""
         self._screen, self._bench = screen, bench
@@ -88,7 +87,7 @@ class Painter:
         await screen.panes.checkpoints.show(bench.branches, selection.branch, selection.step)
         screen.panes.node_map.show(self._topology, marks)
         screen.panes.inspector.show(moment, selection.before)
-        screen.panes.outcome.show_moment(None if self.is_asking else moment)
+        screen.panes.outcome.show_moment(None if screen.has_class("asking") else moment)
         screen.panes.events.timeline.shows_running = bench.is_following
         screen.panes.events.tokens = tally.tokens
         screen.panes.events.show(to_end=has_jumped)

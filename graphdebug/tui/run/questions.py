@@ -10,7 +10,7 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.differences import differences
+from graphdebug.debugger.differences import differences, shared_length
 from graphdebug.debugger.forms import Accepted, Form, accept
 from graphdebug.debugger.inputs import input_for, text_field
 from graphdebug.debugger.questions import form_of
@@ -114,7 +114,5 @@ def _names(interrupts: tuple[Interrupt, ...]) -> list[str]:
 def _own_part(value: Json, other: Json) -> str:
     if not (isinstance(value, str) and isinstance(other, str)):
         return brief(value, 24)
-    pairs = enumerate(zip(value, other, strict=False))
-    shared = next((n for n, (a, b) in pairs if a != b), min(len(value), len(other)))
-    start = value.rfind(" ", 0, shared) + 1
+    start = value.rfind(" ", 0, shared_length(value, other)) + 1
     return "…" * bool(start) + one_line(value[start:], 24)

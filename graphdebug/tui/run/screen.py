@@ -1,8 +1,10 @@
 """Holds the panes, and passes keys and clicks to the desk."""
 
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import Screen
@@ -78,6 +80,10 @@ class RunScreen(Screen[None]):
     def on_checkpoint_tree_selected(self, event: "CheckpointTree.Selected") -> None:
         if self.commands:
             self.commands.select(event.branch, event.step)
+
+    @work(description="a command")
+    async def do_in_background(self, job: Callable[[], Awaitable[None]]) -> None:
+        await job()
 
     async def _serve(self) -> None:
         # The first frame is up. Only now are the panes, the store and the session imported.

@@ -40,3 +40,9 @@ class Lines(ScrollView, can_focus=True):
             self.title, self._subtitle = title, subtitle
             self.border_title = Text(title)
             self.border_subtitle = Text(subtitle) if subtitle else None
+
+    def on_focus(self) -> None:
+        self.refresh()
+
+    def on_blur(self) -> None:
+        self.refresh()

@@ -103,9 +103,3 @@ class Rows(Lines):
             self.put_cursor(index)
             self.moved()
             self.clicked(again=again)
-
-    def on_focus(self) -> None:
-        self.refresh()
-
-    def on_blur(self) -> None:
-        self.refresh()

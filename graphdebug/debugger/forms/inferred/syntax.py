@@ -2,9 +2,9 @@
 
 import ast
 import functools
-import warnings
 
 from graphdebug.core.graph import Source
+from graphdebug.core.syntax import tree_of
 from graphdebug.core.values import Json
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -25,24 +25,12 @@ def _parse(text: str, is_lambda: bool) -> Function | None:
         start = max(text.find("lambda"), 0)
         lead = "(" + "\n" * text.count("\n", 0, start)
         ends = range(min(len(text), start + _MAX_LAMBDA), start, -1)
-        trees = (_tree(f"{lead}{text[start:end]}\n)") for end in ends)
+        trees = (tree_of(f"{lead}{text[start:end]}\n)") for end in ends)
         tree = next(filter(None, trees), None)
-    elif text[:1].isspace():
-        # Dedenting fails on a string with a line at the margin.
-        tree = _tree(f"if 1:\n{text}")
-        tree = tree and ast.increment_lineno(tree, -1)
     else:
-        tree = _tree(text)
+        tree = tree_of(text)
     nodes = ast.walk(tree) if tree else ()
     return next((node for node in nodes if isinstance(node, Function)), None)
-
-
-def _tree(text: str) -> ast.Module | None:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(text)
-        except (SyntaxError, ValueError):
-            return None
 
 
 def dotted(node: ast.AST) -> str:

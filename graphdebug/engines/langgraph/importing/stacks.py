@@ -2,11 +2,11 @@
 
 import ast
 import dataclasses
-import warnings
 from collections.abc import Iterator
 
 from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.graph import Source
+from graphdebug.core.syntax import tree_of
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph.structure import Structure
 
@@ -43,15 +43,9 @@ def _stacks_from(
 
 
 def _calls_in(source: Source) -> list[tuple[ast.Call, int]]:
-    # A method or a closure is indented, and parses only as the body of something.
-    is_indented = source.text[:1].isspace()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse("if 1:\n" * is_indented + source.text)
-    except SyntaxError:
-        return []
-    calls = (each for each in ast.walk(tree) if isinstance(each, ast.Call))
-    return [(call, source.line + call.lineno - 1 - is_indented) for call in calls]
+    tree = tree_of(source.text)
+    calls = (each for each in (ast.walk(tree) if tree else ()) if isinstance(each, ast.Call))
+    return [(call, source.line + call.lineno - 1) for call in calls]
 
 
 def _may_give(expression: ast.expr, value: Json) -> bool:

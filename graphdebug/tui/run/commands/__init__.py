@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import importlib
-from collections.abc import Callable
+from functools import partial
 
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.breakpoints import Breakpoints
@@ -41,29 +41,29 @@ class Commands:
     def perform(self, name: str) -> None:
         self.desk.say("")
         module = importlib.import_module(f"{__name__}.{_MODULE_OF[name]}")
-        self.desk.start(getattr(module, name)(self.desk))
+        self.desk.start(partial(getattr(module, name), self.desk))
 
     def select(self, branch: int, step: int) -> None:
         self.desk.say("")
-        self.desk.start(self.desk.select(branch, step))
+        self.desk.start(partial(self.desk.select, branch, step))
 
     def is_useful(self, key_id: str | None) -> bool:
         desk, bench = self.desk, self.desk.bench
         status = bench.selection.checkpoint.status if bench.selection else None
         is_idle = not desk.is_busy
-        tests: dict[str | None, Callable[[], object]] = {
-            "run.step": lambda: is_idle and status in ("stopped", "failed"),
-            "run.go": lambda: is_idle and status in ("stopped", "failed"),
-            "run.stop": lambda: desk.is_busy,
-            "run.answer": lambda: is_idle and status == "paused" and not desk.question,
-            "run.reload": lambda: is_idle and (status == "failed" or desk.screen.changed.display),
-            "run.replay": lambda: is_idle and bench.may_have_decisions,
-            "run.compare": lambda: len(bench.branches) > 1,
-            "run.next_turn": lambda: is_idle and status in ("done", None) and not desk.question,
-            "run.filter_events": lambda: not desk.question,
-            **dict.fromkeys(("run.edit", "run.explore", "run.export"), lambda: is_idle),
+        useful: dict[str | None, object] = {
+            "run.step": is_idle and status in ("stopped", "failed"),
+            "run.go": is_idle and status in ("stopped", "failed"),
+            "run.stop": desk.is_busy,
+            "run.answer": is_idle and status == "paused" and not desk.question,
+            "run.reload": is_idle and (status == "failed" or desk.screen.changed.display),
+            "run.replay": is_idle and bench.may_have_decisions,
+            "run.compare": len(bench.branches) > 1,
+            "run.next_turn": is_idle and status in ("done", None) and not desk.question,
+            "run.filter_events": not desk.question,
+            **dict.fromkeys(("run.edit", "run.explore", "run.export"), is_idle),
         }
-        return bool(tests[key_id]()) if key_id in tests else True
+        return bool(useful.get(key_id, True))
 
 
 async def serve(screen: RunScreen, early_commands: list[str]) -> None:
@@ -84,7 +84,7 @@ async def serve(screen: RunScreen, early_commands: list[str]) -> None:
         desk = relay.desk = Desk(screen, bench, Terminal(screen.app))
         screen.commands = Commands(desk)
         screen.set_interval(_SOURCE_CHECK_SECONDS, desk.painter.check_source)
-        desk.start(_begin(desk))
+        desk.start(partial(_begin, desk))
         for name in early_commands:
             screen.commands.perform(name)
         await desk.painter.run()

@@ -6,9 +6,9 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.provenance import Write, writes_to
+from graphdebug.debugger.wording import short
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.dialogs.prompt import Prompt
-from graphdebug.tui.documents.values import short
 from graphdebug.tui.run.desk import Desk
 from graphdebug.tui.widgets.menu import Item
 

@@ -3,7 +3,7 @@
 import json
 
 from rich.text import Text
-from textual import on
+from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
@@ -84,7 +84,7 @@ class _EditDialog(Dialog[bool]):
 
     def action_set(self) -> None:
         if not self._desk.is_busy:
-            self.run_worker(self._set(self._value.text))
+            self._set(self._value.text)
 
     def action_use_editor(self) -> None:
         try:
@@ -112,6 +112,7 @@ class _EditDialog(Dialog[bool]):
             raise UsageError('type a value first. Empty text is ""')
         return changes_for(self._moment, *parse_path(self._path.value.strip()), parse_typed(text))
 
+    @work
     async def _set(self, text: str) -> None:
         try:
             changes = self._changes(text)

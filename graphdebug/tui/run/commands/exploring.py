@@ -49,7 +49,7 @@ async def explore(desk: Desk) -> None:
 
 
 def _items(found: Found) -> list[Item[int]]:
-    decisions = one_line(", ".join(found.decisions) or "no decisions")
+    decisions = one_line(found.label)
     outcome = (found.outcome, STATUS_STYLES[found.tip.checkpoint.status])
     return [
         Item(Text.assemble((f"{found.ref}  {decisions}  ", "bold"), outcome), found.ref.branch),
@@ -58,9 +58,7 @@ def _items(found: Found) -> list[Item[int]]:
 
 
 def _summary(result: Exploration) -> list[Text]:
-    failed = sum(found.has_failed for found in result.found)
-    branches = plural(len(result.found), "branch", "branches")
-    lines = [Text(f"{branches}, {failed or 'none'} failed.", "bold")]
+    lines = [Text(result.headline, "bold")]
     edges = [f"{name_of(source)} → {name_of(target)}" for source, target in result.edges_not_taken]
     if nodes := result.nodes_not_reached:
         lines.append(Text.assemble(("∅ Not reached: ", "magenta"), listing(map(one_line, nodes))))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from graphdebug.core.text import one_line, plural
+from graphdebug.core.text import one_line
 from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
 from graphdebug.store.model import Ref
 from graphdebug.tui.dialogs.confirm import Confirm
@@ -22,21 +22,19 @@ async def export(desk: Desk) -> None:
     suggested = os.path.join("tests" if os.path.isdir("tests") else "", f"test_{stem}.py")
     hint = f"One test for each finished branch of run {run}. Each is run once more first."
 
-    async def prepare(name: str) -> Exporter:
-        return await Exporter.prepare(
-            store, [str(run)], Path(os.path.expanduser(name)), overwrite=True
-        )
+    prepared: dict[str, Exporter] = {}
+
+    async def prepare(name: str) -> None:
+        file = Path(os.path.expanduser(name))
+        prepared[name] = await Exporter.prepare(store, [str(run)], file, overwrite=True)
 
     if (name := await desk.dialog(Prompt("Write tests to", hint, suggested, prepare))) is None:
         return
-    exporter = await prepare(name)
-    lines = [Text(one_line(f"{name} exists, and will be replaced."), "bold yellow")]
-    lines = lines if os.path.exists(os.path.expanduser(name)) else []
-    lines += (
-        [Text(EFFECTS_NOTICE), *(Text(f"  {e}") for e in exporter.effects)]
-        if exporter.effects
-        else []
-    )
+    exporter, lines = prepared[name], []
+    if os.path.exists(os.path.expanduser(name)):
+        lines.append(Text(one_line(f"{name} exists, and will be replaced."), "bold yellow"))
+    if exporter.effects:
+        lines += [Text(EFFECTS_NOTICE), *(Text(f"  {each}") for each in exporter.effects)]
     if lines and not await desk.dialog(Confirm("Export?", lines)):
         return
 
@@ -59,6 +57,5 @@ def _summary(exported: Exported) -> list[Text]:
     if not exported.tests:
         return [*lines, Text("Nothing was written.")]
     file = one_line(str(exported.file))
-    beside = f", and their model calls to {exported.recordings}" if exported.recordings else ""
-    wrote = one_line(f"Wrote {plural(len(exported.tests), 'test')} to {file}{beside}.", 600)
+    wrote = one_line(exported.headline, 600)
     return [*lines, Text(), Text(wrote, "bold"), Text(f"Run them with: pytest {file}")]

@@ -1,5 +1,7 @@
 """The commands that make the graph run: one loop of going, asking and answering."""
 
+from functools import partial
+
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
 from graphdebug.debugger.driver import Stopped
@@ -116,9 +118,13 @@ async def ask(
     if interrupt.unanswerable and len(interrupts) == 1:
         raise UsageError(f"{interrupt.node} takes no answer: {interrupt.unanswerable}")
     asking = Asking(
-        send=lambda value: desk.start(_send_answer(desk, interrupt.id, value, one_step=one_step)),
-        leave=lambda: desk.start(_leave(desk, back_to)),
-        switch=lambda other: desk.start(ask(desk, other, one_step=one_step, back_to=back_to)),
+        send=lambda value: desk.start(
+            partial(_send_answer, desk, interrupt.id, value, one_step=one_step)
+        ),
+        leave=lambda: desk.start(partial(_leave, desk, back_to)),
+        switch=lambda other: desk.start(
+            partial(ask, desk, other, one_step=one_step, back_to=back_to)
+        ),
     )
     question = await interrupt_question(desk.bench, index, old, asking, one_step=one_step)
     await desk.open_question(question)
@@ -151,7 +157,9 @@ async def _ask_for_input(desk: Desk) -> None:
     graph = desk.painter.graph
     if graph is None:
         raise UsageError("the graph is not loaded. R loads it")
-    asking = Asking(lambda value: desk.start(_send_input(desk, value)), desk.close_question)
+    asking = Asking(
+        lambda value: desk.start(partial(_send_input, desk, value)), desk.close_question
+    )
     await desk.open_question(input_question(graph, asking, is_first=not desk.bench.selection))
 
 

@@ -1,6 +1,7 @@
 """The events up to the selected checkpoint, and those of a running step as they come."""
 
 from rich.text import Text
+from textual import work
 
 from graphdebug.core.text import one_line, plural
 from graphdebug.debugger.timeline import Stamped, Timeline
@@ -40,7 +41,7 @@ class EventLog(Rows):
         self._recount(to_end=to_end)
         if self.timeline.is_searching and not self._is_searching:
             self._is_searching = True
-            self.run_worker(self._search())
+            self._search()
 
     def narrow(self, text: str) -> None:
         self.timeline.narrow(text.casefold().split())
@@ -67,7 +68,7 @@ class EventLog(Rows):
 
     def moved(self) -> None:
         if self.cursor < self._rows_above:
-            self.run_worker(self._read_earlier())
+            self._read_earlier()
 
     def chosen(self) -> None:
         self.call_later(self.run_action, "screen.command('view_event')")
@@ -92,11 +93,13 @@ class EventLog(Rows):
             plural(self.tokens, "token") if self.tokens else "",
         )
 
+    @work
     async def _read_earlier(self) -> None:
         added = await self.timeline.read_earlier()
         self.set_count(len(self.timeline) + self._rows_above)
         self.put_cursor(self.cursor + added)
 
+    @work
     async def _search(self) -> None:
         try:
             while self.timeline.is_searching:

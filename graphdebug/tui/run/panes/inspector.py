@@ -8,8 +8,9 @@ from graphdebug.core.paths import MISSING
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.inspection import Entry, Inspection, Mark
+from graphdebug.debugger.wording import short
 from graphdebug.store.model import Moment
-from graphdebug.tui.documents.values import SPEAKER_STYLES, short, tool_calls_of
+from graphdebug.tui.documents.values import SPEAKER_STYLES, tool_calls_of
 from graphdebug.tui.widgets.rows import Rows
 
 _MARKS: dict[Mark, tuple[str, str]] = {
@@ -55,11 +56,12 @@ class Inspector(Rows):
         self._moment, self._before = moment, before
         self.set_titles(f"State · step {moment.checkpoint.step}")
         self._list()
-        marked = [index for index, (entry, _) in enumerate(self._rows) if entry.mark]
-        if marked and not self.has_focus:
+        if self.has_focus:
+            return
+        if marked := self._marked():
             self.cursor = marked[0]
             self._show_marked()
-        elif has_jumped and not self.has_focus:
+        elif has_jumped:
             self.put_cursor(0)
 
     def on_resize(self) -> None:
@@ -120,9 +122,11 @@ class Inspector(Rows):
         same = (n for n, (entry, _) in enumerate(self._rows) if kept and entry.spot == kept.spot)
         self.cursor = next(same, self.cursor)
 
+    def _marked(self) -> list[int]:
+        return [index for index, (entry, _) in enumerate(self._rows) if entry.mark]
+
     def _show_marked(self) -> None:
-        marked = [index for index, (entry, _) in enumerate(self._rows) if entry.mark]
-        if marked and not self.has_focus:
+        if not self.has_focus and (marked := self._marked()):
             self.bring_into_view(0, marked[-1])
             if self._rows[marked[-1]][0].depth == 0:
                 self.bring_into_view(marked[0], marked[0])

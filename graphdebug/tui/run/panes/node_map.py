@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual import events
+from textual import events, work
 from textual.binding import Binding
 from textual.geometry import Region, Size
 from textual.message import Message
@@ -106,12 +106,6 @@ class NodeMap(Lines):
     def on_resize(self) -> None:
         self._fit()
 
-    def on_focus(self) -> None:
-        self.refresh()
-
-    def on_blur(self) -> None:
-        self.refresh()
-
     def render_line(self, y: int) -> Strip:
         left, top = self.scroll_offset
         base, sheet = self.rich_style, self._sheet
@@ -137,9 +131,10 @@ class NodeMap(Lines):
     def _draw(self) -> None:
         diagram = self._diagram = self.topology.diagram(self._scope)
         if diagram.boxes and diagram not in self._drawn:
-            self.run_worker(self._lay_out(diagram), exclusive=True)
+            self._lay_out(diagram)
         self._fit()
 
+    @work(exclusive=True, description="lay out the map")
     async def _lay_out(self, diagram: Diagram) -> None:
         # Routing a large graph takes seconds, and its nodes can be found meanwhile.
         placeholder = self.set_timer(0.3, lambda: self._show_meanwhile(stacked(diagram)))
