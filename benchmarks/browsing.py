@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import loops
 from benchmarks.figures import Figure, medians
 from benchmarks.terminal import running
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.session.session import Session
 from graphdebug.store.writer import Entry
 
 _LONG, _SHORT = 10_000, 100

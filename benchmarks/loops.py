@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
-from graphdebug.debugger.loading.launches import new_launch
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 
 COMMAND = [sys.executable, "-m", "graphdebug"]

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.loading.launches import new_launch
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.support.commands import Project
 from tests.support.tmux import Terminal

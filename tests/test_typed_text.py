@@ -4,7 +4,7 @@ import pytest
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import format_path, parse_path
-from graphdebug.debugger.typed import read_typed
+from graphdebug.debugger.parsing.user_input import read_typed
 
 
 @pytest.mark.parametrize("key", ["a.b", 'say "hi"', "C:\\files/x", "a=\n\x01é", ""])

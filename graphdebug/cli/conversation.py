@@ -9,13 +9,13 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.text import brief, listing, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import accept
-from graphdebug.debugger.inputs import input_for
-from graphdebug.debugger.questions import form_of
-from graphdebug.debugger.replays import take_kept_answer
-from graphdebug.debugger.report import branch_report
-from graphdebug.debugger.session import Halt, QuestionChanged, Session
-from graphdebug.debugger.typed import Typed, read_typed
-from graphdebug.debugger.wording import describe_setup
+from graphdebug.debugger.parsing.inputs import input_for
+from graphdebug.debugger.parsing.user_input import Typed, read_typed
+from graphdebug.debugger.queries.descriptions import describe_setup
+from graphdebug.debugger.queries.questions import form_of
+from graphdebug.debugger.queries.replays import take_kept_answer
+from graphdebug.debugger.queries.report import branch_report
+from graphdebug.debugger.session.session import Halt, QuestionChanged, Session
 from graphdebug.store.database import StoreError
 
 _EXIT = "/exit"

@@ -7,7 +7,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import MAX_STEPS
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.typed import Typed, read_typed
+from graphdebug.debugger.parsing.user_input import Typed, read_typed
 from graphdebug.store.location import database_path
 
 TARGET_HELP = "a sample, file.py[:name], package.module[:name], or a project's folder or manifest"

@@ -6,8 +6,8 @@ from graphdebug.cli import terminal
 from graphdebug.core.events import Event
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.text import one_line
-from graphdebug.debugger.listener import Listener
-from graphdebug.debugger.wording import describe_event
+from graphdebug.debugger.queries.descriptions import describe_event
+from graphdebug.debugger.session.listener import Listener
 from graphdebug.store.model import Moment
 
 _STYLES = {"node": "green", "error": "red", "warning": "yellow", "notice": "yellow"}

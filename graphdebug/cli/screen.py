@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from graphdebug.cli import options, terminal
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.typed import Typed
+from graphdebug.debugger.parsing.user_input import Typed
 from graphdebug.tui.opening import Opening
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -37,8 +37,8 @@ def open_screen(
 
 async def _refuse(opening: Opening) -> NoReturn:
     """Say what is wrong with the arguments if anything is, since that will matter next."""
-    from graphdebug.debugger.loading.launches import new_launch
-    from graphdebug.debugger.session import Session
+    from graphdebug.debugger.session.session import Session
+    from graphdebug.debugger.targets.launches import new_launch
     from graphdebug.store.store import Store
 
     async with await Store.open(opening.database, create=False) as store:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from graphdebug.cli import options
 from graphdebug.cli.progress import Progress
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.session.session import Session
 from graphdebug.store.store import Store
 
 

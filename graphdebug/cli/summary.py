@@ -8,10 +8,10 @@ from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Form, hint
-from graphdebug.debugger.questions import form_of
-from graphdebug.debugger.report import output_at
-from graphdebug.debugger.tally import tally_of
-from graphdebug.debugger.wording import describe_status
+from graphdebug.debugger.queries.descriptions import describe_status
+from graphdebug.debugger.queries.questions import form_of
+from graphdebug.debugger.queries.report import output_at
+from graphdebug.debugger.queries.totals import tally_of
 from graphdebug.store.history import History
 from graphdebug.store.model import Moment, Ref
 

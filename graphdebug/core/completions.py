@@ -6,7 +6,7 @@ The SDK's own accumulator crashes on some of their shapes, and takes a cut strea
 import json
 import re
 
-from graphdebug.core.messages import content_text
+from graphdebug.core.chat import content_text
 from graphdebug.core.values import Json
 
 _TEXTS = ("content", "refusal", "reasoning", "reasoning_content")

@@ -10,7 +10,7 @@ from typing import Any, Protocol, cast
 
 from graphdebug.core.launch import Launch, Location
 from graphdebug.engines.base import Engine, Host
-from graphdebug.engines.imports import when_imported
+from graphdebug.engines.support.imports import when_imported
 
 # An engine is imported only once the user's code has imported its framework.
 _ENGINES = {

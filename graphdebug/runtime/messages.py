@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from graphdebug.core.messages import message_type
+from graphdebug.core.chat import message_type
 
 
 class ToolCall(BaseModel):

@@ -9,10 +9,10 @@ from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.records import from_json
 from graphdebug.core.values import Json, from_bytes
+from graphdebug.store.checksums import from_blob, unsealed
 from graphdebug.store.database import Database, Row
+from graphdebug.store.dedup import unpack
 from graphdebug.store.model import Call, CallSite, Moment, Ref
-from graphdebug.store.seals import from_blob, unsealed
-from graphdebug.store.sharing import unpack
 
 TIP = 2**62
 """A step past the end of any branch."""

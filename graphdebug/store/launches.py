@@ -6,9 +6,9 @@ from pathlib import Path
 
 from graphdebug.core.launch import Launch
 from graphdebug.core.records import from_json, to_json
+from graphdebug.store.checksums import from_blob, to_blob
 from graphdebug.store.database import Database
 from graphdebug.store.location import project_of
-from graphdebug.store.seals import from_blob, to_blob
 
 
 def pack_launch(database: Database, launch: Launch) -> bytes:

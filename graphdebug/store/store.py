@@ -11,13 +11,13 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing, printable
 from graphdebug.core.values import Json, to_bytes
+from graphdebug.store.checksums import from_blob, to_blob
 from graphdebug.store.database import Database
 from graphdebug.store.history import STATUSES, History
 from graphdebug.store.launches import pack_launch, unpack_launch
 from graphdebug.store.location import project_of
 from graphdebug.store.model import Branch, Ref, Run
 from graphdebug.store.schema import TABLES_OF_A_RUN
-from graphdebug.store.seals import from_blob, to_blob
 from graphdebug.store.writer import Writer
 
 

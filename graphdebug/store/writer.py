@@ -12,11 +12,11 @@ from graphdebug.core.patch import Patch
 from graphdebug.core.records import to_json
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
+from graphdebug.store.checksums import to_blob
 from graphdebug.store.database import Conflict, Database, Transaction
+from graphdebug.store.dedup import Packer
 from graphdebug.store.launches import pack_launch
 from graphdebug.store.model import Call, Moment
-from graphdebug.store.seals import to_blob
-from graphdebug.store.sharing import Packer
 
 # A document is stored whole again once reading its patches would cost twice as much as that.
 _MIN_ALLOWANCE = 50_000

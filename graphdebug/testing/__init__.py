@@ -10,7 +10,7 @@ def test_rejected():
         run.expect_done({"status": "rejected"})
 """
 
-from graphdebug.debugger.export.patterns import ANY
+from graphdebug.debugger.playback.patterns import ANY
 from graphdebug.testing.graph import GraphUnderTest
 from graphdebug.testing.run import Run
 

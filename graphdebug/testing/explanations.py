@@ -6,16 +6,16 @@ from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import brief, listing, one_line, plural, printable
 from graphdebug.core.values import Json
-from graphdebug.debugger.differences import (
+from graphdebug.debugger.playback.cassette import Tape
+from graphdebug.debugger.playback.patterns import Wildcard
+from graphdebug.debugger.queries.descriptions import describe_status
+from graphdebug.debugger.queries.differences import (
     WORD_MARKS,
     Difference,
     differences,
     shared_length,
     word_differences,
 )
-from graphdebug.debugger.export.patterns import Wildcard
-from graphdebug.debugger.export.tape import Tape
-from graphdebug.debugger.wording import describe_status
 
 RECORD_VARIABLE = "GRAPHDEBUG_RECORD"
 

@@ -13,14 +13,14 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.text import printable
 from graphdebug.core.values import Json, same
-from graphdebug.debugger.export.playback import Playback
-from graphdebug.debugger.export.providers import provider_variables
-from graphdebug.debugger.export.recordings import Recordings, recordings_path
-from graphdebug.debugger.export.tape import Tape, take_of
-from graphdebug.debugger.listener import Listener
-from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.loading.targets import environment_of
 from graphdebug.debugger.options import Overrides
+from graphdebug.debugger.playback.cassette import Tape, take_of
+from graphdebug.debugger.playback.playback import Playback
+from graphdebug.debugger.playback.providers import provider_variables
+from graphdebug.debugger.playback.recordings import Recordings, recordings_path
+from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.targets.launches import new_launch
+from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.testing.background import Background
 from graphdebug.testing.explanations import RECORD_VARIABLE
 from graphdebug.testing.run import Run

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, Status
 from graphdebug.core.paths import MISSING, parse_path
 from graphdebug.core.values import Json
-from graphdebug.debugger.export.patterns import ANY, matches, mismatches
-from graphdebug.debugger.export.playback import Playback
-from graphdebug.debugger.export.tape import Tape
 from graphdebug.debugger.forms import accept, form_for
-from graphdebug.debugger.inputs import input_for
-from graphdebug.debugger.report import output_at
-from graphdebug.debugger.typed import Typed
+from graphdebug.debugger.parsing.inputs import input_for
+from graphdebug.debugger.parsing.user_input import Typed
+from graphdebug.debugger.playback.cassette import Tape
+from graphdebug.debugger.playback.patterns import ANY, matches, mismatches
+from graphdebug.debugger.playback.playback import Playback
+from graphdebug.debugger.queries.report import output_at
 from graphdebug.testing import explanations
 from graphdebug.testing.background import Background
 

@@ -8,9 +8,9 @@ from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from graphdebug.debugger.drawing.diagram import KIND_GLYPHS, OPEN_ENDED
-from graphdebug.debugger.drawing.painting import BREAKPOINT, STATUS_GLYPHS
-from graphdebug.tui.documents.values import heading, value_lines
+from graphdebug.debugger.map.diagram import KIND_GLYPHS, OPEN_ENDED
+from graphdebug.debugger.map.painting import BREAKPOINT, STATUS_GLYPHS
+from graphdebug.tui.render.values import heading, value_lines
 from graphdebug.tui.run.screen import RunScreen
 from graphdebug.tui.widgets.lines import Lines
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.typed import Typed
+from graphdebug.debugger.parsing.user_input import Typed
 
 
 @dataclass(frozen=True, slots=True)

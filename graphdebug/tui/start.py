@@ -15,7 +15,7 @@ from textual.widgets import Static
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line, plural
-from graphdebug.debugger.loading.samples import SAMPLES
+from graphdebug.debugger.targets.samples import SAMPLES
 from graphdebug.store.model import Run
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.messages import Chosen, Failed
@@ -97,7 +97,7 @@ class StartScreen(Screen[None]):
 
     @work
     async def _look_around(self) -> None:
-        from graphdebug.debugger.loading.discovery import find_targets
+        from graphdebug.debugger.targets.discovery import find_targets
 
         await self._read_runs()
         self._targets = await asyncio.to_thread(find_targets, Path.cwd())

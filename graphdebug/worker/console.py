@@ -7,7 +7,7 @@ from types import FrameType
 from typing import Any
 
 from graphdebug.engines.base import Abandoned
-from graphdebug.engines.sources import is_users
+from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.host import WorkerHost
 
 

@@ -12,11 +12,11 @@ from graphdebug.core.protocol import EMPTY_DOCUMENT, Message, ends_move
 from graphdebug.core.records import to_json
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.base import Abandoned, Capture, Engine, Place
-from graphdebug.worker.channel import Channel
 from graphdebug.worker.output import Output
+from graphdebug.worker.pipe import Channel
 from graphdebug.worker.repeats import Repeats
-from graphdebug.worker.watching.threads import carried_place
-from graphdebug.worker.watching.witness import Lookup
+from graphdebug.worker.watching.os_threads import carried_place
+from graphdebug.worker.watching.sink import Lookup
 
 
 class WorkerHost:

@@ -5,7 +5,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.moves import move_to_json
 from graphdebug.core.protocol import EMPTY_DOCUMENT, Message
 from graphdebug.core.records import to_json
-from graphdebug.engines.threads import Copied, ReadsThreads, Threads
+from graphdebug.engines.saved_threads import Copied, ReadsThreads, Threads
 from graphdebug.worker.host import WorkerHost
 
 

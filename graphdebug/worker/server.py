@@ -9,14 +9,14 @@ from graphdebug.core.moves import GoOn, move_from_json
 from graphdebug.core.protocol import Message
 from graphdebug.core.records import from_json, to_json
 from graphdebug.engines.base import Abandoned, Engine
-from graphdebug.engines.failures import failure_of, message_of, traceback_of
-from graphdebug.worker.channel import Channel
+from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
 from graphdebug.worker.console import hook_breakpoint
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.importing import copy_thread, list_threads
-from graphdebug.worker.lifeline import end_with
 from graphdebug.worker.loading.loader import load_engine
 from graphdebug.worker.loading.versions import track_sources
+from graphdebug.worker.parent_watch import end_with
+from graphdebug.worker.pipe import Channel
 from graphdebug.worker.watching import watch
 
 

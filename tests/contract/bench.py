@@ -3,10 +3,10 @@
 import asyncio
 from pathlib import Path
 
-from graphdebug.debugger.editing import parse_assignment
-from graphdebug.debugger.listener import Listener
-from graphdebug.debugger.replays import find_decision
-from graphdebug.debugger.session import Halt, Session
+from graphdebug.debugger.parsing.edits import parse_assignment
+from graphdebug.debugger.queries.replays import find_decision
+from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.session.session import Halt, Session
 
 GRAPHS = Path(__file__).parent / "graphs"
 YES, NO = {"verdict": "yes"}, {"verdict": "no"}

@@ -1,9 +1,9 @@
 import pytest
 import pytest_asyncio
 
-from graphdebug.debugger.loading.launches import new_launch
 from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.contract.bench import GRAPHS, Bench, Watch
 from tests.support.mock_openai import MockOpenAI

@@ -1,6 +1,6 @@
 import pytest
 
-from graphdebug.debugger.breakpoints import Breakpoint, Breakpoints
+from graphdebug.debugger.session.breakpoints import Breakpoint, Breakpoints
 from tests.support.mock_openai import call
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")

@@ -4,8 +4,8 @@ import pytest
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import END, START
-from graphdebug.debugger.report import output_at
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.queries.report import output_at
+from graphdebug.debugger.session.session import Session
 from tests.contract.bench import NO, YES, input_of
 from tests.support.mock_openai import call
 

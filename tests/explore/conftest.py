@@ -1,7 +1,7 @@
 import pytest
 
 from graphdebug.debugger.explore import Explorer, Limits, Tries
-from graphdebug.debugger.inputs import input_for
+from graphdebug.debugger.parsing.inputs import input_for
 
 
 @pytest.fixture

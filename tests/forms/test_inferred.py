@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from graphdebug.debugger.forms import accept, choices, form_for, hint
-from graphdebug.debugger.loading.launches import new_launch
 from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.session import Session
-from graphdebug.debugger.typed import parse_typed
+from graphdebug.debugger.parsing.user_input import parse_typed
+from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.forms.gates import GATES
 

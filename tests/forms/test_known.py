@@ -4,8 +4,8 @@ from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.debugger.forms import accept, choices, form_for
-from graphdebug.debugger.questions import form_of
-from graphdebug.debugger.typed import parse_typed
+from graphdebug.debugger.parsing.user_input import parse_typed
+from graphdebug.debugger.queries.questions import form_of
 from tests.langgraph_engine.cases import EXPECTED, case_file
 
 MIDDLEWARE = {

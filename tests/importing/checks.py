@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from graphdebug.debugger.replays import find_decision
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.queries.replays import find_decision
+from graphdebug.debugger.session.session import Session
 from tests.importing.service import FOLDER
 from tests.langgraph_engine.cases import EXPECTED, is_subset, straight
 

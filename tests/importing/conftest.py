@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from graphdebug.debugger.importing import import_thread
-from graphdebug.debugger.listener import Listener
-from graphdebug.debugger.loading.launches import new_launch
 from graphdebug.debugger.options import Overrides
+from graphdebug.debugger.session.importing import import_thread
+from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.targets.launches import new_launch
 from tests.importing.service import FOLDER
 
 

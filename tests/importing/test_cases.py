@@ -4,10 +4,10 @@ import pytest
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.threads import NOT_KEPT
+from graphdebug.core.saved_threads import NOT_KEPT
 from graphdebug.debugger.forms import form_for
-from graphdebug.debugger.replays import find_decision
-from graphdebug.debugger.tally import tally_of
+from graphdebug.debugger.queries.replays import find_decision
+from graphdebug.debugger.queries.totals import tally_of
 from tests.importing.checks import finish, replay_each_script
 from tests.importing.service import FOLDER, serve_case
 from tests.langgraph_engine.cases import EXPECTED, is_subset

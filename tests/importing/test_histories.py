@@ -4,7 +4,7 @@ import pytest
 from langgraph.types import Command
 
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.replays import find_decision
+from graphdebug.debugger.queries.replays import find_decision
 from tests.importing.flows import REFUND, refund
 from tests.importing.service import config
 

@@ -2,7 +2,7 @@
 
 import json
 
-from graphdebug.debugger.replays import find_decision
+from graphdebug.debugger.queries.replays import find_decision
 from tests.support.commands import CASES
 
 EXPECTED = json.loads((CASES / "langgraph" / "expected.json").read_text())

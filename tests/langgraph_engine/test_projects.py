@@ -5,8 +5,8 @@ import sqlite3
 import pytest
 
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.replays import find_decision
-from graphdebug.debugger.tally import tally_of
+from graphdebug.debugger.queries.replays import find_decision
+from graphdebug.debugger.queries.totals import tally_of
 from tests.langgraph_engine.flows import answer, events_of, write_flow
 
 long = pytest.mark.long

@@ -6,7 +6,7 @@ import pytest
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
 
-from graphdebug.engines.plain import plain
+from graphdebug.engines.support.plain import plain
 from tests.langgraph_engine.cases import restoring_each_step, stepwise, straight
 from tests.langgraph_engine.flows import answer, write_flow
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from graphdebug.core.errors import UsageError
-from graphdebug.engines.imports import when_imported
+from graphdebug.engines.support.imports import when_imported
 from tests.langgraph_engine.flows import write_flow
 from tests.loading.conftest import MAKE
 

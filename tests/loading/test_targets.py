@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.loading.discovery import find_targets
-from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.loading.targets import resolve_target
 from graphdebug.debugger.options import Overrides
+from graphdebug.debugger.targets.discovery import find_targets
+from graphdebug.debugger.targets.launches import new_launch
+from graphdebug.debugger.targets.targets import resolve_target
 
 GRAPH = "graph = StateGraph(State)\n"
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from graphdebug.debugger.replays import find_decision
-from graphdebug.debugger.report import branch_report
+from graphdebug.debugger.queries.replays import find_decision
+from graphdebug.debugger.queries.report import branch_report
 
 GRAPHS = Path(__file__).parent / "graphs"
 

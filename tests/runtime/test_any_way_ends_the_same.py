@@ -7,8 +7,8 @@ import pytest
 
 from graphdebug import Run
 from graphdebug.core.moves import Answer, Start
-from graphdebug.debugger.replays import find_decision
-from graphdebug.engines.plain import plain
+from graphdebug.debugger.queries.replays import find_decision
+from graphdebug.engines.support.plain import plain
 from tests.runtime.driver import Driver
 from tests.runtime.graphs import by_chance
 

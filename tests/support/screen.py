@@ -6,7 +6,7 @@ import time
 
 from textual.events import Key
 
-from graphdebug.debugger.typed import parse_typed
+from graphdebug.debugger.parsing.user_input import parse_typed
 from graphdebug.store.location import database_path
 from graphdebug.tui.app import DebuggerApp
 from graphdebug.tui.opening import Opening

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.questions import form_of
-from graphdebug.debugger.replays import find_decision
-from graphdebug.debugger.report import output_at
+from graphdebug.debugger.queries.questions import form_of
+from graphdebug.debugger.queries.replays import find_decision
+from graphdebug.debugger.queries.report import output_at
 from tests.support.commands import CASES
 
 CASE = str(CASES / "trpc" / "agent.py")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.editing import parse_assignment
 from graphdebug.debugger.options import Options
+from graphdebug.debugger.parsing.edits import parse_assignment
 from tests.support.mock_openai import call
 
 pytestmark = pytest.mark.long

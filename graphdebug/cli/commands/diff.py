@@ -6,9 +6,14 @@ from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.compare import Comparison, Side, compare_branches
-from graphdebug.debugger.differences import WORD_MARKS, Difference, are_prose, word_differences
-from graphdebug.debugger.wording import describe_move, describe_path, short
+from graphdebug.debugger.queries.compare import Comparison, Side, compare_branches
+from graphdebug.debugger.queries.descriptions import describe_move, describe_path, short
+from graphdebug.debugger.queries.differences import (
+    WORD_MARKS,
+    Difference,
+    are_prose,
+    word_differences,
+)
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug diff 3.1 3.2"

@@ -12,12 +12,12 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.explore import NOTICE, Exploration, Explorer, Found, Limits, Tries
-from graphdebug.debugger.inputs import input_for
-from graphdebug.debugger.listener import Listener
-from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.report import branch_report
-from graphdebug.debugger.session import Session
-from graphdebug.debugger.wording import describe_event, describe_status
+from graphdebug.debugger.parsing.inputs import input_for
+from graphdebug.debugger.queries.descriptions import describe_event, describe_status
+from graphdebug.debugger.queries.report import branch_report
+from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.database import StoreError
 from graphdebug.store.store import Store
 

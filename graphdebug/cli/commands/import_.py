@@ -10,12 +10,12 @@ import time
 from graphdebug.cli import options, statuses, summary, terminal
 from graphdebug.cli.progress import Progress, say_event
 from graphdebug.core.launch import Launch
+from graphdebug.core.saved_threads import Page, Thread
 from graphdebug.core.text import brief, listing, one_line, plural
-from graphdebug.core.threads import Page, Thread
 from graphdebug.core.values import Json
-from graphdebug.debugger.importing import import_thread, list_threads
-from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.report import branch_report
+from graphdebug.debugger.queries.report import branch_report
+from graphdebug.debugger.session.importing import import_thread, list_threads
+from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 
 EXAMPLE = """\

@@ -7,14 +7,14 @@ from graphdebug.cli.progress import Progress
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.drawing.diagram import KIND_GLYPHS, OPEN_ENDED, Topology, name_of
-from graphdebug.debugger.drawing.layout import lay_out
-from graphdebug.debugger.drawing.marks import Marks
-from graphdebug.debugger.drawing.mermaid import mermaid
-from graphdebug.debugger.drawing.painting import as_text
-from graphdebug.debugger.drawing.sheet import sheet_of
-from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.map.diagram import KIND_GLYPHS, OPEN_ENDED, Topology, name_of
+from graphdebug.debugger.map.layout import lay_out
+from graphdebug.debugger.map.marks import Marks
+from graphdebug.debugger.map.mermaid import mermaid
+from graphdebug.debugger.map.painting import as_text
+from graphdebug.debugger.map.sheet import sheet_of
+from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 
 EXAMPLE = """\

@@ -6,8 +6,8 @@ from graphdebug.cli import options, terminal
 from graphdebug.cli.conversation import Conversation
 from graphdebug.cli.stored import stored_session
 from graphdebug.core.text import listing, one_line
-from graphdebug.debugger.editing import parse_assignment
-from graphdebug.debugger.replays import Rerun, find_decision, reruns
+from graphdebug.debugger.parsing.edits import parse_assignment
+from graphdebug.debugger.queries.replays import Rerun, find_decision, reruns
 
 EXAMPLE = """\
 graphdebug replay last --decision 1 --answer rejected

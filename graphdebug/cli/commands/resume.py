@@ -6,8 +6,8 @@ from graphdebug.cli import options
 from graphdebug.cli.conversation import Conversation
 from graphdebug.cli.stored import stored_session
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.inputs import input_for
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.parsing.inputs import input_for
+from graphdebug.debugger.session.session import Session
 
 EXAMPLE = """\
 graphdebug resume last --answer approved

@@ -5,9 +5,9 @@ import argparse
 from graphdebug.cli import options
 from graphdebug.cli.conversation import Conversation
 from graphdebug.cli.progress import Progress
-from graphdebug.debugger.inputs import input_for
-from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.session import Session
+from graphdebug.debugger.parsing.inputs import input_for
+from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug run approval --answer approved"

@@ -5,9 +5,9 @@ import argparse
 from graphdebug.cli import options, statuses, summary, terminal
 from graphdebug.cli.progress import say_event
 from graphdebug.core.text import plural
-from graphdebug.debugger.report import branch_report, output_at
-from graphdebug.debugger.tally import tally_of
-from graphdebug.debugger.wording import describe_setup
+from graphdebug.debugger.queries.descriptions import describe_setup
+from graphdebug.debugger.queries.report import branch_report, output_at
+from graphdebug.debugger.queries.totals import tally_of
 from graphdebug.store.model import Moment, Ref
 from graphdebug.store.store import Store
 

@@ -7,12 +7,12 @@ from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import to_bytes
-from graphdebug.debugger.driver import Stopped
+from graphdebug.debugger.explore.extra_answers import Tries
 from graphdebug.debugger.explore.findings import Exploration, Found
-from graphdebug.debugger.explore.tries import Tries
 from graphdebug.debugger.forms import Offer, choices, form_for, made_up_answer
-from graphdebug.debugger.questions import form_of
-from graphdebug.debugger.session import Halt, QuestionChanged, Session
+from graphdebug.debugger.queries.questions import form_of
+from graphdebug.debugger.session.driver import Stopped
+from graphdebug.debugger.session.session import Halt, QuestionChanged, Session
 
 NOTICE = "Exploring really runs every branch, the approved ones too, with all that they do."
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import brief, one_line, plural
-from graphdebug.debugger.report import output_at
-from graphdebug.debugger.tally import tally_of
-from graphdebug.debugger.wording import describe_status
+from graphdebug.debugger.queries.descriptions import describe_status
+from graphdebug.debugger.queries.report import output_at
+from graphdebug.debugger.queries.totals import tally_of
 from graphdebug.store.model import Moment, Ref
 
 

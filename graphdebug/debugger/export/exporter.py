@@ -8,13 +8,13 @@ from typing import Self
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import listing, one_line, plural
-from graphdebug.debugger.export.providers import provider_variables
-from graphdebug.debugger.export.recordings import Recordings, recordings_path, write_whole
 from graphdebug.debugger.export.source import file_text, name_for
 from graphdebug.debugger.export.trial import Case, case_of
-from graphdebug.debugger.loading.targets import environment_of
-from graphdebug.debugger.tally import tally_of
-from graphdebug.debugger.wording import describe_status
+from graphdebug.debugger.playback.providers import provider_variables
+from graphdebug.debugger.playback.recordings import Recordings, recordings_path, write_whole
+from graphdebug.debugger.queries.descriptions import describe_status
+from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import StoreError
 from graphdebug.store.model import Ref
 from graphdebug.store.store import Store

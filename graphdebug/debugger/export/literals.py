@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from graphdebug.core.values import Json
-from graphdebug.debugger.export.patterns import Wildcard, has_wildcard
+from graphdebug.debugger.playback.patterns import Wildcard, has_wildcard
 
 WIDTH = 88
 INDENT = "    "

@@ -12,11 +12,11 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.debugger.export.constants import Constants
 from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, quoted
-from graphdebug.debugger.export.patterns import has_wildcard
 from graphdebug.debugger.export.trial import Act, Case
-from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.loading.targets import resolve_target
 from graphdebug.debugger.options import Overrides
+from graphdebug.debugger.playback.patterns import has_wildcard
+from graphdebug.debugger.targets.launches import new_launch
+from graphdebug.debugger.targets.targets import resolve_target
 
 _MAX_NAME = 64
 

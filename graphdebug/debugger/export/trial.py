@@ -14,13 +14,13 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, same
-from graphdebug.debugger.export.patterns import in_common, matches, mismatches, shortened
-from graphdebug.debugger.export.playback import Playback
-from graphdebug.debugger.export.recordings import Take
-from graphdebug.debugger.export.scripts import Leg, perform, position_of, script_of
-from graphdebug.debugger.export.tape import Tape, take_of
+from graphdebug.debugger.export.segments import Leg, perform, position_of, script_of
 from graphdebug.debugger.forms import form_for, label_of
-from graphdebug.debugger.tally import tally_of
+from graphdebug.debugger.playback.cassette import Tape, take_of
+from graphdebug.debugger.playback.patterns import in_common, matches, mismatches, shortened
+from graphdebug.debugger.playback.playback import Playback
+from graphdebug.debugger.playback.recordings import Take
+from graphdebug.debugger.queries.totals import tally_of
 from graphdebug.store.history import History
 
 _CLOCK_TICK = 1.0

@@ -7,7 +7,7 @@ from graphdebug.debugger.forms.bare import filled
 from graphdebug.debugger.forms.checking import misfits, problem_with, stray_keys
 from graphdebug.debugger.forms.model import Accepted, Form
 from graphdebug.debugger.forms.shapes import ALSO, Choice, Entry, Fixed, Shape, option_of, shape_of
-from graphdebug.debugger.typed import Typed
+from graphdebug.debugger.parsing.user_input import Typed
 
 
 def accept(form: Form, typed: Typed, node: str) -> Accepted:

@@ -12,7 +12,7 @@ from graphdebug.debugger.forms.shapes import (
     Shape,
     is_kind,
 )
-from graphdebug.debugger.typed import Typed
+from graphdebug.debugger.parsing.user_input import Typed
 
 
 def filled(shape: Shape, typed: Typed) -> Json:

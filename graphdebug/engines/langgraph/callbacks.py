@@ -8,12 +8,12 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.errors import GraphBubbleUp
 
+from graphdebug.core.chat import content_text
 from graphdebug.core.events import Event, EventKind
-from graphdebug.core.messages import content_text
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host, Place
-from graphdebug.engines.failures import message_of
-from graphdebug.engines.plain import plain
+from graphdebug.engines.support.failures import message_of
+from graphdebug.engines.support.plain import plain
 
 
 class Callbacks(BaseCallbackHandler):

@@ -16,7 +16,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
-from graphdebug.engines.mirror import Unstorable
+from graphdebug.engines.support.conversion_cache import Unstorable
 
 # Before langgraph-checkpoint 4 there was no such option, and every type was allowed.
 _OPTIONS: dict[str, Any] = {"allowed_msgpack_modules": True}

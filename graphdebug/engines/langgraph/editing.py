@@ -16,14 +16,14 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import END
 from graphdebug.core.paths import format_path
 from graphdebug.core.text import listing
-from graphdebug.engines.edits import edited, unknown_key
-from graphdebug.engines.failures import message_of
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import encode
-from graphdebug.engines.langgraph.fitting import model_problem
-from graphdebug.engines.langgraph.heads import Head
+from graphdebug.engines.langgraph.compatibility import model_problem
+from graphdebug.engines.langgraph.graph_state import Head
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
+from graphdebug.engines.support.edits import edited, unknown_key
+from graphdebug.engines.support.failures import message_of
 
 NO_STATE = "an @entrypoint keeps its values in local variables, so it has no state to edit"
 _HOLDS_MESSAGES = re.compile(r"langchain_core\.messages|add_messages")

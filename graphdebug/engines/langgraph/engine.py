@@ -17,19 +17,19 @@ from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, Host, Place
-from graphdebug.engines.failures import message_of
 from graphdebug.engines.langgraph.callbacks import Callbacks
+from graphdebug.engines.langgraph.compatibility import check_fit
 from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
 from graphdebug.engines.langgraph.execution import Execution
-from graphdebug.engines.langgraph.fitting import check_fit
 from graphdebug.engines.langgraph.inputs import Inputs
-from graphdebug.engines.langgraph.memory import Memory
 from graphdebug.engines.langgraph.private.observing import observed_by
 from graphdebug.engines.langgraph.private.streaming import stream_tokens
 from graphdebug.engines.langgraph.saver import SnapshotSaver
 from graphdebug.engines.langgraph.snapshot import Snapshot
+from graphdebug.engines.langgraph.store_tracker import Memory
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.threads import Threads
+from graphdebug.engines.saved_threads import Threads
+from graphdebug.engines.support.failures import message_of
 
 
 class LangGraphEngine:

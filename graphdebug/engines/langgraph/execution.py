@@ -10,18 +10,18 @@ from graphdebug.core.checkpoints import Failure, Interrupt, Kind, Rest
 from graphdebug.core.events import Event
 from graphdebug.core.graph import END, START, Source, path_of
 from graphdebug.engines.base import Abandoned, Host, Place
-from graphdebug.engines.failures import failure_of
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import decode, encode
-from graphdebug.engines.langgraph.heads import Head, types_of
+from graphdebug.engines.langgraph.graph_state import Head, types_of
 from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.langgraph.tasks import Task
-from graphdebug.engines.loop import clock, run_on_loop, shared_loop
-from graphdebug.engines.mirror import Mirror, Unstorable
-from graphdebug.engines.plain import plain
-from graphdebug.engines.sources import is_users, source_of_frame
+from graphdebug.engines.support.conversion_cache import Mirror, Unstorable
+from graphdebug.engines.support.failures import failure_of
+from graphdebug.engines.support.loop import clock, run_on_loop, shared_loop
+from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.sources import is_users, source_of_frame
 
 _NO_ANSWER = "a raised NodeInterrupt pauses again whatever it is told. Edit the state to pass it"
 

@@ -15,7 +15,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Node, Source
 from graphdebug.core.text import brief, listing
 from graphdebug.core.values import Json
-from graphdebug.engines.edits import describe_errors
+from graphdebug.engines.support.edits import describe_errors
 
 _MESSAGES = {"type": "array", "items": {"type": "object"}}
 _UNCONDITIONAL = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return)

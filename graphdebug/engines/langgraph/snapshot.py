@@ -8,8 +8,8 @@ from graphdebug.core.checkpoints import Kind, Rest
 from graphdebug.core.graph import path_of
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Capture
-from graphdebug.engines.langgraph.heads import Head, Specs
-from graphdebug.engines.langgraph.memory import Memory
+from graphdebug.engines.langgraph.graph_state import Head, Specs
+from graphdebug.engines.langgraph.store_tracker import Memory
 
 
 @dataclass(slots=True)

@@ -11,8 +11,8 @@ from langgraph.pregel import Pregel
 
 from graphdebug.core.graph import END, START, Edge, Node, Source, path_of
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.heads import Head, Specs
-from graphdebug.engines.sources import helpers_of, named_by, source_of
+from graphdebug.engines.langgraph.graph_state import Head, Specs
+from graphdebug.engines.support.sources import helpers_of, named_by, source_of
 
 _CALLS_A_MODEL = re.compile(
     r"\w*(llm|model|chat)\w*(\([^)]*\))?(\.\w+\([^)]*\))*\.a?(invoke|stream)\(", re.I

@@ -9,8 +9,8 @@ from graphdebug.core.events import Event
 from graphdebug.core.graph import path_of
 from graphdebug.engines.base import Place
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.loop import clock
-from graphdebug.engines.plain import plain
+from graphdebug.engines.support.loop import clock
+from graphdebug.engines.support.plain import plain
 
 
 @dataclass(slots=True)

@@ -23,9 +23,9 @@ from pydantic import AnyUrl, BaseModel
 
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
-from graphdebug.engines.mirror import Unstorable
 from graphdebug.engines.native.classes import Classes
-from graphdebug.engines.plain import MAX_INT_BITS
+from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.plain import MAX_INT_BITS
 
 _TAG = "$"
 

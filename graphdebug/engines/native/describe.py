@@ -8,8 +8,8 @@ from pydantic import PydanticUserError, ValidationError
 
 from graphdebug.core.graph import END, START, Edge, Graph, Node, Source
 from graphdebug.core.values import Json
-from graphdebug.engines.plain import plain
-from graphdebug.engines.sources import helpers_of, source_of
+from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.sources import helpers_of, source_of
 from graphdebug.runtime import StateGraph
 from graphdebug.runtime.agent import AgentNode
 from graphdebug.runtime.context import Callback

@@ -11,12 +11,12 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.moves import Answer, Edit, GoOn, Move, Start
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Capture, Host, Place
-from graphdebug.engines.edits import edited, unknown_key
-from graphdebug.engines.failures import failure_of, message_of, traceback_of
-from graphdebug.engines.mirror import Unstorable
 from graphdebug.engines.native.describe import describe
 from graphdebug.engines.native.reporter import Reporter
 from graphdebug.engines.native.snapshots import Snapshots
+from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.edits import edited, unknown_key
+from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
 from graphdebug.runtime import Context, StateGraph
 from graphdebug.runtime.execution import Execution, Step
 from graphdebug.runtime.jobs import Runner

@@ -7,10 +7,10 @@ from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.events import Event
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host
-from graphdebug.engines.failures import message_of
 from graphdebug.engines.native.snapshots import Snapshots
-from graphdebug.engines.plain import plain
-from graphdebug.engines.sources import source_of_frame, user_frames
+from graphdebug.engines.support.failures import message_of
+from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.sources import source_of_frame, user_frames
 from graphdebug.runtime import tasks
 from graphdebug.runtime.execution import Finished
 from graphdebug.runtime.interrupts import json_schema

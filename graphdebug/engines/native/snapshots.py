@@ -11,10 +11,10 @@ from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Capture
-from graphdebug.engines.edits import describe_errors
-from graphdebug.engines.failures import message_of
-from graphdebug.engines.mirror import Mirror, Reflection, Unstorable
 from graphdebug.engines.native.codec import Codec
+from graphdebug.engines.support.conversion_cache import Mirror, Reflection, Unstorable
+from graphdebug.engines.support.edits import describe_errors
+from graphdebug.engines.support.failures import message_of
 from graphdebug.runtime import tasks
 from graphdebug.runtime.execution import Execution
 from graphdebug.runtime.state import Values

@@ -4,9 +4,9 @@ import dataclasses
 import json
 from typing import Any
 
+from graphdebug.core.chat import content_text, message_type, speaker_of
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
-from graphdebug.core.messages import content_text, message_type, speaker_of
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 

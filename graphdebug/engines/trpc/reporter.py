@@ -10,8 +10,8 @@ from graphdebug.core.events import Event, EventKind
 from graphdebug.core.graph import Node
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host, Place
-from graphdebug.engines.loop import clock
-from graphdebug.engines.plain import plain
+from graphdebug.engines.support.loop import clock
+from graphdebug.engines.support.plain import plain
 from graphdebug.engines.trpc import private
 
 # A nested GraphAgent starts a LangGraph run of its own, in which the outer task is not known.

@@ -9,7 +9,7 @@ from trpc_agent_sdk.sessions import InMemorySessionService
 
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph.codec import decode, encode
-from graphdebug.engines.mirror import Unstorable
+from graphdebug.engines.support.conversion_cache import Unstorable
 
 Values = dict[str, Json]
 """Each value is encoded on its own, so that one which can't be does not cost the others."""

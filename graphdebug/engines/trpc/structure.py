@@ -5,7 +5,7 @@ from typing import Any
 
 from graphdebug.core.graph import Source
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.sources import helpers_of, source_of
+from graphdebug.engines.support.sources import helpers_of, source_of
 from graphdebug.engines.trpc import private
 
 _KINDS = {"llm": "llm", "agent": "agent", "tool": "tools", "knowledge": "tools"}

@@ -9,7 +9,7 @@ from textual.binding import Binding
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import plural
 from graphdebug.tui.dialogs.dialog import Dialog
-from graphdebug.tui.documents.values import text_lines
+from graphdebug.tui.render.values import text_lines
 from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.reader import Reader
 

@@ -19,7 +19,7 @@ from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Accepted, Form
 from graphdebug.debugger.forms.shapes import Group
-from graphdebug.debugger.typed import Typed, parse_typed
+from graphdebug.debugger.parsing.user_input import Typed, parse_typed
 from graphdebug.tui.form.controls import Options, TextBox
 from graphdebug.tui.form.fields import (
     MAX_EDITABLE,

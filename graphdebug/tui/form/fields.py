@@ -28,7 +28,7 @@ from graphdebug.debugger.forms.shapes import (
     Member,
     Shape,
 )
-from graphdebug.debugger.typed import parse_typed
+from graphdebug.debugger.parsing.user_input import parse_typed
 from graphdebug.tui.form.controls import Options, TextBox
 
 MAX_LABEL = 14

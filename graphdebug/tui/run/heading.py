@@ -6,9 +6,9 @@ from rich.text import Text
 
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import listing, one_line
-from graphdebug.debugger.wording import describe_setup, describe_status
-from graphdebug.debugger.workbench import Workbench
+from graphdebug.debugger.queries.descriptions import describe_setup, describe_status
 from graphdebug.tui.colours import STATUS_STYLES
+from graphdebug.tui.run.cursor import Workbench
 
 _MAX_NAME = 28
 

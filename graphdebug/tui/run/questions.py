@@ -10,15 +10,15 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.differences import differences, shared_length
 from graphdebug.debugger.forms import Accepted, Form, accept
-from graphdebug.debugger.inputs import input_for, text_field
-from graphdebug.debugger.questions import form_of
-from graphdebug.debugger.replays import reruns
-from graphdebug.debugger.workbench import Workbench
-from graphdebug.tui.documents.happenings import caution_lines, rerun_lines
-from graphdebug.tui.documents.values import heading, text_lines, value_lines
+from graphdebug.debugger.parsing.inputs import input_for, text_field
+from graphdebug.debugger.queries.differences import differences, shared_length
+from graphdebug.debugger.queries.questions import form_of
+from graphdebug.debugger.queries.replays import reruns
 from graphdebug.tui.form import AnswerForm
+from graphdebug.tui.render.events import caution_lines, rerun_lines
+from graphdebug.tui.render.values import heading, text_lines, value_lines
+from graphdebug.tui.run.cursor import Workbench
 from graphdebug.tui.run.panes.question import Question
 
 _MAX_TITLE = 50

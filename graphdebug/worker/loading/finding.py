@@ -10,9 +10,9 @@ from typing import Any
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing
-from graphdebug.engines.loop import run_on_loop
 from graphdebug.engines.registry import engine_for
-from graphdebug.engines.sources import source_of
+from graphdebug.engines.support.loop import run_on_loop
+from graphdebug.engines.support.sources import source_of
 
 _FACTORY_NAME = re.compile(r"graph|agent|workflow|app|build", re.IGNORECASE)
 _MAKES_A_GRAPH = re.compile(r"StateGraph\(|\.compile\(|create_\w*agent\(|GraphAgent\(")

@@ -10,7 +10,7 @@ from types import ModuleType
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Location
-from graphdebug.engines.sources import adopt
+from graphdebug.engines.support.sources import adopt
 from graphdebug.worker.loading.scripts import ScriptStarted
 
 _SAMPLES = "sample_graphs"

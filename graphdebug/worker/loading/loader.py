@@ -7,9 +7,9 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.launch import Launch, Location
 from graphdebug.engines.base import Engine, Host
-from graphdebug.engines.failures import message_of, traceback_of
 from graphdebug.engines.registry import engine_for, on_graph_start
-from graphdebug.engines.sources import is_users
+from graphdebug.engines.support.failures import message_of, traceback_of
+from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.importing import import_target
 from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard

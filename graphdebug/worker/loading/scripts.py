@@ -12,7 +12,7 @@ from types import FrameType
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import LOAD_SECONDS
-from graphdebug.engines.sources import user_frames
+from graphdebug.engines.support.sources import user_frames
 
 _FIRST_NOTICE_SECONDS = 5
 

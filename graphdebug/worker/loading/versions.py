@@ -6,7 +6,7 @@ import linecache
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 
-from graphdebug.engines.sources import is_users
+from graphdebug.engines.support.sources import is_users
 
 
 class Sources:

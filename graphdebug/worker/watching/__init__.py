@@ -2,11 +2,11 @@
 
 from types import ModuleType
 
-from graphdebug.engines.imports import when_imported
+from graphdebug.engines.support.imports import when_imported
 from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.lines import follow_tasks
-from graphdebug.worker.watching.threads import follow_threads
-from graphdebug.worker.watching.witness import Witness
+from graphdebug.worker.watching.os_threads import follow_threads
+from graphdebug.worker.watching.sink import Witness
 
 
 def watch(witness: Witness) -> None:

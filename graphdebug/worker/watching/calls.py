@@ -13,7 +13,7 @@ from graphdebug.worker.watching.bodies import Body, from_recording, in_form_aske
 from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.requests import ModelRequest, fingerprint_of
-from graphdebug.worker.watching.witness import Witness
+from graphdebug.worker.watching.sink import Witness
 
 # What a body in an unforeseen shape raises. That must never reach the graph.
 _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)

@@ -9,10 +9,10 @@ from graphdebug.core.events import Event
 from graphdebug.core.secrets import Secrets
 from graphdebug.core.values import from_bytes, to_bytes
 from graphdebug.engines.base import Place
-from graphdebug.engines.sources import is_users
+from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching.audited import READERS
 from graphdebug.worker.watching.lines import users_line
-from graphdebug.worker.watching.witness import Witness
+from graphdebug.worker.watching.sink import Witness
 
 in_request = ContextVar("graphdebug_in_request", default=False)
 """An httpx request is under way. It has its own event, and its connection needs none."""

@@ -13,8 +13,8 @@ from types import ModuleType
 from typing import Any
 
 from graphdebug.core.values import Json
-from graphdebug.engines.imports import when_imported
-from graphdebug.engines.sources import user_frames
+from graphdebug.engines.support.imports import when_imported
+from graphdebug.engines.support.sources import user_frames
 
 Line = dict[str, Json]
 

@@ -10,7 +10,7 @@ from graphdebug.core.secrets import public_url
 from graphdebug.worker.watching.calls import ModelCall
 from graphdebug.worker.watching.effects import Effects, in_request
 from graphdebug.worker.watching.requests import model_request
-from graphdebug.worker.watching.witness import Witness
+from graphdebug.worker.watching.sink import Witness
 
 
 class Transports:

@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from graphdebug.core.threads import Page
+from graphdebug.core.saved_threads import Page
 from graphdebug.engines.langgraph.importing.database import Database
 from graphdebug.engines.langgraph.importing.listing import page_of
-from graphdebug.engines.langgraph.importing.playback import Playback
+from graphdebug.engines.langgraph.importing.player import Playback
 from graphdebug.engines.langgraph.importing.postgres import open_postgres
 from graphdebug.engines.langgraph.importing.sqlite import open_sqlite
 from graphdebug.engines.langgraph.importing.thread import SavedThread
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.threads import Copied
+from graphdebug.engines.saved_threads import Copied
 
 
 class SavedThreads:

@@ -12,7 +12,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
 from graphdebug.engines.langgraph.importing import private
-from graphdebug.engines.sources import is_users
+from graphdebug.engines.support.sources import is_users
 
 _READABLE = ("msgpack", "null", "bytes", "bytearray")
 _OPTIONS = ormsgpack.OPT_NON_STR_KEYS

@@ -4,11 +4,11 @@ from typing import Any
 
 from graphdebug.core.checkpoints import Status
 from graphdebug.core.errors import UsageError
-from graphdebug.core.threads import Page, Thread
+from graphdebug.core.saved_threads import Page, Thread
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.importing.database import Database
 from graphdebug.engines.langgraph.importing.steps import Step
-from graphdebug.engines.plain import plain
+from graphdebug.engines.support.plain import plain
 
 _MAX_ROWS = 2**62
 # Checkpoint ids sort by time. A task that asked and then raised has both writes.

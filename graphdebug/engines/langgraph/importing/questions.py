@@ -10,7 +10,7 @@ from typing import Any
 
 from langgraph.types import Interrupt
 
-from graphdebug.core.threads import NOT_KEPT
+from graphdebug.core.saved_threads import NOT_KEPT
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.importing.private import interrupt_id
 from graphdebug.engines.langgraph.importing.steps import SavedTask, Step

@@ -8,6 +8,7 @@ from langgraph.pregel import Pregel
 from graphdebug.core.graph import path_of
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.execution import Execution
+from graphdebug.engines.langgraph.importing.host import Scribe
 from graphdebug.engines.langgraph.importing.loop import SavedLoop
 from graphdebug.engines.langgraph.importing.questions import (
     UNANSWERED,
@@ -15,7 +16,6 @@ from graphdebug.engines.langgraph.importing.questions import (
     own_questions,
     passed_on,
 )
-from graphdebug.engines.langgraph.importing.scribe import Scribe
 from graphdebug.engines.langgraph.importing.steps import OtherGraph, SavedTask, Step
 from graphdebug.engines.langgraph.importing.thread import Line, SavedThread
 from graphdebug.engines.langgraph.snapshot import Snapshot

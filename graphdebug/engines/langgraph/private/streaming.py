@@ -3,8 +3,8 @@
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from graphdebug.engines.imports import when_imported
 from graphdebug.engines.langgraph.private.observing import current_observer
+from graphdebug.engines.support.imports import when_imported
 
 
 def stream_tokens() -> None:

@@ -6,18 +6,18 @@ import importlib
 from functools import partial
 
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.breakpoints import Breakpoints
-from graphdebug.debugger.driver import Stopped
-from graphdebug.debugger.loading.launches import new_launch
-from graphdebug.debugger.session import Session
-from graphdebug.debugger.workbench import Workbench
+from graphdebug.debugger.session.breakpoints import Breakpoints
+from graphdebug.debugger.session.driver import Stopped
+from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from graphdebug.tui.messages import Failed
 from graphdebug.tui.opening import Opening
 from graphdebug.tui.run.commands import running
-from graphdebug.tui.run.desk import Desk
-from graphdebug.tui.run.relay import Relay
+from graphdebug.tui.run.cursor import Workbench
+from graphdebug.tui.run.listener import Relay
 from graphdebug.tui.run.screen import RunScreen
+from graphdebug.tui.run.view import Desk
 from graphdebug.tui.terminal import Terminal
 
 _MODULES = {

@@ -9,10 +9,10 @@ from textual.binding import Binding
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import format_path
 from graphdebug.core.text import listing, one_line
-from graphdebug.debugger.breakpoints import Breakpoint, BreakpointKind
+from graphdebug.debugger.session.breakpoints import Breakpoint, BreakpointKind
 from graphdebug.tui.dialogs.dialog import Dialog
 from graphdebug.tui.dialogs.prompt import Prompt
-from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.run.view import Desk
 from graphdebug.tui.widgets.menu import Item, Menu
 
 _NONE_YET = "None yet. Add one with c, k or t here, or with b on a node in the map."

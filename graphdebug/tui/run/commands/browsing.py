@@ -5,11 +5,11 @@ from rich.text import Text
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import listing, one_line
-from graphdebug.debugger.provenance import Write, writes_to
-from graphdebug.debugger.wording import short
+from graphdebug.debugger.queries.descriptions import short
+from graphdebug.debugger.queries.provenance import Write, writes_to
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.dialogs.prompt import Prompt
-from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.run.view import Desk
 from graphdebug.tui.widgets.menu import Item
 
 

@@ -9,16 +9,16 @@ from textual.widgets import Static
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
-from graphdebug.debugger.captions import caption_of
-from graphdebug.debugger.compare import Comparison, compare_branches
-from graphdebug.debugger.drawing.diagram import Topology
-from graphdebug.debugger.drawing.marks import marks_of_both
+from graphdebug.debugger.map.diagram import Topology
+from graphdebug.debugger.map.marks import marks_of_both
+from graphdebug.debugger.queries.compare import Comparison, compare_branches
 from graphdebug.store.model import Ref
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.dialogs.picker import Picker
-from graphdebug.tui.documents.comparison import comparison_lines
-from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.models.captions import caption_of
+from graphdebug.tui.render.comparison import comparison_lines
 from graphdebug.tui.run.panes.node_map import NodeMap
+from graphdebug.tui.run.view import Desk
 from graphdebug.tui.widgets.keybar import KeyBar
 from graphdebug.tui.widgets.menu import Item
 from graphdebug.tui.widgets.reader import Reader

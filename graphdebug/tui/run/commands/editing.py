@@ -13,15 +13,15 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING, format_path, parse_path
 from graphdebug.core.text import printable
 from graphdebug.core.values import Json
-from graphdebug.debugger.editing import changes_for, value_to_edit
-from graphdebug.debugger.replays import reruns
-from graphdebug.debugger.typed import parse_typed
+from graphdebug.debugger.parsing.edits import changes_for, value_to_edit
+from graphdebug.debugger.parsing.user_input import parse_typed
+from graphdebug.debugger.queries.replays import reruns
 from graphdebug.tui.dialogs.dialog import Dialog
-from graphdebug.tui.documents.happenings import rerun_lines
 from graphdebug.tui.form.controls import TextBox
 from graphdebug.tui.form.fields import MAX_EDITABLE, json_text
+from graphdebug.tui.render.events import rerun_lines
 from graphdebug.tui.run.commands.running import run_on
-from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.run.view import Desk
 from graphdebug.tui.widgets.line_input import LineInput
 from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.reader import Reader

@@ -3,14 +3,14 @@
 from rich.text import Text
 
 from graphdebug.core.text import listing, one_line, plural
-from graphdebug.debugger.drawing.diagram import name_of
 from graphdebug.debugger.explore import NOTICE, Exploration, Explorer, Found
-from graphdebug.debugger.replays import reruns
+from graphdebug.debugger.map.diagram import name_of
+from graphdebug.debugger.queries.replays import reruns
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.picker import Picker
-from graphdebug.tui.documents.happenings import rerun_lines
-from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.render.events import rerun_lines
+from graphdebug.tui.run.view import Desk
 from graphdebug.tui.widgets.menu import Item
 
 

@@ -12,7 +12,7 @@ from graphdebug.store.model import Ref
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.prompt import Prompt
 from graphdebug.tui.dialogs.viewer import Viewer
-from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.run.view import Desk
 
 
 async def export(desk: Desk) -> None:

@@ -4,15 +4,15 @@ from functools import partial
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
-from graphdebug.debugger.driver import Stopped
-from graphdebug.debugger.inputs import input_for
-from graphdebug.debugger.replays import reruns
-from graphdebug.debugger.session import Halt, QuestionChanged
-from graphdebug.debugger.workbench import Selection
+from graphdebug.debugger.parsing.inputs import input_for
+from graphdebug.debugger.queries.replays import reruns
+from graphdebug.debugger.session.driver import Stopped
+from graphdebug.debugger.session.session import Halt, QuestionChanged
 from graphdebug.tui.dialogs.confirm import Confirm
-from graphdebug.tui.documents.happenings import rerun_lines
-from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.render.events import rerun_lines
+from graphdebug.tui.run.cursor import Selection
 from graphdebug.tui.run.questions import Asking, input_question, interrupt_question
+from graphdebug.tui.run.view import Desk
 
 
 async def begin(desk: Desk) -> None:

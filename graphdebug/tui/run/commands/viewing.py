@@ -1,22 +1,22 @@
 """Commands that show one thing in full."""
 
+from graphdebug.core.chat import message_type
 from graphdebug.core.errors import UsageError
-from graphdebug.core.messages import message_type
 from graphdebug.core.paths import format_path
-from graphdebug.debugger.inspection import Entry
-from graphdebug.debugger.report import output_at
-from graphdebug.debugger.visits import last_visits
+from graphdebug.debugger.queries.report import output_at
+from graphdebug.debugger.queries.visits import last_visits
 from graphdebug.tui.dialogs.viewer import Viewer, copy
-from graphdebug.tui.documents.happenings import event_lines, failure_lines
-from graphdebug.tui.documents.nodes import node_lines
-from graphdebug.tui.documents.values import (
+from graphdebug.tui.models.inspection import Entry
+from graphdebug.tui.render.events import event_lines, failure_lines
+from graphdebug.tui.render.nodes import node_lines
+from graphdebug.tui.render.values import (
     exact_text,
     heading,
     message_lines,
     text_lines,
     value_lines,
 )
-from graphdebug.tui.run.desk import Desk
+from graphdebug.tui.run.view import Desk
 
 
 async def view_value(desk: Desk) -> None:

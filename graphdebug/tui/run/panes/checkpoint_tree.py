@@ -9,9 +9,9 @@ from textual.message import Message
 
 from graphdebug.core.checkpoints import Checkpoint, Kind
 from graphdebug.core.text import one_line
-from graphdebug.debugger.outline import Outline, Row
 from graphdebug.store.model import Branch
 from graphdebug.tui.colours import STATUS_STYLES
+from graphdebug.tui.models.outline import Outline, Row
 from graphdebug.tui.widgets.rows import Rows
 
 Captions = Callable[[int, int, int], Awaitable[list[tuple[Checkpoint, str]]]]

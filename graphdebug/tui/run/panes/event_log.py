@@ -4,8 +4,8 @@ from rich.text import Text
 from textual import work
 
 from graphdebug.core.text import one_line, plural
-from graphdebug.debugger.timeline import Stamped, Timeline
-from graphdebug.debugger.wording import describe_event
+from graphdebug.debugger.queries.descriptions import describe_event
+from graphdebug.tui.models.timeline import Stamped, Timeline
 from graphdebug.tui.widgets.rows import Rows
 
 _STYLES = {

@@ -3,14 +3,14 @@
 from rich.text import Text
 from textual.binding import Binding
 
-from graphdebug.core.messages import content_text, message_type
+from graphdebug.core.chat import content_text, message_type
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import Json
-from graphdebug.debugger.inspection import Entry, Inspection, Mark
-from graphdebug.debugger.wording import short
+from graphdebug.debugger.queries.descriptions import short
 from graphdebug.store.model import Moment
-from graphdebug.tui.documents.values import SPEAKER_STYLES, tool_calls_of
+from graphdebug.tui.models.inspection import Entry, Inspection, Mark
+from graphdebug.tui.render.values import SPEAKER_STYLES, tool_calls_of
 from graphdebug.tui.widgets.rows import Rows
 
 _MARKS: dict[Mark, tuple[str, str]] = {

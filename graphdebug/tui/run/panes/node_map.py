@@ -12,11 +12,11 @@ from textual.message import Message
 from textual.strip import Strip
 
 from graphdebug.core.text import one_line
-from graphdebug.debugger.drawing.diagram import Diagram, Topology
-from graphdebug.debugger.drawing.layout import Layout, lay_out, stacked
-from graphdebug.debugger.drawing.marks import Marks, Tone
-from graphdebug.debugger.drawing.painting import Span, paint_row
-from graphdebug.debugger.drawing.sheet import Sheet, sheets_of
+from graphdebug.debugger.map.diagram import Diagram, Topology
+from graphdebug.debugger.map.layout import Layout, lay_out, stacked
+from graphdebug.debugger.map.marks import Marks, Tone
+from graphdebug.debugger.map.painting import Span, paint_row
+from graphdebug.debugger.map.sheet import Sheet, sheets_of
 from graphdebug.tui.widgets.lines import Lines
 
 _STYLES: dict[Tone, str] = {

@@ -4,10 +4,10 @@ from rich.text import Text
 from textual.binding import Binding
 
 from graphdebug.core.text import listing, one_line
-from graphdebug.debugger.report import output_at
+from graphdebug.debugger.queries.report import output_at
 from graphdebug.store.model import Moment
-from graphdebug.tui.documents.happenings import caution_lines, failure_summary
-from graphdebug.tui.documents.values import text_lines, value_lines
+from graphdebug.tui.render.events import caution_lines, failure_summary
+from graphdebug.tui.render.values import text_lines, value_lines
 from graphdebug.tui.widgets.reader import Reader
 
 

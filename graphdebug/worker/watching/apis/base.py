@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
+from graphdebug.core.chat import speaker_of
 from graphdebug.core.completions import error_in, fault_of
-from graphdebug.core.messages import speaker_of
 from graphdebug.core.values import Json
 
 

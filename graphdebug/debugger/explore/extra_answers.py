@@ -1,0 +1,88 @@
+"""The answers that the user adds to an exploration, as in `--try NODE=V`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.errors import UsageError
+from graphdebug.core.graph import Graph, Node
+from graphdebug.core.text import listing, one_line
+from graphdebug.debugger.forms import Form, Offer, accept, label_of
+from graphdebug.debugger.forms.foreseen import foreseen_forms
+from graphdebug.debugger.parsing.user_input import Typed, read_typed
+
+_MAX_NODES_LISTED = 30
+
+
+@dataclass(slots=True)
+class _Try:
+    text: str
+    nodes: list[Node]
+    typed: Typed
+    was_sent: bool = False
+    remark: str = ""
+
+
+class Tries:
+    def __init__(self, texts: Sequence[str], graph: Graph) -> None:
+        """It raises UsageError for all that is wrong with them and can be told beforehand."""
+        self._tries = [_parse(text, graph) for text in texts]
+        for each in self._tries:
+            forms = [form for node in each.nodes for form in foreseen_forms(node) or [Form("none")]]
+            refusals = [_refusal(form, each) for form in forms]
+            if all(refusals):
+                raise UsageError(refusals[0])
+
+    def offers(self, interrupt: Interrupt, form: Form) -> list[Offer]:
+        """It raises UsageError if the form refuses one that can be meant for no other."""
+        offers = []
+        for each in self._tries:
+            if not any(node.path == interrupt.path for node in each.nodes):
+                continue
+            if refusal := _refusal(form, each):
+                if not (each.was_sent or _may_ask_otherwise(each.nodes)):
+                    raise UsageError(refusal)
+                each.remark = each.remark if each.was_sent else refusal
+                continue
+            accepted = accept(form, each.typed, interrupt.node)
+            each.was_sent = True
+            each.remark = accepted.warning and f"--try {each.text}: {accepted.warning}"
+            offers.append(Offer(label_of(form, accepted.value), accepted.value))
+        return offers
+
+    def warnings(self) -> list[str]:
+        unasked = "--try {} was not sent: that node asked nothing"
+        return [
+            each.remark or unasked.format(each.text)
+            for each in self._tries
+            if each.remark or not each.was_sent
+        ]
+
+
+def _parse(text: str, graph: Graph) -> _Try:
+    shown = one_line(text, 60)
+    if "=" not in text:
+        raise UsageError(f"--try {shown} has no answer. Write it as in --try review=approved")
+    # Both a node's name and an answer may hold "=".
+    for split in (index for index, character in enumerate(text) if character == "="):
+        name = text[:split]
+        nodes = [node for node in graph.nodes if node.path == name]
+        nodes = nodes or [node for node in graph.nodes if name in (node.name, *node.tools)]
+        if nodes:
+            return _Try(shown, nodes, read_typed(text[split + 1 :]))
+    paths = [one_line(node.path, 60) for node in graph.nodes]
+    if len(paths) > _MAX_NODES_LISTED:
+        paths[_MAX_NODES_LISTED:] = ["more"]
+    raise UsageError(f"--try {shown} names no node of {graph.name}. It has {listing(paths)}")
+
+
+def _refusal(form: Form, each: _Try) -> str:
+    try:
+        accept(form, each.typed, each.nodes[0].name)
+    except UsageError as error:
+        return f"--try {each.text}: {error.message}"
+    return ""
+
+
+def _may_ask_otherwise(nodes: list[Node]) -> bool:
+    return len(nodes) > 1 or len(foreseen_forms(nodes[0])) > 1

@@ -1,0 +1,66 @@
+"""What is lit on a map: at one moment, for two branches, or after exploring."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from graphdebug.debugger.map.diagram import Pair
+from graphdebug.debugger.queries.totals import Tally, tally_of
+from graphdebug.store.model import Moment
+
+Tone = Literal["idle", "done", "next", "waiting", "failed", "left", "right", "untaken"]
+
+_Key = TypeVar("_Key")
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    nodes: dict[str, Tone] = field(default_factory=dict)
+    edges: dict[Pair, Tone] = field(default_factory=dict)
+    breakpoints: Collection[str] = ()
+    current: str = ""
+    """The node that a map should keep in view."""
+
+
+def marks_at(moment: Moment, breakpoints: Collection[str] = ()) -> Marks:
+    checkpoint, tally = moment.checkpoint, tally_of(moment)
+    due: dict[str, Tone] = dict.fromkeys(checkpoint.next, "next")
+    due |= dict.fromkeys((each.path for each in checkpoint.interrupts), "waiting")
+    if checkpoint.failure and checkpoint.failure.node in due:
+        due[checkpoint.failure.node] = "failed"
+    urgency = {"next": 0, "waiting": 1, "failed": 2}
+    nodes: dict[str, Tone] = dict.fromkeys(tally.runs, "done")
+    for path in sorted(due, key=lambda path: urgency[due[path]]):
+        nodes |= dict.fromkeys(_with_subgraphs_around(path), due[path])
+    last = "".join(checkpoint.finished[-1:])
+    current = max(due, key=lambda path: (urgency[due[path]], path.count("/")), default=last)
+    return Marks(nodes, dict.fromkeys(tally.edges_taken, "done"), breakpoints, current)
+
+
+def marks_of_both(left: Tally, right: Tally) -> Marks:
+    nodes = _sides(left.runs, right.runs)
+    parted = next((path for path, tone in nodes.items() if tone != "done"), "")
+    return Marks(nodes, _sides(left.edges_taken, right.edges_taken), current=parted)
+
+
+def with_untaken(marks: Marks, nodes: Collection[str], edges: Collection[Pair]) -> Marks:
+    """What a branch has since taken keeps its own mark."""
+    untaken: Tone = "untaken"
+    return Marks(
+        dict.fromkeys(nodes, untaken) | marks.nodes,
+        dict.fromkeys(edges, untaken) | marks.edges,
+        marks.breakpoints,
+        marks.current,
+    )
+
+
+def _sides(left: Collection[_Key], right: Collection[_Key]) -> dict[_Key, Tone]:
+    return {
+        key: "left" if key not in right else "right" if key not in left else "done"
+        for key in (*left, *right)
+    }
+
+
+def _with_subgraphs_around(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]

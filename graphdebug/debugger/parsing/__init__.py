@@ -1,0 +1,1 @@
+"""Parses what a user typed: values, inputs and edits."""

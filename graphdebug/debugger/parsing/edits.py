@@ -1,0 +1,65 @@
+"""Turns what a user typed or edited into the changes of an edit."""
+
+from graphdebug.core.checkpoints import Change
+from graphdebug.core.errors import UsageError
+from graphdebug.core.paths import MISSING, Path, parse_path, value_at
+from graphdebug.core.text import one_line
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.parsing.user_input import Typed, read_typed
+from graphdebug.store.model import Moment
+
+
+def parse_assignment(text: str, moment: Moment) -> Change:
+    """`PATH=V`."""
+    quoted_end = text.find('"]') if '["' in text.partition("=")[0] else 0
+    split = text.find("=", max(quoted_end, 0))
+    if split < 0:
+        raise UsageError(f"{one_line(text, 60)!r} sets nothing. Write it as in --set balance=100")
+    scope, path = parse_path(text[:split].strip())
+    return change_for(moment, path, read_typed(text[split + 1 :]), scope)
+
+
+def change_for(moment: Moment, path: Path, typed: Typed, scope: str | None = None) -> Change:
+    """A number typed over text is text. Other JSON is taken as it is."""
+    current = _values_at(moment, scope, path)
+    is_number = type(typed.value) in (int, float)
+    if is_number and typed.text is not None and any(isinstance(value, str) for value in current):
+        return Change(path, typed.text, scope)
+    return Change(path, typed.value, scope)
+
+
+def value_to_edit(moment: Moment, scope: str | None, path: Path) -> Json:
+    """With no scope named it is the root's value, or else that of a subgraph that has the key."""
+    values = _values_at(moment, scope, path)
+    return next((value for value in values if value is not MISSING), MISSING)
+
+
+def changes_for(moment: Moment, scope: str | None, path: Path, typed: Typed) -> list[Change]:
+    """What to set, when the value at `path` was shown and `typed` is what it was edited into."""
+    new = change_for(moment, path, typed, scope).value
+    if changes := _changes_between(value_to_edit(moment, scope, path), new, path, scope):
+        return changes
+    raise UsageError("that is the value it has. Change it first")
+
+
+def _values_at(moment: Moment, scope: str | None, path: Path) -> list[Json]:
+    states = {"": moment.state, **moment.scopes}
+    return [value_at(state, path) for name, state in states.items() if scope in (None, name)]
+
+
+def _changes_between(old: Json, new: Json, path: Path, scope: str | None) -> list[Change]:
+    """The smallest changes that turn the value at `path` from `old` into `new`.
+
+    The state is only a picture of the real values, so what was not touched is not set from it.
+    """
+    if same(old, new):
+        return []
+    keys: list[Json]
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() <= new.keys():
+        keys = list(new)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        keys = list(range(len(new)))
+    else:
+        return [Change(path, new, scope)]
+    pairs = ((key, value_at(old, [key]), new[key]) for key in keys)
+    return [c for key, was, now in pairs for c in _changes_between(was, now, (*path, key), scope)]

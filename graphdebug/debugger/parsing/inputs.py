@@ -1,0 +1,46 @@
+"""Turns what was typed into a turn's input."""
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.graph import Graph
+from graphdebug.core.text import brief, listing
+from graphdebug.core.values import Json
+from graphdebug.debugger.parsing.user_input import Typed
+
+
+def input_for(graph: Graph, typed: Typed | None) -> Json:
+    """With nothing typed, it is the graph's default input or an empty object."""
+    if typed is None:
+        return {} if graph.default_input is None else graph.default_input
+    schema = graph.input_schema or {}
+    if isinstance(typed.value, dict):
+        return typed.value
+    if "properties" not in schema:
+        return typed.text if schema.get("type") == "string" and typed.text else typed.value
+    text = typed.value if isinstance(typed.value, str) else typed.text
+    if text is not None and not isinstance(typed.value, list):
+        if graph.takes_messages:
+            return {"messages": [{"role": "user", "content": text}]}
+        if field := text_field(graph):
+            return {field: text}
+    fields = list(schema["properties"])
+    raise UsageError(
+        f"{graph.name} takes an object with {listing(fields)}, not {brief(typed.value, 40)}."
+        f""" Give one, as in --input '{{"{next(iter(fields), "key")}": …}}'"""
+    )
+
+
+def text_field(graph: Graph) -> str | None:
+    """The one field that bare text can only be meant for."""
+    schema = graph.input_schema or {}
+    texts = [name for name, field in schema.get("properties", {}).items() if _is_text(field)]
+    default = graph.default_input if isinstance(graph.default_input, dict) else {}
+    for wanted in (texts, schema.get("required", ()), default):
+        if len(found := [name for name in texts if name in wanted]) == 1:
+            return str(found[0])
+    return None
+
+
+def _is_text(schema: Json) -> bool:
+    if "anyOf" in schema:
+        return any(map(_is_text, schema["anyOf"]))
+    return schema.get("type") == "string" and not {"enum", "const", "format"} & schema.keys()

@@ -1,0 +1,1 @@
+"""Runs a graph against recorded model calls, for tests and for export."""

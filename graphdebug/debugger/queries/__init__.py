@@ -1,0 +1,1 @@
+"""Reads and describes stored runs. Nothing here runs a graph."""

@@ -1,0 +1,113 @@
+"""One line for each thing that both the commands and the screen show."""
+
+import os
+
+from graphdebug.core.chat import content_text
+from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.events import Event, tokens_in
+from graphdebug.core.graph import Graph
+from graphdebug.core.launch import Launch
+from graphdebug.core.paths import MISSING, format_path
+from graphdebug.core.text import brief, listing, one_line, plural
+from graphdebug.core.values import Json
+
+
+def describe_event(event: Event, width: int = 200) -> str:
+    """What an event says, apart from its kind and node. It is printable."""
+    data = event.data
+    match event.kind:
+        case "node":
+            update = f"  {brief(data['update'], width)}" if data.get("update") else ""
+            return update.lstrip() if data["ms"] is None else duration(data["ms"]) + update
+        case "model":
+            return _model_call(data, width)
+        case "tool":
+            outcome = (
+                f"failed: {data['error']}" if "error" in data else brief(data.get("result"), width)
+            )
+            return one_line(f"{data['name']} {brief(data.get('args'), width)} → {outcome}", width)
+        case "effect":
+            return one_line(f"{data['type']} {data['detail']}", width) + _line_of(data)
+        case "warning":
+            return one_line(data["text"], max(width, 400)) + _line_of(data)
+        case "decision":
+            return f"{data['number']}: {brief(data['answer'], width)}"
+        case "edit":
+            return f"{one_line(data['path'])} = {brief(data['value'], width)}"
+        case "input" | "interrupt" | "custom":
+            return brief(
+                data[{"input": "input", "interrupt": "payload"}.get(event.kind, "value")], width
+            )
+    return one_line(data["text"], width)
+
+
+def describe_status(checkpoint: Checkpoint) -> str:
+    """Such as "paused at approval_gate"."""
+    due = one_line(listing(dict.fromkeys(checkpoint.next)))
+    if checkpoint.status == "paused":
+        return (
+            f"paused at {one_line(listing(dict.fromkeys(i.path for i in checkpoint.interrupts)))}"
+        )
+    if checkpoint.failure and checkpoint.failure.node:
+        return f"failed at {one_line(checkpoint.failure.node)}"
+    if checkpoint.status == "stopped" and checkpoint.next:
+        return f"{'at a static pause' if checkpoint.static_pause else 'stopped'} before {due}"
+    return checkpoint.status
+
+
+def describe_path(path: list[str], tip: Checkpoint) -> str:
+    """The nodes that finished, and how that ended. A long path loses its middle."""
+    shown = path if len(path) <= 30 else [*path[:10], "…", *path[-19:]]
+    return f"{' → '.join(map(one_line, shown))}  ({describe_status(tip)})".strip()
+
+
+def describe_move(checkpoint: Checkpoint | None, width: int = 100) -> str:
+    """What the user did at a checkpoint."""
+    if checkpoint is None:
+        return "no decision or edit"
+    if decision := checkpoint.decision:
+        node = one_line(decision.interrupt.path)
+        return f"decision {decision.number} at {node}: {brief(decision.answer, width)}"
+    if checkpoint.changes:
+        changes = (
+            f"{one_line(format_path(change.path, change.scope))} = {brief(change.value, width)}"
+            for change in checkpoint.changes
+        )
+        return f"edit: {', '.join(changes)}"
+    return f"input: {brief(checkpoint.input, width)}"
+
+
+def describe_setup(launch: Launch, graph: Graph) -> list[str]:
+    """What a graph runs with, where that is not plain."""
+    named = graph.model or (launch.model if launch.model_is_pinned else "")
+    model = "offline stand-in model" if graph.stand_in else named
+    return [one_line(part) for part in (model, launch.python and f"in {launch.python}") if part]
+
+
+def short(value: Json, width: int = 200) -> str:
+    return repr(value) if value is MISSING else brief(value, width)
+
+
+def duration(ms: float) -> str:
+    return f"{ms / 1000:.1f} s" if ms >= 1000 else f"{ms:.0f} ms" if ms >= 1 else "<1 ms"
+
+
+def _model_call(data: dict[str, Json], width: int) -> str:
+    origin = data.get("origin", "live")
+    parts = [f"[{origin}]" if origin != "live" else "", data.get("model") or ""]
+    if origin == "stand-in":
+        parts.pop()
+    parts.append(duration(data.get("ms") or 0))
+    if tokens := tokens_in(data):
+        parts.append(plural(tokens, "token"))
+    reply = data.get("reply") or {}
+    calls = [f"calls {call['name']}" for call in reply.get("tool_calls") or ()]
+    said = content_text(reply.get("content"))[: width + 1] or ", ".join(calls)
+    parts.append(f"failed: {data['error']}" if "error" in data else said)
+    return one_line("  ".join(filter(None, parts)), width)
+
+
+def _line_of(data: dict[str, Json]) -> str:
+    if not data.get("file"):
+        return ""
+    return f" ({one_line(os.path.basename(data['file']))}:{data['line']})"

@@ -1,0 +1,70 @@
+"""Where a replay starts, and what it will do again."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from graphdebug.core.checkpoints import Decision, Interrupt
+from graphdebug.core.errors import UsageError
+from graphdebug.core.graph import END, START, Graph, path_of
+from graphdebug.core.values import same
+from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.store.history import History
+from graphdebug.store.model import Moment, Ref
+
+
+@dataclass(frozen=True, slots=True)
+class Rerun:
+    node: str
+    effects: tuple[str, ...]
+    """What it did outside the state on the old branch."""
+
+
+async def find_decision(history: History, branch: int, number: int) -> tuple[int, Decision]:
+    """A decision, and the step of the pause that it answered: where its replay starts."""
+    decisions = await history.decisions(branch)
+    if 1 <= number <= len(decisions):
+        step, decision = decisions[number - 1]
+        return step - 1, decision
+    has = {0: "none", 1: "only decision 1"}.get(len(decisions), f"1 to {len(decisions)}")
+    raise UsageError(f"{Ref(history.run, branch)} has no decision {number}. It has {has}")
+
+
+async def reruns(history: History, branch: int, origin: Moment) -> list[Rerun]:
+    """The nodes that may run if `branch` is replayed from `origin`, in the graph's order."""
+    graph = await history.graph(origin.checkpoint.code)
+    then, now = tally_of(origin), tally_of(await history.moment(branch))
+    ran = [node for node, step in now.last.items() if step > origin.checkpoint.step]
+    due = _reachable(graph, list(origin.checkpoint.next), now.edges_taken).union(ran)
+    due.update(node for node, effects in now.effects.items() if effects != then.effects.get(node))
+    known = dict.fromkeys([*(node.path for node in graph.nodes), *now.runs, *now.effects])
+    return [Rerun(node, tuple(now.effects.get(node, ()))) for node in known if node in due]
+
+
+def take_kept_answer(old: list[Decision], interrupt: Interrupt) -> Decision | None:
+    """Remove and return the first old decision on the same question from the same node."""
+    for index, decision in enumerate(old):
+        asked = decision.interrupt
+        if asked.path == interrupt.path and same(asked.payload, interrupt.payload):
+            return old.pop(index)
+    return None
+
+
+def _reachable(graph: Graph, waiting: list[str], seen: set[tuple[str, str]]) -> set[str]:
+    targets: dict[str, list[str]] = defaultdict(list)
+    for source, target in seen.union((edge.source, edge.target) for edge in graph.edges):
+        targets[source].append(target)
+    for node in graph.nodes:
+        if node.open_ended:
+            targets[node.path] += [other.path for other in graph.nodes if other.scope == node.scope]
+    # A subgraph that is under way goes on from its own next nodes, and not from its start.
+    under_way = {path for path in waiting if any(p.startswith(f"{path}/") for p in waiting)}
+    found = set(under_way)
+    todo = [path for path in waiting if path not in under_way]
+    todo += [target for path in under_way for target in targets[path]]
+    visited = set()
+    while todo:
+        path = todo.pop()
+        if path not in visited and not path.endswith(END):
+            visited.add(path)
+            todo += [*targets[path], *targets[path_of(path, START)]]
+    return found | visited

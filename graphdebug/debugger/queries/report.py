@@ -1,0 +1,61 @@
+"""A branch as the JSON that `--json` prints."""
+
+from graphdebug.core.chat import output_of
+from graphdebug.core.checkpoints import Checkpoint, Interrupt
+from graphdebug.core.values import Json
+from graphdebug.debugger.queries.questions import form_of
+from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.store.history import History
+from graphdebug.store.model import Moment, Ref
+
+
+def output_at(moment: Moment) -> str | None:
+    """The graph's last reply, once its turn is over."""
+    return output_of(moment.state) if moment.checkpoint.status == "done" else None
+
+
+async def branch_report(
+    history: History, branch: int, moment: Moment, model_calls: dict[str, int] | None = None
+) -> dict[str, Json]:
+    """`branch` as it was at `moment`."""
+    checkpoint = moment.checkpoint
+    landmarks = await history.landmarks(branch, 0, checkpoint.step)
+    cautions = dict.fromkeys(caution for each in landmarks for caution in each.warnings)
+    failure = checkpoint.failure
+    return {
+        "branch": str(Ref(history.run, branch)),
+        "status": checkpoint.status,
+        "step": checkpoint.step,
+        "path": await history.path(branch, checkpoint.step),
+        "next": list(checkpoint.next),
+        "input": [each.input for each in landmarks if each.kind == "input"][-1],
+        "state": moment.state,
+        "output": output_at(moment),
+        "interrupts": [await _asked(history, checkpoint, each) for each in checkpoint.interrupts],
+        "decisions": [
+            {"number": made.number, "node": made.interrupt.node, "answer": made.answer}
+            for made in (each.decision for each in landmarks)
+            if made
+        ],
+        "model_calls": model_calls or {"live": 0, "recorded": 0},
+        "tokens": tally_of(moment).tokens,
+        "code_versions": tally_of(moment).versions,
+        "warnings": [
+            {"node": each.node, "file": each.file, "line": each.line, "message": each.message}
+            for each in cautions
+        ],
+        "error": str(failure) if failure else None,
+        "traceback": (failure and failure.traceback) or None,
+    }
+
+
+async def _asked(history: History, checkpoint: Checkpoint, interrupt: Interrupt) -> Json:
+    form = await form_of(history, checkpoint, interrupt)
+    inside = {"scope": list(interrupt.scope), "state": interrupt.state} if interrupt.scope else {}
+    return {
+        "id": interrupt.id,
+        "node": interrupt.node,
+        "payload": interrupt.payload,
+        "form": {"source": form.source, "schema": form.schema},
+        **inside,
+    }

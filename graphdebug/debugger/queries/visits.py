@@ -1,0 +1,52 @@
+"""What a node was given and what it gave back, the last time that it ran."""
+
+from dataclasses import dataclass
+
+from graphdebug.core.paths import MISSING
+from graphdebug.core.values import Json
+from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.store.history import History
+from graphdebug.store.model import Moment
+
+_STEPS_LOOKED_BACK = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    step: int
+    """The checkpoint that it finished at."""
+    input: Json
+    update: Json
+    ms: float | None
+
+
+async def last_visits(history: History, branch: int, moment: Moment, node: str) -> list[Visit]:
+    """Several where the node ran side by side with itself, and none if it has not finished."""
+    step = tally_of(moment).last.get(node)
+    if step is None:
+        return []
+    events = (event for _, event in await history.events(branch, step, step))
+    ends = [event.data for event in events if (event.kind, event.node) == ("node", node)]
+    state = state_for(await history.moment(branch, await _start(history, branch, step, node)), node)
+    return [
+        Visit(step, data.get("input", state), data.get("update", MISSING), data.get("ms"))
+        for data in ends or [{}]
+    ]
+
+
+def state_for(moment: Moment, node: str) -> Json:
+    """The state of the graph or subgraph that holds `node`."""
+    scope = node.rpartition("/")[0]
+    return moment.scopes.get(scope, MISSING) if scope else moment.state
+
+
+async def _start(history: History, branch: int, end: int, node: str) -> int:
+    """An agent or a subgraph takes many steps, and its input is the state before the first."""
+    start = max(end - 1, 0)
+    for each in reversed(await history.checkpoints(branch, end - _STEPS_LOOKED_BACK, end - 1)):
+        if node not in each.next:
+            break
+        start = each.step
+        if node in each.finished or each.kind in ("input", "edit"):
+            break
+    return start

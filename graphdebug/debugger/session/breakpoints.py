@@ -1,0 +1,110 @@
+"""Where `continue` stops. They are remembered for a target."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from graphdebug.core.events import Event
+from graphdebug.core.launch import Launch
+from graphdebug.core.paths import parse_path, value_at
+from graphdebug.core.records import from_json, to_json
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.session.conditions import Condition
+from graphdebug.debugger.targets.samples import SAMPLES
+from graphdebug.store.model import Moment
+from graphdebug.store.store import Store
+
+BreakpointKind = Literal["node", "tool", "condition", "change"]
+
+
+@dataclass(frozen=True, slots=True)
+class Breakpoint:
+    kind: BreakpointKind
+    subject: str
+    """A node's path, a tool's name, a Python expression, or a path in the state."""
+    enabled: bool = True
+
+    def __str__(self) -> str:
+        wording = {"node": "before {}", "tool": "at tool {}", "condition": "when {}"}
+        return wording.get(self.kind, "when {} changes").format(self.subject)
+
+
+class Breakpoints:
+    def __init__(self, store: Store, target: str, items: list[Breakpoint]) -> None:
+        self.items = items
+        self._store, self._target = store, target
+
+    @classmethod
+    async def load(cls, store: Store, launch: Launch) -> Self:
+        target = launch.target
+        if target not in SAMPLES:
+            target = os.path.normpath(os.path.join(launch.folder, target))
+        items = [from_json(Breakpoint, item) for item in await store.breakpoints(target)]
+        return cls(store, target, items)
+
+    def find(self, kind: BreakpointKind, subject: str) -> Breakpoint | None:
+        return next((b for b in self.items if (b.kind, b.subject) == (kind, subject)), None)
+
+    async def add(self, kind: BreakpointKind, subject: str) -> None:
+        """It raises UsageError for a condition or a path that can't be read."""
+        subject = subject.strip() if kind != "node" else subject
+        if kind == "condition":
+            Condition(subject)
+        elif kind == "change":
+            parse_path(subject)
+        old = self.find(kind, subject)
+        await self._save([*(b for b in self.items if b is not old), Breakpoint(kind, subject)])
+
+    async def remove(self, point: Breakpoint) -> None:
+        await self._save([each for each in self.items if each != point])
+
+    async def switch(self, point: Breakpoint) -> None:
+        """Off if it was on, and on if it was off."""
+        switched = dataclasses.replace(point, enabled=not point.enabled)
+        await self._save([switched if each == point else each for each in self.items])
+
+    def hit(self, before: Moment, after: Moment, events: Sequence[Event]) -> str:
+        """Why the graph should stop after this step, or ""."""
+        for point in self.items:
+            try:
+                if point.enabled and _is_hit(point, before, after, events):
+                    return f"breakpoint {point}"
+            except (Exception, SystemExit) as error:
+                return f"the condition {point.subject} raised {type(error).__name__}: {error}"
+        return ""
+
+    async def _save(self, items: list[Breakpoint]) -> None:
+        await self._store.save_breakpoints(self._target, [to_json(item) for item in items])
+        self.items = items
+
+
+def _is_hit(point: Breakpoint, before: Moment, after: Moment, events: Sequence[Event]) -> bool:
+    subject, old, new = point.subject, before.checkpoint, after.checkpoint
+    if point.kind == "node":
+        # An agent is next at each of its own steps, and a node is next again when it is answered.
+        return subject in new.next and (subject not in old.next or subject in new.finished)
+    if point.kind == "tool":
+        if new.kind in ("input", "step") and subject in new.next_tools:
+            return True
+        called = any(event.kind == "tool" and event.data["name"] == subject for event in events)
+        return called and subject not in old.next_tools
+    old_values, new_values = _values(before), _values(after)
+    if point.kind == "change":
+        scope, path = parse_path(subject)
+        if scope is not None:
+            old_values, new_values = (
+                m.scopes.get(scope) if scope else m.state for m in (before, after)
+            )
+        return not same(value_at(old_values, path), value_at(new_values, path))
+    return Condition(subject).became_true(old_values, new_values)
+
+
+def _values(moment: Moment) -> Json:
+    """The root state, under those of the subgraphs that are under way."""
+    return {
+        key: value
+        for state in (moment.state, *moment.scopes.values())
+        for key, value in state.items()
+    }

@@ -1,0 +1,158 @@
+"""What a TARGET stands for: where its graph is, and the environment that it runs in."""
+
+import dataclasses
+import io
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import Launch, Location
+from graphdebug.core.text import listing, read_text
+from graphdebug.debugger.targets.discovery import find_targets
+from graphdebug.debugger.targets.manifest import MANIFEST, read_manifest
+from graphdebug.debugger.targets.samples import SAMPLES
+
+_PROJECT_MARKS = (MANIFEST, "pyproject.toml", ".git")
+_ENTRY_FILES = ("agent/agent.py", "agent.py", "graph.py")
+_MAX_LISTED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    location: Location
+    folder: Path
+    """The graph's working folder."""
+    env_files: tuple[Path, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    is_sample: bool = False
+
+    def environment(self) -> dict[str, str]:
+        """The project's variables, under those that are already set."""
+        variables = dict(self.env)
+        for path in filter(os.path.isfile, self.env_files):
+            from dotenv import dotenv_values
+
+            values = dotenv_values(stream=io.StringIO(read_text(path)))
+            variables |= {name: value for name, value in values.items() if value is not None}
+        return variables | os.environ
+
+
+def environment_of(launch: Launch) -> dict[str, str]:
+    return resolve_target(launch.target, Path(launch.folder)).environment()
+
+
+def resolve_target(text: str, folder: Path) -> Target:
+    if text in SAMPLES:
+        location = Location(str(folder), module=f"sample_graphs.{text}", name="graph")
+        return Target(location, folder, is_sample=True)
+    where, name = _split(text, folder)
+    path = Path(os.path.abspath(folder / os.path.expanduser(where)))
+    if os.path.isfile(path / MANIFEST):
+        return _from_manifest(path / MANIFEST, name)
+    if os.path.isfile(path):
+        return (
+            _from_manifest(path, name) if path.suffix == ".json" else _of_file(path, name, folder)
+        )
+    if entry := next((path / file for file in _ENTRY_FILES if os.path.isfile(path / file)), None):
+        return _of_file(entry, name, folder)
+    if os.path.isdir(path) and not (path / "__init__.py").exists():
+        return resolve_target(f"{_only_target_in(path, where)}:{name}", folder)
+    if where.endswith((".py", ".json")) or not re.fullmatch(r"\w+(\.\w+)*", where):
+        raise UsageError(f"there is no file {where} in {folder}. Check the path")
+    paths = _import_paths(folder, _project_root(folder))
+    location = Location(str(folder), module=where, name=name, import_paths=paths)
+    return Target(location, folder, _nearest_env(folder, _project_root(folder)))
+
+
+def _split(text: str, folder: Path) -> tuple[str, str]:
+    """A path may hold a colon, and so may a graph's id."""
+    for match in re.finditer(":|$", text):
+        if os.path.exists(folder / os.path.expanduser(text[: match.start()])):
+            return text[: match.start()], text[match.end() :]
+    where, _, name = text.partition(":")
+    return where, name
+
+
+def _only_target_in(path: Path, where: str) -> str:
+    """A project often keeps its manifest, or its one graph, in a folder further down."""
+    found = [os.path.join(where, each) for each in find_targets(path)]
+    manifests = {each.partition(MANIFEST)[0] + MANIFEST for each in found if MANIFEST in each}
+    if len(likeliest := list(manifests) or found) == 1:
+        return likeliest[0]
+    if not found:
+        raise UsageError(
+            f"{where} has no {MANIFEST}, and no file that makes a graph."
+            f" Name the graph's file, as in {os.path.join(where, 'flow.py')}"
+        )
+    more = f" and {len(found) - _MAX_LISTED} more" if len(found) > _MAX_LISTED else ""
+    raise UsageError(
+        f"{where} has several graphs. Pick one: {', '.join(found[:_MAX_LISTED])}{more}"
+    )
+
+
+def _of_file(file: Path, name: str, folder: Path) -> Target:
+    if file.suffix not in (".py", ""):
+        raise UsageError(f"{file.name} is not a Python file. Name a .py file or a {MANIFEST}")
+    root = _project_root(file.parent)
+    if not _is_project(root) and file.is_relative_to(folder):
+        root = folder
+    while (root / "__init__.py").exists() and not _is_project(root):
+        root = root.parent
+    location = Location(
+        str(root),
+        file=str(file),
+        name=name,
+        import_paths=_import_paths(root, folder),
+        hosted=(root / MANIFEST).exists(),
+    )
+    return Target(location, folder, _nearest_env(file.parent, root))
+
+
+def _from_manifest(path: Path, name: str) -> Target:
+    manifest = read_manifest(path)
+    names = list(manifest.graphs)
+    if not name and len(names) > 1:
+        raise UsageError(
+            f"{path.name} has {len(names)} graphs: {', '.join(names)}."
+            f" Pick one, as in {os.path.relpath(path)}:{names[0]}"
+        )
+    name = name or names[0]
+    if name not in names:
+        raise UsageError(f"{path.name} has no graph {name!r}. It has {listing(names)}")
+    where, _, attribute = manifest.graphs[name].partition(":")
+    root = path.parent
+    paths = _import_paths(root, *manifest.dependencies)
+    # A dependency that is itself a package is imported by its folder's name.
+    packages = (each for each in manifest.dependencies if (each / "__init__.py").exists())
+    paths += tuple(str(package.parent) for package in packages)
+    location = Location(str(root), name=attribute, import_paths=paths, hosted=True)
+    file = Path(os.path.abspath(root / where))
+    if os.path.isfile(file) and file.suffix == ".py":
+        location = dataclasses.replace(location, file=str(file))
+    elif re.fullmatch(r"\w+(\.\w+)*", where) and not where.endswith((".py", ".ts", ".js")):
+        location = dataclasses.replace(location, module=where)
+    else:
+        raise UsageError(
+            f"{path.name} puts {name} in {where!r}, which is no Python file. Mend that path"
+        )
+    return Target(location, root, manifest.env_files, manifest.env)
+
+
+def _import_paths(*folders: Path) -> tuple[str, ...]:
+    paths = (path for folder in folders for path in (folder, folder / "src") if path.is_dir())
+    return tuple(dict.fromkeys(map(str, paths)))
+
+
+def _is_project(folder: Path) -> bool:
+    return any(os.path.exists(folder / mark) for mark in _PROJECT_MARKS)
+
+
+def _project_root(folder: Path) -> Path:
+    return next(filter(_is_project, (folder, *folder.parents)), folder)
+
+
+def _nearest_env(folder: Path, root: Path) -> tuple[Path, ...]:
+    inside = (each for each in (folder, *folder.parents) if each.is_relative_to(root))
+    return tuple(each / ".env" for each in inside if os.path.isfile(each / ".env"))[:1]

@@ -1,0 +1,117 @@
+"""Keeps what a graph puts in an InMemoryStore in its snapshots.
+
+Such a store lives as long as a program does, and a run spans many workers. Without this, a node
+would find it empty after `resume`, or filled by another branch after `replay`.
+"""
+
+import contextlib
+import copy
+from collections.abc import Callable
+from typing import NamedTuple
+
+from langgraph.store.base import Item
+from langgraph.store.memory import InMemoryStore
+
+from graphdebug.core.values import Json
+from graphdebug.engines.langgraph import private
+from graphdebug.engines.langgraph.codec import decode, encode
+from graphdebug.engines.support.conversion_cache import Unstorable
+
+_Address = tuple[tuple[str, ...], str]
+
+
+class _Known(NamedTuple):
+    item: Item
+    entry: dict[str, Json]
+
+
+class Memory:
+    """A snapshot holds only what differs from the store as the import left it."""
+
+    def __init__(self, store: InMemoryStore, notify: Callable[[str], None]) -> None:
+        self._items, self._vectors = private.contents_of(store)
+        self._notify = notify
+        self._untouched = self._present()
+        # A node may change an item's value in place before it puts it back.
+        self._originals = {
+            address: (_copied(item), self._vectors_at(address))
+            for address, item in self._untouched.items()
+        }
+        self._known: dict[_Address, _Known] = {}
+
+    def changes(self) -> list[Json]:
+        present = self._present()
+        put = {at: item for at, item in present.items() if item is not self._untouched.get(at)}
+        for address, item in put.items():
+            if address not in self._known or self._known[address].item is not item:
+                self._known[address] = _Known(item, self._entry(address, item))
+        deleted = [_named(address) for address in self._originals if address not in present]
+        return [*(self._known[address].entry for address in put), *deleted]
+
+    def restore(self, changes: list[Json]) -> None:
+        entries = {(tuple(entry["namespace"]), entry["key"]): entry for entry in changes}
+        present = self._present()
+        for address in self._originals | present | entries:
+            entry, item, known = (
+                entries.get(address),
+                present.get(address),
+                self._known.get(address),
+            )
+            if entry and known and known.item is item and known.entry == entry:
+                continue
+            if entry and "item" in entry:
+                value, created, updated, vectors = decode(entry["item"])
+                times = {"created_at": created, "updated_at": updated}
+                item = Item(value=value, namespace=address[0], key=address[1], **times)
+                self._set(address, item, vectors)
+            elif entry or address not in self._originals:
+                self._set(address, None, {})
+            elif item is not self._untouched[address]:
+                original, vectors = self._originals[address]
+                self._untouched[address] = _copied(original)
+                self._set(address, self._untouched[address], vectors)
+
+    def _present(self) -> dict[_Address, Item]:
+        # Parallel nodes may be putting items, so each dict is copied before it is read.
+        return {
+            (namespace, key): item
+            for namespace, items in self._items.copy().items()
+            for key, item in items.copy().items()
+        }
+
+    def _vectors_at(self, address: _Address) -> dict[str, list[float]]:
+        namespace, key = address
+        return dict(self._vectors.get(namespace, {}).get(key, {}))
+
+    def _entry(self, address: _Address, item: Item) -> dict[str, Json]:
+        parts = [item.value, item.created_at, item.updated_at, self._vectors_at(address)]
+        try:
+            return _named(address) | {"item": encode(parts)}
+        except Unstorable as error:
+            self._notify(
+                f"the store's item {item.key!r} holds a {error}, which can't be stored,"
+                " so a later command or another branch will not find it"
+            )
+            return _named(address) | {"unstorable": True}
+
+    def _set(self, address: _Address, item: Item | None, vectors: dict[str, list[float]]) -> None:
+        namespace, key = address
+        self._vectors[namespace].pop(key, None)
+        if vectors:
+            self._vectors[namespace][key] = dict(vectors)
+        if item:
+            self._items[namespace][key] = item
+        else:
+            self._items[namespace].pop(key, None)
+        if not self._items[namespace]:
+            del self._items[namespace]
+
+
+def _named(address: _Address) -> dict[str, Json]:
+    return {"namespace": list(address[0]), "key": address[1]}
+
+
+def _copied(item: Item) -> Item:
+    with contextlib.suppress(Exception):
+        return copy.deepcopy(item)
+    return item

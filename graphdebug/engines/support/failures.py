@@ -1,0 +1,57 @@
+"""An exception as the user needs it: the cause in a line, and their own frames."""
+
+import traceback
+
+from graphdebug.core.checkpoints import Failure
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import brief, one_line
+from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.sources import is_users, source_of_frame
+
+_MAX_FRAMES = 50
+
+
+def failure_of(error: BaseException, node: str = "") -> Failure:
+    frames = [
+        (frame, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if is_users(frame.f_code.co_filename)
+    ]
+    if not frames:
+        return Failure(message_of(error), node)
+    frame, line = frames[-1]
+    variables = {
+        name: brief(plain(value), 2_000)
+        for name, value in frame.f_locals.items()
+        if not name.startswith("__")
+    }
+    source = source_of_frame(frame, line)
+    return Failure(message_of(error), node, traceback_of(error), source, variables)
+
+
+def message_of(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"it exited with sys.exit({error.code!r})"
+    if isinstance(error, UsageError | Unstorable):
+        return str(error)
+    text = one_line(" ".join(_text_of(error).split()), 2_000)
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def traceback_of(error: BaseException) -> str:
+    """The traceback without the frames of libraries, or "" if the user's code is not in it."""
+    report = traceback.TracebackException.from_exception(error)
+    frames = [frame for frame in report.stack if is_users(frame.filename)][-_MAX_FRAMES:]
+    if not frames and not isinstance(error, SyntaxError):
+        return ""
+    report.__notes__ = None
+    lines = [*traceback.format_list(frames), *report.format_exception_only()]
+    return "".join(["Traceback (most recent call last):\n", *lines]).rstrip()
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""

@@ -1,0 +1,1 @@
+"""The rows that the panes show, computed without any widget."""

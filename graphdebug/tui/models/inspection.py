@@ -1,0 +1,109 @@
+"""A state as the rows of a tree, each marked with what the step did to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from graphdebug.core.chat import is_conversation, message_type
+from graphdebug.core.paths import MISSING, Path, value_at
+from graphdebug.core.values import Json, same
+from graphdebug.store.model import Moment
+
+PAGE = 100
+_MAX_OPENED_UNASKED = 12
+
+Mark = Literal["", "added", "changed", "removed"]
+
+
+class Spot(NamedTuple):
+    scope: str
+    path: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    spot: Spot
+    depth: int
+    value: Json
+    before: Json
+    mark: Mark
+    is_open: bool = False
+    left_out: int = 0
+    """Where this is not 0, the row stands for that many more of the value's items."""
+
+    @property
+    def shown(self) -> Json:
+        return self.before if self.value is MISSING else self.value
+
+    @property
+    def has_items(self) -> bool:
+        return isinstance(self.shown, dict | list) and bool(self.shown)
+
+
+class Inspection:
+    """Remembers what the user opened and closed, from one checkpoint to the next."""
+
+    def __init__(self) -> None:
+        self._opened: dict[Spot, bool] = {}
+        self._pages: dict[Spot, int] = {}
+
+    def set_open(self, spot: Spot, is_open: bool) -> None:
+        self._opened[spot] = is_open
+
+    def show_more(self, spot: Spot) -> None:
+        self._pages[spot] = self._pages.get(spot, 1) * 4
+
+    def entries(self, moment: Moment, parent: Moment | None) -> list[Entry]:
+        """The innermost subgraph's state comes first, since that is where the graph is."""
+        entries: list[Entry] = []
+        for scope in sorted(moment.scopes, key=lambda scope: -scope.count("/")):
+            before = parent.scopes.get(scope, {}) if parent else {}
+            entries += self._walk(Spot(scope, ()), 0, moment.scopes[scope], before)
+        entries += self._items(Spot("", ()), 0, moment.state, parent.state if parent else {})
+        return entries
+
+    def _walk(self, spot: Spot, depth: int, value: Json, before: Json) -> Iterator[Entry]:
+        mark = _mark_of(value, before)
+        entry = Entry(spot, depth, value, before, mark)
+        is_open = entry.has_items and self._opened.get(spot, _opens_unasked(entry))
+        yield Entry(spot, depth, value, before, mark, is_open)
+        if is_open:
+            yield from self._items(spot, depth + 1, value, before)
+
+    def _items(self, spot: Spot, depth: int, value: Json, before: Json) -> Iterator[Entry]:
+        keys = _keys_of(value, before)
+        room = PAGE * self._pages.get(spot, 1)
+        more = [Entry(spot, depth, value, before, "", left_out=len(keys) - room)]
+        more = more if len(keys) > room else []
+        # A list grows at its end, so that is the part to show.
+        is_list = isinstance(keys, range)
+        yield from more if is_list else ()
+        for key in keys[-room:] if is_list else keys[:room]:
+            inner = Spot(spot.scope, (*spot.path, key))
+            yield from self._walk(inner, depth, value_at(value, [key]), value_at(before, [key]))
+        yield from () if is_list else more
+
+
+def _keys_of(value: Json, before: Json) -> Sequence[str | int]:
+    value = before if value is MISSING else value
+    before = before if type(before) is type(value) else value
+    if isinstance(value, dict):
+        return list(value | before)
+    return range(max(len(value), len(before)))
+
+
+def _mark_of(value: Json, before: Json) -> Mark:
+    if before is MISSING:
+        return "added"
+    if value is MISSING:
+        return "removed"
+    return "" if same(value, before) else "changed"
+
+
+def _opens_unasked(entry: Entry) -> bool:
+    if not entry.spot.path or is_conversation(entry.value):
+        return True
+    if entry.mark == "changed":
+        return not message_type(entry.value)
+    is_new_key = entry.mark == "added" and len(entry.spot.path) == 1
+    return is_new_key and len(entry.value) <= _MAX_OPENED_UNASKED

@@ -1,0 +1,115 @@
+"""The events that led to a checkpoint. The newest are read first, and the rest when wanted."""
+
+import asyncio
+
+from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.events import Event
+from graphdebug.debugger.queries.descriptions import describe_event
+from graphdebug.store.history import History
+from graphdebug.store.model import Moment
+
+_FIRST_PAGE, _LATER_PAGE = 100, 1_000
+_MAX_HELD = 500_000
+_STREAM_TAIL = 400
+_SEARCHED_AT_ONCE = 200
+_SEARCHED_CHARACTERS = 2_000
+
+Stamped = tuple[int | None, Event]
+"""An event with its step, or with None while its step is running."""
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.first_step = 0
+        self.shows_running = True
+        self.words: list[str] = []
+        self._stored: list[tuple[int, Event]] = []
+        self._running: list[Event] = []
+        self._streams: dict[str, str] = {}
+        self._matches: list[int] = []
+        self._searched = 0
+        self._end: Checkpoint | None = None
+        self._history: History | None = None
+
+    def __len__(self) -> int:
+        return len(self._matches if self.words else self._stored) + len(self._unstored())
+
+    def __getitem__(self, index: int) -> Stamped:
+        stored = len(self._matches if self.words else self._stored)
+        if index >= stored:
+            return None, self._unstored()[index - stored]
+        return self._stored[self._matches[index] if self.words else index]
+
+    @property
+    def is_searching(self) -> bool:
+        return bool(self.words) and (self._searched < len(self._stored) or self.first_step > 0)
+
+    def note(self, event: Event) -> None:
+        if event.kind == "token":
+            said = self._streams.get(event.node, "") + event.data["text"]
+            self._streams[event.node] = said[-_STREAM_TAIL:]
+        else:
+            self._running.append(event)
+            if event.kind == "model":
+                self._streams.pop(event.node, None)
+
+    def end_streams(self) -> None:
+        self._streams = {}
+
+    def commit(self, moment: Moment, parent: Moment | None, events: list[Event]) -> None:
+        """The running step has been stored."""
+        self._running, self._streams = [], {}
+        if self.shows_running and self._end == (parent and parent.checkpoint):
+            self._end = moment.checkpoint
+            self._stored += [(moment.checkpoint.step, event) for event in events]
+            if len(self._stored) > _MAX_HELD:
+                self._end = None
+
+    async def move_to(self, history: History, checkpoint: Checkpoint) -> bool:
+        """Whether it was somewhere else."""
+        self._history = history
+        if checkpoint == self._end:
+            return False
+        first = max(checkpoint.step - _FIRST_PAGE + 1, 0)
+        self._stored = await history.events(checkpoint.branch, first, checkpoint.step)
+        self._end, self.first_step = checkpoint, first
+        self.narrow(self.words)
+        return True
+
+    async def read_earlier(self) -> int:
+        """How many events were added at the start."""
+        end, last = self._end, self.first_step - 1
+        if not (self._history and end and last >= 0):
+            return 0
+        first = max(last - _LATER_PAGE + 1, 0)
+        earlier = await self._history.events(end.branch, first, last)
+        if last != self.first_step - 1:
+            return 0
+        self._stored[:0], self.first_step = earlier, first
+        self.narrow(self.words)
+        return len(earlier)
+
+    def narrow(self, words: list[str]) -> None:
+        """Keep only the events with each word. `search` finds them."""
+        self.words, self._matches, self._searched = words, [], 0
+
+    async def search(self) -> None:
+        """Go a little further through the whole branch."""
+        if self.first_step:
+            await self.read_earlier()
+        else:
+            some = range(self._searched, min(self._searched + _SEARCHED_AT_ONCE, len(self._stored)))
+            self._matches += [index for index in some if self._is_match(self._stored[index][1])]
+            self._searched = some.stop
+        await asyncio.sleep(0)
+
+    def _unstored(self) -> list[Event]:
+        if not self.shows_running:
+            return []
+        tokens = [Event("token", node, {"text": text}) for node, text in self._streams.items()]
+        events = self._running + tokens if tokens else self._running
+        return list(filter(self._is_match, events[-_SEARCHED_AT_ONCE:])) if self.words else events
+
+    def _is_match(self, event: Event) -> bool:
+        text = f"{event.kind} {event.node} {describe_event(event, _SEARCHED_CHARACTERS)}".casefold()
+        return all(word in text for word in self.words)

@@ -1,0 +1,113 @@
+"""Keeps the panes at the selected checkpoint. A burst of changes is drawn once."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Collection
+
+from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.graph import Graph
+from graphdebug.core.text import plural
+from graphdebug.debugger.map.diagram import Pair, Topology
+from graphdebug.debugger.map.marks import Marks, marks_at, with_untaken
+from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.tui.models.captions import caption_of
+from graphdebug.tui.run.cursor import Selection, Workbench
+from graphdebug.tui.run.heading import changed_line, heading_of
+from graphdebug.tui.run.screen import RunScreen
+
+_LONGEST_WAIT = 0.25
+
+
+class Painter:
+    def __init__(self, screen: RunScreen, bench: Workbench) -> None:
+        self.graph: Graph | None = None
+        self.activity = ""
+        self.untaken: tuple[Collection[str], Collection[Pair]] = ((), ())
+        """The nodes and edges that an exploration did not reach."""
+        self._screen, self._bench = screen, bench
+        self._topology = Topology({}, {})
+        self._drawn_graph: Graph | None = None
+        self._wanted = asyncio.Event()
+        self._is_all_wanted = False
+        self._painting = asyncio.Lock()
+        screen.panes.checkpoints.read = self._captions
+
+    def repaint(self, *, events_only: bool = False) -> None:
+        self._is_all_wanted |= not events_only
+        self._wanted.set()
+
+    async def run(self) -> None:
+        while await self._wanted.wait():
+            self._wanted.clear()
+            started = time.perf_counter()
+            if self._is_all_wanted:
+                await self.paint()
+            else:
+                self._screen.panes.events.show()
+            if self.activity:
+                await self._leave_time_for_the_graph(started)
+
+    async def _leave_time_for_the_graph(self, frame_started: float) -> None:
+        """The graph waits for this process at each step, and a frame costs as much as many."""
+        drawn = asyncio.Event()
+        self._screen.call_after_refresh(drawn.set)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_WAIT):
+                await drawn.wait()
+                await asyncio.sleep(2 * (time.perf_counter() - frame_started))
+
+    async def paint(self) -> None:
+        async with self._painting:
+            self._is_all_wanted = False
+            screen, selection = self._screen, self._bench.selection
+            if selection:
+                await self._paint_selection(selection)
+            else:
+                screen.panes.node_map.show(self._known(), Marks(breakpoints=self._breakpoints()))
+                screen.panes.events.show()
+            screen.heading.update(heading_of(self._bench, self.graph, self.activity), layout=False)
+            screen.refresh_bindings()
+
+    def check_source(self) -> None:
+        files, line = self._bench.session.changed_files(), self._screen.changed
+        if files:
+            line.update(changed_line(files), layout=False)
+        if line.display != bool(files):
+            line.display = bool(files)
+            self._screen.refresh_bindings()
+
+    async def _paint_selection(self, selection: Selection) -> None:
+        screen, bench, moment = self._screen, self._bench, selection.moment
+        history, tally = bench.session.history, tally_of(moment)
+        self.graph = await history.graph(selection.checkpoint.code)
+        marks = with_untaken(marks_at(moment, self._breakpoints()), *self.untaken)
+        self._topology = self._known().including(marks.nodes, marks.edges)
+        has_jumped = await screen.panes.events.timeline.move_to(history, selection.checkpoint)
+        await screen.panes.checkpoints.show(bench.branches, selection.branch, selection.step)
+        screen.panes.node_map.show(self._topology, marks)
+        screen.panes.inspector.show(moment, selection.before)
+        screen.panes.outcome.show_moment(None if screen.has_class("asking") else moment)
+        screen.panes.events.timeline.shows_running = bench.is_following
+        screen.panes.events.tokens = tally.tokens
+        screen.panes.events.show(to_end=has_jumped)
+        versions = len(tally.versions)
+        screen.panes.checkpoints.set_titles(
+            "Checkpoints", f"↻ {plural(versions, 'code version')}" if versions > 1 else ""
+        )
+
+    def _known(self) -> Topology:
+        """Routes that any branch was seen to take stay on the map, so it holds still."""
+        if self.graph and self.graph is not self._drawn_graph:
+            self._topology, self._drawn_graph = Topology.of(self.graph), self.graph
+            self._screen.limits = self.graph.limits
+        return self._topology
+
+    def _breakpoints(self) -> set[str]:
+        points = self._bench.breakpoints.items
+        return {each.subject for each in points if each.kind == "node" and each.enabled}
+
+    async def _captions(self, branch: int, first: int, last: int) -> list[tuple[Checkpoint, str]]:
+        history = self._bench.session.history
+        checkpoints = await history.checkpoints(branch, first, last)
+        return [(each, await caption_of(history, each)) for each in checkpoints]
