@@ -4,7 +4,7 @@ import pytest
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import format_path, parse_path
-from graphdebug.debugger.parsing.user_input import read_typed
+from graphdebug.debugger.parsing.user_input import read_user_input
 
 
 @pytest.mark.parametrize("key", ["a.b", 'say "hi"', "C:\\files/x", "a=\n\x01é", ""])
@@ -20,4 +20,4 @@ def test_what_is_not_a_path_is_refused(text):
 
 def test_a_file_in_an_unknown_user_s_home_is_refused():
     with pytest.raises(UsageError, match="can't read ~no-such-user/input"):
-        read_typed("@~no-such-user/input.json")
+        read_user_input("@~no-such-user/input.json")

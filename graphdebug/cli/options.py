@@ -7,7 +7,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import MAX_STEPS
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.parsing.user_input import Typed, read_typed
+from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
 from graphdebug.store.location import database_path
 
 TARGET_HELP = "a sample, file.py[:name], package.module[:name], or a project's folder or manifest"
@@ -82,16 +82,16 @@ def overrides_of(arguments: argparse.Namespace) -> Overrides:
     return Overrides(arguments.python or "", arguments.model or "", config, context)
 
 
-def input_of(arguments: argparse.Namespace) -> Typed | None:
-    return None if arguments.input is None else read_typed(arguments.input)
+def input_of(arguments: argparse.Namespace) -> UserInput | None:
+    return None if arguments.input is None else read_user_input(arguments.input)
 
 
-def answers_of(arguments: argparse.Namespace) -> list[Typed]:
-    return [read_typed(text) for text in arguments.answer]
+def answers_of(arguments: argparse.Namespace) -> list[UserInput]:
+    return [read_user_input(text) for text in arguments.answer]
 
 
 def _object(name: str, text: str | None) -> Json:
-    value = None if text is None else read_typed(text).value
+    value = None if text is None else read_user_input(text).value
     if text is not None and not isinstance(value, dict):
         raise UsageError(f"""--{name} takes a JSON object, as in '{{"user": "ada"}}', or @file""")
     return value

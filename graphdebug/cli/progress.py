@@ -8,7 +8,7 @@ from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.text import one_line
 from graphdebug.debugger.queries.descriptions import describe_event
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.store.model import Moment
+from graphdebug.store.model import LoadedCheckpoint
 
 _STYLES = {"node": "green", "error": "red", "warning": "yellow", "notice": "yellow"}
 _WIDTH = 160
@@ -29,7 +29,7 @@ class Progress(Listener):
         elif not self._quiet and event.kind not in ("token", "interrupt", "error", *_RESULTS):
             say_event(event)
 
-    def on_checkpoint(self, moment: Moment, events: list[Event]) -> None:
+    def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
         for event in events:
             if event.kind in _RESULTS and not self._quiet:
                 say_event(event)

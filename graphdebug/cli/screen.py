@@ -7,23 +7,27 @@ from typing import NoReturn
 
 from graphdebug.cli import options, terminal
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.parsing.user_input import Typed
-from graphdebug.tui.opening import Opening
+from graphdebug.debugger.parsing.user_input import UserInput
+from graphdebug.tui.opening import OpenRequest
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def open_screen(
-    arguments: argparse.Namespace, *, target: str = "", typed: Typed | None = None, ref: str = ""
+    arguments: argparse.Namespace,
+    *,
+    target: str = "",
+    user_input: UserInput | None = None,
+    ref: str = "",
 ) -> int:
-    if typed and not target:
+    if user_input and not target:
         raise UsageError("--input needs a graph to go to, as in: graphdebug bank --input Hello")
-    opening = Opening(
+    opening = OpenRequest(
         options.database_of(arguments),
         options.options_of(arguments),
         options.overrides_of(arguments),
         target,
-        typed,
+        user_input,
         ref,
     )
     if not terminal.is_interactive():
@@ -35,7 +39,7 @@ def open_screen(
     return run_app(opening)
 
 
-async def _refuse(opening: Opening) -> NoReturn:
+async def _refuse(opening: OpenRequest) -> NoReturn:
     """Say what is wrong with the arguments if anything is, since that will matter next."""
     from graphdebug.debugger.session.session import Session
     from graphdebug.debugger.targets.launches import new_launch

@@ -11,9 +11,9 @@ from graphdebug.debugger.forms import Form, hint
 from graphdebug.debugger.queries.descriptions import describe_status
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.queries.report import output_at
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.store.history import History
-from graphdebug.store.model import Moment, Ref
+from graphdebug.store.model import LoadedCheckpoint, Ref
 
 _MAX_VALUE = 4_000
 
@@ -41,25 +41,25 @@ def say_value(value: Json, limit: int = _MAX_VALUE) -> None:
 
 
 async def say_outcome(
-    history: History, ref: Ref, moment: Moment, *, questions: bool = True
+    history: History, ref: Ref, loaded: LoadedCheckpoint, *, questions: bool = True
 ) -> None:
-    checkpoint = moment.checkpoint
+    checkpoint = loaded.checkpoint
     for interrupt in checkpoint.interrupts if questions else ():
         form = await form_of(history, checkpoint, interrupt)
         say_question(interrupt, form, with_id=len(checkpoint.interrupts) > 1)
     terminal.say()
-    terminal.say((f"{ref} is {describe_status(checkpoint)}", "bold"), _way_on(ref, moment))
-    if len(versions := tally_of(moment).versions) > 1:
+    terminal.say((f"{ref} is {describe_status(checkpoint)}", "bold"), _way_on(ref, loaded))
+    if len(versions := totals_of(loaded).versions) > 1:
         terminal.say((f"It spans {len(versions)} versions of the code.", "yellow"))
 
 
-def say_output(moment: Moment) -> None:
-    if output := output_at(moment):
+def say_output(loaded: LoadedCheckpoint) -> None:
+    if output := output_at(loaded):
         terminal.say()
         terminal.say(output)
-    elif moment.checkpoint.status == "done":
+    elif loaded.checkpoint.status == "done":
         terminal.say()
-        say_value(moment.state, 400)
+        say_value(loaded.state, 400)
 
 
 def say_failure(checkpoint: Checkpoint) -> None:
@@ -69,14 +69,14 @@ def say_failure(checkpoint: Checkpoint) -> None:
         terminal.say(("graphdebug: ", "red"), str(failure), error=True)
 
 
-def _way_on(ref: Ref, moment: Moment) -> str:
-    match moment.checkpoint.status:
+def _way_on(ref: Ref, loaded: LoadedCheckpoint) -> str:
+    match loaded.checkpoint.status:
         case "paused":
             return f". Answer with: graphdebug resume {ref} --answer V"
         case "failed":
             return f". Retry with: graphdebug resume {ref}"
         case "stopped":
             return f". Go on with: graphdebug resume {ref}"
-    if decisions := tally_of(moment).decisions:
+    if decisions := totals_of(loaded).decisions:
         return f". Try another answer: graphdebug replay {ref} --decision {decisions} --answer V"
     return "."

@@ -72,7 +72,7 @@ class Failure:
 
 
 @dataclass(frozen=True, slots=True)
-class Caution:
+class GraphWarning:
     """A warning about the graph, such as an effect that will happen again on resume."""
 
     node: str
@@ -86,7 +86,7 @@ class Caution:
 
 
 @dataclass(slots=True)
-class Rest:
+class StepReport:
     """What an engine says of a moment, apart from its state and snapshot."""
 
     kind: Kind
@@ -104,11 +104,11 @@ class Rest:
     static_pause: bool = False
     """The graph itself stops here, and takes no answer."""
     failure: Failure | None = None
-    warnings: tuple[Caution, ...] = ()
+    warnings: tuple[GraphWarning, ...] = ()
 
 
 @dataclass(slots=True, kw_only=True)
-class Checkpoint(Rest):
+class Checkpoint(StepReport):
     """A stored rest. It never changes."""
 
     run: int = 0

@@ -24,7 +24,7 @@ class Launch:
 
 
 @dataclass(frozen=True, slots=True)
-class Location:
+class GraphLocation:
     """Where the worker finds a target's graph."""
 
     root: str

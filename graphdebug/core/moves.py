@@ -15,7 +15,7 @@ class Start:
 
 
 @dataclass(frozen=True, slots=True)
-class GoOn:
+class Continue:
     """Run the next step. At a pause, the waiting nodes ask again."""
 
 
@@ -30,9 +30,9 @@ class Edit:
     changes: tuple[Change, ...]
 
 
-Move = Start | GoOn | Answer | Edit
+Move = Start | Continue | Answer | Edit
 
-_MOVES: dict[str, type[Move]] = {kind.__name__: kind for kind in (Start, GoOn, Answer, Edit)}
+_MOVES: dict[str, type[Move]] = {kind.__name__: kind for kind in (Start, Continue, Answer, Edit)}
 
 
 def move_to_json(move: Move) -> dict[str, Json]:

@@ -15,7 +15,7 @@ While a move waits at a rest, any request but `next` abandons it.
 
 from typing import TypeAlias
 
-from graphdebug.core.checkpoints import Rest
+from graphdebug.core.checkpoints import StepReport
 from graphdebug.core.values import Json
 
 Message: TypeAlias = dict[str, Json]
@@ -23,9 +23,9 @@ Message: TypeAlias = dict[str, Json]
 GREETING = b"graphdebug worker"
 """The worker's first line. An interpreter may print before that, while it starts."""
 
-EMPTY_DOCUMENT: dict[str, Json] = {"state": {}, "scopes": {}, "snapshot": None}
+EMPTY_VALUES: dict[str, Json] = {"state": {}, "scopes": {}, "snapshot": None}
 """The values of a graph before its first input. A rest's patch changes the last document."""
 
 
-def ends_move(rest: Rest) -> bool:
-    return rest.status != "stopped" or rest.static_pause
+def ends_move(report: StepReport) -> bool:
+    return report.status != "stopped" or report.static_pause

@@ -10,7 +10,7 @@ NOT_KEPT = "<not kept in the database>"
 
 
 @dataclass(frozen=True, slots=True)
-class Thread:
+class ThreadSummary:
     id: str
     status: Status | None = None
     """None if it can't be read and waits for no answer."""
@@ -22,6 +22,6 @@ class Thread:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
-    threads: tuple[Thread, ...] = ()
+class ThreadPage:
+    threads: tuple[ThreadSummary, ...] = ()
     has_more: bool = False

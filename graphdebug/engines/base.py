@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from graphdebug.core.checkpoints import Rest
+from graphdebug.core.checkpoints import StepReport
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.moves import Move
@@ -15,7 +15,7 @@ class Abandoned(BaseException):
     """Raised where an engine waits, when the debugger wants no more of this move."""
 
 
-class Place(NamedTuple):
+class TaskLocation(NamedTuple):
     """Where in the graph some code is running."""
 
     node: str
@@ -27,7 +27,7 @@ class Place(NamedTuple):
 
 
 @dataclass(slots=True)
-class Capture:
+class CheckpointValues:
     """The graph's values at one moment. Nothing in them may be changed afterwards."""
 
     state: dict[str, Json]
@@ -35,7 +35,7 @@ class Capture:
     scopes: dict[str, Json] | None = None
     """The state of each subgraph that is under way, by its path."""
 
-    def document(self) -> dict[str, Json]:
+    def to_json(self) -> dict[str, Json]:
         return {"state": self.state, "scopes": self.scopes or {}, "snapshot": self.snapshot}
 
 
@@ -44,12 +44,14 @@ class Host(Protocol):
 
     def emit(self, event: Event) -> None: ...
 
-    def rest(self, rest: Rest, capture: Capture, restarting: Collection[str] = ()) -> None:
-        """Store a checkpoint, and block until the debugger asks for the next step.
+    def checkpoint(
+        self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
+    ) -> None:
+        """Stores a checkpoint, and blocks until the debugger asks for the next step.
 
-        It raises Abandoned if the debugger never will. A rest that is not `stopped`, or is a
+        Raises Abandoned if the debugger never will. A report that is not `stopped`, or is a
         static pause, ends the move and does not block. `restarting` lists the tasks
-        (`Place.task`) that will start again from their first line when an interrupt is answered.
+        (`TaskLocation.task`) that start again from their first line when an interrupt is answered.
         """
 
 
@@ -66,7 +68,7 @@ class Engine(Protocol):
         """
 
     def move(self, move: Move) -> None:
-        """Make the move, and call `Host.rest` at each checkpoint until one ends the move.
+        """Make the move, and call `Host.checkpoint` at each checkpoint until one ends the move.
 
         Start, Answer and Edit first rest as `input`, `decision` and `edit`, before any node
         runs, with a snapshot that holds what they brought; then they go on. Before that rest
@@ -74,5 +76,5 @@ class Engine(Protocol):
         from which GoOn runs that step again with the same answers.
         """
 
-    def locate(self) -> Place | None:
+    def locate(self) -> TaskLocation | None:
         """Where the calling thread or task is, if it is inside a node."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, Protocol, cast
 
-from graphdebug.core.launch import Launch, Location
+from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.support.imports import when_imported
 
@@ -41,7 +41,7 @@ class EngineModule(Protocol):
     def parts_of(self, graph: Any) -> list[object]:
         """What `graph` was made from, at any depth: its builder, and its subgraphs and theirs."""
 
-    def create(self, graph: Any, launch: Launch, location: Location, host: Host) -> Engine:
+    def create(self, graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
         """An engine for `graph`. It raises UsageError if the graph is not sound."""
 
 

@@ -8,22 +8,22 @@ from graphdebug.store.database import Database
 _LENGTH = 4
 
 
-def sealed(data: bytes) -> bytes:
+def with_checksum(data: bytes) -> bytes:
     return data + _checksum(data)
 
 
-def unsealed(database: Database, blob: object) -> bytes:
+def checked(database: Database, blob: object) -> bytes:
     if not (isinstance(blob, bytes) and blob[-_LENGTH:] == _checksum(data := blob[:-_LENGTH])):
         raise database.damaged("a stored value fails its checksum")
     return data
 
 
 def to_blob(value: Json) -> bytes:
-    return sealed(to_bytes(value))
+    return with_checksum(to_bytes(value))
 
 
 def from_blob(database: Database, blob: object) -> Json:
-    return from_bytes(unsealed(database, blob))
+    return from_bytes(checked(database, blob))
 
 
 def _checksum(data: bytes) -> bytes:

@@ -12,7 +12,7 @@ import re
 from collections.abc import Sequence
 
 from graphdebug.core.values import Json, from_bytes, to_bytes
-from graphdebug.store.checksums import sealed, to_blob, unsealed
+from graphdebug.store.checksums import checked, to_blob, with_checksum
 from graphdebug.store.database import Database
 
 _MARK = "^"
@@ -37,7 +37,7 @@ class Packer:
         data = to_bytes(value)
         self.size = len(data)
         if len(data) < _SMALL_DOCUMENT and b'"^' not in data:
-            return sealed(data)
+            return with_checksum(data)
         return to_blob(self._pack(value, outermost=True)[0])
 
     def _pack(self, value: Json, outermost: bool = False) -> tuple[Json, int]:
@@ -74,7 +74,7 @@ class Packer:
         digest = base64.urlsafe_b64encode(hashlib.blake2b(data, digest_size=16).digest())
         name = digest[:22].decode()
         if name not in self._stored:
-            self.fresh[name] = sealed(data)
+            self.fresh[name] = with_checksum(data)
         return _MARK + name
 
 
@@ -87,7 +87,7 @@ def _block_length(items: int) -> int:
 
 async def unpack(database: Database, run: int, blobs: Sequence[bytes]) -> list[Json]:
     """The values that `Packer.pack` was given. Equal parts may be one object."""
-    documents = [unsealed(database, blob) for blob in blobs]
+    documents = [checked(database, blob) for blob in blobs]
     expander = _Expander(await _fetch_shared(database, run, documents))
     try:
         return [
@@ -111,7 +111,7 @@ async def _fetch_shared(
             run,
             json.dumps(list(wanted)),
         )
-        found = {digest: unsealed(database, blob) for digest, blob in rows}
+        found = {digest: checked(database, blob) for digest, blob in rows}
         shared |= found
         documents = [data for data in found.values() if not data.startswith(b'"')]
     return shared

@@ -9,10 +9,10 @@ from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.records import from_json
 from graphdebug.core.values import Json, from_bytes
-from graphdebug.store.checksums import from_blob, unsealed
+from graphdebug.store.checksums import checked, from_blob
 from graphdebug.store.database import Database, Row
 from graphdebug.store.dedup import unpack
-from graphdebug.store.model import Call, CallSite, Moment, Ref
+from graphdebug.store.model import Call, CallSite, LoadedCheckpoint, Ref
 
 TIP = 2**62
 """A step past the end of any branch."""
@@ -21,7 +21,7 @@ _FACTS = "branch, step, kind, status, time, finished, facts"
 _KINDS, STATUSES = get_args(Kind), get_args(Status)
 
 
-class Stretch(NamedTuple):
+class StepRange(NamedTuple):
     """The steps of a path that one branch made."""
 
     branch: int
@@ -36,7 +36,7 @@ class History:
         self._forks: dict[int, tuple[int | None, int]] = {}
         self._graphs: dict[str, Graph] = {}
 
-    async def stretches(self, branch: int, first: int = 0, last: int = TIP) -> list[Stretch]:
+    async def step_ranges(self, branch: int, first: int = 0, last: int = TIP) -> list[StepRange]:
         """Who made each of these steps of `branch`, oldest first."""
         if branch not in self._forks:
             rows = await self._database.read(
@@ -50,12 +50,12 @@ class History:
         while maker in self._forks and last >= first:
             parent, fork = self._forks[maker]
             if last > fork:
-                found.append(Stretch(maker, max(first, fork + 1), last))
+                found.append(StepRange(maker, max(first, fork + 1), last))
             maker, last = parent, min(last, fork)
         return found[::-1]
 
     async def parent(self, branch: int) -> int | None:
-        await self.stretches(branch, 0, 0)
+        await self.step_ranges(branch, 0, 0)
         return self._forks[branch][0]
 
     async def tip(self, branch: int) -> int:
@@ -69,7 +69,7 @@ class History:
             raise UsageError(f"there is no branch {Ref(self.run, branch)}. See: graphdebug runs")
         return int(rows[0][0])
 
-    async def moment(self, branch: int, step: int | None = None) -> Moment:
+    async def load(self, branch: int, step: int | None = None) -> LoadedCheckpoint:
         """A checkpoint with its values, by default the tip."""
         tip = await self.tip(branch)
         step = tip if step is None else step
@@ -81,10 +81,10 @@ class History:
             [row] = await self._rows(f"{_FACTS}, base, allowance", branch, step, step)
             [checkpoint] = await self._checkpoints([row])
             patches = await self._unpacked("patch", branch, row[-2], step)
-            document = patch.apply(None, [operation for each in patches for operation in each])
+            values = patch.apply(None, [operation for each in patches for operation in each])
         except (LookupError, TypeError, ValueError, AttributeError):
             raise self._database.damaged(f"step {step} of run {self.run} can't be read") from None
-        return Moment(checkpoint, document, row[-2], row[-1])
+        return LoadedCheckpoint(checkpoint, values, row[-2], row[-1])
 
     async def checkpoints(self, branch: int, first: int = 0, last: int = TIP) -> list[Checkpoint]:
         return await self._checkpoints(await self._rows(_FACTS, branch, first, last))
@@ -114,7 +114,7 @@ class History:
     async def path(self, branch: int, last: int = TIP) -> list[str]:
         """The nodes that finished, in order."""
         rows = await self._rows("finished", branch, 0, last)
-        groups = from_bytes(b"[%b]" % b",".join(unsealed(self._database, r[0]) for r in rows))
+        groups = from_bytes(b"[%b]" % b",".join(checked(self._database, r[0]) for r in rows))
         return [node for group in groups for node in group]
 
     async def patches(self, branch: int, first: int, last: int) -> list[patch.Patch]:
@@ -171,12 +171,12 @@ class History:
     ) -> list[Row]:
         source = f"{table} INDEXED BY {index}" if index else table
         rows = []
-        for stretch in await self.stretches(branch, first, last):
+        for step_range in await self.step_ranges(branch, first, last):
             rows += await self._database.read(
                 f"SELECT {columns} FROM {source} WHERE run = ? AND branch = ?"
                 f" AND step BETWEEN ? AND ? AND {condition} ORDER BY step, rowid",
                 self.run,
-                *stretch,
+                *step_range,
             )
         return rows
 

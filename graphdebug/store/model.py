@@ -31,7 +31,7 @@ class Branch:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class StoredRun:
     number: int
     launch: Launch
     created: float
@@ -41,12 +41,12 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
+class LoadedCheckpoint:
     """A checkpoint with its values. Parts are shared between moments, so never change them."""
 
     checkpoint: Checkpoint
-    document: dict[str, Json]
-    """state, scopes, snapshot and tally."""
+    values: dict[str, Json]
+    """The keys `state`, `scopes`, `snapshot` and `tally` (the totals)."""
     base: int = 0
     """The last step whose document was stored whole."""
     allowance: int = 0
@@ -54,12 +54,12 @@ class Moment:
 
     @property
     def state(self) -> dict[str, Json]:
-        return self.document["state"]  # type: ignore[no-any-return]
+        return self.values["state"]  # type: ignore[no-any-return]
 
     @property
     def scopes(self) -> dict[str, Json]:
         """The state of each subgraph that is under way, by its path."""
-        return self.document["scopes"]  # type: ignore[no-any-return]
+        return self.values["scopes"]  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True, slots=True)

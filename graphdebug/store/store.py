@@ -16,7 +16,7 @@ from graphdebug.store.database import Database
 from graphdebug.store.history import STATUSES, History
 from graphdebug.store.launches import pack_launch, unpack_launch
 from graphdebug.store.location import project_of
-from graphdebug.store.model import Branch, Ref, Run
+from graphdebug.store.model import Branch, Ref, StoredRun
 from graphdebug.store.schema import TABLES_OF_A_RUN
 from graphdebug.store.writer import Writer
 
@@ -52,13 +52,13 @@ class Store:
     def writer(self, run: int = 0) -> Writer:
         return Writer(self._database, run)
 
-    async def runs(self, search: str = "") -> list[Run]:
+    async def runs(self, search: str = "") -> list[StoredRun]:
         """Oldest first. Each word of `search` must be in the target, input, a name or a status."""
         words = search.casefold().split()
         runs = await self._runs(0, 2**62)
         return [run for run in runs if all(word in _search_text(run) for word in words)]
 
-    async def run(self, number: int) -> Run:
+    async def run(self, number: int) -> StoredRun:
         if runs := await self._runs(number, number):
             return runs[0]
         raise UsageError(f"there is no run {number} in {self.path}. See: graphdebug runs")
@@ -129,7 +129,7 @@ class Store:
             )
         return Ref(rows[0][0], rows[0][1])
 
-    async def _runs(self, first: int, last: int) -> list[Run]:
+    async def _runs(self, first: int, last: int) -> list[StoredRun]:
         # Runs are read first: a run that is there has its first branch too.
         runs = await self._database.read(
             "SELECT id, launch, created, summary FROM runs WHERE id BETWEEN ? AND ?", first, last
@@ -145,12 +145,12 @@ class Store:
         branches: dict[int, list[Branch]] = defaultdict(list)
         for run, number, parent, fork, tip, status, name in rows:
             if tip is None:
-                tip, status = fork, (await self.history(run).moment(number)).checkpoint.status
+                tip, status = fork, (await self.history(run).load(number)).checkpoint.status
             if status not in STATUSES or not isinstance(name, str):
                 raise self._database.damaged(f"a branch of run {run} can't be read")
             branches[run].append(Branch(Ref(run, number), parent, fork, tip, status, name))
         return [
-            Run(
+            StoredRun(
                 number,
                 unpack_launch(self._database, launch),
                 created,
@@ -162,6 +162,6 @@ class Store:
         ]
 
 
-def _search_text(run: Run) -> str:
+def _search_text(run: StoredRun) -> str:
     branches = (f"{branch.ref} {branch.name} {branch.status}" for branch in run.branches)
     return " ".join([run.launch.target, run.summary, *branches]).casefold()

@@ -16,7 +16,7 @@ from graphdebug.store.checksums import to_blob
 from graphdebug.store.database import Conflict, Database, Transaction
 from graphdebug.store.dedup import Packer
 from graphdebug.store.launches import pack_launch
-from graphdebug.store.model import Call, Moment
+from graphdebug.store.model import Call, LoadedCheckpoint
 
 # A document is stored whole again once reading its patches would cost twice as much as that.
 _MIN_ALLOWANCE = 50_000
@@ -26,11 +26,11 @@ _INSERT = "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 @dataclass(slots=True)
-class Entry:
+class NewCheckpoint:
     """A new checkpoint. The writer fills in its run and branch."""
 
     checkpoint: Checkpoint
-    document: dict[str, Json]
+    values: dict[str, Json]
     patch: Patch
     events: Sequence[Event]
     calls: Sequence[Call]
@@ -44,7 +44,7 @@ class Writer:
         self._digests: set[str] = set()
         self._codes: set[str] = set()
 
-    async def begin(self, launch: Launch, entry: Entry) -> Moment:
+    async def begin(self, launch: Launch, entry: NewCheckpoint) -> LoadedCheckpoint:
         """Make a new run, with `entry` as step 0 of its first branch."""
         async with self._database.transaction() as transaction:
             [(self.run,)] = await transaction.run(
@@ -57,7 +57,9 @@ class Writer:
             await rows.insert(transaction, self.run, await self._branch(transaction, None, -1))
         return rows.committed()
 
-    async def append(self, branch: int, parent: Moment, entry: Entry, *, fork: bool) -> Moment:
+    async def append(
+        self, branch: int, parent: LoadedCheckpoint, entry: NewCheckpoint, *, fork: bool
+    ) -> LoadedCheckpoint:
         """Extend `branch` from `parent`, or start a new one if asked to or the tip has moved."""
         rows = _Rows(entry, parent, self._digests, self._codes)
         if not fork:
@@ -100,7 +102,11 @@ class _Rows:
     """An entry, packed."""
 
     def __init__(
-        self, entry: Entry, parent: Moment | None, digests: set[str], codes: set[str]
+        self,
+        entry: NewCheckpoint,
+        parent: LoadedCheckpoint | None,
+        digests: set[str],
+        codes: set[str],
     ) -> None:
         self._entry, self._digests, self._codes = entry, digests, codes
         self._packer = packer = Packer(digests)
@@ -109,7 +115,7 @@ class _Rows:
         self._allowance = parent.allowance - packer.size - _ROW_COST if parent else -1
         if self._allowance < 0:
             self._packer = packer = Packer(digests)
-            self._patch = packer.pack([[[], entry.document]])
+            self._patch = packer.pack([[[], entry.values]])
             self._base, self._allowance = entry.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
         facts = to_json(entry.checkpoint)
         for column in _COLUMNS:
@@ -157,7 +163,9 @@ class _Rows:
                 *(call.occurrence, call.discarded, data),
             )
 
-    def committed(self) -> Moment:
+    def committed(self) -> LoadedCheckpoint:
         self._digests.update(self._packer.fresh)
         self._codes.add(self._entry.checkpoint.code)
-        return Moment(self._entry.checkpoint, self._entry.document, self._base, self._allowance)
+        return LoadedCheckpoint(
+            self._entry.checkpoint, self._entry.values, self._base, self._allowance
+        )

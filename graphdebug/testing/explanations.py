@@ -6,7 +6,7 @@ from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import brief, listing, one_line, plural, printable
 from graphdebug.core.values import Json
-from graphdebug.debugger.playback.cassette import Tape
+from graphdebug.debugger.playback.cassette import Cassette
 from graphdebug.debugger.playback.patterns import Wildcard
 from graphdebug.debugger.queries.descriptions import describe_status
 from graphdebug.debugger.queries.differences import (
@@ -28,13 +28,13 @@ def after(path: Sequence[str]) -> str:
     return f"after {one_line(path[-1])}" if path else "at its start"
 
 
-def left_path(expected: list[str], path: list[str], at: Checkpoint, tape: Tape) -> str:
+def left_path(expected: list[str], path: list[str], at: Checkpoint, cassette: Cassette) -> str:
     shared = shared_length(expected, path)
     wanted = one_line(expected[shared]) if shared < len(expected) else "no more nodes"
     if shared < len(path):
         instead = f"ran {one_line(path[shared])}"
     elif at.failure and expected[shared] in at.failure.node.split(", "):
-        return failed(at, tape)  # It was on the path when it failed.
+        return failed(at, cassette)  # It was on the path when it failed.
     elif at.failure:
         instead = f"went to {one_line(at.failure.node)}"
     else:
@@ -45,12 +45,12 @@ def left_path(expected: list[str], path: list[str], at: Checkpoint, tape: Tape) 
         f"  expected: {_route(expected, shared)}",
         f"  ran:      {_route(path, shared)}",
     ]
-    return "\n".join([*lines, failed(at, tape)] if at.failure else lines)
+    return "\n".join([*lines, failed(at, cassette)] if at.failure else lines)
 
 
-def not_at(wanted: str, path: list[str], at: Checkpoint, tape: Tape) -> str:
+def not_at(wanted: str, path: list[str], at: Checkpoint, cassette: Cassette) -> str:
     line = f"expected {one_line(wanted)} {after(path)}, but the run is {describe_status(at)}"
-    return f"{line}\n{failed(at, tape)}" if at.failure else line
+    return f"{line}\n{failed(at, cassette)}" if at.failure else line
 
 
 def runaway(path: list[str], limit: int) -> str:
@@ -58,10 +58,10 @@ def runaway(path: list[str], limit: int) -> str:
     return f"the run was still going after {plural(limit, 'step')}, round {nodes}"
 
 
-def failed(at: Checkpoint, tape: Tape) -> str:
-    if not tape.miss:
+def failed(at: Checkpoint, cassette: Cassette) -> str:
+    if not cassette.miss:
         return printable(f"{at.failure}\n{at.failure.traceback}".strip()) if at.failure else ""
-    call, due = tape.miss.call, tape.miss.due
+    call, due = cassette.miss.call, cassette.miss.due
     node = one_line(call.node)
     if due is None:
         return (

@@ -14,7 +14,7 @@ from graphdebug.core.events import Event
 from graphdebug.core.text import printable
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.playback.cassette import Tape, take_of
+from graphdebug.debugger.playback.cassette import Cassette, recorded_call_of
 from graphdebug.debugger.playback.playback import Playback
 from graphdebug.debugger.playback.providers import provider_variables
 from graphdebug.debugger.playback.recordings import Recordings, recordings_path
@@ -61,9 +61,9 @@ class GraphUnderTest:
         """
         __tracebackhide__ = True
         with contextlib.closing(Background()) as background:
-            playback, tape = background.wait_for(self._open(recording))
+            playback, cassette = background.wait_for(self._open(recording))
             try:
-                run = Run(playback, tape, background)
+                run = Run(playback, cassette, background)
                 run.send(input, steps=steps)
                 yield run
                 run.expect_no_failure()
@@ -73,38 +73,42 @@ class GraphUnderTest:
                 raise
             finally:
                 try:
-                    if tape.mode == "record":
-                        background.wait_for(self._keep(recording, playback, tape))
+                    if cassette.mode == "record":
+                        background.wait_for(self._keep(recording, playback, cassette))
                 finally:
                     background.wait_for(playback.close())
 
-    async def _open(self, recording: str) -> tuple[Playback, Tape]:
+    async def _open(self, recording: str) -> tuple[Playback, Cassette]:
         recordings = Recordings.read(self._recordings)
         records = bool(recording) and os.environ.get(RECORD_VARIABLE, "") not in ("", "0")
-        tape = Tape(recordings.takes.get(recording, []), "record" if records else "replay")
+        cassette = Cassette(
+            recordings.recorded_calls.get(recording, []), "record" if records else "replay"
+        )
         launch = new_launch(self._target, self._overrides, self._folder)
         recorded_model = recordings.model if recording else ""
         model = (launch.model if records else self._overrides.model) or recorded_model
         launch = dataclasses.replace(launch, model=model, session=self._session or launch.session)
         variables = recordings.variables if recording else []
-        return await Playback.open(launch, tape, variables, _Printer()), tape
+        return await Playback.open(launch, cassette, variables, _Printer()), cassette
 
-    async def _keep(self, recording: str, playback: Playback, tape: Tape) -> None:
+    async def _keep(self, recording: str, playback: Playback, cassette: Cassette) -> None:
         """Store the calls even if the test failed: a new reply often changes what it expects."""
         session = playback.session
         if not session.has_started or session.head.checkpoint.failure:
             return
-        loose = [tape.heard[index] for index in tape.heard if tape.takes[index].is_loose]
+        loose = [
+            cassette.heard[index] for index in cassette.heard if cassette.calls[index].is_loose
+        ]
         calls, launch = await session.history.calls(session.branch), session.launch
-        takes = [
-            take_of(call, is_loose=any(same(call.request, request) for request in loose))
+        recorded_calls = [
+            recorded_call_of(call, is_loose=any(same(call.request, request) for request in loose))
             for call in calls
         ]
         environment = environment_of(launch)
         variables = provider_variables(environment, calls)
         with _locked(self._recordings.parent):
             recordings = Recordings.read(self._recordings)
-            recordings.takes[recording] = takes
+            recordings.recorded_calls[recording] = recorded_calls
             recordings.model = launch.model
             recordings.variables = sorted({*recordings.variables, *variables})
             recordings.write(self._recordings)

@@ -8,8 +8,8 @@ from graphdebug.core.paths import MISSING, parse_path
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import accept, form_for
 from graphdebug.debugger.parsing.inputs import input_for
-from graphdebug.debugger.parsing.user_input import Typed
-from graphdebug.debugger.playback.cassette import Tape
+from graphdebug.debugger.parsing.user_input import UserInput
+from graphdebug.debugger.playback.cassette import Cassette
 from graphdebug.debugger.playback.patterns import ANY, matches, mismatches
 from graphdebug.debugger.playback.playback import Playback
 from graphdebug.debugger.queries.report import output_at
@@ -20,9 +20,9 @@ from graphdebug.testing.background import Background
 class Run:
     """Each move runs the graph until it asks, ends or fails; with `steps`, for that many only."""
 
-    def __init__(self, playback: Playback, tape: Tape, background: Background) -> None:
+    def __init__(self, playback: Playback, cassette: Cassette, background: Background) -> None:
         self._playback, self._session = playback, playback.session
-        self._tape, self._wait_for = tape, background.wait_for
+        self._cassette, self._wait_for = cassette, background.wait_for
         self._before_move = 0
         """How long the path was before the last move."""
         self._question: Interrupt | None = None
@@ -76,7 +76,7 @@ class Run:
         expected = [*path[: self._before_move], *nodes]
         if path != expected:
             raise AssertionError(
-                explanations.left_path(expected, path, self._checkpoint, self._tape)
+                explanations.left_path(expected, path, self._checkpoint, self._cassette)
             )
 
     def expect_question(self, node: str, payload: Json = ANY) -> Json:
@@ -116,31 +116,35 @@ class Run:
     def expect_no_failure(self) -> None:
         __tracebackhide__ = True
         if self._checkpoint.failure and not self._expects_failure:
-            raise AssertionError(explanations.failed(self._checkpoint, self._tape))
+            raise AssertionError(explanations.failed(self._checkpoint, self._cassette))
 
     @property
     def _checkpoint(self) -> Checkpoint:
         return self._session.head.checkpoint
 
     def _off_course(self, wanted: str) -> AssertionError:
-        return AssertionError(explanations.not_at(wanted, self.path, self._checkpoint, self._tape))
+        return AssertionError(
+            explanations.not_at(wanted, self.path, self._checkpoint, self._cassette)
+        )
 
     def _go(self, steps: int | None) -> None:
         __tracebackhide__ = True
         self._question, self._expects_failure = None, False
         history, step = self._session.history, self._checkpoint.step
         self._before_move = len(self._wait_for(history.path(self._session.branch, step - 1)))
-        halt = self._wait_for(self._playback.go(steps))
-        if halt.reason == "limit" and steps is None:
+        stop = self._wait_for(self._playback.go(steps))
+        if stop.reason == "limit" and steps is None:
             raise AssertionError(explanations.runaway(self.path, self._session.options.max_steps))
 
     async def _start(self, value: Json) -> None:
         await self._session.start(
-            input_for(self._playback.graph, None if value is None else Typed(value))
+            input_for(self._playback.graph, None if value is None else UserInput(value))
         )
 
     async def _decide(self, interrupt: Interrupt, value: Json) -> None:
-        accepted = accept(form_for(interrupt, self._playback.graph), Typed(value), interrupt.node)
+        accepted = accept(
+            form_for(interrupt, self._playback.graph), UserInput(value), interrupt.node
+        )
         await self._session.answer(interrupt.id, accepted.value)
 
     async def _set(self, values: Mapping[str, Json]) -> None:

@@ -13,7 +13,7 @@ from textual.screen import Screen
 from graphdebug.core.errors import UsageError
 from graphdebug.tui.colours import ON_DARK, ON_LIGHT
 from graphdebug.tui.messages import Chosen, Failed
-from graphdebug.tui.opening import Opening
+from graphdebug.tui.opening import OpenRequest
 
 _INTERRUPTED = 130
 
@@ -36,7 +36,7 @@ class DebuggerApp(App[UsageError]):
         Binding("ctrl+c", "interrupt", show=False, priority=True),
     ]
 
-    def __init__(self, opening: Opening) -> None:
+    def __init__(self, opening: OpenRequest) -> None:
         super().__init__()
         self.ansi_theme_dark, self.ansi_theme_light = ON_DARK, ON_LIGHT
         self.animation_level = "none"
@@ -86,7 +86,7 @@ class DebuggerApp(App[UsageError]):
         self.action_home()
 
 
-def run_app(opening: Opening) -> int:
+def run_app(opening: OpenRequest) -> int:
     """It raises UsageError if what `opening` names can't be opened."""
     app = DebuggerApp(opening)
     if error := asyncio.run(_run(app)):
@@ -102,7 +102,7 @@ async def _run(app: DebuggerApp) -> UsageError | None:
     return error
 
 
-def _screen_for(opening: Opening) -> Screen[None]:
+def _screen_for(opening: OpenRequest) -> Screen[None]:
     """The first frame waits for only one of the two to be imported."""
     if opening.target or opening.ref:
         from graphdebug.tui.run.screen import RunScreen

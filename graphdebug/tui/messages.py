@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from textual.message import Message
 
 from graphdebug.core.errors import UsageError
-from graphdebug.tui.opening import Opening
+from graphdebug.tui.opening import OpenRequest
 
 
 @dataclass
 class Chosen(Message):
-    opening: Opening
+    opening: OpenRequest
 
 
 @dataclass

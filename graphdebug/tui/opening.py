@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import Self
 
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.parsing.user_input import Typed
+from graphdebug.debugger.parsing.user_input import UserInput
 
 
 @dataclass(frozen=True, slots=True)
-class Opening:
+class OpenRequest:
     """A new run of `target`, the stored `ref`, or with neither the start screen."""
 
     database: Path
     options: Options = field(default_factory=Options)
     overrides: Overrides = field(default_factory=Overrides)
     target: str = ""
-    input: Typed | None = None
+    input: UserInput | None = None
     ref: str = ""
 
     def blank(self) -> Self:

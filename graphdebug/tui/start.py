@@ -16,10 +16,10 @@ from textual.widgets import Static
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line, plural
 from graphdebug.debugger.targets.samples import SAMPLES
-from graphdebug.store.model import Run
+from graphdebug.store.model import StoredRun
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.messages import Chosen, Failed
-from graphdebug.tui.opening import Opening
+from graphdebug.tui.opening import OpenRequest
 from graphdebug.tui.widgets.keybar import KeyBar
 from graphdebug.tui.widgets.menu import Item, Menu
 from graphdebug.tui.widgets.note import Note
@@ -43,13 +43,13 @@ class StartScreen(Screen[None]):
         Binding("delete,D", "delete", "Delete run", tooltip="Delete the run. It asks first."),
     ]
 
-    def __init__(self, opening: Opening) -> None:
+    def __init__(self, opening: OpenRequest) -> None:
         super().__init__(classes="panes")
         self._opening = opening
         self._menu: Menu[str | int] = Menu()
         self._note = Note()
         self._targets: list[str] | None = None
-        self._runs: list[Run] | None = None
+        self._runs: list[StoredRun] | None = None
         self._search = ""
 
     def compose(self) -> ComposeResult:
@@ -145,7 +145,7 @@ def _target(target: str) -> _Item:
     return Item(Text(f"  {one_line(target)}", "bold"), target)
 
 
-def _run(run: Run) -> _Item:
+def _run(run: StoredRun) -> _Item:
     when = time.strftime("%b %d %H:%M", time.localtime(run.created))
     text = Text.assemble((f"  {run.number:<3} {one_line(run.launch.target, 40)}  ", "bold"))
     text.append(f"{when}  ", "dim")

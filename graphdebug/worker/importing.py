@@ -3,9 +3,9 @@
 from graphdebug.core import patch
 from graphdebug.core.errors import UsageError
 from graphdebug.core.moves import move_to_json
-from graphdebug.core.protocol import EMPTY_DOCUMENT, Message
+from graphdebug.core.protocol import EMPTY_VALUES, Message
 from graphdebug.core.records import to_json
-from graphdebug.engines.saved_threads import Copied, ReadsThreads, Threads
+from graphdebug.engines.saved_threads import ImportedCheckpoint, ReadsThreads, ThreadReader
 from graphdebug.worker.host import WorkerHost
 
 
@@ -16,16 +16,16 @@ def list_threads(host: WorkerHost, request: Message) -> None:
 
 def copy_thread(host: WorkerHost, request: Message) -> None:
     """The result holds every checkpoint, so that a refusal halfway leaves nothing stored."""
-    document, checkpoints = EMPTY_DOCUMENT, []
+    values, checkpoints = EMPTY_VALUES, []
 
-    def keep(copied: Copied) -> None:
-        nonlocal document
-        before, document = document, copied.capture.document()
+    def keep(copied: ImportedCheckpoint) -> None:
+        nonlocal values
+        before, values = values, copied.values.to_json()
         checkpoints.append(
             {
                 **move_to_json(copied.move),
-                "rest": to_json(copied.rest),
-                "patch": patch.diff(before, document),
+                "rest": to_json(copied.report),
+                "patch": patch.diff(before, values),
                 "events": copied.events,
                 "time": copied.time,
             }
@@ -35,7 +35,7 @@ def copy_thread(host: WorkerHost, request: Message) -> None:
     host.tell({"op": "result", "value": checkpoints})
 
 
-def _threads(host: WorkerHost, request: Message) -> Threads:
+def _threads(host: WorkerHost, request: Message) -> ThreadReader:
     engine = host.engine
     assert engine, "the debugger loads a graph first"
     graph = engine.describe()

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 
 from graphdebug.core.events import Event
 from graphdebug.core.limits import MAX_LINE
-from graphdebug.engines.base import Place
+from graphdebug.engines.base import TaskLocation
 
 
 class _Listener(Protocol):
-    def locate(self) -> Place | None: ...
+    def locate(self) -> TaskLocation | None: ...
 
     def emit(self, event: Event) -> None: ...
 
@@ -30,8 +30,8 @@ class Output:
         if os.getpid() != self._process:
             os.write(2, text.encode("utf-8", "backslashreplace"))
             return
-        place = self._listener.locate()
-        key = (stream, place.node if place else "", threading.get_ident())
+        location = self._listener.locate()
+        key = (stream, location.node if location else "", threading.get_ident())
         *lines, rest = (self._unfinished.pop(key, "") + text).split("\n")
         if len(rest) > MAX_LINE:
             lines.append(rest)

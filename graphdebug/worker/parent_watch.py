@@ -10,7 +10,7 @@ import time
 _PR_SET_PDEATHSIG = 1
 
 
-def end_with(parent: int) -> None:
+def exit_with_parent(parent: int) -> None:
     if sys.platform == "linux":
         # The kernel needs no turn at the interpreter lock, which a node may never give up.
         with contextlib.suppress(ImportError, OSError, AttributeError):

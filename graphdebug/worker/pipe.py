@@ -7,7 +7,7 @@ from graphdebug.core.protocol import GREETING, Message
 from graphdebug.core.values import from_bytes, to_bytes
 
 
-class Channel:
+class Pipe:
     def __init__(self) -> None:
         """Take over stdin and stdout. The graph then reads nothing, and writes to stderr."""
         self._reader = os.fdopen(os.dup(0), "rb")

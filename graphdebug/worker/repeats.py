@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from graphdebug.core.checkpoints import Caution
+from graphdebug.core.checkpoints import GraphWarning
 from graphdebug.core.events import Event
 from graphdebug.core.text import one_line
-from graphdebug.engines.base import Place
+from graphdebug.engines.base import TaskLocation
 
 _MAX_PER_TASK = 5
 _MAX_TASKS = 10_000
@@ -17,32 +17,32 @@ _DEEDS = {
 }
 
 
-class Repeats:
+class RepeatedEffects:
     def __init__(self) -> None:
-        self._by_task: dict[str, dict[tuple[str, int], Caution]] = {}
+        self._by_task: dict[str, dict[tuple[str, int], GraphWarning]] = {}
 
-    def note(self, event: Event, place: Place | None) -> None:
-        if place is None or place.node != event.node:
+    def note(self, event: Event, location: TaskLocation | None) -> None:
+        if location is None or location.node != event.node:
             return
         if len(self._by_task) >= _MAX_TASKS:
             self._by_task.pop(next(iter(self._by_task)), None)
-        cautions = self._by_task.setdefault(place.task, {})
-        if len(cautions) < _MAX_PER_TASK:
-            caution = _caution(event)
-            cautions.setdefault((caution.file, caution.line), caution)
+        warnings = self._by_task.setdefault(location.task, {})
+        if len(warnings) < _MAX_PER_TASK:
+            warning = _warning_for(event)
+            warnings.setdefault((warning.file, warning.line), warning)
 
-    def cautions(self, restarting: Collection[str]) -> tuple[Caution, ...]:
+    def warnings(self, restarting: Collection[str]) -> tuple[GraphWarning, ...]:
         found = (each for task in restarting for each in self._by_task.get(task, {}).values())
         return tuple(dict.fromkeys(found))
 
 
-def _caution(event: Event) -> Caution:
+def _warning_for(event: Event) -> GraphWarning:
     if event.kind == "model":
         deed, risk = "calls a model", "so what was approved may not be what runs"
     else:
         deed = f"{_DEEDS[event.data['type']]} ({one_line(event.data['detail'], 80)})"
         risk = "so it happens twice"
-    return Caution(
+    return GraphWarning(
         event.node,
         f"{event.node} {deed} before interrupt(), and will again on resume, {risk}."
         " Move that to a node of its own",

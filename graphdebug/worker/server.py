@@ -4,8 +4,8 @@ import contextlib
 import sys
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Launch, Location
-from graphdebug.core.moves import GoOn, move_from_json
+from graphdebug.core.launch import GraphLocation, Launch
+from graphdebug.core.moves import Continue, move_from_json
 from graphdebug.core.protocol import Message
 from graphdebug.core.records import from_json, to_json
 from graphdebug.engines.base import Abandoned, Engine
@@ -15,14 +15,14 @@ from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.importing import copy_thread, list_threads
 from graphdebug.worker.loading.loader import load_engine
 from graphdebug.worker.loading.versions import track_sources
-from graphdebug.worker.parent_watch import end_with
-from graphdebug.worker.pipe import Channel
+from graphdebug.worker.parent_watch import exit_with_parent
+from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.watching import watch
 
 
 def serve(parent: int) -> None:
-    end_with(parent)
-    host = WorkerHost(Channel())
+    exit_with_parent(parent)
+    host = WorkerHost(Pipe())
     host.output.capture()
     hook_breakpoint(host)
     while (request := host.next_request())["op"] != "quit":
@@ -48,7 +48,7 @@ def _load(host: WorkerHost, request: Message) -> None:
     watch(host)
     launch, location = (
         from_json(Launch, request["launch"]),
-        from_json(Location, request["location"]),
+        from_json(GraphLocation, request["location"]),
     )
     host.engine = load_engine(launch, location, host)
     graph = to_json(host.engine.describe())
@@ -71,7 +71,7 @@ def _move(host: WorkerHost, request: Message) -> None:
     except Abandoned:
         raise
     except BaseException as error:
-        if not (host.has_rested or isinstance(move, GoOn)):
+        if not (host.has_checkpoint or isinstance(move, Continue)):
             raise
         if host.is_moving:
             host.fail(failure_of(error))

@@ -6,7 +6,7 @@ from pathlib import Path
 from graphdebug.debugger.parsing.edits import parse_assignment
 from graphdebug.debugger.queries.replays import find_decision
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.debugger.session.session import Halt, Session
+from graphdebug.debugger.session.session import Session, StopReason
 
 GRAPHS = Path(__file__).parent / "graphs"
 YES, NO = {"verdict": "yes"}, {"verdict": "no"}
@@ -48,14 +48,14 @@ class Bench:
         self.first_step = self.at.step
         self.ran()
 
-    async def run(self, plan: str, *answers: dict) -> Halt:
+    async def run(self, plan: str, *answers: dict) -> StopReason:
         await self.begin(plan)
         halt = await self.session.go()
         for answer in answers:
             halt = await self.answer(answer)
         return halt
 
-    async def answer(self, value: dict) -> Halt:
+    async def answer(self, value: dict) -> StopReason:
         await self.session.answer(self.session.waiting().id, value)
         return await self.session.go()
 

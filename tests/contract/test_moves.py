@@ -120,7 +120,7 @@ async def test_a_replay_takes_the_new_answer_and_runs_no_earlier_node(bench):
     await bench.answer(NO)
     assert (bench.state["log"], bench.ran()) == (["intake", "price", "gate"], ["gate"])
     assert bench.session.branch != old
-    assert (await bench.session.history.moment(old)).state == before
+    assert (await bench.session.history.load(old)).state == before
 
 
 async def test_a_replay_keeps_earlier_decisions_and_asks_later_ones_again(bench):

@@ -1,7 +1,7 @@
 import pytest
 
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.explore import Explorer, Tries
+from graphdebug.debugger.explore import Explorer, ExtraAnswers
 from graphdebug.debugger.options import Options
 from tests.explore.graphs import nodes_run, write_graph
 
@@ -87,7 +87,7 @@ async def test_tries_that_cannot_be_sent(project, open_session, explore):
         "review=maybe": 'not "maybe"',
     }.items():
         with pytest.raises(UsageError, match=words):
-            Tries([text], graph)
+            ExtraAnswers([text], graph)
     assert nodes_run(project) == []
     result = await explore("flow.py", tries=["pay=1", "review=approved"])
     assert decisions(result) == ["approved", "rejected"]

@@ -5,7 +5,7 @@ import pytest
 
 from graphdebug.debugger.forms import accept, choices, form_for, hint
 from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.parsing.user_input import parse_typed
+from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.session.session import Session
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
@@ -99,6 +99,6 @@ def test_earlier_answers_only_fill_in_what_nothing_else_shows(form_at):
     ],
 )
 def test_a_guess_warns_but_never_changes_an_answer(gate, typed, sent, warning, form_at):
-    accepted = accept(form_at(gate), parse_typed(typed), gate)
+    accepted = accept(form_at(gate), parse_user_input(typed), gate)
     assert (accepted.value, type(accepted.value)) == (sent, type(sent))
     assert warning in accepted.warning and bool(warning) == bool(accepted.warning)

@@ -4,7 +4,7 @@ from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.debugger.forms import accept, choices, form_for
-from graphdebug.debugger.parsing.user_input import parse_typed
+from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.queries.questions import form_of
 from tests.langgraph_engine.cases import EXPECTED, case_file
 
@@ -31,7 +31,7 @@ def form_with(payload, schema=None):
 
 
 def sent(form, text):
-    return accept(form, parse_typed(text), "gate").value
+    return accept(form, parse_user_input(text), "gate").value
 
 
 def test_the_middleware_offers_each_action_exactly_its_own_decisions():

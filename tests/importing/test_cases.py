@@ -7,7 +7,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.saved_threads import NOT_KEPT
 from graphdebug.debugger.forms import form_for
 from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from tests.importing.checks import finish, replay_each_script
 from tests.importing.service import FOLDER, serve_case
 from tests.langgraph_engine.cases import EXPECTED, is_subset
@@ -59,7 +59,7 @@ async def test_an_import_has_the_path_and_decisions_of_a_live_run(
         continue
     await finish(live, script, 0, trace)
     assert sorted(await copied.history.path(1)) == sorted(await live.history.path(1))
-    assert tally_of(copied.head).edges_taken == tally_of(live.head).edges_taken
+    assert totals_of(copied.head).edges_taken == totals_of(live.head).edges_taken
     theirs, ours = [[made for _, made in await s.history.decisions(1)] for s in (copied, live)]
     assert len(theirs) == len(ours)
     graph = await live.load()

@@ -98,4 +98,4 @@ async def check_every_way(session, case, trace):
         ran = await play(session, script["answers"][edited:], trace, straight)
         assert_outcome(session.head.state, script)
         assert ran == script["ran"][edited + 1 :]
-    assert_outcome((await session.history.moment(1)).state, case["scripts"][0])
+    assert_outcome((await session.history.load(1)).state, case["scripts"][0])

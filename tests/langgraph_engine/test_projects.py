@@ -6,7 +6,7 @@ import pytest
 
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from tests.langgraph_engine.flows import answer, events_of, write_flow
 
 long = pytest.mark.long
@@ -119,7 +119,7 @@ async def test_tool_calls_custom_events_and_routes_that_are_only_seen(run_flow):
     graph = await session.load()
     assert graph.node("work").open_ended
     assert ("work", "last") not in {(edge.source, edge.target) for edge in graph.edges}
-    assert ("work", "last") in tally_of(session.head).edges_taken
+    assert ("work", "last") in totals_of(session.head).edges_taken
 
 
 @long

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from graphdebug.core.checkpoints import Rest
+from graphdebug.core.checkpoints import StepReport
 from graphdebug.core.events import Event
-from graphdebug.core.launch import Launch, Location
-from graphdebug.core.moves import Answer, GoOn, Move
+from graphdebug.core.launch import GraphLocation, Launch
+from graphdebug.core.moves import Answer, Continue, Move
 from graphdebug.core.values import Json, from_bytes, to_bytes
 from graphdebug.engines import native
-from graphdebug.engines.base import Abandoned, Capture
+from graphdebug.engines.base import Abandoned, CheckpointValues
 
 
 class Driver:
@@ -19,14 +19,14 @@ class Driver:
     def __init__(self, graph: Any, forgetful: bool = False, **launch: Any) -> None:
         self.graph, self.forgetful = graph, forgetful
         self.launch = Launch("flow.py", ".", "session-1", **launch)
-        self.rests: list[Rest] = []
-        self.captures: list[Capture] = []
+        self.rests: list[StepReport] = []
+        self.captures: list[CheckpointValues] = []
         self.events: list[Event] = []
         self._stored: list[bytes] = []
         self.load(None)
 
     @property
-    def last(self) -> Rest:
+    def last(self) -> StepReport:
         return self.rests[-1]
 
     @property
@@ -40,7 +40,9 @@ class Driver:
     def emit(self, event: Event) -> None:
         self.events.append(event)
 
-    def rest(self, rest: Rest, capture: Capture, restarting: Collection[str] = ()) -> None:
+    def rest(
+        self, rest: StepReport, capture: CheckpointValues, restarting: Collection[str] = ()
+    ) -> None:
         self.rests.append(rest)
         self.captures.append(capture)
         self._stored.append(to_bytes([capture.state, capture.snapshot]))
@@ -50,20 +52,20 @@ class Driver:
     def load(self, step: int | None = -1, graph: Any = None) -> None:
         """Put a new engine at a checkpoint."""
         self.graph = graph or self.graph
-        self.engine = native.create(self.graph, self.launch, Location(".", "flow.py"), self)
+        self.engine = native.create(self.graph, self.launch, GraphLocation(".", "flow.py"), self)
         self.engine.restore(None if step is None else from_bytes(self._stored[step])[1])
 
-    def move(self, move: Move) -> Rest:
+    def move(self, move: Move) -> StepReport:
         while True:
             if self.forgetful and self.rests:
                 self.load()
             with suppress(Abandoned):
                 self.engine.move(move)
                 break
-            move = GoOn()
+            move = Continue()
         now = [to_bytes([capture.state, capture.snapshot]) for capture in self.captures]
         assert now == self._stored, "a capture was changed after it was reported"
         return self.last
 
-    def answer(self, value: Json, index: int = 0) -> Rest:
+    def answer(self, value: Json, index: int = 0) -> StepReport:
         return self.move(Answer(self.last.interrupts[index].id, value))

@@ -17,7 +17,7 @@ from graphdebug import (
     ToolResult,
     interrupt,
 )
-from graphdebug.core.moves import GoOn, Start
+from graphdebug.core.moves import Continue, Start
 from tests.models.chat import HELLO, said
 from tests.runtime.driver import Driver
 
@@ -109,7 +109,7 @@ def test_a_tool_that_raises_fails_its_step_and_is_not_approved_twice():
     driver = Driver(agent(calling("send", 1), tools=[send], needs_approval=[send]), forgetful=True)
     driver.move(Start(HELLO))
     assert str(driver.answer({"approved": True}).failure) == "agent: OSError: no line"
-    assert driver.move(GoOn()).status == "done"
+    assert driver.move(Continue()).status == "done"
     first, second = (event.data for event in driver.events if event.kind == "tool")
     assert (first["error"], second["result"]) == ("OSError: no line", "sent")
 

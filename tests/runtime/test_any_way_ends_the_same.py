@@ -69,7 +69,7 @@ async def test_under_the_debugger(open_session, monkeypatch, seed):
         await session.seek(1, step, fork=True)
         await finish(session, changed[number:])
         assert session.head.state == other_end, f"replaying decision {number + 1}"
-    assert (await session.history.moment(1)).state == end
+    assert (await session.history.load(1)).state == end
 
     await session.seek(1, 0, fork=True)
     await session.keep_branch()

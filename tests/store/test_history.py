@@ -9,7 +9,7 @@ from graphdebug.core import patch
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
-from graphdebug.store.writer import Entry
+from graphdebug.store.writer import NewCheckpoint
 from tests.support.graphs import chain
 
 
@@ -40,10 +40,10 @@ async def test_a_random_tree_reads_back(store, seed):
     chance, writer = random.Random(seed), store.writer()
 
     def entry(parent):
-        old = parent.document if parent else dict.fromkeys("wxyz")
+        old = parent.values if parent else dict.fromkeys("wxyz")
         new = old | {(key := chance.choice("wxyz")): changed(chance, old[key])}
         step = parent.checkpoint.step + 1 if parent else 0
-        return Entry(
+        return NewCheckpoint(
             Checkpoint("step", step=step), new, patch.diff(old, new), [], [], Graph("e", "g")
         )
 
@@ -55,8 +55,8 @@ async def test_a_random_tree_reads_back(store, seed):
     assert len((await store.run(1)).branches) > 3 and any(moment.base for moment in moments)
     history = store.history(1)
     for written in moments:
-        read = await history.moment(written.checkpoint.branch, written.checkpoint.step)
-        assert json.dumps(read.document) == json.dumps(written.document)
+        read = await history.load(written.checkpoint.branch, written.checkpoint.step)
+        assert json.dumps(read.values) == json.dumps(written.document)
 
 
 def test_a_step_stores_only_what_it_adds(project):

@@ -6,10 +6,10 @@ import time
 
 from textual.events import Key
 
-from graphdebug.debugger.parsing.user_input import parse_typed
+from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.store.location import database_path
 from graphdebug.tui.app import DebuggerApp
-from graphdebug.tui.opening import Opening
+from graphdebug.tui.opening import OpenRequest
 
 PATIENCE = 60
 
@@ -58,8 +58,8 @@ class User:
 @contextlib.asynccontextmanager
 async def using(target="", *, input=None, ref="", size=(140, 45), **opening):
     """The TUI on the current folder."""
-    typed = None if input is None else parse_typed(input)
-    app = DebuggerApp(Opening(database_path(), target=target, input=typed, ref=ref, **opening))
+    typed = None if input is None else parse_user_input(input)
+    app = DebuggerApp(OpenRequest(database_path(), target=target, input=typed, ref=ref, **opening))
     tasks_before = asyncio.all_tasks()
     async with app.run_test(size=size) as pilot:
         yield User(pilot)

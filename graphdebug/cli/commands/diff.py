@@ -68,7 +68,7 @@ def _side_as_json(side: Side) -> Json:
         "edits": [{"path": format_path(c.path, c.scope), "value": c.value} for c in changes],
         "path": side.path,
         "output": side.output,
-        "tokens": side.tally.tokens,
+        "tokens": side.totals.tokens,
     }
 
 
@@ -91,7 +91,7 @@ def _say(comparison: Comparison) -> None:
         _heading("Output" if left.output != right.output else "The outputs are the same")
         _say_words(left.output or "", right.output or "")
     _heading("Tokens")
-    _pair(comparison, f"{left.tally.tokens:,}", f"{right.tally.tokens:,}")
+    _pair(comparison, f"{left.totals.tokens:,}", f"{right.totals.tokens:,}")
 
 
 def _say_difference(comparison: Comparison, difference: Difference) -> None:

@@ -11,7 +11,14 @@ from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.text import listing, one_line
-from graphdebug.debugger.explore import NOTICE, Exploration, Explorer, Found, Limits, Tries
+from graphdebug.debugger.explore import (
+    NOTICE,
+    Exploration,
+    ExploredBranch,
+    Explorer,
+    ExtraAnswers,
+    Limits,
+)
 from graphdebug.debugger.parsing.inputs import input_for
 from graphdebug.debugger.queries.descriptions import describe_event, describe_status
 from graphdebug.debugger.queries.report import branch_report
@@ -58,15 +65,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(arguments: argparse.Namespace) -> int:
     launch = new_launch(arguments.target, options.overrides_of(arguments))
-    typed = options.input_of(arguments)
+    user_input = options.input_of(arguments)
     limits = Limits(arguments.max_loops, arguments.max_depth, arguments.max_branches)
     async with (
         await Store.open(options.database_of(arguments)) as store,
         Session(store, launch, options.options_of(arguments), _Warnings()) as session,
     ):
         graph = await session.load()
-        explorer = Explorer(session, graph, limits, Tries(arguments.tries, graph), _say_progress)
-        await session.start(input_for(graph, typed))
+        explorer = Explorer(
+            session, graph, limits, ExtraAnswers(arguments.tries, graph), _say_progress
+        )
+        await session.start(input_for(graph, user_input))
         terminal.warn(f"{NOTICE} Ctrl-C stops it.")
         status = await _explore(explorer, session)
         for warning in explorer.result.warnings:
@@ -109,7 +118,7 @@ class _Warnings(Listener):
             terminal.warn(describe_event(event, 400))
 
 
-def _say_progress(found: Found) -> None:
+def _say_progress(found: ExploredBranch) -> None:
     line = f"{found.ref}  {found.label}: {describe_status(found.tip.checkpoint)}"
     terminal.say((line, "dim"), error=True)
 

@@ -10,7 +10,7 @@ import time
 from graphdebug.cli import options, statuses, summary, terminal
 from graphdebug.cli.progress import Progress, say_event
 from graphdebug.core.launch import Launch
-from graphdebug.core.saved_threads import Page, Thread
+from graphdebug.core.saved_threads import ThreadPage, ThreadSummary
 from graphdebug.core.text import brief, listing, one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.report import branch_report
@@ -72,7 +72,7 @@ async def _import(launch: Launch, arguments: argparse.Namespace) -> None:
             store, launch, arguments.source, arguments.thread, Progress(quiet=True)
         )
         history = store.history(ref.run)
-        tip = await history.moment(ref.branch)
+        tip = await history.load(ref.branch)
         if arguments.json:
             terminal.say_json(await branch_report(history, ref.branch, tip))
             return
@@ -84,7 +84,7 @@ async def _import(launch: Launch, arguments: argparse.Namespace) -> None:
         await summary.say_outcome(history, ref, tip)
 
 
-def _as_json(thread: Thread) -> Json:
+def _as_json(thread: ThreadSummary) -> Json:
     updated = thread.updated and datetime.datetime.fromtimestamp(thread.updated, datetime.UTC)
     return {
         "thread": thread.id,
@@ -96,7 +96,7 @@ def _as_json(thread: Thread) -> Json:
     }
 
 
-def _say_page(page: Page, number: int) -> None:
+def _say_page(page: ThreadPage, number: int) -> None:
     if not page.threads:
         terminal.say("No threads." if number == 1 else f"No threads on page {number}.")
         return

@@ -3,7 +3,7 @@
 import argparse
 
 from graphdebug.cli import options, terminal
-from graphdebug.cli.conversation import Conversation
+from graphdebug.cli.dialogue import Dialogue
 from graphdebug.cli.stored import stored_session
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.parsing.edits import parse_assignment
@@ -40,27 +40,27 @@ async def run(arguments: argparse.Namespace) -> int:
     answers = options.answers_of(arguments)
     async with stored_session(arguments) as session:
         history, branch, step = session.history, session.branch, arguments.step
-        conversation = Conversation(session, arguments.json, answers)
+        dialogue = Dialogue(session, arguments.json, answers)
         if arguments.decision is not None:
             step, old = await find_decision(history, branch, arguments.decision)
-            conversation.first_interrupt = old.interrupt.id
+            dialogue.first_interrupt = old.interrupt.id
         await session.seek(branch, step, fork=True)
         changes = [parse_assignment(text, session.head) for text in arguments.set]
         if changes and answers and session.head.checkpoint.interrupts:
             # A refused answer must not leave the edit behind.
-            asked = session.waiting(conversation.first_interrupt)
-            await conversation.accepted(asked, answers[0], warn=False)
+            asked = session.waiting(dialogue.first_interrupt)
+            await dialogue.accepted(asked, answers[0], warn=False)
         if arguments.keep_answers:
-            conversation.kept = [made for at, made in await history.decisions(branch) if at > step]
+            dialogue.kept = [made for at, made in await history.decisions(branch) if at > step]
         due = await reruns(history, branch, session.head)
-        conversation.extra["may_run_again"] = [
+        dialogue.extra["may_run_again"] = [
             {"node": each.node, "effects": list(each.effects)} for each in due
         ]
-        await conversation.introduce()
+        await dialogue.introduce()
         _say_reruns(due, as_json=arguments.json)
         if changes:
             await session.edit(changes)
-        return await conversation.finish()
+        return await dialogue.finish()
 
 
 def _say_reruns(due: list[Rerun], *, as_json: bool) -> None:

@@ -3,7 +3,7 @@
 import argparse
 
 from graphdebug.cli import options
-from graphdebug.cli.conversation import Conversation
+from graphdebug.cli.dialogue import Dialogue
 from graphdebug.cli.stored import stored_session
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.parsing.inputs import input_for
@@ -25,15 +25,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    typed, answers = options.input_of(arguments), options.answers_of(arguments)
+    user_input, answers = options.input_of(arguments), options.answers_of(arguments)
     async with stored_session(arguments) as session:
         _check(session, arguments)
-        conversation = Conversation(session, arguments.json, answers, arguments.interrupt)
-        if typed or answers or session.head.checkpoint.status in ("stopped", "failed"):
-            await conversation.introduce()
-        if typed:
-            await session.start(input_for(await session.load(), typed))
-        return await conversation.finish()
+        dialogue = Dialogue(session, arguments.json, answers, arguments.interrupt)
+        if user_input or answers or session.head.checkpoint.status in ("stopped", "failed"):
+            await dialogue.introduce()
+        if user_input:
+            await session.start(input_for(await session.load(), user_input))
+        return await dialogue.finish()
 
 
 def _check(session: Session, arguments: argparse.Namespace) -> None:

@@ -3,7 +3,7 @@
 import argparse
 
 from graphdebug.cli import options
-from graphdebug.cli.conversation import Conversation
+from graphdebug.cli.dialogue import Dialogue
 from graphdebug.cli.progress import Progress
 from graphdebug.debugger.parsing.inputs import input_for
 from graphdebug.debugger.session.session import Session
@@ -23,13 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(arguments: argparse.Namespace) -> int:
     launch = new_launch(arguments.target, options.overrides_of(arguments))
-    typed, answers = options.input_of(arguments), options.answers_of(arguments)
+    user_input, answers = options.input_of(arguments), options.answers_of(arguments)
     progress = Progress(quiet=arguments.json)
     async with (
         await Store.open(options.database_of(arguments)) as store,
         Session(store, launch, options.options_of(arguments), progress) as session,
     ):
-        conversation = Conversation(session, arguments.json, answers)
-        await conversation.introduce()
-        await session.start(input_for(await session.load(), typed))
-        return await conversation.finish()
+        dialogue = Dialogue(session, arguments.json, answers)
+        await dialogue.introduce()
+        await session.start(input_for(await session.load(), user_input))
+        return await dialogue.finish()

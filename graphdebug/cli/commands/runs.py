@@ -6,7 +6,7 @@ import time
 from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
-from graphdebug.store.model import Branch, Run
+from graphdebug.store.model import Branch, StoredRun
 from graphdebug.store.store import Store
 
 EXAMPLE = """\
@@ -39,7 +39,7 @@ async def run(arguments: argparse.Namespace) -> int:
     return statuses.OK
 
 
-def _as_json(run: Run) -> Json:
+def _as_json(run: StoredRun) -> Json:
     branches = [
         {"branch": str(each.ref), "status": each.status}
         | ({"name": each.name} if each.name else {})
@@ -48,7 +48,7 @@ def _as_json(run: Run) -> Json:
     return {"run": run.number, "target": run.launch.target, "branches": branches}
 
 
-def _as_text(run: Run) -> str:
+def _as_text(run: StoredRun) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
     branches = ", ".join(map(_label, run.branches[-_MAX_BRANCHES:]))
     if (hidden := len(run.branches) - _MAX_BRANCHES) > 0:

@@ -7,8 +7,8 @@ from graphdebug.cli.progress import say_event
 from graphdebug.core.text import plural
 from graphdebug.debugger.queries.descriptions import describe_setup
 from graphdebug.debugger.queries.report import branch_report, output_at
-from graphdebug.debugger.queries.totals import tally_of
-from graphdebug.store.model import Moment, Ref
+from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
 EXAMPLE = """\
@@ -33,13 +33,13 @@ async def run(arguments: argparse.Namespace) -> int:
     async with await Store.open(options.database_of(arguments), create=False) as store:
         ref = await store.resolve(arguments.ref)
         history = store.history(ref.run)
-        moment = await history.moment(ref.branch, arguments.step)
+        loaded = await history.load(ref.branch, arguments.step)
         if not arguments.json:
-            await _say_branch(store, ref, moment, all_events=arguments.events)
+            await _say_branch(store, ref, loaded, all_events=arguments.events)
             return statuses.OK
-        report = await branch_report(history, ref.branch, moment)
+        report = await branch_report(history, ref.branch, loaded)
         if arguments.events:
-            events = await history.events(ref.branch, 0, moment.checkpoint.step)
+            events = await history.events(ref.branch, 0, loaded.checkpoint.step)
             report["events"] = [
                 {"step": step, "kind": kind, "node": node, **data}
                 for step, (kind, node, data) in events
@@ -48,12 +48,14 @@ async def run(arguments: argparse.Namespace) -> int:
     return statuses.OK
 
 
-async def _say_branch(store: Store, ref: Ref, moment: Moment, *, all_events: bool) -> None:
-    history, checkpoint = store.history(ref.run), moment.checkpoint
+async def _say_branch(
+    store: Store, ref: Ref, loaded: LoadedCheckpoint, *, all_events: bool
+) -> None:
+    history, checkpoint = store.history(ref.run), loaded.checkpoint
     launch = (await store.run(ref.run)).launch
     parts = [launch.target, str(ref), f"step {checkpoint.step}"]
     parts += describe_setup(launch, await history.graph(checkpoint.code))
-    if tokens := tally_of(moment).tokens:
+    if tokens := totals_of(loaded).tokens:
         parts.append(plural(tokens, "token"))
     terminal.say((" · ".join(parts), "bold"))
     first = 0 if all_events else max(checkpoint.step - _RECENT_STEPS + 1, 0)
@@ -61,12 +63,12 @@ async def _say_branch(store: Store, ref: Ref, moment: Moment, *, all_events: boo
         terminal.say((f"{plural(first, 'earlier step')}: see --events", "dim"))
     for step, event in await history.events(ref.branch, first, checkpoint.step):
         say_event(event, f"{step:>4}  ")
-    for scope, state in {"": moment.state, **moment.scopes}.items():
+    for scope, state in {"": loaded.state, **loaded.scopes}.items():
         terminal.say()
         terminal.say((f"State of {scope}" if scope else "State", "bold"))
         summary.say_value(state)
-    if text := output_at(moment) or (checkpoint.failure and checkpoint.failure.traceback):
+    if text := output_at(loaded) or (checkpoint.failure and checkpoint.failure.traceback):
         terminal.say()
         terminal.say(text)
     if checkpoint.step == await history.tip(ref.branch):
-        await summary.say_outcome(history, ref, moment)
+        await summary.say_outcome(history, ref, loaded)

@@ -7,16 +7,16 @@ from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import to_bytes
-from graphdebug.debugger.explore.extra_answers import Tries
-from graphdebug.debugger.explore.findings import Exploration, Found
+from graphdebug.debugger.explore.extra_answers import ExtraAnswers
+from graphdebug.debugger.explore.findings import Exploration, ExploredBranch
 from graphdebug.debugger.forms import Offer, choices, form_for, made_up_answer
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.session.driver import Stopped
-from graphdebug.debugger.session.session import Halt, QuestionChanged, Session
+from graphdebug.debugger.session.session import QuestionChanged, Session, StopReason
 
 NOTICE = "Exploring really runs every branch, the approved ones too, with all that they do."
 
-_Place = tuple[str, tuple[int, ...]]
+_CallSite = tuple[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,26 +29,26 @@ class Limits:
 
 
 @dataclass(frozen=True, slots=True)
-class _Trail:
+class _Route:
     """The way to a pause."""
 
     labels: tuple[str, ...] = ()
-    answered: dict[_Place, int] = field(default_factory=dict)
+    answered: dict[_CallSite, int] = field(default_factory=dict)
     """The last round in which each `interrupt()` call was answered."""
     waiting: dict[str, int] = field(default_factory=dict)
     """The round of each waiting interrupt. Questions that are asked at once are no loop."""
 
-    def meeting(self, interrupts: tuple[Interrupt, ...]) -> "_Trail":
+    def meeting(self, interrupts: tuple[Interrupt, ...]) -> "_Route":
         rounds = {
             each.id: self.waiting.get(each.id, self.answered.get(each.place, 0) + 1)
             for each in interrupts
         }
-        return _Trail(self.labels, self.answered, rounds)
+        return _Route(self.labels, self.answered, rounds)
 
-    def answering(self, interrupt: Interrupt, label: str) -> "_Trail":
+    def answering(self, interrupt: Interrupt, label: str) -> "_Route":
         waiting = dict(self.waiting)
         answered = self.answered | {interrupt.place: waiting.pop(interrupt.id)}
-        return _Trail((*self.labels, label), answered, waiting)
+        return _Route((*self.labels, label), answered, waiting)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ class _Fork:
     step: int
     interrupt: Interrupt
     offer: Offer
-    trail: _Trail
+    route: _Route
 
 
 class Explorer:
@@ -70,14 +70,14 @@ class Explorer:
         session: Session,
         graph: Graph,
         limits: Limits | None = None,
-        tries: Tries | None = None,
-        on_found: Callable[[Found], None] = lambda found: None,
+        tries: ExtraAnswers | None = None,
+        on_found: Callable[[ExploredBranch], None] = lambda found: None,
     ) -> None:
         """`graph` is what `session.load()` gave."""
         self.result = Exploration(graph)
         self.answers_sent = 0
         self._session, self._limits = session, limits or Limits()
-        self._tries = tries or Tries((), graph)
+        self._tries = tries or ExtraAnswers((), graph)
         self._on_found = on_found
         self._forks: list[_Fork] = []
         self._steps_left = session.options.max_steps
@@ -92,7 +92,7 @@ class Explorer:
         """It raises UsageError if a form refuses one of the tries."""
         try:
             await self._skip_what_is_stored()
-            await self._follow(_Trail())
+            await self._follow(_Route())
             while self._forks and self._may_go_on():
                 await self._take(self._forks.pop())
         except Stopped:
@@ -132,51 +132,51 @@ class Explorer:
         except QuestionChanged:
             # The answers in hand were for the old code's question, so start over from the new.
             self._forks = [f for f in self._forks if (f.branch, f.step) != (fork.branch, fork.step)]
-            await self._follow(fork.trail)
+            await self._follow(fork.route)
             return
         self.answers_sent += 1
-        await self._follow(fork.trail.answering(fork.interrupt, fork.offer.label))
+        await self._follow(fork.route.answering(fork.interrupt, fork.offer.label))
 
-    async def _follow(self, trail: _Trail) -> None:
+    async def _follow(self, route: _Route) -> None:
         """Run to the next question and plan its answers, or to the branch's end."""
         session = self._session
-        halt = await self._go()
+        stop = await self._go()
         checkpoint = session.head.checkpoint
-        if halt.reason == "paused" and not self._is_stopping:
-            trail = trail.meeting(checkpoint.interrupts)
+        if stop.reason == "paused" and not self._is_stopping:
+            route = route.meeting(checkpoint.interrupts)
             interrupt = min(checkpoint.interrupts, key=lambda each: bool(each.unanswerable))
-            offers = await self._offers(interrupt, trail)
-            forks = [_Fork(session.branch, checkpoint.step, interrupt, o, trail) for o in offers]
+            offers = await self._offers(interrupt, route)
+            forks = [_Fork(session.branch, checkpoint.step, interrupt, o, route) for o in offers]
             self._forks += reversed(forks)
             if forks:
                 return
-        elif halt.reason == "limit":
+        elif stop.reason == "limit":
             self.result.hit_step_limit = True
             limit = plural(session.options.max_steps, "step")
             self._leave(f"it reached the limit of {limit}. Raise --max-steps")
         path = await session.history.path(session.branch, checkpoint.step)
-        self.result.found.append(Found(session.ref, session.head, trail.labels, path))
+        self.result.found.append(ExploredBranch(session.ref, session.head, route.labels, path))
         self._on_found(self.result.found[-1])
 
-    async def _go(self) -> Halt:
+    async def _go(self) -> StopReason:
         session = self._session
         while not self._is_stopping:
             before = session.head.checkpoint.step
-            halt = await session.go(steps=self._steps_left)
+            stop = await session.go(steps=self._steps_left)
             self._steps_left -= session.head.checkpoint.step - before
-            self._is_stopping |= halt.reason == "stopped"
-            if halt.reason != "static pause":
-                return halt
-        return Halt("stopped")
+            self._is_stopping |= stop.reason == "stopped"
+            if stop.reason != "static pause":
+                return stop
+        return StopReason("stopped")
 
-    async def _offers(self, interrupt: Interrupt, trail: _Trail) -> list[Offer]:
+    async def _offers(self, interrupt: Interrupt, route: _Route) -> list[Offer]:
         node, limits = one_line(interrupt.path), self._limits
         if interrupt.unanswerable:
             self._leave(f"{node} takes no answer: {interrupt.unanswerable}")
-        elif trail.waiting[interrupt.id] > limits.loops:
+        elif route.waiting[interrupt.id] > limits.loops:
             times = plural(limits.loops, "time")
             self._leave(f"the loop back to {node} was followed {times}. Raise --max-loops")
-        elif len(trail.labels) >= limits.depth:
+        elif len(route.labels) >= limits.depth:
             limit = plural(limits.depth, "decision")
             self._leave(f"a branch reached the limit of {limit}. Raise --max-depth")
         else:

@@ -9,21 +9,21 @@ from graphdebug.core.graph import Graph, Node
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.forms import Form, Offer, accept, label_of
 from graphdebug.debugger.forms.foreseen import foreseen_forms
-from graphdebug.debugger.parsing.user_input import Typed, read_typed
+from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
 
 _MAX_NODES_LISTED = 30
 
 
 @dataclass(slots=True)
-class _Try:
+class _ExtraAnswer:
     text: str
     nodes: list[Node]
-    typed: Typed
+    user_input: UserInput
     was_sent: bool = False
     remark: str = ""
 
 
-class Tries:
+class ExtraAnswers:
     def __init__(self, texts: Sequence[str], graph: Graph) -> None:
         """It raises UsageError for all that is wrong with them and can be told beforehand."""
         self._tries = [_parse(text, graph) for text in texts]
@@ -44,7 +44,7 @@ class Tries:
                     raise UsageError(refusal)
                 each.remark = each.remark if each.was_sent else refusal
                 continue
-            accepted = accept(form, each.typed, interrupt.node)
+            accepted = accept(form, each.user_input, interrupt.node)
             each.was_sent = True
             each.remark = accepted.warning and f"--try {each.text}: {accepted.warning}"
             offers.append(Offer(label_of(form, accepted.value), accepted.value))
@@ -59,7 +59,7 @@ class Tries:
         ]
 
 
-def _parse(text: str, graph: Graph) -> _Try:
+def _parse(text: str, graph: Graph) -> _ExtraAnswer:
     shown = one_line(text, 60)
     if "=" not in text:
         raise UsageError(f"--try {shown} has no answer. Write it as in --try review=approved")
@@ -69,16 +69,16 @@ def _parse(text: str, graph: Graph) -> _Try:
         nodes = [node for node in graph.nodes if node.path == name]
         nodes = nodes or [node for node in graph.nodes if name in (node.name, *node.tools)]
         if nodes:
-            return _Try(shown, nodes, read_typed(text[split + 1 :]))
+            return _ExtraAnswer(shown, nodes, read_user_input(text[split + 1 :]))
     paths = [one_line(node.path, 60) for node in graph.nodes]
     if len(paths) > _MAX_NODES_LISTED:
         paths[_MAX_NODES_LISTED:] = ["more"]
     raise UsageError(f"--try {shown} names no node of {graph.name}. It has {listing(paths)}")
 
 
-def _refusal(form: Form, each: _Try) -> str:
+def _refusal(form: Form, each: _ExtraAnswer) -> str:
     try:
-        accept(form, each.typed, each.nodes[0].name)
+        accept(form, each.user_input, each.nodes[0].name)
     except UsageError as error:
         return f"--try {each.text}: {error.message}"
     return ""

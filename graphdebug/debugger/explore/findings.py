@@ -6,16 +6,16 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.text import brief, one_line, plural
 from graphdebug.debugger.queries.descriptions import describe_status
 from graphdebug.debugger.queries.report import output_at
-from graphdebug.debugger.queries.totals import tally_of
-from graphdebug.store.model import Moment, Ref
+from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.store.model import LoadedCheckpoint, Ref
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class ExploredBranch:
     """A branch that was followed as far as it would go."""
 
     ref: Ref
-    tip: Moment
+    tip: LoadedCheckpoint
     decisions: tuple[str, ...]
     """A label for each answer that the exploration gave."""
     path: list[str]
@@ -43,7 +43,7 @@ class Found:
 @dataclass(slots=True)
 class Exploration:
     graph: Graph
-    found: list[Found] = field(default_factory=list)
+    found: list[ExploredBranch] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     """Why it is not complete, each with its way out."""
     warnings: list[str] = field(default_factory=list)
@@ -59,7 +59,7 @@ class Exploration:
         return f"{plural(len(self.found), 'branch', 'branches')}, {failed or 'none'} failed."
 
     @property
-    def branches(self) -> list[Found]:
+    def branches(self) -> list[ExploredBranch]:
         """The failures first."""
         return sorted(self.found, key=lambda found: not found.has_failed)
 
@@ -73,8 +73,8 @@ class Exploration:
     def nodes_not_reached(self) -> list[str]:
         reached = {target for _, target in self._edges_taken()}
         for found in self.found:
-            reached.update(tally_of(found.tip).runs, found.tip.checkpoint.next)
+            reached.update(totals_of(found.tip).runs, found.tip.checkpoint.next)
         return [node.path for node in self.graph.nodes if node.path not in reached]
 
     def _edges_taken(self) -> set[tuple[str, str]]:
-        return {edge for found in self.found for edge in tally_of(found.tip).edges_taken}
+        return {edge for found in self.found for edge in totals_of(found.tip).edges_taken}

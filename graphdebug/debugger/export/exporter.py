@@ -9,11 +9,11 @@ from typing import Self
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.export.source import file_text, name_for
-from graphdebug.debugger.export.trial import Case, case_of
+from graphdebug.debugger.export.trial import ExportedTest, case_of
 from graphdebug.debugger.playback.providers import provider_variables
 from graphdebug.debugger.playback.recordings import Recordings, recordings_path, write_whole
 from graphdebug.debugger.queries.descriptions import describe_status
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import StoreError
 from graphdebug.store.model import Ref
@@ -44,7 +44,7 @@ class Exporter:
         """What the branches did outside their state, and will do again: a printable line each."""
         self._store, self._result = store, Exported(file)
         self._named: set[Ref] = set()
-        self._trial: asyncio.Task[Case] | None = None
+        self._trial: asyncio.Task[ExportedTest] | None = None
         self.was_stopped = False
 
     @classmethod
@@ -69,7 +69,7 @@ class Exporter:
 
     async def run(self, on_progress: Callable[[Ref], None] = lambda ref: None) -> Exported:
         """Run each branch again, and write the tests. `on_progress` hears of each beforehand."""
-        cases: dict[str, Case] = {}
+        cases: dict[str, ExportedTest] = {}
         recordings = Recordings()
         for ref in self.branches:
             if self.was_stopped:
@@ -80,15 +80,15 @@ class Exporter:
                 case, variables = tried
                 name = name_for(case, cases)
                 cases[name], self._result.tests[ref] = case, f"test_{name}"
-                if case.takes:
-                    recordings.takes[name] = case.takes
+                if case.recorded_calls:
+                    recordings.recorded_calls[name] = case.recorded_calls
                     recordings.variables = sorted({*recordings.variables, *variables})
         if not cases:
             if self.was_stopped:
                 return self._result
             raise self._nothing_to_export()
         text = file_text(cases, self._result.file.absolute())
-        if recordings.takes:
+        if recordings.recorded_calls:
             self._result.recordings = recordings_path(self._result.file)
             recordings.write(self._result.recordings)
         write_whole(self._result.file, text)
@@ -102,18 +102,18 @@ class Exporter:
 
     async def _add(self, ref: Ref) -> None:
         history = self._store.history(ref.run)
-        tip = await history.moment(ref.branch)
+        tip = await history.load(ref.branch)
         if tip.checkpoint.status != "done":
             self._skip(ref, f"it is {describe_status(tip.checkpoint)}. Finish it first")
         elif ref not in self.branches:
             self.branches.append(ref)
             events = (event for _, event in await history.events(ref.branch))
             lines = [f"{e.node}: tool {e.data['name']}" for e in events if e.kind == "tool"]
-            effects = tally_of(tip).effects
+            effects = totals_of(tip).effects
             lines += [f"{node}: {effect}" for node in effects for effect in effects[node]]
             self.effects = list(dict.fromkeys([*self.effects, *map(one_line, lines)]))
 
-    async def _try(self, ref: Ref) -> tuple[Case, list[str]] | None:
+    async def _try(self, ref: Ref) -> tuple[ExportedTest, list[str]] | None:
         history, launch = self._store.history(ref.run), (await self._store.run(ref.run)).launch
         try:
             environment = environment_of(launch)

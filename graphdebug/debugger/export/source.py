@@ -12,7 +12,7 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.debugger.export.constants import Constants
 from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, quoted
-from graphdebug.debugger.export.trial import Act, Case
+from graphdebug.debugger.export.trial import ExportedTest, TestStep
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.playback.patterns import has_wildcard
 from graphdebug.debugger.targets.launches import new_launch
@@ -21,7 +21,7 @@ from graphdebug.debugger.targets.targets import resolve_target
 _MAX_NAME = 64
 
 
-def name_for(case: Case, taken: Collection[str]) -> str:
+def name_for(case: ExportedTest, taken: Collection[str]) -> str:
     """After its decisions, as in `rejected_then_approved`."""
     name = "_then_".join(_slug(label) or "answered" for label in case.labels) or "no_decisions"
     name = name if len(name) <= _MAX_NAME else name.replace("_then_", "_")[:_MAX_NAME].rstrip("_")
@@ -34,11 +34,13 @@ def _slug(label: str) -> str:
     return "_".join(re.findall("[a-z0-9]+", plain.lower()))
 
 
-def file_text(cases: dict[str, Case], test_file: Path) -> str:
-    acts = [act for case in cases.values() for act in case.acts]
+def file_text(cases: dict[str, ExportedTest], test_file: Path) -> str:
+    test_steps = [test_step for case in cases.values() for test_step in case.test_steps]
     constants = Constants(
-        ("QUESTION", act.question) if act.leg.move.decision else ("INPUT", act.leg.move.input)
-        for act in acts
+        ("QUESTION", test_step.question)
+        if test_step.segment.move.decision
+        else ("INPUT", test_step.segment.move.input)
+        for test_step in test_steps
     )
     graphs: dict[str, str] = {}
     loads: list[str] = []
@@ -50,7 +52,9 @@ def file_text(cases: dict[str, Case], test_file: Path) -> str:
             loads += call(0, f"{graphs[key]} = GraphUnderTest(", arguments)
         tests += ["", "", *_test(name, graphs[key], case, constants)]
     body = loads + constants.lines + tests
-    names = "ANY, " * any(has_wildcard([act.question, act.state]) for act in acts)
+    names = "ANY, " * any(
+        has_wildcard([test_step.question, test_step.state]) for test_step in test_steps
+    )
     head = [
         '"""Exported by graphdebug. Model calls are replayed, and tools really run."""',
         "",
@@ -91,28 +95,30 @@ def _loading(launch: Launch, tests: Path) -> list[Item]:
     return items if launch.context is None else [*items, ("context=", launch.context)]
 
 
-def _test(name: str, graph: str, case: Case, constants: Constants) -> Iterator[str]:
+def _test(name: str, graph: str, case: ExportedTest, constants: Constants) -> Iterator[str]:
     yield f"def test_{name}():"
-    for node in dict.fromkeys(take.node for take in case.takes if take.is_loose):
+    for node in dict.fromkeys(
+        recorded.node for recorded in case.recorded_calls if recorded.is_loose
+    ):
         remark = f"The prompt of {quoted(node)} differs between runs, so its reply is matched by"
         lead = f"{INDENT}# "
         yield from textwrap.wrap(
             f"{remark} node and occurrence.", WIDTH, initial_indent=lead, subsequent_indent=lead
         )
-    first, *rest = case.acts
-    recording: list[Item] = [("recording=", name)] if case.takes else []
-    opening = [("", constants.stating(first.leg.move.input)), *recording, *_steps(first)]
+    first, *rest = case.test_steps
+    recording: list[Item] = [("recording=", name)] if case.recorded_calls else []
+    opening = [("", constants.stating(first.segment.move.input)), *recording, *_steps(first)]
     yield from call(1, f"with {graph}.run(", opening, ") as run:")
     yield from _expectations(first)
-    for act in rest:
-        yield from _move(act, constants)
-        yield from _expectations(act)
+    for test_step in rest:
+        yield from _move(test_step, constants)
+        yield from _expectations(test_step)
 
 
-def _move(act: Act, constants: Constants) -> Iterator[str]:
-    move = act.leg.move
+def _move(test_step: TestStep, constants: Constants) -> Iterator[str]:
+    move = test_step.segment.move
     if decision := move.decision:
-        question = [("", decision.interrupt.path), ("", constants.stating(act.question))]
+        question = [("", decision.interrupt.path), ("", constants.stating(test_step.question))]
         yield from call(2, "run.expect_question(", question)
         method, value = "answer", decision.answer
     elif move.changes:
@@ -120,18 +126,18 @@ def _move(act: Act, constants: Constants) -> Iterator[str]:
     else:
         method, value = "send", constants.stating(move.input)
     yield ""
-    yield from call(2, f"run.{method}(", [("", value), *_steps(act)])
+    yield from call(2, f"run.{method}(", [("", value), *_steps(test_step)])
 
 
-def _expectations(act: Act) -> Iterator[str]:
-    if act.leg.path:
-        yield from call(2, "run.expect_path(", [("", node) for node in act.leg.path])
-    if act.state is not MISSING:
-        yield from call(2, "run.expect_done(", [("", act.state)])
+def _expectations(test_step: TestStep) -> Iterator[str]:
+    if test_step.segment.path:
+        yield from call(2, "run.expect_path(", [("", node) for node in test_step.segment.path])
+    if test_step.state is not MISSING:
+        yield from call(2, "run.expect_done(", [("", test_step.state)])
 
 
-def _steps(act: Act) -> list[Item]:
-    return [] if act.leg.steps is None else [("steps=", act.leg.steps)]
+def _steps(test_step: TestStep) -> list[Item]:
+    return [] if test_step.segment.steps is None else [("steps=", test_step.segment.steps)]
 
 
 def _path_of(change: Change) -> str:

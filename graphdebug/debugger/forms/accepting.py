@@ -6,36 +6,44 @@ from graphdebug.core.values import Json
 from graphdebug.debugger.forms.bare import filled
 from graphdebug.debugger.forms.checking import misfits, problem_with, stray_keys
 from graphdebug.debugger.forms.model import Accepted, Form
-from graphdebug.debugger.forms.shapes import ALSO, Choice, Entry, Fixed, Shape, option_of, shape_of
-from graphdebug.debugger.parsing.user_input import Typed
+from graphdebug.debugger.forms.shapes import (
+    ALSO,
+    Choice,
+    Fixed,
+    FreeValue,
+    Shape,
+    option_of,
+    shape_of,
+)
+from graphdebug.debugger.parsing.user_input import UserInput
 
 
-def accept(form: Form, typed: Typed, node: str) -> Accepted:
+def accept(form: Form, user_input: UserInput, node: str) -> Accepted:
     """The value to send. It raises UsageError if a declared or known form refuses it."""
     if form.schema is None:
-        return Accepted(typed.value)
+        return Accepted(user_input.value)
     node = one_line(node, 80)
     if form.source == "inferred":
-        return _as_typed(form.shape, typed, node)
-    value = filled(form.shape, typed)
+        return _as_typed(form.shape, user_input, node)
+    value = filled(form.shape, user_input)
     problem = problem_with(form.schema, value)
     if problem and problem.refuses:
         raise UsageError(f"{node} {problem.words}")
     return Accepted(value, f"{node} {problem.words}" if problem else "")
 
 
-def _as_typed(shape: Shape, typed: Typed, node: str) -> Accepted:
+def _as_typed(shape: Shape, user_input: UserInput, node: str) -> Accepted:
     """A guess must not change an answer or refuse one, so it only warns."""
-    value = typed.value
-    if typed.text is not None and _wants_text(shape, value):
-        value = typed.text
+    value = user_input.value
+    if user_input.text is not None and _wants_text(shape, value):
+        value = user_input.text
     doubts = [*stray_keys(shape, value), *misfits(shape, value)]
     if not doubts or (
         ALSO in shape.schema and not any(misfits(shape_of(shape.schema[ALSO]), value))
     ):
         return Accepted(value)
     warning = f"it looks as if {node} {doubts[0].words}; it goes as typed"
-    meant = filled(shape, typed)
+    meant = filled(shape, user_input)
     if isinstance(shape, Choice) and shape.schema.get("type") == "boolean" and value:
         warning += ", and counts as true"
     elif not any(misfits(shape, meant)) and meant != value:
@@ -46,7 +54,7 @@ def _as_typed(shape: Shape, typed: Typed, node: str) -> Accepted:
 def _wants_text(shape: Shape, value: Json) -> bool:
     if isinstance(shape, Choice) and (option := option_of(shape, value)):
         return not isinstance(option.shape, Fixed) and _wants_text(option.shape, value)
-    if isinstance(shape, Entry):
+    if isinstance(shape, FreeValue):
         return shape.kind == "text"
     # An object or a list was typed on purpose, and the source may read one where we can't see.
     return shape.schema.get("type") == "string" and not isinstance(value, dict | list)

@@ -5,53 +5,57 @@ from graphdebug.core.values import Json, same
 from graphdebug.debugger.forms.shapes import (
     CURRENT,
     Choice,
-    Entry,
     Fixed,
+    FreeValue,
     Group,
     Member,
     Shape,
     is_kind,
 )
-from graphdebug.debugger.parsing.user_input import Typed
+from graphdebug.debugger.parsing.user_input import UserInput
 
 
-def filled(shape: Shape, typed: Typed) -> Json:
-    """`typed` in the one place where it can go. It may still be wrong there."""
-    if isinstance(typed.value, dict | list):
-        return typed.value
+def filled(shape: Shape, user_input: UserInput) -> Json:
+    """`user_input` in the one place where it can go. It may still be wrong there."""
+    if isinstance(user_input.value, dict | list):
+        return user_input.value
     match shape:
-        case Entry():
-            return as_entry(shape, typed)
+        case FreeValue():
+            return as_entry(shape, user_input)
         case Choice():
-            return _chosen(shape, typed)
+            return _chosen(shape, user_input)
         case Group():
-            return _in_group(shape, typed)
+            return _in_group(shape, user_input)
         case Fixed():
-            return shape.value if typed.text and typed.text == shape.value else typed.value
+            return (
+                shape.value
+                if user_input.text and user_input.text == shape.value
+                else user_input.value
+            )
 
 
-def as_entry(entry: Entry, typed: Typed) -> Json:
+def as_entry(entry: FreeValue, user_input: UserInput) -> Json:
     """What was typed, as text where text is wanted: `1234` is then not a number."""
-    wants_text = entry.kind == "text" and not is_kind(entry, typed.value)
-    return typed.text if wants_text and typed.text is not None else typed.value
+    wants_text = entry.kind == "text" and not is_kind(entry, user_input.value)
+    return user_input.text if wants_text and user_input.text is not None else user_input.value
 
 
-def _chosen(choice: Choice, typed: Typed) -> Json:
-    word = typed.value if isinstance(typed.value, str) else typed.text
+def _chosen(choice: Choice, user_input: UserInput) -> Json:
+    word = user_input.value if isinstance(user_input.value, str) else user_input.text
     for option in choice.options:
-        if isinstance(option.shape, Fixed) and same(option.shape.value, typed.value):
-            return typed.value
+        if isinstance(option.shape, Fixed) and same(option.shape.value, user_input.value):
+            return user_input.value
     for option in choice.options:
         spoken = option.aliases and word and word.lower() in (option.label, *option.aliases)
-        if (word == option.label or spoken) and not isinstance(option.shape, Entry):
+        if (word == option.label or spoken) and not isinstance(option.shape, FreeValue):
             return skeleton(option.shape)
     if choice.tag:
-        return {choice.tag: typed.value}
+        return {choice.tag: user_input.value}
     for option in choice.options:
-        if isinstance(option.shape, Entry) and is_kind(option.shape, typed.value):
-            return typed.value
+        if isinstance(option.shape, FreeValue) and is_kind(option.shape, user_input.value):
+            return user_input.value
     inner = [option.shape for option in choice.options if _takes_anything(option.shape)]
-    return filled(inner[0], typed) if len(inner) == 1 else typed.value
+    return filled(inner[0], user_input) if len(inner) == 1 else user_input.value
 
 
 def _takes_anything(shape: Shape) -> bool:
@@ -60,13 +64,13 @@ def _takes_anything(shape: Shape) -> bool:
     return not isinstance(shape, Fixed)
 
 
-def _in_group(group: Group, typed: Typed) -> Json:
+def _in_group(group: Group, user_input: UserInput) -> Json:
     targets = bare_members(group)
     if not targets:
-        return typed.value
+        return user_input.value
     values = {}
     for member in group.members:
-        value = filled(member.shape, typed) if member in targets else _known(member)
+        value = filled(member.shape, user_input) if member in targets else _known(member)
         if value is not MISSING:
             values[member.key] = value
     return group.build(values)

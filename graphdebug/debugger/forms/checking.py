@@ -13,8 +13,8 @@ from graphdebug.core.text import brief, listing, one_line, plural
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.forms.shapes import (
     Choice,
-    Entry,
     Fixed,
+    FreeValue,
     Group,
     Shape,
     is_kind,
@@ -83,7 +83,7 @@ def misfits(shape: Shape, value: Json, path: Path = ()) -> Iterator[Problem]:
     match shape:
         case Fixed() if not same(shape.value, value):
             yield _takes(path, wanted(shape), value)
-        case Entry() if not is_kind(shape, value):
+        case FreeValue() if not is_kind(shape, value):
             yield _takes(path, wanted(shape), value)
         case Choice() if option := option_of(shape, value):
             yield from misfits(option.shape, value, path)
@@ -152,7 +152,7 @@ def wanted(shape: Shape) -> str:
             return f"a list of {plural(len(shape.members), 'item')}"
         case Group():
             return f"an object with {_listed([str(m.key) for m in shape.members], 'and')}"
-        case Entry():
+        case FreeValue():
             schema = shape.schema
             noun = _CONTAINERS.get(str(schema.get("type")), _NOUNS[shape.kind])
             if schema.get("pattern") == r"\S":

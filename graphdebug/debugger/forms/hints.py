@@ -8,8 +8,8 @@ from graphdebug.debugger.forms.shapes import (
     ANYTHING_ELSE,
     TRIES,
     Choice,
-    Entry,
     Fixed,
+    FreeValue,
     Group,
     Shape,
 )
@@ -24,7 +24,7 @@ def hint(form: Form) -> str:
     words = _bare_words(shape)
     if not words:
         return _sketch(shape)
-    is_whole = isinstance(shape, Entry | Fixed) or (isinstance(shape, Choice) and not shape.tag)
+    is_whole = isinstance(shape, FreeValue | Fixed) or (isinstance(shape, Choice) and not shape.tag)
     return words if is_whole else one_line(f"{words}, or {_sketch(shape)}", 240)
 
 

@@ -17,8 +17,8 @@ from graphdebug.debugger.forms.shapes import (
     TRIES,
     WHEN,
     Choice,
-    Entry,
     Fixed,
+    FreeValue,
     Group,
     Member,
     Shape,
@@ -83,7 +83,7 @@ def _ways(shape: Shape) -> Iterator[_Way]:
         yield _Way(shape.schema[CURRENT])
     elif isinstance(shape, Fixed):
         yield _Way(shape.value)
-    elif isinstance(shape, Entry):
+    elif isinstance(shape, FreeValue):
         examples = [_Way(value) for value in list_at(shape.schema, "examples")]
         yield from tries or examples[-1:] or [_Way(placeholder(shape), made_up=True)]
     elif isinstance(shape, Choice):

@@ -4,7 +4,7 @@ import math
 
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms.checking import problem_with
-from graphdebug.debugger.forms.shapes import Choice, Entry, Fixed, Group, Shape, shape_of
+from graphdebug.debugger.forms.shapes import Choice, Fixed, FreeValue, Group, Shape, shape_of
 
 PLACEHOLDER = "<placeholder>"
 SOMETHING_ELSE = "<anything else>"
@@ -29,19 +29,19 @@ def placeholder(shape: Shape) -> Json:
             return placeholder(shape.options[0].shape)
         case Group():
             return shape.build({m.key: placeholder(m.shape) for m in shape.members if m.required})
-        case Entry(kind="integer" | "number"):
+        case FreeValue(kind="integer" | "number"):
             return _number_within(shape)
-        case Entry(schema={"type": "array"}):
+        case FreeValue(schema={"type": "array"}):
             item = placeholder(shape_of(shape.schema.get("items")))
             return [item] * _length(shape, "minItems", 0)
-        case Entry(schema={"type": "object"}):
+        case FreeValue(schema={"type": "object"}):
             return {}
     padded = PLACEHOLDER.ljust(_length(shape, "minLength", 0), ".")
     text = padded[: _length(shape, "maxLength", len(padded))]
     return _FORMATS.get(str(shape.schema.get("format")), text)
 
 
-def _number_within(entry: Entry) -> float:
+def _number_within(entry: FreeValue) -> float:
     """1, or the nearest number to it that the limits allow."""
     low = max(_limit(entry, key, -math.inf) for key in ("minimum", "exclusiveMinimum"))
     high = min(_limit(entry, key, math.inf) for key in ("maximum", "exclusiveMaximum"))
@@ -53,10 +53,10 @@ def _number_within(entry: Entry) -> float:
     return int(number) if entry.kind == "integer" else number
 
 
-def _length(entry: Entry, keyword: str, default: int) -> int:
+def _length(entry: FreeValue, keyword: str, default: int) -> int:
     return min(int(_limit(entry, keyword, default)), _MAX_LENGTH)
 
 
-def _limit(entry: Entry, keyword: str, default: float) -> float:
+def _limit(entry: FreeValue, keyword: str, default: float) -> float:
     limit = entry.schema.get(keyword)
     return limit if isinstance(limit, int | float) else default

@@ -33,8 +33,8 @@ _MAX_FIELDS = 300
 _MAX_NESTING = 12
 
 Schema: TypeAlias = dict[str, Json]
-EntryKind = Literal["text", "integer", "number", "json"]
-_KINDS: dict[str, EntryKind] = {"string": "text", "integer": "integer", "number": "number"}
+FreeValueKind = Literal["text", "integer", "number", "json"]
+_KINDS: dict[str, FreeValueKind] = {"string": "text", "integer": "integer", "number": "number"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +44,10 @@ class Fixed:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class FreeValue:
     """Something to type."""
 
-    kind: EntryKind
+    kind: FreeValueKind
     schema: Schema
     nullable: bool = False
 
@@ -63,7 +63,7 @@ class Option:
 class Choice:
     options: tuple[Option, ...]
     schema: Schema
-    otherwise: Entry | None = None
+    otherwise: FreeValue | None = None
     """What may be typed in place of the options."""
     tag: str = ""
     """The key that tells the options apart, where they are objects."""
@@ -88,7 +88,7 @@ class Group:
         return list(values.values()) if self.is_list else values
 
 
-Shape: TypeAlias = Fixed | Entry | Choice | Group
+Shape: TypeAlias = Fixed | FreeValue | Choice | Group
 
 
 def shape_of(schema: Json) -> Shape:
@@ -105,7 +105,7 @@ class _Reader:
         """`around` holds the enclosing schemas, since a model may contain itself."""
         self._room -= 1
         if id(schema) in around or len(around) > _MAX_NESTING or self._room < 0:
-            return Entry("json", {})
+            return FreeValue("json", {})
         around = (*around, id(schema))
         schema = self._flattened(schema)
         kinds = list_at(schema, "type") or [schema.get("type")]
@@ -131,18 +131,18 @@ class _Reader:
             return Group(tuple(Member(i, s, True) for i, s in enumerate(shapes)), schema, True)
         if nullable and not kinds:
             return Fixed(None, schema)
-        return Entry(_KINDS.get(kind, "json"), schema, nullable)
+        return FreeValue(_KINDS.get(kind, "json"), schema, nullable)
 
     def _union(self, schema: Schema, branches: list[Json], around: tuple[int, ...]) -> Shape:
         outer = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf")}
         others = [branch for branch in map(self._flattened, branches) if not _is_null(branch)]
         if len(others) == 1 and len(branches) == 2:
             shape = self.read(others[0] | outer, around)
-            if isinstance(shape, Entry):
-                return Entry(shape.kind, shape.schema, nullable=True)
+            if isinstance(shape, FreeValue):
+                return FreeValue(shape.kind, shape.schema, nullable=True)
         shapes = [self.read(branch, around) for branch in branches]
-        if all(isinstance(shape, Entry) or _is_null(shape.schema) for shape in shapes):
-            return Entry("json", schema, nullable=len(others) < len(branches))
+        if all(isinstance(shape, FreeValue) or _is_null(shape.schema) for shape in shapes):
+            return FreeValue("json", schema, nullable=len(others) < len(branches))
         tag = _tag_of(shapes)
         options = (option for shape in shapes for option in _options_of(shape, tag))
         return Choice(tuple(options), outer, _otherwise(outer), tag)
@@ -183,9 +183,9 @@ def _one_of(values: list[Json], schema: Schema) -> Shape:
     return Choice(tuple(_option_for(v, values) for v in values), schema, _otherwise(schema))
 
 
-def _otherwise(schema: Schema) -> Entry | None:
-    kind: EntryKind = "text" if schema.get("type") == "string" else "json"
-    return Entry(kind, {}) if schema.get(OPEN) else None
+def _otherwise(schema: Schema) -> FreeValue | None:
+    kind: FreeValueKind = "text" if schema.get("type") == "string" else "json"
+    return FreeValue(kind, {}) if schema.get(OPEN) else None
 
 
 def _option_for(value: Json, among: list[Json]) -> Option:
@@ -217,7 +217,7 @@ def _options_of(shape: Shape, tag: str) -> tuple[Option, ...]:
             return shape.options
         case Fixed():
             return (_option_for(shape.value, []),)
-        case Entry():
+        case FreeValue():
             return (Option("JSON" if shape.kind == "json" else shape.kind, shape),)
         case Group() if tag:
             return (Option(_option_for(_fixed_members(shape)[tag], []).label, shape, aliases),)
@@ -240,7 +240,7 @@ def _is_meant(shape: Shape, value: Json, tag: str) -> bool:
             return same(value_at(value, [tag]), _fixed_members(shape)[tag])
         case Group():
             return isinstance(value, list if shape.is_list else dict)
-        case Entry():
+        case FreeValue():
             return is_kind(shape, value)
         case Choice():
             return option_of(shape, value) is not None
@@ -252,7 +252,7 @@ def _likeness(shape: Shape, value: Json) -> int:
     return isinstance(shape, Fixed)
 
 
-def is_kind(entry: Entry, value: Json) -> bool:
+def is_kind(entry: FreeValue, value: Json) -> bool:
     if entry.kind == "json" or (value is None and entry.nullable):
         return True
     if entry.kind == "integer" and type(value) is float:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from graphdebug.debugger.map.diagram import Pair
-from graphdebug.debugger.queries.totals import Tally, tally_of
-from graphdebug.store.model import Moment
+from graphdebug.debugger.queries.totals import Totals, totals_of
+from graphdebug.store.model import LoadedCheckpoint
 
 Tone = Literal["idle", "done", "next", "waiting", "failed", "left", "right", "untaken"]
 
@@ -22,22 +22,22 @@ class Marks:
     """The node that a map should keep in view."""
 
 
-def marks_at(moment: Moment, breakpoints: Collection[str] = ()) -> Marks:
-    checkpoint, tally = moment.checkpoint, tally_of(moment)
+def marks_at(loaded: LoadedCheckpoint, breakpoints: Collection[str] = ()) -> Marks:
+    checkpoint, totals = loaded.checkpoint, totals_of(loaded)
     due: dict[str, Tone] = dict.fromkeys(checkpoint.next, "next")
     due |= dict.fromkeys((each.path for each in checkpoint.interrupts), "waiting")
     if checkpoint.failure and checkpoint.failure.node in due:
         due[checkpoint.failure.node] = "failed"
     urgency = {"next": 0, "waiting": 1, "failed": 2}
-    nodes: dict[str, Tone] = dict.fromkeys(tally.runs, "done")
+    nodes: dict[str, Tone] = dict.fromkeys(totals.runs, "done")
     for path in sorted(due, key=lambda path: urgency[due[path]]):
         nodes |= dict.fromkeys(_with_subgraphs_around(path), due[path])
     last = "".join(checkpoint.finished[-1:])
     current = max(due, key=lambda path: (urgency[due[path]], path.count("/")), default=last)
-    return Marks(nodes, dict.fromkeys(tally.edges_taken, "done"), breakpoints, current)
+    return Marks(nodes, dict.fromkeys(totals.edges_taken, "done"), breakpoints, current)
 
 
-def marks_of_both(left: Tally, right: Tally) -> Marks:
+def marks_of_both(left: Totals, right: Totals) -> Marks:
     nodes = _sides(left.runs, right.runs)
     parted = next((path for path, tone in nodes.items() if tone != "done"), "")
     return Marks(nodes, _sides(left.edges_taken, right.edges_taken), current=parted)

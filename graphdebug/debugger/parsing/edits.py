@@ -5,45 +5,53 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING, Path, parse_path, value_at
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, same
-from graphdebug.debugger.parsing.user_input import Typed, read_typed
-from graphdebug.store.model import Moment
+from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
+from graphdebug.store.model import LoadedCheckpoint
 
 
-def parse_assignment(text: str, moment: Moment) -> Change:
+def parse_assignment(text: str, loaded: LoadedCheckpoint) -> Change:
     """`PATH=V`."""
     quoted_end = text.find('"]') if '["' in text.partition("=")[0] else 0
     split = text.find("=", max(quoted_end, 0))
     if split < 0:
         raise UsageError(f"{one_line(text, 60)!r} sets nothing. Write it as in --set balance=100")
     scope, path = parse_path(text[:split].strip())
-    return change_for(moment, path, read_typed(text[split + 1 :]), scope)
+    return change_for(loaded, path, read_user_input(text[split + 1 :]), scope)
 
 
-def change_for(moment: Moment, path: Path, typed: Typed, scope: str | None = None) -> Change:
+def change_for(
+    loaded: LoadedCheckpoint, path: Path, user_input: UserInput, scope: str | None = None
+) -> Change:
     """A number typed over text is text. Other JSON is taken as it is."""
-    current = _values_at(moment, scope, path)
-    is_number = type(typed.value) in (int, float)
-    if is_number and typed.text is not None and any(isinstance(value, str) for value in current):
-        return Change(path, typed.text, scope)
-    return Change(path, typed.value, scope)
+    current = _values_at(loaded, scope, path)
+    is_number = type(user_input.value) in (int, float)
+    if (
+        is_number
+        and user_input.text is not None
+        and any(isinstance(value, str) for value in current)
+    ):
+        return Change(path, user_input.text, scope)
+    return Change(path, user_input.value, scope)
 
 
-def value_to_edit(moment: Moment, scope: str | None, path: Path) -> Json:
+def value_to_edit(loaded: LoadedCheckpoint, scope: str | None, path: Path) -> Json:
     """With no scope named it is the root's value, or else that of a subgraph that has the key."""
-    values = _values_at(moment, scope, path)
+    values = _values_at(loaded, scope, path)
     return next((value for value in values if value is not MISSING), MISSING)
 
 
-def changes_for(moment: Moment, scope: str | None, path: Path, typed: Typed) -> list[Change]:
-    """What to set, when the value at `path` was shown and `typed` is what it was edited into."""
-    new = change_for(moment, path, typed, scope).value
-    if changes := _changes_between(value_to_edit(moment, scope, path), new, path, scope):
+def changes_for(
+    loaded: LoadedCheckpoint, scope: str | None, path: Path, user_input: UserInput
+) -> list[Change]:
+    """Returns the changes that turn the value at `path` into `user_input`."""
+    new = change_for(loaded, path, user_input, scope).value
+    if changes := _changes_between(value_to_edit(loaded, scope, path), new, path, scope):
         return changes
     raise UsageError("that is the value it has. Change it first")
 
 
-def _values_at(moment: Moment, scope: str | None, path: Path) -> list[Json]:
-    states = {"": moment.state, **moment.scopes}
+def _values_at(loaded: LoadedCheckpoint, scope: str | None, path: Path) -> list[Json]:
+    states = {"": loaded.state, **loaded.scopes}
     return [value_at(state, path) for name, state in states.items() if scope in (None, name)]
 
 

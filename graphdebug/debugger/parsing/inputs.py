@@ -4,27 +4,31 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import brief, listing
 from graphdebug.core.values import Json
-from graphdebug.debugger.parsing.user_input import Typed
+from graphdebug.debugger.parsing.user_input import UserInput
 
 
-def input_for(graph: Graph, typed: Typed | None) -> Json:
+def input_for(graph: Graph, user_input: UserInput | None) -> Json:
     """With nothing typed, it is the graph's default input or an empty object."""
-    if typed is None:
+    if user_input is None:
         return {} if graph.default_input is None else graph.default_input
     schema = graph.input_schema or {}
-    if isinstance(typed.value, dict):
-        return typed.value
+    if isinstance(user_input.value, dict):
+        return user_input.value
     if "properties" not in schema:
-        return typed.text if schema.get("type") == "string" and typed.text else typed.value
-    text = typed.value if isinstance(typed.value, str) else typed.text
-    if text is not None and not isinstance(typed.value, list):
+        return (
+            user_input.text
+            if schema.get("type") == "string" and user_input.text
+            else user_input.value
+        )
+    text = user_input.value if isinstance(user_input.value, str) else user_input.text
+    if text is not None and not isinstance(user_input.value, list):
         if graph.takes_messages:
             return {"messages": [{"role": "user", "content": text}]}
         if field := text_field(graph):
             return {field: text}
     fields = list(schema["properties"])
     raise UsageError(
-        f"{graph.name} takes an object with {listing(fields)}, not {brief(typed.value, 40)}."
+        f"{graph.name} takes an object with {listing(fields)}, not {brief(user_input.value, 40)}."
         f""" Give one, as in --input '{{"{next(iter(fields), "key")}": …}}'"""
     )
 

@@ -13,7 +13,7 @@ from graphdebug.core.values import Json
 
 
 @dataclass(frozen=True, slots=True)
-class Typed:
+class UserInput:
     value: Json
     text: str | None = None
     """What was typed, which a form that wants text takes in place of a number or a boolean.
@@ -22,14 +22,14 @@ class Typed:
     """
 
 
-def read_typed(text: str) -> Typed:
+def read_user_input(text: str) -> UserInput:
     if text.startswith("@") and len(text) > 1:
         file = Path(os.path.expanduser(text[1:]))
-        return parse_typed(read_text(file).removesuffix("\n"), text[1:])
-    return parse_typed(text)
+        return parse_user_input(read_text(file).removesuffix("\n"), text[1:])
+    return parse_user_input(text)
 
 
-def parse_typed(text: str, file: str = "") -> Typed:
+def parse_user_input(text: str, file: str = "") -> UserInput:
     """JSON if it parses as JSON, else text."""
     name = file or one_line(text, 40)
     try:
@@ -38,7 +38,7 @@ def parse_typed(text: str, file: str = "") -> Typed:
         raise _too_deep(name) from None
     except ValueError as error:
         if not (text.lstrip().startswith(("{", "[")) or file.lower().endswith(".json")):
-            return Typed(text, text)
+            return UserInput(text, text)
         cause = str(error)
         if isinstance(error, json.JSONDecodeError):
             cause = f"{error.msg} at line {error.lineno}, column {error.colno}"
@@ -47,7 +47,7 @@ def parse_typed(text: str, file: str = "") -> Typed:
         ) from None
     if _is_too_deep(value):
         raise _too_deep(name)
-    return Typed(value, value if isinstance(value, str) else text)
+    return UserInput(value, value if isinstance(value, str) else text)
 
 
 def _finite(text: str) -> float:

@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
-class Take:
+class RecordedCall:
     """One recorded model call."""
 
     node: str
@@ -28,7 +28,7 @@ class Take:
 
 @dataclass(slots=True)
 class Recordings:
-    takes: dict[str, list[Take]] = field(default_factory=dict)
+    recorded_calls: dict[str, list[RecordedCall]] = field(default_factory=dict)
     """By the name that a test gives."""
     model: str = ""
     variables: list[str] = field(default_factory=list)
@@ -47,11 +47,15 @@ class Recordings:
                     f" ({FORMAT}). Upgrade graphdebug"
                 )
             calls = [
-                Take(c["node"], c["request"], c["response"], c["slot"], c["match"] == "occurrence")
+                RecordedCall(
+                    c["node"], c["request"], c["response"], c["slot"], c["match"] == "occurrence"
+                )
                 for c in data["calls"]
             ]
-            takes = {name: [calls[i] for i in used] for name, used in data["recordings"].items()}
-            return cls(takes, data["model"], data["variables"])
+            recorded_calls = {
+                name: [calls[i] for i in used] for name, used in data["recordings"].items()
+            }
+            return cls(recorded_calls, data["model"], data["variables"])
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise UsageError(
                 f"{path} is damaged ({type(error).__name__}: {error})."
@@ -63,15 +67,18 @@ class Recordings:
         calls: list[Json] = []
         places: dict[bytes, int] = {}
 
-        def place_of(take: Take) -> int:
-            match = "occurrence" if take.is_loose else "prompt"
-            call = {"node": take.node, "slot": take.slot, "match": match}
-            call |= {"request": take.request, "response": take.response}
+        def place_of(recorded_call: RecordedCall) -> int:
+            match = "occurrence" if recorded_call.is_loose else "prompt"
+            call = {"node": recorded_call.node, "slot": recorded_call.slot, "match": match}
+            call |= {"request": recorded_call.request, "response": recorded_call.response}
             place = places.setdefault(to_bytes(call), len(calls))
             calls[place:] = calls[place:] or [call]
             return place
 
-        used = {name: list(map(place_of, takes)) for name, takes in self.takes.items()}
+        used = {
+            name: list(map(place_of, recorded_calls))
+            for name, recorded_calls in self.recorded_calls.items()
+        }
         data = {"format": FORMAT, "model": self.model, "variables": self.variables}
         text = json.dumps(data | {"recordings": used, "calls": calls}, indent=2, ensure_ascii=False)
         write_whole(path, f"{text}\n")

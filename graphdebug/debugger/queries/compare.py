@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.debugger.queries.differences import Difference, differences
 from graphdebug.debugger.queries.report import output_at
-from graphdebug.debugger.queries.totals import Tally, tally_of
+from graphdebug.debugger.queries.totals import Totals, totals_of
 from graphdebug.store.history import History
-from graphdebug.store.model import Moment, Ref
+from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
 
 @dataclass(frozen=True, slots=True)
 class Side:
     ref: Ref
-    tip: Moment
+    tip: LoadedCheckpoint
     parting: Checkpoint | None
     """Its first decision, edit or input after the last shared step."""
     path: list[str]
     output: str | None
-    tally: Tally
+    totals: Totals
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ async def _last_shared_step(history: History, left: Ref, right: Ref) -> int | No
     ones, others = [
         {
             each.branch: each.last
-            for each in await history.stretches(branch, 0, await history.tip(branch))
+            for each in await history.step_ranges(branch, 0, await history.tip(branch))
         }
         for branch in (left.branch, right.branch)
     ]
@@ -51,7 +51,7 @@ async def _last_shared_step(history: History, left: Ref, right: Ref) -> int | No
 
 
 async def _side(history: History, ref: Ref, shared: int | None) -> Side:
-    tip = await history.moment(ref.branch)
+    tip = await history.load(ref.branch)
     landmarks = await history.landmarks(ref.branch, 0 if shared is None else shared + 1)
     parting = next((each for each in landmarks if each.kind in ("decision", "edit", "input")), None)
-    return Side(ref, tip, parting, await history.path(ref.branch), output_at(tip), tally_of(tip))
+    return Side(ref, tip, parting, await history.path(ref.branch), output_at(tip), totals_of(tip))

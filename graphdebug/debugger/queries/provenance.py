@@ -28,11 +28,11 @@ async def writes_to(
     found: list[Write] = []
     for last in range(step, -1, -_PAGE):
         first = max(last - _PAGE + 1, 0)
-        document = (await history.moment(branch, first - 1)).document if first else None
+        values = (await history.load(branch, first - 1)).values if first else None
         changes = []
         for number, each in enumerate(await history.patches(branch, first, last), first):
-            before, document = value_at(document, place), patch.apply(document, each)
-            after = value_at(document, place)
+            before, values = value_at(values, place), patch.apply(values, each)
+            after = value_at(values, place)
             if not same(before, after) and not (scope and after is MISSING):
                 changes.append((number, before, after))
         for number, before, after in changes[::-1][: newest - len(found)]:

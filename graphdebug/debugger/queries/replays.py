@@ -7,9 +7,9 @@ from graphdebug.core.checkpoints import Decision, Interrupt
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import END, START, Graph, path_of
 from graphdebug.core.values import same
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.store.history import History
-from graphdebug.store.model import Moment, Ref
+from graphdebug.store.model import LoadedCheckpoint, Ref
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +29,10 @@ async def find_decision(history: History, branch: int, number: int) -> tuple[int
     raise UsageError(f"{Ref(history.run, branch)} has no decision {number}. It has {has}")
 
 
-async def reruns(history: History, branch: int, origin: Moment) -> list[Rerun]:
+async def reruns(history: History, branch: int, origin: LoadedCheckpoint) -> list[Rerun]:
     """The nodes that may run if `branch` is replayed from `origin`, in the graph's order."""
     graph = await history.graph(origin.checkpoint.code)
-    then, now = tally_of(origin), tally_of(await history.moment(branch))
+    then, now = totals_of(origin), totals_of(await history.load(branch))
     ran = [node for node, step in now.last.items() if step > origin.checkpoint.step]
     due = _reachable(graph, list(origin.checkpoint.next), now.edges_taken).union(ran)
     due.update(node for node, effects in now.effects.items() if effects != then.effects.get(node))
@@ -40,7 +40,7 @@ async def reruns(history: History, branch: int, origin: Moment) -> list[Rerun]:
     return [Rerun(node, tuple(now.effects.get(node, ()))) for node in known if node in due]
 
 
-def take_kept_answer(old: list[Decision], interrupt: Interrupt) -> Decision | None:
+def pop_kept_answer(old: list[Decision], interrupt: Interrupt) -> Decision | None:
     """Remove and return the first old decision on the same question from the same node."""
     for index, decision in enumerate(old):
         asked = decision.interrupt

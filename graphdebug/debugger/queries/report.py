@@ -4,23 +4,26 @@ from graphdebug.core.chat import output_of
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.questions import form_of
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.store.history import History
-from graphdebug.store.model import Moment, Ref
+from graphdebug.store.model import LoadedCheckpoint, Ref
 
 
-def output_at(moment: Moment) -> str | None:
+def output_at(loaded: LoadedCheckpoint) -> str | None:
     """The graph's last reply, once its turn is over."""
-    return output_of(moment.state) if moment.checkpoint.status == "done" else None
+    return output_of(loaded.state) if loaded.checkpoint.status == "done" else None
 
 
 async def branch_report(
-    history: History, branch: int, moment: Moment, model_calls: dict[str, int] | None = None
+    history: History,
+    branch: int,
+    loaded: LoadedCheckpoint,
+    model_calls: dict[str, int] | None = None,
 ) -> dict[str, Json]:
-    """`branch` as it was at `moment`."""
-    checkpoint = moment.checkpoint
+    """`branch` as it was at `loaded`."""
+    checkpoint = loaded.checkpoint
     landmarks = await history.landmarks(branch, 0, checkpoint.step)
-    cautions = dict.fromkeys(caution for each in landmarks for caution in each.warnings)
+    warnings = dict.fromkeys(warning for each in landmarks for warning in each.warnings)
     failure = checkpoint.failure
     return {
         "branch": str(Ref(history.run, branch)),
@@ -29,8 +32,8 @@ async def branch_report(
         "path": await history.path(branch, checkpoint.step),
         "next": list(checkpoint.next),
         "input": [each.input for each in landmarks if each.kind == "input"][-1],
-        "state": moment.state,
-        "output": output_at(moment),
+        "state": loaded.state,
+        "output": output_at(loaded),
         "interrupts": [await _asked(history, checkpoint, each) for each in checkpoint.interrupts],
         "decisions": [
             {"number": made.number, "node": made.interrupt.node, "answer": made.answer}
@@ -38,11 +41,11 @@ async def branch_report(
             if made
         ],
         "model_calls": model_calls or {"live": 0, "recorded": 0},
-        "tokens": tally_of(moment).tokens,
-        "code_versions": tally_of(moment).versions,
+        "tokens": totals_of(loaded).tokens,
+        "code_versions": totals_of(loaded).versions,
         "warnings": [
             {"node": each.node, "file": each.file, "line": each.line, "message": each.message}
-            for each in cautions
+            for each in warnings
         ],
         "error": str(failure) if failure else None,
         "traceback": (failure and failure.traceback) or None,

@@ -8,9 +8,9 @@ from graphdebug.core.events import Event, tokens_in
 from graphdebug.core.patch import Patch
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
-from graphdebug.store.model import Moment
+from graphdebug.store.model import LoadedCheckpoint
 
-EMPTY_TALLY: dict[str, Json] = {
+EMPTY_TOTALS: dict[str, Json] = {
     "runs": {},
     "last": {},
     "edges": {},
@@ -24,7 +24,7 @@ _MAX_EFFECTS_PER_NODE = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class Totals:
     runs: dict[str, int]
     """How often each node has finished."""
     last: dict[str, int]
@@ -44,21 +44,21 @@ class Tally:
         return {(source, target) for source, targets in self.edges.items() for target in targets}
 
 
-def tally_of(moment: Moment) -> Tally:
-    return Tally(**moment.document["tally"])
+def totals_of(loaded: LoadedCheckpoint) -> Totals:
+    return Totals(**loaded.values["tally"])
 
 
-def count(tally: dict[str, Json], checkpoint: Checkpoint, events: Sequence[Event]) -> Patch:
+def count(totals: dict[str, Json], checkpoint: Checkpoint, events: Sequence[Event]) -> Patch:
     """The patch that adds a checkpoint to its parent's tally."""
     patch: Patch = []
 
     def note(group: str, node: str, items: list[str], limit: int | None = None) -> None:
-        known = tally[group].get(node, [])
+        known = totals[group].get(node, [])
         if len(merged := list(dict.fromkeys(known + items))[:limit]) > len(known):
             patch.append([["tally", group, node], merged])
 
     for node in dict.fromkeys(checkpoint.finished):
-        runs = tally["runs"].get(node, 0) + checkpoint.finished.count(node)
+        runs = totals["runs"].get(node, 0) + checkpoint.finished.count(node)
         patch += [[["tally", "runs", node], runs], [["tally", "last", node], checkpoint.step]]
     for node in dict.fromkeys(edge[0] for edge in checkpoint.edges):
         note("edges", node, [target for source, target in checkpoint.edges if source == node])
@@ -72,9 +72,9 @@ def count(tally: dict[str, Json], checkpoint: Checkpoint, events: Sequence[Event
     for node, lines in effects.items():
         note("effects", node, lines, _MAX_EFFECTS_PER_NODE)
     if tokens:
-        patch.append([["tally", "tokens"], tally["tokens"] + tokens])
+        patch.append([["tally", "tokens"], totals["tokens"] + tokens])
     if checkpoint.decision:
         patch.append([["tally", "decisions"], checkpoint.decision.number])
-    if tally["versions"][-1:] != [checkpoint.code]:
-        patch.append([["tally", "versions"], len(tally["versions"]), [checkpoint.code]])
+    if totals["versions"][-1:] != [checkpoint.code]:
+        patch.append([["tally", "versions"], len(totals["versions"]), [checkpoint.code]])
     return patch

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.store.history import History
-from graphdebug.store.model import Moment
+from graphdebug.store.model import LoadedCheckpoint
 
 _STEPS_LOOKED_BACK = 500
 
@@ -20,24 +20,26 @@ class Visit:
     ms: float | None
 
 
-async def last_visits(history: History, branch: int, moment: Moment, node: str) -> list[Visit]:
+async def last_visits(
+    history: History, branch: int, loaded: LoadedCheckpoint, node: str
+) -> list[Visit]:
     """Several where the node ran side by side with itself, and none if it has not finished."""
-    step = tally_of(moment).last.get(node)
+    step = totals_of(loaded).last.get(node)
     if step is None:
         return []
     events = (event for _, event in await history.events(branch, step, step))
     ends = [event.data for event in events if (event.kind, event.node) == ("node", node)]
-    state = state_for(await history.moment(branch, await _start(history, branch, step, node)), node)
+    state = state_for(await history.load(branch, await _start(history, branch, step, node)), node)
     return [
         Visit(step, data.get("input", state), data.get("update", MISSING), data.get("ms"))
         for data in ends or [{}]
     ]
 
 
-def state_for(moment: Moment, node: str) -> Json:
+def state_for(loaded: LoadedCheckpoint, node: str) -> Json:
     """The state of the graph or subgraph that holds `node`."""
     scope = node.rpartition("/")[0]
-    return moment.scopes.get(scope, MISSING) if scope else moment.state
+    return loaded.scopes.get(scope, MISSING) if scope else loaded.state
 
 
 async def _start(history: History, branch: int, end: int, node: str) -> int:

@@ -17,7 +17,7 @@ from graphdebug.core.protocol import Message
 from graphdebug.core.records import Record, from_json, to_json
 from graphdebug.core.values import Json, from_bytes, to_bytes
 from graphdebug.core.variables import MODEL_VARIABLES
-from graphdebug.debugger.remote.process import WorkerClient
+from graphdebug.debugger.remote.process import WorkerProcess
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.targets import resolve_target
 
@@ -32,8 +32,8 @@ class Handlers:
 
 
 @dataclass(slots=True)
-class Worker:
-    client: WorkerClient
+class WorkerConnection:
+    client: WorkerProcess
     handlers: Handlers
     graph: Graph = field(init=False)
     code: str = ""
@@ -50,7 +50,7 @@ class Worker:
         if launch.model:
             environment |= dict.fromkeys(MODEL_VARIABLES, launch.model)
         python = "" if target.is_sample else launch.python
-        client = await WorkerClient.spawn(python, target.folder, environment, handlers.on_event)
+        client = await WorkerProcess.spawn(python, target.folder, environment, handlers.on_event)
         what = {"launch": to_json(launch), "location": to_json(target.location)}
         client.send({"op": "load", **what, "offline": offline})
         return cls(client, handlers)

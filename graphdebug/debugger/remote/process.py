@@ -28,7 +28,7 @@ class WorkerGone(Exception):
     """The message says how it ended."""
 
 
-class WorkerClient(asyncio.SubprocessProtocol):
+class WorkerProcess(asyncio.SubprocessProtocol):
     def __init__(self, secrets: Secrets, on_event: Callable[[Event], None]) -> None:
         self._secrets = secrets
         self._on_event = on_event
@@ -69,8 +69,8 @@ class WorkerClient(asyncio.SubprocessProtocol):
         return self._transport.get_returncode() is None
 
     def send(self, message: Message) -> None:
-        if typed := message.get("launch") or message.get("fields"):
-            self._secrets.add_typed_in(to_bytes(typed))
+        if user_input := message.get("launch") or message.get("fields"):
+            self._secrets.add_typed_in(to_bytes(user_input))
         line = self._secrets.reveal(to_bytes(message))
         if not self._has_missed_key and (mark := mark_in(line)):
             self._has_missed_key = True

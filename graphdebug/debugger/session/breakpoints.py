@@ -13,7 +13,7 @@ from graphdebug.core.records import from_json, to_json
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.session.conditions import Condition
 from graphdebug.debugger.targets.samples import SAMPLES
-from graphdebug.store.model import Moment
+from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.store import Store
 
 BreakpointKind = Literal["node", "tool", "condition", "change"]
@@ -65,7 +65,9 @@ class Breakpoints:
         switched = dataclasses.replace(point, enabled=not point.enabled)
         await self._save([switched if each == point else each for each in self.items])
 
-    def hit(self, before: Moment, after: Moment, events: Sequence[Event]) -> str:
+    def hit(
+        self, before: LoadedCheckpoint, after: LoadedCheckpoint, events: Sequence[Event]
+    ) -> str:
         """Why the graph should stop after this step, or ""."""
         for point in self.items:
             try:
@@ -80,7 +82,9 @@ class Breakpoints:
         self.items = items
 
 
-def _is_hit(point: Breakpoint, before: Moment, after: Moment, events: Sequence[Event]) -> bool:
+def _is_hit(
+    point: Breakpoint, before: LoadedCheckpoint, after: LoadedCheckpoint, events: Sequence[Event]
+) -> bool:
     subject, old, new = point.subject, before.checkpoint, after.checkpoint
     if point.kind == "node":
         # An agent is next at each of its own steps, and a node is next again when it is answered.
@@ -101,10 +105,10 @@ def _is_hit(point: Breakpoint, before: Moment, after: Moment, events: Sequence[E
     return Condition(subject).became_true(old_values, new_values)
 
 
-def _values(moment: Moment) -> Json:
+def _values(loaded: LoadedCheckpoint) -> Json:
     """The root state, under those of the subgraphs that are under way."""
     return {
         key: value
-        for state in (moment.state, *moment.scopes.values())
+        for state in (loaded.state, *loaded.scopes.values())
         for key, value in state.items()
     }

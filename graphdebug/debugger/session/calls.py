@@ -13,7 +13,7 @@ from graphdebug.store.history import History
 from graphdebug.store.model import Call, CallSite
 
 
-class Recorder:
+class CallRecorder:
     def __init__(self, options: Options) -> None:
         self.counts: Counter[str] = Counter(live=0, recorded=0)
         """The calls made in this session."""
@@ -83,7 +83,8 @@ async def _sites(
     elsewhere: list[CallSite] = []
     if history:
         last = {
-            stretch.branch: stretch.last for stretch in await history.stretches(branch, 0, step)
+            step_range.branch: step_range.last
+            for step_range in await history.step_ranges(branch, 0, step)
         }
         for site in await history.call_sites(slot, fingerprint):
             (behind if site.step <= last.get(site.branch, -1) else elsewhere).append(site)
@@ -97,5 +98,7 @@ async def _nearest(history: History, branch: int, step: int, sites: list[CallSit
     # Until its first checkpoint is stored, a replay still goes by the old branch's number.
     is_forking = step < await history.tip(branch)
     replayed = branch if is_forking else await history.parent(branch) or branch
-    last = {stretch.branch: stretch.last for stretch in await history.stretches(replayed)}
+    last = {
+        step_range.branch: step_range.last for step_range in await history.step_ranges(replayed)
+    }
     return min(sites, key=lambda site: (site.discarded, site.step > last.get(site.branch, -1)))

@@ -2,16 +2,16 @@
 
 import asyncio
 
-from graphdebug.core.checkpoints import Failure, Rest
+from graphdebug.core.checkpoints import Failure, StepReport
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
-from graphdebug.core.moves import GoOn, Move, move_to_json
-from graphdebug.core.protocol import EMPTY_DOCUMENT, Message
+from graphdebug.core.moves import Continue, Move, move_to_json
+from graphdebug.core.protocol import EMPTY_VALUES, Message
 from graphdebug.core.records import to_json
 from graphdebug.core.values import Json
-from graphdebug.debugger.remote.connection import Handlers, Worker
+from graphdebug.debugger.remote.connection import Handlers, WorkerConnection
 from graphdebug.debugger.remote.process import WorkerGone
-from graphdebug.store.model import Moment
+from graphdebug.store.model import LoadedCheckpoint
 
 
 class Stopped(UsageError):
@@ -23,25 +23,29 @@ class Stopped(UsageError):
 
 class Driver:
     def __init__(self, handlers: Handlers, *, offline: bool) -> None:
-        self.worker: Worker | None = None
-        self.waiting_at: Moment | None = None
+        self.worker: WorkerConnection | None = None
+        self.waiting_at: LoadedCheckpoint | None = None
         """The checkpoint at which the worker holds its move open."""
         self._handlers, self._offline = handlers, offline
-        self._busy: Worker | None = None
-        self._killed: Worker | None = None
+        self._busy: WorkerConnection | None = None
+        self._killed: WorkerConnection | None = None
 
-    async def ready(self, launch: Launch) -> Worker:
+    async def ready(self, launch: Launch) -> WorkerConnection:
         if self.worker and self.worker.client.is_alive and self.worker is not self._killed:
             return self.worker
         return await self.replace(launch)
 
-    async def replace(self, launch: Launch, fitting: Moment | None = None) -> Worker:
+    async def replace(
+        self, launch: Launch, fitting: LoadedCheckpoint | None = None
+    ) -> WorkerConnection:
         """Start a new worker. If it can't load, or go on from `fitting`, the old one stays."""
-        worker = self._busy = await Worker.spawn(launch, self._handlers, offline=self._offline)
+        worker = self._busy = await WorkerConnection.spawn(
+            launch, self._handlers, offline=self._offline
+        )
         try:
             await worker.loaded(launch)
             if fitting:
-                await worker.request({"op": "check", "document": _document_of(fitting)})
+                await worker.request({"op": "check", "document": _values_of(fitting)})
         except BaseException as error:
             was_stopped = worker is self._killed
             worker.client.kill()
@@ -57,21 +61,23 @@ class Driver:
         self.worker = worker
         return worker
 
-    async def move(self, worker: Worker, move: Move, origin: Moment | None) -> Message:
+    async def move(
+        self, worker: WorkerConnection, move: Move, origin: LoadedCheckpoint | None
+    ) -> Message:
         """The worker's next rest. A worker that dies in a step gives a failure."""
         request: Message = {"op": "next"}
-        if not (isinstance(move, GoOn) and origin and origin is self.waiting_at):
-            request = {"op": "move", "document": _document_of(origin), **move_to_json(move)}
+        if not (isinstance(move, Continue) and origin and origin is self.waiting_at):
+            request = {"op": "move", "document": _values_of(origin), **move_to_json(move)}
         self.waiting_at, self._busy = None, worker
         try:
             return await worker.request(request)
         except WorkerGone as gone:
             if worker is self._killed:
                 raise Stopped from None
-            if not (isinstance(move, GoOn) and origin):
+            if not (isinstance(move, Continue) and origin):
                 raise UsageError(f"the graph took nothing in: {gone}. Try again") from None
             failure = Failure(str(gone), ", ".join(_innermost(origin.checkpoint.next)))
-            return {"rest": to_json(Rest("failure", "failed", failure=failure)), "patch": []}
+            return {"rest": to_json(StepReport("failure", "failed", failure=failure)), "patch": []}
         except asyncio.CancelledError:
             self.kill()
             raise
@@ -91,8 +97,8 @@ class Driver:
             await worker.client.close()
 
 
-def _document_of(moment: Moment | None) -> dict[str, Json]:
-    return {key: moment.document[key] for key in EMPTY_DOCUMENT} if moment else EMPTY_DOCUMENT
+def _values_of(loaded: LoadedCheckpoint | None) -> dict[str, Json]:
+    return {key: loaded.values[key] for key in EMPTY_VALUES} if loaded else EMPTY_VALUES
 
 
 def _innermost(paths: tuple[str, ...]) -> list[str]:

@@ -10,16 +10,16 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.moves import move_from_json
 from graphdebug.core.protocol import Message
 from graphdebug.core.records import from_json
-from graphdebug.core.saved_threads import Page
+from graphdebug.core.saved_threads import ThreadPage
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options
-from graphdebug.debugger.remote.connection import Handlers, Worker
+from graphdebug.debugger.remote.connection import Handlers, WorkerConnection
 from graphdebug.debugger.remote.process import WorkerGone
-from graphdebug.debugger.session.calls import Recorder
+from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.driver import Driver
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.store.model import Moment, Ref
+from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
 _URL = re.compile(r"(postgres(?:ql)?|sqlite)(?:\+\w+)?://(.*)", re.DOTALL)
@@ -28,11 +28,11 @@ _KEYWORDS = re.compile(r"(^|\s)(host|dbname|user|password|service)\s*=")
 
 async def list_threads(
     launch: Launch, database: str, page: int, size: int, listener: Listener
-) -> Page:
+) -> ThreadPage:
     """Page 1 is the first. Paused threads come first, and then the newest."""
     request = {"op": "list_threads", "skip": (page - 1) * size, "size": size}
     _, value = await _ask(launch, database, request, listener)
-    return from_json(Page, value)
+    return from_json(ThreadPage, value)
 
 
 async def import_thread(
@@ -43,8 +43,8 @@ async def import_thread(
     request = {"op": "copy_thread", "thread": thread}
     worker, checkpoints = await _ask(launch, database, request, listener)
     launch = worker.concealed(launch)
-    journal, writer = Journal(Recorder(Options())), store.writer()
-    head: Moment | None = None
+    journal, writer = Journal(CallRecorder(Options())), store.writer()
+    head: LoadedCheckpoint | None = None
     try:
         for copied in checkpoints:
             for event in copied["events"]:
@@ -67,9 +67,9 @@ async def import_thread(
 
 async def _ask(
     launch: Launch, database: str, request: Message, listener: Listener
-) -> tuple[Worker, Json]:
+) -> tuple[WorkerConnection, Json]:
     address = _address_of(database)
-    recorder = Recorder(Options())
+    recorder = CallRecorder(Options())
     handlers = Handlers(
         listener, listener.on_event, lambda call: recorder.look_up(call, None, 0, 0)
     )

@@ -8,22 +8,22 @@ from graphdebug.core.checkpoints import Checkpoint, Decision
 from graphdebug.core.events import Event
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.paths import format_path
-from graphdebug.core.protocol import EMPTY_DOCUMENT, Message
+from graphdebug.core.protocol import EMPTY_VALUES, Message
 from graphdebug.core.records import from_json
-from graphdebug.debugger.queries.totals import EMPTY_TALLY, count
-from graphdebug.debugger.remote.connection import Worker
-from graphdebug.debugger.session.calls import Recorder
+from graphdebug.debugger.queries.totals import EMPTY_TOTALS, count
+from graphdebug.debugger.remote.connection import WorkerConnection
+from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.store.model import Moment
-from graphdebug.store.writer import Entry
+from graphdebug.store.model import LoadedCheckpoint
+from graphdebug.store.writer import NewCheckpoint
 
-_NOTHING_YET = {**EMPTY_DOCUMENT, "tally": EMPTY_TALLY}
+_NOTHING_YET = {**EMPTY_VALUES, "tally": EMPTY_TOTALS}
 
 
 class Journal:
     """Holds the events of the running step until its checkpoint comes."""
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: CallRecorder) -> None:
         self.listener = Listener()
         self._recorder = recorder
         self._events: list[Event] = []
@@ -43,9 +43,11 @@ class Journal:
         self._recorder.take()
         self._events.clear()
 
-    def entry(self, reply: Message, move: Move, parent: Moment | None, worker: Worker) -> Entry:
+    def entry(
+        self, reply: Message, move: Move, parent: LoadedCheckpoint | None, worker: WorkerConnection
+    ) -> NewCheckpoint:
         checkpoint = from_json(Checkpoint, reply["rest"])
-        before = parent.document if parent else _NOTHING_YET
+        before = parent.values if parent else _NOTHING_YET
         checkpoint.step = parent.checkpoint.step + 1 if parent else 0
         checkpoint.time, checkpoint.code = time.time(), worker.code
         if checkpoint.failure:
@@ -65,9 +67,11 @@ class Journal:
                 self.listener.on_event(event)
         events, self._events, self._budget = self._events, [], EventBudget()
         changes = reply["patch"] + count(before["tally"], checkpoint, events)
-        document = patch.apply(before, changes)
-        checkpoint.changed = patch.changed_keys(before["state"], document["state"])
-        return Entry(checkpoint, document, changes, events, self._recorder.take(), worker.graph)
+        values = patch.apply(before, changes)
+        checkpoint.changed = patch.changed_keys(before["state"], values["state"])
+        return NewCheckpoint(
+            checkpoint, values, changes, events, self._recorder.take(), worker.graph
+        )
 
 
 def _events_of(checkpoint: Checkpoint) -> list[Event]:
@@ -78,7 +82,7 @@ def _events_of(checkpoint: Checkpoint) -> list[Event]:
     for change in checkpoint.changes:
         data = {"path": format_path(change.path, change.scope), "value": change.value}
         events.append(Event("edit", "", data))
-    events += [caution.as_event() for caution in checkpoint.warnings]
+    events += [warning.as_event() for warning in checkpoint.warnings]
     for interrupt in checkpoint.interrupts:
         data = {"id": interrupt.id, "payload": interrupt.payload}
         events.append(Event("interrupt", interrupt.path, data))

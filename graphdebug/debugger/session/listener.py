@@ -1,7 +1,7 @@
 """How a face of the debugger hears what a session is doing."""
 
 from graphdebug.core.events import Event
-from graphdebug.store.model import Moment
+from graphdebug.store.model import LoadedCheckpoint
 
 
 class Listener:
@@ -10,7 +10,7 @@ class Listener:
     def on_event(self, event: Event) -> None:
         """An event, as it happens. All but tokens come again with their checkpoint."""
 
-    def on_checkpoint(self, moment: Moment, events: list[Event]) -> None:
+    def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
         """A checkpoint has been committed, with these events."""
 
     async def on_console(self, text: str) -> str | None:

@@ -9,26 +9,26 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
-from graphdebug.core.moves import Answer, Edit, GoOn, Move, Start
+from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.protocol import Message, ends_move
 from graphdebug.core.text import brief, listing, plural
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.remote.connection import Handlers
 from graphdebug.debugger.session.breakpoints import Breakpoints
-from graphdebug.debugger.session.calls import Recorder
+from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.driver import Driver, Stopped
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.launches import with_overrides
 from graphdebug.store.history import History
-from graphdebug.store.model import Moment, Ref
+from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
 _GRACE_SECONDS = 0.3
 
 
-class Halt(NamedTuple):
+class StopReason(NamedTuple):
     """Why `go` came back."""
 
     reason: Literal["done", "paused", "failed", "static pause", "breakpoint", "limit", "stopped"]
@@ -57,12 +57,12 @@ class Session:
         self.store, self.launch, self.options = store, launch, options or Options()
         self.history: History = store.history(0)
         self.branch = 0
-        self._head: Moment | None = None
+        self._head: LoadedCheckpoint | None = None
         self.is_forking = False
         self._is_stopping = False
         self._writer = store.writer()
         self._stored_launch = launch
-        self._recorder = Recorder(self.options)
+        self._recorder = CallRecorder(self.options)
         self._journal = Journal(self._recorder)
         self._journal.listener = listener or Listener()
         self._last_events: list[Event] = []
@@ -99,7 +99,7 @@ class Session:
         return self._head is not None
 
     @property
-    def head(self) -> Moment:
+    def head(self) -> LoadedCheckpoint:
         assert self._head, "the run has no input yet"
         return self._head
 
@@ -120,7 +120,7 @@ class Session:
         """The graph as the code now describes it. This starts the worker, if none is running."""
         return (await self._driver.ready(self.launch)).graph
 
-    async def reload(self, fitting: Moment | None = None) -> Graph:
+    async def reload(self, fitting: LoadedCheckpoint | None = None) -> Graph:
         """Load the source again. If it's broken or can't go on from `fitting`, nothing changes."""
         return (await self._driver.replace(self.launch, fitting)).graph
 
@@ -131,9 +131,9 @@ class Session:
         """
         head = self._head
         if not (head and (branch, step) == (self.branch, head.checkpoint.step)):
-            moment = await self.history.moment(branch, step)
-            if not (head and moment.checkpoint == head.checkpoint):
-                self._head = moment
+            loaded = await self.history.load(branch, step)
+            if not (head and loaded.checkpoint == head.checkpoint):
+                self._head = loaded
                 self._journal.forget()
         self.branch = branch
         self.is_forking = fork or self.head.checkpoint.step != await self.history.tip(branch)
@@ -144,7 +144,7 @@ class Session:
             self.branch = await self._writer.branch_off(self.branch, self.head.checkpoint.step)
             self.is_forking = False
 
-    async def start(self, value: Json) -> Moment:
+    async def start(self, value: Json) -> LoadedCheckpoint:
         """Begin the first turn, or the next one, and stop before its first node."""
         if self._head and self._head.checkpoint.status != "done":
             raise UsageError(
@@ -153,7 +153,7 @@ class Session:
             )
         return await self._move(Start(value))
 
-    async def answer(self, interrupt_id: str, value: Json) -> Moment:
+    async def answer(self, interrupt_id: str, value: Json) -> LoadedCheckpoint:
         """Commit a decision. No node runs on it until the next step."""
         interrupt = self.waiting(interrupt_id)
         if interrupt.unanswerable:
@@ -162,7 +162,7 @@ class Session:
             interrupt = await self._ask_again(interrupt)
         return await self._move(Answer(interrupt.id, value))
 
-    async def edit(self, changes: Sequence[Change]) -> Moment:
+    async def edit(self, changes: Sequence[Change]) -> LoadedCheckpoint:
         """Set values in the state, on a new branch."""
         was_forking, self.is_forking = self.is_forking, True
         try:
@@ -171,13 +171,15 @@ class Session:
             self.is_forking = was_forking
             raise
 
-    async def step(self) -> Moment:
+    async def step(self) -> LoadedCheckpoint:
         """Run one step. At a pause or at the end there is none. It raises Stopped if it is."""
         if self.head.checkpoint.status in ("done", "paused"):
             return self.head
-        return await self._move(GoOn())
+        return await self._move(Continue())
 
-    async def go(self, breakpoints: Breakpoints | None = None, steps: int | None = None) -> Halt:
+    async def go(
+        self, breakpoints: Breakpoints | None = None, steps: int | None = None
+    ) -> StopReason:
         """Run until the graph ends, asks or fails, or something stops it."""
         steps = self.options.max_steps if steps is None else steps
         self._is_stopping = False
@@ -186,19 +188,19 @@ class Session:
             try:
                 checkpoint = (await self.step()).checkpoint
             except Stopped:
-                return Halt("stopped")
+                return StopReason("stopped")
             if checkpoint.status != "stopped":
-                return Halt(checkpoint.status)
+                return StopReason(checkpoint.status)
             if breakpoints and (cause := breakpoints.hit(before, self.head, self._last_events)):
-                return Halt("breakpoint", cause)
+                return StopReason("breakpoint", cause)
             if checkpoint.static_pause:
-                return Halt("static pause")
+                return StopReason("static pause")
             if self._is_stopping:
-                return Halt("stopped")
+                return StopReason("stopped")
         if (status := self.head.checkpoint.status) in ("done", "paused"):
-            return Halt(status)
+            return StopReason(status)
         limit = plural(self.options.max_steps, "step")
-        return Halt("limit", f"stopped at the limit of {limit}. Resume, or raise --max-steps")
+        return StopReason("limit", f"stopped at the limit of {limit}. Resume, or raise --max-steps")
 
     def stop(self) -> None:
         """Stop after the running step, or by killing it if it does not end at once."""
@@ -216,13 +218,13 @@ class Session:
         known = listing(f"{each.id} ({each.path})" for each in checkpoint.interrupts)
         raise UsageError(f"no interrupt {interrupt_id} is waiting in {self.ref}. It has {known}")
 
-    def _kill_if_still_at(self, head: Moment | None) -> None:
+    def _kill_if_still_at(self, head: LoadedCheckpoint | None) -> None:
         if self._is_stopping and self._head is head:
             self._driver.kill()
 
     async def _ask_again(self, asked: Interrupt) -> Interrupt:
         """The code has changed since `asked`, and an answer must go to the question it was for."""
-        await self._move(GoOn())
+        await self._move(Continue())
         await self.go()
         again = [each for each in self.head.checkpoint.interrupts if each.path == asked.path]
         for each in sorted(again, key=lambda each: each.id != asked.id):
@@ -231,7 +233,7 @@ class Session:
         now = f"now asks {brief(again[0].payload, 120)}" if again else "no longer asks that"
         raise QuestionChanged(f"the code has changed, and {asked.node} {now}. No answer was sent")
 
-    async def _move(self, move: Move) -> Moment:
+    async def _move(self, move: Move) -> LoadedCheckpoint:
         self._is_stopping = False
         parent = self._head
         try:
@@ -240,7 +242,7 @@ class Session:
         except Stopped:
             self._recorder.discard()
             raise
-        move = move if isinstance(move, GoOn) else worker.concealed(move)
+        move = move if isinstance(move, Continue) else worker.concealed(move)
         entry = self._journal.entry(reply, move, parent, worker)
         if self.launch is not self._stored_launch and parent:
             await self.store.remember_launch(self.history.run, worker.concealed(self.launch))

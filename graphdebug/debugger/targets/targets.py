@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Launch, Location
+from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.text import listing, read_text
 from graphdebug.debugger.targets.discovery import find_targets
 from graphdebug.debugger.targets.manifest import MANIFEST, read_manifest
@@ -21,7 +21,7 @@ _MAX_LISTED = 8
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    location: Location
+    location: GraphLocation
     folder: Path
     """The graph's working folder."""
     env_files: tuple[Path, ...] = ()
@@ -45,7 +45,7 @@ def environment_of(launch: Launch) -> dict[str, str]:
 
 def resolve_target(text: str, folder: Path) -> Target:
     if text in SAMPLES:
-        location = Location(str(folder), module=f"sample_graphs.{text}", name="graph")
+        location = GraphLocation(str(folder), module=f"sample_graphs.{text}", name="graph")
         return Target(location, folder, is_sample=True)
     where, name = _split(text, folder)
     path = Path(os.path.abspath(folder / os.path.expanduser(where)))
@@ -62,7 +62,7 @@ def resolve_target(text: str, folder: Path) -> Target:
     if where.endswith((".py", ".json")) or not re.fullmatch(r"\w+(\.\w+)*", where):
         raise UsageError(f"there is no file {where} in {folder}. Check the path")
     paths = _import_paths(folder, _project_root(folder))
-    location = Location(str(folder), module=where, name=name, import_paths=paths)
+    location = GraphLocation(str(folder), module=where, name=name, import_paths=paths)
     return Target(location, folder, _nearest_env(folder, _project_root(folder)))
 
 
@@ -100,7 +100,7 @@ def _of_file(file: Path, name: str, folder: Path) -> Target:
         root = folder
     while (root / "__init__.py").exists() and not _is_project(root):
         root = root.parent
-    location = Location(
+    location = GraphLocation(
         str(root),
         file=str(file),
         name=name,
@@ -127,7 +127,7 @@ def _from_manifest(path: Path, name: str) -> Target:
     # A dependency that is itself a package is imported by its folder's name.
     packages = (each for each in manifest.dependencies if (each / "__init__.py").exists())
     paths += tuple(str(package.parent) for package in packages)
-    location = Location(str(root), name=attribute, import_paths=paths, hosted=True)
+    location = GraphLocation(str(root), name=attribute, import_paths=paths, hosted=True)
     file = Path(os.path.abspath(root / where))
     if os.path.isfile(file) and file.suffix == ".py":
         location = dataclasses.replace(location, file=str(file))

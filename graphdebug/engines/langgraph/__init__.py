@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Launch, Location
+from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 
 _MAJOR = 1
@@ -27,7 +27,7 @@ def parts_of(graph: Any) -> list[object]:
     return parts_of(graph)
 
 
-def create(graph: Any, launch: Launch, location: Location, host: Host) -> Engine:
+def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
     check_version()
     from graphdebug.engines.langgraph.engine import LangGraphEngine
 

@@ -11,7 +11,7 @@ from langgraph.errors import GraphBubbleUp
 from graphdebug.core.chat import content_text
 from graphdebug.core.events import Event, EventKind
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Host, Place
+from graphdebug.engines.base import Host, TaskLocation
 from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.plain import plain
 
@@ -19,7 +19,7 @@ from graphdebug.engines.support.plain import plain
 class Callbacks(BaseCallbackHandler):
     run_inline = True
 
-    def __init__(self, host: Host, locate: Callable[[], Place | None]) -> None:
+    def __init__(self, host: Host, locate: Callable[[], TaskLocation | None]) -> None:
         self._host, self._locate = host, locate
         self._tools: dict[UUID, tuple[float, dict[str, Json]]] = {}
 
@@ -59,5 +59,5 @@ class Callbacks(BaseCallbackHandler):
             )
 
     def _emit(self, kind: EventKind, data: dict[str, Json]) -> None:
-        place = self._locate()
-        self._host.emit(Event(kind, place.node if place else "", data))
+        location = self._locate()
+        self._host.emit(Event(kind, location.node if location else "", data))

@@ -8,18 +8,18 @@ from pydantic import BaseModel, ValidationError
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import START, path_of
-from graphdebug.engines.langgraph.graph_state import Head, types_of
+from graphdebug.engines.langgraph.graph_state import GraphState, types_of
 from graphdebug.engines.support.edits import describe_errors, edited
 
 _WAY_OUT = "Put the code back, replay from an earlier step, or start a new run"
 
 
-def check_fit(head: Head, graph: Any) -> None:
-    for node in head.due.values():
+def check_fit(graph_state: GraphState, graph: Any) -> None:
+    for node in graph_state.due.values():
         if node not in graph.nodes and node != START:
-            path = path_of(head.scope, node)
+            path = path_of(graph_state.scope, node)
             raise UsageError(f"the code no longer has {path}, which is due to run. {_WAY_OUT}")
-    if problem := _problem_with_state(head, graph):
+    if problem := _problem_with_state(graph_state, graph):
         raise UsageError(f"the stored state no longer fits the code: {problem}. {_WAY_OUT}")
 
 
@@ -34,16 +34,16 @@ def model_problem(graph: Any, values: dict[str, Any]) -> str:
     return ""
 
 
-def _problem_with_state(head: Head, graph: Any) -> str:
+def _problem_with_state(graph_state: GraphState, graph: Any) -> str:
     types = types_of(graph.channels, graph.stream_channels_asis)
-    if types == head.types:
+    if types == graph_state.types:
         # LangGraph does not hold values to their types, so neither do we unless a type changed.
         return ""
-    values = head.current_values(None)
+    values = graph_state.current_values(None)
     for key, value in values.items():
         if key not in types:
             return f"it has no key {key!r} any more"
-        if types[key] != head.types[key]:
+        if types[key] != graph_state.types[key]:
             with contextlib.suppress(TypeError):
                 try:
                     edited(None, Change((key,), value), graph.channels[key].ValueType)

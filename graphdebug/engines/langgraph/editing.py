@@ -19,7 +19,7 @@ from graphdebug.core.text import listing
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import encode
 from graphdebug.engines.langgraph.compatibility import model_problem
-from graphdebug.engines.langgraph.graph_state import Head
+from graphdebug.engines.langgraph.graph_state import GraphState
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.support.edits import edited, unknown_key
@@ -31,46 +31,57 @@ _HOLDS_MESSAGES = re.compile(r"langchain_core\.messages|add_messages")
 
 def apply_changes(snapshot: Snapshot, structure: Structure, changes: Sequence[Change]) -> None:
     named = snapshot.named().items()
-    stateful = {name: head for name, head in named if END not in head.types and head.is_saved}
+    stateful = {
+        name: graph_state
+        for name, graph_state in named
+        if END not in graph_state.types and graph_state.is_saved
+    }
     if not stateful:
         raise UsageError(f"{NO_STATE}. Replay a decision instead")
     for change in changes:
-        heads = [head for name, head in stateful.items() if change.scope in (None, name)]
-        if not heads:
+        graph_states = [
+            graph_state for name, graph_state in stateful.items() if change.scope in (None, name)
+        ]
+        if not graph_states:
             running = listing(filter(None, stateful))
             raise UsageError(f"no subgraph {change.scope} is under way here. Under way: {running}")
-        holders = [head for head in heads if change.path[0] in head.types]
+        holders = [
+            graph_state for graph_state in graph_states if change.path[0] in graph_state.types
+        ]
         if not holders:
-            raise unknown_key(change, dict.fromkeys(key for head in heads for key in head.types))
-        for head in holders:
-            _apply(head, change, structure)
+            raise unknown_key(
+                change,
+                dict.fromkeys(key for graph_state in graph_states for key in graph_state.types),
+            )
+        for graph_state in holders:
+            _apply(graph_state, change, structure)
 
 
-def _apply(head: Head, change: Change, structure: Structure) -> None:
-    key, specs = str(change.path[0]), structure.specs.get(head.scope)
-    values = head.current_values(specs)
+def _apply(graph_state: GraphState, change: Change, structure: Structure) -> None:
+    key, specs = str(change.path[0]), structure.specs.get(graph_state.scope)
+    values = graph_state.current_values(specs)
     current, spec = values.get(key), specs and specs.get(key)
     declared = spec.ValueType if spec else Any if current is None else type(current)
-    if len(change.path) == 1 and _HOLDS_MESSAGES.search(head.types[key]):
+    if len(change.path) == 1 and _HOLDS_MESSAGES.search(graph_state.types[key]):
         change = dataclasses.replace(change, value=_as_messages(change))
     value = edited(current, change, declared)
-    graph = structure.graph_of(head)
+    graph = structure.graph_of(graph_state)
     problem = model_problem(graph, {**values, key: value})
     if problem and problem != model_problem(graph, values):
         raise UsageError(f"the state refuses that {format_path(change.path)}: {problem}")
-    versions = head.checkpoint["channel_versions"]
-    head.checkpoint = {**head.checkpoint, "channel_versions": {key: 1, **versions}}
-    head.values, head.shown = {**head.values, key: encode(value)}, None
-    if head.midway and key in head.midway["untracked"]:
-        untracked = {**head.midway["untracked"], key: [encode(value)]}
-        head.midway = {**head.midway, "untracked": untracked}
+    versions = graph_state.checkpoint["channel_versions"]
+    graph_state.checkpoint = {**graph_state.checkpoint, "channel_versions": {key: 1, **versions}}
+    graph_state.values, graph_state.shown = {**graph_state.values, key: encode(value)}, None
+    if graph_state.midway and key in graph_state.midway["untracked"]:
+        untracked = {**graph_state.midway["untracked"], key: [encode(value)]}
+        graph_state.midway = {**graph_state.midway, "untracked": untracked}
     # A finished sibling's update is part of the value that was shown, and so was replaced.
-    head.writes = {
+    graph_state.writes = {
         task_id: {
             **task,
             "writes": [[private.NO_WRITES, None] if w[0] == key else w for w in task["writes"]],
         }
-        for task_id, task in head.writes.items()
+        for task_id, task in graph_state.writes.items()
     }
 
 

@@ -12,38 +12,38 @@ from graphdebug.core.checkpoints import Kind
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
-from graphdebug.core.launch import Launch, Location
+from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Abandoned, Host, Place
+from graphdebug.engines.base import Abandoned, Host, TaskLocation
 from graphdebug.engines.langgraph.callbacks import Callbacks
 from graphdebug.engines.langgraph.compatibility import check_fit
 from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
-from graphdebug.engines.langgraph.execution import Execution
+from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.private.observing import observed_by
 from graphdebug.engines.langgraph.private.streaming import stream_tokens
 from graphdebug.engines.langgraph.saver import SnapshotSaver
 from graphdebug.engines.langgraph.snapshot import Snapshot
-from graphdebug.engines.langgraph.store_tracker import Memory
+from graphdebug.engines.langgraph.store_tracker import StoreTracker
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.saved_threads import Threads
+from graphdebug.engines.saved_threads import ThreadReader
 from graphdebug.engines.support.failures import message_of
 
 
 class LangGraphEngine:
-    def __init__(self, graph: Any, launch: Launch, location: Location, host: Host) -> None:
+    def __init__(self, graph: Any, launch: Launch, location: GraphLocation, host: Host) -> None:
         self._graph = graph = compiled(graph, StateGraph)
         self._launch, self._host = launch, host
         self._structure = Structure(graph)
         self._inputs = Inputs(graph)
         self._snapshot = Snapshot()
-        self._execution: Execution | None = None
+        self._graph_call: GraphCall | None = None
         self._is_sync = self._structure.is_plain_sync
         self._store = graph.store or (InMemoryStore() if location.hosted else None)
-        self._memory = (
-            Memory(self._store, self._notify) if type(self._store) is InMemoryStore else None
+        self._store_tracker = (
+            StoreTracker(self._store, self._notify) if type(self._store) is InMemoryStore else None
         )
         self._context = _context_for(graph, launch.context)
         # A streamed reply has other metadata, and a graph that reads that must not notice us.
@@ -69,12 +69,12 @@ class LangGraphEngine:
             # Importing marks the moments that a database does not hold the whole of.
             raise UsageError(snapshot["refusal"])
         restored = Snapshot.from_json(snapshot)
-        for head in restored.under_way():
-            if graph := self._structure.graph_of(head):
-                check_fit(head, graph)
-        if self._memory:
-            self._memory.restore(snapshot.get("store", []) if snapshot else [])
-        self._snapshot = dataclasses.replace(restored, memory=self._memory)
+        for graph_state in restored.under_way():
+            if graph := self._structure.graph_of(graph_state):
+                check_fit(graph_state, graph)
+        if self._store_tracker:
+            self._store_tracker.restore(snapshot.get("store", []) if snapshot else [])
+        self._snapshot = dataclasses.replace(restored, store_tracker=self._store_tracker)
 
     def move(self, move: Move) -> None:
         match move:
@@ -86,55 +86,55 @@ class LangGraphEngine:
                 return
             case Answer():
                 self._snapshot.answers = {**self._snapshot.answers, move.interrupt: move.value}
-                self._rest_as("decision")
+                self._checkpoint_as("decision")
             case Edit():
                 apply_changes(self._snapshot, self._structure, move.changes)
-                if not self._rest_as("edit"):
+                if not self._checkpoint_as("edit"):
                     return
         self._go_on()
 
-    def locate(self) -> Place | None:
-        return self._execution.locate() if self._execution else None
+    def locate(self) -> TaskLocation | None:
+        return self._graph_call.locate() if self._graph_call else None
 
-    def threads_in(self, database: str) -> Threads:
+    def threads_in(self, database: str) -> ThreadReader:
         from graphdebug.engines.langgraph.importing import SavedThreads  # Few commands need it.
 
         return SavedThreads(database, self._structure)
 
-    def _rest_as(self, kind: Kind) -> bool:
+    def _checkpoint_as(self, kind: Kind) -> bool:
         """Rest before anything runs. False if the graph has nothing left to run."""
-        rest = self._snapshot.rest_as(kind)
-        self._host.rest(rest, self._snapshot.capture(self._structure.specs))
-        return bool(rest.next)
+        report = self._snapshot.report_as(kind)
+        self._host.checkpoint(report, self._snapshot.capture(self._structure.specs))
+        return bool(report.next)
 
     def _go_on(self) -> None:
         answers = copy.deepcopy(self._snapshot.answers)
         self._execute(Command(resume=answers) if answers else None, "step")
 
     def _execute(self, given: Any, kind: Kind) -> None:
-        execution = Execution(self._snapshot, self._structure, self._inputs, self._host, kind)
-        self._execution = execution
+        graph_call = GraphCall(self._snapshot, self._structure, self._inputs, self._host, kind)
+        self._graph_call = graph_call
         try:
-            self._run(given, execution)
+            self._run(given, graph_call)
         except BaseException as error:
-            if execution.is_abandoned or isinstance(error, Abandoned):
+            if graph_call.is_abandoned or isinstance(error, Abandoned):
                 raise Abandoned from None
             if self._is_sync or "Asynchronous implementation of" not in message_of(error):
-                self._fail(error, execution)
+                self._fail(error, graph_call)
                 return
             self._is_sync = True
             self._notify("a middleware has no async form, so the graph now runs synchronously")
             self._go_on()
         else:
-            execution.end()
+            graph_call.end()
 
-    def _run(self, given: Any, execution: Execution) -> None:
+    def _run(self, given: Any, graph_call: GraphCall) -> None:
         saver = SnapshotSaver(self._snapshot)
         graph = self._graph.copy({"checkpointer": saver, "store": self._store})
         config = copy.deepcopy(self._launch.config)
         configurable = {"thread_id": self._launch.session, **config.get("configurable", {})}
-        config["configurable"] = configurable | observed_by(execution)
-        config["callbacks"] = [Callbacks(self._host, execution.locate)]
+        config["configurable"] = configurable | observed_by(graph_call)
+        config["callbacks"] = [Callbacks(self._host, graph_call.locate)]
         options = {"context": self._context, "stream_mode": [], "durability": "exit"}
 
         async def run_async() -> None:
@@ -145,18 +145,18 @@ class LangGraphEngine:
             for _ in graph.stream(given, config, **options):
                 pass
         else:
-            execution.run_async(run_async())
+            graph_call.run_async(run_async())
 
-    def _fail(self, error: BaseException, execution: Execution) -> None:
-        failure = execution.blame(error)
-        if execution.kind == "input":
+    def _fail(self, error: BaseException, graph_call: GraphCall) -> None:
+        failure = graph_call.blame(error)
+        if graph_call.kind == "input":
             if isinstance(error, UsageError):
                 raise error
             refusal = self._inputs.misfit(error, failure.message)
             raise UsageError(refusal.message, failure.traceback)
         hint = self._inputs.hint(error, failure.source)
         failure = dataclasses.replace(failure, message=failure.message + hint)
-        execution.fail(error, failure)
+        graph_call.fail(error, failure)
 
     def _notify(self, text: str) -> None:
         self._host.emit(Event("notice", "", {"text": text}))

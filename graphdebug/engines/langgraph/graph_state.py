@@ -12,7 +12,7 @@ from langgraph.constants import END
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import decode, encode
-from graphdebug.engines.support.conversion_cache import Mirror, Unstorable
+from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
 from graphdebug.engines.support.plain import plain
 
 Specs = Mapping[str, Any]
@@ -20,7 +20,7 @@ Specs = Mapping[str, Any]
 
 
 @dataclass(slots=True)
-class Head:
+class GraphState:
     """Its JSON fields are replaced, never changed, as snapshots share them."""
 
     scope: str
@@ -42,7 +42,9 @@ class Head:
     """False for a graph that was compiled to keep no checkpoints."""
 
     @classmethod
-    def of_loop(cls, loop: private.Loop, scope: str, types: dict[str, str], mirror: Mirror) -> Self:
+    def of_loop(
+        cls, loop: private.Loop, scope: str, types: dict[str, str], cache: ConversionCache
+    ) -> Self:
         source, namespace = loop.checkpoint, private.namespace_of(loop)
         versions, is_saved = source["channel_versions"], loop.checkpointer is not None
         values, untracked, shown = {}, {}, {}
@@ -52,7 +54,7 @@ class Head:
                 if value is not private.MISSING:
                     with naming(key):
                         if key in types and channel.is_available() and value is channel.get():
-                            shown[key], values[key] = mirror.reflect((namespace, key), value)
+                            shown[key], values[key] = cache.convert((namespace, key), value)
                         else:
                             values[key] = encode(value)
             if key in types and key not in shown and channel.is_available():

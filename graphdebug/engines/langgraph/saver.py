@@ -26,23 +26,28 @@ class SnapshotSaver(BaseCheckpointSaver[int]):
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         where = config["configurable"]
         namespace = where.get("checkpoint_ns", "")
-        head = self._snapshot.heads.get(namespace)
-        if head is None or where.get("checkpoint_id") not in (None, head.checkpoint["id"]):
+        graph_state = self._snapshot.graph_states.get(namespace)
+        if graph_state is None or where.get("checkpoint_id") not in (
+            None,
+            graph_state.checkpoint["id"],
+        ):
             return None
-        checkpoint = decode(head.checkpoint)
+        checkpoint = decode(graph_state.checkpoint)
         metadata: CheckpointMetadata = {
             "source": "loop",
             "step": checkpoint.pop("step"),
             "parents": {},
         }
         checkpoint["ts"] = datetime.datetime.now(datetime.UTC).isoformat()
-        checkpoint["channel_values"] = {key: decode(value) for key, value in head.values.items()}
+        checkpoint["channel_values"] = {
+            key: decode(value) for key, value in graph_state.values.items()
+        }
         address = {"thread_id": where["thread_id"], "checkpoint_ns": namespace}
         return CheckpointTuple(
             {"configurable": {**address, "checkpoint_id": checkpoint["id"]}},
             cast(Checkpoint, checkpoint),
             metadata,
-            pending_writes=list(head.pending_writes()),
+            pending_writes=list(graph_state.pending_writes()),
         )
 
     def list(self, config: RunnableConfig | None, **_: Any) -> Iterator[CheckpointTuple]:

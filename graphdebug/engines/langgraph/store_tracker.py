@@ -25,7 +25,7 @@ class _Known(NamedTuple):
     entry: dict[str, Json]
 
 
-class Memory:
+class StoreTracker:
     """A snapshot holds only what differs from the store as the import left it."""
 
     def __init__(self, store: InMemoryStore, notify: Callable[[str], None]) -> None:

@@ -11,7 +11,7 @@ from langgraph.pregel import Pregel
 
 from graphdebug.core.graph import END, START, Edge, Node, Source, path_of
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.graph_state import Head, Specs
+from graphdebug.engines.langgraph.graph_state import GraphState, Specs
 from graphdebug.engines.support.sources import helpers_of, named_by, source_of
 
 _CALLS_A_MODEL = re.compile(
@@ -36,14 +36,16 @@ class Structure:
         self.specs: dict[str, Specs] = {scope: each.channels for scope, each in self.graphs.items()}
         self.ends = {e.source for e in self.edges if e.target.endswith(END) and not e.conditional}
 
-    def graph_of(self, head: Head) -> Any:
+    def graph_of(self, graph_state: GraphState) -> Any:
         """The graph that a head belongs to, unless its node may have called another."""
-        scope, _, name = head.scope.rpartition("/")
+        scope, _, name = graph_state.scope.rpartition("/")
         outer = self.graphs.get(scope)
-        is_certain = not head.scope or (
-            outer and name in outer.nodes and outer.nodes[name].bound is self.graphs.get(head.scope)
+        is_certain = not graph_state.scope or (
+            outer
+            and name in outer.nodes
+            and outer.nodes[name].bound is self.graphs.get(graph_state.scope)
         )
-        return self.graphs[head.scope] if is_certain else None
+        return self.graphs[graph_state.scope] if is_certain else None
 
     def mentions(self, word: str) -> bool:
         sources = [*self.helpers, *(node.source for node in self.nodes.values())]

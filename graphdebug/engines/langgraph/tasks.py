@@ -7,7 +7,7 @@ from langgraph.constants import END, START
 
 from graphdebug.core.events import Event
 from graphdebug.core.graph import path_of
-from graphdebug.engines.base import Place
+from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.support.loop import clock
 from graphdebug.engines.support.plain import plain
@@ -16,7 +16,7 @@ from graphdebug.engines.support.plain import plain
 @dataclass(slots=True)
 class Task:
     source: private.LoopTask
-    place: Place
+    location: TaskLocation
     scope: tuple[str, ...]
     namespace: str
     """That of the graph that runs it."""
@@ -35,13 +35,13 @@ class Task:
         """`outer` is the task that called the graph, where that is nested."""
         scope = (*outer.scope, outer.source.name) if outer else ()
         above = caller or outer
-        slot = path_of(above.place.slot if above else "", source.name)
+        slot = path_of(above.location.slot if above else "", source.name)
         if private.is_sent(source):
             slot += f"[{source.path[2 if caller else 1]}]"
-        place = Place(path_of("/".join(scope), source.name), slot, source.id)
+        location = TaskLocation(path_of("/".join(scope), source.name), slot, source.id)
         depth = above.depth + 1 if above else 0
         is_over = any(channel not in private.CONTROL_WRITES for channel, _ in source.writes)
-        return cls(source, place, scope, namespace, depth, caller, clock.now(), (), is_over)
+        return cls(source, location, scope, namespace, depth, caller, clock.now(), (), is_over)
 
     @property
     def is_hidden(self) -> bool:
@@ -59,9 +59,9 @@ class Task:
 
     def edges(self, ends: set[str]) -> list[tuple[str, str]]:
         """The edges that it took. `ends` holds the paths with a plain edge to the end."""
-        node, scope = self.place.node, "/".join(self.scope)
+        node, scope = self.location.node, "/".join(self.scope)
         if self.caller:
-            return [(self.caller.place.node, node)]
+            return [(self.caller.location.node, node)]
         targets = private.targets_of(self.writes)
         if not targets or node in ends:
             targets.append(END)
@@ -76,4 +76,4 @@ class Task:
         data = {"ms": round((clock.now() - self.started) * 1000, 1), "update": update}
         if private.is_sent(self.source):
             data["input"] = plain(self.source.input)
-        return Event("node", self.place.node, data)
+        return Event("node", self.location.node, data)

@@ -134,8 +134,8 @@ class Codec:
             return collections.deque(value, data["maxlen"])
         if tag == "defaultdict":
             return collections.defaultdict(self._classes.find(data["factory"]), value)
-        moment = _CLOCKS[tag].fromisoformat(value).replace(fold=data["fold"])
-        return moment.replace(tzinfo=zoneinfo.ZoneInfo(data["zone"])) if data["zone"] else moment
+        loaded = _CLOCKS[tag].fromisoformat(value).replace(fold=data["fold"])
+        return loaded.replace(tzinfo=zoneinfo.ZoneInfo(data["zone"])) if data["zone"] else loaded
 
     def _instance(self, value: Any, depth: int) -> Json:
         kind = type(value)

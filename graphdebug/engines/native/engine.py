@@ -4,13 +4,13 @@ import copy
 from collections.abc import Iterable
 from typing import Any
 
-from graphdebug.core.checkpoints import Change, Kind, Rest
+from graphdebug.core.checkpoints import Change, Kind, StepReport
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
-from graphdebug.core.moves import Answer, Edit, GoOn, Move, Start
+from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Capture, Host, Place
+from graphdebug.engines.base import CheckpointValues, Host, TaskLocation
 from graphdebug.engines.native.describe import describe
 from graphdebug.engines.native.reporter import Reporter
 from graphdebug.engines.native.snapshots import Snapshots
@@ -41,23 +41,23 @@ class NativeEngine:
         self._last_snapshot = snapshot
 
     def move(self, move: Move) -> None:
-        if isinstance(move, GoOn):
+        if isinstance(move, Continue):
             self._check_started()
             if self._execution.is_paused:
                 self._execution.ask_again()
             going = True
         else:
-            going = self._rest(*self._take_in(move))
+            going = self._checkpoint(*self._take_in(move))
         while going:
             going = self._step()
 
-    def locate(self) -> Place | None:
+    def locate(self) -> TaskLocation | None:
         attempt = current_attempt.get()
         if attempt is None:
             return None
-        return Place(attempt.task.node, attempt.task.node, _task_name(attempt))
+        return TaskLocation(attempt.task.node, attempt.task.node, _task_name(attempt))
 
-    def _take_in(self, move: Start | Answer | Edit) -> tuple[Kind, Step, Capture]:
+    def _take_in(self, move: Start | Answer | Edit) -> tuple[Kind, Step, CheckpointValues]:
         """Apply what the move brings, or refuse it and change nothing."""
         try:
             if isinstance(move, Start):
@@ -90,21 +90,21 @@ class NativeEngine:
         self._runner.run(jobs)
         step = self._execution.accept(jobs)
         try:
-            capture = self._snapshots.capture()
+            values = self._snapshots.capture()
         except Unstorable as error:
             self._snapshots.restore(self._last_snapshot)
-            capture = self._snapshots.capture()
+            values = self._snapshots.capture()
             step = Step(errors=step.errors or [(jobs[0].attempt.task.node if jobs else "", error)])
         for finished in step.finished:
             self._reporter.on_finished(finished)
         kind: Kind = "interrupt" if self._execution.is_paused else "step"
-        return self._rest("failure" if step.errors else kind, step, capture)
+        return self._checkpoint("failure" if step.errors else kind, step, values)
 
-    def _rest(self, kind: Kind, step: Step, capture: Capture) -> bool:
+    def _checkpoint(self, kind: Kind, step: Step, values: CheckpointValues) -> bool:
         """Report a checkpoint, and say whether the move goes on."""
         execution = self._execution
         tasks = [task for task in execution.tasks if task.targets is None]
-        rest = Rest(
+        report = StepReport(
             kind,
             finished=tuple([finished.node for finished in step.finished]),
             next=tuple([task.node for task in tasks]),
@@ -113,18 +113,20 @@ class NativeEngine:
         for task in tasks:
             node = self._graph.nodes[task.node]
             if task.can_run and (tool := node.next_tool(execution.view_of(task), task.memory)):
-                rest.next_tools += (tool,)
+                report.next_tools += (tool,)
         if step.errors:
             node_name, error = step.errors[0]
-            rest.status, rest.failure = "failed", failure_of(error, node_name)
+            report.status, report.failure = "failed", failure_of(error, node_name)
         elif kind == "interrupt":
-            rest.status = "paused"
-            rest.interrupts = tuple(self._snapshots.interrupts[q.node] for q in execution.questions)
+            report.status = "paused"
+            report.interrupts = tuple(
+                self._snapshots.interrupts[q.node] for q in execution.questions
+            )
         elif not execution.tasks:
-            rest.status = "done"
-        self._last_snapshot = capture.snapshot
-        self._host.rest(rest, capture, [_task_name(attempt) for attempt in step.asked])
-        return rest.status == "stopped"
+            report.status = "done"
+        self._last_snapshot = values.snapshot
+        self._host.checkpoint(report, values, [_task_name(attempt) for attempt in step.asked])
+        return report.status == "stopped"
 
     def _check_started(self) -> None:
         if self._execution.values is None:

@@ -10,9 +10,9 @@ from graphdebug.core.graph import END
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Capture
+from graphdebug.engines.base import CheckpointValues
 from graphdebug.engines.native.codec import Codec
-from graphdebug.engines.support.conversion_cache import Mirror, Reflection, Unstorable
+from graphdebug.engines.support.conversion_cache import ConversionCache, Converted, Unstorable
 from graphdebug.engines.support.edits import describe_errors
 from graphdebug.engines.support.failures import message_of
 from graphdebug.runtime import tasks
@@ -26,13 +26,13 @@ class Snapshots:
     def __init__(self, execution: Execution) -> None:
         self._execution = execution
         self._codec = Codec()
-        self._mirror = Mirror(self._codec.encode)
+        self._cache = ConversionCache(self._codec.encode)
         keys = execution.graph.schema.keys
         self._types = {name: repr(key.field.annotation) for name, key in keys.items()}
         self.interrupts: dict[str, Interrupt] = {}
         """Each node's latest question, as the debugger is told of it."""
 
-    def capture(self) -> Capture:
+    def capture(self) -> CheckpointValues:
         """It raises Unstorable."""
         execution = self._execution
         values = execution.values or {}
@@ -51,7 +51,7 @@ class Snapshots:
             "arrivals": dict(execution.arrivals),
             "answered": dict(execution.answered),
         }
-        return Capture(shown, snapshot)
+        return CheckpointValues(shown, snapshot)
 
     def write_update(self, update: Values) -> Json:
         """It raises Unstorable."""
@@ -80,9 +80,9 @@ class Snapshots:
         execution.arrivals = dict(snapshot["arrivals"])
         execution.answered = dict(snapshot["answered"])
 
-    def _reflect(self, place: Any, name: str, value: Any) -> Reflection:
+    def _reflect(self, location: Any, name: str, value: Any) -> Converted:
         try:
-            return self._mirror.reflect(place, value)
+            return self._cache.convert(location, value)
         except Unstorable as error:
             raise Unstorable(
                 f"{name} holds a {error}, which can't be stored."

@@ -15,7 +15,7 @@ class Unstorable(Exception):
     """A value that a snapshot can't hold. The message names its type."""
 
 
-class Reflection(NamedTuple):
+class Converted(NamedTuple):
     shown: Json
     """For the state."""
     stored: Json
@@ -28,7 +28,7 @@ class _Block(NamedTuple):
     stored: list[Json]
 
 
-class Mirror:
+class ConversionCache:
     """Long lists are what grows, so they are converted in blocks that are kept between steps.
 
     `encode` is the engine's own snapshot form. It raises Unstorable, and gives a list for a list.
@@ -38,12 +38,12 @@ class Mirror:
         self._encode = encode
         self._blocks: dict[Hashable, list[_Block]] = {}
 
-    def reflect(self, key: Hashable, value: Any) -> Reflection:
+    def convert(self, key: Hashable, value: Any) -> Converted:
         """`key` names the place of the value, so that the next one there is compared with it."""
         if type(value) is str:
-            return Reflection(value, self._encode(value))
+            return Converted(value, self._encode(value))
         if type(value) is not list or len(value) < _BLOCK:
-            return Reflection(plain(value), self._encode(value))
+            return Converted(plain(value), self._encode(value))
         known = self._blocks.get(key, [])
         blocks, shown, stored = [], [], []
         for number, start in enumerate(range(0, len(value), _BLOCK)):
@@ -58,7 +58,7 @@ class Mirror:
             shown += block.shown
             stored += block.stored
         self._blocks[key] = blocks
-        return Reflection(shown, stored)
+        return Converted(shown, stored)
 
 
 def _mark_of(items: list[Any]) -> object:

@@ -7,7 +7,7 @@ restored by that engine's parts. The snapshot is that engine's, plus the agent's
 import sys
 from typing import Any
 
-from graphdebug.core.launch import Launch, Location
+from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines import langgraph
 from graphdebug.engines.base import Engine, Host
 
@@ -25,7 +25,7 @@ def parts_of(graph: Any) -> list[object]:
     return [graph, *parts_of(graph.source if hasattr(graph, "source") else graph.graph)]
 
 
-def create(graph: Any, launch: Launch, location: Location, host: Host) -> Engine:
+def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
     langgraph.check_version()
     from graphdebug.engines.trpc.engine import TrpcEngine
 

@@ -9,17 +9,17 @@ from trpc_agent_sdk.dsl.graph import GraphAgent, State, StateGraph
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
-from graphdebug.core.launch import Launch, Location
+from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.records import from_json
 from graphdebug.core.text import brief, listing
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Host, Place
+from graphdebug.engines.base import Host, TaskLocation
 from graphdebug.engines.langgraph.callbacks import Callbacks
 from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.langgraph.editing import apply_changes
 from graphdebug.engines.langgraph.engine import LangGraphEngine, compiled
-from graphdebug.engines.langgraph.execution import Execution
+from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.langgraph.private.observing import observed_by
 from graphdebug.engines.langgraph.saver import SnapshotSaver
 from graphdebug.engines.trpc import private
@@ -41,7 +41,7 @@ _LIMITS = {
 
 
 class TrpcEngine(LangGraphEngine):
-    def __init__(self, graph: Any, launch: Launch, location: Location, host: Host) -> None:
+    def __init__(self, graph: Any, launch: Launch, location: GraphLocation, host: Host) -> None:
         self._agent = agent = _agent_for(graph)
         self._address = _address_for(agent, launch)
         inner = agent.graph.source.agent_nodes
@@ -86,7 +86,7 @@ class TrpcEngine(LangGraphEngine):
             case _:
                 super().move(move)
 
-    def locate(self) -> Place | None:
+    def locate(self) -> TaskLocation | None:
         return self._reporter.locate() if self._reporter else None
 
     def _start(self, given: Json) -> None:
@@ -105,25 +105,27 @@ class TrpcEngine(LangGraphEngine):
         self._execute(text, "input")
 
     def _edit(self, changes: tuple[Change, ...]) -> None:
-        head = self._snapshot.heads[""]
+        graph_state = self._snapshot.graph_states[""]
         for change in changes:
-            real = as_change_of_parts(change, decode(head.values.get("messages", [])))
+            real = as_change_of_parts(change, decode(graph_state.values.get("messages", [])))
             apply_changes(self._snapshot, self._structure, [real])
         # For a key with a reducer the session holds an update, not the value.
         keys = {str(change.path[0]) for change in changes}
-        values = {k: head.values[k] for k in keys if isinstance(self._graph.channels[k], LastValue)}
+        values = {
+            k: graph_state.values[k] for k in keys if isinstance(self._graph.channels[k], LastValue)
+        }
         self._agent_host.session = self._agent_host.session.with_edits(values)
 
-    def _run(self, given: Any, execution: Execution) -> None:
+    def _run(self, given: Any, graph_call: GraphCall) -> None:
         host, graph = self._agent_host, self._graph
         graph = graph.copy({"checkpointer": SnapshotSaver(self._snapshot)})
-        self._reporter = reporter = Reporter(host, self._structure.nodes, execution.locate)
-        execution.streamed = reporter.streamed  # type: ignore[method-assign]
+        self._reporter = reporter = Reporter(host, self._structure.nodes, graph_call.locate)
+        graph_call.streamed = reporter.streamed  # type: ignore[method-assign]
 
         def stream(graph_input: Any, config: dict[str, Any], modes: Any) -> Any:
             watched = {
                 **config,
-                "configurable": config["configurable"] | observed_by(execution),
+                "configurable": config["configurable"] | observed_by(graph_call),
                 "callbacks": [Callbacks(host, reporter.locate)],
             }
             return graph.astream(graph_input, watched, stream_mode=modes, durability="exit")
@@ -141,7 +143,7 @@ class TrpcEngine(LangGraphEngine):
             else:
                 await invocation.take_up(self._address, given)
 
-        execution.run_async(run())
+        graph_call.run_async(run())
 
     def _notify_once(self, text: str) -> None:
         if text not in self._noticed:

@@ -3,15 +3,15 @@
 import dataclasses
 from collections.abc import Collection
 
-from graphdebug.core.checkpoints import Caution, Interrupt, Rest
+from graphdebug.core.checkpoints import GraphWarning, Interrupt, StepReport
 from graphdebug.core.events import Event
 from graphdebug.core.records import to_json
-from graphdebug.engines.base import Capture, Host
+from graphdebug.engines.base import CheckpointValues, Host
 from graphdebug.engines.trpc.invocation import Invocation
 from graphdebug.engines.trpc.messages import with_shown_messages
 from graphdebug.engines.trpc.sessions import SavedSession
 
-_NOTHING_IS_SAVED = Caution(
+_NOTHING_IS_SAVED = GraphWarning(
     "",
     "a before_agent_callback set ctx.state, and tRPC-Agent then saves none of this call's"
     " checkpoints. Outside graphdebug, the next answer or turn loses them. Set it in a node",
@@ -33,26 +33,30 @@ class AgentHost:
             event = event._replace(data={**event.data, "update": update})
         self._host.emit(event)
 
-    def rest(self, rest: Rest, capture: Capture, restarting: Collection[str] = ()) -> None:
+    def checkpoint(
+        self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
+    ) -> None:
         # A failed step leaves nothing in the session, unless a sibling's part of it is kept.
-        if self.invocation and (rest.finished or not rest.failure):
-            nested = [node for node in rest.finished if node in self._nested_graphs]
+        if self.invocation and (report.finished or not report.failure):
+            nested = [node for node in report.finished if node in self._nested_graphs]
             self.session = dataclasses.replace(
                 self.invocation.saved(), nested_graph=[self.session.nested_graph, *nested][-1]
             )
             if self.invocation.loses_checkpoints:
                 self.invocation.loses_checkpoints = False
-                rest.warnings += (_NOTHING_IS_SAVED,)
+                report.warnings += (_NOTHING_IS_SAVED,)
             if not self.invocation.has_run_graph:
-                rest.status, rest.static_pause = "done", False
-        if rest.interrupts and self.session.call:
-            rest.interrupts = _answerable_first(rest.interrupts, self.session.call.waiting[-1])
+                report.status, report.static_pause = "done", False
+        if report.interrupts and self.session.call:
+            report.interrupts = _answerable_first(report.interrupts, self.session.call.waiting[-1])
             if self.session.nested_graph:
-                rest.warnings += (_state_is_lost(self.session.nested_graph),)
-        snapshot = {**capture.snapshot, "session": to_json(self.session)}
+                report.warnings += (_state_is_lost(self.session.nested_graph),)
+        snapshot = {**values.snapshot, "session": to_json(self.session)}
         # An agent goes on from its tool call when it is answered, and repeats nothing.
         restarting = [task for task in restarting if task not in self.agent_tasks]
-        self._host.rest(rest, Capture(with_shown_messages(capture.state), snapshot), restarting)
+        self._host.checkpoint(
+            report, CheckpointValues(with_shown_messages(values.state), snapshot), restarting
+        )
 
 
 def _answerable_first(interrupts: tuple[Interrupt, ...], last_id: str) -> tuple[Interrupt, ...]:
@@ -62,8 +66,8 @@ def _answerable_first(interrupts: tuple[Interrupt, ...], last_id: str) -> tuple[
     return (last, *(dataclasses.replace(each, unanswerable=reason) for each in others))
 
 
-def _state_is_lost(node: str) -> Caution:
-    return Caution(
+def _state_is_lost(node: str) -> GraphWarning:
+    return GraphWarning(
         node,
         f"{node} ran a GraphAgent, whose checkpoints overwrite this graph's in the session."
         " Outside graphdebug, this pause loses state that is kept here. Ask before that node",

@@ -9,34 +9,34 @@ from trpc_agent_sdk.dsl.graph import EventUtils
 from graphdebug.core.events import Event, EventKind
 from graphdebug.core.graph import Node
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Host, Place
+from graphdebug.engines.base import Host, TaskLocation
 from graphdebug.engines.support.loop import clock
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.trpc import private
 
 # A nested GraphAgent starts a LangGraph run of its own, in which the outer task is not known.
-_outer_place = contextvars.ContextVar[Place | None]("outer_place", default=None)
+_outer_location = contextvars.ContextVar[TaskLocation | None]("outer_place", default=None)
 
 
 class Reporter:
     def __init__(
-        self, host: Host, nodes: Mapping[str, Node], locate: Callable[[], Place | None]
+        self, host: Host, nodes: Mapping[str, Node], locate: Callable[[], TaskLocation | None]
     ) -> None:
         self.agent_tasks: set[str] = set()
         """The tasks of the agent nodes that have started."""
         self._host, self._nodes, self._locate = host, nodes, locate
         self._calls: dict[str, tuple[float, Json]] = {}
 
-    def locate(self) -> Place | None:
-        return self._locate() or _outer_place.get()
+    def locate(self) -> TaskLocation | None:
+        return self._locate() or _outer_location.get()
 
     def streamed(self, value: Any) -> None:
         """Called inside the node that writes. Each node's wrapper writes before the node runs."""
-        place = self.locate()
-        _outer_place.set(place)
-        kind = self._nodes[place.node].kind if place else "function"
-        if place and kind == "agent":
-            self.agent_tasks.add(place.task)
+        location = self.locate()
+        _outer_location.set(location)
+        kind = self._nodes[location.node].kind if location else "function"
+        if location and kind == "agent":
+            self.agent_tasks.add(location.task)
         event = value.get(private.STREAMED_EVENT) if isinstance(value, dict) else None
         if event is None:
             self._emit("custom", {"value": plain(value)})
@@ -64,5 +64,5 @@ class Reporter:
             self._emit("custom", {"value": part.text})
 
     def _emit(self, kind: EventKind, data: dict[str, Json]) -> None:
-        place = self.locate()
-        self._host.emit(Event(kind, place.node if place else "", data))
+        location = self.locate()
+        self._host.emit(Event(kind, location.node if location else "", data))

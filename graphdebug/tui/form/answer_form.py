@@ -19,14 +19,14 @@ from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Accepted, Form
 from graphdebug.debugger.forms.shapes import Group
-from graphdebug.debugger.parsing.user_input import Typed, parse_typed
-from graphdebug.tui.form.controls import Options, TextBox
+from graphdebug.debugger.parsing.user_input import UserInput, parse_user_input
+from graphdebug.tui.form.controls import ChoiceRow, TextBox
 from graphdebug.tui.form.fields import (
     MAX_EDITABLE,
     Caption,
     ChoiceField,
+    FieldPosition,
     FormRow,
-    Place,
     field_for,
     json_text,
 )
@@ -64,7 +64,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
     def __init__(
         self,
         form: Form,
-        accept: Callable[[Typed], Accepted],
+        accept: Callable[[UserInput], Accepted],
         send: Callable[[Json], None],
         leave: Callable[[], None],
         *,
@@ -77,12 +77,12 @@ class AnswerForm(VerticalGroup, can_focus=False):
         self._form, self._previous, self._blank = form, previous, blank
         self._accept, self._send, self._leave = accept, send, leave
         shape = form.shape
-        self._fields = field_for(shape, Place("" if isinstance(shape, Group) else noun))
+        self._fields = field_for(shape, FieldPosition("" if isinstance(shape, Group) else noun))
         self._has_fields = form.schema is not None and bool(list(self._fields.controls()))
         self._is_raw = not self._has_fields
         self._raw = TextBox(placeholder="text or JSON")
         self._raw_row = FormRow(Caption("JSON" if self._has_fields else noun), self._raw)
-        self._last_chosen: Options | None = None
+        self._last_chosen: ChoiceRow | None = None
         self._sends = Static(id="sends", classes="value")
         self._message = Static(id="message")
 
@@ -114,7 +114,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
             self.call_later(self.focus_first)
             return
         controls = self._controls()
-        next((c for c in controls if isinstance(c, Options)), controls[0]).focus()
+        next((c for c in controls if isinstance(c, ChoiceRow)), controls[0]).focus()
 
     def show_error(self, text: str) -> None:
         self._say(text, is_error=True)
@@ -148,7 +148,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
 
     def action_move(self, by: int) -> None:
         controls, focused = self._controls(), self.screen.focused
-        if isinstance(focused, Options) and controls == [focused]:
+        if isinstance(focused, ChoiceRow) and controls == [focused]:
             focused.action_shift(by)
         elif focused in controls:
             controls[(controls.index(focused) + by) % len(controls)].focus()
@@ -161,7 +161,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
         focused, character = self.screen.focused, event.character
         if not (event.is_printable and character):
             return
-        if isinstance(focused, Options) and character.isdigit():
+        if isinstance(focused, ChoiceRow) and character.isdigit():
             if focused.choose_by_digit(character):
                 self._go_on_from(focused)
         elif box := focused if isinstance(focused, TextBox) else self._box_of_last_choice():
@@ -171,12 +171,12 @@ class AnswerForm(VerticalGroup, can_focus=False):
             return
         event.stop()
 
-    @on(Options.Changed)
+    @on(ChoiceRow.Changed)
     @on(TextBox.Changed)
     def _changed(self, event: Message) -> None:
         event.stop()
         self._show_value()
-        if isinstance(event, Options.Changed):
+        if isinstance(event, ChoiceRow.Changed):
             self._last_chosen = event.options
             if event.was_clicked:
                 self._go_on_from(event.options)
@@ -185,7 +185,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
     def _controls(self) -> list[Widget]:
         return [self._raw] if self._is_raw else list(self._fields.controls())
 
-    def _go_on_from(self, options: Options) -> None:
+    def _go_on_from(self, options: ChoiceRow) -> None:
         """To what still needs filling in, unless that would skip a choice's several fields."""
         self._last_chosen, field = options, options.query_ancestor(ChoiceField)
         if len(list(field.controls())) <= 2 or any(field.unfilled()):
@@ -210,11 +210,11 @@ class AnswerForm(VerticalGroup, can_focus=False):
         """What Enter would send. It raises UsageError if the form refuses it."""
         if self._is_raw:
             text = self._raw.text
-            return self._accept(parse_typed(text)) if text.strip() else self._blank
+            return self._accept(parse_user_input(text)) if text.strip() else self._blank
         value = self._fields.value
-        if value is MISSING or any(isinstance(c, Options) for c in self._fields.unfilled()):
+        if value is MISSING or any(isinstance(c, ChoiceRow) for c in self._fields.unfilled()):
             return None
-        accepted = self._accept(Typed(value))
+        accepted = self._accept(UserInput(value))
         # Whoever picks "anything else" needs no warning that it is not one of the choices.
         return Accepted(accepted.value) if self._form.source == "inferred" else accepted
 
@@ -234,7 +234,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
     def _show_value(self) -> None:
         try:
             accepted = self._accepted()
-            is_choice = isinstance(self._controls()[0], Options)
+            is_choice = isinstance(self._controls()[0], ChoiceRow)
             shown = f"nothing {'chosen' if is_choice else 'typed'} yet"
         except UsageError as error:
             accepted, shown = None, f"nothing yet: {error.message}"

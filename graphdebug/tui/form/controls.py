@@ -19,17 +19,17 @@ from graphdebug.core.text import one_line
 _GAP = "  "
 
 
-class Options(Widget, can_focus=True):
+class ChoiceRow(Widget, can_focus=True):
     """Numbered options that flow across lines. None is chosen at first."""
 
     DEFAULT_CSS = """
-    Options {
+    ChoiceRow {
         width: 1fr;
         height: auto;
         text-wrap: nowrap;
         text-overflow: ellipsis;
     }
-    Options > .options--chosen {
+    ChoiceRow > .options--chosen {
         color: $text-accent;
         text-style: bold;
     }
@@ -43,7 +43,7 @@ class Options(Widget, can_focus=True):
 
     @dataclass
     class Changed(Message):
-        options: "Options"
+        options: "ChoiceRow"
         was_clicked: bool
 
     def __init__(self, labels: Sequence[str]) -> None:

@@ -22,14 +22,14 @@ from graphdebug.debugger.forms.shapes import (
     TRIES,
     WHEN,
     Choice,
-    Entry,
     Fixed,
+    FreeValue,
     Group,
     Member,
     Shape,
 )
-from graphdebug.debugger.parsing.user_input import parse_typed
-from graphdebug.tui.form.controls import Options, TextBox
+from graphdebug.debugger.parsing.user_input import parse_user_input
+from graphdebug.tui.form.controls import ChoiceRow, TextBox
 
 MAX_LABEL = 14
 MAX_EDITABLE = 20_000
@@ -37,7 +37,7 @@ MAX_EDITABLE = 20_000
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class FieldPosition:
     """Where a field stands in the form."""
 
     label: str
@@ -65,9 +65,9 @@ class FormRow(HorizontalGroup):
 
 
 class Field(VerticalGroup):
-    def __init__(self, place: Place) -> None:
+    def __init__(self, position: FieldPosition) -> None:
         super().__init__()
-        self._place = place
+        self._position = position
 
     @property
     def value(self) -> Json:
@@ -83,7 +83,7 @@ class Field(VerticalGroup):
         return iter(())
 
     def _row(self, control: Widget | None) -> ComposeResult:
-        label = " " * self._place.indent + one_line(self._place.label)
+        label = " " * self._position.indent + one_line(self._position.label)
         if control is None or cell_len(label) > MAX_LABEL:
             yield Static(Text(label), classes="heading")
             label = ""
@@ -92,8 +92,8 @@ class Field(VerticalGroup):
 
 
 class FixedField(Field):
-    def __init__(self, shape: Fixed, place: Place) -> None:
-        super().__init__(place)
+    def __init__(self, shape: Fixed, position: FieldPosition) -> None:
+        super().__init__(position)
         self._shape = shape
 
     @property
@@ -101,9 +101,9 @@ class FixedField(Field):
         return self._shape.value
 
 
-class EntryField(Field):
-    def __init__(self, shape: Entry, place: Place) -> None:
-        super().__init__(place)
+class FreeValueField(Field):
+    def __init__(self, shape: FreeValue, position: FieldPosition) -> None:
+        super().__init__(position)
         self._shape = shape
         self._current = shape.schema.get(CURRENT, MISSING)
         # Text with control characters is edited as a JSON string, where they show as escapes.
@@ -123,8 +123,8 @@ class EntryField(Field):
         if text and self._is_text:
             return text
         if text.strip():
-            return parse_typed(text).value
-        if self._place.in_object and (self._place.required or self._current is not MISSING):
+            return parse_user_input(text).value
+        if self._position.in_object and (self._position.required or self._current is not MISSING):
             return None if self._shape.nullable else "" if self._is_text else MISSING
         return MISSING
 
@@ -132,7 +132,7 @@ class EntryField(Field):
         yield self._box
 
     def unfilled(self) -> Iterator[Widget]:
-        if self._place.required and not self._box.text and self._current is MISSING:
+        if self._position.required and not self._box.text and self._current is MISSING:
             yield self._box
 
     def _starting_text(self) -> str:
@@ -154,20 +154,20 @@ class EntryField(Field):
         if WHEN in schema and TRIES in schema:
             [after] = schema[WHEN].values()
             return f"needed after {listing(map(brief, after), 'or')}: {words}"
-        return words if self._place.required else f"optional: {words}"
+        return words if self._position.required else f"optional: {words}"
 
 
 class ChoiceField(Field):
     """The options, and under them the fields of the chosen one."""
 
-    def __init__(self, shape: Choice, place: Place) -> None:
-        super().__init__(place)
-        inner = Place("", indent=place.indent + 1)
+    def __init__(self, shape: Choice, position: FieldPosition) -> None:
+        super().__init__(position)
+        inner = FieldPosition("", indent=position.indent + 1)
         options = [(option.label, option.shape) for option in shape.options]
         if shape.otherwise:
             options.append((f"{ANYTHING_ELSE}…", shape.otherwise))
         self._has_otherwise = shape.otherwise is not None
-        self._options = Options([label for label, _ in options])
+        self._options = ChoiceRow([label for label, _ in options])
         self._details = [field_for(option, inner) for _, option in options]
         self._current = shape.schema.get(CURRENT, MISSING)
         for index, details in enumerate(self._details):
@@ -179,7 +179,7 @@ class ChoiceField(Field):
         yield from self._row(self._options)
         yield from (details for details in self._details if list(details.controls()))
 
-    def on_options_changed(self) -> None:
+    def on_choice_row_changed(self) -> None:
         for details in self._details:
             details.display = details is self._chosen
 
@@ -203,26 +203,28 @@ class ChoiceField(Field):
     def unfilled(self) -> Iterator[Widget]:
         if self._chosen is not None:
             yield from self._chosen.unfilled()
-        elif self._place.required and self._current is MISSING:
+        elif self._position.required and self._current is MISSING:
             yield self._options
 
 
 class GroupField(Field):
-    def __init__(self, shape: Group, place: Place) -> None:
-        super().__init__(place)
+    def __init__(self, shape: Group, position: FieldPosition) -> None:
+        super().__init__(position)
         self._shape = shape
-        indent = place.indent + bool(place.label)
+        indent = position.indent + bool(position.label)
         shown = [member for member in shape.members if not _is_hidden(member.shape)]
         self._fields = {}
         for member in shape.members:
             # A group with nothing beside it needs no heading.
             is_only_group = len(shown) == 1 and isinstance(member.shape, Group)
             label = "" if is_only_group else _label(member)
-            inner = Place(label, member.required and place.required, indent, in_object=True)
+            inner = FieldPosition(
+                label, member.required and position.required, indent, in_object=True
+            )
             self._fields[member.key] = field_for(member.shape, inner)
 
     def compose(self) -> ComposeResult:
-        if self._place.label:
+        if self._position.label:
             yield from self._row(None)
         yield from (field for field in self._fields.values() if list(field.controls()))
 
@@ -232,7 +234,7 @@ class GroupField(Field):
         given = {key: value for key, value in values.items() if value is not MISSING}
         is_untouched = all(isinstance(self._fields[key], FixedField) for key in given)
         has_gaps = self._shape.is_list and len(given) < len(values)
-        if has_gaps or (is_untouched and not self._place.required):
+        if has_gaps or (is_untouched and not self._position.required):
             return MISSING
         return self._shape.build(given)
 
@@ -245,18 +247,18 @@ class GroupField(Field):
             yield from field.unfilled()
 
 
-def field_for(shape: Shape, place: Place) -> Field:
+def field_for(shape: Shape, position: FieldPosition) -> Field:
     match shape:
         case Fixed():
-            return FixedField(shape, place)
-        case Entry() if _is_hidden(shape):
-            return FixedField(Fixed(shape.schema[CURRENT]), place)
-        case Entry():
-            return EntryField(shape, place)
+            return FixedField(shape, position)
+        case FreeValue() if _is_hidden(shape):
+            return FixedField(Fixed(shape.schema[CURRENT]), position)
+        case FreeValue():
+            return FreeValueField(shape, position)
         case Choice():
-            return ChoiceField(shape, replace(place, label=place.label or shape.tag))
+            return ChoiceField(shape, replace(position, label=position.label or shape.tag))
         case Group():
-            return GroupField(shape, place)
+            return GroupField(shape, position)
 
 
 def json_text(value: Json) -> str:

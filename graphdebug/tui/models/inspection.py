@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from graphdebug.core.chat import is_conversation, message_type
 from graphdebug.core.paths import MISSING, Path, value_at
 from graphdebug.core.values import Json, same
-from graphdebug.store.model import Moment
+from graphdebug.store.model import LoadedCheckpoint
 
 PAGE = 100
 _MAX_OPENED_UNASKED = 12
@@ -15,14 +15,14 @@ _MAX_OPENED_UNASKED = 12
 Mark = Literal["", "added", "changed", "removed"]
 
 
-class Spot(NamedTuple):
+class ValueLocation(NamedTuple):
     scope: str
     path: Path
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    spot: Spot
+class StateRow:
+    location: ValueLocation
     depth: int
     value: Json
     before: Json
@@ -44,42 +44,48 @@ class Inspection:
     """Remembers what the user opened and closed, from one checkpoint to the next."""
 
     def __init__(self) -> None:
-        self._opened: dict[Spot, bool] = {}
-        self._pages: dict[Spot, int] = {}
+        self._opened: dict[ValueLocation, bool] = {}
+        self._pages: dict[ValueLocation, int] = {}
 
-    def set_open(self, spot: Spot, is_open: bool) -> None:
-        self._opened[spot] = is_open
+    def set_open(self, location: ValueLocation, is_open: bool) -> None:
+        self._opened[location] = is_open
 
-    def show_more(self, spot: Spot) -> None:
-        self._pages[spot] = self._pages.get(spot, 1) * 4
+    def show_more(self, location: ValueLocation) -> None:
+        self._pages[location] = self._pages.get(location, 1) * 4
 
-    def entries(self, moment: Moment, parent: Moment | None) -> list[Entry]:
+    def entries(self, loaded: LoadedCheckpoint, parent: LoadedCheckpoint | None) -> list[StateRow]:
         """The innermost subgraph's state comes first, since that is where the graph is."""
-        entries: list[Entry] = []
-        for scope in sorted(moment.scopes, key=lambda scope: -scope.count("/")):
+        entries: list[StateRow] = []
+        for scope in sorted(loaded.scopes, key=lambda scope: -scope.count("/")):
             before = parent.scopes.get(scope, {}) if parent else {}
-            entries += self._walk(Spot(scope, ()), 0, moment.scopes[scope], before)
-        entries += self._items(Spot("", ()), 0, moment.state, parent.state if parent else {})
+            entries += self._walk(ValueLocation(scope, ()), 0, loaded.scopes[scope], before)
+        entries += self._items(
+            ValueLocation("", ()), 0, loaded.state, parent.state if parent else {}
+        )
         return entries
 
-    def _walk(self, spot: Spot, depth: int, value: Json, before: Json) -> Iterator[Entry]:
+    def _walk(
+        self, location: ValueLocation, depth: int, value: Json, before: Json
+    ) -> Iterator[StateRow]:
         mark = _mark_of(value, before)
-        entry = Entry(spot, depth, value, before, mark)
-        is_open = entry.has_items and self._opened.get(spot, _opens_unasked(entry))
-        yield Entry(spot, depth, value, before, mark, is_open)
+        entry = StateRow(location, depth, value, before, mark)
+        is_open = entry.has_items and self._opened.get(location, _opens_unasked(entry))
+        yield StateRow(location, depth, value, before, mark, is_open)
         if is_open:
-            yield from self._items(spot, depth + 1, value, before)
+            yield from self._items(location, depth + 1, value, before)
 
-    def _items(self, spot: Spot, depth: int, value: Json, before: Json) -> Iterator[Entry]:
+    def _items(
+        self, location: ValueLocation, depth: int, value: Json, before: Json
+    ) -> Iterator[StateRow]:
         keys = _keys_of(value, before)
-        room = PAGE * self._pages.get(spot, 1)
-        more = [Entry(spot, depth, value, before, "", left_out=len(keys) - room)]
+        room = PAGE * self._pages.get(location, 1)
+        more = [StateRow(location, depth, value, before, "", left_out=len(keys) - room)]
         more = more if len(keys) > room else []
         # A list grows at its end, so that is the part to show.
         is_list = isinstance(keys, range)
         yield from more if is_list else ()
         for key in keys[-room:] if is_list else keys[:room]:
-            inner = Spot(spot.scope, (*spot.path, key))
+            inner = ValueLocation(location.scope, (*location.path, key))
             yield from self._walk(inner, depth, value_at(value, [key]), value_at(before, [key]))
         yield from () if is_list else more
 
@@ -100,10 +106,10 @@ def _mark_of(value: Json, before: Json) -> Mark:
     return "" if same(value, before) else "changed"
 
 
-def _opens_unasked(entry: Entry) -> bool:
-    if not entry.spot.path or is_conversation(entry.value):
+def _opens_unasked(entry: StateRow) -> bool:
+    if not entry.location.path or is_conversation(entry.value):
         return True
     if entry.mark == "changed":
         return not message_type(entry.value)
-    is_new_key = entry.mark == "added" and len(entry.spot.path) == 1
+    is_new_key = entry.mark == "added" and len(entry.location.path) == 1
     return is_new_key and len(entry.value) <= _MAX_OPENED_UNASKED

@@ -6,7 +6,7 @@ from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.events import Event
 from graphdebug.debugger.queries.descriptions import describe_event
 from graphdebug.store.history import History
-from graphdebug.store.model import Moment
+from graphdebug.store.model import LoadedCheckpoint
 
 _FIRST_PAGE, _LATER_PAGE = 100, 1_000
 _MAX_HELD = 500_000
@@ -56,12 +56,14 @@ class Timeline:
     def end_streams(self) -> None:
         self._streams = {}
 
-    def commit(self, moment: Moment, parent: Moment | None, events: list[Event]) -> None:
+    def commit(
+        self, loaded: LoadedCheckpoint, parent: LoadedCheckpoint | None, events: list[Event]
+    ) -> None:
         """The running step has been stored."""
         self._running, self._streams = [], {}
         if self.shows_running and self._end == (parent and parent.checkpoint):
-            self._end = moment.checkpoint
-            self._stored += [(moment.checkpoint.step, event) for event in events]
+            self._end = loaded.checkpoint
+            self._stored += [(loaded.checkpoint.step, event) for event in events]
             if len(self._stored) > _MAX_HELD:
                 self._end = None
 

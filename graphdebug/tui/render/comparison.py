@@ -33,7 +33,7 @@ def comparison_lines(comparison: Comparison) -> list[Text]:
         lines += _values(comparison, each.left, each.right)
     if (more := len(comparison.state) - _MAX_DIFFERENCES) > 0:
         lines.append(Text(f"and {more:,} more, which graphdebug diff --json lists", "dim"))
-    return lines + heading("Tokens") + both(lambda side: plural(side.tally.tokens, "token"))
+    return lines + heading("Tokens") + both(lambda side: plural(side.totals.tokens, "token"))
 
 
 def _pair(comparison: Comparison, left: str, right: str) -> list[Text]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from graphdebug.core.chat import message_type
-from graphdebug.core.checkpoints import Caution, Failure
+from graphdebug.core.checkpoints import Failure, GraphWarning
 from graphdebug.core.events import Event
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.queries.descriptions import describe_event, duration
@@ -89,5 +89,5 @@ def rerun_lines(reruns: Sequence[Rerun]) -> list[Text]:
     return lines
 
 
-def caution_lines(cautions: Sequence[Caution]) -> list[Text]:
-    return [Text(f"! {describe_event(each.as_event())}", "yellow") for each in cautions]
+def warning_lines(warnings: Sequence[GraphWarning]) -> list[Text]:
+    return [Text(f"! {describe_event(each.as_event())}", "yellow") for each in warnings]

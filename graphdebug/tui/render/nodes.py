@@ -8,17 +8,17 @@ from graphdebug.core.graph import Node
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.map.diagram import Pair, Topology, name_of
 from graphdebug.debugger.queries.descriptions import duration
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.queries.visits import Visit, state_for
-from graphdebug.store.model import Moment
+from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.render.values import heading, source_lines, text_lines, value_lines
 
 
 def node_lines(
-    node: Node, topology: Topology, moment: Moment | None, visits: Sequence[Visit]
+    node: Node, topology: Topology, loaded: LoadedCheckpoint | None, visits: Sequence[Visit]
 ) -> list[Text]:
-    tally = tally_of(moment) if moment else None
-    runs = tally.runs.get(node.path, 0) if tally else 0
+    totals = totals_of(loaded) if loaded else None
+    runs = totals.runs.get(node.path, 0) if totals else 0
     facts = [node.kind, f"finished {plural(runs, 'time')}" if runs else "has not finished"]
     if visits:
         times = listing(duration(visit.ms) for visit in visits if visit.ms is not None)
@@ -26,16 +26,16 @@ def node_lines(
     lines = [Text(" · ".join(facts))]
     if node.tools:
         lines += text_lines(f"tools: {listing(node.tools)}")
-    lines += _edges(node, topology, tally.edges_taken if tally else set())
-    for effect in tally.effects.get(node.path, ()) if tally else ():
+    lines += _edges(node, topology, totals.edges_taken if totals else set())
+    for effect in totals.effects.get(node.path, ()) if totals else ():
         lines += text_lines(f"effect: {effect}", style="yellow")
     if source := node.source:
         lines += [*heading(f"Source: {source.file}:{source.line}"), *source_lines(source)]
     for visit in visits:
         lines += [*heading("Update"), *value_lines(visit.update, 2)]
         lines += [*heading("Input"), *value_lines(visit.input, 2)]
-    if moment and not visits and node.path in moment.checkpoint.next:
-        lines += [*heading("State before it"), *value_lines(state_for(moment, node.path), 2)]
+    if loaded and not visits and node.path in loaded.checkpoint.next:
+        lines += [*heading("State before it"), *value_lines(state_for(loaded, node.path), 2)]
     return lines
 
 

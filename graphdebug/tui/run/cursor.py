@@ -8,33 +8,33 @@ from dataclasses import dataclass
 from graphdebug.core.checkpoints import Change, Checkpoint, Decision
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.session.breakpoints import Breakpoints
-from graphdebug.debugger.session.session import Halt, Session
-from graphdebug.store.model import Branch, Moment, Ref
+from graphdebug.debugger.session.session import Session, StopReason
+from graphdebug.store.model import Branch, LoadedCheckpoint, Ref
 
 
 @dataclass(frozen=True, slots=True)
 class Selection:
     branch: int
-    moment: Moment
-    before: Moment | None
+    loaded: LoadedCheckpoint
+    before: LoadedCheckpoint | None
     """Its parent."""
 
     @property
     def checkpoint(self) -> Checkpoint:
-        return self.moment.checkpoint
+        return self.loaded.checkpoint
 
     @property
     def step(self) -> int:
-        return self.moment.checkpoint.step
+        return self.loaded.checkpoint.step
 
     @property
     def ref(self) -> Ref:
-        return Ref(self.moment.checkpoint.run, self.branch)
+        return Ref(self.loaded.checkpoint.run, self.branch)
 
 
-class Workbench:
+class RunCursor:
     """Selecting never runs anything, and may be done while the graph runs."""
 
     def __init__(self, session: Session, breakpoints: Breakpoints) -> None:
@@ -63,7 +63,7 @@ class Workbench:
     def may_have_decisions(self) -> bool:
         """A quick look, which can't see past the selection."""
         selection = self.selection
-        return bool(selection and (tally_of(selection.moment).decisions or not self.is_at_tip))
+        return bool(selection and (totals_of(selection.loaded).decisions or not self.is_at_tip))
 
     async def read_branches(self) -> None:
         if self.session.has_started:
@@ -72,17 +72,17 @@ class Workbench:
 
     async def select(self, branch: int, step: int | None = None) -> None:
         history, head = self.session.history, self._head
-        moment = await history.moment(branch, step)
-        step = moment.checkpoint.step
+        loaded = await history.load(branch, step)
+        step = loaded.checkpoint.step
         if head and (head.branch, head.step) == (branch, step):
             self.selection = head
         else:
-            before = await history.moment(branch, step - 1) if step else None
-            self.selection = Selection(branch, moment, before)
+            before = await history.load(branch, step - 1) if step else None
+            self.selection = Selection(branch, loaded, before)
 
-    def note(self, moment: Moment) -> None:
+    def note(self, loaded: LoadedCheckpoint) -> None:
         """Take in a checkpoint that the session has just committed."""
-        checkpoint, head = moment.checkpoint, self._head
+        checkpoint, head = loaded.checkpoint, self._head
         number, step = checkpoint.branch, checkpoint.step
         if self._is_roaming:
             return
@@ -91,7 +91,7 @@ class Workbench:
             Ref(checkpoint.run, number), parent, step - 1, step, checkpoint.status
         )
         self.branches[number] = dataclasses.replace(known, tip=step, status=checkpoint.status)
-        self._head = Selection(number, moment, head.moment if head else None)
+        self._head = Selection(number, loaded, head.loaded if head else None)
         if self.selection is head:
             self.selection = self._head
 
@@ -114,12 +114,12 @@ class Workbench:
             await self.take_head()
         await self.session.start(value)
 
-    async def go(self, *, one_step: bool = False) -> Halt:
+    async def go(self, *, one_step: bool = False) -> StopReason:
         await self.take_head()
         if not one_step:
             return await self.session.go(self.breakpoints)
-        halt = await self.session.go(steps=1)
-        return Halt("stopped") if halt.reason == "limit" else halt
+        stop = await self.session.go(steps=1)
+        return StopReason("stopped") if stop.reason == "limit" else stop
 
     async def answer(self, interrupt_id: str, value: Json) -> None:
         await self.take_head()
@@ -131,7 +131,7 @@ class Workbench:
 
     async def reload(self) -> None:
         """Load the source again. If it can't go on from the selection, the old worker stays."""
-        await self.session.reload(self.selection.moment if self.selection else None)
+        await self.session.reload(self.selection.loaded if self.selection else None)
 
     async def decision_to_replay(self) -> tuple[int, Decision]:
         """The selected decision, else the branch's last, with the step of its pause."""

@@ -8,18 +8,18 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.queries.descriptions import describe_setup, describe_status
 from graphdebug.tui.colours import STATUS_STYLES
-from graphdebug.tui.run.cursor import Workbench
+from graphdebug.tui.run.cursor import RunCursor
 
 _MAX_NAME = 28
 
 
-def heading_of(bench: Workbench, graph: Graph | None, activity: str) -> Text:
-    session, selection = bench.session, bench.selection
+def heading_of(cursor: RunCursor, graph: Graph | None, activity: str) -> Text:
+    session, selection = cursor.session, cursor.selection
     parts = [Text(one_line(_name_of(session.launch.target), _MAX_NAME), "bold")]
     if selection:
-        branch = bench.branches[selection.branch]
+        branch = cursor.branches[selection.branch]
         parts.append(Text(one_line(f"{branch.ref} {branch.name}".strip(), 40), "bold"))
-        if not bench.is_at_tip:
+        if not cursor.is_at_tip:
             parts.append(Text(f"step {selection.step} of {branch.tip}", "reverse"))
     if activity:
         parts.append(Text(one_line(f"{activity}…"), "bold cyan"))

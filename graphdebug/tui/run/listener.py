@@ -2,33 +2,33 @@
 
 from graphdebug.core.events import Event
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.store.model import Moment
-from graphdebug.tui.run.view import Desk
+from graphdebug.store.model import LoadedCheckpoint
+from graphdebug.tui.run.view import RunView
 
 
-class Relay(Listener):
-    desk: Desk
+class ScreenListener(Listener):
+    view: RunView
 
     def on_event(self, event: Event) -> None:
-        desk = self.desk
-        desk.screen.panes.events.timeline.note(event)
-        desk.painter.repaint(events_only=True)
-        if event.kind == "print" and desk.terminal.is_lent:
-            desk.terminal.say(event.data["text"])
-        elif event.kind == "notice" and not desk.session.has_started:
-            desk.say(event.data["text"])
+        view = self.view
+        view.screen.panes.events.timeline.note(event)
+        view.updater.repaint(events_only=True)
+        if event.kind == "print" and view.terminal.is_lent:
+            view.terminal.say(event.data["text"])
+        elif event.kind == "notice" and not view.session.has_started:
+            view.say(event.data["text"])
 
-    def on_checkpoint(self, moment: Moment, events: list[Event]) -> None:
-        bench = self.desk.bench
-        bench.note(moment)
-        timeline = self.desk.screen.panes.events.timeline
-        timeline.shows_running = bench.is_following
-        timeline.commit(moment, bench.selection.before if bench.selection else None, events)
-        self.desk.terminal.take_back()
-        self.desk.painter.repaint()
+    def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
+        cursor = self.view.cursor
+        cursor.note(loaded)
+        timeline = self.view.screen.panes.events.timeline
+        timeline.shows_running = cursor.is_following
+        timeline.commit(loaded, cursor.selection.before if cursor.selection else None, events)
+        self.view.terminal.take_back()
+        self.view.updater.repaint()
 
     async def on_console(self, text: str) -> str | None:
-        terminal = self.desk.terminal
+        terminal = self.view.terminal
         if not terminal.is_lent:
             if not terminal.lend():
                 return None
@@ -36,4 +36,4 @@ class Relay(Listener):
         return terminal.ask(text)
 
     def on_console_closed(self, text: str) -> None:
-        self.desk.terminal.take_back()
+        self.view.terminal.take_back()

@@ -16,31 +16,36 @@ from graphdebug.debugger.queries.differences import differences, shared_length
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.queries.replays import reruns
 from graphdebug.tui.form import AnswerForm
-from graphdebug.tui.render.events import caution_lines, rerun_lines
+from graphdebug.tui.render.events import rerun_lines, warning_lines
 from graphdebug.tui.render.values import heading, text_lines, value_lines
-from graphdebug.tui.run.cursor import Workbench
+from graphdebug.tui.run.cursor import RunCursor
 from graphdebug.tui.run.panes.question import Question
 
 _MAX_TITLE = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Asking:
+class QuestionCallbacks:
     send: Callable[[Json], None]
     leave: Callable[[], None]
     switch: Callable[[int], None] = lambda index: None
 
 
 async def interrupt_question(
-    bench: Workbench, index: int, old: Decision | None, asking: Asking, *, one_step: bool
+    cursor: RunCursor,
+    index: int,
+    old: Decision | None,
+    asking: QuestionCallbacks,
+    *,
+    one_step: bool,
 ) -> Question:
     """`old` is the decision that the branch made at the selected pause."""
-    selected, history = bench.selected, bench.session.history
+    selected, history = cursor.selected, cursor.session.history
     checkpoint = selected.checkpoint
     interrupt = checkpoint.interrupts[index]
     form = await form_of(history, checkpoint, interrupt)
     title, payload = _titled(interrupt)
-    lines = caution_lines(checkpoint.warnings)
+    lines = warning_lines(checkpoint.warnings)
     if interrupt.unanswerable:
         lines += text_lines(f"! it takes no answer: {interrupt.unanswerable}", style="yellow")
     for action, arguments in form.gist:
@@ -48,14 +53,14 @@ async def interrupt_question(
         shown = brief(arguments, 130) if form.gist[1:] else arguments
         lines += value_lines({action: shown})
     lines += heading("The whole payload") if form.gist else []
-    due = [] if bench.is_at_tip else await reruns(history, selected.branch, selected.moment)
+    due = [] if cursor.is_at_tip else await reruns(history, selected.branch, selected.loaded)
     previous = old.answer if old and old.interrupt.id == interrupt.id else MISSING
     return Question(
         f"Replay decision {old.number} · {title}" if old else title,
         lines + value_lines(payload),
         AnswerForm(
             form,
-            lambda typed: accept(form, typed, interrupt.node),
+            lambda user_input: accept(form, user_input, interrupt.node),
             asking.send,
             asking.leave,
             previous=previous,
@@ -64,11 +69,11 @@ async def interrupt_question(
         waiting=_names(checkpoint.interrupts),
         index=index,
         switch=asking.switch,
-        subtitle="one step follows" if one_step else "" if bench.is_at_tip else "as a new branch",
+        subtitle="one step follows" if one_step else "" if cursor.is_at_tip else "as a new branch",
     )
 
 
-def input_question(graph: Graph, asking: Asking, *, is_first: bool) -> Question:
+def input_question(graph: Graph, asking: QuestionCallbacks, *, is_first: bool) -> Question:
     schema = graph.input_schema or {}
     fields = schema.get("properties", {})
     if graph.takes_messages or not fields or [text_field(graph)] == list(fields):
@@ -81,7 +86,7 @@ def input_question(graph: Graph, asking: Asking, *, is_first: bool) -> Question:
         list[Text](),
         AnswerForm(
             form,
-            lambda typed: Accepted(input_for(graph, typed)),
+            lambda user_input: Accepted(input_for(graph, user_input)),
             asking.send,
             asking.leave,
             noun="message" if graph.takes_messages else "input",

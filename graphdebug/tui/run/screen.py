@@ -11,7 +11,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from graphdebug.core.text import one_line
-from graphdebug.tui.opening import Opening
+from graphdebug.tui.opening import OpenRequest
 from graphdebug.tui.run.keys import KEYS
 from graphdebug.tui.widgets.keybar import KeyBar
 from graphdebug.tui.widgets.note import Note
@@ -40,7 +40,7 @@ class RunScreen(Screen[None]):
 
     panes: "Panes"
 
-    def __init__(self, opening: Opening) -> None:
+    def __init__(self, opening: OpenRequest) -> None:
         super().__init__(classes="panes")
         self.opening = opening
         name = one_line(opening.target or opening.ref)

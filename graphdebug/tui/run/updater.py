@@ -10,22 +10,22 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.text import plural
 from graphdebug.debugger.map.diagram import Pair, Topology
 from graphdebug.debugger.map.marks import Marks, marks_at, with_untaken
-from graphdebug.debugger.queries.totals import tally_of
+from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.tui.models.captions import caption_of
-from graphdebug.tui.run.cursor import Selection, Workbench
+from graphdebug.tui.run.cursor import RunCursor, Selection
 from graphdebug.tui.run.heading import changed_line, heading_of
 from graphdebug.tui.run.screen import RunScreen
 
 _LONGEST_WAIT = 0.25
 
 
-class Painter:
-    def __init__(self, screen: RunScreen, bench: Workbench) -> None:
+class PaneUpdater:
+    def __init__(self, screen: RunScreen, cursor: RunCursor) -> None:
         self.graph: Graph | None = None
         self.activity = ""
         self.untaken: tuple[Collection[str], Collection[Pair]] = ((), ())
         """The nodes and edges that an exploration did not reach."""
-        self._screen, self._bench = screen, bench
+        self._screen, self._cursor = screen, cursor
         self._topology = Topology({}, {})
         self._drawn_graph: Graph | None = None
         self._wanted = asyncio.Event()
@@ -60,17 +60,17 @@ class Painter:
     async def paint(self) -> None:
         async with self._painting:
             self._is_all_wanted = False
-            screen, selection = self._screen, self._bench.selection
+            screen, selection = self._screen, self._cursor.selection
             if selection:
                 await self._paint_selection(selection)
             else:
                 screen.panes.node_map.show(self._known(), Marks(breakpoints=self._breakpoints()))
                 screen.panes.events.show()
-            screen.heading.update(heading_of(self._bench, self.graph, self.activity), layout=False)
+            screen.heading.update(heading_of(self._cursor, self.graph, self.activity), layout=False)
             screen.refresh_bindings()
 
     def check_source(self) -> None:
-        files, line = self._bench.session.changed_files(), self._screen.changed
+        files, line = self._cursor.session.changed_files(), self._screen.changed
         if files:
             line.update(changed_line(files), layout=False)
         if line.display != bool(files):
@@ -78,20 +78,20 @@ class Painter:
             self._screen.refresh_bindings()
 
     async def _paint_selection(self, selection: Selection) -> None:
-        screen, bench, moment = self._screen, self._bench, selection.moment
-        history, tally = bench.session.history, tally_of(moment)
+        screen, cursor, loaded = self._screen, self._cursor, selection.loaded
+        history, totals = cursor.session.history, totals_of(loaded)
         self.graph = await history.graph(selection.checkpoint.code)
-        marks = with_untaken(marks_at(moment, self._breakpoints()), *self.untaken)
+        marks = with_untaken(marks_at(loaded, self._breakpoints()), *self.untaken)
         self._topology = self._known().including(marks.nodes, marks.edges)
         has_jumped = await screen.panes.events.timeline.move_to(history, selection.checkpoint)
-        await screen.panes.checkpoints.show(bench.branches, selection.branch, selection.step)
+        await screen.panes.checkpoints.show(cursor.branches, selection.branch, selection.step)
         screen.panes.node_map.show(self._topology, marks)
-        screen.panes.inspector.show(moment, selection.before)
-        screen.panes.outcome.show_moment(None if screen.has_class("asking") else moment)
-        screen.panes.events.timeline.shows_running = bench.is_following
-        screen.panes.events.tokens = tally.tokens
+        screen.panes.inspector.show(loaded, selection.before)
+        screen.panes.outcome.show_checkpoint(None if screen.has_class("asking") else loaded)
+        screen.panes.events.timeline.shows_running = cursor.is_following
+        screen.panes.events.tokens = totals.tokens
         screen.panes.events.show(to_end=has_jumped)
-        versions = len(tally.versions)
+        versions = len(totals.versions)
         screen.panes.checkpoints.set_titles(
             "Checkpoints", f"↻ {plural(versions, 'code version')}" if versions > 1 else ""
         )
@@ -104,10 +104,10 @@ class Painter:
         return self._topology
 
     def _breakpoints(self) -> set[str]:
-        points = self._bench.breakpoints.items
+        points = self._cursor.breakpoints.items
         return {each.subject for each in points if each.kind == "node" and each.enabled}
 
     async def _captions(self, branch: int, first: int, last: int) -> list[tuple[Checkpoint, str]]:
-        history = self._bench.session.history
+        history = self._cursor.session.history
         checkpoints = await history.checkpoints(branch, first, last)
         return [(each, await caption_of(history, each)) for each in checkpoints]

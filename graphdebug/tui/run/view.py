@@ -11,10 +11,10 @@ from textual.screen import Screen
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.session.driver import Stopped
 from graphdebug.tui.dialogs.viewer import error_viewer
-from graphdebug.tui.run.cursor import Workbench
+from graphdebug.tui.run.cursor import RunCursor
 from graphdebug.tui.run.panes.question import Question
 from graphdebug.tui.run.screen import RunScreen
-from graphdebug.tui.run.updater import Painter
+from graphdebug.tui.run.updater import PaneUpdater
 from graphdebug.tui.terminal import Terminal
 
 Result = TypeVar("Result")
@@ -24,11 +24,11 @@ Work = Callable[[], Awaitable[None]]
 _BRIEF = ("loading", "stepping")
 
 
-class Desk:
-    def __init__(self, screen: RunScreen, bench: Workbench, terminal: Terminal) -> None:
-        self.screen, self.bench, self.terminal = screen, bench, terminal
-        self.session = bench.session
-        self.painter = Painter(screen, bench)
+class RunView:
+    def __init__(self, screen: RunScreen, cursor: RunCursor, terminal: Terminal) -> None:
+        self.screen, self.cursor, self.terminal = screen, cursor, terminal
+        self.session = cursor.session
+        self.updater = PaneUpdater(screen, cursor)
         self.question: Question | None = None
         self.stop_work = self.session.stop
         self._turn = asyncio.Lock()
@@ -37,7 +37,7 @@ class Desk:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.painter.activity)
+        return bool(self.updater.activity)
 
     def start(self, work: Work) -> None:
         """Do `work` without holding up the keys. Quitting may drop it before it is called."""
@@ -51,22 +51,22 @@ class Desk:
 
     async def select(self, branch: int, step: int | None = None) -> None:
         async with self._selecting:
-            await self.bench.select(branch, step)
+            await self.cursor.select(branch, step)
         self.close_question()
 
     async def select_by(self, steps: int) -> None:
         async with self._selecting:
-            branch, step = self.bench.selected.branch, self.bench.selected.step + steps
-            if not 0 <= step <= self.bench.branches[branch].tip:
+            branch, step = self.cursor.selected.branch, self.cursor.selected.step + steps
+            if not 0 <= step <= self.cursor.branches[branch].tip:
                 self.say(f"This is the {'first' if step < 0 else 'last'} checkpoint")
                 return
-            await self.bench.select(branch, step)
+            await self.cursor.select(branch, step)
         self.close_question()
 
     async def wait_for_turn(self) -> None:
         """It raises UsageError if the graph is at long work, and Stopped if the user stops it."""
         stops = self._stops
-        if self.is_busy and self.painter.activity not in _BRIEF:
+        if self.is_busy and self.updater.activity not in _BRIEF:
             raise UsageError("the graph is still running. Wait for it, or press x to stop it")
         async with self._turn:
             if stops != self._stops:
@@ -76,16 +76,16 @@ class Desk:
     async def working(self, activity: str) -> AsyncIterator[None]:
         """Only one command at a time may move the session."""
         async with self._turn:
-            self.painter.activity = activity
-            self.painter.repaint()
+            self.updater.activity = activity
+            self.updater.repaint()
             try:
                 yield
             finally:
                 self.terminal.take_back()
                 self.screen.panes.events.timeline.end_streams()
-                self.painter.activity, self.stop_work = "", self.session.stop
-                self.painter.repaint()
-                self.painter.check_source()
+                self.updater.activity, self.stop_work = "", self.session.stop
+                self.updater.repaint()
+                self.updater.check_source()
 
     def stop(self) -> None:
         self._stops += 1
@@ -96,7 +96,7 @@ class Desk:
         self.question = question
         self.screen.minimize()
         self.screen.add_class("asking")
-        await self.painter.paint()
+        await self.updater.paint()
         await self.screen.mount(question, before=self.screen.note)
         question.form.focus_first()
 
@@ -108,7 +108,7 @@ class Desk:
                 self.screen.set_focus(self.screen.panes.checkpoints)
             question.display = False
             question.remove()
-        self.painter.repaint()
+        self.updater.repaint()
 
     async def _reporting_errors(self, work: Work) -> None:
         try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Location
+from graphdebug.core.launch import GraphLocation
 from graphdebug.engines.support.sources import adopt
 from graphdebug.worker.loading.scripts import ScriptStarted
 
@@ -29,7 +29,7 @@ class _Neighbours:
         return PathFinder.find_spec(name, self._path) if path is None else None
 
 
-def import_target(location: Location) -> tuple[ModuleType, ScriptStarted | None]:
+def import_target(location: GraphLocation) -> tuple[ModuleType, ScriptStarted | None]:
     """The module, and what cut its import short, if it turned out to be a script."""
     sys.path[:0] = [path for path in location.import_paths if path not in sys.path]
     spec = _spec_of_file(Path(location.file), location) if location.file else _spec_of(location)
@@ -50,7 +50,7 @@ def import_target(location: Location) -> tuple[ModuleType, ScriptStarted | None]
     return module, None
 
 
-def _spec_of(location: Location) -> ModuleSpec:
+def _spec_of(location: GraphLocation) -> ModuleSpec:
     top = location.module.partition(".")[0]
     if top == _SAMPLES:
         sys.path.append(str(Path(__file__).parents[3]))
@@ -71,7 +71,7 @@ def _spec_of(location: Location) -> ModuleSpec:
     return spec
 
 
-def _spec_of_file(file: Path, location: Location) -> ModuleSpec:
+def _spec_of_file(file: Path, location: GraphLocation) -> ModuleSpec:
     base = _import_root(file, location)
     if str(base) not in sys.path:
         sys.path.insert(0, str(base))
@@ -91,7 +91,7 @@ def _spec_of_file(file: Path, location: Location) -> ModuleSpec:
     return spec
 
 
-def _import_root(file: Path, location: Location) -> Path:
+def _import_root(file: Path, location: GraphLocation) -> Path:
     """The folder from which `file` has the dotted name that its own imports expect."""
     base = file.parent
     while (base / "__init__.py").is_file() and "." not in base.name and base != base.parent:

@@ -5,7 +5,7 @@ import sys
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
-from graphdebug.core.launch import Launch, Location
+from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.registry import engine_for, on_graph_start
 from graphdebug.engines.support.failures import message_of, traceback_of
@@ -29,7 +29,7 @@ _PACKAGES = {
 }
 
 
-def load_engine(launch: Launch, location: Location, host: Host) -> Engine:
+def load_engine(launch: Launch, location: GraphLocation, host: Host) -> Engine:
     label = os.path.basename(location.file) or location.module
 
     def notify(text: str) -> None:
@@ -53,7 +53,7 @@ def load_engine(launch: Launch, location: Location, host: Host) -> Engine:
         raise UsageError(_explained(error, label, location), traceback_of(error)) from None
 
 
-def _explained(error: BaseException, label: str, location: Location) -> str:
+def _explained(error: BaseException, label: str, location: GraphLocation) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name and not _is_in_own_package(error.name):
         package = _PACKAGES.get(error.name) or error.name.partition(".")[0].replace("_", "-")
         # A module's name is only a guess at its package's, so the project's own list comes first.

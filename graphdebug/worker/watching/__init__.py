@@ -6,21 +6,21 @@ from graphdebug.engines.support.imports import when_imported
 from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.lines import follow_tasks
 from graphdebug.worker.watching.os_threads import follow_threads
-from graphdebug.worker.watching.sink import Witness
+from graphdebug.worker.watching.sink import CallSink
 
 
-def watch(witness: Witness) -> None:
+def watch(sink: CallSink) -> None:
     """Start watching. It is called once, before the user's code is imported."""
-    effects = Effects(witness)
+    effects = Effects(sink)
     effects.listen()
-    follow_threads(witness.locate)
+    follow_threads(sink.locate)
     follow_tasks()
 
     def watch_library(library: ModuleType) -> None:
         # A graph that imports no HTTP library does not wait for this import either.
         from graphdebug.worker.watching.transports import Transports
 
-        Transports(library, witness, effects).wrap_all()
+        Transports(library, sink, effects).wrap_all()
 
     when_imported("httpx", watch_library)
     when_imported("httpx2", watch_library)

@@ -8,12 +8,12 @@ from graphdebug.core.events import Event
 from graphdebug.core.secrets import without_key
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis import Reading
+from graphdebug.worker.watching.apis import ParsedReply
 from graphdebug.worker.watching.bodies import Body, from_recording, in_form_asked, to_recording
 from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.requests import ModelRequest, fingerprint_of
-from graphdebug.worker.watching.sink import Witness
+from graphdebug.worker.watching.sink import CallSink
 
 # What a body in an unforeseen shape raises. That must never reach the graph.
 _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
@@ -21,28 +21,32 @@ _REASONS = {status.value: status.phrase for status in http.HTTPStatus}
 
 
 class ModelCall:
-    def __init__(self, request: ModelRequest, witness: Witness, effects: Effects) -> None:
+    def __init__(self, request: ModelRequest, sink: CallSink, effects: Effects) -> None:
         """It raises Refused if the call has no recording and may not go out."""
-        self._request, self._witness = request, witness
+        self._request, self._sink = request, sink
         self._line = users_line()
         self._recording: Json = None
         self._site: dict[str, Json] = {}
         for key in request.keys:
-            witness.conceal(key)
-        place = effects.locate()
-        self._node = place.node if place else ""
-        if place:
+            sink.conceal(key)
+        location = effects.locate()
+        self._node = location.node if location else ""
+        if location:
             form = request.normal_form()
             fingerprint = fingerprint_of(form)
-            occurrence, self._recording, refusal = witness.look_up(place, fingerprint, form)
-            self._site = {"slot": place.slot, "fingerprint": fingerprint, "occurrence": occurrence}
+            occurrence, self._recording, refusal = sink.look_up(location, fingerprint, form)
+            self._site = {
+                "slot": location.slot,
+                "fingerprint": fingerprint,
+                "occurrence": occurrence,
+            }
             if refusal:
                 effects.refuse(refusal)
-        elif witness.offline:
+        elif sink.offline:
             effects.refuse("--offline refused a model call outside any node. Move it into one")
         if request.retry:
             text = f"retry {request.retry} of the call to {request.model or request.url}"
-            witness.emit(Event("notice", self._node, {"text": text}))
+            sink.emit(Event("notice", self._node, {"text": text}))
         self._started = time.perf_counter()
 
     def play(self) -> Body | None:
@@ -62,26 +66,26 @@ class ModelCall:
         if status >= 300:
             said = next(filter(None, map(error_in, body.objects())), "")
             said = said or data.decode("utf-8", "replace") or _REASONS.get(status, "")
-            self._report(Reading(fault=f"HTTP {status}: {said}"), None)
+            self._report(ParsedReply(fault=f"HTTP {status}: {said}"), None)
             return
-        reading = self._read(body)
+        parsed = self._read(body)
         if error:
-            reading = reading._replace(fault=f"the reply was cut off: {_cause_of(error)}")
-        self._report(reading, None if reading.fault else to_recording(body))
+            parsed = parsed._replace(fault=f"the reply was cut off: {_cause_of(error)}")
+        self._report(parsed, None if parsed.fault else to_recording(body))
 
     def fail(self, error: BaseException) -> None:
         """No response came."""
-        self._report(Reading(fault=_cause_of(error)), None)
+        self._report(ParsedReply(fault=_cause_of(error)), None)
 
-    def _read(self, body: Body) -> Reading:
+    def _read(self, body: Body) -> ParsedReply:
         try:
             return self._request.api.read(body.objects())
         except _MISSHAPEN:
-            return Reading(
+            return ParsedReply(
                 fault=f"the reply is not in the form of the {self._request.api.name} API"
             )
 
-    def _report(self, reading: Reading, recording: Json) -> None:
+    def _report(self, parsed: ParsedReply, recording: Json) -> None:
         request = self._request
         try:
             messages = request.api.messages(request.body)
@@ -93,18 +97,18 @@ class ModelCall:
             "url": request.url,
             "request": request.body,
             "messages": messages,
-            "reply": reading.reply,
-            "tokens": reading.tokens,
+            "reply": parsed.reply,
+            "tokens": parsed.tokens,
             "ms": round((time.perf_counter() - self._started) * 1000, 1),
             **self._line,
         }
-        if fault := reading.fault:
+        if fault := parsed.fault:
             for key in request.keys:
                 fault = without_key(fault, key)
             data["error"] = one_line(" ".join(fault.split()), 1_000)
         if self._site:
             data["call"] = {**self._site, "response": recording}
-        self._witness.emit(Event("model", self._node, data))
+        self._sink.emit(Event("model", self._node, data))
 
 
 def _cause_of(error: BaseException) -> str:

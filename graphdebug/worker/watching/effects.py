@@ -8,11 +8,11 @@ from typing import Any, NoReturn
 from graphdebug.core.events import Event
 from graphdebug.core.secrets import Secrets
 from graphdebug.core.values import from_bytes, to_bytes
-from graphdebug.engines.base import Place
+from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching.audited import READERS
 from graphdebug.worker.watching.lines import users_line
-from graphdebug.worker.watching.sink import Witness
+from graphdebug.worker.watching.sink import CallSink
 
 in_request = ContextVar("graphdebug_in_request", default=False)
 """An httpx request is under way. It has its own event, and its connection needs none."""
@@ -32,13 +32,13 @@ class Refused(ConnectionError):
 
 
 class Effects:
-    def __init__(self, witness: Witness) -> None:
-        self._witness = witness
+    def __init__(self, sink: CallSink) -> None:
+        self._sink = sink
         self._process = os.getpid()
         self._secrets = Secrets(os.environ)
 
     def listen(self) -> None:
-        watched = frozenset(READERS) | ({"socket.getaddrinfo"} if self._witness.offline else set())
+        watched = frozenset(READERS) | ({"socket.getaddrinfo"} if self._sink.offline else set())
 
         # This runs at every call of id(), so it must do no more than this.
         def hook(name: str, arguments: tuple[Any, ...]) -> None:
@@ -47,26 +47,26 @@ class Effects:
 
         sys.addaudithook(hook)
 
-    def locate(self) -> Place | None:
+    def locate(self) -> TaskLocation | None:
         """None in a process that the graph has forked, which can't talk to the debugger."""
-        return self._witness.locate() if os.getpid() == self._process else None
+        return self._sink.locate() if os.getpid() == self._process else None
 
     def note(self, kind: str, detail: str) -> None:
         """Report an effect that is about to happen, or refuse it."""
-        if self._witness.offline and kind in ("request", "connection"):
+        if self._sink.offline and kind in ("request", "connection"):
             what = f"the request {detail}" if kind == "request" else f"a connection to {detail}"
             self.refuse(f"--offline refused {what}. Resume without --offline")
-        if place := self.locate():
+        if location := self.locate():
             # Concealed before it is cut, here or in a warning: half a key would not be found.
             detail = from_bytes(self._secrets.conceal(to_bytes(detail)))[:_MAX_DETAIL]
             data = {"type": kind, "detail": detail, **users_line()}
-            self._witness.emit(Event("effect", place.node, data))
+            self._sink.emit(Event("effect", location.node, data))
 
     def refuse(self, message: str) -> NoReturn:
-        if place := self.locate():
-            self._witness.refuse(place, message)
+        if location := self.locate():
+            self._sink.refuse(location, message)
         else:
-            self._witness.emit(Event("notice", "", {"text": message}))
+            self._sink.emit(Event("notice", "", {"text": message}))
         raise Refused(message)
 
     def _audit(self, name: str, arguments: tuple[Any, ...]) -> None:
@@ -81,7 +81,7 @@ class Effects:
         except (TypeError, ValueError, AttributeError):
             # The call itself will say what is wrong with its arguments.
             return
-        must_refuse = self._witness.offline and name.startswith("socket.")
+        must_refuse = self._sink.offline and name.startswith("socket.")
         if effect and (must_refuse or not (in_request.get() or _is_noise(name))):
             self.note(*effect)
 

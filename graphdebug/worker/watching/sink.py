@@ -4,10 +4,10 @@ from typing import NamedTuple, Protocol
 
 from graphdebug.core.events import Event
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Place
+from graphdebug.engines.base import TaskLocation
 
 
-class Lookup(NamedTuple):
+class CallReply(NamedTuple):
     occurrence: int
     """Which of the equal calls at this slot it is, along the branch."""
     response: Json = None
@@ -16,10 +16,10 @@ class Lookup(NamedTuple):
     """Why the call may not go out, if it may not."""
 
 
-class Witness(Protocol):
+class CallSink(Protocol):
     offline: bool
 
-    def locate(self) -> Place | None: ...
+    def locate(self) -> TaskLocation | None: ...
 
     def emit(self, event: Event) -> None:
         """Report an event.
@@ -28,10 +28,10 @@ class Witness(Protocol):
         and, unless it failed, response. The debugger keeps that as the recording.
         """
 
-    def look_up(self, place: Place, fingerprint: str, request: Json) -> Lookup:
+    def look_up(self, location: TaskLocation, fingerprint: str, request: Json) -> CallReply:
         """Ask for a recorded response. `request` is the normal form that was fingerprinted."""
 
-    def refuse(self, place: Place, message: str) -> None:
+    def refuse(self, location: TaskLocation, message: str) -> None:
         """Fail the step with `message`, even if the node swallows the exception it is given."""
 
     def conceal(self, secret: str) -> None:

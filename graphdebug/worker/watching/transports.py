@@ -10,12 +10,12 @@ from graphdebug.core.secrets import public_url
 from graphdebug.worker.watching.calls import ModelCall
 from graphdebug.worker.watching.effects import Effects, in_request
 from graphdebug.worker.watching.requests import model_request
-from graphdebug.worker.watching.sink import Witness
+from graphdebug.worker.watching.sink import CallSink
 
 
 class Transports:
-    def __init__(self, library: ModuleType, witness: Witness, effects: Effects) -> None:
-        self._library, self._witness, self._effects = library, witness, effects
+    def __init__(self, library: ModuleType, sink: CallSink, effects: Effects) -> None:
+        self._library, self._sink, self._effects = library, sink, effects
         bases = (_Tap, library.SyncByteStream, library.AsyncByteStream)
         self._tap = type("TappedStream", bases, {})
 
@@ -66,7 +66,7 @@ class Transports:
         if in_request.get():
             return None
         if asked := model_request(request):
-            return ModelCall(asked, self._witness, self._effects)
+            return ModelCall(asked, self._sink, self._effects)
         self._effects.note("request", f"{request.method} {public_url(str(request.url))}")
         return None
 

@@ -8,7 +8,7 @@ from trpc_agent_sdk.models import OpenAIModel
 from trpc_agent_sdk.tools import FunctionTool
 
 
-class Desk(State, total=False):
+class RunView(State, total=False):
     plan: str
     amount: int
     verdict: str
@@ -30,7 +30,7 @@ model = OpenAIModel(
     api_key=os.environ["OPENAI_API_KEY"],
     base_url=os.environ["OPENAI_BASE_URL"],
 )
-graph = StateGraph(Desk)
+graph = StateGraph(RunView)
 graph.add_llm_node("clerk", model, "Help.", tools={"look_up": FunctionTool(desk.look_up)})
 graph.add_edge("clerk", END)
 desk.wire(graph, interrupt, adapt)

@@ -39,14 +39,16 @@ def options(call, change):
 async def send_one(call, change):
     library, given = importlib.import_module(call.library), options(call, change)
 
-    class Relay(library.BaseTransport):
+    class ScreenListener(library.BaseTransport):
         def handle_request(self, request):
             return library.HTTPTransport(verify=False).handle_request(request)
 
     if call.how == "async":
         async with library.AsyncClient(verify=False) as client:
             return (await client.post(**given)).text
-    with library.Client(verify=False, transport=Relay() if call.how == "relay" else None) as client:
+    with library.Client(
+        verify=False, transport=ScreenListener() if call.how == "relay" else None
+    ) as client:
         if call.how == "thread":
             with ThreadPoolExecutor() as pool:
                 return pool.submit(client.post, **given).result().text

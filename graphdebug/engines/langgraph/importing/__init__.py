@@ -4,28 +4,28 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from graphdebug.core.saved_threads import Page
-from graphdebug.engines.langgraph.importing.database import Database
+from graphdebug.core.saved_threads import ThreadPage
+from graphdebug.engines.langgraph.importing.database import SaverDatabase
 from graphdebug.engines.langgraph.importing.listing import page_of
-from graphdebug.engines.langgraph.importing.player import Playback
+from graphdebug.engines.langgraph.importing.player import ThreadPlayer
 from graphdebug.engines.langgraph.importing.postgres import open_postgres
 from graphdebug.engines.langgraph.importing.sqlite import open_sqlite
 from graphdebug.engines.langgraph.importing.thread import SavedThread
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.saved_threads import Copied
+from graphdebug.engines.saved_threads import ImportedCheckpoint
 
 
 class SavedThreads:
     def __init__(self, address: str, structure: Structure) -> None:
         self._address, self._structure = address, structure
 
-    def page(self, skip: int, size: int) -> Page:
+    def page(self, skip: int, size: int) -> ThreadPage:
         with self._open() as database:
             return page_of(database, self._structure.graphs[""], skip, size)
 
-    def copy(self, thread: str, keep: Callable[[Copied], None]) -> None:
+    def copy(self, thread: str, keep: Callable[[ImportedCheckpoint], None]) -> None:
         with self._open() as database:
-            Playback(SavedThread(database, thread), self._structure, keep).play()
+            ThreadPlayer(SavedThread(database, thread), self._structure, keep).play()
 
-    def _open(self) -> AbstractContextManager[Database]:
+    def _open(self) -> AbstractContextManager[SaverDatabase]:
         return (open_sqlite if os.path.isabs(self._address) else open_postgres)(self._address)

@@ -11,7 +11,7 @@ from graphdebug.core.errors import UsageError
 
 
 @dataclass(frozen=True, slots=True)
-class Database:
+class SaverDatabase:
     name: str
     """For messages. It never holds a password."""
     saver: BaseCheckpointSaver[Any]

@@ -4,10 +4,10 @@ from typing import Any
 
 from graphdebug.core.checkpoints import Status
 from graphdebug.core.errors import UsageError
-from graphdebug.core.saved_threads import Page, Thread
+from graphdebug.core.saved_threads import ThreadPage, ThreadSummary
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.importing.database import Database
-from graphdebug.engines.langgraph.importing.steps import Step
+from graphdebug.engines.langgraph.importing.database import SaverDatabase
+from graphdebug.engines.langgraph.importing.steps import SavedStep
 from graphdebug.engines.support.plain import plain
 
 _MAX_ROWS = 2**62
@@ -27,23 +27,27 @@ _PAGE = """
     ORDER BY is_paused DESC, newest DESC, thread_id LIMIT ? OFFSET ?"""
 
 
-def page_of(database: Database, graph: Any, skip: int, size: int) -> Page:
+def page_of(database: SaverDatabase, graph: Any, skip: int, size: int) -> ThreadPage:
     query = _PAGE.format(writes=database.writes_table)
     channels = (private.INTERRUPT, private.INTERRUPT, private.RESUME)
     rows = database.rows(query, *channels, min(size + 1, _MAX_ROWS), min(skip, _MAX_ROWS))
-    return Page(tuple(_summary(database, graph, *row) for row in rows[:size]), len(rows) > size)
+    return ThreadPage(
+        tuple(_summary(database, graph, *row) for row in rows[:size]), len(rows) > size
+    )
 
 
-def _summary(database: Database, graph: Any, thread: str, newest: str, is_paused: bool) -> Thread:
+def _summary(
+    database: SaverDatabase, graph: Any, thread: str, newest: str, is_paused: bool
+) -> ThreadSummary:
     try:
-        step = Step(graph, database.saver, database.checkpoint(thread, "", newest))
+        step = SavedStep(graph, database.saver, database.checkpoint(thread, "", newest))
     except UsageError as error:
         problem = error.message.rpartition(". ")[0]
-        return Thread(thread, "paused" if is_paused else None, problem=problem)
+        return ThreadSummary(thread, "paused" if is_paused else None, problem=problem)
     due = [task for task in step.tasks.values() if not step.output(task.id)]
     status: Status = "stopped" if step.tasks else "done"
     if any(step.written(task.id, private.ERROR) for task in due):
         status = "failed"
     asked = [plain(each.value) for task in due for each in step.interrupts(task.id) if is_paused]
     names = tuple(task.name for task in due)
-    return Thread(thread, "paused" if is_paused else status, step.time, names, tuple(asked))
+    return ThreadSummary(thread, "paused" if is_paused else status, step.time, names, tuple(asked))

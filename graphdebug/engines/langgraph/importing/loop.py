@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from graphdebug.engines.langgraph.importing.steps import SavedTask, Step
+from graphdebug.engines.langgraph.importing.steps import SavedStep, SavedTask
 
 
 class SavedLoop:
@@ -15,7 +15,7 @@ class SavedLoop:
         where = {"checkpoint_ns": namespace, "__pregel_task_id": caller and caller.id}
         self.config = {"configurable": where}
 
-    def advance_to(self, step: Step) -> None:
+    def advance_to(self, step: SavedStep) -> None:
         saved = step.checkpoint
         self.checkpoint = {
             **saved,

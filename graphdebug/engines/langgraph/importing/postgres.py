@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphdebug.core.errors import UsageError
-from graphdebug.engines.langgraph.importing.database import Database, needs, not_checkpoints
+from graphdebug.engines.langgraph.importing.database import SaverDatabase, needs, not_checkpoints
 from graphdebug.engines.langgraph.importing.decoding import CarefulSerializer
 
 _CONNECT_SECONDS = 10
@@ -17,7 +17,7 @@ _MALFORMED = (
 
 
 @contextlib.contextmanager
-def open_postgres(address: str) -> Iterator[Database]:
+def open_postgres(address: str) -> Iterator[SaverDatabase]:
     try:
         import psycopg
         from langgraph.checkpoint.postgres import PostgresSaver
@@ -39,7 +39,7 @@ def open_postgres(address: str) -> Iterator[Database]:
     try:
         saver = PostgresSaver(connection, serde=CarefulSerializer())
         rows("SELECT 1 FROM checkpoints, checkpoint_blobs, checkpoint_writes LIMIT 0")
-        yield Database(name, saver, rows, "checkpoint_writes")
+        yield SaverDatabase(name, saver, rows, "checkpoint_writes")
     except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn) as error:
         raise not_checkpoints(name, _first_line(error)) from None
     except psycopg.errors.InsufficientPrivilege as error:

@@ -13,13 +13,13 @@ from langgraph.types import Interrupt
 from graphdebug.core.saved_threads import NOT_KEPT
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.importing.private import interrupt_id
-from graphdebug.engines.langgraph.importing.steps import SavedTask, Step
+from graphdebug.engines.langgraph.importing.steps import SavedStep, SavedTask
 
 UNANSWERED: Any = object()
 
 
 @dataclass(slots=True)
-class Question:
+class SavedQuestion:
     interrupt: Any
     answer: Any
     earlier: list[Any]
@@ -30,7 +30,7 @@ class Question:
     """The playback has given it its answer."""
 
 
-def own_questions(step: Step, task: SavedTask) -> list[Question]:
+def own_questions(step: SavedStep, task: SavedTask) -> list[SavedQuestion]:
     """Those of the task's own function, as opposed to a subgraph's or a `@task`'s."""
     answers = list(step.written(task.id, private.RESUME, ()))
     ids = [interrupt_id(step.namespace_of(task), count) for count in range(len(answers) + 1)]
@@ -42,10 +42,12 @@ def own_questions(step: Step, task: SavedTask) -> list[Question]:
     elif last:
         asked.append(last)
         answers.append(_last_answer(step, task.id, answers))
-    return [Question(each, answers[count], answers[:count]) for count, each in enumerate(asked)]
+    return [
+        SavedQuestion(each, answers[count], answers[:count]) for count, each in enumerate(asked)
+    ]
 
 
-def passed_on(step: Step, task: SavedTask, names: Iterable[str]) -> list[Question]:
+def passed_on(step: SavedStep, task: SavedTask, names: Iterable[str]) -> list[SavedQuestion]:
     """Those that something with no checkpoints raised in the task. `names` are of all nodes."""
     held = list(step.written(task.id, private.RESUME, ()))
     is_first_asker = task.id == next((key for key in step.tasks if step.interrupts(key)), None)
@@ -57,16 +59,16 @@ def passed_on(step: Step, task: SavedTask, names: Iterable[str]) -> list[Questio
         answers = {interrupt_id(p, count): each for p in places for count, each in enumerate(told)}
         lost = NOT_KEPT if _has_ended(step, asker) else UNANSWERED
         for each in step.interrupts(asker):
-            found[each.id] = Question(each, answers.get(each.id, lost), held)
+            found[each.id] = SavedQuestion(each, answers.get(each.id, lost), held)
     return sorted(found.values(), key=lambda question: question.answer is UNANSWERED)
 
 
-def _has_ended(step: Step, task_id: str) -> bool:
+def _has_ended(step: SavedStep, task_id: str) -> bool:
     # `update_state` writes in a task's name, though the task never ran.
     return step.following == "loop" or (bool(step.output(task_id)) and step.following != "update")
 
 
-def _last_answer(step: Step, task_id: str, earlier: list[Any]) -> Any:
+def _last_answer(step: SavedStep, task_id: str, earlier: list[Any]) -> Any:
     if not _has_ended(step, task_id):
         return UNANSWERED
     # An answer given without an id is also saved on its own, until the next such answer.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from graphdebug.core.errors import UsageError
-from graphdebug.engines.langgraph.importing.database import Database, needs, not_checkpoints
+from graphdebug.engines.langgraph.importing.database import SaverDatabase, needs, not_checkpoints
 from graphdebug.engines.langgraph.importing.decoding import CarefulSerializer
 
 _HEADER = b"SQLite format 3\0"
@@ -16,7 +16,7 @@ _WAL_FORMAT = b"\2\2"
 
 
 @contextlib.contextmanager
-def open_sqlite(address: str) -> Iterator[Database]:
+def open_sqlite(address: str) -> Iterator[SaverDatabase]:
     path, name = Path(address).resolve(), os.path.basename(address)
     # Even a reader leaves -wal and -shm files beside an idle database, unless it takes no lock.
     is_idle = _header_of(path, name)[18:20] == _WAL_FORMAT and not os.path.exists(f"{path}-wal")
@@ -33,7 +33,7 @@ def open_sqlite(address: str) -> Iterator[Database]:
             raise UsageError(f"{name} came into use while it was read. Try again")
 
 
-def _database(connection: sqlite3.Connection, name: str) -> Database:
+def _database(connection: sqlite3.Connection, name: str) -> SaverDatabase:
     try:
         from langgraph.checkpoint.sqlite import SqliteSaver
     except ImportError:
@@ -51,7 +51,7 @@ def _database(connection: sqlite3.Connection, name: str) -> Database:
     saver = SqliteSaver(connection, serde=CarefulSerializer())
     # Its setup would write, and is also where it learns whether the file has this newer column.
     saver.is_setup, saver._has_task_path = True, "task_path" in columns["writes"]
-    return Database(name, saver, rows, "writes")
+    return SaverDatabase(name, saver, rows, "writes")
 
 
 def _header_of(path: Path, name: str) -> bytes:

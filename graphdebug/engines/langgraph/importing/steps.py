@@ -32,7 +32,7 @@ class SavedTask(NamedTuple):
     writes: private.Writes = ()
 
 
-class Step:
+class SavedStep:
     def __init__(self, graph: Any, saver: Any, saved: CheckpointTuple) -> None:
         _check(graph, saved)
         self.checkpoint, self.metadata = saved.checkpoint, saved.metadata

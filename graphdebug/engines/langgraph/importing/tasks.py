@@ -7,21 +7,21 @@ from langgraph.pregel import Pregel
 
 from graphdebug.core.graph import path_of
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.execution import Execution
-from graphdebug.engines.langgraph.importing.host import Scribe
+from graphdebug.engines.langgraph.graph_call import GraphCall
+from graphdebug.engines.langgraph.importing.host import ImportHost
 from graphdebug.engines.langgraph.importing.loop import SavedLoop
 from graphdebug.engines.langgraph.importing.questions import (
     UNANSWERED,
-    Question,
+    SavedQuestion,
     own_questions,
     passed_on,
 )
-from graphdebug.engines.langgraph.importing.steps import OtherGraph, SavedTask, Step
+from graphdebug.engines.langgraph.importing.steps import OtherGraph, SavedStep, SavedTask
 from graphdebug.engines.langgraph.importing.thread import Line, SavedThread
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure, parts_of
 
-Pauses = Iterator[list[Question]]
+Pauses = Iterator[list[SavedQuestion]]
 """The questions that wait at each pause. One of them is settled before the next is asked for."""
 
 _CALLS = "the database does not say which @task calls had finished by then"
@@ -37,25 +37,25 @@ class TaskPlayer:
         thread: SavedThread,
         structure: Structure,
         snapshot: Snapshot,
-        watcher: Execution,
-        scribe: Scribe,
+        watcher: GraphCall,
+        host: ImportHost,
     ) -> None:
         self.error: tuple[str, Any] | None = None
         """The node that failed in the thread's last step, and what it raised."""
         self._thread, self._structure, self._snapshot = thread, structure, snapshot
-        self._watcher, self._scribe = watcher, scribe
+        self._watcher, self._host = watcher, host
         self._graphs = [each for each in parts_of(structure.graphs[""]) if isinstance(each, Pregel)]
 
-    def play(self, loop: Any, step: Step, scope: str = "") -> Pauses:
+    def play(self, loop: Any, step: SavedStep, scope: str = "") -> Pauses:
         if not scope:
             self.error = None
         if not step.following:
             # Going on from the thread's end needs all that LangGraph itself would find there.
-            head = self._snapshot.heads[step.namespace]
+            graph_state = self._snapshot.graph_states[step.namespace]
             for call in step.calls:
-                head.record(call, call, step.writes[call])
+                graph_state.record(call, call, step.writes[call])
             if step.sent_with_answer:
-                head.record(private.NULL_TASK_ID, "", step.sent_with_answer)
+                graph_state.record(private.NULL_TASK_ID, "", step.sent_with_answer)
         twice = self._thread.was_resumed_twice(step)
         doubts = {_CALLS: step.calls, _UPDATE: step.sent_with_answer, _TWICE: twice}
         doubt = next((text for text, applies in doubts.items() if applies), "")
@@ -66,7 +66,7 @@ class TaskPlayer:
                 return
             yield waiting
 
-    def _play_task(self, loop: Any, step: Step, task: SavedTask, scope: str) -> Pauses:
+    def _play_task(self, loop: Any, step: SavedStep, task: SavedTask, scope: str) -> Pauses:
         path, own = path_of(scope, task.name), own_questions(step, task)
         asks_last = any(each.interrupt in step.interrupts(task.id) for each in own)
         lines = self._thread.lines_under(step, task)
@@ -99,17 +99,19 @@ class TaskPlayer:
         self._watcher.entered(loop)
         for step in self._thread.steps(graph, line):
             loop.advance_to(step)
-            self._scribe.time = step.time
+            self._host.time = step.time
             self._watcher.ticked(loop, pausing=False)
             yield from self.play(loop, step, scope)
 
-    def _ask(self, loop: Any, task: SavedTask, questions: list[Question]) -> Pauses:
+    def _ask(self, loop: Any, task: SavedTask, questions: list[SavedQuestion]) -> Pauses:
         for question in questions:
             self._wait(loop, task, [question], question.earlier)
             while not question.is_settled:
                 yield [question]
 
-    def _wait(self, loop: Any, task: SavedTask, waiting: list[Question], held: list[Any]) -> None:
+    def _wait(
+        self, loop: Any, task: SavedTask, waiting: list[SavedQuestion], held: list[Any]
+    ) -> None:
         answers = [(private.RESUME, held)] if held else []
         asked = (private.INTERRUPT, [question.interrupt for question in waiting])
         self._watcher.wrote(loop, task.id, [*answers, asked])
@@ -126,7 +128,7 @@ class TaskPlayer:
         return None
 
 
-def _cast_doubt(questions: list[Question], doubt: str) -> None:
+def _cast_doubt(questions: list[SavedQuestion], doubt: str) -> None:
     """A question that still waits is as the database has it, so there is no doubt about it."""
     for question in questions:
         if question.answer is not UNANSWERED:

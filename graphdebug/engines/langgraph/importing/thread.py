@@ -8,34 +8,34 @@ from typing import Any, NamedTuple
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
-from graphdebug.engines.langgraph.importing.database import Database
-from graphdebug.engines.langgraph.importing.steps import SavedTask, Step
+from graphdebug.engines.langgraph.importing.database import SaverDatabase
+from graphdebug.engines.langgraph.importing.steps import SavedStep, SavedTask
 
 _INDEX = """
     SELECT checkpoint_ns, checkpoint_id, parent_checkpoint_id, metadata FROM checkpoints
     WHERE thread_id = ?"""
 
 
-class Entry(NamedTuple):
+class CheckpointRow(NamedTuple):
     namespace: str
     id: str
     parent: str | None
     metadata: dict[str, Any]
 
 
-Line = list[Entry]
+Line = list[CheckpointRow]
 """Each is the parent of the next."""
 
 
 class SavedThread:
-    def __init__(self, database: Database, thread: str) -> None:
+    def __init__(self, database: SaverDatabase, thread: str) -> None:
         self.id, self.database = thread, database
-        self._entries: dict[str, dict[str, Entry]] = defaultdict(dict)
+        self._entries: dict[str, dict[str, CheckpointRow]] = defaultdict(dict)
         self._resumes: Counter[str | None] = Counter()
         self._children: Counter[str | None] = Counter()
         for namespace, key, parent, metadata in database.rows(_INDEX, thread):
             metadata = metadata if isinstance(metadata, dict) else json.loads(metadata or "{}")
-            self._entries[namespace][key] = Entry(namespace, key, parent, metadata)
+            self._entries[namespace][key] = CheckpointRow(namespace, key, parent, metadata)
             self._children[parent] += 1
             self._resumes[parent] += metadata.get("source") == "loop"
         if "" not in self._entries:
@@ -49,11 +49,11 @@ class SavedThread:
         # A run that saves only at its exit may begin with an empty checkpoint.
         self.root = [entry for entry in self.root if entry.metadata["step"] >= -1]
 
-    def steps(self, graph: Any, line: Line) -> Iterator[Step]:
+    def steps(self, graph: Any, line: Line) -> Iterator[SavedStep]:
         """Each is read when it is wanted, as a long thread may not fit in memory."""
         for entry, following in zip(line, [*line[1:], None], strict=True):
             saved = self.database.checkpoint(self.id, entry.namespace, entry.id)
-            step = Step(graph, self.database.saver, saved)
+            step = SavedStep(graph, self.database.saver, saved)
             step.following = following.metadata["source"] if following else ""
             is_forked = self._children[entry.id] > 1 and step.following != "loop"
             if is_forked or step.following == "fork":
@@ -61,10 +61,10 @@ class SavedThread:
                 step.writes.clear()
             yield step
 
-    def was_resumed_twice(self, step: Step) -> bool:
+    def was_resumed_twice(self, step: SavedStep) -> bool:
         return self._resumes[step.checkpoint["id"]] > 1
 
-    def lines_under(self, step: Step, task: SavedTask) -> list[Line]:
+    def lines_under(self, step: SavedStep, task: SavedTask) -> list[Line]:
         """One for each call that the task made of a subgraph."""
         lines = []
         own = step.namespace_of(task)

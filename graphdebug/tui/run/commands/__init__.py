@@ -12,12 +12,12 @@ from graphdebug.debugger.session.session import Session
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from graphdebug.tui.messages import Failed
-from graphdebug.tui.opening import Opening
+from graphdebug.tui.opening import OpenRequest
 from graphdebug.tui.run.commands import running
-from graphdebug.tui.run.cursor import Workbench
-from graphdebug.tui.run.listener import Relay
+from graphdebug.tui.run.cursor import RunCursor
+from graphdebug.tui.run.listener import ScreenListener
 from graphdebug.tui.run.screen import RunScreen
-from graphdebug.tui.run.view import Desk
+from graphdebug.tui.run.view import RunView
 from graphdebug.tui.terminal import Terminal
 
 _MODULES = {
@@ -35,32 +35,32 @@ _SOURCE_CHECK_SECONDS = 0.5
 
 
 class Commands:
-    def __init__(self, desk: Desk) -> None:
-        self.desk = desk
+    def __init__(self, view: RunView) -> None:
+        self.view = view
 
     def perform(self, name: str) -> None:
-        self.desk.say("")
+        self.view.say("")
         module = importlib.import_module(f"{__name__}.{_MODULE_OF[name]}")
-        self.desk.start(partial(getattr(module, name), self.desk))
+        self.view.start(partial(getattr(module, name), self.view))
 
     def select(self, branch: int, step: int) -> None:
-        self.desk.say("")
-        self.desk.start(partial(self.desk.select, branch, step))
+        self.view.say("")
+        self.view.start(partial(self.view.select, branch, step))
 
     def is_useful(self, key_id: str | None) -> bool:
-        desk, bench = self.desk, self.desk.bench
-        status = bench.selection.checkpoint.status if bench.selection else None
-        is_idle = not desk.is_busy
+        view, cursor = self.view, self.view.cursor
+        status = cursor.selection.checkpoint.status if cursor.selection else None
+        is_idle = not view.is_busy
         useful: dict[str | None, object] = {
             "run.step": is_idle and status in ("stopped", "failed"),
             "run.go": is_idle and status in ("stopped", "failed"),
-            "run.stop": desk.is_busy,
-            "run.answer": is_idle and status == "paused" and not desk.question,
-            "run.reload": is_idle and (status == "failed" or desk.screen.changed.display),
-            "run.replay": is_idle and bench.may_have_decisions,
-            "run.compare": len(bench.branches) > 1,
-            "run.next_turn": is_idle and status in ("done", None) and not desk.question,
-            "run.filter_events": not desk.question,
+            "run.stop": view.is_busy,
+            "run.answer": is_idle and status == "paused" and not view.question,
+            "run.reload": is_idle and (status == "failed" or view.screen.changed.display),
+            "run.replay": is_idle and cursor.may_have_decisions,
+            "run.compare": len(cursor.branches) > 1,
+            "run.next_turn": is_idle and status in ("done", None) and not view.question,
+            "run.filter_events": not view.question,
             **dict.fromkeys(("run.edit", "run.explore", "run.export"), is_idle),
         }
         return bool(useful.get(key_id, True))
@@ -68,26 +68,26 @@ class Commands:
 
 async def serve(screen: RunScreen, early_commands: list[str]) -> None:
     """Hold the run open for as long as its screen is."""
-    opening, relay = screen.opening, Relay()
+    opening, listener = screen.opening, ScreenListener()
     stack = contextlib.AsyncExitStack()
     try:
         launch = None if opening.ref else new_launch(opening.target, opening.overrides)
         store = await Store.open(opening.database, create=not opening.ref)
         await stack.enter_async_context(store)
         session = (
-            Session(store, launch, opening.options, relay)
+            Session(store, launch, opening.options, listener)
             if launch
-            else await _stored_session(store, opening, relay)
+            else await _stored_session(store, opening, listener)
         )
         await stack.enter_async_context(session)
-        bench = Workbench(session, await Breakpoints.load(store, session.launch))
-        desk = relay.desk = Desk(screen, bench, Terminal(screen.app))
-        screen.commands = Commands(desk)
-        screen.set_interval(_SOURCE_CHECK_SECONDS, desk.painter.check_source)
-        desk.start(partial(_begin, desk))
+        cursor = RunCursor(session, await Breakpoints.load(store, session.launch))
+        view = listener.view = RunView(screen, cursor, Terminal(screen.app))
+        screen.commands = Commands(view)
+        screen.set_interval(_SOURCE_CHECK_SECONDS, view.updater.check_source)
+        view.start(partial(_begin, view))
         for name in early_commands:
             screen.commands.perform(name)
-        await desk.painter.run()
+        await view.updater.run()
     except UsageError as error:
         screen.post_message(Failed(error))
     finally:
@@ -95,15 +95,15 @@ async def serve(screen: RunScreen, early_commands: list[str]) -> None:
         await asyncio.shield(stack.aclose())
 
 
-async def _stored_session(store: Store, opening: Opening, relay: Relay) -> Session:
+async def _stored_session(store: Store, opening: OpenRequest, listener: ScreenListener) -> Session:
     ref = await store.resolve(opening.ref)
-    return await Session.open(store, ref, opening.options, relay, opening.overrides)
+    return await Session.open(store, ref, opening.options, listener, opening.overrides)
 
 
-async def _begin(desk: Desk) -> None:
+async def _begin(view: RunView) -> None:
     try:
-        await running.begin(desk)
+        await running.begin(view)
     except Stopped:
-        desk.say("Stopped. R loads the graph again")
+        view.say("Stopped. R loads the graph again")
     except UsageError as error:
-        desk.screen.post_message(Failed(error))
+        view.screen.post_message(Failed(error))

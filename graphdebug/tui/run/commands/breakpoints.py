@@ -12,28 +12,28 @@ from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.session.breakpoints import Breakpoint, BreakpointKind
 from graphdebug.tui.dialogs.dialog import Dialog
 from graphdebug.tui.dialogs.prompt import Prompt
-from graphdebug.tui.run.view import Desk
+from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.menu import Item, Menu
 
 _NONE_YET = "None yet. Add one with c, k or t here, or with b on a node in the map."
 
 
-async def toggle_breakpoint(desk: Desk) -> None:
-    breakpoints, node = desk.bench.breakpoints, desk.screen.panes.node_map.picked
+async def toggle_breakpoint(view: RunView) -> None:
+    breakpoints, node = view.cursor.breakpoints, view.screen.panes.node_map.picked
     if not node:
         raise UsageError("pick a node on the map first, with f or the arrow keys")
     if (point := breakpoints.find("node", node)) and point.enabled:
         await breakpoints.remove(point)
-        desk.say(f"Cleared the breakpoint {point}")
+        view.say(f"Cleared the breakpoint {point}")
     else:
         await breakpoints.add("node", node)
-        desk.say(f"Set a breakpoint before {node}. B lists them, and adds other kinds")
-    desk.painter.repaint()
+        view.say(f"Set a breakpoint before {node}. B lists them, and adds other kinds")
+    view.updater.repaint()
 
 
-async def list_breakpoints(desk: Desk) -> None:
-    await desk.dialog(_BreakpointList(desk))
-    desk.painter.repaint()
+async def list_breakpoints(view: RunView) -> None:
+    await view.dialog(_BreakpointList(view))
+    view.updater.repaint()
 
 
 class _BreakpointList(Dialog[None]):
@@ -45,9 +45,9 @@ class _BreakpointList(Dialog[None]):
         Binding("delete,backspace", "remove", "Remove"),
     ]
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, view: RunView) -> None:
         super().__init__("Breakpoints")
-        self._desk, self._breakpoints = desk, desk.bench.breakpoints
+        self._view, self._breakpoints = view, view.cursor.breakpoints
         self._menu: Menu[Breakpoint] = Menu()
 
     def contents(self) -> ComposeResult:
@@ -60,9 +60,9 @@ class _BreakpointList(Dialog[None]):
         await self.action_switch()
 
     def action_add(self, kind: BreakpointKind) -> None:
-        graph, entry = self._desk.painter.graph, self._desk.screen.panes.inspector.entry
+        graph, entry = self._view.updater.graph, self._view.screen.panes.inspector.entry
         tools = [tool for node in graph.nodes for tool in node.tools] if graph else []
-        key = format_path(entry.spot.path, entry.spot.scope) if entry else ""
+        key = format_path(entry.location.path, entry.location.scope) if entry else ""
         title, hint, value = {
             "condition": ("Stop when", "A Python expression on the state: balance < 600", ""),
             "change": ("Stop when this changes", "A path in the state: order.items[0]", key),

@@ -9,57 +9,57 @@ from graphdebug.debugger.queries.descriptions import short
 from graphdebug.debugger.queries.provenance import Write, writes_to
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.dialogs.prompt import Prompt
-from graphdebug.tui.run.view import Desk
+from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.menu import Item
 
 
-async def back(desk: Desk) -> None:
-    await desk.select_by(-1)
+async def back(view: RunView) -> None:
+    await view.select_by(-1)
 
 
-async def forward(desk: Desk) -> None:
-    await desk.select_by(1)
+async def forward(view: RunView) -> None:
+    await view.select_by(1)
 
 
-async def find_node(desk: Desk) -> None:
-    node_map = desk.screen.panes.node_map
+async def find_node(view: RunView) -> None:
+    node_map = view.screen.panes.node_map
     items = [
         Item(Text.assemble(one_line(path), (f"  {node.kind}", "dim")), path)
         for path, node in node_map.topology.nodes.items()
     ]
-    if path := await desk.dialog(Picker("Find a node", items)):
+    if path := await view.dialog(Picker("Find a node", items)):
         node_map.pick(path)
         node_map.focus()
 
 
-async def filter_events(desk: Desk) -> None:
-    log = desk.screen.panes.events
+async def filter_events(view: RunView) -> None:
+    log = view.screen.panes.events
     hint = "Words that an event must have, such as a kind or a node. None shows all."
-    text = await desk.dialog(Prompt("Filter the events", hint, " ".join(log.timeline.words)))
+    text = await view.dialog(Prompt("Filter the events", hint, " ".join(log.timeline.words)))
     if text is not None:
         log.narrow(text)
         log.focus()
 
 
-async def who_wrote(desk: Desk) -> None:
-    selected, entry = desk.bench.selected, desk.screen.panes.inspector.entry
+async def who_wrote(view: RunView) -> None:
+    selected, entry = view.cursor.selected, view.screen.panes.inspector.entry
     if entry is None:
         raise UsageError("the state has no value to ask about")
-    scope, path = entry.spot
-    writes = await writes_to(desk.session.history, selected.branch, selected.step, path, scope)
+    scope, path = entry.location
+    writes = await writes_to(view.session.history, selected.branch, selected.step, path, scope)
     items = [Item(_line_for(write), write.checkpoint.step) for write in writes]
     title = f"Who wrote {format_path(path, scope)}? The last write is first"
-    if (step := await desk.dialog(Picker(title, items, wide=True))) is not None:
-        await desk.select(selected.branch, step)
+    if (step := await view.dialog(Picker(title, items, wide=True))) is not None:
+        await view.select(selected.branch, step)
 
 
-async def name_branch(desk: Desk) -> None:
-    ref, store = desk.bench.selected.ref, desk.session.store
-    name = desk.bench.branches[ref.branch].name
+async def name_branch(view: RunView) -> None:
+    ref, store = view.cursor.selected.ref, view.session.store
+    name = view.cursor.branches[ref.branch].name
     hint = "Commands take the name in place of a REF."
-    await desk.dialog(Prompt(f"Name {ref}", hint, name, lambda text: store.name_branch(ref, text)))
-    await desk.bench.read_branches()
-    desk.painter.repaint()
+    await view.dialog(Prompt(f"Name {ref}", hint, name, lambda text: store.name_branch(ref, text)))
+    await view.cursor.read_branches()
+    view.updater.repaint()
 
 
 def _line_for(write: Write) -> Text:

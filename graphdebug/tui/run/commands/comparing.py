@@ -18,32 +18,32 @@ from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.models.captions import caption_of
 from graphdebug.tui.render.comparison import comparison_lines
 from graphdebug.tui.run.panes.node_map import NodeMap
-from graphdebug.tui.run.view import Desk
+from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.keybar import KeyBar
 from graphdebug.tui.widgets.menu import Item
 from graphdebug.tui.widgets.reader import Reader
 
 
-async def compare(desk: Desk) -> None:
-    bench = desk.bench
-    await bench.read_branches()
-    ref = bench.selected.ref
-    others = [number for number in bench.branches if number != ref.branch]
+async def compare(view: RunView) -> None:
+    cursor = view.cursor
+    await cursor.read_branches()
+    ref = cursor.selected.ref
+    others = [number for number in cursor.branches if number != ref.branch]
     if not others:
         raise UsageError(f"run {ref.run} has one branch. Make another with r or e")
-    other = bench.branches[ref.branch].parent or (await _pick(desk) if others[1:] else others[0])
+    other = cursor.branches[ref.branch].parent or (await _pick(view) if others[1:] else others[0])
     while other:
-        comparison = await compare_branches(desk.session.store, Ref(ref.run, other), ref)
-        wants_another = await desk.dialog(
-            _Compared(comparison, desk.screen.panes.node_map.topology)
+        comparison = await compare_branches(view.session.store, Ref(ref.run, other), ref)
+        wants_another = await view.dialog(
+            _Compared(comparison, view.screen.panes.node_map.topology)
         )
-        other = await _pick(desk) if wants_another else None
+        other = await _pick(view) if wants_another else None
 
 
-async def _pick(desk: Desk) -> int | None:
-    history, ref = desk.session.history, desk.bench.selected.ref
+async def _pick(view: RunView) -> int | None:
+    history, ref = view.session.history, view.cursor.selected.ref
     items = []
-    for number, branch in desk.bench.branches.items():
+    for number, branch in view.cursor.branches.items():
         if number != ref.branch:
             moves = [c for c in await history.landmarks(number) if c.decision or c.changes]
             captions = ", ".join([await caption_of(history, each) for each in moves[-10:]])
@@ -53,7 +53,7 @@ async def _pick(desk: Desk) -> int | None:
                 captions,
             )
             items.append(Item(text, number))
-    return await desk.dialog(Picker(f"Compare {ref} with", items))
+    return await view.dialog(Picker(f"Compare {ref} with", items))
 
 
 class _Compared(ModalScreen[bool]):
@@ -88,5 +88,5 @@ class _Compared(ModalScreen[bool]):
         self.query_one(NodeMap).styles.width = event.columns
 
     def on_mount(self) -> None:
-        marks = marks_of_both(self._comparison.left.tally, self._comparison.right.tally)
+        marks = marks_of_both(self._comparison.left.totals, self._comparison.right.totals)
         self.query_one(NodeMap).show(self._topology.including(marks.nodes, marks.edges), marks)

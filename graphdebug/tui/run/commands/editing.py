@@ -14,32 +14,36 @@ from graphdebug.core.paths import MISSING, format_path, parse_path
 from graphdebug.core.text import printable
 from graphdebug.core.values import Json
 from graphdebug.debugger.parsing.edits import changes_for, value_to_edit
-from graphdebug.debugger.parsing.user_input import parse_typed
+from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.queries.replays import reruns
 from graphdebug.tui.dialogs.dialog import Dialog
 from graphdebug.tui.form.controls import TextBox
 from graphdebug.tui.form.fields import MAX_EDITABLE, json_text
 from graphdebug.tui.render.events import rerun_lines
 from graphdebug.tui.run.commands.running import run_on
-from graphdebug.tui.run.view import Desk
+from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.line_input import LineInput
 from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.reader import Reader
 
 
-async def edit(desk: Desk) -> None:
-    await desk.wait_for_turn()
-    if refusal := desk.screen.limits.get("edit"):
+async def edit(view: RunView) -> None:
+    await view.wait_for_turn()
+    if refusal := view.screen.limits.get("edit"):
         raise UsageError(refusal)
-    bench, entry = desk.bench, desk.screen.panes.inspector.entry
-    origin = bench.selected
-    path = format_path(entry.spot.path, entry.spot.scope) if entry and entry.spot.path else ""
-    due = await reruns(desk.session.history, origin.branch, origin.moment)
-    if await desk.dialog(_EditDialog(desk, path, rerun_lines(due))):
-        desk.close_question()
-        desk.say(f"Edited, as branch {bench.selected.ref}")
+    cursor, entry = view.cursor, view.screen.panes.inspector.entry
+    origin = cursor.selected
+    path = (
+        format_path(entry.location.path, entry.location.scope)
+        if entry and entry.location.path
+        else ""
+    )
+    due = await reruns(view.session.history, origin.branch, origin.loaded)
+    if await view.dialog(_EditDialog(view, path, rerun_lines(due))):
+        view.close_question()
+        view.say(f"Edited, as branch {cursor.selected.ref}")
         if origin.checkpoint.status == "paused":
-            await run_on(desk)
+            await run_on(view)
 
 
 class _EditDialog(Dialog[bool]):
@@ -50,9 +54,9 @@ class _EditDialog(Dialog[bool]):
         Binding("ctrl+e", "use_editor", "Editor", priority=True),
     ]
 
-    def __init__(self, desk: Desk, path: str, consequences: list[Text]) -> None:
-        super().__init__(f"Edit the state at step {desk.bench.selected.step}, as a new branch")
-        self._desk, self._moment = desk, desk.bench.selected.moment
+    def __init__(self, view: RunView, path: str, consequences: list[Text]) -> None:
+        super().__init__(f"Edit the state at step {view.cursor.selected.step}, as a new branch")
+        self._view, self._loaded = view, view.cursor.selected.loaded
         self._consequences = Reader(consequences)
         self._consequences.can_focus = False
         self._path, self._value = LineInput(printable(path)), TextBox()
@@ -83,18 +87,20 @@ class _EditDialog(Dialog[bool]):
         self._value.focus()
 
     def action_set(self) -> None:
-        if not self._desk.is_busy:
+        if not self._view.is_busy:
             self._set(self._value.text)
 
     def action_use_editor(self) -> None:
         try:
-            value = parse_typed(self._value.text).value if self._value.text else self._present()
+            value = (
+                parse_user_input(self._value.text).value if self._value.text else self._present()
+            )
         except UsageError:
             value = self._present()
         is_text = isinstance(value, str) and printable(value) == value
         text = "" if value is MISSING else json.dumps(value, indent=2, ensure_ascii=False)
         try:
-            text = self._desk.terminal.edit(*((value, ".txt") if is_text else (text, ".json")))
+            text = self._view.terminal.edit(*((value, ".txt") if is_text else (text, ".json")))
         except UsageError as error:
             self._note.say(error.message, is_error=True)
         else:
@@ -103,22 +109,24 @@ class _EditDialog(Dialog[bool]):
 
     def _present(self) -> Json:
         try:
-            return value_to_edit(self._moment, *parse_path(self._path.value.strip()))
+            return value_to_edit(self._loaded, *parse_path(self._path.value.strip()))
         except UsageError:
             return MISSING
 
     def _changes(self, text: str) -> list[Change]:
         if not text:
             raise UsageError('type a value first. Empty text is ""')
-        return changes_for(self._moment, *parse_path(self._path.value.strip()), parse_typed(text))
+        return changes_for(
+            self._loaded, *parse_path(self._path.value.strip()), parse_user_input(text)
+        )
 
     @work
     async def _set(self, text: str) -> None:
         try:
             changes = self._changes(text)
             self._note.say("Setting it…")
-            async with self._desk.working("loading"):
-                await self._desk.bench.edit(changes)
+            async with self._view.working("loading"):
+                await self._view.cursor.edit(changes)
         except UsageError as error:
             self._note.say(error.message, is_error=True)
         else:

@@ -3,52 +3,52 @@
 from rich.text import Text
 
 from graphdebug.core.text import listing, one_line, plural
-from graphdebug.debugger.explore import NOTICE, Exploration, Explorer, Found
+from graphdebug.debugger.explore import NOTICE, Exploration, ExploredBranch, Explorer
 from graphdebug.debugger.map.diagram import name_of
 from graphdebug.debugger.queries.replays import reruns
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.render.events import rerun_lines
-from graphdebug.tui.run.view import Desk
+from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.menu import Item
 
 
-async def explore(desk: Desk) -> None:
-    await desk.wait_for_turn()
-    bench, session, origin = desk.bench, desk.session, desk.bench.selected
+async def explore(view: RunView) -> None:
+    await view.wait_for_turn()
+    cursor, session, origin = view.cursor, view.session, view.cursor.selected
     # Nothing follows the end, so from there it means the whole run.
     step = 0 if origin.checkpoint.status == "done" else origin.step
     due = await reruns(
-        session.history, origin.branch, await session.history.moment(origin.branch, step)
+        session.history, origin.branch, await session.history.load(origin.branch, step)
     )
     lines = [Text(NOTICE), *rerun_lines([each for each in due if each.effects])]
-    if not await desk.dialog(Confirm(f"Explore from step {step}?", lines)):
+    if not await view.dialog(Confirm(f"Explore from step {step}?", lines)):
         return
 
-    def show_progress(_: Found) -> None:
+    def show_progress(_: ExploredBranch) -> None:
         found = plural(len(explorer.result.found), "branch", "branches")
-        desk.painter.activity = f"exploring: {found}, {explorer.answers_left:,} more known"
-        desk.painter.repaint()
+        view.updater.activity = f"exploring: {found}, {explorer.answers_left:,} more known"
+        view.updater.repaint()
 
-    await desk.select(origin.branch, step)
-    async with desk.working("exploring"):
+    await view.select(origin.branch, step)
+    async with view.working("exploring"):
         explorer = Explorer(session, await session.load(), on_found=show_progress)
-        desk.stop_work = explorer.stop
-        await bench.take_head()
+        view.stop_work = explorer.stop
+        await cursor.take_head()
         try:
-            with bench.roaming():
+            with cursor.roaming():
                 result = await explorer.run()
         finally:
-            await bench.read_branches()
-        desk.painter.untaken = result.nodes_not_reached, result.edges_not_taken
+            await cursor.read_branches()
+        view.updater.untaken = result.nodes_not_reached, result.edges_not_taken
     items = [item for found in result.branches for item in _items(found)]
     picker = Picker("Explored", items, above=_summary(result), wide=True)
-    if branch := await desk.dialog(picker):
-        await desk.select(branch)
+    if branch := await view.dialog(picker):
+        await view.select(branch)
 
 
-def _items(found: Found) -> list[Item[int]]:
+def _items(found: ExploredBranch) -> list[Item[int]]:
     decisions = one_line(found.label)
     outcome = (found.outcome, STATUS_STYLES[found.tip.checkpoint.status])
     return [

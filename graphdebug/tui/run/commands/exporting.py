@@ -12,13 +12,13 @@ from graphdebug.store.model import Ref
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.prompt import Prompt
 from graphdebug.tui.dialogs.viewer import Viewer
-from graphdebug.tui.run.view import Desk
+from graphdebug.tui.run.view import RunView
 
 
-async def export(desk: Desk) -> None:
-    await desk.wait_for_turn()
-    run, store = desk.bench.selected.ref.run, desk.session.store
-    stem = re.sub(r"\W", "_", Path(desk.session.launch.target.split(":")[0]).stem or "graph")
+async def export(view: RunView) -> None:
+    await view.wait_for_turn()
+    run, store = view.cursor.selected.ref.run, view.session.store
+    stem = re.sub(r"\W", "_", Path(view.session.launch.target.split(":")[0]).stem or "graph")
     suggested = os.path.join("tests" if os.path.isdir("tests") else "", f"test_{stem}.py")
     hint = f"One test for each finished branch of run {run}. Each is run once more first."
 
@@ -28,24 +28,24 @@ async def export(desk: Desk) -> None:
         file = Path(os.path.expanduser(name))
         prepared[name] = await Exporter.prepare(store, [str(run)], file, overwrite=True)
 
-    if (name := await desk.dialog(Prompt("Write tests to", hint, suggested, prepare))) is None:
+    if (name := await view.dialog(Prompt("Write tests to", hint, suggested, prepare))) is None:
         return
     exporter, lines = prepared[name], []
     if os.path.exists(os.path.expanduser(name)):
         lines.append(Text(one_line(f"{name} exists, and will be replaced."), "bold yellow"))
     if exporter.effects:
         lines += [Text(EFFECTS_NOTICE), *(Text(f"  {each}") for each in exporter.effects)]
-    if lines and not await desk.dialog(Confirm("Export?", lines)):
+    if lines and not await view.dialog(Confirm("Export?", lines)):
         return
 
     def show_progress(ref: Ref) -> None:
-        desk.painter.activity = f"exporting {ref}"
-        desk.painter.repaint()
+        view.updater.activity = f"exporting {ref}"
+        view.updater.repaint()
 
-    async with desk.working("exporting"):
-        desk.stop_work = exporter.stop
+    async with view.working("exporting"):
+        view.stop_work = exporter.stop
         exported = await exporter.run(show_progress)
-    await desk.dialog(Viewer("Exported", _summary(exported)))
+    await view.dialog(Viewer("Exported", _summary(exported)))
 
 
 def _summary(exported: Exported) -> list[Text]:

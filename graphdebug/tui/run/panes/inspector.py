@@ -8,8 +8,8 @@ from graphdebug.core.paths import MISSING
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.descriptions import short
-from graphdebug.store.model import Moment
-from graphdebug.tui.models.inspection import Entry, Inspection, Mark
+from graphdebug.store.model import LoadedCheckpoint
+from graphdebug.tui.models.inspection import Inspection, Mark, StateRow
 from graphdebug.tui.render.values import SPEAKER_STYLES, tool_calls_of
 from graphdebug.tui.widgets.rows import Rows
 
@@ -39,22 +39,22 @@ class Inspector(Rows):
     def __init__(self) -> None:
         super().__init__()
         self._inspection = Inspection()
-        self._moment: Moment | None = None
-        self._before: Moment | None = None
-        self._rows: list[tuple[Entry, bool]] = []
+        self._loaded: LoadedCheckpoint | None = None
+        self._before: LoadedCheckpoint | None = None
+        self._rows: list[tuple[StateRow, bool]] = []
         """Each entry, and whether this is the row for its old value."""
         self.set_titles("State")
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> StateRow | None:
         return self._rows[self.cursor][0] if self._rows else None
 
-    def show(self, moment: Moment, before: Moment | None) -> None:
-        if moment is self._moment:
+    def show(self, loaded: LoadedCheckpoint, before: LoadedCheckpoint | None) -> None:
+        if loaded is self._loaded:
             return
-        has_jumped = before is not self._moment
-        self._moment, self._before = moment, before
-        self.set_titles(f"State · step {moment.checkpoint.step}")
+        has_jumped = before is not self._loaded
+        self._loaded, self._before = loaded, before
+        self.set_titles(f"State · step {loaded.checkpoint.step}")
         self._list()
         if self.has_focus:
             return
@@ -77,11 +77,11 @@ class Inspector(Rows):
         glyph, style = _MARKS[entry.mark]
         fold = "▾" if entry.is_open else "▸" if entry.has_items else " "
         text = Text.assemble((glyph, f"bold {style}"), indent, (f"{fold} ", "dim"))
-        if not entry.spot.path:
-            return text + Text(f"inside {one_line(entry.spot.scope)}", "bold cyan")
-        if message_type(entry.shown) and isinstance(entry.spot.path[-1], int):
+        if not entry.location.path:
+            return text + Text(f"inside {one_line(entry.location.scope)}", "bold cyan")
+        if message_type(entry.shown) and isinstance(entry.location.path[-1], int):
             return text + _message(entry.shown)
-        text.append(one_line(str(entry.spot.path[-1]), 60) + "  ", style or "cyan")
+        text.append(one_line(str(entry.location.path[-1]), 60) + "  ", style or "cyan")
         if entry.is_open:
             count = plural(len(entry.shown), "key" if isinstance(entry.shown, dict) else "item")
             return text + Text(count, "dim")
@@ -92,7 +92,7 @@ class Inspector(Rows):
     def chosen(self) -> None:
         entry = self._rows[self.cursor][0]
         if entry.left_out:
-            self._inspection.show_more(entry.spot)
+            self._inspection.show_more(entry.location)
             self._list()
         elif entry.has_items and (entry.is_open or not message_type(entry.shown)):
             self.action_unfold(not entry.is_open)
@@ -103,7 +103,7 @@ class Inspector(Rows):
         if (entry := self.entry) is None:
             return
         if entry.has_items and entry.is_open != is_open:
-            self._inspection.set_open(entry.spot, is_open)
+            self._inspection.set_open(entry.location, is_open)
             self._list()
         elif not is_open:
             above = range(self.cursor, -1, -1)
@@ -111,15 +111,17 @@ class Inspector(Rows):
             self.put_cursor(next(parents, self.cursor))
 
     def _list(self) -> None:
-        assert self._moment
+        assert self._loaded
         kept = self.entry
         self._rows = [
             (entry, is_old)
-            for entry in self._inspection.entries(self._moment, self._before)
+            for entry in self._inspection.entries(self._loaded, self._before)
             for is_old in ((False, True) if _has_old_row(entry) else (False,))
         ]
         self.set_count(len(self._rows))
-        same = (n for n, (entry, _) in enumerate(self._rows) if kept and entry.spot == kept.spot)
+        same = (
+            n for n, (entry, _) in enumerate(self._rows) if kept and entry.location == kept.location
+        )
         self.cursor = next(same, self.cursor)
 
     def _marked(self) -> list[int]:
@@ -132,7 +134,7 @@ class Inspector(Rows):
                 self.bring_into_view(marked[0], marked[0])
 
 
-def _has_old_row(entry: Entry) -> bool:
+def _has_old_row(entry: StateRow) -> bool:
     """An old value that is short goes on the new one's row."""
     is_open_and_alike = entry.is_open and type(entry.before) is type(entry.value)
     if entry.mark != "changed" or is_open_and_alike:

@@ -10,7 +10,7 @@ from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
 
 from graphdebug.core.text import one_line
 from graphdebug.tui.form import AnswerForm
-from graphdebug.tui.form.controls import Options
+from graphdebug.tui.form.controls import ChoiceRow
 from graphdebug.tui.widgets.reader import Reader
 
 
@@ -59,7 +59,7 @@ class Question(VerticalGroup):
         self.form, self._consequences, self._switch = form, consequences, switch
         self._reader = Reader(lines)
         self._reader.display = bool(lines)
-        self._waiting = Options(waiting) if len(waiting) > 1 else None
+        self._waiting = ChoiceRow(waiting) if len(waiting) > 1 else None
         self._index, self._count = index, len(waiting)
         self.border_title, self._subtitle = Text(one_line(title)), subtitle
 
@@ -92,6 +92,6 @@ class Question(VerticalGroup):
         if self._waiting and self._waiting.has_focus:
             self._waiting.choose_by_digit(event.key)
 
-    def on_options_changed(self) -> None:
+    def on_choice_row_changed(self) -> None:
         if self._waiting and self._waiting.chosen not in (None, self._index):
             self._switch(self._waiting.chosen or 0)

@@ -1,7 +1,7 @@
 """Anthropic's Messages API."""
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, Reading, fault, message, tokens, tool_call
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens, tool_call
 
 _NOT_TEXT = ("tool_use", "tool_result", "thinking", "redacted_thinking")
 
@@ -18,7 +18,7 @@ def _messages(body: Json) -> list[Json]:
     return found
 
 
-def _read(events: list[Json]) -> Reading:
+def _read(events: list[Json]) -> ParsedReply:
     blocks: list[Json] = []
     usage: dict[str, Json] = {}
     has_ended = False
@@ -35,7 +35,7 @@ def _read(events: list[Json]) -> Reading:
                 block = blocks[event["index"]]
                 block[name] = block.get(name, "") + delta[name]
     used = tokens(usage, "input_tokens", "output_tokens")
-    return Reading(_message("assistant", blocks), used, fault(events, has_ended=has_ended))
+    return ParsedReply(_message("assistant", blocks), used, fault(events, has_ended=has_ended))
 
 
 def _message(role: str, blocks: list[Json]) -> Json:

@@ -10,7 +10,7 @@ from graphdebug.core.completions import error_in, fault_of
 from graphdebug.core.values import Json
 
 
-class Reading(NamedTuple):
+class ParsedReply(NamedTuple):
     reply: Json = None
     tokens: Json = None
     fault: str = ""
@@ -25,7 +25,7 @@ class Api(NamedTuple):
     """The keys that tell its requests from others that are sent to such a path."""
     messages: Callable[[Json], list[Json]]
     """A request's body as a conversation."""
-    read: Callable[[list[Json]], Reading]
+    read: Callable[[list[Json]], ParsedReply]
     """Takes a response's events, or its one document."""
 
 

@@ -2,7 +2,7 @@
 
 from graphdebug.core.completions import Completion
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, Reading, message, tokens, tool_call
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, message, tokens, tool_call
 
 
 def chat_message(data: Json) -> Json:
@@ -15,12 +15,12 @@ def chat_message(data: Json) -> Json:
     return message(data["role"], content, calls, data.get("tool_call_id", ""))
 
 
-def _read(chunks: list[Json]) -> Reading:
+def _read(chunks: list[Json]) -> ParsedReply:
     completion = Completion()
     for chunk in chunks:
         completion.add(chunk)
     used = tokens(completion.usage, "prompt_tokens", "completion_tokens")
-    return Reading(chat_message(completion.message), used, completion.fault)
+    return ParsedReply(chat_message(completion.message), used, completion.fault)
 
 
 CHAT = Api(

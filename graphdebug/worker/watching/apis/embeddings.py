@@ -2,7 +2,7 @@
 
 from graphdebug.core.text import plural
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, Reading, fault, message, tokens
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens
 
 
 def _messages(body: Json) -> list[Json]:
@@ -17,10 +17,10 @@ def _is_tokens(text: Json) -> bool:
     return isinstance(text, list) and all(isinstance(item, int) for item in text)
 
 
-def _read(documents: list[Json]) -> Reading:
+def _read(documents: list[Json]) -> ParsedReply:
     whole = documents[0] if documents else {}
     count = len(whole.get("data") or whole.get("embeddings") or ()) or int("embedding" in whole)
-    return Reading(
+    return ParsedReply(
         message("assistant", f"<{plural(count, 'embedding')}>"),
         tokens(whole.get("usage"), "prompt_tokens", "completion_tokens"),
         fault(documents, has_ended=bool(count)),

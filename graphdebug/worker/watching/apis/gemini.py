@@ -3,7 +3,7 @@
 import json
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, Reading, fault, message, tokens, tool_call
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens, tool_call
 
 
 def _messages(body: Json) -> list[Json]:
@@ -19,11 +19,11 @@ def _messages(body: Json) -> list[Json]:
     return found
 
 
-def _read(events: list[Json]) -> Reading:
+def _read(events: list[Json]) -> ParsedReply:
     firsts = [event["candidates"][0] for event in events if event.get("candidates")]
     parts = [part for first in firsts for part in first.get("content", {}).get("parts", ())]
     usage = next((e["usageMetadata"] for e in reversed(events) if "usageMetadata" in e), None)
-    return Reading(
+    return ParsedReply(
         _message("model", parts),
         tokens(usage, "promptTokenCount", "candidatesTokenCount"),
         fault(events, has_ended=any(first.get("finishReason") for first in firsts)),

@@ -1,7 +1,7 @@
 """Ollama's own API, which streams one object a line."""
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, Reading, fault, message, tokens
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens
 from graphdebug.worker.watching.apis.chat import chat_message
 
 
@@ -11,7 +11,7 @@ def _messages(body: Json) -> list[Json]:
     return [message("user", body.get("prompt"))]
 
 
-def _read(events: list[Json]) -> Reading:
+def _read(events: list[Json]) -> ParsedReply:
     parts = [event.get("message") or {"content": event.get("response")} for event in events]
     reply = {
         "role": "assistant",
@@ -20,7 +20,7 @@ def _read(events: list[Json]) -> Reading:
     }
     last = events[-1] if events else {}
     used = tokens(last, "prompt_eval_count", "eval_count")
-    return Reading(chat_message(reply), used, fault(events, has_ended=bool(last.get("done"))))
+    return ParsedReply(chat_message(reply), used, fault(events, has_ended=bool(last.get("done"))))
 
 
 OLLAMA = Api("ollama", ("/api/chat", "/api/generate"), {"model"}, _messages, _read)

@@ -1,7 +1,7 @@
 """OpenAI's Responses API."""
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, Reading, fault, message, tokens, tool_call
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens, tool_call
 
 
 def _messages(body: Json) -> list[Json]:
@@ -17,7 +17,7 @@ def _messages(body: Json) -> list[Json]:
     return found
 
 
-def _read(events: list[Json]) -> Reading:
+def _read(events: list[Json]) -> ParsedReply:
     # The last event of a stream holds the whole response.
     whole = [each.get("response", each) for each in events]
     response: Json = next((each for each in reversed(whole) if "output" in each), {})
@@ -29,7 +29,7 @@ def _read(events: list[Json]) -> Reading:
     )
     has_ended = bool(response) and response.get("status") in (None, "completed", "incomplete")
     used = tokens(response.get("usage"), "input_tokens", "output_tokens")
-    return Reading(reply, used, fault(whole, has_ended=has_ended))
+    return ParsedReply(reply, used, fault(whole, has_ended=has_ended))
 
 
 def _call(item: Json) -> Json:

@@ -6,18 +6,18 @@ from collections.abc import Awaitable, Iterator
 from types import FrameType
 from typing import Any
 
-from graphdebug.core.checkpoints import Failure, Interrupt, Kind, Rest
+from graphdebug.core.checkpoints import Failure, Interrupt, Kind, StepReport
 from graphdebug.core.events import Event
 from graphdebug.core.graph import END, START, Source, path_of
-from graphdebug.engines.base import Abandoned, Host, Place
+from graphdebug.engines.base import Abandoned, Host, TaskLocation
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import decode, encode
-from graphdebug.engines.langgraph.graph_state import Head, types_of
+from graphdebug.engines.langgraph.graph_state import GraphState, types_of
 from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.langgraph.tasks import Task
-from graphdebug.engines.support.conversion_cache import Mirror, Unstorable
+from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
 from graphdebug.engines.support.failures import failure_of
 from graphdebug.engines.support.loop import clock, run_on_loop, shared_loop
 from graphdebug.engines.support.plain import plain
@@ -26,7 +26,7 @@ from graphdebug.engines.support.sources import is_users, source_of_frame
 _NO_ANSWER = "a raised NodeInterrupt pauses again whatever it is told. Edit the state to pass it"
 
 
-class Execution:
+class GraphCall:
     """The Observer of the root loop and of all that are nested in it."""
 
     def __init__(
@@ -38,7 +38,7 @@ class Execution:
         self._task: asyncio.Future[None] | None = None
         self._snapshot, self._structure, self._host = snapshot, structure, host
         self._inputs = inputs
-        self._mirror = Mirror(encode)
+        self._cache = ConversionCache(encode)
         self._lock = threading.RLock()
         self._root: private.Loop | None = None
         self._types: dict[str, dict[str, str]] = {}
@@ -55,9 +55,9 @@ class Execution:
         self._task = asyncio.ensure_future(call, loop=shared_loop())
         run_on_loop(self._task)
 
-    def locate(self) -> Place | None:
+    def locate(self) -> TaskLocation | None:
         task = self._tasks.get(private.current_task_id() or "")
-        return task.place if task and not task.is_hidden else None
+        return task.location if task and not task.is_hidden else None
 
     def entered(self, loop: private.Loop) -> bool:
         with self._lock:
@@ -69,35 +69,37 @@ class Execution:
             namespace = private.namespace_of(loop)
             self._types[namespace] = types_of(loop.specs, loop.stream_keys)
             self._structure.specs[self._scope_of(loop)] = loop.specs
-            head = self._snapshot.heads.get(namespace)
-            if head and head.caller not in (None, caller):
+            graph_state = self._snapshot.graph_states.get(namespace)
+            if graph_state and graph_state.caller not in (None, caller):
                 # It keeps its memory between calls, and this is a new call, not the old one.
                 private.start_afresh(loop)
-            elif head and head.midway:
-                self._go_on_midway(loop, head.midway)
+            elif graph_state and graph_state.midway:
+                self._go_on_midway(loop, graph_state.midway)
             return True
 
     def ticked(self, loop: private.Loop, *, pausing: bool) -> None:
         with self._lock:
-            namespace, heads = private.namespace_of(loop), self._snapshot.heads
-            head = heads.get(namespace)
-            if head is None or head.checkpoint["id"] != loop.checkpoint["id"]:
-                head = Head.of_loop(
-                    loop, self._scope_of(loop), self._types[namespace], self._mirror
+            namespace, graph_states = private.namespace_of(loop), self._snapshot.graph_states
+            graph_state = graph_states.get(namespace)
+            if graph_state is None or graph_state.checkpoint["id"] != loop.checkpoint["id"]:
+                graph_state = GraphState.of_loop(
+                    loop, self._scope_of(loop), self._types[namespace], self._cache
                 )
                 self._end_step(namespace)
-                heads[namespace] = head
+                graph_states[namespace] = graph_state
             outer = self._tasks.get(private.caller_of(loop) or "")
             due = [Task.of(task, namespace, outer, None) for task in loop.tasks.values()]
             self._tasks.update((task.source.id, task) for task in due)
-            head.due = {task.source.id: task.source.name for task in due}
-            if END in head.types and loop.checkpoint_metadata["source"] == "input":
+            graph_state.due = {task.source.id: task.source.name for task in due}
+            if END in graph_state.types and loop.checkpoint_metadata["source"] == "input":
                 # An entrypoint is its graph's first task, with no hidden one to lead to it.
-                self._edges += [(path_of(head.scope, START), task.place.node) for task in due]
+                self._edges += [
+                    (path_of(graph_state.scope, START), task.location.node) for task in due
+                ]
             is_last = loop is self._root and loop.status == "done"
             is_news = self._finished or self._has_entered_subgraph or self.kind == "input"
-            if is_news and not (pausing or is_last or START in head.due.values()):
-                self._rest(self._summary(self.kind))
+            if is_news and not (pausing or is_last or START in graph_state.due.values()):
+                self._checkpoint(self._summary(self.kind))
 
     def called(self, loop: private.Loop, caller: private.LoopTask, task: private.LoopTask) -> None:
         with self._lock:
@@ -108,7 +110,7 @@ class Execution:
             announced = self._snapshot.announced
             if not made.is_over and (self._finished or not (others_run or task.id in announced)):
                 self._snapshot.announced = [*announced, task.id]
-                self._rest(self._summary("step"))
+                self._checkpoint(self._summary("step"))
 
     def wrote(self, loop: private.Loop, task_id: str, writes: private.Writes) -> None:
         with self._lock:
@@ -117,27 +119,27 @@ class Execution:
                 # An error handler is added in the middle of a step.
                 outer = self._tasks.get(private.caller_of(loop) or "")
                 self._tasks[task_id] = Task.of(loop.tasks[task_id], namespace, outer, None)
-            task, head = self._tasks.get(task_id), self._snapshot.heads.get(namespace)
-            if task is None or head is None:
+            task, graph_state = self._tasks.get(task_id), self._snapshot.graph_states.get(namespace)
+            if task is None or graph_state is None:
                 return
             task.writes = private.as_saved(writes)
             channels = {channel for channel, _ in writes}
             if private.ERROR in channels and private.HANDLED_ERROR not in channels:
                 # Its earlier writes and its answer stand, so a retry asks nothing twice.
                 return
-            if self._snapshot.answers and (taken := head.asked_by(task_id)):
+            if self._snapshot.answers and (taken := graph_state.asked_by(task_id)):
                 answers = self._snapshot.answers.items()
                 self._snapshot.answers = {key: value for key, value in answers if key not in taken}
             self._unrecorded.append(task)
             if private.INTERRUPT not in channels:
-                self._finish(task, head)
+                self._finish(task, graph_state)
 
     def handed_over(self, loop: private.Loop) -> None:
         with self._lock:
-            head = self._snapshot.heads[private.namespace_of(loop)]
+            graph_state = self._snapshot.graph_states[private.namespace_of(loop)]
             for task in [self._tasks[task_id] for task_id in loop.tasks]:
                 if not task.is_over:
-                    self._finish(task, head)
+                    self._finish(task, graph_state)
 
     def raised_interrupt(self, interrupt: Any, frames: Iterator[FrameType]) -> None:
         if interrupt.id not in self._stacks:
@@ -145,30 +147,30 @@ class Execution:
             self._stacks[interrupt.id] = tuple(map(source_of_frame, own))
 
     def streamed(self, value: Any) -> None:
-        place = self.locate()
-        self._host.emit(Event("custom", place.node if place else "", {"value": plain(value)}))
+        location = self.locate()
+        self._host.emit(Event("custom", location.node if location else "", {"value": plain(value)}))
 
     def end(self) -> None:
         """LangGraph has returned: the graph is done, asks, or is at a static pause."""
         asking = [task for task in self._tasks.values() if task.written(private.INTERRUPT)]
         is_done = self._root is not None and self._root.status == "done"
         if self.kind == "input" and asking:
-            self._rest(self._summary("input"))
+            self._checkpoint(self._summary("input"))
         self._record_writes()
         self._snapshot.end_run()
         self._snapshot.answers = {}
-        rest = self._summary("interrupt" if asking else self.kind)
-        rest.status = "paused" if asking else "done" if is_done else "stopped"
-        rest.static_pause = rest.status == "stopped"
-        rest.interrupts = self._interrupts(asking)
-        self._rest(rest, [task.source.id for task in asking])
+        report = self._summary("interrupt" if asking else self.kind)
+        report.status = "paused" if asking else "done" if is_done else "stopped"
+        report.static_pause = report.status == "stopped"
+        report.interrupts = self._interrupts(asking)
+        self._checkpoint(report, [task.source.id for task in asking])
 
     def blame(self, error: BaseException) -> Failure:
         tasks = sorted(self._tasks.values(), key=lambda task: -task.depth)
         raiser = next((task for task in tasks if task.written(private.ERROR) is error), None)
         running = [task for task in tasks if not task.is_over and not task.is_hidden]
         suspects = [raiser] if raiser else [t for t in running if t.depth == running[0].depth]
-        nodes = [task.place.node for task in suspects] or self._finished
+        nodes = [task.location.node for task in suspects] or self._finished
         return failure_of(error, ", ".join(dict.fromkeys(nodes)))
 
     def fail(self, error: BaseException, failure: Failure) -> None:
@@ -176,17 +178,17 @@ class Execution:
         has_raiser = any(task.written(private.ERROR) is error for task in self._tasks.values())
         if isinstance(error, Unstorable) or not has_raiser:
             # What the step wrote is what was refused, so none of it is kept.
-            self._snapshot.heads = Snapshot.from_json(self._last_snapshot).heads
+            self._snapshot.graph_states = Snapshot.from_json(self._last_snapshot).graph_states
             self._snapshot.answers = self._last_snapshot["answers"]
             self._unrecorded, self._finished, self._edges, self._tasks = [], [], [], {}
         self._snapshot.end_run()
-        rest = self._summary("failure")
-        rest.status, rest.failure = "failed", failure
-        self._rest(rest)
+        report = self._summary("failure")
+        report.status, report.failure = "failed", failure
+        self._checkpoint(report)
 
     def _scope_of(self, loop: private.Loop) -> str:
         outer = self._tasks.get(private.caller_of(loop) or "")
-        return outer.place.node if outer else ""
+        return outer.location.node if outer else ""
 
     def _go_on_midway(self, loop: private.Loop, midway: dict[str, Any]) -> None:
         loop.stop = midway["stop"]
@@ -198,43 +200,45 @@ class Execution:
                 self._host.emit(Event("notice", "", {"text": text}))
 
     def _end_step(self, namespace: str) -> None:
-        self._snapshot.drop_heads_inside(namespace)
+        self._snapshot.drop_states_inside(namespace)
         if not namespace:
             self._snapshot.announced, self._snapshot.answers = [], {}
         ended = {key for key, task in self._tasks.items() if task.namespace == namespace}
         inner = {
-            key for key, task in self._tasks.items() if task.namespace not in self._snapshot.heads
+            key
+            for key, task in self._tasks.items()
+            if task.namespace not in self._snapshot.graph_states
         }
         self._tasks = {key: task for key, task in self._tasks.items() if key not in ended | inner}
         self._unrecorded = [task for task in self._unrecorded if task.source.id in self._tasks]
 
-    def _finish(self, task: Task, head: Head) -> None:
+    def _finish(self, task: Task, graph_state: GraphState) -> None:
         task.is_over = True
         self._edges += task.edges(self._structure.ends)
         if task.is_hidden:
             self._has_entered_subgraph = bool(task.namespace)
         elif error := task.written(private.ERROR):
-            self._host.emit(Event("error", task.place.node, {"text": f"handled: {error!r}"}))
+            self._host.emit(Event("error", task.location.node, {"text": f"handled: {error!r}"}))
         else:
-            self._finished.append(task.place.node)
-            self._host.emit(task.finished_event(head.types))
+            self._finished.append(task.location.node)
+            self._host.emit(task.finished_event(graph_state.types))
 
     def _record_writes(self) -> None:
         # This waits for a rest in the middle of a step. Most steps end first, and never need it.
         while self._unrecorded:
             task = self._unrecorded.pop()
-            head = self._snapshot.heads.get(task.namespace)
-            if head and head.is_saved:
-                writes = private.tracked_only(task.writes, self._structure.specs[head.scope])
-                head.record(task.source.id, task.order, writes)
+            graph_state = self._snapshot.graph_states.get(task.namespace)
+            if graph_state and graph_state.is_saved:
+                writes = private.tracked_only(task.writes, self._structure.specs[graph_state.scope])
+                graph_state.record(task.source.id, task.order, writes)
 
-    def _summary(self, kind: Kind) -> Rest:
+    def _summary(self, kind: Kind) -> StepReport:
         due = [task for task in self._tasks.values() if not (task.is_over or task.is_hidden)]
-        return Rest(
+        return StepReport(
             kind,
             finished=tuple(self._finished),
-            next=tuple(task.place.node for task in due),
-            next_tools=self._structure.tools_due((t.place.node, t.source.input) for t in due),
+            next=tuple(task.location.node for task in due),
+            next_tools=self._structure.tools_due((t.location.node, t.source.input) for t in due),
             edges=tuple(dict.fromkeys(self._edges)),
         )
 
@@ -247,14 +251,16 @@ class Execution:
         for task, raised in sorted(
             owners.values(), key=lambda owner: (owner[0].scope, owner[0].order)
         ):
-            head = self._snapshot.heads[task.namespace]
+            graph_state = self._snapshot.graph_states[task.namespace]
             found.append(
                 Interrupt(
                     raised.id,
                     task.source.name,
                     plain(raised.value),
                     task.scope,
-                    head.state(self._structure.specs.get(head.scope)) if task.scope else None,
+                    graph_state.state(self._structure.specs.get(graph_state.scope))
+                    if task.scope
+                    else None,
                     plain(getattr(raised, "response_schema", None)),
                     self._stacks.get(raised.id, ()),
                     _NO_ANSWER if raised.id == private.NO_ID else "",
@@ -262,18 +268,18 @@ class Execution:
             )
         return tuple(found)
 
-    def _rest(self, rest: Rest, restarting: list[str] | None = None) -> None:
+    def _checkpoint(self, report: StepReport, restarting: list[str] | None = None) -> None:
         self._record_writes()
-        capture = self._snapshot.capture(self._structure.specs)
-        if rest.kind == "input":
-            first = (t.place.node for t in self._tasks.values() if not private.is_sent(t.source))
+        values = self._snapshot.capture(self._structure.specs)
+        if report.kind == "input":
+            first = (t.location.node for t in self._tasks.values() if not private.is_sent(t.source))
             nodes = [self._structure.nodes[path] for path in first if path in self._structure.nodes]
-            self._inputs.check_reads(nodes, capture.state)
-        self._last_snapshot = capture.snapshot
+            self._inputs.check_reads(nodes, values.state)
+        self._last_snapshot = values.snapshot
         self._finished, self._edges, self._has_entered_subgraph, self.kind = [], [], False, "step"
         try:
             with clock.stopped():
-                self._host.rest(rest, capture, restarting or ())
+                self._host.checkpoint(report, values, restarting or ())
         except Abandoned:
             self.is_abandoned = True
             if self._task:

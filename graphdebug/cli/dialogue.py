@@ -10,12 +10,12 @@ from graphdebug.core.text import brief, listing, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import accept
 from graphdebug.debugger.parsing.inputs import input_for
-from graphdebug.debugger.parsing.user_input import Typed, read_typed
+from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
 from graphdebug.debugger.queries.descriptions import describe_setup
 from graphdebug.debugger.queries.questions import form_of
-from graphdebug.debugger.queries.replays import take_kept_answer
+from graphdebug.debugger.queries.replays import pop_kept_answer
 from graphdebug.debugger.queries.report import branch_report
-from graphdebug.debugger.session.session import Halt, QuestionChanged, Session
+from graphdebug.debugger.session.session import QuestionChanged, Session, StopReason
 from graphdebug.store.database import StoreError
 
 _EXIT = "/exit"
@@ -23,10 +23,10 @@ _STATUSES = {"done": statuses.OK, "failed": statuses.FAILED, "limit": statuses.F
 
 
 @dataclass(slots=True)
-class Conversation:
+class Dialogue:
     session: Session
     as_json: bool
-    answers: list[Typed]
+    answers: list[UserInput]
     first_interrupt: str | None = None
     """The id of the interrupt that gets the first answer."""
     kept: list[Decision] = field(default_factory=list)
@@ -52,10 +52,10 @@ class Conversation:
         """Go as far as possible, print the outcome, and return the exit status."""
         session = self.session
         try:
-            halt = await self._go()
-            status = _STATUSES.get(halt.reason, statuses.WAITING)
-            if halt.detail:
-                terminal.warn(halt.detail)
+            stop = await self._go()
+            status = _STATUSES.get(stop.reason, statuses.WAITING)
+            if stop.detail:
+                terminal.warn(stop.detail)
         except (asyncio.CancelledError, KeyboardInterrupt):
             status = statuses.INTERRUPTED
             await session.close()
@@ -66,28 +66,30 @@ class Conversation:
         await self._report()
         return status
 
-    async def accepted(self, interrupt: Interrupt, typed: Typed, *, warn: bool = True) -> Json:
+    async def accepted(
+        self, interrupt: Interrupt, user_input: UserInput, *, warn: bool = True
+    ) -> Json:
         session = self.session
         form = await form_of(session.history, session.head.checkpoint, interrupt)
-        answer = accept(form, typed, interrupt.node)
+        answer = accept(form, user_input, interrupt.node)
         if answer.warning and warn:
             terminal.warn(answer.warning)
         return answer.value
 
-    async def _go(self) -> Halt:
+    async def _go(self) -> StopReason:
         session, steps_left = self.session, self.session.options.max_steps
         while True:
             before = session.head.checkpoint.step
-            halt = await session.go(steps=steps_left)
+            stop = await session.go(steps=steps_left)
             steps_left -= session.head.checkpoint.step - before
-            if halt.reason == "paused":
+            if stop.reason == "paused":
                 goes_on = await self._answer()
-            elif halt.reason == "static pause":
+            elif stop.reason == "static pause":
                 goes_on = bool(self.answers or self.kept) or self._passes_static_pause()
             else:
-                goes_on = halt.reason == "done" and await self._next_turn()
+                goes_on = stop.reason == "done" and await self._next_turn()
             if not goes_on:
-                return halt
+                return stop
 
     async def _answer(self) -> bool:
         session = self.session
@@ -98,7 +100,7 @@ class Conversation:
             await self._send_given(interrupt)
             return True
         for each in (interrupt, *waiting):
-            if old := take_kept_answer(self.kept, each):
+            if old := pop_kept_answer(self.kept, each):
                 await session.answer(each.id, old.answer)
                 return True
         return self._prompts and not interrupt.unanswerable and await self._prompt_for(interrupt)
@@ -115,7 +117,7 @@ class Conversation:
             )
             raise UsageError(f"{error.message.rstrip('.')}. {left}.", error.traceback) from None
         self.answers.pop(0)
-        take_kept_answer(self.kept, interrupt)
+        pop_kept_answer(self.kept, interrupt)
 
     async def _prompt_for(self, interrupt: Interrupt) -> bool:
         session = self.session
@@ -124,7 +126,9 @@ class Conversation:
         summary.say_question(interrupt, form, with_id=len(checkpoint.interrupts) > 1)
         while (line := self._ask(f"{one_line(interrupt.node)}> ")) is not None:
             try:
-                await session.answer(interrupt.id, await self.accepted(interrupt, read_typed(line)))
+                await session.answer(
+                    interrupt.id, await self.accepted(interrupt, read_user_input(line))
+                )
                 return True
             except QuestionChanged as changed:
                 terminal.warn(changed.message)
@@ -152,7 +156,7 @@ class Conversation:
         terminal.say((f"Type the next message, or {_EXIT}.", "dim"))
         while (line := self._ask("you> ")) is not None:
             try:
-                await session.start(input_for(graph, read_typed(line)))
+                await session.start(input_for(graph, read_user_input(line)))
                 return True
             except UsageError as error:
                 terminal.complain(error)
@@ -166,7 +170,7 @@ class Conversation:
 
     async def _report(self) -> None:
         session = self.session
-        unused = [typed.value for typed in self.answers]
+        unused = [user_input.value for user_input in self.answers]
         if unused:
             terminal.warn(f"left over, as no interrupt took it: {listing(map(brief, unused))}")
         summary.say_failure(session.head.checkpoint)
