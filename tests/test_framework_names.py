@@ -13,9 +13,9 @@ NAMES = re.compile(
 )
 MAY_NAME_ONE = (
     *("engines/langgraph/", "engines/trpc/", "engines/registry.py"),
-    *("debugger/loading/", "worker/loading/"),
+    *("debugger/targets/", "worker/loading/"),
     "debugger/forms/known/",
-    "core/variables.py",  # TRPC_AGENT_MODEL_NAME and its like are settings of every engine.
+    "core/launch.py",  # TRPC_AGENT_MODEL_NAME and its like are settings of every engine.
 )
 
 

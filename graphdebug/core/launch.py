@@ -6,6 +6,10 @@ from pathlib import Path
 
 from graphdebug.core.values import Json
 
+MODEL_VARIABLES = ("OPENAI_MODEL", "TRPC_AGENT_MODEL_NAME")
+URL_VARIABLES = ("OPENAI_BASE_URL", "TRPC_AGENT_BASE_URL")
+KEY_VARIABLES = ("OPENAI_API_KEY", "TRPC_AGENT_API_KEY")
+
 
 @dataclass(frozen=True, slots=True)
 class Launch:

@@ -40,7 +40,7 @@ class Driver:
     def emit(self, event: Event) -> None:
         self.events.append(event)
 
-    def rest(
+    def checkpoint(
         self, rest: StepReport, capture: CheckpointValues, restarting: Collection[str] = ()
     ) -> None:
         self.rests.append(rest)

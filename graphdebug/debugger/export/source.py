@@ -4,14 +4,15 @@ import os
 import re
 import textwrap
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
-from graphdebug.debugger.export.constants import Constants
-from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, quoted
+from graphdebug.core.values import Json
+from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, collection, quoted
 from graphdebug.debugger.export.trial import ExportedTest, TestStep
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.playback.patterns import has_wildcard
@@ -19,6 +20,29 @@ from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.targets import resolve_target
 
 _MAX_NAME = 64
+_MAX_REPEATED = 50
+
+
+class Constants:
+    def __init__(self, uses: Iterable[tuple[str, Json]]) -> None:
+        """Each use of a value comes with the name to give it. Later values get a number too."""
+        self.lines: list[str] = []
+        self._names: dict[str, Code] = {}
+        long = [
+            (name, text, value)
+            for name, value in uses
+            if isinstance(value, dict | list) and len(text := repr(value)) > _MAX_REPEATED
+        ]
+        counts, numbers = Counter(text for _, text, _ in long), Counter[str]()
+        for name, text, value in long:
+            if counts[text] > 1 and text not in self._names:
+                numbers[name] += 1
+                self._names[text] = Code(f"{name}_{numbers[name]}" if numbers[name] > 1 else name)
+                self.lines += ["", *collection(0, f"{self._names[text]} = ", value, "")]
+
+    def stating(self, value: Json) -> Json:
+        """The value's name if it has one, else the value."""
+        return self._names.get(repr(value), value)
 
 
 def name_for(case: ExportedTest, taken: Collection[str]) -> str:

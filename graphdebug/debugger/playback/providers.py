@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from graphdebug.core.variables import KEY_VARIABLES, MODEL_VARIABLES
+from graphdebug.core.launch import KEY_VARIABLES, MODEL_VARIABLES
 from graphdebug.store.model import Call
 
 _LIKE_OPENAI = tuple(name.removesuffix("_API_KEY") for name in KEY_VARIABLES)

@@ -11,12 +11,11 @@ from typing import Self
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
-from graphdebug.core.launch import Launch
+from graphdebug.core.launch import MODEL_VARIABLES, Launch
 from graphdebug.core.limits import LOAD_SECONDS
 from graphdebug.core.protocol import Message
 from graphdebug.core.records import Record, from_json, to_json
 from graphdebug.core.values import Json, from_bytes, to_bytes
-from graphdebug.core.variables import MODEL_VARIABLES
 from graphdebug.debugger.remote.process import WorkerProcess
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.targets import resolve_target

@@ -8,10 +8,9 @@ import uuid
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Launch
+from graphdebug.core.launch import MODEL_VARIABLES, Launch
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
-from graphdebug.core.variables import MODEL_VARIABLES
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.targets.targets import Target, resolve_target
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from graphdebug.core.variables import KEY_VARIABLES, MODEL_VARIABLES, URL_VARIABLES
+from graphdebug.core.launch import KEY_VARIABLES, MODEL_VARIABLES, URL_VARIABLES
 from graphdebug.runtime.messages import Message
 
 
