@@ -40,7 +40,7 @@ def _in_a_long_run() -> list[Figure]:
 
 
 async def _store_a_finished_run(folder: Path) -> None:
-    async with loops.load(folder) as session:
+    async with loops.loaded(folder) as session:
         await loops.run_to_the_question(session)
         await session.answer(session.waiting().id, "yes")
         await session.go()
@@ -82,7 +82,7 @@ def _listing_runs() -> Figure:
 
 async def _store_runs(folder: Path, count: int) -> None:
     """Copies of one run's checkpoints, since a worker for each would take minutes."""
-    async with loops.load(folder) as session:
+    async with loops.loaded(folder) as session:
         await loops.run_to_the_question(session)
         for _ in range(count - 1):
             await _copy_run(session)
@@ -93,7 +93,7 @@ async def _copy_run(session: Session) -> None:
     for step in range(session.head.checkpoint.step + 1):
         moment = await session.history.load(1, step)
         entry = NewCheckpoint(
-            moment.checkpoint, moment.values, [[[], moment.document]], [], [], graph
+            moment.checkpoint, moment.values, [[[], moment.values]], [], [], graph
         )
         if parent:
             parent = await writer.append(1, parent, entry, fork=False)

@@ -66,7 +66,7 @@ def measure() -> list[Figure]:
 async def _explore(folder: Path) -> tuple[float, int]:
     """The time includes starting the worker and storing every step."""
     started = time.perf_counter()
-    async with loops.load(folder) as session:
+    async with loops.loaded(folder) as session:
         explorer = Explorer(session, await session.load())
         await session.start({})
         found = (await explorer.run()).found

@@ -37,7 +37,7 @@ def _payload(steps: int) -> float:
 
 
 async def _peak_of_both_processes(folder: Path) -> int:
-    async with loops.load(folder) as session:
+    async with loops.loaded(folder) as session:
         await loops.run_to_the_question(session)
         return _peak_of(os.getpid()) + _peak_of(session.waiting().payload)
 

@@ -34,7 +34,7 @@ def measure() -> list[Figure]:
 def _under_graphdebug(engine: str, shape: str) -> float:
     async def timed() -> float:
         with loops.project(loops.loop(engine, shape, STEPS)) as folder:
-            async with loops.load(folder) as session:
+            async with loops.loaded(folder) as session:
                 started = time.perf_counter()
                 await loops.run_to_the_question(session)
                 return time.perf_counter() - started

@@ -56,7 +56,7 @@ async def test_a_random_tree_reads_back(store, seed):
     history = store.history(1)
     for written in moments:
         read = await history.load(written.checkpoint.branch, written.checkpoint.step)
-        assert json.dumps(read.values) == json.dumps(written.document)
+        assert json.dumps(read.values) == json.dumps(written.values)
 
 
 def test_a_step_stores_only_what_it_adds(project):

@@ -18,7 +18,7 @@ from graphdebug.core.secrets import Secrets, mark_in
 from graphdebug.core.text import one_line
 from graphdebug.core.values import from_bytes, to_bytes
 
-_BOOT = Path(__file__).parents[1] / "worker" / "boot.py"
+_BOOT = Path(__file__).parents[2] / "worker" / "boot.py"
 _EXIT_SECONDS = 2
 _DRAIN_SECONDS = 0.1
 _GIVE_KEY = "Set it in a variable such as OPENAI_API_KEY, then replay"

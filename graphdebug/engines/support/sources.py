@@ -17,8 +17,8 @@ from graphdebug.core.graph import Source
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.support.plain import plain
 
-_OURS = str(Path(__file__).parents[1]) + os.sep
-_SAMPLES = str(Path(__file__).parents[2] / "sample_graphs") + os.sep
+_OURS = str(Path(__file__).parents[2]) + os.sep
+_SAMPLES = str(Path(__file__).parents[3] / "sample_graphs") + os.sep
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 _MAX_CONSTANT_BYTES = 2_000
 _adopted = [_SAMPLES]
