@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import loops
 from benchmarks.figures import Figure, medians
 from benchmarks.terminal import running
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.store.writer import NewCheckpoint
 
 _LONG, _SHORT = 10_000, 100
@@ -40,10 +40,10 @@ def _in_a_long_run() -> list[Figure]:
 
 
 async def _store_a_finished_run(folder: Path) -> None:
-    async with loops.loaded(folder) as session:
-        await loops.run_to_the_question(session)
-        await session.answer(session.waiting().id, "yes")
-        await session.go()
+    async with loops.loaded(folder) as controller:
+        await loops.run_to_the_question(controller)
+        await controller.answer(controller.waiting().id, "yes")
+        await controller.run()
 
 
 def _open(folder: Path, steps: int) -> float:
@@ -82,23 +82,23 @@ def _listing_runs() -> Figure:
 
 async def _store_runs(folder: Path, count: int) -> None:
     """Copies of one run's checkpoints, since a worker for each would take minutes."""
-    async with loops.loaded(folder) as session:
-        await loops.run_to_the_question(session)
+    async with loops.loaded(folder) as controller:
+        await loops.run_to_the_question(controller)
         for _ in range(count - 1):
-            await _copy_run(session)
+            await _copy_run(controller)
 
 
-async def _copy_run(session: Session) -> None:
-    writer, graph, parent = session.store.writer(), await session.load(), None
-    for step in range(session.head.checkpoint.step + 1):
-        moment = await session.history.load(1, step)
+async def _copy_run(controller: Controller) -> None:
+    writer, graph, parent = controller.store.writer(), await controller.load(), None
+    for step in range(controller.head.checkpoint.step + 1):
+        moment = await controller.history.load(1, step)
         entry = NewCheckpoint(
-            moment.checkpoint, moment.values, [[[], moment.values]], [], [], graph
+            moment.checkpoint, moment.values, [{"path": [], "value": moment.values}], [], [], graph
         )
         if parent:
             parent = await writer.append(1, parent, entry, fork=False)
         else:
-            parent = await writer.begin(session.launch, entry)
+            parent = await writer.begin(controller.launch, entry)
 
 
 def _list(folder: Path) -> float:

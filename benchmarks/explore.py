@@ -66,9 +66,9 @@ def measure() -> list[Figure]:
 async def _explore(folder: Path) -> tuple[float, int]:
     """The time includes starting the worker and storing every step."""
     started = time.perf_counter()
-    async with loops.loaded(folder) as session:
-        explorer = Explorer(session, await session.load())
-        await session.start({})
+    async with loops.loaded(folder) as controller:
+        explorer = Explorer(controller, await controller.load())
+        await controller.start({})
         found = (await explorer.run()).found
     return time.perf_counter() - started, len({str(each.tip.state) for each in found})
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 
@@ -83,18 +83,18 @@ def loop(engine: str, shape: str, steps: int) -> str:
 
 
 @contextlib.asynccontextmanager
-async def loaded(folder: Path) -> AsyncIterator[Session]:
+async def loaded(folder: Path) -> AsyncIterator[Controller]:
     """A session whose worker has imported the folder's graph."""
     launch = new_launch("flow.py", Overrides(config=CONFIG), folder)
     async with (
         await Store.open(folder / "runs.db") as store,
-        Session(store, launch, Options(max_steps=100_000)) as session,
+        Controller(store, launch, Options(max_steps=100_000)) as controller,
     ):
-        await session.load()
-        yield session
+        await controller.load()
+        yield controller
 
 
-async def run_to_the_question(session: Session) -> None:
-    await session.start(INPUT)
-    if (halt := await session.go()).reason != "paused":
-        raise AssertionError(f"{halt}: {session.head.checkpoint.failure}")
+async def run_to_the_question(controller: Controller) -> None:
+    await controller.start(INPUT)
+    if (halt := await controller.run()).reason != "paused":
+        raise AssertionError(f"{halt}: {controller.head.checkpoint.failure}")

@@ -37,9 +37,9 @@ def _payload(steps: int) -> float:
 
 
 async def _peak_of_both_processes(folder: Path) -> int:
-    async with loops.loaded(folder) as session:
-        await loops.run_to_the_question(session)
-        return _peak_of(os.getpid()) + _peak_of(session.waiting().payload)
+    async with loops.loaded(folder) as controller:
+        await loops.run_to_the_question(controller)
+        return _peak_of(os.getpid()) + _peak_of(controller.waiting().payload)
 
 
 def _peak_of(process: int) -> int:

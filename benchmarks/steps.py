@@ -34,9 +34,9 @@ def measure() -> list[Figure]:
 def _under_graphdebug(engine: str, shape: str) -> float:
     async def timed() -> float:
         with loops.project(loops.loop(engine, shape, STEPS)) as folder:
-            async with loops.loaded(folder) as session:
+            async with loops.loaded(folder) as controller:
                 started = time.perf_counter()
-                await loops.run_to_the_question(session)
+                await loops.run_to_the_question(controller)
                 return time.perf_counter() - started
 
     return asyncio.run(timed())

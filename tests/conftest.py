@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.support.commands import Project
@@ -58,16 +58,18 @@ async def store(project):
 
 
 @pytest.fixture
-async def open_session(project, store):
+async def open_controller(project, store):
     """Opens sessions on a target or on a stored branch, and closes them after the test."""
     async with contextlib.AsyncExitStack() as stack:
 
         async def opener(what, options: Options | None = None, listener=None, **overrides):
             if isinstance(what, str):
                 launch = new_launch(what, Overrides(**overrides), project.folder)
-                session = Session(store, launch, options, listener)
+                controller = Controller(store, launch, options, listener)
             else:
-                session = await Session.open(store, what, options, listener, Overrides(**overrides))
-            return await stack.enter_async_context(session)
+                controller = await Controller.open(
+                    store, what, options, listener, Overrides(**overrides)
+                )
+            return await stack.enter_async_context(controller)
 
         yield opener

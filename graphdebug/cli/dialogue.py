@@ -1,184 +1,154 @@
-"""Takes a session as far as its answers go, and prompts for more on a terminal."""
+"""Runs a graph for a command, prompts on a terminal where it stops, and prints the outcome."""
 
+import argparse
 import asyncio
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable
 
 from graphdebug.cli import statuses, summary, terminal
-from graphdebug.core.checkpoints import Decision, Interrupt
+from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import brief, listing, one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.forms import accept
-from graphdebug.debugger.parsing.inputs import input_for
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
 from graphdebug.debugger.queries.descriptions import describe_setup
 from graphdebug.debugger.queries.questions import form_of
-from graphdebug.debugger.queries.replays import pop_kept_answer
 from graphdebug.debugger.queries.report import branch_report
-from graphdebug.debugger.session.session import QuestionChanged, Session, StopReason
+from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.session.controller import Activity, Controller, QuestionChanged, StopReason
 from graphdebug.store.database import StoreError
 
 _EXIT = "/exit"
 _STATUSES = {"done": statuses.OK, "failed": statuses.FAILED, "limit": statuses.FAILED}
 
 
-@dataclass(slots=True)
 class Dialogue:
-    session: Session
-    as_json: bool
-    answers: list[UserInput]
-    first_interrupt: str | None = None
-    """The id of the interrupt that gets the first answer."""
-    kept: list[Decision] = field(default_factory=list)
-    """Old decisions to make again where the same question comes."""
-    extra: dict[str, Json] = field(default_factory=dict)
-    """More keys for the report."""
-    _has_shown_question: bool = False
-
-    @property
-    def _prompts(self) -> bool:
-        return not self.as_json and terminal.is_interactive()
+    def __init__(
+        self, controller: Controller, arguments: argparse.Namespace, answers: AnswerQueue
+    ) -> None:
+        self.extra_keys: dict[str, Json] = {}
+        """Added to the JSON report."""
+        self._controller, self._answers = controller, answers
+        self._as_json, self._next = arguments.json, NextCommands(arguments)
+        self._may_prompt = not self._as_json and terminal.is_interactive()
+        self._has_shown_question = False
 
     async def introduce(self) -> None:
-        """Load the graph, and say what it runs with."""
-        launch = self.session.launch
-        setup = describe_setup(launch, await self.session.load())
-        if not self.as_json:
+        """Loads the graph, and says what it runs with."""
+        launch = self._controller.launch
+        setup = describe_setup(launch, await self._controller.load())
+        if not self._as_json:
             terminal.say((" · ".join([launch.target, *setup]), "dim"))
         elif launch.python:
             terminal.warn(f"running in {launch.python}")
 
     async def finish(self) -> int:
-        """Go as far as possible, print the outcome, and return the exit status."""
-        session = self.session
+        """Runs as far as possible, prints the outcome, and returns the exit status."""
+        controller = self._controller
         try:
-            stop = await self._go()
+            async with controller.operation(Activity.RUNNING):
+                stop = await self._run()
+                while await self._prompt_at(stop):
+                    stop = await self._run()
             status = _STATUSES.get(stop.reason, statuses.WAITING)
-            if stop.detail:
-                terminal.warn(stop.detail)
+            if stop.reason == "limit":
+                terminal.warn(f"{stop.detail}. Resume, or raise --max-steps")
         except (asyncio.CancelledError, KeyboardInterrupt):
             status = statuses.INTERRUPTED
-            await session.close()
+            await controller.close()
         except QuestionChanged as changed:
+            if controller.head.checkpoint.status == "done":
+                # Exit 0 would tell a script that its answer was followed.
+                raise UsageError(f"{changed.message}, and {controller.ref} is done") from None
             terminal.warn(changed.message)
-            status = _STATUSES.get(session.head.checkpoint.status, statuses.WAITING)
-        await session.keep_branch()
+            status = _STATUSES.get(controller.head.checkpoint.status, statuses.WAITING)
+        await controller.store_fork()
         await self._report()
         return status
 
-    async def accepted(
-        self, interrupt: Interrupt, user_input: UserInput, *, warn: bool = True
-    ) -> Json:
-        session = self.session
-        form = await form_of(session.history, session.head.checkpoint, interrupt)
-        answer = accept(form, user_input, interrupt.node)
-        if answer.warning and warn:
-            terminal.warn(answer.warning)
-        return answer.value
-
-    async def _go(self) -> StopReason:
-        session, steps_left = self.session, self.session.options.max_steps
-        while True:
-            before = session.head.checkpoint.step
-            stop = await session.go(steps=steps_left)
-            steps_left -= session.head.checkpoint.step - before
-            if stop.reason == "paused":
-                goes_on = await self._answer()
-            elif stop.reason == "static pause":
-                goes_on = bool(self.answers or self.kept) or self._passes_static_pause()
-            else:
-                goes_on = stop.reason == "done" and await self._next_turn()
-            if not goes_on:
-                return stop
-
-    async def _answer(self) -> bool:
-        session = self.session
-        waiting = session.head.checkpoint.interrupts
-        interrupt = next((each for each in waiting if each.id == self.first_interrupt), waiting[0])
-        self.first_interrupt = None
-        if self.answers:
-            await self._send_given(interrupt)
-            return True
-        for each in (interrupt, *waiting):
-            if old := pop_kept_answer(self.kept, each):
-                await session.answer(each.id, old.answer)
-                return True
-        return self._prompts and not interrupt.unanswerable and await self._prompt_for(interrupt)
-
-    async def _send_given(self, interrupt: Interrupt) -> None:
-        session = self.session
+    async def _run(self) -> StopReason:
+        controller = self._controller
         try:
-            await session.answer(interrupt.id, await self.accepted(interrupt, self.answers[0]))
+            return await controller.run(answers=self._answers)
         except (QuestionChanged, StoreError):
             raise
         except UsageError as error:
-            left = (
-                "Nothing was stored" if session.is_forking else f"Run {session.ref} is still paused"
-            )
+            if error.code or controller.head.checkpoint.status != "paused":
+                raise
+            is_stored = not controller.is_forking
+            left = f"Run {controller.ref} is still paused" if is_stored else "Nothing was stored"
             raise UsageError(f"{error.message.rstrip('.')}. {left}.", error.traceback) from None
-        self.answers.pop(0)
-        pop_kept_answer(self.kept, interrupt)
 
-    async def _prompt_for(self, interrupt: Interrupt) -> bool:
-        session = self.session
-        checkpoint = session.head.checkpoint
-        form = await form_of(session.history, checkpoint, interrupt)
-        summary.say_question(interrupt, form, with_id=len(checkpoint.interrupts) > 1)
-        while (line := self._ask(f"{one_line(interrupt.node)}> ")) is not None:
-            try:
-                await session.answer(
-                    interrupt.id, await self.accepted(interrupt, read_user_input(line))
-                )
-                return True
-            except QuestionChanged as changed:
-                terminal.warn(changed.message)
-                return True
-            except UsageError as error:
-                terminal.complain(error)
-        self._has_shown_question = True
-        return False
-
-    def _passes_static_pause(self) -> bool:
-        if not self._prompts:
+    async def _prompt_at(self, stop: StopReason) -> bool:
+        """Asks the user what the graph needs in order to continue. Returns True if it can."""
+        if stop.reason == "done" and not self._as_json:
+            summary.say_output(self._controller.head)
+        if not self._may_prompt:
             return False
-        due = one_line(listing(self.session.head.checkpoint.next))
-        line = terminal.ask(f"Static pause before {due}. Enter goes on, {_EXIT} leaves> ")
-        return line is not None and line.strip() != _EXIT
+        if stop.reason == "paused":
+            return await self._prompt_for_answer()
+        if stop.reason == "static pause":
+            due = one_line(listing(self._controller.head.checkpoint.next))
+            line = terminal.ask(f"Static pause before {due}. Enter continues, {_EXIT} leaves> ")
+            return line is not None and line.strip() != _EXIT
+        return stop.reason == "done" and await self._prompt_for_next_turn()
 
-    async def _next_turn(self) -> bool:
-        session = self.session
-        if not self.as_json:
-            summary.say_output(session.head)
-        graph = await session.history.graph(session.head.checkpoint.code)
-        if not (self._prompts and graph.takes_messages) or self.answers:
+    async def _prompt_for_answer(self) -> bool:
+        controller = self._controller
+        checkpoint = controller.head.checkpoint
+        interrupt = self._answers.next_question(checkpoint.interrupts)
+        if interrupt.unanswerable:
+            return False
+        form = await form_of(controller.history, checkpoint, interrupt)
+        summary.say_question(interrupt, form, with_id=len(checkpoint.interrupts) > 1)
+        try:
+            is_sent = await self._prompt(
+                f"{one_line(interrupt.node)}> ", lambda line: controller.answer(interrupt.id, line)
+            )
+        except QuestionChanged as changed:
+            if controller.head.checkpoint.status != "paused":
+                raise
+            terminal.warn(changed.message)
+            return True
+        if is_sent:
+            self._answers.mark_answered(interrupt)
+        self._has_shown_question = not is_sent
+        return is_sent
+
+    async def _prompt_for_next_turn(self) -> bool:
+        controller = self._controller
+        graph = await controller.history.graph(controller.head.checkpoint.code)
+        if self._answers.given or not graph.takes_messages:
             return False
         terminal.say()
         terminal.say((f"Type the next message, or {_EXIT}.", "dim"))
-        while (line := self._ask("you> ")) is not None:
+        return await self._prompt("you> ", controller.start)
+
+    async def _prompt(self, prompt: str, send: Callable[[UserInput], Awaitable[object]]) -> bool:
+        """Reads lines until `send` accepts one. Returns False if the user leaves instead."""
+        while (line := terminal.ask(prompt)) is not None and line.strip() != _EXIT:
+            # A stray Enter must decide nothing.
+            if not line.strip():
+                continue
             try:
-                await session.start(input_for(graph, read_user_input(line)))
+                await send(read_user_input(line))
                 return True
+            except QuestionChanged:
+                raise
             except UsageError as error:
-                terminal.complain(error)
+                terminal.complain(error.message, error.traceback)
         return False
 
-    def _ask(self, prompt: str) -> str | None:
-        """A line that is not blank, so that a stray Enter decides nothing."""
-        while (line := terminal.ask(prompt)) is not None and not line.strip():
-            continue
-        return None if line is None or line.strip() == _EXIT else line
-
     async def _report(self) -> None:
-        session = self.session
-        unused = [user_input.value for user_input in self.answers]
+        controller = self._controller
+        history, head = controller.history, controller.head
+        unused = [each.value for each in self._answers.given]
         if unused:
             terminal.warn(f"left over, as no interrupt took it: {listing(map(brief, unused))}")
-        summary.say_failure(session.head.checkpoint)
-        if self.as_json:
-            calls = session.model_calls
-            report = await branch_report(session.history, session.branch, session.head, calls)
-            terminal.say_json(report | {"unused_answers": unused} | self.extra)
+        summary.say_failure(head.checkpoint)
+        if self._as_json:
+            report = await branch_report(history, controller.branch, head, controller.model_calls)
+            terminal.say_json(report | {"unused_answers": unused} | self.extra_keys)
         else:
             await summary.say_outcome(
-                session.history, session.ref, session.head, questions=not self._has_shown_question
+                history, controller.ref, head, self._next, questions=not self._has_shown_question
             )

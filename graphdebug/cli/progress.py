@@ -3,7 +3,7 @@
 import sys
 
 from graphdebug.cli import terminal
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, NoticeEvent, PrintEvent, WarningEvent
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.text import one_line
 from graphdebug.debugger.queries.descriptions import describe_event
@@ -22,10 +22,10 @@ class Progress(Listener):
         self._quiet = quiet
 
     def on_event(self, event: Event) -> None:
-        if event.kind in ("warning", "notice"):
+        if isinstance(event, WarningEvent | NoticeEvent):
             terminal.warn(describe_event(event, 400))
-        elif self._quiet and event.kind == "print":
-            terminal.say(event.data["text"], error=True)
+        elif self._quiet and isinstance(event, PrintEvent):
+            terminal.say(event.text, error=True)
         elif not self._quiet and event.kind not in ("token", "interrupt", "error", *_RESULTS):
             say_event(event)
 
@@ -33,6 +33,9 @@ class Progress(Listener):
         for event in events:
             if event.kind in _RESULTS and not self._quiet:
                 say_event(event)
+
+    def on_answer_warning(self, text: str) -> None:
+        terminal.warn(text)
 
     async def on_console(self, text: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):
@@ -49,6 +52,6 @@ class Progress(Listener):
 
 def say_event(event: Event, prefix: str = "") -> None:
     node = f"{one_line(event.node)}  " if event.node else ""
-    text = describe_event(event, MAX_LINE if event.kind == "print" else _WIDTH)
+    text = describe_event(event, MAX_LINE if isinstance(event, PrintEvent) else _WIDTH)
     kind = (f"{event.kind:<9} ", _STYLES.get(event.kind, "cyan"))
     terminal.say((prefix, "dim"), kind, (node, "bold"), text)

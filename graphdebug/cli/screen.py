@@ -6,11 +6,13 @@ import gc
 from typing import NoReturn
 
 from graphdebug.cli import options, terminal
+from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.tui.opening import OpenRequest
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_RUN_OPTIONS = ("input", "python", "model")
 
 
 def open_screen(
@@ -31,7 +33,7 @@ def open_screen(
         ref,
     )
     if not terminal.is_interactive():
-        asyncio.run(_refuse(opening))
+        asyncio.run(_refuse(opening, arguments))
     # Starting up makes many objects and frees few, so collecting often only delays it.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from graphdebug.tui.app import run_app
@@ -39,9 +41,9 @@ def open_screen(
     return run_app(opening)
 
 
-async def _refuse(opening: OpenRequest) -> NoReturn:
+async def _refuse(opening: OpenRequest, arguments: argparse.Namespace) -> NoReturn:
     """Say what is wrong with the arguments if anything is, since that will matter next."""
-    from graphdebug.debugger.session.session import Session
+    from graphdebug.debugger.session.controller import Controller
     from graphdebug.debugger.targets.launches import new_launch
     from graphdebug.store.store import Store
 
@@ -49,7 +51,17 @@ async def _refuse(opening: OpenRequest) -> NoReturn:
         if opening.ref:
             await store.resolve(opening.ref)
         if opening.target:
-            async with Session(store, new_launch(opening.target, opening.overrides)) as session:
-                await session.load()
-    instead = f"show {opening.ref}" if opening.ref else f"run {opening.target or 'TARGET'}"
-    raise UsageError(f"the TUI needs a terminal. Without one, use: graphdebug {instead}")
+            async with Controller(
+                store, new_launch(opening.target, opening.overrides)
+            ) as controller:
+                await controller.load()
+    commands = NextCommands(arguments)
+    if opening.ref:
+        instead = commands.command("show", opening.ref)
+    else:
+        given = [(f"--{name}", getattr(arguments, name)) for name in _RUN_OPTIONS]
+        words = [f"{option}={value}" for option, value in given if value is not None]
+        # These two may hold a credential, so a placeholder stands for the value.
+        words += [f"--{name}=V" for name in ("config", "context") if getattr(arguments, name)]
+        instead = commands.command("run", opening.target or "TARGET", *words)
+    raise UsageError(f"the TUI needs a terminal. Without one, use: {instead}")

@@ -6,18 +6,18 @@ from collections.abc import AsyncIterator
 
 from graphdebug.cli import options
 from graphdebug.cli.progress import Progress
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.store.store import Store
 
 
 @contextlib.asynccontextmanager
-async def stored_session(arguments: argparse.Namespace) -> AsyncIterator[Session]:
+async def open_stored_run(arguments: argparse.Namespace) -> AsyncIterator[Controller]:
     """A session at the branch's tip."""
     overrides = options.overrides_of(arguments)
     async with await Store.open(options.database_of(arguments), create=False) as store:
         ref = await store.resolve(arguments.ref)
         progress = Progress(quiet=arguments.json)
-        async with await Session.open(
+        async with await Controller.open(
             store, ref, options.options_of(arguments), progress, overrides
-        ) as session:
-            yield session
+        ) as controller:
+            yield controller

@@ -4,11 +4,12 @@ import json
 import textwrap
 
 from graphdebug.cli import terminal
+from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Form, hint
-from graphdebug.debugger.queries.descriptions import describe_status
+from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.queries.totals import totals_of
@@ -41,14 +42,21 @@ def say_value(value: Json, limit: int = _MAX_VALUE) -> None:
 
 
 async def say_outcome(
-    history: History, ref: Ref, loaded: LoadedCheckpoint, *, questions: bool = True
+    history: History,
+    ref: Ref,
+    loaded: LoadedCheckpoint,
+    commands: NextCommands,
+    *,
+    questions: bool = True,
 ) -> None:
     checkpoint = loaded.checkpoint
     for interrupt in checkpoint.interrupts if questions else ():
         form = await form_of(history, checkpoint, interrupt)
         say_question(interrupt, form, with_id=len(checkpoint.interrupts) > 1)
     terminal.say()
-    terminal.say((f"{ref} is {describe_status(checkpoint)}", "bold"), _way_on(ref, loaded))
+    terminal.say(
+        (f"{ref} {describe_outcome(checkpoint)}", "bold"), _what_next(ref, loaded, commands)
+    )
     if len(versions := totals_of(loaded).versions) > 1:
         terminal.say((f"It spans {len(versions)} versions of the code.", "yellow"))
 
@@ -69,14 +77,18 @@ def say_failure(checkpoint: Checkpoint) -> None:
         terminal.say(("graphdebug: ", "red"), str(failure), error=True)
 
 
-def _way_on(ref: Ref, loaded: LoadedCheckpoint) -> str:
-    match loaded.checkpoint.status:
-        case "paused":
-            return f". Answer with: graphdebug resume {ref} --answer V"
+def _what_next(ref: Ref, loaded: LoadedCheckpoint, commands: NextCommands) -> str:
+    checkpoint, command = loaded.checkpoint, commands.command
+    match checkpoint.status:
+        case "paused" if not all(each.unanswerable for each in checkpoint.interrupts):
+            return f". Answer with: {command('resume', ref, '--answer', 'V')}"
+        case "paused" if any(each.needs_edit for each in checkpoint.interrupts):
+            return f". {commands.edit_at(ref, checkpoint.step)}"
         case "failed":
-            return f". Retry with: graphdebug resume {ref}"
+            return f". Retry with: {command('resume', ref)}"
         case "stopped":
-            return f". Go on with: graphdebug resume {ref}"
-    if decisions := totals_of(loaded).decisions:
-        return f". Try another answer: graphdebug replay {ref} --decision {decisions} --answer V"
+            return f". Continue with: {command('resume', ref)}"
+        case "done" if decisions := totals_of(loaded).decisions:
+            replay = command("replay", ref, "--decision", decisions, "--answer", "V")
+            return f". Try another answer: {replay}"
     return "."

@@ -39,10 +39,10 @@ def warn(text: str) -> None:
     say(("graphdebug: ", "yellow"), text, error=True)
 
 
-def complain(error: UsageError) -> None:
-    if error.traceback:
-        say(error.traceback, error=True)
-    say(("graphdebug: ", "red"), " ".join(error.message.splitlines()), error=True)
+def complain(message: str, traceback: str = "") -> None:
+    if traceback:
+        say(traceback, error=True)
+    say(("graphdebug: ", "red"), " ".join(message.splitlines()), error=True)
 
 
 def ask(prompt: str) -> str | None:

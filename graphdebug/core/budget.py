@@ -1,6 +1,6 @@
 """Cuts the events of a step that would never stop coming, and says so."""
 
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.core.limits import MAX_EVENTS, MAX_LINE, MAX_OUTPUT
 
 _UNBOUNDED = ("print", "custom", "effect", "notice")
@@ -24,12 +24,12 @@ class EventBudget:
         if count == MAX_EVENTS or (event.kind == "print" and self._characters > MAX_OUTPUT):
             self._counts[event.kind] = MAX_EVENTS + 1
             text = f"cut: this step's further {event.kind} events are not kept, after {count:,}"
-            return Event("notice", event.node, {"text": text})
-        if event.kind != "print":
+            return NoticeEvent(event.node, text)
+        if not isinstance(event, PrintEvent):
             return event
-        text = event.data["text"]
+        text = event.text
         self._characters += len(text)
         if len(text) <= MAX_LINE:
             return event
         cut = f"{text[: MAX_LINE - 100]}… [cut: the line had {len(text):,} characters or more]"
-        return event._replace(data={**event.data, "text": cut})
+        return PrintEvent(event.node, cut, event.stream)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from graphdebug.core.events import Event
-from graphdebug.core.graph import Source, path_of
+from graphdebug.core.events import WarningEvent
+from graphdebug.core.graph import Edge, Source, path_of
 from graphdebug.core.values import Json
 
 Kind = Literal["input", "step", "interrupt", "decision", "edit", "failure"]
@@ -28,6 +28,8 @@ class Interrupt:
     """The user's functions that led to the `interrupt()` call, innermost first."""
     unanswerable: str = ""
     """Why no answer can pass this interrupt, if none can."""
+    needs_edit: bool = False
+    """True if it takes no answer, but an edit of the state can get past it."""
 
     @property
     def path(self) -> str:
@@ -80,12 +82,11 @@ class GraphWarning:
     file: str = ""
     line: int = 0
 
-    def as_event(self) -> Event:
-        data = {"text": self.message, "file": self.file, "line": self.line}
-        return Event("warning", self.node, data)
+    def as_event(self) -> WarningEvent:
+        return WarningEvent(self.node, self.message, self.file, self.line)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class StepReport:
     """What an engine says of a moment, apart from its state and snapshot."""
 
@@ -98,16 +99,21 @@ class StepReport:
     """The paths of the nodes that run next, or that wait or failed."""
     next_tools: tuple[str, ...] = ()
     """The tools that the next step is about to call."""
-    edges: tuple[tuple[str, ...], ...] = ()
-    """The (source, target) pairs taken in this step."""
+    edges: tuple[Edge, ...] = ()
+    """The edges taken in this step."""
     interrupts: tuple[Interrupt, ...] = ()
     static_pause: bool = False
     """The graph itself stops here, and takes no answer."""
     failure: Failure | None = None
     warnings: tuple[GraphWarning, ...] = ()
 
+    @property
+    def ends_move(self) -> bool:
+        """True if the engine has returned, and is not waiting to take the next step."""
+        return self.status != "stopped" or self.static_pause
 
-@dataclass(slots=True, kw_only=True)
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Checkpoint(StepReport):
     """A stored rest. It never changes."""
 
@@ -124,3 +130,20 @@ class Checkpoint(StepReport):
     decision: Decision | None = None
     changes: tuple[Change, ...] = ()
     """What an edit set."""
+
+
+@dataclass(frozen=True, slots=True)
+class CheckpointValues:
+    """The graph's values at a checkpoint. Checkpoints share their parts, so never change them."""
+
+    state: dict[str, Json]
+    snapshot: Json
+    scopes: dict[str, Json] = field(default_factory=dict)
+    """The state of each running subgraph, by its path."""
+
+    def to_json(self) -> dict[str, Json]:
+        return {"state": self.state, "scopes": self.scopes, "snapshot": self.snapshot}
+
+
+NO_VALUES = CheckpointValues({}, None)
+"""The values of a graph before its first input."""

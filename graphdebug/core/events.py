@@ -1,56 +1,175 @@
-"""What happened during a step.
+"""What happens during a step: one class for each kind of event.
 
-| kind      | data                                                                          |
-| --------- | ----------------------------------------------------------------------------- |
-| input     | input                                                                         |
-| node      | ms, update; input, where that was not the state. The node has finished.       |
-| token     | text. Shown as it arrives, and never stored.                                  |
-| model     | model, origin (live, recorded or stand-in), request, messages, reply, tokens  |
-|           | ({input, output} or null), ms; url; error, if it failed. `messages` and       |
-|           | `reply` have the state's message form.                                        |
-| tool      | name, args, ms, and result or error                                           |
-| effect    | type (request, connection, process or file), detail                           |
-| print     | text, stream (stdout or stderr)                                               |
-| custom    | value                                                                         |
-| notice    | text: a retry, a timeout, a slow import, a cut                                |
-| interrupt | id, payload                                                                   |
-| decision  | number, answer                                                                |
-| edit      | path, value                                                                   |
-| warning   | text                                                                          |
-| error     | text                                                                          |
-
-Model and effect events also have the `file` and `line` of the user's code, where there is one.
+`node` is the node's path, or "" outside any node. `file` and `line` point to the user's code, where
+it is on the stack. The field names are stored, and `show --events` prints them.
 """
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import ClassVar, Literal, TypeAlias
 
+from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 
-EventKind = Literal[
-    "input",
-    "node",
-    "token",
-    "model",
-    "tool",
-    "effect",
-    "print",
-    "custom",
-    "notice",
-    "interrupt",
-    "decision",
-    "edit",
-    "warning",
-    "error",
-]
+EffectType = Literal["request", "connection", "process", "file"]
 
 
-class Event(NamedTuple):
-    kind: EventKind
+@dataclass(frozen=True, slots=True)
+class InputEvent:
+    kind: ClassVar = "input"
     node: str
-    """The node's path, or "" outside any node."""
-    data: dict[str, Json]
+    input: Json
 
 
-def tokens_in(data: dict[str, Json]) -> int:
-    """Those that a model event sent and received."""
-    return sum(filter(None, (data.get("tokens") or {}).values()))
+@dataclass(frozen=True, slots=True)
+class NodeEvent:
+    """A node has finished."""
+
+    kind: ClassVar = "node"
+    node: str
+    ms: float | None
+    """None in an imported thread."""
+    update: Json
+    input: Json = MISSING
+    """What the node was given, if that was not the state."""
+
+
+@dataclass(frozen=True, slots=True)
+class TokenEvent:
+    """A piece of a streamed reply. It is shown as it arrives, and never stored."""
+
+    kind: ClassVar = "token"
+    node: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ModelEvent:
+    """A model call has ended. `messages` and `reply` are in the form that a state shows."""
+
+    kind: ClassVar = "model"
+    node: str
+    model: str
+    origin: Literal["live", "recorded", "stand-in"]
+    request: Json
+    messages: list[Json]
+    reply: Json
+    tokens: dict[str, int] | None
+    """The `input` and `output` counts, if the server gave them."""
+    ms: float
+    url: str = ""
+    error: str | None = None
+    file: str = ""
+    line: int = 0
+
+    @property
+    def total_tokens(self) -> int:
+        return sum(filter(None, (self.tokens or {}).values()))
+
+
+@dataclass(frozen=True, slots=True)
+class ToolEvent:
+    """A tool call has ended, with a result or an error."""
+
+    kind: ClassVar = "tool"
+    node: str
+    name: str
+    args: Json
+    ms: float
+    result: Json = MISSING
+    error: Json = None
+
+
+@dataclass(frozen=True, slots=True)
+class EffectEvent:
+    """A node has acted outside its state."""
+
+    kind: ClassVar = "effect"
+    node: str
+    type: EffectType
+    detail: str
+    file: str = ""
+    line: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class PrintEvent:
+    kind: ClassVar = "print"
+    node: str
+    text: str
+    stream: str
+
+
+@dataclass(frozen=True, slots=True)
+class CustomEvent:
+    """A node has written to its framework's custom stream."""
+
+    kind: ClassVar = "custom"
+    node: str
+    value: Json
+
+
+@dataclass(frozen=True, slots=True)
+class NoticeEvent:
+    """A remark of the debugger's, such as a retry, a slow import or cut output."""
+
+    kind: ClassVar = "notice"
+    node: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class InterruptEvent:
+    kind: ClassVar = "interrupt"
+    node: str
+    id: str
+    payload: Json
+
+
+@dataclass(frozen=True, slots=True)
+class DecisionEvent:
+    kind: ClassVar = "decision"
+    node: str
+    number: int
+    answer: Json
+
+
+@dataclass(frozen=True, slots=True)
+class EditEvent:
+    kind: ClassVar = "edit"
+    node: str
+    path: str
+    value: Json
+
+
+@dataclass(frozen=True, slots=True)
+class WarningEvent:
+    kind: ClassVar = "warning"
+    node: str
+    text: str
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class ErrorEvent:
+    kind: ClassVar = "error"
+    node: str
+    text: str
+
+
+Event: TypeAlias = (
+    InputEvent
+    | NodeEvent
+    | TokenEvent
+    | ModelEvent
+    | ToolEvent
+    | EffectEvent
+    | PrintEvent
+    | CustomEvent
+    | NoticeEvent
+    | InterruptEvent
+    | DecisionEvent
+    | EditEvent
+    | WarningEvent
+    | ErrorEvent
+)

@@ -1,43 +1,38 @@
-"""The four things that a graph can be told."""
+"""The four things that a graph can be told to do."""
 
 from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
 from graphdebug.core.checkpoints import Change
-from graphdebug.core.records import from_json, to_json
 from graphdebug.core.values import Json
 
 
 @dataclass(frozen=True, slots=True)
 class Start:
-    """Begin a turn."""
+    """Begins a turn."""
 
+    kind: ClassVar = "start"
     input: Json = None
 
 
 @dataclass(frozen=True, slots=True)
 class Continue:
-    """Run the next step. At a pause, the waiting nodes ask again."""
+    """Runs the next step. At a pause, the waiting nodes ask again."""
+
+    kind: ClassVar = "continue"
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    kind: ClassVar = "answer"
     interrupt: str
     value: Json = None
 
 
 @dataclass(frozen=True, slots=True)
 class Edit:
+    kind: ClassVar = "edit"
     changes: tuple[Change, ...]
 
 
-Move = Start | Continue | Answer | Edit
-
-_MOVES: dict[str, type[Move]] = {kind.__name__: kind for kind in (Start, Continue, Answer, Edit)}
-
-
-def move_to_json(move: Move) -> dict[str, Json]:
-    return {"move": type(move).__name__, "fields": to_json(move)}
-
-
-def move_from_json(data: dict[str, Json]) -> Move:
-    return from_json(_MOVES[data["move"]], data["fields"])
+Move: TypeAlias = Start | Continue | Answer | Edit

@@ -1,15 +1,33 @@
-"""The difference between two JSON documents, so that a step sends and stores only that.
-
-An operation is `[path, value]` (set), `[path]` (remove a key) or `[path, start, items]` (replace
-a list's items from `start` on).
-"""
+"""The difference between two JSON values, so that a step sends and stores only that."""
 
 from itertools import compress, count
 from operator import is_not
+from typing import TypeAlias, TypedDict, final
 
 from graphdebug.core.values import Json, same
 
-Patch = list[list[Json]]
+
+@final
+class SetValue(TypedDict):
+    path: list[Json]
+    value: Json
+
+
+@final
+class RemoveKey(TypedDict):
+    path: list[Json]
+
+
+@final
+class ReplaceItems(TypedDict):
+    """Replaces a list's items from `start` to its end."""
+
+    path: list[Json]
+    start: int
+    items: list[Json]
+
+
+Patch: TypeAlias = list[SetValue | RemoveKey | ReplaceItems]
 
 
 def diff(old: Json, new: Json) -> Patch:
@@ -21,13 +39,13 @@ def diff(old: Json, new: Json) -> Patch:
 def _diff(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
     kind = type(new)
     if kind is not type(old):
-        patch.append([path, new])
+        patch.append({"path": path, "value": new})
     elif kind is dict:
         _diff_dicts(old, new, path, patch)
     elif kind is list:
         _diff_lists(old, new, path, patch)
     elif old != new or (kind is float and repr(old) != repr(new)):
-        patch.append([path, new])
+        patch.append({"path": path, "value": new})
 
 
 def _diff_dicts(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
@@ -36,10 +54,10 @@ def _diff_dicts(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
         kept = [key for key in kept if key in new]
         # A graph can see the order of keys, and setting keys one by one would lose it.
         if not kept or kept != keys[: len(kept)]:
-            patch.append([path, new])
+            patch.append({"path": path, "value": new})
             return
-        patch.extend([[*path, key]] for key in old if key not in new)
-        patch.extend([[*path, key], new[key]] for key in keys[len(kept) :])
+        patch.extend(RemoveKey(path=[*path, key]) for key in old if key not in new)
+        patch.extend(SetValue(path=[*path, key], value=new[key]) for key in keys[len(kept) :])
     for key in kept:
         if old[key] is not new[key]:
             _diff(old[key], new[key], [*path, key], patch)
@@ -55,11 +73,11 @@ def _diff_lists(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
         if len(inner) > before:
             changed.append(index)
     if changed and len(changed) * 2 > shared - changed[0] and not _few(inner):
-        patch.append([path, changed[0], new[changed[0] :]])
+        patch.append({"path": path, "start": changed[0], "items": new[changed[0] :]})
         return
     patch.extend(inner)
     if len(old) != len(new):
-        patch.append([path, shared, new[shared:]])
+        patch.append({"path": path, "start": shared, "items": new[shared:]})
 
 
 def _few(patch: Patch) -> bool:
@@ -70,20 +88,20 @@ def apply(document: Json, patch: Patch) -> Json:
     """The patched document. What changes is copied, so neither argument is altered."""
     holder = [document]
     copied = {id(holder): holder}
-    for path, *operands in patch:
+    for operation in patch:
         parent: Json = holder
-        steps = [0, *path]
-        last = None if len(operands) == 2 else steps.pop()
+        steps = [0, *operation["path"]]
+        last = None if "items" in operation else steps.pop()
         for key in steps:
             child = parent[key]
             if id(child) not in copied:
                 child = parent[key] = child.copy()
                 copied[id(child)] = child
             parent = child
-        if len(operands) == 2:
-            parent[operands[0] :] = operands[1]
-        elif operands:
-            parent[last] = operands[0]
+        if "items" in operation:
+            parent[operation["start"] :] = operation["items"]
+        elif "value" in operation:
+            parent[last] = operation["value"]
         else:
             del parent[last]
     return holder[0]

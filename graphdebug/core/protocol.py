@@ -1,31 +1,242 @@
-"""What the debugger and its worker say to each other: one JSON object a line, named by `op`.
+"""The messages between the debugger and its worker: one JSON object a line, tagged by `kind`.
 
-| The debugger sends | With                      | The worker ends its reply with  |
-| ------------------ | ------------------------- | ------------------------------- |
-| load               | launch, location, offline | loaded (graph, code, files)     |
-| check              | document                  | fits                            |
-| move               | document, move, fields    | rest (rest, patch, events)      |
-| next               |                           | the move's next rest            |
-| any other request  | what its handler takes    | result (value)                  |
-
-Any request may end with `refused` (message, traceback) instead. Before that, the worker may send
-`events`, `secret` and `console_closed`, and ask `look_up` or `console`, which get a `reply`.
-While a move waits at a rest, any request but `next` abandons it.
+The debugger sends a request, and the worker ends its work on it with one result, or with Refused.
+Before that, the worker may send notifications, and ask questions that the debugger replies to.
 """
 
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
-from graphdebug.core.checkpoints import StepReport
-from graphdebug.core.values import Json
-
-Message: TypeAlias = dict[str, Json]
+from graphdebug.core.checkpoints import CheckpointValues, StepReport
+from graphdebug.core.errors import ErrorCode
+from graphdebug.core.events import Event
+from graphdebug.core.graph import Graph
+from graphdebug.core.launch import GraphLocation, Launch
+from graphdebug.core.moves import Move
+from graphdebug.core.patch import Patch
+from graphdebug.core.records import from_tagged_json, to_tagged_json
+from graphdebug.core.saved_threads import ThreadPage
+from graphdebug.core.values import Json, from_bytes, to_bytes
 
 GREETING = b"graphdebug worker"
 """The worker's first line. An interpreter may print before that, while it starts."""
 
-EMPTY_VALUES: dict[str, Json] = {"state": {}, "scopes": {}, "snapshot": None}
-"""The values of a graph before its first input. A rest's patch changes the last document."""
+
+# Requests, from the debugger.
 
 
-def ends_move(report: StepReport) -> bool:
-    return report.status != "stopped" or report.static_pause
+@dataclass(eq=False, repr=False)
+class Load:
+    """Imports the graph. The result is Loaded."""
+
+    kind: ClassVar = "load"
+    launch: Launch
+    location: GraphLocation
+    offline: bool
+
+
+@dataclass(eq=False, repr=False)
+class CheckSnapshot:
+    """Asks whether the loaded code can continue from a snapshot. The result is SnapshotFits."""
+
+    kind: ClassVar = "check_snapshot"
+    snapshot: Json
+
+
+@dataclass(eq=False, repr=False)
+class MakeMove:
+    """Restores `values` and makes a move. The result is the move's first StepFinished."""
+
+    kind: ClassVar = "make_move"
+    move: Move
+    values: CheckpointValues
+
+
+@dataclass(eq=False, repr=False)
+class NextStep:
+    """Takes the next step of the open move. Any other request abandons that move."""
+
+    kind: ClassVar = "next_step"
+
+
+@dataclass(eq=False, repr=False)
+class ListThreads:
+    """Reads a page of a framework's database. The result is ThreadsListed."""
+
+    kind: ClassVar = "list_threads"
+    database: str
+    skip: int
+    size: int
+
+
+@dataclass(eq=False, repr=False)
+class CopyThread:
+    """Reads one thread of a framework's database. The result is ThreadCopied."""
+
+    kind: ClassVar = "copy_thread"
+    database: str
+    thread: str
+
+
+# Results, from the worker.
+
+
+@dataclass(eq=False, repr=False)
+class Loaded:
+    kind: ClassVar = "loaded"
+    graph: Graph
+
+
+@dataclass(eq=False, repr=False)
+class SnapshotFits:
+    kind: ClassVar = "snapshot_fits"
+
+
+@dataclass(eq=False, repr=False)
+class StepFinished:
+    kind: ClassVar = "step_finished"
+    report: StepReport
+    patch: Patch
+    """Turns the values of the previous checkpoint into this one's."""
+    events: tuple[Event, ...] = ()
+
+
+@dataclass(eq=False, repr=False)
+class CopiedStep:
+    move: Move
+    step: StepFinished
+    time: float
+
+
+@dataclass(eq=False, repr=False)
+class ThreadsListed:
+    kind: ClassVar = "threads_listed"
+    page: ThreadPage
+
+
+@dataclass(eq=False, repr=False)
+class ThreadCopied:
+    """Holds the whole thread, so that a refusal halfway leaves nothing stored."""
+
+    kind: ClassVar = "thread_copied"
+    steps: tuple[CopiedStep, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Refused:
+    """Carries a UsageError."""
+
+    kind: ClassVar = "refused"
+    message: str
+    traceback: str = ""
+    code: ErrorCode | None = None
+
+
+# Notifications, from the worker.
+
+
+@dataclass(eq=False, repr=False)
+class EventsHappened:
+    kind: ClassVar = "events_happened"
+    events: tuple[Event, ...]
+
+
+@dataclass(eq=False, repr=False)
+class SourcesRead:
+    """Says which code the worker runs. It comes before Loaded, and again when that changes."""
+
+    kind: ClassVar = "sources_read"
+    code: str
+    """The code version."""
+    files: dict[str, str]
+    """The SHA-256 of each file that the code came from, by its path."""
+
+
+@dataclass(eq=False, repr=False)
+class SecretFound:
+    """Names a credential, which the debugger masks from then on."""
+
+    kind: ClassVar = "secret_found"
+    value: str
+
+
+@dataclass(eq=False, repr=False)
+class CallFinished:
+    """Gives the response of a model call to record, or None if the call failed."""
+
+    kind: ClassVar = "call_finished"
+    slot: str
+    fingerprint: str
+    occurrence: int
+    response: Json
+
+
+@dataclass(eq=False, repr=False)
+class ConsoleClosed:
+    """pdb has ended, with `text` as its last output."""
+
+    kind: ClassVar = "console_closed"
+    text: str
+
+
+# The worker's questions, each with the debugger's reply.
+
+
+@dataclass(eq=False, repr=False)
+class CallStarted:
+    """Asks how to serve a model call. `request` is the normal form that was fingerprinted."""
+
+    kind: ClassVar = "call_started"
+    node: str
+    slot: str
+    fingerprint: str
+    request: Json
+
+
+@dataclass(eq=False, repr=False)
+class CallReply:
+    kind: ClassVar = "call_reply"
+    occurrence: int
+    """Counts the equal calls at this slot along the branch, from 1."""
+    response: Json = None
+    """The recorded response, or None for a live call."""
+    refusal: str = ""
+    """Why the call must not be sent, if it must not."""
+
+
+@dataclass(eq=False, repr=False)
+class ConsolePrompt:
+    """Asks for a line of input for pdb. `text` ends with the prompt."""
+
+    kind: ClassVar = "console_prompt"
+    text: str
+
+
+@dataclass(eq=False, repr=False)
+class ConsoleReply:
+    kind: ClassVar = "console_reply"
+    line: str | None
+    """None if there is no terminal."""
+
+
+Request: TypeAlias = Load | CheckSnapshot | MakeMove | NextStep | ListThreads | CopyThread
+DebuggerMessage: TypeAlias = Request | CallReply | ConsoleReply
+
+Result: TypeAlias = Loaded | SnapshotFits | StepFinished | ThreadsListed | ThreadCopied
+Notification: TypeAlias = EventsHappened | SourcesRead | SecretFound | CallFinished | ConsoleClosed
+Question: TypeAlias = CallStarted | ConsolePrompt
+WorkerMessage: TypeAlias = Result | Refused | Notification | Question
+
+
+def encode(message: DebuggerMessage | WorkerMessage) -> bytes:
+    return to_bytes(to_tagged_json(message))
+
+
+def decode_from_debugger(line: bytes) -> DebuggerMessage:
+    message: DebuggerMessage = from_tagged_json(DebuggerMessage, from_bytes(line))
+    return message
+
+
+def decode_from_worker(line: bytes) -> WorkerMessage:
+    message: WorkerMessage = from_tagged_json(WorkerMessage, from_bytes(line))
+    return message

@@ -1,4 +1,9 @@
-"""Dataclasses to JSON and back. A field at its default is left out, so fields can be added."""
+"""Converts dataclasses to JSON and back.
+
+A field at its default is left out, so fields can be added. In a union of dataclasses, each class
+has a `kind` that tells them apart. This is not pydantic's TypeAdapter, because importing that would
+slow every command's start by about half.
+"""
 
 import dataclasses
 import functools
@@ -18,29 +23,44 @@ def to_json(record: Any) -> dict[str, Json]:
     for name, default, write, _ in _fields(record.__class__):
         value = getattr(record, name)
         if value is not default and (type(value) is not type(default) or value != default):
-            data[name] = write(value) if write else value
+            data[name] = write(value) if write and value is not None else value
     return data
 
 
-def from_json(kind: type[Record], data: dict[str, Json]) -> Record:
+def from_json(record_type: type[Record], data: dict[str, Json]) -> Record:
+    """Raises TypeError if `data` lacks a field that has no default."""
     values = {}
-    for name, _, _, read in _fields(kind):  # type: ignore[arg-type]
+    for name, _, _, read in _fields(record_type):  # type: ignore[arg-type]
         if name in data:
             value = data[name]
             values[name] = read(value) if read and value is not None else value
-    return kind(**values)
+    return record_type(**values)
+
+
+def to_tagged_json(record: Any) -> dict[str, Json]:
+    """Converts a member of a union, and adds its `kind`."""
+    return {"kind": record.kind, **to_json(record)}
+
+
+def from_tagged_json(union: Any, data: dict[str, Json]) -> Any:
+    """Returns the member of `union` that `data["kind"]` names. Raises KeyError if none has it."""
+    return from_json(_members(union)[data["kind"]], data)
 
 
 @functools.cache
-def _fields(kind: Any) -> list[tuple[str, Any, _Convert | None, _Convert | None]]:
-    hints = typing.get_type_hints(kind)
+def _members(union: Any) -> dict[str, type]:
+    return {member.kind: member for member in typing.get_args(union)}
+
+
+@functools.cache
+def _fields(record_type: Any) -> list[tuple[str, Any, _Convert | None, _Convert | None]]:
     return [
         (
             field.name,
             field.default_factory() if callable(field.default_factory) else field.default,
-            *_converters(hints[field.name]),
+            *_converters(field.type),
         )
-        for field in dataclasses.fields(kind)
+        for field in dataclasses.fields(record_type)
     ]
 
 
@@ -49,7 +69,11 @@ def _converters(hint: Any) -> tuple[_Convert | None, _Convert | None]:
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return to_json, functools.partial(from_json, hint)
     if origin in (types.UnionType, typing.Union):
-        return _converters(arguments[0])
+        members = [each for each in arguments if each is not types.NoneType]
+        if len(members) == 1:
+            return _converters(members[0])
+        if any(map(dataclasses.is_dataclass, members)):
+            return to_tagged_json, functools.partial(from_tagged_json, hint)
     if origin is tuple:
         write, read = _converters(arguments[0])
         if write and read:

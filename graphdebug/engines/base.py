@@ -1,10 +1,9 @@
 """The interface between a framework and the debugger."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from graphdebug.core.checkpoints import StepReport
+from graphdebug.core.checkpoints import CheckpointValues, StepReport
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.moves import Move
@@ -24,19 +23,6 @@ class TaskLocation(NamedTuple):
     """The path, plus what tells parallel tasks of one node apart. The same on every branch."""
     task: str
     """Names this one call of the node's function, or of a tool in an agent."""
-
-
-@dataclass(slots=True)
-class CheckpointValues:
-    """The graph's values at one moment. Nothing in them may be changed afterwards."""
-
-    state: dict[str, Json]
-    snapshot: Json
-    scopes: dict[str, Json] | None = None
-    """The state of each subgraph that is under way, by its path."""
-
-    def to_json(self) -> dict[str, Json]:
-        return {"state": self.state, "scopes": self.scopes or {}, "snapshot": self.snapshot}
 
 
 class Host(Protocol):

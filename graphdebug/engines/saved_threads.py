@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from graphdebug.core.checkpoints import StepReport
+from graphdebug.core.checkpoints import CheckpointValues, StepReport
 from graphdebug.core.events import Event
 from graphdebug.core.moves import Move
 from graphdebug.core.saved_threads import ThreadPage
-from graphdebug.engines.base import CheckpointValues
 
 
 class ImportedCheckpoint(NamedTuple):

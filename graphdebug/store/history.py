@@ -12,6 +12,7 @@ from graphdebug.core.values import Json, from_bytes
 from graphdebug.store.checksums import checked, from_blob
 from graphdebug.store.database import Database, Row
 from graphdebug.store.dedup import unpack
+from graphdebug.store.encoding import decode_checkpoint, decode_events, decode_patch
 from graphdebug.store.model import Call, CallSite, LoadedCheckpoint, Ref
 
 TIP = 2**62
@@ -66,7 +67,7 @@ class History:
             branch,
         )
         if not rows:
-            raise UsageError(f"there is no branch {Ref(self.run, branch)}. See: graphdebug runs")
+            raise UsageError(f"there is no branch {Ref(self.run, branch)}", code="no_such_run")
         return int(rows[0][0])
 
     async def load(self, branch: int, step: int | None = None) -> LoadedCheckpoint:
@@ -80,7 +81,7 @@ class History:
         try:
             [row] = await self._rows(f"{_FACTS}, base, allowance", branch, step, step)
             [checkpoint] = await self._checkpoints([row])
-            patches = await self._unpacked("patch", branch, row[-2], step)
+            patches = await self.patches(branch, row[-2], step)
             values = patch.apply(None, [operation for each in patches for operation in each])
         except (LookupError, TypeError, ValueError, AttributeError):
             raise self._database.damaged(f"step {step} of run {self.run} can't be read") from None
@@ -119,12 +120,12 @@ class History:
 
     async def patches(self, branch: int, first: int, last: int) -> list[patch.Patch]:
         """For each of these steps, what turns the document before it into its own."""
-        return await self._unpacked("patch", branch, first, last)
+        return list(map(decode_patch, await self._unpacked("patch", branch, first, last)))
 
     async def events(self, branch: int, first: int = 0, last: int = TIP) -> list[tuple[int, Event]]:
         """The events that led to each of these checkpoints, with its step."""
         groups = enumerate(await self._unpacked("events", branch, first, last), max(first, 0))
-        return [(step, Event(*event)) for step, events in groups for event in events]
+        return [(step, event) for step, events in groups for event in decode_events(events)]
 
     async def graph(self, code: str) -> Graph:
         """The graph as one version of the source described it."""
@@ -189,10 +190,9 @@ class History:
             raise self._database.damaged(f"a step of run {self.run} can't be read")
         all_facts = await unpack(self._database, self.run, [row[6] for row in rows])
         return [
-            from_json(
-                Checkpoint,
-                facts
-                | dict(zip(("branch", "step", "kind", "status", "time"), row, strict=False))
+            decode_checkpoint(
+                facts,
+                dict(zip(("branch", "step", "kind", "status", "time"), row, strict=False))
                 | {"run": self.run, "finished": from_blob(self._database, row[5])},
             )
             for row, facts in zip(rows, all_facts, strict=True)

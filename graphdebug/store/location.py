@@ -10,6 +10,11 @@ def database_path(given: str | None = None) -> Path:
     """The file named by `--db` or GRAPHDEBUG_DB, else the nearest default one."""
     if named := given or os.environ.get("GRAPHDEBUG_DB"):
         return Path(os.path.expanduser(named))
+    return default_database_path()
+
+
+def default_database_path() -> Path:
+    """Returns the nearest `.graphdebug/runs.db` in or above this folder, else a new one here."""
     here = Path.cwd()
     existing = (folder / DEFAULT_PATH for folder in (here, *here.parents))
     return next((path for path in existing if os.path.isfile(path)), here / DEFAULT_PATH)

@@ -61,7 +61,7 @@ class Store:
     async def run(self, number: int) -> StoredRun:
         if runs := await self._runs(number, number):
             return runs[0]
-        raise UsageError(f"there is no run {number} in {self.path}. See: graphdebug runs")
+        raise UsageError(f"there is no run {number} in {self.path}", code="no_such_run")
 
     async def resolve(self, text: str) -> Ref:
         """The branch that `3.2`, `3`, `last` or a branch's name stands for."""
@@ -124,9 +124,7 @@ class Store:
             " ORDER BY time DESC"
         )
         if not rows:
-            raise UsageError(
-                f"there are no runs in {self.path}. Start one: graphdebug run approval"
-            )
+            raise UsageError(f"there are no runs in {self.path}", code="no_runs")
         return Ref(rows[0][0], rows[0][1])
 
     async def _runs(self, first: int, last: int) -> list[StoredRun]:

@@ -1,5 +1,6 @@
 """Appends checkpoints to one run. A checkpoint and all that belongs to it are one transaction."""
 
+import dataclasses
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,26 +9,26 @@ from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
-from graphdebug.core.patch import Patch
+from graphdebug.core.patch import Patch, SetValue
 from graphdebug.core.records import to_json
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.store.checksums import to_blob
 from graphdebug.store.database import Conflict, Database, Transaction
 from graphdebug.store.dedup import Packer
+from graphdebug.store.encoding import encode_events, encode_facts, encode_patch
 from graphdebug.store.launches import pack_launch
 from graphdebug.store.model import Call, LoadedCheckpoint
 
 # A document is stored whole again once reading its patches would cost twice as much as that.
 _MIN_ALLOWANCE = 50_000
 _ROW_COST = 500
-_COLUMNS = ("run", "branch", "step", "kind", "status", "time", "finished")
 _INSERT = "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 @dataclass(slots=True)
 class NewCheckpoint:
-    """A new checkpoint. The writer fills in its run and branch."""
+    """A checkpoint to store. The writer decides its run and branch, and returns it with those."""
 
     checkpoint: Checkpoint
     values: dict[str, Json]
@@ -54,8 +55,9 @@ class Writer:
                 pack_launch(self._database, launch),
             )
             rows = _Rows(entry, None, self._digests, self._codes)
-            await rows.insert(transaction, self.run, await self._branch(transaction, None, -1))
-        return rows.committed()
+            branch = await self._branch(transaction, None, -1)
+            await rows.insert(transaction, self.run, branch)
+        return rows.committed(self.run, branch)
 
     async def append(
         self, branch: int, parent: LoadedCheckpoint, entry: NewCheckpoint, *, fork: bool
@@ -65,13 +67,13 @@ class Writer:
         if not fork:
             try:
                 await self._extend(branch, rows)
-                return rows.committed()
+                return rows.committed(self.run, branch)
             except Conflict:
                 pass
         async with self._database.transaction() as transaction:
             branch = await self._branch(transaction, branch, parent.checkpoint.step)
             await rows.insert(transaction, self.run, branch)
-        return rows.committed()
+        return rows.committed(self.run, branch)
 
     async def branch_off(self, branch: int, step: int) -> int:
         """A new branch whose tip is `step` of `branch`."""
@@ -110,25 +112,21 @@ class _Rows:
     ) -> None:
         self._entry, self._digests, self._codes = entry, digests, codes
         self._packer = packer = Packer(digests)
-        self._patch = packer.pack(entry.patch) if parent else b""
+        self._patch = packer.pack(encode_patch(entry.patch)) if parent else b""
         self._base = parent.base if parent else 0
         self._allowance = parent.allowance - packer.size - _ROW_COST if parent else -1
         if self._allowance < 0:
             self._packer = packer = Packer(digests)
-            self._patch = packer.pack([[[], entry.values]])
+            self._patch = packer.pack(encode_patch([SetValue(path=[], value=entry.values)]))
             self._base, self._allowance = entry.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
-        facts = to_json(entry.checkpoint)
-        for column in _COLUMNS:
-            facts.pop(column, None)
-        self._facts = packer.pack(facts)
-        self._events = packer.pack(entry.events)
+        self._facts = packer.pack(encode_facts(entry.checkpoint))
+        self._events = packer.pack(encode_events(entry.events))
         self._calls = [packer.pack(to_json(call)) for call in entry.calls]
         self._graph = None if entry.checkpoint.code in codes else packer.pack(to_json(entry.graph))
         self.is_one_row = not (packer.fresh or self._calls or self._graph)
 
     def checkpoint_row(self, run: int, branch: int) -> tuple[object, ...]:
         checkpoint = self._entry.checkpoint
-        checkpoint.run, checkpoint.branch = run, branch
         return (
             run,
             branch,
@@ -163,9 +161,10 @@ class _Rows:
                 *(call.occurrence, call.discarded, data),
             )
 
-    def committed(self) -> LoadedCheckpoint:
+    def committed(self, run: int, branch: int) -> LoadedCheckpoint:
         self._digests.update(self._packer.fresh)
-        self._codes.add(self._entry.checkpoint.code)
-        return LoadedCheckpoint(
-            self._entry.checkpoint, self._entry.values, self._base, self._allowance
-        )
+        checkpoint = self._entry.checkpoint
+        self._codes.add(checkpoint.code)
+        if (checkpoint.run, checkpoint.branch) != (run, branch):
+            checkpoint = dataclasses.replace(checkpoint, run=run, branch=branch)
+        return LoadedCheckpoint(checkpoint, self._entry.values, self._base, self._allowance)

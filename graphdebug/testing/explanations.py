@@ -8,7 +8,7 @@ from graphdebug.core.text import brief, listing, one_line, plural, printable
 from graphdebug.core.values import Json
 from graphdebug.debugger.playback.cassette import Cassette
 from graphdebug.debugger.playback.patterns import Wildcard
-from graphdebug.debugger.queries.descriptions import describe_status
+from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.queries.differences import (
     WORD_MARKS,
     Difference,
@@ -38,7 +38,7 @@ def left_path(expected: list[str], path: list[str], at: Checkpoint, cassette: Ca
     elif at.failure:
         instead = f"went to {one_line(at.failure.node)}"
     else:
-        instead = f"is {describe_status(at)}"
+        instead = describe_outcome(at)
     lines = [
         f"the run left the expected path {after(path[:shared])}:"
         f" expected {wanted}, but it {instead}",
@@ -49,7 +49,7 @@ def left_path(expected: list[str], path: list[str], at: Checkpoint, cassette: Ca
 
 
 def not_at(wanted: str, path: list[str], at: Checkpoint, cassette: Cassette) -> str:
-    line = f"expected {one_line(wanted)} {after(path)}, but the run is {describe_status(at)}"
+    line = f"expected {one_line(wanted)} {after(path)}, but the run {describe_outcome(at)}"
     return f"{line}\n{failed(at, cassette)}" if at.failure else line
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, PrintEvent
 from graphdebug.core.text import printable
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.options import Overrides
@@ -68,7 +68,7 @@ class GraphUnderTest:
                 yield run
                 run.expect_no_failure()
             except Exception as error:
-                if playback.session.has_started:
+                if playback.controller.has_started:
                     error.add_note(f"Open this run: {background.wait_for(_saved(playback))}")
                 raise
             finally:
@@ -93,13 +93,13 @@ class GraphUnderTest:
 
     async def _keep(self, recording: str, playback: Playback, cassette: Cassette) -> None:
         """Store the calls even if the test failed: a new reply often changes what it expects."""
-        session = playback.session
-        if not session.has_started or session.head.checkpoint.failure:
+        controller = playback.controller
+        if not controller.has_started or controller.head.checkpoint.failure:
             return
         loose = [
             cassette.heard[index] for index in cassette.heard if cassette.calls[index].is_loose
         ]
-        calls, launch = await session.history.calls(session.branch), session.launch
+        calls, launch = await controller.history.calls(controller.branch), controller.launch
         recorded_calls = [
             recorded_call_of(call, is_loose=any(same(call.request, request) for request in loose))
             for call in calls
@@ -118,8 +118,8 @@ class _Printer(Listener):
     """Passes on what the graph prints, which pytest shows when a test fails."""
 
     def on_event(self, event: Event) -> None:
-        if event.kind == "print":
-            print(printable(event.data["text"]))
+        if isinstance(event, PrintEvent):
+            print(printable(event.text))
 
 
 @contextlib.contextmanager
@@ -140,4 +140,4 @@ async def _saved(playback: Playback) -> str:
         await playback.save_as(path)
     except (OSError, UsageError) as error:
         return f"it could not be saved ({error})"
-    return f"graphdebug open {playback.session.ref} --db {shlex.quote(str(path))}"
+    return f"graphdebug open {playback.controller.ref} --db {shlex.quote(str(path))}"

@@ -6,9 +6,6 @@ from collections.abc import Mapping
 from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, Status
 from graphdebug.core.paths import MISSING, parse_path
 from graphdebug.core.values import Json
-from graphdebug.debugger.forms import accept, form_for
-from graphdebug.debugger.parsing.inputs import input_for
-from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.playback.cassette import Cassette
 from graphdebug.debugger.playback.patterns import ANY, matches, mismatches
 from graphdebug.debugger.playback.playback import Playback
@@ -21,7 +18,7 @@ class Run:
     """Each move runs the graph until it asks, ends or fails; with `steps`, for that many only."""
 
     def __init__(self, playback: Playback, cassette: Cassette, background: Background) -> None:
-        self._playback, self._session = playback, playback.session
+        self._playback, self._controller = playback, playback.controller
         self._cassette, self._wait_for = cassette, background.wait_for
         self._before_move = 0
         """How long the path was before the last move."""
@@ -34,40 +31,41 @@ class Run:
 
     @property
     def state(self) -> dict[str, Json]:
-        return copy.deepcopy(self._session.head.state)
+        return copy.deepcopy(self._controller.head.state)
 
     @property
     def output(self) -> str | None:
         """The graph's last reply, once it is done."""
-        return output_at(self._session.head)
+        return output_at(self._controller.head)
 
     @property
     def path(self) -> list[str]:
         """The nodes that have finished, from the start of the run."""
-        return self._wait_for(self._session.history.path(self._session.branch))
+        return self._wait_for(self._controller.history.path(self._controller.branch))
 
     def send(self, input: Json, *, steps: int | None = None) -> None:
         """Start the next turn. Text becomes a user message, or fills the one text field."""
         __tracebackhide__ = True
-        if self._session.has_started:
+        if self._controller.has_started:
             self.expect_done()
-        self._wait_for(self._start(input))
-        self._go(steps)
+        self._wait_for(self._controller.start(input))
+        self._run(steps)
 
     def answer(self, value: Json, *, steps: int | None = None) -> None:
         """Answer the question last expected, else the first. A bare value fills a form."""
         __tracebackhide__ = True
         if not self._checkpoint.interrupts:
             raise self._off_course("a question")
-        self._wait_for(self._decide(self._question or self._checkpoint.interrupts[0], value))
-        self._go(steps)
+        interrupt = self._question or self._checkpoint.interrupts[0]
+        self._wait_for(self._controller.answer(interrupt.id, value))
+        self._run(steps)
 
     def edit(self, values: Mapping[str, Json], *, steps: int | None = None) -> None:
         """Set values by their paths, as in `{"order.items[0].price": 5}`."""
         __tracebackhide__ = True
         self.expect_no_failure()
         self._wait_for(self._set(values))
-        self._go(steps)
+        self._run(steps)
 
     def expect_path(self, *nodes: str) -> None:
         """Exactly these nodes have finished since the last input, answer or edit."""
@@ -100,7 +98,7 @@ class Run:
 
     def expect_state(self, state: Mapping[str, Json]) -> None:
         __tracebackhide__ = True
-        actual = {key: self._session.head.state.get(key, MISSING) for key in state}
+        actual = {key: self._controller.head.state.get(key, MISSING) for key in state}
         if found := list(mismatches(dict(state), actual)):
             heading = f"the state differs {explanations.after(self.path)}"
             raise AssertionError(explanations.differing(heading, found))
@@ -120,33 +118,24 @@ class Run:
 
     @property
     def _checkpoint(self) -> Checkpoint:
-        return self._session.head.checkpoint
+        return self._controller.head.checkpoint
 
     def _off_course(self, wanted: str) -> AssertionError:
         return AssertionError(
             explanations.not_at(wanted, self.path, self._checkpoint, self._cassette)
         )
 
-    def _go(self, steps: int | None) -> None:
+    def _run(self, steps: int | None) -> None:
         __tracebackhide__ = True
         self._question, self._expects_failure = None, False
-        history, step = self._session.history, self._checkpoint.step
-        self._before_move = len(self._wait_for(history.path(self._session.branch, step - 1)))
-        stop = self._wait_for(self._playback.go(steps))
-        if stop.reason == "limit" and steps is None:
-            raise AssertionError(explanations.runaway(self.path, self._session.options.max_steps))
-
-    async def _start(self, value: Json) -> None:
-        await self._session.start(
-            input_for(self._playback.graph, None if value is None else UserInput(value))
-        )
-
-    async def _decide(self, interrupt: Interrupt, value: Json) -> None:
-        accepted = accept(
-            form_for(interrupt, self._playback.graph), UserInput(value), interrupt.node
-        )
-        await self._session.answer(interrupt.id, accepted.value)
+        history, step = self._controller.history, self._checkpoint.step
+        self._before_move = len(self._wait_for(history.path(self._controller.branch, step - 1)))
+        stop = self._wait_for(self._playback.run(steps))
+        if stop.reason == "limit":
+            raise AssertionError(
+                explanations.runaway(self.path, self._controller.options.max_steps)
+            )
 
     async def _set(self, values: Mapping[str, Json]) -> None:
         places = [(*parse_path(text), value) for text, value in values.items()]
-        await self._session.edit([Change(path, value, scope) for scope, path, value in places])
+        await self._controller.edit([Change(path, value, scope) for scope, path, value in places])

@@ -9,6 +9,7 @@ from textual import work
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
+from textual.worker import WorkerFailed
 
 from graphdebug.core.errors import UsageError
 from graphdebug.tui.colours import ON_DARK, ON_LIGHT
@@ -42,6 +43,7 @@ class DebuggerApp(App[UsageError]):
         self.animation_level = "none"
         self._opening = opening
         self._has_chosen = False
+        self.crash: BaseException | None = None
 
     def on_mount(self) -> None:
         self.push_screen(_screen_for(self._opening))
@@ -69,6 +71,13 @@ class DebuggerApp(App[UsageError]):
         self._has_chosen = True
         self.switch_screen(_screen_for(self._opening.blank()))
 
+    def _handle_exception(self, error: Exception) -> None:
+        self.crash = self.crash or (error.error if isinstance(error, WorkerFailed) else error)
+        super()._handle_exception(error)
+
+    def _print_error_renderables(self) -> None:
+        """Textual's traceback shows local variables, which may hold credentials."""
+
     def on_chosen(self, event: Chosen) -> None:
         self._has_chosen = True
         self.switch_screen(_screen_for(event.opening))
@@ -89,7 +98,7 @@ class DebuggerApp(App[UsageError]):
 def run_app(opening: OpenRequest) -> int:
     """It raises UsageError if what `opening` names can't be opened."""
     app = DebuggerApp(opening)
-    if error := asyncio.run(_run(app)):
+    if error := asyncio.run(_run(app)) or app.crash:
         raise error
     return app.return_code or 0
 

@@ -11,7 +11,7 @@ from textual.screen import Screen
 from graphdebug.debugger.map.diagram import KIND_GLYPHS, OPEN_ENDED
 from graphdebug.debugger.map.painting import BREAKPOINT, STATUS_GLYPHS
 from graphdebug.tui.render.values import heading, value_lines
-from graphdebug.tui.run.screen import RunScreen
+from graphdebug.tui.run.layout import RunLayout
 from graphdebug.tui.widgets.lines import Lines
 
 _EVERYWHERE = {
@@ -48,7 +48,7 @@ def help_lines(screen: Screen[Any]) -> list[Text]:
             sections[f"In {pane.title.split(' · ')[0]}"] = keys
     sections["In a form"] = _IN_A_FORM
     lines = []
-    if isinstance(screen, RunScreen) and screen.limits:
+    if isinstance(screen, RunLayout) and screen.limits:
         lines += [*heading("This engine's limits"), *value_lines(screen.limits, 2)]
     for title, keys in sections.items():
         lines += heading(title)

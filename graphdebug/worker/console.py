@@ -6,6 +6,7 @@ import sys
 from types import FrameType
 from typing import Any
 
+from graphdebug.core.protocol import ConsoleClosed, ConsolePrompt, ConsoleReply
 from graphdebug.engines.base import Abandoned
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.host import WorkerHost
@@ -28,7 +29,7 @@ class _Terminal(io.StringIO):
 
     def readline(self, _size: int | None = -1, /) -> str:  # type: ignore[override]
         try:
-            line = self._host.ask({"op": "console", "text": self.take()})
+            line = self._host.ask(ConsolePrompt(self.take()), ConsoleReply).line
         except Abandoned:
             line = None
         return "continue\n" if line is None else f"{line}\n"
@@ -57,10 +58,10 @@ def _remote_pdb(host: WorkerHost) -> Any:
 
         def set_continue(self) -> None:
             super().set_continue()
-            host.tell({"op": "console_closed", "text": terminal.take()})
+            host.tell(ConsoleClosed(terminal.take()))
 
         def set_quit(self) -> None:
             super().set_quit()
-            host.tell({"op": "console_closed", "text": terminal.take()})
+            host.tell(ConsoleClosed(terminal.take()))
 
     return RemotePdb(stdin=terminal, stdout=terminal, nosigint=True, readrc=False)

@@ -1,50 +1,66 @@
-"""What the worker does for an engine: sends its events and checkpoints, and holds it between."""
+"""Sends an engine's events and checkpoints to the debugger, and blocks it between steps."""
 
+import dataclasses
 import threading
 from collections.abc import Collection
+from typing import TypeVar
 
 from graphdebug.core import patch
 from graphdebug.core.budget import EventBudget
-from graphdebug.core.checkpoints import Failure, StepReport
-from graphdebug.core.events import Event
+from graphdebug.core.checkpoints import NO_VALUES, CheckpointValues, Failure, StepReport
+from graphdebug.core.events import EffectEvent, Event, ModelEvent, NodeEvent
 from graphdebug.core.limits import MAX_STEP_BYTES
-from graphdebug.core.protocol import EMPTY_VALUES, Message, ends_move
-from graphdebug.core.records import to_json
+from graphdebug.core.protocol import (
+    CallFinished,
+    CallReply,
+    CallStarted,
+    ConsoleReply,
+    DebuggerMessage,
+    EventsHappened,
+    NextStep,
+    Question,
+    SecretFound,
+    StepFinished,
+    WorkerMessage,
+    encode,
+)
 from graphdebug.core.values import Json, to_bytes
-from graphdebug.engines.base import Abandoned, CheckpointValues, Engine, TaskLocation
+from graphdebug.engines.base import Abandoned, Engine, TaskLocation
 from graphdebug.worker.output import Output
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.repeats import RepeatedEffects
 from graphdebug.worker.watching.os_threads import carried_location
-from graphdebug.worker.watching.sink import CallReply
+
+Reply = TypeVar("Reply", CallReply, ConsoleReply)
 
 
 class WorkerHost:
-    """The engines' Host and the watchers' Witness."""
+    """Implements Host for the engines, and CallSink for the watchers."""
 
-    def __init__(self, channel: Pipe) -> None:
+    def __init__(self, pipe: Pipe) -> None:
         self.engine: Engine | None = None
         self.offline = False
         self.output = Output(self)
         self.has_checkpoint = False
         self.is_moving = False
-        self._channel = channel
+        self._pipe = pipe
         # One thread at a time may wait for the debugger. The rest of the graph waits for that one.
         self._turn = threading.RLock()
-        self._next_request: Message | None = None
-        self._values = EMPTY_VALUES
+        self._unhandled: list[DebuggerMessage | None] = []
+        """The message that abandoned the last move, until the request loop takes it."""
+        self._values = NO_VALUES.to_json()
         self._budget = EventBudget()
         self._repeats = RepeatedEffects()
         self._held_back: list[Event] = []
         self._refusal: Failure | None = None
 
-    def next_request(self) -> Message:
+    def next_request(self) -> DebuggerMessage | None:
+        """Returns None when the worker is to exit."""
         with self._turn:
-            request, self._next_request = self._next_request, None
-            return request or self._channel.receive()
+            return self._unhandled.pop() if self._unhandled else self._pipe.receive()
 
-    def begin_move(self, values: dict[str, Json]) -> None:
-        self._values, self._refusal, self._held_back = values, None, []
+    def begin_move(self, values: CheckpointValues) -> None:
+        self._values, self._refusal, self._held_back = values.to_json(), None, []
         self._repeats = RepeatedEffects()
         self.has_checkpoint, self.is_moving = False, True
 
@@ -52,14 +68,14 @@ class WorkerHost:
         return (self.engine.locate() or carried_location()) if self.engine else None
 
     def emit(self, event: Event) -> None:
-        if event.kind == "node":
+        if isinstance(event, NodeEvent):
             # A node's end nearly always ends its step, so the two travel together.
             self._held_back.append(event)
             return
-        if event.kind in ("model", "effect"):
+        if isinstance(event, ModelEvent | EffectEvent):
             self._repeats.note(event, self.locate())
         if admitted := self._budget.admit(event):
-            self._channel.send({"op": "events", "events": [*self._take_held_back(), admitted]})
+            self._pipe.send(EventsHappened((*self._take_held_back(), admitted)))
 
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
@@ -70,59 +86,66 @@ class WorkerHost:
             if self._refusal:
                 self.fail(self._refusal, report.failure)
                 raise Abandoned
-            report.warnings += self._repeats.warnings(restarting)
-            self._send(report, values.to_json())
-            if ends_move(report):
+            if repeats := self._repeats.warnings(restarting):
+                report = dataclasses.replace(report, warnings=report.warnings + repeats)
+            self._send_step(report, values.to_json())
+            if report.ends_move:
                 return
-            request = self._channel.receive()
-            if request["op"] != "next":
-                self._next_request, self.is_moving = request, False
-                raise Abandoned
+            request = self._pipe.receive()
+            if not isinstance(request, NextStep):
+                raise self._abandon_for(request)
 
     def fail(self, failure: Failure, raised: Failure | None = None) -> None:
-        """End the move with a failure, and with the values of the last checkpoint."""
+        """Ends the move with a failure, and with the values of the last checkpoint."""
         if raised:
             failure = Failure(failure.message, failure.node, "", raised.source, raised.locals)
         with self._turn:
-            self._send(StepReport("failure", "failed", failure=failure), self._values)
+            self._send_step(StepReport("failure", "failed", failure=failure), self._values)
 
-    def ask(self, question: Message) -> Json:
+    def ask(self, question: Question, reply_type: type[Reply]) -> Reply:
+        """Blocks until the debugger replies. Raises Abandoned if it has given up the move."""
         with self._turn:
-            if self._next_request is None and (self.is_moving or self.engine is None):
-                self._channel.send(question)
-                reply = self._channel.receive()
-                if reply["op"] == "reply":
-                    return reply["value"]
-                self._next_request, self.is_moving = reply, False
-            raise Abandoned
+            if self._unhandled or (self.engine and not self.is_moving):
+                raise Abandoned
+            self._pipe.send(question)
+            reply = self._pipe.receive()
+            if isinstance(reply, reply_type):
+                return reply
+            raise self._abandon_for(reply)
 
-    def tell(self, message: Message) -> None:
-        self._channel.send(message)
+    def tell(self, message: WorkerMessage) -> None:
+        self._pipe.send(message)
 
-    def look_up(self, location: TaskLocation, fingerprint: str, request: Json) -> CallReply:
-        call = {"node": location.node, "slot": location.slot, "fingerprint": fingerprint}
-        return CallReply(*self.ask({"op": "look_up", **call, "request": request}))
+    def start_call(self, call: CallStarted) -> CallReply:
+        return self.ask(call, CallReply)
+
+    def finish_call(self, call: CallFinished) -> None:
+        self._pipe.send(call)
 
     def refuse(self, location: TaskLocation, message: str) -> None:
         self._refusal = self._refusal or Failure(message, location.node)
 
     def conceal(self, secret: str) -> None:
-        self._channel.send({"op": "secret", "value": secret})
+        self._pipe.send(SecretFound(secret))
 
-    def _send(self, report: StepReport, values: dict[str, Json]) -> None:
+    def _abandon_for(self, message: DebuggerMessage | None) -> Abandoned:
+        self._unhandled.append(message)
+        self.is_moving = False
+        return Abandoned()
+
+    def _send_step(self, report: StepReport, values: dict[str, Json]) -> None:
         self.output.flush()
         events = self._take_held_back()
-        changes = patch.diff(self._values, values)
-        line = to_bytes({"op": "rest", "rest": to_json(report), "patch": changes, "events": events})
+        line = encode(StepFinished(report, patch.diff(self._values, values), events))
         if len(line) > MAX_STEP_BYTES:
             self.fail(_too_large(report, self._values["state"], values["state"]))
             raise Abandoned
         self._values, self._budget = values, EventBudget()
-        self.has_checkpoint, self.is_moving = True, not ends_move(report)
-        self._channel.send_line(line)
+        self.has_checkpoint, self.is_moving = True, not report.ends_move
+        self._pipe.send_line(line)
 
-    def _take_held_back(self) -> list[Event]:
-        events = self._held_back[:]
+    def _take_held_back(self) -> tuple[Event, ...]:
+        events = tuple(self._held_back)
         del self._held_back[: len(events)]
         return events
 

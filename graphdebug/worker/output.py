@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import Any, Protocol
 
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, PrintEvent
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.engines.base import TaskLocation
 
@@ -45,7 +45,7 @@ class Output:
             self._emit(*self._unfinished.popitem())
 
     def _emit(self, key: tuple[str, str, int], line: str) -> None:
-        self._listener.emit(Event("print", key[1], {"text": line, "stream": key[0]}))
+        self._listener.emit(PrintEvent(key[1], line, key[0]))
 
 
 class _Stream(io.TextIOWrapper):

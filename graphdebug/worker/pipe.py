@@ -3,8 +3,14 @@
 import os
 import threading
 
-from graphdebug.core.protocol import GREETING, Message
-from graphdebug.core.values import from_bytes, to_bytes
+from graphdebug.core.log import log
+from graphdebug.core.protocol import (
+    GREETING,
+    DebuggerMessage,
+    WorkerMessage,
+    decode_from_debugger,
+    encode,
+)
 
 
 class Pipe:
@@ -24,8 +30,8 @@ class Pipe:
         """False in a process that the graph has forked, which must not talk to the debugger."""
         return os.getpid() == self._process
 
-    def send(self, message: Message) -> None:
-        self.send_line(to_bytes(message))
+    def send(self, message: WorkerMessage) -> None:
+        self.send_line(encode(message))
 
     def send_line(self, line: bytes) -> None:
         if not self.is_ours:
@@ -37,6 +43,11 @@ class Pipe:
             except OSError:
                 os._exit(0)
 
-    def receive(self) -> Message:
+    def receive(self) -> DebuggerMessage | None:
+        """Returns None once the debugger has closed the pipe."""
         line = self._reader.readline()
-        return from_bytes(line) if line.endswith(b"\n") else {"op": "quit"}
+        if not line.endswith(b"\n"):
+            return None
+        message = decode_from_debugger(line)
+        log.debug("received %s, %d bytes", message.kind, len(line))
+        return message

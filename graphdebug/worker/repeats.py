@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from graphdebug.core.checkpoints import GraphWarning
-from graphdebug.core.events import Event
+from graphdebug.core.events import EffectEvent, ModelEvent
 from graphdebug.core.text import one_line
 from graphdebug.engines.base import TaskLocation
 
@@ -21,7 +21,7 @@ class RepeatedEffects:
     def __init__(self) -> None:
         self._by_task: dict[str, dict[tuple[str, int], GraphWarning]] = {}
 
-    def note(self, event: Event, location: TaskLocation | None) -> None:
+    def note(self, event: ModelEvent | EffectEvent, location: TaskLocation | None) -> None:
         if location is None or location.node != event.node:
             return
         if len(self._by_task) >= _MAX_TASKS:
@@ -36,16 +36,16 @@ class RepeatedEffects:
         return tuple(dict.fromkeys(found))
 
 
-def _warning_for(event: Event) -> GraphWarning:
-    if event.kind == "model":
+def _warning_for(event: ModelEvent | EffectEvent) -> GraphWarning:
+    if isinstance(event, ModelEvent):
         deed, risk = "calls a model", "so what was approved may not be what runs"
     else:
-        deed = f"{_DEEDS[event.data['type']]} ({one_line(event.data['detail'], 80)})"
+        deed = f"{_DEEDS[event.type]} ({one_line(event.detail, 80)})"
         risk = "so it happens twice"
     return GraphWarning(
         event.node,
         f"{event.node} {deed} before interrupt(), and will again on resume, {risk}."
         " Move that to a node of its own",
-        event.data.get("file", ""),
-        event.data.get("line", 0),
+        event.file,
+        event.line,
     )

@@ -4,11 +4,26 @@ import contextlib
 import sys
 
 from graphdebug.core import patch
+from graphdebug.core.checkpoints import NO_VALUES
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import GraphLocation, Launch
-from graphdebug.core.moves import Continue, move_from_json, move_to_json
-from graphdebug.core.protocol import EMPTY_VALUES, Message
-from graphdebug.core.records import from_json, to_json
+from graphdebug.core.log import log, start_log
+from graphdebug.core.moves import Continue
+from graphdebug.core.protocol import (
+    CheckSnapshot,
+    CopiedStep,
+    CopyThread,
+    DebuggerMessage,
+    ListThreads,
+    Load,
+    Loaded,
+    MakeMove,
+    Refused,
+    SnapshotFits,
+    SourcesRead,
+    StepFinished,
+    ThreadCopied,
+    ThreadsListed,
+)
 from graphdebug.engines.base import Abandoned, Engine
 from graphdebug.engines.saved_threads import ImportedCheckpoint, ReadsThreads, ThreadReader
 from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
@@ -21,108 +36,96 @@ from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.watching import watch
 
 
-def list_threads(host: WorkerHost, request: Message) -> None:
-    page = _threads(host, request).page(request["skip"], request["size"])
-    host.tell({"op": "result", "value": to_json(page)})
-
-
-def copy_thread(host: WorkerHost, request: Message) -> None:
-    """The result holds every checkpoint, so that a refusal halfway leaves nothing stored."""
-    values, checkpoints = EMPTY_VALUES, []
-
-    def keep(copied: ImportedCheckpoint) -> None:
-        nonlocal values
-        before, values = values, copied.values.to_json()
-        checkpoints.append(
-            {
-                **move_to_json(copied.move),
-                "rest": to_json(copied.report),
-                "patch": patch.diff(before, values),
-                "events": copied.events,
-                "time": copied.time,
-            }
-        )
-
-    _threads(host, request).copy(request["thread"], keep)
-    host.tell({"op": "result", "value": checkpoints})
-
-
-def _threads(host: WorkerHost, request: Message) -> ThreadReader:
-    engine = host.engine
-    assert engine, "the debugger loads a graph first"
-    graph = engine.describe()
-    if "import" in graph.limits or not isinstance(engine, ReadsThreads):
-        cause = graph.limits.get("import", f"{graph.name} runs on an engine that keeps no database")
-        raise UsageError(f"{cause}. Name the graph that made the threads")
-    return engine.threads_in(request["database"])
-
-
 def serve(parent: int) -> None:
     exit_with_parent(parent)
+    start_log("worker")
     host = WorkerHost(Pipe())
     host.output.capture()
     hook_breakpoint(host)
-    while (request := host.next_request())["op"] != "quit":
+    while request := host.next_request():
         try:
             with contextlib.suppress(Abandoned):
-                _HANDLERS[request["op"]](host, request)
+                _handle(host, request)
         except UsageError as error:
-            _refuse(host, error.message, error.traceback)
+            _refuse(host, Refused(error.message, error.traceback, error.code))
         except BaseException as error:
-            _refuse(host, message_of(error), traceback_of(error))
+            _refuse(host, Refused(message_of(error), traceback_of(error)))
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
 
 
-def _refuse(host: WorkerHost, message: str, traceback: str) -> None:
+def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
+    match request:
+        case Load():
+            _load(host, request)
+        case CheckSnapshot():
+            _engine(host).restore(request.snapshot)
+            host.tell(SnapshotFits())
+        case MakeMove():
+            _move(host, request)
+        case ListThreads():
+            page = _thread_reader(host, request.database).page(request.skip, request.size)
+            host.tell(ThreadsListed(page))
+        case CopyThread():
+            _copy_thread(host, request)
+        case _:
+            raise AssertionError(f"{request.kind} came outside a move")
+
+
+def _refuse(host: WorkerHost, refusal: Refused) -> None:
     host.is_moving = False
     host.output.flush()
-    host.tell({"op": "refused", "message": message, "traceback": traceback})
+    host.tell(refusal)
 
 
-def _load(host: WorkerHost, request: Message) -> None:
-    host.offline = request["offline"]
+def _load(host: WorkerHost, request: Load) -> None:
+    host.offline = request.offline
     sources = track_sources()
     watch(host)
-    launch, location = (
-        from_json(Launch, request["launch"]),
-        from_json(GraphLocation, request["location"]),
-    )
-    host.engine = load_engine(launch, location, host)
-    graph = to_json(host.engine.describe())
+    host.engine = load_engine(request.launch, request.location, host)
+    graph = host.engine.describe()
+    log.info("loaded %d nodes on the %s engine", len(graph.nodes), graph.engine)
     host.output.flush()
-    host.tell({"op": "loaded", "graph": graph, "code": sources.version(), "files": sources.files})
+    host.tell(SourcesRead(sources.version(), sources.files))
+    host.tell(Loaded(graph))
 
 
-def _check(host: WorkerHost, request: Message) -> None:
-    _engine(host).restore(request["document"]["snapshot"])
-    host.tell({"op": "fits"})
-
-
-def _move(host: WorkerHost, request: Message) -> None:
-    move = move_from_json(request)
+def _move(host: WorkerHost, request: MakeMove) -> None:
     engine = _engine(host)
-    engine.restore(request["document"]["snapshot"])
-    host.begin_move(request["document"])
+    engine.restore(request.values.snapshot)
+    host.begin_move(request.values)
     try:
-        engine.move(move)
+        engine.move(request.move)
     except Abandoned:
         raise
     except BaseException as error:
-        if not (host.has_checkpoint or isinstance(move, Continue)):
+        if not (host.has_checkpoint or isinstance(request.move, Continue)):
             raise
         if host.is_moving:
             host.fail(failure_of(error))
 
 
+def _copy_thread(host: WorkerHost, request: CopyThread) -> None:
+    values, steps = NO_VALUES.to_json(), []
+
+    def keep(imported: ImportedCheckpoint) -> None:
+        nonlocal values
+        before, values = values, imported.values.to_json()
+        step = StepFinished(imported.report, patch.diff(before, values), tuple(imported.events))
+        steps.append(CopiedStep(imported.move, step, imported.time))
+
+    _thread_reader(host, request.database).copy(request.thread, keep)
+    host.tell(ThreadCopied(tuple(steps)))
+
+
+def _thread_reader(host: WorkerHost, database: str) -> ThreadReader:
+    engine = _engine(host)
+    graph = engine.describe()
+    if "import" in graph.limits or not isinstance(engine, ReadsThreads):
+        cause = graph.limits.get("import", f"{graph.name} runs on an engine that keeps no database")
+        raise UsageError(f"{cause}. Name the graph that made the threads")
+    return engine.threads_in(database)
+
+
 def _engine(host: WorkerHost) -> Engine:
     assert host.engine, "the debugger loads a graph first"
     return host.engine
-
-
-_HANDLERS = {
-    "load": _load,
-    "check": _check,
-    "move": _move,
-    "list_threads": list_threads,
-    "copy_thread": copy_thread,
-}

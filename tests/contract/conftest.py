@@ -2,7 +2,7 @@ import pytest
 import pytest_asyncio
 
 from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.contract.bench import GRAPHS, Bench, Watch
@@ -23,9 +23,9 @@ async def shared_bench(request, tmp_path_factory):
     launch = new_launch(str(GRAPHS / f"on_{request.param}.py"), Overrides(), folder)
     async with (
         await Store.open(folder / "runs.db") as store,
-        Session(store, launch, listener=watch) as session,
+        Controller(store, launch, listener=watch) as controller,
     ):
-        yield Bench(request.param, folder, session, watch)
+        yield Bench(request.param, folder, controller, watch)
 
 
 @pytest.fixture

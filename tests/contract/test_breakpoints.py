@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 from graphdebug.debugger.session.breakpoints import Breakpoint, Breakpoints
@@ -6,8 +8,21 @@ from tests.support.mock_openai import call
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 
-def points(bench, kind: str, subject: str, enabled: bool = True) -> Breakpoints:
-    return Breakpoints(bench.session.store, "desk", [Breakpoint(kind, subject, enabled)])
+@contextlib.contextmanager
+def breakpoint_set(bench, kind: str, subject: str, enabled: bool = True):
+    controller = bench.controller
+    controller.breakpoints = Breakpoints(
+        controller.store, "desk", [Breakpoint(kind, subject, enabled)]
+    )
+    try:
+        yield
+    finally:
+        controller.breakpoints = None
+
+
+async def run_with_breakpoint(bench, *point, **options):
+    with breakpoint_set(bench, *point, **options):
+        return await bench.controller.run()
 
 
 @pytest.mark.parametrize(
@@ -21,35 +36,35 @@ def points(bench, kind: str, subject: str, enabled: bool = True) -> Breakpoints:
 async def test_where_a_loop_stops(bench, kind, subject, amounts):
     await bench.begin("loop", amount=0)
     seen = []
-    while (await bench.session.go(points(bench, kind, subject))).reason == "breakpoint":
+    while (await run_with_breakpoint(bench, kind, subject)).reason == "breakpoint":
         seen.append(bench.state["amount"])
     assert (seen, bench.at.status, bench.state["amount"]) == (amounts, "done", 3)
 
 
 async def test_a_node_has_not_started_at_its_breakpoint(bench):
     await bench.begin("order")
-    halt = await bench.session.go(points(bench, "node", "gate"))
+    halt = await run_with_breakpoint(bench, "node", "gate")
     assert (halt.detail, bench.ran()) == ("breakpoint before gate", ["intake", "price"])
-    assert (await bench.session.go(points(bench, "node", "gate"))).reason == "paused"
+    assert (await run_with_breakpoint(bench, "node", "gate")).reason == "paused"
 
 
 async def test_one_that_is_off_stops_nothing(bench):
     await bench.begin("loop", amount=0)
-    assert (await bench.session.go(points(bench, "node", "count", enabled=False))).reason == "done"
+    assert (await run_with_breakpoint(bench, "node", "count", enabled=False)).reason == "done"
 
 
 async def test_a_condition_that_raises_stops_the_run(bench):
     await bench.begin("loop", amount=0)
-    halt = await bench.session.go(points(bench, "condition", "1 / amount"))
+    halt = await run_with_breakpoint(bench, "condition", "1 / amount")
     assert (halt.reason, "ZeroDivisionError" in halt.detail) == ("breakpoint", True)
 
 
 async def test_a_tool_stops_before_its_call_unless_a_limit_says_not(bench, model):
     model.script(call("look_up", item="pens"), "Seven.")
     await bench.begin("agent")
-    halt = await bench.session.go(points(bench, "tool", "look_up"))
-    if "steps" in (await bench.session.load()).limits:
+    halt = await run_with_breakpoint(bench, "tool", "look_up")
+    if "steps" in (await bench.controller.load()).limits:
         assert (halt.reason, bench.ran()) == ("done", ["intake", "look_up"])
         return
     assert (halt.reason, bench.ran()) == ("breakpoint", ["intake"])
-    assert (await bench.session.go(points(bench, "tool", "look_up"))).reason == "done"
+    assert (await run_with_breakpoint(bench, "tool", "look_up")).reason == "done"

@@ -23,12 +23,12 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 @pytest.mark.parametrize("steps", [2, 3], ids=["between nodes", "at a pause"])
 async def test_the_value_set_results_whatever_the_reducer(bench, steps, assignment, result):
     await bench.begin("order")
-    await bench.session.go(steps=steps)
+    await bench.controller.run(steps=steps)
     _, path = parse_path(assignment.partition("=")[0])
     await bench.edit(assignment)
     assert (bench.at.kind, bench.at.changed) == ("edit", path[:1])
     assert value_at(bench.state, path) == result
-    await bench.session.go()
+    await bench.controller.run()
     assert (await bench.answer(YES)).reason == "done"
     assert value_at(bench.state, path) == result
 
@@ -36,18 +36,18 @@ async def test_the_value_set_results_whatever_the_reducer(bench, steps, assignme
 async def test_a_list_is_replaced_and_then_grows_as_before(bench):
     await bench.run("order")
     await bench.edit('log=["only"]', "amount=1")
-    await bench.session.go()
+    await bench.controller.run()
     await bench.answer(YES)
     assert bench.state["log"] == ["only", "gate", "paid 1"]
 
 
 async def test_the_old_branch_is_kept(bench):
     await bench.run("order")
-    old, before = bench.session.branch, bench.session.head
+    old, before = bench.controller.branch, bench.controller.head
     await bench.edit("amount=1")
-    assert bench.session.branch != old
-    await bench.session.seek(old)
-    assert bench.session.head.state == before.state
+    assert bench.controller.branch != old
+    await bench.controller.seek(old)
+    assert bench.controller.head.state == before.state
     await bench.answer(YES)
     assert bench.state["log"][-1] == "paid 10"
 
@@ -55,16 +55,16 @@ async def test_the_old_branch_is_kept(bench):
 async def test_an_edit_at_the_input_changes_the_route(bench):
     await bench.begin("order")
     await bench.edit("plan=loop", "amount=2")
-    await bench.session.go()
+    await bench.controller.run()
     assert bench.ran() == ["intake", "count"]
 
 
 async def test_an_edit_at_a_pause_asks_again_from_the_new_state(bench):
     await bench.run("order")
-    asked = bench.session.waiting()
+    asked = bench.controller.waiting()
     bench.ran()
     await bench.edit("amount=99")
-    assert (await bench.session.go()).reason == "paused"
+    assert (await bench.controller.run()).reason == "paused"
     [again] = bench.at.interrupts
     assert (again.id, again.payload, bench.ran()) == (asked.id, {"amount": 99}, ["gate"])
     await bench.answer(YES)
@@ -75,8 +75,8 @@ async def test_an_edit_at_a_second_question_keeps_the_first_answer(bench):
     await bench.run("twice", {"city": "Oslo"})
     for amount in (7, 8):
         await bench.edit(f"amount={amount}")
-        await bench.session.go()
-        assert bench.session.waiting().payload == {
+        await bench.controller.run()
+        assert bench.controller.waiting().payload == {
             "ask": "nights",
             "city": "Oslo",
             "amount": amount,
@@ -87,18 +87,18 @@ async def test_an_edit_at_a_second_question_keeps_the_first_answer(bench):
 
 async def test_an_edit_after_a_decision_keeps_it(bench):
     await bench.run("order")
-    await bench.session.answer(bench.session.waiting().id, YES)
+    await bench.controller.answer(bench.controller.waiting().id, YES)
     await bench.edit("amount=7")
-    assert (await bench.session.go()).reason == "done"
+    assert (await bench.controller.run()).reason == "done"
     assert bench.state["log"][-1] == "paid 7"
 
 
 async def test_an_edit_among_parallel_nodes_reruns_none_that_finished(bench):
     await bench.run("parallel", YES)
-    last = bench.session.waiting().node
+    last = bench.controller.waiting().node
     bench.ran()
     await bench.edit("amount=7")
-    await bench.session.go()
+    await bench.controller.run()
     assert [each.payload for each in bench.at.interrupts] == [{"team": last, "amount": 7}]
     await bench.answer(NO)
     assert bench.ran() == [last, last, "close"]
@@ -109,10 +109,10 @@ async def test_an_edit_among_parallel_nodes_reruns_none_that_finished(bench):
 
 async def test_an_edit_replaces_what_a_finished_sibling_wrote(bench):
     await bench.run("parallel", YES)
-    last = bench.session.waiting().node
+    last = bench.controller.waiting().node
     await bench.edit("log=[]")
     assert bench.state["log"] == []
-    await bench.session.go()
+    await bench.controller.run()
     await bench.answer(NO)
     assert bench.state["log"] == [f"{last} no", "closed 5"]
 
@@ -123,19 +123,19 @@ async def test_an_edit_at_a_failure_is_what_the_retry_sees(bench):
     await bench.answer(YES)
     bench.fault("")
     await bench.edit("amount=7")
-    assert (await bench.session.go()).reason == "done"
+    assert (await bench.controller.run()).reason == "done"
     assert bench.state["log"][-1] == "paid 7"
 
 
 @pytest.mark.parametrize("steps", [2, 5], ids=["in a turn", "between turns"])
 async def test_the_next_turn_starts_from_the_edit(bench, steps):
     await bench.run("order", NO)
-    await bench.session.seek(bench.session.branch, bench.first_step + steps)
+    await bench.controller.seek(bench.controller.branch, bench.first_step + steps)
     await bench.edit("amount=7", "highest=1", 'tags={"new": 2}')
-    if (await bench.session.go()).reason == "paused":
+    if (await bench.controller.run()).reason == "paused":
         await bench.answer(NO)
-    await bench.session.start({"plan": "", "messages": [{"role": "user", "content": "Again"}]})
-    await bench.session.go()
+    await bench.controller.start({"plan": "", "messages": [{"role": "user", "content": "Again"}]})
+    await bench.controller.run()
     assert [bench.state[key] for key in ("amount", "highest", "tags")] == [7, 1, {"new": 2}]
 
 
@@ -150,8 +150,8 @@ async def test_the_next_turn_starts_from_the_edit(bench, steps):
 async def test_the_model_gets_the_edited_messages(bench, model, assignment, before):
     await bench.run("agent")
     await bench.edit(assignment)
-    await bench.session.start(input_of("agent", text="Blue?"))
-    await bench.session.go()
+    await bench.controller.start(input_of("agent", text="Blue?"))
+    await bench.controller.run()
     said = [each["content"] for each in model.requests[-1]["messages"] if each["role"] != "system"]
     assert said[-2:] == [*before, "Blue?"]
 
@@ -171,21 +171,21 @@ async def test_the_model_gets_the_edited_messages(bench, model, assignment, befo
 )
 async def test_a_wrong_path_or_type_is_refused_with_nothing_stored(bench, assignment, complaint):
     await bench.run("order")
-    tips, branch = await bench.tips(), bench.session.branch
+    tips, branch = await bench.tips(), bench.controller.branch
     with pytest.raises(UsageError, match=complaint):
         await bench.edit("amount=1", assignment)
     assert await bench.tips() == tips
     await bench.answer(YES)
-    assert (bench.session.branch, bench.state["log"][-1]) == (branch, "paid 10")
+    assert (bench.controller.branch, bench.state["log"][-1]) == (branch, "paid 10")
 
 
 async def test_an_edit_inside_a_subgraph(bench):
-    if not any(node.scope for node in (await bench.session.load()).nodes):
+    if not any(node.scope for node in (await bench.controller.load()).nodes):
         pytest.skip("this engine has no subgraphs to step into")
     await bench.run("nested", {"who": "Kim"})
     bench.ran()
     await bench.edit("review/amount=7", 'notes=["skimmed"]')
-    await bench.session.go()
+    await bench.controller.run()
     [asked] = bench.at.interrupts
     assert (asked.path, asked.payload) == ("review/sign", {"amount": 7, "notes": ["skimmed"]})
     assert bench.state["amount"] == 5

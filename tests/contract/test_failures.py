@@ -13,7 +13,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 async def retry(bench) -> None:
     bench.fault("")
     bench.ran()
-    assert (await bench.session.go()).reason == "done"
+    assert (await bench.controller.run()).reason == "done"
 
 
 async def test_a_failure_has_its_node_line_and_locals(bench):
@@ -42,14 +42,14 @@ async def test_a_retry_may_fail_again(bench):
     await bench.run("twice", {"city": "Oslo"})
     bench.fault("book raises")
     await bench.answer({"nights": 2})
-    assert (await bench.session.go()).reason == "failed"
+    assert (await bench.controller.run()).reason == "failed"
     await retry(bench)
     assert bench.state["log"] == ["intake", "2 in Oslo at 5"]
 
 
 async def test_a_failure_among_parallel_nodes_loses_no_answer(bench):
     await bench.run("parallel", YES)
-    last = bench.session.waiting().node
+    last = bench.controller.waiting().node
     bench.fault(f"{last} raises")
     assert (await bench.answer(NO)).reason == "failed"
     await retry(bench)
@@ -61,7 +61,7 @@ async def test_a_node_may_fail_while_its_siblings_ask(bench):
     bench.fault("audit raises")
     assert (await bench.run("parallel")).reason == "failed"
     bench.fault("")
-    assert (await bench.session.go()).reason == "paused"
+    assert (await bench.controller.run()).reason == "paused"
     await bench.answer(YES)
     await bench.answer(YES)
     assert sorted(bench.state["log"]) == ["audit", "closed 5", "finance yes", "intake", "legal yes"]
@@ -71,11 +71,11 @@ async def test_a_refused_model_call_is_shown_and_made_again(bench, model):
     model.script(Refusal(400, "Too long"), "Seven.")
     await bench.run("agent")
     [refused] = await bench.events("model")
-    assert (refused.node, "Too long" in refused.data["error"]) == ("clerk", True)
+    assert (refused.node, "Too long" in refused.error) == ("clerk", True)
     if bench.engine == "trpc":
         # Its LLM node takes a refusal for an empty reply, with or without a debugger.
         assert (bench.at.status, bench.state["last_response"]) == ("done", "")
-        await bench.session.seek(bench.session.branch, bench.first_step)
+        await bench.controller.seek(bench.controller.branch, bench.first_step)
     else:
         assert (bench.at.failure.node, "Too long" in bench.at.failure.message) == ("clerk", True)
     await retry(bench)
@@ -89,7 +89,7 @@ async def test_a_runaway_node_is_stopped_and_the_decision_stands(bench):
     bench.fault("gate hangs")
     running = asyncio.create_task(bench.answer(YES))
     await asyncio.wait_for(bench.watch.is_hanging.wait(), 60)
-    bench.session.stop()
+    bench.controller.stop()
     assert ((await running).reason, bench.at.kind) == ("stopped", "decision")
     await retry(bench)
     assert (bench.ran(), bench.state["log"][-1]) == (["gate", "pay"], "paid 10")

@@ -3,9 +3,9 @@
 import pytest
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.graph import END, START
+from graphdebug.core.graph import END, START, Edge
 from graphdebug.debugger.queries.report import output_at
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.controller import Controller
 from tests.contract.bench import NO, YES, input_of
 from tests.support.mock_openai import call
 
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 
 async def test_it_describes_its_graph(bench):
-    graph = await bench.session.load()
+    graph = await bench.controller.load()
     assert (graph.engine, graph.takes_messages) == (bench.engine, True)
     edges = {(edge.source, edge.target): edge.conditional for edge in graph.edges}
     assert (edges[START, "intake"], edges["price", "gate"]) == (False, False)
@@ -29,27 +29,27 @@ async def test_a_step_runs_one_node_and_no_more(bench):
     await bench.begin("order")
     assert (bench.at.kind, bench.at.next, bench.state["amount"]) == ("input", ("intake",), 5)
     for node, following, amount in [("intake", "price", 5), ("price", "gate", 10)]:
-        await bench.session.step()
+        await bench.controller.run(1)
         assert (bench.at.finished, bench.at.next) == ((node,), (following,))
         assert (bench.at.status, bench.state["amount"]) == ("stopped", amount)
-        assert (node, following) in bench.at.edges
+        assert Edge(node, following) in bench.at.edges
         assert bench.ran() == [node]
 
 
 async def test_a_loop_takes_a_step_each_time_and_heeds_the_limit(bench):
     await bench.begin("loop", amount=0)
-    assert (await bench.session.go(steps=3)).reason == "limit"
+    assert (await bench.controller.run(steps=3)).reason == "limit"
     assert bench.state["amount"] == 2
-    assert (await bench.session.go()).reason == "done"
+    assert (await bench.controller.run()).reason == "done"
     assert await bench.path() == bench.ran() == ["intake", "count", "count", "count"]
 
 
 async def test_events_name_their_node(bench):
     await bench.run("order")
     [printed] = await bench.events("print")
-    assert (printed.node, printed.data["text"].strip()) == ("price", "pricing")
+    assert (printed.node, printed.text.strip()) == ("price", "pricing")
     intake, price = await bench.events("node")
-    assert (intake.node, price.node, price.data["update"]["amount"]) == ("intake", "price", 10)
+    assert (intake.node, price.node, price.update["amount"]) == ("intake", "price", 10)
 
 
 async def test_an_interrupt_has_its_node_payload_and_source(bench):
@@ -62,16 +62,16 @@ async def test_an_interrupt_has_its_node_payload_and_source(bench):
 async def test_a_decision_is_stored_before_a_node_runs_on_it(bench):
     await bench.run("order")
     bench.ran()
-    await bench.session.answer(bench.session.waiting().id, YES)
+    await bench.controller.answer(bench.controller.waiting().id, YES)
     assert (bench.at.kind, await bench.answers(), bench.ran()) == ("decision", [YES], [])
-    assert (await bench.session.go()).reason == "done"
+    assert (await bench.controller.run()).reason == "done"
     assert bench.ran() == ["gate", "pay"]
     assert bench.state["log"] == ["intake", "price", "gate", "paid 10"]
 
 
 async def test_a_node_may_ask_twice(bench):
     await bench.run("twice", {"city": "Oslo"})
-    assert bench.session.waiting().payload == {"ask": "nights", "city": "Oslo", "amount": 5}
+    assert bench.controller.waiting().payload == {"ask": "nights", "city": "Oslo", "amount": 5}
     await bench.answer({"nights": 2})
     assert bench.state["log"] == ["intake", "2 in Oslo at 5"]
 
@@ -92,12 +92,12 @@ async def test_parallel_interrupts_are_answered_one_at_a_time(bench):
 async def test_either_interrupt_may_go_first_unless_a_limit_says_not(bench):
     await bench.run("parallel")
     first, second = bench.at.interrupts
-    if "parallel interrupts" in (await bench.session.load()).limits:
+    if "parallel interrupts" in (await bench.controller.load()).limits:
         with pytest.raises(UsageError, match=f"Answer {first.node} first"):
-            await bench.session.answer(second.id, YES)
+            await bench.controller.answer(second.id, YES)
     else:
-        await bench.session.answer(second.id, YES)
-        await bench.session.go()
+        await bench.controller.answer(second.id, YES)
+        await bench.controller.run()
         assert [each.id for each in bench.at.interrupts] == [first.id]
 
 
@@ -105,22 +105,22 @@ async def test_either_interrupt_may_go_first_unless_a_limit_says_not(bench):
 async def test_a_new_worker_goes_on_from_a_pause(bench):
     await bench.run("twice", {"city": "Oslo"})
     bench.ran()
-    async with await Session.open(bench.session.store, bench.session.ref) as session:
-        await session.answer(session.waiting().id, {"nights": 2})
-        await session.go()
-        assert (session.ref, bench.ran()) == (bench.session.ref, ["book"])
-        assert session.head.state["log"] == ["intake", "2 in Oslo at 5"]
+    async with await Controller.open(bench.controller.store, bench.controller.ref) as controller:
+        await controller.answer(controller.waiting().id, {"nights": 2})
+        await controller.run()
+        assert (controller.ref, bench.ran()) == (bench.controller.ref, ["book"])
+        assert controller.head.state["log"] == ["intake", "2 in Oslo at 5"]
 
 
 async def test_a_replay_takes_the_new_answer_and_runs_no_earlier_node(bench):
     await bench.run("order", YES)
-    old, before = bench.session.branch, bench.state
+    old, before = bench.controller.branch, bench.state
     bench.ran()
     await bench.back_to_decision(1)
     await bench.answer(NO)
     assert (bench.state["log"], bench.ran()) == (["intake", "price", "gate"], ["gate"])
-    assert bench.session.branch != old
-    assert (await bench.session.history.load(old)).state == before
+    assert bench.controller.branch != old
+    assert (await bench.controller.history.load(old)).state == before
 
 
 async def test_a_replay_keeps_earlier_decisions_and_asks_later_ones_again(bench):
@@ -130,7 +130,7 @@ async def test_a_replay_keeps_earlier_decisions_and_asks_later_ones_again(bench)
     assert bench.state["log"] == ["intake", "9 in Oslo at 5"]
     await bench.back_to_decision(1)
     assert (await bench.answer({"city": "Rome"})).reason == "paused"
-    assert bench.session.waiting().payload["city"] == "Rome"
+    assert bench.controller.waiting().payload["city"] == "Rome"
 
 
 @pytest.mark.parametrize(
@@ -139,14 +139,14 @@ async def test_a_replay_keeps_earlier_decisions_and_asks_later_ones_again(bench)
 )
 async def test_going_on_from_any_checkpoint_gives_the_same_end(bench, plan, answers):
     await bench.run(plan, *answers)
-    session, end = bench.session, bench.state
-    branch, path = session.branch, await bench.path()
+    controller, end = bench.controller, bench.state
+    branch, path = controller.branch, await bench.path()
     for step in range(bench.first_step, bench.at.step):
-        await session.seek(branch, step, fork=True)
-        await session.keep_branch()
+        await controller.seek(branch, step, fork=True)
+        await controller.store_fork()
         finished = await bench.path()
         bench.ran()
-        await session.go()
+        await controller.run()
         for answer in answers[len(await bench.answers()) :]:
             await bench.answer(answer)
         assert bench.state == end, step
@@ -157,10 +157,10 @@ async def test_going_on_from_any_checkpoint_gives_the_same_end(bench, plan, answ
 async def test_a_turn_sees_the_turns_before_it(bench, model):
     model.script("We have pens.", "Yes, blue.")
     await bench.run("agent")
-    assert output_at(bench.session.head) == "We have pens."
-    await bench.session.start({"messages": [{"role": "user", "content": "Blue ones?"}]})
-    await bench.session.go()
-    assert output_at(bench.session.head) == "Yes, blue."
+    assert output_at(bench.controller.head) == "We have pens."
+    await bench.controller.start({"messages": [{"role": "user", "content": "Blue ones?"}]})
+    await bench.controller.run()
+    assert output_at(bench.controller.head) == "Yes, blue."
     said = [message["content"] for message in model.requests[-1]["messages"]]
     assert said[-3:] == [bench.question, "We have pens.", "Blue ones?"]
     assert [message["type"] for message in bench.state["messages"][-3:]] == ["ai", "human", "ai"]
@@ -177,17 +177,17 @@ async def test_tokens_arrive_once_each(bench, model):
 async def test_a_turn_does_not_start_at_a_pause(bench):
     await bench.run("order")
     with pytest.raises(UsageError, match="is paused, so it can't start another turn"):
-        await bench.session.start(input_of("loop"))
+        await bench.controller.start(input_of("loop"))
 
 
 async def test_model_and_tool_calls_are_events_and_a_replay_makes_no_request(bench, model):
     model.script(call("look_up", item="pens"), "Seven.")
     await bench.run("agent")
     [tool] = await bench.events("tool")
-    assert (tool.data["name"], tool.data["args"]) == ("look_up", {"item": "pens"})
-    assert "7 of pens" in str(tool.data["result"])
-    await bench.session.seek(bench.session.branch, bench.first_step, fork=True)
-    await bench.session.go()
-    assert (output_at(bench.session.head), len(model.requests)) == ("Seven.", 2)
-    calls = [(event.node, event.data["origin"]) for event in await bench.events("model")]
+    assert (tool.name, tool.args) == ("look_up", {"item": "pens"})
+    assert "7 of pens" in str(tool.result)
+    await bench.controller.seek(bench.controller.branch, bench.first_step, fork=True)
+    await bench.controller.run()
+    assert (output_at(bench.controller.head), len(model.requests)) == ("Seven.", 2)
+    calls = [(event.node, event.origin) for event in await bench.events("model")]
     assert calls == [("clerk", "recorded")] * 2

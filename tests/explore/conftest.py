@@ -1,16 +1,15 @@
 import pytest
 
 from graphdebug.debugger.explore import Explorer, ExtraAnswers, Limits
-from graphdebug.debugger.parsing.inputs import input_for
 
 
 @pytest.fixture
-def explore(open_session):
+def explore(open_controller):
     async def explore(target, given=None, tries=(), options=None, **limits):
-        session = await open_session(target, options)
-        graph = await session.load()
-        explorer = Explorer(session, graph, Limits(**limits), ExtraAnswers(tries, graph))
-        await session.start(given or input_for(graph, None))
+        controller = await open_controller(target, options)
+        graph = await controller.load()
+        explorer = Explorer(controller, graph, Limits(**limits), ExtraAnswers(tries, graph))
+        await controller.start(given or None)
         return await explorer.run()
 
     return explore

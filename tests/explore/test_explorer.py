@@ -78,8 +78,8 @@ async def test_other_required_fields_get_marked_placeholders(project, explore):
     assert {found.tip.state["verdict"] for found in result.found} == {"<placeholder>"}
 
 
-async def test_tries_that_cannot_be_sent(project, open_session, explore):
-    graph = await (await open_session(write_graph(project))).load()
+async def test_tries_that_cannot_be_sent(project, open_controller, explore):
+    graph = await (await open_controller(write_graph(project))).load()
     for text, words in {
         "reviw=approved": "names no node of .* It has draft, review, pay and drop",
         "review": "has no answer. Write it as in",
@@ -94,15 +94,17 @@ async def test_tries_that_cannot_be_sent(project, open_session, explore):
     assert result.warnings == ["--try pay=1 was not sent: that node asked nothing"]
 
 
-async def test_it_starts_from_a_stored_checkpoint_and_can_be_stopped(project, open_session):
-    session = await open_session(write_graph(project, THREE_GATES))
-    await session.start({})
-    await session.go()
-    await session.answer(session.waiting().id, {"status": "rejected"})
-    step = session.head.checkpoint.step
-    await session.go()
-    await session.seek(1, step)
-    explorer = Explorer(session, await session.load(), on_found=lambda found: explorer.stop())
+async def test_it_starts_from_a_stored_checkpoint_and_can_be_stopped(project, open_controller):
+    controller = await open_controller(write_graph(project, THREE_GATES))
+    await controller.start({})
+    await controller.run()
+    await controller.answer(controller.waiting().id, {"status": "rejected"})
+    step = controller.head.checkpoint.step
+    await controller.run()
+    await controller.seek(1, step)
+    explorer = Explorer(
+        controller, await controller.load(), on_found=lambda found: controller.stop()
+    )
     result = await explorer.run()
     assert decisions(result) == ["approved approved"]
     assert result.reasons == ["it was stopped"]

@@ -171,18 +171,18 @@ async def test_swapped_routes_name_the_node(project, explore, export):
         run_tests_of(file)
 
 
-async def test_quotes_newlines_and_code_stay_data(project, open_session, export, tool):
+async def test_quotes_newlines_and_code_stay_data(project, open_controller, export, tool):
     text = "\"\"\"'''\n); import os; os.abort() # \\ {x} \x1b[2J \u2028 \x00 名前 " * 3
     node = "ask\"\n); os.abort() #'"
     source = f"""
         graph = chain(**{{{node!r}: lambda s: {{"log": [interrupt({{{text!r}: s.verdict}})]}}}})
         graph.add_edge({node!r}, END)
     """
-    session = await open_session(write_graph(project, source))
-    await session.start({"verdict": text})
-    await session.go()
-    await session.answer(session.waiting().id, text)
-    await session.go()
+    controller = await open_controller(write_graph(project, source))
+    await controller.start({"verdict": text})
+    await controller.run()
+    await controller.answer(controller.waiting().id, text)
+    await controller.run()
     file = (await export("1")).file
     tree = list(ast.walk(ast.parse(file.read_text())))
     assert {text, node} <= {each.value for each in tree if isinstance(each, ast.Constant)}
@@ -194,17 +194,17 @@ async def test_quotes_newlines_and_code_stay_data(project, open_session, export,
 
 
 @pytest.mark.long
-async def test_turns_and_edits(project, open_session, export):
-    session = await open_session(write_graph(project))
+async def test_turns_and_edits(project, open_controller, export):
+    controller = await open_controller(write_graph(project))
     for turn in ("rejected", "approved"):
-        await session.start({"log": [f"to be {turn}"]})
-        await session.go()
-        await session.answer(session.waiting().id, {"status": "rejected"})
+        await controller.start({"log": [f"to be {turn}"]})
+        await controller.run()
+        await controller.answer(controller.waiting().id, {"status": "rejected"})
         if turn == "approved":
-            await session.step()
-            await session.edit([Change(("log", 0), "edited")])
-        await session.go()
-    file = (await export(str(session.ref))).file
+            await controller.run(1)
+            await controller.edit([Change(("log", 0), "edited")])
+        await controller.run()
+    file = (await export(str(controller.ref))).file
     assert 'run.send({"log": ["to be approved"]})' in file.read_text()
     assert 'run.edit({"log[0]": "edited"})' in file.read_text()
     assert run_tests_of(file) == ["test_rejected_then_rejected_then_set_0"]

@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.forms import accept, choices, form_for, hint
+from graphdebug.debugger.forms import choices, form_for, hint
+from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.parsing.user_input import parse_user_input
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.forms.gates import GATES
@@ -47,16 +48,16 @@ def form_at(tmp_path_factory):
     async def ask_each():
         launch = new_launch("gates.py", Overrides(), Path(__file__).parent)
         store = await Store.open(tmp_path_factory.mktemp("forms") / "runs.db")
-        async with store, Session(store, launch) as session:
-            await session.start({})
-            await session.go()
-            step, asked = session.head.checkpoint.step, {}
+        async with store, Controller(store, launch) as controller:
+            await controller.start({})
+            await controller.run()
+            step, asked = controller.head.checkpoint.step, {}
             for gate in GATES:
-                await session.seek(1, step)
-                await session.answer(session.waiting().id, gate.__name__)
-                await session.go()
-                asked[gate.__name__] = session.waiting()
-            return asked, await session.history.graph(session.head.checkpoint.code)
+                await controller.seek(1, step)
+                await controller.answer(controller.waiting().id, gate.__name__)
+                await controller.run()
+                asked[gate.__name__] = controller.waiting()
+            return asked, await controller.history.graph(controller.head.checkpoint.code)
 
     asked, graph = asyncio.run(ask_each())
     return lambda gate, earlier=(): form_for(asked[gate], graph, earlier)

@@ -3,7 +3,8 @@ import pytest
 from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
-from graphdebug.debugger.forms import accept, choices, form_for
+from graphdebug.debugger.forms import choices, form_for
+from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.queries.questions import form_of
 from tests.langgraph_engine.cases import EXPECTED, case_file
@@ -107,13 +108,13 @@ def test_a_declared_schema_comes_before_a_convention():
 
 
 @pytest.mark.long
-async def test_the_real_middleware_takes_what_its_form_sends(open_session):
-    session = await open_session(case_file("agent_middleware"))
-    await session.start(EXPECTED["agent_middleware"]["input"])
-    await session.go()
-    form = await form_of(session.history, session.head.checkpoint, session.waiting())
+async def test_the_real_middleware_takes_what_its_form_sends(open_controller):
+    controller = await open_controller(case_file("agent_middleware"))
+    await controller.start(EXPECTED["agent_middleware"]["input"])
+    await controller.run()
+    form = await form_of(controller.history, controller.head.checkpoint, controller.waiting())
     edit = next(offer.value for offer in choices(form) if offer.label == "edit")
     edit["decisions"][0]["edited_action"]["args"]["amount"] = 30
-    await session.answer(session.waiting().id, edit)
-    await session.go()
-    assert session.head.state["messages"][2]["content"] == "refunded 30"
+    await controller.answer(controller.waiting().id, edit)
+    await controller.run()
+    assert controller.head.state["messages"][2]["content"] == "refunded 30"

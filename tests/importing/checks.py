@@ -4,34 +4,34 @@ import json
 from pathlib import Path
 
 from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.controller import Controller
 from tests.importing.service import FOLDER
 from tests.langgraph_engine.cases import EXPECTED, is_subset, straight
 
 
-async def finish(session: Session, script: dict, first: int, trace: Path) -> None:
+async def finish(controller: Controller, script: dict, first: int, trace: Path) -> None:
     """Give the answers from number `first` on. Nothing may run that a plain run would not."""
     for answer, ran in zip(script["answers"][first:], script["ran"][first + 1 :], strict=True):
         trace.write_text("")
-        waiting = session.head.checkpoint.interrupts
+        waiting = controller.head.checkpoint.interrupts
         [asked] = [i for i in waiting if is_subset(answer.get("payload", i.payload), i.payload)]
-        await session.answer(asked.id, answer["answer"])
-        await straight(session)
+        await controller.answer(asked.id, answer["answer"])
+        await straight(controller)
         assert sorted(trace.read_text().splitlines()) == ran
-    assert session.head.checkpoint.status == "done"
-    assert is_subset(script["outcome"], session.head.state), session.head.state
+    assert controller.head.checkpoint.status == "done"
+    assert is_subset(script["outcome"], controller.head.state), controller.head.state
 
 
-async def replay_each_script(session: Session, name: str, trace: Path) -> None:
+async def replay_each_script(controller: Controller, name: str, trace: Path) -> None:
     original, *others = EXPECTED[name]["scripts"]
-    assert is_subset(original["outcome"], session.head.state)
+    assert is_subset(original["outcome"], controller.head.state)
     for script in others:
         shared = next(
             n for n, each in enumerate(script["answers"]) if each != original["answers"][n]
         )
-        step, _ = await find_decision(session.history, 1, shared + 1)
-        await session.seek(1, step, fork=True)
-        await finish(session, script, shared, trace)
+        step, _ = await find_decision(controller.history, 1, shared + 1)
+        await controller.seek(1, step, fork=True)
+        await finish(controller, script, shared, trace)
 
 
 def check_both_threads(project, database) -> None:

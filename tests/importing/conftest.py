@@ -50,11 +50,13 @@ def deploy(project, source, monkeypatch):
 
 
 @pytest.fixture
-def imported(project, store, source, open_session):
+def imported(project, store, source, open_controller):
     """Imports a thread, and gives a session at its tip."""
 
     async def importer(thread: str, target: str = "flow.py", database: str = str(source)):
         launch = new_launch(target, Overrides(), project.folder)
-        return await open_session(await import_thread(store, launch, database, thread, Listener()))
+        return await open_controller(
+            await import_thread(store, launch, database, thread, Listener())
+        )
 
     return importer

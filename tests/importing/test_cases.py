@@ -23,9 +23,9 @@ def open_case(load_case, source, imported, trace):
             async with AsyncSqliteSaver.from_conn_string(str(source)) as saver:
                 await serve_case(load_case(name), saver)
         trace.write_text("")
-        session = await imported(thread, str(FOLDER / f"{name}.py"))
+        controller = await imported(thread, str(FOLDER / f"{name}.py"))
         assert trace.read_text() == "", "importing runs no node"
-        return session
+        return controller
 
     return opener
 
@@ -35,10 +35,10 @@ def open_case(load_case, source, imported, trace):
 async def test_a_paused_thread_resumes(name, open_case, trace):
     script = EXPECTED[name]["scripts"][0]
     for count in range(len(script["answers"])):
-        session = await open_case(name, f"paused-{count}")
-        assert session.head.checkpoint.status == "paused"
-        assert len(await session.history.decisions(1)) == count
-        await finish(session, script, count, trace)
+        controller = await open_case(name, f"paused-{count}")
+        assert controller.head.checkpoint.status == "paused"
+        assert len(await controller.history.decisions(1)) == count
+        await finish(controller, script, count, trace)
 
 
 @pytest.mark.long
@@ -50,12 +50,12 @@ async def test_a_finished_thread_replays_to_each_other_outcome(name, open_case, 
 @pytest.mark.long
 @pytest.mark.parametrize("name", sorted(EXPECTED.keys() - FUNCTIONAL))
 async def test_an_import_has_the_path_and_decisions_of_a_live_run(
-    name, open_case, open_session, trace
+    name, open_case, open_controller, trace
 ):
     copied, script = await open_case(name, "finished"), EXPECTED[name]["scripts"][0]
-    live = await open_session(str(FOLDER / f"{name}.py"))
+    live = await open_controller(str(FOLDER / f"{name}.py"))
     await live.start(EXPECTED[name]["input"])
-    while (await live.go()).reason == "static pause":
+    while (await live.run()).reason == "static pause":
         continue
     await finish(live, script, 0, trace)
     assert sorted(await copied.history.path(1)) == sorted(await live.history.path(1))
@@ -80,37 +80,37 @@ async def test_an_import_has_the_path_and_decisions_of_a_live_run(
 
 @pytest.mark.long
 async def test_the_order_of_parallel_answers_is_marked_as_a_guess(open_case):
-    session = await open_case("parallel", "finished")
-    assert any("a guess" in e.data.get("text", "") for _, e in await session.history.events(1))
-    step, last = await find_decision(session.history, 1, 2)
-    await session.seek(1, step, fork=True)
-    await session.answer(last.interrupt.id, "no")
-    await session.go()
+    controller = await open_case("parallel", "finished")
+    assert any("a guess" in getattr(e, "text", "") for _, e in await controller.history.events(1))
+    step, last = await find_decision(controller.history, 1, 2)
+    await controller.seek(1, step, fork=True)
+    await controller.answer(last.interrupt.id, "no")
+    await controller.run()
     wanted = {"legal": "yes", "finance": "yes", last.interrupt.payload["team"]: "no"}
     [script] = [
         script
         for script in EXPECTED["parallel"]["scripts"]
         if {each["payload"]["team"]: each["answer"] for each in script["answers"]} == wanted
     ]
-    assert is_subset(script["outcome"], session.head.state)
+    assert is_subset(script["outcome"], controller.head.state)
 
 
 @pytest.mark.long
 async def test_what_a_second_question_overwrote_is_marked(open_case):
-    session = await open_case("two_questions", "finished")
-    (_, first), (step, second) = await session.history.decisions(1)
+    controller = await open_case("two_questions", "finished")
+    (_, first), (step, second) = await controller.history.decisions(1)
     assert (first.interrupt.payload, first.answer) == (NOT_KEPT, "Lisbon")
     assert (second.interrupt.payload, second.answer) == ("How many nights in Lisbon?", NOT_KEPT)
-    await session.seek(1, step)
+    await controller.seek(1, step)
     with pytest.raises(UsageError, match=r"can't be replayed exactly: .* does not have its answer"):
-        await session.step()
+        await controller.run(1)
 
 
 async def test_a_decision_among_task_calls_is_refused_with_the_reason(open_case, store):
-    session = await open_case("functional", "finished")
-    assert is_subset(EXPECTED["functional"]["scripts"][0]["outcome"], session.head.state)
-    step, made = await find_decision(session.history, 1, 2)
-    await session.seek(1, step, fork=True)
+    controller = await open_case("functional", "finished")
+    assert is_subset(EXPECTED["functional"]["scripts"][0]["outcome"], controller.head.state)
+    step, made = await find_decision(controller.history, 1, 2)
+    await controller.seek(1, step, fork=True)
     with pytest.raises(UsageError, match="does not say which @task calls had finished"):
-        await session.answer(made.interrupt.id, "discard")
+        await controller.answer(made.interrupt.id, "discard")
     assert len((await store.run(1)).branches) == 1

@@ -67,13 +67,13 @@ async def test_a_database_in_use_is_read_with_its_log_and_not_written(deploy, so
     with contextlib.closing(sqlite3.connect(source, isolation_level=None)) as writer:
         writer.execute("BEGIN IMMEDIATE")
         writer.execute("DELETE FROM checkpoints")
-        session = await imported("waits")
+        controller = await imported("waits")
         writer.execute("ROLLBACK")
-    assert session.waiting().payload == {"amount": 5}
+    assert controller.waiting().payload == {"amount": 5}
     assert [file.read_bytes() for file in files] == before
 
     # The run needs the database no more.
     shutil.rmtree(source.parent)
-    await session.answer(session.waiting().id, "yes")
-    await session.go()
-    assert session.head.state["log"] == ["priced", "yes", "paid 5 on a receipt for 5"]
+    await controller.answer(controller.waiting().id, "yes")
+    await controller.run()
+    assert controller.head.state["log"] == ["priced", "yes", "paid 5 on a receipt for 5"]

@@ -11,38 +11,38 @@ from tests.importing.service import config
 pytestmark = pytest.mark.long
 
 
-async def notices(session) -> str:
-    events = await session.history.events(session.branch)
-    return "\n".join(event.data["text"] for _, event in events if event.kind == "notice")
+async def notices(controller) -> str:
+    events = await controller.history.events(controller.branch)
+    return "\n".join(event.text for _, event in events if event.kind == "notice")
 
 
-async def replay(session, number: int, answer) -> list[str]:
-    step, made = await find_decision(session.history, 1, number)
-    await session.seek(1, step, fork=True)
-    await session.answer(made.interrupt.id, answer)
-    await session.go()
-    return session.head.state["log"]
+async def replay(controller, number: int, answer) -> list[str]:
+    step, made = await find_decision(controller.history, 1, number)
+    await controller.seek(1, step, fork=True)
+    await controller.answer(made.interrupt.id, answer)
+    await controller.run()
+    return controller.head.state["log"]
 
 
 async def test_a_failed_thread_retries_with_its_answer(deploy, imported, project):
     with pytest.raises(ValueError, match="negative"):
         refund(deploy(REFUND), "t", "yes", amount=-1)
     project.write("flow.py", REFUND.replace("< 0", "< -9"))
-    session = await imported("t")
-    failure = session.head.checkpoint.failure
+    controller = await imported("t")
+    failure = controller.head.checkpoint.failure
     assert (failure.node, "no refund is negative" in failure.message) == ("pay", True)
-    await session.go()
-    assert session.head.state["log"] == ["priced", "yes", "paid -1 on a receipt for -1"]
+    await controller.run()
+    assert controller.head.state["log"] == ["priced", "yes", "paid -1 on a receipt for -1"]
 
 
 async def test_each_turn_keeps_its_input_and_its_decision(deploy, imported):
     graph = deploy(REFUND)
     refund(graph, "t", "yes")
     refund(graph, "t", "sure", amount=8)
-    session = await imported("t")
-    inputs = [c.input for c in await session.history.checkpoints(1, 0, 99) if c.kind == "input"]
+    controller = await imported("t")
+    inputs = [c.input for c in await controller.history.checkpoints(1, 0, 99) if c.kind == "input"]
     assert inputs == [{"amount": 5}, {"amount": 8}]
-    assert (await replay(session, 2, "no"))[1::3] == ["yes", "no"]
+    assert (await replay(controller, 2, "no"))[1::3] == ["yes", "no"]
 
 
 async def test_update_state_is_an_edit(deploy, imported):
@@ -51,10 +51,10 @@ async def test_update_state_is_an_edit(deploy, imported):
     graph.update_state(config("t"), {"amount": 2})
     graph.invoke(None, config("t"))
     graph.invoke(Command(resume="yes"), config("t"))
-    session = await imported("t")
-    [edit] = [c for c in await session.history.checkpoints(1, 0, 99) if c.kind == "edit"]
+    controller = await imported("t")
+    [edit] = [c for c in await controller.history.checkpoints(1, 0, 99) if c.kind == "edit"]
     assert [(change.path, change.value) for change in edit.changes] == [(("amount",), 2)]
-    assert await replay(session, 1, "no") == ["priced", "no", "paid 2 on a receipt for 5"]
+    assert await replay(controller, 1, "no") == ["priced", "no", "paid 2 on a receipt for 5"]
 
 
 async def test_only_the_newest_fork_is_copied(deploy, imported):
@@ -62,32 +62,35 @@ async def test_only_the_newest_fork_is_copied(deploy, imported):
     refund(graph, "t", "yes")
     [start] = [each for each in graph.get_state_history(config("t")) if each.next == ("price",)]
     graph.invoke(None, graph.update_state(start.config, {"amount": 3}))
-    session = await imported("t")
-    assert (session.waiting().payload, await session.history.decisions(1)) == ({"amount": 3}, [])
-    assert "on the thread's other forks" in await notices(session)
+    controller = await imported("t")
+    assert (controller.waiting().payload, await controller.history.decisions(1)) == (
+        {"amount": 3},
+        [],
+    )
+    assert "on the thread's other forks" in await notices(controller)
 
 
 async def test_a_thread_saved_only_at_its_exits_resumes(deploy, imported):
     deploy(REFUND).invoke({"amount": 5}, config("t"), durability="exit")
-    session = await imported("t")
-    assert "first steps are not in the database" in await notices(session)
-    await session.answer(session.waiting().id, "yes")
-    await session.go()
-    assert session.head.state["log"] == ["priced", "yes", "paid 5 on a receipt for 5"]
+    controller = await imported("t")
+    assert "first steps are not in the database" in await notices(controller)
+    await controller.answer(controller.waiting().id, "yes")
+    await controller.run()
+    assert controller.head.state["log"] == ["priced", "yes", "paid 5 on a receipt for 5"]
 
 
 async def test_an_answer_that_came_with_an_update_is_not_replayed(deploy, imported, store):
     graph = deploy(REFUND)
     refund(graph, "t")
     graph.invoke(Command(resume="yes", update={"amount": 1}), config("t"))
-    session = await imported("t")
-    assert session.head.state["log"][-1] == "paid 1 on a receipt for 5"
+    controller = await imported("t")
+    assert controller.head.state["log"][-1] == "paid 1 on a receipt for 5"
     with pytest.raises(UsageError, match="a Command changed the state together with an answer"):
-        await replay(session, 1, "no")
+        await replay(controller, 1, "no")
     assert len((await store.run(1)).branches) == 1
-    await session.seek(1, 0)
-    assert (await session.go()).reason == "paused"
-    await session.answer(session.waiting().id, "no")
+    await controller.seek(1, 0)
+    assert (await controller.run()).reason == "paused"
+    await controller.answer(controller.waiting().id, "no")
 
 
 async def test_the_services_config_is_named_and_not_copied(deploy, imported, project):
@@ -103,8 +106,8 @@ async def test_a_pause_that_was_resumed_twice_shows_the_answer_that_the_graph_go
     pause = graph.get_state(config("t")).config
     graph.invoke(Command(resume="yes"), pause)
     got = graph.invoke(Command(resume="no"), pause)["log"]
-    session = await imported("t")
-    [(_, made)] = await session.history.decisions(1)
-    assert (session.head.state["log"], made.answer) == (got, got[1])
+    controller = await imported("t")
+    [(_, made)] = await controller.history.decisions(1)
+    assert (controller.head.state["log"], made.answer) == (got, got[1])
     with pytest.raises(UsageError, match="resumed from there more than once"):
-        await replay(session, 1, "maybe")
+        await replay(controller, 1, "maybe")

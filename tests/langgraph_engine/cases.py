@@ -46,46 +46,46 @@ def id_for(answer, payloads: dict) -> str:
     return match
 
 
-async def straight(session):
-    while (await session.go()).reason == "static pause":
+async def straight(controller):
+    while (await controller.run()).reason == "static pause":
         pass
 
 
-async def stepwise(session):
-    while session.head.checkpoint.status == "stopped":
-        await session.step()
+async def stepwise(controller):
+    while controller.head.checkpoint.status == "stopped":
+        await controller.run(1)
 
 
-async def restoring_each_step(session):
-    while session.head.checkpoint.status == "stopped":
+async def restoring_each_step(controller):
+    while controller.head.checkpoint.status == "stopped":
         # Moving the head away and back makes the worker drop its run and restore the snapshot.
-        branch, step = session.branch, session.head.checkpoint.step
+        branch, step = controller.branch, controller.head.checkpoint.step
         assert step < 200, "restoring makes no progress"
-        await session.seek(branch, 0)
-        await session.seek(branch, step)
-        await session.step()
+        await controller.seek(branch, 0)
+        await controller.seek(branch, step)
+        await controller.run(1)
 
 
-async def play(session, answers, trace, advance) -> list[list[str]]:
+async def play(controller, answers, trace, advance) -> list[list[str]]:
     ran = []
     for answer in answers:
-        payloads = {each.id: each.payload for each in session.head.checkpoint.interrupts}
-        await session.answer(id_for(answer, payloads), answer["answer"])
-        await advance(session)
+        payloads = {each.id: each.payload for each in controller.head.checkpoint.interrupts}
+        await controller.answer(id_for(answer, payloads), answer["answer"])
+        await advance(controller)
         ran.append(trace.take())
-    assert session.head.checkpoint.status == "done", session.head.checkpoint
+    assert controller.head.checkpoint.status == "done", controller.head.checkpoint
     return ran
 
 
-async def check_every_way(session, case, trace):
+async def check_every_way(controller, case, trace):
     """Each script straight through, stepped, restored at each step, and as a replay of script 0."""
-    await session.start(case["input"])
+    await controller.start(case["input"])
     for advance in (straight, stepwise, restoring_each_step):
         for script in case["scripts"]:
-            await session.seek(1, 0)
-            await advance(session)
-            ran = [trace.take(), *await play(session, script["answers"], trace, advance)]
-            assert_outcome(session.head.state, script)
+            await controller.seek(1, 0)
+            await advance(controller)
+            ran = [trace.take(), *await play(controller, script["answers"], trace, advance)]
+            assert_outcome(controller.head.state, script)
             # A function that is restored in its middle starts again from its first line.
             assert advance is restoring_each_step or ran == script["ran"]
 
@@ -93,9 +93,9 @@ async def check_every_way(session, case, trace):
     for script in case["scripts"][1:]:
         pairs = zip(original, script["answers"], strict=False)
         edited = next(number for number, (old, new) in enumerate(pairs) if old != new)
-        step, _ = await find_decision(session.history, 1, edited + 1)
-        await session.seek(1, step, fork=True)
-        ran = await play(session, script["answers"][edited:], trace, straight)
-        assert_outcome(session.head.state, script)
+        step, _ = await find_decision(controller.history, 1, edited + 1)
+        await controller.seek(1, step, fork=True)
+        ran = await play(controller, script["answers"][edited:], trace, straight)
+        assert_outcome(controller.head.state, script)
         assert ran == script["ran"][edited + 1 :]
-    assert_outcome((await session.history.load(1)).state, case["scripts"][0])
+    assert_outcome((await controller.history.load(1)).state, case["scripts"][0])

@@ -5,13 +5,13 @@ from tests.langgraph_engine.flows import write_flow
 
 
 @pytest.fixture
-def run_flow(project, open_session):
+def run_flow(project, open_controller):
     """Writes a graph, and takes a session on it to its first question or its end."""
 
     async def run_flow(source, given=None, **options):
-        session = await open_session(write_flow(project, source), **options)
-        await session.start({"log": []} if given is None else given)
-        await straight(session)
-        return session
+        controller = await open_controller(write_flow(project, source), **options)
+        await controller.start({"log": []} if given is None else given)
+        await straight(controller)
+        return controller
 
     return run_flow

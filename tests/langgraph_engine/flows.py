@@ -2,6 +2,7 @@
 
 import textwrap
 
+from graphdebug.core.records import to_json
 from tests.langgraph_engine.cases import straight
 
 PRELUDE = """\
@@ -39,14 +40,15 @@ def write_flow(project, source: str, name: str = "flow.py") -> str:
     return name
 
 
-async def answer(session, *values, advance=straight):
+async def answer(controller, *values, advance=straight):
     """Give each value to the first interrupt that waits. It returns the state at the end."""
     for value in values:
-        await session.answer(session.waiting().id, value)
-        await advance(session)
-    return session.head.state
+        await controller.answer(controller.waiting().id, value)
+        await advance(controller)
+    return controller.head.state
 
 
-async def events_of(session, kind: str) -> list[tuple[str, dict]]:
-    stored = await session.history.events(session.branch)
-    return [(event.node, event.data) for _, event in stored if event.kind == kind]
+async def events_of(controller, kind: str) -> list[tuple[str, dict]]:
+    stored = await controller.history.events(controller.branch)
+    events = [to_json(event) for _, event in stored if event.kind == kind]
+    return [(event.pop("node"), event) for event in events]

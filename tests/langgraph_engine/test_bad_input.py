@@ -8,14 +8,14 @@ from tests.langgraph_engine.flows import answer, write_flow
 long = pytest.mark.long
 
 
-async def test_input_and_answers_that_are_refused(project, open_session, store):
+async def test_input_and_answers_that_are_refused(project, open_controller, store):
     source = """
         def read(state):
             return {"log": [state["note"]]}
 
         graph = chain(read=read, gate=gate).compile(interrupt_before=["gate"])
     """
-    session = await open_session(write_flow(project, source))
+    controller = await open_controller(write_flow(project, source))
     for given, cause in [
         ({"log": []}, "read reads 'note', which the input lacks"),
         ({"nte": "x"}, "the graph has no field nte"),
@@ -23,17 +23,19 @@ async def test_input_and_answers_that_are_refused(project, open_session, store):
         ({"log": 7, "note": "x"}, "the input does not fit"),
     ]:
         with pytest.raises(UsageError, match=f"{cause}.*The graph takes log and note"):
-            await session.start(given)
+            await controller.start(given)
     assert await store.runs() == []
 
-    await session.start({"note": "x"})
-    assert (await session.go()).reason == "static pause"
+    await controller.start({"note": "x"})
+    assert (await controller.run()).reason == "static pause"
     with pytest.raises(UsageError, match="waits for no answer"):
-        await session.answer("any", "yes")
-    await session.go()
-    with pytest.raises(UsageError, match=f"no interrupt 123 is .* It has {session.waiting().id}"):
-        await session.answer("123", "yes")
-    assert await answer(session, None) == {"log": ["x", None], "note": "x"}
+        await controller.answer("any", "yes")
+    await controller.run()
+    with pytest.raises(
+        UsageError, match=f"no interrupt 123 is .* It has {controller.waiting().id}"
+    ):
+        await controller.answer("123", "yes")
+    assert await answer(controller, None) == {"log": ["x", None], "note": "x"}
 
 
 @long
@@ -63,24 +65,24 @@ async def test_a_raised_node_interrupt_takes_an_edit_and_no_answer(run_flow):
 
         graph = chain(check=check)
     """
-    session = await run_flow(source)
+    controller = await run_flow(source)
     with pytest.raises(UsageError, match=r"check takes no answer: .*Edit the state"):
-        await answer(session, "yes")
-    await session.edit([Change(("note",), "here")])
-    await straight(session)
-    assert session.head.state["log"] == ["passed"]
+        await answer(controller, "yes")
+    await controller.edit([Change(("note",), "here")])
+    await straight(controller)
+    assert controller.head.state["log"] == ["passed"]
 
 
 @long
 async def test_a_value_that_cannot_be_stored_is_named_with_its_key_and_type(run_flow):
-    session = await run_flow("graph = chain(a=lambda s: {'note': threading.Lock()}, gate=gate)")
-    assert "note holds a _thread.lock, which can't be" in session.head.checkpoint.failure.message
+    controller = await run_flow("graph = chain(a=lambda s: {'note': threading.Lock()}, gate=gate)")
+    assert "note holds a _thread.lock, which can't be" in controller.head.checkpoint.failure.message
 
 
 @long
 async def test_a_key_error_with_a_list_is_shown_as_it_was_raised(run_flow):
-    session = await run_flow("def a(state):\n raise KeyError(['note'])\ngraph = chain(a=a)")
-    assert str(session.head.checkpoint.failure) == "a: KeyError: ['note']"
+    controller = await run_flow("def a(state):\n raise KeyError(['note'])\ngraph = chain(a=a)")
+    assert str(controller.head.checkpoint.failure) == "a: KeyError: ['note']"
 
 
 @long
@@ -93,5 +95,5 @@ async def test_an_untested_major_version_is_refused(project, run_flow):
 @pytest.mark.parametrize(("read", "blames_input"), [("state", True), ("other", False)])
 async def test_the_input_is_blamed_only_for_a_key_of_the_state(run_flow, read, blames_input):
     node = f"def b(state):\n other = {{}}\n {read}['note']\n"
-    session = await run_flow(f"{node}graph = chain(a=lambda state: None, b=b)")
-    assert ("The input may lack it" in str(session.head.checkpoint.failure)) == blames_input
+    controller = await run_flow(f"{node}graph = chain(a=lambda state: None, b=b)")
+    assert ("The input may lack it" in str(controller.head.checkpoint.failure)) == blames_input

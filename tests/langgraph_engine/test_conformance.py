@@ -37,8 +37,8 @@ def trace(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.long) for n in EXPECTED]
 )
-async def test_straight_stepped_restored_and_replayed(name, open_session, trace):
-    await check_every_way(await open_session(case_file(name)), EXPECTED[name], trace)
+async def test_straight_stepped_restored_and_replayed(name, open_controller, trace):
+    await check_every_way(await open_controller(case_file(name)), EXPECTED[name], trace)
 
 
 @pytest.mark.long
@@ -84,6 +84,6 @@ def python_with(tmp_path_factory):
     ("version", "name"),
     [(version, name) for version in OLDER for name in OLDER_CASES[version]],
 )
-async def test_older_versions(version, name, python_with, open_session, trace):
-    session = await open_session(case_file(name), python=python_with(version))
-    await check_every_way(session, EXPECTED[name], trace)
+async def test_older_versions(version, name, python_with, open_controller, trace):
+    controller = await open_controller(case_file(name), python=python_with(version))
+    await check_every_way(controller, EXPECTED[name], trace)

@@ -31,8 +31,8 @@ async def test_its_checkpointer_is_never_written_and_its_options_arrive(project,
         builder = StateGraph(State, Context).add_sequence([("inner", inner), look])
         app = builder.add_edge(START, "inner").compile(checkpointer=saver)
     """
-    session = await run_flow(source, config={"user": "ada"}, context={"tier": "gold"})
-    assert await answer(session, "yes") == {"log": ["yes", "ada", "gold", "north"]}
+    controller = await run_flow(source, config={"user": "ada"}, context={"tier": "gold"})
+    assert await answer(controller, "yes") == {"log": ["yes", "ada", "gold", "north"]}
     assert (
         not sqlite3.connect(project.folder / "theirs.db")
         .execute("SELECT * FROM sqlite_master")
@@ -41,7 +41,7 @@ async def test_its_checkpointer_is_never_written_and_its_options_arrive(project,
 
 
 @long
-async def test_an_in_memory_store_follows_its_branch_into_a_new_process(project, open_session):
+async def test_an_in_memory_store_follows_its_branch_into_a_new_process(project, open_controller):
     source = """
         from langgraph.store.base import BaseStore
 
@@ -57,11 +57,11 @@ async def test_an_in_memory_store_follows_its_branch_into_a_new_process(project,
     """
     write_flow(project, source)
     project.write("langgraph.json", '{"graphs": {"agent": "./flow.py:graph"}}')
-    first = await open_session(".")
+    first = await open_controller(".")
     await first.start({"log": []})
-    await first.go()
+    await first.run()
     await answer(first, "tea")
-    second = await open_session(first.ref)
+    second = await open_controller(first.ref)
     assert await answer(second, "yes") == {"log": ["tea"]}
     step, _ = await find_decision(second.history, 1, 1)
     await second.seek(1, step)
@@ -84,10 +84,10 @@ async def test_tokens_stream_but_a_structured_reply_does_not(run_flow, mock_mode
         ).compile()
     """
     mock_model.script("Hello there", '{"ok": true}')
-    session = await run_flow(source)
-    assert session.head.state == {"log": ["Hello there", True]}
+    controller = await run_flow(source)
+    assert controller.head.state == {"log": ["Hello there", True]}
     assert [bool(request.get("stream")) for request in mock_model.requests] == [True, False]
-    assert await events_of(session, "print") == []
+    assert await events_of(controller, "print") == []
 
 
 @long
@@ -107,19 +107,19 @@ async def test_tool_calls_custom_events_and_routes_that_are_only_seen(run_flow):
 
         graph = chain(work=work).add_node("last", says("last"))
     """
-    session = await run_flow(source)
-    [(node, call)] = await events_of(session, "tool")
+    controller = await run_flow(source)
+    [(node, call)] = await events_of(controller, "tool")
     assert (node, call["name"], call["args"], call["result"]) == (
         "work",
         "double",
         {"number": 2},
         4,
     )
-    assert await events_of(session, "custom") == [("work", {"value": {"progress": 1}})]
-    graph = await session.load()
+    assert await events_of(controller, "custom") == [("work", {"value": {"progress": 1}})]
+    graph = await controller.load()
     assert graph.node("work").open_ended
     assert ("work", "last") not in {(edge.source, edge.target) for edge in graph.edges}
-    assert ("work", "last") in totals_of(session.head).edges_taken
+    assert ("work", "last") in totals_of(controller.head).edges_taken
 
 
 @long

@@ -232,21 +232,23 @@ async def on_plain_langgraph(file, saver):
 @pytest.mark.parametrize(
     "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.long) for n in FLOWS]
 )
-async def test_it_ends_the_same(name, project, open_session):
+async def test_it_ends_the_same(name, project, open_controller):
     file = write_flow(project, FLOWS[name])
     async with AsyncSqliteSaver.from_conn_string(":memory:") as saver:
         expected = await on_plain_langgraph(project.folder / file, saver)
-    session = await open_session(file)
-    await session.start({"log": []})
+    controller = await open_controller(file)
+    await controller.start({"log": []})
     # Restored in its middle, a subgraph with no checkpoints starts again, and would never end.
     careful = stepwise if name == "a subgraph with no checkpoints" else restoring_each_step
     for advance in (straight, careful):
-        await session.seek(1, 0)
+        await controller.seek(1, 0)
         for turn in range(TURNS):
             if turn:
-                await session.start({"log": []})
-            await advance(session)
-            while session.head.checkpoint.interrupts:
-                await answer(session, answer_to(session.waiting().payload, turn), advance=advance)
-            assert session.head.checkpoint.failure is None
-            assert session.head.state == expected[turn], advance.__name__
+                await controller.start({"log": []})
+            await advance(controller)
+            while controller.head.checkpoint.interrupts:
+                await answer(
+                    controller, answer_to(controller.waiting().payload, turn), advance=advance
+                )
+            assert controller.head.checkpoint.failure is None
+            assert controller.head.state == expected[turn], advance.__name__

@@ -21,14 +21,14 @@ def saying(value):
 
 
 @pytest.fixture
-def said(open_session):
+def said(open_controller):
     """Runs a target to its end, and gives what its graph put in `said`."""
 
     async def said(target, **overrides):
-        session = await open_session(target, **overrides)
-        await session.start({})
-        await session.go()
-        assert session.head.checkpoint.failure is None
-        return session.head.state["said"]
+        controller = await open_controller(target, **overrides)
+        await controller.start({})
+        await controller.run()
+        assert controller.head.checkpoint.failure is None
+        return controller.head.state["said"]
 
     return said

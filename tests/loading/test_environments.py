@@ -21,9 +21,9 @@ def only_langgraph(tmp_path_factory):
     return python
 
 
-async def test_it_steps_and_replays(only_langgraph, open_session, tmp_path, monkeypatch):
-    session = await open_session(case_file("subgraph"), python=str(only_langgraph))
-    await check_every_way(session, EXPECTED["subgraph"], Trace(tmp_path, monkeypatch))
+async def test_it_steps_and_replays(only_langgraph, open_controller, tmp_path, monkeypatch):
+    controller = await open_controller(case_file("subgraph"), python=str(only_langgraph))
+    await check_every_way(controller, EXPECTED["subgraph"], Trace(tmp_path, monkeypatch))
 
 
 def test_a_run_names_and_remembers_its_interpreter(only_langgraph, project):

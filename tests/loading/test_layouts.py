@@ -135,10 +135,10 @@ async def test_what_cannot_be_loaded(target, source, words, project, said):
 
 
 @pytest.mark.parametrize("file", ["flow.py", pytest.param("flow/__init__.py", marks=long)])
-async def test_an_installed_target_is_the_user_s_code(file, project, open_session, monkeypatch):
+async def test_an_installed_target_is_the_user_s_code(file, project, open_controller, monkeypatch):
     project.write(f"site-packages/{file}", FOUND)
     monkeypatch.setenv("PYTHONPATH", str(project.folder / "site-packages"))
-    graph = await (await open_session("flow")).load()
+    graph = await (await open_controller("flow")).load()
     assert '{"said": value}' in graph.node("say").source.text
 
 

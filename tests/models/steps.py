@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from graphdebug.core.records import to_json
 from graphdebug.debugger.queries.replays import find_decision
 from graphdebug.debugger.queries.report import branch_report
 
@@ -12,38 +13,40 @@ def graph(name: str) -> str:
     return str(GRAPHS / name)
 
 
-async def begin(session, given, *answers):
-    await session.start(given)
-    return await go(session, *answers)
+async def begin(controller, given, *answers):
+    await controller.start(given)
+    return await go(controller, *answers)
 
 
-async def go(session, *answers):
+async def go(controller, *answers):
     """Go on with these answers, and return the branch's report."""
-    if session.head.checkpoint.status != "paused":
-        await session.go()
+    if controller.head.checkpoint.status != "paused":
+        await controller.run()
     for answer in answers:
-        await session.answer(session.waiting().id, answer)
-        await session.go()
-    return await branch_report(session.history, session.branch, session.head, session.model_calls)
+        await controller.answer(controller.waiting().id, answer)
+        await controller.run()
+    return await branch_report(
+        controller.history, controller.branch, controller.head, controller.model_calls
+    )
 
 
-async def replay(session, *answers, branch=1):
+async def replay(controller, *answers, branch=1):
     """From the branch's first decision."""
-    step, _ = await find_decision(session.history, branch, 1)
-    await session.seek(branch, step, fork=True)
-    return await go(session, *answers)
+    step, _ = await find_decision(controller.history, branch, 1)
+    await controller.seek(branch, step, fork=True)
+    return await go(controller, *answers)
 
 
-async def rerun(session, *answers, branch=1):
+async def rerun(controller, *answers, branch=1):
     """From the branch's input."""
-    await session.seek(branch, 0, fork=True)
-    return await go(session, *answers)
+    await controller.seek(branch, 0, fork=True)
+    return await go(controller, *answers)
 
 
-async def events(session, kind):
+async def events(controller, kind):
     """The branch's stored events of one kind, each as its data and `node`."""
-    stored = await session.history.events(session.branch)
-    return [{"node": event.node, **event.data} for _, event in stored if event.kind == kind]
+    stored = await controller.history.events(controller.branch)
+    return [to_json(event) for _, event in stored if event.kind == kind]
 
 
 def line_of(file: str, text: str) -> int:

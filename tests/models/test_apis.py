@@ -68,22 +68,22 @@ STREAMS = [
 ]
 
 
-async def recorded(open_session, mock_model, cases):
+async def recorded(open_controller, mock_model, cases):
     mock_model.script(*(reply for _, _, reply in cases))
-    session = await open_session(graph("on_httpx.py"))
+    controller = await open_controller(graph("on_httpx.py"))
     calls = [{"path": path, "body": body} for path, body, _ in cases]
-    return session, await begin(session, {"calls": calls}, {})
+    return controller, await begin(controller, {"calls": calls}, {})
 
 
-async def test_each_api_reads_as_the_same_conversation_and_replays(open_session, mock_model):
+async def test_each_api_reads_as_the_same_conversation_and_replays(open_controller, mock_model):
     cases = [
         ("/responses", {"model": "m", "input": "Hi"}, whole(RESPONSE)),
         ("/messages", {"model": "m", "messages": HI}, whole(ANTHROPIC)),
         *((path, body, Raw(parts)) for path, body, parts in STREAMS),
     ]
-    session, live = await recorded(open_session, mock_model, cases)
+    controller, live = await recorded(open_controller, mock_model, cases)
 
-    seen = await events(session, "model")
+    seen = await events(controller, "model")
     assert len(seen) == len(cases)
     for event in seen:
         assert "error" not in event, event
@@ -91,30 +91,32 @@ async def test_each_api_reads_as_the_same_conversation_and_replays(open_session,
         [call] = event["reply"]["tool_calls"]
         assert (event["reply"]["content"], call["name"], call["args"]) == ("On it", "pay", ARGS)
         assert (event["model"], event["tokens"]) == ("m", {"input": 3, "output": 4})
-    assert (await replay(session, {}))["state"] == live["state"]
+    assert (await replay(controller, {}))["state"] == live["state"]
     assert len(mock_model.requests) == len(cases)
 
 
-async def test_a_cut_stream_is_a_failed_call_in_each_api(open_session, mock_model):
+async def test_a_cut_stream_is_a_failed_call_in_each_api(open_controller, mock_model):
     cases = [(path, body, Raw(parts[:-1])) for path, body, parts in STREAMS]
-    session, _ = await recorded(open_session, mock_model, cases)
+    controller, _ = await recorded(open_controller, mock_model, cases)
 
-    errors = [event["error"] for event in await events(session, "model")]
+    errors = [event["error"] for event in await events(controller, "model")]
     assert errors == ["the reply was cut off before its end"] * len(cases)
 
 
-async def test_embeddings_are_model_calls_and_a_chat_service_is_an_effect(open_session, mock_model):
+async def test_embeddings_are_model_calls_and_a_chat_service_is_an_effect(
+    open_controller, mock_model
+):
     text = {"choices": [{"text": "Once", "finish_reason": "stop"}]}
     cases = [
         ("/embeddings", {"model": "m", "input": ["a", [1, 2]]}, whole({"data": [{}, {}]})),
         ("/completions", {"model": "m", "prompt": "Begin"}, whole(text)),
         ("/rooms/7/messages", {"text": "Shipped"}, whole({"sent": True})),
     ]
-    session, _ = await recorded(open_session, mock_model, cases)
+    controller, _ = await recorded(open_controller, mock_model, cases)
 
-    embedding, completion = await events(session, "model")
+    embedding, completion = await events(controller, "model")
     assert [each["content"] for each in embedding["messages"]] == ["a", "<tokens>"]
     assert embedding["reply"]["content"] == "<2 embeddings>"
     assert completion["reply"]["content"] == "Once"
-    [effect] = await events(session, "effect")
+    [effect] = await events(controller, "effect")
     assert effect["detail"] == f"POST {mock_model.url}/rooms/7/messages"

@@ -9,7 +9,7 @@ from tests.models.steps import begin, events, go, graph, line_of, replay
 FILE = "with_effects.py"
 
 
-async def test_each_effect_is_one_event_under_its_node(open_session, mock_model, project):
+async def test_each_effect_is_one_event_under_its_node(open_controller, mock_model, project):
     project.write("helper.py", "")
     origin, address = mock_model.origin, f"127.0.0.1:{mock_model.server_port}"
     expected = {
@@ -27,10 +27,10 @@ async def test_each_effect_is_one_event_under_its_node(open_session, mock_model,
         "threads": [("file", "thread.txt"), ("file", "pool.txt")],
         "harmless": [],
     }
-    session = await open_session(graph(FILE))
-    report = await begin(session, {}, list(expected))
+    controller = await open_controller(graph(FILE))
+    report = await begin(controller, {}, list(expected))
 
-    prepared, *seen = await events(session, "effect")
+    prepared, *seen = await events(controller, "effect")
     assert (report["status"], report["warnings"]) == ("done", [])
     assert (prepared["node"], prepared["detail"]) == ("prepare", "prepared.txt")
     assert [(each["type"], each["detail"]) for each in seen] == [*chain(*expected.values())]
@@ -40,18 +40,18 @@ async def test_each_effect_is_one_event_under_its_node(open_session, mock_model,
     assert mock_model.visits == ["POST /mail?token=hidden", "GET /urllib", "PUT /requests"]
 
 
-async def test_offline_fails_the_node_that_connects(open_session, mock_model):
-    session = await open_session(graph(FILE), Options(offline=True))
-    assert (await begin(session, {}, ["files", "processes"]))["status"] == "done"
+async def test_offline_fails_the_node_that_connects(open_controller, mock_model):
+    controller = await open_controller(graph(FILE), Options(offline=True))
+    assert (await begin(controller, {}, ["files", "processes"]))["status"] == "done"
 
     ways = ("with_httpx", "with_urllib", "with_requests", "with_socket", "with_asyncio", "by_name")
     for deed in (*ways, "swallowing"):
-        report = await replay(session, [deed])
+        report = await replay(controller, [deed])
         assert report["error"].startswith("act: --offline refused "), deed
         assert f":{mock_model.server_port}" in report["error"]
     assert mock_model.visits == []
 
-    assert (await go(await open_session(session.ref)))["status"] == "done"
+    assert (await go(await open_controller(controller.ref)))["status"] == "done"
     assert len(mock_model.visits) == 1
 
 

@@ -66,9 +66,9 @@ def test_a_refused_connection_names_the_server(mock_model, monkeypatch, closed_u
     assert said(run.resume(), "ai") == ["Reply number 1."]
 
 
-async def test_a_model_with_neither_key_nor_server_is_not_called(open_session):
-    session = await open_session("approval", Options(offline=True), model="gpt-5")
-    report = await begin(session, {"request": "Plan"})
+async def test_a_model_with_neither_key_nor_server_is_not_called(open_controller):
+    controller = await open_controller("approval", Options(offline=True), model="gpt-5")
+    report = await begin(controller, {"request": "Plan"})
 
     assert report["error"].startswith("draft_action: there is no API key for gpt-5. Set OPENAI_")
 
@@ -83,7 +83,7 @@ def test_a_mended_run_goes_on_in_a_new_process(project, mock_model):
 
 
 async def test_retries_timeouts_and_bad_replies_are_in_the_event_log(
-    open_session, mock_model, project
+    open_controller, mock_model, project
 ):
     project.write(
         "flow.py",
@@ -105,32 +105,32 @@ async def test_retries_timeouts_and_bad_replies_are_in_the_event_log(
     not_json = Reply(calls=[("transferMoney", "{amount: 5")])
     misfit = call("transferMoney", recipient="Ada", amount=-5)
     mock_model.script(slow_down, slow_down, Raw(stalling()), not_json, misfit, slow_down, "Done")
-    session = await open_session("flow.py")
-    await session.start(HELLO)
+    controller = await open_controller("flow.py")
+    await controller.start(HELLO)
     for cause in ("rate limit", "timed out after 1 s", "not a JSON object", "greater than 0"):
-        report = await go(session)
+        report = await go(controller)
         assert cause in report["error"] and report["traceback"] is None
         assert len(report["state"]["messages"]) == 1
     released.set()
 
-    assert (await go(session))["output"] == "Done"
+    assert (await go(controller))["output"] == "Done"
     # The SDK does not read the body of a response that it retries.
     unread = "HTTP 429: Too Many Requests"
-    assert [event.get("error") for event in await events(session, "model")] == [
+    assert [event.get("error") for event in await events(controller, "model")] == [
         *[unread, "HTTP 429: Slow down"],
         "the reply was cut off: it timed out (ReadTimeout)",
         *[None, None, unread, None],
     ]
-    notices = [event["text"] for event in await events(session, "notice")]
+    notices = [event["text"] for event in await events(controller, "notice")]
     assert notices == [f"retry 1 of the call to {MODEL}"] * 2
 
 
 @pytest.mark.long
 async def test_another_client_s_failures_name_their_cause_too(
-    open_session, mock_model, monkeypatch, closed_url
+    open_controller, mock_model, monkeypatch, closed_url
 ):
-    session = await open_session(graph("on_chat_openai.py:approval"))
-    await session.start({"request": "Plan"})
+    controller = await open_controller(graph("on_chat_openai.py:approval"))
+    await controller.start({"request": "Plan"})
     for variable, value, cause in [
         ("OPENAI_API_KEY", "", "OPENAI_API_KEY"),
         ("OPENAI_API_KEY", KEY[::-1], "Incorrect API key provided: <secret"),
@@ -139,7 +139,7 @@ async def test_another_client_s_failures_name_their_cause_too(
     ]:
         with monkeypatch.context() as wrong:
             wrong.setenv(variable, value)
-            assert cause in (await go(await open_session(session.ref)))["error"]
-    mended = await open_session(session.ref)
+            assert cause in (await go(await open_controller(controller.ref)))["error"]
+    mended = await open_controller(controller.ref)
     assert (await go(mended))["status"] == "paused"
     assert "ConnectError" in (await events(mended, "model"))[-2]["error"]

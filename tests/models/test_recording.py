@@ -14,43 +14,47 @@ HELLO = {"model": MODEL, "messages": [{"role": "user", "content": "Hello"}]}
 
 
 @pytest.fixture
-async def session(open_session, mock_model):
-    return await open_session(graph("on_httpx.py"))
+async def controller(open_controller, mock_model):
+    return await open_controller(graph("on_httpx.py"))
 
 
-async def send(session, *calls):
-    return (await begin(session, {"calls": list(calls)}, {}))["state"]["responses"]
+async def send(controller, *calls):
+    return (await begin(controller, {"calls": list(calls)}, {}))["state"]["responses"]
 
 
-async def send_again(session, change=None, branch=1):
-    return (await replay(session, change or {}, branch=branch))["state"]["responses"]
+async def send_again(controller, change=None, branch=1):
+    return (await replay(controller, change or {}, branch=branch))["state"]["responses"]
 
 
-async def test_every_way_of_sending_is_recorded_and_gets_its_own_bytes_back(session, mock_model):
+async def test_every_way_of_sending_is_recorded_and_gets_its_own_bytes_back(controller, mock_model):
     mock_model.compress = True
     ways = itertools.product(("httpx", "httpx2"), ("sync", "async", "thread", "relay"), (0, 1))
     calls = [
         {"library": library, "how": how, "body": {**HELLO, "stream": bool(stream)}}
         for library, how, stream in ways
     ]
-    live = await send(session, *calls)
-    replies = [event["reply"]["content"] for event in await events(session, "model")]
+    live = await send(controller, *calls)
+    replies = [event["reply"]["content"] for event in await events(controller, "model")]
     assert replies == [f"Reply number {number}." for number in range(1, 17)]
-    assert await events(session, "effect") == []
+    assert await events(controller, "effect") == []
 
-    assert await send_again(session) == live
+    assert await send_again(controller) == live
     assert len(mock_model.requests) == 16
-    assert {(e["node"], e["origin"]) for e in await events(session, "model")} == {
+    assert {(e["node"], e["origin"]) for e in await events(controller, "model")} == {
         ("send", "recorded")
     }
 
 
 @pytest.mark.parametrize("stream", [True, False])
-async def test_a_reply_comes_back_streamed_or_not_as_it_is_asked_for(session, mock_model, stream):
+async def test_a_reply_comes_back_streamed_or_not_as_it_is_asked_for(
+    controller, mock_model, stream
+):
     mock_model.script(Reply("Paying 李 \u2028 now", [("pay", {"amount": 5}), ("log", {})]))
     usage = {"stream_options": {"include_usage": True}}
-    [live] = await send(session, {"body": {**HELLO, "stream": stream, **(usage if stream else {})}})
-    [recorded] = await send_again(session, {"stream": not stream, **usage})
+    [live] = await send(
+        controller, {"body": {**HELLO, "stream": stream, **(usage if stream else {})}}
+    )
+    [recorded] = await send_again(controller, {"stream": not stream, **usage})
 
     def read(text):
         reader, completion = BodyReader(), Completion()
@@ -63,21 +67,21 @@ async def test_a_reply_comes_back_streamed_or_not_as_it_is_asked_for(session, mo
     assert read(recorded) == read(live) and len(read(live)[0]["tool_calls"]) == 2
 
 
-async def test_generated_call_ids_do_not_make_a_request_differ(session, mock_model):
+async def test_generated_call_ids_do_not_make_a_request_differ(controller, mock_model):
     def conversation(call_id, account):
         function = {"name": "find", "arguments": json.dumps({"id": account})}
         calls = [{"id": call_id, "type": "function", "function": function}]
         result = {"role": "tool", "tool_call_id": call_id, "content": "Found"}
         return {"messages": [{"role": "assistant", "tool_calls": calls}, result]}
 
-    live = await send(session, {"body": HELLO | conversation("call_a", "x")})
-    assert await send_again(session, conversation("call_b", "x")) == live
-    assert await send_again(session, conversation("call_a", "y")) != live
-    assert await send_again(session, {"temperature": 0.5}) != live
+    live = await send(controller, {"body": HELLO | conversation("call_a", "x")})
+    assert await send_again(controller, conversation("call_b", "x")) == live
+    assert await send_again(controller, conversation("call_a", "y")) != live
+    assert await send_again(controller, {"temperature": 0.5}) != live
     assert len(mock_model.requests) == 3
 
 
-async def test_failed_calls_are_events_and_are_not_replayed(session, mock_model):
+async def test_failed_calls_are_events_and_are_not_replayed(controller, mock_model):
     mock_model.script(
         Refusal(500, "Overheated"),
         Raw([chunk(content="Half a")]),
@@ -85,42 +89,42 @@ async def test_failed_calls_are_events_and_are_not_replayed(session, mock_model)
         Raw([{"object": "error", "message": "Out of memory"}, DONE]),
         Raw([b'{"choices": [7]}'], "application/json"),
     )
-    await send(session, *[{"body": HELLO}] * 5)
-    errors = [event["error"] for event in await events(session, "model")]
+    await send(controller, *[{"body": HELLO}] * 5)
+    errors = [event["error"] for event in await events(controller, "model")]
     causes = ("HTTP 500: Overheated", "cut off", "cut off", "Out of memory", "not in the form")
     assert all(cause in error for cause, error in zip(causes, errors, strict=True)), errors
 
-    assert all("Reply number" in text for text in await send_again(session))
+    assert all("Reply number" in text for text in await send_again(controller))
 
 
-async def test_a_retry_asks_again_and_a_replay_gets_the_reply_that_was_kept(session, mock_model):
+async def test_a_retry_asks_again_and_a_replay_gets_the_reply_that_was_kept(controller, mock_model):
     mock_model.script("Unusable")
-    assert (await begin(session, {"calls": [{"body": HELLO}]}, {}))["status"] == "failed"
-    kept = (await go(session))["state"]["responses"]
+    assert (await begin(controller, {"calls": [{"body": HELLO}]}, {}))["status"] == "failed"
+    kept = (await go(controller))["state"]["responses"]
 
     assert "Reply number 1." in kept[0]
-    assert await send_again(session) == kept and len(mock_model.requests) == 2
+    assert await send_again(controller) == kept and len(mock_model.requests) == 2
 
 
-async def test_another_run_shares_no_recording(session, open_session):
-    other = await open_session(graph("on_httpx.py"))
-    assert await send(session, {"body": HELLO}) != await send(other, {"body": HELLO})
+async def test_another_run_shares_no_recording(controller, open_controller):
+    other = await open_controller(graph("on_httpx.py"))
+    assert await send(controller, {"body": HELLO}) != await send(other, {"body": HELLO})
 
 
 async def test_live_ignores_recordings_and_each_branch_then_replays_its_own(
-    session, open_session, mock_model
+    controller, open_controller, mock_model
 ):
-    first = await send(session, {"body": HELLO})
-    second = await send_again(await open_session(session.ref, Options(live=True)))
+    first = await send(controller, {"body": HELLO})
+    second = await send_again(await open_controller(controller.ref, Options(live=True)))
 
     assert second != first
-    assert await send_again(session, branch=2) == second
-    assert await send_again(session, branch=1) == first
+    assert await send_again(controller, branch=2) == second
+    assert await send_again(controller, branch=1) == first
     assert len(mock_model.requests) == 2
 
 
 async def test_a_node_that_finished_beside_a_failure_keeps_its_call(
-    open_session, mock_model, project
+    open_controller, mock_model, project
 ):
     project.write(
         "flow.py",
@@ -141,8 +145,8 @@ async def test_a_node_that_finished_beside_a_failure_keeps_its_call(
         graph.add_edge(START, "ask").add_edge(START, "fail")
         """,
     )
-    session = await open_session("flow.py")
-    report = await begin(session, {"body": HELLO})
+    controller = await open_controller("flow.py")
+    report = await begin(controller, {"body": HELLO})
 
     assert (report["status"], report["path"]) == ("failed", ["ask"])
-    assert [call.node for call in await session.history.calls(1)] == ["ask"]
+    assert [call.node for call in await controller.history.calls(1)] == ["ask"]

@@ -14,37 +14,37 @@ APPROVED = {"status": "approved", "note": "Go ahead"}
     "target", ["approval", graph("on_chat_openai.py:approval")], ids=["ours", "langgraph"]
 )
 async def test_only_a_changed_prompt_is_sent_and_offline_refuses_it(
-    open_session, mock_model, target
+    open_controller, mock_model, target
 ):
-    session = await open_session(target)
-    first = await begin(session, REQUEST, APPROVED)
-    rejected = await replay(session, {"status": "rejected"})
-    again = await replay(session, APPROVED)
+    controller = await open_controller(target)
+    first = await begin(controller, REQUEST, APPROVED)
+    rejected = await replay(controller, {"status": "rejected"})
+    again = await replay(controller, APPROVED)
 
     assert len(mock_model.requests) == 2
     assert again["branch"] == "1.3" and again["model_calls"] == {"live": 2, "recorded": 1}
     assert again["output"] == first["output"] != rejected["output"]
     assert (first["tokens"], rejected["tokens"], again["tokens"]) == (36, 18, 36)
     assert first["warnings"] == []
-    draft, summary = await events(session, "model")
+    draft, summary = await events(controller, "model")
     assert (draft["node"], draft["origin"]) == ("draft_action", "live")
     assert (draft["model"], draft["tokens"]) == ("mock-model", {"input": 11, "output": 7})
     assert draft["request"] == mock_model.requests[0]
     assert draft["messages"][-1] == {"type": "human", "content": "Plan the move", "tool_calls": []}
     assert (summary["origin"], summary["reply"]["content"]) == ("recorded", "Reply number 2.")
-    assert await events(session, "effect") == []
+    assert await events(controller, "effect") == []
 
-    changed = await replay(session, {"status": "approved", "note": "Tomorrow"})
+    changed = await replay(controller, {"status": "approved", "note": "Tomorrow"})
     assert len(mock_model.requests) == 3 and changed["output"] != first["output"]
 
-    offline = await open_session(session.ref, Options(offline=True))
+    offline = await open_controller(controller.ref, Options(offline=True))
     assert (await replay(offline, APPROVED))["output"] == first["output"]
     refused = await replay(offline, {"status": "approved", "note": "Next week"})
     assert refused["error"].startswith("approval_summary_agent_node: --offline has no recording")
     assert len(mock_model.requests) == 3
 
-    await session.seek(offline.branch)
-    assert (await go(session))["status"] == "done"
+    await controller.seek(offline.branch)
+    assert (await go(controller))["status"] == "done"
     assert "Next week" in mock_model.requests[3]["messages"][-1]["content"]
 
 
@@ -56,10 +56,10 @@ async def test_only_a_changed_prompt_is_sent_and_offline_refuses_it(
         pytest.param("on_chat_openai.py:sent_twins", marks=pytest.mark.long),
     ],
 )
-async def test_equal_calls_in_parallel_get_their_own_replies(open_session, mock_model, target):
-    session = await open_session(graph(target))
-    first = (await begin(session, REQUEST, "left"))["state"]
-    second = (await replay(session, "right"))["state"]
+async def test_equal_calls_in_parallel_get_their_own_replies(open_controller, mock_model, target):
+    controller = await open_controller(graph(target))
+    first = (await begin(controller, REQUEST, "left"))["state"]
+    second = (await replay(controller, "right"))["state"]
 
     assert mock_model.requests == [mock_model.requests[0]] * 2
     assert (second["left"], second["right"]) == (first["left"], first["right"])
@@ -71,10 +71,10 @@ async def test_equal_calls_in_parallel_get_their_own_replies(open_session, mock_
     [("on_our_runtime.py", "completions.create"), ("on_chat_openai.py", "Draft an action")],
 )
 async def test_work_before_an_interrupt_is_warned_of_and_really_happens_again(
-    open_session, mock_model, project, file, calling
+    open_controller, mock_model, project, file, calling
 ):
-    session = await open_session(graph(f"{file}:eager"))
-    paused = await begin(session, {"request": str(project.folder / "draft.txt")})
+    controller = await open_controller(graph(f"{file}:eager"))
+    paused = await begin(controller, {"request": str(project.folder / "draft.txt")})
 
     call, effect = paused["warnings"]
     assert (call["node"], call["file"]) == ("review", graph(file))
@@ -82,8 +82,8 @@ async def test_work_before_an_interrupt_is_warned_of_and_really_happens_again(
     assert "review calls a model before interrupt()" in call["message"]
     assert effect["line"] == line_of(file, "write_text") and "changes a file" in effect["message"]
 
-    done = await go(session, "yes")
+    done = await go(controller, "yes")
     assert paused["interrupts"][0]["payload"] == "Reply number 1."
     assert done["state"]["action"] == "Reply number 2."
-    assert (await replay(session, "no"))["state"]["action"] == "Reply number 2."
+    assert (await replay(controller, "no"))["state"]["action"] == "Reply number 2."
     assert len(mock_model.requests) == 2

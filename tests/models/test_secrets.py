@@ -33,15 +33,15 @@ def test_an_error_that_echoes_the_key_does_not_pass_it_on(project, mock_model, m
     assert_not_stored(project, WRONG_KEY)
 
 
-async def test_the_database_and_its_log_are_for_their_owner_only(open_session, project):
-    await begin(await open_session("approval"), {"request": "Plan"})
+async def test_the_database_and_its_log_are_for_their_owner_only(open_controller, project):
+    await begin(await open_controller("approval"), {"request": "Plan"})
 
     files = list(project.database.parent.glob("runs.db*"))
     assert [stat.S_IMODE(file.stat().st_mode) for file in files] == [0o600] * 3
 
 
 async def test_a_key_is_concealed_wherever_the_graph_puts_it_and_the_graph_gets_it_back(
-    open_session, project, monkeypatch
+    open_controller, project, monkeypatch
 ):
     in_env_file, in_constant, in_call = KEY, WRONG_KEY, "4b1e9d27c6a04f58b3d7e2a9c1f60485"
     project.write(".env", f"OPENAI_API_KEY={in_env_file}")
@@ -74,9 +74,9 @@ async def test_a_key_is_concealed_wherever_the_graph_puts_it_and_the_graph_gets_
         graph.add_edge(START, "leak").add_edge("leak", "gate")
         """,
     )
-    session = await open_session("flow.py")
-    paused = await begin(session, {})
-    failed = await go(await open_session(session.ref), "yes")
+    controller = await open_controller("flow.py")
+    paused = await begin(controller, {})
+    failed = await go(await open_controller(controller.ref), "yes")
 
     assert paused["state"]["keys"][0] == "<secret OPENAI_API_KEY>"
     assert "got back: True; ['<secret OPENAI_API_KEY>', '<secret " in failed["error"]
@@ -84,7 +84,7 @@ async def test_a_key_is_concealed_wherever_the_graph_puts_it_and_the_graph_gets_
 
 
 async def test_a_key_that_only_a_request_shows_is_concealed_from_then_on(
-    open_session, mock_model, project
+    open_controller, mock_model, project
 ):
     key = "from-a-vault-93b0c4e1"
     project.write("vault.txt", key)
@@ -107,15 +107,15 @@ async def test_a_key_that_only_a_request_shows_is_concealed_from_then_on(
         graph = StateGraph(State).add_node("ask", ask).add_edge(START, "ask")
         """,
     )
-    session = await open_session("flow.py")
+    controller = await open_controller("flow.py")
 
-    assert "provided: <secret " in (await begin(session, {}))["error"]
-    assert "provided: <secret>" in (await events(session, "model"))[0]["error"]
+    assert "provided: <secret " in (await begin(controller, {}))["error"]
+    assert "provided: <secret>" in (await events(controller, "model"))[0]["error"]
     assert_not_stored(project, key)
 
 
 async def test_a_typed_key_is_not_stored_and_a_later_command_says_when_it_lacks_it(
-    open_session, project, monkeypatch
+    open_controller, project, monkeypatch
 ):
     project.write(
         "flow.py",
@@ -129,22 +129,25 @@ async def test_a_typed_key_is_not_stored_and_a_later_command_says_when_it_lacks_
 
         def gate(state, context):
             interrupt()
-            return {"starts": [state.api_key[:5], context.data["openai_api_key"][:5]]}
+            return {"starts": [state.api_key[:5], context.openai_api_key[:5]]}
 
         graph = StateGraph(State).add_node("gate", gate).add_edge(START, "gate")
         """,
     )
-    session = await open_session("flow.py", context={"openai_api_key": WRONG_KEY})
-    assert (await begin(session, {"api_key": KEY}, "yes"))["state"]["starts"] == ["sk-mo", "sk-wr"]
-    assert await events(session, "notice") == []
+    controller = await open_controller("flow.py", context={"openai_api_key": WRONG_KEY})
+    assert (await begin(controller, {"api_key": KEY}, "yes"))["state"]["starts"] == [
+        "sk-mo",
+        "sk-wr",
+    ]
+    assert await events(controller, "notice") == []
 
-    lacking = await open_session(session.ref)
+    lacking = await open_controller(controller.ref)
     await replay(lacking, "yes")
     [notice] = await events(lacking, "notice")
     assert "in place of a key that was not stored" in notice["text"]
 
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    given = await open_session(session.ref, context={"openai_api_key": WRONG_KEY})
+    given = await open_controller(controller.ref, context={"openai_api_key": WRONG_KEY})
     assert (await replay(given, "yes"))["state"]["starts"] == ["sk-mo", "sk-wr"]
     assert_not_stored(project, KEY, WRONG_KEY)
 

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from graphdebug.core.checkpoints import StepReport
+from graphdebug.core.checkpoints import CheckpointValues, StepReport
 from graphdebug.core.events import Event
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Answer, Continue, Move
 from graphdebug.core.values import Json, from_bytes, to_bytes
 from graphdebug.engines import native
-from graphdebug.engines.base import Abandoned, CheckpointValues
+from graphdebug.engines.base import Abandoned
 
 
 class Driver:

@@ -110,8 +110,8 @@ def test_a_tool_that_raises_fails_its_step_and_is_not_approved_twice():
     driver.move(Start(HELLO))
     assert str(driver.answer({"approved": True}).failure) == "agent: OSError: no line"
     assert driver.move(Continue()).status == "done"
-    first, second = (event.data for event in driver.events if event.kind == "tool")
-    assert (first["error"], second["result"]) == ("OSError: no line", "sent")
+    first, second = (event for event in driver.events if event.kind == "tool")
+    assert (first.error, second.result) == ("OSError: no line", "sent")
 
 
 def test_the_caller_supplies_an_external_tool_s_result():

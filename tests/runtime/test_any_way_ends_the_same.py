@@ -41,37 +41,39 @@ def test_a_new_engine_for_every_step():
 @pytest.mark.parametrize(
     "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 60))]
 )
-async def test_under_the_debugger(open_session, monkeypatch, seed):
+async def test_under_the_debugger(open_controller, monkeypatch, seed):
     monkeypatch.setenv("GRAPH_SEED", str(seed))
     chance = random.Random(seed)
     answers, end = await straight(seed, chance)
 
-    async def finish(session, answers, new_worker_at=()):
+    async def finish(controller, answers, new_worker_at=()):
         answers = list(answers)
-        while (checkpoint := session.head.checkpoint).status != "done":
+        while (checkpoint := controller.head.checkpoint).status != "done":
             assert checkpoint.failure is None
             if checkpoint.step in new_worker_at:
-                await session.close()
-                session = await open_session(session.ref)
-            await (session.answer(*answers.pop(0)) if checkpoint.interrupts else session.step())
+                await controller.close()
+                controller = await open_controller(controller.ref)
+            await (
+                controller.answer(*answers.pop(0)) if checkpoint.interrupts else controller.run(1)
+            )
         assert answers == []
-        return session
+        return controller
 
-    session = await open_session(by_chance.__file__)
-    await session.start({})
-    await finish(session, answers)
-    assert session.head.state == end, "stepping"
-    steps = range(session.head.checkpoint.step)
+    controller = await open_controller(by_chance.__file__)
+    await controller.start({})
+    await finish(controller, answers)
+    assert controller.head.state == end, "stepping"
+    steps = range(controller.head.checkpoint.step)
 
     for number in chance.sample(range(len(answers)), min(len(answers), 3)):
         changed, other_end = await straight(seed, chance, answers[:number])
-        step, _ = await find_decision(session.history, 1, number + 1)
-        await session.seek(1, step, fork=True)
-        await finish(session, changed[number:])
-        assert session.head.state == other_end, f"replaying decision {number + 1}"
-    assert (await session.history.load(1)).state == end
+        step, _ = await find_decision(controller.history, 1, number + 1)
+        await controller.seek(1, step, fork=True)
+        await finish(controller, changed[number:])
+        assert controller.head.state == other_end, f"replaying decision {number + 1}"
+    assert (await controller.history.load(1)).state == end
 
-    await session.seek(1, 0, fork=True)
-    await session.keep_branch()
-    session = await finish(session, answers, chance.sample(steps, min(len(steps), 3)))
-    assert session.head.state == end, "resuming"
+    await controller.seek(1, 0, fork=True)
+    await controller.store_fork()
+    controller = await finish(controller, answers, chance.sample(steps, min(len(steps), 3)))
+    assert controller.head.state == end, "resuming"

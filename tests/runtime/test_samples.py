@@ -42,8 +42,8 @@ def at_the_prompt(project, words, *turns):
     return [text.decode().replace("\r", "") for text in shown[1:]]
 
 
-async def test_approval_takes_the_agent_s_path_only_when_approved(open_session):
-    session = await open_session("approval", context={"user": "ada"})
+async def test_approval_takes_the_agent_s_path_only_when_approved(open_controller):
+    session = await open_controller("approval", context={"user": "ada"})
     given = {"request": "Deploy on Friday"}
     approved = await begin(session, given, {"status": "approved", "note": "Slowly"})
     rejected = await replay(session, {"status": "rejected"})
@@ -132,9 +132,9 @@ def test_the_external_tool_conversation_at_the_prompt(project):
 # The approval sample meets the mock in tests/models/test_replays.py.
 
 
-async def test_the_bank_through_the_sdk(open_session, mock_model):
+async def test_the_bank_through_the_sdk(open_controller, mock_model):
     mock_model.script(call("transferMoney", recipient="Alice", amount=500), "Sent", "Not sent")
-    session = await open_session("bank")
+    session = await open_controller("bank")
     sent = await begin(session, user_says("Pay Alice"), {"approved": True})
     declined = await replay(session, {"approved": False})
 
@@ -147,10 +147,10 @@ async def test_the_bank_through_the_sdk(open_session, mock_model):
     assert "declined" in third["messages"][-1]["content"] and mock_model.refused == []
 
 
-async def test_the_external_tool_through_the_sdk(open_session, mock_model):
+async def test_the_external_tool_through_the_sdk(open_controller, mock_model):
     search = call("external_search", query="user input")
     mock_model.script(search, "Hello 1234", search, "Hi 56789")
-    session = await open_session("external_tool")
+    session = await open_controller("external_tool")
     paused = await begin(session, user_says(SAY.format("hello")))
     await go(session, "1234")
     report = await begin(session, user_says(SAY.format("hi")), "56789")

@@ -27,28 +27,28 @@ THEIR_EXAMPLE = pytest.param(
 
 
 @pytest.mark.long
-async def test_approve_then_replay_as_rejected_with_no_new_request(model, open_session):
+async def test_approve_then_replay_as_rejected_with_no_new_request(model, open_controller):
     model.script("Search is faster.", "Hear ye.")
-    session = await open_session(CASE)
-    graph = await session.load()
+    controller = await open_controller(CASE)
+    graph = await controller.load()
     assert [node.kind for node in graph.nodes] == ["llm", "function", "agent", "function"]
-    await session.start("We made search faster")
-    await session.go()
-    asked = session.waiting()
-    form = await form_of(session.history, session.head.checkpoint, asked)
+    await controller.start("We made search faster")
+    await controller.run()
+    asked = controller.waiting()
+    form = await form_of(controller.history, controller.head.checkpoint, asked)
     assert (asked.payload["draft"], form.source) == ("Search is faster.", "inferred")
     assert list(form.schema["properties"]) == ["status", "note"]
     with pytest.raises(UsageError, match="takes only an object as an answer"):
-        await session.answer(asked.id, "approved")
-    await session.answer(asked.id, {"status": "approved"})
-    await session.go()
-    assert output_at(session.head) == "Published: Search is faster. | Announced: Hear ye."
+        await controller.answer(asked.id, "approved")
+    await controller.answer(asked.id, {"status": "approved"})
+    await controller.run()
+    assert output_at(controller.head) == "Published: Search is faster. | Announced: Hear ye."
 
-    step, _ = await find_decision(session.history, 1, 1)
-    await session.seek(1, step, fork=True)
-    await session.answer(asked.id, {"status": "rejected", "note": "Vague"})
-    await session.go()
-    assert output_at(session.head) == "Withheld: Search is faster. | Note: Vague"
+    step, _ = await find_decision(controller.history, 1, 1)
+    await controller.seek(1, step, fork=True)
+    await controller.answer(asked.id, {"status": "rejected", "note": "Vague"})
+    await controller.run()
+    assert output_at(controller.head) == "Withheld: Search is faster. | Note: Vague"
     assert (len(model.requests), model.refused) == (2, [])
 
 

@@ -24,7 +24,7 @@ SCRIPTS = {
 
 
 @pytest.fixture
-async def office(model, open_session):
+async def office(model, open_controller):
     def respond(request):
         if request.get("tools") and "tool" not in [each["role"] for each in request["messages"]]:
             return call(request["tools"][0]["function"]["name"], item="pens")
@@ -32,7 +32,7 @@ async def office(model, open_session):
 
     model.respond = respond
     target = f"{GRAPHS / 'office.py'}:root_agent"
-    return await open_session(target, Options(live=True), context={"user": "kim"})
+    return await open_controller(target, Options(live=True), context={"user": "kim"})
 
 
 def take_prompts(model) -> list:
@@ -46,19 +46,19 @@ def take_prompts(model) -> list:
     return json.loads(text)
 
 
-async def play(session, script: list, *, restoring: bool = False) -> None:
+async def play(controller, script: list, *, restoring: bool = False) -> None:
     for move in script:
         if isinstance(move, dict):
-            await session.answer(session.waiting().id, move)
+            await controller.answer(controller.waiting().id, move)
         elif move:
-            await session.start(move)
-        while session.head.checkpoint.status == "stopped":
+            await controller.start(move)
+        while controller.head.checkpoint.status == "stopped":
             if restoring:
                 # Moving the head away and back makes the worker restore the snapshot.
-                branch, step = session.branch, session.head.checkpoint.step
-                await session.seek(1, 1 if step == 0 else 0)
-                await session.seek(branch, step)
-            await session.step()
+                branch, step = controller.branch, controller.head.checkpoint.step
+                await controller.seek(1, 1 if step == 0 else 0)
+                await controller.seek(branch, step)
+            await controller.run(1)
 
 
 @pytest.mark.parametrize("script", SCRIPTS.values(), ids=SCRIPTS)
@@ -75,7 +75,7 @@ async def test_straight_through_and_restored_at_each_step(script, office, model)
     await play(office, ["", *script[1:]], restoring=True)
     assert json.loads(office.head.state["last_response"]) == expected
     assert take_prompts(model) == prompts
-    said = [event.data.get("text", "") for _, event in await office.history.events(office.branch)]
+    said = [getattr(event, "text", "") for _, event in await office.history.events(office.branch)]
     assert "".join(said).count("a call begins") == printed.count("a call begins") == len(script)
 
 
@@ -83,7 +83,7 @@ async def test_an_edit_while_an_agent_waits_repeats_no_model_call(office, model)
     await play(office, ["buy pens"])
     asked = office.waiting()
     await office.edit([parse_assignment('log=["edited"]', office.head)])
-    await office.go()
+    await office.run()
     assert (office.waiting().payload, len(model.requests)) == (asked.payload, 1)
     await play(office, [{"status": "approved"}])
     assert (office.head.state["log"], len(model.requests)) == (["edited"], 2)
@@ -97,10 +97,10 @@ async def test_a_pause_after_a_nested_graph_carries_a_warning(office):
     await play(office, [KIM])
     assert office.head.state["log"] == ["intake", "signed by Kim"]
     [tool] = [event for _, event in await office.history.events(1) if event.kind == "tool"]
-    assert (tool.node, tool.data["result"]) == ("tell", {"count": 7})
+    assert (tool.node, tool.result) == ("tell", {"count": 7})
 
 
 async def test_a_callback_that_costs_the_session_its_checkpoints_gets_a_warning(office):
     await play(office, ["report now", "draft carelessly"])
     [warning] = [event for _, event in await office.history.events(1) if event.kind == "warning"]
-    assert "before_agent_callback set ctx.state" in warning.data["text"]
+    assert "before_agent_callback set ctx.state" in warning.text

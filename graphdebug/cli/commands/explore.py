@@ -8,8 +8,9 @@ import asyncio
 import shutil
 
 from graphdebug.cli import options, statuses, terminal
+from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, NoticeEvent, WarningEvent
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.explore import (
     NOTICE,
@@ -19,11 +20,10 @@ from graphdebug.debugger.explore import (
     ExtraAnswers,
     Limits,
 )
-from graphdebug.debugger.parsing.inputs import input_for
 from graphdebug.debugger.queries.descriptions import describe_event, describe_status
 from graphdebug.debugger.queries.report import branch_report
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.debugger.session.session import Session
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.database import StoreError
 from graphdebug.store.store import Store
@@ -69,37 +69,37 @@ async def run(arguments: argparse.Namespace) -> int:
     limits = Limits(arguments.max_loops, arguments.max_depth, arguments.max_branches)
     async with (
         await Store.open(options.database_of(arguments)) as store,
-        Session(store, launch, options.options_of(arguments), _Warnings()) as session,
+        Controller(store, launch, options.options_of(arguments), _Warnings()) as controller,
     ):
-        graph = await session.load()
+        graph = await controller.load()
         explorer = Explorer(
-            session, graph, limits, ExtraAnswers(arguments.tries, graph), _say_progress
+            controller, graph, limits, ExtraAnswers(arguments.tries, graph), _say_progress
         )
-        await session.start(input_for(graph, user_input))
+        await controller.start(user_input)
         terminal.warn(f"{NOTICE} Ctrl-C stops it.")
-        status = await _explore(explorer, session)
+        status = await _explore(explorer, controller)
         for warning in explorer.result.warnings:
             terminal.warn(warning)
         if arguments.json:
-            await _say_json(explorer.result, session)
+            await _say_json(explorer.result, controller)
         else:
             _say_table(explorer.result)
-            _say_summary(explorer.result, session.ref.run)
+            _say_summary(explorer.result, controller.ref.run, NextCommands(arguments))
     return status
 
 
-async def _explore(explorer: Explorer, session: Session) -> int:
+async def _explore(explorer: Explorer, controller: Controller) -> int:
     try:
         result = await explorer.run()
     except (asyncio.CancelledError, KeyboardInterrupt):
-        await session.close()
+        await controller.close()
         return statuses.INTERRUPTED
     except StoreError:
         raise
     except UsageError as error:
-        left = f"Run {session.ref.run} keeps what was found"
+        left = f"Run {controller.ref.run} keeps what was found"
         if not explorer.answers_sent:
-            await session.store.delete(session.ref.run)
+            await controller.store.delete(controller.ref.run)
             left = "No answer was sent, and nothing was stored"
         raise UsageError(f"{error.message}. {left}.", error.traceback) from None
     has_failed = result.hit_step_limit or any(found.has_failed for found in result.found)
@@ -113,8 +113,8 @@ class _Warnings(Listener):
         self._said: set[str] = set()
 
     def on_event(self, event: Event) -> None:
-        if event.kind in ("warning", "notice") and event.data["text"] not in self._said:
-            self._said.add(event.data["text"])
+        if isinstance(event, WarningEvent | NoticeEvent) and event.text not in self._said:
+            self._said.add(event.text)
             terminal.warn(describe_event(event, 400))
 
 
@@ -123,8 +123,8 @@ def _say_progress(found: ExploredBranch) -> None:
     terminal.say((line, "dim"), error=True)
 
 
-async def _say_json(result: Exploration, session: Session) -> None:
-    history = session.history
+async def _say_json(result: Exploration, controller: Controller) -> None:
+    history = controller.history
     terminal.say_json(
         {
             "branches": [
@@ -134,7 +134,7 @@ async def _say_json(result: Exploration, session: Session) -> None:
             "nodes_not_reached": result.nodes_not_reached,
             "complete": result.complete,
             "reasons": result.reasons,
-            "model_calls": session.model_calls,
+            "model_calls": controller.model_calls,
         }
     )
 
@@ -160,7 +160,7 @@ def _say_table(result: Exploration) -> None:
             terminal.say(" " * widths[0], (outcome, style))
 
 
-def _say_summary(result: Exploration, run: int) -> None:
+def _say_summary(result: Exploration, run: int, commands: NextCommands) -> None:
     failures = [found.ref for found in result.found if found.has_failed]
     edges = [one_line(f"{source} → {target}") for source, target in result.edges_not_taken]
     terminal.say()
@@ -174,6 +174,7 @@ def _say_summary(result: Exploration, run: int) -> None:
     for reason in result.reasons:
         terminal.say(("Not complete: ", "yellow"), reason)
     if failures:
-        terminal.say(f"See why: graphdebug open {failures[0]}")
+        terminal.say(f"See why: {commands.command('open', failures[0])}")
     if any(found.tip.checkpoint.status == "done" for found in result.found):
-        terminal.say(f"Keep them as tests: graphdebug export {run} --output test_branches.py")
+        export = commands.command("export", run, "--output", "test_branches.py")
+        terminal.say(f"Keep them as tests: {export}")

@@ -7,6 +7,7 @@ tools really run: now, and whenever the tests do. On a terminal it names them an
 import argparse
 import asyncio
 import os
+import shlex
 import signal
 from pathlib import Path
 
@@ -38,7 +39,11 @@ async def run(arguments: argparse.Namespace) -> int:
             terminal.warn(EFFECTS_NOTICE)
             for effect in exporter.effects:
                 terminal.say(f"  {effect}", error=True)
-            if not arguments.yes and terminal.is_interactive() and not terminal.confirm("Go on?"):
+            if (
+                not arguments.yes
+                and terminal.is_interactive()
+                and not terminal.confirm("Continue?")
+            ):
                 terminal.say("Nothing was run or written.", error=True)
                 return statuses.BAD_USAGE
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, exporter.stop)
@@ -69,4 +74,4 @@ def _say_text(exported: Exported) -> None:
     for ref, name in exported.tests.items():
         terminal.say(f"{ref}  {name}")
     terminal.say(exported.headline)
-    terminal.say(f"Run them with: pytest {exported.file}")
+    terminal.say(f"Run them with: pytest {shlex.quote(str(exported.file))}")

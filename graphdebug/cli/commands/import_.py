@@ -8,6 +8,7 @@ import datetime
 import time
 
 from graphdebug.cli import options, statuses, summary, terminal
+from graphdebug.cli.next_commands import NextCommands
 from graphdebug.cli.progress import Progress, say_event
 from graphdebug.core.launch import Launch
 from graphdebug.core.saved_threads import ThreadPage, ThreadSummary
@@ -81,7 +82,7 @@ async def _import(launch: Launch, arguments: argparse.Namespace) -> None:
         for step, event in await history.events(ref.branch):
             if event.kind in ("decision", "notice", "error"):
                 say_event(event, f"{step:>4}  ")
-        await summary.say_outcome(history, ref, tip)
+        await summary.say_outcome(history, ref, tip, NextCommands(arguments))
 
 
 def _as_json(thread: ThreadSummary) -> Json:

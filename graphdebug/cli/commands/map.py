@@ -13,7 +13,7 @@ from graphdebug.debugger.map.marks import Marks
 from graphdebug.debugger.map.mermaid import mermaid
 from graphdebug.debugger.map.painting import as_text
 from graphdebug.debugger.map.sheet import sheet_of
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 
@@ -33,9 +33,9 @@ async def run(arguments: argparse.Namespace) -> int:
     launch = new_launch(arguments.target, options.overrides_of(arguments))
     async with (
         await Store.open(None) as store,
-        Session(store, launch, listener=Progress(quiet=True)) as session,
+        Controller(store, launch, listener=Progress(quiet=True)) as controller,
     ):
-        graph = await session.load()
+        graph = await controller.load()
     if arguments.json:
         terminal.say_json(_as_json(graph))
     elif arguments.mermaid:

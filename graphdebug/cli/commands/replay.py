@@ -4,10 +4,11 @@ import argparse
 
 from graphdebug.cli import options, terminal
 from graphdebug.cli.dialogue import Dialogue
-from graphdebug.cli.stored import stored_session
+from graphdebug.cli.stored import open_stored_run
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.parsing.edits import parse_assignment
 from graphdebug.debugger.queries.replays import Rerun, find_decision, reruns
+from graphdebug.debugger.session.answers import AnswerQueue
 
 EXAMPLE = """\
 graphdebug replay last --decision 1 --answer rejected
@@ -37,29 +38,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    answers = options.answers_of(arguments)
-    async with stored_session(arguments) as session:
-        history, branch, step = session.history, session.branch, arguments.step
-        dialogue = Dialogue(session, arguments.json, answers)
+    answers = AnswerQueue(options.answers_of(arguments))
+    async with open_stored_run(arguments) as controller:
+        history, branch, step = controller.history, controller.branch, arguments.step
+        dialogue = Dialogue(controller, arguments, answers)
         if arguments.decision is not None:
             step, old = await find_decision(history, branch, arguments.decision)
-            dialogue.first_interrupt = old.interrupt.id
-        await session.seek(branch, step, fork=True)
-        changes = [parse_assignment(text, session.head) for text in arguments.set]
-        if changes and answers and session.head.checkpoint.interrupts:
+            answers.first_interrupt = old.interrupt.id
+        await controller.seek(branch, step, fork=True)
+        changes = [parse_assignment(text, controller.head) for text in arguments.set]
+        if changes and answers.given and (waiting := controller.head.checkpoint.interrupts):
             # A refused answer must not leave the edit behind.
-            asked = session.waiting(dialogue.first_interrupt)
-            await dialogue.accepted(asked, answers[0], warn=False)
+            await controller.check_answer(answers.next_question(waiting), answers.given[0])
         if arguments.keep_answers:
-            dialogue.kept = [made for at, made in await history.decisions(branch) if at > step]
-        due = await reruns(history, branch, session.head)
-        dialogue.extra["may_run_again"] = [
+            answers.kept = [made for at, made in await history.decisions(branch) if at > step]
+        due = await reruns(history, branch, controller.head)
+        dialogue.extra_keys["may_run_again"] = [
             {"node": each.node, "effects": list(each.effects)} for each in due
         ]
         await dialogue.introduce()
         _say_reruns(due, as_json=arguments.json)
         if changes:
-            await session.edit(changes)
+            await controller.edit(changes)
         return await dialogue.finish()
 
 

@@ -4,10 +4,8 @@ import argparse
 
 from graphdebug.cli import options
 from graphdebug.cli.dialogue import Dialogue
-from graphdebug.cli.stored import stored_session
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.parsing.inputs import input_for
-from graphdebug.debugger.session.session import Session
+from graphdebug.cli.stored import open_stored_run
+from graphdebug.debugger.session.answers import AnswerQueue
 
 EXAMPLE = """\
 graphdebug resume last --answer approved
@@ -26,27 +24,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(arguments: argparse.Namespace) -> int:
     user_input, answers = options.input_of(arguments), options.answers_of(arguments)
-    async with stored_session(arguments) as session:
-        _check(session, arguments)
-        dialogue = Dialogue(session, arguments.json, answers, arguments.interrupt)
-        if user_input or answers or session.head.checkpoint.status in ("stopped", "failed"):
+    async with open_stored_run(arguments) as controller:
+        has_only_answers = bool(answers) and not user_input
+        controller.check_can_resume(tip=arguments.step, has_only_answers=has_only_answers)
+        if arguments.interrupt:
+            controller.waiting(arguments.interrupt)
+        dialogue = Dialogue(controller, arguments, AnswerQueue(answers, arguments.interrupt))
+        if user_input or answers or controller.head.checkpoint.status in ("stopped", "failed"):
             await dialogue.introduce()
         if user_input:
-            await session.start(input_for(await session.load(), user_input))
+            await controller.start(user_input)
         return await dialogue.finish()
-
-
-def _check(session: Session, arguments: argparse.Namespace) -> None:
-    ref, tip = session.ref, session.head.checkpoint
-    if arguments.step not in (None, tip.step):
-        raise UsageError(
-            f"the tip of {ref} is step {tip.step}, not step {arguments.step}."
-            f" See what has happened: graphdebug show {ref}"
-        )
-    if arguments.interrupt:
-        session.waiting(arguments.interrupt)
-    if tip.status == "done" and arguments.answer and arguments.input is None:
-        raise UsageError(
-            f"{ref} is done, so that answer is left over. To change a decision:"
-            f" graphdebug replay {ref} --decision N --answer V"
-        )

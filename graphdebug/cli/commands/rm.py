@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from graphdebug.cli import options, statuses, terminal
+from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import plural
 from graphdebug.store.store import Store
@@ -21,9 +22,10 @@ async def run(arguments: argparse.Namespace) -> int:
     async with await Store.open(options.database_of(arguments), create=False) as store:
         doomed = await store.run((await store.resolve(arguments.run)).run)
         if not (arguments.run.isdecimal() or arguments.run == "last"):
+            command = NextCommands(arguments).command("rm", doomed.number)
             raise UsageError(
                 f"{arguments.run} is a branch, and rm deletes whole runs."
-                f" To delete all of this one: graphdebug rm {doomed.number}"
+                f" To delete all of this one: {command}"
             )
         branches = plural(len(doomed.branches), "branch", "branches")
         what = f"run {doomed.number} ({doomed.launch.target}, {branches})"

@@ -5,8 +5,8 @@ import argparse
 from graphdebug.cli import options
 from graphdebug.cli.dialogue import Dialogue
 from graphdebug.cli.progress import Progress
-from graphdebug.debugger.parsing.inputs import input_for
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 
@@ -27,9 +27,9 @@ async def run(arguments: argparse.Namespace) -> int:
     progress = Progress(quiet=arguments.json)
     async with (
         await Store.open(options.database_of(arguments)) as store,
-        Session(store, launch, options.options_of(arguments), progress) as session,
+        Controller(store, launch, options.options_of(arguments), progress) as controller,
     ):
-        dialogue = Dialogue(session, arguments.json, answers)
+        dialogue = Dialogue(controller, arguments, AnswerQueue(answers))
         await dialogue.introduce()
-        await session.start(input_for(await session.load(), user_input))
+        await controller.start(user_input)
         return await dialogue.finish()

@@ -4,6 +4,7 @@ import argparse
 import time
 
 from graphdebug.cli import options, statuses, terminal
+from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.store.model import Branch, StoredRun
@@ -33,9 +34,11 @@ async def run(arguments: argparse.Namespace) -> int:
         terminal.say_json([_as_json(each) for each in runs])
     elif runs:
         terminal.say("\n".join(map(_as_text, runs)))
+    elif arguments.words:
+        terminal.say(f"No such runs in {store.path}.")
     else:
-        way_on = "" if arguments.words else " Start one: graphdebug run approval"
-        terminal.say(f"No {'such ' * bool(arguments.words)}runs in {store.path}.{way_on}")
+        start = NextCommands(arguments).command("run", "approval")
+        terminal.say(f"No runs in {store.path}. Start one: {start}")
     return statuses.OK
 
 

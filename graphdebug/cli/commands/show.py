@@ -3,7 +3,9 @@
 import argparse
 
 from graphdebug.cli import options, statuses, summary, terminal
+from graphdebug.cli.next_commands import NextCommands
 from graphdebug.cli.progress import say_event
+from graphdebug.core.records import to_tagged_json
 from graphdebug.core.text import plural
 from graphdebug.debugger.queries.descriptions import describe_setup
 from graphdebug.debugger.queries.report import branch_report, output_at
@@ -35,21 +37,18 @@ async def run(arguments: argparse.Namespace) -> int:
         history = store.history(ref.run)
         loaded = await history.load(ref.branch, arguments.step)
         if not arguments.json:
-            await _say_branch(store, ref, loaded, all_events=arguments.events)
+            await _say_branch(store, ref, loaded, arguments)
             return statuses.OK
         report = await branch_report(history, ref.branch, loaded)
         if arguments.events:
             events = await history.events(ref.branch, 0, loaded.checkpoint.step)
-            report["events"] = [
-                {"step": step, "kind": kind, "node": node, **data}
-                for step, (kind, node, data) in events
-            ]
+            report["events"] = [{"step": step, **to_tagged_json(event)} for step, event in events]
         terminal.say_json(report)
     return statuses.OK
 
 
 async def _say_branch(
-    store: Store, ref: Ref, loaded: LoadedCheckpoint, *, all_events: bool
+    store: Store, ref: Ref, loaded: LoadedCheckpoint, arguments: argparse.Namespace
 ) -> None:
     history, checkpoint = store.history(ref.run), loaded.checkpoint
     launch = (await store.run(ref.run)).launch
@@ -58,7 +57,7 @@ async def _say_branch(
     if tokens := totals_of(loaded).tokens:
         parts.append(plural(tokens, "token"))
     terminal.say((" · ".join(parts), "bold"))
-    first = 0 if all_events else max(checkpoint.step - _RECENT_STEPS + 1, 0)
+    first = 0 if arguments.events else max(checkpoint.step - _RECENT_STEPS + 1, 0)
     if first:
         terminal.say((f"{plural(first, 'earlier step')}: see --events", "dim"))
     for step, event in await history.events(ref.branch, first, checkpoint.step):
@@ -71,4 +70,4 @@ async def _say_branch(
         terminal.say()
         terminal.say(text)
     if checkpoint.step == await history.tip(ref.branch):
-        await summary.say_outcome(history, ref, loaded)
+        await summary.say_outcome(history, ref, loaded, NextCommands(arguments))

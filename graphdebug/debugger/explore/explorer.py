@@ -1,9 +1,11 @@
 """Walks the tree of answers, depth first. A fork starts from its pause, so nothing runs twice."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import to_bytes
@@ -11,8 +13,7 @@ from graphdebug.debugger.explore.extra_answers import ExtraAnswers
 from graphdebug.debugger.explore.findings import Exploration, ExploredBranch
 from graphdebug.debugger.forms import Offer, choices, form_for, made_up_answer
 from graphdebug.debugger.queries.questions import form_of
-from graphdebug.debugger.session.driver import Stopped
-from graphdebug.debugger.session.session import QuestionChanged, Session, StopReason
+from graphdebug.debugger.session.controller import Activity, Controller, QuestionChanged
 
 NOTICE = "Exploring really runs every branch, the approved ones too, with all that they do."
 
@@ -67,21 +68,19 @@ class Explorer:
 
     def __init__(
         self,
-        session: Session,
+        controller: Controller,
         graph: Graph,
         limits: Limits | None = None,
         tries: ExtraAnswers | None = None,
         on_found: Callable[[ExploredBranch], None] = lambda found: None,
     ) -> None:
-        """`graph` is what `session.load()` gave."""
+        """`graph` is what `controller.load()` gave."""
         self.result = Exploration(graph)
         self.answers_sent = 0
-        self._session, self._limits = session, limits or Limits()
+        self._controller, self._limits = controller, limits or Limits()
         self._tries = tries or ExtraAnswers((), graph)
         self._on_found = on_found
         self._forks: list[_Fork] = []
-        self._steps_left = session.options.max_steps
-        self._is_stopping = False
 
     @property
     def answers_left(self) -> int:
@@ -89,46 +88,46 @@ class Explorer:
         return len(self._forks)
 
     async def run(self) -> Exploration:
-        """It raises UsageError if a form refuses one of the tries."""
-        try:
-            await self._skip_what_is_stored()
-            await self._follow(_Route())
-            while self._forks and self._may_go_on():
-                await self._take(self._forks.pop())
-        except Stopped:
-            self._is_stopping = True
-        except BaseException:
-            self._leave("it was stopped")
-            raise
-        if self._is_stopping:
-            self._leave("it was stopped")
+        """Explores until no answer is left, a limit is reached, or the controller is stopped.
+
+        Raises UsageError if a form refuses one of the user's extra answers.
+        """
+        async with self._controller.operation(Activity.EXPLORING):
+            try:
+                with contextlib.suppress(Stopped):
+                    await self._skip_what_is_stored()
+                    await self._follow(_Route())
+                    while self._forks and self._may_go_on():
+                        await self._take(self._forks.pop())
+            except BaseException:
+                self._leave("it was stopped")
+                raise
+            if self._controller.is_stopping:
+                self._leave("it was stopped")
         self.result.warnings += self._tries.warnings()
         return self.result
 
-    def stop(self) -> None:
-        """End `run` soon. All that was found is kept."""
-        self._is_stopping = True
-        self._session.stop()
-
     async def _skip_what_is_stored(self) -> None:
         """The steps from the head to the next question have run already, if they are stored."""
-        session = self._session
-        ahead = await session.history.landmarks(session.branch, session.head.checkpoint.step)
+        controller = self._controller
+        ahead = await controller.history.landmarks(
+            controller.branch, controller.head.checkpoint.step
+        )
         question = next((each for each in ahead if each.interrupts), None)
         if question and not any(e.kind == "edit" for e in ahead[1:] if e.step <= question.step):
-            await session.seek(session.branch, question.step)
+            await controller.seek(controller.branch, question.step)
 
     def _may_go_on(self) -> bool:
         if len(self.result.found) >= self._limits.branches:
             limit = plural(self._limits.branches, "branch", "branches")
             self._leave(f"it reached the limit of {limit}. Raise --max-branches")
             return False
-        return not (self._is_stopping or self.result.hit_step_limit)
+        return not (self._controller.is_stopping or self.result.hit_step_limit)
 
     async def _take(self, fork: _Fork) -> None:
-        await self._session.seek(fork.branch, fork.step)
+        await self._controller.seek(fork.branch, fork.step)
         try:
-            await self._session.answer(fork.interrupt.id, fork.offer.value)
+            await self._controller.answer(fork.interrupt.id, fork.offer.value)
         except QuestionChanged:
             # The answers in hand were for the old code's question, so start over from the new.
             self._forks = [f for f in self._forks if (f.branch, f.step) != (fork.branch, fork.step)]
@@ -139,35 +138,26 @@ class Explorer:
 
     async def _follow(self, route: _Route) -> None:
         """Run to the next question and plan its answers, or to the branch's end."""
-        session = self._session
-        stop = await self._go()
-        checkpoint = session.head.checkpoint
-        if stop.reason == "paused" and not self._is_stopping:
+        controller = self._controller
+        stop = await controller.run(pass_static_pauses=True)
+        checkpoint = controller.head.checkpoint
+        if stop.reason == "paused" and not self._controller.is_stopping:
             route = route.meeting(checkpoint.interrupts)
             interrupt = min(checkpoint.interrupts, key=lambda each: bool(each.unanswerable))
             offers = await self._offers(interrupt, route)
-            forks = [_Fork(session.branch, checkpoint.step, interrupt, o, route) for o in offers]
+            forks = [_Fork(controller.branch, checkpoint.step, interrupt, o, route) for o in offers]
             self._forks += reversed(forks)
             if forks:
                 return
         elif stop.reason == "limit":
             self.result.hit_step_limit = True
-            limit = plural(session.options.max_steps, "step")
+            limit = plural(controller.options.max_steps, "step")
             self._leave(f"it reached the limit of {limit}. Raise --max-steps")
-        path = await session.history.path(session.branch, checkpoint.step)
-        self.result.found.append(ExploredBranch(session.ref, session.head, route.labels, path))
+        path = await controller.history.path(controller.branch, checkpoint.step)
+        self.result.found.append(
+            ExploredBranch(controller.ref, controller.head, route.labels, path)
+        )
         self._on_found(self.result.found[-1])
-
-    async def _go(self) -> StopReason:
-        session = self._session
-        while not self._is_stopping:
-            before = session.head.checkpoint.step
-            stop = await session.go(steps=self._steps_left)
-            self._steps_left -= session.head.checkpoint.step - before
-            self._is_stopping |= stop.reason == "stopped"
-            if stop.reason != "static pause":
-                return stop
-        return StopReason("stopped")
 
     async def _offers(self, interrupt: Interrupt, route: _Route) -> list[Offer]:
         node, limits = one_line(interrupt.path), self._limits
@@ -184,16 +174,31 @@ class Explorer:
         return []
 
     async def _answers_to(self, interrupt: Interrupt) -> list[Offer]:
-        session, node = self._session, one_line(interrupt.path)
+        controller, node = self._controller, one_line(interrupt.path)
         form = form_for(interrupt, self.result.graph)
         offers = [*choices(form), *self._tries.offers(interrupt, form)]
         if not offers:
             # Only now do earlier answers count, or the exploration would feed on its own.
-            offers = choices(await form_of(session.history, session.head.checkpoint, interrupt))
+            offers = choices(
+                await form_of(controller.history, controller.head.checkpoint, interrupt)
+            )
         if not offers:
             self._leave(f"{node} has no answer to try. Give one with --try {node}=V")
             offers = [made_up_answer(form)] if form.precedes_choice else []
-        return list({to_bytes(offer.value): offer for offer in offers}.values())
+        distinct = {to_bytes(offer.value): offer for offer in offers}.values()
+        return [offer for offer in distinct if await self._is_accepted(interrupt, offer)]
+
+    async def _is_accepted(self, interrupt: Interrupt, offer: Offer) -> bool:
+        """A choice's other fields are made up, and may break a rule of the form."""
+        try:
+            await self._controller.check_answer(interrupt, offer.value)
+        except UsageError as error:
+            node = one_line(interrupt.path)
+            self._leave(
+                f"{offer.label} was not tried: {error.message}. Give it with --try {node}=V"
+            )
+            return False
+        return True
 
     def _leave(self, reason: str) -> None:
         if reason not in self.result.reasons:

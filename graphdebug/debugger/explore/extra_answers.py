@@ -7,7 +7,8 @@ from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph, Node
 from graphdebug.core.text import listing, one_line
-from graphdebug.debugger.forms import Form, Offer, accept, label_of
+from graphdebug.debugger.forms import Form, Offer, label_of
+from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.forms.foreseen import foreseen_forms
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
 

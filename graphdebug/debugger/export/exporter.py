@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Self
 
 from graphdebug.core.errors import UsageError
+from graphdebug.core.events import ToolEvent
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.export.source import file_text, name_for
 from graphdebug.debugger.export.trial import ExportedTest, case_of
 from graphdebug.debugger.playback.providers import provider_variables
 from graphdebug.debugger.playback.recordings import Recordings, recordings_path, write_whole
-from graphdebug.debugger.queries.descriptions import describe_status
+from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import StoreError
@@ -104,11 +105,11 @@ class Exporter:
         history = self._store.history(ref.run)
         tip = await history.load(ref.branch)
         if tip.checkpoint.status != "done":
-            self._skip(ref, f"it is {describe_status(tip.checkpoint)}. Finish it first")
+            self._skip(ref, f"it {describe_outcome(tip.checkpoint)}. Finish it first")
         elif ref not in self.branches:
             self.branches.append(ref)
             events = (event for _, event in await history.events(ref.branch))
-            lines = [f"{e.node}: tool {e.data['name']}" for e in events if e.kind == "tool"]
+            lines = [f"{e.node}: tool {e.name}" for e in events if isinstance(e, ToolEvent)]
             effects = totals_of(tip).effects
             lines += [f"{node}: {effect}" for node in effects for effect in effects[node]]
             self.effects = list(dict.fromkeys([*self.effects, *map(one_line, lines)]))

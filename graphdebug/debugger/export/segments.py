@@ -50,21 +50,21 @@ def position_of(asked: Interrupt, waiting: tuple[Interrupt, ...]) -> int:
 
 async def perform(recorded: list[Segment], playback: Playback) -> list[Segment]:
     """Tell the graph the same again. It raises UsageError if it then takes another path."""
-    session, segments = playback.session, []
+    controller, segments = playback.controller, []
     for before, segment in zip([recorded[0], *recorded], recorded, strict=False):
         if decision := segment.move.decision:
             place = position_of(decision.interrupt, before.end.checkpoint.interrupts)
-            move = await session.answer(
-                session.head.checkpoint.interrupts[place].id, decision.answer
+            move = await controller.answer(
+                controller.head.checkpoint.interrupts[place].id, decision.answer
             )
         elif segment.move.kind == "edit":
-            move = await session.edit(segment.move.changes)
+            move = await controller.edit(segment.move.changes)
         else:
-            move = await session.start(segment.move.input)
-        await playback.go(segment.steps)
-        steps = await session.history.checkpoints(session.branch, move.checkpoint.step)
+            move = await controller.start(segment.move.input)
+        await playback.run(segment.steps)
+        steps = await controller.history.checkpoints(controller.branch, move.checkpoint.step)
         path = [node for checkpoint in steps for node in checkpoint.finished]
-        segments.append(Segment(move.checkpoint, session.head, path, segment.steps))
+        segments.append(Segment(move.checkpoint, controller.head, path, segment.steps))
         _check_course(segment, segments[-1])
     return segments
 

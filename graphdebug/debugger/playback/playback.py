@@ -10,16 +10,16 @@ from graphdebug.core.launch import Launch
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.playback.cassette import Cassette
 from graphdebug.debugger.playback.providers import standing_in
+from graphdebug.debugger.session.controller import Controller, StopReason
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.debugger.session.session import Session, StopReason
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import Database
 from graphdebug.store.store import Store
 
 
 class Playback:
-    def __init__(self, database: Database, session: Session, graph: Graph) -> None:
-        self.session, self.graph = session, graph
+    def __init__(self, database: Database, controller: Controller, graph: Graph) -> None:
+        self.controller, self.graph = controller, graph
         self._database = database
 
     @classmethod
@@ -34,29 +34,22 @@ class Playback:
         environment = environment_of(launch)
         is_live = cassette.mode == "record"
         database = await Database.open(None)
-        session = Session(Store(database, None), launch, Options(replies=cassette), listener)
+        controller = Controller(Store(database, None), launch, Options(replies=cassette), listener)
         try:
             with contextlib.nullcontext() if is_live else standing_in(variables, environment):
-                return cls(database, session, await session.load())
+                return cls(database, controller, await controller.load())
         except BaseException:
-            await session.close()
+            await controller.close()
             await database.close()
             raise
 
     async def close(self) -> None:
-        await self.session.close()
+        await self.controller.close()
         await self._database.close()
 
-    async def go(self, steps: int | None = None) -> StopReason:
-        """Run until the graph asks, ends or fails, past any static pause; or for `steps` steps."""
-        session = self.session
-        last = session.head.checkpoint.step + (
-            session.options.max_steps if steps is None else steps
-        )
-        while True:
-            stop = await session.go(steps=last - session.head.checkpoint.step)
-            if stop.reason != "static pause":
-                return stop
+    async def run(self, steps: int | None = None) -> StopReason:
+        """Runs past static pauses until the graph asks, ends or fails, or for `steps` steps."""
+        return await self.controller.run(steps, pass_static_pauses=True)
 
     async def save_as(self, path: Path) -> None:
         """Copy the run to a database that the debugger can open."""

@@ -4,7 +4,19 @@ import os
 
 from graphdebug.core.chat import content_text
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.events import Event, tokens_in
+from graphdebug.core.events import (
+    CustomEvent,
+    DecisionEvent,
+    EditEvent,
+    EffectEvent,
+    Event,
+    InputEvent,
+    InterruptEvent,
+    ModelEvent,
+    NodeEvent,
+    ToolEvent,
+    WarningEvent,
+)
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
@@ -14,31 +26,28 @@ from graphdebug.core.values import Json
 
 def describe_event(event: Event, width: int = 200) -> str:
     """What an event says, apart from its kind and node. It is printable."""
-    data = event.data
-    match event.kind:
-        case "node":
-            update = f"  {brief(data['update'], width)}" if data.get("update") else ""
-            return update.lstrip() if data["ms"] is None else duration(data["ms"]) + update
-        case "model":
-            return _model_call(data, width)
-        case "tool":
+    match event:
+        case NodeEvent():
+            update = f"  {brief(event.update, width)}" if event.update else ""
+            return update.lstrip() if event.ms is None else duration(event.ms) + update
+        case ModelEvent():
+            return _model_call(event, width)
+        case ToolEvent():
             outcome = (
-                f"failed: {data['error']}" if "error" in data else brief(data.get("result"), width)
+                short(event.result, width) if event.error is None else f"failed: {event.error}"
             )
-            return one_line(f"{data['name']} {brief(data.get('args'), width)} → {outcome}", width)
-        case "effect":
-            return one_line(f"{data['type']} {data['detail']}", width) + _line_of(data)
-        case "warning":
-            return one_line(data["text"], max(width, 400)) + _line_of(data)
-        case "decision":
-            return f"{data['number']}: {brief(data['answer'], width)}"
-        case "edit":
-            return f"{one_line(data['path'])} = {brief(data['value'], width)}"
-        case "input" | "interrupt" | "custom":
-            return brief(
-                data[{"input": "input", "interrupt": "payload"}.get(event.kind, "value")], width
-            )
-    return one_line(data["text"], width)
+            return one_line(f"{event.name} {brief(event.args, width)} → {outcome}", width)
+        case EffectEvent():
+            return one_line(f"{event.type} {event.detail}", width) + _line_of(event)
+        case WarningEvent():
+            return one_line(event.text, max(width, 400)) + _line_of(event)
+        case DecisionEvent():
+            return f"{event.number}: {brief(event.answer, width)}"
+        case EditEvent():
+            return f"{one_line(event.path)} = {brief(event.value, width)}"
+        case InputEvent(input=value) | InterruptEvent(payload=value) | CustomEvent(value=value):
+            return brief(value, width)
+    return one_line(event.text, width)
 
 
 def describe_status(checkpoint: Checkpoint) -> str:
@@ -53,6 +62,15 @@ def describe_status(checkpoint: Checkpoint) -> str:
     if checkpoint.status == "stopped" and checkpoint.next:
         return f"{'at a static pause' if checkpoint.static_pause else 'stopped'} before {due}"
     return checkpoint.status
+
+
+def describe_outcome(checkpoint: Checkpoint) -> str:
+    """Returns the status with its verb, as in "is paused at review" or "failed at pay"."""
+    return (
+        describe_status(checkpoint)
+        if checkpoint.status == "failed"
+        else f"is {describe_status(checkpoint)}"
+    )
 
 
 def describe_path(path: list[str], tip: Checkpoint) -> str:
@@ -92,22 +110,19 @@ def duration(ms: float) -> str:
     return f"{ms / 1000:.1f} s" if ms >= 1000 else f"{ms:.0f} ms" if ms >= 1 else "<1 ms"
 
 
-def _model_call(data: dict[str, Json], width: int) -> str:
-    origin = data.get("origin", "live")
-    parts = [f"[{origin}]" if origin != "live" else "", data.get("model") or ""]
-    if origin == "stand-in":
-        parts.pop()
-    parts.append(duration(data.get("ms") or 0))
-    if tokens := tokens_in(data):
-        parts.append(plural(tokens, "token"))
-    reply = data.get("reply") or {}
+def _model_call(event: ModelEvent, width: int) -> str:
+    parts = [
+        f"[{event.origin}]" if event.origin != "live" else "",
+        event.model if event.origin != "stand-in" else "",
+        duration(event.ms),
+        plural(event.total_tokens, "token") if event.total_tokens else "",
+    ]
+    reply = event.reply or {}
     calls = [f"calls {call['name']}" for call in reply.get("tool_calls") or ()]
     said = content_text(reply.get("content"))[: width + 1] or ", ".join(calls)
-    parts.append(f"failed: {data['error']}" if "error" in data else said)
+    parts.append(said if event.error is None else f"failed: {event.error}")
     return one_line("  ".join(filter(None, parts)), width)
 
 
-def _line_of(data: dict[str, Json]) -> str:
-    if not data.get("file"):
-        return ""
-    return f" ({one_line(os.path.basename(data['file']))}:{data['line']})"
+def _line_of(event: EffectEvent | WarningEvent) -> str:
+    return f" ({one_line(os.path.basename(event.file))}:{event.line})" if event.file else ""

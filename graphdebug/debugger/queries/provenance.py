@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from graphdebug.core import patch
 from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.events import NodeEvent
 from graphdebug.core.paths import MISSING, Path, value_at
 from graphdebug.core.values import Json, same
 from graphdebug.store.history import History
@@ -51,10 +52,8 @@ async def _writers(
     if checkpoint.kind in ("input", "edit"):
         return ()
     events = [event for _, event in await history.events(branch, checkpoint.step, checkpoint.step)]
-    updates = [event for event in events if event.kind == "node"]
-    named = [
-        each.node for each in updates if value_at(each.data.get("update"), path[:1]) is not MISSING
-    ]
+    updates = [event for event in events if isinstance(event, NodeEvent)]
+    named = [each.node for each in updates if value_at(each.update, path[:1]) is not MISSING]
     # A tool's update, or a change made in place, is in no node's update.
     active = [event.node for event in events if event.node]
     return tuple(dict.fromkeys(named or active or checkpoint.next))

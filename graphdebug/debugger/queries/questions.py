@@ -1,4 +1,4 @@
-"""The form for an interrupt of a stored run."""
+"""An interrupt of a stored run, with the form of its answer."""
 
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.debugger.forms import Form, form_for
@@ -8,7 +8,7 @@ _REMEMBERED_DECISIONS = 50
 
 
 async def form_of(history: History, checkpoint: Checkpoint, interrupt: Interrupt) -> Form:
-    """`checkpoint` is the one that holds `interrupt`."""
+    """Returns the form for `interrupt`, which `checkpoint` holds."""
     graph = await history.graph(checkpoint.code)
     decisions = [] if interrupt.schema else await history.all_decisions(_REMEMBERED_DECISIONS)
     earlier = [each.answer for each in decisions if each.interrupt.place == interrupt.place]

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from graphdebug.core.checkpoints import Decision, Interrupt
+from graphdebug.core.checkpoints import Decision
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import END, START, Graph, path_of
-from graphdebug.core.values import same
 from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.store.history import History
 from graphdebug.store.model import LoadedCheckpoint, Ref
@@ -38,15 +37,6 @@ async def reruns(history: History, branch: int, origin: LoadedCheckpoint) -> lis
     due.update(node for node, effects in now.effects.items() if effects != then.effects.get(node))
     known = dict.fromkeys([*(node.path for node in graph.nodes), *now.runs, *now.effects])
     return [Rerun(node, tuple(now.effects.get(node, ()))) for node in known if node in due]
-
-
-def pop_kept_answer(old: list[Decision], interrupt: Interrupt) -> Decision | None:
-    """Remove and return the first old decision on the same question from the same node."""
-    for index, decision in enumerate(old):
-        asked = decision.interrupt
-        if asked.path == interrupt.path and same(asked.payload, interrupt.payload):
-            return old.pop(index)
-    return None
 
 
 def _reachable(graph: Graph, waiting: list[str], seen: set[tuple[str, str]]) -> set[str]:

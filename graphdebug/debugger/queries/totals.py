@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.events import Event, tokens_in
+from graphdebug.core.checkpoints import StepReport
+from graphdebug.core.events import DecisionEvent, EffectEvent, Event, ModelEvent
 from graphdebug.core.patch import Patch
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
@@ -48,33 +48,40 @@ def totals_of(loaded: LoadedCheckpoint) -> Totals:
     return Totals(**loaded.values["tally"])
 
 
-def count(totals: dict[str, Json], checkpoint: Checkpoint, events: Sequence[Event]) -> Patch:
-    """The patch that adds a checkpoint to its parent's tally."""
+def totals_patch(
+    totals: dict[str, Json], report: StepReport, events: Sequence[Event], step: int, code: str
+) -> Patch:
+    """Returns the patch that adds one step to the totals of the step before it."""
     patch: Patch = []
 
-    def note(group: str, node: str, items: list[str], limit: int | None = None) -> None:
+    def set_total(*path: str, value: Json) -> None:
+        patch.append({"path": ["tally", *path], "value": value})
+
+    def add_items(group: str, node: str, items: list[str], limit: int | None = None) -> None:
         known = totals[group].get(node, [])
         if len(merged := list(dict.fromkeys(known + items))[:limit]) > len(known):
-            patch.append([["tally", group, node], merged])
+            set_total(group, node, value=merged)
 
-    for node in dict.fromkeys(checkpoint.finished):
-        runs = totals["runs"].get(node, 0) + checkpoint.finished.count(node)
-        patch += [[["tally", "runs", node], runs], [["tally", "last", node], checkpoint.step]]
-    for node in dict.fromkeys(edge[0] for edge in checkpoint.edges):
-        note("edges", node, [target for source, target in checkpoint.edges if source == node])
+    for node in dict.fromkeys(report.finished):
+        set_total("runs", node, value=totals["runs"].get(node, 0) + report.finished.count(node))
+        set_total("last", node, value=step)
+    for node in dict.fromkeys(edge.source for edge in report.edges):
+        add_items("edges", node, [edge.target for edge in report.edges if edge.source == node])
     effects: dict[str, list[str]] = {}
     tokens = 0
-    for kind, node, data in events:
-        if kind == "effect":
-            effects.setdefault(node, []).append(one_line(f"{data['type']} {data['detail']}"))
-        elif kind == "model":
-            tokens += tokens_in(data)
+    for event in events:
+        if isinstance(event, EffectEvent):
+            effects.setdefault(event.node, []).append(one_line(f"{event.type} {event.detail}"))
+        elif isinstance(event, ModelEvent):
+            tokens += event.total_tokens
+        elif isinstance(event, DecisionEvent):
+            set_total("decisions", value=event.number)
     for node, lines in effects.items():
-        note("effects", node, lines, _MAX_EFFECTS_PER_NODE)
+        add_items("effects", node, lines, _MAX_EFFECTS_PER_NODE)
     if tokens:
-        patch.append([["tally", "tokens"], totals["tokens"] + tokens])
-    if checkpoint.decision:
-        patch.append([["tally", "decisions"], checkpoint.decision.number])
-    if totals["versions"][-1:] != [checkpoint.code]:
-        patch.append([["tally", "versions"], len(totals["versions"]), [checkpoint.code]])
+        set_total("tokens", value=totals["tokens"] + tokens)
+    if totals["versions"][-1:] != [code]:
+        patch.append(
+            {"path": ["tally", "versions"], "start": len(totals["versions"]), "items": [code]}
+        )
     return patch

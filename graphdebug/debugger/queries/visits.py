@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from graphdebug.core.events import NodeEvent
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import totals_of
@@ -28,12 +29,12 @@ async def last_visits(
     if step is None:
         return []
     events = (event for _, event in await history.events(branch, step, step))
-    ends = [event.data for event in events if (event.kind, event.node) == ("node", node)]
+    ends = [event for event in events if isinstance(event, NodeEvent) and event.node == node]
     state = state_for(await history.load(branch, await _start(history, branch, step, node)), node)
     return [
-        Visit(step, data.get("input", state), data.get("update", MISSING), data.get("ms"))
-        for data in ends or [{}]
-    ]
+        Visit(step, state if end.input is MISSING else end.input, end.update, end.ms)
+        for end in ends
+    ] or [Visit(step, state, MISSING, None)]
 
 
 def state_for(loaded: LoadedCheckpoint, node: str) -> Json:

@@ -1,108 +1,203 @@
-"""A worker with a graph loaded in it."""
+"""The connection to a worker: sends requests, dispatches what comes back, and masks credentials."""
 
 import asyncio
-import hashlib
+import contextlib
 import os
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TypeVar
 
-from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event
+from graphdebug.core.errors import Stopped, UsageError
+from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import MODEL_VARIABLES, Launch
 from graphdebug.core.limits import LOAD_SECONDS
-from graphdebug.core.protocol import Message
+from graphdebug.core.log import log
+from graphdebug.core.protocol import (
+    CallFinished,
+    CallReply,
+    CallStarted,
+    ConsoleClosed,
+    ConsolePrompt,
+    ConsoleReply,
+    DebuggerMessage,
+    EventsHappened,
+    Load,
+    Loaded,
+    MakeMove,
+    Refused,
+    Request,
+    Result,
+    SecretFound,
+    SourcesRead,
+    StepFinished,
+    WorkerMessage,
+    decode_from_worker,
+    encode,
+)
 from graphdebug.core.records import Record, from_json, to_json
-from graphdebug.core.values import Json, from_bytes, to_bytes
+from graphdebug.core.secrets import Secrets, mark_in
+from graphdebug.core.text import one_line
+from graphdebug.core.values import from_bytes, to_bytes
 from graphdebug.debugger.remote.process import WorkerProcess
-from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.remote.sources import LoadedSources
 from graphdebug.debugger.targets.targets import resolve_target
+
+Expected = TypeVar("Expected", bound=Result)
+
+_GIVE_KEY = "Set it in a variable such as OPENAI_API_KEY, then replay"
+
+
+class WorkerGone(Exception):
+    """The worker's process has ended. The message says how."""
 
 
 @dataclass(frozen=True, slots=True)
 class Handlers:
-    """Who takes what a worker sends while it works on a request."""
+    """Receives what a worker sends while it works on a request."""
 
-    listener: Listener
     on_event: Callable[[Event], None]
-    look_up: Callable[[Message], Awaitable[Json]]
+    on_call_started: Callable[[CallStarted], Awaitable[CallReply]]
+    on_call_finished: Callable[[CallFinished], None]
+    on_console: Callable[[str], Awaitable[str | None]]
+    on_console_closed: Callable[[str], None]
 
 
-@dataclass(slots=True)
 class WorkerConnection:
-    client: WorkerProcess
-    handlers: Handlers
-    graph: Graph = field(init=False)
-    code: str = ""
-    _files: dict[str, str] = field(default_factory=dict)
-    _stamps: dict[str, tuple[int, int]] = field(default_factory=dict)
+    graph: Graph
+    _process: WorkerProcess
+    _secrets: Secrets
 
-    @classmethod
-    async def spawn(cls, launch: Launch, handlers: Handlers, *, offline: bool) -> Self:
-        """Start a worker on loading its graph. `loaded` waits for that."""
+    def __init__(self, handlers: Handlers) -> None:
+        self.sources = LoadedSources()
+        self._handlers = handlers
+        self._inbox: asyncio.Queue[WorkerMessage | Exception] = asyncio.Queue()
+        self._is_started = self._was_stopped = self._has_missed_key = False
+        self._last_output = ""
+
+    async def open(self, launch: Launch, *, offline: bool = False) -> None:
+        """Starts a worker and loads the graph in it. Raises Stopped if `stop` is called first."""
         if os.name != "posix":
             raise UsageError("running a graph needs Linux or macOS. On Windows, use WSL")
         target = resolve_target(launch.target, Path(launch.folder))
         environment = target.environment()
         if launch.model:
             environment |= dict.fromkeys(MODEL_VARIABLES, launch.model)
-        python = "" if target.is_sample else launch.python
-        client = await WorkerProcess.spawn(python, target.folder, environment, handlers.on_event)
-        what = {"launch": to_json(launch), "location": to_json(target.location)}
-        client.send({"op": "load", **what, "offline": offline})
-        return cls(client, handlers)
-
-    async def loaded(self, launch: Launch) -> None:
+        self._secrets = Secrets(environment)
+        self._process = process = WorkerProcess(self._receive, self._receive_output)
+        await process.start("" if target.is_sample else launch.python, target.folder, environment)
+        process.ended.add_done_callback(lambda _: self._inbox.put_nowait(self._gone()))
+        self._is_started = True
         try:
             async with asyncio.timeout(LOAD_SECONDS):
-                reply = await self.reply()
+                loaded = await self.request(Load(launch, target.location, offline), Loaded)
         except TimeoutError:
             raise UsageError(
                 f"{launch.target} was still importing after {LOAD_SECONDS} s."
                 ' Move what it waits for under `if __name__ == "__main__":`'
             ) from None
-        self.graph = from_json(Graph, reply["graph"])
-        self.code, self._files = reply["code"], reply["files"]
+        except WorkerGone as gone:
+            raise UsageError(f"{launch.target} did not load: {gone}") from None
+        self.graph = loaded.graph
 
-    async def request(self, message: Message) -> Message:
-        self.client.send(message)
-        return await self.reply()
+    @property
+    def is_alive(self) -> bool:
+        return self._is_started and self._process.is_alive and not self._was_stopped
 
-    async def reply(self) -> Message:
-        """It raises UsageError for a refusal, and WorkerGone if the process has ended."""
+    async def request(self, request: Request, expected: type[Expected]) -> Expected:
+        """Sends a request, and answers the worker's questions until its result comes.
+
+        Raises UsageError if the worker refuses, Stopped after `stop`, and WorkerGone if it dies.
+        """
+        if self._was_stopped:
+            raise Stopped
+        self._send(request)
         while True:
-            message = await self.client.receive()
-            match message["op"]:
-                case "refused":
-                    raise UsageError(message["message"], message["traceback"])
-                case "look_up":
-                    self.client.send({"op": "reply", "value": await self.handlers.look_up(message)})
-                case "console":
-                    line = await self.handlers.listener.on_console(message["text"])
-                    self.client.send({"op": "reply", "value": line})
-                case "console_closed":
-                    self.handlers.listener.on_console_closed(message["text"])
+            message = await self._inbox.get()
+            if isinstance(message, expected):
+                return message
+            match message:
+                case Exception():
+                    self._inbox.put_nowait(message)  # A later request must fail too.
+                    raise Stopped if self._was_stopped else message
+                case Refused():
+                    raise UsageError(message.message, message.traceback, code=message.code)
+                case CallStarted():
+                    self._send(await self._handlers.on_call_started(message))
+                case ConsolePrompt():
+                    self._send(ConsoleReply(await self._handlers.on_console(message.text)))
+                case ConsoleClosed():
+                    self._handlers.on_console_closed(message.text)
                 case _:
-                    return message
+                    raise AssertionError(f"the worker sent {message.kind} for {request.kind}")
+
+    def stop(self) -> None:
+        """Kills the worker. The request that it was working on raises Stopped."""
+        self._was_stopped = True
+        if self._is_started:
+            self._process.kill()
+
+    async def close(self) -> None:
+        if self._is_started:
+            await self._process.close()
 
     def concealed(self, record: Record) -> Record:
-        """What the user typed may hold a key too."""
-        return from_json(type(record), from_bytes(self.client.conceal(to_bytes(to_json(record)))))
+        """Returns a copy of `record` with its credentials masked, so that it can be stored."""
+        return from_json(type(record), from_bytes(self._secrets.conceal(to_bytes(to_json(record)))))
 
-    def changed_files(self) -> list[str]:
-        """The files whose text is no longer what the worker loaded."""
-        return [path for path in self._files if self._has_changed(path)]
+    def _send(self, message: DebuggerMessage) -> None:
+        if isinstance(message, Load | MakeMove):
+            from_user = message.launch if isinstance(message, Load) else message.move
+            self._secrets.add_typed_in(to_bytes(to_json(from_user)))
+        line = self._secrets.reveal(encode(message))
+        if not self._has_missed_key and (mark := mark_in(line)):
+            self._has_missed_key = True
+            text = f"the graph gets {mark} in place of a key that was not stored. {_GIVE_KEY}"
+            self._handlers.on_event(NoticeEvent("", text))
+        log.debug("sent %s, %d bytes", message.kind, len(line))
+        self._process.write_line(line)
 
-    def _has_changed(self, path: str) -> bool:
+    def _receive(self, line: bytes) -> None:
         try:
-            status = os.stat(path)
-            stamp = (status.st_mtime_ns, status.st_size)
-            if self._stamps.get(path) != stamp:
-                if hashlib.sha256(Path(path).read_bytes()).hexdigest() != self._files[path]:
-                    return True
-                self._stamps[path] = stamp
-        except OSError:
-            return True
-        return False
+            self._dispatch(line)
+        except Exception as error:
+            # asyncio would only log it, and the request would wait for ever.
+            self._inbox.put_nowait(error)
+
+    def _dispatch(self, line: bytes) -> None:
+        message = decode_from_worker(self._secrets.conceal(line))
+        log.debug("received %s, %d bytes", message.kind, len(line))
+        if isinstance(message, Loaded | Refused):
+            # These quote source text, which may spell out a key that no request has shown yet.
+            self._secrets.add_written_in(line)
+            message = decode_from_worker(self._secrets.conceal(line))
+        match message:
+            case StepFinished():
+                self._process.flush_output()
+                self._last_output = ""
+                for event in message.events:
+                    self._handlers.on_event(event)
+                self._inbox.put_nowait(message)
+            case EventsHappened():
+                for event in message.events:
+                    self._handlers.on_event(event)
+            case CallFinished():
+                self._handlers.on_call_finished(message)
+            case SecretFound():
+                self._secrets.add(message.value)
+            case SourcesRead():
+                for path in self.sources.update(message):
+                    with contextlib.suppress(OSError):
+                        self._secrets.add_written_in(Path(path).read_bytes())
+            case _:
+                self._inbox.put_nowait(message)
+
+    def _receive_output(self, line: bytes) -> None:
+        text = self._secrets.conceal(line).decode("utf-8", "backslashreplace")
+        self._last_output = text.strip() or self._last_output
+        self._handlers.on_event(PrintEvent("", text, "stderr"))
+
+    def _gone(self) -> WorkerGone:
+        last_output = f" ({one_line(self._last_output)})" if self._last_output else ""
+        return WorkerGone(self._process.describe_exit() + last_output)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, ToolEvent
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import parse_path, value_at
 from graphdebug.core.records import from_json, to_json
@@ -92,7 +92,7 @@ def _is_hit(
     if point.kind == "tool":
         if new.kind in ("input", "step") and subject in new.next_tools:
             return True
-        called = any(event.kind == "tool" and event.data["name"] == subject for event in events)
+        called = any(isinstance(event, ToolEvent) and event.name == subject for event in events)
         return called and subject not in old.next_tools
     old_values, new_values = _values(before), _values(after)
     if point.kind == "change":

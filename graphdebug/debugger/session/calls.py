@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event
-from graphdebug.core.protocol import Message
-from graphdebug.core.values import Json
+from graphdebug.core.events import ModelEvent
+from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
 from graphdebug.debugger.options import Options
 from graphdebug.store.history import History
 from graphdebug.store.model import Call, CallSite
@@ -22,10 +21,10 @@ class CallRecorder:
         self._finished: list[Call] = []
 
     async def look_up(
-        self, asked: Message, history: History | None, branch: int, step: int
-    ) -> Json:
-        """The reply to a worker that is taking the step after `step` of `branch`."""
-        slot, fingerprint = asked["slot"], asked["fingerprint"]
+        self, started: CallStarted, history: History | None, branch: int, step: int
+    ) -> CallReply:
+        """Decides how to serve a call that is made in the step after `step` of `branch`."""
+        slot, fingerprint = started.slot, started.fingerprint
         behind, elsewhere = await _sites(history, branch, step, slot, fingerprint)
         taken = {site.occurrence for site in behind if not site.discarded} | {
             call.occurrence
@@ -33,7 +32,7 @@ class CallRecorder:
             if (call.slot, call.fingerprint) == (slot, fingerprint) and not call.discarded
         }
         occurrence = min(set(range(1, len(taken) + 2)) - taken)
-        call = Call(asked["node"], slot, fingerprint, occurrence, asked["request"])
+        call = Call(started.node, slot, fingerprint, occurrence, started.request)
         # A retry asks again, as it would in production: that reply may be why the step failed.
         is_retry = not self._offline and any(site.occurrence == occurrence for site in behind)
         matches = [site for site in elsewhere if site.occurrence == occurrence]
@@ -42,25 +41,24 @@ class CallRecorder:
             try:
                 response = self._replies.response_for(call)
             except UsageError as error:
-                return [occurrence, None, error.message]
+                return CallReply(occurrence, refusal=error.message)
         elif history and matches and not (self._live or is_retry):
             response = (await history.call(await _nearest(history, branch, step, matches))).response
         if response is None and self._offline:
             refusal = "--offline has no recording of this model call. Resume without --offline"
-            return [occurrence, None, refusal]
+            return CallReply(occurrence, refusal=refusal)
         self._under_way[slot, fingerprint, occurrence] = call
-        return [occurrence, response, ""]
+        return CallReply(occurrence, response)
 
-    def note(self, event: Event) -> None:
-        """Take the recording out of a model event."""
-        if "error" not in event.data:
-            self.counts["recorded" if event.data.get("origin") == "recorded" else "live"] += 1
-        if made := event.data.pop("call", None):
-            call = self._under_way.pop(
-                (made["slot"], made["fingerprint"], made["occurrence"]), None
-            )
-            if call and made.get("response") is not None:
-                self._finished.append(dataclasses.replace(call, response=made["response"]))
+    def count(self, event: ModelEvent) -> None:
+        if event.error is None:
+            self.counts["recorded" if event.origin == "recorded" else "live"] += 1
+
+    def finish(self, finished: CallFinished) -> None:
+        """Keeps a call's response, to be stored with the running step."""
+        call = self._under_way.pop((finished.slot, finished.fingerprint, finished.occurrence), None)
+        if call and finished.response is not None:
+            self._finished.append(dataclasses.replace(call, response=finished.response))
 
     def discard(self, but: Collection[str] = ()) -> None:
         """The running step will not finish, `but` for these nodes, which ran beside the rest."""

@@ -1,22 +1,17 @@
 """Lists the threads in a framework's own database, and copies one in as a run."""
 
+import asyncio
 import dataclasses
 import os
 import re
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event
 from graphdebug.core.launch import Launch
-from graphdebug.core.moves import move_from_json
-from graphdebug.core.protocol import Message
-from graphdebug.core.records import from_json
+from graphdebug.core.protocol import CopyThread, ListThreads, Request, ThreadCopied, ThreadsListed
 from graphdebug.core.saved_threads import ThreadPage
-from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options
-from graphdebug.debugger.remote.connection import Handlers, WorkerConnection
-from graphdebug.debugger.remote.process import WorkerGone
+from graphdebug.debugger.remote.connection import Expected, WorkerConnection, WorkerGone
 from graphdebug.debugger.session.calls import CallRecorder
-from graphdebug.debugger.session.driver import Driver
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.store.model import LoadedCheckpoint, Ref
@@ -29,10 +24,10 @@ _KEYWORDS = re.compile(r"(^|\s)(host|dbname|user|password|service)\s*=")
 async def list_threads(
     launch: Launch, database: str, page: int, size: int, listener: Listener
 ) -> ThreadPage:
-    """Page 1 is the first. Paused threads come first, and then the newest."""
-    request = {"op": "list_threads", "skip": (page - 1) * size, "size": size}
-    _, value = await _ask(launch, database, request, listener)
-    return from_json(ThreadPage, value)
+    """Returns a page of threads, counted from 1. Paused threads come first, and then the newest."""
+    request = ListThreads(_address_of(database), (page - 1) * size, size)
+    _, listed = await _ask_worker(launch, request, ThreadsListed, listener)
+    return listed.page
 
 
 async def import_thread(
@@ -40,22 +35,20 @@ async def import_thread(
 ) -> Ref:
     # The graph sees the id that it saw when it made the thread.
     launch = dataclasses.replace(launch, session=thread)
-    request = {"op": "copy_thread", "thread": thread}
-    worker, checkpoints = await _ask(launch, database, request, listener)
+    request = CopyThread(_address_of(database), thread)
+    worker, copied = await _ask_worker(launch, request, ThreadCopied, listener)
     launch = worker.concealed(launch)
-    journal, writer = Journal(CallRecorder(Options())), store.writer()
+    journal, writer = Journal(CallRecorder(Options()), Listener()), store.writer()
     head: LoadedCheckpoint | None = None
     try:
-        for copied in checkpoints:
-            for event in copied["events"]:
-                journal.note(Event(*event))
-            move = move_from_json(copied)
-            entry = journal.entry(copied, move, head, worker)
-            entry.checkpoint.time = copied["time"]
+        for each in copied.steps:
+            for event in each.step.events:
+                journal.add(event)
+            new = journal.close_step(each.step, each.move, head, worker, each.time)
             if head:
-                head = await writer.append(head.checkpoint.branch, head, entry, fork=False)
+                head = await writer.append(head.checkpoint.branch, head, new, fork=False)
             else:
-                head = await writer.begin(launch, entry)
+                head = await writer.begin(launch, new)
     except BaseException:
         # The first part of a thread would pass for the whole of it.
         if head:
@@ -65,22 +58,22 @@ async def import_thread(
     return Ref(head.checkpoint.run, head.checkpoint.branch)
 
 
-async def _ask(
-    launch: Launch, database: str, request: Message, listener: Listener
-) -> tuple[WorkerConnection, Json]:
-    address = _address_of(database)
+async def _ask_worker(
+    launch: Launch, request: Request, expected: type[Expected], listener: Listener
+) -> tuple[WorkerConnection, Expected]:
     recorder = CallRecorder(Options())
-    handlers = Handlers(
-        listener, listener.on_event, lambda call: recorder.look_up(call, None, 0, 0)
-    )
-    driver = Driver(handlers, offline=False)
+    journal = Journal(recorder, listener)
+    worker = WorkerConnection(journal.handlers(lambda call: recorder.look_up(call, None, 0, 0)))
     try:
-        worker = await driver.ready(launch)
-        return worker, (await worker.request({**request, "database": address}))["value"]
+        await worker.open(launch)
+        return worker, await worker.request(request, expected)
     except WorkerGone as gone:
         raise UsageError(f"the database could not be read: {gone}. Try again") from None
+    except asyncio.CancelledError:
+        worker.stop()
+        raise
     finally:
-        await driver.close()
+        await worker.close()
 
 
 def _address_of(database: str) -> str:

@@ -1,24 +1,30 @@
-"""How a face of the debugger hears what a session is doing."""
+"""How a front end hears what the controller is doing."""
 
 from graphdebug.core.events import Event
 from graphdebug.store.model import LoadedCheckpoint
 
 
 class Listener:
-    """Ignores everything. A face overrides what it shows."""
+    """Ignores everything. A front end overrides what it shows."""
 
     def on_event(self, event: Event) -> None:
-        """An event, as it happens. All but tokens come again with their checkpoint."""
+        """Receives an event as it happens. All but tokens come again with their checkpoint."""
 
     def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
-        """A checkpoint has been committed, with these events."""
+        """Receives a checkpoint and its events, once they are stored."""
+
+    def on_activity(self) -> None:
+        """Called when `Controller.activity` has changed."""
+
+    def on_answer_warning(self, text: str) -> None:
+        """Receives a doubt about an answer that is sent all the same."""
 
     async def on_console(self, text: str) -> str | None:
-        """A node is in pdb. Show `text`, which ends with a prompt, and return the line typed.
+        """Shows pdb's `text`, which ends with a prompt, and returns the line typed.
 
-        None means that there is no terminal, and lets the node go on.
+        None means that there is no terminal, and lets the node continue.
         """
         return None
 
     def on_console_closed(self, text: str) -> None:
-        """pdb has ended, with `text` as its last output."""
+        """Receives pdb's last output, when it has ended."""

@@ -1,265 +1,167 @@
-"""One run under the debugger. Every feature is its one operation: restore, move, append."""
+"""One run and its worker. It restores a checkpoint, makes a move, and appends the result."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Literal, NamedTuple, Self
+import time
 
-from graphdebug.core.checkpoints import Change, Interrupt
-from graphdebug.core.errors import UsageError
+from graphdebug.core.checkpoints import NO_VALUES, CheckpointValues, Failure, StepReport
+from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import Event
-from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
-from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
-from graphdebug.core.protocol import Message, ends_move
-from graphdebug.core.text import brief, listing, plural
-from graphdebug.core.values import Json, same
-from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.remote.connection import Handlers
-from graphdebug.debugger.session.breakpoints import Breakpoints
+from graphdebug.core.log import log
+from graphdebug.core.moves import Continue, Edit, Move
+from graphdebug.core.protocol import (
+    CallReply,
+    CallStarted,
+    CheckSnapshot,
+    MakeMove,
+    NextStep,
+    Request,
+    SnapshotFits,
+    StepFinished,
+)
+from graphdebug.debugger.options import Options
+from graphdebug.debugger.remote.connection import WorkerConnection, WorkerGone
 from graphdebug.debugger.session.calls import CallRecorder
-from graphdebug.debugger.session.driver import Driver, Stopped
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.debugger.targets.launches import with_overrides
-from graphdebug.store.history import History
-from graphdebug.store.model import LoadedCheckpoint, Ref
+from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.store import Store
-
-_GRACE_SECONDS = 0.3
-
-
-class StopReason(NamedTuple):
-    """Why `go` came back."""
-
-    reason: Literal["done", "paused", "failed", "static pause", "breakpoint", "limit", "stopped"]
-    detail: str = ""
-
-
-class QuestionChanged(UsageError):
-    """New code asks something else. The answer was not sent, and the head is the new question."""
 
 
 class Session:
-    """Its head is the checkpoint that the next move starts from.
+    """Makes whatever move it is given. The controller decides which moves are allowed."""
 
-    A method that raises UsageError has stored nothing. Only one of them may run at a time,
-    apart from `stop`.
-    """
-
-    def __init__(
-        self,
-        store: Store,
-        launch: Launch,
-        options: Options | None = None,
-        listener: Listener | None = None,
-    ) -> None:
-        """A new run. It is stored once it has its input."""
-        self.store, self.launch, self.options = store, launch, options or Options()
-        self.history: History = store.history(0)
-        self.branch = 0
-        self._head: LoadedCheckpoint | None = None
+    def __init__(self, store: Store, launch: Launch, options: Options, listener: Listener) -> None:
+        self.launch = launch
+        self.history, self.branch = store.history(0), 0
+        self.head: LoadedCheckpoint | None = None
+        """The checkpoint that the next move starts from. None until the first input."""
         self.is_forking = False
-        self._is_stopping = False
-        self._writer = store.writer()
-        self._stored_launch = launch
-        self._recorder = CallRecorder(self.options)
-        self._journal = Journal(self._recorder)
-        self._journal.listener = listener or Listener()
-        self._last_events: list[Event] = []
-        handlers = Handlers(self._journal.listener, self._journal.note, self._look_up)
-        self._driver = Driver(handlers, offline=self.options.offline)
+        """True if the next checkpoint starts a new branch."""
+        self.last_events: list[Event] = []
+        self.recorder = CallRecorder(options)
+        self.worker: WorkerConnection | None = None
+        self._store, self._writer, self._stored_launch = store, store.writer(), launch
+        self._offline, self._listener = options.offline, listener
+        self._journal = Journal(self.recorder, listener)
+        self._busy_worker: WorkerConnection | None = None
+        self._open_move_at: LoadedCheckpoint | None = None
+        """The checkpoint at which the worker waits for NextStep."""
 
-    @classmethod
-    async def open(
-        cls,
-        store: Store,
-        ref: Ref,
-        options: Options | None = None,
-        listener: Listener | None = None,
-        overrides: Overrides | None = None,
-    ) -> Self:
-        """A stored run, at a branch's tip. No code is loaded until a move needs it."""
-        session = cls(store, (await store.run(ref.run)).launch, options, listener)
-        session.launch = with_overrides(session.launch, overrides or Overrides())
-        session.history, session._writer = store.history(ref.run), store.writer(ref.run)
-        await session.seek(ref.branch)
-        return session
-
-    async def close(self) -> None:
-        await self._driver.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    @property
-    def has_started(self) -> bool:
-        return self._head is not None
-
-    @property
-    def head(self) -> LoadedCheckpoint:
-        assert self._head, "the run has no input yet"
-        return self._head
-
-    @property
-    def ref(self) -> Ref:
-        return Ref(self.history.run, self.branch)
-
-    @property
-    def model_calls(self) -> dict[str, int]:
-        """How many live and recorded calls this session has made."""
-        return dict(self._recorder.counts)
-
-    def changed_files(self) -> list[str]:
-        """The source files that have changed since the worker loaded them."""
-        return self._driver.worker.changed_files() if self._driver.worker else []
-
-    async def load(self) -> Graph:
-        """The graph as the code now describes it. This starts the worker, if none is running."""
-        return (await self._driver.ready(self.launch)).graph
-
-    async def reload(self, fitting: LoadedCheckpoint | None = None) -> Graph:
-        """Load the source again. If it's broken or can't go on from `fitting`, nothing changes."""
-        return (await self._driver.replace(self.launch, fitting)).graph
+    async def attach(self, run: int, branch: int) -> None:
+        """Continues a stored run, from the tip of `branch`."""
+        self.history, self._writer = self._store.history(run), self._store.writer(run)
+        await self.seek(branch)
 
     async def seek(self, branch: int, step: int | None = None, *, fork: bool = False) -> None:
-        """Move the head, by default to the tip.
-
-        The next checkpoint starts a new branch if the head is not the tip, or with `fork`.
-        """
-        head = self._head
+        head = self.head
         if not (head and (branch, step) == (self.branch, head.checkpoint.step)):
             loaded = await self.history.load(branch, step)
             if not (head and loaded.checkpoint == head.checkpoint):
-                self._head = loaded
+                self.head = head = loaded
                 self._journal.forget()
         self.branch = branch
-        self.is_forking = fork or self.head.checkpoint.step != await self.history.tip(branch)
+        self.is_forking = fork or head.checkpoint.step != await self.history.tip(branch)
 
-    async def keep_branch(self) -> None:
-        """Store the branch that `seek` began, though nothing has happened on it yet."""
-        if self.is_forking:
+    async def store_fork(self) -> None:
+        if self.is_forking and self.head:
             self.branch = await self._writer.branch_off(self.branch, self.head.checkpoint.step)
             self.is_forking = False
 
-    async def start(self, value: Json) -> LoadedCheckpoint:
-        """Begin the first turn, or the next one, and stop before its first node."""
-        if self._head and self._head.checkpoint.status != "done":
-            raise UsageError(
-                f"{self.ref} is {self._head.checkpoint.status}, so it can't start another turn."
-                " Finish this one first"
-            )
-        return await self._move(Start(value))
+    async def ready_worker(self) -> WorkerConnection:
+        """Returns the running worker, and starts one if there is none."""
+        return self.worker if self.worker and self.worker.is_alive else await self.replace_worker()
 
-    async def answer(self, interrupt_id: str, value: Json) -> LoadedCheckpoint:
-        """Commit a decision. No node runs on it until the next step."""
-        interrupt = self.waiting(interrupt_id)
-        if interrupt.unanswerable:
-            raise UsageError(f"{interrupt.node} takes no answer: {interrupt.unanswerable}")
-        if (await self._driver.ready(self.launch)).code != self.head.checkpoint.code:
-            interrupt = await self._ask_again(interrupt)
-        return await self._move(Answer(interrupt.id, value))
-
-    async def edit(self, changes: Sequence[Change]) -> LoadedCheckpoint:
-        """Set values in the state, on a new branch."""
-        was_forking, self.is_forking = self.is_forking, True
+    async def replace_worker(self, resuming: LoadedCheckpoint | None = None) -> WorkerConnection:
+        """Starts a new worker. If it can't load, or continue from `resuming`, the old one stays."""
+        worker = self._busy_worker = WorkerConnection(self._journal.handlers(self._serve_call))
         try:
-            return await self._move(Edit(tuple(changes)))
-        except UsageError:
-            self.is_forking = was_forking
+            await worker.open(self.launch, offline=self._offline)
+            if resuming:
+                await worker.request(CheckSnapshot(resuming.values["snapshot"]), SnapshotFits)
+        except BaseException as error:
+            worker.stop()
+            await worker.close()
+            if isinstance(error, WorkerGone):
+                raise UsageError(f"{self.launch.target} did not load: {error}") from None
             raise
+        finally:
+            self._busy_worker = None
+        await self.close()
+        self.worker = worker
+        return worker
 
-    async def step(self) -> LoadedCheckpoint:
-        """Run one step. At a pause or at the end there is none. It raises Stopped if it is."""
-        if self.head.checkpoint.status in ("done", "paused"):
-            return self.head
-        return await self._move(Continue())
-
-    async def go(
-        self, breakpoints: Breakpoints | None = None, steps: int | None = None
-    ) -> StopReason:
-        """Run until the graph ends, asks or fails, or something stops it."""
-        steps = self.options.max_steps if steps is None else steps
-        self._is_stopping = False
-        for _ in range(steps):
-            before = self.head
-            try:
-                checkpoint = (await self.step()).checkpoint
-            except Stopped:
-                return StopReason("stopped")
-            if checkpoint.status != "stopped":
-                return StopReason(checkpoint.status)
-            if breakpoints and (cause := breakpoints.hit(before, self.head, self._last_events)):
-                return StopReason("breakpoint", cause)
-            if checkpoint.static_pause:
-                return StopReason("static pause")
-            if self._is_stopping:
-                return StopReason("stopped")
-        if (status := self.head.checkpoint.status) in ("done", "paused"):
-            return StopReason(status)
-        limit = plural(self.options.max_steps, "step")
-        return StopReason("limit", f"stopped at the limit of {limit}. Resume, or raise --max-steps")
-
-    def stop(self) -> None:
-        """Stop after the running step, or by killing it if it does not end at once."""
-        self._is_stopping = True
-        asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._kill_if_still_at, self._head)
-
-    def waiting(self, interrupt_id: str | None = None) -> Interrupt:
-        """The head's interrupt with this id, or its first."""
-        checkpoint = self.head.checkpoint
-        if not checkpoint.interrupts:
-            raise UsageError(f"{self.ref} is {checkpoint.status}, and waits for no answer")
-        for interrupt in checkpoint.interrupts:
-            if interrupt_id in (None, interrupt.id):
-                return interrupt
-        known = listing(f"{each.id} ({each.path})" for each in checkpoint.interrupts)
-        raise UsageError(f"no interrupt {interrupt_id} is waiting in {self.ref}. It has {known}")
-
-    def _kill_if_still_at(self, head: LoadedCheckpoint | None) -> None:
-        if self._is_stopping and self._head is head:
-            self._driver.kill()
-
-    async def _ask_again(self, asked: Interrupt) -> Interrupt:
-        """The code has changed since `asked`, and an answer must go to the question it was for."""
-        await self._move(Continue())
-        await self.go()
-        again = [each for each in self.head.checkpoint.interrupts if each.path == asked.path]
-        for each in sorted(again, key=lambda each: each.id != asked.id):
-            if same(each.payload, asked.payload) and same(each.schema, asked.schema):
-                return each
-        now = f"now asks {brief(again[0].payload, 120)}" if again else "no longer asks that"
-        raise QuestionChanged(f"the code has changed, and {asked.node} {now}. No answer was sent")
-
-    async def _move(self, move: Move) -> LoadedCheckpoint:
-        self._is_stopping = False
-        parent = self._head
+    async def move(self, move: Move) -> LoadedCheckpoint:
+        """Makes `move` from the head, and stores its first checkpoint as the new head."""
+        parent = self.head
         try:
-            worker = await self._driver.ready(self.launch)
-            reply = await self._driver.move(worker, move, parent)
+            worker = await self.ready_worker()
+            finished = await self._request_step(worker, move)
         except Stopped:
-            self._recorder.discard()
+            self.recorder.discard()
             raise
         move = move if isinstance(move, Continue) else worker.concealed(move)
-        entry = self._journal.entry(reply, move, parent, worker)
-        if self.launch is not self._stored_launch and parent:
-            await self.store.remember_launch(self.history.run, worker.concealed(self.launch))
-            self._stored_launch = self.launch
+        new = self._journal.close_step(finished, move, parent, worker, time.time())
         if parent:
-            head = await self._writer.append(self.branch, parent, entry, fork=self.is_forking)
+            if self.launch is not self._stored_launch:
+                await self._store.remember_launch(self.history.run, worker.concealed(self.launch))
+            fork = self.is_forking or isinstance(move, Edit)
+            head = await self._writer.append(self.branch, parent, new, fork=fork)
         else:
-            head = await self._writer.begin(worker.concealed(self.launch), entry)
-            self.history = self.store.history(head.checkpoint.run)
-        self._head, self.branch, self.is_forking = head, head.checkpoint.branch, False
-        self._driver.waiting_at = None if ends_move(head.checkpoint) else head
-        self._last_events = list(entry.events)
-        self._journal.listener.on_checkpoint(head, self._last_events)
+            head = await self._writer.begin(worker.concealed(self.launch), new)
+            self.history = self._store.history(head.checkpoint.run)
+        checkpoint, self._stored_launch = head.checkpoint, self.launch
+        self.head, self.branch, self.is_forking = head, checkpoint.branch, False
+        self._open_move_at = None if checkpoint.ends_move else head
+        self.last_events = list(new.events)
+        place = (checkpoint.run, checkpoint.branch, checkpoint.step)
+        log.info("stored %d.%d step %d: %s, %s", *place, checkpoint.kind, checkpoint.status)
+        self._listener.on_checkpoint(head, self.last_events)
         return head
 
-    async def _look_up(self, asked: Message) -> Json:
-        if self._head is None:
-            return await self._recorder.look_up(asked, None, 0, 0)
-        step = self._head.checkpoint.step
-        return await self._recorder.look_up(asked, self.history, self.branch, step)
+    def kill_if_busy(self) -> None:
+        """Kills the worker if it is loading or running a step. An idle one is kept."""
+        if self._busy_worker:
+            self._busy_worker.stop()
+
+    async def close(self) -> None:
+        self.kill_if_busy()
+        worker, self.worker, self._open_move_at = self.worker, None, None
+        if worker:
+            await worker.close()
+
+    async def _request_step(self, worker: WorkerConnection, move: Move) -> StepFinished:
+        """Returns the worker's next step. If the worker dies in a node, that step is a failure."""
+        head = self.head
+        request: Request = NextStep()
+        if not (isinstance(move, Continue) and head and head is self._open_move_at):
+            request = MakeMove(move, _values_of(head) if head else NO_VALUES)
+        self._open_move_at, self._busy_worker = None, worker
+        try:
+            return await worker.request(request, StepFinished)
+        except WorkerGone as gone:
+            if not (isinstance(move, Continue) and head):
+                raise UsageError(f"the graph did not receive that: {gone}. Try again") from None
+            failure = Failure(str(gone), ", ".join(_innermost(head.checkpoint.next)))
+            return StepFinished(StepReport("failure", "failed", failure=failure), [])
+        except asyncio.CancelledError:
+            worker.stop()
+            raise
+        finally:
+            self._busy_worker = None
+
+    async def _serve_call(self, call: CallStarted) -> CallReply:
+        if self.head is None:
+            return await self.recorder.look_up(call, None, 0, 0)
+        step = self.head.checkpoint.step
+        return await self.recorder.look_up(call, self.history, self.branch, step)
+
+
+def _values_of(loaded: LoadedCheckpoint) -> CheckpointValues:
+    return CheckpointValues(loaded.state, loaded.values["snapshot"], loaded.scopes)
+
+
+def _innermost(paths: tuple[str, ...]) -> list[str]:
+    return [
+        path for path in dict.fromkeys(paths) if not any(p.startswith(f"{path}/") for p in paths)
+    ]

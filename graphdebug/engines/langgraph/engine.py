@@ -10,7 +10,7 @@ from langgraph.types import Command
 
 from graphdebug.core.checkpoints import Kind
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event
+from graphdebug.core.events import NoticeEvent
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Answer, Edit, Move, Start
@@ -153,13 +153,13 @@ class LangGraphEngine:
             if isinstance(error, UsageError):
                 raise error
             refusal = self._inputs.misfit(error, failure.message)
-            raise UsageError(refusal.message, failure.traceback)
+            raise UsageError(refusal.message, failure.traceback, code=refusal.code)
         hint = self._inputs.hint(error, failure.source)
         failure = dataclasses.replace(failure, message=failure.message + hint)
         graph_call.fail(error, failure)
 
     def _notify(self, text: str) -> None:
-        self._host.emit(Event("notice", "", {"text": text}))
+        self._host.emit(NoticeEvent("", text))
 
 
 def compiled(graph: Any, builder: type[Any]) -> Any:

@@ -1,14 +1,15 @@
 """Watches one call of the root graph, and rests at each of its steps."""
 
 import asyncio
+import dataclasses
 import threading
 from collections.abc import Awaitable, Iterator
 from types import FrameType
 from typing import Any
 
 from graphdebug.core.checkpoints import Failure, Interrupt, Kind, StepReport
-from graphdebug.core.events import Event
-from graphdebug.core.graph import END, START, Source, path_of
+from graphdebug.core.events import CustomEvent, ErrorEvent, NoticeEvent
+from graphdebug.core.graph import END, START, Edge, Source, path_of
 from graphdebug.engines.base import Abandoned, Host, TaskLocation
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import decode, encode
@@ -23,7 +24,7 @@ from graphdebug.engines.support.loop import clock, run_on_loop, shared_loop
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import is_users, source_of_frame
 
-_NO_ANSWER = "a raised NodeInterrupt pauses again whatever it is told. Edit the state to pass it"
+_NO_ANSWER = "a raised NodeInterrupt pauses again whatever it is told"
 
 
 class GraphCall:
@@ -148,7 +149,7 @@ class GraphCall:
 
     def streamed(self, value: Any) -> None:
         location = self.locate()
-        self._host.emit(Event("custom", location.node if location else "", {"value": plain(value)}))
+        self._host.emit(CustomEvent(location.node if location else "", plain(value)))
 
     def end(self) -> None:
         """LangGraph has returned: the graph is done, asks, or is at a static pause."""
@@ -159,10 +160,12 @@ class GraphCall:
         self._record_writes()
         self._snapshot.end_run()
         self._snapshot.answers = {}
-        report = self._summary("interrupt" if asking else self.kind)
-        report.status = "paused" if asking else "done" if is_done else "stopped"
-        report.static_pause = report.status == "stopped"
-        report.interrupts = self._interrupts(asking)
+        report = dataclasses.replace(
+            self._summary("interrupt" if asking else self.kind),
+            status="paused" if asking else "done" if is_done else "stopped",
+            static_pause=not (asking or is_done),
+            interrupts=self._interrupts(asking),
+        )
         self._checkpoint(report, [task.source.id for task in asking])
 
     def blame(self, error: BaseException) -> Failure:
@@ -182,9 +185,9 @@ class GraphCall:
             self._snapshot.answers = self._last_snapshot["answers"]
             self._unrecorded, self._finished, self._edges, self._tasks = [], [], [], {}
         self._snapshot.end_run()
-        report = self._summary("failure")
-        report.status, report.failure = "failed", failure
-        self._checkpoint(report)
+        self._checkpoint(
+            dataclasses.replace(self._summary("failure"), status="failed", failure=failure)
+        )
 
     def _scope_of(self, loop: private.Loop) -> str:
         outer = self._tasks.get(private.caller_of(loop) or "")
@@ -197,7 +200,7 @@ class GraphCall:
                 loop.channels[key].update([decode(stored[0])])
             else:
                 text = f"{key} is untracked and can't be stored, so it is not set from here on"
-                self._host.emit(Event("notice", "", {"text": text}))
+                self._host.emit(NoticeEvent("", text))
 
     def _end_step(self, namespace: str) -> None:
         self._snapshot.drop_states_inside(namespace)
@@ -218,7 +221,7 @@ class GraphCall:
         if task.is_hidden:
             self._has_entered_subgraph = bool(task.namespace)
         elif error := task.written(private.ERROR):
-            self._host.emit(Event("error", task.location.node, {"text": f"handled: {error!r}"}))
+            self._host.emit(ErrorEvent(task.location.node, f"handled: {error!r}"))
         else:
             self._finished.append(task.location.node)
             self._host.emit(task.finished_event(graph_state.types))
@@ -239,7 +242,7 @@ class GraphCall:
             finished=tuple(self._finished),
             next=tuple(task.location.node for task in due),
             next_tools=self._structure.tools_due((t.location.node, t.source.input) for t in due),
-            edges=tuple(dict.fromkeys(self._edges)),
+            edges=tuple([Edge(*pair) for pair in dict.fromkeys(self._edges)]),
         )
 
     def _interrupts(self, asking: list[Task]) -> tuple[Interrupt, ...]:
@@ -263,7 +266,8 @@ class GraphCall:
                     else None,
                     plain(getattr(raised, "response_schema", None)),
                     self._stacks.get(raised.id, ()),
-                    _NO_ANSWER if raised.id == private.NO_ID else "",
+                    unanswerable=_NO_ANSWER if raised.id == private.NO_ID else "",
+                    needs_edit=raised.id == private.NO_ID,
                 )
             )
         return tuple(found)

@@ -82,7 +82,7 @@ class Inputs:
 
     def refusal(self, cause: str) -> UsageError:
         fields = f". The graph takes {listing(self._fields)}" if self._fields else ""
-        return UsageError(f"{cause}{fields}. Give them with --input" if fields else cause)
+        return UsageError(f"{cause}{fields}", code="input_does_not_fit" if fields else None)
 
     def misfit(self, error: BaseException, message: str) -> UsageError:
         cause = describe_errors(error) if isinstance(error, ValidationError) else message

@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Self
 
-from graphdebug.core.checkpoints import Kind, StepReport
+from graphdebug.core.checkpoints import CheckpointValues, Kind, StepReport
 from graphdebug.core.graph import path_of
 from graphdebug.core.values import Json
-from graphdebug.engines.base import CheckpointValues
 from graphdebug.engines.langgraph.graph_state import GraphState, Specs
 from graphdebug.engines.langgraph.store_tracker import StoreTracker
 

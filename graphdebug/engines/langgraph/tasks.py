@@ -5,8 +5,9 @@ from typing import Any, Self
 
 from langgraph.constants import END, START
 
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, NodeEvent
 from graphdebug.core.graph import path_of
+from graphdebug.core.paths import MISSING
 from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.support.loop import clock
@@ -73,7 +74,7 @@ class Task:
             for channel, value in self.writes
             if channel in state_keys or channel == private.RETURN
         }
-        data = {"ms": round((clock.now() - self.started) * 1000, 1), "update": update}
-        if private.is_sent(self.source):
-            data["input"] = plain(self.source.input)
-        return Event("node", self.location.node, data)
+        given = plain(self.source.input) if private.is_sent(self.source) else MISSING
+        return NodeEvent(
+            self.location.node, round((clock.now() - self.started) * 1000, 1), update, given
+        )

@@ -4,13 +4,13 @@ import copy
 from collections.abc import Iterable
 from typing import Any
 
-from graphdebug.core.checkpoints import Change, Kind, StepReport
+from graphdebug.core.checkpoints import Change, CheckpointValues, Kind, Status, StepReport
 from graphdebug.core.errors import UsageError
-from graphdebug.core.graph import Graph
+from graphdebug.core.graph import Edge, Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.values import Json
-from graphdebug.engines.base import CheckpointValues, Host, TaskLocation
+from graphdebug.engines.base import Host, TaskLocation
 from graphdebug.engines.native.describe import describe
 from graphdebug.engines.native.reporter import Reporter
 from graphdebug.engines.native.snapshots import Snapshots
@@ -104,26 +104,28 @@ class NativeEngine:
         """Report a checkpoint, and say whether the move goes on."""
         execution = self._execution
         tasks = [task for task in execution.tasks if task.targets is None]
-        report = StepReport(
-            kind,
-            finished=tuple([finished.node for finished in step.finished]),
-            next=tuple([task.node for task in tasks]),
-            edges=tuple(step.edges),
-        )
-        for task in tasks:
-            node = self._graph.nodes[task.node]
-            if task.can_run and (tool := node.next_tool(execution.view_of(task), task.memory)):
-                report.next_tools += (tool,)
+        tools = [
+            self._graph.nodes[task.node].next_tool(execution.view_of(task), task.memory)
+            for task in tasks
+            if task.can_run
+        ]
+        status: Status = "stopped" if execution.tasks else "done"
+        failure, questions = None, []
         if step.errors:
             node_name, error = step.errors[0]
-            report.status, report.failure = "failed", failure_of(error, node_name)
+            status, failure = "failed", failure_of(error, node_name)
         elif kind == "interrupt":
-            report.status = "paused"
-            report.interrupts = tuple(
-                self._snapshots.interrupts[q.node] for q in execution.questions
-            )
-        elif not execution.tasks:
-            report.status = "done"
+            status, questions = "paused", execution.questions
+        report = StepReport(
+            kind,
+            status,
+            finished=tuple([finished.node for finished in step.finished]),
+            next=tuple([task.node for task in tasks]),
+            next_tools=tuple([tool for tool in tools if tool]),
+            edges=tuple([Edge(*pair) for pair in step.edges]),
+            interrupts=tuple([self._snapshots.interrupts[each.node] for each in questions]),
+            failure=failure,
+        )
         self._last_snapshot = values.snapshot
         self._host.checkpoint(report, values, [_task_name(attempt) for attempt in step.asked])
         return report.status == "stopped"

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphdebug.core.checkpoints import Interrupt
-from graphdebug.core.events import Event
-from graphdebug.core.values import Json
+from graphdebug.core.events import ModelEvent, NodeEvent, NoticeEvent, TokenEvent, ToolEvent
 from graphdebug.engines.base import Host
 from graphdebug.engines.native.snapshots import Snapshots
 from graphdebug.engines.support.failures import message_of
@@ -24,33 +23,24 @@ class Reporter(tasks.Observer):
         self._snapshots = snapshots
 
     def on_token(self, node: str, text: str) -> None:
-        self._emit(Event("token", node, {"text": text}))
+        self._emit(TokenEvent(node, text))
 
     def on_notice(self, node: str, text: str) -> None:
-        self._emit(Event("notice", node, {"text": text}))
+        self._emit(NoticeEvent(node, text))
 
     def on_stand_in(
         self, node: str, request: Sequence[Message], reply: Message, seconds: float
     ) -> None:
         # A real model's calls are seen on their way out, as in every engine.
-        data = {
-            "model": "stand-in",
-            "origin": "stand-in",
-            "request": None,
-            "messages": plain(request),
-            "reply": plain(reply),
-            "tokens": None,
-            "ms": _ms(seconds),
-        }
-        self._emit(Event("model", node, data))
+        messages, ms = plain(request), _ms(seconds)
+        self._emit(ModelEvent(node, "stand-in", "stand-in", None, messages, plain(reply), None, ms))
 
     def on_tool(self, node: str, call: ToolCall, outcome: Any, seconds: float) -> None:
-        data: dict[str, Json] = {"name": call.name, "args": plain(call.args), "ms": _ms(seconds)}
+        arguments, ms = plain(call.args), _ms(seconds)
         if isinstance(outcome, Exception):
-            data["error"] = message_of(outcome)
+            self._emit(ToolEvent(node, call.name, arguments, ms, error=message_of(outcome)))
         else:
-            data["result"] = plain(outcome)
-        self._emit(Event("tool", node, data))
+            self._emit(ToolEvent(node, call.name, arguments, ms, result=plain(outcome)))
 
     def on_interrupt(self, question: tasks.Interrupt) -> None:
         self._snapshots.interrupts[question.node] = Interrupt(
@@ -65,8 +55,7 @@ class Reporter(tasks.Observer):
         self._snapshots.write_update(update)
 
     def on_finished(self, finished: Finished) -> None:
-        data = {"ms": _ms(finished.seconds), "update": plain(finished.update)}
-        self._emit(Event("node", finished.node, data))
+        self._emit(NodeEvent(finished.node, _ms(finished.seconds), plain(finished.update)))
 
 
 def _ms(seconds: float) -> float:

@@ -4,13 +4,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.checkpoints import CheckpointValues, Interrupt
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import END
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.engines.base import CheckpointValues
 from graphdebug.engines.native.codec import Codec
 from graphdebug.engines.support.conversion_cache import ConversionCache, Converted, Unstorable
 from graphdebug.engines.support.edits import describe_errors

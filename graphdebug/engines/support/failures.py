@@ -4,12 +4,14 @@ import traceback
 
 from graphdebug.core.checkpoints import Failure
 from graphdebug.core.errors import UsageError
+from graphdebug.core.log import log_internal_error
 from graphdebug.core.text import brief, one_line
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import is_users, source_of_frame
 
 _MAX_FRAMES = 50
+_INTERNAL_PACKAGES = ("graphdebug.core", "graphdebug.engines", "graphdebug.worker")
 
 
 def failure_of(error: BaseException, node: str = "") -> Failure:
@@ -36,7 +38,8 @@ def message_of(error: BaseException) -> str:
     if isinstance(error, UsageError | Unstorable):
         return str(error)
     text = one_line(" ".join(_text_of(error).split()), 2_000)
-    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+    message = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    return f"{message}. {log_internal_error(error)}" if _is_internal(error) else message
 
 
 def traceback_of(error: BaseException) -> str:
@@ -48,6 +51,17 @@ def traceback_of(error: BaseException) -> str:
     report.__notes__ = None
     lines = [*traceback.format_list(frames), *report.format_exception_only()]
     return "".join(["Traceback (most recent call last):\n", *lines]).rstrip()
+
+
+def _is_internal(error: BaseException) -> bool:
+    """True if the worker or an engine raised `error`, with none of the user's code on the stack."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return (
+        isinstance(error, AssertionError | AttributeError | LookupError | NameError | TypeError)
+        and bool(frames)
+        and frames[-1].f_globals.get("__name__", "").startswith(_INTERNAL_PACKAGES)
+        and not any(is_users(frame.f_code.co_filename) for frame in frames)
+    )
 
 
 def _text_of(error: BaseException) -> str:

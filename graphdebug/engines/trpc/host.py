@@ -3,10 +3,10 @@
 import dataclasses
 from collections.abc import Collection
 
-from graphdebug.core.checkpoints import GraphWarning, Interrupt, StepReport
-from graphdebug.core.events import Event
+from graphdebug.core.checkpoints import CheckpointValues, GraphWarning, Interrupt, StepReport
+from graphdebug.core.events import Event, NodeEvent
 from graphdebug.core.records import to_json
-from graphdebug.engines.base import CheckpointValues, Host
+from graphdebug.engines.base import Host
 from graphdebug.engines.trpc.invocation import Invocation
 from graphdebug.engines.trpc.messages import with_shown_messages
 from graphdebug.engines.trpc.sessions import SavedSession
@@ -28,14 +28,14 @@ class AgentHost:
         self._host, self._nested_graphs = host, nested_graphs
 
     def emit(self, event: Event) -> None:
-        if event.kind == "node":
-            update = with_shown_messages(event.data["update"])
-            event = event._replace(data={**event.data, "update": update})
+        if isinstance(event, NodeEvent):
+            event = dataclasses.replace(event, update=with_shown_messages(event.update))
         self._host.emit(event)
 
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
     ) -> None:
+        warnings = report.warnings
         # A failed step leaves nothing in the session, unless a sibling's part of it is kept.
         if self.invocation and (report.finished or not report.failure):
             nested = [node for node in report.finished if node in self._nested_graphs]
@@ -44,18 +44,21 @@ class AgentHost:
             )
             if self.invocation.loses_checkpoints:
                 self.invocation.loses_checkpoints = False
-                report.warnings += (_NOTHING_IS_SAVED,)
+                warnings += (_NOTHING_IS_SAVED,)
             if not self.invocation.has_run_graph:
-                report.status, report.static_pause = "done", False
+                report = dataclasses.replace(report, status="done", static_pause=False)
         if report.interrupts and self.session.call:
-            report.interrupts = _answerable_first(report.interrupts, self.session.call.waiting[-1])
+            interrupts = _answerable_first(report.interrupts, self.session.call.waiting[-1])
+            report = dataclasses.replace(report, interrupts=interrupts)
             if self.session.nested_graph:
-                report.warnings += (_state_is_lost(self.session.nested_graph),)
+                warnings += (_state_is_lost(self.session.nested_graph),)
         snapshot = {**values.snapshot, "session": to_json(self.session)}
         # An agent goes on from its tool call when it is answered, and repeats nothing.
         restarting = [task for task in restarting if task not in self.agent_tasks]
         self._host.checkpoint(
-            report, CheckpointValues(with_shown_messages(values.state), snapshot), restarting
+            dataclasses.replace(report, warnings=warnings),
+            CheckpointValues(with_shown_messages(values.state), snapshot),
+            restarting,
         )
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from trpc_agent_sdk.dsl.graph import EventUtils
 
-from graphdebug.core.events import Event, EventKind
+from graphdebug.core.events import CustomEvent, ErrorEvent, TokenEvent, ToolEvent
 from graphdebug.core.graph import Node
+from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host, TaskLocation
 from graphdebug.engines.support.loop import clock
@@ -15,7 +16,7 @@ from graphdebug.engines.support.plain import plain
 from graphdebug.engines.trpc import private
 
 # A nested GraphAgent starts a LangGraph run of its own, in which the outer task is not known.
-_outer_location = contextvars.ContextVar[TaskLocation | None]("outer_place", default=None)
+_outer_location = contextvars.ContextVar[TaskLocation | None]("outer_location", default=None)
 
 
 class Reporter:
@@ -37,32 +38,30 @@ class Reporter:
         kind = self._nodes[location.node].kind if location else "function"
         if location and kind == "agent":
             self.agent_tasks.add(location.task)
+        node = location.node if location else ""
         event = value.get(private.STREAMED_EVENT) if isinstance(value, dict) else None
         if event is None:
-            self._emit("custom", {"value": plain(value)})
+            self._host.emit(CustomEvent(node, plain(value)))
         elif event.is_error():
-            self._emit("error", {"text": f"handled: {event.error_message or event.error_code}"})
+            self._host.emit(ErrorEvent(node, f"handled: {event.error_message or event.error_code}"))
         elif event.content and not EventUtils.is_graph_event(event):
             for part in event.content.parts or ():
-                self._report(part, is_partial=bool(event.partial), is_own=kind == "function")
+                self._report(node, part, is_partial=bool(event.partial), is_own=kind == "function")
 
-    def _report(self, part: Any, *, is_partial: bool, is_own: bool) -> None:
+    def _report(self, node: str, part: Any, *, is_partial: bool, is_own: bool) -> None:
         if is_partial:
             if part.text:
-                self._emit("token", {"text": part.text})
+                self._host.emit(TokenEvent(node, part.text))
         elif call := part.function_call:
             # A nested graph's interrupt travels as a function call too.
             if not (call.id or "").startswith(private.CALL_PREFIX):
                 self._calls[call.id] = (clock.now(), plain(call.args or {}))
         elif (response := part.function_response) and response.id in self._calls:
             started, arguments = self._calls.pop(response.id)
-            result = plain(response.response)
-            outcome = result if result and result.keys() == {"error"} else {"result": result}
+            result, error = plain(response.response), None
+            if result and result.keys() == {"error"} and result["error"] is not None:
+                result, error = MISSING, result["error"]
             ms = round((clock.now() - started) * 1000, 1)
-            self._emit("tool", {"name": response.name, "args": arguments, "ms": ms, **outcome})
+            self._host.emit(ToolEvent(node, response.name, arguments, ms, result, error))
         elif part.text and is_own:
-            self._emit("custom", {"value": part.text})
-
-    def _emit(self, kind: EventKind, data: dict[str, Json]) -> None:
-        location = self.locate()
-        self._host.emit(Event(kind, location.node if location else "", data))
+            self._host.emit(CustomEvent(node, part.text))

@@ -3,7 +3,7 @@
 import asyncio
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, ModelEvent, TokenEvent
 from graphdebug.debugger.queries.descriptions import describe_event
 from graphdebug.store.history import History
 from graphdebug.store.model import LoadedCheckpoint
@@ -45,12 +45,12 @@ class Timeline:
         return bool(self.words) and (self._searched < len(self._stored) or self.first_step > 0)
 
     def note(self, event: Event) -> None:
-        if event.kind == "token":
-            said = self._streams.get(event.node, "") + event.data["text"]
+        if isinstance(event, TokenEvent):
+            said = self._streams.get(event.node, "") + event.text
             self._streams[event.node] = said[-_STREAM_TAIL:]
         else:
             self._running.append(event)
-            if event.kind == "model":
+            if isinstance(event, ModelEvent):
                 self._streams.pop(event.node, None)
 
     def end_streams(self) -> None:
@@ -108,8 +108,8 @@ class Timeline:
     def _unstored(self) -> list[Event]:
         if not self.shows_running:
             return []
-        tokens = [Event("token", node, {"text": text}) for node, text in self._streams.items()]
-        events = self._running + tokens if tokens else self._running
+        tokens = [TokenEvent(node, text) for node, text in self._streams.items()]
+        events = [*self._running, *tokens] if tokens else self._running
         return list(filter(self._is_match, events[-_SEARCHED_AT_ONCE:])) if self.words else events
 
     def _is_match(self, event: Event) -> bool:

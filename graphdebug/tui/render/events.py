@@ -6,8 +6,10 @@ from rich.text import Text
 
 from graphdebug.core.chat import message_type
 from graphdebug.core.checkpoints import Failure, GraphWarning
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, ModelEvent, PrintEvent
+from graphdebug.core.records import to_json
 from graphdebug.core.text import listing, one_line
+from graphdebug.core.values import Json
 from graphdebug.debugger.queries.descriptions import describe_event, duration
 from graphdebug.debugger.queries.replays import Rerun
 from graphdebug.tui.render.values import (
@@ -27,28 +29,31 @@ _ORIGINS = {
 
 
 def event_lines(event: Event) -> list[Text]:
-    data = event.data
-    if event.kind == "print":
-        return text_lines(data["text"])
-    if event.kind != "model":
-        return value_lines(data)
-    tokens = data.get("tokens") or {}
+    if isinstance(event, PrintEvent):
+        return text_lines(event.text)
+    if not isinstance(event, ModelEvent):
+        return value_lines(fields_of(event))
     facts = {
-        "model": data.get("model"),
-        "origin": _ORIGINS.get(data.get("origin", "live")),
-        "time": duration(data.get("ms") or 0),
-        "tokens": ", ".join(f"{count} {side}" for side, count in tokens.items()),
-        "url": data.get("url"),
-        "error": data.get("error"),
+        "model": event.model,
+        "origin": _ORIGINS[event.origin],
+        "time": duration(event.ms),
+        "tokens": ", ".join(f"{count} {side}" for side, count in (event.tokens or {}).items()),
+        "url": event.url,
+        "error": event.error,
     }
     lines = value_lines({key: fact for key, fact in facts.items() if fact})
-    lines += [*heading("Conversation"), *value_lines(data.get("messages") or [])]
-    if message_type(data.get("reply")):
-        lines += [*heading("Reply"), *message_lines(data["reply"])]
-    if isinstance(request := data.get("request"), dict):
-        rest = {key: value for key, value in request.items() if key != "messages"}
+    lines += [*heading("Conversation"), *value_lines(event.messages)]
+    if message_type(event.reply):
+        lines += [*heading("Reply"), *message_lines(event.reply)]
+    if isinstance(event.request, dict):
+        rest = {key: value for key, value in event.request.items() if key != "messages"}
         lines += [*heading("The rest of the request"), *value_lines(rest)] if rest else []
     return lines
+
+
+def fields_of(event: Event) -> dict[str, Json]:
+    """Returns what an event holds besides its kind and its node."""
+    return {name: value for name, value in to_json(event).items() if name != "node"}
 
 
 def failure_summary(failure: Failure) -> list[Text]:

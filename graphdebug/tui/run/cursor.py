@@ -1,4 +1,4 @@
-"""A run as an interactive face holds it: a selected checkpoint, from which each move starts."""
+"""Tracks the checkpoint that the user has selected. Each move starts from there."""
 
 import contextlib
 import dataclasses
@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from graphdebug.core.checkpoints import Change, Checkpoint, Decision
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
+from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.session.breakpoints import Breakpoints
-from graphdebug.debugger.session.session import Session, StopReason
+from graphdebug.debugger.session.controller import Controller, StopReason
 from graphdebug.store.model import Branch, LoadedCheckpoint, Ref
 
 
@@ -37,8 +38,8 @@ class Selection:
 class RunCursor:
     """Selecting never runs anything, and may be done while the graph runs."""
 
-    def __init__(self, session: Session, breakpoints: Breakpoints) -> None:
-        self.session, self.breakpoints = session, breakpoints
+    def __init__(self, controller: Controller, breakpoints: Breakpoints) -> None:
+        self.controller, self.breakpoints = controller, breakpoints
         self.selection: Selection | None = None
         self.branches: dict[int, Branch] = {}
         self._head: Selection | None = None
@@ -47,7 +48,7 @@ class RunCursor:
     @property
     def selected(self) -> Selection:
         if self.selection is None:
-            raise UsageError("the run has no input yet. Press n to give it one")
+            raise UsageError("the run has no input yet", code="no_input_yet")
         return self.selection
 
     @property
@@ -66,12 +67,12 @@ class RunCursor:
         return bool(selection and (totals_of(selection.loaded).decisions or not self.is_at_tip))
 
     async def read_branches(self) -> None:
-        if self.session.has_started:
-            run = await self.session.store.run(self.session.history.run)
+        if self.controller.has_started:
+            run = await self.controller.store.run(self.controller.history.run)
             self.branches = {each.ref.branch: each for each in run.branches}
 
     async def select(self, branch: int, step: int | None = None) -> None:
-        history, head = self.session.history, self._head
+        history, head = self.controller.history, self._head
         loaded = await history.load(branch, step)
         step = loaded.checkpoint.step
         if head and (head.branch, head.step) == (branch, step):
@@ -98,7 +99,7 @@ class RunCursor:
     async def take_head(self) -> None:
         """Make the selected checkpoint the one that the next move starts from."""
         self._head = selected = self.selected
-        await self.session.seek(selected.branch, selected.step)
+        await self.controller.seek(selected.branch, selected.step)
 
     @contextlib.contextmanager
     def roaming(self) -> Iterator[None]:
@@ -109,34 +110,31 @@ class RunCursor:
         finally:
             self._is_roaming = False
 
-    async def start(self, value: Json) -> None:
+    async def start(self, given: UserInput | Json) -> None:
         if self.selection:
             await self.take_head()
-        await self.session.start(value)
+        await self.controller.start(given)
 
-    async def go(self, *, one_step: bool = False) -> StopReason:
+    async def run(self, *, one_step: bool = False) -> StopReason:
         await self.take_head()
-        if not one_step:
-            return await self.session.go(self.breakpoints)
-        stop = await self.session.go(steps=1)
-        return StopReason("stopped") if stop.reason == "limit" else stop
+        return await self.controller.run(1 if one_step else None)
 
     async def answer(self, interrupt_id: str, value: Json) -> None:
         await self.take_head()
-        await self.session.answer(interrupt_id, value)
+        await self.controller.answer(interrupt_id, value)
 
     async def edit(self, changes: Sequence[Change]) -> None:
         await self.take_head()
-        await self.session.edit(changes)
+        await self.controller.edit(changes)
 
     async def reload(self) -> None:
         """Load the source again. If it can't go on from the selection, the old worker stays."""
-        await self.session.reload(self.selection.loaded if self.selection else None)
+        await self.controller.reload(self.selection.loaded if self.selection else None)
 
     async def decision_to_replay(self) -> tuple[int, Decision]:
         """The selected decision, else the branch's last, with the step of its pause."""
         selected = self.selected
-        decisions = await self.session.history.decisions(selected.branch)
+        decisions = await self.controller.history.decisions(selected.branch)
         if not decisions:
             raise UsageError(f"{selected.ref} has no decision to replay yet")
         made = dict(decisions)
@@ -147,5 +145,5 @@ class RunCursor:
     async def decision_after_selection(self) -> Decision | None:
         """What the branch answered at the selected pause, if it has."""
         branch, step = self.selected.branch, self.selected.step + 1
-        following = await self.session.history.checkpoints(branch, step, step)
+        following = await self.controller.history.checkpoints(branch, step, step)
         return following[0].decision if following else None

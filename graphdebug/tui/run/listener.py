@@ -1,6 +1,6 @@
 """Passes what a session does to the screen."""
 
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.run.view import RunView
@@ -13,10 +13,10 @@ class ScreenListener(Listener):
         view = self.view
         view.screen.panes.events.timeline.note(event)
         view.updater.repaint(events_only=True)
-        if event.kind == "print" and view.terminal.is_lent:
-            view.terminal.say(event.data["text"])
-        elif event.kind == "notice" and not view.session.has_started:
-            view.say(event.data["text"])
+        if isinstance(event, PrintEvent) and view.terminal.is_lent:
+            view.terminal.say(event.text)
+        elif isinstance(event, NoticeEvent) and not view.controller.has_started:
+            view.say(event.text)
 
     def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
         cursor = self.view.cursor
@@ -26,6 +26,15 @@ class ScreenListener(Listener):
         timeline.commit(loaded, cursor.selection.before if cursor.selection else None, events)
         self.view.terminal.take_back()
         self.view.updater.repaint()
+
+    def on_activity(self) -> None:
+        view = self.view
+        if not view.is_busy:
+            view.terminal.take_back()
+            view.screen.panes.events.timeline.end_streams()
+            view.updater.progress = ""
+            view.updater.check_source()
+        view.updater.repaint()
 
     async def on_console(self, text: str) -> str | None:
         terminal = self.view.terminal

@@ -10,7 +10,7 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.forms import Accepted, Form, accept
+from graphdebug.debugger.forms import Accepted, Form
 from graphdebug.debugger.parsing.inputs import input_for, text_field
 from graphdebug.debugger.queries.differences import differences, shared_length
 from graphdebug.debugger.queries.questions import form_of
@@ -40,7 +40,7 @@ async def interrupt_question(
     one_step: bool,
 ) -> Question:
     """`old` is the decision that the branch made at the selected pause."""
-    selected, history = cursor.selected, cursor.session.history
+    selected, history = cursor.selected, cursor.controller.history
     checkpoint = selected.checkpoint
     interrupt = checkpoint.interrupts[index]
     form = await form_of(history, checkpoint, interrupt)
@@ -60,7 +60,7 @@ async def interrupt_question(
         lines + value_lines(payload),
         AnswerForm(
             form,
-            lambda user_input: accept(form, user_input, interrupt.node),
+            lambda user_input: cursor.controller.preview_answer(form, interrupt, user_input),
             asking.send,
             asking.leave,
             previous=previous,

@@ -1,107 +1,226 @@
-"""Holds the panes, and passes keys and clicks to the desk."""
+"""The keys of a run's screen. Help, the palette and the key bar are all built from them.
+
+Each action imports its command when it is first used, so that the first frame waits for none.
+"""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
-from rich.text import Text
-from textual import work
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Vertical
-from textual.screen import Screen
-from textual.widgets import Static
 
-from graphdebug.core.text import one_line
+from graphdebug.core.errors import UsageError
+from graphdebug.tui.messages import Failed
 from graphdebug.tui.opening import OpenRequest
-from graphdebug.tui.widgets.keybar import KeyBar
-from graphdebug.tui.widgets.note import Note
-
-# The key, the command in `commands`, its label, and what it does.
-_IN_THE_BAR = [
-    ("s", "step", "Step", "Run one step."),
-    ("c", "go", "Continue", "Run until the graph asks, ends, fails or meets a breakpoint."),
-    ("x", "stop", "Stop", "Stop the graph. Finished steps and decisions are kept."),
-    ("a", "answer", "Answer", "Open the form of the question that waits."),
-    ("R", "reload", "Reload", "Load the source again, and retry a failed step."),
-    ("r", "replay", "Replay", "Answer the selected decision, else the last, on a new branch."),
-    ("d", "compare", "Compare", "Compare this branch with the one it came from."),
-    ("n", "next_turn", "Next turn", "Give a finished run its next input."),
-    ("e", "edit", "Edit", "Set a value in the state, on a new branch."),
-    ("b", "toggle_breakpoint", "Break", "Set or clear a breakpoint on the map's node."),
-    ("E", "explore", "Explore", "Take every answer from the selected checkpoint on."),
-    ("t", "export", "Tests", "Write the finished branches as pytest tests."),
-    ("slash", "filter_events", "Filter", "Show only the events with some words."),
-    ("f", "find_node", "Find node", "Find a node on the map by name."),
-]
-_OTHERS = [
-    ("B", "list_breakpoints", "Breakpoints", "List breakpoints. Add one on a tool or a value."),
-    ("left_square_bracket", "back", "Back", "Select the checkpoint before. Nothing runs."),
-    ("right_square_bracket", "forward", "Forward", "Select the checkpoint after. Nothing runs."),
-    ("o", "view_outcome", "Outcome", "Show the output, question or failure in full."),
-    ("N", "name_branch", "Name", "Name this branch."),
-]
-
-KEYS: list[BindingType] = [
-    *(
-        Binding(key, f"command({name!r})", label, show=show, tooltip=tooltip, id=f"run.{name}")
-        for keys, show in ((_IN_THE_BAR, True), (_OTHERS, False))
-        for key, name, label, tooltip in keys
-    ),
-    Binding("z", "zoom", "Zoom", show=False, tooltip="Give the focused pane the whole screen."),
-    Binding("H", "app.home", "Start screen", show=False, tooltip="Open another graph or run."),
-]
+from graphdebug.tui.run.layout import RunLayout
 
 if TYPE_CHECKING:
-    from graphdebug.tui.run.commands import Commands
-    from graphdebug.tui.run.panes import Panes
     from graphdebug.tui.run.panes.checkpoint_tree import CheckpointTree
+    from graphdebug.tui.run.view import RunView
+
+Command = Callable[["RunView"], Awaitable[None]]
+
+_hidden = partial(Binding, show=False)
 
 
-class RunScreen(Screen[None]):
-    DEFAULT_CSS = """
-    RunScreen {
-        #heading, #changed { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
-        #heading { background: $panel; }
-        #changed { display: none; }
-        KeyBar { dock: bottom; }
-        &.-short.asking { CheckpointTree, EventLog { display: none; } }
-        .-maximized { width: 1fr; height: 1fr; max-height: 100%; }
-    }
-    """
-    BINDINGS = KEYS
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
-    ALLOW_IN_MAXIMIZED_VIEW = "#heading, Note, KeyBar"
-
-    panes: "Panes"
+class RunScreen(RunLayout):
+    BINDINGS = [
+        Binding("s", "step", "Step", tooltip="Run one step."),
+        Binding(
+            "c",
+            "continue",
+            "Continue",
+            tooltip="Run until the graph asks, ends, fails or meets a breakpoint.",
+        ),
+        Binding(
+            "x", "stop", "Stop", tooltip="Stop the graph. Finished steps and decisions are kept."
+        ),
+        Binding("a", "answer", "Answer", tooltip="Open the form of the question that waits."),
+        Binding("R", "reload", "Reload", tooltip="Load the source again, and retry a failed step."),
+        Binding(
+            "r",
+            "replay",
+            "Replay",
+            tooltip="Answer the selected decision, else the last, on a new branch.",
+        ),
+        Binding(
+            "d", "compare", "Compare", tooltip="Compare this branch with the one it came from."
+        ),
+        Binding("n", "next_turn", "Next turn", tooltip="Give a finished run its next input."),
+        Binding("e", "edit", "Edit", tooltip="Set a value in the state, on a new branch."),
+        Binding(
+            "b",
+            "toggle_breakpoint",
+            "Break",
+            tooltip="Set or clear a breakpoint on the map's node.",
+        ),
+        Binding(
+            "E", "explore", "Explore", tooltip="Take every answer from the selected checkpoint on."
+        ),
+        Binding("t", "export", "Tests", tooltip="Write the finished branches as pytest tests."),
+        Binding(
+            "slash", "filter_events", "Filter", tooltip="Show only the events with some words."
+        ),
+        Binding("f", "find_node", "Find node", tooltip="Find a node on the map by name."),
+        _hidden(
+            "B",
+            "list_breakpoints",
+            "Breakpoints",
+            tooltip="List breakpoints. Add one on a tool or a value.",
+        ),
+        _hidden(
+            "left_square_bracket",
+            "back",
+            "Back",
+            tooltip="Select the checkpoint before. Nothing runs.",
+        ),
+        _hidden(
+            "right_square_bracket",
+            "forward",
+            "Forward",
+            tooltip="Select the checkpoint after. Nothing runs.",
+        ),
+        _hidden(
+            "o", "view_outcome", "Outcome", tooltip="Show the output, question or failure in full."
+        ),
+        _hidden("N", "name_branch", "Name", tooltip="Name this branch."),
+        _hidden("z", "zoom", "Zoom", tooltip="Give the focused pane the whole screen."),
+        _hidden("H", "app.home", "Start screen", tooltip="Open another graph or run."),
+    ]
 
     def __init__(self, opening: OpenRequest) -> None:
-        super().__init__(classes="panes")
-        self.opening = opening
-        name = one_line(opening.target or opening.ref)
-        self.heading = Static(Text.assemble((name, "bold"), " · loading…"), id="heading")
-        self.changed = Static(id="changed")
-        self.note = Note()
-        self.commands: Commands | None = None
-        self.limits: dict[str, str] = {}
-        """What the engine can't do, for the help."""
-        self._early_commands: list[str] = []
-
-    def compose(self) -> ComposeResult:
-        yield self.heading
-        yield self.changed
-        yield self.note
-        yield KeyBar(lambda binding: not self.commands or self.commands.is_useful(binding.id))
+        super().__init__(opening)
+        self._view: RunView | None = None
+        self._early_commands: list[Command] = []
+        """Those whose keys were pressed before the run was open."""
 
     def on_mount(self) -> None:
         # The app draws nothing until it has started, which is when it takes this call.
-        self.app.call_later(self.call_after_refresh, self.run_worker, self._serve)
+        self.app.call_later(self.call_after_refresh, self.run_worker, self._keep_run_open)
 
-    def action_command(self, name: str) -> None:
-        if self.commands:
-            self.commands.perform(name)
-        else:
-            self._early_commands.append(name)
+    def is_useful(self, binding: Binding) -> bool:
+        return self._view is None or self._view.is_useful(binding.action)
+
+    def action_step(self) -> None:
+        from graphdebug.tui.run.commands import running
+
+        self._perform(running.step)
+
+    def action_continue(self) -> None:
+        from graphdebug.tui.run.commands import running
+
+        self._perform(running.continue_run)
+
+    def action_stop(self) -> None:
+        from graphdebug.tui.run.commands import running
+
+        self._perform(running.stop)
+
+    def action_answer(self) -> None:
+        from graphdebug.tui.run.commands import running
+
+        self._perform(running.answer)
+
+    def action_replay(self) -> None:
+        from graphdebug.tui.run.commands import running
+
+        self._perform(running.replay)
+
+    def action_next_turn(self) -> None:
+        from graphdebug.tui.run.commands import running
+
+        self._perform(running.next_turn)
+
+    def action_reload(self) -> None:
+        from graphdebug.tui.run.commands import running
+
+        self._perform(running.reload)
+
+    def action_back(self) -> None:
+        from graphdebug.tui.run.commands import browsing
+
+        self._perform(browsing.back)
+
+    def action_forward(self) -> None:
+        from graphdebug.tui.run.commands import browsing
+
+        self._perform(browsing.forward)
+
+    def action_find_node(self) -> None:
+        from graphdebug.tui.run.commands import browsing
+
+        self._perform(browsing.find_node)
+
+    def action_filter_events(self) -> None:
+        from graphdebug.tui.run.commands import browsing
+
+        self._perform(browsing.filter_events)
+
+    def action_who_wrote(self) -> None:
+        from graphdebug.tui.run.commands import browsing
+
+        self._perform(browsing.who_wrote)
+
+    def action_name_branch(self) -> None:
+        from graphdebug.tui.run.commands import browsing
+
+        self._perform(browsing.name_branch)
+
+    def action_view_value(self) -> None:
+        from graphdebug.tui.run.commands import viewing
+
+        self._perform(viewing.view_value)
+
+    def action_copy_value(self) -> None:
+        from graphdebug.tui.run.commands import viewing
+
+        self._perform(viewing.copy_value)
+
+    def action_view_event(self) -> None:
+        from graphdebug.tui.run.commands import viewing
+
+        self._perform(viewing.view_event)
+
+    def action_view_node(self) -> None:
+        from graphdebug.tui.run.commands import viewing
+
+        self._perform(viewing.view_node)
+
+    def action_view_outcome(self) -> None:
+        from graphdebug.tui.run.commands import viewing
+
+        self._perform(viewing.view_outcome)
+
+    def action_toggle_breakpoint(self) -> None:
+        from graphdebug.tui.run.commands import breakpoints
+
+        self._perform(breakpoints.toggle_breakpoint)
+
+    def action_list_breakpoints(self) -> None:
+        from graphdebug.tui.run.commands import breakpoints
+
+        self._perform(breakpoints.list_breakpoints)
+
+    def action_edit(self) -> None:
+        from graphdebug.tui.run.commands import editing
+
+        self._perform(editing.edit)
+
+    def action_compare(self) -> None:
+        from graphdebug.tui.run.commands import comparing
+
+        self._perform(comparing.compare)
+
+    def action_explore(self) -> None:
+        from graphdebug.tui.run.commands import exploring
+
+        self._perform(exploring.explore)
+
+    def action_export(self) -> None:
+        from graphdebug.tui.run.commands import exporting
+
+        self._perform(exporting.export)
 
     def action_zoom(self) -> None:
         if self.maximized:
@@ -110,22 +229,27 @@ class RunScreen(Screen[None]):
             self.maximize(self.focused, container=False)
 
     def on_node_map_opened(self) -> None:
-        self.action_command("view_node")
+        self.action_view_node()
 
     def on_checkpoint_tree_selected(self, event: "CheckpointTree.Selected") -> None:
-        if self.commands:
-            self.commands.select(event.branch, event.step)
+        self._perform(lambda view: view.select(event.branch, event.step))
 
-    @work(description="a command")
-    async def do_in_background(self, job: Callable[[], Awaitable[None]]) -> None:
-        await job()
+    def _perform(self, command: Command) -> None:
+        if self._view:
+            self._view.say("")
+            self._view.start(partial(command, self._view))
+        else:
+            self._early_commands.append(command)
 
-    async def _serve(self) -> None:
-        # The first frame is up. Only now are the panes, the store and the session imported.
-        from graphdebug.tui.run.commands import serve
-        from graphdebug.tui.run.panes import Panes
+    async def _keep_run_open(self) -> None:
+        from graphdebug.tui.run.commands import running
+        from graphdebug.tui.run.startup import open_view
 
-        self.panes = Panes()
-        await self.mount(self.panes, before=self.note)
-        self.set_focus(self.panes.checkpoints)
-        await serve(self, self._early_commands)
+        await self.mount_panes()
+        try:
+            async with open_view(self) as self._view:
+                for command in (running.open_run, *self._early_commands):
+                    self._perform(command)
+                await self._view.updater.run()
+        except UsageError as error:
+            self.post_message(Failed(error))

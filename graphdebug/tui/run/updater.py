@@ -18,15 +18,16 @@ from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.models.captions import caption_of
 from graphdebug.tui.run.cursor import RunCursor, Selection
-from graphdebug.tui.run.screen import RunScreen
+from graphdebug.tui.run.layout import RunLayout
 
 _LONGEST_WAIT = 0.25
 
 
 class PaneUpdater:
-    def __init__(self, screen: RunScreen, cursor: RunCursor) -> None:
+    def __init__(self, screen: RunLayout, cursor: RunCursor) -> None:
         self.graph: Graph | None = None
-        self.activity = ""
+        self.progress = ""
+        """Replaces the controller's activity in the heading, while a long command reports more."""
         self.untaken: tuple[Collection[str], Collection[Pair]] = ((), ())
         """The nodes and edges that an exploration did not reach."""
         self._screen, self._cursor = screen, cursor
@@ -49,7 +50,7 @@ class PaneUpdater:
                 await self.paint()
             else:
                 self._screen.panes.events.show()
-            if self.activity:
+            if self._cursor.controller.activity:
                 await self._leave_time_for_the_graph(started)
 
     async def _leave_time_for_the_graph(self, frame_started: float) -> None:
@@ -70,11 +71,11 @@ class PaneUpdater:
             else:
                 screen.panes.node_map.show(self._known(), Marks(breakpoints=self._breakpoints()))
                 screen.panes.events.show()
-            screen.heading.update(heading_of(self._cursor, self.graph, self.activity), layout=False)
+            screen.heading.update(heading_of(self._cursor, self.graph, self.progress), layout=False)
             screen.refresh_bindings()
 
     def check_source(self) -> None:
-        files, line = self._cursor.session.changed_files(), self._screen.changed
+        files, line = self._cursor.controller.changed_files(), self._screen.changed
         if files:
             line.update(changed_line(files), layout=False)
         if line.display != bool(files):
@@ -83,7 +84,7 @@ class PaneUpdater:
 
     async def _paint_selection(self, selection: Selection) -> None:
         screen, cursor, loaded = self._screen, self._cursor, selection.loaded
-        history, totals = cursor.session.history, totals_of(loaded)
+        history, totals = cursor.controller.history, totals_of(loaded)
         self.graph = await history.graph(selection.checkpoint.code)
         marks = with_untaken(marks_at(loaded, self._breakpoints()), *self.untaken)
         self._topology = self._known().including(marks.nodes, marks.edges)
@@ -112,7 +113,7 @@ class PaneUpdater:
         return {each.subject for each in points if each.kind == "node" and each.enabled}
 
     async def _captions(self, branch: int, first: int, last: int) -> list[tuple[Checkpoint, str]]:
-        history = self._cursor.session.history
+        history = self._cursor.controller.history
         checkpoints = await history.checkpoints(branch, first, last)
         return [(each, await caption_of(history, each)) for each in checkpoints]
 
@@ -120,21 +121,23 @@ class PaneUpdater:
 _MAX_NAME = 28
 
 
-def heading_of(cursor: RunCursor, graph: Graph | None, activity: str) -> Text:
-    session, selection = cursor.session, cursor.selection
-    parts = [Text(one_line(_name_of(session.launch.target), _MAX_NAME), "bold")]
+def heading_of(cursor: RunCursor, graph: Graph | None, progress: str) -> Text:
+    controller, selection = cursor.controller, cursor.selection
+    parts = [Text(one_line(_name_of(controller.launch.target), _MAX_NAME), "bold")]
     if selection:
         branch = cursor.branches[selection.branch]
         parts.append(Text(one_line(f"{branch.ref} {branch.name}".strip(), 40), "bold"))
         if not cursor.is_at_tip:
             parts.append(Text(f"step {selection.step} of {branch.tip}", "reverse"))
-    if activity:
+    if activity := progress or controller.activity:
         parts.append(Text(one_line(f"{activity}…"), "bold cyan"))
     elif selection:
         checkpoint = selection.checkpoint
         parts.append(Text(describe_status(checkpoint), f"bold {STATUS_STYLES[checkpoint.status]}"))
-    parts += map(Text, describe_setup(session.launch, graph) if graph else ())
-    parts += (Text(f"--{flag}") for flag in ("live", "offline") if getattr(session.options, flag))
+    parts += map(Text, describe_setup(controller.launch, graph) if graph else ())
+    parts += (
+        Text(f"--{flag}") for flag in ("live", "offline") if getattr(controller.options, flag)
+    )
     return Text.assemble((" · ", "dim")).join(parts)
 
 

@@ -1,43 +1,42 @@
-"""What every command works with: the run, its screen, and the turn to move."""
+"""What every command works with: the run's controller and cursor, and its screen."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
 from textual.screen import Screen
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.session.driver import Stopped
+from graphdebug.core.errors import ErrorCode, Stopped, UsageError
 from graphdebug.tui.dialogs.viewer import error_viewer
 from graphdebug.tui.run.cursor import RunCursor
+from graphdebug.tui.run.layout import RunLayout
 from graphdebug.tui.run.panes.question import Question
-from graphdebug.tui.run.screen import RunScreen
 from graphdebug.tui.run.updater import PaneUpdater
 from graphdebug.tui.terminal import Terminal
 
 Result = TypeVar("Result")
 Work = Callable[[], Awaitable[None]]
 
-# A key pressed during one of these waits its turn. During any other it is refused.
-_BRIEF = ("loading", "stepping")
+_WAYS_OUT: dict[ErrorCode | None, str] = {
+    "busy": "Wait for it, or press x to stop it",
+    "needs_edit": "Press e to edit the state",
+    "no_input_yet": "Press n to give it one",
+    "turn_unfinished": "Press c to finish it first",
+}
 
 
 class RunView:
-    def __init__(self, screen: RunScreen, cursor: RunCursor, terminal: Terminal) -> None:
+    def __init__(self, screen: RunLayout, cursor: RunCursor, terminal: Terminal) -> None:
         self.screen, self.cursor, self.terminal = screen, cursor, terminal
-        self.session = cursor.session
+        self.controller = cursor.controller
         self.updater = PaneUpdater(screen, cursor)
         self.question: Question | None = None
-        self.stop_work = self.session.stop
-        self._turn = asyncio.Lock()
         self._selecting = asyncio.Lock()
-        self._stops = 0
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.updater.activity)
+        return self.controller.activity is not None
 
     def start(self, work: Work) -> None:
         """Do `work` without holding up the keys. Quitting may drop it before it is called."""
@@ -63,33 +62,23 @@ class RunView:
             await self.cursor.select(branch, step)
         self.close_question()
 
-    async def wait_for_turn(self) -> None:
-        """It raises UsageError if the graph is at long work, and Stopped if the user stops it."""
-        stops = self._stops
-        if self.is_busy and self.updater.activity not in _BRIEF:
-            raise UsageError("the graph is still running. Wait for it, or press x to stop it")
-        async with self._turn:
-            if stops != self._stops:
-                raise Stopped
-
-    @contextlib.asynccontextmanager
-    async def working(self, activity: str) -> AsyncIterator[None]:
-        """Only one command at a time may move the session."""
-        async with self._turn:
-            self.updater.activity = activity
-            self.updater.repaint()
-            try:
-                yield
-            finally:
-                self.terminal.take_back()
-                self.screen.panes.events.timeline.end_streams()
-                self.updater.activity, self.stop_work = "", self.session.stop
-                self.updater.repaint()
-                self.updater.check_source()
-
-    def stop(self) -> None:
-        self._stops += 1
-        self.stop_work()
+    def is_useful(self, action: str) -> bool:
+        """Returns True if the screen's action of this name would do something now."""
+        cursor, is_idle = self.cursor, not self.is_busy
+        status = cursor.selection.checkpoint.status if cursor.selection else None
+        useful = {
+            "step": is_idle and status in ("stopped", "failed"),
+            "continue": is_idle and status in ("stopped", "failed"),
+            "stop": self.is_busy,
+            "answer": is_idle and status == "paused" and not self.question,
+            "reload": is_idle and (status == "failed" or self.screen.changed.display),
+            "replay": is_idle and cursor.may_have_decisions,
+            "compare": len(cursor.branches) > 1,
+            "next_turn": is_idle and status in ("done", None) and not self.question,
+            "filter_events": not self.question,
+            **dict.fromkeys(("edit", "explore", "export"), is_idle),
+        }
+        return useful.get(action, True)
 
     async def open_question(self, question: Question) -> None:
         self.close_question()
@@ -116,6 +105,7 @@ class RunView:
         except Stopped:
             self.say("Stopped")
         except UsageError as error:
-            self.screen.note.say(error.message, is_error=True)
+            message = ". ".join(filter(None, [error.message, _WAYS_OUT.get(error.code)]))
+            self.screen.note.say(message, is_error=True)
             if error.traceback:
                 await self.dialog(error_viewer(error))

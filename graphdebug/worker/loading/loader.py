@@ -4,7 +4,7 @@ import os
 import sys
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event
+from graphdebug.core.events import NoticeEvent
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.registry import engine_for, on_graph_start
@@ -33,7 +33,7 @@ def load_engine(launch: Launch, location: GraphLocation, host: Host) -> Engine:
     label = os.path.basename(location.file) or location.module
 
     def notify(text: str) -> None:
-        host.emit(Event("notice", "", {"text": text}))
+        host.emit(NoticeEvent("", text))
 
     try:
         with guarded_import(location.name, notify) as started, on_graph_start(started):

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from graphdebug.core.events import EffectType
 from graphdebug.core.secrets import public_url
 
-Effect = tuple[str, str]
+Effect = tuple[EffectType, str]
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _REQUEST_LINE = re.compile(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) (\S+) HTTP/1\.[01]\r\n")

@@ -4,7 +4,8 @@ import http
 import time
 
 from graphdebug.core.completions import error_in
-from graphdebug.core.events import Event
+from graphdebug.core.events import ModelEvent, NoticeEvent
+from graphdebug.core.protocol import CallFinished, CallStarted
 from graphdebug.core.secrets import without_key
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
@@ -26,27 +27,24 @@ class ModelCall:
         self._request, self._sink = request, sink
         self._line = users_line()
         self._recording: Json = None
-        self._site: dict[str, Json] = {}
+        self._started_call: CallStarted | None = None
+        self._occurrence = 0
         for key in request.keys:
             sink.conceal(key)
         location = effects.locate()
         self._node = location.node if location else ""
         if location:
             form = request.normal_form()
-            fingerprint = fingerprint_of(form)
-            occurrence, self._recording, refusal = sink.look_up(location, fingerprint, form)
-            self._site = {
-                "slot": location.slot,
-                "fingerprint": fingerprint,
-                "occurrence": occurrence,
-            }
-            if refusal:
-                effects.refuse(refusal)
+            self._started_call = CallStarted(self._node, location.slot, fingerprint_of(form), form)
+            reply = sink.start_call(self._started_call)
+            self._occurrence, self._recording = reply.occurrence, reply.response
+            if reply.refusal:
+                effects.refuse(reply.refusal)
         elif sink.offline:
             effects.refuse("--offline refused a model call outside any node. Move it into one")
         if request.retry:
             text = f"retry {request.retry} of the call to {request.model or request.url}"
-            sink.emit(Event("notice", self._node, {"text": text}))
+            sink.emit(NoticeEvent(self._node, text))
         self._started = time.perf_counter()
 
     def play(self) -> Body | None:
@@ -91,24 +89,27 @@ class ModelCall:
             messages = request.api.messages(request.body)
         except _MISSHAPEN:
             messages = []
-        data = {
-            "model": request.model,
-            "origin": "live" if self._recording is None else "recorded",
-            "url": request.url,
-            "request": request.body,
-            "messages": messages,
-            "reply": parsed.reply,
-            "tokens": parsed.tokens,
-            "ms": round((time.perf_counter() - self._started) * 1000, 1),
-            **self._line,
-        }
-        if fault := parsed.fault:
-            for key in request.keys:
-                fault = without_key(fault, key)
-            data["error"] = one_line(" ".join(fault.split()), 1_000)
-        if self._site:
-            data["call"] = {**self._site, "response": recording}
-        self._sink.emit(Event("model", self._node, data))
+        fault = parsed.fault
+        for key in request.keys:
+            fault = without_key(fault, key)
+        if call := self._started_call:
+            finished = CallFinished(call.slot, call.fingerprint, self._occurrence, recording)
+            self._sink.finish_call(finished)
+        event = ModelEvent(
+            self._node,
+            model=request.model,
+            origin="live" if self._recording is None else "recorded",
+            request=request.body,
+            messages=messages,
+            reply=parsed.reply,
+            tokens=parsed.tokens,
+            ms=round((time.perf_counter() - self._started) * 1000, 1),
+            url=request.url,
+            error=one_line(" ".join(fault.split()), 1_000) if fault else None,
+            file=self._line.file,
+            line=self._line.number,
+        )
+        self._sink.emit(event)
 
 
 def _cause_of(error: BaseException) -> str:

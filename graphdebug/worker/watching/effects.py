@@ -5,7 +5,7 @@ import sys
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
-from graphdebug.core.events import Event
+from graphdebug.core.events import EffectEvent, EffectType, NoticeEvent
 from graphdebug.core.secrets import Secrets
 from graphdebug.core.values import from_bytes, to_bytes
 from graphdebug.engines.base import TaskLocation
@@ -51,7 +51,7 @@ class Effects:
         """None in a process that the graph has forked, which can't talk to the debugger."""
         return self._sink.locate() if os.getpid() == self._process else None
 
-    def note(self, kind: str, detail: str) -> None:
+    def note(self, kind: EffectType, detail: str) -> None:
         """Report an effect that is about to happen, or refuse it."""
         if self._sink.offline and kind in ("request", "connection"):
             what = f"the request {detail}" if kind == "request" else f"a connection to {detail}"
@@ -59,14 +59,13 @@ class Effects:
         if location := self.locate():
             # Concealed before it is cut, here or in a warning: half a key would not be found.
             detail = from_bytes(self._secrets.conceal(to_bytes(detail)))[:_MAX_DETAIL]
-            data = {"type": kind, "detail": detail, **users_line()}
-            self._sink.emit(Event("effect", location.node, data))
+            self._sink.emit(EffectEvent(location.node, kind, detail, *users_line()))
 
     def refuse(self, message: str) -> NoReturn:
         if location := self.locate():
             self._sink.refuse(location, message)
         else:
-            self._sink.emit(Event("notice", "", {"text": message}))
+            self._sink.emit(NoticeEvent("", message))
         raise Refused(message)
 
     def _audit(self, name: str, arguments: tuple[Any, ...]) -> None:

@@ -10,17 +10,22 @@ import threading
 import weakref
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from graphdebug.core.values import Json
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import user_frames
 
-Line = dict[str, Json]
+
+class Line(NamedTuple):
+    file: str
+    number: int
+
+
+_NO_LINE = Line("", 0)
 
 
 class _Thread(threading.local):
-    line: Line = {}
+    line = _NO_LINE
 
 
 _thread = _Thread()
@@ -28,9 +33,9 @@ _task_lines: weakref.WeakKeyDictionary[Any, Line] = weakref.WeakKeyDictionary()
 
 
 def users_line() -> Line:
-    """An event's `file` and `line`, or nothing if only library code is at work."""
+    """Returns the user's innermost running line, or an empty one if only libraries are running."""
     if frame := next(user_frames(), None):
-        return {"file": frame.f_code.co_filename, "line": frame.f_lineno}
+        return Line(frame.f_code.co_filename, frame.f_lineno)
     asyncio = sys.modules.get("asyncio")
     task = asyncio and asyncio._get_running_loop() and asyncio.current_task()
     return (task and _task_lines.get(task)) or _thread.line
@@ -43,7 +48,7 @@ def working_for(line: Line) -> Iterator[None]:
     try:
         yield
     finally:
-        _thread.line = {}
+        _thread.line = _NO_LINE
 
 
 def follow_tasks() -> None:
@@ -52,7 +57,7 @@ def follow_tasks() -> None:
 
         def create_task(loop: Any, *arguments: Any, **keywords: Any) -> Any:
             task = create(loop, *arguments, **keywords)
-            if line := users_line():
+            if (line := users_line()).file:
                 _task_lines[task] = line
             return task
 

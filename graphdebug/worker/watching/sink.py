@@ -1,19 +1,10 @@
 """What the watchers of model calls and effects need from the worker."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from graphdebug.core.events import Event
-from graphdebug.core.values import Json
+from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
 from graphdebug.engines.base import TaskLocation
-
-
-class CallReply(NamedTuple):
-    occurrence: int
-    """Which of the equal calls at this slot it is, along the branch."""
-    response: Json = None
-    """The recorded response, as the watcher once gave it."""
-    refusal: str = ""
-    """Why the call may not go out, if it may not."""
 
 
 class CallSink(Protocol):
@@ -21,15 +12,13 @@ class CallSink(Protocol):
 
     def locate(self) -> TaskLocation | None: ...
 
-    def emit(self, event: Event) -> None:
-        """Report an event.
+    def emit(self, event: Event) -> None: ...
 
-        A model event that was looked up has `call` in its data: slot, fingerprint, occurrence
-        and, unless it failed, response. The debugger keeps that as the recording.
-        """
+    def start_call(self, call: CallStarted) -> CallReply:
+        """Asks the debugger how to serve a model call."""
 
-    def look_up(self, location: TaskLocation, fingerprint: str, request: Json) -> CallReply:
-        """Ask for a recorded response. `request` is the normal form that was fingerprinted."""
+    def finish_call(self, call: CallFinished) -> None:
+        """Gives the debugger a call's response to record."""
 
     def refuse(self, location: TaskLocation, message: str) -> None:
         """Fail the step with `message`, even if the node swallows the exception it is given."""

@@ -3,12 +3,11 @@
 import dataclasses
 from collections.abc import Callable, Collection
 
-from graphdebug.core.checkpoints import Change, Kind, StepReport
-from graphdebug.core.events import Event
+from graphdebug.core.checkpoints import Change, CheckpointValues, Kind, StepReport
+from graphdebug.core.events import Event, NodeEvent, NoticeEvent
 from graphdebug.core.moves import Continue, Edit, Move
 from graphdebug.core.patch import changed_keys
 from graphdebug.core.values import Json
-from graphdebug.engines.base import CheckpointValues
 from graphdebug.engines.langgraph.importing.stacks import stack_of
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
@@ -30,20 +29,18 @@ class ImportHost:
         self._state: dict[str, Json] = {}
 
     def emit(self, event: Event) -> None:
-        if event.kind == "node":
+        if isinstance(event, NodeEvent):
             # The database does not say how long a node took.
-            event = event._replace(data={**event.data, "ms": None})
+            event = dataclasses.replace(event, ms=None)
         self.events.append(event)
 
     def notify(self, text: str, node: str = "") -> None:
-        self.emit(Event("notice", node, {"text": text}))
+        self.emit(NoticeEvent(node, text))
 
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
     ) -> None:
-        # Whether a thread stopped at a static pause, or was killed there, is not saved.
-        report.static_pause = False
-        report.interrupts = tuple(
+        interrupts = tuple(
             dataclasses.replace(
                 each,
                 stack=stack_of(each, self._structure),
@@ -51,6 +48,8 @@ class ImportHost:
             )
             for each in report.interrupts
         )
+        # Whether a thread stopped at a static pause, or was killed there, is not saved.
+        report = dataclasses.replace(report, static_pause=False, interrupts=interrupts)
         self._record(Continue(), report, values)
 
     def report_as(self, kind: Kind, move: Move | None = None) -> None:
@@ -64,8 +63,7 @@ class ImportHost:
     def _record(self, move: Move, report: StepReport, values: CheckpointValues) -> None:
         # A saver keeps neither a run's step budget nor its untracked values.
         self._snapshot.end_run()
-        values.snapshot = self._snapshot.to_json()
-        if self.refusal:
-            values.snapshot["refusal"] = self.refusal
+        refusal = {"refusal": self.refusal} if self.refusal else {}
+        values = dataclasses.replace(values, snapshot=self._snapshot.to_json() | refusal)
         events, self.events, self.last, self._state = self.events, [], report, values.state
         self._keep(ImportedCheckpoint(move, report, values, events, self.time))

@@ -46,7 +46,7 @@ async def who_wrote(view: RunView) -> None:
     if entry is None:
         raise UsageError("the state has no value to ask about")
     scope, path = entry.location
-    writes = await writes_to(view.session.history, selected.branch, selected.step, path, scope)
+    writes = await writes_to(view.controller.history, selected.branch, selected.step, path, scope)
     items = [Item(_line_for(write), write.checkpoint.step) for write in writes]
     title = f"Who wrote {format_path(path, scope)}? The last write is first"
     if (step := await view.dialog(Picker(title, items, wide=True))) is not None:
@@ -54,7 +54,7 @@ async def who_wrote(view: RunView) -> None:
 
 
 async def name_branch(view: RunView) -> None:
-    ref, store = view.cursor.selected.ref, view.session.store
+    ref, store = view.cursor.selected.ref, view.controller.store
     name = view.cursor.branches[ref.branch].name
     hint = "Commands take the name in place of a REF."
     await view.dialog(Prompt(f"Name {ref}", hint, name, lambda text: store.name_branch(ref, text)))

@@ -33,7 +33,7 @@ async def compare(view: RunView) -> None:
         raise UsageError(f"run {ref.run} has one branch. Make another with r or e")
     other = cursor.branches[ref.branch].parent or (await _pick(view) if others[1:] else others[0])
     while other:
-        comparison = await compare_branches(view.session.store, Ref(ref.run, other), ref)
+        comparison = await compare_branches(view.controller.store, Ref(ref.run, other), ref)
         wants_another = await view.dialog(
             _Compared(comparison, view.screen.panes.node_map.topology)
         )
@@ -41,7 +41,7 @@ async def compare(view: RunView) -> None:
 
 
 async def _pick(view: RunView) -> int | None:
-    history, ref = view.session.history, view.cursor.selected.ref
+    history, ref = view.controller.history, view.cursor.selected.ref
     items = []
     for number, branch in view.cursor.branches.items():
         if number != ref.branch:

@@ -16,6 +16,7 @@ from graphdebug.core.values import Json
 from graphdebug.debugger.parsing.edits import changes_for, value_to_edit
 from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.queries.replays import reruns
+from graphdebug.debugger.session.controller import Activity
 from graphdebug.tui.dialogs.dialog import Dialog
 from graphdebug.tui.form.controls import TextBox
 from graphdebug.tui.form.fields import MAX_EDITABLE, json_text
@@ -28,7 +29,7 @@ from graphdebug.tui.widgets.reader import Reader
 
 
 async def edit(view: RunView) -> None:
-    await view.wait_for_turn()
+    await view.controller.wait_until_idle()
     if refusal := view.screen.limits.get("edit"):
         raise UsageError(refusal)
     cursor, entry = view.cursor, view.screen.panes.inspector.entry
@@ -38,7 +39,7 @@ async def edit(view: RunView) -> None:
         if entry and entry.location.path
         else ""
     )
-    due = await reruns(view.session.history, origin.branch, origin.loaded)
+    due = await reruns(view.controller.history, origin.branch, origin.loaded)
     if await view.dialog(_EditDialog(view, path, rerun_lines(due))):
         view.close_question()
         view.say(f"Edited, as branch {cursor.selected.ref}")
@@ -125,7 +126,7 @@ class _EditDialog(Dialog[bool]):
         try:
             changes = self._changes(text)
             self._note.say("Setting it…")
-            async with self._view.working("loading"):
+            async with self._view.controller.operation(Activity.LOADING):
                 await self._view.cursor.edit(changes)
         except UsageError as error:
             self._note.say(error.message, is_error=True)

@@ -6,6 +6,7 @@ from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.explore import NOTICE, Exploration, ExploredBranch, Explorer
 from graphdebug.debugger.map.diagram import name_of
 from graphdebug.debugger.queries.replays import reruns
+from graphdebug.debugger.session.controller import Activity
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.picker import Picker
@@ -15,12 +16,12 @@ from graphdebug.tui.widgets.menu import Item
 
 
 async def explore(view: RunView) -> None:
-    await view.wait_for_turn()
-    cursor, session, origin = view.cursor, view.session, view.cursor.selected
+    await view.controller.wait_until_idle()
+    cursor, controller, origin = view.cursor, view.controller, view.cursor.selected
     # Nothing follows the end, so from there it means the whole run.
     step = 0 if origin.checkpoint.status == "done" else origin.step
     due = await reruns(
-        session.history, origin.branch, await session.history.load(origin.branch, step)
+        controller.history, origin.branch, await controller.history.load(origin.branch, step)
     )
     lines = [Text(NOTICE), *rerun_lines([each for each in due if each.effects])]
     if not await view.dialog(Confirm(f"Explore from step {step}?", lines)):
@@ -28,13 +29,12 @@ async def explore(view: RunView) -> None:
 
     def show_progress(_: ExploredBranch) -> None:
         found = plural(len(explorer.result.found), "branch", "branches")
-        view.updater.activity = f"exploring: {found}, {explorer.answers_left:,} more known"
+        view.updater.progress = f"exploring: {found}, {explorer.answers_left:,} more known"
         view.updater.repaint()
 
     await view.select(origin.branch, step)
-    async with view.working("exploring"):
-        explorer = Explorer(session, await session.load(), on_found=show_progress)
-        view.stop_work = explorer.stop
+    async with view.controller.operation(Activity.EXPLORING):
+        explorer = Explorer(controller, await controller.load(), on_found=show_progress)
         await cursor.take_head()
         try:
             with cursor.roaming():

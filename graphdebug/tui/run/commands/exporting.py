@@ -2,12 +2,14 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 
 from rich.text import Text
 
 from graphdebug.core.text import one_line
 from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
+from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.prompt import Prompt
@@ -16,9 +18,9 @@ from graphdebug.tui.run.view import RunView
 
 
 async def export(view: RunView) -> None:
-    await view.wait_for_turn()
-    run, store = view.cursor.selected.ref.run, view.session.store
-    stem = re.sub(r"\W", "_", Path(view.session.launch.target.split(":")[0]).stem or "graph")
+    await view.controller.wait_until_idle()
+    run, store = view.cursor.selected.ref.run, view.controller.store
+    stem = re.sub(r"\W", "_", Path(view.controller.launch.target.split(":")[0]).stem or "graph")
     suggested = os.path.join("tests" if os.path.isdir("tests") else "", f"test_{stem}.py")
     hint = f"One test for each finished branch of run {run}. Each is run once more first."
 
@@ -39,11 +41,10 @@ async def export(view: RunView) -> None:
         return
 
     def show_progress(ref: Ref) -> None:
-        view.updater.activity = f"exporting {ref}"
+        view.updater.progress = f"exporting {ref}"
         view.updater.repaint()
 
-    async with view.working("exporting"):
-        view.stop_work = exporter.stop
+    async with view.controller.operation(Activity.EXPORTING, on_stop=exporter.stop):
         exported = await exporter.run(show_progress)
     await view.dialog(Viewer("Exported", _summary(exported)))
 
@@ -56,6 +57,6 @@ def _summary(exported: Exported) -> list[Text]:
     ]
     if not exported.tests:
         return [*lines, Text("Nothing was written.")]
-    file = one_line(str(exported.file))
+    file = one_line(shlex.quote(str(exported.file)))
     wrote = one_line(exported.headline, 600)
     return [*lines, Text(), Text(wrote, "bold"), Text(f"Run them with: pytest {file}")]

@@ -2,31 +2,39 @@
 
 from functools import partial
 
-from graphdebug.core.errors import UsageError
+from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.values import Json
-from graphdebug.debugger.parsing.inputs import input_for
 from graphdebug.debugger.queries.replays import reruns
-from graphdebug.debugger.session.driver import Stopped
-from graphdebug.debugger.session.session import QuestionChanged, StopReason
+from graphdebug.debugger.session.controller import Activity, QuestionChanged, StopReason
 from graphdebug.tui.dialogs.confirm import Confirm
+from graphdebug.tui.messages import Failed
 from graphdebug.tui.render.events import rerun_lines
 from graphdebug.tui.run.cursor import Selection
 from graphdebug.tui.run.questions import QuestionCallbacks, input_question, interrupt_question
 from graphdebug.tui.run.view import RunView
 
 
-async def begin(view: RunView) -> None:
+async def open_run(view: RunView) -> None:
+    try:
+        await _show_first_checkpoint(view)
+    except Stopped:
+        view.say("Stopped. R loads the graph again")
+    except UsageError as error:
+        view.screen.post_message(Failed(error))
+
+
+async def _show_first_checkpoint(view: RunView) -> None:
     """Show a stored run's tip, or load a new run and stop before its first node."""
-    session, cursor, user_input = view.session, view.cursor, view.screen.opening.input
-    async with view.working("loading"):
-        if session.has_started:
+    controller, cursor, user_input = view.controller, view.cursor, view.screen.opening.input
+    async with view.controller.operation(Activity.LOADING):
+        if controller.has_started:
             await cursor.read_branches()
-            await cursor.select(session.branch)
+            await cursor.select(controller.branch)
         else:
-            graph = view.updater.graph = await session.load()
+            graph = view.updater.graph = await controller.load()
             if user_input or graph.default_input is not None:
-                await cursor.start(input_for(graph, user_input))
-            python = session.launch.python and f"Running in {session.launch.python}"
+                await cursor.start(user_input)
+            python = controller.launch.python and f"Running in {controller.launch.python}"
             limits = "? lists this engine's limits" if graph.limits else ""
             view.say(". ".join(filter(None, [python, limits])))
     if not cursor.selection:
@@ -36,11 +44,11 @@ async def begin(view: RunView) -> None:
 
 
 async def step(view: RunView) -> None:
-    await go(view, one_step=True)
+    await continue_run(view, one_step=True)
 
 
-async def go(view: RunView, *, one_step: bool = False) -> None:
-    await view.wait_for_turn()
+async def continue_run(view: RunView, *, one_step: bool = False) -> None:
+    await view.controller.wait_until_idle()
     selected = view.cursor.selected
     if selected.checkpoint.status == "paused":
         await ask(view, one_step=one_step)
@@ -51,26 +59,25 @@ async def go(view: RunView, *, one_step: bool = False) -> None:
 
 
 async def run_on(view: RunView, *, one_step: bool = False) -> None:
-    async with view.working("stepping" if one_step else "running"):
-        stop = await view.cursor.go(one_step=one_step)
+    async with view.controller.operation(_activity(one_step)):
+        stop = await view.cursor.run(one_step=one_step)
     await _report(view, stop, one_step=one_step)
 
 
 async def stop(view: RunView) -> None:
-    if view.is_busy:
-        view.stop()
+    view.controller.stop()
     view.say("Stopping. Finished steps are kept" if view.is_busy else "Nothing is running")
 
 
 async def answer(view: RunView) -> None:
-    await view.wait_for_turn()
+    await view.controller.wait_until_idle()
     if not view.cursor.selected.checkpoint.interrupts:
         raise UsageError("no question waits at this checkpoint")
     await ask(view)
 
 
 async def replay(view: RunView) -> None:
-    await view.wait_for_turn()
+    await view.controller.wait_until_idle()
     origin = view.cursor.selected
     pause, _ = await view.cursor.decision_to_replay()
     await view.select(origin.branch, pause)
@@ -78,21 +85,20 @@ async def replay(view: RunView) -> None:
 
 
 async def next_turn(view: RunView) -> None:
-    await view.wait_for_turn()
-    selection = view.cursor.selection
-    if selection and selection.checkpoint.status != "done":
-        raise UsageError(f"this turn is {selection.checkpoint.status}. Finish it first")
+    await view.controller.wait_until_idle()
+    if selection := view.cursor.selection:
+        view.controller.check_can_start(selection.checkpoint)
     await _ask_for_input(view)
 
 
 async def reload(view: RunView) -> None:
-    await view.wait_for_turn()
+    await view.controller.wait_until_idle()
     cursor = view.cursor
     if not cursor.selection:
-        await view.session.close()
-        await begin(view)
+        await view.controller.close()
+        await _show_first_checkpoint(view)
         return
-    async with view.working("loading"):
+    async with view.controller.operation(Activity.LOADING):
         await cursor.reload()
     view.say(f"Reloaded at step {cursor.selected.step}")
     if cursor.selected.checkpoint.status == "failed" and cursor.is_at_tip:
@@ -115,8 +121,8 @@ async def ask(
     if index is None:
         index = next((n for n, i in enumerate(interrupts) if old and i.id == old.interrupt.id), 0)
     interrupt = interrupts[index]
-    if interrupt.unanswerable and len(interrupts) == 1:
-        raise UsageError(f"{interrupt.node} takes no answer: {interrupt.unanswerable}")
+    if len(interrupts) == 1:
+        view.controller.check_answerable(view.cursor.selected.checkpoint, interrupt)
     asking = QuestionCallbacks(
         send=lambda value: view.start(
             partial(_send_answer, view, interrupt.id, value, one_step=one_step)
@@ -134,7 +140,7 @@ async def _send_answer(view: RunView, interrupt_id: str, value: Json, *, one_ste
     if view.is_busy or not view.question:
         return
     view.say("")
-    async with view.working("stepping" if one_step else "running"):
+    async with view.controller.operation(_activity(one_step)):
         try:
             await view.cursor.answer(interrupt_id, value)
         except QuestionChanged as changed:
@@ -148,7 +154,7 @@ async def _send_answer(view: RunView, interrupt_id: str, value: Json, *, one_ste
             return
         else:
             view.close_question()
-            stop = await view.cursor.go(one_step=one_step)
+            stop = await view.cursor.run(one_step=one_step)
     view.close_question()
     await _report(view, stop, one_step=one_step)
 
@@ -167,15 +173,17 @@ async def _send_input(view: RunView, value: Json) -> None:
     if view.is_busy or not (question := view.question):
         return
     is_first = not view.cursor.selection
-    async with view.working("loading"):
+    async with view.controller.operation(Activity.LOADING if is_first else Activity.RUNNING):
         try:
             await view.cursor.start(value)
         except UsageError as error:
             question.form.show_error(error.message)
             return
-    view.close_question()
-    if not is_first:
-        await run_on(view)
+        view.close_question()
+        if is_first:
+            return
+        stop = await view.cursor.run()
+    await _report(view, stop, one_step=False)
 
 
 async def _leave(view: RunView, back_to: Selection | None) -> None:
@@ -186,18 +194,24 @@ async def _leave(view: RunView, back_to: Selection | None) -> None:
 
 async def _agrees_to_branch(view: RunView) -> bool:
     selected = view.cursor.selected
-    due = await reruns(view.session.history, selected.branch, selected.loaded)
+    due = await reruns(view.controller.history, selected.branch, selected.loaded)
     question = f"Run on from step {selected.step}, as a new branch?"
     return bool(await view.dialog(Confirm(question, rerun_lines(due))))
 
 
+def _activity(one_step: bool) -> Activity:
+    return Activity.STEPPING if one_step else Activity.RUNNING
+
+
 async def _report(view: RunView, stop: StopReason, *, one_step: bool) -> None:
-    if stop.detail:
+    if stop.reason == "limit":
+        view.say(f"The graph {stop.detail}. c continues")
+    elif stop.detail:
         view.say(f"Stopped: {stop.detail}" if stop.reason == "breakpoint" else stop.detail)
     elif stop.reason == "static pause":
-        view.say("The graph pauses here by itself, and takes no answer. c goes on")
-    elif stop.reason == "stopped" and not one_step:
+        view.say("The graph pauses here by itself, and takes no answer. c continues")
+    elif stop.reason == "stopped":
         to_the_tip = "" if view.cursor.is_following else "End selects the last checkpoint, and "
-        view.say(f"Stopped. {to_the_tip}c goes on")
+        view.say(f"Stopped. {to_the_tip}c continues")
     if view.cursor.is_following and view.cursor.selected.checkpoint.status == "paused":
         await ask(view, one_step=one_step)

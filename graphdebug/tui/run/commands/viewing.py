@@ -7,7 +7,7 @@ from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.queries.visits import last_visits
 from graphdebug.tui.dialogs.viewer import Viewer, copy
 from graphdebug.tui.models.inspection import StateRow
-from graphdebug.tui.render.events import event_lines, failure_lines
+from graphdebug.tui.render.events import event_lines, failure_lines, fields_of
 from graphdebug.tui.render.nodes import node_lines
 from graphdebug.tui.render.values import (
     exact_text,
@@ -37,13 +37,13 @@ async def view_event(view: RunView) -> None:
     if stamped := view.screen.panes.events.event:
         step, event = stamped
         title = " · ".join(filter(None, [event.kind, event.node, (step and f"step {step}") or ""]))
-        await view.dialog(Viewer(title, event_lines(event), exact=exact_text(event.data)))
+        await view.dialog(Viewer(title, event_lines(event), exact=exact_text(fields_of(event))))
 
 
 async def view_node(view: RunView) -> None:
     node_map, selection = view.screen.panes.node_map, view.cursor.selection
     if node := node_map.topology.nodes.get(node_map.picked):
-        history, loaded = view.session.history, selection.loaded if selection else None
+        history, loaded = view.controller.history, selection.loaded if selection else None
         visits = (
             await last_visits(history, selection.branch, selection.loaded, node.path)
             if selection

@@ -3,6 +3,7 @@
 from rich.text import Text
 from textual import work
 
+from graphdebug.core.events import TokenEvent
 from graphdebug.core.text import one_line, plural
 from graphdebug.debugger.queries.descriptions import describe_event
 from graphdebug.tui.models.timeline import Stamped, Timeline
@@ -61,9 +62,9 @@ class EventLog(Rows):
             text = Text.assemble((f"{event.kind} ", style))
         if event.node and event.kind != "warning":  # A warning starts with its node.
             text.append(f"{one_line(event.node, max(self.room // 3, 14))} ", "bold")
-        if event.kind == "token":
+        if isinstance(event, TokenEvent):
             room = max(self.room - text.cell_len - 1, 1)
-            return text + Text(one_line(event.data["text"][-room:], 400)[-room:] + "▌")
+            return text + Text(one_line(event.text[-room:], 400)[-room:] + "▌")
         return text + Text(describe_event(event, self.room))
 
     def moved(self) -> None:
@@ -71,7 +72,7 @@ class EventLog(Rows):
             self._read_earlier()
 
     def chosen(self) -> None:
-        self.call_later(self.run_action, "screen.command('view_event')")
+        self.call_later(self.run_action, "screen.view_event")
 
     def on_resize(self) -> None:
         if not self.has_focus:

@@ -24,11 +24,11 @@ _SHORT_VALUE = 16
 
 class Inspector(Rows):
     BINDINGS = [
-        Binding("v", "screen.command('view_value')", "View", tooltip="Show the whole value."),
-        Binding("y", "screen.command('copy_value')", "Copy", tooltip="Copy the value."),
+        Binding("v", "screen.view_value", "View", tooltip="Show the whole value."),
+        Binding("y", "screen.copy_value", "Copy", tooltip="Copy the value."),
         Binding(
             "w",
-            "screen.command('who_wrote')",
+            "screen.who_wrote",
             "Who wrote",
             tooltip="List the steps that changed the value. Enter jumps to one.",
         ),
@@ -97,7 +97,7 @@ class Inspector(Rows):
         elif entry.has_items and (entry.is_open or not message_type(entry.shown)):
             self.action_unfold(not entry.is_open)
         else:
-            self.call_later(self.run_action, "screen.command('view_value')")
+            self.call_later(self.run_action, "screen.view_value")
 
     def action_unfold(self, is_open: bool) -> None:
         if (entry := self.entry) is None:

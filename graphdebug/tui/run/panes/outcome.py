@@ -12,9 +12,7 @@ from graphdebug.tui.widgets.reader import Reader
 
 
 class Outcome(Reader):
-    BINDINGS = [
-        Binding("enter", "screen.command('view_outcome')", "Open", tooltip="Show it in full.")
-    ]
+    BINDINGS = [Binding("enter", "screen.view_outcome", "Open", tooltip="Show it in full.")]
 
     _loaded: LoadedCheckpoint | None = None
 
@@ -30,7 +28,7 @@ class Outcome(Reader):
             self.show(lines)
 
     def on_click(self) -> None:
-        self.call_later(self.run_action, "screen.command('view_outcome')")
+        self.call_later(self.run_action, "screen.view_outcome")
 
 
 def _contents(loaded: LoadedCheckpoint) -> tuple[str, list[Text]]:

@@ -1,0 +1,37 @@
+"""Notices when the files that a worker has loaded change on disk."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from graphdebug.core.protocol import SourcesRead
+
+
+class LoadedSources:
+    def __init__(self) -> None:
+        self.code = ""
+        """The version of the code that the worker runs."""
+        self._digests: dict[str, str] = {}
+        self._stamps: dict[str, tuple[int, int]] = {}
+
+    def update(self, message: SourcesRead) -> list[str]:
+        """Takes in what the worker has read, and returns the Python files that are new."""
+        added = [path for path in message.files if path not in self._digests]
+        self.code, self._digests, self._stamps = message.code, message.files, {}
+        return [path for path in added if path.endswith(".py") or not Path(path).suffix]
+
+    def changed_files(self) -> list[str]:
+        """Returns the files whose content is no longer what the worker loaded."""
+        return [path for path in self._digests if self._has_changed(path)]
+
+    def _has_changed(self, path: str) -> bool:
+        try:
+            status = os.stat(path)
+            stamp = (status.st_mtime_ns, status.st_size)
+            if self._stamps.get(path) != stamp:
+                if hashlib.sha256(Path(path).read_bytes()).hexdigest() != self._digests[path]:
+                    return True
+                self._stamps[path] = stamp
+        except OSError:
+            return True
+        return False
