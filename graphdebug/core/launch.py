@@ -25,6 +25,11 @@ class Launch:
     """`--model` named it, so a variable in a later command's environment does not replace it."""
     config: dict[str, Json] = field(default_factory=dict)
     context: Json = None
+    data_files: dict[str, str] | None = None
+    """The project's files that the graph has written, each with its part in the code's version.
+
+    None in a run of the first release, whose version covers only the modules imported on loading.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +43,9 @@ class GraphLocation:
     name: str = ""
     import_paths: tuple[str, ...] = ()
     hosted: bool = False
-    """It is written for a server, which would bring it a store."""
+    """True if it is written for a server, which would give it a store."""
+    env_files: tuple[str, ...] = ()
+    """The files from which the debugger took the worker's environment."""
 
     def nearest(self, name: str) -> str:
         """The project's file of that name which is closest above the graph's, or ""."""

@@ -150,6 +150,8 @@ class SourcesRead:
     """The code version."""
     files: dict[str, str]
     """The SHA-256 of each file that the code came from, by its path."""
+    data_files: dict[str, str]
+    """The new value of `Launch.data_files`."""
 
 
 @dataclass(eq=False, repr=False)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from graphdebug.core.values import to_bytes
 
-_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(^|_| )(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 # Without a digit, it is more likely a name or a placeholder.
 _KEY = rb"(?=[\w.-]*\d)[\w.-]{20,}"
 _NAMED_KEY = re.compile(
@@ -74,6 +74,16 @@ def without_key(text: str, key: str) -> str:
     if _looks_secret(key):
         return text.replace(key, "<secret>")
     return re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])", "<secret>", text) if key[3:] else text
+
+
+def without_credential_settings(env_file: bytes) -> bytes:
+    """Returns an env file without the lines that set a credential, and URLs' user and password."""
+    lines = (
+        re.sub(rb"(?<=//)[^/\s]*@", b"", line)
+        for line in env_file.splitlines()
+        if not _SECRET_NAME.search(re.split(rb"[=:]", line)[0].decode("latin-1").strip('" '))
+    )
+    return b"\n".join(lines)
 
 
 def public_url(url: str) -> str:

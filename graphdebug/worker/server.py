@@ -19,7 +19,6 @@ from graphdebug.core.protocol import (
     MakeMove,
     Refused,
     SnapshotFits,
-    SourcesRead,
     StepFinished,
     ThreadCopied,
     ThreadsListed,
@@ -30,7 +29,7 @@ from graphdebug.engines.support.failures import failure_of, message_of, tracebac
 from graphdebug.worker.console import hook_breakpoint
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading.loader import load_engine
-from graphdebug.worker.loading.versions import track_sources
+from graphdebug.worker.loading.versions import SourceTracker
 from graphdebug.worker.parent_watch import exit_with_parent
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.watching import watch
@@ -79,13 +78,14 @@ def _refuse(host: WorkerHost, refusal: Refused) -> None:
 
 def _load(host: WorkerHost, request: Load) -> None:
     host.offline = request.offline
-    sources = track_sources()
-    watch(host)
+    sources = SourceTracker(request.launch, request.location, host.tell)
+    sources.track_imports()
+    watch(host, sources.note_access)
     host.engine = load_engine(request.launch, request.location, host)
     graph = host.engine.describe()
     log.info("loaded %d nodes on the %s engine", len(graph.nodes), graph.engine)
     host.output.flush()
-    host.tell(SourcesRead(sources.version(), sources.files))
+    sources.finish_loading()
     host.tell(Loaded(graph))
 
 

@@ -41,7 +41,7 @@ def paused(tmp_path_factory):
         ("show banana", "not a stored branch"),
         ("resume last --answer aproved", '"approved" or "rejected", not "aproved"'),
         ("resume last --interrupt nope --answer approved", "no interrupt nope"),
-        ("resume last --input hello", "is paused"),
+        ("resume last --input hello", "has not finished (paused)"),
         ("replay last --decision 1 --answer approved", "no decision"),
         ("replay last --step 2 --set nope=1", "nope"),
         ("replay last --step 2 --set node_execution_history=3", "node_execution_history"),

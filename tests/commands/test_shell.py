@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from graphdebug.cli import main
-from graphdebug.cli.commands import COMMANDS
+from graphdebug.cli.parser import COMMANDS
 from tests.support.commands import COMMAND, Project
 from tests.support.graphs import chain
 

@@ -3,6 +3,8 @@ import contextlib
 import pytest
 
 from graphdebug.debugger.session.breakpoints import Breakpoint, Breakpoints
+from graphdebug.debugger.session.controller import Activity
+from tests.contract.bench import input_of
 from tests.support.mock_openai import call
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -68,3 +70,13 @@ async def test_a_tool_stops_before_its_call_unless_a_limit_says_not(bench, model
         return
     assert (halt.reason, bench.ran()) == ("breakpoint", ["intake"])
     assert (await run_with_breakpoint(bench, "tool", "look_up")).reason == "done"
+
+
+async def test_a_new_turn_stops_before_its_first_node(bench):
+    await bench.run("")
+    with breakpoint_set(bench, "node", "intake"):
+        async with bench.controller.operation(Activity.RUNNING):
+            await bench.controller.start(input_of("order"))
+            bench.ran()
+            stop = await bench.controller.run()
+    assert (stop.detail, bench.ran()) == ("breakpoint before intake", [])

@@ -38,7 +38,7 @@ async def test_a_step_runs_one_node_and_no_more(bench):
 
 async def test_a_loop_takes_a_step_each_time_and_heeds_the_limit(bench):
     await bench.begin("loop", amount=0)
-    assert (await bench.controller.run(steps=3)).reason == "limit"
+    assert (await bench.controller.run(steps=3)).reason == "stepped"
     assert bench.state["amount"] == 2
     assert (await bench.controller.run()).reason == "done"
     assert await bench.path() == bench.ran() == ["intake", "count", "count", "count"]
@@ -176,7 +176,7 @@ async def test_tokens_arrive_once_each(bench, model):
 
 async def test_a_turn_does_not_start_at_a_pause(bench):
     await bench.run("order")
-    with pytest.raises(UsageError, match="is paused, so it can't start another turn"):
+    with pytest.raises(UsageError, match="this turn has not finished"):
         await bench.controller.start(input_of("loop"))
 
 

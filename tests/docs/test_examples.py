@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.cli.commands import COMMANDS
+from graphdebug.cli.parser import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -10,7 +10,7 @@ from tests.explore.test_command import FAULTY
 
 async def test_what_is_not_exported_says_why(project, explore, export):
     await explore(write_graph(project, FAULTY))
-    with pytest.raises(UsageError, match=r"1\.2 can't be exported: it is failed at drop"):
+    with pytest.raises(UsageError, match=r"1\.2 can't be exported: it failed at drop"):
         await export("1.2")
     with pytest.raises(UsageError, match="is not a Python file"):
         await export("1", file="tests.txt")
@@ -21,7 +21,7 @@ async def test_what_is_not_exported_says_why(project, explore, export):
     exported = await export("1", overwrite=True)
     assert [str(ref) for ref in exported.tests] == ["1.1"]
     assert {str(ref): why for ref, why in exported.skipped.items()} == {
-        "1.2": "it is failed at drop. Finish it first"
+        "1.2": "it failed at drop. Finish it first"
     }
     assert "def test_approved():" in kept.read_text()
 

@@ -19,11 +19,12 @@ async def test_input_and_answers_that_are_refused(project, open_controller, stor
     for given, cause in [
         ({"log": []}, "read reads 'note', which the input lacks"),
         ({"nte": "x"}, "the graph has no field nte"),
-        ([1], "the input must be an object"),
         ({"log": 7, "note": "x"}, "the input does not fit"),
     ]:
         with pytest.raises(UsageError, match=f"{cause}.*The graph takes log and note"):
             await controller.start(given)
+    with pytest.raises(UsageError, match="takes an object with log and note"):
+        await controller.start([1])
     assert await store.runs() == []
 
     await controller.start({"note": "x"})

@@ -129,7 +129,7 @@ async def test_a_typed_key_is_not_stored_and_a_later_command_says_when_it_lacks_
 
         def gate(state, context):
             interrupt()
-            return {"starts": [state.api_key[:5], context.openai_api_key[:5]]}
+            return {"starts": [state.api_key[:5], context.data["openai_api_key"][:5]]}
 
         graph = StateGraph(State).add_node("gate", gate).add_edge(START, "gate")
         """,

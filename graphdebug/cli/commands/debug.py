@@ -7,7 +7,7 @@ its first node.
 import argparse
 
 from graphdebug.cli import options, statuses, terminal
-from graphdebug.cli.commands import COMMANDS
+from graphdebug.cli.parser import COMMANDS
 from graphdebug.cli.screen import open_screen
 
 EXAMPLE = """\

@@ -11,6 +11,7 @@ class LoadedSources:
     def __init__(self) -> None:
         self.code = ""
         """The version of the code that the worker runs."""
+        self.data_files: dict[str, str] = {}
         self._digests: dict[str, str] = {}
         self._stamps: dict[str, tuple[int, int]] = {}
 
@@ -18,6 +19,7 @@ class LoadedSources:
         """Takes in what the worker has read, and returns the Python files that are new."""
         added = [path for path in message.files if path not in self._digests]
         self.code, self._digests, self._stamps = message.code, message.files, {}
+        self.data_files = message.data_files
         return [path for path in added if path.endswith(".py") or not Path(path).suffix]
 
     def changed_files(self) -> list[str]:

@@ -1,6 +1,7 @@
 """One run and its worker. It restores a checkpoint, makes a move, and appends the result."""
 
 import asyncio
+import dataclasses
 import time
 
 from graphdebug.core.checkpoints import NO_VALUES, CheckpointValues, Failure, StepReport
@@ -102,6 +103,8 @@ class Session:
             raise
         move = move if isinstance(move, Continue) else worker.concealed(move)
         new = self._journal.close_step(finished, move, parent, worker, time.time())
+        if self.launch.data_files not in (None, worker.sources.data_files):
+            self.launch = dataclasses.replace(self.launch, data_files=worker.sources.data_files)
         if parent:
             if self.launch is not self._stored_launch:
                 await self._store.remember_launch(self.history.run, worker.concealed(self.launch))

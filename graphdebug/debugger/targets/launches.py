@@ -20,7 +20,8 @@ _TOP_LEVEL_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags
 def new_launch(target: str, overrides: Overrides, folder: Path | None = None) -> Launch:
     folder = folder or Path.cwd()
     python = _default_python(resolve_target(target, folder))
-    return with_overrides(Launch(target, str(folder), str(uuid.uuid4()), python), overrides)
+    launch = Launch(target, str(folder), str(uuid.uuid4()), python, data_files={})
+    return with_overrides(launch, overrides)
 
 
 def with_overrides(launch: Launch, overrides: Overrides) -> Launch:

@@ -24,17 +24,18 @@ class Target:
     location: GraphLocation
     folder: Path
     """The graph's working folder."""
-    env_files: tuple[Path, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
     is_sample: bool = False
 
     def environment(self) -> dict[str, str]:
         """The project's variables, under those that are already set."""
         variables = dict(self.env)
-        for path in filter(os.path.isfile, self.env_files):
+        for path in filter(os.path.isfile, self.location.env_files):
+            if path.endswith(".json"):  # A manifest, whose variables are in `env`.
+                continue
             from dotenv import dotenv_values
 
-            values = dotenv_values(stream=io.StringIO(read_text(path)))
+            values = dotenv_values(stream=io.StringIO(read_text(Path(path))))
             variables |= {name: value for name, value in values.items() if value is not None}
         return variables | os.environ
 
@@ -62,8 +63,11 @@ def resolve_target(text: str, folder: Path) -> Target:
     if where.endswith((".py", ".json")) or not re.fullmatch(r"\w+(\.\w+)*", where):
         raise UsageError(f"there is no file {where} in {folder}. Check the path")
     paths = _import_paths(folder, _project_root(folder))
-    location = GraphLocation(str(folder), module=where, name=name, import_paths=paths)
-    return Target(location, folder, _nearest_env(folder, _project_root(folder)))
+    env_files = _nearest_env(folder, _project_root(folder))
+    location = GraphLocation(
+        str(folder), module=where, name=name, import_paths=paths, env_files=env_files
+    )
+    return Target(location, folder)
 
 
 def _split(text: str, folder: Path) -> tuple[str, str]:
@@ -106,8 +110,9 @@ def _of_file(file: Path, name: str, folder: Path) -> Target:
         name=name,
         import_paths=_import_paths(root, folder),
         hosted=(root / MANIFEST).exists(),
+        env_files=_nearest_env(file.parent, root),
     )
-    return Target(location, folder, _nearest_env(file.parent, root))
+    return Target(location, folder)
 
 
 def _from_manifest(path: Path, name: str) -> Target:
@@ -127,7 +132,10 @@ def _from_manifest(path: Path, name: str) -> Target:
     # A dependency that is itself a package is imported by its folder's name.
     packages = (each for each in manifest.dependencies if (each / "__init__.py").exists())
     paths += tuple(str(package.parent) for package in packages)
-    location = GraphLocation(str(root), name=attribute, import_paths=paths, hosted=True)
+    env_files = tuple(map(os.path.abspath, [*manifest.env_files, *[path] * bool(manifest.env)]))
+    location = GraphLocation(
+        str(root), name=attribute, import_paths=paths, hosted=True, env_files=env_files
+    )
     file = Path(os.path.abspath(root / where))
     if os.path.isfile(file) and file.suffix == ".py":
         location = dataclasses.replace(location, file=str(file))
@@ -137,7 +145,7 @@ def _from_manifest(path: Path, name: str) -> Target:
         raise UsageError(
             f"{path.name} puts {name} in {where!r}, which is no Python file. Mend that path"
         )
-    return Target(location, root, manifest.env_files, manifest.env)
+    return Target(location, root, manifest.env)
 
 
 def _import_paths(*folders: Path) -> tuple[str, ...]:
@@ -153,6 +161,6 @@ def _project_root(folder: Path) -> Path:
     return next(filter(_is_project, (folder, *folder.parents)), folder)
 
 
-def _nearest_env(folder: Path, root: Path) -> tuple[Path, ...]:
+def _nearest_env(folder: Path, root: Path) -> tuple[str, ...]:
     inside = (each for each in (folder, *folder.parents) if each.is_relative_to(root))
-    return tuple(each / ".env" for each in inside if os.path.isfile(each / ".env"))[:1]
+    return tuple(str(each / ".env") for each in inside if os.path.isfile(each / ".env"))[:1]

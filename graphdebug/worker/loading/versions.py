@@ -1,43 +1,138 @@
-"""Knows exactly which source the worker is running."""
+"""Tracks the files that the graph's code came from, and derives the code's version from them."""
 
 import hashlib
 import importlib.util
 import linecache
+import os
+import threading
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from types import CodeType
 
+from graphdebug.core.launch import GraphLocation, Launch
+from graphdebug.core.protocol import SourcesRead
+from graphdebug.core.secrets import without_credential_settings
 from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.loading.deferred_imports import deferred_imports
+
+_MAX_FILES = 200
+"""Files that are not Python: of those read, and of those written."""
+_MAX_FILE_BYTES = 16 * 2**20
 
 
-class Sources:
-    def __init__(self) -> None:
-        self.files: dict[str, str] = {}
-        """The SHA-256 of each file of the user's that has been imported."""
+class SourceTracker:
+    """The code is the user's Python files, the env files, and the files read during the import.
 
-    def version(self) -> str:
-        """Depends on content alone, so a project that was moved keeps its version."""
-        return hashlib.sha256(" ".join(sorted(self.files.values())).encode()).hexdigest()[:12]
-
-
-def track_sources() -> Sources:
-    """From now on, compile the user's files from their text, and keep that text.
-
-    Cached bytecode is checked by the second and the size, so it can miss a quick edit. The text
-    is kept so that a traceback shows the line that ran, though the file has changed since.
+    A file that the graph writes is its data, not its code. Such a file keeps the digest that it
+    had when the run first wrote it, so that the graph can't change its own version.
     """
-    sources = Sources()
-    get_cached_code = SourceFileLoader.get_code
 
-    def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
-        path = loader.get_filename(fullname)
-        if not is_users(path):
-            return get_cached_code(loader, fullname)
-        data = loader.get_data(path)
-        sources.files[path] = hashlib.sha256(data).hexdigest()
-        code = compile(data, path, "exec", dont_inherit=True)
-        lines = [f"{line}\n" for line in importlib.util.decode_source(data).split("\n")]
-        linecache.cache[path] = (len(data), None, lines, path)
-        return code
+    def __init__(
+        self, launch: Launch, location: GraphLocation, report: Callable[[SourcesRead], None]
+    ) -> None:
+        self._location, self._report = location, report
+        self._counts_other_files = launch.data_files is not None
+        self._data_files = dict(launch.data_files or {})
+        self._watched: dict[str, str] = {}
+        """The SHA-256 of each file whose change calls for a reload."""
+        self._versioned: dict[str, str] = {}
+        """The digests that make up the version."""
+        self._read: dict[str, None] = {}
+        self._is_loading = True
+        self._lock = threading.RLock()
 
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-    return sources
+    def track_imports(self) -> None:
+        """From now on, compiles the user's files from their text, and keeps that text.
+
+        Cached bytecode is checked by the second and the size, so it can miss a quick edit. The text
+        is kept so that a traceback shows the line that ran, even if the file has changed since.
+        """
+        get_cached_code = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
+            path = loader.get_filename(fullname)
+            if not is_users(path):
+                return get_cached_code(loader, fullname)
+            data = loader.get_data(path)
+            self._note_import(path, _digest(data))
+            code = compile(data, path, "exec", dont_inherit=True)
+            lines = [f"{line}\n" for line in importlib.util.decode_source(data).split("\n")]
+            linecache.cache[path] = (len(data), None, lines, path)
+            return code
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+    def note_access(self, path: str, is_write: bool) -> None:
+        """Takes note that a file is about to be read or written."""
+        if not (is_write or self._is_loading) or path.endswith((".py", ".pyc")):
+            return
+        path = os.path.abspath(path)
+        if not self._is_in_project(path):
+            return
+        name = os.path.relpath(path, self._location.root)
+        with self._lock:
+            if not is_write:
+                self._read[path] = None
+            elif name not in self._data_files and (
+                len(self._data_files) < _MAX_FILES or path in self._watched
+            ):
+                self._data_files[name] = self._versioned.pop(path, "")
+                self._watched.pop(path, None)
+                self._send()
+
+    def finish_loading(self) -> None:
+        with self._lock:
+            self._is_loading = False
+            root, env_files = self._location.root, self._location.env_files
+            for path in [*deferred_imports(self._watched), *env_files, *[*self._read][:_MAX_FILES]]:
+                if (
+                    path not in self._watched
+                    and os.path.relpath(path, root) not in self._data_files
+                ):
+                    self._add_file(path)
+            self._send()
+
+    def _add_file(self, path: str) -> None:
+        try:
+            if not (os.path.isfile(path) and 0 < os.path.getsize(path) <= _MAX_FILE_BYTES):
+                return
+            data = Path(path).read_bytes()
+        except OSError:
+            return
+        self._watched[path] = _digest(data)
+        if path in self._location.env_files or "env" in Path(path).name.split("."):
+            # The version is stored, so no key may go into it. Nor is a rotated key new code.
+            data = without_credential_settings(data)
+        if self._counts_other_files and data:
+            self._versioned[path] = _digest(data)
+
+    def _note_import(self, path: str, digest: str) -> None:
+        with self._lock:
+            if self._watched.get(path) != digest:
+                self._watched[path] = digest
+                # A worker that has not reached a late import must have the same version.
+                if self._is_loading or path in self._versioned:
+                    self._versioned[path] = digest
+                self._send()
+
+    def _is_in_project(self, path: str) -> bool:
+        """False also for what tools keep there, such as an environment or a cache."""
+        root = os.path.join(self._location.root, "")
+        folders = path.removeprefix(root).split(os.sep)[:-1]
+        is_tools = any(
+            each.startswith((".", "__pycache__")) or each.endswith("-info") for each in folders
+        )
+        return path.startswith(root) and not is_tools and is_users(path)
+
+    def _send(self) -> None:
+        if not self._is_loading:
+            # Only content counts, so a project that was moved keeps its version.
+            pinned = self._data_files.values() if self._counts_other_files else ()
+            digests = filter(None, [*self._versioned.values(), *pinned])
+            version = _digest(" ".join(sorted(digests)).encode())[:12]
+            self._report(SourcesRead(version, self._watched, self._data_files))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

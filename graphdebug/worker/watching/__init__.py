@@ -1,5 +1,6 @@
 """Sees what a graph does outside its state: model calls and effects."""
 
+from collections.abc import Callable
 from types import ModuleType
 
 from graphdebug.engines.support.imports import when_imported
@@ -9,9 +10,9 @@ from graphdebug.worker.watching.os_threads import follow_threads
 from graphdebug.worker.watching.sink import CallSink
 
 
-def watch(sink: CallSink) -> None:
+def watch(sink: CallSink, on_file_access: Callable[[str, bool], None]) -> None:
     """Start watching. It is called once, before the user's code is imported."""
-    effects = Effects(sink)
+    effects = Effects(sink, on_file_access)
     effects.listen()
     follow_threads(sink.locate)
     follow_tasks()

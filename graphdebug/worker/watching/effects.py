@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
@@ -18,6 +19,7 @@ in_request = ContextVar("graphdebug_in_request", default=False)
 """An httpx request is under way. It has its own event, and its connection needs none."""
 
 _MAX_DETAIL = 1_000
+_PATH_ARGUMENT = {"open": 0, "os.remove": 0, "os.rename": 1}
 # Python's own chores: caching bytecode, or running `uname` for an SDK's user agent.
 _CHORES = ("<frozen importlib._bootstrap_external>", "/platform.py", "/ctypes/util.py")
 # These make an audit event that says less than another one does about the same deed.
@@ -32,8 +34,9 @@ class Refused(ConnectionError):
 
 
 class Effects:
-    def __init__(self, sink: CallSink) -> None:
-        self._sink = sink
+    def __init__(self, sink: CallSink, on_file_access: Callable[[str, bool], None]) -> None:
+        """`on_file_access` gets the path of each file that is opened, and whether to write it."""
+        self._sink, self._on_file_access = sink, on_file_access
         self._process = os.getpid()
         self._secrets = Secrets(os.environ)
 
@@ -77,6 +80,8 @@ class Effects:
             return
         try:
             effect = READERS[name](*arguments)
+            if name in _PATH_ARGUMENT and os.getpid() == self._process:
+                self._on_file_access(os.fsdecode(arguments[_PATH_ARGUMENT[name]]), bool(effect))
         except (TypeError, ValueError, AttributeError):
             # The call itself will say what is wrong with its arguments.
             return

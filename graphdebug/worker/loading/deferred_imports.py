@@ -1,0 +1,73 @@
+"""Finds the user's modules that functions import when they run, without importing any of them."""
+
+import ast
+import importlib.util
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from graphdebug.engines.support.sources import is_users
+
+_MAY_DEFER = re.compile(rb"(?m)[ \t]import\b|import_module\(")
+
+
+def deferred_imports(imported: Iterable[str]) -> set[str]:
+    """Returns the files that functions in the `imported` files may import, at any remove."""
+    known = set(imported)
+    found: set[str] = set()
+    todo = list(known)
+    while todo:
+        file = todo.pop()
+        for module, level in _imports_in(Path(file), only_in_functions=file in known):
+            new = set(_files_of(module, level, Path(file))) - known - found
+            found |= new
+            todo += new
+    return found
+
+
+def _imports_in(file: Path, *, only_in_functions: bool) -> Iterator[tuple[str, int]]:
+    """Yields each dotted name that may be a module, with its number of leading dots."""
+    try:
+        source = file.read_bytes()
+        if only_in_functions and not _MAY_DEFER.search(source):
+            return
+        with warnings.catch_warnings(action="ignore"):
+            nodes: Iterable[ast.AST] = ast.walk(ast.parse(source))
+    except (OSError, SyntaxError, ValueError):
+        return
+    if only_in_functions:
+        functions = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+        nodes = [inner for node in nodes if isinstance(node, functions) for inner in ast.walk(node)]
+    for node in nodes:
+        match node:
+            case ast.Import():
+                yield from ((alias.name, 0) for alias in node.names)
+            case ast.ImportFrom():
+                package = f"{node.module}." if node.module else ""
+                yield from ((package + alias.name, node.level) for alias in node.names)
+            case ast.Call(
+                ast.Name("import_module") | ast.Attribute(attr="import_module"),
+                [ast.Constant(str(name))],
+            ):
+                yield name, 0
+
+
+def _files_of(module: str, level: int, importer: Path) -> Iterator[str]:
+    """Yields the user's files that an import runs: those of the module and of its packages."""
+    parts = module.split(".")
+    if level:
+        folders = list(importer.parents[level - 1 : level])
+    else:
+        try:
+            # Finding a top-level module runs none of it.
+            spec = importlib.util.find_spec(parts.pop(0))
+        except (ImportError, ValueError):
+            return
+        if spec and spec.origin and spec.origin.endswith(".py") and is_users(spec.origin):
+            yield spec.origin
+        folders = [Path(each) for each in (spec and spec.submodule_search_locations) or ()]
+    for part in parts:
+        folders = [folder / part for folder in folders]
+        files = (file for each in folders for file in (f"{each}/__init__.py", f"{each}.py"))
+        yield from (file for file in files if is_users(file) and Path(file).is_file())
