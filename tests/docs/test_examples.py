@@ -1,7 +1,8 @@
 """Follows each page of the docs in an empty folder.
 
 A `python` block is run, or saved if its first line names a file. In a `console` block each `$`
-line is run, and the lines under it must be in its output.
+line is run, and the lines under it must be in its output. It must exit with 0, unless it ends with
+a comment such as `# exits 3`.
 """
 
 import os
@@ -34,7 +35,7 @@ def follow(transcript, folder):
             text=True,
         )
         output, named = done.stdout + done.stderr, re.search(r"# exits (\d+)", command)
-        assert done.returncode in ([int(named[1])] if named else [0, 3]), f"{command}\n{output}"
+        assert done.returncode == (int(named[1]) if named else 0), f"{command}\n{output}"
         for line in expected:
             assert all(part.strip() in output for part in VARYING.split(line)), f"{line}\n{output}"
 
