@@ -1,4 +1,4 @@
-"""Finding one's way in a long run, and in a database of many runs."""
+"""The time to browse a long run, and a database of many runs."""
 
 import asyncio
 import subprocess
@@ -52,7 +52,7 @@ def _open(folder: Path, steps: int) -> float:
 
 
 def _jump(folder: Path, steps: int) -> float:
-    """To the first step and back to the last, which is the dearest one to read."""
+    """Jumps to the first step and back to the last, which is the slowest to read."""
     with running([*loops.COMMAND, "open", "1.1"], folder) as terminal:
         terminal.time("", f"State · step {steps + 3}")
         terminal.idle(0.5)
@@ -62,7 +62,7 @@ def _jump(folder: Path, steps: int) -> float:
 
 
 def _replay(folder: Path, steps: int) -> float:
-    """From `r` to the form, and from the answer to the end of the new branch."""
+    """Times from `r` to the form, and from the answer to the end of the new branch."""
     with running([*loops.COMMAND, "open", "1.1"], folder) as terminal:
         terminal.time("", f"State · step {steps + 3}")
         terminal.idle(0.5)
@@ -81,7 +81,7 @@ def _listing_runs() -> Figure:
 
 
 async def _store_runs(folder: Path, count: int) -> None:
-    """Copies of one run's checkpoints, since a worker for each would take minutes."""
+    """Stores copies of one run's checkpoints, since a worker for each would take minutes."""
     async with loops.loaded(folder) as controller:
         await loops.run_to_the_question(controller)
         for _ in range(count - 1):
@@ -91,9 +91,9 @@ async def _store_runs(folder: Path, count: int) -> None:
 async def _copy_run(controller: Controller) -> None:
     writer, graph, parent = controller.store.writer(), await controller.load(), None
     for step in range(controller.head.checkpoint.step + 1):
-        moment = await controller.history.load(1, step)
+        loaded = await controller.history.load(1, step)
         entry = NewCheckpoint(
-            moment.checkpoint, moment.values, [{"path": [], "value": moment.values}], [], [], graph
+            loaded.checkpoint, loaded.values, [{"path": [], "value": loaded.values}], [], [], graph
         )
         if parent:
             parent = await writer.append(1, parent, entry, fork=False)

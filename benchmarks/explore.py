@@ -74,7 +74,7 @@ async def _explore(folder: Path) -> tuple[float, int]:
 
 
 def _run_each_from_scratch(file: Path) -> float:
-    """In this process, with no debugger and nothing stored."""
+    """Runs the branches in this process, with no debugger and nothing stored."""
     graph = runpy.run_path(str(file))["graph"]
     started = time.perf_counter()
     for answers in itertools.product((True, False), repeat=GATES):

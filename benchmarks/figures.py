@@ -24,6 +24,6 @@ class Figure:
 
 
 def medians(*measures: Callable[[], float], rounds: int = 5) -> list[float]:
-    """The median of each measure. They take turns, so that a busy moment hurts all alike."""
+    """Returns the median of each measure. They take turns, so that load affects all alike."""
     results = [[measure() for measure in measures] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*results, strict=True)]

@@ -72,7 +72,7 @@ CONFIG = {"recursion_limit": 100_000}
 
 @contextlib.contextmanager
 def project(source: str) -> Iterator[Path]:
-    """A new folder, with `source` as flow.py."""
+    """Makes a new folder, with `source` as flow.py."""
     with tempfile.TemporaryDirectory() as name:
         Path(name, "flow.py").write_text(source)
         yield Path(name)
@@ -84,7 +84,7 @@ def loop(engine: str, shape: str, steps: int) -> str:
 
 @contextlib.asynccontextmanager
 async def loaded(folder: Path) -> AsyncIterator[Controller]:
-    """A session whose worker has imported the folder's graph."""
+    """Yields a controller whose worker has imported the folder's graph."""
     launch = new_launch("flow.py", Overrides(config=CONFIG), folder)
     async with (
         await Store.open(folder / "runs.db") as store,
@@ -96,5 +96,5 @@ async def loaded(folder: Path) -> AsyncIterator[Controller]:
 
 async def run_to_the_question(controller: Controller) -> None:
     await controller.start(INPUT)
-    if (halt := await controller.run()).reason != "paused":
-        raise AssertionError(f"{halt}: {controller.head.checkpoint.failure}")
+    if (stop := await controller.run()).reason != "paused":
+        raise AssertionError(f"{stop}: {controller.head.checkpoint.failure}")

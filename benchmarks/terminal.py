@@ -21,7 +21,7 @@ class Terminal:
         self._descriptor = descriptor
 
     def time(self, keys: str, text: str) -> float:
-        """The milliseconds from pressing `keys` until `text` is drawn."""
+        """Returns the milliseconds from pressing `keys` until `text` is drawn."""
         started, drawn = time.perf_counter(), b""
         os.write(self._descriptor, keys.encode())
         while text.encode() not in drawn:

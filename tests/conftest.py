@@ -59,7 +59,7 @@ async def store(project):
 
 @pytest.fixture
 async def open_controller(project, store):
-    """Opens sessions on a target or on a stored branch, and closes them after the test."""
+    """Opens controllers on a target or on a stored branch, and closes them after the test."""
     async with contextlib.AsyncExitStack() as stack:
 
         async def opener(what, options: Options | None = None, listener=None, **overrides):

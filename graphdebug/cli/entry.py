@@ -1,4 +1,4 @@
-"""Picks the command, runs it, and turns what ends it into an exit status."""
+"""Picks the command, runs it, and turns its result or error into an exit status."""
 
 import argparse
 import asyncio

@@ -37,7 +37,7 @@ def add_answers(parser: argparse.ArgumentParser) -> None:
 
 
 def add_launch(parser: argparse.ArgumentParser) -> None:
-    """How the graph is loaded."""
+    """Adds the options that say how the graph is loaded."""
     group = parser.add_argument_group("loading the graph")
     group.add_argument("--python", metavar="PATH", help="the interpreter that runs the graph")
     group.add_argument("--model", metavar="NAME", help="a real model, in place of a stand-in")
@@ -46,7 +46,7 @@ def add_launch(parser: argparse.ArgumentParser) -> None:
 
 
 def add_running(parser: argparse.ArgumentParser) -> None:
-    """How the graph is loaded and run."""
+    """Adds the options that say how the graph is loaded and run."""
     add_launch(parser)
     group = parser.add_argument_group("running it")
     calls = group.add_mutually_exclusive_group()

@@ -15,7 +15,7 @@ from graphdebug.core.errors import UsageError
 COMMANDS = {
     "open": "open a stored run in the TUI",
     "run": "run a graph until it ends or has no answer left",
-    "resume": "go on from a branch's tip",
+    "resume": "continue from a branch's tip",
     "replay": "start a new branch from a decision or a step",
     "runs": "list the stored runs",
     "show": "print a branch, or one step of it",
@@ -23,7 +23,7 @@ COMMANDS = {
     "diff": "compare two branches",
     "name": "give a branch a name",
     "rm": "delete a run",
-    "explore": "take every answer at every interrupt",
+    "explore": "try every answer at every interrupt",
     "export": "write branches as pytest tests",
     "import": "list a database's threads, or copy one in as a run",
     "completion": "print a shell completion script",
@@ -32,7 +32,7 @@ COMMANDS = {
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        # It quotes stray words, and one may be a database's URL.
+        # argparse quotes unknown arguments, and one may be a database's URL with a password.
         message = re.sub(r"(?<=://)\S*@|(?<=password=)\S+", "", message)
         raise UsageError(f"{message}. See: {self.prog} --help")
 
@@ -81,7 +81,7 @@ def _refuse_a_misspelt_command(words: list[str]) -> None:
 
 
 def _with_dashed_values(words: list[str]) -> list[str]:
-    """argparse would take the answer `-x` for an option."""
+    """Joins `--answer -x` into `--answer=-x`, as argparse would take `-x` for an option."""
     joined: list[str] = []
     for word in words:
         takes_it = joined[-1:] in (["--answer"], ["--input"]) and not word.startswith("--")

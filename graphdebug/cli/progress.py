@@ -1,4 +1,4 @@
-"""Prints a session's events as they happen."""
+"""Prints a run's events as they happen."""
 
 import sys
 
@@ -18,7 +18,7 @@ _RESULTS = ("input", "node", "decision", "edit")
 
 class Progress(Listener):
     def __init__(self, *, quiet: bool) -> None:
-        """When `quiet`, stdout is left for a report, and only what can't wait goes to stderr."""
+        """With `quiet`, stdout is left for a report, and warnings and prints go to stderr."""
         self._quiet = quiet
 
     def on_event(self, event: Event) -> None:
@@ -39,7 +39,7 @@ class Progress(Listener):
 
     async def on_console(self, text: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):
-            terminal.warn("a node called breakpoint(), and pdb has no terminal here. Going on")
+            terminal.warn("a node called breakpoint(), and pdb has no terminal here. Continuing")
             return None
         output, _, prompt = text.rpartition("\n")
         self.on_console_closed(output)

@@ -42,7 +42,7 @@ def open_screen(
 
 
 async def _refuse(opening: OpenRequest, arguments: argparse.Namespace) -> NoReturn:
-    """Say what is wrong with the arguments if anything is, since that will matter next."""
+    """Raises UsageError: for a bad argument if there is one, else for the missing terminal."""
     from graphdebug.debugger.session.controller import Controller
     from graphdebug.debugger.targets.launches import new_launch
     from graphdebug.store.store import Store

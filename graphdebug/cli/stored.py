@@ -12,7 +12,7 @@ from graphdebug.store.store import Store
 
 @contextlib.asynccontextmanager
 async def open_stored_run(arguments: argparse.Namespace) -> AsyncIterator[Controller]:
-    """A session at the branch's tip."""
+    """Yields a controller whose head is the branch's tip."""
     overrides = options.overrides_of(arguments)
     async with await Store.open(options.database_of(arguments), create=False) as store:
         ref = await store.resolve(arguments.ref)

@@ -1,4 +1,4 @@
-"""A branch's outcome as text."""
+"""Prints a branch's outcome as text."""
 
 import json
 import textwrap
@@ -31,7 +31,7 @@ def say_question(interrupt: Interrupt, form: Form, *, with_id: bool) -> None:
 
 
 def say_value(value: Json, limit: int = _MAX_VALUE) -> None:
-    """An object as a line for each key, and anything else as it is."""
+    """Prints an object with a line for each key, and any other value as it is."""
     items = value.items() if isinstance(value, dict) and value else [(None, value)]
     for key, item in items:
         text = item if isinstance(item, str) and item else json.dumps(item, ensure_ascii=False)

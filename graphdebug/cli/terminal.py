@@ -1,4 +1,4 @@
-"""All that the commands write and read. Nothing from a graph reaches the terminal as a command."""
+"""Writes to the terminal and reads from it. A graph's escape sequences never reach it."""
 
 import contextlib
 import errno
@@ -20,7 +20,7 @@ def is_interactive() -> bool:
 
 
 def say(*pieces: str | tuple[str, str], error: bool = False) -> None:
-    """Print a line. A piece is text, or text with the name of a style."""
+    """Prints a line. Each piece is text, or a pair of text and the name of a style."""
     stream = sys.stderr if error else sys.stdout
     coloured = stream and stream.isatty() and not os.environ.get("NO_COLOR")
     line = ""
@@ -46,7 +46,7 @@ def complain(message: str, traceback: str = "") -> None:
 
 
 def ask(prompt: str) -> str | None:
-    """A line from the user, or None at the end of input. Ctrl-C raises KeyboardInterrupt."""
+    """Returns the typed line, or None at the end of input. Ctrl-C raises KeyboardInterrupt."""
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401 (importing it gives the prompt line editing)
     # asyncio's own handler would only cancel the task, and leave the prompt waiting.
@@ -76,7 +76,7 @@ def _write(stream: TextIO | None, line: str) -> None:
         stream.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        # Where the reader has gone, as `head` does, the command still finishes its work.
+        # If the reader has closed the pipe, as `head` does, the command still finishes.
         if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EIO):
             raise UsageError(
                 f"can't write the output: {error.strerror}. Send it elsewhere"

@@ -1,4 +1,4 @@
-"""Cuts the events of a step that would never stop coming, and says so."""
+"""Limits how many events, and how much output, one step may keep."""
 
 from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.core.limits import MAX_EVENTS, MAX_LINE, MAX_OUTPUT
@@ -7,14 +7,17 @@ _UNBOUNDED = ("print", "custom", "effect", "notice")
 
 
 class EventBudget:
-    """One step's allowance."""
+    """Counts one step's events against the limits."""
 
     def __init__(self) -> None:
         self._counts = dict.fromkeys(_UNBOUNDED, 0)
         self._characters = 0
 
     def admit(self, event: Event) -> Event | None:
-        """The event, cut if need be; a notice in place of the first one too many; or None."""
+        """Returns the event to keep, with a long line cut.
+
+        The first event over a limit becomes a notice, and later ones become None.
+        """
         count = self._counts.get(event.kind)
         if count is None:
             return event

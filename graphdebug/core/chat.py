@@ -10,7 +10,7 @@ _KNOWN = ("human", "ai", "tool", "system")
 
 
 def message_type(value: Json) -> str | None:
-    """Who speaks, if `value` is a message in our form or in the `role` form."""
+    """Returns the message's type, or None if `value` is no message. A `role` key counts too."""
     if not isinstance(value, dict) or "content" not in value:
         return None
     speaker = value.get("role") or value.get("type")
@@ -19,7 +19,7 @@ def message_type(value: Json) -> str | None:
 
 
 def speaker_of(role: str | None) -> str:
-    """A provider's role as a message's type. One that we don't know counts as the human."""
+    """Returns the message type for a provider's role. An unknown role counts as human."""
     return message_type({"role": role, "content": ""}) or "human"
 
 
@@ -28,7 +28,7 @@ def is_conversation(value: Json) -> bool:
 
 
 def content_text(content: Json) -> str:
-    """The text of a message's content, which may be a list of blocks."""
+    """Returns the text of a message's content, which may be a list of blocks."""
     if isinstance(content, list):
         return "".join(map(content_text, content))
     if isinstance(content, dict):
@@ -37,7 +37,7 @@ def content_text(content: Json) -> str:
 
 
 def output_of(state: Json) -> str | None:
-    """A finished graph's last reply as text, if it has one."""
+    """Returns a finished graph's last reply as text, if it has one."""
     for key in ("last_response", "output", "return"):
         if isinstance(state.get(key), str) and state[key]:
             return str(state[key])

@@ -1,4 +1,4 @@
-"""The graph at rest, and what it asked, was told or failed with."""
+"""Checkpoints, and the interrupts, decisions, edits and failures that they hold."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -36,8 +36,8 @@ class Interrupt:
         return path_of("/".join(self.scope), self.node)
 
     @property
-    def place(self) -> tuple[str, tuple[int, ...]]:
-        """Tells one `interrupt()` call from another: a node with two asks two different things."""
+    def call_site(self) -> tuple[str, tuple[int, ...]]:
+        """Identifies the `interrupt()` call in the source, as one node may have several."""
         return self.path, tuple(frame.at for frame in self.stack)
 
 
@@ -88,11 +88,11 @@ class GraphWarning:
 
 @dataclass(frozen=True, slots=True)
 class StepReport:
-    """What an engine says of a moment, apart from its state and snapshot."""
+    """What an engine reports at a checkpoint, apart from the state and the snapshot."""
 
     kind: Kind
     status: Status = "stopped"
-    """`stopped` means that the graph can go on without being told anything."""
+    """`stopped` means that the graph can continue without an input or an answer."""
     finished: tuple[str, ...] = ()
     """The paths of the nodes that finished in this step."""
     next: tuple[str, ...] = ()
@@ -115,7 +115,7 @@ class StepReport:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Checkpoint(StepReport):
-    """A stored rest. It never changes."""
+    """A stored point between two steps, without its values. It never changes."""
 
     run: int = 0
     branch: int = 0

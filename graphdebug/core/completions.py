@@ -1,6 +1,6 @@
 """Reads a chat completion as it arrives, from OpenAI or any of the servers that imitate it.
 
-The SDK's own accumulator crashes on some of their shapes, and takes a cut stream for a whole one.
+The SDK's own accumulator crashes on some of their formats, and misses that a stream was cut off.
 """
 
 import json
@@ -10,12 +10,12 @@ from graphdebug.core.chat import content_text
 from graphdebug.core.values import Json
 
 _TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
-_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_FAILED_FINISH_REASONS = ("error", "abort", "insufficient_system_resource")
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 class BodyReader:
-    """The JSON objects in a body: server-sent events, one object a line, or one document."""
+    """Parses the JSON objects in a body: server-sent events, JSON lines, or one document."""
 
     def __init__(self) -> None:
         self._unfinished = b""
@@ -23,7 +23,7 @@ class BodyReader:
         self._other_lines: list[bytes] = []
 
     def feed(self, data: bytes) -> list[Json]:
-        """The events that `data` completes."""
+        """Returns the events that `data` completes."""
         *lines, self._unfinished = _LINE_END.split(self._unfinished + data)
         found = []
         for line in lines:
@@ -54,16 +54,16 @@ class Completion:
         self.finish_reason = ""
         self.usage: Json = None
         self._error = ""
-        self._last_at: dict[Json, Json] = {}
+        self._last_call_by_index: dict[Json, Json] = {}
 
     @property
     def fault(self) -> str:
-        """Why this is no reply, if it is none."""
-        has_ended = bool(self.finish_reason) and self.finish_reason not in _BROKEN_OFF
+        """Why the reply is unusable, or "" if it is complete."""
+        has_ended = bool(self.finish_reason) and self.finish_reason not in _FAILED_FINISH_REASONS
         return fault_of(self._error, has_ended=has_ended)
 
     def add(self, chunk: Json) -> str:
-        """Take in a chunk, and return the text that it adds."""
+        """Adds a chunk, and returns its new text."""
         self._error = self._error or error_in(chunk)
         self.usage = chunk.get("usage") or self.usage
         choice: Json = next((c for c in chunk.get("choices") or () if not c.get("index")), {})
@@ -83,11 +83,11 @@ class Completion:
         name, arguments = function.get("name") or "", function.get("arguments")
         if not isinstance(arguments, str):
             arguments = "" if arguments is None else json.dumps(arguments)
-        call = self._last_at.get(piece.get("index"))
-        if is_whole or call is None or _begins_another(call, piece.get("id"), name, arguments):
+        call = self._last_call_by_index.get(piece.get("index"))
+        if is_whole or call is None or _starts_new_call(call, piece.get("id"), name, arguments):
             call = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
             self.message.setdefault("tool_calls", []).append(call)
-        self._last_at[piece.get("index")] = self._last_at[None] = call
+        self._last_call_by_index[piece.get("index")] = self._last_call_by_index[None] = call
         call["id"] = call["id"] or piece.get("id") or ""
         call["function"]["name"] = call["function"]["name"] or name
         call["function"]["arguments"] += arguments
@@ -102,17 +102,20 @@ def fault_of(error: str, *, has_ended: bool) -> str:
 
 
 def error_in(body: Json) -> str:
-    """The message of an error object, nested or flat, or "" if `body` is none."""
+    """Returns the message of an error object, nested or flat, or "" if `body` is no error."""
     if not isinstance(body, dict):
         return ""
     if error := body.get("error"):
         return str(error.get("message") or error if isinstance(error, dict) else error)
-    said = body.get("message") or body.get("detail")
-    return said if isinstance(said, str) and not body.get("choices") else ""
+    message = body.get("message") or body.get("detail")
+    return message if isinstance(message, str) and not body.get("choices") else ""
 
 
-def _begins_another(call: Json, call_id: str | None, name: str, arguments: str) -> bool:
-    """The index can't say: Gemini gives none, and Ollama gives every call the same."""
+def _starts_new_call(call: Json, call_id: str | None, name: str, arguments: str) -> bool:
+    """Returns True if a streamed piece starts a new tool call, and does not extend `call`.
+
+    The index can't tell: Gemini gives none, and Ollama gives every call the same.
+    """
     so_far = call["function"]
     if not (name and so_far["name"]):
         return False

@@ -81,7 +81,7 @@ class ToolEvent:
 
 @dataclass(frozen=True, slots=True)
 class EffectEvent:
-    """A node has acted outside its state."""
+    """A node has acted outside its state, as by sending a request or writing a file."""
 
     kind: ClassVar = "effect"
     node: str
@@ -110,7 +110,7 @@ class CustomEvent:
 
 @dataclass(frozen=True, slots=True)
 class NoticeEvent:
-    """A remark of the debugger's, such as a retry, a slow import or cut output."""
+    """A message from the debugger itself, as about a retry, a slow import or cut output."""
 
     kind: ClassVar = "notice"
     node: str

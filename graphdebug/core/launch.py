@@ -48,7 +48,7 @@ class GraphLocation:
     """The files from which the debugger took the worker's environment."""
 
     def nearest(self, name: str) -> str:
-        """The project's file of that name which is closest above the graph's, or ""."""
+        """Returns the nearest project file called `name` above the graph's file, or ""."""
         above = (each for each in Path(self.file).parents if each.is_relative_to(self.root))
         paths = (os.path.join(folder, name) for folder in (*above, Path(self.root)))
         return next(filter(os.path.isfile, paths), "")

@@ -1,4 +1,4 @@
-"""The four things that a graph can be told to do."""
+"""The four moves: start a turn, continue, answer an interrupt, and edit the state."""
 
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias

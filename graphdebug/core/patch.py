@@ -85,7 +85,7 @@ def _few(patch: Patch) -> bool:
 
 
 def apply(document: Json, patch: Patch) -> Json:
-    """The patched document. What changes is copied, so neither argument is altered."""
+    """Returns a patched copy that shares its unchanged parts. Neither argument is altered."""
     holder = [document]
     copied = {id(holder): holder}
     for operation in patch:
@@ -108,6 +108,6 @@ def apply(document: Json, patch: Patch) -> Json:
 
 
 def changed_keys(old: Json, new: Json) -> tuple[str, ...]:
-    """The top-level keys that were added, changed or removed."""
+    """Returns the top-level keys that were added, changed or removed."""
     changed = [key for key in new if key not in old or not same(old[key], new[key])]
     return (*changed, *(key for key in old if key not in new))

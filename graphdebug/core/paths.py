@@ -18,7 +18,7 @@ _PART = re.compile(rf"""(?:^|\.)({_NAME})|\[(-?\d+)\]|\[({_QUOTED})\]""")
 
 
 def parse_path(text: str) -> tuple[str | None, Path]:
-    """The scope, if `text` names one, and the path in its state. `/key` names the root."""
+    """Returns the scope, if `text` names one, and the path in its state. `/key` names the root."""
     slash = text.split("[", 1)[0].rfind("/")
     scope, rest = (text[:slash], text[slash + 1 :]) if slash >= 0 else (None, text)
     parts: list[str | int] = []
@@ -43,7 +43,7 @@ def format_path(path: Sequence[str | int], scope: str | None = None) -> str:
 
 
 def value_at(value: Json, path: Sequence[str | int]) -> Json:
-    """What `path` leads to, or MISSING."""
+    """Returns the value at `path`, or MISSING."""
     for part in path:
         if isinstance(value, dict) and str(part) in value:
             value = value[str(part)]

@@ -1,4 +1,4 @@
-"""Keeps credentials out of all that is stored or shown."""
+"""Keeps credentials out of everything that is stored or shown."""
 
 import hashlib
 import re
@@ -17,7 +17,7 @@ _MARK = re.compile(rb"<secret \w+>")
 
 
 class Secrets:
-    """Swaps each credential in JSON text for a mark, and the mark back again.
+    """Replaces each credential in JSON text with a mark such as `<secret NAME>`, and back.
 
     A graph that keeps its key in its state thus gets it back on resume, from the environment or
     from its source.
@@ -42,12 +42,15 @@ class Secrets:
         self._marks = dict(sorted(self._marks.items(), key=lambda item: -len(item[0])))
 
     def add_written_in(self, source: bytes) -> None:
-        """The keys that source text spells out, as it is or inside JSON."""
+        """Adds the keys that are written out in source text, which may be quoted inside JSON."""
         for key in _NAMED_KEY.findall(source) + _BARE_KEY.findall(source):
             self.add(key.decode())
 
     def add_typed_in(self, data: bytes) -> None:
-        """Only what is named as a key: a later process may be unable to give it back."""
+        """Adds the keys in a user's input, but only those labelled as an API key.
+
+        A later process may be unable to restore a masked value, so nothing is masked on a guess.
+        """
         for key in _NAMED_KEY.findall(data):
             self.add(key.decode())
 
@@ -64,13 +67,13 @@ class Secrets:
 
 
 def mark_in(data: bytes) -> str:
-    """The first mark that stands for a credential, or ""."""
+    """Returns the first mark that stands for a credential, or ""."""
     found = _MARK.search(data)
     return found[0].decode() if found else ""
 
 
 def without_key(text: str, key: str) -> str:
-    """For a provider's error, before it is shortened: half a key would no longer be found."""
+    """Masks `key` in a provider's error. Call it before the text is cut, which may split a key."""
     if _looks_secret(key):
         return text.replace(key, "<secret>")
     return re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])", "<secret>", text) if key[3:] else text
@@ -87,12 +90,15 @@ def without_credential_settings(env_file: bytes) -> bytes:
 
 
 def public_url(url: str) -> str:
-    """`url` without the parts that may hold a credential: the user, the password and the query."""
+    """Returns `url` without the parts that may hold a credential: user, password and query."""
     return re.sub(r"(?<=//)[^/?#]*@|[?#].*", "", url)
 
 
 def _looks_secret(value: str) -> bool:
-    """Local servers take any word as a key, and to mark a word would garble the graph's text."""
+    """Returns False for a plain word, a number or a path.
+
+    Local servers take any word as a key, and masking a word would garble the graph's text.
+    """
     if value.isdigit() or value.startswith("/"):
         return False
     return len(value) >= 16 or (len(value) >= 8 and not re.fullmatch(r"[A-Za-z_]+", value))

@@ -1,11 +1,14 @@
-"""A piece of source text as a syntax tree. Parsing runs none of it."""
+"""Parses a piece of source text, without running it."""
 
 import ast
 import warnings
 
 
 def tree_of(text: str) -> ast.Module | None:
-    """Line 1 of the tree is the first of `text`, indented or not. None if it does not parse."""
+    """Returns the syntax tree of `text`, or None if it does not parse.
+
+    The text may be indented. Line 1 of the tree is its first line.
+    """
     # Dedenting fails on a string with a line at the margin.
     is_indented = text[:1].isspace()
     with warnings.catch_warnings(action="ignore"):

@@ -1,4 +1,4 @@
-"""Plain JSON values: their text, their bytes and their equality."""
+"""Encodes, decodes and compares plain JSON values."""
 
 import json
 from typing import Any, TypeAlias
@@ -11,7 +11,7 @@ _decode = json.JSONDecoder().decode
 
 
 def to_bytes(value: Json) -> bytes:
-    """One line of JSON. Lone surrogates survive, which JSON's own escapes would pair up."""
+    """Returns one line of JSON. Lone surrogates survive, which JSON's escapes would pair up."""
     return _encode(value).encode("utf-8", "surrogatepass")
 
 
@@ -20,7 +20,7 @@ def from_bytes(data: bytes) -> Json:
 
 
 def same(left: Json, right: Json) -> bool:
-    """Equality that tells 1, 1.0 and True apart, as `==` does not."""
+    """Returns True if the values are equal. Unlike `==`, it tells 1, 1.0 and True apart."""
     if left is right:
         return True
     if type(left) is not type(right):

@@ -1,4 +1,4 @@
-"""What a command's options ask of a session. It imports little, as the first frame waits for it."""
+"""The options that a command gives a controller. It imports little, so the TUI starts fast."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -7,19 +7,19 @@ from graphdebug.core.limits import MAX_STEPS
 from graphdebug.core.values import Json
 
 if TYPE_CHECKING:
-    from graphdebug.store.model import Call
+    from graphdebug.store.model import StoredCall
 
 
 class Replies(Protocol):
     """Recordings that are kept outside the run, as an exported test's are."""
 
-    def response_for(self, call: "Call") -> Json:
-        """The recorded response, or None for a live call. UsageError fails the step."""
+    def response_for(self, call: "StoredCall") -> Json:
+        """Returns the recorded response, or None for a live call. A UsageError fails the step."""
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """These hold for one session."""
+    """The options that last for one command. The run does not remember them."""
 
     live: bool = False
     offline: bool = False

@@ -1,4 +1,4 @@
-"""A checksum on each stored blob. SQLite has none, and a damaged value must not pass for true."""
+"""Puts a checksum on each stored blob, as SQLite would return a damaged value unnoticed."""
 
 import zlib
 
@@ -13,6 +13,7 @@ def with_checksum(data: bytes) -> bytes:
 
 
 def checked(database: Database, blob: object) -> bytes:
+    """Returns a blob's data without its checksum. Raises StoreError if they don't match."""
     if not (isinstance(blob, bytes) and blob[-_LENGTH:] == _checksum(data := blob[:-_LENGTH])):
         raise database.damaged("a stored value fails its checksum")
     return data

@@ -1,4 +1,4 @@
-"""The connection: opening the file safely, transactions, and SQLite's errors in plain words."""
+"""Opens the SQLite file, runs transactions, and turns SQLite's errors into plain messages."""
 
 import asyncio
 import contextlib
@@ -24,7 +24,7 @@ class StoreError(UsageError):
 
 
 class Conflict(Exception):
-    """Another writer got there first."""
+    """Another writer has already stored this step of the branch."""
 
 
 class Database:
@@ -35,7 +35,10 @@ class Database:
 
     @classmethod
     async def open(cls, path: Path | None, *, existing: bool = False) -> Self:
-        """With no path it is in memory. An `existing` file may be one that we can only read."""
+        """Opens the file, or an in-memory database without a path.
+
+        An `existing` file may be read-only.
+        """
         address = ":memory:"
         if path:
             address = _address_of_existing(path) if existing else _address_of_new(path)
@@ -66,7 +69,7 @@ class Database:
             raise self._explained(error) from None
 
     async def write(self, sql: str, *parameters: object) -> list[Row]:
-        """One statement, as a transaction of its own."""
+        """Runs one statement as a transaction of its own."""
         async with self._writing:
             return await self.read(sql, *parameters)
 
@@ -82,10 +85,10 @@ class Database:
                     await asyncio.shield(self._connection.rollback())
                 raise
 
-    async def give_back_space(self) -> None:
+    async def reclaim_space(self) -> None:
         async with self._writing:
             try:
-                # The pragma frees one page each time it is stepped, and only a script steps on.
+                # The pragma frees one page for each step, and only a script runs it to the end.
                 await self._connection.executescript("PRAGMA incremental_vacuum")
             except sqlite3.Error as error:
                 raise self._explained(error) from None
@@ -100,7 +103,8 @@ class Database:
     async def _prepare(self) -> None:
         version = await self._format()
         await self.read("PRAGMA foreign_keys = ON")
-        # A commit outlives a killed process. A power cut may take the last few, never the file.
+        # A commit survives a killed process. A power cut may lose the last few, but never damages
+        # the file.
         await self.read("PRAGMA synchronous = NORMAL")
         if version == FORMAT:
             return

@@ -2,7 +2,7 @@
 
 In stored JSON, the text `^DIGEST` stands for a row of `shared`, and `["^", block, ...]` for a
 long list in blocks. Text of the graph's own that starts with `^` is always shared, so it can't
-be taken for either.
+be mistaken for either.
 """
 
 import base64
@@ -28,7 +28,7 @@ class Packer:
     """Packs the values of one transaction, and collects the shared values that they need."""
 
     def __init__(self, stored: set[str]) -> None:
-        self.fresh: dict[str, bytes] = {}
+        self.new_shared: dict[str, bytes] = {}
         self.size = 0
         """The bytes that the last value had before it was packed, roughly."""
         self._stored = stored
@@ -74,7 +74,7 @@ class Packer:
         digest = base64.urlsafe_b64encode(hashlib.blake2b(data, digest_size=16).digest())
         name = digest[:22].decode()
         if name not in self._stored:
-            self.fresh[name] = with_checksum(data)
+            self.new_shared[name] = with_checksum(data)
         return _MARK + name
 
 
@@ -86,7 +86,7 @@ def _block_length(items: int) -> int:
 
 
 async def unpack(database: Database, run: int, blobs: Sequence[bytes]) -> list[Json]:
-    """The values that `Packer.pack` was given. Equal parts may be one object."""
+    """Returns the values that `Packer.pack` was given. Equal parts may be one object."""
     documents = [checked(database, blob) for blob in blobs]
     expander = _Expander(await _fetch_shared(database, run, documents))
     try:

@@ -13,7 +13,7 @@ from graphdebug.store.checksums import checked, from_blob
 from graphdebug.store.database import Database, Row
 from graphdebug.store.dedup import unpack
 from graphdebug.store.encoding import decode_checkpoint, decode_events, decode_patch
-from graphdebug.store.model import Call, CallSite, LoadedCheckpoint, Ref
+from graphdebug.store.model import CallSite, LoadedCheckpoint, Ref, StoredCall
 
 TIP = 2**62
 """A step past the end of any branch."""
@@ -23,7 +23,7 @@ _KINDS, STATUSES = get_args(Kind), get_args(Status)
 
 
 class StepRange(NamedTuple):
-    """The steps of a path that one branch made."""
+    """A range of steps along a branch that one branch stored: itself or an ancestor."""
 
     branch: int
     first: int
@@ -38,7 +38,7 @@ class History:
         self._graphs: dict[str, Graph] = {}
 
     async def step_ranges(self, branch: int, first: int = 0, last: int = TIP) -> list[StepRange]:
-        """Who made each of these steps of `branch`, oldest first."""
+        """Splits these steps of `branch` by the branch that stored them, oldest first."""
         if branch not in self._forks:
             rows = await self._database.read(
                 "SELECT number, parent, fork FROM branches WHERE run = ? AND number > ?",
@@ -47,12 +47,12 @@ class History:
             )
             self._forks.update((number, (parent, fork)) for number, parent, fork in rows)
         found = []
-        maker: int | None = branch
-        while maker in self._forks and last >= first:
-            parent, fork = self._forks[maker]
+        owner: int | None = branch
+        while owner in self._forks and last >= first:
+            parent, fork = self._forks[owner]
             if last > fork:
-                found.append(StepRange(maker, max(first, fork + 1), last))
-            maker, last = parent, min(last, fork)
+                found.append(StepRange(owner, max(first, fork + 1), last))
+            owner, last = parent, min(last, fork)
         return found[::-1]
 
     async def parent(self, branch: int) -> int | None:
@@ -71,7 +71,7 @@ class History:
         return int(rows[0][0])
 
     async def load(self, branch: int, step: int | None = None) -> LoadedCheckpoint:
-        """A checkpoint with its values, by default the tip."""
+        """Returns a checkpoint with its values, by default the tip."""
         tip = await self.tip(branch)
         step = tip if step is None else step
         if not 0 <= step <= tip:
@@ -91,19 +91,22 @@ class History:
         return await self._checkpoints(await self._rows(_FACTS, branch, first, last))
 
     async def landmarks(self, branch: int, first: int = 0, last: int = TIP) -> list[Checkpoint]:
-        """The checkpoints that are not plain steps."""
+        """Returns the checkpoints other than plain steps.
+
+        They are the inputs, interrupts, decisions, edits and failures.
+        """
         rows = await self._rows(_FACTS, branch, first, last, "kind != 'step'", index="landmarks")
         if first == 0 and [row[1:3] for row in rows[:1]] != [(0, "input")]:
             raise self._database.damaged(f"the input of run {self.run} is missing")
         return await self._checkpoints(rows)
 
     async def decisions(self, branch: int, last: int = TIP) -> list[tuple[int, Decision]]:
-        """Each decision along a branch, with the step that holds it."""
+        """Returns each decision along a branch, with the step that holds it."""
         landmarks = await self.landmarks(branch, 0, last)
         return [(each.step, each.decision) for each in landmarks if each.decision]
 
     async def all_decisions(self, newest: int) -> list[Decision]:
-        """The newest decisions on any branch, oldest first."""
+        """Returns the `newest` decisions on any branch, oldest first."""
         rows = await self._database.read(
             f"SELECT {_FACTS} FROM checkpoints INDEXED BY landmarks WHERE run = ?"
             " AND kind != 'step' AND kind = 'decision' ORDER BY branch DESC, step DESC LIMIT ?",
@@ -113,22 +116,22 @@ class History:
         return [each.decision for each in await self._checkpoints(rows[::-1]) if each.decision]
 
     async def path(self, branch: int, last: int = TIP) -> list[str]:
-        """The nodes that finished, in order."""
+        """Returns the nodes that finished, in order."""
         rows = await self._rows("finished", branch, 0, last)
         groups = from_bytes(b"[%b]" % b",".join(checked(self._database, r[0]) for r in rows))
         return [node for group in groups for node in group]
 
     async def patches(self, branch: int, first: int, last: int) -> list[patch.Patch]:
-        """For each of these steps, what turns the document before it into its own."""
+        """Returns each step's patch, which turns the previous step's values into its own."""
         return list(map(decode_patch, await self._unpacked("patch", branch, first, last)))
 
     async def events(self, branch: int, first: int = 0, last: int = TIP) -> list[tuple[int, Event]]:
-        """The events that led to each of these checkpoints, with its step."""
+        """Returns the events that led to these checkpoints, each with its step."""
         groups = enumerate(await self._unpacked("events", branch, first, last), max(first, 0))
         return [(step, event) for step, events in groups for event in decode_events(events)]
 
     async def graph(self, code: str) -> Graph:
-        """The graph as one version of the source described it."""
+        """Returns the graph as one version of the code described it."""
         if code not in self._graphs:
             rows = await self._database.read(
                 "SELECT graph FROM graphs WHERE run = ? AND code = ?", self.run, code
@@ -149,15 +152,15 @@ class History:
         )
         return [CallSite(*row) for row in rows]
 
-    async def call(self, site: CallSite) -> Call:
+    async def call(self, site: CallSite) -> StoredCall:
         [(data,)] = await self._database.read("SELECT call FROM calls WHERE rowid = ?", site.id)
-        return from_json(Call, (await unpack(self._database, self.run, [data]))[0])
+        return from_json(StoredCall, (await unpack(self._database, self.run, [data]))[0])
 
-    async def calls(self, branch: int) -> list[Call]:
-        """The model calls that a branch went on with, in order."""
+    async def calls(self, branch: int) -> list[StoredCall]:
+        """Returns a branch's model calls in order, without the discarded ones."""
         rows = await self._rows("call", branch, 0, TIP, "NOT discarded", table="calls")
         values = await unpack(self._database, self.run, [row[0] for row in rows])
-        return [from_json(Call, value) for value in values]
+        return [from_json(StoredCall, value) for value in values]
 
     async def _rows(
         self,

@@ -1,4 +1,4 @@
-"""A run's launch as it is stored. A project can be moved or copied together with its runs."""
+"""Stores a launch with relative paths, so that a project can be moved together with its runs."""
 
 import dataclasses
 import os

@@ -1,4 +1,4 @@
-"""Which file is the database."""
+"""Finds the database file."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ DEFAULT_PATH = Path(".graphdebug", "runs.db")
 
 
 def database_path(given: str | None = None) -> Path:
-    """The file named by `--db` or GRAPHDEBUG_DB, else the nearest default one."""
+    """Returns the file named by `--db` or GRAPHDEBUG_DB, else the nearest default one."""
     if named := given or os.environ.get("GRAPHDEBUG_DB"):
         return Path(os.path.expanduser(named))
     return default_database_path()
@@ -21,7 +21,7 @@ def default_database_path() -> Path:
 
 
 def project_of(database: Path | None) -> str:
-    """The folder whose default database this is, or ""."""
+    """Returns the folder whose default database this is, or ""."""
     if database and database.parent.name == DEFAULT_PATH.parent.name:
         return os.path.abspath(database.parents[1])
     return ""

@@ -1,4 +1,4 @@
-"""What the store gives back."""
+"""The records that the store returns."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -42,15 +42,15 @@ class StoredRun:
 
 @dataclass(frozen=True, slots=True)
 class LoadedCheckpoint:
-    """A checkpoint with its values. Parts are shared between moments, so never change them."""
+    """A checkpoint with its values. Checkpoints share their parts, so never change them."""
 
     checkpoint: Checkpoint
     values: dict[str, Json]
     """The keys `state`, `scopes`, `snapshot` and `tally` (the totals)."""
     base: int = 0
-    """The last step whose document was stored whole."""
+    """The last step whose values were stored whole, and not as a patch."""
     allowance: int = 0
-    """The bytes of patches that may follow before it is stored whole again."""
+    """The bytes of patches that may follow before the values are stored whole again."""
 
     @property
     def state(self) -> dict[str, Json]:
@@ -58,12 +58,12 @@ class LoadedCheckpoint:
 
     @property
     def scopes(self) -> dict[str, Json]:
-        """The state of each subgraph that is under way, by its path."""
+        """The state of each running subgraph, by its path."""
         return self.values["scopes"]  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class StoredCall:
     """A model call, as it is recorded."""
 
     node: str
@@ -73,7 +73,7 @@ class Call:
     request: Json = None
     response: Json = None
     discarded: bool = False
-    """Its step failed or was stopped, so the branch did not go on with this reply."""
+    """True if its step failed or was stopped, so that the branch did not use this reply."""
 
 
 class CallSite(NamedTuple):

@@ -1,4 +1,4 @@
-"""The tables, and the steps that bring an older file up to them."""
+"""The tables, and the migrations that upgrade an older file."""
 
 APPLICATION_ID = 0x67646267  # "gdbg"
 
@@ -27,7 +27,7 @@ MIGRATIONS: list[list[str]] = [
             PRIMARY KEY (run, number)
         )""",
         # A branch's tip is its highest step, so the primary key is the compare-and-swap.
-        # `patch` changes the parent's document; at step `base` it sets the whole of it.
+        # `patch` changes the parent's values; at step `base` it sets all of them.
         """CREATE TABLE checkpoints (
             run INTEGER NOT NULL,
             branch INTEGER NOT NULL,

@@ -28,7 +28,10 @@ class Store:
 
     @classmethod
     async def open(cls, path: Path | None, *, create: bool = True) -> Self:
-        """With no path it is in memory. Without `create`, a missing file reads as empty."""
+        """Opens the store, in memory if there is no path.
+
+        Without `create`, a missing file reads as empty.
+        """
         if path and not create and not os.path.exists(path):
             return cls(await Database.open(None), path)
         database = await Database.open(path, existing=not create)
@@ -53,7 +56,10 @@ class Store:
         return Writer(self._database, run)
 
     async def runs(self, search: str = "") -> list[StoredRun]:
-        """Oldest first. Each word of `search` must be in the target, input, a name or a status."""
+        """Returns the runs, oldest first.
+
+        Each word of `search` must be in a run's target or input, or in a branch's name or status.
+        """
         words = search.casefold().split()
         runs = await self._runs(0, 2**62)
         return [run for run in runs if all(word in _search_text(run) for word in words)]
@@ -64,7 +70,7 @@ class Store:
         raise UsageError(f"there is no run {number} in {self.path}", code="no_such_run")
 
     async def resolve(self, text: str) -> Ref:
-        """The branch that `3.2`, `3`, `last` or a branch's name stands for."""
+        """Returns the branch that `3.2`, `3`, `last` or a branch's name stands for."""
         if text == "last":
             return await self._last()
         if match := re.fullmatch(r"([0-9]{1,15})(?:\.([0-9]{1,15}))?", text):
@@ -101,7 +107,7 @@ class Store:
             for table in TABLES_OF_A_RUN:
                 await transaction.run(f"DELETE FROM {table} WHERE run = ?", run)
             await transaction.run("DELETE FROM runs WHERE id = ?", run)
-        await self._database.give_back_space()
+        await self._database.reclaim_space()
 
     async def breakpoints(self, target: str) -> list[Json]:
         rows = await self._database.read(
@@ -128,7 +134,7 @@ class Store:
         return Ref(rows[0][0], rows[0][1])
 
     async def _runs(self, first: int, last: int) -> list[StoredRun]:
-        # Runs are read first: a run that is there has its first branch too.
+        # Runs are read first, so that every run found already has its first branch.
         runs = await self._database.read(
             "SELECT id, launch, created, summary FROM runs WHERE id BETWEEN ? AND ?", first, last
         )

@@ -1,4 +1,4 @@
-"""Appends checkpoints to one run. A checkpoint and all that belongs to it are one transaction."""
+"""Appends checkpoints to one run, each with its events and calls in one transaction."""
 
 import dataclasses
 import time
@@ -18,9 +18,9 @@ from graphdebug.store.database import Conflict, Database, Transaction
 from graphdebug.store.dedup import Packer
 from graphdebug.store.encoding import encode_events, encode_facts, encode_patch
 from graphdebug.store.launches import pack_launch
-from graphdebug.store.model import Call, LoadedCheckpoint
+from graphdebug.store.model import LoadedCheckpoint, StoredCall
 
-# A document is stored whole again once reading its patches would cost twice as much as that.
+# Values are stored whole again once their patches would cost twice as much to read.
 _MIN_ALLOWANCE = 50_000
 _ROW_COST = 500
 _INSERT = "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -34,7 +34,7 @@ class NewCheckpoint:
     values: dict[str, Json]
     patch: Patch
     events: Sequence[Event]
-    calls: Sequence[Call]
+    calls: Sequence[StoredCall]
     graph: Graph
 
 
@@ -45,25 +45,25 @@ class Writer:
         self._digests: set[str] = set()
         self._codes: set[str] = set()
 
-    async def begin(self, launch: Launch, entry: NewCheckpoint) -> LoadedCheckpoint:
-        """Make a new run, with `entry` as step 0 of its first branch."""
+    async def begin(self, launch: Launch, new: NewCheckpoint) -> LoadedCheckpoint:
+        """Makes a new run, with `new` as step 0 of its first branch."""
         async with self._database.transaction() as transaction:
             [(self.run,)] = await transaction.run(
                 "INSERT INTO runs (created, summary, launch) VALUES (?, ?, ?) RETURNING id",
                 time.time(),
-                brief(entry.checkpoint.input, 500),
+                brief(new.checkpoint.input, 500),
                 pack_launch(self._database, launch),
             )
-            rows = _Rows(entry, None, self._digests, self._codes)
+            rows = _Rows(new, None, self._digests, self._codes)
             branch = await self._branch(transaction, None, -1)
             await rows.insert(transaction, self.run, branch)
         return rows.committed(self.run, branch)
 
     async def append(
-        self, branch: int, parent: LoadedCheckpoint, entry: NewCheckpoint, *, fork: bool
+        self, branch: int, parent: LoadedCheckpoint, new: NewCheckpoint, *, fork: bool
     ) -> LoadedCheckpoint:
-        """Extend `branch` from `parent`, or start a new one if asked to or the tip has moved."""
-        rows = _Rows(entry, parent, self._digests, self._codes)
+        """Extends `branch` from `parent`. Branches off with `fork`, or if the tip has moved."""
+        rows = _Rows(new, parent, self._digests, self._codes)
         if not fork:
             try:
                 await self._extend(branch, rows)
@@ -76,7 +76,7 @@ class Writer:
         return rows.committed(self.run, branch)
 
     async def branch_off(self, branch: int, step: int) -> int:
-        """A new branch whose tip is `step` of `branch`."""
+        """Stores a new branch whose tip is `step` of `branch`, and returns its number."""
         async with self._database.transaction() as transaction:
             return await self._branch(transaction, branch, step)
 
@@ -101,32 +101,32 @@ class Writer:
 
 
 class _Rows:
-    """An entry, packed."""
+    """A new checkpoint, packed into the rows that store it."""
 
     def __init__(
         self,
-        entry: NewCheckpoint,
+        new: NewCheckpoint,
         parent: LoadedCheckpoint | None,
         digests: set[str],
         codes: set[str],
     ) -> None:
-        self._entry, self._digests, self._codes = entry, digests, codes
+        self._new, self._digests, self._codes = new, digests, codes
         self._packer = packer = Packer(digests)
-        self._patch = packer.pack(encode_patch(entry.patch)) if parent else b""
+        self._patch = packer.pack(encode_patch(new.patch)) if parent else b""
         self._base = parent.base if parent else 0
         self._allowance = parent.allowance - packer.size - _ROW_COST if parent else -1
         if self._allowance < 0:
             self._packer = packer = Packer(digests)
-            self._patch = packer.pack(encode_patch([SetValue(path=[], value=entry.values)]))
-            self._base, self._allowance = entry.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
-        self._facts = packer.pack(encode_facts(entry.checkpoint))
-        self._events = packer.pack(encode_events(entry.events))
-        self._calls = [packer.pack(to_json(call)) for call in entry.calls]
-        self._graph = None if entry.checkpoint.code in codes else packer.pack(to_json(entry.graph))
-        self.is_one_row = not (packer.fresh or self._calls or self._graph)
+            self._patch = packer.pack(encode_patch([SetValue(path=[], value=new.values)]))
+            self._base, self._allowance = new.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
+        self._facts = packer.pack(encode_facts(new.checkpoint))
+        self._events = packer.pack(encode_events(new.events))
+        self._calls = [packer.pack(to_json(call)) for call in new.calls]
+        self._graph = None if new.checkpoint.code in codes else packer.pack(to_json(new.graph))
+        self.is_one_row = not (packer.new_shared or self._calls or self._graph)
 
     def checkpoint_row(self, run: int, branch: int) -> tuple[object, ...]:
-        checkpoint = self._entry.checkpoint
+        checkpoint = self._new.checkpoint
         return (
             run,
             branch,
@@ -143,18 +143,18 @@ class _Rows:
         )
 
     async def insert(self, transaction: Transaction, run: int, branch: int) -> None:
-        checkpoint = self._entry.checkpoint
+        checkpoint = self._new.checkpoint
         await transaction.run(_INSERT, *self.checkpoint_row(run, branch))
-        if self._packer.fresh:
+        if self._packer.new_shared:
             await transaction.run_many(
                 "INSERT OR IGNORE INTO shared VALUES (?, ?, ?)",
-                [(run, digest, value) for digest, value in self._packer.fresh.items()],
+                [(run, digest, value) for digest, value in self._packer.new_shared.items()],
             )
         if self._graph:
             await transaction.run(
                 "INSERT OR REPLACE INTO graphs VALUES (?, ?, ?)", run, checkpoint.code, self._graph
             )
-        for call, data in zip(self._entry.calls, self._calls, strict=True):
+        for call, data in zip(self._new.calls, self._calls, strict=True):
             await transaction.run(
                 "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 *(run, branch, checkpoint.step, call.slot, call.fingerprint),
@@ -162,9 +162,9 @@ class _Rows:
             )
 
     def committed(self, run: int, branch: int) -> LoadedCheckpoint:
-        self._digests.update(self._packer.fresh)
-        checkpoint = self._entry.checkpoint
+        self._digests.update(self._packer.new_shared)
+        checkpoint = self._new.checkpoint
         self._codes.add(checkpoint.code)
         if (checkpoint.run, checkpoint.branch) != (run, branch):
             checkpoint = dataclasses.replace(checkpoint, run=run, branch=branch)
-        return LoadedCheckpoint(checkpoint, self._entry.values, self._base, self._allowance)
+        return LoadedCheckpoint(checkpoint, self._new.values, self._base, self._allowance)

@@ -17,7 +17,7 @@ class Background:
         self._thread.start()
 
     def wait_for(self, work: Coroutine[Any, Any, Result]) -> Result:
-        """What is the user's to mend fails the test, without our own frames."""
+        """Runs `work` and returns its result. A UsageError fails the test, without our frames."""
         __tracebackhide__ = True
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:

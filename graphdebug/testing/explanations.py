@@ -1,4 +1,4 @@
-"""What a failing test says."""
+"""The messages of a failing test."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def after(path: Sequence[str]) -> str:
     return f"after {one_line(path[-1])}" if path else "at its start"
 
 
-def left_path(expected: list[str], path: list[str], at: Checkpoint, cassette: Cassette) -> str:
+def wrong_path(expected: list[str], path: list[str], at: Checkpoint, cassette: Cassette) -> str:
     shared = shared_length(expected, path)
     wanted = one_line(expected[shared]) if shared < len(expected) else "no more nodes"
     if shared < len(path):
@@ -48,14 +48,14 @@ def left_path(expected: list[str], path: list[str], at: Checkpoint, cassette: Ca
     return "\n".join([*lines, failed(at, cassette)] if at.failure else lines)
 
 
-def not_at(wanted: str, path: list[str], at: Checkpoint, cassette: Cassette) -> str:
+def wrong_status(wanted: str, path: list[str], at: Checkpoint, cassette: Cassette) -> str:
     line = f"expected {one_line(wanted)} {after(path)}, but the run {describe_outcome(at)}"
     return f"{line}\n{failed(at, cassette)}" if at.failure else line
 
 
 def runaway(path: list[str], limit: int) -> str:
     nodes = listing(map(one_line, dict.fromkeys(path[-_MAX_NODES:])))
-    return f"the run was still going after {plural(limit, 'step')}, round {nodes}"
+    return f"the run was still running after {plural(limit, 'step')}, looping through {nodes}"
 
 
 def failed(at: Checkpoint, cassette: Cassette) -> str:

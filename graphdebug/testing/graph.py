@@ -55,7 +55,7 @@ class GraphUnderTest:
     def run(
         self, input: Json = None, *, recording: str = "", steps: int | None = None
     ) -> Iterator[Run]:
-        """Start a run, and take it to its first question or its end.
+        """Starts a run, and takes it to its first question or its end.
 
         `recording` names the model calls to replay. With no `input`, the graph gets its default.
         """
@@ -74,7 +74,7 @@ class GraphUnderTest:
             finally:
                 try:
                     if cassette.mode == "record":
-                        background.wait_for(self._keep(recording, playback, cassette))
+                        background.wait_for(self._save_recording(recording, playback, cassette))
                 finally:
                     background.wait_for(playback.close())
 
@@ -91,13 +91,13 @@ class GraphUnderTest:
         variables = recordings.variables if recording else []
         return await Playback.open(launch, cassette, variables, _Printer()), cassette
 
-    async def _keep(self, recording: str, playback: Playback, cassette: Cassette) -> None:
-        """Store the calls even if the test failed: a new reply often changes what it expects."""
+    async def _save_recording(self, recording: str, playback: Playback, cassette: Cassette) -> None:
+        """Records the calls even if the test failed, as a new reply often breaks an expectation."""
         controller = playback.controller
         if not controller.has_started or controller.head.checkpoint.failure:
             return
         loose = [
-            cassette.heard[index] for index in cassette.heard if cassette.calls[index].is_loose
+            cassette.played[index] for index in cassette.played if cassette.calls[index].is_loose
         ]
         calls, launch = await controller.history.calls(controller.branch), controller.launch
         recorded_calls = [
@@ -124,7 +124,7 @@ class _Printer(Listener):
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Tests of one file may be recording in several processes."""
+    """Locks a folder, as the tests of one file may be recording in several processes."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -134,7 +134,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 async def _saved(playback: Playback) -> str:
-    """The command that opens a copy of the run."""
+    """Saves a copy of the run, and returns the command that opens it."""
     try:
         path = Path(tempfile.mkdtemp(prefix="graphdebug-"), "runs.db")
         await playback.save_as(path)

@@ -1,4 +1,4 @@
-"""A run in a test: what it can be told, and what can be expected of it."""
+"""A run in a test, with its moves and its assertions."""
 
 import copy
 from collections.abc import Mapping
@@ -44,7 +44,7 @@ class Run:
         return self._wait_for(self._controller.history.path(self._controller.branch))
 
     def send(self, input: Json, *, steps: int | None = None) -> None:
-        """Start the next turn. Text becomes a user message, or fills the one text field."""
+        """Starts the next turn. Text becomes a user message, or fills the one text field."""
         __tracebackhide__ = True
         if self._controller.has_started:
             self.expect_done()
@@ -52,37 +52,40 @@ class Run:
         self._run(steps)
 
     def answer(self, value: Json, *, steps: int | None = None) -> None:
-        """Answer the question last expected, else the first. A bare value fills a form."""
+        """Answers the question last expected, else the first. A bare value fills a form."""
         __tracebackhide__ = True
         if not self._checkpoint.interrupts:
-            raise self._off_course("a question")
+            raise self._status_error("a question")
         interrupt = self._question or self._checkpoint.interrupts[0]
         self._wait_for(self._controller.answer(interrupt.id, value))
         self._run(steps)
 
     def edit(self, values: Mapping[str, Json], *, steps: int | None = None) -> None:
-        """Set values by their paths, as in `{"order.items[0].price": 5}`."""
+        """Sets values by their paths, as in `{"order.items[0].price": 5}`."""
         __tracebackhide__ = True
         self.expect_no_failure()
         self._wait_for(self._set(values))
         self._run(steps)
 
     def expect_path(self, *nodes: str) -> None:
-        """Exactly these nodes have finished since the last input, answer or edit."""
+        """Asserts that exactly these nodes have finished since the last input, answer or edit."""
         __tracebackhide__ = True
         path = self.path
         expected = [*path[: self._before_move], *nodes]
         if path != expected:
             raise AssertionError(
-                explanations.left_path(expected, path, self._checkpoint, self._cassette)
+                explanations.wrong_path(expected, path, self._checkpoint, self._cassette)
             )
 
     def expect_question(self, node: str, payload: Json = ANY) -> Json:
-        """`node` is waiting with this payload, which is returned. The next answer goes to it."""
+        """Asserts that `node` is waiting with this payload, and returns the actual payload.
+
+        The next answer goes to that question.
+        """
         __tracebackhide__ = True
         asked = [each for each in self._checkpoint.interrupts if node in (each.path, each.node)]
         if not asked:
-            raise self._off_course(f"a question from {node}")
+            raise self._status_error(f"a question from {node}")
         self._question = next((each for each in asked if matches(payload, each.payload)), None)
         if self._question is None:
             closest = min((list(mismatches(payload, each.payload)) for each in asked), key=len)
@@ -90,10 +93,10 @@ class Run:
         return copy.deepcopy(self._question.payload)
 
     def expect_done(self, state: Mapping[str, Json] | None = None) -> None:
-        """The turn is over, and the state has these values. Its other keys are not looked at."""
+        """Asserts that the turn is over, and that the state has these values among others."""
         __tracebackhide__ = True
         if self.status != "done":
-            raise self._off_course("the end")
+            raise self._status_error("the end")
         self.expect_state(state or {})
 
     def expect_state(self, state: Mapping[str, Json]) -> None:
@@ -104,11 +107,11 @@ class Run:
             raise AssertionError(explanations.differing(heading, found))
 
     def expect_failure(self, node: str, message: str = "") -> None:
-        """`node` failed, with `message` in its error. Any other failure fails the test."""
+        """Asserts that `node` failed with `message` in its error. Other failures fail the test."""
         __tracebackhide__ = True
         failure = self._checkpoint.failure
         if not (failure and failure.node == node and message in failure.message):
-            raise self._off_course(f"{node} to fail" + (f" with {message!r}" if message else ""))
+            raise self._status_error(f"{node} to fail" + (f" with {message!r}" if message else ""))
         self._expects_failure = True
 
     def expect_no_failure(self) -> None:
@@ -120,9 +123,9 @@ class Run:
     def _checkpoint(self) -> Checkpoint:
         return self._controller.head.checkpoint
 
-    def _off_course(self, wanted: str) -> AssertionError:
+    def _status_error(self, wanted: str) -> AssertionError:
         return AssertionError(
-            explanations.not_at(wanted, self.path, self._checkpoint, self._cassette)
+            explanations.wrong_status(wanted, self.path, self._checkpoint, self._cassette)
         )
 
     def _run(self, steps: int | None) -> None:

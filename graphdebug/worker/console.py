@@ -1,4 +1,4 @@
-"""Gives `breakpoint()` the user's terminal, which belongs to the debugger's process."""
+"""Connects `breakpoint()` to the user's terminal, which belongs to the debugger's process."""
 
 import io
 import os

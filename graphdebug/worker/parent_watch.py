@@ -1,4 +1,4 @@
-"""Ends the worker when the debugger has gone, whatever the graph is doing."""
+"""Ends the worker when the debugger has exited, whatever the graph is doing."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ _PR_SET_PDEATHSIG = 1
 
 def exit_with_parent(parent: int) -> None:
     if sys.platform == "linux":
-        # The kernel needs no turn at the interpreter lock, which a node may never give up.
+        # The kernel's signal works even if a node never releases the interpreter lock.
         with contextlib.suppress(ImportError, OSError, AttributeError):
             import ctypes
 

@@ -15,7 +15,7 @@ from graphdebug.core.protocol import (
 
 class Pipe:
     def __init__(self) -> None:
-        """Take over stdin and stdout. The graph then reads nothing, and writes to stderr."""
+        """Takes over stdin and stdout. The graph then reads nothing, and writes to stderr."""
         self._reader = os.fdopen(os.dup(0), "rb")
         self._writer = os.fdopen(os.dup(1), "wb")
         self._sending = threading.RLock()

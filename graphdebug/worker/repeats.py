@@ -9,7 +9,7 @@ from graphdebug.engines.base import TaskLocation
 
 _MAX_PER_TASK = 5
 _MAX_TASKS = 10_000
-_DEEDS = {
+_ACTIONS = {
     "request": "sends a request",
     "connection": "opens a connection",
     "process": "starts a process",
@@ -38,13 +38,13 @@ class RepeatedEffects:
 
 def _warning_for(event: ModelEvent | EffectEvent) -> GraphWarning:
     if isinstance(event, ModelEvent):
-        deed, risk = "calls a model", "so what was approved may not be what runs"
+        action, risk = "calls a model", "so what was approved may not be what runs"
     else:
-        deed = f"{_DEEDS[event.type]} ({one_line(event.detail, 80)})"
+        action = f"{_ACTIONS[event.type]} ({one_line(event.detail, 80)})"
         risk = "so it happens twice"
     return GraphWarning(
         event.node,
-        f"{event.node} {deed} before interrupt(), and will again on resume, {risk}."
+        f"{event.node} {action} before interrupt(), and will again on resume, {risk}."
         " Move that to a node of its own",
         event.file,
         event.line,

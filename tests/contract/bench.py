@@ -1,4 +1,4 @@
-"""One engine's session on the contract's graph, with what the tests need to watch it."""
+"""One engine's controller on the contract's graph, with what the tests need to watch it."""
 
 import asyncio
 from pathlib import Path

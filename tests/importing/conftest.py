@@ -51,7 +51,7 @@ def deploy(project, source, monkeypatch):
 
 @pytest.fixture
 def imported(project, store, source, open_controller):
-    """Imports a thread, and gives a session at its tip."""
+    """Imports a thread, and returns a controller at its tip."""
 
     async def importer(thread: str, target: str = "flow.py", database: str = str(source)):
         launch = new_launch(target, Overrides(), project.folder)

@@ -6,7 +6,7 @@ from tests.langgraph_engine.flows import write_flow
 
 @pytest.fixture
 def run_flow(project, open_controller):
-    """Writes a graph, and takes a session on it to its first question or its end."""
+    """Writes a graph, and runs it to its first question or its end."""
 
     async def run_flow(source, given=None, **options):
         controller = await open_controller(write_flow(project, source), **options)

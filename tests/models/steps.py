@@ -1,4 +1,4 @@
-"""What these tests do with a session."""
+"""What these tests do with a controller."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ async def begin(controller, given, *answers):
 
 
 async def go(controller, *answers):
-    """Go on with these answers, and return the branch's report."""
+    """Continues with these answers, and returns the branch's report."""
     if controller.head.checkpoint.status != "paused":
         await controller.run()
     for answer in answers:

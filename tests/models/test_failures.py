@@ -1,4 +1,4 @@
-"""A call that fails names its cause, and the run goes on once that is mended."""
+"""A call that fails names its cause, and the run continues once that is fixed."""
 
 import socket
 import threading

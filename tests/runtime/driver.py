@@ -14,57 +14,57 @@ from graphdebug.engines.base import Abandoned
 
 
 class Driver:
-    """With `forgetful`, each step is taken by a new engine that has only the stored snapshot."""
+    """Acts as the engine's host. With `forgetful`, a new engine takes each step from a snapshot."""
 
     def __init__(self, graph: Any, forgetful: bool = False, **launch: Any) -> None:
         self.graph, self.forgetful = graph, forgetful
         self.launch = Launch("flow.py", ".", "session-1", **launch)
-        self.rests: list[StepReport] = []
-        self.captures: list[CheckpointValues] = []
+        self.reports: list[StepReport] = []
+        self.values: list[CheckpointValues] = []
         self.events: list[Event] = []
         self._stored: list[bytes] = []
         self.load(None)
 
     @property
     def last(self) -> StepReport:
-        return self.rests[-1]
+        return self.reports[-1]
 
     @property
     def state(self) -> Json:
-        return self.captures[-1].state
+        return self.values[-1].state
 
     @property
     def path(self) -> list[str]:
-        return [node for rest in self.rests for node in rest.finished]
+        return [node for report in self.reports for node in report.finished]
 
     def emit(self, event: Event) -> None:
         self.events.append(event)
 
     def checkpoint(
-        self, rest: StepReport, capture: CheckpointValues, restarting: Collection[str] = ()
+        self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
     ) -> None:
-        self.rests.append(rest)
-        self.captures.append(capture)
-        self._stored.append(to_bytes([capture.state, capture.snapshot]))
-        if self.forgetful and rest.status == "stopped":
+        self.reports.append(report)
+        self.values.append(values)
+        self._stored.append(to_bytes([values.state, values.snapshot]))
+        if self.forgetful and report.status == "stopped":
             raise Abandoned
 
     def load(self, step: int | None = -1, graph: Any = None) -> None:
-        """Put a new engine at a checkpoint."""
+        """Restores a new engine to a checkpoint."""
         self.graph = graph or self.graph
         self.engine = native.create(self.graph, self.launch, GraphLocation(".", "flow.py"), self)
         self.engine.restore(None if step is None else from_bytes(self._stored[step])[1])
 
     def move(self, move: Move) -> StepReport:
         while True:
-            if self.forgetful and self.rests:
+            if self.forgetful and self.reports:
                 self.load()
             with suppress(Abandoned):
                 self.engine.move(move)
                 break
             move = Continue()
-        now = [to_bytes([capture.state, capture.snapshot]) for capture in self.captures]
-        assert now == self._stored, "a capture was changed after it was reported"
+        now = [to_bytes([values.state, values.snapshot]) for values in self.values]
+        assert now == self._stored, "values were changed after they were reported"
         return self.last
 
     def answer(self, value: Json, index: int = 0) -> StepReport:

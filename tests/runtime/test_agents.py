@@ -62,8 +62,8 @@ def test_each_model_call_and_tool_call_is_a_step_and_sees_the_one_before():
     driver = Driver(agent(calling("add", 1, 2), tools=[add]))
     driver.move(Start(HELLO))
 
-    assert [capture.state["total"] for capture in driver.captures] == [0, 0, 1, 3, 3]
-    assert [rest.next_tools for rest in driver.rests] == [(), ("add",), ("add",), (), ()]
+    assert [capture.state["total"] for capture in driver.values] == [0, 0, 1, 3, 3]
+    assert [rest.next_tools for rest in driver.reports] == [(), ("add",), ("add",), (), ()]
     assert driver.state["messages"][-1]["content"] == '{"was":0} {"was":1}'
     assert driver.path == ["agent"]
 

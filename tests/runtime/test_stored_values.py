@@ -92,7 +92,7 @@ def test_a_change_in_place_is_stored_and_leaves_earlier_checkpoints_alone():
     driver = Driver(chain(lambda state: state.value["items"].append(2)))
     driver.move(Start({"value": {"items": [1]}}))
 
-    assert [capture.state["value"]["items"] for capture in driver.captures] == [[1], [1, 2]]
+    assert [capture.state["value"]["items"] for capture in driver.values] == [[1], [1, 2]]
 
 
 def test_a_value_that_can_t_be_stored_fails_its_node_by_name():

@@ -1,4 +1,4 @@
-"""Every moment of every branch reads back as it was written, however it is stored."""
+"""Every checkpoint of every branch reads back as it was written, however it is stored."""
 
 import json
 import random

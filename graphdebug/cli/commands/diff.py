@@ -1,4 +1,4 @@
-"""Compare two branches: where they part, their paths, states, outputs and tokens."""
+"""Compare two branches: where they diverge, and their paths, states, outputs and tokens."""
 
 import argparse
 

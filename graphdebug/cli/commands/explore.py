@@ -1,6 +1,6 @@
-"""Take every answer at every interrupt, each as a branch, and say what none of them reached.
+"""Try every answer at every interrupt, each as a branch, and list what no branch reached.
 
-It really runs the approved branches. It exits with 1 if a branch failed.
+Every branch really runs, the approved ones too. It exits with 1 if a branch failed.
 """
 
 import argparse
@@ -33,9 +33,9 @@ graphdebug explore approval
 graphdebug explore flow.py --input @order.json --try review=escalate --max-loops 3"""
 
 _LIMITS = {
-    "loops": "times that a branch may come back to a question",
-    "depth": "decisions on one branch",
-    "branches": "branches in all",
+    "loops": "how often a branch may return to a question",
+    "depth": "the most decisions on one branch",
+    "branches": "the most branches in all",
 }
 _STYLES = {"failed": "red", "done": "green"}
 
@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser)
     parser.add_argument(
         "--try",
-        dest="tries",
+        dest="extra_answers",
         metavar="NODE=V",
         action="append",
         default=[],
@@ -73,7 +73,7 @@ async def run(arguments: argparse.Namespace) -> int:
     ):
         graph = await controller.load()
         explorer = Explorer(
-            controller, graph, limits, ExtraAnswers(arguments.tries, graph), _say_progress
+            controller, graph, limits, ExtraAnswers(arguments.extra_answers, graph), _say_progress
         )
         await controller.start(user_input)
         terminal.warn(f"{NOTICE} Ctrl-C stops it.")
@@ -102,12 +102,12 @@ async def _explore(explorer: Explorer, controller: Controller) -> int:
             await controller.store.delete(controller.ref.run)
             left = "No answer was sent, and nothing was stored"
         raise UsageError(f"{error.message}. {left}.", error.traceback) from None
-    has_failed = result.hit_step_limit or any(found.has_failed for found in result.found)
+    has_failed = result.hit_step_limit or any(branch.has_failed for branch in result.found)
     return statuses.FAILED if has_failed else statuses.OK
 
 
 class _Warnings(Listener):
-    """Says each of the graph's warnings once, however many branches meet it."""
+    """Prints each of the graph's warnings once, however many branches raise it."""
 
     def __init__(self) -> None:
         self._said: set[str] = set()
@@ -118,8 +118,8 @@ class _Warnings(Listener):
             terminal.warn(describe_event(event, 400))
 
 
-def _say_progress(found: ExploredBranch) -> None:
-    line = f"{found.ref}  {found.label}: {describe_status(found.tip.checkpoint)}"
+def _say_progress(branch: ExploredBranch) -> None:
+    line = f"{branch.ref}  {branch.label}: {describe_status(branch.tip.checkpoint)}"
     terminal.say((line, "dim"), error=True)
 
 
@@ -140,12 +140,12 @@ async def _say_json(result: Exploration, controller: Controller) -> None:
 
 
 def _say_table(result: Exploration) -> None:
-    """Four columns where they fit. Else the path and the outcome each get a line."""
+    """Prints four columns if they fit, and otherwise three lines for each branch."""
     rows = [("branch", "decisions", "path", "outcome", "bold")]
-    for found in result.branches:
-        style = _STYLES.get(found.tip.checkpoint.status, "yellow")
-        path = one_line(" → ".join(found.path), 400)
-        rows.append((str(found.ref), found.label, path, found.outcome, style))
+    for branch in result.branches:
+        style = _STYLES.get(branch.tip.checkpoint.status, "yellow")
+        path = one_line(" → ".join(branch.path), 400)
+        rows.append((str(branch.ref), branch.label, path, branch.outcome, style))
     widths = [max(len(row[column]) for row in rows) + 2 for column in range(3)]
     room = shutil.get_terminal_size((160, 24)).columns - sum(widths)
     terminal.say()
@@ -161,7 +161,7 @@ def _say_table(result: Exploration) -> None:
 
 
 def _say_summary(result: Exploration, run: int, commands: NextCommands) -> None:
-    failures = [found.ref for found in result.found if found.has_failed]
+    failures = [branch.ref for branch in result.found if branch.has_failed]
     edges = [one_line(f"{source} → {target}") for source, target in result.edges_not_taken]
     terminal.say()
     terminal.say((result.headline, "bold"))
@@ -175,6 +175,6 @@ def _say_summary(result: Exploration, run: int, commands: NextCommands) -> None:
         terminal.say(("Not complete: ", "yellow"), reason)
     if failures:
         terminal.say(f"See why: {commands.command('open', failures[0])}")
-    if any(found.tip.checkpoint.status == "done" for found in result.found):
+    if any(branch.tip.checkpoint.status == "done" for branch in result.found):
         export = commands.command("export", run, "--output", "test_branches.py")
         terminal.say(f"Keep them as tests: {export}")

@@ -3,7 +3,7 @@
 import argparse
 
 from graphdebug.cli import options, terminal
-from graphdebug.cli.dialogue import Dialogue
+from graphdebug.cli.runner import CommandRunner
 from graphdebug.cli.stored import open_stored_run
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.parsing.edits import parse_assignment
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ref", metavar="REF", help=options.REF_HELP)
     origin = parser.add_mutually_exclusive_group(required=True)
     origin.add_argument("--decision", metavar="N", type=int, help="make decision N again")
-    origin.add_argument("--step", metavar="N", type=int, help="go on from step N")
+    origin.add_argument("--step", metavar="N", type=int, help="continue from step N")
     options.add_answers(parser)
     parser.add_argument(
         "--set",
@@ -41,7 +41,7 @@ async def run(arguments: argparse.Namespace) -> int:
     answers = AnswerQueue(options.answers_of(arguments))
     async with open_stored_run(arguments) as controller:
         history, branch, step = controller.history, controller.branch, arguments.step
-        dialogue = Dialogue(controller, arguments, answers)
+        runner = CommandRunner(controller, arguments, answers)
         if arguments.decision is not None:
             step, old = await find_decision(history, branch, arguments.decision)
             answers.first_interrupt = old.interrupt.id
@@ -52,21 +52,21 @@ async def run(arguments: argparse.Namespace) -> int:
             await controller.check_answer(answers.next_question(waiting), answers.given[0])
         if arguments.keep_answers:
             answers.kept = [made for at, made in await history.decisions(branch) if at > step]
-        due = await reruns(history, branch, controller.head)
-        dialogue.extra_keys["may_run_again"] = [
-            {"node": each.node, "effects": list(each.effects)} for each in due
+        may_rerun = await reruns(history, branch, controller.head)
+        runner.extra_keys["may_run_again"] = [
+            {"node": each.node, "effects": list(each.effects)} for each in may_rerun
         ]
-        await dialogue.introduce()
-        _say_reruns(due, as_json=arguments.json)
+        await runner.load()
+        _say_reruns(may_rerun, as_json=arguments.json)
         if changes:
             await controller.edit(changes)
-        return await dialogue.finish()
+        return await runner.finish()
 
 
-def _say_reruns(due: list[Rerun], *, as_json: bool) -> None:
-    if due and not as_json:
-        terminal.say(("May run again: ", "dim"), listing(one_line(each.node) for each in due))
-    for each in due:
+def _say_reruns(may_rerun: list[Rerun], *, as_json: bool) -> None:
+    if may_rerun and not as_json:
+        terminal.say(("May run again: ", "dim"), listing(one_line(each.node) for each in may_rerun))
+    for each in may_rerun:
         for effect in each.effects:
             text = f"last time, {one_line(each.node)} had this effect: {effect}"
             terminal.say((text, "yellow"), error=as_json)

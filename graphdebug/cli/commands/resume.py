@@ -1,9 +1,9 @@
-"""Go on from a branch's tip: answer its interrupt, retry its failed step, or start a turn."""
+"""Continue from a branch's tip: answer its interrupt, retry its failed step, or start a turn."""
 
 import argparse
 
 from graphdebug.cli import options
-from graphdebug.cli.dialogue import Dialogue
+from graphdebug.cli.runner import CommandRunner
 from graphdebug.cli.stored import open_stored_run
 from graphdebug.debugger.session.answers import AnswerQueue
 
@@ -15,7 +15,9 @@ graphdebug resume 3.1 --input 'Transfer $20 to Bob'"""
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ref", metavar="REF", help=options.REF_HELP)
     options.add_answers(parser)
-    parser.add_argument("--interrupt", metavar="ID", help="the one that gets the first answer")
+    parser.add_argument(
+        "--interrupt", metavar="ID", help="the interrupt that gets the first answer"
+    )
     options.add_input(parser, "the next turn's input")
     parser.add_argument("--step", metavar="N", type=int, help="refuse unless the tip is step N")
     options.add_database(parser)
@@ -29,9 +31,9 @@ async def run(arguments: argparse.Namespace) -> int:
         controller.check_can_resume(tip=arguments.step, has_only_answers=has_only_answers)
         if arguments.interrupt:
             controller.waiting(arguments.interrupt)
-        dialogue = Dialogue(controller, arguments, AnswerQueue(answers, arguments.interrupt))
+        runner = CommandRunner(controller, arguments, AnswerQueue(answers, arguments.interrupt))
         if user_input or answers or controller.head.checkpoint.status in ("stopped", "failed"):
-            await dialogue.introduce()
+            await runner.load()
         if user_input:
             await controller.start(user_input)
-        return await dialogue.finish()
+        return await runner.finish()

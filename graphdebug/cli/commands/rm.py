@@ -1,4 +1,4 @@
-"""Delete a run with all its branches, and give its space back. On a terminal it asks first."""
+"""Delete a run with all its branches, and free its disk space. On a terminal it asks first."""
 
 import argparse
 import sys
@@ -20,21 +20,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(arguments: argparse.Namespace) -> int:
     async with await Store.open(options.database_of(arguments), create=False) as store:
-        doomed = await store.run((await store.resolve(arguments.run)).run)
+        stored_run = await store.run((await store.resolve(arguments.run)).run)
         if not (arguments.run.isdecimal() or arguments.run == "last"):
-            command = NextCommands(arguments).command("rm", doomed.number)
+            command = NextCommands(arguments).command("rm", stored_run.number)
             raise UsageError(
                 f"{arguments.run} is a branch, and rm deletes whole runs."
                 f" To delete all of this one: {command}"
             )
-        branches = plural(len(doomed.branches), "branch", "branches")
-        what = f"run {doomed.number} ({doomed.launch.target}, {branches})"
+        branches = plural(len(stored_run.branches), "branch", "branches")
+        what = f"run {stored_run.number} ({stored_run.launch.target}, {branches})"
         asks = not arguments.yes and sys.stdin and sys.stdin.isatty()
         deletes = not asks or terminal.confirm(f"Delete {what}?")
         if deletes:
-            await store.delete(doomed.number)
+            await store.delete(stored_run.number)
     if arguments.json:
-        terminal.say_json({"run": doomed.number, "deleted": deletes})
+        terminal.say_json({"run": stored_run.number, "deleted": deletes})
     else:
         terminal.say(f"{'Deleted' if deletes else 'Kept'} {what}.")
     return statuses.OK

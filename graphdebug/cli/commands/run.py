@@ -3,8 +3,8 @@
 import argparse
 
 from graphdebug.cli import options
-from graphdebug.cli.dialogue import Dialogue
 from graphdebug.cli.progress import Progress
+from graphdebug.cli.runner import CommandRunner
 from graphdebug.debugger.session.answers import AnswerQueue
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
@@ -29,7 +29,7 @@ async def run(arguments: argparse.Namespace) -> int:
         await Store.open(options.database_of(arguments)) as store,
         Controller(store, launch, options.options_of(arguments), progress) as controller,
     ):
-        dialogue = Dialogue(controller, arguments, AnswerQueue(answers))
-        await dialogue.introduce()
+        runner = CommandRunner(controller, arguments, AnswerQueue(answers))
+        await runner.load()
         await controller.start(user_input)
-        return await dialogue.finish()
+        return await runner.finish()

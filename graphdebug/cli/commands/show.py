@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--events",
         action="store_true",
-        help=f"all events, not only the last {_RECENT_STEPS} steps'",
+        help=f"print all events, not only those of the last {_RECENT_STEPS} steps",
     )
     options.add_database(parser)
 

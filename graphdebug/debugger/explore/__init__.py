@@ -1,4 +1,4 @@
-"""Takes every answer at every interrupt, each as a branch of one run."""
+"""Tries every answer at every interrupt, each as a branch of one run."""
 
 from graphdebug.debugger.explore.explorer import NOTICE, Explorer, Limits
 from graphdebug.debugger.explore.extra_answers import ExtraAnswers

@@ -26,22 +26,25 @@ class _ExtraAnswer:
 
 class ExtraAnswers:
     def __init__(self, texts: Sequence[str], graph: Graph) -> None:
-        """It raises UsageError for all that is wrong with them and can be told beforehand."""
-        self._tries = [_parse(text, graph) for text in texts]
-        for each in self._tries:
+        """Parses each `NODE=V`. Raises UsageError for any fault that shows without a run."""
+        self._extra_answers = [_parse(text, graph) for text in texts]
+        for each in self._extra_answers:
             forms = [form for node in each.nodes for form in foreseen_forms(node) or [Form("none")]]
             refusals = [_refusal(form, each) for form in forms]
             if all(refusals):
                 raise UsageError(refusals[0])
 
     def offers(self, interrupt: Interrupt, form: Form) -> list[Offer]:
-        """It raises UsageError if the form refuses one that can be meant for no other."""
+        """Returns the extra answers that fit this interrupt.
+
+        Raises UsageError if the form refuses one that can't be meant for another question.
+        """
         offers = []
-        for each in self._tries:
+        for each in self._extra_answers:
             if not any(node.path == interrupt.path for node in each.nodes):
                 continue
             if refusal := _refusal(form, each):
-                if not (each.was_sent or _may_ask_otherwise(each.nodes)):
+                if not (each.was_sent or _has_several_questions(each.nodes)):
                     raise UsageError(refusal)
                 each.remark = each.remark if each.was_sent else refusal
                 continue
@@ -55,7 +58,7 @@ class ExtraAnswers:
         unasked = "--try {} was not sent: that node asked nothing"
         return [
             each.remark or unasked.format(each.text)
-            for each in self._tries
+            for each in self._extra_answers
             if each.remark or not each.was_sent
         ]
 
@@ -85,5 +88,5 @@ def _refusal(form: Form, each: _ExtraAnswer) -> str:
     return ""
 
 
-def _may_ask_otherwise(nodes: list[Node]) -> bool:
+def _has_several_questions(nodes: list[Node]) -> bool:
     return len(nodes) > 1 or len(foreseen_forms(nodes[0])) > 1

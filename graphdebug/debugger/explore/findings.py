@@ -1,4 +1,4 @@
-"""What an exploration found, and what it left."""
+"""What an exploration found, and what it did not reach."""
 
 from dataclasses import dataclass, field
 
@@ -30,7 +30,7 @@ class ExploredBranch:
 
     @property
     def outcome(self) -> str:
-        """One printable line."""
+        """The status with the error or output, as one printable line."""
         checkpoint = self.tip.checkpoint
         detail = checkpoint.failure.message if checkpoint.failure else output_at(self.tip)
         if not detail and checkpoint.status == "done":
@@ -55,13 +55,13 @@ class Exploration:
 
     @property
     def headline(self) -> str:
-        failed = sum(found.has_failed for found in self.found)
+        failed = sum(branch.has_failed for branch in self.found)
         return f"{plural(len(self.found), 'branch', 'branches')}, {failed or 'none'} failed."
 
     @property
     def branches(self) -> list[ExploredBranch]:
-        """The failures first."""
-        return sorted(self.found, key=lambda found: not found.has_failed)
+        """The branches, with the failures first."""
+        return sorted(self.found, key=lambda branch: not branch.has_failed)
 
     @property
     def edges_not_taken(self) -> list[tuple[str, str]]:
@@ -72,9 +72,9 @@ class Exploration:
     @property
     def nodes_not_reached(self) -> list[str]:
         reached = {target for _, target in self._edges_taken()}
-        for found in self.found:
-            reached.update(totals_of(found.tip).runs, found.tip.checkpoint.next)
+        for branch in self.found:
+            reached.update(totals_of(branch.tip).runs, branch.tip.checkpoint.next)
         return [node.path for node in self.graph.nodes if node.path not in reached]
 
     def _edges_taken(self) -> set[tuple[str, str]]:
-        return {edge for found in self.found for edge in totals_of(found.tip).edges_taken}
+        return {edge for branch in self.found for edge in totals_of(branch.tip).edges_taken}

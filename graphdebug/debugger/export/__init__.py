@@ -1,4 +1,4 @@
-"""Writes branches as pytest tests. What they run on is here too, since export tries them."""
+"""Writes branches as pytest tests, after running each again to see what a test can assert."""
 
 from graphdebug.debugger.export.exporter import Exported, Exporter
 

@@ -1,4 +1,4 @@
-"""Checks what was asked for, tries each branch, and writes the files."""
+"""Checks the branches to export, runs each again, and writes the files."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -10,9 +10,9 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import ToolEvent
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.export.source import file_text, name_for
-from graphdebug.debugger.export.trial import ExportedTest, case_of
+from graphdebug.debugger.export.trial import ExportedTest, exported_test_of
 from graphdebug.debugger.playback.providers import provider_variables
-from graphdebug.debugger.playback.recordings import Recordings, recordings_path, write_whole
+from graphdebug.debugger.playback.recordings import Recordings, recordings_path, write_atomically
 from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.targets.targets import environment_of
@@ -26,9 +26,9 @@ class Exported:
     file: Path
     recordings: Path | None = None
     tests: dict[Ref, str] = field(default_factory=dict)
-    """The test of each branch, by name."""
+    """The name of each exported branch's test."""
     skipped: dict[Ref, str] = field(default_factory=dict)
-    """Why each of the others has none."""
+    """Why each of the other branches was not exported."""
 
     @property
     def headline(self) -> str:
@@ -52,7 +52,10 @@ class Exporter:
     async def prepare(
         cls, store: Store, refs: Sequence[str], file: Path, *, overwrite: bool = False
     ) -> Self:
-        """A run's number stands for its finished branches. Any other REF must be exportable."""
+        """Picks the branches to export. A run's number stands for its finished branches.
+
+        Raises UsageError if a branch that was named itself can't be exported.
+        """
         _check_destination(file, overwrite)
         exporter = cls(store, file)
         for text in refs:
@@ -69,8 +72,8 @@ class Exporter:
         return exporter
 
     async def run(self, on_progress: Callable[[Ref], None] = lambda ref: None) -> Exported:
-        """Run each branch again, and write the tests. `on_progress` hears of each beforehand."""
-        cases: dict[str, ExportedTest] = {}
+        """Runs each branch again, and writes the tests. Calls `on_progress` before each branch."""
+        exported_tests: dict[str, ExportedTest] = {}
         recordings = Recordings()
         for ref in self.branches:
             if self.was_stopped:
@@ -78,25 +81,25 @@ class Exporter:
                 continue
             on_progress(ref)
             if tried := await self._try(ref):
-                case, variables = tried
-                name = name_for(case, cases)
-                cases[name], self._result.tests[ref] = case, f"test_{name}"
-                if case.recorded_calls:
-                    recordings.recorded_calls[name] = case.recorded_calls
+                test, variables = tried
+                name = name_for(test, exported_tests)
+                exported_tests[name], self._result.tests[ref] = test, f"test_{name}"
+                if test.recorded_calls:
+                    recordings.recorded_calls[name] = test.recorded_calls
                     recordings.variables = sorted({*recordings.variables, *variables})
-        if not cases:
+        if not exported_tests:
             if self.was_stopped:
                 return self._result
             raise self._nothing_to_export()
-        text = file_text(cases, self._result.file.absolute())
+        text = file_text(exported_tests, self._result.file.absolute())
         if recordings.recorded_calls:
             self._result.recordings = recordings_path(self._result.file)
             recordings.write(self._result.recordings)
-        write_whole(self._result.file, text)
+        write_atomically(self._result.file, text)
         return self._result
 
     def stop(self) -> None:
-        """End `run` soon. It still writes the tests that are ready."""
+        """Makes `run` end soon. It still writes the tests that are ready."""
         self.was_stopped = True
         if self._trial:
             self._trial.cancel()
@@ -119,7 +122,9 @@ class Exporter:
         try:
             environment = environment_of(launch)
             variables = provider_variables(environment, await history.calls(ref.branch))
-            self._trial = asyncio.create_task(case_of(history, ref.branch, launch, variables))
+            self._trial = asyncio.create_task(
+                exported_test_of(history, ref.branch, launch, variables)
+            )
             return await self._trial, variables
         except asyncio.CancelledError:
             if not self.was_stopped:

@@ -1,4 +1,4 @@
-"""The text of a test file."""
+"""Generates the text of a test file."""
 
 import os
 import re
@@ -25,7 +25,10 @@ _MAX_REPEATED = 50
 
 class Constants:
     def __init__(self, uses: Iterable[tuple[str, Json]]) -> None:
-        """Each use of a value comes with the name to give it. Later values get a number too."""
+        """Makes a constant of each long value that is used more than once.
+
+        Each use comes with a name for the constant. A name that is taken gets a number.
+        """
         self.lines: list[str] = []
         self._names: dict[str, Code] = {}
         long = [
@@ -40,14 +43,14 @@ class Constants:
                 self._names[text] = Code(f"{name}_{numbers[name]}" if numbers[name] > 1 else name)
                 self.lines += ["", *collection(0, f"{self._names[text]} = ", value, "")]
 
-    def stating(self, value: Json) -> Json:
-        """The value's name if it has one, else the value."""
+    def name_or_value(self, value: Json) -> Json:
+        """Returns the name of the value's constant if it has one, else the value."""
         return self._names.get(repr(value), value)
 
 
-def name_for(case: ExportedTest, taken: Collection[str]) -> str:
-    """After its decisions, as in `rejected_then_approved`."""
-    name = "_then_".join(_slug(label) or "answered" for label in case.labels) or "no_decisions"
+def name_for(test: ExportedTest, taken: Collection[str]) -> str:
+    """Names a test after its decisions, as in `rejected_then_approved`."""
+    name = "_then_".join(_slug(label) or "answered" for label in test.labels) or "no_decisions"
     name = name if len(name) <= _MAX_NAME else name.replace("_then_", "_")[:_MAX_NAME].rstrip("_")
     numbered = (f"{name}_{number}" for number in range(2, len(taken) + 2))
     return name if name not in taken else next(n for n in numbered if n not in taken)
@@ -58,8 +61,8 @@ def _slug(label: str) -> str:
     return "_".join(re.findall("[a-z0-9]+", plain.lower()))
 
 
-def file_text(cases: dict[str, ExportedTest], test_file: Path) -> str:
-    test_steps = [test_step for case in cases.values() for test_step in case.test_steps]
+def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
+    test_steps = [test_step for test in exported_tests.values() for test_step in test.test_steps]
     constants = Constants(
         ("QUESTION", test_step.question)
         if test_step.segment.move.decision
@@ -69,12 +72,12 @@ def file_text(cases: dict[str, ExportedTest], test_file: Path) -> str:
     graphs: dict[str, str] = {}
     loads: list[str] = []
     tests: list[str] = []
-    for name, case in cases.items():
-        arguments = _loading(case.launch, test_file.parent)
+    for name, test in exported_tests.items():
+        arguments = _graph_arguments(test.launch, test_file.parent)
         if (key := repr(arguments)) not in graphs:
             graphs[key] = f"graph_{len(graphs) + 1}" if graphs else "graph"
             loads += call(0, f"{graphs[key]} = GraphUnderTest(", arguments)
-        tests += ["", "", *_test(name, graphs[key], case, constants)]
+        tests += ["", "", *_test(name, graphs[key], test, constants)]
     body = loads + constants.lines + tests
     names = "ANY, " * any(
         has_wildcard([test_step.question, test_step.state]) for test_step in test_steps
@@ -85,14 +88,14 @@ def file_text(cases: dict[str, ExportedTest], test_file: Path) -> str:
         f"from graphdebug.testing import {names}GraphUnderTest",
         "",
     ]
-    # How a formatter lays out long text depends on its line length, so it is told to leave it.
+    # A formatter would rewrap long text to its own line length, so it is switched off.
     if any(len(line) > WIDTH or line.endswith((": (", "=(", "  (")) for line in body):
         head.append("# fmt: off")
     return "\n".join([*head, *body, ""])
 
 
-def _loading(launch: Launch, tests: Path) -> list[Item]:
-    """Every path is relative, so that the project can be moved."""
+def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
+    """Returns the arguments of GraphUnderTest. Paths are relative, so the project can be moved."""
     folder, target = Path(launch.folder), launch.target
     resolved = resolve_target(target, folder)
     where = resolved.location
@@ -119,19 +122,17 @@ def _loading(launch: Launch, tests: Path) -> list[Item]:
     return items if launch.context is None else [*items, ("context=", launch.context)]
 
 
-def _test(name: str, graph: str, case: ExportedTest, constants: Constants) -> Iterator[str]:
+def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> Iterator[str]:
     yield f"def test_{name}():"
-    for node in dict.fromkeys(
-        recorded.node for recorded in case.recorded_calls if recorded.is_loose
-    ):
+    for node in dict.fromkeys(each.node for each in test.recorded_calls if each.is_loose):
         remark = f"The prompt of {quoted(node)} differs between runs, so its reply is matched by"
         lead = f"{INDENT}# "
         yield from textwrap.wrap(
             f"{remark} node and occurrence.", WIDTH, initial_indent=lead, subsequent_indent=lead
         )
-    first, *rest = case.test_steps
-    recording: list[Item] = [("recording=", name)] if case.recorded_calls else []
-    opening = [("", constants.stating(first.segment.move.input)), *recording, *_steps(first)]
+    first, *rest = test.test_steps
+    recording: list[Item] = [("recording=", name)] if test.recorded_calls else []
+    opening = [("", constants.name_or_value(first.segment.move.input)), *recording, *_steps(first)]
     yield from call(1, f"with {graph}.run(", opening, ") as run:")
     yield from _expectations(first)
     for test_step in rest:
@@ -142,13 +143,16 @@ def _test(name: str, graph: str, case: ExportedTest, constants: Constants) -> It
 def _move(test_step: TestStep, constants: Constants) -> Iterator[str]:
     move = test_step.segment.move
     if decision := move.decision:
-        question = [("", decision.interrupt.path), ("", constants.stating(test_step.question))]
+        question = [
+            ("", decision.interrupt.path),
+            ("", constants.name_or_value(test_step.question)),
+        ]
         yield from call(2, "run.expect_question(", question)
         method, value = "answer", decision.answer
     elif move.changes:
         method, value = "edit", {_path_of(change): change.value for change in move.changes}
     else:
-        method, value = "send", constants.stating(move.input)
+        method, value = "send", constants.name_or_value(move.input)
     yield ""
     yield from call(2, f"run.{method}(", [("", value), *_steps(test_step)])
 

@@ -1,4 +1,4 @@
-"""Runs a branch again, to learn what a test of it can count on."""
+"""Runs a branch again, to learn which of its values a test can assert."""
 
 import asyncio
 import dataclasses
@@ -14,7 +14,7 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, same
-from graphdebug.debugger.export.segments import Segment, perform, position_of, segments_of
+from graphdebug.debugger.export.segments import Segment, position_of, run_segments, segments_of
 from graphdebug.debugger.forms import form_for, label_of
 from graphdebug.debugger.playback.cassette import Cassette, recorded_call_of
 from graphdebug.debugger.playback.patterns import in_common, matches, mismatches, shortened
@@ -28,7 +28,7 @@ _CLOCK_TICK = 1.0
 
 @dataclass(frozen=True, slots=True)
 class TestStep:
-    """One leg of a test."""
+    """One move of a test, with what to assert before and after it."""
 
     segment: Segment
     question: Json = MISSING
@@ -46,10 +46,10 @@ class ExportedTest:
     recorded_calls: list[RecordedCall]
 
 
-async def case_of(
+async def exported_test_of(
     history: History, branch: int, launch: Launch, variables: list[str]
 ) -> ExportedTest:
-    """It raises UsageError, with the reason, for a branch that would not make a sound test."""
+    """Returns the test for a branch. Raises UsageError if it would not make a reliable one."""
     stored = await segments_of(history, branch)
     recorded_calls = [recorded_call_of(call) for call in await history.calls(branch)]
     shown = [[segment.end.state, segment.end.checkpoint.interrupts] for segment in stored]
@@ -61,11 +61,11 @@ async def case_of(
     )
     second, requests = await _run_again(stored, stored, recorded_calls, launch, variables)
     if totals_of(stored[-1].end).versions != totals_of(second[-1].end).versions:
-        # What the new code does differently must not pass for an id or a time.
+        # Otherwise, what the new code does differently would be taken for an id or a time.
         first, first_requests = second, requests
         second, requests = await _run_again(stored, first, recorded_calls, launch, variables)
 
-    is_local = _local_test(launch, stored)
+    is_local = _local_text_detector(launch, stored)
     test_steps = [
         _test_step(index, stored, first, second, is_local) for index in range(len(stored))
     ]
@@ -81,38 +81,41 @@ async def case_of(
 
 
 async def _run_again(
-    recorded: list[Segment],
+    segments: list[Segment],
     last: list[Segment],
     recorded_calls: list[RecordedCall],
     launch: Launch,
     variables: list[str],
 ) -> tuple[list[Segment], dict[int, Json]]:
-    # A time in whole seconds only shows as one if the clock has moved on.
+    # A timestamp in whole seconds only differs between runs that are a second apart.
     await asyncio.sleep(min(last[-1].end.checkpoint.time + _CLOCK_TICK - time.time(), _CLOCK_TICK))
     cassette = Cassette(recorded_calls, "survey")
     launch = dataclasses.replace(launch, session=launch.session or str(uuid.uuid4()))
     playback = await Playback.open(launch, cassette, variables)
     try:
-        return await perform(recorded, playback), cassette.heard
+        return await run_segments(segments, playback), cassette.played
     finally:
         await playback.close()
 
 
-def _local_test(launch: Launch, recorded: list[Segment]) -> Callable[[str], bool]:
-    """Two runs a moment apart agree on the date and the folder, though a later one won't."""
-    moments = (recorded[0].move.time, time.time())
+def _local_text_detector(launch: Launch, segments: list[Segment]) -> Callable[[str], bool]:
+    """Returns a function that detects text which holds the date or the project's folder.
+
+    Two runs made just now agree on those, though a later run won't.
+    """
+    times = (segments[0].move.time, time.time())
     zones = (None, datetime.UTC)
-    days = [datetime.datetime.fromtimestamp(at, zone) for at in moments for zone in zones]
+    days = [datetime.datetime.fromtimestamp(at, zone) for at in times for zone in zones]
     marks = {day.strftime(form) for day in days for form in ("%Y-%m-%d", "%B %d, %Y")}
     marks |= {launch.folder} if launch.folder.count("/") > 1 else set()
-    # One that the test itself states is the same on any day.
-    told = repr(
+    # A date or folder that the test itself gives as input is the same on any day.
+    given = repr(
         [
             (segment.move.input, segment.move.decision and segment.move.decision.answer)
-            for segment in recorded
+            for segment in segments
         ]
     )
-    return lambda text: any(mark in text and mark not in told for mark in marks)
+    return lambda text: any(mark in text and mark not in given for mark in marks)
 
 
 def _test_step(
@@ -145,9 +148,9 @@ def _test_step(
     return TestStep(segments[0], question, state)
 
 
-async def _labels(history: History, recorded: list[Segment]) -> list[str]:
+async def _labels(history: History, segments: list[Segment]) -> list[str]:
     labels = []
-    for move in (segment.move for segment in recorded):
+    for move in (segment.move for segment in segments):
         if decision := move.decision:
             form = form_for(decision.interrupt, await history.graph(move.code))
             labels.append(label_of(form, decision.answer))

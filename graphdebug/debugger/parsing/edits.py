@@ -10,7 +10,7 @@ from graphdebug.store.model import LoadedCheckpoint
 
 
 def parse_assignment(text: str, loaded: LoadedCheckpoint) -> Change:
-    """`PATH=V`."""
+    """Parses `PATH=V` into a change."""
     quoted_end = text.find('"]') if '["' in text.partition("=")[0] else 0
     split = text.find("=", max(quoted_end, 0))
     if split < 0:
@@ -22,7 +22,7 @@ def parse_assignment(text: str, loaded: LoadedCheckpoint) -> Change:
 def change_for(
     loaded: LoadedCheckpoint, path: Path, user_input: UserInput, scope: str | None = None
 ) -> Change:
-    """A number typed over text is text. Other JSON is taken as it is."""
+    """Returns the change that sets `path`. A number typed in place of text stays text."""
     current = _values_at(loaded, scope, path)
     is_number = type(user_input.value) in (int, float)
     if (
@@ -35,7 +35,7 @@ def change_for(
 
 
 def value_to_edit(loaded: LoadedCheckpoint, scope: str | None, path: Path) -> Json:
-    """With no scope named it is the root's value, or else that of a subgraph that has the key."""
+    """Returns the value at `path`. With no scope, it is the root's, or else a subgraph's."""
     values = _values_at(loaded, scope, path)
     return next((value for value in values if value is not MISSING), MISSING)
 
@@ -56,9 +56,9 @@ def _values_at(loaded: LoadedCheckpoint, scope: str | None, path: Path) -> list[
 
 
 def _changes_between(old: Json, new: Json, path: Path, scope: str | None) -> list[Change]:
-    """The smallest changes that turn the value at `path` from `old` into `new`.
+    """Returns the smallest changes that turn the value at `path` from `old` into `new`.
 
-    The state is only a picture of the real values, so what was not touched is not set from it.
+    The state is only a JSON view of the real objects, so untouched parts must not be set from it.
     """
     if same(old, new):
         return []

@@ -8,7 +8,7 @@ from graphdebug.debugger.parsing.user_input import UserInput
 
 
 def input_for(graph: Graph, user_input: UserInput | None) -> Json:
-    """With nothing typed, it is the graph's default input or an empty object."""
+    """Returns a turn's input. With nothing typed, it is the graph's default or an empty object."""
     if user_input is None:
         return {} if graph.default_input is None else graph.default_input
     schema = graph.input_schema or {}
@@ -34,7 +34,7 @@ def input_for(graph: Graph, user_input: UserInput | None) -> Json:
 
 
 def text_field(graph: Graph) -> str | None:
-    """The one field that bare text can only be meant for."""
+    """Returns the input field that bare text should fill, or None if that is ambiguous."""
     schema = graph.input_schema or {}
     texts = [name for name, field in schema.get("properties", {}).items() if _is_text(field)]
     default = graph.default_input if isinstance(graph.default_input, dict) else {}

@@ -30,7 +30,7 @@ def read_user_input(text: str) -> UserInput:
 
 
 def parse_user_input(text: str, file: str = "") -> UserInput:
-    """JSON if it parses as JSON, else text."""
+    """Parses `text` as JSON, or else keeps it as text. Raises UsageError for broken JSON."""
     name = file or one_line(text, 40)
     try:
         value = json.loads(text, parse_constant=_finite, parse_float=_finite)
@@ -43,7 +43,7 @@ def parse_user_input(text: str, file: str = "") -> UserInput:
         if isinstance(error, json.JSONDecodeError):
             cause = f"{error.msg} at line {error.lineno}, column {error.colno}"
         raise UsageError(
-            f"{name} is not valid JSON: {cause}. Mend it, or quote it as a JSON string to send text"
+            f"{name} is not valid JSON: {cause}. Fix it, or quote it as a JSON string to send text"
         ) from None
     if _is_too_deep(value):
         raise _too_deep(name)

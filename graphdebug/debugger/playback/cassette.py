@@ -7,15 +7,18 @@ from typing import Literal
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.playback.recordings import RecordedCall
-from graphdebug.store.model import Call
+from graphdebug.store.model import StoredCall
 
 Mode = Literal["replay", "survey", "record"]
-"""A prompt that was not recorded fails; gets the reply that is due anyway; or goes out live."""
+"""What a request without an equal recording gets.
+
+In `replay` it fails, in `survey` it gets the node's next recording, and in `record` it is sent.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class UnmatchedCall:
-    call: Call
+    call: StoredCall
     due: RecordedCall | None
     """The recording that was next for that node."""
 
@@ -25,16 +28,16 @@ class Cassette:
         self.mode = mode
         self.calls = calls
         self.miss: UnmatchedCall | None = None
-        self.heard: dict[int, Json] = {}
-        """The request that each take was played for, by its place."""
+        self.played: dict[int, Json] = {}
+        """The request that each recorded call was played for, by its index in `calls`."""
 
-    def response_for(self, call: Call) -> Json:
-        due = [i for i, t in enumerate(self.calls) if t.node == call.node and i not in self.heard]
+    def response_for(self, call: StoredCall) -> Json:
+        due = [i for i, t in enumerate(self.calls) if t.node == call.node and i not in self.played]
         due.sort(key=lambda index: self.calls[index].slot != call.slot)
         equal = [index for index in due if same(self.calls[index].request, call.request)]
         loose = [index for index in due if self.calls[index].is_loose or self.mode == "survey"]
         for index in (*equal, *loose):
-            self.heard[index] = call.request
+            self.played[index] = call.request
             return self.calls[index].response
         if self.mode == "record":
             return None
@@ -42,5 +45,5 @@ class Cassette:
         raise UsageError("its prompt has changed" if due else "this model call was not recorded")
 
 
-def recorded_call_of(call: Call, *, is_loose: bool = False) -> RecordedCall:
+def recorded_call_of(call: StoredCall, *, is_loose: bool = False) -> RecordedCall:
     return RecordedCall(call.node, call.request, call.response, call.slot, is_loose)

@@ -27,10 +27,11 @@ VARIES = Wildcard("differs between runs")
 
 
 def mismatches(expected: Json, actual: Json) -> Iterator[Difference]:
-    return (each for each in differences(expected, actual) if not _will_do(each.left, each.right))
+    """Yields the places where `actual` does not match the pattern `expected`."""
+    return (each for each in differences(expected, actual) if not _is_match(each.left, each.right))
 
 
-def _will_do(expected: Json, actual: Json) -> bool:
+def _is_match(expected: Json, actual: Json) -> bool:
     if isinstance(expected, Wildcard):
         return actual is not MISSING
     # Whoever writes `== 1` in a test means 1.0 too, but never True.
@@ -48,7 +49,11 @@ def has_wildcard(pattern: Json) -> bool:
 
 
 def in_common(one: Json, other: Json, is_local: Callable[[str], bool]) -> Json:
-    """What two runs agree on. `is_local` tells text that would differ tomorrow, or elsewhere."""
+    """Returns the pattern that two runs' values share, with a wildcard where they differ.
+
+    `is_local` picks out text that would differ on another day or machine, which gets a wildcard
+    too.
+    """
     if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
         return {key: in_common(one[key], other[key], is_local) for key in one}
     if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
@@ -59,7 +64,7 @@ def in_common(one: Json, other: Json, is_local: Callable[[str], bool]) -> Json:
 
 
 def shortened(pattern: Json) -> Json:
-    """Without what is too long to read in a test."""
+    """Returns the pattern with a wildcard for each value that is too long to read in a test."""
     if isinstance(pattern, str) and len(pattern) > _MAX_TEXT:
         return Wildcard(f"left out: {plural(len(pattern), 'character')}")
     if isinstance(pattern, list | dict) and len(pattern) > _MAX_ITEMS:

@@ -1,4 +1,4 @@
-"""A run in memory, with its model calls from a tape. Tests use it, and export tries them on it."""
+"""A run in memory, with its model calls from a cassette. Tests and export use it."""
 
 import contextlib
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.playback.cassette import Cassette
-from graphdebug.debugger.playback.providers import standing_in
+from graphdebug.debugger.playback.providers import placeholder_variables
 from graphdebug.debugger.session.controller import Controller, StopReason
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.targets import environment_of
@@ -30,13 +30,17 @@ class Playback:
         variables: Sequence[str],
         listener: Listener | None = None,
     ) -> Self:
-        """`variables` names the provider's variables that were set when the tape was made."""
+        """Loads the graph. `variables` names the provider's variables set when recording."""
         environment = environment_of(launch)
         is_live = cassette.mode == "record"
         database = await Database.open(None)
         controller = Controller(Store(database, None), launch, Options(replies=cassette), listener)
         try:
-            with contextlib.nullcontext() if is_live else standing_in(variables, environment):
+            with (
+                contextlib.nullcontext()
+                if is_live
+                else placeholder_variables(variables, environment)
+            ):
                 return cls(database, controller, await controller.load())
         except BaseException:
             await controller.close()
@@ -52,5 +56,5 @@ class Playback:
         return await self.controller.run(steps, pass_static_pauses=True)
 
     async def save_as(self, path: Path) -> None:
-        """Copy the run to a database that the debugger can open."""
+        """Copies the run to a database that the debugger can open."""
         await self._database.write("VACUUM INTO ?", str(path))

@@ -1,11 +1,11 @@
-"""The variables that a model client reads. It wants a key even if no request will go out."""
+"""The variables that a model client reads. It needs a key even if no request is sent."""
 
 import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from graphdebug.core.launch import KEY_VARIABLES, MODEL_VARIABLES
-from graphdebug.store.model import Call
+from graphdebug.store.model import StoredCall
 
 _LIKE_OPENAI = tuple(name.removesuffix("_API_KEY") for name in KEY_VARIABLES)
 _PROVIDERS = (
@@ -15,7 +15,7 @@ _PROVIDERS = (
 )
 _BY_API = {"anthropic": ("ANTHROPIC",), "gemini": ("GOOGLE",), "ollama": ()}
 _ADDRESS = "https://recorded.invalid/v1"
-_STAND_INS = {
+_PLACEHOLDERS = {
     f"{provider}_{setting}": value
     for provider in _PROVIDERS
     for setting, value in {
@@ -25,9 +25,12 @@ _STAND_INS = {
 }
 
 
-def provider_variables(environment: Mapping[str, str], calls: Sequence[Call]) -> list[str]:
-    """Those that are set. In a shell with no key, those that these calls may have read."""
-    names = [name for name in _STAND_INS if name in environment] if calls else []
+def provider_variables(environment: Mapping[str, str], calls: Sequence[StoredCall]) -> list[str]:
+    """Returns the names of the provider variables that are set.
+
+    If no key is set, it adds the names that these calls probably read.
+    """
+    names = [name for name in _PLACEHOLDERS if name in environment] if calls else []
     if not any(name.endswith("_API_KEY") for name in names):
         apis = {str(call.request.get("api")).lower() for call in calls}
         likely = [p for api in apis for p in _BY_API.get(api, _LIKE_OPENAI)]
@@ -36,12 +39,12 @@ def provider_variables(environment: Mapping[str, str], calls: Sequence[Call]) ->
 
 
 @contextlib.contextmanager
-def standing_in(names: Sequence[str], environment: Mapping[str, str]) -> Iterator[None]:
-    """A worker started in here has a value for each of `names` that `environment` lacks.
+def placeholder_variables(names: Sequence[str], environment: Mapping[str, str]) -> Iterator[None]:
+    """Sets a placeholder for each of `names` that `environment` lacks, for a worker to inherit.
 
-    It has no model from the shell either, which would turn a stand-in into a real one.
+    It also unsets the shell's model variables, which would turn a stand-in into a real model.
     """
-    missing = {n: _STAND_INS[n] for n in names if n in _STAND_INS and n not in environment}
+    missing = {n: _PLACEHOLDERS[n] for n in names if n in _PLACEHOLDERS and n not in environment}
     models = {name: os.environ.pop(name) for name in MODEL_VARIABLES if name in os.environ}
     os.environ.update(missing)
     try:

@@ -1,4 +1,4 @@
-"""The file of model calls beside a test. People commit it, so every format stays readable."""
+"""The file of model calls beside a test. People commit it, so old formats must stay readable."""
 
 import json
 import os
@@ -36,7 +36,7 @@ class Recordings:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """A missing file reads as empty."""
+        """Reads the file. A missing file reads as empty."""
         if not path.exists():
             return cls()
         try:
@@ -63,33 +63,33 @@ class Recordings:
             ) from None
 
     def write(self, path: Path) -> None:
-        """Branches share their early calls, and the file holds each once."""
+        """Writes the file. A call that several branches share is written once."""
         calls: list[Json] = []
-        places: dict[bytes, int] = {}
+        indexes: dict[bytes, int] = {}
 
-        def place_of(recorded_call: RecordedCall) -> int:
+        def index_of(recorded_call: RecordedCall) -> int:
             match = "occurrence" if recorded_call.is_loose else "prompt"
             call = {"node": recorded_call.node, "slot": recorded_call.slot, "match": match}
             call |= {"request": recorded_call.request, "response": recorded_call.response}
-            place = places.setdefault(to_bytes(call), len(calls))
-            calls[place:] = calls[place:] or [call]
-            return place
+            index = indexes.setdefault(to_bytes(call), len(calls))
+            calls[index:] = calls[index:] or [call]
+            return index
 
         used = {
-            name: list(map(place_of, recorded_calls))
+            name: list(map(index_of, recorded_calls))
             for name, recorded_calls in self.recorded_calls.items()
         }
         data = {"format": FORMAT, "model": self.model, "variables": self.variables}
         text = json.dumps(data | {"recordings": used, "calls": calls}, indent=2, ensure_ascii=False)
-        write_whole(path, f"{text}\n")
+        write_atomically(path, f"{text}\n")
 
 
 def recordings_path(test_file: Path) -> Path:
     return test_file.with_suffix(".recordings.json")
 
 
-def write_whole(path: Path, text: str) -> None:
-    """A reader, or a crash, never finds half of it."""
+def write_atomically(path: Path, text: str) -> None:
+    """Writes a file atomically, so that a reader or a crash never leaves half of it in use."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Two branches side by side."""
+"""Compares two branches."""
 
 from dataclasses import dataclass
 
@@ -13,10 +13,12 @@ from graphdebug.store.store import Store
 
 @dataclass(frozen=True, slots=True)
 class Side:
+    """One of the two branches in a comparison."""
+
     ref: Ref
     tip: LoadedCheckpoint
     parting: Checkpoint | None
-    """Its first decision, edit or input after the last shared step."""
+    """Its first decision, edit or input after the last shared step, if it has one."""
     path: list[str]
     output: str | None
     totals: Totals

@@ -1,4 +1,4 @@
-"""One line for each thing that both the commands and the screen show."""
+"""One-line descriptions that both the commands and the TUI show."""
 
 import os
 
@@ -25,7 +25,7 @@ from graphdebug.core.values import Json
 
 
 def describe_event(event: Event, width: int = 200) -> str:
-    """What an event says, apart from its kind and node. It is printable."""
+    """Returns an event's details as one printable line, without its kind and node."""
     match event:
         case NodeEvent():
             update = f"  {brief(event.update, width)}" if event.update else ""
@@ -51,7 +51,7 @@ def describe_event(event: Event, width: int = 200) -> str:
 
 
 def describe_status(checkpoint: Checkpoint) -> str:
-    """Such as "paused at approval_gate"."""
+    """Returns the status with its node, as in "paused at approval_gate"."""
     due = one_line(listing(dict.fromkeys(checkpoint.next)))
     if checkpoint.status == "paused":
         return (
@@ -74,13 +74,13 @@ def describe_outcome(checkpoint: Checkpoint) -> str:
 
 
 def describe_path(path: list[str], tip: Checkpoint) -> str:
-    """The nodes that finished, and how that ended. A long path loses its middle."""
+    """Returns the finished nodes and the status as one line. A long path loses its middle."""
     shown = path if len(path) <= 30 else [*path[:10], "…", *path[-19:]]
     return f"{' → '.join(map(one_line, shown))}  ({describe_status(tip)})".strip()
 
 
 def describe_move(checkpoint: Checkpoint | None, width: int = 100) -> str:
-    """What the user did at a checkpoint."""
+    """Describes the decision, edit or input that made a checkpoint."""
     if checkpoint is None:
         return "no decision or edit"
     if decision := checkpoint.decision:
@@ -96,7 +96,7 @@ def describe_move(checkpoint: Checkpoint | None, width: int = 100) -> str:
 
 
 def describe_setup(launch: Launch, graph: Graph) -> list[str]:
-    """What a graph runs with, where that is not plain."""
+    """Names the model and the interpreter, where they are known and not the default."""
     named = graph.model or (launch.model if launch.model_is_pinned else "")
     model = "offline stand-in model" if graph.stand_in else named
     return [one_line(part) for part in (model, launch.python and f"in {launch.python}") if part]

@@ -9,8 +9,8 @@ from typing import Literal
 from graphdebug.core.paths import MISSING, Path
 from graphdebug.core.values import Json, same
 
-Side = Literal["both", "left", "right"]
-WORD_MARKS: dict[Side, str] = {"both": "{}", "left": "[-{}-]", "right": "{{+{}+}}"}
+WordSide = Literal["both", "left", "right"]
+WORD_MARKS: dict[WordSide, str] = {"both": "{}", "left": "[-{}-]", "right": "{{+{}+}}"}
 
 # Matching words is quadratic at worst, so a longer middle is shown as replaced.
 _MAX_WORDS = 4_000
@@ -25,7 +25,7 @@ class Difference:
 
 
 def differences(left: Json, right: Json, path: Path = ()) -> Iterator[Difference]:
-    """The innermost values that differ."""
+    """Yields the innermost values that differ."""
     if isinstance(left, dict) and isinstance(right, dict):
         for key in left | right:
             yield from differences(left.get(key, MISSING), right.get(key, MISSING), (*path, key))
@@ -39,12 +39,12 @@ def differences(left: Json, right: Json, path: Path = ()) -> Iterator[Difference
 
 
 def are_prose(left: Json, right: Json) -> bool:
-    """Whether they read better compared by word than side by side."""
+    """Returns True if both are sentences, which are best compared word by word."""
     return all(isinstance(value, str) and " " in value for value in (left, right))
 
 
-def word_differences(left: str, right: str) -> list[tuple[Side, str]]:
-    """Both texts as pieces, each with the side that has it."""
+def word_differences(left: str, right: str) -> list[tuple[WordSide, str]]:
+    """Splits two texts into pieces, each labelled with the side or sides that have it."""
     ones, others = (re.findall(r"\s+|\w+|[^\w\s]", text) for text in (left, right))
     start = shared_length(ones, others)
     end = shared_length(ones[start:][::-1], others[start:][::-1])
@@ -54,7 +54,7 @@ def word_differences(left: str, right: str) -> list[tuple[Side, str]]:
     if len(ones) + len(others) <= _MAX_WORDS:
         matcher = difflib.SequenceMatcher(str.isspace, ones, others, autojunk=False)
         spans = list(matcher.get_opcodes())
-    pieces: list[tuple[Side, list[str]]] = [("both", before)]
+    pieces: list[tuple[WordSide, list[str]]] = [("both", before)]
     for change, one, one_end, other, other_end in spans:
         if change == "equal":
             pieces.append(("both", ones[one:one_end]))

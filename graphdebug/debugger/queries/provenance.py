@@ -24,7 +24,7 @@ class Write:
 async def writes_to(
     history: History, branch: int, step: int, path: Path, scope: str = "", newest: int = 200
 ) -> list[Write]:
-    """The steps up to `step` that changed the value at `path`, the last one first."""
+    """Returns the steps up to `step` that changed the value at `path`, newest first."""
     place = ("scopes", scope, *path) if scope else ("state", *path)
     found: list[Write] = []
     for last in range(step, -1, -_PAGE):

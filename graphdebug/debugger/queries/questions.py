@@ -1,4 +1,4 @@
-"""An interrupt of a stored run, with the form of its answer."""
+"""Finds the answer form for an interrupt of a stored run."""
 
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.debugger.forms import Form, form_for
@@ -11,5 +11,5 @@ async def form_of(history: History, checkpoint: Checkpoint, interrupt: Interrupt
     """Returns the form for `interrupt`, which `checkpoint` holds."""
     graph = await history.graph(checkpoint.code)
     decisions = [] if interrupt.schema else await history.all_decisions(_REMEMBERED_DECISIONS)
-    earlier = [each.answer for each in decisions if each.interrupt.place == interrupt.place]
+    earlier = [each.answer for each in decisions if each.interrupt.call_site == interrupt.call_site]
     return form_for(interrupt, graph, earlier)

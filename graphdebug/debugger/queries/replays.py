@@ -19,7 +19,7 @@ class Rerun:
 
 
 async def find_decision(history: History, branch: int, number: int) -> tuple[int, Decision]:
-    """A decision, and the step of the pause that it answered: where its replay starts."""
+    """Returns the step of the pause where a decision's replay starts, and the decision."""
     decisions = await history.decisions(branch)
     if 1 <= number <= len(decisions):
         step, decision = decisions[number - 1]
@@ -29,7 +29,7 @@ async def find_decision(history: History, branch: int, number: int) -> tuple[int
 
 
 async def reruns(history: History, branch: int, origin: LoadedCheckpoint) -> list[Rerun]:
-    """The nodes that may run if `branch` is replayed from `origin`, in the graph's order."""
+    """Returns the nodes that may run if `branch` is replayed from `origin`, in graph order."""
     graph = await history.graph(origin.checkpoint.code)
     then, now = totals_of(origin), totals_of(await history.load(branch))
     ran = [node for node, step in now.last.items() if step > origin.checkpoint.step]
@@ -46,11 +46,11 @@ def _reachable(graph: Graph, waiting: list[str], seen: set[tuple[str, str]]) -> 
     for node in graph.nodes:
         if node.open_ended:
             targets[node.path] += [other.path for other in graph.nodes if other.scope == node.scope]
-    # A subgraph that is under way goes on from its own next nodes, and not from its start.
-    under_way = {path for path in waiting if any(p.startswith(f"{path}/") for p in waiting)}
-    found = set(under_way)
-    todo = [path for path in waiting if path not in under_way]
-    todo += [target for path in under_way for target in targets[path]]
+    # A running subgraph continues from its own next nodes, and not from its start.
+    running = {path for path in waiting if any(p.startswith(f"{path}/") for p in waiting)}
+    found = set(running)
+    todo = [path for path in waiting if path not in running]
+    todo += [target for path in running for target in targets[path]]
     visited = set()
     while todo:
         path = todo.pop()

@@ -10,7 +10,7 @@ from graphdebug.store.model import LoadedCheckpoint, Ref
 
 
 def output_at(loaded: LoadedCheckpoint) -> str | None:
-    """The graph's last reply, once its turn is over."""
+    """Returns the graph's last reply, if its turn is over."""
     return output_of(loaded.state) if loaded.checkpoint.status == "done" else None
 
 
@@ -20,7 +20,7 @@ async def branch_report(
     loaded: LoadedCheckpoint,
     model_calls: dict[str, int] | None = None,
 ) -> dict[str, Json]:
-    """`branch` as it was at `loaded`."""
+    """Returns the report of `branch` as it was at `loaded`."""
     checkpoint = loaded.checkpoint
     landmarks = await history.landmarks(branch, 0, checkpoint.step)
     warnings = dict.fromkeys(warning for each in landmarks for warning in each.warnings)

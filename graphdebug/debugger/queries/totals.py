@@ -1,4 +1,4 @@
-"""Running totals along a branch. They are stored with each moment, so no view walks the branch."""
+"""Running totals along a branch. Each checkpoint stores them, so no view walks the branch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Totals:
     effects: dict[str, list[str]]
     """What each node has done outside the state, a line each."""
     tokens: int
-    """Of all model calls that reported them, recorded ones too."""
+    """The tokens of all model calls that reported them, recorded ones too."""
     decisions: int
     versions: list[str]
     """The versions of the source that made the branch, in order."""

@@ -1,4 +1,4 @@
-"""What a node was given and what it gave back, the last time that it ran."""
+"""Finds a node's input and update from the last time that it ran."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ class Visit:
 async def last_visits(
     history: History, branch: int, loaded: LoadedCheckpoint, node: str
 ) -> list[Visit]:
-    """Several where the node ran side by side with itself, and none if it has not finished."""
+    """Returns the node's last visit: several if it ran in parallel, and none if never finished."""
     step = totals_of(loaded).last.get(node)
     if step is None:
         return []
@@ -38,13 +38,13 @@ async def last_visits(
 
 
 def state_for(loaded: LoadedCheckpoint, node: str) -> Json:
-    """The state of the graph or subgraph that holds `node`."""
+    """Returns the state of the graph or subgraph that holds `node`."""
     scope = node.rpartition("/")[0]
     return loaded.scopes.get(scope, MISSING) if scope else loaded.state
 
 
 async def _start(history: History, branch: int, end: int, node: str) -> int:
-    """An agent or a subgraph takes many steps, and its input is the state before the first."""
+    """Returns the step before the node began. An agent or a subgraph takes many steps."""
     start = max(end - 1, 0)
     for each in reversed(await history.checkpoints(branch, end - _STEPS_LOOKED_BACK, end - 1)):
         if node not in each.next:

@@ -1,4 +1,4 @@
-"""Answers that are known before their questions come."""
+"""Answers that were given before the graph asks for them."""
 
 from dataclasses import dataclass, field
 
@@ -20,6 +20,7 @@ class AnswerQueue:
         return bool(self.given or self.kept)
 
     def next_question(self, waiting: tuple[Interrupt, ...]) -> Interrupt:
+        """Returns the interrupt to answer: `first_interrupt`, else the first that takes one."""
         return min(waiting, key=lambda i: (i.id != self.first_interrupt, bool(i.unanswerable)))
 
     def next_answer(self, waiting: tuple[Interrupt, ...]) -> tuple[Interrupt, UserInput] | None:

@@ -1,4 +1,4 @@
-"""Where `continue` stops. They are remembered for a target."""
+"""Breakpoints, at which `continue` stops. They are stored for each target."""
 
 import dataclasses
 import os
@@ -48,7 +48,7 @@ class Breakpoints:
         return next((b for b in self.items if (b.kind, b.subject) == (kind, subject)), None)
 
     async def add(self, kind: BreakpointKind, subject: str) -> None:
-        """It raises UsageError for a condition or a path that can't be read."""
+        """Adds a breakpoint. Raises UsageError if its condition or path does not parse."""
         subject = subject.strip() if kind != "node" else subject
         if kind == "condition":
             Condition(subject)
@@ -61,14 +61,14 @@ class Breakpoints:
         await self._save([each for each in self.items if each != point])
 
     async def switch(self, point: Breakpoint) -> None:
-        """Off if it was on, and on if it was off."""
+        """Disables an enabled breakpoint, or enables a disabled one."""
         switched = dataclasses.replace(point, enabled=not point.enabled)
         await self._save([switched if each == point else each for each in self.items])
 
     def hit(
         self, before: LoadedCheckpoint, after: LoadedCheckpoint, events: Sequence[Event]
     ) -> str:
-        """Why the graph should stop after this step, or ""."""
+        """Returns why the graph should stop after this step, or "" if no breakpoint is hit."""
         for point in self.items:
             try:
                 if point.enabled and _is_hit(point, before, after, events):
@@ -106,7 +106,7 @@ def _is_hit(
 
 
 def _values(loaded: LoadedCheckpoint) -> Json:
-    """The root state, under those of the subgraphs that are under way."""
+    """Returns the root state merged with those of the running subgraphs, whose keys win."""
     return {
         key: value
         for state in (loaded.state, *loaded.scopes.values())

@@ -9,33 +9,33 @@ from graphdebug.core.events import ModelEvent
 from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
 from graphdebug.debugger.options import Options
 from graphdebug.store.history import History
-from graphdebug.store.model import Call, CallSite
+from graphdebug.store.model import CallSite, StoredCall
 
 
 class CallRecorder:
     def __init__(self, options: Options) -> None:
         self.counts: Counter[str] = Counter(live=0, recorded=0)
-        """The calls made in this session."""
+        """The numbers of model calls since the run was opened."""
         self._live, self._offline, self._replies = options.live, options.offline, options.replies
-        self._under_way: dict[tuple[str, str, int], Call] = {}
-        self._finished: list[Call] = []
+        self._running: dict[tuple[str, str, int], StoredCall] = {}
+        self._finished: list[StoredCall] = []
 
     async def look_up(
         self, started: CallStarted, history: History | None, branch: int, step: int
     ) -> CallReply:
         """Decides how to serve a call that is made in the step after `step` of `branch`."""
         slot, fingerprint = started.slot, started.fingerprint
-        behind, elsewhere = await _sites(history, branch, step, slot, fingerprint)
-        taken = {site.occurrence for site in behind if not site.discarded} | {
+        on_path, off_path = await _sites(history, branch, step, slot, fingerprint)
+        taken = {site.occurrence for site in on_path if not site.discarded} | {
             call.occurrence
-            for call in (*self._under_way.values(), *self._finished)
+            for call in (*self._running.values(), *self._finished)
             if (call.slot, call.fingerprint) == (slot, fingerprint) and not call.discarded
         }
         occurrence = min(set(range(1, len(taken) + 2)) - taken)
-        call = Call(started.node, slot, fingerprint, occurrence, started.request)
+        call = StoredCall(started.node, slot, fingerprint, occurrence, started.request)
         # A retry asks again, as it would in production: that reply may be why the step failed.
-        is_retry = not self._offline and any(site.occurrence == occurrence for site in behind)
-        matches = [site for site in elsewhere if site.occurrence == occurrence]
+        is_retry = not self._offline and any(site.occurrence == occurrence for site in on_path)
+        matches = [site for site in off_path if site.occurrence == occurrence]
         response = None
         if self._replies:
             try:
@@ -47,7 +47,7 @@ class CallRecorder:
         if response is None and self._offline:
             refusal = "--offline has no recording of this model call. Resume without --offline"
             return CallReply(occurrence, refusal=refusal)
-        self._under_way[slot, fingerprint, occurrence] = call
+        self._running[slot, fingerprint, occurrence] = call
         return CallReply(occurrence, response)
 
     def count(self, event: ModelEvent) -> None:
@@ -56,19 +56,23 @@ class CallRecorder:
 
     def finish(self, finished: CallFinished) -> None:
         """Keeps a call's response, to be stored with the running step."""
-        call = self._under_way.pop((finished.slot, finished.fingerprint, finished.occurrence), None)
+        call = self._running.pop((finished.slot, finished.fingerprint, finished.occurrence), None)
         if call and finished.response is not None:
             self._finished.append(dataclasses.replace(call, response=finished.response))
 
-    def discard(self, but: Collection[str] = ()) -> None:
-        """The running step will not finish, `but` for these nodes, which ran beside the rest."""
-        self._under_way.clear()
+    def discard(self, keep_nodes: Collection[str] = ()) -> None:
+        """Marks the calls of a step that will not finish as discarded.
+
+        `keep_nodes` names the parallel nodes that did finish, whose calls still count.
+        """
+        self._running.clear()
         self._finished = [
-            call if call.node in but else dataclasses.replace(call, discarded=True)
+            call if call.node in keep_nodes else dataclasses.replace(call, discarded=True)
             for call in self._finished
         ]
 
-    def take(self) -> list[Call]:
+    def take(self) -> list[StoredCall]:
+        """Returns the finished calls, and forgets them."""
         calls, self._finished = self._finished, []
         return calls
 
@@ -76,21 +80,24 @@ class CallRecorder:
 async def _sites(
     history: History | None, branch: int, step: int, slot: str, fingerprint: str
 ) -> tuple[list[CallSite], list[CallSite]]:
-    """The equal calls on this path, and those off it."""
-    behind: list[CallSite] = []
-    elsewhere: list[CallSite] = []
+    """Returns the equal recorded calls in two lists: up to `step` of `branch`, and all others."""
+    on_path: list[CallSite] = []
+    off_path: list[CallSite] = []
     if history:
         last = {
             step_range.branch: step_range.last
             for step_range in await history.step_ranges(branch, 0, step)
         }
         for site in await history.call_sites(slot, fingerprint):
-            (behind if site.step <= last.get(site.branch, -1) else elsewhere).append(site)
-    return behind, elsewhere
+            (on_path if site.step <= last.get(site.branch, -1) else off_path).append(site)
+    return on_path, off_path
 
 
 async def _nearest(history: History, branch: int, step: int, sites: list[CallSite]) -> CallSite:
-    """After `--live` the recordings differ, and a replay takes that of the branch it replays."""
+    """Picks one of several recordings of a call, preferring that of the branch being replayed.
+
+    They can differ after `--live`.
+    """
     if len(sites) == 1:
         return sites[0]
     # Until its first checkpoint is stored, a replay still goes by the old branch's number.

@@ -20,7 +20,7 @@ class Condition:
         self._words = set(map(_word_of, ast.walk(tree)))
 
     def became_true(self, before: dict[str, Json], after: dict[str, Json]) -> bool:
-        """True now, and false before or with a key changed that it reads.
+        """Returns True if it holds now, and either did not before or reads a key that changed.
 
         One that merely stays true would turn `continue` into `step`.
         """
@@ -55,7 +55,7 @@ class _Object(dict[str, Json]):
 
 
 def _readable(value: Json) -> Json:
-    """A copy, so that a condition can't change the state."""
+    """Returns a copy with attribute access, so that a condition can't change the state."""
     if isinstance(value, dict):
         return _Object({key: _readable(item) for key, item in value.items()})
     return [_readable(item) for item in value] if isinstance(value, list) else value

@@ -76,8 +76,8 @@ class Controller:
         self.is_stopping = False
         self._listener = listener or Listener()
         self._session = Session(store, launch, self.options, self._listener)
-        self._turn = asyncio.Lock()
-        self._operator: asyncio.Task[object] | None = None
+        self._operation_lock = asyncio.Lock()
+        self._operation_task: asyncio.Task[object] | None = None
         self._on_stop: Callable[[], None] | None = None
         self._stops = self._steps_left = 0
         self._breakpoint_hit = ""
@@ -171,18 +171,18 @@ class Controller:
         A stop request, a breakpoint on a new input and the step limit all last for the whole
         operation. A move outside any operation is one of its own. `stop` also calls `on_stop`.
         """
-        if self._operator is asyncio.current_task():
+        if self._operation_task is asyncio.current_task():
             yield
             return
-        async with self._turn:
-            self._operator, self._on_stop = asyncio.current_task(), on_stop
+        async with self._operation_lock:
+            self._operation_task, self._on_stop = asyncio.current_task(), on_stop
             self._steps_left, self._breakpoint_hit = self.options.max_steps, ""
             self.activity, self.is_stopping = activity, False
             self._listener.on_activity()
             try:
                 yield
             finally:
-                self.activity = self._operator = self._on_stop = None
+                self.activity = self._operation_task = self._on_stop = None
                 self._listener.on_activity()
 
     async def wait_until_idle(self) -> None:
@@ -193,7 +193,7 @@ class Controller:
         if self.activity not in (None, Activity.LOADING, Activity.STEPPING):
             raise UsageError("the graph is still running", code="busy")
         stops = self._stops
-        async with self._turn:
+        async with self._operation_lock:
             if stops != self._stops:
                 raise Stopped
 
@@ -251,7 +251,7 @@ class Controller:
             try:
                 accepted = await self.check_answer(interrupt, given)
             except UsageError:
-                # The stored form may be out of date, so new code gets the last word.
+                # The stored form may be out of date, so the new code asks again before we refuse.
                 if await self._code_has_changed():
                     await self._ask_again(interrupt)
                 raise
@@ -315,7 +315,7 @@ class Controller:
     async def check_answer(self, interrupt: Interrupt, given: UserInput | Json) -> Accepted:
         """Returns what `answer` would send to an interrupt of the head, or raises its refusal."""
         user_input = _as_user_input(given)
-        # An inferred form only interprets typed text, so data is spared the work of inferring it.
+        # An inferred form only interprets typed text, so data needs none.
         if user_input.text is None:
             form = binding_form(interrupt) or Form("none")
         else:
@@ -338,10 +338,10 @@ class Controller:
             if checkpoint.status == "done" or (taken and checkpoint.status == "failed"):
                 return StopReason(checkpoint.status)
             if checkpoint.status == "paused":
-                if not (answers and (due := answers.next_answer(checkpoint.interrupts))):
+                if not (answers and (queued := answers.next_answer(checkpoint.interrupts))):
                     return StopReason("paused")
-                await self.answer(due[0].id, due[1])
-                answers.mark_answered(due[0])
+                await self.answer(queued[0].id, queued[1])
+                answers.mark_answered(queued[0])
                 continue
             if hit:
                 return StopReason("breakpoint", hit)
@@ -375,7 +375,7 @@ class Controller:
         return (await self._session.ready_worker()).sources.code != self.head.checkpoint.code
 
     async def _ask_again(self, asked: Interrupt) -> Interrupt:
-        """Has new code ask again, and returns its interrupt if that is still the same question.
+        """Lets the new code ask again, and returns its interrupt if the question is the same.
 
         Only the nodes that were waiting run. The new code may skip the question, and what comes
         after it must then not run on an answer that it never got.
@@ -402,7 +402,10 @@ class Controller:
         )
 
     async def _check_not_skipping_a_question(self) -> None:
-        """Protects an answer that is given again, after `_ask_again` did not get its question."""
+        """Refuses to run on queued answers if changed code has just skipped their question.
+
+        Otherwise, repeating a refused command would run what the answer was meant to decide.
+        """
         head = self.head.checkpoint
         if head.kind not in ("step", "failure") or head.status == "done":
             return
@@ -423,5 +426,5 @@ class Controller:
 
 
 def _as_user_input(given: UserInput | Json) -> UserInput:
-    """Data is taken as it is. Only typed text may be read in more than one way."""
+    """Wraps data as a UserInput without text, so that no form reinterprets it."""
     return given if isinstance(given, UserInput) else UserInput(given)

@@ -50,7 +50,7 @@ async def import_thread(
             else:
                 head = await writer.begin(launch, new)
     except BaseException:
-        # The first part of a thread would pass for the whole of it.
+        # A partly copied thread would look like a whole one.
         if head:
             await store.delete(head.checkpoint.run)
         raise
@@ -77,7 +77,7 @@ async def _ask_worker(
 
 
 def _address_of(database: str) -> str:
-    """A file's absolute path, or how to reach a server. What may hold a password is not echoed."""
+    """Returns a file's absolute path or a server's address. Its errors never show a password."""
     if url := _URL.fullmatch(database):
         if url[1] != "sqlite":
             return f"postgresql://{url[2]}"

@@ -56,7 +56,7 @@ class Journal:
             self._listener.on_event(admitted)
 
     def forget(self) -> None:
-        """Drops what a stopped step left, because the next checkpoint is on another path."""
+        """Drops a stopped step's events and calls, as the head has moved to another checkpoint."""
         self._recorder.discard()
         self._recorder.take()
         self._events.clear()
@@ -79,7 +79,7 @@ class Journal:
             asked = next(each for each in previous.interrupts if each.id == move.interrupt)
             decision = Decision(before["tally"]["decisions"] + 1, asked, move.value)
         if report.failure:
-            self._recorder.discard(but=report.finished)
+            self._recorder.discard(keep_nodes=report.finished)
         if report.kind != "step":
             for event in _events_of(report, move, decision):
                 self._events.append(event)
@@ -91,7 +91,7 @@ class Journal:
             kind=report.kind,
             status=report.status,
             finished=report.finished,
-            # A step that failed is due again.
+            # A step that failed is next again.
             next=report.next or (previous.next if previous and report.failure else ()),
             next_tools=report.next_tools,
             edges=report.edges,

@@ -17,7 +17,7 @@ class Listener:
         """Called when `Controller.activity` has changed."""
 
     def on_answer_warning(self, text: str) -> None:
-        """Receives a doubt about an answer that is sent all the same."""
+        """Receives a warning about an answer that is sent anyway."""
 
     async def on_console(self, text: str) -> str | None:
         """Shows pdb's `text`, which ends with a prompt, and returns the line typed.

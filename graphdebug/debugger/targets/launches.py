@@ -1,4 +1,4 @@
-"""Makes a run's Launch from a command's options, and mends it from a later command's."""
+"""Makes a run's Launch from a command's options, and updates it from a later command's."""
 
 import dataclasses
 import os
@@ -66,5 +66,5 @@ def _interpreter(given: str) -> str:
     found = shutil.which(os.path.join(path, "bin", "python") if os.path.isdir(path) else path)
     if not found:
         raise UsageError(f"--python {given} is no interpreter. Give one such as .venv/bin/python")
-    # A virtual environment is known by the link's own folder, so the link is not followed.
+    # Python finds a virtual environment by the link's folder, so the link is not followed.
     return os.path.abspath(found)

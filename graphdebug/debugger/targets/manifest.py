@@ -26,7 +26,7 @@ def read_manifest(path: Path) -> Manifest:
     except json.JSONDecodeError as error:
         raise UsageError(
             f"{path} is not valid JSON: {error.msg} on line {error.lineno},"
-            f" column {error.colno}. Mend it"
+            f" column {error.colno}. Fix it"
         ) from None
     entries = data.get("graphs") if isinstance(data, dict) else None
     if not isinstance(entries, dict) or not entries:

@@ -1,4 +1,4 @@
-"""What a TARGET stands for: where its graph is, and the environment that it runs in."""
+"""Resolves a TARGET to its graph's location and the environment that it runs in."""
 
 import dataclasses
 import io
@@ -28,7 +28,7 @@ class Target:
     is_sample: bool = False
 
     def environment(self) -> dict[str, str]:
-        """The project's variables, under those that are already set."""
+        """Returns the project's variables, overridden by this process's own."""
         variables = dict(self.env)
         for path in filter(os.path.isfile, self.location.env_files):
             if path.endswith(".json"):  # A manifest, whose variables are in `env`.
@@ -71,7 +71,7 @@ def resolve_target(text: str, folder: Path) -> Target:
 
 
 def _split(text: str, folder: Path) -> tuple[str, str]:
-    """A path may hold a colon, and so may a graph's id."""
+    """Splits a target into its path and its graph's name. Either may hold a colon."""
     for match in re.finditer(":|$", text):
         if os.path.exists(folder / os.path.expanduser(text[: match.start()])):
             return text[: match.start()], text[match.end() :]
@@ -80,7 +80,7 @@ def _split(text: str, folder: Path) -> tuple[str, str]:
 
 
 def _only_target_in(path: Path, where: str) -> str:
-    """A project often keeps its manifest, or its one graph, in a folder further down."""
+    """Returns the one manifest or graph in or below a folder. Raises UsageError otherwise."""
     found = [os.path.join(where, each) for each in find_targets(path)]
     manifests = {each.partition(MANIFEST)[0] + MANIFEST for each in found if MANIFEST in each}
     if len(likeliest := list(manifests) or found) == 1:
@@ -143,7 +143,7 @@ def _from_manifest(path: Path, name: str) -> Target:
         location = dataclasses.replace(location, module=where)
     else:
         raise UsageError(
-            f"{path.name} puts {name} in {where!r}, which is no Python file. Mend that path"
+            f"{path.name} puts {name} in {where!r}, which is no Python file. Fix that path"
         )
     return Target(location, root, manifest.env)
 

@@ -13,7 +13,7 @@ _MAY_DEFER = re.compile(rb"(?m)[ \t]import\b|import_module\(")
 
 
 def deferred_imports(imported: Iterable[str]) -> set[str]:
-    """Returns the files that functions in the `imported` files may import, at any remove."""
+    """Returns the files that functions in the `imported` files may import, directly or not."""
     known = set(imported)
     found: set[str] = set()
     todo = list(known)

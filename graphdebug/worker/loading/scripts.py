@@ -1,4 +1,4 @@
-"""Copes with a module that is really a script: it runs its graph, or prompts, as it is imported."""
+"""Handles a module that is really a script: it runs its graph, or prompts, as it is imported."""
 
 import builtins
 import contextlib
@@ -18,15 +18,18 @@ _FIRST_NOTICE_SECONDS = 5
 
 
 class ScriptStarted(BaseException):
-    """Cuts an import short. It is no Exception, so that the script can't catch it and go on."""
+    """Cuts an import short. It is not an Exception, so that the script can't catch it."""
 
-    def __init__(self, deed: str, frame: FrameType | None) -> None:
-        super().__init__(f"{_where(frame)} {deed} while it is imported")
+    def __init__(self, action: str, frame: FrameType | None) -> None:
+        super().__init__(f"{_where(frame)} {action} while it is imported")
 
 
 @contextlib.contextmanager
 def guarded_import(name: str, notify: Callable[[str], None]) -> Iterator[Callable[[], None]]:
-    """Watch an import. It gives a function for the engines to call when a graph starts to run."""
+    """Stops an import that prompts or runs its graph, and reports one that is slow.
+
+    Yields a function for the engines to call when a graph starts to run.
+    """
     importing, finished = threading.get_ident(), threading.Event()
 
     def no_input(_prompt: object = "") -> str:

@@ -17,7 +17,7 @@ from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.loading.deferred_imports import deferred_imports
 
 _MAX_FILES = 200
-"""Files that are not Python: of those read, and of those written."""
+"""The most non-Python files that are tracked as read, and the most as written."""
 _MAX_FILE_BYTES = 16 * 2**20
 
 
@@ -64,7 +64,7 @@ class SourceTracker:
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
     def note_access(self, path: str, is_write: bool) -> None:
-        """Takes note that a file is about to be read or written."""
+        """Records that a file is about to be read or written."""
         if not (is_write or self._is_loading) or path.endswith((".py", ".pyc")):
             return
         path = os.path.abspath(path)
@@ -117,7 +117,7 @@ class SourceTracker:
                 self._send()
 
     def _is_in_project(self, path: str) -> bool:
-        """False also for what tools keep there, such as an environment or a cache."""
+        """Returns True for a project's file, but not one in an environment, cache or dot folder."""
         root = os.path.join(self._location.root, "")
         folders = path.removeprefix(root).split(os.sep)[:-1]
         is_tools = any(

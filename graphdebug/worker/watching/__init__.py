@@ -1,4 +1,4 @@
-"""Sees what a graph does outside its state: model calls and effects."""
+"""Watches what a graph does outside its state: model calls and effects."""
 
 from collections.abc import Callable
 from types import ModuleType
@@ -11,14 +11,14 @@ from graphdebug.worker.watching.sink import CallSink
 
 
 def watch(sink: CallSink, on_file_access: Callable[[str, bool], None]) -> None:
-    """Start watching. It is called once, before the user's code is imported."""
+    """Starts watching. Call it once, before the user's code is imported."""
     effects = Effects(sink, on_file_access)
     effects.listen()
     follow_threads(sink.locate)
     follow_tasks()
 
     def watch_library(library: ModuleType) -> None:
-        # A graph that imports no HTTP library does not wait for this import either.
+        # Imported here, so that a graph without an HTTP library does not wait for it.
         from graphdebug.worker.watching.transports import Transports
 
         Transports(library, sink, effects).wrap_all()

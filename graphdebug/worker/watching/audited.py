@@ -1,4 +1,4 @@
-"""Reads Python's audit events as effects. A reader gives a type and a detail, or None."""
+"""Turns Python's audit events into effects. Each reader returns a type and a detail, or None."""
 
 import os
 import re

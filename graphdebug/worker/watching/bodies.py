@@ -1,4 +1,4 @@
-"""A response's body as a recording, and back.
+"""Converts a response's body to a recording, and back.
 
 A recording is `{"content_type", "json"}`, or for a stream `{"content_type", "before", "after",
 "lines"}`. Exported tests keep these in files, so a later graphdebug must still read them.
@@ -52,7 +52,7 @@ def from_recording(recording: Json) -> Body:
 
 
 def in_form_asked(body: Body, request: Json) -> Body:
-    """A chat completion as a stream or as one document, whichever `request` asks for."""
+    """Converts a chat completion to a stream or one document, whichever `request` asks for."""
     is_stream = body.content_type.startswith(_STREAM)
     if bool(request.get("stream")) == is_stream:
         return body

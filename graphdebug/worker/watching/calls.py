@@ -16,14 +16,14 @@ from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.requests import ModelRequest, fingerprint_of
 from graphdebug.worker.watching.sink import CallSink
 
-# What a body in an unforeseen shape raises. That must never reach the graph.
-_MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
+# What parsing a body of an unexpected shape raises. That must never reach the graph.
+_PARSE_ERRORS = (LookupError, TypeError, AttributeError, ValueError)
 _REASONS = {status.value: status.phrase for status in http.HTTPStatus}
 
 
 class ModelCall:
     def __init__(self, request: ModelRequest, sink: CallSink, effects: Effects) -> None:
-        """It raises Refused if the call has no recording and may not go out."""
+        """Looks for a recording. Raises Refused if there is none and the call may not be sent."""
         self._request, self._sink = request, sink
         self._line = users_line()
         self._recording: Json = None
@@ -48,7 +48,7 @@ class ModelCall:
         self._started = time.perf_counter()
 
     def play(self) -> Body | None:
-        """The recorded response, if there is one. That ends the call."""
+        """Returns the recorded response and reports the call, or returns None if it is live."""
         if self._recording is None:
             return None
         body = from_recording(self._recording)
@@ -72,13 +72,13 @@ class ModelCall:
         self._report(parsed, None if parsed.fault else to_recording(body))
 
     def fail(self, error: BaseException) -> None:
-        """No response came."""
+        """Reports a call that got no response."""
         self._report(ParsedReply(fault=_cause_of(error)), None)
 
     def _read(self, body: Body) -> ParsedReply:
         try:
             return self._request.api.read(body.objects())
-        except _MISSHAPEN:
+        except _PARSE_ERRORS:
             return ParsedReply(
                 fault=f"the reply is not in the form of the {self._request.api.name} API"
             )
@@ -87,7 +87,7 @@ class ModelCall:
         request = self._request
         try:
             messages = request.api.messages(request.body)
-        except _MISSHAPEN:
+        except _PARSE_ERRORS:
             messages = []
         fault = parsed.fault
         for key in request.keys:

@@ -16,21 +16,21 @@ from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.sink import CallSink
 
 in_request = ContextVar("graphdebug_in_request", default=False)
-"""An httpx request is under way. It has its own event, and its connection needs none."""
+"""True while an httpx request is running. It has its own event, so its connection needs none."""
 
 _MAX_DETAIL = 1_000
 _PATH_ARGUMENT = {"open": 0, "os.remove": 0, "os.rename": 1}
-# Python's own chores: caching bytecode, or running `uname` for an SDK's user agent.
-_CHORES = ("<frozen importlib._bootstrap_external>", "/platform.py", "/ctypes/util.py")
-# These make an audit event that says less than another one does about the same deed.
-_TOLD_OTHERWISE = {
+# Python's own housekeeping: caching bytecode, or running `uname` for an SDK's user agent.
+_HOUSEKEEPING = ("<frozen importlib._bootstrap_external>", "/platform.py", "/ctypes/util.py")
+# From these files, the audit event only repeats a more detailed one about the same effect.
+_REPORTED_ELSEWHERE = {
     "socket.connect": ("/http/client.py", "/urllib3/connection.py"),
     "os.posix_spawn": ("/subprocess.py",),
 }
 
 
 class Refused(ConnectionError):
-    """The debugger does not let this go out."""
+    """The debugger has blocked this request or connection."""
 
 
 class Effects:
@@ -43,7 +43,7 @@ class Effects:
     def listen(self) -> None:
         watched = frozenset(READERS) | ({"socket.getaddrinfo"} if self._sink.offline else set())
 
-        # This runs at every call of id(), so it must do no more than this.
+        # This runs for every audit event, even each call of id(), so it must stay this small.
         def hook(name: str, arguments: tuple[Any, ...]) -> None:
             if name in watched:
                 self._audit(name, arguments)
@@ -51,11 +51,11 @@ class Effects:
         sys.addaudithook(hook)
 
     def locate(self) -> TaskLocation | None:
-        """None in a process that the graph has forked, which can't talk to the debugger."""
+        """Returns the running task, or None in a forked child, which can't reach the debugger."""
         return self._sink.locate() if os.getpid() == self._process else None
 
     def note(self, kind: EffectType, detail: str) -> None:
-        """Report an effect that is about to happen, or refuse it."""
+        """Reports an effect that is about to happen. Raises Refused if `--offline` forbids it."""
         if self._sink.offline and kind in ("request", "connection"):
             what = f"the request {detail}" if kind == "request" else f"a connection to {detail}"
             self.refuse(f"--offline refused {what}. Resume without --offline")
@@ -91,8 +91,8 @@ class Effects:
 
 
 def _is_noise(name: str) -> bool:
-    """Whether the library code between the user's line and the audit event accounts for it."""
-    files = _CHORES + _TOLD_OTHERWISE.get(name, ())
+    """Returns True if the audit event is a library's housekeeping, or repeats another event."""
+    files = _HOUSEKEEPING + _REPORTED_ELSEWHERE.get(name, ())
     frame = sys._getframe(1)
     while frame.f_back and not is_users(frame.f_code.co_filename):
         code = frame.f_code

@@ -43,7 +43,7 @@ def users_line() -> Line:
 
 @contextlib.contextmanager
 def working_for(line: Line) -> Iterator[None]:
-    """This thread does what `line` asked for."""
+    """Attributes this thread's calls and effects to `line`, inside the block."""
     _thread.line = line
     try:
         yield

@@ -1,4 +1,4 @@
-"""Tells a model call from other requests, and says when two of them are the same."""
+"""Recognises model calls among requests, and fingerprints them so that equal ones match."""
 
 import hashlib
 import json
@@ -26,17 +26,17 @@ class ModelRequest:
     model: str
     keys: list[str]
     retry: int
-    """How many tries came before, where the client says so."""
+    """The number of earlier attempts, if the client reports it."""
 
     @property
     def takes_either_form(self) -> bool:
-        """Whether its reply can be turned from a stream into one document, and back."""
+        """True if its reply can be converted from a stream to one document, and back."""
         return (
             self.api is CHAT and self.body.get("n") in (None, 1) and not self.body.get("logprobs")
         )
 
     def normal_form(self) -> dict[str, Json]:
-        """What is asked of which model, without what changes from one try to the next."""
+        """Returns the request without what differs between attempts, such as tool call ids."""
         form = {"api": self.api.name, **self.body, "model": self.model}
         if self.takes_either_form:
             form.pop("stream", None)
@@ -48,7 +48,7 @@ class ModelRequest:
 
 
 def model_request(request: Any) -> ModelRequest | None:
-    """An httpx request as a model call, if it is one."""
+    """Returns an httpx request as a model call, or None if it is not one."""
     path = request.url.path
     apis = [api for api in APIS if path.endswith(api.endings)] if request.method == "POST" else []
     body = _body_of(request) if apis else {}
@@ -76,7 +76,7 @@ def _body_of(request: Any) -> dict[str, Json]:
     try:
         body = json.loads(request.content)
     except (ValueError, RuntimeError):
-        # An upload that is streamed raises the latter, and can be read only once.
+        # A streamed upload raises RuntimeError, and can be read only once.
         return {}
     return body if isinstance(body, dict) else {}
 
@@ -84,7 +84,7 @@ def _body_of(request: Any) -> dict[str, Json]:
 def _renumbered(value: Json, ids: dict[str, str]) -> Json:
     if isinstance(value, list):
         return [_renumbered(item, ids) for item in value]
-    # A reference has nothing but its id to say what it is.
+    # An item reference is nothing but its id, so that id must be kept.
     if not isinstance(value, dict) or value.get("type") == "item_reference":
         return value
     changed = {key: _renumbered(value[key], ids) for key in _HOLDERS if key in value}

@@ -21,7 +21,7 @@ class CallSink(Protocol):
         """Gives the debugger a call's response to record."""
 
     def refuse(self, location: TaskLocation, message: str) -> None:
-        """Fail the step with `message`, even if the node swallows the exception it is given."""
+        """Fails the step with `message`, even if the node swallows the exception it is given."""
 
     def conceal(self, secret: str) -> None:
-        """Keep a credential out of the database and off the screen from now on."""
+        """Keeps a credential out of the database and off the screen from now on."""

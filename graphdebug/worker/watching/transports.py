@@ -20,7 +20,7 @@ class Transports:
         self._tap = type("TappedStream", bases, {})
 
     def wrap_all(self) -> None:
-        """The library's own transports, and those defined later, such as one on aiohttp."""
+        """Wraps the library's own transports, and any defined later, such as one on aiohttp."""
         self._wrap(self._library.HTTPTransport)
         self._wrap(self._library.AsyncHTTPTransport)
         for base in (self._library.BaseTransport, self._library.AsyncBaseTransport):

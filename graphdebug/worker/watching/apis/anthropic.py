@@ -7,15 +7,17 @@ _NOT_TEXT = ("tool_use", "tool_result", "thinking", "redacted_thinking")
 
 
 def _messages(body: Json) -> list[Json]:
-    found = [message("system", body["system"])] if body.get("system") else []
+    messages = [message("system", body["system"])] if body.get("system") else []
     for each in body["messages"]:
         content = each["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         results = [block for block in blocks if block["type"] == "tool_result"]
-        found += [message("tool", r.get("content"), answers=r["tool_use_id"]) for r in results]
+        messages += [
+            message("tool", r.get("content"), tool_call_id=r["tool_use_id"]) for r in results
+        ]
         if len(results) < len(blocks):
-            found.append(_message(each["role"], blocks))
-    return found
+            messages.append(_message(each["role"], blocks))
+    return messages
 
 
 def _read(events: list[Json]) -> ParsedReply:

@@ -24,15 +24,15 @@ class Api(NamedTuple):
     needs: Set[str]
     """The keys that tell its requests from others that are sent to such a path."""
     messages: Callable[[Json], list[Json]]
-    """A request's body as a conversation."""
+    """Converts a request's body to a list of messages."""
     read: Callable[[list[Json]], ParsedReply]
-    """Takes a response's events, or its one document."""
+    """Parses a response's stream events, or its one JSON document."""
 
 
-def message(role: str, content: Json, calls: Iterable[Json] = (), answers: str = "") -> Json:
-    """A message as a state shows it. `answers` is the id of a tool message's call."""
+def message(role: str, content: Json, calls: Iterable[Json] = (), tool_call_id: str = "") -> Json:
+    """Returns a message as a state shows it. `tool_call_id` is the id of a tool message's call."""
     shown = {"type": speaker_of(role), "content": _text_of(content), "tool_calls": list(calls)}
-    return {**shown, "tool_call_id": answers} if answers else shown
+    return {**shown, "tool_call_id": tool_call_id} if tool_call_id else shown
 
 
 def tool_call(call_id: str | None, name: str, arguments: Json) -> Json:

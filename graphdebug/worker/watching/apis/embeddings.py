@@ -1,4 +1,4 @@
-"""Embeddings are paid for as well, and what they retrieve ends up in a prompt."""
+"""Embedding APIs. They are recorded because they cost money, and their results shape prompts."""
 
 from graphdebug.core.text import plural
 from graphdebug.core.values import Json

@@ -8,15 +8,15 @@ from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, messag
 
 def _messages(body: Json) -> list[Json]:
     system = body.get("systemInstruction")
-    found = [_message("system", system["parts"])] if system else []
+    messages = [_message("system", system["parts"])] if system else []
     for each in body["contents"]:
         results = [part["functionResponse"] for part in each["parts"] if "functionResponse" in part]
         for result in results:
             text = json.dumps(result.get("response"), ensure_ascii=False)
-            found.append(message("tool", text, answers=result.get("id", "")))
+            messages.append(message("tool", text, tool_call_id=result.get("id", "")))
         if len(results) < len(each["parts"]):
-            found.append(_message(each.get("role", "user"), each["parts"]))
-    return found
+            messages.append(_message(each.get("role", "user"), each["parts"]))
+    return messages
 
 
 def _read(events: list[Json]) -> ParsedReply:

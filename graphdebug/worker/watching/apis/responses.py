@@ -6,15 +6,15 @@ from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, messag
 
 def _messages(body: Json) -> list[Json]:
     items = body["input"]
-    found = [message("system", body["instructions"])] if body.get("instructions") else []
+    messages = [message("system", body["instructions"])] if body.get("instructions") else []
     for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
         if item.get("type") == "function_call":
-            found.append(message("assistant", "", [_call(item)]))
+            messages.append(message("assistant", "", [_call(item)]))
         elif item.get("type") == "function_call_output":
-            found.append(message("tool", item["output"], answers=item["call_id"]))
+            messages.append(message("tool", item["output"], tool_call_id=item["call_id"]))
         elif "role" in item:
-            found.append(message(item["role"], item.get("content")))
-    return found
+            messages.append(message(item["role"], item.get("content")))
+    return messages
 
 
 def _read(events: list[Json]) -> ParsedReply:

@@ -21,18 +21,20 @@ _EXIT = "/exit"
 _STATUSES = {"done": statuses.OK, "failed": statuses.FAILED, "limit": statuses.FAILED}
 
 
-class Dialogue:
+class CommandRunner:
+    """Does the work that `run`, `resume` and `replay` have in common."""
+
     def __init__(
         self, controller: Controller, arguments: argparse.Namespace, answers: AnswerQueue
     ) -> None:
         self.extra_keys: dict[str, Json] = {}
         """Added to the JSON report."""
         self._controller, self._answers = controller, answers
-        self._as_json, self._next = arguments.json, NextCommands(arguments)
+        self._as_json, self._commands = arguments.json, NextCommands(arguments)
         self._may_prompt = not self._as_json and terminal.is_interactive()
         self._has_shown_question = False
 
-    async def introduce(self) -> None:
+    async def load(self) -> None:
         """Loads the graph, and says what it runs with."""
         launch = self._controller.launch
         setup = describe_setup(launch, await self._controller.load())
@@ -75,8 +77,8 @@ class Dialogue:
             if error.code or controller.head.checkpoint.status != "paused":
                 raise
             is_stored = not controller.is_forking
-            left = f"Run {controller.ref} is still paused" if is_stored else "Nothing was stored"
-            raise UsageError(f"{error.message.rstrip('.')}. {left}.", error.traceback) from None
+            outcome = f"Run {controller.ref} is still paused" if is_stored else "Nothing was stored"
+            raise UsageError(f"{error.message.rstrip('.')}. {outcome}.", error.traceback) from None
 
     async def _prompt_at(self, stop: StopReason) -> bool:
         """Asks the user what the graph needs in order to continue. Returns True if it can."""
@@ -87,8 +89,10 @@ class Dialogue:
         if stop.reason == "paused":
             return await self._prompt_for_answer()
         if stop.reason == "static pause":
-            due = one_line(listing(self._controller.head.checkpoint.next))
-            line = terminal.ask(f"Static pause before {due}. Enter continues, {_EXIT} leaves> ")
+            next_nodes = one_line(listing(self._controller.head.checkpoint.next))
+            line = terminal.ask(
+                f"Static pause before {next_nodes}. Enter continues, {_EXIT} leaves> "
+            )
             return line is not None and line.strip() != _EXIT
         return stop.reason == "done" and await self._prompt_for_next_turn()
 
@@ -150,5 +154,9 @@ class Dialogue:
             terminal.say_json(report | {"unused_answers": unused} | self.extra_keys)
         else:
             await summary.say_outcome(
-                history, controller.ref, head, self._next, questions=not self._has_shown_question
+                history,
+                controller.ref,
+                head,
+                self._commands,
+                questions=not self._has_shown_question,
             )
