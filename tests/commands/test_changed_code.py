@@ -166,3 +166,51 @@ def test_a_file_that_the_graph_writes_is_no_new_code(project, exists):
     project.run("run", "flow.py", status=3)
     assert len(project.report("resume", "last", "--answer", "yes")["code_versions"]) == 1
     assert len(marks(project.folder / "asked")) == 2
+
+
+def test_removing_a_file_of_the_same_name_elsewhere_hides_no_change(project):
+    tidy = """
+        import tempfile
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "prompt.txt").write_text(PROMPT)
+    """
+    project.write("prompt.txt", "Hello")
+    project.write("flow.py", READS_PROMPT + chain(tidy=tidy, gate="interrupt(PROMPT)"))
+    project.run("run", "flow.py", status=3)
+    project.write("prompt.txt", "Goodbye")
+    assert 'now asks "Goodbye"' in project.run("resume", "last", "--answer", "yes", status=3).err
+
+
+AGENT_GATE = """
+    from graphdebug import START, Message, Model, StateGraph, ToolCall, interrupt
+    from typing import Annotated
+    from pydantic import BaseModel
+
+    class State(BaseModel):
+        messages: Annotated[list[Message], lambda old, new: old + new] = []
+
+    def check() -> str:
+        "Checks the payment."
+        return "approved" if 500 < {limit} else interrupt("Pay 500?")
+
+    def reply(messages):
+        if messages[-1].type == "tool":
+            return messages[-1].content
+        return Message(type="ai", tool_calls=[ToolCall(name="check")])
+
+    def pay(state):
+        open("paid", "a").write("1 ")
+
+    graph = StateGraph(State).add_node("pay", pay)
+    graph.add_agent_node("agent", model=Model(stand_in=reply), tools=[check])
+    graph.add_edge(START, "agent").add_edge("agent", "pay")
+"""
+
+
+def test_a_retry_does_not_run_past_an_agent_whose_tool_no_longer_asks(project):
+    project.write("flow.py", AGENT_GATE.format(limit=100))
+    project.run("run", "flow.py", "--input", "Pay", status=3)
+    project.write("flow.py", AGENT_GATE.format(limit=1000))
+    project.run("resume", "last", "--answer", "rejected", status=3)
+    assert "No answer was sent" in project.refusal("resume", "last", "--answer", "rejected")
+    assert marks(project.folder / "paid") == []

@@ -380,11 +380,10 @@ class Controller:
         Only the nodes that were waiting run. The new code may skip the question, and what comes
         after it must then not run on an answer that it never got.
         """
-        waiting = set(self.head.checkpoint.next)
+        start = self.head.checkpoint
         while True:
             now = (await self._move(Continue())).checkpoint
-            is_past = now.finished or now.next_tools or not waiting.issuperset(now.next)
-            if now.ends_move or is_past:
+            if now.ends_move or _is_past(start, now):
                 break
         again = [each for each in now.interrupts if each.path == asked.path]
         for each in sorted(again, key=lambda each: each.id != asked.id):
@@ -412,8 +411,12 @@ class Controller:
         earlier = await self.history.checkpoints(
             self.branch, head.step - _STEPS_LOOKED_BACK, head.step - 1
         )
-        pause = next((each for each in reversed(earlier) if each.kind != "failure"), None)
+        pause = next((e for e in reversed(earlier) if e.kind not in ("step", "failure")), None)
         if not (pause and pause.interrupts and pause.code != head.code):
+            return
+        # Asking again may take several steps. Once one was past, the user has chosen to continue.
+        steps = (each for each in earlier if each.step > pause.step and each.kind == "step")
+        if any(_is_past(pause, each) for each in steps):
             return
         if head.failure:
             await self._ask_again(pause.interrupts[0])
@@ -423,6 +426,11 @@ class Controller:
 
     def _error(self, message: str, code: ErrorCode) -> UsageError:
         return UsageError(message, code=code, ref=str(self.ref), step=self.head.checkpoint.step)
+
+
+def _is_past(pause: Checkpoint, later: Checkpoint) -> bool:
+    """Returns True if, at `later`, the graph has moved beyond the nodes that waited at `pause`."""
+    return bool(later.finished or later.next_tools or not set(pause.next).issuperset(later.next))
 
 
 def _as_user_input(given: UserInput | Json) -> UserInput:
