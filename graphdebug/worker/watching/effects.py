@@ -20,6 +20,7 @@ in_request = ContextVar("graphdebug_in_request", default=False)
 
 _MAX_DETAIL = 1_000
 _PATH_ARGUMENT = {"open": 0, "os.remove": 0, "os.rename": 1}
+_NO_DIR_FD = -1
 # Python's own housekeeping: caching bytecode, or running `uname` for an SDK's user agent.
 _HOUSEKEEPING = ("<frozen importlib._bootstrap_external>", "/platform.py", "/ctypes/util.py")
 # From these files, the audit event only repeats a more detailed one about the same effect.
@@ -81,7 +82,10 @@ class Effects:
         try:
             effect = READERS[name](*arguments)
             if name in _PATH_ARGUMENT and os.getpid() == self._process:
-                self._on_file_access(os.fsdecode(arguments[_PATH_ARGUMENT[name]]), bool(effect))
+                path = os.fsdecode(arguments[_PATH_ARGUMENT[name]])
+                # With a dir_fd, as rmtree gives, a relative path is not in the working folder.
+                if name == "open" or arguments[-1] == _NO_DIR_FD or os.path.isabs(path):
+                    self._on_file_access(path, bool(effect))
         except (TypeError, ValueError, AttributeError):
             # The call itself will say what is wrong with its arguments.
             return
