@@ -31,7 +31,8 @@ class Secrets:
                 self.add(value, name)
 
     def add(self, value: str, name: str = "") -> None:
-        if not _looks_secret(value):
+        # A key that is already known arrives as its mark, which must not get a mark of its own.
+        if not _looks_secret(value) or _MARK.fullmatch(to_bytes(value)[1:-1]):
             return
         text = to_bytes(value)[1:-1]
         names = filter(None, (name, hashlib.sha256(text).hexdigest()[:6]))

@@ -176,3 +176,40 @@ def test_only_what_source_text_gives_as_a_key_is_taken_for_one(source, is_key):
 
     assert (secrets.conceal(text) != text) is is_key
     assert secrets.reveal(secrets.conceal(text)) == text
+
+
+async def test_a_key_that_a_request_has_used_comes_back_in_a_later_command(
+    open_controller, mock_model, project
+):
+    project.write(
+        "flow.py",
+        f"""
+        import os, httpx
+        from pydantic import BaseModel
+        from graphdebug import START, StateGraph, interrupt
+
+        class State(BaseModel):
+            key: str = ""
+            is_intact: bool = False
+
+        def ask(state):
+            key = os.environ["OPENAI_API_KEY"]
+            body = {{"model": "{MODEL}", "messages": [{{"role": "user", "content": "Hi"}}]}}
+            url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+            httpx.post(url, json=body, headers={{"authorization": "Bearer " + key}}, verify=False)
+            return {{"key": key}}
+
+        def gate(state):
+            interrupt()
+            return {{"is_intact": state.key == os.environ["OPENAI_API_KEY"]}}
+
+        graph = StateGraph(State).add_node("ask", ask).add_node("gate", gate)
+        graph.add_edge(START, "ask").add_edge("ask", "gate")
+        """,
+    )
+    mock_model.script("Hello")
+    controller = await open_controller("flow.py")
+    await begin(controller, {})
+    done = await go(await open_controller(controller.ref), "yes")
+
+    assert done["state"] == {"key": "<secret OPENAI_API_KEY>", "is_intact": True}
