@@ -7,7 +7,7 @@ import shlex
 from graphdebug.core.errors import UsageError
 from graphdebug.store.location import database_path, default_database_path
 
-_RUNS_THE_GRAPH = ("run", "resume", "replay")
+_RUNS_THE_GRAPH = ("run", "resume", "replay", "open")
 
 
 class NextCommands:

@@ -56,6 +56,12 @@ def test_a_run_that_was_offline_is_continued_offline(project):
     assert printed_command(paused.out) == ["resume", "1.1", "--offline", "--answer", "V"]
 
 
+def test_an_offline_exploration_is_opened_offline(project):
+    project.write("flow.py", chain(one="raise KeyError(1)"))
+    explored = project.run("explore", "flow.py", "--offline", status=1)
+    assert printed_command(explored.out) == ["open", "1.1", "--offline"]
+
+
 def test_a_pause_that_takes_no_answer_suggests_an_edit(project):
     flow = """
         from typing import TypedDict
