@@ -1,4 +1,4 @@
-"""A framework is named only by its engine, the loader and its forms."""
+"""A framework is named only by its engine, its spec and its forms."""
 
 import re
 from pathlib import Path
@@ -12,8 +12,8 @@ NAMES = re.compile(
     re.IGNORECASE,
 )
 MAY_NAME_ONE = (
-    *("engines/langgraph/", "engines/trpc/", "engines/registry.py"),
-    *("debugger/targets/", "worker/loading/"),
+    *("engines/langgraph/", "engines/trpc/", "core/engine_specs.py"),
+    "debugger/targets/",  # It reads langgraph.json.
     "debugger/forms/known/",
     "core/launch.py",  # TRPC_AGENT_MODEL_NAME and its like are settings of every engine.
 )
@@ -23,5 +23,5 @@ def test_no_other_file_names_a_framework():
     files = {file.relative_to(PACKAGE).as_posix(): file for file in PACKAGE.rglob("*.py")}
     naming = {name for name, file in files.items() if NAMES.search(file.read_text("utf-8"))}
 
-    assert "engines/registry.py" in naming
+    assert "core/engine_specs.py" in naming
     assert {name for name in naming if not name.startswith(MAY_NAME_ONE)} == set()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from graphdebug.core.engine_specs import ENGINE_SPECS, Capability
 from graphdebug.core.values import Json
 
 START = "__start__"
@@ -75,7 +76,17 @@ class Graph:
     """Its model is a rule-based stand-in."""
     model: str = ""
     limits: dict[str, str] = field(default_factory=dict)
-    """What this engine can't do here, each with a sentence for the user."""
+    """A sentence for the user on each thing that this graph lacks, by `Capability` value."""
+
+    def lacks(self, capability: Capability) -> str | None:
+        """Returns why this graph or its engine lacks `capability`, or None if it has it."""
+        of_engine = (
+            limit.reason
+            for spec in ENGINE_SPECS
+            for limit in spec.limits
+            if spec.name == self.engine and limit.capability is capability
+        )
+        return self.limits.get(capability) or next(of_engine, None)
 
     def node(self, path: str) -> Node | None:
         return next((node for node in self.nodes if node.path == path), None)

@@ -1,4 +1,4 @@
-"""Which engine takes which object. A new engine is one more line in `_ENGINES`."""
+"""Finds the engine for a graph, and imports it when it is first needed."""
 
 import contextlib
 import functools
@@ -8,28 +8,10 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, Protocol, cast
 
+from graphdebug.core.engine_specs import ENGINE_SPECS, EngineSpec
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.support.imports import when_imported
-
-# An engine is imported only once the user's code has imported its framework.
-_ENGINES = {
-    "graphdebug.runtime": "graphdebug.engines.native",
-    "langgraph": "graphdebug.engines.langgraph",
-    "trpc_agent_sdk.dsl.graph": "graphdebug.engines.trpc",
-}
-
-# The methods through which each framework runs a graph: module, class, methods.
-_RUNNERS = [
-    ("graphdebug.runtime.run", "Run", ("start", "astart")),
-    ("langgraph.pregel.main", "Pregel", ("stream", "astream")),
-    ("trpc_agent_sdk.runners", "Runner", ("run_async",)),
-]
-MESSAGE_CLASSES = {
-    "Message": "graphdebug.runtime.messages",
-    "BaseMessage": "langchain_core.messages.base",
-}
-"""The classes that a state shows as messages, each with its module."""
 
 
 class EngineModule(Protocol):
@@ -46,9 +28,9 @@ class EngineModule(Protocol):
 
 
 def engines_in_use() -> Iterator[EngineModule]:
-    for framework, engine in _ENGINES.items():
-        if framework in sys.modules:
-            yield cast(EngineModule, importlib.import_module(engine))
+    for spec in ENGINE_SPECS:
+        if spec.framework in sys.modules:
+            yield cast(EngineModule, importlib.import_module(spec.package))
 
 
 def engine_for(value: object) -> EngineModule | None:
@@ -67,14 +49,14 @@ def on_graph_start(started: Callable[[], None]) -> Iterator[None]:
 
         return announce_and_run
 
-    def wrap(name: str, methods: tuple[str, ...], module: ModuleType) -> None:
-        runner = getattr(module, name, None)
-        for method in methods:
+    def wrap(spec: EngineSpec, module: ModuleType) -> None:
+        runner = getattr(module, spec.runner.name, None)
+        for method in spec.run_methods:
             if run := getattr(runner, method, None):
                 setattr(runner, method, announced(run))
                 undo.callback(setattr, runner, method, run)
 
     with contextlib.ExitStack() as undo:
-        for module, name, methods in _RUNNERS:
-            when_imported(module, functools.partial(wrap, name, methods))
+        for spec in ENGINE_SPECS:
+            when_imported(spec.runner.module, functools.partial(wrap, spec))
         yield

@@ -5,6 +5,7 @@ import sys
 
 from graphdebug.core import patch
 from graphdebug.core.checkpoints import NO_VALUES
+from graphdebug.core.engine_specs import Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Continue
@@ -119,10 +120,9 @@ def _copy_thread(host: WorkerHost, request: CopyThread) -> None:
 
 def _thread_reader(host: WorkerHost, database: str) -> ThreadReader:
     engine = _engine(host)
-    graph = engine.describe()
-    if "import" in graph.limits or not isinstance(engine, ReadsThreads):
-        cause = graph.limits.get("import", f"{graph.name} runs on an engine that keeps no database")
+    if cause := engine.describe().lacks(Capability.IMPORT_THREADS):
         raise UsageError(f"{cause}. Name the graph that made the threads")
+    assert isinstance(engine, ReadsThreads), "an engine that can't import says so in its spec"
     return engine.threads_in(database)
 
 

@@ -2,6 +2,7 @@ import contextlib
 
 import pytest
 
+from graphdebug.core.engine_specs import Capability
 from graphdebug.debugger.session.breakpoints import Breakpoint, Breakpoints
 from graphdebug.debugger.session.controller import Activity
 from tests.contract.bench import input_of
@@ -65,7 +66,7 @@ async def test_a_tool_stops_before_its_call_unless_a_limit_says_not(bench, model
     model.script(call("look_up", item="pens"), "Seven.")
     await bench.begin("agent")
     halt = await run_with_breakpoint(bench, "tool", "look_up")
-    if "steps" in (await bench.controller.load()).limits:
+    if (await bench.controller.load()).lacks(Capability.STEP_INTO_AGENTS):
         assert (halt.reason, bench.ran()) == ("done", ["intake", "look_up"])
         return
     assert (halt.reason, bench.ran()) == ("breakpoint", ["intake"])

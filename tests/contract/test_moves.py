@@ -2,6 +2,7 @@
 
 import pytest
 
+from graphdebug.core.engine_specs import Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import END, START, Edge
 from graphdebug.debugger.queries.report import output_at
@@ -92,7 +93,7 @@ async def test_parallel_interrupts_are_answered_one_at_a_time(bench):
 async def test_either_interrupt_may_go_first_unless_a_limit_says_not(bench):
     await bench.run("parallel")
     first, second = bench.at.interrupts
-    if "parallel interrupts" in (await bench.controller.load()).limits:
+    if (await bench.controller.load()).lacks(Capability.ANSWER_IN_ANY_ORDER):
         with pytest.raises(UsageError, match=f"Answer {first.node} first"):
             await bench.controller.answer(second.id, YES)
     else:

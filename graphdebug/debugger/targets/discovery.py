@@ -5,13 +5,12 @@ import os
 import re
 from pathlib import Path
 
+from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.targets.manifest import MANIFEST, read_manifest
 
-_MAKES_A_GRAPH = re.compile(
-    rb"^[^#\n]*(\bStateGraph[(\[]|\bGraphAgent\(|\bcreate_(react_|deep_)?agent\(|@entrypoint\b)",
-    re.MULTILINE,
-)
+_ANY_ENGINE = "|".join(spec.file_pattern for spec in ENGINE_SPECS)
+_MAKES_A_GRAPH = re.compile(rf"^[^#\n]*({_ANY_ENGINE})".encode(), re.MULTILINE)
 _SKIPPED = {"node_modules", "site-packages", "__pycache__", "build", "dist", "venv", "tests"}
 _MAX_FILES = 3_000
 _MAX_DEPTH = 5

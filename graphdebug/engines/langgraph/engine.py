@@ -9,6 +9,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from graphdebug.core.checkpoints import Kind
+from graphdebug.core.engine_specs import LANGGRAPH, Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import NoticeEvent
 from graphdebug.core.graph import Graph
@@ -52,16 +53,16 @@ class LangGraphEngine:
 
     def describe(self) -> Graph:
         structure, graph = self._structure, self._graph
-        has_state = hasattr(graph, "builder")
+        own_limits = {} if hasattr(graph, "builder") else {Capability.EDIT_STATE.value: NO_STATE}
         return Graph(
-            "langgraph",
+            LANGGRAPH.name,
             graph.name if graph.name != "LangGraph" else "the graph",
             tuple(structure.nodes.values()),
             tuple(dict.fromkeys(structure.edges)),
             structure.helpers,
             self._inputs.schema(),
             takes_messages=self._inputs.takes_messages,
-            limits={} if has_state else {"edit": NO_STATE},
+            limits=LANGGRAPH.listed_limits() | own_limits,
         )
 
     def restore(self, snapshot: Json) -> None:

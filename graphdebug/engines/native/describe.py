@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import PydanticUserError, ValidationError
 
+from graphdebug.core.engine_specs import NATIVE
 from graphdebug.core.graph import END, START, Edge, Graph, Node, Source
 from graphdebug.core.values import Json
 from graphdebug.engines.support.plain import plain
@@ -22,7 +23,7 @@ def describe(graph: StateGraph[Any], name: str) -> Graph:
     functions = [n.callback.function for n in graph.nodes.values() if isinstance(n, FunctionNode)]
     models = dict.fromkeys(agent.model.chosen_name() for agent in agents)
     return Graph(
-        engine="native",
+        engine=NATIVE.name,
         name=name,
         nodes=tuple(_node(graph, name) for name in graph.nodes),
         edges=tuple(dict.fromkeys(_edges(graph))),
@@ -32,6 +33,7 @@ def describe(graph: StateGraph[Any], name: str) -> Graph:
         takes_messages=_takes_messages(graph),
         stand_in=any(a.model.stand_in and not a.model.chosen_name() for a in agents),
         model=", ".join(filter(None, models)),
+        limits=NATIVE.listed_limits(),
     )
 
 

@@ -11,12 +11,13 @@ from collections import deque
 from collections.abc import Mapping, Set
 from typing import Any
 
+from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
-from graphdebug.engines.registry import MESSAGE_CLASSES
 
 # Python refuses to write an integer of more than 4,300 digits.
 MAX_INT_BITS = 14_000
+_MESSAGE_MODULES = {path.name: path.module for spec in ENGINE_SPECS if (path := spec.message_class)}
 
 
 def plain(value: Any) -> Json:
@@ -90,7 +91,7 @@ def _sorted(items: list[Json]) -> list[Json]:
 
 def _is_message(value: Any) -> bool:
     return any(
-        MESSAGE_CLASSES.get(each.__name__) == each.__module__ for each in type(value).__mro__
+        _MESSAGE_MODULES.get(each.__name__) == each.__module__ for each in type(value).__mro__
     )
 
 

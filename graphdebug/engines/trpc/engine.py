@@ -7,6 +7,7 @@ from langgraph.channels import LastValue
 from trpc_agent_sdk.dsl.graph import GraphAgent, State, StateGraph
 
 from graphdebug.core.checkpoints import Change
+from graphdebug.core.engine_specs import TRPC, Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import GraphLocation, Launch
@@ -30,15 +31,6 @@ from graphdebug.engines.trpc.reporter import Reporter
 from graphdebug.engines.trpc.sessions import SavedSession
 from graphdebug.engines.trpc.structure import unwrap_nodes
 
-_LIMITS = {
-    "steps": "an LLM node or an agent node is one step, with all its calls and any graph inside it",
-    "answers": "an answer must be a JSON object",
-    "parallel interrupts": "of several interrupts, only the last one raised takes an answer",
-    "services": "the session is in memory, and there is no memory service or artifact service",
-    "config": "a GraphAgent takes no config, so --config has no effect",
-    "import": "a session can't be imported from a session service's database",
-}
-
 
 class TrpcEngine(LangGraphEngine):
     def __init__(self, graph: Any, launch: Launch, location: GraphLocation, host: Host) -> None:
@@ -60,10 +52,10 @@ class TrpcEngine(LangGraphEngine):
         }
         return dataclasses.replace(
             graph,
-            engine="trpc",
+            engine=TRPC.name,
             name=self._agent.name,
             input_schema={**graph.input_schema, "properties": fields},
-            limits=_LIMITS,
+            limits=TRPC.listed_limits(),
         )
 
     def restore(self, snapshot: Json) -> None:
@@ -99,7 +91,7 @@ class TrpcEngine(LangGraphEngine):
         if strays := [key for key in values if key not in self._graph.channels]:
             self._notify(f"the graph has no field {listing(strays, 'or')}: see it in ctx.state")
         if self._launch.config:
-            self._notify_once(_LIMITS["config"])
+            self._notify_once(TRPC.listed_limits()[Capability.CONFIG])
         session = self._agent_host.session
         self._agent_host.session = dataclasses.replace(session, state=session.state | values)
         self._execute(text, "input")

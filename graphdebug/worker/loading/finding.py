@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing
@@ -15,7 +16,8 @@ from graphdebug.engines.support.loop import run_on_loop
 from graphdebug.engines.support.sources import source_of
 
 _FACTORY_NAME = re.compile(r"graph|agent|workflow|app|build", re.IGNORECASE)
-_MAKES_A_GRAPH = re.compile(r"StateGraph\(|\.compile\(|create_\w*agent\(|GraphAgent\(")
+_MAKES_A_GRAPH = re.compile("|".join(spec.factory_pattern for spec in ENGINE_SPECS))
+_CONFIG_TYPES = [spec.config_type.lower() for spec in ENGINE_SPECS if spec.config_type]
 _NUMBERS = {2: "two", 3: "three", 4: "four"}
 
 # What a factory opened for its graph stays open for as long as the worker lives.
@@ -112,7 +114,7 @@ def _arguments_for(factory: Callable[..., Any], name: str, launch: Launch) -> di
         takes_config = parameter.name.strip("_") in ("config", "cfg") and (
             required or parameter.annotation is parameter.empty or "dict" in hint
         )
-        if "runnableconfig" in hint or takes_config:
+        if takes_config or any(each in hint for each in _CONFIG_TYPES):
             configurable = {"thread_id": launch.session, **launch.config.get("configurable", {})}
             arguments[parameter.name] = {**launch.config, "configurable": configurable}
         elif required and re.search("checkpoint|saver|store|memory", hint):

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import NoticeEvent
 from graphdebug.core.launch import GraphLocation, Launch
@@ -16,7 +17,6 @@ from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard
 
 # Modules whose package has another name.
 _PACKAGES = {
-    "trpc_agent_sdk": '"trpc-agent-py[graph]" greenlet',
     "dotenv": "python-dotenv",
     "yaml": "pyyaml",
     "bs4": "beautifulsoup4",
@@ -24,8 +24,7 @@ _PACKAGES = {
     "cv2": "opencv-python",
     "sklearn": "scikit-learn",
     "googleapiclient": "google-api-python-client",
-    "langgraph.checkpoint.sqlite": "langgraph-checkpoint-sqlite",
-    "langgraph.checkpoint.postgres": "langgraph-checkpoint-postgres",
+    **{module: package for spec in ENGINE_SPECS for module, package in spec.requirements},
 }
 
 

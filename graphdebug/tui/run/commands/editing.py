@@ -9,6 +9,7 @@ from textual.binding import Binding
 from textual.widgets import Static
 
 from graphdebug.core.checkpoints import Change
+from graphdebug.core.engine_specs import Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING, format_path, parse_path
 from graphdebug.core.text import printable
@@ -30,7 +31,7 @@ from graphdebug.tui.widgets.reader import Reader
 
 async def edit(view: RunView) -> None:
     await view.controller.wait_until_idle()
-    if refusal := view.screen.limits.get("edit"):
+    if refusal := view.screen.limits.get(Capability.EDIT_STATE):
         raise UsageError(refusal)
     cursor, entry = view.cursor, view.screen.panes.inspector.entry
     origin = cursor.selected
