@@ -11,7 +11,9 @@ from typing import Any
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
+from graphdebug.engines.support.hooks import Framework
 
+FRAMEWORK = Framework("LangGraph", "langgraph", "1.3", ("langgraph", "langchain_core"))
 _MAJOR = 1
 
 
@@ -22,14 +24,16 @@ def is_graph(value: object) -> bool:
 
 def parts_of(graph: Any) -> list[object]:
     check_version()
-    from graphdebug.engines.langgraph.structure import parts_of
+    with FRAMEWORK.importing():
+        from graphdebug.engines.langgraph.structure import parts_of
 
     return parts_of(graph)
 
 
 def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
     check_version()
-    from graphdebug.engines.langgraph.engine import LangGraphEngine
+    with FRAMEWORK.importing():
+        from graphdebug.engines.langgraph.engine import LangGraphEngine
 
     return LangGraphEngine(graph, launch, location, host)
 

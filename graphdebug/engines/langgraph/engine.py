@@ -18,12 +18,14 @@ from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, Host, TaskLocation
+from graphdebug.engines.langgraph import FRAMEWORK
 from graphdebug.engines.langgraph.callbacks import Callbacks
 from graphdebug.engines.langgraph.compatibility import check_fit
 from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
 from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.private.observing import observed_by
+from graphdebug.engines.langgraph.private.self_check import find_problem
 from graphdebug.engines.langgraph.private.streaming import stream_tokens
 from graphdebug.engines.langgraph.saver import SnapshotSaver
 from graphdebug.engines.langgraph.snapshot import Snapshot
@@ -42,6 +44,7 @@ class LangGraphEngine:
         self._snapshot = Snapshot()
         self._graph_call: GraphCall | None = None
         self._is_sync = self._structure.is_plain_sync
+        self._check_hooks()
         self._store = graph.store or (InMemoryStore() if location.hosted else None)
         self._store_tracker = (
             StoreTracker(self._store, self._notify) if type(self._store) is InMemoryStore else None
@@ -98,9 +101,15 @@ class LangGraphEngine:
         return self._graph_call.locate() if self._graph_call else None
 
     def threads_in(self, database: str) -> ThreadReader:
-        from graphdebug.engines.langgraph.importing import SavedThreads  # Few commands need it.
+        with FRAMEWORK.importing():  # Few commands need it, so it is imported late.
+            from graphdebug.engines.langgraph.importing import SavedThreads
 
         return SavedThreads(database, self._structure)
+
+    def _check_hooks(self) -> None:
+        """Raises UsageError if a hook does not work in the loop that will run the graph."""
+        if problem := find_problem(is_sync=self._is_sync):
+            raise FRAMEWORK.unsupported(problem)
 
     def _checkpoint_as(self, kind: Kind) -> bool:
         """Rest before anything runs. False if the graph has nothing left to run."""
@@ -113,6 +122,7 @@ class LangGraphEngine:
         self._execute(Command(resume=answers) if answers else None, "step")
 
     def _execute(self, given: Any, kind: Kind) -> None:
+        self._check_hooks()  # The graph may have changed to the sync loop since it was loaded.
         graph_call = GraphCall(self._snapshot, self._structure, self._inputs, self._host, kind)
         self._graph_call = graph_call
         try:

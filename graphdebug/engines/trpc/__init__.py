@@ -10,6 +10,9 @@ from typing import Any
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines import langgraph
 from graphdebug.engines.base import Engine, Host
+from graphdebug.engines.support.hooks import Framework
+
+FRAMEWORK = Framework("tRPC-Agent", "trpc-agent-py", "1.2", ("trpc_agent_sdk",))
 
 
 def is_graph(value: object) -> bool:
@@ -27,6 +30,7 @@ def parts_of(graph: Any) -> list[object]:
 
 def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
     langgraph.check_version()
-    from graphdebug.engines.trpc.engine import TrpcEngine
+    with langgraph.FRAMEWORK.importing(), FRAMEWORK.importing():
+        from graphdebug.engines.trpc.engine import TrpcEngine
 
     return TrpcEngine(graph, launch, location, host)

@@ -23,7 +23,7 @@ from graphdebug.engines.langgraph.engine import LangGraphEngine, compiled
 from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.langgraph.private.observing import observed_by
 from graphdebug.engines.langgraph.saver import SnapshotSaver
-from graphdebug.engines.trpc import private
+from graphdebug.engines.trpc import FRAMEWORK, private
 from graphdebug.engines.trpc.host import AgentHost
 from graphdebug.engines.trpc.invocation import Address, Invocation
 from graphdebug.engines.trpc.messages import as_change_of_parts, text_of_input
@@ -35,6 +35,8 @@ from graphdebug.engines.trpc.structure import unwrap_nodes
 class TrpcEngine(LangGraphEngine):
     def __init__(self, graph: Any, launch: Launch, location: GraphLocation, host: Host) -> None:
         self._agent = agent = _agent_for(graph)
+        if problem := private.find_problem(agent):
+            raise FRAMEWORK.unsupported(problem)
         self._address = _address_for(agent, launch)
         inner = agent.graph.source.agent_nodes
         self._agent_host = AgentHost(host, [n for n in inner if isinstance(inner[n], GraphAgent)])
@@ -107,6 +109,10 @@ class TrpcEngine(LangGraphEngine):
             k: graph_state.values[k] for k in keys if isinstance(self._graph.channels[k], LastValue)
         }
         self._agent_host.session = self._agent_host.session.with_edits(values)
+
+    def _check_hooks(self) -> None:
+        self._is_sync = False  # A GraphAgent always runs its graph on the async loop.
+        super()._check_hooks()
 
     def _run(self, given: Any, graph_call: GraphCall) -> None:
         host, graph = self._agent_host, self._graph

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import AsyncIterator, Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from trpc_agent_sdk.dsl.graph import CompiledStateGraph
 from trpc_agent_sdk.events import LongRunningEvent
@@ -11,7 +11,7 @@ from trpc_agent_sdk.types import Content, FunctionResponse, Part
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
-from graphdebug.engines.trpc import private
+from graphdebug.engines.trpc import FRAMEWORK, private
 from graphdebug.engines.trpc.sessions import (
     SavedCall,
     SavedSession,
@@ -34,9 +34,21 @@ class _GraphRaised(BaseException):
     """Carries a node's exception past the GraphAgent, which would turn it into an event."""
 
 
+class _GuardedGraph:
+    """Stands in for the agent's LangGraph, which may be read but only run through our hook."""
+
+    def __init__(self, graph: Any, refuse: Callable[[str], NoReturn]) -> None:
+        self._graph, self._refuse = graph, refuse
+
+    def __getattr__(self, name: str) -> Any:
+        if name.removeprefix("a").startswith(("stream", "invoke", "batch")):
+            self._refuse("the hook on CompiledStateGraph.astream no longer fires")
+        return getattr(self._graph, name)
+
+
 class _Rerouted(CompiledStateGraph):  # type: ignore[misc, unused-ignore]
-    def __init__(self, agent: Any, stream: Stream) -> None:
-        super().__init__(private.langgraph_of(agent), agent.graph.source)
+    def __init__(self, agent: Any, stream: Stream, refuse: Callable[[str], NoReturn]) -> None:
+        super().__init__(_GuardedGraph(private.langgraph_of(agent), refuse), agent.graph.source)
         self._stream = stream
 
     def astream(self, graph_input: Any, config: dict[str, Any], *, stream_mode: Any) -> Any:
@@ -111,7 +123,7 @@ class Invocation:
     async def _run(self, address: Address, message: Any) -> None:
         self._service = SessionService(self._saved, self._notify)
         await self._service.restore(*address)
-        changes: dict[str, Any] = {"graph": _Rerouted(self._agent, self._run_graph)}
+        changes: dict[str, Any] = {"graph": _Rerouted(self._agent, self._run_graph, self._refuse)}
         if self._taken_up:
             changes["filters"] = private.filters_once_begun(self._agent)
         agent = self._agent.model_copy(update=changes)
@@ -125,7 +137,7 @@ class Invocation:
                     self._waiting.append(event.function_call.id.removeprefix(private.CALL_PREFIX))
                 elif not self.has_run_graph and event.is_error():
                     refusal = event.error_message
-                elif not self.has_run_graph and event.get_text():
+                elif not (self.has_run_graph or self._error) and event.get_text():
                     self._notify(f"before its graph ran, {agent.name} said: {event.get_text()}")
         except _GraphRaised:
             pass
@@ -138,6 +150,8 @@ class Invocation:
     async def _run_graph(
         self, given: Any, config: dict[str, Any], modes: Any
     ) -> AsyncIterator[Any]:
+        if "invocation_context" not in config["configurable"]:
+            self._refuse("its graph's config has no invocation_context")
         context = self._context = config["configurable"]["invocation_context"]
         if call := self._taken_up:
             given = self._given
@@ -156,6 +170,11 @@ class Invocation:
         except Exception as error:
             self._at_error, self._error = self.saved(), error
             raise _GraphRaised from None
+
+    def _refuse(self, cause: str) -> NoReturn:
+        """Ends the call before any node runs, because this version can't be followed."""
+        self._error = FRAMEWORK.unsupported(cause)
+        raise _GraphRaised
 
     def _bring_back(self, call: SavedCall) -> None:
         context = self._context

@@ -12,6 +12,16 @@ from trpc_agent_sdk.dsl.graph._constants import STREAM_KEY_EVENT as STREAMED_EVE
 __all__ = ["CALL_PREFIX", "CHECKPOINTS", "IS_WAITING", "STREAMED_EVENT"]
 
 
+def find_problem(agent: Any) -> str | None:
+    """Returns which private attribute `agent` lacks, or None if it has them all."""
+    if not hasattr(agent.graph, "_compiled_graph"):
+        return "CompiledStateGraph._compiled_graph is gone"
+    nodes = langgraph_of(agent).nodes.values()
+    if not any(getattr(node.bound, "afunc", None) and action_of(node) for node in nodes):
+        return "a node's wrapper no longer holds its function as `action`"
+    return None
+
+
 def langgraph_of(agent: Any) -> Any:
     return agent.graph._compiled_graph
 

@@ -1,0 +1,37 @@
+"""Refuses a version of a framework on which an engine's hooks or private names don't work."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import NamedTuple
+
+from graphdebug.core.errors import UsageError
+
+
+class Framework(NamedTuple):
+    title: str
+    distribution: str
+    tested: str
+    """The newest minor version that graphdebug is tested with."""
+    modules: tuple[str, ...]
+    """The top-level modules from which the engine imports private names."""
+
+    def unsupported(self, cause: str) -> UsageError:
+        """Returns the error that names the installed version, `cause` and the way out."""
+        return UsageError(
+            f"can't debug graphs on {self.title} {version(self.distribution)}: {cause}."
+            " Upgrade graphdebug, or install a tested version:"
+            f' {sys.executable} -m pip install "{self.distribution}=={self.tested}.*"'
+        )
+
+    @contextlib.contextmanager
+    def importing(self) -> Iterator[None]:
+        """Turns a failed import of one of the framework's names into a UsageError."""
+        try:
+            yield
+        except ImportError as error:
+            if (error.name or "").partition(".")[0] not in self.modules:
+                raise
+            # The message ends with the module's file, in brackets.
+            raise self.unsupported(str(error).partition(" (")[0]) from None
