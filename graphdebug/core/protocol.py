@@ -99,6 +99,8 @@ class StepFinished:
     patch: Patch
     """Turns the values of the previous checkpoint into this one's."""
     events: tuple[Event, ...] = ()
+    has_running_nodes: bool = False
+    """If so, the worker can take only NextStep. Any other move needs a new worker."""
 
 
 @dataclass(eq=False, repr=False)

@@ -62,5 +62,11 @@ class Engine(Protocol):
         from which GoOn runs that step again with the same answers.
         """
 
+    def has_running_nodes(self) -> bool:
+        """Returns True if the user's code may be running or blocked at the checkpoint in hand.
+
+        Threads can't be stopped safely, so the debugger ends the worker to abandon such a move.
+        """
+
     def locate(self) -> TaskLocation | None:
         """Where the calling thread or task is, if it is inside a node."""

@@ -57,6 +57,8 @@ class WorkerHost:
     def next_request(self) -> DebuggerMessage | None:
         """Returns None when the worker is to exit."""
         with self._turn:
+            if self._unhandled:
+                self.output.flush()  # Drops the abandoned move's unfinished lines.
             return self._unhandled.pop() if self._unhandled else self._pipe.receive()
 
     def begin_move(self, values: CheckpointValues) -> None:
@@ -68,6 +70,8 @@ class WorkerHost:
         return (self.engine.locate() or carried_location()) if self.engine else None
 
     def emit(self, event: Event) -> None:
+        if self._unhandled:
+            return  # It comes from a move that is being abandoned.
         if isinstance(event, NodeEvent):
             # A node's end nearly always ends its step, so the two travel together.
             self._held_back.append(event)
@@ -136,7 +140,8 @@ class WorkerHost:
     def _send_step(self, report: StepReport, values: dict[str, Json]) -> None:
         self.output.flush()
         events = self._take_held_back()
-        line = encode(StepFinished(report, patch.diff(self._values, values), events))
+        is_busy = bool(self.engine and self.engine.has_running_nodes())
+        line = encode(StepFinished(report, patch.diff(self._values, values), events, is_busy))
         if len(line) > MAX_STEP_BYTES:
             self.fail(_too_large(report, self._values["state"], values["state"]))
             raise Abandoned

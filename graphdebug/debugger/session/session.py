@@ -48,6 +48,8 @@ class Session:
         self._busy_worker: WorkerConnection | None = None
         self._open_move_at: LoadedCheckpoint | None = None
         """The checkpoint at which the worker waits for NextStep."""
+        self._has_running_nodes = False
+        """True if nodes of the worker's last step may still be running or blocked."""
 
     async def attach(self, run: int, branch: int) -> None:
         """Continues a stored run, from the tip of `branch`."""
@@ -71,6 +73,8 @@ class Session:
 
     async def ready_worker(self) -> WorkerConnection:
         """Returns the running worker, and starts one if there is none."""
+        if self.head is not self._open_move_at:
+            await self._end_running_nodes()
         return self.worker if self.worker and self.worker.is_alive else await self.replace_worker()
 
     async def replace_worker(self, resuming: LoadedCheckpoint | None = None) -> WorkerConnection:
@@ -96,11 +100,14 @@ class Session:
         """Makes `move` from the head, and stores its first checkpoint as the new head."""
         parent = self.head
         try:
+            if not isinstance(move, Continue):
+                await self._end_running_nodes()
             worker = await self.ready_worker()
             finished = await self._request_step(worker, move)
         except Stopped:
             self.recorder.discard()
             raise
+        self._has_running_nodes = finished.has_running_nodes
         move = move if isinstance(move, Continue) else worker.concealed(move)
         new = self._journal.close_step(finished, move, parent, worker, time.time())
         if self.launch.data_files not in (None, worker.sources.data_files):
@@ -130,8 +137,19 @@ class Session:
     async def close(self) -> None:
         self.kill_if_busy()
         worker, self.worker, self._open_move_at = self.worker, None, None
+        has_running_nodes, self._has_running_nodes = self._has_running_nodes, False
         if worker:
+            if has_running_nodes:
+                worker.stop()
             await worker.close()
+
+    async def _end_running_nodes(self) -> None:
+        """Ends the worker if nodes still run in it, because nothing else can stop their threads."""
+        if self._has_running_nodes:
+            was_in_a_step = self._open_move_at is not None
+            await self.close()
+            if was_in_a_step:
+                self._journal.forget()
 
     async def _request_step(self, worker: WorkerConnection, move: Move) -> StepFinished:
         """Returns the worker's next step. If the worker dies in a node, that step is a failure."""

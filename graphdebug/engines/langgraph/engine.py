@@ -72,6 +72,7 @@ class LangGraphEngine:
         if snapshot and "refusal" in snapshot:
             # Importing marks the moments that a database does not hold the whole of.
             raise UsageError(snapshot["refusal"])
+        self._graph_call = None
         restored = Snapshot.from_json(snapshot)
         for graph_state in restored.under_way():
             if graph := self._structure.graph_of(graph_state):
@@ -96,6 +97,9 @@ class LangGraphEngine:
                 if not self._checkpoint_as("edit"):
                     return
         self._go_on()
+
+    def has_running_nodes(self) -> bool:
+        return bool(self._graph_call and self._graph_call.has_running_nodes)
 
     def locate(self) -> TaskLocation | None:
         return self._graph_call.locate() if self._graph_call else None

@@ -36,6 +36,8 @@ class GraphCall:
         """`kind` is that of the first rest."""
         self.kind = kind
         self.is_abandoned = False
+        self.has_running_nodes = False
+        """True if the user's code may be running or blocked at the latest checkpoint."""
         self._task: asyncio.Future[None] | None = None
         self._snapshot, self._structure, self._host = snapshot, structure, host
         self._inputs = inputs
@@ -100,6 +102,7 @@ class GraphCall:
             is_last = loop is self._root and loop.status == "done"
             is_news = self._finished or self._has_entered_subgraph or self.kind == "input"
             if is_news and not (pausing or is_last or START in graph_state.due.values()):
+                self.has_running_nodes = not self._runs_alone(loop)
                 self._checkpoint(self._summary(self.kind))
 
     def called(self, loop: private.Loop, caller: private.LoopTask, task: private.LoopTask) -> None:
@@ -111,6 +114,7 @@ class GraphCall:
             announced = self._snapshot.announced
             if not made.is_over and (self._finished or not (others_run or task.id in announced)):
                 self._snapshot.announced = [*announced, task.id]
+                self.has_running_nodes = True
                 self._checkpoint(self._summary("step"))
 
     def wrote(self, loop: private.Loop, task_id: str, writes: private.Writes) -> None:
@@ -153,6 +157,7 @@ class GraphCall:
 
     def end(self) -> None:
         """LangGraph has returned: the graph is done, asks, or is at a static pause."""
+        self.has_running_nodes = False
         asking = [task for task in self._tasks.values() if task.written(private.INTERRUPT)]
         is_done = self._root is not None and self._root.status == "done"
         if self.kind == "input" and asking:
@@ -179,6 +184,12 @@ class GraphCall:
     def fail(self, error: BaseException, failure: Failure) -> None:
         """Rest so that going on runs the step again, less the siblings of a task that raised."""
         has_raiser = any(task.written(private.ERROR) is error for task in self._tasks.values())
+        # The async loop cancels the other tasks, but can't stop those that run on threads.
+        self.has_running_nodes = self._task is not None and any(
+            isinstance(task.written(private.ERROR), asyncio.CancelledError)
+            or (has_raiser and not (task.is_over or task.writes))
+            for task in self._tasks.values()
+        )
         if isinstance(error, Unstorable) or not has_raiser:
             # What the step wrote is what was refused, so none of it is kept.
             self._snapshot.graph_states = Snapshot.from_json(self._last_snapshot).graph_states
@@ -192,6 +203,22 @@ class GraphCall:
     def _scope_of(self, loop: private.Loop) -> str:
         outer = self._tasks.get(private.caller_of(loop) or "")
         return outer.location.node if outer else ""
+
+    def _runs_alone(self, loop: private.Loop) -> bool:
+        """Returns True if only subgraph nodes lead to `loop`, and no task runs beside them."""
+        if loop is self._root:
+            return True
+        namespace, around = private.namespace_of(loop), set()
+        inner: GraphState | None = self._snapshot.graph_states[namespace]
+        while inner and (caller := self._tasks.get(inner.caller or "")):
+            if not self._structure.graph_of(inner):
+                return False
+            around.add(caller.source.id)
+            inner = self._snapshot.graph_states.get(caller.namespace)
+        return all(
+            task.is_over or task.namespace == namespace or task_id in around
+            for task_id, task in self._tasks.items()
+        )
 
     def _go_on_midway(self, loop: private.Loop, midway: dict[str, Any]) -> None:
         loop.stop = midway["stop"]

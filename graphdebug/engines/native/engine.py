@@ -51,6 +51,9 @@ class NativeEngine:
         while going:
             going = self._step()
 
+    def has_running_nodes(self) -> bool:
+        return False
+
     def locate(self) -> TaskLocation | None:
         attempt = current_attempt.get()
         if attempt is None:
