@@ -18,10 +18,11 @@ from graphdebug.runtime.messages import Message, ToolCall, open_calls
 from graphdebug.runtime.models import Model, ask
 from graphdebug.runtime.nodes import Node, Progress, as_update
 from graphdebug.runtime.state import Values
-from graphdebug.runtime.tasks import Attempt
+from graphdebug.runtime.tasks import Attempt, Task
 from graphdebug.runtime.tools import Tool, ToolResult
 
 _MESSAGES = TypeAdapter(list[Message])
+_APPROVAL_TITLE = "Confirmation required"
 
 
 class Approval(BaseModel):
@@ -81,6 +82,12 @@ class AgentNode(Node):
         call = self._next_call(_conversation(values, memory) if memory else values["messages"])
         return call.name if call else None
 
+    def skips_approval(self, task: Task, values: Values) -> bool:
+        asked = task.question.payload if task.question else None
+        is_approval = isinstance(asked, dict) and asked.get("title") == _APPROVAL_TITLE
+        tool = self.next_tool(values, task.memory) if is_approval else None
+        return tool is not None and tool not in self.needs_approval
+
     def _first_memory(self, state: Any, context: Context) -> Memory:
         if not self.input:
             return {"private": None, "start": len(state.messages)}
@@ -130,7 +137,7 @@ class AgentNode(Node):
             return self._after(message, dict(result.update), state, memory)
 
         if call.name in self.needs_approval:
-            question = {"title": "Confirmation required", "tool": call.name, "args": call.args}
+            question = {"title": _APPROVAL_TITLE, "tool": call.name, "args": call.args}
             approval = interrupt(question, response_schema=Approval)
             if not approval.approved:
                 note = f" Their note: {approval.note}" if approval.note else ""

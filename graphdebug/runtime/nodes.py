@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from graphdebug.runtime.context import Callback, Context
 from graphdebug.runtime.errors import GraphError
 from graphdebug.runtime.state import Values
-from graphdebug.runtime.tasks import Attempt
+from graphdebug.runtime.tasks import Attempt, Task
 
 
 class Progress(NamedTuple):
@@ -34,6 +34,10 @@ class Node(ABC):
     def next_tool(self, values: Values, memory: Any) -> str | None:
         """The tool that the next step calls, if it calls one."""
         return None
+
+    def skips_approval(self, task: Task, values: Values) -> bool:
+        """Returns True if `task` waits for an approval that this code would not ask for."""
+        return False
 
 
 class FunctionNode(Node):

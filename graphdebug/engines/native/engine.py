@@ -43,9 +43,7 @@ class NativeEngine:
     def move(self, move: Move) -> None:
         if isinstance(move, Continue):
             self._check_started()
-            if self._execution.is_paused:
-                self._execution.ask_again()
-            going = True
+            going = self._ask_again() if self._execution.is_paused else True
         else:
             going = self._checkpoint(*self._take_in(move))
         while going:
@@ -59,6 +57,21 @@ class NativeEngine:
         if attempt is None:
             return None
         return TaskLocation(attempt.task.node, attempt.task.node, _task_name(attempt))
+
+    def _ask_again(self) -> bool:
+        """Drops the waiting questions, so that their nodes run again. Returns True to continue.
+
+        If the code no longer asks for a tool's approval, it first reports a checkpoint before that
+        tool. The debugger may be holding a rejection, and must get the chance to stop.
+        """
+        execution, nodes = self._execution, self._graph.nodes
+        skips_approval = any(
+            nodes[task.node].skips_approval(task, execution.view_of(task))
+            for task in execution.tasks
+            if task.question
+        )
+        execution.ask_again()
+        return not skips_approval or self._checkpoint("step", Step(), self._snapshots.capture())
 
     def _take_in(self, move: Start | Answer | Edit) -> tuple[Kind, Step, CheckpointValues]:
         """Apply what the move brings, or refuse it and change nothing."""
