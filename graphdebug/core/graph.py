@@ -1,4 +1,4 @@
-"""What an engine says about its graph. It is stored, so a run can be read without the code."""
+"""An engine's description of its graph. It is stored, so a run can be read without the code."""
 
 from dataclasses import dataclass, field
 
@@ -10,13 +10,13 @@ END = "__end__"
 
 
 def path_of(scope: str, name: str) -> str:
-    """A node's path: `name` in the root graph, `outer/name` inside a subgraph."""
+    """Returns a node's path: `name` in the root graph, `outer/name` inside a subgraph."""
     return f"{scope}/{name}" if scope else name
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A function of the user's, as text."""
+    """The source text of one of the user's functions."""
 
     name: str
     file: str
@@ -24,9 +24,9 @@ class Source:
     """The line of the file on which `text` starts."""
     text: str
     at: int = 0
-    """The line of the file that was running, where this is a frame of a stack."""
+    """The line of the file that was running, if this is a stack frame."""
     constants: dict[str, Json] = field(default_factory=dict)
-    """The plain globals and closure values it names.
+    """The simple global and closure values that the function refers to.
 
     An enum member is under `Class.MEMBER`, and an answer's schema under `response_schema=Name`.
     """
@@ -42,7 +42,7 @@ class Node:
     source: Source | None = None
     tools: tuple[str, ...] = ()
     open_ended: bool = False
-    """It routes by a rule whose targets can't be known beforehand."""
+    """True if its targets can't be known before it runs."""
 
     @property
     def path(self) -> str:
@@ -51,7 +51,7 @@ class Node:
 
 @dataclass(frozen=True, slots=True)
 class Edge:
-    """Between two paths. A subgraph has its own ends, as in `outer/__start__`."""
+    """An edge between two node paths. A subgraph has its own ends, as in `outer/__start__`."""
 
     source: str
     target: str
@@ -71,9 +71,9 @@ class Graph:
     """JSON Schema of a turn's input, as far as it is known."""
     default_input: Json = None
     takes_messages: bool = False
-    """It holds a conversation, so text is a user message and a finished run takes another."""
+    """True for a conversation: text input is a user message, and a finished run takes another."""
     stand_in: bool = False
-    """Its model is a rule-based stand-in."""
+    """True if a rule-based stand-in replies in place of a model."""
     model: str = ""
     limits: dict[str, str] = field(default_factory=dict)
     """A sentence for the user on each thing that this graph lacks, by `Capability` value."""

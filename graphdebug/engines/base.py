@@ -11,7 +11,7 @@ from graphdebug.core.values import Json
 
 
 class Abandoned(BaseException):
-    """Raised where an engine waits, when the debugger wants no more of this move."""
+    """Raised from `Host.checkpoint` to unwind a move that the debugger has given up."""
 
 
 class TaskLocation(NamedTuple):
@@ -20,13 +20,13 @@ class TaskLocation(NamedTuple):
     node: str
     """The node's path."""
     slot: str
-    """The path, plus what tells parallel tasks of one node apart. The same on every branch."""
+    """The path, plus an index that tells a node's parallel tasks apart. Equal on all branches."""
     task: str
-    """Names this one call of the node's function, or of a tool in an agent."""
+    """Identifies this one call of the node's function, or of a tool in an agent."""
 
 
 class Host(Protocol):
-    """What an engine may ask of the worker, from any thread."""
+    """The worker's services to an engine. Any thread may call them."""
 
     def emit(self, event: Event) -> None: ...
 
@@ -42,31 +42,31 @@ class Host(Protocol):
 
 
 class Engine(Protocol):
-    """A graph in one framework. An engine knows nothing of branches."""
+    """Runs one graph of one framework. An engine knows nothing of branches."""
 
     def describe(self) -> Graph: ...
 
     def restore(self, snapshot: Json) -> None:
-        """Go back to a snapshot, or with None to before the first input.
+        """Restores a snapshot, or with None the state before the first input.
 
-        It raises UsageError if this code can't go on from there: a node that is due to run is
+        Raises UsageError if this code can't continue from there: a node that is due to run is
         gone, or the state no longer fits.
         """
 
     def move(self, move: Move) -> None:
-        """Make the move, and call `Host.checkpoint` at each checkpoint until one ends the move.
+        """Makes the move, and calls `Host.checkpoint` at each checkpoint until one ends the move.
 
-        Start, Answer and Edit first rest as `input`, `decision` and `edit`, before any node
-        runs, with a snapshot that holds what they brought; then they go on. Before that rest
-        they may refuse with UsageError. A node that raises or exits gives a `failure` rest,
-        from which GoOn runs that step again with the same answers.
+        Start, Answer and Edit first report an `input`, `decision` or `edit` checkpoint, before any
+        node runs, whose snapshot includes the new value. Until then they may refuse with
+        UsageError. A node that raises or exits gives a `failure` checkpoint, from which Continue
+        runs that step again with the same answers.
         """
 
     def has_running_nodes(self) -> bool:
-        """Returns True if the user's code may be running or blocked at the checkpoint in hand.
+        """Returns True if the user's code may be running or blocked at the latest checkpoint.
 
         Threads can't be stopped safely, so the debugger ends the worker to abandon such a move.
         """
 
     def locate(self) -> TaskLocation | None:
-        """Where the calling thread or task is, if it is inside a node."""
+        """Returns the location of the calling thread or task, or None outside a node."""

@@ -18,13 +18,13 @@ class EngineModule(Protocol):
     """What each engine's package exports."""
 
     def is_graph(self, value: object) -> bool:
-        """Whether `value` is a graph of this framework, compiled or not."""
+        """Returns True if `value` is a graph of this framework, compiled or not."""
 
     def parts_of(self, graph: Any) -> list[object]:
-        """What `graph` was made from, at any depth: its builder, and its subgraphs and theirs."""
+        """Returns the builder and the subgraphs that `graph` was made from, at any depth."""
 
     def create(self, graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
-        """An engine for `graph`. It raises UsageError if the graph is not sound."""
+        """Returns an engine for `graph`. Raises UsageError if the graph is invalid."""
 
 
 def engines_in_use() -> Iterator[EngineModule]:
@@ -39,7 +39,7 @@ def engine_for(value: object) -> EngineModule | None:
 
 @contextlib.contextmanager
 def on_graph_start(started: Callable[[], None]) -> Iterator[None]:
-    """Within this block, call `started` whenever the user's code starts to run a graph."""
+    """Calls `started` whenever the user's code starts to run a graph within this block."""
 
     def announced(run: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(run)

@@ -1,4 +1,4 @@
-"""What an engine adds to its interface if it can read its framework's own databases."""
+"""The extra interface of an engine that can read its framework's own databases."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -20,16 +20,16 @@ class ImportedCheckpoint(NamedTuple):
 
 
 class ThreadReader(Protocol):
-    """One database. Each method raises UsageError, with no password in it, if it can't read it."""
+    """Reads one database. Its methods raise UsageError, which never includes a password."""
 
     def page(self, skip: int, size: int) -> ThreadPage:
-        """Paused threads first, and then the newest."""
+        """Returns a page of threads: the paused ones first, and then the newest."""
 
     def copy(self, thread: str, keep: Callable[[ImportedCheckpoint], None]) -> None:
-        """Give `keep` each checkpoint, oldest first. No node runs."""
+        """Calls `keep` with each checkpoint, oldest first. No node runs."""
 
 
 @runtime_checkable
 class ReadsThreads(Protocol):
     def threads_in(self, database: str) -> ThreadReader:
-        """`database` is an absolute path or a URL."""
+        """Returns a reader of `database`, which is an absolute path or a URL."""

@@ -16,9 +16,9 @@ from graphdebug.runtime.errors import GraphError, ModelError, complaints
 from graphdebug.runtime.interrupts import interrupt
 from graphdebug.runtime.messages import Message, ToolCall, open_calls
 from graphdebug.runtime.models import Model, ask
-from graphdebug.runtime.nodes import Node, Progress, as_update
+from graphdebug.runtime.nodes import NodeProgress, RuntimeNode, as_update
 from graphdebug.runtime.state import Values
-from graphdebug.runtime.tasks import Attempt, Task
+from graphdebug.runtime.tasks import Attempt, NodeVisit
 from graphdebug.runtime.tools import Tool, ToolResult
 
 _MESSAGES = TypeAdapter(list[Message])
@@ -32,15 +32,15 @@ class Approval(BaseModel):
     note: str = ""
 
 
-class Memory(TypedDict):
+class AgentMemory(TypedDict):
     private: list[Message] | None
     """The agent's own conversation, or None where it uses the state's."""
     start: int
     """How many messages there were before this visit."""
 
 
-class Span(NamedTuple):
-    """Some lines of a file."""
+class LineRange(NamedTuple):
+    """A range of lines in a file."""
 
     file: str
     first: int
@@ -48,7 +48,7 @@ class Span(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class AgentNode(Node):
+class AgentNode(RuntimeNode):
     kind: str
     model: Model
     instructions: str
@@ -57,9 +57,9 @@ class AgentNode(Node):
     tools: dict[str, Tool]
     needs_approval: frozenset[str]
     external: frozenset[str]
-    declared_at: Span
+    declared_at: LineRange
 
-    def step(self, state: Any, attempt: Attempt) -> Progress | Awaitable[Progress]:
+    def step(self, state: Any, attempt: Attempt) -> NodeProgress | Awaitable[NodeProgress]:
         memory = attempt.task.memory or self._first_memory(state, attempt.context)
         conversation = _conversation(vars(state), memory)
         if call := self._next_call(conversation):
@@ -82,13 +82,13 @@ class AgentNode(Node):
         call = self._next_call(_conversation(values, memory) if memory else values["messages"])
         return call.name if call else None
 
-    def skips_approval(self, task: Task, values: Values) -> bool:
+    def skips_approval(self, task: NodeVisit, values: Values) -> bool:
         asked = task.question.payload if task.question else None
         is_approval = isinstance(asked, dict) and asked.get("title") == _APPROVAL_TITLE
         tool = self.next_tool(values, task.memory) if is_approval else None
         return tool is not None and tool not in self.needs_approval
 
-    def _first_memory(self, state: Any, context: Context) -> Memory:
+    def _first_memory(self, state: Any, context: Context) -> AgentMemory:
         if not self.input:
             return {"private": None, "start": len(state.messages)}
         given = self.input(context, state)
@@ -127,12 +127,12 @@ class AgentNode(Node):
         return reply
 
     def _call_tool(
-        self, call: ToolCall, state: Any, memory: Memory, attempt: Attempt
-    ) -> Progress | Awaitable[Progress]:
+        self, call: ToolCall, state: Any, memory: AgentMemory, attempt: Attempt
+    ) -> NodeProgress | Awaitable[NodeProgress]:
         tool = self.tools[call.name]
         arguments = tool.checked(call.args)
 
-        def answered(result: ToolResult) -> Progress:
+        def answered(result: ToolResult) -> NodeProgress:
             message = Message(type="tool", tool_call_id=call.id, content=result.text)
             return self._after(message, dict(result.update), state, memory)
 
@@ -149,14 +149,16 @@ class AgentNode(Node):
         if not inspect.isawaitable(returned):
             return answered(watch.report(returned))
 
-        async def awaited() -> Progress:
+        async def awaited() -> NodeProgress:
             with watch.reporting_errors():
                 result = await returned
             return answered(watch.report(result))
 
         return awaited()
 
-    def _after(self, message: Message, update: Values, state: Any, memory: Memory) -> Progress:
+    def _after(
+        self, message: Message, update: Values, state: Any, memory: AgentMemory
+    ) -> NodeProgress:
         conversation = [*_conversation(vars(state), memory), message]
         if memory["private"] is None:
             update = {**update, "messages": [message, *update.get("messages", ())]}
@@ -166,7 +168,7 @@ class AgentNode(Node):
         has_more = self._next_call(conversation) or (
             message.type == "tool" and not open_calls(conversation)
         )
-        return Progress(update, not has_more, memory)
+        return NodeProgress(update, not has_more, memory)
 
 
 class _Stopwatch:
@@ -193,5 +195,5 @@ class _Stopwatch:
         self._attempt.observer.on_tool(self._attempt.task.node, self._call, outcome, seconds)
 
 
-def _conversation(values: Values, memory: Memory) -> list[Message]:
+def _conversation(values: Values, memory: AgentMemory) -> list[Message]:
     return values["messages"] if memory["private"] is None else memory["private"]

@@ -1,4 +1,4 @@
-"""What must hold before a graph runs."""
+"""Checks a graph before it runs."""
 
 import difflib
 from collections.abc import Mapping
@@ -9,12 +9,12 @@ from graphdebug.core.text import listing
 from graphdebug.runtime.agent import AgentNode
 from graphdebug.runtime.errors import GraphError
 from graphdebug.runtime.messages import Message
-from graphdebug.runtime.nodes import Node
+from graphdebug.runtime.nodes import RuntimeNode
 from graphdebug.runtime.routes import Exits
 from graphdebug.runtime.state import Schema
 
 
-def check_edges(nodes: Mapping[str, Node], exits: Mapping[str, Exits]) -> None:
+def check_edges(nodes: Mapping[str, RuntimeNode], exits: Mapping[str, Exits]) -> None:
     if not nodes:
         raise GraphError("the graph has no nodes. Add one with add_node(name, function)")
     for source, edges in exits.items():
@@ -38,7 +38,7 @@ def check_edges(nodes: Mapping[str, Node], exits: Mapping[str, Exits]) -> None:
         )
 
 
-def check_agents(nodes: Mapping[str, Node], schema: Schema[Any]) -> None:
+def check_agents(nodes: Mapping[str, RuntimeNode], schema: Schema[Any]) -> None:
     messages = schema.keys.get("messages")
     has_conversation = messages and messages.reducer and messages.field.annotation == list[Message]
     for name, node in nodes.items():
@@ -56,13 +56,13 @@ def check_agents(nodes: Mapping[str, Node], schema: Schema[Any]) -> None:
             )
 
 
-def _unknown(edge: str, name: str, nodes: Mapping[str, Node]) -> GraphError:
+def _unknown(edge: str, name: str, nodes: Mapping[str, RuntimeNode]) -> GraphError:
     close = difflib.get_close_matches(str(name), list(nodes), n=1)
     fix = f"Did you mean {close[0]!r}?" if close else f"Add it, or use {listing(nodes, 'or')}"
     return GraphError(f"{edge}, which is not a node. {fix}")
 
 
-def _reachable(nodes: Mapping[str, Node], exits: Mapping[str, Exits]) -> set[str]:
+def _reachable(nodes: Mapping[str, RuntimeNode], exits: Mapping[str, Exits]) -> set[str]:
     reached, frontier = {START}, [START]
     while frontier:
         edges = exits.get(frontier.pop(), Exits())

@@ -1,4 +1,4 @@
-"""What a node may know about its run, beside the state."""
+"""Facts about a run that a node can read, apart from the state."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -8,7 +8,10 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Context:
-    """A node, router, mapper or tool gets it by having a parameter named `context`."""
+    """The run's user, session and settings.
+
+    A node, router, mapper or tool gets it by having a parameter named `context`.
+    """
 
     user: str = "local"
     session: str = ""
@@ -18,7 +21,7 @@ class Context:
 
 
 class Callback:
-    """A function of the user's, which is given the context only if it asks for it."""
+    """Wraps one of the user's functions, and passes the context only if it takes one."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -36,7 +39,7 @@ class Callback:
         return self.function(*arguments)
 
     def accepts(self, count: int) -> bool:
-        """Whether it can be called with that many arguments."""
+        """Returns True if the function can be called with `count` arguments."""
         keywords = {"context": None} if self._takes_context else {}
         try:
             if self._signature:

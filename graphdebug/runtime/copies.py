@@ -22,7 +22,7 @@ class _TooDeep(Exception):
 
 
 def detached(value: Any, name: str) -> Any:
-    """A copy of the containers, models and dataclasses in `value`. Other objects are shared."""
+    """Copies the containers, models and dataclasses in `value`. Other objects are shared."""
     try:
         return _copy(value, 0)
     except _TooDeep:

@@ -1,4 +1,4 @@
-"""What the runtime raises. Each message names the cause and the way out."""
+"""The runtime's exceptions. Each message names the cause and the way out."""
 
 from pydantic import ValidationError
 
@@ -8,7 +8,7 @@ from graphdebug.core.text import one_line
 
 
 class GraphError(UsageError):
-    """The graph is not sound, or an input, update or answer does not fit it."""
+    """The graph is invalid, or an input, update or answer does not fit it."""
 
 
 class ModelError(GraphError):
@@ -16,7 +16,7 @@ class ModelError(GraphError):
 
 
 def complaints(error: ValidationError, *root: str) -> str:
-    """Pydantic's first few complaints on one line, with paths that start at `root`."""
+    """Returns pydantic's first few errors on one line, with paths that start at `root`."""
     lines = []
     for item in error.errors()[:3]:
         path = format_path((*root, *item["loc"]))

@@ -1,4 +1,4 @@
-"""Where a graph stands, and how each input, answer and step moves it on.
+"""A graph's progress, and how each input, answer and step advances it.
 
 Nodes run in rounds. All the nodes of a round see the state as it was when the round began, and
 their updates are applied in the order in which the nodes were added. So the result does not depend
@@ -20,36 +20,36 @@ from graphdebug.runtime.graph import StateGraph
 from graphdebug.runtime.jobs import Job
 from graphdebug.runtime.routes import Exits
 from graphdebug.runtime.state import Values
-from graphdebug.runtime.tasks import Attempt, Interrupt, Observer, Task
+from graphdebug.runtime.tasks import Attempt, Interrupt, NodeVisit, StepObserver
 
 _NO_EXITS = Exits()
 _attempt_numbers = itertools.count(1)
 
 
-class Finished(NamedTuple):
+class FinishedNode(NamedTuple):
     node: str
     update: Values
     seconds: float
 
 
 @dataclass(slots=True)
-class Step:
+class StepOutcome:
     """What one step did."""
 
-    finished: list[Finished] = field(default_factory=list)
+    finished: list[FinishedNode] = field(default_factory=list)
     edges: list[tuple[str, str]] = field(default_factory=list)
     asked: list[Attempt] = field(default_factory=list)
     errors: list[tuple[str, BaseException]] = field(default_factory=list)
 
 
 class Execution:
-    """`values`, `tasks`, `arrivals` and `answered` are all that it takes to go on later."""
+    """A running graph. `values`, `tasks`, `arrivals` and `answered` are enough to continue it."""
 
-    def __init__(self, graph: StateGraph[Any], context: Context, observer: Observer) -> None:
+    def __init__(self, graph: StateGraph[Any], context: Context, observer: StepObserver) -> None:
         self.graph, self.context, self.observer = graph, context, observer
         self.values: Values | None = None
         """The state when this round began, or None before the first input."""
-        self.tasks: list[Task] = []
+        self.tasks: list[NodeVisit] = []
         self.arrivals: dict[str, list[str]] = {}
         """For each join that is waiting, the sources that have finished."""
         self.answered: dict[str, int] = {}
@@ -65,18 +65,18 @@ class Execution:
         return bool(self.questions) and not any(task.can_run for task in self.tasks)
 
     def state(self) -> Values:
-        """The state with the updates that are still held back, as far as they go together."""
+        """Returns the state with the held-back updates, or without them if they conflict."""
         try:
             return self._with_updates_of(self.tasks)
         except Exception:
             # The end of the round reports this. Until then there must be something to show.
             return self.values or {}
 
-    def view_of(self, task: Task) -> Values:
+    def view_of(self, task: NodeVisit) -> Values:
         return self._with_updates_of([task]) if task.updates else self.values or {}
 
-    def begin(self, input: Any) -> Step:
-        """Start a turn."""
+    def begin(self, input: Any) -> StepOutcome:
+        """Starts a turn."""
         if self.tasks:
             nodes = listing(task.node for task in self.tasks if task.targets is None)
             raise GraphError(f"this turn has not ended: it is at {nodes}. Answer or resume first")
@@ -88,11 +88,11 @@ class Execution:
             schema.initial(given) if self.values is None else schema.updated(self.values, given)
         )
         exits = self.graph.exits[START]
-        entry = Task(START)
+        entry = NodeVisit(START)
         entry.targets = exits.follow(lambda: schema.view(values), self.context, self.graph.nodes)
         self.values, self.tasks, self.arrivals = values, [entry], {}
         self._end_round()
-        return Step(edges=self._edges_of(entry))
+        return StepOutcome(edges=self._edges_of(entry))
 
     def answer(self, interrupt_id: str, value: Any) -> None:
         task = next((t for t in self.tasks if t.question and t.question.id == interrupt_id), None)
@@ -108,18 +108,18 @@ class Execution:
             task.question = None
 
     def overwrite(self, changes: Values) -> None:
-        """Make these the values that result, whatever their reducers and any held updates."""
+        """Sets these values, bypassing their reducers and discarding held updates to them."""
         values = self.graph.schema.revalidated((self.values or {}) | changes, changes)
         self.values = values
         for task in self.tasks:
             task.updates = [{k: u[k] for k in u if k not in changes} for u in task.updates]
 
     def jobs(self) -> list[Job]:
-        """The work of the next step. Run it, then pass it to `accept`."""
+        """Returns the jobs of the next step. Run them, then pass them to `accept`."""
         return [self._job_for(task) for task in self.tasks if task.can_run]
 
-    def accept(self, jobs: Iterable[Job]) -> Step:
-        step = Step()
+    def accept(self, jobs: Iterable[Job]) -> StepOutcome:
+        step = StepOutcome()
         for job in jobs:
             task = job.attempt.task
             task.seconds += job.seconds
@@ -136,13 +136,13 @@ class Execution:
                 step.errors.append((self.tasks[-1].node, error))
         return step
 
-    def _job_for(self, task: Task) -> Job:
+    def _job_for(self, task: NodeVisit) -> Job:
         question_id = f"{task.node}:{self.answered.get(task.node, 0) + 1}"
         attempt = Attempt(task, self.context, self.observer, next(_attempt_numbers), question_id)
         exits = self.graph.exits.get(task.node, _NO_EXITS)
         return Job(self.graph, exits, attempt, self.view_of(task))
 
-    def _keep(self, job: Job, step: Step) -> Exception | None:
+    def _keep(self, job: Job, step: StepOutcome) -> Exception | None:
         task = job.attempt.task
         if len(self.tasks) == 1:
             self.values = job.values
@@ -154,11 +154,11 @@ class Execution:
         task.answers, task.memory, task.targets = [], job.memory, job.targets
         if task.targets is not None:
             update = {key: value for update in job.updates for key, value in update.items()}
-            step.finished.append(Finished(task.node, update, task.seconds))
+            step.finished.append(FinishedNode(task.node, update, task.seconds))
             step.edges += self._edges_of(task)
         return None
 
-    def _held(self, task: Task, update: Values) -> Values:
+    def _held(self, task: NodeVisit, update: Values) -> Values:
         for name in update:
             rivals = (t for t in self.tasks if t is not task and any(name in u for u in t.updates))
             if not self.graph.schema.keys[name].reducer and (rival := next(rivals, None)):
@@ -170,7 +170,7 @@ class Execution:
         self.observer.on_held_update(held)
         return held
 
-    def _with_updates_of(self, tasks: list[Task]) -> Values:
+    def _with_updates_of(self, tasks: list[NodeVisit]) -> Values:
         schema, values = self.graph.schema, self.values or {}
         updates = [update for task in tasks for update in task.updates]
         for name in {name for update in updates for name in update}:
@@ -181,7 +181,7 @@ class Execution:
             values = schema.updated(values, update)
         return values
 
-    def _edges_of(self, task: Task) -> list[tuple[str, str]]:
+    def _edges_of(self, task: NodeVisit) -> list[tuple[str, str]]:
         joined = (join.target for join in self.graph.exits.get(task.node, _NO_EXITS).joins)
         return [(task.node, target) for target in dict.fromkeys([*(task.targets or ()), *joined])]
 
@@ -198,4 +198,4 @@ class Execution:
                 else:
                     self.arrivals[join.name] = sorted(arrived)
         order = self._order
-        self.tasks = [Task(name) for name in sorted(due & order.keys(), key=order.__getitem__)]
+        self.tasks = [NodeVisit(name) for name in sorted(due & order.keys(), key=order.__getitem__)]

@@ -11,12 +11,12 @@ from pydantic import BaseModel
 
 from graphdebug.core.graph import END, START
 from graphdebug.core.text import listing
-from graphdebug.runtime.agent import AgentNode, Span
+from graphdebug.runtime.agent import AgentNode, LineRange
 from graphdebug.runtime.checks import check_agents, check_edges
 from graphdebug.runtime.context import Callback
 from graphdebug.runtime.errors import GraphError
 from graphdebug.runtime.models import Model
-from graphdebug.runtime.nodes import FunctionNode, Node
+from graphdebug.runtime.nodes import FunctionNode, RuntimeNode
 from graphdebug.runtime.routes import Exits, Join, Router, targets_of
 from graphdebug.runtime.state import Schema, State
 from graphdebug.runtime.tools import Tool
@@ -40,11 +40,14 @@ class StateGraph(Generic[State]):
             )
         self.default_input = default_input
         self.schema = Schema(state)
-        self.nodes: dict[str, Node] = {}
+        self.nodes: dict[str, RuntimeNode] = {}
         self.exits: defaultdict[str, Exits] = defaultdict(Exits)
 
     def add_node(self, name: str, function: Function) -> Self:
-        """`function(state)`, sync or async, returns a dict of the keys that change, or None."""
+        """Adds a node that calls `function(state)`, which may be async.
+
+        The function returns a dict of the keys that change, or None.
+        """
         return self._add(name, FunctionNode(_callback(function, f"node {name}", "state")))
 
     def add_llm_node(
@@ -56,7 +59,7 @@ class StateGraph(Generic[State]):
         input: Function | None = None,
         output: Function | str | None = None,
     ) -> Self:
-        """One model call. The arguments are those of `add_agent_node`."""
+        """Adds a node that makes one model call. The arguments are those of `add_agent_node`."""
         return self._add(name, _agent("llm", name, model, instructions, input, output))
 
     def add_agent_node(
@@ -71,7 +74,7 @@ class StateGraph(Generic[State]):
         input: Function | None = None,
         output: Function | str | None = None,
     ) -> Self:
-        """A model that calls tools until it has a reply.
+        """Adds a node in which a model calls tools until it has a reply.
 
         It continues the state's `messages`, unless `input(state)` gives it a conversation of its
         own, as text or messages. `output` is the key that gets the reply's text, or a function
@@ -87,15 +90,15 @@ class StateGraph(Generic[State]):
         node.external = frozenset(tool.__name__ for tool in external_tools)
         node.needs_approval = frozenset(getattr(t, "__name__", str(t)) for t in needs_approval)
         own = [tool for tool in node.tools if tool not in node.external]
-        if strangers := sorted(node.needs_approval.difference(own)):
+        if unknown := sorted(node.needs_approval.difference(own)):
             raise GraphError(
-                f"needs_approval names {listing(strangers)}, but the tools of {name} are"
-                f" {listing(own)}. Add it to tools, or mend the name"
+                f"needs_approval names {listing(unknown)}, but the tools of {name} are"
+                f" {listing(own)}. Add it to tools, or fix the name"
             )
         return self._add(name, node)
 
     def add_edge(self, source: str | Sequence[str], target: str) -> Self:
-        """With a list of sources, `target` runs once all of them have finished."""
+        """Adds an edge. With a list of sources, `target` runs once all of them have finished."""
         if not isinstance(target, str):
             raise GraphError(
                 f"an edge leads to one node's name, not to {target!r}."
@@ -115,18 +118,21 @@ class StateGraph(Generic[State]):
         router: Function,
         targets: Mapping[Any, str] | Sequence[str] | None = None,
     ) -> Self:
-        """`router(state)` returns a node's name or a key of `targets`, or a list of those."""
+        """Adds edges that `router(state)` chooses between.
+
+        The router returns a node's name or a key of `targets`, or a list of those.
+        """
         callback = _plain_callback(router, f"the router of {source}", "state")
         self.exits[source].routers.append(Router(callback, targets_of(router, targets)))
         return self
 
     def compile(self) -> Self:
-        """Check the graph now, and not only when it first runs."""
+        """Checks the graph now, not only when it first runs. Raises GraphError if it is invalid."""
         check_edges(self.nodes, self.exits)
         check_agents(self.nodes, self.schema)
         return self
 
-    def _add(self, name: str, node: Node) -> Self:
+    def _add(self, name: str, node: RuntimeNode) -> Self:
         if not isinstance(name, str) or name in ("", START, END) or "/" in name:
             raise GraphError(
                 f"{name!r} can't name a node. Use text without a slash, other than START and END"
@@ -176,9 +182,9 @@ def _plain_callback(function: Function, role: str, *parameters: str) -> Callback
     return _callback(function, role, *parameters)
 
 
-def _span_of_call(depth: int) -> Span:
+def _span_of_call(depth: int) -> LineRange:
     frame = sys._getframe(depth)
     first, last, _, _ = next(
         itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None)
     )
-    return Span(frame.f_code.co_filename, first or frame.f_lineno, last or frame.f_lineno)
+    return LineRange(frame.f_code.co_filename, first or frame.f_lineno, last or frame.f_lineno)

@@ -21,7 +21,7 @@ def interrupt(payload: Any = None, *, response_schema: type[Answer]) -> Answer: 
 @overload
 def interrupt(payload: Any = None, *, response_schema: Any = None) -> Any: ...
 def interrupt(payload: Any = None, *, response_schema: Any = None) -> Any:
-    """Ask a human, and return the answer.
+    """Asks a person, and returns the answer.
 
     The node or tool stops here. Once answered it starts again from its first line, and this call
     then returns. `response_schema` is a type that pydantic can check, or a JSON Schema.

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from graphdebug.runtime.errors import GraphError
 from graphdebug.runtime.graph import StateGraph
-from graphdebug.runtime.nodes import Progress
+from graphdebug.runtime.nodes import NodeProgress
 from graphdebug.runtime.routes import Exits
 from graphdebug.runtime.state import Values
 from graphdebug.runtime.tasks import Attempt, current_attempt
@@ -33,13 +33,13 @@ class Job:
         self.error: BaseException | None = None
         self.seconds = 0.0
 
-    def start(self) -> Awaitable[Progress] | None:
-        """Do all that needs no event loop. What is returned must go to `finish`."""
+    def start(self) -> Awaitable[NodeProgress] | None:
+        """Does all that needs no event loop. Pass a returned awaitable to `finish`."""
         self._started = time.perf_counter()
         token = current_attempt.set(self.attempt)
         try:
             progress = self.node.step(self._state, self.attempt)
-            if not isinstance(progress, Progress):
+            if not isinstance(progress, NodeProgress):
                 return progress
             self._settle(progress)
         except KeyboardInterrupt:
@@ -51,7 +51,7 @@ class Job:
             self.seconds = time.perf_counter() - self._started
         return None
 
-    async def finish(self, pending: Awaitable[Progress]) -> None:
+    async def finish(self, pending: Awaitable[NodeProgress]) -> None:
         token = current_attempt.set(self.attempt)
         try:
             self._settle(await pending)
@@ -65,7 +65,7 @@ class Job:
             current_attempt.reset(token)
             self.seconds = time.perf_counter() - self._started
 
-    def _settle(self, progress: Progress) -> None:
+    def _settle(self, progress: NodeProgress) -> None:
         if self.attempt.question:
             return
         context = self.attempt.context
@@ -86,7 +86,7 @@ class Job:
 
 
 async def run_together(jobs: list[Job]) -> None:
-    """Async nodes share the running loop, and each of the others gets a thread."""
+    """Runs jobs in parallel: async nodes on the running loop, and each other one on a thread."""
     loop = asyncio.get_running_loop()
     threads = ThreadPoolExecutor(len(jobs) or 1, "graphdebug-node")
 
@@ -104,7 +104,7 @@ async def run_together(jobs: list[Job]) -> None:
         threads.shutdown(wait=False)
 
 
-class Runner:
+class JobRunner:
     """Runs jobs from sync code. Its event loop is made when first needed, and then kept."""
 
     def __init__(self) -> None:

@@ -27,7 +27,7 @@ class Message(BaseModel):
     content: str = ""
     tool_calls: list[ToolCall] = Field(default_factory=list)
     tool_call_id: str = ""
-    """The call that a tool message answers."""
+    """The id of the call that a tool message answers."""
     provider_fields: dict[str, Any] = Field(default_factory=dict, repr=False)
     """What the provider attached and wants back in the next request."""
 
@@ -41,7 +41,7 @@ class Message(BaseModel):
 
 
 def open_calls(conversation: Sequence[Message]) -> list[ToolCall]:
-    """The tool calls of the model's last message that no tool message has answered yet."""
+    """Returns the tool calls of the model's last message that have no result yet."""
     answered = set()
     for message in reversed(conversation):
         if message.type == "ai":

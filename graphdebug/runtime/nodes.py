@@ -1,4 +1,4 @@
-"""What the runtime asks of a node, and the plainest kind: a function."""
+"""The interface of a node, and its simplest kind: a function."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -8,53 +8,53 @@ from typing import Any, NamedTuple
 from graphdebug.runtime.context import Callback, Context
 from graphdebug.runtime.errors import GraphError
 from graphdebug.runtime.state import Values
-from graphdebug.runtime.tasks import Attempt, Task
+from graphdebug.runtime.tasks import Attempt, NodeVisit
 
 
-class Progress(NamedTuple):
-    """What one step of a node came to."""
+class NodeProgress(NamedTuple):
+    """The result of one step of a node."""
 
     update: Values
     finished: bool = True
     memory: Any = None
 
 
-class Node(ABC):
+class RuntimeNode(ABC):
     kind: str
     blocks = True
-    """Whether `step` may take time before it returns, and so needs a thread beside others."""
+    """True if `step` may block, and so needs a thread when it runs beside other nodes."""
 
     @abstractmethod
-    def step(self, state: Any, attempt: Attempt) -> Progress | Awaitable[Progress]: ...
+    def step(self, state: Any, attempt: Attempt) -> NodeProgress | Awaitable[NodeProgress]: ...
 
     def conclusion(self, view: Callable[[], Any], memory: Any, context: Context) -> Values:
-        """A last update. `view` gives the state after the node's last step."""
+        """Returns the node's final update. `view` gives the state after its last step."""
         return {}
 
     def next_tool(self, values: Values, memory: Any) -> str | None:
-        """The tool that the next step calls, if it calls one."""
+        """Returns the tool that the next step calls, or None."""
         return None
 
-    def skips_approval(self, task: Task, values: Values) -> bool:
+    def skips_approval(self, task: NodeVisit, values: Values) -> bool:
         """Returns True if `task` waits for an approval that this code would not ask for."""
         return False
 
 
-class FunctionNode(Node):
+class FunctionNode(RuntimeNode):
     kind = "function"
 
     def __init__(self, callback: Callback) -> None:
         self.callback = callback
         self.blocks = not inspect.iscoroutinefunction(callback.function)
 
-    def step(self, state: Any, attempt: Attempt) -> Progress | Awaitable[Progress]:
+    def step(self, state: Any, attempt: Attempt) -> NodeProgress | Awaitable[NodeProgress]:
         returned = self.callback(attempt.context, state)
         if type(returned) is not dict and inspect.isawaitable(returned):
             return self._awaited(returned, state)
-        return Progress(as_update(returned, state))
+        return NodeProgress(as_update(returned, state))
 
-    async def _awaited(self, pending: Awaitable[Any], state: Any) -> Progress:
-        return Progress(as_update(await pending, state))
+    async def _awaited(self, pending: Awaitable[Any], state: Any) -> NodeProgress:
+        return NodeProgress(as_update(await pending, state))
 
 
 def as_update(returned: Any, state: Any) -> Values:

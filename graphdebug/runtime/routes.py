@@ -23,7 +23,7 @@ class Join(NamedTuple):
 class Router(NamedTuple):
     callback: Callback
     targets: dict[Hashable, str] | None
-    """For each value that it may return. None if it may name any node."""
+    """The target for each value that it may return, or None if it may name any node."""
 
     def choose(self, state: Any, context: Context, nodes: Iterable[str]) -> list[str]:
         targets = self.targets or {name: name for name in (*nodes, END)}
@@ -55,7 +55,7 @@ class Exits:
         return [*self.plain, *routed, *(join.target for join in self.joins)]
 
     def follow(self, view: Callable[[], Any], context: Context, nodes: Iterable[str]) -> list[str]:
-        """The targets of all but the joins. A node that leads nowhere ends its path."""
+        """Returns the targets of every edge but the joins. A node with no edge ends its path."""
         targets = self.plain.copy()
         for router in self.routers:
             targets += router.choose(view(), context, nodes)

@@ -10,9 +10,9 @@ from graphdebug.runtime.errors import GraphError
 from graphdebug.runtime.execution import Execution
 from graphdebug.runtime.graph import StateGraph
 from graphdebug.runtime.interrupts import checked_answer
-from graphdebug.runtime.jobs import Job, Runner, run_together
+from graphdebug.runtime.jobs import Job, JobRunner, run_together
 from graphdebug.runtime.state import State
-from graphdebug.runtime.tasks import Interrupt, Observer
+from graphdebug.runtime.tasks import Interrupt, StepObserver
 
 Input = Mapping[str, Any] | None
 
@@ -20,7 +20,7 @@ Input = Mapping[str, Any] | None
 class Run(Generic[State]):
     """One run of a graph, over any number of turns.
 
-    Each method goes on until the turn ends or an interrupt waits. If a node raises, so does the
+    Each method runs until the turn ends or an interrupt waits. If a node raises, so does the
     method, and `resume` tries that step again.
     """
 
@@ -29,7 +29,7 @@ class Run(Generic[State]):
     ) -> None:
         context = context or Context(session=str(uuid.uuid4()))
         self._graph = graph.compile()
-        self._execution = Execution(graph, context, Observer())
+        self._execution = Execution(graph, context, StepObserver())
         self._max_steps = max_steps
 
     @property
@@ -43,17 +43,17 @@ class Run(Generic[State]):
         return self._execution.questions
 
     def start(self, input: Input = None) -> Self:
-        """Begin a turn. The input is an update of the state."""
+        """Starts a turn. The input is an update of the state."""
         self._execution.begin(input)
         return self.resume()
 
     def answer(self, value: Any, interrupt: str | None = None) -> Self:
-        """Answer the interrupt with that id, or else the first one."""
+        """Answers the interrupt with that id, or else the first one, and continues."""
         self._record(value, interrupt)
         return self.resume()
 
     def resume(self) -> Self:
-        with Runner() as runner:
+        with JobRunner() as runner:
             for jobs in self._steps():
                 runner.run(jobs)
         return self
@@ -82,13 +82,13 @@ class Run(Generic[State]):
         self._execution.answer(interrupt, value)
 
     def _steps(self) -> Iterator[list[Job]]:
-        """The jobs of each step. The caller runs them before it asks for more."""
+        """Yields the jobs of each step. The caller runs them before it asks for more."""
         execution, taken = self._execution, 0
         while execution.tasks and not execution.is_paused:
             if taken == self._max_steps:
                 raise GraphError(
                     f"the graph has not ended after {taken:,} steps."
-                    " Check its loops, or call resume to go on"
+                    " Check its loops, or call resume to continue"
                 )
             taken += 1
             yield (jobs := execution.jobs())

@@ -41,7 +41,7 @@ class Key:
         self.validate: Callable[[Any], Any] = adapter.validator.validate_python
 
     def combine(self, current: Any, given: Any) -> Any:
-        """The value that results when `given` is written over `current`."""
+        """Returns the value that results when `given` is written over `current`."""
         if self.reducer is None:
             return given
         if self.appends:
@@ -71,11 +71,11 @@ class Schema(Generic[State]):
         self._has_validators = self._has_model_validators or bool(decorators.field_validators)
 
     def view(self, values: Values) -> State:
-        """The state as a node gets it."""
+        """Returns the state as a node gets it."""
         return self.model.model_construct(**values)
 
     def initial(self, given: Mapping[str, Any]) -> Values:
-        """The defaults, with a first input written over them."""
+        """Returns the defaults, with a first input written over them."""
         self._check_keys(given)
         reduced = {
             name: value
@@ -97,27 +97,27 @@ class Schema(Generic[State]):
                 checked = key.appends or self._has_validators
                 values[name] = value if checked else key.validate(value)
             except ValidationError as error:
-                raise self._misfit(error, name) from None
+                raise self._type_error(error, name) from None
         return self.revalidated(values, update)
 
     def revalidated(self, values: Values, changed: Iterable[str]) -> Values:
-        """`values` after the model's own validators, if it has any."""
+        """Returns `values` after the model's own validators, if it has any."""
         if not self._has_validators:
             return values
         checked = self.validated(values)
         return checked if self._has_model_validators else values | {k: checked[k] for k in changed}
 
     def validated(self, values: Values) -> Values:
-        """`values` as the whole model takes them, with defaults for those that are missing."""
+        """Validates `values` with the whole model, and fills in the defaults of missing keys."""
         aliased = {_alias(name, self.keys[name].field): value for name, value in values.items()}
         try:
             state = self.model.model_validate(aliased)
         except ValidationError as error:
-            raise self._misfit(error) from None
+            raise self._type_error(error) from None
         return {name: getattr(state, name) for name in self.keys}
 
     def assignments(self, state: State, values: Values) -> Values:
-        """What a node set with `state.key = value`, which counts as part of its update."""
+        """Returns what a node set with `state.key = value`, which counts as part of its update."""
         now = state.__dict__
         assigned = {name: now[name] for name, value in values.items() if now[name] is not value}
         for name in assigned:
@@ -135,7 +135,7 @@ class Schema(Generic[State]):
                     f"{self.model.__name__} has no key {name!r}. Its keys are {listing(self.keys)}"
                 )
 
-    def _misfit(self, error: ValidationError, *root: str) -> GraphError:
+    def _type_error(self, error: ValidationError, *root: str) -> GraphError:
         return GraphError(
             f"a value does not fit {self.model.__name__} ({complaints(error, *root)})."
             f" Give each key a value of its type. The keys are {listing(self.keys)}"

@@ -21,19 +21,19 @@ class Interrupt:
 
 
 @dataclass(slots=True)
-class Task:
+class NodeVisit:
     """One visit to a node. An agent's visit takes several steps."""
 
     node: str
     answers: list[Any] = field(default_factory=list)
-    """For the step under way, in the order of its `interrupt()` calls."""
+    """The answers for the running step, in the order of its `interrupt()` calls."""
     question: Interrupt | None = None
     memory: Any = None
     """What the node keeps between its steps."""
     updates: list[Values] = field(default_factory=list)
-    """Held back until the nodes that run beside it have finished."""
+    """Its updates, held back until the nodes that run beside it have finished."""
     targets: list[str] | None = None
-    """Where it leads, once it has finished."""
+    """The nodes that it leads to, or None until it has finished."""
     seconds: float = 0.0
 
     @property
@@ -41,37 +41,37 @@ class Task:
         return self.targets is None and self.question is None
 
 
-class Observer:
-    """Told of what happens inside a step, on the thread where it happens."""
+class StepObserver:
+    """Receives what happens inside a step, on the thread where it happens."""
 
     def on_token(self, node: str, text: str) -> None:
-        """A piece of a model's reply has arrived."""
+        """Called when a piece of a model's reply has arrived."""
 
     def on_notice(self, node: str, text: str) -> None:
-        """There is something to know about a reply that the node goes on with."""
+        """Called with a warning about a reply that the node still uses."""
 
     def on_stand_in(
         self, node: str, request: Sequence[Message], reply: Message, seconds: float
     ) -> None:
-        """A stand-in has replied in place of a model."""
+        """Called when a stand-in has replied in place of a model."""
 
     def on_tool(self, node: str, call: ToolCall, outcome: Any, seconds: float) -> None:
-        """A tool has returned `outcome`, or raised it."""
+        """Called when a tool has returned `outcome`, or raised it."""
 
     def on_interrupt(self, question: Interrupt) -> None:
-        """`interrupt()` is about to pause its caller."""
+        """Called when `interrupt()` is about to pause its caller."""
 
     def on_held_update(self, update: Values) -> None:
-        """An update is to be held back. Raising fails that node, and not those beside it."""
+        """Called before an update is held back. Raising fails only that node."""
 
 
 @dataclass(slots=True, eq=False)
 class Attempt:
     """One try at one step of a task. It changes the task only once it is accepted."""
 
-    task: Task
+    task: NodeVisit
     context: Context
-    observer: Observer
+    observer: StepObserver
     number: int
     question_id: str
     """The id that a new question would get."""

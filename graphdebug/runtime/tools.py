@@ -22,7 +22,7 @@ class ToolResult:
     """What a tool returns when it also changes the state."""
 
     value: Any
-    """For the model to read."""
+    """The result that the model reads."""
     update: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -61,7 +61,7 @@ class Tool:
         }
 
     def checked(self, args: dict[str, Any]) -> dict[str, Any]:
-        """The model's arguments as the function's own types."""
+        """Returns the model's arguments, converted to the function's own types."""
         try:
             arguments = self._arguments.model_validate(detached(args, "the arguments"))
         except ValidationError as error:

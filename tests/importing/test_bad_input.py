@@ -38,7 +38,7 @@ def execute(source, statement: str, *parameters) -> None:
     [
         (lambda path: None, "does not exist"),
         (lambda path: path.mkdir(), "is a folder"),
-        (lambda path: path.write_text("id,name\n"), "it is no SQLite file"),
+        (lambda path: path.write_text("id,name\n"), "it is not a SQLite file"),
         pytest.param(lambda path: path.touch(), "it is empty", marks=long),
         (lambda path: execute(path, "CREATE TABLE checkpoints (id)"), "lacks the tables"),
         pytest.param(

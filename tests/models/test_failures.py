@@ -46,8 +46,8 @@ def fails_with(cause):
 @pytest.mark.parametrize("name", REFUSALS)
 def test_a_refusal_is_explained(mock_model, name):
     refusal, cause = REFUSALS[name]
-    mock_model.script(refusal, "Mended")
-    assert said(fails_with(cause).resume(), "ai") == ["Mended"]
+    mock_model.script(refusal, "Fixed")
+    assert said(fails_with(cause).resume(), "ai") == ["Fixed"]
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -62,7 +62,7 @@ def test_a_wrong_setting_is_named(mock_model, monkeypatch, name):
 def test_a_refused_connection_names_the_server(mock_model, monkeypatch, closed_url):
     with monkeypatch.context() as wrong:
         wrong.setenv("OPENAI_BASE_URL", closed_url)
-        run = fails_with(f"connection to {closed_url} failed .*refused.* mend OPENAI_BASE_URL")
+        run = fails_with(f"connection to {closed_url} failed .*refused.* fix OPENAI_BASE_URL")
     assert said(run.resume(), "ai") == ["Reply number 1."]
 
 

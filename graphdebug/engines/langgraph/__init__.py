@@ -1,7 +1,7 @@
-"""LangGraph, as an engine.
+"""The engine for LangGraph.
 
 It watches LangGraph's own loop: after each step it copies every running graph's channels, and
-those copies are the snapshot. To go on, it hands them back through a saver of its own.
+those copies are the snapshot. To continue, it hands them back through a saver of its own.
 """
 
 import sys
@@ -39,7 +39,7 @@ def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> E
 
 
 def check_version() -> None:
-    """This comes before any import of a private name, which another version may not have."""
+    """Refuses another major version. Call it before importing any private name."""
     installed = version("langgraph")
     if not installed.startswith(f"{_MAJOR}."):
         raise UsageError(

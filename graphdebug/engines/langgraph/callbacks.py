@@ -1,4 +1,4 @@
-"""Tokens, tool calls and custom events, from LangChain's callbacks."""
+"""Reports tokens, tool calls and custom events from LangChain's callbacks."""
 
 import time
 from collections.abc import Callable

@@ -1,6 +1,6 @@
-"""A channel's value as JSON. It comes back just as it would from one of LangGraph's own savers.
+"""Encodes a channel's value as JSON. It is decoded just as LangGraph's own savers would do it.
 
-Plain data stays as it is, and LangGraph's serializer does the rest. Its msgpack is opened up, so
+Plain data stays as it is, and LangGraph's serializer does the rest. Its msgpack is unpacked, so
 that the store can share the text inside. `{"$": tag, "data": ...}` holds what JSON lacks.
 """
 

@@ -24,7 +24,7 @@ def check_fit(graph_state: GraphState, graph: Any) -> None:
 
 
 def model_problem(graph: Any, values: dict[str, Any]) -> str:
-    """What a pydantic state's own validators say against `values`."""
+    """Returns a pydantic state's validation errors for `values`, or "" if it has none."""
     model = getattr(getattr(graph, "builder", None), "state_schema", None)
     if isinstance(model, type) and issubclass(model, BaseModel):
         try:

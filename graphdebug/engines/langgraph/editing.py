@@ -1,4 +1,4 @@
-"""Edits a snapshot's values in place of `update_state`.
+"""Edits a snapshot's values directly, without `update_state`.
 
 That would make a new checkpoint, with new task and interrupt ids, and so lose answers and run
 finished nodes again. It would also send the value through the key's reducer.
@@ -44,7 +44,7 @@ def apply_changes(snapshot: Snapshot, structure: Structure, changes: Sequence[Ch
         ]
         if not graph_states:
             running = listing(filter(None, stateful))
-            raise UsageError(f"no subgraph {change.scope} is under way here. Under way: {running}")
+            raise UsageError(f"no subgraph {change.scope} is running here. Running: {running}")
         holders = [
             graph_state for graph_state in graph_states if change.path[0] in graph_state.types
         ]

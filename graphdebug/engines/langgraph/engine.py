@@ -70,11 +70,11 @@ class LangGraphEngine:
 
     def restore(self, snapshot: Json) -> None:
         if snapshot and "refusal" in snapshot:
-            # Importing marks the moments that a database does not hold the whole of.
+            # Importing marks the checkpoints that the database holds only in part.
             raise UsageError(snapshot["refusal"])
         self._graph_call = None
         restored = Snapshot.from_json(snapshot)
-        for graph_state in restored.under_way():
+        for graph_state in restored.running_states():
             if graph := self._structure.graph_of(graph_state):
                 check_fit(graph_state, graph)
         if self._store_tracker:
@@ -96,7 +96,7 @@ class LangGraphEngine:
                 apply_changes(self._snapshot, self._structure, move.changes)
                 if not self._checkpoint_as("edit"):
                     return
-        self._go_on()
+        self._continue()
 
     def has_running_nodes(self) -> bool:
         return bool(self._graph_call and self._graph_call.has_running_nodes)
@@ -116,12 +116,12 @@ class LangGraphEngine:
             raise FRAMEWORK.unsupported(problem)
 
     def _checkpoint_as(self, kind: Kind) -> bool:
-        """Rest before anything runs. False if the graph has nothing left to run."""
+        """Reports a checkpoint before anything runs. Returns False if no node is left to run."""
         report = self._snapshot.report_as(kind)
         self._host.checkpoint(report, self._snapshot.capture(self._structure.specs))
         return bool(report.next)
 
-    def _go_on(self) -> None:
+    def _continue(self) -> None:
         answers = copy.deepcopy(self._snapshot.answers)
         self._execute(Command(resume=answers) if answers else None, "step")
 
@@ -139,7 +139,7 @@ class LangGraphEngine:
                 return
             self._is_sync = True
             self._notify("a middleware has no async form, so the graph now runs synchronously")
-            self._go_on()
+            self._continue()
         else:
             graph_call.end()
 
@@ -185,7 +185,7 @@ def compiled(graph: Any, builder: type[Any]) -> Any:
 
 
 def _context_for(graph: Any, given: Json) -> Any:
-    """A server gives a graph an empty context, whose defaults its nodes then read."""
+    """Builds the context. As on a server, a missing one gets its schema's defaults."""
     schema = graph.context_schema
     if schema is None:
         return given

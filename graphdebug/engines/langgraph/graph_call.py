@@ -1,4 +1,4 @@
-"""Watches one call of the root graph, and rests at each of its steps."""
+"""Watches one call of the root graph, and reports a checkpoint at each step."""
 
 import asyncio
 import dataclasses
@@ -17,7 +17,7 @@ from graphdebug.engines.langgraph.graph_state import GraphState, types_of
 from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.langgraph.tasks import Task
+from graphdebug.engines.langgraph.tasks import TrackedTask
 from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
 from graphdebug.engines.support.failures import failure_of
 from graphdebug.engines.support.loop import clock, run_on_loop, shared_loop
@@ -28,12 +28,12 @@ _NO_ANSWER = "a raised NodeInterrupt pauses again whatever it is told"
 
 
 class GraphCall:
-    """The Observer of the root loop and of all that are nested in it."""
+    """The LoopObserver of the root loop and of all that are nested in it."""
 
     def __init__(
         self, snapshot: Snapshot, structure: Structure, inputs: Inputs, host: Host, kind: Kind
     ) -> None:
-        """`kind` is that of the first rest."""
+        """`kind` is the kind of the first checkpoint."""
         self.kind = kind
         self.is_abandoned = False
         self.has_running_nodes = False
@@ -45,16 +45,16 @@ class GraphCall:
         self._lock = threading.RLock()
         self._root: private.Loop | None = None
         self._types: dict[str, dict[str, str]] = {}
-        self._tasks: dict[str, Task] = {}
+        self._tasks: dict[str, TrackedTask] = {}
         self._stacks: dict[str, tuple[Source, ...]] = {}
         self._finished: list[str] = []
         self._edges: list[tuple[str, str]] = []
-        self._unrecorded: list[Task] = []
+        self._unrecorded: list[TrackedTask] = []
         self._has_entered_subgraph = False
         self._last_snapshot = snapshot.to_json()
 
     def run_async(self, call: Awaitable[None]) -> None:
-        """Await the graph's call, which is cancelled if the debugger abandons the move."""
+        """Runs the graph's call, which is cancelled if the debugger abandons the move."""
         self._task = asyncio.ensure_future(call, loop=shared_loop())
         run_on_loop(self._task)
 
@@ -77,7 +77,7 @@ class GraphCall:
                 # It keeps its memory between calls, and this is a new call, not the old one.
                 private.start_afresh(loop)
             elif graph_state and graph_state.midway:
-                self._go_on_midway(loop, graph_state.midway)
+                self._restore_midway(loop, graph_state.midway)
             return True
 
     def ticked(self, loop: private.Loop, *, pausing: bool) -> None:
@@ -91,7 +91,7 @@ class GraphCall:
                 self._end_step(namespace)
                 graph_states[namespace] = graph_state
             outer = self._tasks.get(private.caller_of(loop) or "")
-            due = [Task.of(task, namespace, outer, None) for task in loop.tasks.values()]
+            due = [TrackedTask.of(task, namespace, outer, None) for task in loop.tasks.values()]
             self._tasks.update((task.source.id, task) for task in due)
             graph_state.due = {task.source.id: task.source.name for task in due}
             if END in graph_state.types and loop.checkpoint_metadata["source"] == "input":
@@ -100,8 +100,8 @@ class GraphCall:
                     (path_of(graph_state.scope, START), task.location.node) for task in due
                 ]
             is_last = loop is self._root and loop.status == "done"
-            is_news = self._finished or self._has_entered_subgraph or self.kind == "input"
-            if is_news and not (pausing or is_last or START in graph_state.due.values()):
+            has_progressed = self._finished or self._has_entered_subgraph or self.kind == "input"
+            if has_progressed and not (pausing or is_last or START in graph_state.due.values()):
                 self.has_running_nodes = not self._runs_alone(loop)
                 self._checkpoint(self._summary(self.kind))
 
@@ -109,7 +109,9 @@ class GraphCall:
         with self._lock:
             others_run = any(each.caller and not each.is_over for each in self._tasks.values())
             outer = self._tasks.get(private.caller_of(loop) or "")
-            made = Task.of(task, private.namespace_of(loop), outer, self._tasks.get(caller.id))
+            made = TrackedTask.of(
+                task, private.namespace_of(loop), outer, self._tasks.get(caller.id)
+            )
             self._tasks[task.id] = made
             announced = self._snapshot.announced
             if not made.is_over and (self._finished or not (others_run or task.id in announced)):
@@ -123,7 +125,7 @@ class GraphCall:
             if task_id not in self._tasks and task_id in getattr(loop, "tasks", ()):
                 # An error handler is added in the middle of a step.
                 outer = self._tasks.get(private.caller_of(loop) or "")
-                self._tasks[task_id] = Task.of(loop.tasks[task_id], namespace, outer, None)
+                self._tasks[task_id] = TrackedTask.of(loop.tasks[task_id], namespace, outer, None)
             task, graph_state = self._tasks.get(task_id), self._snapshot.graph_states.get(namespace)
             if task is None or graph_state is None:
                 return
@@ -156,7 +158,7 @@ class GraphCall:
         self._host.emit(CustomEvent(location.node if location else "", plain(value)))
 
     def end(self) -> None:
-        """LangGraph has returned: the graph is done, asks, or is at a static pause."""
+        """Reports the last checkpoint: the graph is done, interrupted or at a static pause."""
         self.has_running_nodes = False
         asking = [task for task in self._tasks.values() if task.written(private.INTERRUPT)]
         is_done = self._root is not None and self._root.status == "done"
@@ -182,7 +184,7 @@ class GraphCall:
         return failure_of(error, ", ".join(dict.fromkeys(nodes)))
 
     def fail(self, error: BaseException, failure: Failure) -> None:
-        """Rest so that going on runs the step again, less the siblings of a task that raised."""
+        """Reports a failure. Continuing runs the step again, except for tasks that finished."""
         has_raiser = any(task.written(private.ERROR) is error for task in self._tasks.values())
         # The async loop cancels the other tasks, but can't stop those that run on threads.
         self.has_running_nodes = self._task is not None and any(
@@ -220,7 +222,7 @@ class GraphCall:
             for task_id, task in self._tasks.items()
         )
 
-    def _go_on_midway(self, loop: private.Loop, midway: dict[str, Any]) -> None:
+    def _restore_midway(self, loop: private.Loop, midway: dict[str, Any]) -> None:
         loop.stop = midway["stop"]
         for key, stored in midway["untracked"].items():
             if stored and key in loop.channels:
@@ -242,7 +244,7 @@ class GraphCall:
         self._tasks = {key: task for key, task in self._tasks.items() if key not in ended | inner}
         self._unrecorded = [task for task in self._unrecorded if task.source.id in self._tasks]
 
-    def _finish(self, task: Task, graph_state: GraphState) -> None:
+    def _finish(self, task: TrackedTask, graph_state: GraphState) -> None:
         task.is_over = True
         self._edges += task.edges(self._structure.ends)
         if task.is_hidden:
@@ -254,7 +256,7 @@ class GraphCall:
             self._host.emit(task.finished_event(graph_state.types))
 
     def _record_writes(self) -> None:
-        # This waits for a rest in the middle of a step. Most steps end first, and never need it.
+        # Only a checkpoint in the middle of a step needs these, so they are encoded late.
         while self._unrecorded:
             task = self._unrecorded.pop()
             graph_state = self._snapshot.graph_states.get(task.namespace)
@@ -272,9 +274,9 @@ class GraphCall:
             edges=tuple([Edge(*pair) for pair in dict.fromkeys(self._edges)]),
         )
 
-    def _interrupts(self, asking: list[Task]) -> tuple[Interrupt, ...]:
+    def _interrupts(self, asking: list[TrackedTask]) -> tuple[Interrupt, ...]:
         # A subgraph's interrupt is raised again by each task around it.
-        owners: dict[str, tuple[Task, Any]] = {}
+        owners: dict[str, tuple[TrackedTask, Any]] = {}
         for task in sorted(asking, key=lambda task: (task.depth, task.order)):
             owners.update((raised.id, (task, raised)) for raised in task.written(private.INTERRUPT))
         found = []

@@ -21,11 +21,11 @@ Specs = Mapping[str, Any]
 
 @dataclass(slots=True)
 class GraphState:
-    """Its JSON fields are replaced, never changed, as snapshots share them."""
+    """One graph's part of a snapshot. Snapshots share its JSON fields, so never mutate them."""
 
     scope: str
     checkpoint: dict[str, Json]
-    """LangGraph's checkpoint without its values, and its step."""
+    """LangGraph's checkpoint, without its values and with its step number."""
     values: dict[str, Json]
     types: dict[str, str]
     """The keys that make up the state, each with its declared type."""
@@ -34,7 +34,7 @@ class GraphState:
     caller: str | None = None
     """The id of the task that called this graph."""
     midway: dict[str, Json] | None = None
-    """What a run has only until it pauses: its step budget and its untracked values."""
+    """The step budget and the untracked values, which LangGraph drops at a pause."""
     writes: dict[str, dict[str, Json]] = field(default_factory=dict)
     """By task id: `order`, and `writes` as encoded (channel, value) pairs."""
     shown: dict[str, Json] | None = None
@@ -52,7 +52,7 @@ class GraphState:
             if key in versions and is_saved:
                 value = private.restorable_value(loop, key)
                 if value is not private.MISSING:
-                    with naming(key):
+                    with _NamingKey(key):
                         if key in types and channel.is_available() and value is channel.get():
                             shown[key], values[key] = cache.convert((namespace, key), value)
                         else:
@@ -89,12 +89,12 @@ class GraphState:
     def record(self, task_id: str, order: str, writes: private.Writes) -> None:
         pairs = []
         for channel, value in writes:
-            with naming(channel):
+            with _NamingKey(channel):
                 pairs.append([channel, encode(repr(value) if channel == private.ERROR else value)])
         self.writes = {**self.writes, task_id: {"order": order, "writes": pairs}}
 
     def unfinished(self) -> list[str]:
-        """The nodes that are due, less those whose update is in already."""
+        """Returns the nodes that are due, except those that have written their update."""
         return [node for task_id, node in self.due.items() if not self._has_finished(task_id)]
 
     def pending_writes(self) -> Iterator[tuple[str, str, Any]]:
@@ -103,7 +103,7 @@ class GraphState:
                 yield task_id, channel, decode(value)
 
     def asked_by(self, task_id: str) -> list[str]:
-        """The ids of the interrupts that a task last raised."""
+        """Returns the ids of the interrupts that a task last raised."""
         pairs = self.writes.get(task_id, {}).get("writes", ())
         raised = [decode(value) for channel, value in pairs if channel == private.INTERRUPT]
         return [
@@ -111,7 +111,7 @@ class GraphState:
         ]
 
     def current_values(self, specs: Specs | None) -> dict[str, Any]:
-        """Fresh copies of the state's values, with the updates of finished tasks applied."""
+        """Returns fresh copies of the state's values, with finished tasks' updates applied."""
         values = {}
         for key in self.types:
             spec = specs and specs.get(key)
@@ -163,8 +163,8 @@ def types_of(specs: Specs, keys: Any) -> dict[str, str]:
     }
 
 
-class naming(contextlib.AbstractContextManager[None]):
-    """Adds the key to the complaint about a value that can't be stored."""
+class _NamingKey(contextlib.AbstractContextManager[None]):
+    """Adds the state key to the message of an Unstorable error."""
 
     def __init__(self, key: str) -> None:
         self._key = key

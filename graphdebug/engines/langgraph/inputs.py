@@ -1,4 +1,4 @@
-"""What a graph takes as its input, and what is wrong with one that it can't take."""
+"""Describes a graph's input, and explains why an input does not fit."""
 
 import ast
 import contextlib
@@ -74,7 +74,7 @@ class Inputs:
         return [key for key in value if key not in self._fields] if self._fields else []
 
     def check_reads(self, nodes: list[Node], state: Container[str]) -> None:
-        """Refuse an input that lacks a key which one of the first nodes is sure to read."""
+        """Refuses an input that lacks a key which one of the first nodes is sure to read."""
         for node in nodes:
             for key in _keys_read_at_once(node.source.text if node.source else ""):
                 if key in self._fields and key not in state:
@@ -89,7 +89,7 @@ class Inputs:
         return self.refusal(f"the input does not fit: {cause}")
 
     def hint(self, error: BaseException, source: Source | None) -> str:
-        """More to say about a failure that may come from the input."""
+        """Returns a sentence to add to a failure that a missing input key may explain, or ""."""
         key = error.args[0] if isinstance(error, KeyError) and error.args else None
         if isinstance(key, str) and key in self._fields and _reads_from_its_state(source, key):
             return f". The input may lack it: the graph takes {listing(self._fields)}"
@@ -97,7 +97,7 @@ class Inputs:
 
 
 def _reads_from_its_state(source: Source | None, key: str) -> bool:
-    """Whether the line that raised takes `key` from its function's first parameter."""
+    """Returns True if the line that raised reads `key` from its function's first parameter."""
     if source is None:
         return False
     line = "".join(source.text.splitlines()[source.at - source.line :][:1])
@@ -123,7 +123,7 @@ def _schema_of(hint: Any) -> dict[str, Json]:
 
 
 def _keys_read_at_once(source: str) -> Iterator[str]:
-    """The `state["key"]` reads that come before any branch, loop or write."""
+    """Yields the keys of the `state["key"]` reads that come before any branch, loop or write."""
     try:
         function = ast.parse(textwrap.dedent(source)).body[0]
     except (SyntaxError, IndexError):

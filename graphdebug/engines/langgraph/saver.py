@@ -17,7 +17,7 @@ from graphdebug.engines.langgraph.snapshot import Snapshot
 
 
 class SnapshotSaver(BaseCheckpointSaver[int]):
-    """It only reads. Heads are taken from the running loops, so there is nothing to put."""
+    """A read-only saver. Checkpoints are copied from the running loops, so `put` does nothing."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""All that is needed to go on from a moment."""
+"""Everything that is needed to continue from a checkpoint."""
 
 from dataclasses import dataclass, field
 from itertools import count
@@ -20,7 +20,7 @@ class Snapshot:
     announced: list[str] = field(default_factory=list)
     """The `@task` calls of this step that a checkpoint has stopped before."""
     store_tracker: StoreTracker | None = None
-    """The graph's store, where that is one which would not outlive the worker."""
+    """Tracks the graph's store, if that store would not outlive the worker."""
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
@@ -32,7 +32,7 @@ class Snapshot:
         return cls(graph_states, data["answers"], data["announced"])
 
     def capture(self, specs: dict[str, Specs]) -> CheckpointValues:
-        """`specs` has the channels of each graph that is known, by its scope."""
+        """Returns the states and the snapshot. `specs` has each known graph's channels by scope."""
         states = {
             name: graph_state.state(specs.get(graph_state.scope))
             for name, graph_state in self.named().items()
@@ -48,12 +48,12 @@ class Snapshot:
         data = {"heads": graph_states, "answers": self.answers, "announced": self.announced}
         return data | {"store": self.store_tracker.changes()} if self.store_tracker else data
 
-    def under_way(self) -> list[GraphState]:
-        """The root's head, and those of the subgraphs that have not ended."""
+    def running_states(self) -> list[GraphState]:
+        """Returns the states of the root graph and of the subgraphs that have not ended."""
         return list(self.named().values())
 
     def named(self) -> dict[str, GraphState]:
-        """The heads under way. Where `Send` runs one subgraph several times: doc, doc#2, doc#3."""
+        """Returns the running graphs' states by name. Parallel calls are doc, doc#2, doc#3."""
         named: dict[str, GraphState] = {}
         callers: dict[str, dict[str | None, int]] = {}
         for namespace, graph_state in self.graph_states.items():
@@ -68,8 +68,8 @@ class Snapshot:
         return named
 
     def report_as(self, kind: Kind) -> StepReport:
-        """A checkpoint that no node's end brought about."""
-        graph_states = self.under_way()
+        """Returns the report of a checkpoint at which no node finished, such as an edit."""
+        graph_states = self.running_states()
         due = tuple(
             path_of(graph_state.scope, node)
             for graph_state in graph_states
@@ -78,7 +78,7 @@ class Snapshot:
         return StepReport(kind, "stopped" if due else "done", next=due)
 
     def drop_states_inside(self, namespace: str) -> None:
-        """A step has ended, and with it the subgraph calls of its tasks."""
+        """Drops the states of the subgraphs that were called by a step that has now ended."""
         prefix = f"{namespace}|" if namespace else ""
         for inner in list(self.graph_states):
             # A subgraph that keeps its memory between calls has no task id in its namespace.
@@ -86,6 +86,6 @@ class Snapshot:
                 del self.graph_states[inner]
 
     def end_run(self) -> None:
-        """As when LangGraph returns: the next call counts steps anew, with no untracked value."""
+        """Drops the step budget and the untracked values, as LangGraph does when it returns."""
         for graph_state in self.graph_states.values():
             graph_state.midway = None

@@ -20,13 +20,13 @@ from graphdebug.engines.support.conversion_cache import Unstorable
 _Address = tuple[tuple[str, ...], str]
 
 
-class _Known(NamedTuple):
+class _EncodedItem(NamedTuple):
     item: Item
     entry: dict[str, Json]
 
 
 class StoreTracker:
-    """A snapshot holds only what differs from the store as the import left it."""
+    """Tracks how a store differs from its contents at load. A snapshot holds only that."""
 
     def __init__(self, store: InMemoryStore, notify: Callable[[str], None]) -> None:
         self._items, self._vectors = private.contents_of(store)
@@ -37,14 +37,14 @@ class StoreTracker:
             address: (_copied(item), self._vectors_at(address))
             for address, item in self._untouched.items()
         }
-        self._known: dict[_Address, _Known] = {}
+        self._known: dict[_Address, _EncodedItem] = {}
 
     def changes(self) -> list[Json]:
         present = self._present()
         put = {at: item for at, item in present.items() if item is not self._untouched.get(at)}
         for address, item in put.items():
             if address not in self._known or self._known[address].item is not item:
-                self._known[address] = _Known(item, self._entry(address, item))
+                self._known[address] = _EncodedItem(item, self._entry(address, item))
         deleted = [_named(address) for address in self._originals if address not in present]
         return [*(self._known[address].entry for address in put), *deleted]
 

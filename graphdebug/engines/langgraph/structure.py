@@ -1,4 +1,4 @@
-"""What can be known of a graph before it runs. It reads the builder, as `get_graph()` guesses."""
+"""Reads a graph's nodes and edges from its builder, because `get_graph()` guesses edges."""
 
 import contextlib
 import inspect
@@ -28,7 +28,7 @@ class Structure:
         self.graphs: dict[str, Any] = {}
         """The root and each subgraph, by scope."""
         self.is_plain_sync = True
-        """Every node and router is an ordinary function, so it needs no event loop."""
+        """True if every node and router is an ordinary function, so no event loop is needed."""
         self._functions: list[Any] = []
         self._helpers: list[Any] = []
         self._add_graph(graph, "", ())
@@ -37,7 +37,7 @@ class Structure:
         self.ends = {e.source for e in self.edges if e.target.endswith(END) and not e.conditional}
 
     def graph_of(self, graph_state: GraphState) -> Any:
-        """The graph that a head belongs to, unless its node may have called another."""
+        """Returns the graph of `graph_state`, or None if its node may have called another graph."""
         scope, _, name = graph_state.scope.rpartition("/")
         outer = self.graphs.get(scope)
         is_certain = not graph_state.scope or (
@@ -52,7 +52,7 @@ class Structure:
         return any(source and word in source.text for source in sources)
 
     def tools_due(self, inputs: Iterable[tuple[str, Any]]) -> tuple[str, ...]:
-        """The tools that these nodes will call, given their inputs."""
+        """Returns the tools that these nodes will call, given their inputs."""
         nodes = ((self.nodes.get(path), value) for path, value in inputs)
         return tuple(
             name for node, value in nodes if node and node.tools for name in _calls_in(value)
@@ -177,7 +177,7 @@ def _function_of(runnable: Any) -> Any:
 
 
 def _is_async(function: Any) -> bool:
-    """False for the wrapper that LangGraph puts around a sync function."""
+    """Returns True for a real async function, and not LangGraph's wrapper of a sync one."""
     return function is not None and not hasattr(function, "__wrapped__")
 
 
@@ -194,7 +194,7 @@ def _graphs_run_by(runnable: Any) -> Iterator[Any]:
 
 
 def _calls_in(value: Any) -> list[str]:
-    """A ToolNode takes a state, a list of messages, or tool calls that were sent to it."""
+    """Returns the tools called in a ToolNode's input: a state, messages or sent tool calls."""
     with contextlib.suppress(LookupError, TypeError, AttributeError):
         if isinstance(value, dict) and "tool_call" in value:
             return [value["tool_call"]["name"]]

@@ -15,14 +15,14 @@ from graphdebug.engines.support.plain import plain
 
 
 @dataclass(slots=True)
-class Task:
+class TrackedTask:
     source: private.LoopTask
     location: TaskLocation
     scope: tuple[str, ...]
     namespace: str
-    """That of the graph that runs it."""
+    """The checkpoint namespace of the graph that runs it."""
     depth: int
-    caller: "Task | None" = None
+    caller: "TrackedTask | None" = None
     """For a `@task`, the task that called it."""
     started: float = 0.0
     writes: private.Writes = ()
@@ -31,9 +31,13 @@ class Task:
 
     @classmethod
     def of(
-        cls, source: private.LoopTask, namespace: str, outer: "Task | None", caller: "Task | None"
+        cls,
+        source: private.LoopTask,
+        namespace: str,
+        outer: "TrackedTask | None",
+        caller: "TrackedTask | None",
     ) -> Self:
-        """`outer` is the task that called the graph, where that is nested."""
+        """Wraps a loop's task. In a nested graph, `outer` is the task that called that graph."""
         scope = (*outer.scope, outer.source.name) if outer else ()
         above = caller or outer
         slot = path_of(above.location.slot if above else "", source.name)
@@ -50,7 +54,7 @@ class Task:
 
     @property
     def order(self) -> str:
-        """Sorts as LangGraph does when it applies a step's updates."""
+        """A sort key for the order in which LangGraph applies a step's updates."""
         return " ".join(
             f"{part:010}" if type(part) is int else str(part) for part in self.source.path[:3]
         )
@@ -59,7 +63,7 @@ class Task:
         return next((value for name, value in self.writes if name == channel), None)
 
     def edges(self, ends: set[str]) -> list[tuple[str, str]]:
-        """The edges that it took. `ends` holds the paths with a plain edge to the end."""
+        """Returns the edges that it took. `ends` holds the paths with a plain edge to the end."""
         node, scope = self.location.node, "/".join(self.scope)
         if self.caller:
             return [(self.caller.location.node, node)]

@@ -42,7 +42,7 @@ def _by_import(name: str) -> type | None:
 
 
 def _by_search(name: str) -> type | None:
-    """For a class that has no importable name: one made in a function, or a generic's instance."""
+    """Finds a class that has no importable name: a local class, or a parametrised generic."""
     seen: set[int] = set()
     classes: list[type] = [object]
     while classes:

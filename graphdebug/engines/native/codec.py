@@ -1,4 +1,4 @@
-"""Python values as JSON and back, with their exact types.
+"""Encodes Python values as JSON, and decodes them with their exact types.
 
 Plain JSON stays as it is, so that the store keeps it once for the state and the snapshot. Anything
 else is an object whose "$" says what it is.
@@ -63,7 +63,7 @@ class Codec:
         self._classes = Classes()
 
     def encode(self, value: Any, depth: int = 0) -> Json:
-        """The result shares nothing that can change with `value`."""
+        """Returns `value` as JSON that shares nothing mutable with it."""
         kind = type(value)
         if kind is str or kind is bool or value is None:
             return value
@@ -169,7 +169,7 @@ class Codec:
         return data
 
     def _read_instance(self, kind: Any, data: Json) -> Any:
-        """Validators and `__init__` have run once already, and might change the value again."""
+        """Rebuilds an instance without validators or `__init__`, which might change it again."""
         tag, value = data[_TAG], self.decode(data["value"])
         if tag == "namedtuple":
             return kind._make(value)

@@ -1,4 +1,4 @@
-"""A StateGraph as the debugger's own description of a graph."""
+"""Describes a StateGraph for the debugger."""
 
 import linecache
 from collections.abc import Iterator

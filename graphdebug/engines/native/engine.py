@@ -12,25 +12,25 @@ from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host, TaskLocation
 from graphdebug.engines.native.describe import describe
-from graphdebug.engines.native.reporter import Reporter
+from graphdebug.engines.native.reporter import NativeReporter
 from graphdebug.engines.native.snapshots import Snapshots
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import edited, unknown_key
 from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
 from graphdebug.runtime import Context, StateGraph
-from graphdebug.runtime.execution import Execution, Step
-from graphdebug.runtime.jobs import Runner
+from graphdebug.runtime.execution import Execution, StepOutcome
+from graphdebug.runtime.jobs import JobRunner
 from graphdebug.runtime.state import Values
-from graphdebug.runtime.tasks import Attempt, Observer, current_attempt
+from graphdebug.runtime.tasks import Attempt, StepObserver, current_attempt
 
 
 class NativeEngine:
     def __init__(self, graph: StateGraph[Any], name: str, launch: Launch, host: Host) -> None:
         self._graph, self._name, self._host = graph, name, host
-        self._execution = Execution(graph, _context_of(launch), Observer())
+        self._execution = Execution(graph, _context_of(launch), StepObserver())
         self._snapshots = Snapshots(self._execution)
-        self._execution.observer = self._reporter = Reporter(host, self._snapshots)
-        self._runner = Runner()
+        self._execution.observer = self._reporter = NativeReporter(host, self._snapshots)
+        self._runner = JobRunner()
         self._last_snapshot: Json = None
 
     def describe(self) -> Graph:
@@ -43,11 +43,11 @@ class NativeEngine:
     def move(self, move: Move) -> None:
         if isinstance(move, Continue):
             self._check_started()
-            going = self._ask_again() if self._execution.is_paused else True
+            continues = self._ask_again() if self._execution.is_paused else True
         else:
-            going = self._checkpoint(*self._take_in(move))
-        while going:
-            going = self._step()
+            continues = self._checkpoint(*self._apply(move))
+        while continues:
+            continues = self._step()
 
     def has_running_nodes(self) -> bool:
         return False
@@ -71,20 +71,22 @@ class NativeEngine:
             if task.question
         )
         execution.ask_again()
-        return not skips_approval or self._checkpoint("step", Step(), self._snapshots.capture())
+        return not skips_approval or self._checkpoint(
+            "step", StepOutcome(), self._snapshots.capture()
+        )
 
-    def _take_in(self, move: Start | Answer | Edit) -> tuple[Kind, Step, CheckpointValues]:
-        """Apply what the move brings, or refuse it and change nothing."""
+    def _apply(self, move: Start | Answer | Edit) -> tuple[Kind, StepOutcome, CheckpointValues]:
+        """Applies the move's input, answer or edit. If that is refused, nothing changes."""
         try:
             if isinstance(move, Start):
                 return "input", self._execution.begin(move.input), self._snapshots.capture()
             self._check_started()
             if isinstance(move, Answer):
                 self._execution.answer(move.interrupt, move.value)
-                return "decision", Step(), self._snapshots.capture()
+                return "decision", StepOutcome(), self._snapshots.capture()
             self._execution.overwrite(self._edited(move.changes))
             self._execution.ask_again()
-            return "edit", Step(), self._snapshots.capture()
+            return "edit", StepOutcome(), self._snapshots.capture()
         except Exception as error:
             self._snapshots.restore(self._last_snapshot)
             raise UsageError(message_of(error), traceback_of(error)) from None
@@ -110,14 +112,16 @@ class NativeEngine:
         except Unstorable as error:
             self._snapshots.restore(self._last_snapshot)
             values = self._snapshots.capture()
-            step = Step(errors=step.errors or [(jobs[0].attempt.task.node if jobs else "", error)])
+            step = StepOutcome(
+                errors=step.errors or [(jobs[0].attempt.task.node if jobs else "", error)]
+            )
         for finished in step.finished:
             self._reporter.on_finished(finished)
         kind: Kind = "interrupt" if self._execution.is_paused else "step"
         return self._checkpoint("failure" if step.errors else kind, step, values)
 
-    def _checkpoint(self, kind: Kind, step: Step, values: CheckpointValues) -> bool:
-        """Report a checkpoint, and say whether the move goes on."""
+    def _checkpoint(self, kind: Kind, step: StepOutcome, values: CheckpointValues) -> bool:
+        """Reports a checkpoint. Returns True if the move continues."""
         execution = self._execution
         tasks = [task for task in execution.tasks if task.targets is None]
         tools = [

@@ -1,4 +1,4 @@
-"""Turns what the runtime tells its observer into events and interrupts."""
+"""Turns the runtime's observer calls into events and interrupts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,13 +11,13 @@ from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import source_of_frame, user_frames
 from graphdebug.runtime import tasks
-from graphdebug.runtime.execution import Finished
+from graphdebug.runtime.execution import FinishedNode
 from graphdebug.runtime.interrupts import json_schema
 from graphdebug.runtime.messages import Message, ToolCall
 from graphdebug.runtime.state import Values
 
 
-class Reporter(tasks.Observer):
+class NativeReporter(tasks.StepObserver):
     def __init__(self, host: Host, snapshots: Snapshots) -> None:
         self._emit = host.emit
         self._snapshots = snapshots
@@ -54,7 +54,7 @@ class Reporter(tasks.Observer):
     def on_held_update(self, update: Values) -> None:
         self._snapshots.write_update(update)
 
-    def on_finished(self, finished: Finished) -> None:
+    def on_finished(self, finished: FinishedNode) -> None:
         self._emit(NodeEvent(finished.node, _ms(finished.seconds), plain(finished.update)))
 
 

@@ -1,4 +1,4 @@
-"""An execution as a snapshot, and back."""
+"""Saves an execution as a snapshot, and restores it."""
 
 from typing import Any
 
@@ -29,19 +29,19 @@ class Snapshots:
         keys = execution.graph.schema.keys
         self._types = {name: repr(key.field.annotation) for name, key in keys.items()}
         self.interrupts: dict[str, Interrupt] = {}
-        """Each node's latest question, as the debugger is told of it."""
+        """Each node's latest interrupt, as it is reported to the debugger."""
 
     def capture(self) -> CheckpointValues:
-        """It raises Unstorable."""
+        """Returns the state and the snapshot. Raises Unstorable if a value can't be stored."""
         execution = self._execution
         values = execution.values or {}
         shown, stored = {}, {}
         for name, value in values.items():
-            shown[name], stored[name] = self._reflect(name, name, value)
+            shown[name], stored[name] = self._convert(name, name, value)
         if len(execution.tasks) > 1:
             for name, value in execution.state().items():
                 if value is not values[name]:
-                    shown[name] = self._reflect(("held", name), name, value).shown
+                    shown[name] = self._convert(("held", name), name, value).shown
         snapshot = {
             "format": _FORMAT,
             "types": self._types,
@@ -53,11 +53,11 @@ class Snapshots:
         return CheckpointValues(shown, snapshot)
 
     def write_update(self, update: Values) -> Json:
-        """It raises Unstorable."""
+        """Returns `update` encoded. Raises Unstorable, naming the key, if it can't be stored."""
         try:
             return {name: self._codec.encode(update[name]) for name in update}
         except Unstorable:
-            return {name: self._reflect(None, name, update[name]).stored for name in update}
+            return {name: self._convert(None, name, update[name]).stored for name in update}
 
     def restore(self, snapshot: Json) -> None:
         execution = self._execution
@@ -79,7 +79,7 @@ class Snapshots:
         execution.arrivals = dict(snapshot["arrivals"])
         execution.answered = dict(snapshot["answered"])
 
-    def _reflect(self, location: Any, name: str, value: Any) -> Converted:
+    def _convert(self, location: Any, name: str, value: Any) -> Converted:
         try:
             return self._cache.convert(location, value)
         except Unstorable as error:
@@ -88,7 +88,7 @@ class Snapshots:
                 " Keep it outside the state, or store plain data about it"
             ) from None
 
-    def _write_task(self, task: tasks.Task) -> Json:
+    def _write_task(self, task: tasks.NodeVisit) -> Json:
         data: dict[str, Json] = {"node": task.node}
         if task.answers:
             data["answers"] = [self._codec.encode(answer) for answer in task.answers]
@@ -102,9 +102,9 @@ class Snapshots:
             data["targets"] = list(task.targets)
         return data
 
-    def _read_task(self, data: Json) -> tasks.Task:
+    def _read_task(self, data: Json) -> tasks.NodeVisit:
         keys = self._execution.graph.schema.keys
-        task = tasks.Task(
+        task = tasks.NodeVisit(
             data["node"],
             answers=self._codec.decode(data.get("answers", [])),
             memory=self._codec.decode(data.get("memory")),
@@ -120,7 +120,7 @@ class Snapshots:
         return task
 
     def _read_values(self, snapshot: Json) -> Values:
-        """Only keys whose type has changed are validated again, since that may alter a value."""
+        """Decodes the state. Validation may alter a value, so only retyped keys get it again."""
         schema = self._execution.graph.schema
         stored = snapshot["values"]
         values = {name: self._codec.decode(stored[name]) for name in schema.keys if name in stored}

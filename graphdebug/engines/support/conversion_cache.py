@@ -17,21 +17,21 @@ class Unstorable(Exception):
 
 class Converted(NamedTuple):
     shown: Json
-    """For the state."""
+    """The form that the user sees."""
     stored: Json
-    """For the snapshot."""
+    """The form that the snapshot holds."""
 
 
 class _Block(NamedTuple):
-    mark: object
+    fingerprint: object
     shown: list[Json]
     stored: list[Json]
 
 
 class ConversionCache:
-    """Long lists are what grows, so they are converted in blocks that are kept between steps.
+    """Converts long lists in blocks, and reuses each block that has not changed.
 
-    `encode` is the engine's own snapshot form. It raises Unstorable, and gives a list for a list.
+    `encode` converts to the engine's snapshot form, a list to a list. It may raise Unstorable.
     """
 
     def __init__(self, encode: Callable[[Any], Json]) -> None:
@@ -39,7 +39,7 @@ class ConversionCache:
         self._blocks: dict[Hashable, list[_Block]] = {}
 
     def convert(self, key: Hashable, value: Any) -> Converted:
-        """`key` names the place of the value, so that the next one there is compared with it."""
+        """Converts `value`, reusing what it shares with the last value converted under `key`."""
         if type(value) is str:
             return Converted(value, self._encode(value))
         if type(value) is not list or len(value) < _BLOCK:
@@ -50,10 +50,10 @@ class ConversionCache:
             items = value[start : start + _BLOCK]
             block = known[number] if number < len(known) else None
             # Text can't change in place, and comparing it with itself costs nothing.
-            if block is None or type(block.mark) is not list or block.mark != items:
-                mark = _mark_of(items)
-                if block is None or block.mark != mark:
-                    block = _Block(mark, plain(items), self._encode(items))
+            if block is None or type(block.fingerprint) is not list or block.fingerprint != items:
+                fingerprint = _fingerprint_of(items)
+                if block is None or block.fingerprint != fingerprint:
+                    block = _Block(fingerprint, plain(items), self._encode(items))
             blocks.append(block)
             shown += block.shown
             stored += block.stored
@@ -61,8 +61,8 @@ class ConversionCache:
         return Converted(shown, stored)
 
 
-def _mark_of(items: list[Any]) -> object:
-    """Something that is equal for equal content, since nodes change values in place."""
+def _fingerprint_of(items: list[Any]) -> object:
+    """Returns a value that is equal for equal content, since nodes change values in place."""
     if set(map(type, items)) == _TEXT_ONLY:
         return items
     try:

@@ -19,25 +19,25 @@ def unknown_key(change: Change, keys: Iterable[str]) -> UsageError:
 
 
 def edited(current: Any, change: Change, annotation: Any) -> Any:
-    """The new value of the key `change.path[0]`, given its `current` one and its declared type."""
+    """Returns the edited value of the key `change.path[0]`, validated against `annotation`."""
     value = _with_value(current, change.path[1:], copy.deepcopy(change.value), change)
     try:
         return _adapter_for(annotation).validate_python(value)
     except ValidationError as error:
-        raise _misfit(change, error) from None
+        raise _type_error(change, error) from None
     except PydanticUserError:
         return value
 
 
 def describe_errors(error: ValidationError) -> str:
-    """Pydantic's complaints on one line."""
+    """Returns pydantic's first three errors on one line."""
     return "; ".join(
         f"{format_path(item['loc'])}: {item['msg']}" if item["loc"] else item["msg"]
         for item in error.errors()[:3]
     )
 
 
-def _misfit(change: Change, error: ValidationError) -> UsageError:
+def _type_error(change: Change, error: ValidationError) -> UsageError:
     return UsageError(
         f"{format_path(change.path)} can't be {brief(change.value, 60)}"
         f" ({describe_errors(error)}). Give a value of its type"
@@ -73,7 +73,7 @@ def _with_value(holder: Any, path: Sequence[str | int], value: Any, change: Chan
                 holder.model_copy(), str(part), inner
             )
         except ValidationError as error:
-            raise _misfit(change, error) from None
+            raise _type_error(change, error) from None
     elif field := getattr(holder, "__dataclass_fields__", {}).get(part):
         inner = _with_value(getattr(holder, field.name), rest, value, change)
         declared = Any if isinstance(field.type, str) else field.type

@@ -1,4 +1,4 @@
-"""An exception as the user needs it: the cause in a line, and their own frames."""
+"""Describes an exception for the user: the cause in one line, and only their own frames."""
 
 import traceback
 
@@ -43,7 +43,7 @@ def message_of(error: BaseException) -> str:
 
 
 def traceback_of(error: BaseException) -> str:
-    """The traceback without the frames of libraries, or "" if the user's code is not in it."""
+    """Returns the traceback without library frames, or "" if the user's code is not in it."""
     report = traceback.TracebackException.from_exception(error)
     frames = [frame for frame in report.stack if is_users(frame.filename)][-_MAX_FRAMES:]
     if not frames and not isinstance(error, SyntaxError):
@@ -54,7 +54,7 @@ def traceback_of(error: BaseException) -> str:
 
 
 def _is_internal(error: BaseException) -> bool:
-    """True if the worker or an engine raised `error`, with none of the user's code on the stack."""
+    """Returns True if the worker or an engine raised `error`, with no user code on the stack."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     return (
         isinstance(error, AssertionError | AttributeError | LookupError | NameError | TypeError)

@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 
-class _Waiting:
+class _ImportWatcher:
     def __init__(self) -> None:
         self.actions: dict[str, list[Callable[[ModuleType], None]]] = {}
 
@@ -33,13 +33,13 @@ class _Waiting:
         return spec
 
 
-_waiting = _Waiting()
+_watcher = _ImportWatcher()
 
 
 def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
     if name in sys.modules:
         action(sys.modules[name])
         return
-    _waiting.actions.setdefault(name, []).append(action)
-    if _waiting not in sys.meta_path:
-        sys.meta_path.insert(0, _waiting)
+    _watcher.actions.setdefault(name, []).append(action)
+    if _watcher not in sys.meta_path:
+        sys.meta_path.insert(0, _watcher)

@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 class _Clock:
-    """Time, less what the graph has spent held at checkpoints."""
+    """A monotonic clock that stands still while the graph waits at a checkpoint."""
 
     def __init__(self) -> None:
         self._lost = 0.0
@@ -50,7 +50,7 @@ def run_on_loop(awaitable: Awaitable[Result]) -> Result:
     try:
         return loop.run_until_complete(task)
     finally:
-        # `sys.exit` leaves the loop at once, and the task must not go on when it next runs.
+        # `sys.exit` leaves the loop at once, and the task must not continue when it next runs.
         if task.cancel():
             with contextlib.suppress(BaseException):
                 loop.run_until_complete(task)

@@ -1,4 +1,4 @@
-"""Any Python value as plain JSON, for people. What JSON can't say is marked in angle brackets."""
+"""Converts any Python value to JSON for display. What JSON can't hold is put in angle brackets."""
 
 import dataclasses
 import datetime
@@ -24,7 +24,7 @@ def plain(value: Any) -> Json:
     return _plain(value, ())
 
 
-def _plain(value: Any, around: tuple[int, ...]) -> Json:
+def _plain(value: Any, parents: tuple[int, ...]) -> Json:
     kind = type(value)
     if kind is str or kind is bool or value is None:
         return value
@@ -32,33 +32,33 @@ def _plain(value: Any, around: tuple[int, ...]) -> Json:
         return value if value.bit_length() <= MAX_INT_BITS else f"<int {value:#x}>"
     if kind is float:
         return value if math.isfinite(value) else f"<float {value}>"
-    if id(value) in around:
+    if id(value) in parents:
         return f"<cycle: this {kind.__name__} again>"
-    if len(around) > MAX_DEPTH:
+    if len(parents) > MAX_DEPTH:
         return f"<cut: nested over {MAX_DEPTH} deep>"
     try:
-        return _compound(value, (*around, id(value)))
+        return _compound(value, (*parents, id(value)))
     except Exception:
         # The user's own properties and reprs may raise, and showing a value must not.
         return f"<{kind.__name__}>"
 
 
-def _compound(value: Any, around: tuple[int, ...]) -> Json:
+def _compound(value: Any, parents: tuple[int, ...]) -> Json:
     if isinstance(value, dict | Mapping):
-        return _mapping(value, around)
+        return _mapping(value, parents)
     if isinstance(value, list | tuple | deque):
-        return [_plain(item, around) for item in value]
+        return [_plain(item, parents) for item in value]
     if isinstance(value, enum.Enum):
-        return _plain(value.value, around)
+        return _plain(value.value, parents)
     if isinstance(value, Set):
-        return _sorted([_plain(item, around) for item in value])
+        return _sorted([_plain(item, parents) for item in value])
     if _is_message(value):
-        return _message(value, around)
+        return _message(value, parents)
     if hasattr(type(value), "__pydantic_fields__") and hasattr(value, "__pydantic_extra__"):
-        return _mapping(dict(value), around)
+        return _mapping(dict(value), parents)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = dataclasses.fields(value)
-        return {field.name: _plain(getattr(value, field.name), around) for field in fields}
+        return {field.name: _plain(getattr(value, field.name), parents) for field in fields}
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, decimal.Decimal | uuid.UUID | pathlib.PurePath | datetime.timedelta):
@@ -67,18 +67,18 @@ def _compound(value: Any, around: tuple[int, ...]) -> Json:
         return f"<bytes {bytes(value)!r}>"
     for base in (str, int, float):
         if isinstance(value, base):
-            return _plain(base(value), around)
+            return _plain(base(value), parents)
     text = repr(value)
     return text if text.startswith("<") else f"<{text}>"
 
 
-def _mapping(value: Mapping[Any, Any], around: tuple[int, ...]) -> Json:
+def _mapping(value: Mapping[Any, Any], parents: tuple[int, ...]) -> Json:
     shown = {}
     for key, item in value.items():
-        name = key if type(key) is str else str(_plain(key, around))
+        name = key if type(key) is str else str(_plain(key, parents))
         if not isinstance(key, str) and (name in shown or name in value):
             name = f"<{type(key).__name__} {name}>"
-        shown[name] = _plain(item, around)
+        shown[name] = _plain(item, parents)
     return shown
 
 
@@ -95,10 +95,10 @@ def _is_message(value: Any) -> bool:
     )
 
 
-def _message(message: Any, around: tuple[int, ...]) -> Json:
-    calls = [_plain(call, around) for call in getattr(message, "tool_calls", None) or ()]
+def _message(message: Any, parents: tuple[int, ...]) -> Json:
+    calls = [_plain(call, parents) for call in getattr(message, "tool_calls", None) or ()]
     return {
         "type": message.type.removesuffix("MessageChunk").lower(),
-        "content": _plain(message.content, around),
+        "content": _plain(message.content, parents),
         "tool_calls": [{key: call.get(key) for key in ("id", "name", "args")} for call in calls],
     }

@@ -1,4 +1,4 @@
-"""The user's own code: telling it from libraries, and reading its functions as text."""
+"""Tells the user's code from libraries, and reads the source of its functions."""
 
 import contextlib
 import enum
@@ -25,7 +25,7 @@ _adopted = [_SAMPLES]
 
 
 def adopt(path: str) -> None:
-    """Count an installed package's folder, or a module's file, as the user's code."""
+    """Counts an installed package's folder, or a module's file, as the user's code."""
     _adopted.append(path + os.sep if os.path.isdir(path) else path)
     is_users.cache_clear()
 
@@ -39,7 +39,7 @@ def is_users(file: str) -> bool:
 
 
 def user_frames(frame: FrameType | None = None) -> Iterator[FrameType]:
-    """The user's frames in a stack, by default the caller's, innermost first."""
+    """Yields the user's frames in a stack, by default the caller's, innermost first."""
     frame = frame or sys._getframe(1)
     while frame:
         if is_users(frame.f_code.co_filename):
@@ -56,7 +56,7 @@ def source_of_frame(frame: FrameType, line: int = 0) -> Source:
 
 
 def source_of(function: Any) -> Source | None:
-    """A function's source, if it is the user's."""
+    """Returns a function's source, or None if it is not the user's."""
     function = _unwrapped(function)
     if function is None:
         return None
@@ -68,7 +68,7 @@ def source_of(function: Any) -> Source | None:
 
 
 def helpers_of(functions: Iterable[Any], nodes: Iterable[Any] = ()) -> tuple[Source, ...]:
-    """The sources of `functions`, and of the user's functions that they or `nodes` name."""
+    """Returns the sources of `functions`, and of user functions that they or `nodes` refer to."""
     own = [function for function in map(_unwrapped, nodes) if function]
     found = dict.fromkeys(function for function in map(_unwrapped, functions) if function)
     for function in [*own, *found]:
@@ -79,7 +79,7 @@ def helpers_of(functions: Iterable[Any], nodes: Iterable[Any] = ()) -> tuple[Sou
 
 
 def named_by(function: Any) -> list[Any]:
-    """The global and closure values that a function of the user's names."""
+    """Returns the global and closure values that one of the user's functions refers to."""
     function = _unwrapped(function)
     if function is None:
         return []
@@ -140,7 +140,7 @@ def _constants(code: CodeType, names: dict[str, Any]) -> dict[str, Json]:
 
 
 def _response_schemas(text: str, names: dict[str, Any]) -> dict[str, Json]:
-    """With these, an answer can be checked before the function has ever asked."""
+    """Returns the `response_schema` types in `text`, to check an answer before it is asked for."""
     schemas: dict[str, Json] = {}
     for name in re.findall(r"\bresponse_schema\s*=\s*(\w+)", text):
         from pydantic import TypeAdapter

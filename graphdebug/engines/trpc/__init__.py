@@ -1,4 +1,4 @@
-"""tRPC-Agent, as an engine.
+"""The engine for tRPC-Agent.
 
 The real Runner runs the GraphAgent. The graph inside it is a LangGraph, which is watched and
 restored by that engine's parts. The snapshot is that engine's, plus the agent's session.

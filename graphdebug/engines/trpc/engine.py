@@ -25,9 +25,9 @@ from graphdebug.engines.langgraph.private.observing import observed_by
 from graphdebug.engines.langgraph.saver import SnapshotSaver
 from graphdebug.engines.trpc import FRAMEWORK, private
 from graphdebug.engines.trpc.host import AgentHost
-from graphdebug.engines.trpc.invocation import Address, Invocation
+from graphdebug.engines.trpc.invocation import Invocation, SessionAddress
 from graphdebug.engines.trpc.messages import as_change_of_parts, text_of_input
-from graphdebug.engines.trpc.reporter import Reporter
+from graphdebug.engines.trpc.reporter import TrpcReporter
 from graphdebug.engines.trpc.sessions import SavedSession
 from graphdebug.engines.trpc.structure import unwrap_nodes
 
@@ -42,7 +42,7 @@ class TrpcEngine(LangGraphEngine):
         self._agent_host = AgentHost(host, [n for n in inner if isinstance(inner[n], GraphAgent)])
         super().__init__(private.langgraph_of(agent), launch, location, self._agent_host)
         unwrap_nodes(self._structure)
-        self._reporter: Reporter | None = None
+        self._reporter: TrpcReporter | None = None
         self._noticed: set[str] = set()
 
     def describe(self) -> Graph:
@@ -84,7 +84,7 @@ class TrpcEngine(LangGraphEngine):
         return self._reporter.locate() if self._reporter else None
 
     def _start(self, given: Json) -> None:
-        """The text is the turn's message. Other keys go through the session's state."""
+        """Starts a turn. The text is its message, and other keys go into the session's state."""
         given = {"user_input": given} if isinstance(given, str) else given
         if not isinstance(given, dict):
             raise UsageError(f"the input must be text or an object, not {brief(given, 40)}")
@@ -117,7 +117,7 @@ class TrpcEngine(LangGraphEngine):
     def _run(self, given: Any, graph_call: GraphCall) -> None:
         host, graph = self._agent_host, self._graph
         graph = graph.copy({"checkpointer": SnapshotSaver(self._snapshot)})
-        self._reporter = reporter = Reporter(host, self._structure.nodes, graph_call.locate)
+        self._reporter = reporter = TrpcReporter(host, self._structure.nodes, graph_call.locate)
         graph_call.streamed = reporter.streamed  # type: ignore[method-assign]
 
         def stream(graph_input: Any, config: dict[str, Any], modes: Any) -> Any:
@@ -139,7 +139,7 @@ class TrpcEngine(LangGraphEngine):
                 asked = call.waiting[-1]
                 await invocation.answer(self._address, asked, given.resume[asked])
             else:
-                await invocation.take_up(self._address, given)
+                await invocation.continue_saved(self._address, given)
 
         graph_call.run_async(run())
 
@@ -155,8 +155,8 @@ def _agent_for(graph: Any) -> Any:
     return GraphAgent(name="graph", graph=compiled(graph, StateGraph))
 
 
-def _address_for(agent: Any, launch: Launch) -> Address:
+def _address_for(agent: Any, launch: Launch) -> SessionAddress:
     context = launch.context if isinstance(launch.context, dict) else {}
-    return Address(
+    return SessionAddress(
         str(context.get("app", agent.name)), str(context.get("user", "local")), launch.session
     )

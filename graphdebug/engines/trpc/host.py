@@ -1,4 +1,4 @@
-"""Stands between the watched LangGraph and the worker, and adds what only the agent knows."""
+"""Wraps the worker's Host, and adds the agent's session and warnings to each checkpoint."""
 
 import dataclasses
 from collections.abc import Collection
@@ -22,7 +22,7 @@ class AgentHost:
     def __init__(self, host: Host, nested_graphs: Collection[str]) -> None:
         """`nested_graphs` names the nodes that run a GraphAgent."""
         self.session = SavedSession()
-        """As it was at the last checkpoint."""
+        """The session as it was at the last checkpoint."""
         self.invocation: Invocation | None = None
         self.agent_tasks: Collection[str] = ()
         self._host, self._nested_graphs = host, nested_graphs
@@ -53,7 +53,7 @@ class AgentHost:
             if self.session.nested_graph:
                 warnings += (_state_is_lost(self.session.nested_graph),)
         snapshot = {**values.snapshot, "session": to_json(self.session)}
-        # An agent goes on from its tool call when it is answered, and repeats nothing.
+        # An agent continues from its tool call when it is answered, and repeats nothing.
         restarting = [task for task in restarting if task not in self.agent_tasks]
         self._host.checkpoint(
             dataclasses.replace(report, warnings=warnings),

@@ -1,4 +1,4 @@
-"""One call of the real Runner, which may take up a call that an earlier worker began."""
+"""One call of the real Runner, which may continue a call that an earlier worker began."""
 
 import dataclasses
 from collections.abc import AsyncIterator, Callable
@@ -24,7 +24,7 @@ Stream = Callable[[Any, dict[str, Any], Any], AsyncIterator[Any]]
 """Runs the watched graph, given its input, its config and the stream modes."""
 
 
-class Address(NamedTuple):
+class SessionAddress(NamedTuple):
     app: str
     user: str
     session: str
@@ -46,7 +46,7 @@ class _GuardedGraph:
         return getattr(self._graph, name)
 
 
-class _Rerouted(CompiledStateGraph):  # type: ignore[misc, unused-ignore]
+class _ObservedGraph(CompiledStateGraph):  # type: ignore[misc, unused-ignore]
     def __init__(self, agent: Any, stream: Stream, refuse: Callable[[str], NoReturn]) -> None:
         super().__init__(_GuardedGraph(private.langgraph_of(agent), refuse), agent.graph.source)
         self._stream = stream
@@ -61,35 +61,35 @@ class Invocation:
     ) -> None:
         self._agent, self._saved, self._stream, self._notify = agent, saved, stream, notify
         self._context: Any = None
-        self._taken_up: SavedCall | None = None
+        self._continued: SavedCall | None = None
         self._given: Any = None
         self._updates: dict[str, Any] = {}
         self._steps = 0
         self._waiting: list[str] = []
         self.loses_checkpoints = False
-        """The session drops what this call's graph sets, and the user has yet to be told."""
+        """True if the session drops what this graph sets, and the user has not been warned yet."""
         self._is_over = False
         self._error: Exception | None = None
         self._at_error: SavedSession | None = None
 
     @property
     def has_run_graph(self) -> bool:
-        """A callback of the agent's may end the call before its graph starts."""
+        """False if one of the agent's callbacks ended the call before its graph started."""
         return self._context is not None
 
-    async def start(self, address: Address, text: str) -> None:
+    async def start(self, address: SessionAddress, text: str) -> None:
         await self._run(address, Content(role="user", parts=[Part.from_text(text=text)]))
 
-    async def answer(self, address: Address, interrupt_id: str, value: Json) -> None:
+    async def answer(self, address: SessionAddress, interrupt_id: str, value: Json) -> None:
         call_id = private.CALL_PREFIX + interrupt_id
         name = _name_of_call(self._saved, call_id)
         response = FunctionResponse(id=call_id, name=name, response=value)
         await self._run(address, Content(role="user", parts=[Part(function_response=response)]))
 
-    async def take_up(self, address: Address, given: Any) -> None:
-        """Go on with the saved call. If it ended at a pause, it is as if it had not yet asked."""
-        call = self._taken_up = self._saved.call
-        assert call, "a turn that has ended has nothing to go on with"
+    async def continue_saved(self, address: SessionAddress, given: Any) -> None:
+        """Continues the saved call. If that ended at a pause, its questions are asked again."""
+        call = self._continued = self._saved.call
+        assert call, "a turn that has ended has nothing to continue"
         asked = {private.CALL_PREFIX + interrupt_id for interrupt_id in call.waiting}
         events = [
             event
@@ -120,11 +120,13 @@ class Invocation:
             )
         return SavedSession(list(service.events), dict(service.state), self._saved.calls + 1, call)
 
-    async def _run(self, address: Address, message: Any) -> None:
+    async def _run(self, address: SessionAddress, message: Any) -> None:
         self._service = SessionService(self._saved, self._notify)
         await self._service.restore(*address)
-        changes: dict[str, Any] = {"graph": _Rerouted(self._agent, self._run_graph, self._refuse)}
-        if self._taken_up:
+        changes: dict[str, Any] = {
+            "graph": _ObservedGraph(self._agent, self._run_graph, self._refuse)
+        }
+        if self._continued:
             changes["filters"] = private.filters_once_begun(self._agent)
         agent = self._agent.model_copy(update=changes)
         runner = Runner(app_name=address.app, agent=agent, session_service=self._service)
@@ -153,9 +155,9 @@ class Invocation:
         if "invocation_context" not in config["configurable"]:
             self._refuse("its graph's config has no invocation_context")
         context = self._context = config["configurable"]["invocation_context"]
-        if call := self._taken_up:
+        if call := self._continued:
             given = self._given
-            self._bring_back(call)
+            self._restore_context(call)
             # The agent counts its steps, and gathers the updates, from what its graph streams.
             for step in range(call.steps, 0, -1):
                 yield "updates", {"": dict(self._updates)} if step == 1 else {}
@@ -176,7 +178,7 @@ class Invocation:
         self._error = FRAMEWORK.unsupported(cause)
         raise _GraphRaised
 
-    def _bring_back(self, call: SavedCall) -> None:
+    def _restore_context(self, call: SavedCall) -> None:
         context = self._context
         context.invocation_id = call.id
         context.user_content = Content.model_validate(call.message)

@@ -1,4 +1,4 @@
-"""Between tRPC-Agent's messages, which are lists of parts, and the form that a state shows."""
+"""Converts between tRPC-Agent's messages, which are lists of parts, and their displayed form."""
 
 import dataclasses
 import json
@@ -15,7 +15,7 @@ _ROLES = {"ai": "model", "system": "system"}
 
 
 def with_shown_messages(values: dict[str, Json]) -> dict[str, Json]:
-    """`values` is a state or an update, as plain JSON."""
+    """Returns a state or an update, given as plain JSON, with its messages in displayed form."""
     messages = values.get(_KEY)
     if not isinstance(messages, list):
         return values
@@ -23,7 +23,7 @@ def with_shown_messages(values: dict[str, Json]) -> dict[str, Json]:
 
 
 def text_of_input(given: dict[str, Json]) -> str:
-    """The one user message with which the Runner starts a turn."""
+    """Returns the text of the one user message with which the Runner starts a turn."""
     messages = given.get(_KEY, [{"role": "user", "content": given.get("user_input", "")}])
     if not isinstance(messages, list) or list(map(message_type, messages)) != ["human"]:
         raise UsageError(
@@ -34,7 +34,7 @@ def text_of_input(given: dict[str, Json]) -> str:
 
 
 def as_change_of_parts(change: Change, messages: list[Any]) -> Change:
-    """An edit of the messages as they are shown, as an edit of the real ones."""
+    """Translates an edit of the displayed messages into an edit of the real ones."""
     match change.path:
         case ("messages",) if isinstance(change.value, list):
             known = [(_shown(each.model_dump()), each) for each in messages if _is_content(each)]

@@ -27,18 +27,18 @@ def langgraph_of(agent: Any) -> Any:
 
 
 def action_of(node: Any) -> Any:
-    """The function that was given to `add_node`, which tRPC-Agent has wrapped."""
+    """Returns the function that was given to `add_node`, which tRPC-Agent has wrapped."""
     return _closure(node.bound.afunc).get("action")
 
 
 def settings_of(action: Any) -> dict[str, Any]:
-    """The arguments of the `add_llm_node` or `add_agent_node` call that made an action."""
+    """Returns the arguments of the `add_llm_node` or `add_agent_node` call that made `action`."""
     is_built_in = getattr(action, "__module__", "").startswith("trpc_agent_sdk.")
     return _closure(action) if is_built_in else {}
 
 
 def filters_once_begun(agent: Any) -> list[Any]:
-    """The agent's filters, less its `before_agent_callback`."""
+    """Returns the agent's filters without its `before_agent_callback`."""
     after_only = AgentCallbackFilter([], agent.after_agent_callback)
     return [after_only if type(each) is AgentCallbackFilter else each for each in agent.filters]
 

@@ -1,4 +1,4 @@
-"""Tokens, tool calls and other output, from the events that nodes write to the Runner."""
+"""Reports tokens, tool calls and other output, from the events that nodes write to the Runner."""
 
 import contextvars
 from collections.abc import Callable, Mapping
@@ -19,7 +19,7 @@ from graphdebug.engines.trpc import private
 _outer_location = contextvars.ContextVar[TaskLocation | None]("outer_location", default=None)
 
 
-class Reporter:
+class TrpcReporter:
     def __init__(
         self, host: Host, nodes: Mapping[str, Node], locate: Callable[[], TaskLocation | None]
     ) -> None:
@@ -32,7 +32,7 @@ class Reporter:
         return self._locate() or _outer_location.get()
 
     def streamed(self, value: Any) -> None:
-        """Called inside the node that writes. Each node's wrapper writes before the node runs."""
+        """Reports what the calling node wrote. Each node's wrapper writes before the node runs."""
         location = self.locate()
         _outer_location.set(location)
         kind = self._nodes[location.node].kind if location else "function"

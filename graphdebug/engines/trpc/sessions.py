@@ -12,12 +12,12 @@ from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.support.conversion_cache import Unstorable
 
 Values = dict[str, Json]
-"""Each value is encoded on its own, so that one which can't be does not cost the others."""
+"""Values encoded one by one, so that an unstorable value does not lose the others."""
 
 
 @dataclass(frozen=True, slots=True)
 class SavedCall:
-    """A call of the Runner that is under way, or has ended at a pause."""
+    """A call of the Runner that is running, or has ended at a pause."""
 
     id: str
     message: Json
@@ -36,14 +36,14 @@ class SavedCall:
 class SavedSession:
     events: list[Json] = field(default_factory=list)
     state: Values = field(default_factory=dict)
-    """As the session service has it."""
+    """The state as the session service has it."""
     calls: int = 0
     call: SavedCall | None = None
     nested_graph: str = ""
     """The last node that ran a GraphAgent of its own."""
 
     def with_edits(self, values: Values) -> Self:
-        """The session keeps copies of the graph's values, and gives them to the next turn."""
+        """Applies an edit to the session's copies of the values, which the next turn gets."""
 
         def edited(known: Values) -> Values:
             return {key: values.get(key, value) for key, value in known.items()}
@@ -108,7 +108,7 @@ def decoded(values: Values) -> dict[str, Any]:
 
 
 def function_ids(event: Json) -> set[str]:
-    """The ids of the function calls and responses in a saved event."""
+    """Returns the ids of the function calls and responses in a saved event."""
     parts = event["fields"].get("content", {}).get("parts", ())
     kinds = ("function_call", "function_response")
     return {part[kind].get("id", "") for part in parts for kind in kinds if kind in part}

@@ -1,4 +1,4 @@
-"""The nodes as their author wrote them. To LangGraph they are all the same wrapper."""
+"""Recovers the nodes as their author wrote them. To LangGraph they are all the same wrapper."""
 
 import dataclasses
 from typing import Any
@@ -12,7 +12,7 @@ _KINDS = {"llm": "llm", "agent": "agent", "tool": "tools", "knowledge": "tools"}
 
 
 def unwrap_nodes(structure: Structure) -> None:
-    """Give each node its own kind, source and tools."""
+    """Gives each node its own kind, source and tools."""
     actions, helpers = [], []
     for name, node in list(structure.nodes.items()):
         wrapped = structure.graphs[""].nodes[name]

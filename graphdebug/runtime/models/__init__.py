@@ -41,7 +41,7 @@ def _ask_stand_in(
 
 
 def _with_call_ids(reply: Message, request: list[Message]) -> Message:
-    """Some servers give no ids, or the same one twice. Ours are the same on every branch."""
+    """Gives each tool call a unique id, as some servers don't. Ours are equal on all branches."""
     calls, taken = [], {""}
     for number, call in enumerate(reply.tool_calls, 1):
         call_id = f"call_{len(request)}_{number}" if call.id in taken else call.id

@@ -46,7 +46,7 @@ def _check_settings(model: Model) -> None:
         )
     if url and not url.lower().startswith(("http://", "https://")):
         raise ModelError(
-            "the model's base URL does not start with http:// or https://. Mend OPENAI_BASE_URL"
+            "the model's base URL does not start with http:// or https://. Fix OPENAI_BASE_URL"
         )
     if not (key.isascii() and key.isprintable()):
         raise ModelError("the API key has a character that no key has. Set OPENAI_API_KEY again")

@@ -1,4 +1,4 @@
-"""Why a model call failed, with the way out."""
+"""Explains why a model call failed, and names the way out."""
 
 import openai
 
@@ -23,7 +23,7 @@ def explained(error: Exception, model: Model) -> ModelError:
     if isinstance(error, openai.APIConnectionError):
         return ModelError(
             f"the connection to {server} failed ({cause})."
-            " Start the server or mend OPENAI_BASE_URL, then resume"
+            " Start the server or fix OPENAI_BASE_URL, then resume"
         )
     if type(error).__module__.startswith("httpx"):
         return ModelError(f"the reply was cut off before its end ({cause}). Resume to ask again")
@@ -31,7 +31,7 @@ def explained(error: Exception, model: Model) -> ModelError:
 
 
 def unusable(fault: str, model: Model) -> ModelError:
-    """For a response that came, but holds no whole reply."""
+    """Returns the error for a response that arrived but holds no complete reply."""
     if fault:
         return ModelError(f"{_quoted(fault, model)}. Resume to ask again")
     return ModelError(
@@ -46,7 +46,7 @@ def _refusal(error: openai.APIStatusError, model: Model) -> str:
     if status in (401, 403) and not model.chosen_api_key():
         return f"{server} wants an API key, and none is set. Set OPENAI_API_KEY, then resume"
     if status in (401, 403):
-        return f"{server} refused the API key ({said}). Mend OPENAI_API_KEY, then resume"
+        return f"{server} refused the API key ({said}). Fix OPENAI_API_KEY, then resume"
     if status == 404 and "model" in said.lower():
         return f"{server} has no model {model.chosen_name()} ({said}). Name another with --model"
     if status == 404:
@@ -57,7 +57,7 @@ def _refusal(error: openai.APIStatusError, model: Model) -> str:
         return f"the rate limit of {server} was reached ({said}). Wait, then resume"
     if status >= 500:
         return f"{server} failed ({said}). Resume to try again"
-    return f"{server} refused the request ({said}). Mend that, then resume"
+    return f"{server} refused the request ({said}). Fix that, then resume"
 
 
 def _server(model: Model) -> str:

@@ -1,4 +1,4 @@
-"""Our messages in the chat-completions form, and back."""
+"""Converts our messages to the chat-completions form, and back."""
 
 import json
 

@@ -38,7 +38,7 @@ def find_graph(module: ModuleType, name: str, label: str, launch: Launch) -> obj
             raise NoGraph(f"{label} has nothing named {name}. {way_out}")
         value = getattr(value, part)
     if callable(value) and not engine_for(value):
-        value = _made_by(value, name, launch)
+        value = _call_factory(value, name, launch)
     if not engine_for(value):
         # Many projects wrap their graph in a class of their own.
         if len(held := _graph_names(value) if hasattr(value, "__dict__") else []) == 1:
@@ -63,7 +63,7 @@ def _only_graph(module: ModuleType, label: str) -> str:
 
 
 def _graph_names(holder: object) -> list[str]:
-    """Its graphs, less those that another one was made from."""
+    """Returns the names of the graphs in `holder`, except those that are part of another."""
     graphs: dict[int, str] = {}
     parts: set[int] = set()
     for name, value in list(vars(holder).items()):
@@ -93,7 +93,7 @@ def _factory_names(module: ModuleType) -> list[str]:
     ]
 
 
-def _made_by(factory: Callable[..., Any], name: str, launch: Launch) -> object:
+def _call_factory(factory: Callable[..., Any], name: str, launch: Launch) -> object:
     made = factory(**_arguments_for(factory, name, launch))
     if inspect.isawaitable(made):
         made = run_on_loop(made)

@@ -1,4 +1,4 @@
-"""From a target's location to an engine, with each way of failing put in plain words."""
+"""Loads a target into an engine, and explains each way in which that can fail."""
 
 import os
 import sys
@@ -49,10 +49,10 @@ def load_engine(launch: Launch, location: GraphLocation, host: Host) -> Engine:
     except UsageError:
         raise
     except (Exception, SystemExit) as error:
-        raise UsageError(_explained(error, label, location), traceback_of(error)) from None
+        raise UsageError(_explain(error, label, location), traceback_of(error)) from None
 
 
-def _explained(error: BaseException, label: str, location: GraphLocation) -> str:
+def _explain(error: BaseException, label: str, location: GraphLocation) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name and not _is_in_own_package(error.name):
         package = _PACKAGES.get(error.name) or error.name.partition(".")[0].replace("_", "-")
         # A module's name is only a guess at its package's, so the project's own list comes first.
@@ -64,12 +64,12 @@ def _explained(error: BaseException, label: str, location: GraphLocation) -> str
         )
     if isinstance(error, SyntaxError) and error.filename:
         file = os.path.basename(error.filename)
-        return f"{file} has a syntax error on line {error.lineno}: {error.msg}. Mend it"
+        return f"{file} has a syntax error on line {error.lineno}: {error.msg}. Fix it"
     return f"{label} failed while it was loaded: {message_of(error)}"
 
 
 def _is_in_own_package(name: str) -> bool:
-    """Then the import is mistaken, and there is nothing to install."""
+    """Returns True if `name` is in the user's own package, so there is nothing to install."""
     top = sys.modules.get(name.partition(".")[0])
     places = [getattr(top, "__file__", None), *getattr(top, "__path__", ())]
     return any(place and is_users(place) for place in places)

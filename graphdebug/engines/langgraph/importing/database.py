@@ -13,9 +13,9 @@ from graphdebug.core.errors import UsageError
 @dataclass(frozen=True, slots=True)
 class SaverDatabase:
     name: str
-    """For messages. It never holds a password."""
+    """The name to use in messages. It never includes a password."""
     saver: BaseCheckpointSaver[Any]
-    """It reads every value."""
+    """The saver through which every value is read."""
     rows: Callable[..., list[Any]]
     """Runs a query with `?` for its parameters. A saver has no way to list ids without values."""
     writes_table: str

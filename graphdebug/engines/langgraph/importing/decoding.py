@@ -29,7 +29,7 @@ class CarefulSerializer(JsonPlusSerializer):
         try:
             return super().loads_typed((form, _vetted(payload) if form == "msgpack" else payload))
         except ormsgpack.MsgpackDecodeError:
-            raise UsageError("a value in the thread is damaged. Try a sound copy") from None
+            raise UsageError("a value in the thread is damaged. Try an undamaged copy") from None
 
 
 def _why_unreadable(form: str) -> str:
@@ -50,7 +50,7 @@ def _why_unreadable(form: str) -> str:
 
 
 def _vetted(payload: bytes) -> bytes:
-    """The same msgpack, once each class in it is known, and has the module that it has here."""
+    """Returns `payload` with each class's module as it is here. Refuses an unknown class."""
     unknown: list[str] = []
 
     def vet(code: int, data: bytes) -> ormsgpack.Ext:

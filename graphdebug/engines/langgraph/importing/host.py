@@ -1,4 +1,4 @@
-"""Takes down the checkpoints of a playback, and marks those that can't be gone on from."""
+"""Collects the checkpoints of an imported thread, and marks those that can't be continued."""
 
 import dataclasses
 from collections.abc import Callable, Collection
@@ -15,14 +15,14 @@ from graphdebug.engines.saved_threads import ImportedCheckpoint
 
 
 class ImportHost:
-    """The Host of the Execution that watches the playback."""
+    """The Host of the GraphCall that watches the saved steps."""
 
     def __init__(
         self, snapshot: Snapshot, structure: Structure, keep: Callable[[ImportedCheckpoint], None]
     ) -> None:
         self.time = 0.0
         self.refusal = ""
-        """Why no move may start from the checkpoints that come now, if none may."""
+        """Why no move may start from the checkpoints reported from now on, or "" if one may."""
         self.events: list[Event] = []
         self.last: StepReport | None = None
         self._snapshot, self._structure, self._keep = snapshot, structure, keep
@@ -53,7 +53,7 @@ class ImportHost:
         self._record(Continue(), report, values)
 
     def report_as(self, kind: Kind, move: Move | None = None) -> None:
-        """A checkpoint that no node's end brought about. With no move, it is an edit."""
+        """Reports a checkpoint at which no node finished. With no move, it is an edit."""
         values = self._snapshot.capture(self._structure.specs)
         if move is None:
             keys = [key for key in changed_keys(self._state, values.state) if key in values.state]

@@ -1,4 +1,4 @@
-"""A page of a database's threads. The server sorts them, and only that page's values are read."""
+"""Lists a page of a database's threads. SQL sorts them, and only that page's values are read."""
 
 from typing import Any
 

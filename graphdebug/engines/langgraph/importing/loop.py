@@ -30,5 +30,5 @@ class SavedLoop:
 
 
 def _numbered(versions: dict[str, Any]) -> dict[str, int]:
-    """The official savers count in text, with a random tail. Ours counts in integers."""
+    """Converts channel versions to integers. The official savers use text with a random suffix."""
     return {key: int(str(version).partition(".")[0]) for key, version in versions.items()}

@@ -1,4 +1,4 @@
-"""Plays a saved thread to the same watcher as a live run, so it gives the same checkpoints."""
+"""Plays a saved thread to the observer of live runs, so that it gives the same checkpoints."""
 
 from collections.abc import Callable
 from typing import Any
@@ -74,7 +74,7 @@ class ThreadPlayer:
             self._watcher.end()
 
     def _ask(self, waiting: list[SavedQuestion]) -> bool:
-        """Rest at a pause, and at its first decision. False if none was made."""
+        """Reports a pause, and then its first decision. Returns False if none was made."""
         host = self._host
         doubt = next((each.doubt for each in waiting if each.doubt), "")
         host.refusal = doubt and _refusal(doubt)

@@ -12,11 +12,11 @@ __all__ = ["SAFE_TYPES"]
 CLASS_EXTENSIONS = range(6)
 """The msgpack extensions whose data starts with a module and a name in it."""
 NESTED_EXTENSION = 7
-"""Holds a DeltaChannel's value."""
+"""The msgpack extension that holds a DeltaChannel's value."""
 
 
 def channels_and_tasks(graph: Any, saver: Any, saved: Any) -> tuple[Any, dict[str, Any]]:
-    """A saved checkpoint's channels, and the tasks of its next step. Nothing runs."""
+    """Returns a saved checkpoint's channels, and the tasks of its next step. Nothing runs."""
     channels, managed = channels_from_checkpoint(
         graph.channels, saved.checkpoint, saver=saver, config=saved.config
     )
@@ -36,10 +36,10 @@ def channels_and_tasks(graph: Any, saver: Any, saved: Any) -> tuple[Any, dict[st
 
 
 def sent_input(channels: Any, path: tuple[Any, ...]) -> Any:
-    """The input of the task that a Send made."""
+    """Returns the input of the task that a Send made."""
     return channels["__pregel_tasks"].get()[path[1]].arg
 
 
 def interrupt_id(namespace: str, answered: int) -> str:
-    """The id of a task's question, given how many answers that task has had."""
+    """Returns the id of a task's interrupt, given how many answers that task has had."""
     return xxh3_128_hexdigest((f"{namespace}|{answered}" if answered else namespace).encode())

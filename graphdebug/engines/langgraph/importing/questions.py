@@ -1,4 +1,4 @@
-"""What a task asked and was told, from the little that a database keeps of it.
+"""Reconstructs a task's questions and answers from the little that a database keeps.
 
 It keeps a task's last interrupt, and the list of its answers. That list is not written again when
 the task finishes, so a task that asked twice has lost its first payload and its last answer.
@@ -25,13 +25,13 @@ class SavedQuestion:
     earlier: list[Any]
     """The answers that its task holds while it waits."""
     doubt: str = ""
-    """Why the moment at which it was asked can't be rebuilt, if it can't."""
+    """Why the checkpoint at which it was asked can't be rebuilt, or "" if it can."""
     is_settled: bool = False
-    """The playback has given it its answer."""
+    """True once the player has given it its answer."""
 
 
 def own_questions(step: SavedStep, task: SavedTask) -> list[SavedQuestion]:
-    """Those of the task's own function, as opposed to a subgraph's or a `@task`'s."""
+    """Returns the questions of the task's own function, not of a subgraph or a `@task`."""
     answers = list(step.written(task.id, private.RESUME, ()))
     ids = [interrupt_id(step.namespace_of(task), count) for count in range(len(answers) + 1)]
     last = next((each for each in step.interrupts(task.id) if each.id in ids), None)
@@ -48,7 +48,10 @@ def own_questions(step: SavedStep, task: SavedTask) -> list[SavedQuestion]:
 
 
 def passed_on(step: SavedStep, task: SavedTask, names: Iterable[str]) -> list[SavedQuestion]:
-    """Those that something with no checkpoints raised in the task. `names` are of all nodes."""
+    """Returns the questions raised inside the task by code that has no checkpoints of its own.
+
+    `names` are the names of all nodes.
+    """
     held = list(step.written(task.id, private.RESUME, ()))
     is_first_asker = task.id == next((key for key in step.tasks if step.interrupts(key)), None)
     found = {}

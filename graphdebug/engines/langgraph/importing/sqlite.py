@@ -1,4 +1,4 @@
-"""Opens a SQLite saver's file without writing to it, though a service may be."""
+"""Opens a SQLite saver's file read-only, even while a service is writing to it."""
 
 import contextlib
 import os
@@ -27,7 +27,7 @@ def open_sqlite(address: str) -> Iterator[SaverDatabase]:
             connection.execute("BEGIN")
             yield _database(connection, name)
     except sqlite3.Error as error:
-        raise UsageError(f"can't read {name}: {error}. Try a sound copy of it") from None
+        raise UsageError(f"can't read {name}: {error}. Try an undamaged copy of it") from None
     finally:
         if is_idle and stamp != _stamp_of(path):
             raise UsageError(f"{name} came into use while it was read. Try again")
@@ -61,7 +61,7 @@ def _header_of(path: Path, name: str) -> bytes:
     except OSError as error:
         raise UsageError(f"can't read {name}: {error.strerror}. Check the path") from None
     if not header.startswith(_HEADER):
-        raise not_checkpoints(name, "it is no SQLite file" if header else "it is empty")
+        raise not_checkpoints(name, "it is not a SQLite file" if header else "it is empty")
     return header
 
 

@@ -1,4 +1,4 @@
-"""Where a saved interrupt was raised. A database does not say, so it is read from the source."""
+"""Finds in the source where a saved interrupt was raised, which a database does not say."""
 
 import ast
 import dataclasses
@@ -14,7 +14,10 @@ _MAX_HELPERS_DEEP = 3
 
 
 def stack_of(interrupt: Interrupt, structure: Structure) -> tuple[Source, ...]:
-    """Empty unless just one call, in the node or its tools or helpers, can give this payload."""
+    """Returns the stack of the one call in the node, its tools or helpers that fits the payload.
+
+    It is empty if no call fits, or if several do.
+    """
     node = structure.nodes.get(interrupt.path)
     if node is None:
         return ()

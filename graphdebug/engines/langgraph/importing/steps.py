@@ -23,7 +23,7 @@ class OtherGraph(UsageError):
 
 
 class SavedTask(NamedTuple):
-    """It stands in for a running loop's task."""
+    """Stands in for a running loop's task."""
 
     id: str
     name: str
@@ -48,7 +48,7 @@ class SavedStep:
 
     @property
     def calls(self) -> list[str]:
-        """The ids of the `@task` calls. Their names and their order are not saved."""
+        """Returns the ids of the `@task` calls. Their names and their order are not saved."""
         marks = {private.RETURN, private.INTERRUPT, private.ERROR}
         return [
             task_id
@@ -58,7 +58,7 @@ class SavedStep:
 
     @property
     def sent_with_answer(self) -> private.Writes:
-        """The update or the goto of a Command that the caller gave."""
+        """Returns the update or the goto of a Command that the caller gave with an answer."""
         writes = self.writes.get(private.NULL_TASK_ID, ())
         return [write for write in writes if write[0] != private.RESUME]
 
@@ -69,14 +69,14 @@ class SavedStep:
         return dict(self.writes.get(task_id, ())).get(channel, default)
 
     def output(self, task_id: str) -> private.Writes:
-        """What a task wrote when it finished, or when its error was handled."""
+        """Returns what a task wrote when it finished, or when its error was handled."""
         writes = self.writes.get(task_id, ())
         if self.written(task_id, private.HANDLED_ERROR):
             return [write for write in writes if write[0] in (private.ERROR, private.HANDLED_ERROR)]
         return [write for write in writes if write[0] not in private.CONTROL_WRITES]
 
     def interrupts(self, task_id: str) -> list[Any]:
-        """Those that a task raised last. Each pause overwrites the one before."""
+        """Returns the interrupts that a task raised last. Each pause overwrites the one before."""
         raised = self.written(task_id, private.INTERRUPT, ())
         return list(raised) if isinstance(raised, list | tuple) else [raised]
 

@@ -17,7 +17,7 @@ from graphdebug.engines.langgraph.importing.questions import (
     passed_on,
 )
 from graphdebug.engines.langgraph.importing.steps import OtherGraph, SavedStep, SavedTask
-from graphdebug.engines.langgraph.importing.thread import Line, SavedThread
+from graphdebug.engines.langgraph.importing.thread import CheckpointChain, SavedThread
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure, parts_of
 
@@ -50,7 +50,7 @@ class TaskPlayer:
         if not scope:
             self.error = None
         if not step.following:
-            # Going on from the thread's end needs all that LangGraph itself would find there.
+            # Continuing from the thread's end needs all that LangGraph itself would find there.
             graph_state = self._snapshot.graph_states[step.namespace]
             for call in step.calls:
                 graph_state.record(call, call, step.writes[call])
@@ -61,7 +61,7 @@ class TaskPlayer:
         doubt = next((text for text, applies in doubts.items() if applies), "")
         running = [self._play_task(loop, step, task, scope) for task in step.tasks.values()]
         while waiting := [question for task in running for question in next(task, [])]:
-            _cast_doubt(waiting, doubt)
+            _mark_uncertain(waiting, doubt)
             if scope and step.following and all(each.answer is UNANSWERED for each in waiting):
                 return
             yield waiting
@@ -72,13 +72,13 @@ class TaskPlayer:
         lines = self._thread.lines_under(step, task)
         graphs = [self._graph_of(line, path) for line in lines]
         is_unseen = None in graphs or any(map(self._thread.has_subgraph_in, step.calls))
-        _cast_doubt(own, _UNSEEN if is_unseen else _MIXED if lines and not asks_last else "")
+        _mark_uncertain(own, _UNSEEN if is_unseen else _MIXED if lines and not asks_last else "")
         if not asks_last:
             yield from self._ask(loop, task, own)
         held, known = step.written(task.id, private.RESUME, ()), list(own)
         for graph, line in zip(graphs, lines, strict=True):
             for waiting in self._play_graph(graph, line, task, path) if graph else ():
-                _cast_doubt([*waiting, *own], _MIXED if own else "")
+                _mark_uncertain([*waiting, *own], _MIXED if own else "")
                 known += waiting
                 self._wait(loop, task, waiting, held)
                 yield waiting
@@ -94,7 +94,9 @@ class TaskPlayer:
             self.error = self.error or (path, error)
             self._watcher.wrote(loop, task.id, [(private.ERROR, error)])
 
-    def _play_graph(self, graph: Any, line: Line, caller: SavedTask, scope: str) -> Pauses:
+    def _play_graph(
+        self, graph: Any, line: CheckpointChain, caller: SavedTask, scope: str
+    ) -> Pauses:
         loop: Any = SavedLoop(graph, line[0].namespace, caller)
         self._watcher.entered(loop)
         for step in self._thread.steps(graph, line):
@@ -116,8 +118,8 @@ class TaskPlayer:
         asked = (private.INTERRUPT, [question.interrupt for question in waiting])
         self._watcher.wrote(loop, task.id, [*answers, asked])
 
-    def _graph_of(self, line: Line, scope: str) -> Any:
-        """The graph that made a subgraph's checkpoints, or None if the code does not show it."""
+    def _graph_of(self, line: CheckpointChain, scope: str) -> Any:
+        """Returns the graph that made a subgraph's checkpoints, or None if it can't be found."""
         named = self._structure.graphs.get(scope)
         for graph in filter(None, [named, *self._graphs]):
             try:
@@ -128,8 +130,8 @@ class TaskPlayer:
         return None
 
 
-def _cast_doubt(questions: list[SavedQuestion], doubt: str) -> None:
-    """A question that still waits is as the database has it, so there is no doubt about it."""
+def _mark_uncertain(questions: list[SavedQuestion], doubt: str) -> None:
+    """Marks the answered questions as uncertain. One that still waits is saved exactly."""
     for question in questions:
         if question.answer is not UNANSWERED:
             question.doubt = question.doubt or doubt

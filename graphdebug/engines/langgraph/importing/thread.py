@@ -1,4 +1,4 @@
-"""Which of a thread's checkpoints lead to its last one, in the root graph and in subgraphs."""
+"""Finds the checkpoints that lead to a thread's last one, in the root graph and in subgraphs."""
 
 import json
 import re
@@ -23,8 +23,8 @@ class CheckpointRow(NamedTuple):
     metadata: dict[str, Any]
 
 
-Line = list[CheckpointRow]
-"""Each is the parent of the next."""
+CheckpointChain = list[CheckpointRow]
+"""A chain of checkpoints, in which each is the parent of the next."""
 
 
 class SavedThread:
@@ -45,12 +45,12 @@ class SavedThread:
             )
         self.root = self._line("")
         self.left_out = len(self._entries[""]) - len(self.root)
-        """The root checkpoints that are on other forks."""
+        """The number of root checkpoints that are on other forks."""
         # A run that saves only at its exit may begin with an empty checkpoint.
         self.root = [entry for entry in self.root if entry.metadata["step"] >= -1]
 
-    def steps(self, graph: Any, line: Line) -> Iterator[SavedStep]:
-        """Each is read when it is wanted, as a long thread may not fit in memory."""
+    def steps(self, graph: Any, line: CheckpointChain) -> Iterator[SavedStep]:
+        """Yields the steps of `line` one at a time, as a long thread may not fit in memory."""
         for entry, following in zip(line, [*line[1:], None], strict=True):
             saved = self.database.checkpoint(self.id, entry.namespace, entry.id)
             step = SavedStep(graph, self.database.saver, saved)
@@ -64,8 +64,8 @@ class SavedThread:
     def was_resumed_twice(self, step: SavedStep) -> bool:
         return self._resumes[step.checkpoint["id"]] > 1
 
-    def lines_under(self, step: SavedStep, task: SavedTask) -> list[Line]:
-        """One for each call that the task made of a subgraph."""
+    def lines_under(self, step: SavedStep, task: SavedTask) -> list[CheckpointChain]:
+        """Returns a chain of checkpoints for each subgraph call that the task made."""
         lines = []
         own = step.namespace_of(task)
         # A subgraph that keeps its memory between calls has no task ids in its namespace.
@@ -81,8 +81,8 @@ class SavedThread:
     def has_subgraph_in(self, task_id: str) -> bool:
         return any(task_id in namespace for namespace in self._entries)
 
-    def _line(self, namespace: str, under: str | None = None) -> Line:
-        """The newest checkpoint's ancestry, or that part of it which one outer step made."""
+    def _line(self, namespace: str, under: str | None = None) -> CheckpointChain:
+        """Returns the newest checkpoint's ancestry, or the part that one outer step made."""
         entries = {
             key: entry
             for key, entry in self._entries[namespace].items()

@@ -67,7 +67,7 @@ def namespace_of(loop: Loop) -> str:
 
 
 def caller_of(loop: Loop) -> str | None:
-    """The id of the task that called a nested graph."""
+    """Returns the id of the task that called a nested graph."""
     return loop.config[CONF].get(CONFIG_KEY_TASK_ID)  # type: ignore[no-any-return]
 
 
@@ -76,23 +76,26 @@ def current_task_id() -> str | None:
 
 
 def start_afresh(loop: Loop) -> None:
-    """Make a nested graph take its input, though its parent is resuming."""
+    """Makes a nested graph take its input, although its parent is resuming."""
     loop.config = {**loop.config, CONF: {**loop.config[CONF], CONFIG_KEY_RESUMING: False}}
 
 
 def is_sent(task: LoopTask) -> bool:
-    """Whether a Send or a call made it, so that its input is not the state."""
+    """Returns True if a Send or a `@task` call made `task`, so that its input is not the state."""
     return bool(task.path[0] == PUSH)
 
 
 def as_saved(writes: Writes) -> Writes:
-    """A task writes its answers anew at each `interrupt()`, and only the last list is whole."""
+    """Returns `writes` as a saver keeps them, with only the last write to each control channel.
+
+    A task writes its answers again at each `interrupt()`, and only the last list is complete.
+    """
     last = {write[0]: write for write in writes if write[0] in CONTROL_WRITES}
     return [*(write for write in writes if write[0] not in last), *last.values()]
 
 
 def tracked_only(writes: Writes, specs: Mapping[str, Any]) -> Writes:
-    """A saver is never given an untracked value, whether it is written or sent to a node."""
+    """Returns `writes` without untracked values, written or sent, which no saver is given."""
     return [
         (channel, _sent_without_untracked(value, specs) if channel == TASKS else value)
         for channel, value in writes
@@ -101,7 +104,7 @@ def tracked_only(writes: Writes, specs: Mapping[str, Any]) -> Writes:
 
 
 def targets_of(writes: Writes) -> list[str]:
-    """The nodes that a task's writes lead to."""
+    """Returns the nodes that a task's writes lead to."""
     return [
         value.node if channel == TASKS else channel.rpartition(":")[2]
         for channel, value in writes
@@ -110,7 +113,7 @@ def targets_of(writes: Writes) -> list[str]:
 
 
 def restorable_value(loop: Loop, key: str) -> Any:
-    """What `from_checkpoint` needs to rebuild a channel with no history, or MISSING."""
+    """Returns what `from_checkpoint` needs to rebuild a channel with no history, or MISSING."""
     channel = loop.channels[key]
     if key == TASKS:
         return [_sent_without_untracked(send, loop.specs) for send in channel.checkpoint()]
@@ -120,14 +123,14 @@ def restorable_value(loop: Loop, key: str) -> Any:
 
 
 def functions_of(runnable: Any) -> tuple[Any, Any] | None:
-    """The sync and async function that a node wraps, if it wraps a function."""
+    """Returns the sync and the async function that a node wraps, or None if it wraps none."""
     if isinstance(runnable, RunnableSeq):
         runnable = runnable.steps[0]
     return (runnable.func, runnable.afunc) if isinstance(runnable, RunnableCallable) else None
 
 
 def contents_of(store: Any) -> tuple[dict[Any, dict[str, Any]], dict[Any, dict[str, Any]]]:
-    """An InMemoryStore's items and their vectors, each by namespace and then by key."""
+    """Returns an InMemoryStore's items and their vectors, each by namespace and then by key."""
     return store._data, store._vectors
 
 
@@ -144,6 +147,6 @@ def _sent_without_untracked(send: Any, specs: Mapping[str, Any]) -> Any:
 
 
 def configured(key: str) -> Any:
-    """A value of the `configurable` of the task that is running here."""
+    """Returns a value from the `configurable` of the calling task."""
     config = var_child_runnable_config.get()
     return config.get("configurable", {}).get(key) if config else None

@@ -19,41 +19,41 @@ from graphdebug.engines.langgraph.private import Loop, LoopTask, Writes, configu
 _OBSERVER = "__graphdebug_observer"
 
 
-class Observer(Protocol):
+class LoopObserver(Protocol):
     def entered(self, loop: Loop) -> bool:
-        """Before its input is read. False leaves this loop unwatched."""
+        """Called before a loop reads its input. Returns False to leave that loop unwatched."""
 
     def ticked(self, loop: Loop, *, pausing: bool) -> None:
-        """Between two steps, with the next one's tasks in `loop.tasks`."""
+        """Called between two steps, with the next step's tasks in `loop.tasks`."""
 
     def called(self, loop: Loop, caller: LoopTask, task: LoopTask) -> None:
-        """Before a `@task` starts."""
+        """Called before a `@task` starts."""
 
     def wrote(self, loop: Loop, task_id: str, writes: Writes) -> None:
-        """A task has finished, asked or raised."""
+        """Called when a task has finished, interrupted or raised."""
 
     def handed_over(self, loop: Loop) -> None:
-        """A subgraph has ended with a Command for its parent."""
+        """Called when a subgraph has ended with a Command for its parent."""
 
     def raised_interrupt(self, interrupt: Any, frames: Iterator[FrameType]) -> None: ...
 
     def streamed(self, value: Any) -> None: ...
 
 
-def observed_by(observer: Observer) -> dict[str, Any]:
-    """What to add to a run's `configurable`."""
+def observed_by(observer: LoopObserver) -> dict[str, Any]:
+    """Installs the hooks, and returns the entries to add to a run's `configurable`."""
     _install()
     return {_OBSERVER: observer}
 
 
-def current_observer() -> Observer | None:
+def current_observer() -> LoopObserver | None:
     return configured(_OBSERVER)  # type: ignore[no-any-return]
 
 
 class _Observed:
-    """Goes in front of both of LangGraph's loop classes."""
+    """A mixin that adds the hooks to LangGraph's sync and async loop classes."""
 
-    _observer: Observer | None = None
+    _observer: LoopObserver | None = None
 
     def _first(self: Any, **options: Any) -> Any:
         observer = self.config[CONF].get(_OBSERVER)
@@ -95,7 +95,7 @@ def _noting_static_pause(loop: Any) -> Iterator[None]:
 
 
 class _Writer:
-    def __init__(self, observer: Observer, inner: Callable[[Any], None]) -> None:
+    def __init__(self, observer: LoopObserver, inner: Callable[[Any], None]) -> None:
         self._observer, self._inner = observer, inner
 
     def __call__(self, value: Any) -> None:
@@ -103,7 +103,7 @@ class _Writer:
         self._inner(value)
 
 
-def _share_custom_stream(loop: Any, observer: Observer) -> None:
+def _share_custom_stream(loop: Any, observer: LoopObserver) -> None:
     # Asking for the `custom` stream instead would move every sync node to another thread.
     runtime = loop.config[CONF].get(CONFIG_KEY_RUNTIME)
     if runtime and not isinstance(runtime.stream_writer, _Writer):

@@ -8,7 +8,7 @@ from graphdebug.engines.support.imports import when_imported
 
 
 def stream_tokens() -> None:
-    """Make chat models stream inside a watched graph, as `stream_mode="messages"` does."""
+    """Makes chat models stream inside a watched graph, as `stream_mode="messages"` does."""
     when_imported("langchain_core.language_models.chat_models", _stream_chat_models)
     when_imported("langchain_openai.chat_models.base", _keep_usage)
 
@@ -29,7 +29,7 @@ def _stream_chat_models(module: ModuleType) -> None:
 
 
 def _keep_usage(module: ModuleType) -> None:
-    """A plain reply says how many tokens it took, and a streamed one only if it is asked to."""
+    """Makes our streams ask for token usage, which an unstreamed reply always includes."""
     asks_for_usage = module.BaseChatOpenAI._should_stream_usage
 
     def asks_unless_told_not_to(model: Any, stream_usage: Any = None, **options: Any) -> Any:
