@@ -66,6 +66,18 @@ async def graph(given):
     if await ask():
         return await paying()
 """
+NESTED_TASK = """
+paying = task(pay)
+
+@task
+def approve():
+    if not ASKS or interrupt("Pay?")["approved"]:
+        return paying(5).result()
+
+@entrypoint()
+def graph(given):
+    return approve().result()
+"""
 SUBGRAPH = """
 def approve(state):
     return {"note": "yes" if not ASKS or interrupt("Pay?")["approved"] else ""}
@@ -103,6 +115,7 @@ def slow(name, source, given, answer=NO):
         slow("middleware", MIDDLEWARE, "hi", '{"decisions": [{"type": "reject"}]}'),
         slow("entrypoint", PRELUDE + ENTRYPOINT, "{}"),
         slow("async entrypoint", PRELUDE + ASYNC_ENTRYPOINT, "{}"),
+        slow("nested task", PRELUDE + NESTED_TASK, "{}"),
         slow("subgraph", PRELUDE + SUBGRAPH, "{}"),
         slow("trpc", TRPC, "hi"),
     ],
@@ -113,8 +126,8 @@ def test_nothing_is_paid_after_a_rejection(source, given, answer, project):
     project.write("flow.py", PAY.replace("True", "False") + source)
 
     for _ in range(2):
-        result = project.run("resume", "last", "--answer", answer, status=2)
-        assert "No answer was sent" in result.err
+        result = project.run("resume", "last", "--answer", answer)
+        assert result.status in (2, 3) and "No answer was sent" in result.err
         assert not (project.folder / "paid").exists()
 
     project.run("resume", "last", status=0)

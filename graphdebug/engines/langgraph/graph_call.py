@@ -107,7 +107,11 @@ class GraphCall:
 
     def called(self, loop: private.Loop, caller: private.LoopTask, task: private.LoopTask) -> None:
         with self._lock:
-            others_run = any(each.caller and not each.is_over for each in self._tasks.values())
+            ignored = self._callers_past_a_question(loop, caller, task)
+            others_run = any(
+                each.caller and not each.is_over and task_id not in ignored
+                for task_id, each in self._tasks.items()
+            )
             outer = self._tasks.get(private.caller_of(loop) or "")
             made = TrackedTask.of(
                 task, private.namespace_of(loop), outer, self._tasks.get(caller.id)
@@ -205,6 +209,24 @@ class GraphCall:
     def _scope_of(self, loop: private.Loop) -> str:
         outer = self._tasks.get(private.caller_of(loop) or "")
         return outer.location.node if outer else ""
+
+    def _callers_past_a_question(
+        self, loop: private.Loop, caller: private.LoopTask, task: private.LoopTask
+    ) -> set[str]:
+        """Returns the ids of `task`'s callers, if `caller` got here past an unanswered question.
+
+        Its code has then stopped asking, and the debugger must be able to stop before `task`.
+        """
+        graph_state = self._snapshot.graph_states.get(private.namespace_of(loop))
+        asked = graph_state.asked_by(caller.id) if graph_state else []
+        if not (graph_state and asked) or graph_state.asked_by(task.id):
+            return set()
+        callers: set[str] = set()
+        each = None if self._snapshot.answers.keys() & asked else self._tasks.get(caller.id)
+        while each:
+            callers.add(each.source.id)
+            each = each.caller
+        return callers
 
     def _runs_alone(self, loop: private.Loop) -> bool:
         """Returns True if only subgraph nodes lead to `loop`, and no task runs beside them."""

@@ -95,7 +95,7 @@ class _Probe:
         if not private.functions_of(self._graph.nodes[_NODE].bound):
             raise LookupError("a node is no longer a RunnableCallable")
         private.contents_of(InMemoryStore())
-        config = {"configurable": observed_by(self)}
+        config: Any = {"configurable": observed_by(self)}
         if is_sync:
             self._graph.invoke({"is_nested": False}, config)
         else:
