@@ -16,7 +16,7 @@ from tests.langgraph_engine.cases import (
 )
 
 SCRIPTS = [(name, n) for name, case in EXPECTED.items() for n in range(len(case["scripts"]))]
-QUICK = ("nested", "parallel", "functional")
+QUICK = ("parallel",)
 
 OLDER = {
     "1.0": ["langgraph==1.0.3", "langgraph-prebuilt==1.0.5", "langgraph-checkpoint==3.0.1"],
