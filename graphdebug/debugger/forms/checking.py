@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from graphdebug.core.paths import MISSING, Path, format_path, value_at
 from graphdebug.core.text import brief, listing, one_line, plural
 from graphdebug.core.values import Json, same
+from graphdebug.debugger.forms.formats import FORMATS
 from graphdebug.debugger.forms.shapes import (
     Choice,
     Fixed,
@@ -18,6 +19,7 @@ from graphdebug.debugger.forms.shapes import (
     Group,
     Shape,
     is_kind,
+    list_at,
     option_of,
     shape_of,
 )
@@ -62,19 +64,18 @@ def problem_with(schema: Json, value: Json) -> Problem | None:
 
 
 def _validator_complaint(schema: Json, value: Json) -> str:
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
-    from jsonschema.validators import validator_for
-    from referencing import Registry
+    from graphdebug.debugger.forms.validation import main_error
 
-    # The default registry would download a remote $ref. An empty one can't.
-    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-    error = best_match(validator.iter_errors(value))
+    error = main_error(schema, value)
     if error is None:
         return ""
-    path = tuple(error.absolute_path)
-    if error.validator in _LIMITS or error.validator == "type":
-        return _takes(path, wanted(shape_of(error.schema)), error.instance).words
+    path, shape = tuple(error.absolute_path), shape_of(error.schema, schema)
+    if "propertyNames" in error.absolute_schema_path and "format" in shape.schema:
+        key = wanted(FreeValue("text", shape.schema))
+        return _takes(path, f"an object (each key {key})", error.instance).words
+    is_union = error.validator == "anyOf" and isinstance(shape, FreeValue)
+    if is_union or error.validator in (*_LIMITS, "type", "format", "enum"):
+        return _takes(path, wanted(shape), error.instance).words
     return f"refuses {format_path(path) or 'that'}: {one_line(error.message, 120)}"
 
 
@@ -153,14 +154,33 @@ def wanted(shape: Shape) -> str:
         case Group():
             return f"an object with {_listed([str(m.key) for m in shape.members], 'and')}"
         case FreeValue():
-            schema = shape.schema
-            noun = _CONTAINERS.get(str(schema.get("type")), _NOUNS[shape.kind])
-            if schema.get("pattern") == r"\S":
-                return "text that is not blank"
-            if schema.get("minLength") == 1 and len(schema.keys() & _LIMITS) == 1:
-                return "some text"
-            limits = [words.format(schema[key]) for key, words in _LIMITS.items() if key in schema]
-            return one_line(f"{noun} ({', '.join(limits)})" if limits else noun, 120)
+            # A union within a union is not spelt out, since it may contain itself.
+            alternatives = [each for each in shape.alternatives if not _is_union(each)]
+            if alternatives and len(alternatives) == len(shape.alternatives):
+                return _listed(list(dict.fromkeys(map(wanted, alternatives))), "or")
+            return _wanted_value(shape)
+
+
+def _is_union(shape: Shape) -> bool:
+    return isinstance(shape, Choice) or bool(shape.schema.keys() & {"anyOf", "oneOf"})
+
+
+def _wanted_value(shape: FreeValue) -> str:
+    schema = shape.schema
+    if shape.kind == "text" and (known := FORMATS.get(str(schema.get("format")))):
+        length = f" (of length {schema['maxLength']} or less)" if "maxLength" in schema else ""
+        return one_line(f"{known.noun} like {brief(known.example)}{length}", 120)
+    if schema.get("pattern") == r"\S":
+        return "text that is not blank"
+    if schema.get("minLength") == 1 and len(schema.keys() & _LIMITS) == 1:
+        return "some text"
+    noun = _CONTAINERS.get(str(schema.get("type")), _NOUNS[shape.kind])
+    limits = [words.format(schema[key]) for key, words in _LIMITS.items() if key in schema]
+    item = shape.item
+    is_formatted = isinstance(item, FreeValue) and item.kind == "text" and "format" in item.schema
+    if is_formatted or list_at(item.schema, "enum"):
+        limits.append(f"each item {wanted(item)}")
+    return one_line(f"{noun} ({', '.join(limits)})" if limits else noun, 120)
 
 
 def _listed(words: list[str], conjunction: str) -> str:

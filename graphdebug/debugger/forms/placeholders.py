@@ -4,41 +4,41 @@ import math
 
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms.checking import problem_with
-from graphdebug.debugger.forms.shapes import Choice, Fixed, FreeValue, Group, Shape, shape_of
+from graphdebug.debugger.forms.formats import FORMATS
+from graphdebug.debugger.forms.shapes import Choice, Fixed, FreeValue, Group, Shape
 
 PLACEHOLDER = "<placeholder>"
 SOMETHING_ELSE = "<anything else>"
 
 _MAX_LENGTH = 10_000
-_FORMATS = {
-    "date": "2000-01-01",
-    "date-time": "2000-01-01T00:00:00Z",
-    "time": "00:00:00",
-    "duration": "P1D",
-    "email": "placeholder@example.com",
-    "uri": "https://placeholder.invalid/",
-    "uuid": "00000000-0000-4000-8000-000000000000",
-}
+_MAX_DEPTH = 24
 
 
-def placeholder(shape: Shape) -> Json:
+def placeholder(shape: Shape, depth: int = 0) -> Json:
+    """Returns a made-up value of this shape. It may not match a `pattern`."""
+    if depth > _MAX_DEPTH:  # A model may require itself.
+        return None
     match shape:
         case Fixed():
             return shape.value
         case Choice():
-            return placeholder(shape.options[0].shape)
+            return placeholder(shape.options[0].shape, depth + 1)
         case Group():
-            return shape.build({m.key: placeholder(m.shape) for m in shape.members if m.required})
+            required = (member for member in shape.members if member.required)
+            return shape.build({m.key: placeholder(m.shape, depth + 1) for m in required})
         case FreeValue(kind="integer" | "number"):
             return _number_within(shape)
         case FreeValue(schema={"type": "array"}):
-            item = placeholder(shape_of(shape.schema.get("items")))
-            return [item] * _length(shape, "minItems", 0)
+            length = _length(shape, "minItems", 0)
+            return [placeholder(shape.item, depth + 1)] * length if length else []
         case FreeValue(schema={"type": "object"}):
             return {}
+        case FreeValue(alternatives=[first, *_]):
+            return placeholder(first, depth + 1)
+    if known := FORMATS.get(str(shape.schema.get("format"))):
+        return known.example
     padded = PLACEHOLDER.ljust(_length(shape, "minLength", 0), ".")
-    text = padded[: _length(shape, "maxLength", len(padded))]
-    return _FORMATS.get(str(shape.schema.get("format")), text)
+    return padded[: _length(shape, "maxLength", len(padded))]
 
 
 def _number_within(entry: FreeValue) -> float:

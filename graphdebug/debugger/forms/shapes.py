@@ -6,7 +6,7 @@ shape, so only this file knows the many ways in which a schema can say one thing
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 from urllib.parse import unquote
 
@@ -50,6 +50,19 @@ class FreeValue:
     kind: FreeValueKind
     schema: Schema
     nullable: bool = False
+    root: Json = field(default=None, compare=False, repr=False)
+    """The whole form's schema, which a `$ref` inside this one points into."""
+
+    @property
+    def item(self) -> Shape:
+        """The shape of each item, if this is a list."""
+        return shape_of(self.schema.get("items"), self.root)
+
+    @property
+    def alternatives(self) -> list[Shape]:
+        """The shape of each branch, if this is a union."""
+        branches = list_at(self.schema, "anyOf") or list_at(self.schema, "oneOf")
+        return [shape_of(branch, self.root) for branch in branches]
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,9 +104,12 @@ class Group:
 Shape: TypeAlias = Fixed | FreeValue | Choice | Group
 
 
-def shape_of(schema: Json) -> Shape:
-    """What a form can't draw, such as a list of any length, is an entry for JSON."""
-    return _Reader(schema).read(schema, ())
+def shape_of(schema: Json, root: Json = None) -> Shape:
+    """Returns the shape of `schema`, which may be a part of the schema `root`.
+
+    What a form can't draw, such as a list of any length, is a free value of the kind "json".
+    """
+    return _Reader(root or schema).read(schema, ())
 
 
 class _Reader:
@@ -131,7 +147,7 @@ class _Reader:
             return Group(tuple(Member(i, s, True) for i, s in enumerate(shapes)), schema, True)
         if nullable and not kinds:
             return Fixed(None, schema)
-        return FreeValue(_KINDS.get(kind, "json"), schema, nullable)
+        return FreeValue(_KINDS.get(kind, "json"), schema, nullable, self._root)
 
     def _union(self, schema: Schema, branches: list[Json], around: tuple[int, ...]) -> Shape:
         outer = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf")}
@@ -139,10 +155,10 @@ class _Reader:
         if len(others) == 1 and len(branches) == 2:
             shape = self.read(others[0] | outer, around)
             if isinstance(shape, FreeValue):
-                return FreeValue(shape.kind, shape.schema, nullable=True)
+                return replace(shape, nullable=True)
         shapes = [self.read(branch, around) for branch in branches]
         if all(isinstance(shape, FreeValue) or _is_null(shape.schema) for shape in shapes):
-            return FreeValue("json", schema, nullable=len(others) < len(branches))
+            return FreeValue("json", schema, len(others) < len(branches), self._root)
         tag = _tag_of(shapes)
         options = (option for shape in shapes for option in _options_of(shape, tag))
         return Choice(tuple(options), outer, _otherwise(outer), tag)
