@@ -1,6 +1,5 @@
 """Text that comes from outside: a graph's strings, and files as people save them."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterable
@@ -53,19 +52,9 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise UsageError(f"can't read {path}: {error.strerror}. Check the path") from None
     try:
-        text = data.decode(_encoding_of(data))
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         raise UsageError(
             f"{path} is not UTF-8 or UTF-16 text (byte {error.start}). Save it as UTF-8"
         ) from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding_of(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in data[:2]:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return "utf-8-sig"

@@ -1,8 +1,9 @@
 """Values as Python source, laid out as a formatter would. Whatever they hold stays data."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
 
 from graphdebug.core.values import Json
 from graphdebug.debugger.playback.patterns import Wildcard, has_wildcard
@@ -23,7 +24,7 @@ def call(depth: int, opening: str, items: Sequence[Item], closing: str = ")") ->
     margin = INDENT * depth
     if not any(has_wildcard(value) for _, value in items):
         line = f"{margin}{opening}{', '.join(lead + _flat(v) for lead, v in items)}{closing}"
-        if _cells(line) <= WIDTH or not items:
+        if cell_len(line) <= WIDTH or not items:
             return [line]
     inner = (line for lead, value in items for line in _item(depth + 1, lead, value))
     return [margin + opening, *inner, margin + closing]
@@ -42,7 +43,7 @@ def _item(depth: int, lead: str, value: Json) -> list[str]:
     line = f"{margin}{lead}{_flat(value)},"
     if isinstance(value, Wildcard):
         return [f"{line}  # {value.why}"]
-    if _cells(line) <= WIDTH or type(value) is not str:
+    if cell_len(line) <= WIDTH or type(value) is not str:
         return [line]
     pieces = _pieces(value, max(WIDTH - len(margin + INDENT), 20))
     return [f"{margin}{lead}(", *(margin + INDENT + quoted(p) for p in pieces), f"{margin}),"]
@@ -71,14 +72,8 @@ def _pieces(text: str, width: int) -> Iterator[str]:
     """Breaks after each newline, and between words where a line is full."""
     piece = ""
     for word in re.findall(rf"\S{{1,{width // 4}}} ?\n*|\s", text):
-        if piece and (piece.endswith("\n") or _cells(quoted(piece + word)) > width):
+        if piece and (piece.endswith("\n") or cell_len(quoted(piece + word)) > width):
             yield piece
             piece = ""
         piece += word
     yield piece
-
-
-def _cells(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

@@ -1,9 +1,11 @@
 """Imports a target's module the way its author would have."""
 
+import ast
 import importlib
 import importlib.util
 import os
 import sys
+import warnings
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -96,11 +98,11 @@ def _import_root(file: Path, location: GraphLocation) -> Path:
     base = file.parent
     while (base / "__init__.py").is_file() and "." not in base.name and base != base.parent:
         base = base.parent
-    depth = _deepest_relative_import(file)
+    imported = _imported_modules(file)
+    depth = max((len(name) - len(name.lstrip(".")) for name in imported), default=0)
     while len(file.relative_to(base).parts) <= depth and base != base.parent:
         base = base.parent
     # Other modules may know it by a longer name, and two copies would make two of each class.
-    imported = [words[1] for words in _import_lines(file)]
     for root in reversed(base.parents):
         package = file.relative_to(root).parts[0]
         is_listed = str(root) in location.import_paths
@@ -112,14 +114,17 @@ def _import_root(file: Path, location: GraphLocation) -> Path:
     return base
 
 
-def _import_lines(file: Path) -> list[list[str]]:
-    lines = map(str.split, file.read_text("utf-8-sig", "replace").splitlines())
-    return [words for words in lines if len(words) > 1 and words[0] in ("from", "import")]
-
-
-def _deepest_relative_import(file: Path) -> int:
-    modules = [words[1] for words in _import_lines(file)]
-    return max((len(module) - len(module.lstrip(".")) for module in modules), default=0)
+def _imported_modules(file: Path) -> list[str]:
+    """Returns the modules that `file` imports. A relative one keeps its leading dots."""
+    with warnings.catch_warnings(action="ignore"):  # The import itself gives any warning.
+        tree = ast.parse(file.read_bytes(), str(file))
+    modules = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            modules.append("." * node.level + (node.module or ""))
+    return modules
 
 
 def _is_in(root: Path, module: str) -> bool:
