@@ -28,6 +28,8 @@ class Timeline:
         self._streams: dict[str, str] = {}
         self._matches: list[int] = []
         self._searched = 0
+        self._running_matches: list[Event] = []
+        self._running_searched = 0
         self._end: Checkpoint | None = None
         self._history: History | None = None
 
@@ -42,7 +44,10 @@ class Timeline:
 
     @property
     def is_searching(self) -> bool:
-        return bool(self.words) and (self._searched < len(self._stored) or self.first_step > 0)
+        unsearched = self._searched < len(self._stored) or self._running_searched < len(
+            self._running
+        )
+        return bool(self.words) and (unsearched or self.first_step > 0)
 
     def note(self, event: Event) -> None:
         if isinstance(event, TokenEvent):
@@ -50,6 +55,8 @@ class Timeline:
             self._streams[event.node] = said[-_STREAM_TAIL:]
         else:
             self._running.append(event)
+            if self.words:
+                self._search_running(1)
             if isinstance(event, ModelEvent):
                 self._streams.pop(event.node, None)
 
@@ -61,6 +68,7 @@ class Timeline:
     ) -> None:
         """The running step has been stored."""
         self._running, self._streams = [], {}
+        self._running_matches, self._running_searched = [], 0
         if self.shows_running and self._end == (parent and parent.checkpoint):
             self._end = loaded.checkpoint
             self._stored += [(loaded.checkpoint.step, event) for event in events]
@@ -80,12 +88,12 @@ class Timeline:
 
     async def read_earlier(self) -> int:
         """How many events were added at the start."""
-        end, last = self._end, self.first_step - 1
+        end, stored, last = self._end, self._stored, self.first_step - 1
         if not (self._history and end and last >= 0):
             return 0
         first = max(last - _LATER_PAGE + 1, 0)
         earlier = await self._history.events(end.branch, first, last)
-        if last != self.first_step - 1:
+        if self._stored is not stored or last != self.first_step - 1:
             return 0
         self._stored[:0], self.first_step = earlier, first
         self.narrow(self.words)
@@ -94,6 +102,7 @@ class Timeline:
     def narrow(self, words: list[str]) -> None:
         """Keep only the events with each word. `search` finds them."""
         self.words, self._matches, self._searched = words, [], 0
+        self._running_matches, self._running_searched = [], 0
 
     async def search(self) -> None:
         """Go a little further through the whole branch."""
@@ -103,14 +112,22 @@ class Timeline:
             some = range(self._searched, min(self._searched + _SEARCHED_AT_ONCE, len(self._stored)))
             self._matches += [index for index in some if self._is_match(self._stored[index][1])]
             self._searched = some.stop
+            self._search_running(_SEARCHED_AT_ONCE)
         await asyncio.sleep(0)
+
+    def _search_running(self, count: int) -> None:
+        some = self._running[self._running_searched : self._running_searched + count]
+        self._running_matches += filter(self._is_match, some)
+        self._running_searched += len(some)
 
     def _unstored(self) -> list[Event]:
         if not self.shows_running:
             return []
         tokens = [TokenEvent(node, text) for node, text in self._streams.items()]
-        events = [*self._running, *tokens] if tokens else self._running
-        return list(filter(self._is_match, events[-_SEARCHED_AT_ONCE:])) if self.words else events
+        if self.words:
+            tokens = list(filter(self._is_match, tokens))
+        events = self._running_matches if self.words else self._running
+        return [*events, *tokens] if tokens else events
 
     def _is_match(self, event: Event) -> bool:
         text = f"{event.kind} {event.node} {describe_event(event, _SEARCHED_CHARACTERS)}".casefold()
