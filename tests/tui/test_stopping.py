@@ -1,12 +1,13 @@
 """Breakpoints, stop requests and crashes that come at an awkward time."""
 
+import asyncio
 import sqlite3
 import sys
 from contextlib import closing
 
 import pytest
 
-from tests.support.graphs import chain, leaves_mark, marks
+from tests.support.graphs import chain, leaves_mark, marks, wait_until
 from tests.support.screen import using
 
 CRASHING = """
@@ -66,3 +67,31 @@ def test_a_crash_ends_with_one_line_and_restores_the_terminal(project, terminal,
     assert modes.split() == ["0", "1", "0"]
     terminal.type("echoed")
     terminal.see("echoed")
+
+
+SLOW_TO_LOAD = f"""
+import os, time
+{leaves_mark("loading")}
+while not os.path.exists("go"):
+    time.sleep(0.01)
+{chain(first=leaves_mark("ran"))}
+"""
+
+
+async def test_a_key_pressed_while_the_graph_loads_waits_for_it(project):
+    project.write("flow.py", SLOW_TO_LOAD)
+    async with using("flow.py", input="{}") as user:
+        await user.do("b", "Map", "loading…")
+        project.write("go", "")
+        await user.see("Set a breakpoint before first")
+
+
+async def test_stopping_the_load_cancels_the_waiting_keys_and_offers_a_reload(project):
+    project.write("flow.py", SLOW_TO_LOAD)
+    async with using("flow.py", input="{}") as user:
+        await user.press("c")
+        await asyncio.to_thread(wait_until, (project.folder / "loading").exists)
+        await user.do("x", "Stopped. R loads the graph again", "R reload", gone=["next turn"])
+        project.write("go", "")
+        await user.do("R", "stopped before first")
+    assert marks(project.folder / "ran") == []

@@ -92,8 +92,8 @@ class RunScreen(RunLayout):
     def __init__(self, opening: OpenRequest) -> None:
         super().__init__(opening)
         self._view: RunView | None = None
-        self._early_commands: list[Command] = []
-        """Those whose keys were pressed before the run was open."""
+        self._early_commands: list[Command] | None = []
+        """The commands that wait for the graph to load. None once it has."""
 
     def on_mount(self) -> None:
         # The app draws nothing until it has started, which is when it takes this call.
@@ -115,7 +115,10 @@ class RunScreen(RunLayout):
     def action_stop(self) -> None:
         from graphdebug.tui.run.commands import running
 
-        self._perform(running.stop)
+        if self._early_commands:
+            self._early_commands.clear()
+        if self._view:
+            self._view.start(partial(running.stop, self._view))
 
     def action_answer(self) -> None:
         from graphdebug.tui.run.commands import running
@@ -235,21 +238,28 @@ class RunScreen(RunLayout):
         self._perform(lambda view: view.select(event.branch, event.step))
 
     def _perform(self, command: Command) -> None:
-        if self._view:
+        if self._early_commands is not None:
+            self._early_commands.append(command)
+        elif self._view:
             self._view.say("")
             self._view.start(partial(command, self._view))
-        else:
-            self._early_commands.append(command)
+
+    async def _open_run(self, view: "RunView") -> None:
+        from graphdebug.tui.run.commands import running
+
+        is_open = await running.open_run(view)
+        await view.updater.paint()  # A command may read the panes.
+        early_commands, self._early_commands = self._early_commands or [], None
+        for command in early_commands if is_open else ():
+            view.start(partial(command, view))
 
     async def _keep_run_open(self) -> None:
-        from graphdebug.tui.run.commands import running
         from graphdebug.tui.run.startup import open_view
 
         await self.mount_panes()
         try:
             async with open_view(self) as self._view:
-                for command in (running.open_run, *self._early_commands):
-                    self._perform(command)
+                self._view.start(partial(self._open_run, self._view))
                 await self._view.updater.run()
         except UsageError as error:
             self.post_message(Failed(error))

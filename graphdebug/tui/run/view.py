@@ -66,17 +66,19 @@ class RunView:
         """Returns True if the screen's action of this name would do something now."""
         cursor, is_idle = self.cursor, not self.is_busy
         status = cursor.selection.checkpoint.status if cursor.selection else None
+        is_loaded = self.updater.graph is not None
         useful = {
             "step": is_idle and status in ("stopped", "failed"),
             "continue": is_idle and status in ("stopped", "failed"),
             "stop": self.is_busy,
             "answer": is_idle and status == "paused" and not self.question,
-            "reload": is_idle and (status == "failed" or self.screen.changed.display),
+            "reload": is_idle
+            and (status == "failed" or self.screen.changed.display or not is_loaded),
             "replay": is_idle and cursor.may_have_decisions,
             "compare": len(cursor.branches) > 1,
-            "next_turn": is_idle and status in ("done", None) and not self.question,
+            "next_turn": is_idle and is_loaded and status in ("done", None) and not self.question,
             "filter_events": not self.question,
-            **dict.fromkeys(("edit", "explore", "export"), is_idle),
+            **dict.fromkeys(("edit", "explore", "export"), is_idle and status is not None),
         }
         return useful.get(action, True)
 
@@ -105,7 +107,9 @@ class RunView:
         except Stopped:
             self.say("Stopped")
         except UsageError as error:
-            message = ". ".join(filter(None, [error.message, _WAYS_OUT.get(error.code)]))
+            is_asked = error.code == "no_input_yet" and self.question
+            way_out = "Fill in the form first" if is_asked else _WAYS_OUT.get(error.code)
+            message = ". ".join(filter(None, [error.message, way_out]))
             self.screen.note.say(message, is_error=True)
             if error.traceback:
                 await self.dialog(error_viewer(error))

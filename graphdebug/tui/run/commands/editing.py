@@ -61,6 +61,7 @@ class _EditDialog(Dialog[bool]):
         self._view, self._loaded = view, view.cursor.selected.loaded
         self._consequences = Reader(consequences)
         self._consequences.can_focus = False
+        self._consequences.display = bool(consequences)
         self._path, self._value = LineInput(printable(path)), TextBox()
         self._note = Note()
 

@@ -14,13 +14,17 @@ from graphdebug.tui.run.questions import QuestionCallbacks, input_question, inte
 from graphdebug.tui.run.view import RunView
 
 
-async def open_run(view: RunView) -> None:
+async def open_run(view: RunView) -> bool:
+    """Returns False if the user stopped the load, or it failed."""
     try:
         await _show_first_checkpoint(view)
     except Stopped:
         view.say("Stopped. R loads the graph again")
     except UsageError as error:
         view.screen.post_message(Failed(error))
+    else:
+        return True
+    return False
 
 
 async def _show_first_checkpoint(view: RunView) -> None:
