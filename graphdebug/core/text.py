@@ -15,18 +15,18 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
-    """`text` with nothing that a terminal would obey. Newlines and tabs stay."""
+    """Returns `text` with its control characters escaped. Newlines and tabs stay."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def one_line(text: str, width: int = 200) -> str:
-    """At most `width` printable characters, with a mark where `text` was cut."""
+    """Returns at most `width` printable characters, with an ellipsis if `text` was cut."""
     line = printable(text[: width + 1]).replace("\n", "↵").replace("\t", " ")
     return line if len(line) <= width else f"{line[: width - 1]}…"
 
 
 def brief(value: Json, width: int = 200) -> str:
-    """A value as one line of JSON. A large one costs no more than what is shown."""
+    """Returns a value as one line of JSON. A large one costs no more than what is shown."""
     pieces, length = [], 0
     for piece in json.JSONEncoder(ensure_ascii=False, default=repr).iterencode(value):
         pieces.append(piece[: width + 1])
@@ -46,7 +46,7 @@ def plural(number: int, noun: str, nouns: str = "") -> str:
 
 
 def read_text(path: Path) -> str:
-    """A file's text, whatever its byte-order mark and line ends."""
+    """Returns the text of a UTF-8, UTF-16 or UTF-32 file, with its line ends normalised."""
     try:
         data = path.read_bytes()
     except OSError as error:

@@ -76,7 +76,7 @@ class DebuggerApp(App[UsageError]):
         super()._handle_exception(error)
 
     def _print_error_renderables(self) -> None:
-        """Textual's traceback shows local variables, which may hold credentials."""
+        """Prints nothing: Textual's traceback shows local variables, which may hold credentials."""
 
     def on_chosen(self, event: Chosen) -> None:
         self._has_chosen = True
@@ -84,7 +84,7 @@ class DebuggerApp(App[UsageError]):
 
     @work
     async def on_failed(self, event: Failed) -> None:
-        """What the command line asked for is an error of the command. The rest only a dialog."""
+        """Exits if the command line's target or the database failed, or else shows a dialog."""
         from graphdebug.store.database import StoreError
         from graphdebug.tui.dialogs.viewer import error_viewer
 
@@ -96,7 +96,7 @@ class DebuggerApp(App[UsageError]):
 
 
 def run_app(opening: OpenRequest) -> int:
-    """It raises UsageError if what `opening` names can't be opened."""
+    """Runs the TUI and returns its exit status. Raises UsageError if `opening` can't be opened."""
     app = DebuggerApp(opening)
     if error := asyncio.run(_run(app)) or app.crash:
         raise error
@@ -112,7 +112,7 @@ async def _run(app: DebuggerApp) -> UsageError | None:
 
 
 def _screen_for(opening: OpenRequest) -> Screen[None]:
-    """The first frame waits for only one of the two to be imported."""
+    """Returns the screen to show. Only that one is imported, to keep the first frame fast."""
     if opening.target or opening.ref:
         from graphdebug.tui.run.screen import RunScreen
 

@@ -1,4 +1,4 @@
-"""Help and the command palette. Both are made from the bindings, so neither can go stale."""
+"""Help and the command palette. Both are built from the key bindings."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,13 +24,13 @@ _IN_A_FORM = {
     "enter": "Send the value shown.",
     "esc": "Send nothing. The run stays paused.",
     "^r": "Switch between the fields and raw JSON.",
-    "^n": "Go to the next question, where several wait.",
+    "^n": "Go to the next question, if several are waiting.",
 }
 _STATUSES = ("done", "next", "waiting", "failed", "untaken")
 
 
 def explained_keys(node: DOMNode) -> Iterator[Binding]:
-    """The bindings that `node`'s own class explains."""
+    """Returns the bindings of `node`'s own class that have a tooltip."""
     return (each for each in node.BINDINGS if isinstance(each, Binding) and each.tooltip)
 
 

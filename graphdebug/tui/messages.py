@@ -1,4 +1,4 @@
-"""What a screen tells the app."""
+"""The messages that a screen posts to the app."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,6 @@ class Chosen(Message):
 
 @dataclass
 class Failed(Message):
-    """What the screen was to open can't be opened."""
+    """The screen could not open its target, run or database."""
 
     error: UsageError

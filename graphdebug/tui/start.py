@@ -61,7 +61,7 @@ class StartScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._list()
-        self.app.call_later(self.call_after_refresh, self._look_around)
+        self.app.call_later(self.call_after_refresh, self._find_runs_and_graphs)
 
     def on_menu_chosen(self) -> None:
         self.action_open()
@@ -76,7 +76,7 @@ class StartScreen(Screen[None]):
     async def action_search(self) -> None:
         from graphdebug.tui.dialogs.prompt import Prompt
 
-        hint = "Words of a target, an input, or a branch's name or status. None shows all."
+        hint = "Words of a target, input, branch name or status. Leave it empty for all."
         text = await self.app.push_screen_wait(Prompt("Search", hint, self._search))
         if text is not None:
             self._search = text
@@ -96,7 +96,7 @@ class StartScreen(Screen[None]):
             await self._read_runs(deleting=run.number)
 
     @work
-    async def _look_around(self) -> None:
+    async def _find_runs_and_graphs(self) -> None:
         from graphdebug.debugger.targets.discovery import find_targets
 
         await self._read_runs()

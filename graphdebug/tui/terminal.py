@@ -24,10 +24,10 @@ class Terminal:
         return self._loan is not None
 
     def lend(self) -> bool:
-        """False where there is no terminal to lend."""
+        """Suspends the app. Returns False if there is no terminal to lend."""
         if self._loan is None:
             with contextlib.suppress(SuspendNotSupported), contextlib.ExitStack() as loan:
-                # The app's timers go on between two prompts, and must not draw.
+                # The app's timers still run between two prompts, and must not draw.
                 loan.enter_context(self._app.batch_update())
                 loan.enter_context(self._app.suspend())
                 handler = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -45,7 +45,7 @@ class Terminal:
         print(printable(text), flush=True)
 
     def ask(self, text: str) -> str | None:
-        """A line in reply to `text`, which ends with a prompt. None at the end of input."""
+        """Shows `text`, which ends with a prompt. Returns the reply, or None at end of input."""
         output, _, prompt = text.rpartition("\n")
         if output:
             self.say(output)
@@ -60,7 +60,7 @@ class Terminal:
                 return None
 
     def edit(self, text: str, suffix: str) -> str:
-        """`text` as the user's editor leaves it."""
+        """Opens `text` in the user's editor, and returns the edited text."""
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, f"value{suffix}")
@@ -73,5 +73,5 @@ class Terminal:
             finally:
                 self.take_back()
             if status:
-                raise UsageError(f"{editor} ended with status {status}, so its text was not taken")
+                raise UsageError(f"{editor} ended with status {status}, so the value is unchanged")
             return read_text(file).removesuffix("\n")

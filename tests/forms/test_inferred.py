@@ -90,7 +90,7 @@ def test_earlier_answers_only_fill_in_what_nothing_else_shows(form_at):
     ("gate", "typed", "sent", "warning"),
     [
         ("in_a_tuple", "yes", "yes", ""),
-        ("in_a_tuple", "yse", "yse", "it goes as typed"),
+        ("in_a_tuple", "yse", "yse", "it is sent as typed"),
         ("by_truth", "no", "no", "counts as true"),
         ("by_truth", "false", False, ""),
         ("by_key", "approve", "approve", 'Did you mean {"action": "approve"}?'),

@@ -95,7 +95,7 @@ async def test_filtering_the_events_and_naming_a_branch(project):
     assert project.report("show", "best")["branch"] == "1.1"
 
 
-async def test_a_failure_is_mended_and_reloaded_with_no_earlier_node_run_again(project):
+async def test_a_failure_is_fixed_and_reloaded_with_no_earlier_node_run_again(project):
     source = chain(first=leaves_mark("ran"), divide="total = 12\nreturn {'n': total // 0}")
     project.write("flow.py", source)
     async with using("flow.py", input="{}") as user:

@@ -85,7 +85,7 @@ def stop_when(terminal, condition):
     terminal.do("1 Enter", f"Stopped: breakpoint when {condition}")
 
 
-def edit_and_go_on(terminal, value):
+def edit_and_continue(terminal, value):
     terminal.do("e", "Edit the state")
     terminal.type(value)
     terminal.do("Enter", "Edited, as branch 1.2")
@@ -96,7 +96,7 @@ def edit_and_go_on(terminal, value):
 def test_a_condition_an_edit_and_a_comparison_on_the_bank(terminal):
     terminal.start("bank", size=(140, 45))
     stop_when(terminal, "balance < 600")
-    edit_and_go_on(terminal, "42")
+    edit_and_continue(terminal, "42")
     terminal.do("d", "edit: balance = 42", "- 1.1 500.0", "+ 1.2 42.0")
 
 
@@ -107,5 +107,5 @@ def test_a_condition_an_edit_and_a_comparison_on_langgraph(project, terminal):
     terminal.start("route.py", "--input", '{"amount": 40}', size=(140, 45))
     stop_when(terminal, "state.get('verdict')")
     terminal.do("Tab Home", "w who wrote")
-    edit_and_go_on(terminal, "75")
+    edit_and_continue(terminal, "75")
     terminal.do("d", "edit: amount = 75", '+ 1.2 "paid 75"')

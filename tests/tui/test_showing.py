@@ -26,7 +26,7 @@ def shows_it(user):
 async def test_markup_escapes_and_a_megabyte_show_as_text_everywhere(project):
     project.write("flow.py", GRAPH.replace("node.__name__", "'[b]好' + node.__name__"))
     async with using("flow.py", input=f'{{"log": ["{NASTY[:7]}"]}}') as user:
-        await user.do("c", "[b]好gate asks", "PgDn reads on")
+        await user.do("c", "[b]好gate asks", "PgDn for more")
         assert shows_it(user) >= 4
         await user.type("ok [/oops]")
         await user.do("enter", "failed at [b]好fail", "↳ ok [/oops]")

@@ -1,4 +1,4 @@
-"""Values as Python source, laid out as a formatter would. Whatever they hold stays data."""
+"""Writes values as Python literals, laid out as a formatter would. Their text is escaped."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,15 +12,15 @@ WIDTH = 88
 INDENT = "    "
 
 Item = tuple[str, Json]
-"""A value, after what leads it: `"key": `, `name=` or nothing."""
+"""A prefix and a value. The prefix is `"key": `, `name=` or nothing."""
 
 
 class Code(str):
-    """An expression of our own, which is written as it is."""
+    """A Python expression, which is written without quotes."""
 
 
 def call(depth: int, opening: str, items: Sequence[Item], closing: str = ")") -> list[str]:
-    """A call or a collection: on one line if it fits and has no comment, else an item a line."""
+    """Returns a call or a collection: one line if it fits with no comment, else a line an item."""
     margin = INDENT * depth
     if not any(has_wildcard(value) for _, value in items):
         line = f"{margin}{opening}{', '.join(lead + _flat(v) for lead, v in items)}{closing}"
@@ -69,7 +69,7 @@ def _escaped(character: str, quote: str) -> str:
 
 
 def _pieces(text: str, width: int) -> Iterator[str]:
-    """Breaks after each newline, and between words where a line is full."""
+    """Splits `text` after each newline, and between words where a line is full."""
     piece = ""
     for word in re.findall(rf"\S{{1,{width // 4}}} ?\n*|\s", text):
         if piece and (piece.endswith("\n") or cell_len(quoted(piece + word)) > width):

@@ -1,6 +1,6 @@
-"""The shape of an answer: where it comes from, and what is sent for what was typed.
+"""Forms: the shape of the answer that an interrupt wants, and the value sent for what is typed.
 
-All of it works from stored data. It never imports or runs the user's code.
+This package works from stored data. It never imports or runs the user's code.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def binding_form(interrupt: Interrupt) -> Form | None:
 
 
 def form_for(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json] = ()) -> Form:
-    """`earlier` holds the answers that the same node has had in this run."""
+    """Returns the interrupt's form. `earlier` holds the same node's other answers in this run."""
     if form := binding_form(interrupt):
         return form
     from graphdebug.debugger.forms.inferred import inferred_form  # Most commands never need it.

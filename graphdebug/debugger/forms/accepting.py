@@ -1,4 +1,4 @@
-"""From what was typed to what is sent."""
+"""Turns what the user typed into the value to send."""
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import brief, one_line
@@ -19,7 +19,7 @@ from graphdebug.debugger.parsing.user_input import UserInput
 
 
 def accept(form: Form, user_input: UserInput, node: str) -> Accepted:
-    """The value to send. It raises UsageError if a declared or known form refuses it."""
+    """Returns the value to send. Raises UsageError if a declared or known form refuses it."""
     if form.schema is None:
         return Accepted(user_input.value)
     node = one_line(node, 80)
@@ -33,7 +33,7 @@ def accept(form: Form, user_input: UserInput, node: str) -> Accepted:
 
 
 def _as_typed(shape: Shape, user_input: UserInput, node: str) -> Accepted:
-    """A guess must not change an answer or refuse one, so it only warns."""
+    """Returns the answer as typed, and warns of a mismatch. An inferred form is only a guess."""
     value = user_input.value
     if user_input.text is not None and _wants_text(shape, value):
         value = user_input.text
@@ -42,7 +42,7 @@ def _as_typed(shape: Shape, user_input: UserInput, node: str) -> Accepted:
         ALSO in shape.schema and not any(misfits(shape_of(shape.schema[ALSO]), value))
     ):
         return Accepted(value)
-    warning = f"it looks as if {node} {doubts[0].words}; it goes as typed"
+    warning = f"it looks as if {node} {doubts[0].words}; it is sent as typed"
     meant = filled(shape, user_input)
     if isinstance(shape, Choice) and shape.schema.get("type") == "boolean" and value:
         warning += ", and counts as true"

@@ -1,4 +1,4 @@
-"""A bare value, such as `rejected` or `yes`, put into the shape that a form wants."""
+"""Puts a bare value, such as `rejected` or `yes`, into the shape that a form wants."""
 
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json, same
@@ -16,12 +16,12 @@ from graphdebug.debugger.parsing.user_input import UserInput
 
 
 def filled(shape: Shape, user_input: UserInput) -> Json:
-    """`user_input` in the one place where it can go. It may still be wrong there."""
+    """Returns a value with `user_input` in the one field that can take it. It may be invalid."""
     if isinstance(user_input.value, dict | list):
         return user_input.value
     match shape:
         case FreeValue():
-            return as_entry(shape, user_input)
+            return _as_free_value(shape, user_input)
         case Choice():
             return _chosen(shape, user_input)
         case Group():
@@ -34,9 +34,9 @@ def filled(shape: Shape, user_input: UserInput) -> Json:
             )
 
 
-def as_entry(entry: FreeValue, user_input: UserInput) -> Json:
-    """What was typed, as text where text is wanted: `1234` is then not a number."""
-    wants_text = entry.kind == "text" and not is_kind(entry, user_input.value)
+def _as_free_value(shape: FreeValue, user_input: UserInput) -> Json:
+    """Returns what was typed. Where the field wants text, `1234` is text and not a number."""
+    wants_text = shape.kind == "text" and not is_kind(shape, user_input.value)
     return user_input.text if wants_text and user_input.text is not None else user_input.value
 
 
@@ -77,7 +77,7 @@ def _in_group(group: Group, user_input: UserInput) -> Json:
 
 
 def bare_members(group: Group) -> list[Member]:
-    """Where a bare value goes: the one choice, else the one field. In a list, every choice."""
+    """Returns the members that take a bare value: the one choice or field, or a list's choices."""
     free = [member for member in group.members if not isinstance(member.shape, Fixed)]
     if not free:
         return list(group.members[:1])
@@ -98,7 +98,7 @@ def has_choice(shape: Shape) -> bool:
 
 
 def skeleton(shape: Shape) -> Json:
-    """As much of a value as is known with nothing typed or chosen, or MISSING."""
+    """Returns the part of a value that is known before the user gives any, or MISSING."""
     if isinstance(shape, Fixed):
         return shape.value
     if isinstance(shape, Group):

@@ -1,4 +1,4 @@
-"""Whether a value fits a form, and the words for why it doesn't.
+"""Checks a value against a form, and explains a mismatch.
 
 The JSON Schema validator gives the verdict. Its messages quote whole schemas, so the words come
 from the form's shape wherever that can tell. Each completes a sentence that starts with the node.
@@ -48,7 +48,7 @@ class Problem:
 
 
 def problem_with(schema: Json, value: Json) -> Problem | None:
-    """The worst thing about `value`."""
+    """Returns the most serious problem with `value`, or None if it fits."""
     shape = shape_of(schema)
     strays = list(stray_keys(shape, value))
     misspelt = next((stray for stray in strays if stray.refuses), None)
@@ -80,7 +80,7 @@ def _validator_complaint(schema: Json, value: Json) -> str:
 
 
 def misfits(shape: Shape, value: Json, path: Path = ()) -> Iterator[Problem]:
-    """The wrong kinds, wrong choices and missing keys in `value`."""
+    """Yields the wrong types, wrong choices and missing keys in `value`."""
     match shape:
         case Fixed() if not same(shape.value, value):
             yield _takes(path, wanted(shape), value)
@@ -110,7 +110,7 @@ def _is_group(group: Group, value: Json) -> bool:
 
 
 def stray_keys(shape: Shape, value: Json, path: Path = ()) -> Iterator[Problem]:
-    """Keys that the form doesn't have. Most schemas allow them, and the graph then drops them."""
+    """Yields the keys that the form lacks. Most schemas allow them, and the graph drops them."""
     if isinstance(shape, Choice) and (option := option_of(shape, value)):
         yield from stray_keys(option.shape, value, path)
     if not isinstance(shape, Group) or not _is_group(shape, value):
@@ -139,7 +139,7 @@ def _takes(path: Path, what: str, value: Json) -> Problem:
 
 
 def wanted(shape: Shape) -> str:
-    """What fits a shape, as in `"approved" or "rejected"` or `a whole number, at least 1`."""
+    """Describes what fits, as in `"approved" or "rejected"` or `a whole number, at least 1`."""
     match shape:
         case Fixed():
             return brief(shape.value, 40)

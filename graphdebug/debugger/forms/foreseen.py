@@ -10,7 +10,7 @@ from graphdebug.debugger.forms.model import Form
 
 
 def foreseen_forms(node: Node) -> list[Form]:
-    """One for each `interrupt()` call in the node's own function."""
+    """Returns a form for each `interrupt()` call in the node's own function."""
     function = node.source and function_of(node.source)
     if not (node.source and function):
         return []

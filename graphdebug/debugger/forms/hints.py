@@ -37,7 +37,7 @@ def _bare_words(shape: Shape) -> str:
 
 
 def _sketch(shape: Shape) -> str:
-    """A shape as it is typed in full, as in `{"action": "ship"|"hold", "note"?: text}`."""
+    """Returns a template, as in `{"action": "ship"|"hold", "note"?: text}`."""
     if isinstance(shape, Group) and shape.is_list:
         text = f"[{', '.join(_sketch(member.shape) for member in shape.members)}]"
     elif isinstance(shape, Group):

@@ -1,4 +1,4 @@
-"""What a form is."""
+"""The record of a form, and of an answer that it has accepted."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -22,14 +22,14 @@ class Evidence:
 class Form:
     source: FormSource
     schema: Json = None
-    """JSON Schema of the answer, or None where anything goes."""
+    """JSON Schema of the answer, or None if any value will do."""
     origin: str = ""
     """Where the shape came from, in a few words for the user."""
     evidence: tuple[Evidence, ...] = ()
     precedes_choice: bool = False
-    """It has nothing to choose, but the same function goes on to a question that has."""
+    """True if this form has no choices, but a later question in the same function has."""
     gist: tuple[tuple[str, Json], ...] = ()
-    """Each action to decide on, with its arguments, where the payload buries them."""
+    """Each action to decide on, with its arguments, if they are deep in the payload."""
 
     @property
     def shape(self) -> Shape:

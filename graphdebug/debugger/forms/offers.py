@@ -36,31 +36,35 @@ class Offer:
     value: Json
 
 
-class _Way(NamedTuple):
+class _Candidate(NamedTuple):
     value: Json
     made_up: bool = False
     """Part of the value is a placeholder."""
 
 
 def choices(form: Form) -> list[Offer]:
-    """Every way to make the form's choices. A form that is only for typing in offers none."""
+    """Returns an answer for each combination of choices. A form of only free values has none."""
     shape = form.shape
-    ways = {to_bytes(way.value): way for way in itertools.islice(_ways(shape), MAX_OFFERS)}
+    candidates = {
+        to_bytes(candidate.value): candidate
+        for candidate in itertools.islice(_candidates(shape), MAX_OFFERS)
+    }
     return [
-        Offer(_label(shape, way.value) or _words(way.value), way.value)
-        for way in ways.values()
-        if (_forks(shape) or not way.made_up) and not _is_refused(form, way.value)
+        Offer(_label(shape, candidate.value) or _words(candidate.value), candidate.value)
+        for candidate in candidates.values()
+        if (_has_alternatives(shape) or not candidate.made_up)
+        and not _is_refused(form, candidate.value)
     ]
 
 
 def made_up_answer(form: Form) -> Offer:
-    """A placeholder, for a form that has nothing to choose."""
+    """Returns a placeholder answer, for a form that has no choices."""
     value = placeholder(form.shape)
     return Offer(_words(value), value)
 
 
 def label_of(form: Form, answer: Json) -> str:
-    """A few words for any answer: the choices that it makes, where it makes some."""
+    """Returns a short label for an answer: the choices that it makes, or else its value."""
     return _label(form.shape, answer) or _words(answer)
 
 
@@ -69,45 +73,52 @@ def _is_refused(form: Form, value: Json) -> bool:
     return bool(problem and problem.refuses)
 
 
-def _forks(shape: Shape) -> bool:
-    """Whether there is more than one way to fill it in."""
+def _has_alternatives(shape: Shape) -> bool:
+    """Returns True if the shape offers more than one answer."""
     if isinstance(shape, Group):
-        return any(_forks(member.shape) for member in shape.members)
+        return any(_has_alternatives(member.shape) for member in shape.members)
     is_open = CURRENT not in shape.schema
     return is_open and (isinstance(shape, Choice) or len(list_at(shape.schema, TRIES)) > 1)
 
 
-def _ways(shape: Shape) -> Iterator[_Way]:
-    tries = [_Way(value, made_up=True) for value in list_at(shape.schema, TRIES)]
+def _candidates(shape: Shape) -> Iterator[_Candidate]:
+    tries = [_Candidate(value, made_up=True) for value in list_at(shape.schema, TRIES)]
     if CURRENT in shape.schema:
-        yield _Way(shape.schema[CURRENT])
+        yield _Candidate(shape.schema[CURRENT])
     elif isinstance(shape, Fixed):
-        yield _Way(shape.value)
+        yield _Candidate(shape.value)
     elif isinstance(shape, FreeValue):
-        examples = [_Way(value) for value in list_at(shape.schema, "examples")]
-        yield from tries or examples[-1:] or [_Way(placeholder(shape), made_up=True)]
+        examples = [_Candidate(value) for value in list_at(shape.schema, "examples")]
+        yield from tries or examples[-1:] or [_Candidate(placeholder(shape), made_up=True)]
     elif isinstance(shape, Choice):
         for option in shape.options:
-            yield from _ways(option.shape)
+            yield from _candidates(option.shape)
         yield from tries
     else:
         yield from _combinations(shape)
 
 
-def _combinations(group: Group) -> Iterator[_Way]:
+def _combinations(group: Group) -> Iterator[_Candidate]:
     members = [member for member in group.members if _is_sent(member)]
-    each = [list(itertools.islice(_ways(member.shape), MAX_OFFERS)) for member in members]
-    for ways in itertools.product(*each):
-        values = {member.key: way.value for member, way in zip(members, ways, strict=True)}
-        read = {m.key: way for m, way in zip(members, ways, strict=True) if _is_read(m, values)}
-        value = group.build({key: way.value for key, way in read.items()})
-        yield _Way(value, any(way.made_up for way in read.values()))
+    each = [list(itertools.islice(_candidates(member.shape), MAX_OFFERS)) for member in members]
+    for candidates in itertools.product(*each):
+        values = {
+            member.key: candidate.value
+            for member, candidate in zip(members, candidates, strict=True)
+        }
+        read = {
+            m.key: candidate
+            for m, candidate in zip(members, candidates, strict=True)
+            if _is_read(m, values)
+        }
+        value = group.build({key: candidate.value for key, candidate in read.items()})
+        yield _Candidate(value, any(candidate.made_up for candidate in read.values()))
 
 
 def _is_sent(member: Member) -> bool:
     shape = member.shape
     has_value = isinstance(shape, Fixed) or bool(shape.schema.keys() & {CURRENT, TRIES, "examples"})
-    return member.required or has_value or _forks(shape)
+    return member.required or has_value or _has_alternatives(shape)
 
 
 def _is_read(member: Member, siblings: dict[str | int, Json]) -> bool:
@@ -117,7 +128,7 @@ def _is_read(member: Member, siblings: dict[str | int, Json]) -> bool:
 
 
 def _label(shape: Shape, value: Json) -> str:
-    if value is MISSING or not _forks(shape):
+    if value is MISSING or not _has_alternatives(shape):
         return ""
     if isinstance(shape, Group):
         labels = {m.key: _label(m.shape, value_at(value, [m.key])) for m in shape.members}

@@ -1,4 +1,4 @@
-"""Values for fields that must hold something. Text says that it is made up, where it may."""
+"""Made-up values for required fields. Text says that it is made up, if the schema allows."""
 
 import math
 
@@ -41,22 +41,22 @@ def placeholder(shape: Shape, depth: int = 0) -> Json:
     return padded[: _length(shape, "maxLength", len(padded))]
 
 
-def _number_within(entry: FreeValue) -> float:
-    """1, or the nearest number to it that the limits allow."""
-    low = max(_limit(entry, key, -math.inf) for key in ("minimum", "exclusiveMinimum"))
-    high = min(_limit(entry, key, math.inf) for key in ("maximum", "exclusiveMaximum"))
-    step = _limit(entry, "multipleOf", 1) or 1
+def _number_within(shape: FreeValue) -> float:
+    """Returns 1, or the nearest number that the limits allow."""
+    low = max(_limit(shape, key, -math.inf) for key in ("minimum", "exclusiveMinimum"))
+    high = min(_limit(shape, key, math.inf) for key in ("maximum", "exclusiveMaximum"))
+    step = _limit(shape, "multipleOf", 1) or 1
     edges = [edge for edge in (low, high) if math.isfinite(edge)]
     near = [step, *((edge // step + offset) * step for edge in edges for offset in (0, 1, -1))]
     candidates = [*sorted(near, key=lambda number: abs(number - 1)), sum(edges) / 2]
-    number = next((n for n in candidates if not problem_with(entry.schema, n)), 1)
-    return int(number) if entry.kind == "integer" else number
+    number = next((n for n in candidates if not problem_with(shape.schema, n)), 1)
+    return int(number) if shape.kind == "integer" else number
 
 
-def _length(entry: FreeValue, keyword: str, default: int) -> int:
-    return min(int(_limit(entry, keyword, default)), _MAX_LENGTH)
+def _length(shape: FreeValue, keyword: str, default: int) -> int:
+    return min(int(_limit(shape, keyword, default)), _MAX_LENGTH)
 
 
-def _limit(entry: FreeValue, keyword: str, default: float) -> float:
-    limit = entry.schema.get(keyword)
+def _limit(shape: FreeValue, keyword: str, default: float) -> float:
+    limit = shape.schema.get(keyword)
     return limit if isinstance(limit, int | float) else default

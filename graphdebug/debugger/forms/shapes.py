@@ -14,7 +14,7 @@ from graphdebug.core.paths import MISSING, value_at
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json, same
 
-# Our own keywords, which a validator ignores.
+# graphdebug's own keywords, which a validator ignores.
 OPEN = "x-open"
 """True where the choices are a guess, so that "anything else" is offered beside them."""
 TRIES = "x-tries"
@@ -45,7 +45,7 @@ class Fixed:
 
 @dataclass(frozen=True, slots=True)
 class FreeValue:
-    """Something to type."""
+    """A value that the user types in."""
 
     kind: FreeValueKind
     schema: Schema
@@ -118,7 +118,7 @@ class _Reader:
         self._room = _MAX_FIELDS
 
     def read(self, schema: Json, around: tuple[int, ...]) -> Shape:
-        """`around` holds the enclosing schemas, since a model may contain itself."""
+        """Returns the shape. `around` has the enclosing schemas' ids, to detect recursion."""
         self._room -= 1
         if id(schema) in around or len(around) > _MAX_NESTING or self._room < 0:
             return FreeValue("json", {})
@@ -164,7 +164,7 @@ class _Reader:
         return Choice(tuple(options), outer, _otherwise(outer), tag)
 
     def _flattened(self, schema: Json) -> Schema:
-        """`schema` with what it refers to merged in. A reference is never fetched."""
+        """Returns `schema` with its references merged in. A remote one is never fetched."""
         merged: Schema = dict(schema) if isinstance(schema, dict) else {}
         for _ in range(_MAX_NESTING):
             if isinstance(reference := merged.pop("$ref", None), str):
@@ -184,7 +184,7 @@ class _Reader:
 
 
 def list_at(schema: Schema, keyword: str) -> list[Json]:
-    """A keyword's list. A schema is the graph's own, so it may hold anything there."""
+    """Returns a keyword's list, or an empty one if the schema has anything else there."""
     value = schema.get(keyword)
     return value if isinstance(value, list) else []
 
@@ -212,7 +212,7 @@ def _option_for(value: Json, among: list[Json]) -> Option:
 
 
 def _tag_of(shapes: list[Shape]) -> str:
-    """The key that has a different fixed value in each object of a union."""
+    """Returns the key that has a different fixed value in each object of a union."""
     objects = [_fixed_members(shape) for shape in shapes if isinstance(shape, Group)]
     for key in objects[0] if objects else ():
         values = [members[key] for members in objects if key in members]
@@ -243,7 +243,7 @@ def _options_of(shape: Shape, tag: str) -> tuple[Option, ...]:
 
 
 def option_of(choice: Choice, value: Json) -> Option | None:
-    """The option that `value` is meant to be, whether or not it is a valid one."""
+    """Returns the option that `value` is meant to be, whether or not it is a valid one."""
     fitting = [option for option in choice.options if _is_meant(option.shape, value, choice.tag)]
     return max(fitting, key=lambda option: _likeness(option.shape, value), default=None)
 
@@ -268,9 +268,9 @@ def _likeness(shape: Shape, value: Json) -> int:
     return isinstance(shape, Fixed)
 
 
-def is_kind(entry: FreeValue, value: Json) -> bool:
-    if entry.kind == "json" or (value is None and entry.nullable):
+def is_kind(shape: FreeValue, value: Json) -> bool:
+    if shape.kind == "json" or (value is None and shape.nullable):
         return True
-    if entry.kind == "integer" and type(value) is float:
+    if shape.kind == "integer" and type(value) is float:
         return value.is_integer()
-    return type(value) in ((str,) if entry.kind == "text" else (int, float))
+    return type(value) in ((str,) if shape.kind == "text" else (int, float))

@@ -33,11 +33,11 @@ class Box:
     name: str
     """Printable, and cut to fit."""
     badge: str = ""
-    """Its kind's glyph. The start and the end have none."""
+    """The glyph of the node's kind. The start and the end have none."""
 
     @property
     def width(self) -> int:
-        """With room for a breakpoint and a status before the name."""
+        """The width in cells, with room for a breakpoint and a status before the name."""
         return cell_len(f"●✓ {self.name} {self.badge} " if self.badge else f" {self.name} ")
 
 
@@ -74,7 +74,7 @@ class Topology:
         return cls({node.path: node for node in graph.nodes}, edges)
 
     def including(self, paths: Iterable[str], pairs: Iterable[Pair]) -> Self:
-        """With what a run was seen to do. It is the same object if that is nothing new."""
+        """Returns a topology with these nodes and edges too, or `self` if none is new."""
         edges = {pair: Edge(*pair, conditional=True) for pair in pairs if pair not in self.edges}
         nodes = {
             path: Node(path.rpartition("/")[2], scope=path.rpartition("/")[0])
@@ -104,12 +104,12 @@ class Topology:
 
 
 def is_end(path: str) -> bool:
-    """Whether it is the start or the end of a scope, and so no node."""
+    """Returns True if `path` is the start or the end of a scope, and so not a node."""
     return path.rpartition("/")[2] in _ENDS
 
 
 def name_of(path: str) -> str:
-    """A node's path as it is shown."""
+    """Returns a node's path as it is shown."""
     return _ENDS.get(path.rpartition("/")[2]) or one_line(path)
 
 
@@ -120,7 +120,7 @@ def _box(node: Node, name_width: int) -> Box:
 
 
 def _links(edges: dict[Pair, Edge]) -> tuple[Link, ...]:
-    """A hub and each of its workers share one two-headed line, or the workers would look joined."""
+    """Returns the lines. A hub and a worker share one, so that workers don't look joined."""
     partners = Counter(one for one, other in edges if one != other and (other, one) in edges)
     links: dict[Pair, Link] = {}
     for (source, target), edge in edges.items():

@@ -1,4 +1,4 @@
-"""Where a diagram's boxes and lines go. Working that out never holds up the event loop."""
+"""Positions a diagram's boxes and lines, without blocking the event loop."""
 
 import asyncio
 import contextlib
@@ -36,13 +36,13 @@ class Layout:
 
 
 def stacked(diagram: Diagram) -> Layout:
-    """The boxes in a column, with no lines. It is ready at once."""
+    """Returns the boxes in a column with no lines, which takes no time to compute."""
     rects = [Rect(0, 3 * row, box.width + 2, 3) for row, box in enumerate(diagram.boxes)]
     return Layout(diagram, rects, [])
 
 
 async def lay_out(diagram: Diagram) -> Layout:
-    """A graph that is too tangled to route in a minute is only stacked."""
+    """Returns a routed layout, or a stacked one if routing takes over a minute."""
     numbers = {box.path: number for number, box in enumerate(diagram.boxes)}
     widths = [box.width for box in diagram.boxes]
     links = [

@@ -1,4 +1,4 @@
-"""What is lit on a map: at one moment, for two branches, or after exploring."""
+"""What a map highlights: at one checkpoint, for two branches, or after exploring."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ def marks_of_both(left: Totals, right: Totals) -> Marks:
 
 
 def with_untaken(marks: Marks, nodes: Collection[str], edges: Collection[Pair]) -> Marks:
-    """What a branch has since taken keeps its own mark."""
+    """Adds marks for what explore did not reach. An existing mark takes precedence."""
     untaken: Tone = "untaken"
     return Marks(
         dict.fromkeys(nodes, untaken) | marks.nodes,

@@ -10,7 +10,7 @@ from graphdebug.core.values import Json
 
 
 def route(widths: list[int], links: list[Json]) -> Json:
-    """Places and routes for boxes of these widths. A link is (from, to, label width, two-way).
+    """Returns box positions and link routes. A link is (from, to, label width, two-way).
 
     termaid sees only sizes, so it never wraps or parses a name.
     """

@@ -1,4 +1,4 @@
-"""A layout as rows of pieces, with every row and column that says nothing squeezed out."""
+"""A layout as rows of pieces, without the rows and columns that only lengthen a line."""
 
 import asyncio
 from collections import defaultdict
@@ -43,14 +43,14 @@ class Sheet:
 
 
 async def sheets_of(layout: Layout) -> tuple[Sheet, Sheet]:
-    """With frames and without, made off the event loop."""
+    """Returns a sheet with frames and one without. They are built in a thread."""
     return await asyncio.to_thread(
         lambda: (sheet_of(layout, framed=True), sheet_of(layout, framed=False))
     )
 
 
 def sheet_of(layout: Layout, *, framed: bool) -> Sheet:
-    """Without frames a node takes one row, which suits a small pane."""
+    """Draws a layout. Without frames a node takes one row, which suits a small pane."""
     canvas = _Canvas()
     for box, rect in zip(layout.diagram.boxes, layout.rects, strict=True):
         canvas.add_box(box, rect, framed=framed and bool(box.badge))
@@ -101,7 +101,7 @@ class _Canvas:
                 self.pieces.setdefault(point, Piece("line")).arms[link] = sides
 
     def add_label(self, link: Link, points: list[Point]) -> None:
-        """On the first stretch that only this link uses, as near to centred as there is room."""
+        """Puts the label on the first stretch that only this link uses, centred if it fits."""
         width = cell_len(link.label)
         shifts = sorted(range(width), key=lambda shift: abs(shift - width // 2))
         own = [point for point in points if self._is_only(link, point)] if width else []
@@ -148,15 +148,15 @@ def _points_along(corners: list[Point]) -> list[Point]:
 def _squeezed(pieces: dict[Point, Piece]) -> Sheet:
     if not pieces:
         return Sheet()
-    telling_rows = {y for (_, y), piece in pieces.items() if not piece.runs(UPRIGHT)}
-    telling_columns = {
+    needed_rows = {y for (_, y), piece in pieces.items() if not piece.runs(UPRIGHT)}
+    needed_columns = {
         x + offset
         for (x, _), piece in pieces.items()
         if not piece.runs(LEVEL)
         for offset in range(piece.width + 1)
     }
-    row_at = {y: row for row, y in enumerate(sorted(telling_rows))}
-    column_at = {x: column for column, x in enumerate(sorted(telling_columns))}
+    row_at = {y: row for row, y in enumerate(sorted(needed_rows))}
+    column_at = {x: column for column, x in enumerate(sorted(needed_columns))}
     rows: list[list[tuple[int, Piece]]] = [[] for _ in row_at]
     for (x, y), piece in sorted(pieces.items()):
         if x in column_at and y in row_at:

@@ -1,1 +1,1 @@
-"""Boxes that open over a screen. Esc closes each with None."""
+"""Dialogs that open over a screen. Esc closes each with None."""

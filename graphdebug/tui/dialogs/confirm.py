@@ -1,4 +1,4 @@
-"""Asks before something that can't be taken back. Only `y` agrees."""
+"""Asks before an action that can't be undone. Only `y` agrees."""
 
 from collections.abc import Sequence
 

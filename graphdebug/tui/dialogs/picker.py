@@ -48,7 +48,7 @@ class Picker(Dialog[Value]):
         words = event.value.casefold().split()
         found, is_match = [], True
         for item in self._items:
-            # A row with no value says more about the one above it.
+            # A row with no value holds details of the one above it.
             if item.value is not None:
                 is_match = all(word in item.text.plain.casefold() for word in words)
             found += [item] * is_match

@@ -21,7 +21,7 @@ class Prompt(Dialog[str]):
         value: str = "",
         take: Callable[[str], Awaitable[object]] | None = None,
     ) -> None:
-        """If `take` raises UsageError, the dialog stays open and shows why."""
+        """Calls `take` with the text. If it raises UsageError, the dialog stays and shows why."""
         super().__init__(title)
         self._hint, self._value, self._take = hint, value, take
 

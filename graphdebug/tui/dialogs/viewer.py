@@ -1,4 +1,4 @@
-"""Shows a document in full."""
+"""Shows a long text in full."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ class Viewer(Dialog[None]):
     def __init__(
         self, title: str, lines: Sequence[Text], *, exact: str | None = None, start: int = 0
     ) -> None:
-        """`exact` is what a copy takes, where that is not the lines as they are shown."""
+        """`exact` is the text to copy, if that differs from the lines shown."""
         super().__init__(title, wide=True)
         self._lines, self._exact, self._start = lines, exact, start
 
@@ -37,7 +37,7 @@ class Viewer(Dialog[None]):
 
 
 def copy(app: App[object], text: str) -> str:
-    """A terminal never says whether it took the text, so neither does the returned note."""
+    """Sends `text` to the clipboard, and returns a note. A terminal never confirms the copy."""
     app.copy_to_clipboard(text.encode("utf-8", "backslashreplace").decode())
     return f"Sent {plural(len(text), 'character')} to the terminal's clipboard"
 

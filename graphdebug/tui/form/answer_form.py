@@ -35,7 +35,7 @@ _MAX_SHOWN = 600
 
 
 class AnswerForm(VerticalGroup, can_focus=False):
-    """`accept` gives the value that `send` gets. `previous` is the answer a replay replaces."""
+    """A form. `accept` makes the value for `send`. `previous` is the answer being replayed."""
 
     DEFAULT_CSS = """
     AnswerForm {
@@ -72,7 +72,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
         previous: Json = MISSING,
         blank: Accepted | None = None,
     ) -> None:
-        """`blank` is what is sent when nothing is typed, if anything may be."""
+        """`blank` is sent when nothing is typed. Without it, an empty form can't be sent."""
         super().__init__()
         self._form, self._previous, self._blank = form, previous, blank
         self._accept, self._send, self._leave = accept, send, leave
@@ -109,7 +109,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
         self._show_mode()
 
     def focus_first(self) -> None:
-        """Focus the first choice, so that a digit picks; without one, the first field."""
+        """Focuses the first choice, so that a digit picks an option, or else the first field."""
         if not self.is_mounted:
             self.call_later(self.focus_first)
             return
@@ -154,7 +154,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
             controls[(controls.index(focused) + by) % len(controls)].focus()
 
     def on_key(self, event: events.Key) -> None:
-        """A digit picks a choice. Words after it are its note or reason, and never commands.
+        """Picks a choice by its digit, and types the letters after it into that choice's note.
 
         Both are handled here, in order, since keys typed fast were all sent to one control.
         """
@@ -163,7 +163,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
             return
         if isinstance(focused, ChoiceRow) and character.isdigit():
             if focused.choose_by_digit(character):
-                self._go_on_from(focused)
+                self._advance_from(focused)
         elif box := focused if isinstance(focused, TextBox) else self._box_of_last_choice():
             self.screen.set_focus(box)
             box.insert(character)
@@ -179,14 +179,14 @@ class AnswerForm(VerticalGroup, can_focus=False):
         if isinstance(event, ChoiceRow.Changed):
             self._last_chosen = event.options
             if event.was_clicked:
-                self._go_on_from(event.options)
+                self._advance_from(event.options)
         self.call_after_refresh(self._keep_in_view)
 
     def _controls(self) -> list[Widget]:
         return [self._raw] if self._is_raw else list(self._fields.controls())
 
-    def _go_on_from(self, options: ChoiceRow) -> None:
-        """To what still needs filling in, unless that would skip a choice's several fields."""
+    def _advance_from(self, options: ChoiceRow) -> None:
+        """Focuses the next unfilled control, unless that skips several fields of this choice."""
         self._last_chosen, field = options, options.query_ancestor(ChoiceField)
         if len(list(field.controls())) <= 2 or any(field.unfilled()):
             self._focus_unfilled()
@@ -207,7 +207,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
             self.screen.focused.scroll_visible(animate=False, immediate=True)
 
     def _accepted(self) -> Accepted | None:
-        """What Enter would send. It raises UsageError if the form refuses it."""
+        """Returns what Enter would send. Raises UsageError if the form refuses it."""
         if self._is_raw:
             text = self._raw.text
             return self._accept(parse_user_input(text)) if text.strip() else self._blank

@@ -1,4 +1,4 @@
-"""The two things in a form that take the focus: a row of options, and a box to type in."""
+"""A form's two focusable controls: a row of options, and a box to type in."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ class ChoiceRow(Widget, can_focus=True):
         self.choose(None)
 
     def choose_by_digit(self, digit: str) -> bool:
-        """False if no option has it."""
+        """Chooses the option with this number. Returns False if there is none."""
         if digit not in list("123456789"[: len(self._labels)]):
             return False
         self.choose(int(digit) - 1)
@@ -125,7 +125,7 @@ class TextBox(TextArea):
             event.prevent_default()  # It then reaches the form, and sends.
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        """At the top or the bottom, leave an arrow key to the form, which moves the focus."""
+        """Leaves an arrow key on the first or last line to the form, which moves the focus."""
         if action == "cursor_up" and not parameters:
             return not self.navigator.is_first_wrapped_line(self.cursor_location)
         if action == "cursor_down" and not parameters:

@@ -33,12 +33,12 @@ from graphdebug.tui.form.controls import ChoiceRow, TextBox
 
 MAX_LABEL = 14
 MAX_EDITABLE = 20_000
-"""Characters of a present value that are put in a box. A longer one is kept unless replaced."""
+"""The longest current value that a box shows. A longer one is kept unless it is replaced."""
 
 
 @dataclass(frozen=True, slots=True)
 class FieldPosition:
-    """Where a field stands in the form."""
+    """A field's label and position in the form."""
 
     label: str
     required: bool = True
@@ -71,15 +71,15 @@ class Field(VerticalGroup):
 
     @property
     def value(self) -> Json:
-        """It raises UsageError where what was typed can't be read."""
+        """The field's value. Raises UsageError if what was typed can't be parsed."""
         raise NotImplementedError
 
     def controls(self) -> Iterator[Widget]:
-        """What can take the focus now, in order."""
+        """Yields the controls that can take the focus now, in order."""
         return iter(())
 
     def unfilled(self) -> Iterator[Widget]:
-        """The controls that still need something."""
+        """Yields the required controls that are still empty."""
         return iter(())
 
     def _row(self, control: Widget | None) -> ComposeResult:
@@ -262,7 +262,7 @@ def field_for(shape: Shape, position: FieldPosition) -> Field:
 
 
 def json_text(value: Json) -> str:
-    """JSON that is safe to show, and reads back as the same value."""
+    """Returns JSON that is safe to show, and that parses back to the same value."""
     text = json.dumps(value, ensure_ascii=False)
     return text if printable(text) == text else json.dumps(value)
 

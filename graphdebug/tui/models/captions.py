@@ -8,7 +8,7 @@ from graphdebug.store.history import History
 
 
 async def caption_of(history: History, checkpoint: Checkpoint) -> str:
-    """It is printable."""
+    """Returns a checkpoint's caption, as one printable line."""
     if decision := checkpoint.decision:
         form = form_for(decision.interrupt, await history.graph(checkpoint.code))
         return one_line(label_of(form, decision.answer))

@@ -10,7 +10,7 @@ from graphdebug.core.values import Json, same
 from graphdebug.store.model import LoadedCheckpoint
 
 PAGE = 100
-_MAX_OPENED_UNASKED = 12
+_MAX_OPENED_BY_DEFAULT = 12
 
 Mark = Literal["", "added", "changed", "removed"]
 
@@ -29,7 +29,7 @@ class StateRow:
     mark: Mark
     is_open: bool = False
     left_out: int = 0
-    """Where this is not 0, the row stands for that many more of the value's items."""
+    """If not 0, this is a "more" row, which stands for that many hidden items."""
 
     @property
     def shown(self) -> Json:
@@ -54,7 +54,7 @@ class Inspection:
         self._pages[location] = self._pages.get(location, 1) * 4
 
     def entries(self, loaded: LoadedCheckpoint, parent: LoadedCheckpoint | None) -> list[StateRow]:
-        """The innermost subgraph's state comes first, since that is where the graph is."""
+        """Returns the visible rows. The innermost subgraph, which is the running one, is first."""
         entries: list[StateRow] = []
         for scope in sorted(loaded.scopes, key=lambda scope: -scope.count("/")):
             before = parent.scopes.get(scope, {}) if parent else {}
@@ -69,7 +69,7 @@ class Inspection:
     ) -> Iterator[StateRow]:
         mark = _mark_of(value, before)
         entry = StateRow(location, depth, value, before, mark)
-        is_open = entry.has_items and self._opened.get(location, _opens_unasked(entry))
+        is_open = entry.has_items and self._opened.get(location, _opens_by_default(entry))
         yield StateRow(location, depth, value, before, mark, is_open)
         if is_open:
             yield from self._items(location, depth + 1, value, before)
@@ -106,10 +106,10 @@ def _mark_of(value: Json, before: Json) -> Mark:
     return "" if same(value, before) else "changed"
 
 
-def _opens_unasked(entry: StateRow) -> bool:
+def _opens_by_default(entry: StateRow) -> bool:
     if not entry.location.path or is_conversation(entry.value):
         return True
     if entry.mark == "changed":
         return not message_type(entry.value)
     is_new_key = entry.mark == "added" and len(entry.location.path) == 1
-    return is_new_key and len(entry.value) <= _MAX_OPENED_UNASKED
+    return is_new_key and len(entry.value) <= _MAX_OPENED_BY_DEFAULT

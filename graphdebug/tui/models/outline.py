@@ -1,4 +1,4 @@
-"""A run's tree as rows: one branch step by step, and each other branch where it parts from it.
+"""A run's tree as rows: one branch step by step, and each other branch at its fork.
 
 Rows are worked out from the branches alone, so the cost does not grow with their length.
 """
@@ -21,7 +21,7 @@ class Row:
     """How many folded branches it hangs under."""
     follows_fork: bool = False
     names_branch: bool = False
-    """It is where its branch parts from the last of the others."""
+    """True for the first row after the last fork, which carries the branch's name."""
 
 
 class Outline:
@@ -43,7 +43,7 @@ class Outline:
         return Row(first.branch, first.step + offset) if offset else first
 
     def index_of(self, branch: int, step: int) -> int:
-        """A folded branch has one row, whatever the step."""
+        """Returns the index of a checkpoint's row. A folded branch has one row for all steps."""
         is_folded = branch != self.unfolded
         blocks = zip(self._starts, self._rows, strict=True)
         found = [(at, row) for at, row in blocks if row.branch == branch]
@@ -69,7 +69,7 @@ class Outline:
         self.count += length
 
     def _forks(self) -> dict[int, list[Row]]:
-        """The other branches, by the last step that they share with the unfolded one."""
+        """Returns the other branches' rows, by the last step shared with the unfolded one."""
         forks: dict[int, list[Row]] = defaultdict(list)
         branch, on_path = self._branches[self.unfolded], None
         last = branch.tip
@@ -92,7 +92,7 @@ class Outline:
             todo += [(each, each.fork, depth + 1) for each in children[::-1] if each.fork > after]
 
     def _owner_of_fork(self, branch: Branch) -> int | None:
-        """The branch that made the last checkpoint that `branch` shares."""
+        """Returns the branch that made the last checkpoint that `branch` shares."""
         owner = branch.parent
         while owner is not None and self._branches[owner].fork >= branch.fork:
             owner = self._branches[owner].parent

@@ -14,7 +14,7 @@ _STREAM_TAIL = 400
 _SEARCHED_AT_ONCE = 200
 _SEARCHED_CHARACTERS = 2_000
 
-Stamped = tuple[int | None, Event]
+StepEvent = tuple[int | None, Event]
 """An event with its step, or with None while its step is running."""
 
 
@@ -36,7 +36,7 @@ class Timeline:
     def __len__(self) -> int:
         return len(self._matches if self.words else self._stored) + len(self._unstored())
 
-    def __getitem__(self, index: int) -> Stamped:
+    def __getitem__(self, index: int) -> StepEvent:
         stored = len(self._matches if self.words else self._stored)
         if index >= stored:
             return None, self._unstored()[index - stored]
@@ -66,7 +66,7 @@ class Timeline:
     def commit(
         self, loaded: LoadedCheckpoint, parent: LoadedCheckpoint | None, events: list[Event]
     ) -> None:
-        """The running step has been stored."""
+        """Replaces the running step's events with those that were stored."""
         self._running, self._streams = [], {}
         self._running_matches, self._running_searched = [], 0
         if self.shows_running and self._end == (parent and parent.checkpoint):
@@ -76,7 +76,7 @@ class Timeline:
                 self._end = None
 
     async def move_to(self, history: History, checkpoint: Checkpoint) -> bool:
-        """Whether it was somewhere else."""
+        """Reads the newest page of events up to `checkpoint`. Returns True if the end moved."""
         self._history = history
         if checkpoint == self._end:
             return False
@@ -87,7 +87,7 @@ class Timeline:
         return True
 
     async def read_earlier(self) -> int:
-        """How many events were added at the start."""
+        """Reads the previous page. Returns the number of events that it added at the start."""
         end, stored, last = self._end, self._stored, self.first_step - 1
         if not (self._history and end and last >= 0):
             return 0
@@ -100,12 +100,12 @@ class Timeline:
         return len(earlier)
 
     def narrow(self, words: list[str]) -> None:
-        """Keep only the events with each word. `search` finds them."""
+        """Sets the words that an event must contain. `search` then finds the matches."""
         self.words, self._matches, self._searched = words, [], 0
         self._running_matches, self._running_searched = [], 0
 
     async def search(self) -> None:
-        """Go a little further through the whole branch."""
+        """Does one slice of the search. Call it until `is_searching` is False."""
         if self.first_step:
             await self.read_earlier()
         else:

@@ -1,1 +1,1 @@
-"""What the debugger knows, as styled lines for a Reader. Nothing from a graph is read as markup."""
+"""Builds styled lines for a Reader. Nothing from a graph is read as markup."""

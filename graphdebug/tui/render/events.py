@@ -14,8 +14,8 @@ from graphdebug.debugger.queries.descriptions import describe_event, duration
 from graphdebug.debugger.queries.replays import Rerun
 from graphdebug.tui.render.values import (
     heading,
+    location_of,
     message_lines,
-    place_of,
     source_lines,
     text_lines,
     value_lines,
@@ -59,7 +59,7 @@ def fields_of(event: Event) -> dict[str, Json]:
 def failure_summary(failure: Failure) -> list[Text]:
     lines = text_lines(failure.message[:2000], style="bold red")
     if failure.source:
-        lines += [Text(place_of(failure.source), "dim"), *source_lines(failure.source, around=1)]
+        lines += [Text(location_of(failure.source), "dim"), *source_lines(failure.source, around=1)]
     return lines + _locals(failure, 80)
 
 
@@ -82,7 +82,7 @@ def _locals(failure: Failure, width: int) -> list[Text]:
 
 
 def rerun_lines(reruns: Sequence[Rerun]) -> list[Text]:
-    """The effects come first, as they are what can do harm."""
+    """Returns lines on what may run again. The effects come first, as they can do harm."""
     lines = [
         Text(f"! last time, {one_line(each.node)}: {one_line(effect)}", "yellow")
         for each in reruns

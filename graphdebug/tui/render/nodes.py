@@ -1,4 +1,4 @@
-"""All that is known of one node at one moment."""
+"""The details of one node at one checkpoint."""
 
 from collections.abc import Sequence
 
@@ -40,7 +40,7 @@ def node_lines(
 
 
 def _edges(node: Node, topology: Topology, taken: set[Pair]) -> list[Text]:
-    """Lines can share a stretch on the map, so here they are one by one."""
+    """Returns a line for each of the node's edges, which can overlap on the map."""
     lines = []
     for pair, edge in topology.edges.items():
         if node.path in pair:

@@ -26,12 +26,12 @@ def text_lines(text: str, indent: int = 0, style: str = "") -> list[Text]:
 
 
 def exact_text(value: Json) -> str:
-    """Text as it is, and anything else as JSON."""
+    """Returns text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
 
 
 def value_lines(value: Json, indent: int = 0) -> list[Text]:
-    """The whole of a value, laid out for reading."""
+    """Returns the whole of a value, laid out for reading."""
     if is_conversation(value) and all(map(message_type, value)):
         return [line for message in value for line in message_lines(message, indent)]
     if isinstance(value, dict) and value:
@@ -62,7 +62,7 @@ def tool_calls_of(message: Json) -> list[str]:
 
 
 def source_lines(source: Source, around: int | None = None) -> list[Text]:
-    """The line that was running is marked. `around` keeps only that many on each side of it."""
+    """Returns numbered lines, with the running one marked, and `around` on each side if given."""
     lines = []
     for number, line in enumerate(text_lines(source.text.rstrip("\n")), source.line):
         is_at = number == source.at
@@ -72,7 +72,7 @@ def source_lines(source: Source, around: int | None = None) -> list[Text]:
     return lines
 
 
-def place_of(source: Source) -> str:
+def location_of(source: Source) -> str:
     return one_line(f"{os.path.basename(source.file)}:{source.at or source.line}")
 
 
@@ -85,7 +85,7 @@ def _member(key: str, value: Json, indent: int) -> list[Text]:
 
 
 def _scalar(value: Json) -> str:
-    """Text has no quotes, unless it could be taken for something else."""
+    """Returns a value on one line. Text is quoted only if it could be mistaken for JSON."""
     if value is MISSING:
         return repr(value)
     if isinstance(value, str) and value.strip() and not _reads_as_json(value):

@@ -20,7 +20,7 @@ class Selection:
     branch: int
     loaded: LoadedCheckpoint
     before: LoadedCheckpoint | None
-    """Its parent."""
+    """The parent checkpoint."""
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -36,14 +36,14 @@ class Selection:
 
 
 class RunCursor:
-    """Selecting never runs anything, and may be done while the graph runs."""
+    """The selection and the branches. Selecting runs nothing, and works while the graph runs."""
 
     def __init__(self, controller: Controller, breakpoints: Breakpoints) -> None:
         self.controller, self.breakpoints = controller, breakpoints
         self.selection: Selection | None = None
         self.branches: dict[int, Branch] = {}
         self._head: Selection | None = None
-        self._is_roaming = False
+        self._is_detached = False
 
     @property
     def selected(self) -> Selection:
@@ -57,12 +57,12 @@ class RunCursor:
 
     @property
     def is_following(self) -> bool:
-        """Whether the selection is where the graph is, so that it moves on with it."""
+        """True if the selection is the controller's head, and so follows each new checkpoint."""
         return self.selection is self._head
 
     @property
     def may_have_decisions(self) -> bool:
-        """A quick look, which can't see past the selection."""
+        """False if the branch surely has no decision. It reads nothing past the selection."""
         selection = self.selection
         return bool(selection and (totals_of(selection.loaded).decisions or not self.is_at_tip))
 
@@ -82,10 +82,10 @@ class RunCursor:
             self.selection = Selection(branch, loaded, before)
 
     def note(self, loaded: LoadedCheckpoint) -> None:
-        """Take in a checkpoint that the session has just committed."""
+        """Records a checkpoint that the controller has just committed."""
         checkpoint, head = loaded.checkpoint, self._head
         number, step = checkpoint.branch, checkpoint.step
-        if self._is_roaming:
+        if self._is_detached:
             return
         parent = head.branch if head else None
         known = self.branches.get(number) or Branch(
@@ -96,43 +96,43 @@ class RunCursor:
         if self.selection is head:
             self.selection = self._head
 
-    async def take_head(self) -> None:
-        """Make the selected checkpoint the one that the next move starts from."""
+    async def seek_to_selection(self) -> None:
+        """Makes the selected checkpoint the one that the next move starts from."""
         self._head = selected = self.selected
         await self.controller.seek(selected.branch, selected.step)
 
     @contextlib.contextmanager
-    def roaming(self) -> Iterator[None]:
-        """Something else moves the session about. The selection stays where it is."""
-        self._head, self._is_roaming = None, True
+    def detached(self) -> Iterator[None]:
+        """Keeps the selection still while something else, such as explore, moves the head."""
+        self._head, self._is_detached = None, True
         try:
             yield
         finally:
-            self._is_roaming = False
+            self._is_detached = False
 
     async def start(self, given: UserInput | Json) -> None:
         if self.selection:
-            await self.take_head()
+            await self.seek_to_selection()
         await self.controller.start(given)
 
     async def run(self, *, one_step: bool = False) -> StopReason:
-        await self.take_head()
+        await self.seek_to_selection()
         return await self.controller.run(1 if one_step else None)
 
     async def answer(self, interrupt_id: str, value: Json) -> None:
-        await self.take_head()
+        await self.seek_to_selection()
         await self.controller.answer(interrupt_id, value)
 
     async def edit(self, changes: Sequence[Change]) -> None:
-        await self.take_head()
+        await self.seek_to_selection()
         await self.controller.edit(changes)
 
     async def reload(self) -> None:
-        """Load the source again. If it can't go on from the selection, the old worker stays."""
+        """Loads the source again. If it can't continue from the selection, nothing changes."""
         await self.controller.reload(self.selection.loaded if self.selection else None)
 
     async def decision_to_replay(self) -> tuple[int, Decision]:
-        """The selected decision, else the branch's last, with the step of its pause."""
+        """Returns the selected decision, or else the branch's last, after the step of its pause."""
         selected = self.selected
         decisions = await self.controller.history.decisions(selected.branch)
         if not decisions:
@@ -143,7 +143,7 @@ class RunCursor:
         return step - 1, made[step]
 
     async def decision_after_selection(self) -> Decision | None:
-        """What the branch answered at the selected pause, if it has."""
+        """Returns the branch's decision at the selected pause, if it made one."""
         branch, step = self.selected.branch, self.selected.step + 1
         following = await self.controller.history.checkpoints(branch, step, step)
         return following[0].decision if following else None

@@ -1,4 +1,4 @@
-"""Passes what a session does to the screen."""
+"""Passes the controller's notifications to the screen."""
 
 from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.debugger.session.listener import Listener
@@ -41,7 +41,7 @@ class ScreenListener(Listener):
         if not terminal.is_lent:
             if not terminal.lend():
                 return None
-            terminal.say("A node called breakpoint(). c goes on, and brings graphdebug back.")
+            terminal.say("A node called breakpoint(). c continues, and returns to graphdebug.")
         return terminal.ask(text)
 
     def on_console_closed(self, text: str) -> None:

@@ -39,7 +39,7 @@ async def interrupt_question(
     *,
     one_step: bool,
 ) -> Question:
-    """`old` is the decision that the branch made at the selected pause."""
+    """Returns the pane for an interrupt. `old` is the branch's decision at the selected pause."""
     selected, history = cursor.selected, cursor.controller.history
     checkpoint = selected.checkpoint
     interrupt = checkpoint.interrupts[index]
@@ -96,7 +96,7 @@ def input_question(graph: Graph, asking: QuestionCallbacks, *, is_first: bool) -
 
 
 def _titled(interrupt: Interrupt) -> tuple[str, Json]:
-    """A payload's own short title goes on the frame, and the rest of it inside."""
+    """Returns the frame's title, from the payload if it has a short one, and the rest to show."""
     payload = interrupt.payload
     title = payload.get("title") if isinstance(payload, dict) else None
     if isinstance(title, str) and 0 < len(title) <= _MAX_TITLE and len(payload) > 1:
@@ -106,7 +106,7 @@ def _titled(interrupt: Interrupt) -> tuple[str, Json]:
 
 
 def _names(interrupts: tuple[Interrupt, ...]) -> list[str]:
-    """Where one node asks several times, each name has what sets its question apart."""
+    """Returns a name for each interrupt. Those of one node include how their payloads differ."""
     names = []
     for each in interrupts:
         others = [other for other in interrupts if other.path == each.path and other is not each]

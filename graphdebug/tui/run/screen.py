@@ -31,18 +31,18 @@ class RunScreen(RunLayout):
             "c",
             "continue",
             "Continue",
-            tooltip="Run until the graph asks, ends, fails or meets a breakpoint.",
+            tooltip="Run until the graph asks, ends, fails or hits a breakpoint.",
         ),
         Binding(
             "x", "stop", "Stop", tooltip="Stop the graph. Finished steps and decisions are kept."
         ),
-        Binding("a", "answer", "Answer", tooltip="Open the form of the question that waits."),
+        Binding("a", "answer", "Answer", tooltip="Answer the waiting question."),
         Binding("R", "reload", "Reload", tooltip="Load the source again, and retry a failed step."),
         Binding(
             "r",
             "replay",
             "Replay",
-            tooltip="Answer the selected decision, else the last, on a new branch.",
+            tooltip="Redo the selected decision, or the last, on a new branch.",
         ),
         Binding(
             "d", "compare", "Compare", tooltip="Compare this branch with the one it came from."
@@ -56,12 +56,13 @@ class RunScreen(RunLayout):
             tooltip="Set or clear a breakpoint on the map's node.",
         ),
         Binding(
-            "E", "explore", "Explore", tooltip="Take every answer from the selected checkpoint on."
+            "E",
+            "explore",
+            "Explore",
+            tooltip="Try every answer, starting at the selected checkpoint.",
         ),
         Binding("t", "export", "Tests", tooltip="Write the finished branches as pytest tests."),
-        Binding(
-            "slash", "filter_events", "Filter", tooltip="Show only the events with some words."
-        ),
+        Binding("slash", "filter_events", "Filter", tooltip="Filter the events by words."),
         Binding("f", "find_node", "Find node", tooltip="Find a node on the map by name."),
         _hidden(
             "B",
@@ -73,13 +74,13 @@ class RunScreen(RunLayout):
             "left_square_bracket",
             "back",
             "Back",
-            tooltip="Select the checkpoint before. Nothing runs.",
+            tooltip="Select the previous checkpoint. Nothing runs.",
         ),
         _hidden(
             "right_square_bracket",
             "forward",
             "Forward",
-            tooltip="Select the checkpoint after. Nothing runs.",
+            tooltip="Select the next checkpoint. Nothing runs.",
         ),
         _hidden(
             "o", "view_outcome", "Outcome", tooltip="Show the output, question or failure in full."
@@ -96,7 +97,7 @@ class RunScreen(RunLayout):
         """The commands that wait for the graph to load. None once it has."""
 
     def on_mount(self) -> None:
-        # The app draws nothing until it has started, which is when it takes this call.
+        # Loading starts after the first frame, which the app draws once it has started.
         self.app.call_later(self.call_after_refresh, self.run_worker, self._keep_run_open)
 
     def is_useful(self, binding: Binding) -> bool:

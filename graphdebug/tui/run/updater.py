@@ -51,10 +51,10 @@ class PaneUpdater:
             else:
                 self._screen.panes.events.show()
             if self._cursor.controller.activity:
-                await self._leave_time_for_the_graph(started)
+                await self._throttle(started)
 
-    async def _leave_time_for_the_graph(self, frame_started: float) -> None:
-        """The graph waits for this process at each step, and a frame costs as much as many."""
+    async def _throttle(self, frame_started: float) -> None:
+        """Pauses drawing. Each step waits for this process, and a frame costs many steps' time."""
         drawn = asyncio.Event()
         self._screen.call_after_refresh(drawn.set)
         with contextlib.suppress(TimeoutError):
@@ -102,7 +102,7 @@ class PaneUpdater:
         )
 
     def _known(self) -> Topology:
-        """Routes that any branch was seen to take stay on the map, so it holds still."""
+        """Returns the topology. It keeps the routes of every branch seen, so the map is stable."""
         if self.graph and self.graph is not self._drawn_graph:
             self._topology, self._drawn_graph = Topology.of(self.graph), self.graph
             self._screen.limits = self.graph.limits

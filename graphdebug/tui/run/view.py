@@ -39,7 +39,7 @@ class RunView:
         return self.controller.activity is not None
 
     def start(self, work: Work) -> None:
-        """Do `work` without holding up the keys. Quitting may drop it before it is called."""
+        """Runs `work` in the background. If the user quits first, it may never be called."""
         self.screen.do_in_background(partial(self._reporting_errors, work))
 
     def say(self, text: str) -> None:

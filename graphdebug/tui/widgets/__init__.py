@@ -1,1 +1,1 @@
-"""Parts that several screens use. Each draws only the lines that can be seen."""
+"""Widgets that several screens use. Each draws only the lines that can be seen."""

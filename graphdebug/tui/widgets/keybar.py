@@ -1,4 +1,4 @@
-"""The keys that do something now. A mouse can press them."""
+"""The bar of keys that do something now. Each can be clicked."""
 
 from collections.abc import Callable
 
@@ -13,11 +13,13 @@ _NAMES = {"enter": "⏎", "escape": "esc", "delete": "del"}
 
 
 class KeyBar(Widget):
+    """Unlike Textual's Footer, it is one widget, and always has room for help and quit."""
+
     DEFAULT_CSS = "KeyBar { height: 1; background: $panel; padding: 0 1; }"
     ALLOW_SELECT = False
 
     def __init__(self, is_useful: Callable[[Binding], bool] = lambda binding: True) -> None:
-        """A key that is not useful now still works, and can say why it does nothing."""
+        """Hides the keys that fail `is_useful`. They still work, and say why they do nothing."""
         super().__init__()
         self._is_useful = is_useful
 

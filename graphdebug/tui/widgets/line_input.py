@@ -5,7 +5,7 @@ from textual.widgets import Input
 
 
 class LineInput(Input):
-    """Take its `Submitted`: a priority binding on Enter would overtake text typed fast."""
+    """A one-line input. Handle `Submitted`, as a priority Enter binding overtakes fast typing."""
 
     BINDINGS = [Binding("enter", "submit", "OK")]
 

@@ -28,7 +28,7 @@ class Lines(ScrollView, can_focus=True):
         return max(self.scrollable_content_region.width, 1)
 
     def strip_of(self, text: Text, style: Style | None = None) -> Strip:
-        """One line, cut or padded to fit."""
+        """Returns one line, cut or padded to fit."""
         text = text.copy()
         text.truncate(self.room, overflow="ellipsis", pad=True)
         # Text leaves out its own style when it has no spans.

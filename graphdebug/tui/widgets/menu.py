@@ -19,6 +19,8 @@ class Item(NamedTuple, Generic[Value]):
 
 
 class Menu(Rows, Generic[Value]):
+    """Unlike Textual's OptionList, it does not measure rows that are out of sight."""
+
     class Chosen(Message):
         pass
 
@@ -33,7 +35,7 @@ class Menu(Rows, Generic[Value]):
         return self.value is not None
 
     def show(self, items: Sequence[Item[Value]]) -> None:
-        """The cursor stays on its value, if that is still there."""
+        """Replaces the items. The cursor stays on its value, if that is still there."""
         values, kept = [item.value for item in items], self.value
         self.items = items
         self.set_count(len(items))

@@ -11,7 +11,7 @@ from graphdebug.tui.widgets.lines import Lines
 
 
 class Reader(Lines):
-    """Its lines must be printable, and hold no newline or tab."""
+    """A view of wrapped lines. They must be printable, and hold no newline or tab."""
 
     def __init__(self, lines: Sequence[Text] = (), *, start: int = 0, id: str | None = None):
         """`start` is a line to bring into view."""
@@ -55,7 +55,7 @@ class Reader(Lines):
 
 
 def _rows(text: str, width: int) -> Iterator[tuple[int, int, int]]:
-    """The indent, start and end of each row. Later rows hang under the first."""
+    """Yields the indent, start and end of each wrapped row. All keep the line's indent."""
     hanging = min(len(text) - len(text.lstrip(" ")), width // 2)
     start = indent = 0
     while True:

@@ -14,7 +14,7 @@ _FAR = 2**62
 
 
 class Rows(Lines):
-    """A subclass gives `text_of`, and hears of the user's moves."""
+    """The base of the list widgets. A subclass defines `text_of`, and may override the hooks."""
 
     DEFAULT_CSS = "Rows > .rows--cursor { color: $foreground; background: $background; }"
     COMPONENT_CLASSES = {"rows--cursor"}
@@ -38,13 +38,13 @@ class Rows(Lines):
         return True
 
     def moved(self) -> None:
-        """The user has moved the cursor."""
+        """Runs after the user moves the cursor."""
 
     def chosen(self) -> None:
-        """The user has pressed Enter on the cursor's row."""
+        """Runs when the user presses Enter on the cursor's row."""
 
     def clicked(self, *, again: bool) -> None:
-        """The cursor is now on the clicked row. With `again`, it was before."""
+        """Runs after a click moves the cursor. `again` means that it was on that row already."""
         if again:
             self.chosen()
 
@@ -60,7 +60,7 @@ class Rows(Lines):
         self.refresh()
 
     def bring_into_view(self, first: int, last: int) -> None:
-        """If they don't all fit, `last` does."""
+        """Scrolls to show these rows. If they don't all fit, it shows `last`."""
         height = max(self.scrollable_content_region.height, 1)
         top = max(min(self.scroll_offset.y, first, self.count - height), last - height + 1, 0)
         self.scroll_to(y=top, animate=False, immediate=True, force=True)

@@ -18,8 +18,8 @@ from graphdebug.worker.loading.scripts import ScriptStarted
 _SAMPLES = "sample_graphs"
 
 
-class _Neighbours:
-    """A script finds its neighbours by their bare names, but only as a last resort.
+class _SiblingFinder:
+    """An import finder for the modules beside a script. It is tried last.
 
     On `sys.path`, even at its end, `agent/agent.py` would hide a folder `agent` with no __init__.
     """
@@ -32,7 +32,7 @@ class _Neighbours:
 
 
 def import_target(location: GraphLocation) -> tuple[ModuleType, ScriptStarted | None]:
-    """The module, and what cut its import short, if it turned out to be a script."""
+    """Returns the module, and the exception that ended its import early if it is a script."""
     sys.path[:0] = [path for path in location.import_paths if path not in sys.path]
     spec = _spec_of_file(Path(location.file), location) if location.file else _spec_of(location)
     if spec.name in sys.modules:
@@ -77,7 +77,7 @@ def _spec_of_file(file: Path, location: GraphLocation) -> ModuleSpec:
     base = _import_root(file, location)
     if str(base) not in sys.path:
         sys.path.insert(0, str(base))
-    sys.meta_path.append(_Neighbours(file.parent))
+    sys.meta_path.append(_SiblingFinder(file.parent))
     *packages, stem = file.relative_to(base).with_suffix("").parts
     name = ".".join(packages if stem == "__init__" else [*packages, stem.replace(".", "_")])
     if packages and stem != "__init__":
@@ -94,7 +94,7 @@ def _spec_of_file(file: Path, location: GraphLocation) -> ModuleSpec:
 
 
 def _import_root(file: Path, location: GraphLocation) -> Path:
-    """The folder from which `file` has the dotted name that its own imports expect."""
+    """Returns the folder from which `file` has the dotted name that its own imports expect."""
     base = file.parent
     while (base / "__init__.py").is_file() and "." not in base.name and base != base.parent:
         base = base.parent

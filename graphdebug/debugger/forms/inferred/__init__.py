@@ -1,7 +1,7 @@
-"""A form for an interrupt that declares none, guessed from the source and the payload.
+"""Infers a form from the source and the payload, for an interrupt that declares none.
 
 `flow` follows the answer through the stored source, with `statements`, `expressions`, `calls` and
-`uses`, and gathers `readings`. `listed` adds the payload's choices, and `schema` sums it all up.
+`uses`, and gathers `readings`. `listed` adds the payload's choices, and `schema` builds the result.
 """
 
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def inferred_form(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json]) -
 
 
 def _note_earlier(answer: Json, path: Path, readings: Readings) -> bool:
-    """An earlier answer may have been a slip, so it only fills in what nothing else has shown."""
+    """Fills gaps in `readings` from an earlier answer. It may be wrong, so it overrides nothing."""
     reading, keys = readings[path], readings.keys_in(path)
     if reading.choices or reading.is_tested or answer in (None, "", PLACEHOLDER, SOMETHING_ELSE):
         return False

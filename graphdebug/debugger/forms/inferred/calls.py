@@ -1,4 +1,4 @@
-"""What Python's own functions and methods, and a few common libraries', do with a value."""
+"""Models what built-in functions and methods, and a few common libraries, do with a value."""
 
 import ast
 from dataclasses import dataclass, replace

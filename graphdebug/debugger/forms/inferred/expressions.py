@@ -30,7 +30,7 @@ class Evaluator(abc.ABC):
 
     @abc.abstractmethod
     def follow(self, call: Call) -> Value | None:
-        """What a call gives, if it is the one that waits or one of the user's own functions."""
+        """Returns the result of the interrupted call or of a user's function, or else None."""
 
     def evaluate(self, node: ast.expr | None) -> Value:
         match node:
@@ -81,7 +81,7 @@ class Evaluator(abc.ABC):
         return ()
 
     def test(self, node: ast.expr) -> Guard | None:
-        """Evaluate a condition. The guard is None unless it is about the answer."""
+        """Evaluates a condition. Returns its guard, or None if it does not test the answer."""
         before = self.uses.noted
         if isinstance(node, ast.BoolOp):
             guards = [guard for guard in map(self.test, node.values) if guard and guard.values]

@@ -1,4 +1,4 @@
-"""Follows the answer out of the call that waits: up the stack, then on through the state."""
+"""Follows the answer from the interrupted call: up the stack, then through the state."""
 
 import ast
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ from graphdebug.debugger.forms.inferred.values import (
 
 
 def readings_of(interrupt: Interrupt, graph: Graph, call: ast.Call | None = None) -> Readings:
-    """All that the stored source does with the answer; with `call`, with that call's instead."""
+    """Returns what the stored source does with the answer, or with the result of `call`."""
     sources = [*(node.source for node in graph.nodes), *graph.helpers, *interrupt.stack]
     trace = Trace({source.name: source for source in sources if source})
     state = Holder()
@@ -84,7 +84,7 @@ def _mentions(source: Source, key: str) -> bool:
 
 
 def _chooses_route(source: Source, trace: Trace, value: Value, names: list[str]) -> None:
-    """The answer is itself the name of a route."""
+    """Notes the route names as choices, where the answer itself names the route."""
     uses = Uses(source, trace.readings)
     uses.line = len(source.text.rstrip().split("\n"))
     if set(names) == {"True", "False"}:
@@ -94,14 +94,14 @@ def _chooses_route(source: Source, trace: Trace, value: Value, names: list[str])
 
 
 def _downstream(key: str, gate: str, graph: Graph) -> tuple[set[str], set[str]]:
-    """The nodes that can see what the gate wrote to `key`, and those that leave it there."""
+    """Returns the nodes that can see what the gate wrote to `key`, and those that keep it."""
     readers: set[str] = set()
     keepers, waiting = {gate}, [gate]
     while waiting:
         for path in set(_successors(waiting.pop(), graph)) - readers:
             readers.add(path)
             node = graph.node(path)
-            if not (node and node.source and _asks_anew(node.source, key)):
+            if not (node and node.source and _asks_again(node.source, key)):
                 keepers.add(path)
                 waiting.append(path)
     return readers, keepers
@@ -118,8 +118,8 @@ def _successors(path: str, graph: Graph) -> Iterator[str]:
     yield from (edge.target for edge in graph.edges if edge.source == path)
 
 
-def _asks_anew(source: Source, key: str) -> bool:
-    """Whether a node is another gate, which puts its own answer under the same key."""
+def _asks_again(source: Source, key: str) -> bool:
+    """Returns True if a node is another gate, which stores its own answer under `key`."""
     function = function_of(source) if "interrupt(" in source.text else None
     dicts = (node for node in ast.walk(function) if isinstance(node, ast.Dict)) if function else ()
     return any(isinstance(k, ast.Constant) and k.value == key for d in dicts for k in d.keys)
@@ -130,7 +130,7 @@ def _routes_from(paths: set[str], graph: Graph) -> list[Edge]:
 
 
 def _routes_elsewhere(function: Function, routes: list[Edge], graph: Graph) -> bool:
-    """Whether it is a router of another part of the graph. Only what it returns can tell."""
+    """Returns True if the router's return values show that it serves another part of the graph."""
     results = (node.value for node in ast.walk(function) if isinstance(node, ast.Return))
     returned = {name for result in results for name in _outcomes(result)}
     anywhere = _route_names([edge for edge in graph.edges if edge.conditional])

@@ -1,4 +1,4 @@
-"""Choices that the payload lists, under any name, and the part of the answer that they are for."""
+"""Finds the choices that a payload lists, and the part of the answer that they are for."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class _List:
     name: str
     values: list[Json]
     is_plain: bool = False
-    """It is written as a list of short values, and not as keys, objects or prose."""
+    """True if it is a list of short values, and not as keys, objects or prose."""
 
     @property
     def is_decisions(self) -> bool:
@@ -40,11 +40,11 @@ class _List:
 
 
 def note_listed(payload: Json, readings: Readings) -> bool:
-    """Add the payload's choices to `readings`, and say whether there were any."""
+    """Adds the payload's choices to `readings`. Returns True if there were any."""
     lists = list(_lists_in(payload, "", depth=3))
     named = [found for found in lists if _NAMED_AS_CHOICES.search(found.name)]
     plain = [found for found in lists if found.is_plain]
-    # From the surest sign to the weakest: that there is no other list.
+    # The strongest evidence comes first. The weakest is that there is no other list.
     likely = [*named, *(found for found in lists if found.is_decisions)]
     placed = [(found, _compared_with(found, readings)) for found in (*likely, *lists)]
     placed += [(found, _named_like(found, readings)) for found in (*named, *plain)]
@@ -98,7 +98,7 @@ def _compared_with(found: _List, readings: Readings) -> Path | None:
 
 
 def _named_like(found: _List, readings: Readings) -> Path | None:
-    """`carriers` or `carrier_options` is for the key `carrier`."""
+    """Returns the key that a list is named after: `carrier` for `carriers` or `carrier_options`."""
     words = found.name.lower().split("_")
     for path, reading in readings.items():
         key = str(path[-1]).lower() if path else ""

@@ -42,14 +42,14 @@ class Reading:
     names: list[str] = field(default_factory=list)
     """The variables and keys that hold it."""
     guards: list[Guard | None] = field(default_factory=list)
-    """For a key, the guard around each place that reads it."""
+    """For a key, the guard around each expression that reads it."""
     default: Json = MISSING
     is_needed: bool = False
-    """It is a key that is read with no default."""
+    """True if it is a key that is read with no default."""
     is_tested: bool = False
-    """Its truth is."""
+    """True if the source tests it for truth."""
     is_closed: bool = False
-    """Any other value raises, so the gate has no `else` to take."""
+    """True if any other value raises, so the gate has no `else` to take."""
     is_folded: bool = False
 
     @property
@@ -62,7 +62,7 @@ class Reading:
 
     @property
     def lists_the_else(self) -> bool:
-        """There is a choice that the source is never seen to look for."""
+        """True if the source never tests for one of the choices, which then takes the `else`."""
         return len(self.choices) > len(self.literals)
 
     def _spelling(self, value: Json) -> str:
@@ -70,7 +70,7 @@ class Reading:
 
 
 class Readings(dict[Path, Reading]):
-    """By path, in the order in which they were first read."""
+    """The reading of each path, in the order in which the source first reads them."""
 
     def __init__(self) -> None:
         super().__init__()

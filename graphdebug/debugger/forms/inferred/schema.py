@@ -1,4 +1,4 @@
-"""From what was seen of the answer to a JSON Schema."""
+"""Builds a JSON Schema from the readings of an answer."""
 
 import re
 
@@ -19,7 +19,7 @@ _CONTAINERS = {"object", "array"}
 
 
 def schema_of(readings: Readings, payload: Json, path: Path = ()) -> Schema:
-    """It is empty where nothing is known."""
+    """Returns the schema of the value at `path`. It is empty if nothing is known."""
     reading = readings[path]
     _settle_membership(readings, path)
     keys = readings.keys_in(path)
@@ -42,7 +42,7 @@ def has_choices(schema: Schema) -> bool:
 
 
 def _settle_membership(readings: Readings, path: Path) -> None:
-    """`"x" in answer` looks for a key in an object, and for a word in anything else."""
+    """Resolves `"x" in answer`: `x` is a key if the answer is an object, or else a word."""
     reading = readings[path]
     for word in reading.looked_for:
         if "object" in reading.types and not ("string" in reading.types and reading.is_folded):
@@ -53,7 +53,7 @@ def _settle_membership(readings: Readings, path: Path) -> None:
 
 def _object(readings: Readings, payload: Json, path: Path, keys: list[str]) -> Schema:
     properties = {key: schema_of(readings, payload, (*path, key)) for key in keys}
-    # The decision must be made even where it has a default: many gates take silence for yes.
+    # The decision must be made even where it has a default: many gates approve by default.
     decision = next((key for key in keys if has_choices(properties[key])), None)
     required = []
     for key, schema in properties.items():
@@ -73,7 +73,7 @@ def _object(readings: Readings, payload: Json, path: Path, keys: list[str]) -> S
 
 
 def _condition(reading: Reading, decision: Path) -> list[Json]:
-    """The decisions after which a key is read, if it is read after some only."""
+    """Returns the decisions after which a key is read, or none if it is always read."""
     values: list[Json] = []
     for guard in reading.guards:
         if not guard or guard.path != decision or not guard.values:
@@ -83,7 +83,7 @@ def _condition(reading: Reading, decision: Path) -> list[Json]:
 
 
 def _with_scalar(record: Schema, reading: Reading) -> Schema:
-    """The source may take a bare value too, behind `isinstance`."""
+    """Adds the bare value that the source may also accept, behind `isinstance`."""
     types = [kind for kind in reading.types if kind not in _CONTAINERS]
     if not (types or reading.choices):
         return record

@@ -40,13 +40,13 @@ class Trace:
     functions: Mapping[str, Source]
     readings: Readings = field(default_factory=Readings)
     given: dict[ast.Call, Value] = field(default_factory=dict)
-    """What the calls that are waiting will return."""
+    """What the interrupted calls will return."""
     calling: list[str] = field(default_factory=list)
     fuel: int = 20_000
     """Statements left to read, since loops and calls multiply."""
 
     def run(self, source: Source, arguments: dict[str, Value], guard: Guard | None) -> Value:
-        """Read a function, and give all that it may return."""
+        """Traces a function, and returns each value that it may return."""
         function = function_of(source)
         tracer = _Tracer(Uses(source, self.readings, guard), arguments, self)
         if isinstance(function, ast.Lambda):
@@ -88,7 +88,7 @@ class _Tracer(Evaluator):
         match node:
             case ast.Assign():
                 value = self.evaluate(node.value)
-                if isinstance(node.targets[0], ast.Tuple) and self._is_librarys(node.value):
+                if isinstance(node.targets[0], ast.Tuple) and self._is_library_wrapper(node.value):
                     value = (Holder({0: value}),)
                 for target in node.targets:
                     self.bind(target, value)
@@ -115,8 +115,8 @@ class _Tracer(Evaluator):
             case ast.Match():
                 self._match(node)
 
-    def _is_librarys(self, node: ast.expr) -> bool:
-        """A library's wrapper around `interrupt()`. If it gives a pair, the answer is first."""
+    def _is_library_wrapper(self, node: ast.expr) -> bool:
+        """Returns True for a library's wrapper of `interrupt()`. In a pair, the answer is first."""
         name = last_name(node.func) if isinstance(node, ast.Call) else ""
         return node in self._trace.given and name not in ("interrupt", *self._trace.functions)
 
@@ -131,7 +131,7 @@ class _Tracer(Evaluator):
             self.uses.guard = self.uses.guard or Guard()
 
     def _refused(self, test: ast.expr) -> None:
-        """What passes `test` only raises, so it is a check of the input, and no side of a gate."""
+        """Notes a test whose body only raises. It validates the answer, and is not a choice."""
         for node in ast.walk(test):
             match node:
                 case ast.Compare(ops=[ast.NotIn() | ast.NotEq()], left=subject):

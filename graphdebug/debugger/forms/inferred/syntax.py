@@ -14,7 +14,7 @@ _CONVERSIONS = ("str", "bool", "int", "float", "dict", "cast")
 
 
 def function_of(source: Source) -> Function | None:
-    """Line 1 of the tree is `source.line`. It is None for text that can't be parsed."""
+    """Returns the parsed function, whose line 1 is `source.line`, or None if it can't be parsed."""
     return _parse(source.text, source.name == "<lambda>")
 
 
@@ -34,7 +34,7 @@ def _parse(text: str, is_lambda: bool) -> Function | None:
 
 
 def dotted(node: ast.AST) -> str:
-    """`a.b.c`, with nothing for what is not a name."""
+    """Returns a dotted name such as `a.b.c`. A part that is not a name is empty."""
     if isinstance(node, ast.Attribute):
         return f"{dotted(node.value)}.{node.attr}"
     return node.id if isinstance(node, ast.Name) else ""
@@ -55,7 +55,7 @@ def interrupt_calls(function: Function) -> list[ast.Call]:
 
 
 def waiting_call(frame: Source, callee: str, payload: Json) -> ast.Call | None:
-    """The call at which a frame of the stack stands. `callee` is the frame inside it, if any."""
+    """Returns the call that a stack frame is waiting in. `callee` names the next frame, if any."""
     function = function_of(frame)
     line = frame.at - frame.line + 1
     calls = [
@@ -91,6 +91,6 @@ def ends_abruptly(body: list[ast.stmt]) -> bool:
 
 
 def only_raises(body: list[ast.stmt]) -> bool:
-    """Whether it raises with no more ado than a message."""
+    """Returns True if the block raises after at most two simple statements."""
     is_plain = all(isinstance(line, ast.Expr | ast.Assign) for line in body[:-1])
     return 0 < len(body) <= 3 and is_plain and isinstance(body[-1], ast.Raise)

@@ -1,4 +1,4 @@
-"""What each operation on a value tells of the answer, and what it gives."""
+"""Works out what each operation reveals about the answer, and what it returns."""
 
 import ast
 from dataclasses import replace
@@ -36,7 +36,7 @@ class Uses:
         """How many notes it has made, to tell whether a test is about the answer."""
 
     def about(self, part: Part) -> Reading:
-        """The reading to add to. The line in hand becomes evidence."""
+        """Returns the reading of `part`, and records the current line as evidence."""
         self.noted += 1
         lines = self.source.text.split("\n")
         text = lines[min(self.line, len(lines)) - 1].strip()
@@ -77,18 +77,18 @@ class Uses:
                 if isinstance(operator, ast.Eq | ast.NotEq | ast.Is | ast.IsNot):
                     self.compared(value, members([known]))
                 elif type(known) in (int, float) and not isinstance(operator, ast.In | ast.NotIn):
-                    # `x > 5` and `x <= 5` part 5 from 6; `x < 5` and `x >= 5` part it from 4.
+                    # `x > 5` and `x <= 5` split 5 from 6; `x < 5` and `x >= 5` split 4 from 5.
                     is_above = isinstance(operator, ast.Gt | ast.LtE) == (value is left)
                     for part in _bare(value):
                         add_new(self.about(part).bounds, known, known + (1 if is_above else -1))
 
     def _found_in_text(self, value: Value, literals: list[Json]) -> None:
-        """As in `"legal: yes" in log`, where the log holds f"legal: {answer}"."""
+        """Notes a test like `"legal: yes" in log`, where the log holds f"legal: {answer}"."""
         wrapped = (part for part in parts_within(value) if part.prefix or part.suffix)
         self.compared(tuple(wrapped), literals)
 
     def item(self, value: Value, key: Value, default: Value | None = None) -> Value:
-        """`value[key]`, or with a default `value.get(key, default)`."""
+        """Evaluates `value[key]`, or with a default `value.get(key, default)`."""
         found: list[Value] = []
         for table in knowns(value):
             if isinstance(table, dict):
@@ -124,7 +124,7 @@ class Uses:
                     reading.default = known
 
     def elements(self, value: Value) -> Value:
-        """What a loop over `value` gives."""
+        """Returns what a loop over `value` yields."""
         inside = [item for holder in holders(value) for item in holder.items.values()]
         constants = [Known(item) for known in knowns(value) for item in members(known)]
         lists = [
@@ -133,7 +133,7 @@ class Uses:
         return either(*inside, tuple(constants), *(self._key(part, 0, ()) for part in lists))
 
     def combined(self, left: Value, operator: ast.operator, right: Value) -> Value:
-        """Arithmetic, or joining."""
+        """Evaluates arithmetic or concatenation."""
         for value, other in ((left, right), (right, left)):
             for known in knowns(other) if not isinstance(operator, ast.Mod | ast.BitOr) else ():
                 self.used_as(value, "number" if type(known) in (int, float) else type_of(known))
@@ -145,7 +145,7 @@ def _bare(value: Value) -> list[Part]:
 
 
 def _unwrapped(part: Part, literal: Json) -> Json:
-    """What the answer must be for `part` to equal `literal`, or MISSING if nothing will do."""
+    """Returns the answer that makes `part` equal `literal`, or MISSING if there is none."""
     if not isinstance(literal, str):
         return MISSING if part.prefix or part.suffix else literal
     if part.fold and getattr(literal, part.fold)() != literal:

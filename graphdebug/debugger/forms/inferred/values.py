@@ -23,7 +23,7 @@ class Part:
     suffix: str = ""
     """Fixed text around it, as in f"legal: {answer}"."""
     is_model: bool = False
-    """It was parsed into an object, whose attributes are its keys."""
+    """True if it was parsed into an object, whose attributes are its keys."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Holder:
 
 
 Value: TypeAlias = tuple[Part | Known | Holder, ...]
-"""Each thing that it may be. Of an empty one nothing is known."""
+"""Each thing that an expression may be. Empty means unknown."""
 
 
 def either(*values: Value) -> Value:
@@ -76,7 +76,7 @@ def is_tainted(value: Value) -> bool:
 
 
 def container(items: dict[str | int, Value], *, is_list: bool) -> Value:
-    """A list or a dict, written out. One that holds nothing of the answer may be a table."""
+    """Evaluates a list or dict display. One without the answer in it may be a lookup table."""
     if any(map(is_tainted, items.values())) or not items:
         return (Holder(items),)
     table = {key: next(iter(knowns(value)), None) for key, value in items.items()}
@@ -84,6 +84,6 @@ def container(items: dict[str | int, Value], *, is_list: bool) -> Value:
 
 
 def members(collection: Json) -> list[Json]:
-    """What `in` finds in a constant."""
+    """Returns what `in` can find in a constant."""
     items = collection if isinstance(collection, list | dict) else ()
     return [item for item in items if isinstance(item, str | int | float)]

@@ -15,13 +15,13 @@ def record(properties: dict[str, Schema], optional: Collection[str] = ()) -> Sch
 
 
 def one_each(items: Sequence[Schema]) -> Schema:
-    """A list with exactly these items, in order."""
+    """Returns the schema of a list with exactly these items, in order."""
     count = len(items)
     return {"type": "array", "prefixItems": list(items), "minItems": count, "maxItems": count}
 
 
 def editable(arguments: Json) -> Schema:
-    """A tool's arguments, each starting at its present value. The tool may well take others."""
+    """Returns a schema for editing a tool's current arguments. It allows others too."""
     if not isinstance(arguments, dict) or not arguments:
         return {CURRENT: arguments}
     properties = {
@@ -32,6 +32,6 @@ def editable(arguments: Json) -> Schema:
 
 
 def objects_in(value: Json) -> list[dict[str, Json]]:
-    """`value` if it is a list of objects, else nothing."""
+    """Returns `value` if it is a list of objects, or else an empty list."""
     is_objects = isinstance(value, list) and all(isinstance(item, dict) for item in value)
     return value if is_objects else []

@@ -1,6 +1,6 @@
 """LangChain's HumanInTheLoopMiddleware, per call. It declares its schema.
 
-All that the payload adds is the call's present arguments, for an edit to start from.
+All that the payload adds is the call's current arguments, for an edit to start from.
 """
 
 import copy

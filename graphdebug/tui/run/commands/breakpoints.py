@@ -1,4 +1,4 @@
-"""Setting, listing and switching breakpoints."""
+"""The commands that set, list and toggle breakpoints."""
 
 from functools import partial
 

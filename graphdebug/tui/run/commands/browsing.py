@@ -1,4 +1,4 @@
-"""Commands that find a place in the run. None of them runs the graph."""
+"""The commands for browsing a run. None of them runs the graph."""
 
 from rich.text import Text
 
@@ -34,7 +34,7 @@ async def find_node(view: RunView) -> None:
 
 async def filter_events(view: RunView) -> None:
     log = view.screen.panes.events
-    hint = "Words that an event must have, such as a kind or a node. None shows all."
+    hint = "Words to look for, such as a kind or a node. Leave it empty for all."
     text = await view.dialog(Prompt("Filter the events", hint, " ".join(log.timeline.words)))
     if text is not None:
         log.narrow(text)
@@ -44,7 +44,7 @@ async def filter_events(view: RunView) -> None:
 async def who_wrote(view: RunView) -> None:
     selected, entry = view.cursor.selected, view.screen.panes.inspector.entry
     if entry is None:
-        raise UsageError("the state has no value to ask about")
+        raise UsageError("no value is selected in the state")
     scope, path = entry.location
     writes = await writes_to(view.controller.history, selected.branch, selected.step, path, scope)
     items = [Item(_line_for(write), write.checkpoint.step) for write in writes]

@@ -1,4 +1,4 @@
-"""Two branches on one screen."""
+"""The command that compares two branches, and its screen."""
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -35,7 +35,7 @@ async def compare(view: RunView) -> None:
     while other:
         comparison = await compare_branches(view.controller.store, Ref(ref.run, other), ref)
         wants_another = await view.dialog(
-            _Compared(comparison, view.screen.panes.node_map.topology)
+            _ComparisonScreen(comparison, view.screen.panes.node_map.topology)
         )
         other = await _pick(view) if wants_another else None
 
@@ -56,9 +56,9 @@ async def _pick(view: RunView) -> int | None:
     return await view.dialog(Picker(f"Compare {ref} with", items))
 
 
-class _Compared(ModalScreen[bool]):
+class _ComparisonScreen(ModalScreen[bool]):
     DEFAULT_CSS = """
-    _Compared {
+    _ComparisonScreen {
         background: $background;
         Static { height: 1; padding: 0 1; background: $panel; }
         NodeMap { width: 0; min-width: 40%; max-width: 50%; height: 1fr; }

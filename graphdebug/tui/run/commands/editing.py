@@ -1,4 +1,4 @@
-"""Setting a value in the state."""
+"""The command that sets a value in the state, and its dialog."""
 
 import json
 
@@ -22,7 +22,7 @@ from graphdebug.tui.dialogs.dialog import Dialog
 from graphdebug.tui.form.controls import TextBox
 from graphdebug.tui.form.fields import MAX_EDITABLE, json_text
 from graphdebug.tui.render.events import rerun_lines
-from graphdebug.tui.run.commands.running import run_on
+from graphdebug.tui.run.commands.running import run_from_selection
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.line_input import LineInput
 from graphdebug.tui.widgets.note import Note
@@ -45,7 +45,7 @@ async def edit(view: RunView) -> None:
         view.close_question()
         view.say(f"Edited, as branch {cursor.selected.ref}")
         if origin.checkpoint.status == "paused":
-            await run_on(view)
+            await run_from_selection(view)
 
 
 class _EditDialog(Dialog[bool]):
@@ -75,11 +75,11 @@ class _EditDialog(Dialog[bool]):
 
     def on_mount(self) -> None:
         (self._value if self._path.value else self._path).focus()
-        self._show_present_value()
+        self._show_current_value()
 
     @on(LineInput.Changed)
-    def _show_present_value(self) -> None:
-        value = self._present()
+    def _show_current_value(self) -> None:
+        value = self._current_value()
         text = "" if value is MISSING else json_text(value)
         is_too_long = len(text) > MAX_EDITABLE
         self._note.say("It is too long to show. Ctrl-E opens it in your editor" * is_too_long)
@@ -96,10 +96,12 @@ class _EditDialog(Dialog[bool]):
     def action_use_editor(self) -> None:
         try:
             value = (
-                parse_user_input(self._value.text).value if self._value.text else self._present()
+                parse_user_input(self._value.text).value
+                if self._value.text
+                else self._current_value()
             )
         except UsageError:
-            value = self._present()
+            value = self._current_value()
         is_text = isinstance(value, str) and printable(value) == value
         text = "" if value is MISSING else json.dumps(value, indent=2, ensure_ascii=False)
         try:
@@ -110,7 +112,7 @@ class _EditDialog(Dialog[bool]):
             self._value.text = json_text(text) if is_text else printable(text)
             self._value.focus()
 
-    def _present(self) -> Json:
+    def _current_value(self) -> Json:
         try:
             return value_to_edit(self._loaded, *parse_path(self._path.value.strip()))
         except UsageError:

@@ -1,4 +1,4 @@
-"""Taking every answer from the selected checkpoint on."""
+"""The command that tries every answer, starting at the selected checkpoint."""
 
 from rich.text import Text
 
@@ -18,7 +18,7 @@ from graphdebug.tui.widgets.menu import Item
 async def explore(view: RunView) -> None:
     await view.controller.wait_until_idle()
     cursor, controller, origin = view.cursor, view.controller, view.cursor.selected
-    # Nothing follows the end, so from there it means the whole run.
+    # Nothing follows the end, so exploring from there covers the whole run.
     step = 0 if origin.checkpoint.status == "done" else origin.step
     due = await reruns(
         controller.history, origin.branch, await controller.history.load(origin.branch, step)
@@ -35,9 +35,9 @@ async def explore(view: RunView) -> None:
     await view.select(origin.branch, step)
     async with view.controller.operation(Activity.EXPLORING):
         explorer = Explorer(controller, await controller.load(), on_found=show_progress)
-        await cursor.take_head()
+        await cursor.seek_to_selection()
         try:
-            with cursor.roaming():
+            with cursor.detached():
                 result = await explorer.run()
         finally:
             await cursor.read_branches()
@@ -68,6 +68,6 @@ def _summary(result: Exploration) -> list[Text]:
         lines[0].append(" Every edge was taken.", "not bold")
     lines += [Text.assemble(("Not complete: ", "yellow"), one_line(r)) for r in result.reasons]
     if result.reasons:
-        way_on = "Those are options of graphdebug explore. Here, E at a paused tip goes further."
-        lines.append(Text(way_on, "dim"))
+        way_out = "Those are options of graphdebug explore. Here, press E on a paused branch."
+        lines.append(Text(way_out, "dim"))
     return lines

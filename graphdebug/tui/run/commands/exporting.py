@@ -1,4 +1,4 @@
-"""Keeping the run's finished branches as tests."""
+"""The command that writes the run's finished branches as tests."""
 
 import os
 import re

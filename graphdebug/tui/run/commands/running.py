@@ -1,4 +1,4 @@
-"""The commands that make the graph run: one loop of going, asking and answering."""
+"""The commands that make the graph run: step, continue, answer, replay and reload."""
 
 from functools import partial
 
@@ -28,7 +28,7 @@ async def open_run(view: RunView) -> bool:
 
 
 async def _show_first_checkpoint(view: RunView) -> None:
-    """Show a stored run's tip, or load a new run and stop before its first node."""
+    """Shows a stored run's tip, or loads a new run and stops before its first node."""
     controller, cursor, user_input = view.controller, view.cursor, view.screen.opening.input
     async with view.controller.operation(Activity.LOADING):
         if controller.has_started:
@@ -59,10 +59,10 @@ async def continue_run(view: RunView, *, one_step: bool = False) -> None:
     elif selected.checkpoint.status == "done":
         view.say(f"{selected.ref} is done. r replays a decision, and n starts the next turn")
     elif view.cursor.is_at_tip or await _agrees_to_branch(view):
-        await run_on(view, one_step=one_step)
+        await run_from_selection(view, one_step=one_step)
 
 
-async def run_on(view: RunView, *, one_step: bool = False) -> None:
+async def run_from_selection(view: RunView, *, one_step: bool = False) -> None:
     async with view.controller.operation(_activity(one_step)):
         stop = await view.cursor.run(one_step=one_step)
     await _report(view, stop, one_step=one_step)
@@ -76,7 +76,7 @@ async def stop(view: RunView) -> None:
 async def answer(view: RunView) -> None:
     await view.controller.wait_until_idle()
     if not view.cursor.selected.checkpoint.interrupts:
-        raise UsageError("no question waits at this checkpoint")
+        raise UsageError("no question is waiting at this checkpoint")
     await ask(view)
 
 
@@ -106,7 +106,7 @@ async def reload(view: RunView) -> None:
         await cursor.reload()
     view.say(f"Reloaded at step {cursor.selected.step}")
     if cursor.selected.checkpoint.status == "failed" and cursor.is_at_tip:
-        await run_on(view)
+        await run_from_selection(view)
 
 
 async def ask(
@@ -116,7 +116,7 @@ async def ask(
     one_step: bool = False,
     back_to: Selection | None = None,
 ) -> None:
-    """Open the form of an interrupt at the selected pause. Where one was answered, it replays."""
+    """Opens an interrupt's form at the selected pause. Answering a past pause makes a replay."""
     if view.question and index is None:
         view.question.form.focus_first()
         return
@@ -199,7 +199,7 @@ async def _leave(view: RunView, back_to: Selection | None) -> None:
 async def _agrees_to_branch(view: RunView) -> bool:
     selected = view.cursor.selected
     due = await reruns(view.controller.history, selected.branch, selected.loaded)
-    question = f"Run on from step {selected.step}, as a new branch?"
+    question = f"Continue from step {selected.step}, as a new branch?"
     return bool(await view.dialog(Confirm(question, rerun_lines(due))))
 
 

@@ -20,7 +20,7 @@ from graphdebug.tui.run.view import RunView
 
 
 async def view_value(view: RunView) -> None:
-    entry = _entry(view)
+    entry = _selected_row(view)
     lines = (message_lines if message_type(entry.shown) else value_lines)(entry.shown)
     if entry.mark == "changed":
         lines += [*heading("Before this step"), *value_lines(entry.before)]
@@ -30,12 +30,12 @@ async def view_value(view: RunView) -> None:
 
 
 async def copy_value(view: RunView) -> None:
-    view.say(copy(view.screen.app, exact_text(_entry(view).shown)))
+    view.say(copy(view.screen.app, exact_text(_selected_row(view).shown)))
 
 
 async def view_event(view: RunView) -> None:
-    if stamped := view.screen.panes.events.event:
-        step, event = stamped
+    if step_event := view.screen.panes.events.event:
+        step, event = step_event
         title = " · ".join(filter(None, [event.kind, event.node, (step and f"step {step}") or ""]))
         await view.dialog(Viewer(title, event_lines(event), exact=exact_text(fields_of(event))))
 
@@ -67,7 +67,7 @@ async def view_outcome(view: RunView) -> None:
         view.say("This checkpoint has no output, question or failure")
 
 
-def _entry(view: RunView) -> StateRow:
+def _selected_row(view: RunView) -> StateRow:
     if entry := view.screen.panes.inspector.entry:
         return entry
     raise UsageError("the state has no value to show")

@@ -1,4 +1,4 @@
-"""The parts of a run's screen. All of them follow the selected checkpoint."""
+"""The panes of a run's screen. All of them follow the selected checkpoint."""
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical

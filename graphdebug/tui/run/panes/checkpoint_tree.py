@@ -44,7 +44,7 @@ class CheckpointTree(Rows):
         self._captions: dict[tuple[int, int], tuple[Checkpoint, str]] = {}
         self._selected = (0, 0)
         self._asked: list[tuple[int, int]] = []
-        """What the cursor has selected. The selection may lag behind it, and must not pull it."""
+        """The selections that the cursor asked for. One that arrives late must not move it back."""
         self.set_titles("Checkpoints")
 
     async def show(self, branches: Mapping[int, Branch], branch: int, step: int) -> None:

@@ -6,7 +6,7 @@ from textual import work
 from graphdebug.core.events import TokenEvent
 from graphdebug.core.text import one_line, plural
 from graphdebug.debugger.queries.descriptions import describe_event
-from graphdebug.tui.models.timeline import Stamped, Timeline
+from graphdebug.tui.models.timeline import StepEvent, Timeline
 from graphdebug.tui.widgets.rows import Rows
 
 _STYLES = {
@@ -34,7 +34,7 @@ class EventLog(Rows):
         self.set_titles("Events")
 
     @property
-    def event(self) -> Stamped | None:
+    def event(self) -> StepEvent | None:
         index = self.cursor - self._rows_above
         return self.timeline[index] if 0 <= index < len(self.timeline) else None
 

@@ -42,7 +42,7 @@ class Inspector(Rows):
         self._loaded: LoadedCheckpoint | None = None
         self._before: LoadedCheckpoint | None = None
         self._rows: list[tuple[StateRow, bool]] = []
-        """Each entry, and whether this is the row for its old value."""
+        """Each state row, and whether this line shows its old value."""
         self.set_titles("State")
 
     @property
@@ -135,7 +135,7 @@ class Inspector(Rows):
 
 
 def _has_old_row(entry: StateRow) -> bool:
-    """An old value that is short goes on the new one's row."""
+    """Returns True if the old value needs its own row. A short one shares the new one's."""
     is_open_and_alike = entry.is_open and type(entry.before) is type(entry.value)
     if entry.mark != "changed" or is_open_and_alike:
         return False

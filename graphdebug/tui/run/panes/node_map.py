@@ -1,4 +1,4 @@
-"""The drawing of one graph or subgraph, with the path taken lit."""
+"""The drawing of one graph or subgraph, with the path taken highlighted."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,7 @@ _STYLES: dict[Tone, str] = {
     "right": "green",
     "untaken": "magenta",
 }
-_MAX_BOXES_STACKED_MEANWHILE = 2_000
+_MAX_BOXES_IN_A_PLACEHOLDER = 2_000
 
 
 class NodeMap(Lines):
@@ -48,7 +48,7 @@ class NodeMap(Lines):
     @dataclass
     class Drawn(Message):
         columns: int
-        """What the narrowest drawing needs, with the border and a scrollbar."""
+        """The width that the narrowest drawing needs, with the border and a scrollbar."""
 
     def __init__(self, *, shared_is_plain: bool = False) -> None:
         """With `shared_is_plain`, colour is kept for where two branches differ."""
@@ -137,7 +137,7 @@ class NodeMap(Lines):
     @work(exclusive=True, description="lay out the map")
     async def _lay_out(self, diagram: Diagram) -> None:
         # Routing a large graph takes seconds, and its nodes can be found meanwhile.
-        placeholder = self.set_timer(0.3, lambda: self._show_meanwhile(stacked(diagram)))
+        placeholder = self.set_timer(0.3, lambda: self._show_placeholder(stacked(diagram)))
         try:
             layout = await lay_out(diagram)
             self._drawn[diagram] = await sheets_of(layout)
@@ -146,8 +146,8 @@ class NodeMap(Lines):
         self.post_message(self.Drawn(self._drawn[diagram][1].width + 3))
         self._fit()
 
-    async def _show_meanwhile(self, layout: Layout) -> None:
-        if len(layout.rects) <= _MAX_BOXES_STACKED_MEANWHILE:
+    async def _show_placeholder(self, layout: Layout) -> None:
+        if len(layout.rects) <= _MAX_BOXES_IN_A_PLACEHOLDER:
             _, compact = await sheets_of(layout)
             if layout.diagram == self._diagram and self._diagram not in self._drawn:
                 self._use(compact)

@@ -1,4 +1,4 @@
-"""What the selected checkpoint has to say: an output, a failure or a question."""
+"""The selected checkpoint's output, failure or question."""
 
 from rich.text import Text
 from textual.binding import Binding

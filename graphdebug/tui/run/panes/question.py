@@ -37,9 +37,9 @@ class Question(VerticalGroup):
     """
     SCOPED_CSS = False  # A rule depends on the screen's width.
     BINDINGS = [
-        Binding("ctrl+n", "next_question", "Next question", tooltip="Show the next that waits."),
-        Binding("pagedown", "page(1)", "Read on", show=False, priority=True),
-        Binding("pageup", "page(-1)", "Read back", show=False, priority=True),
+        Binding("ctrl+n", "next_question", "Next question", tooltip="Show the next question."),
+        Binding("pagedown", "page(1)", "Page down", show=False, priority=True),
+        Binding("pageup", "page(-1)", "Page up", show=False, priority=True),
     ]
 
     def __init__(
@@ -54,7 +54,7 @@ class Question(VerticalGroup):
         switch: Callable[[int], None] = lambda index: None,
         subtitle: str = "",
     ) -> None:
-        """`waiting` names each interrupt that waits, and `index` is this one's place there."""
+        """`waiting` names each waiting interrupt, and `index` is this one's position in it."""
         super().__init__()
         self.form, self._consequences, self._switch = form, consequences, switch
         self._reader = Reader(lines)
@@ -76,7 +76,7 @@ class Question(VerticalGroup):
     def on_resize(self) -> None:
         # Nobody should approve a text without knowing that there is more of it.
         is_cut = self._reader.virtual_size.height > self._reader.size.height > 0
-        notes = ["PgDn reads on" * is_cut, self._subtitle]
+        notes = ["PgDn for more" * is_cut, self._subtitle]
         self.border_subtitle = Text(" · ".join(filter(None, notes)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
