@@ -17,7 +17,14 @@ from tests.support.tmux import Terminal
 pytest_plugins = ["tests.support.model_fixtures"]
 collect_ignore_glob = ["cases", "released/format_*"]
 
-_OUTSIDE_SETTINGS = ("OPENAI_", "TRPC_AGENT_", "GRAPHDEBUG_DB", "LANGSMITH_", "VIRTUAL_ENV")
+_OUTSIDE_SETTINGS = (
+    "OPENAI_",
+    "TRPC_AGENT_",
+    "GRAPHDEBUG_DB",
+    "GRAPHDEBUG_SECRET_",
+    "LANGSMITH_",
+    "VIRTUAL_ENV",
+)
 # Most users have bytecode on, and a stale file of it must not survive a reload.
 _OUTSIDE_SETTINGS += ("PYTHONDONTWRITEBYTECODE",)
 
@@ -28,8 +35,9 @@ def pytest_configure():
 
 
 @pytest.fixture(autouse=True)
-def clean_environment(monkeypatch):
+def clean_environment(monkeypatch, tmp_path_factory):
     """No test may reach a developer's own model, database or environment."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     for name in list(os.environ):
         if name.startswith(_OUTSIDE_SETTINGS):
             monkeypatch.delenv(name)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import MAX_STEPS
+from graphdebug.core.references import escape
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
@@ -74,7 +75,12 @@ def database_of(arguments: argparse.Namespace) -> Path:
 
 
 def options_of(arguments: argparse.Namespace) -> Options:
-    return Options(live=arguments.live, offline=arguments.offline, max_steps=arguments.max_steps)
+    return Options(
+        live=arguments.live,
+        offline=arguments.offline,
+        max_steps=arguments.max_steps,
+        lets_work_finish=True,
+    )
 
 
 def overrides_of(arguments: argparse.Namespace) -> Overrides:
@@ -94,4 +100,4 @@ def _object(name: str, text: str | None) -> Json:
     value = None if text is None else read_user_input(text).value
     if text is not None and not isinstance(value, dict):
         raise UsageError(f"""--{name} takes a JSON object, as in '{{"user": "ada"}}', or @file""")
-    return value
+    return escape(value)

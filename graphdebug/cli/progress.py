@@ -3,10 +3,12 @@
 import sys
 
 from graphdebug.cli import terminal
+from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, NoticeEvent, PrintEvent, WarningEvent
+from graphdebug.core.launch import Launch
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.text import one_line
-from graphdebug.debugger.queries.descriptions import describe_event
+from graphdebug.debugger.queries.descriptions import describe_event, describe_foreign_run
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.store.model import LoadedCheckpoint
 
@@ -37,6 +39,9 @@ class Progress(Listener):
     def on_answer_warning(self, text: str) -> None:
         terminal.warn(text)
 
+    async def on_foreign_run(self, launch: Launch) -> bool:
+        return approve_foreign_run(launch, may_ask=not self._quiet)
+
     async def on_console(self, text: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):
             terminal.warn("a node called breakpoint(), and pdb has no terminal here. Continuing")
@@ -48,6 +53,16 @@ class Progress(Listener):
     def on_console_closed(self, text: str) -> None:
         if text.strip() and sys.stdin and sys.stdin.isatty():
             terminal.say(text.rstrip("\n"), error=True)
+
+
+def approve_foreign_run(launch: Launch, *, may_ask: bool) -> bool:
+    """Names what a run from elsewhere starts. Returns True if the user was asked, and agreed."""
+    terminal.warn(describe_foreign_run(launch))
+    if not (may_ask and terminal.is_interactive()):
+        return False
+    if not terminal.confirm("Run it?"):
+        raise UsageError("nothing was run. `graphdebug show` reads a run without its code")
+    return True
 
 
 def say_event(event: Event, prefix: str = "") -> None:

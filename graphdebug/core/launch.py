@@ -3,12 +3,15 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from graphdebug.core.values import Json
 
 MODEL_VARIABLES = ("OPENAI_MODEL", "TRPC_AGENT_MODEL_NAME")
 URL_VARIABLES = ("OPENAI_BASE_URL", "TRPC_AGENT_BASE_URL")
 KEY_VARIABLES = ("OPENAI_API_KEY", "TRPC_AGENT_API_KEY")
+
+Mode = Literal["auto", "sync", "async"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +28,20 @@ class Launch:
     """`--model` named it, so a variable in a later command's environment does not replace it."""
     config: dict[str, Json] = field(default_factory=dict)
     context: Json = None
-    data_files: dict[str, str] | None = None
-    """The project's files that the graph has written, each with its part in the code's version.
+    format: int = 1
+    """The stored format that the run began in. A run keeps the rules that it was made under."""
+    mode: Mode = "auto"
+    """Whether the graph is called as by `invoke` or by `ainvoke`."""
+    data_files: dict[str, str] = field(default_factory=dict)
+    """The project's files that the graph has written, each with its part in the code's version."""
+    secret_names: tuple[str, ...] = ()
+    """The names of the run's credentials that have no variable."""
+    seal: str = ""
+    """Proves that this user made or approved the run. See `store/launches.py`."""
 
-    None in a run of the first release, whose version covers only the modules imported on loading.
-    """
+    @property
+    def is_first_release(self) -> bool:
+        return self.format == 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +58,10 @@ class GraphLocation:
     """True if it is written for a server, which would give it a store."""
     env_files: tuple[str, ...] = ()
     """The files from which the debugger took the worker's environment."""
+    manifest: dict[str, Json] = field(default_factory=dict)
+    """The contents of the target's manifest, if it has one, without `env`."""
+    graph_id: str = ""
+    """The graph's key in that manifest."""
 
     def nearest(self, name: str) -> str:
         """Returns the nearest project file called `name` above the graph's file, or ""."""

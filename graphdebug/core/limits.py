@@ -20,3 +20,6 @@ MAX_OUTPUT = 16 * 2**20
 
 LOAD_SECONDS = 300
 """How long a graph may take to import."""
+
+BACKGROUND_SECONDS = 30
+"""How long a command that has ended waits for the graph's background threads."""

@@ -33,6 +33,8 @@ class Load:
     launch: Launch
     location: GraphLocation
     offline: bool
+    default_variables: tuple[str, ...]
+    """The variables in the worker's environment that came from the project, not from the shell."""
 
 
 @dataclass(eq=False, repr=False)
@@ -162,6 +164,9 @@ class SecretFound:
 
     kind: ClassVar = "secret_found"
     value: str
+    name: str
+    is_variable: bool
+    """True if loading the graph sets the variable `name`, so that it comes back from there."""
 
 
 @dataclass(eq=False, repr=False)

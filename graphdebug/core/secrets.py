@@ -1,91 +1,86 @@
-"""Keeps credentials out of everything that is stored or shown."""
+"""Tells credentials from other values, and replaces them in text."""
 
-import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from graphdebug.core.values import to_bytes
-
-_SECRET_NAME = re.compile(r"(^|_| )(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
-# Without a digit, it is more likely a name or a placeholder.
-_KEY = rb"(?=[\w.-]*\d)[\w.-]{20,}"
+_SECRET_WORDS = {
+    *("apikey", "authorization", "credential", "credentials", "key", "passphrase", "passwd"),
+    *("password", "secret", "token"),
+}
+# A key or a token with one of these words before it names data, not an account.
+_DATA_WORDS = {
+    *("blob", "bos", "cache", "config", "continuation", "cursor", "dedup", "eos", "field", "file"),
+    *("foreign", "group", "hash", "idempotency", "index", "input", "issue", "item", "lookup"),
+    *("memory", "next", "object", "output", "pad", "page", "partition", "per", "project"),
+    *("public", "publishable", "queue", "routing", "row", "s3", "shard", "sort", "state", "stop"),
+}
+_WORD = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*")
+_NUMBER = re.compile(r"[-+]?[\d_,]*\.?\d+([eE][-+]?\d+)?")
+_PATH = re.compile(r"[~.]*/[a-z0-9_.-]+(/.*)?|/Users/.*|[\w. -]+(/[\w. =-]+)+\.[A-Za-z]\w{0,7}")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@{$%<*][^/\s@]*|%\w\w[^/\s@]*)@")
+# Without a digit, a quoted word in source code is more likely a name or a placeholder.
+_KEY = r"(?=[\w.-]*\d)[\w.-]{20,}"
 _NAMED_KEY = re.compile(
-    rb"""(?i)api_?key[\\"'\]]*(?:: \w+)? *[=:] *(?:SecretStr\()?\\?["'](%s)""" % _KEY
+    rf"""(?i)api_?key[\\"'\]]*(?:: \w+)? *[=:] *(?:SecretStr\()?\\?["']({_KEY})"""
 )
-_BARE_KEY = re.compile(rb"""["'](sk-%s)""" % _KEY)
-_MARK = re.compile(rb"<secret \w+>")
+_BARE_KEY = re.compile(rf"""["'](sk-{_KEY})""")
 
 
-class Secrets:
-    """Replaces each credential in JSON text with a mark such as `<secret NAME>`, and back.
-
-    A graph that keeps its key in its state thus gets it back on resume, from the environment or
-    from its source.
-    """
-
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._marks: dict[bytes, bytes] = {}
-        self._values: dict[bytes, bytes] = {}
-        for name, value in sorted(environment.items()):
-            if _SECRET_NAME.search(name):
-                self.add(value, name)
-
-    def add(self, value: str, name: str = "") -> None:
-        # A key that is already known arrives as its mark, which must not get a mark of its own.
-        if not _looks_secret(value) or _MARK.fullmatch(to_bytes(value)[1:-1]):
-            return
-        text = to_bytes(value)[1:-1]
-        names = filter(None, (name, hashlib.sha256(text).hexdigest()[:6]))
-        marks = [to_bytes(f"<secret {each}>")[1:-1] for each in names]
-        self._values |= dict.fromkeys(marks, text)
-        self._marks.setdefault(text, marks[0])
-        # The longest goes first, in case one secret is part of another.
-        self._marks = dict(sorted(self._marks.items(), key=lambda item: -len(item[0])))
-
-    def add_written_in(self, source: bytes) -> None:
-        """Adds the keys that are written out in source text, which may be quoted inside JSON."""
-        for key in _NAMED_KEY.findall(source) + _BARE_KEY.findall(source):
-            self.add(key.decode())
-
-    def add_typed_in(self, data: bytes) -> None:
-        """Adds the keys in a user's input, but only those labelled as an API key.
-
-        A later process may be unable to restore a masked value, so nothing is masked on a guess.
-        """
-        for key in _NAMED_KEY.findall(data):
-            self.add(key.decode())
-
-    def conceal(self, data: bytes) -> bytes:
-        for text, mark in self._marks.items():
-            data = data.replace(text, mark)
-        return data
-
-    def reveal(self, data: bytes) -> bytes:
-        if b"<secret " in data:
-            for mark, text in self._values.items():
-                data = data.replace(mark, text)
-        return data
+def names_credential(name: str) -> bool:
+    """Returns True for a variable or a key such as OPENAI_API_KEY, accessToken or password."""
+    *before, last = [word.lower() for word in _WORD.findall(name)] or [""]
+    if last == "key" and not before:
+        return False
+    is_data = last in ("key", "token") and bool(before) and before[-1] in _DATA_WORDS
+    return last in _SECRET_WORDS and not is_data
 
 
-def mark_in(data: bytes) -> str:
-    """Returns the first mark that stands for a credential, or ""."""
-    found = _MARK.search(data)
-    return found[0].decode() if found else ""
+def may_be_credential(value: str) -> bool:
+    """Returns False for nothing, a number or a path, whatever its name says."""
+    return bool(value) and not (_NUMBER.fullmatch(value) or _PATH.fullmatch(value))
+
+
+def is_distinctive(value: str) -> bool:
+    """Returns True if `value` won't turn up by chance. Local servers take any word as a key."""
+    return len(value) >= 16 or (len(value) >= 8 and not re.fullmatch(r"[A-Za-z_ -]+", value))
+
+
+def url_passwords(text: str) -> list[str]:
+    return _URL_PASSWORD.findall(text)
+
+
+def keys_in_source(text: str) -> Iterator[str]:
+    """Yields the keys that source code spells out, also where that code is quoted in JSON."""
+    yield from _NAMED_KEY.findall(text)
+    yield from _BARE_KEY.findall(text)
+
+
+def mask_variables(text: str, environment: Mapping[str, str]) -> str:
+    """Masks the variables' credentials in text that is about to be cut, which could halve one."""
+    for name, value in environment.items():
+        if (
+            value in text
+            and is_distinctive(value)
+            and names_credential(name)
+            and may_be_credential(value)
+        ):
+            text = text.replace(value, f"<secret {name}>")
+    return text
 
 
 def without_key(text: str, key: str) -> str:
-    """Masks `key` in a provider's error. Call it before the text is cut, which may split a key."""
-    if _looks_secret(key):
+    """Masks `key` in a provider's error. Call it before the text is cut."""
+    if is_distinctive(key):
         return text.replace(key, "<secret>")
     return re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])", "<secret>", text) if key[3:] else text
 
 
 def without_credential_settings(env_file: bytes) -> bytes:
-    """Returns an env file without the lines that set a credential, and URLs' user and password."""
+    """Returns an env file without the lines that set a credential, and without URLs' passwords."""
     lines = (
         re.sub(rb"(?<=//)[^/\s]*@", b"", line)
         for line in env_file.splitlines()
-        if not _SECRET_NAME.search(re.split(rb"[=:]", line)[0].decode("latin-1").strip('" '))
+        if not names_credential(re.split(rb"[=:]", line)[0].decode("latin-1"))
     )
     return b"\n".join(lines)
 
@@ -93,13 +88,3 @@ def without_credential_settings(env_file: bytes) -> bytes:
 def public_url(url: str) -> str:
     """Returns `url` without the parts that may hold a credential: user, password and query."""
     return re.sub(r"(?<=//)[^/?#]*@|[?#].*", "", url)
-
-
-def _looks_secret(value: str) -> bool:
-    """Returns False for a plain word, a number or a path.
-
-    Local servers take any word as a key, and masking a word would garble the graph's text.
-    """
-    if value.isdigit() or value.startswith("/"):
-        return False
-    return len(value) >= 16 or (len(value) >= 8 and not re.fullmatch(r"[A-Za-z_]+", value))

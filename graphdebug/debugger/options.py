@@ -1,6 +1,7 @@
 """The options that a command gives a controller. It imports little, so the TUI starts fast."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from graphdebug.core.limits import MAX_STEPS
@@ -25,6 +26,11 @@ class Options:
     offline: bool = False
     max_steps: int = MAX_STEPS
     replies: Replies | None = None
+    credentials: Mapping[str, str] = field(default_factory=dict)
+    """Credentials by name, for a copy of a run that has no database to keep them beside."""
+    allows_dummy_credentials: bool = False
+    lets_work_finish: bool = False
+    """True if closing waits for the graph's background work, as Python does when a program ends."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,7 @@ from graphdebug.store.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 Row = Sequence[Any]
 
 _BUSY_SECONDS = 30
+_OLDEST_SQLITE = (3, 31)
 
 
 class StoreError(UsageError):
@@ -32,6 +33,7 @@ class Database:
         self.path = path
         self._connection = connection
         self._writing = asyncio.Lock()
+        self._is_outdated = False
 
     @classmethod
     async def open(cls, path: Path | None, *, existing: bool = False) -> Self:
@@ -39,6 +41,11 @@ class Database:
 
         An `existing` file may be read-only.
         """
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StoreError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and graphdebug needs 3.31."
+                " Install graphdebug in a newer Python"
+            )
         address = ":memory:"
         if path:
             address = _address_of_existing(path) if existing else _address_of_new(path)
@@ -70,11 +77,20 @@ class Database:
 
     async def write(self, sql: str, *parameters: object) -> list[Row]:
         """Runs one statement as a transaction of its own."""
+        if self._is_outdated:
+            await self._migrate()
         async with self._writing:
             return await self.read(sql, *parameters)
 
     @contextlib.asynccontextmanager
     async def transaction(self) -> AsyncIterator["Transaction"]:
+        if self._is_outdated:
+            await self._migrate()
+        async with self._transaction() as transaction:
+            yield transaction
+
+    @contextlib.asynccontextmanager
+    async def _transaction(self) -> AsyncIterator["Transaction"]:
         async with self._writing:
             try:
                 await self.read("BEGIN IMMEDIATE")
@@ -106,16 +122,21 @@ class Database:
         # A commit survives a killed process. A power cut may lose the last few, but never damages
         # the file.
         await self.read("PRAGMA synchronous = NORMAL")
-        if version == FORMAT:
-            return
-        await self.read("PRAGMA auto_vacuum = INCREMENTAL")
-        await self._use_wal()
-        async with self.transaction() as transaction:
+        self._is_outdated = version < FORMAT
+        if version == 0:
+            await self.read("PRAGMA auto_vacuum = INCREMENTAL")
+            await self._use_wal()
+            await self._migrate()
+
+    async def _migrate(self) -> None:
+        """Brings the file up to FORMAT, before its first write. Reading needs no migration."""
+        async with self._transaction() as transaction:
             for migration in MIGRATIONS[await self._format() :]:
                 for statement in migration:
                     await transaction.run(statement)
             await transaction.run(f"PRAGMA application_id = {APPLICATION_ID}")
             await transaction.run(f"PRAGMA user_version = {FORMAT}")
+        self._is_outdated = False
 
     async def _use_wal(self) -> None:
         # SQLite does not wait for this lock, and several commands may be making the file at once.
@@ -130,7 +151,7 @@ class Database:
 
     async def _format(self) -> int:
         [(owner, version, tables)] = await self.read(
-            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
         )
         if owner != APPLICATION_ID and (owner or version or tables):

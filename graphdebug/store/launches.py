@@ -1,11 +1,13 @@
 """Stores a launch with relative paths, so that a project can be moved together with its runs."""
 
+import contextlib
 import dataclasses
 import os
 from pathlib import Path
 
 from graphdebug.core.launch import Launch
 from graphdebug.core.records import from_json, to_json
+from graphdebug.core.values import to_bytes
 from graphdebug.store.checksums import from_blob, to_blob
 from graphdebug.store.database import Database
 from graphdebug.store.location import project_of
@@ -24,6 +26,43 @@ def unpack_launch(database: Database, blob: bytes) -> Launch:
         if fields.get(name, "").startswith(os.curdir):
             fields[name] = os.path.abspath(os.path.join(project_of(database.path), fields[name]))
     return from_json(Launch, fields)
+
+
+def seal_of(database: Database, launch: Launch) -> str:
+    """Signs what a launch would start, with a key that only this user's account has.
+
+    A database names an interpreter and a target, so one from elsewhere could run any program.
+    Returns "" if there is no key, and none can be made.
+    """
+    import hmac  # Only a command that runs a graph needs it.
+
+    project = project_of(database.path)
+    paths = [_within(project, path) if project else path for path in (launch.folder, launch.python)]
+    key = _signing_key()
+    return (
+        key
+        and hmac.new(
+            key.encode(), to_bytes([launch.target, launch.session, *paths]), "sha256"
+        ).hexdigest()
+    )
+
+
+def _signing_key() -> str:
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    path = Path(state, "graphdebug", "signing-key")
+    try:
+        if not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft = path.with_name(f"{path.name}.{os.getpid()}")
+            draft.touch(0o600)
+            draft.write_text(os.urandom(32).hex())
+            # Of several commands that start at once, the first one's key stays.
+            with contextlib.suppress(FileExistsError):
+                os.link(draft, path)
+            draft.unlink()
+        return path.read_text()
+    except (OSError, ValueError):
+        return ""
 
 
 def _within(project: str, path: str) -> str:

@@ -64,6 +64,8 @@ MIGRATIONS: list[list[str]] = [
         "CREATE INDEX equal_calls ON calls (run, fingerprint, slot)",
         "CREATE TABLE breakpoints (target BLOB PRIMARY KEY, breakpoints BLOB NOT NULL)",
     ],
+    # Format 2 also escapes text that looks like a credential's reference, and adds to a launch.
+    ["CREATE INDEX calls_by_step ON calls (run, branch, step)"],
 ]
 """The statements at index N take format N to N + 1. A released entry never changes."""
 

@@ -1,6 +1,7 @@
 """The runs in one database."""
 
 import contextlib
+import dataclasses
 import os
 import re
 from collections import defaultdict
@@ -14,16 +15,18 @@ from graphdebug.core.values import Json, to_bytes
 from graphdebug.store.checksums import from_blob, to_blob
 from graphdebug.store.database import Database
 from graphdebug.store.history import STATUSES, History
-from graphdebug.store.launches import pack_launch, unpack_launch
+from graphdebug.store.launches import pack_launch, seal_of, unpack_launch
 from graphdebug.store.location import project_of
 from graphdebug.store.model import Branch, Ref, StoredRun
 from graphdebug.store.schema import TABLES_OF_A_RUN
+from graphdebug.store.vault import Vault
 from graphdebug.store.writer import Writer
 
 
 class Store:
     def __init__(self, database: Database, path: Path | None) -> None:
         self.path = path
+        self.vault = Vault(path)
         self._database = database
 
     @classmethod
@@ -98,6 +101,13 @@ class Store:
             "UPDATE branches SET name = ? WHERE run = ? AND number = ?", name, *ref
         )
 
+    def sealed(self, launch: Launch) -> Launch:
+        """Returns `launch` marked as one that this user has made or approved."""
+        return dataclasses.replace(launch, seal=seal_of(self._database, launch))
+
+    def is_sealed(self, launch: Launch) -> bool:
+        return bool(launch.seal) and launch.seal == seal_of(self._database, launch)
+
     async def remember_launch(self, run: int, launch: Launch) -> None:
         data = pack_launch(self._database, launch)
         await self._database.write("UPDATE runs SET launch = ? WHERE id = ?", data, run)
@@ -107,6 +117,7 @@ class Store:
             for table in TABLES_OF_A_RUN:
                 await transaction.run(f"DELETE FROM {table} WHERE run = ?", run)
             await transaction.run("DELETE FROM runs WHERE id = ?", run)
+        self.vault.remove(run)
         await self._database.reclaim_space()
 
     async def breakpoints(self, target: str) -> list[Json]:

@@ -48,12 +48,13 @@ class Writer:
     async def begin(self, launch: Launch, new: NewCheckpoint) -> LoadedCheckpoint:
         """Makes a new run, with `new` as step 0 of its first branch."""
         async with self._database.transaction() as transaction:
-            [(self.run,)] = await transaction.run(
-                "INSERT INTO runs (created, summary, launch) VALUES (?, ?, ?) RETURNING id",
+            await transaction.run(
+                "INSERT INTO runs (created, summary, launch) VALUES (?, ?, ?)",
                 time.time(),
                 brief(new.checkpoint.input, 500),
                 pack_launch(self._database, launch),
             )
+            [(self.run,)] = await transaction.run("SELECT last_insert_rowid()")
             rows = _Rows(new, None, self._digests, self._codes)
             branch = await self._branch(transaction, None, -1)
             await rows.insert(transaction, self.run, branch)
@@ -89,13 +90,11 @@ class Writer:
 
     async def _branch(self, transaction: Transaction, parent: int | None, fork: int) -> int:
         [(number,)] = await transaction.run(
-            "INSERT INTO branches (run, number, parent, fork, created)"
-            " SELECT ?1, coalesce(max(number), 0) + 1, ?2, ?3, ?4 FROM branches WHERE run = ?1"
-            " RETURNING number",
-            self.run,
-            parent,
-            fork,
-            time.time(),
+            "SELECT coalesce(max(number), 0) + 1 FROM branches WHERE run = ?", self.run
+        )
+        await transaction.run(
+            "INSERT INTO branches (run, number, parent, fork, created) VALUES (?, ?, ?, ?, ?)",
+            *(self.run, number, parent, fork, time.time()),
         )
         return int(number)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, PrintEvent
+from graphdebug.core.launch import Mode
 from graphdebug.core.text import printable
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.options import Overrides
@@ -38,14 +39,16 @@ class GraphUnderTest:
         config: Json = None,
         context: Json = None,
         session: str = "",
+        mode: Mode | None = None,
     ) -> None:
         """`target` and the options are as on the command line, when that is given in `folder`.
 
         Pass `__file__` as `test_file`: `folder` starts from it, and recordings are kept beside it.
         `session` is the session or thread id that the graph sees. By default each run has its own.
+        `mode` is "auto", "sync" or "async". Without it, the graph runs as in the first release.
         """
         test_file = Path(test_file).resolve()
-        self._target, self._session = target, session
+        self._target, self._session, self._mode = target, session, mode
         self._folder = (test_file.parent / folder).resolve()
         self._recordings = recordings_path(test_file)
         python = str(self._folder / python) if os.sep in python else python
@@ -88,6 +91,9 @@ class GraphUnderTest:
         recorded_model = recordings.model if recording else ""
         model = (launch.model if records else self._overrides.model) or recorded_model
         launch = dataclasses.replace(launch, model=model, session=self._session or launch.session)
+        launch = dataclasses.replace(
+            launch, mode=self._mode or "auto", format=launch.format if self._mode else 1
+        )
         variables = recordings.variables if recording else []
         return await Playback.open(launch, cassette, variables, _Printer()), cassette
 

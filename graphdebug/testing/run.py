@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, Status
 from graphdebug.core.paths import MISSING, parse_path
 from graphdebug.core.values import Json
+from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.playback.cassette import Cassette
 from graphdebug.debugger.playback.patterns import ANY, matches, mismatches
 from graphdebug.debugger.playback.playback import Playback
@@ -48,7 +49,7 @@ class Run:
         __tracebackhide__ = True
         if self._controller.has_started:
             self.expect_done()
-        self._wait_for(self._controller.start(input))
+        self._wait_for(self._controller.start(None if input is None else _stored(input)))
         self._run(steps)
 
     def answer(self, value: Json, *, steps: int | None = None) -> None:
@@ -57,7 +58,7 @@ class Run:
         if not self._checkpoint.interrupts:
             raise self._status_error("a question")
         interrupt = self._question or self._checkpoint.interrupts[0]
-        self._wait_for(self._controller.answer(interrupt.id, value))
+        self._wait_for(self._controller.answer(interrupt.id, _stored(value)))
         self._run(steps)
 
     def edit(self, values: Mapping[str, Json], *, steps: int | None = None) -> None:
@@ -141,4 +142,11 @@ class Run:
 
     async def _set(self, values: Mapping[str, Json]) -> None:
         places = [(*parse_path(text), value) for text, value in values.items()]
-        await self._controller.edit([Change(path, value, scope) for scope, path, value in places])
+        await self._controller.edit(
+            [Change(path, value, scope) for scope, path, value in places], is_stored=True
+        )
+
+
+def _stored(value: Json) -> UserInput:
+    """In a test, as in a stored run, `<secret NAME>` stands for a credential."""
+    return UserInput(value, is_stored=True)

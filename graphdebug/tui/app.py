@@ -1,6 +1,7 @@
 """Shows the start screen or a run, and ends with an exit status."""
 
 import asyncio
+import sys
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from graphdebug.core.errors import UsageError
+from graphdebug.core.limits import BACKGROUND_SECONDS
 from graphdebug.tui.colours import ON_DARK, ON_LIGHT
 from graphdebug.tui.messages import Chosen, Failed
 from graphdebug.tui.opening import OpenRequest
@@ -106,8 +108,11 @@ def run_app(opening: OpenRequest) -> int:
 async def _run(app: DebuggerApp) -> UsageError | None:
     error = await app.run_async()
     # The run's worker and database close as its tasks end.
-    if others := asyncio.all_tasks() - {asyncio.current_task()}:
-        await asyncio.wait(others, timeout=3)
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    if others and (await asyncio.wait(others, timeout=3))[1]:
+        waiting = f"waiting up to {BACKGROUND_SECONDS} s for the graph's background work"
+        print(f"graphdebug: {waiting}. Ctrl-C ends it", file=sys.stderr)
+        await asyncio.wait(others, timeout=BACKGROUND_SECONDS)
     return error
 
 

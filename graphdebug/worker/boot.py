@@ -26,4 +26,4 @@ if __name__ == "__main__":
 
     from graphdebug.worker.server import serve
 
-    serve(parent=int(sys.argv.pop()))
+    serve()

@@ -3,11 +3,12 @@
 import io
 import os
 import sys
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 from graphdebug.core.protocol import ConsoleClosed, ConsolePrompt, ConsoleReply
 from graphdebug.engines.base import Abandoned
+from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.host import WorkerHost
 
@@ -17,7 +18,14 @@ def hook_breakpoint(host: WorkerHost) -> None:
         if os.environ.get("PYTHONBREAKPOINT") != "0":
             _remote_pdb(host).set_trace(sys._getframe(1))
 
+    def replace_set_trace(pdb: ModuleType) -> None:
+        def set_trace(**_options: object) -> None:
+            _remote_pdb(host).set_trace(sys._getframe(1))
+
+        pdb.set_trace = set_trace  # type: ignore[attr-defined]
+
     sys.breakpointhook = enter_pdb
+    when_imported("pdb", replace_set_trace)
 
 
 class _Terminal(io.StringIO):

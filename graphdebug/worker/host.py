@@ -24,6 +24,7 @@ from graphdebug.core.protocol import (
     WorkerMessage,
     encode,
 )
+from graphdebug.core.secrets import names_credential
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.base import Abandoned, Engine, TaskLocation
 from graphdebug.worker.output import Output
@@ -32,6 +33,8 @@ from graphdebug.worker.repeats import RepeatedEffects
 from graphdebug.worker.watching.os_threads import carried_location
 
 Reply = TypeVar("Reply", CallReply, ConsoleReply)
+
+_MAX_COPIES = 4
 
 
 class WorkerHost:
@@ -130,7 +133,13 @@ class WorkerHost:
         self._refusal = self._refusal or Failure(message, location.node)
 
     def conceal(self, secret: str) -> None:
-        self._pipe.send(SecretFound(secret))
+        self._pipe.send(SecretFound(secret, "api_key", is_variable=False))
+
+    def note_variable(self, name: str, value: str) -> None:
+        # Loading a graph sets the same variables each time. What a node sets may never come again.
+        is_loading = self.engine is None
+        if names_credential(name) or (is_loading and "://" in value):
+            self._pipe.send(SecretFound(value, name, is_variable=is_loading))
 
     def _abandon_for(self, message: DebuggerMessage | None) -> Abandoned:
         self._unhandled.append(message)
@@ -141,8 +150,9 @@ class WorkerHost:
         self.output.flush()
         events = self._take_held_back()
         is_busy = bool(self.engine and self.engine.has_running_nodes())
-        line = encode(StepFinished(report, patch.diff(self._values, values), events, is_busy))
-        if len(line) > MAX_STEP_BYTES:
+        changes = patch.diff(self._values, values)
+        line = encode(StepFinished(report, changes, events, is_busy))
+        if len(line) > MAX_STEP_BYTES and _is_too_large(changes, len(line)):
             self.fail(_too_large(report, self._values["state"], values["state"]))
             raise Abandoned
         self._values, self._budget = values, EventBudget()
@@ -155,11 +165,17 @@ class WorkerHost:
         return events
 
 
+def _is_too_large(changes: patch.Patch, sent: int) -> bool:
+    """The bound is on what a step adds. That is sent for the snapshot, the state and the events."""
+    added = [each for each in changes if each["path"][0] == "snapshot"]
+    return sent > _MAX_COPIES * MAX_STEP_BYTES or len(to_bytes(added)) > MAX_STEP_BYTES
+
+
 def _too_large(report: StepReport, before: Json, after: Json) -> Failure:
     keys = [key for key in patch.changed_keys(before, after) if key in after]
     largest = max(keys, key=lambda key: len(to_bytes(after[key])), default="a value")
     return Failure(
-        f"{largest} is too large to store: a step may send {MAX_STEP_BYTES >> 20} MB in all."
+        f"{largest} is too large to store: a step may add {MAX_STEP_BYTES >> 20} MB."
         " Keep the value in a file, and its path in the state",
         ", ".join(report.finished or report.next),
     )

@@ -1,5 +1,6 @@
 """Turns what the graph prints into events, a line at a time, under the node that printed it."""
 
+import codecs
 import io
 import os
 import sys
@@ -24,7 +25,9 @@ class Output:
         self._process = os.getpid()
 
     def capture(self) -> None:
-        sys.stdout, sys.stderr = _Stream(self, "stdout", 1), _Stream(self, "stderr", 2)
+        # They are held here, or a program that wraps their buffers anew would have them closed.
+        self._streams = _Stream(self, "stdout", 1), _Stream(self, "stderr", 2)
+        sys.stdout, sys.stderr = self._streams
 
     def write(self, stream: str, text: str) -> None:
         if os.getpid() != self._process:
@@ -41,6 +44,9 @@ class Output:
             self._emit(key, line)
 
     def flush(self) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            if type(stream) is io.TextIOWrapper and not stream.closed:
+                stream.flush()
         while self._unfinished:
             self._emit(*self._unfinished.popitem())
 
@@ -48,11 +54,24 @@ class Output:
         self._listener.emit(PrintEvent(key[1], line, key[0]))
 
 
+class _Buffer(io.FileIO):
+    """Takes the bytes that are written under a text stream."""
+
+    def __init__(self, output: Output, stream: str, descriptor: int) -> None:
+        super().__init__(descriptor, "w", closefd=False)
+        self._output, self._stream = output, stream
+        self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+
+    def write(self, data: Any, /) -> int:
+        self._output.write(self._stream, self._decoder.decode(bytes(data)))
+        return len(data)
+
+
 class _Stream(io.TextIOWrapper):
     """A real text file, so that `buffer`, `fileno` and `reconfigure` work as they always do."""
 
     def __init__(self, output: Output, stream: str, descriptor: int) -> None:
-        file: Any = io.FileIO(descriptor, "w", closefd=False)
+        file: Any = _Buffer(output, stream, descriptor)
         super().__init__(file, encoding="utf-8", errors="backslashreplace", write_through=True)
         self._output, self._stream = output, stream
 

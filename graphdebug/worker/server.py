@@ -1,12 +1,12 @@
 """The worker's request loop."""
 
 import contextlib
-import sys
 
 from graphdebug.core import patch
 from graphdebug.core.checkpoints import NO_VALUES
 from graphdebug.core.engine_specs import Capability
 from graphdebug.core.errors import UsageError
+from graphdebug.core.events import NoticeEvent
 from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Continue
 from graphdebug.core.protocol import (
@@ -29,15 +29,14 @@ from graphdebug.engines.saved_threads import ImportedCheckpoint, ReadsThreads, T
 from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
 from graphdebug.worker.console import hook_breakpoint
 from graphdebug.worker.host import WorkerHost
+from graphdebug.worker.loading.env_files import DefaultEnvironment
 from graphdebug.worker.loading.loader import load_engine
 from graphdebug.worker.loading.versions import SourceTracker
-from graphdebug.worker.parent_watch import exit_with_parent
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.watching import watch
 
 
-def serve(parent: int) -> None:
-    exit_with_parent(parent)
+def serve() -> None:
     start_log("worker")
     host = WorkerHost(Pipe())
     host.output.capture()
@@ -50,7 +49,7 @@ def serve(parent: int) -> None:
             _refuse(host, Refused(error.message, error.traceback, error.code))
         except BaseException as error:
             _refuse(host, Refused(message_of(error), traceback_of(error)))
-    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+    host.output.flush()
 
 
 def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
@@ -82,7 +81,13 @@ def _load(host: WorkerHost, request: Load) -> None:
     sources = SourceTracker(request.launch, request.location, host.tell)
     sources.track_imports()
     watch(host, sources.note_access)
-    host.engine = load_engine(request.launch, request.location, host)
+    environment = DefaultEnvironment(
+        request.location,
+        request.default_variables,
+        lambda text: host.emit(NoticeEvent("", text)),
+        host.note_variable,
+    )
+    host.engine = load_engine(request.launch, request.location, host, environment)
     graph = host.engine.describe()
     log.info("loaded %d nodes on the %s engine", len(graph.nodes), graph.engine)
     host.output.flush()

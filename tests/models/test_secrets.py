@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from graphdebug.core.secrets import Secrets
+from graphdebug.core.secrets import keys_in_source
 from tests.models.steps import begin, events, go, replay
 from tests.support.mock_openai import KEY, MODEL
 
@@ -171,11 +171,8 @@ def test_an_import_error_does_not_show_the_key_on_its_line(project):
     ],
 )
 def test_only_what_source_text_gives_as_a_key_is_taken_for_one(source, is_key):
-    secrets, text = Secrets({}), b"some-long-name-20241022"
-    secrets.add_written_in(source.format(text.decode()).encode())
-
-    assert (secrets.conceal(text) != text) is is_key
-    assert secrets.reveal(secrets.conceal(text)) == text
+    text = "some-long-name-20241022"
+    assert list(keys_in_source(source.format(text))) == [text] * is_key
 
 
 async def test_a_key_that_a_request_has_used_comes_back_in_a_later_command(

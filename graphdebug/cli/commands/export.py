@@ -12,6 +12,7 @@ import signal
 from pathlib import Path
 
 from graphdebug.cli import options, statuses, terminal
+from graphdebug.cli.progress import approve_foreign_run
 from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
 from graphdebug.store.store import Store
 
@@ -35,6 +36,9 @@ async def run(arguments: argparse.Namespace) -> int:
     file = Path(os.path.expanduser(arguments.output))
     async with await Store.open(options.database_of(arguments), create=False) as store:
         exporter = await Exporter.prepare(store, arguments.refs, file, overwrite=arguments.force)
+        for number, launch in exporter.foreign_runs.items():
+            if approve_foreign_run(launch, may_ask=not (arguments.json or arguments.yes)):
+                await store.remember_launch(number, store.sealed(launch))
         if exporter.effects:
             terminal.warn(EFFECTS_NOTICE)
             for effect in exporter.effects:

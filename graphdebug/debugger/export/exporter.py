@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import ToolEvent
+from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.export.source import file_text, name_for
 from graphdebug.debugger.export.trial import ExportedTest, exported_test_of
@@ -15,9 +16,11 @@ from graphdebug.debugger.playback.providers import provider_variables
 from graphdebug.debugger.playback.recordings import Recordings, recordings_path, write_atomically
 from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import StoreError
 from graphdebug.store.model import Ref
+from graphdebug.store.schema import FORMAT
 from graphdebug.store.store import Store
 
 
@@ -43,6 +46,8 @@ class Exporter:
         self.branches: list[Ref] = []
         self.effects: list[str] = []
         """What the branches did outside their state, and will do again: a printable line each."""
+        self.foreign_runs: dict[int, Launch] = {}
+        """The runs that this user has not made or approved, by number. Ask before `run`."""
         self._store, self._result = store, Exported(file)
         self._named: set[Ref] = set()
         self._trial: asyncio.Task[ExportedTest] | None = None
@@ -111,6 +116,9 @@ class Exporter:
             self._skip(ref, f"it {describe_outcome(tip.checkpoint)}. Finish it first")
         elif ref not in self.branches:
             self.branches.append(ref)
+            launch = (await self._store.run(ref.run)).launch
+            if not self._store.is_sealed(launch):
+                self.foreign_runs[ref.run] = launch
             events = (event for _, event in await history.events(ref.branch))
             lines = [f"{e.node}: tool {e.name}" for e in events if isinstance(e, ToolEvent)]
             effects = totals_of(tip).effects
@@ -119,11 +127,14 @@ class Exporter:
 
     async def _try(self, ref: Ref) -> tuple[ExportedTest, list[str]] | None:
         history, launch = self._store.history(ref.run), (await self._store.run(ref.run)).launch
+        launch, credentials = _without_credentials(
+            launch, self._store.vault.read(ref.run, launch.session)
+        )
         try:
             environment = environment_of(launch)
             variables = provider_variables(environment, await history.calls(ref.branch))
             self._trial = asyncio.create_task(
-                exported_test_of(history, ref.branch, launch, variables)
+                exported_test_of(history, ref.branch, launch, variables, credentials)
             )
             return await self._trial, variables
         except asyncio.CancelledError:
@@ -145,6 +156,12 @@ class Exporter:
         (ref, reason), *others = self._result.skipped.items()
         rest = f". Nor can {listing(str(other) for other, _ in others[:5])}" if others else ""
         return UsageError(f"{ref} can't be exported: {reason}{rest}")
+
+
+def _without_credentials(launch: Launch, kept: dict[str, str]) -> tuple[Launch, dict[str, str]]:
+    """Masks the credentials in a config or a context that the first release stored in clear."""
+    credentials = Credentials(replace(launch, format=FORMAT), kept, notify=lambda text: None)
+    return credentials.mask_launch(launch), credentials.kept
 
 
 def _check_destination(file: Path, overwrite: bool) -> None:

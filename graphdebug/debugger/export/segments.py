@@ -6,6 +6,7 @@ from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import listing, one_line
 from graphdebug.core.values import Json
+from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.playback.playback import Playback
 from graphdebug.store.history import History
 from graphdebug.store.model import LoadedCheckpoint
@@ -55,12 +56,13 @@ async def run_segments(stored: list[Segment], playback: Playback) -> list[Segmen
         if decision := segment.move.decision:
             index = position_of(decision.interrupt, before.end.checkpoint.interrupts)
             move = await controller.answer(
-                controller.head.checkpoint.interrupts[index].id, decision.answer
+                controller.head.checkpoint.interrupts[index].id,
+                UserInput(decision.answer, is_stored=True),
             )
         elif segment.move.kind == "edit":
-            move = await controller.edit(segment.move.changes)
+            move = await controller.edit(segment.move.changes, is_stored=True)
         else:
-            move = await controller.start(segment.move.input)
+            move = await controller.start(UserInput(segment.move.input, is_stored=True))
         await playback.run(segment.steps)
         steps = await controller.history.checkpoints(controller.branch, move.checkpoint.step)
         path = [node for checkpoint in steps for node in checkpoint.finished]

@@ -11,11 +11,13 @@ from pathlib import Path
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
+from graphdebug.core.references import referenced_names
 from graphdebug.core.values import Json
 from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, collection, quoted
 from graphdebug.debugger.export.trial import ExportedTest, TestStep
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.playback.patterns import has_wildcard
+from graphdebug.debugger.remote.credentials import SECRET_PREFIX
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.targets import resolve_target
 
@@ -88,6 +90,11 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
         f"from graphdebug.testing import {names}GraphUnderTest",
         "",
     ]
+    launches = [test.launch for test in exported_tests.values()]
+    own = {name for launch in launches for name in launch.secret_names} & referenced_names(body)
+    if own:
+        head.append("# Each of these credentials is a dummy, unless its variable is set:")
+        head += [f"#   {SECRET_PREFIX}{name.upper()}" for name in sorted(own)]
     # A formatter would rewrap long text to its own line length, so it is switched off.
     if any(len(line) > WIDTH or line.endswith((": (", "=(", "  (")) for line in body):
         head.append("# fmt: off")
@@ -117,6 +124,7 @@ def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
         "model": launch.model,
         "config": launch.config,
         "session": launch.session,
+        "mode": "" if launch.is_first_release else launch.mode,
     }
     items += [(f"{name}=", value) for name, value in options.items() if value]
     return items if launch.context is None else [*items, ("context=", launch.context)]

@@ -6,7 +6,7 @@ import datetime
 import json
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from graphdebug.core.errors import UsageError
@@ -47,7 +47,11 @@ class ExportedTest:
 
 
 async def exported_test_of(
-    history: History, branch: int, launch: Launch, variables: list[str]
+    history: History,
+    branch: int,
+    launch: Launch,
+    variables: list[str],
+    credentials: Mapping[str, str],
 ) -> ExportedTest:
     """Returns the test for a branch. Raises UsageError if it would not make a reliable one."""
     stored = await segments_of(history, branch)
@@ -59,11 +63,15 @@ async def exported_test_of(
         stored,
         dict(enumerate(recorded_call.request for recorded_call in recorded_calls)),
     )
-    second, requests = await _run_again(stored, stored, recorded_calls, launch, variables)
+    second, requests = await _run_again(
+        stored, stored, recorded_calls, launch, variables, credentials
+    )
     if totals_of(stored[-1].end).versions != totals_of(second[-1].end).versions:
         # Otherwise, what the new code does differently would be taken for an id or a time.
         first, first_requests = second, requests
-        second, requests = await _run_again(stored, first, recorded_calls, launch, variables)
+        second, requests = await _run_again(
+            stored, first, recorded_calls, launch, variables, credentials
+        )
 
     is_local = _local_text_detector(launch, stored)
     test_steps = [
@@ -86,12 +94,13 @@ async def _run_again(
     recorded_calls: list[RecordedCall],
     launch: Launch,
     variables: list[str],
+    credentials: Mapping[str, str],
 ) -> tuple[list[Segment], dict[int, Json]]:
     # A timestamp in whole seconds only differs between runs that are a second apart.
     await asyncio.sleep(min(last[-1].end.checkpoint.time + _CLOCK_TICK - time.time(), _CLOCK_TICK))
     cassette = Cassette(recorded_calls, "survey")
     launch = dataclasses.replace(launch, session=launch.session or str(uuid.uuid4()))
-    playback = await Playback.open(launch, cassette, variables)
+    playback = await Playback.open(launch, cassette, variables, credentials=credentials)
     try:
         return await run_segments(segments, playback), cassette.played
     finally:

@@ -20,6 +20,8 @@ class UserInput:
 
     It is None for a value that was given as data.
     """
+    is_stored: bool = False
+    """True for a value from a stored run or a test, in which `<secret NAME>` is a reference."""
 
 
 def read_user_input(text: str) -> UserInput:

@@ -1,7 +1,7 @@
 """A run in memory, with its model calls from a cassette. Tests and export use it."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -29,12 +29,16 @@ class Playback:
         cassette: Cassette,
         variables: Sequence[str],
         listener: Listener | None = None,
+        credentials: Mapping[str, str] | None = None,
     ) -> Self:
         """Loads the graph. `variables` names the provider's variables set when recording."""
         environment = environment_of(launch)
         is_live = cassette.mode == "record"
         database = await Database.open(None)
-        controller = Controller(Store(database, None), launch, Options(replies=cassette), listener)
+        options = Options(
+            replies=cassette, credentials=credentials or {}, allows_dummy_credentials=not is_live
+        )
+        controller = Controller(Store(database, None), launch, options, listener)
         try:
             with (
                 contextlib.nullcontext()

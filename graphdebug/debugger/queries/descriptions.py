@@ -102,6 +102,16 @@ def describe_setup(launch: Launch, graph: Graph) -> list[str]:
     return [one_line(part) for part in (model, launch.python and f"in {launch.python}") if part]
 
 
+def describe_foreign_run(launch: Launch) -> str:
+    """Says what a run that this user has not made or approved would start."""
+    python = launch.python or "graphdebug's own interpreter"
+    return one_line(
+        f"this run was made elsewhere, or by an earlier release. It starts {python}"
+        f" on {launch.target} in {launch.folder}",
+        2_000,
+    )
+
+
 def short(value: Json, width: int = 200) -> str:
     return repr(value) if value is MISSING else brief(value, width)
 

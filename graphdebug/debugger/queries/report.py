@@ -2,6 +2,7 @@
 
 from graphdebug.core.chat import output_of
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
+from graphdebug.core.references import resolve
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.queries.totals import totals_of
@@ -31,12 +32,12 @@ async def branch_report(
         "step": checkpoint.step,
         "path": await history.path(branch, checkpoint.step),
         "next": list(checkpoint.next),
-        "input": [each.input for each in landmarks if each.kind == "input"][-1],
+        "input": resolve([each.input for each in landmarks if each.kind == "input"][-1]),
         "state": loaded.state,
         "output": output_at(loaded),
         "interrupts": [await _asked(history, checkpoint, each) for each in checkpoint.interrupts],
         "decisions": [
-            {"number": made.number, "node": made.interrupt.node, "answer": made.answer}
+            {"number": made.number, "node": made.interrupt.node, "answer": resolve(made.answer)}
             for made in (each.decision for each in landmarks)
             if made
         ],

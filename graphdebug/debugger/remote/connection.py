@@ -12,7 +12,7 @@ from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import MODEL_VARIABLES, Launch
-from graphdebug.core.limits import LOAD_SECONDS
+from graphdebug.core.limits import BACKGROUND_SECONDS, LOAD_SECONDS
 from graphdebug.core.log import log
 from graphdebug.core.protocol import (
     CallFinished,
@@ -25,7 +25,6 @@ from graphdebug.core.protocol import (
     EventsHappened,
     Load,
     Loaded,
-    MakeMove,
     Refused,
     Request,
     Result,
@@ -36,17 +35,17 @@ from graphdebug.core.protocol import (
     decode_from_worker,
     encode,
 )
-from graphdebug.core.records import Record, from_json, to_json
-from graphdebug.core.secrets import Secrets, mark_in
 from graphdebug.core.text import one_line
-from graphdebug.core.values import from_bytes, to_bytes
+from graphdebug.debugger.remote.credentials import Credentials
+from graphdebug.debugger.remote.masking import masked, revealed
 from graphdebug.debugger.remote.process import WorkerProcess
 from graphdebug.debugger.remote.sources import LoadedSources
 from graphdebug.debugger.targets.targets import resolve_target
 
 Expected = TypeVar("Expected", bound=Result)
 
-_GIVE_KEY = "Set it in a variable such as OPENAI_API_KEY, then replay"
+
+_EXIT_SECONDS = 2
 
 
 class WorkerGone(Exception):
@@ -67,13 +66,12 @@ class Handlers:
 class WorkerConnection:
     graph: Graph
     _process: WorkerProcess
-    _secrets: Secrets
 
-    def __init__(self, handlers: Handlers) -> None:
+    def __init__(self, handlers: Handlers, credentials: Credentials) -> None:
         self.sources = LoadedSources()
-        self._handlers = handlers
+        self._handlers, self._credentials = handlers, credentials
         self._inbox: asyncio.Queue[WorkerMessage | Exception] = asyncio.Queue()
-        self._is_started = self._was_stopped = self._has_missed_key = False
+        self._is_started = self._was_stopped = False
         self._last_output = ""
 
     async def open(self, launch: Launch, *, offline: bool = False) -> None:
@@ -81,17 +79,21 @@ class WorkerConnection:
         if os.name != "posix":
             raise UsageError("running a graph needs Linux or macOS. On Windows, use WSL")
         target = resolve_target(launch.target, Path(launch.folder))
-        environment = target.environment()
-        if launch.model:
-            environment |= dict.fromkeys(MODEL_VARIABLES, launch.model)
-        self._secrets = Secrets(environment)
+        defaults = target.project_variables()
+        chosen = dict.fromkeys(MODEL_VARIABLES if launch.model else (), launch.model)
+        environment = defaults | os.environ | chosen
+        self._credentials.set_environment(environment)
+        for text in target.notices:
+            self._notify(text)
+        self._credentials.add_from_settings([launch.config, launch.context])
+        load = Load(launch, target.location, offline, tuple(n for n in defaults if n not in chosen))
         self._process = process = WorkerProcess(self._receive, self._receive_output)
         await process.start("" if target.is_sample else launch.python, target.folder, environment)
         process.ended.add_done_callback(lambda _: self._inbox.put_nowait(self._gone()))
         self._is_started = True
         try:
             async with asyncio.timeout(LOAD_SECONDS):
-                loaded = await self.request(Load(launch, target.location, offline), Loaded)
+                loaded = await self.request(load, Loaded)
         except TimeoutError:
             raise UsageError(
                 f"{launch.target} was still importing after {LOAD_SECONDS} s."
@@ -138,23 +140,30 @@ class WorkerConnection:
         if self._is_started:
             self._process.kill()
 
-    async def close(self) -> None:
-        if self._is_started:
-            await self._process.close()
+    async def close(self, *, lets_work_finish: bool = False) -> None:
+        """Ends the worker. With `lets_work_finish`, its background work may finish first."""
+        if not self._is_started:
+            return
+        if not lets_work_finish:
+            await self._process.close(_EXIT_SECONDS)
+            return
+        waiting = (
+            f"waiting up to {BACKGROUND_SECONDS} s for the graph's background work. Ctrl-C ends it"
+        )
+        notice = asyncio.get_running_loop().call_later(_EXIT_SECONDS, self._notify, waiting)
+        try:
+            if not await self._process.close(BACKGROUND_SECONDS, spare_children=True):
+                self._notify("the graph's background work had not finished, and was killed")
+        finally:
+            notice.cancel()
 
-    def concealed(self, record: Record) -> Record:
-        """Returns a copy of `record` with its credentials masked, so that it can be stored."""
-        return from_json(type(record), from_bytes(self._secrets.conceal(to_bytes(to_json(record)))))
+    def _notify(self, text: str) -> None:
+        self._handlers.on_event(NoticeEvent("", text))
 
     def _send(self, message: DebuggerMessage) -> None:
-        if isinstance(message, Load | MakeMove):
-            from_user = message.launch if isinstance(message, Load) else message.move
-            self._secrets.add_typed_in(to_bytes(to_json(from_user)))
-        line = self._secrets.reveal(encode(message))
-        if not self._has_missed_key and (mark := mark_in(line)):
-            self._has_missed_key = True
-            text = f"the graph gets {mark} in place of a key that was not stored. {_GIVE_KEY}"
-            self._handlers.on_event(NoticeEvent("", text))
+        line = encode(message)
+        if b"<secret" in line:
+            line = encode(revealed(message, self._credentials))
         log.debug("sent %s, %d bytes", message.kind, len(line))
         self._process.write_line(line)
 
@@ -166,12 +175,13 @@ class WorkerConnection:
             self._inbox.put_nowait(error)
 
     def _dispatch(self, line: bytes) -> None:
-        message = decode_from_worker(self._secrets.conceal(line))
+        message = decode_from_worker(line)
         log.debug("received %s, %d bytes", message.kind, len(line))
         if isinstance(message, Loaded | Refused):
             # These quote source text, which may spell out a key that no request has shown yet.
-            self._secrets.add_written_in(line)
-            message = decode_from_worker(self._secrets.conceal(line))
+            self._credentials.add_from_source(line)
+        if self._credentials.may_be_in(line):
+            message = masked(message, self._credentials)
         match message:
             case StepFinished():
                 self._process.flush_output()
@@ -184,17 +194,19 @@ class WorkerConnection:
                     self._handlers.on_event(event)
             case CallFinished():
                 self._handlers.on_call_finished(message)
+            case SecretFound() if message.is_variable:
+                self._credentials.add_variable(message.name, message.value)
             case SecretFound():
-                self._secrets.add(message.value)
+                self._credentials.add(message.value, message.name)
             case SourcesRead():
                 for path in self.sources.update(message):
                     with contextlib.suppress(OSError):
-                        self._secrets.add_written_in(Path(path).read_bytes())
+                        self._credentials.add_from_source(Path(path).read_bytes())
             case _:
                 self._inbox.put_nowait(message)
 
     def _receive_output(self, line: bytes) -> None:
-        text = self._secrets.conceal(line).decode("utf-8", "backslashreplace")
+        text = self._credentials.for_display(line.decode("utf-8", "backslashreplace"))
         self._last_output = text.strip() or self._last_output
         self._handlers.on_event(PrintEvent("", text, "stderr"))
 

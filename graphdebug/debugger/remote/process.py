@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,9 @@ from graphdebug.core.log import log
 from graphdebug.core.protocol import GREETING
 
 _BOOT = Path(__file__).parents[2] / "worker" / "boot.py"
-_EXIT_SECONDS = 2
+# A process of its own, because nothing in the debugger runs after `kill -9`. Its input ends
+# without a line only if the debugger has died, and it then kills the worker's process group.
+_PARENT_WATCH = 'read -r _ || kill -s KILL -- "-$0"'
 _DRAIN_SECONDS = 0.1
 
 
@@ -31,14 +34,14 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         self.ended: asyncio.Future[None] = self._loop.create_future()
         self._on_message, self._on_output = on_message, on_output
         self._buffers = {1: bytearray(), 2: bytearray()}
-        self._has_greeted = False
+        self._has_greeted = self._spares_children = False
 
     async def start(self, python: str, folder: Path, environment: dict[str, str]) -> None:
         python = python or sys.executable
         try:
             await self._loop.subprocess_exec(
                 lambda: self,
-                *(python, str(_BOOT), str(os.getpid())),
+                *(python, str(_BOOT)),
                 cwd=folder,
                 env=environment,
                 # Ctrl-C is for the debugger to act on, and a kill must reach the graph's children.
@@ -76,18 +79,30 @@ class WorkerProcess(asyncio.SubprocessProtocol):
             with contextlib.suppress(OSError):
                 os.killpg(self._transport.get_pid(), signal.SIGKILL)
 
-    async def close(self) -> None:
-        """Lets the worker exit as a program would, so that the graph's open files are flushed."""
+    async def close(self, seconds: float, *, spare_children: bool = False) -> bool:
+        """Lets the worker exit as a program would, and kills it if that takes over `seconds`.
+
+        Returns True if it exited by itself. Its subprocesses are killed too, unless spared.
+        """
+        self._spares_children = spare_children
         self._stdin.close()
         try:
-            await asyncio.wait([self.ended], timeout=_EXIT_SECONDS)
+            has_exited = bool((await asyncio.wait([self.ended], timeout=seconds))[0])
         finally:
             self.kill()
         await self.ended
+        return has_exited
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
         self._stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        self._parent_watch = subprocess.Popen(
+            ["/bin/sh", "-c", _PARENT_WATCH, str(self._transport.get_pid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         buffer = self._buffers[fd]
@@ -113,7 +128,9 @@ class WorkerProcess(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.ended.done():
             self.flush_output()
-            self.kill()
+            if not self._spares_children:
+                self.kill()
+            self._parent_watch.communicate(b"\n")
             self._transport.close()
             self.ended.set_result(None)
             log.info("worker %d ended: %s", self._transport.get_pid(), self.describe_exit())

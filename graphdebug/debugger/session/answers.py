@@ -30,7 +30,7 @@ class AnswerQueue:
             return first, self.given[0]
         for interrupt in (first, *waiting):
             if old := self._kept_for(interrupt):
-                return interrupt, UserInput(old.answer)
+                return interrupt, UserInput(old.answer, is_stored=True)
         return None
 
     def mark_answered(self, interrupt: Interrupt) -> None:

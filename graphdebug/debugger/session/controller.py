@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import enum
 from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple, Self
 
 from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt
@@ -12,6 +13,7 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
+from graphdebug.core.references import escape, reference_to, referenced_names
 from graphdebug.core.text import brief, listing, plural
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.forms import Accepted, Form, binding_form
@@ -94,8 +96,8 @@ class Controller:
         """Opens a stored run at a branch's tip. No code is loaded until a move needs it."""
         controller = cls(store, (await store.run(ref.run)).launch, options, listener)
         session = controller._session
-        session.launch = with_overrides(session.launch, overrides or Overrides())
         await session.attach(*ref)
+        session.launch = with_overrides(session.launch, overrides or Overrides())
         return controller
 
     async def close(self) -> None:
@@ -237,8 +239,9 @@ class Controller:
             before = self._session.head
             if before:
                 self.check_can_start(before.checkpoint)
-            value = input_for(await self.load(), None if given is None else _as_user_input(given))
-            await self._move(Start(value))
+            user_input = None if given is None else _as_user_input(given)
+            value = input_for(await self.load(), user_input)
+            await self._move(Start(value if user_input and user_input.is_stored else escape(value)))
             if before:
                 self._breakpoint_hit = self._check_breakpoints(before)
             return self.head
@@ -259,11 +262,15 @@ class Controller:
                 interrupt = await self._ask_again(interrupt)
             if accepted.warning:
                 self._listener.on_answer_warning(accepted.warning)
-            return await self._move(Answer(interrupt.id, accepted.value))
+            value = accepted.value if _as_user_input(given).is_stored else escape(accepted.value)
+            return await self._move(Answer(interrupt.id, value))
 
-    async def edit(self, changes: Sequence[Change]) -> LoadedCheckpoint:
-        """Sets values in the state, on a new branch."""
+    async def edit(self, changes: Sequence[Change], *, is_stored: bool = False) -> LoadedCheckpoint:
+        """Sets values in the state, on a new branch. `is_stored` is as for a UserInput."""
         async with self.operation(Activity.LOADING):
+            if not is_stored:
+                self._check_no_masked_credential([change.value for change in changes])
+                changes = [replace(change, value=escape(change.value)) for change in changes]
             return await self._move(Edit(tuple(changes)))
 
     async def run(
@@ -315,6 +322,8 @@ class Controller:
     async def check_answer(self, interrupt: Interrupt, given: UserInput | Json) -> Accepted:
         """Returns what `answer` would send to an interrupt of the head, or raises its refusal."""
         user_input = _as_user_input(given)
+        if not user_input.is_stored:
+            self._check_no_masked_credential(user_input.value)
         # An inferred form only interprets typed text, so data needs none.
         if user_input.text is None:
             form = binding_form(interrupt) or Form("none")
@@ -423,6 +432,15 @@ class Controller:
         else:
             cause = f"the code has changed, and {pause.interrupts[0].node} no longer asks"
             raise self._error(f"{cause}. No answer was sent", "question_skipped")
+
+    def _check_no_masked_credential(self, value: Json) -> None:
+        """Refuses a value that was copied from the screen with a credential's mask still in it."""
+        names = referenced_names(value)
+        if names and (names := names & referenced_names(self.head.values["snapshot"])):
+            raise UsageError(
+                f"{reference_to(min(names))} only stands for a credential, and the graph would"
+                " get it as text. Type the credential itself, or leave that value as it is"
+            )
 
     def _error(self, message: str, code: ErrorCode) -> UsageError:
         return UsageError(message, code=code, ref=str(self.ref), step=self.head.checkpoint.step)

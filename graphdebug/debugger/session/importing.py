@@ -11,6 +11,7 @@ from graphdebug.core.protocol import CopyThread, ListThreads, Request, ThreadCop
 from graphdebug.core.saved_threads import ThreadPage
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.remote.connection import Expected, WorkerConnection, WorkerGone
+from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
@@ -26,7 +27,7 @@ async def list_threads(
 ) -> ThreadPage:
     """Returns a page of threads, counted from 1. Paused threads come first, and then the newest."""
     request = ListThreads(_address_of(database), (page - 1) * size, size)
-    _, listed = await _ask_worker(launch, request, ThreadsListed, listener)
+    _, listed = await _ask_worker(launch, request, ThreadsListed, listener, _credentials_of(launch))
     return listed.page
 
 
@@ -36,8 +37,9 @@ async def import_thread(
     # The graph sees the id that it saw when it made the thread.
     launch = dataclasses.replace(launch, session=thread)
     request = CopyThread(_address_of(database), thread)
-    worker, copied = await _ask_worker(launch, request, ThreadCopied, listener)
-    launch = worker.concealed(launch)
+    credentials = _credentials_of(launch)
+    worker, copied = await _ask_worker(launch, request, ThreadCopied, listener, credentials)
+    launch = store.sealed(credentials.mask_launch(launch))
     journal, writer = Journal(CallRecorder(Options()), Listener()), store.writer()
     head: LoadedCheckpoint | None = None
     try:
@@ -49,6 +51,8 @@ async def import_thread(
                 head = await writer.append(head.checkpoint.branch, head, new, fork=False)
             else:
                 head = await writer.begin(launch, new)
+                if credentials.kept:
+                    store.vault.add(head.checkpoint.run, launch.session, credentials.kept)
     except BaseException:
         # A partly copied thread would look like a whole one.
         if head:
@@ -59,11 +63,17 @@ async def import_thread(
 
 
 async def _ask_worker(
-    launch: Launch, request: Request, expected: type[Expected], listener: Listener
+    launch: Launch,
+    request: Request,
+    expected: type[Expected],
+    listener: Listener,
+    credentials: Credentials,
 ) -> tuple[WorkerConnection, Expected]:
     recorder = CallRecorder(Options())
     journal = Journal(recorder, listener)
-    worker = WorkerConnection(journal.handlers(lambda call: recorder.look_up(call, None, 0, 0)))
+    worker = WorkerConnection(
+        journal.handlers(lambda call: recorder.look_up(call, None, 0, 0)), credentials
+    )
     try:
         await worker.open(launch)
         return worker, await worker.request(request, expected)
@@ -74,6 +84,10 @@ async def _ask_worker(
         raise
     finally:
         await worker.close()
+
+
+def _credentials_of(launch: Launch) -> Credentials:
+    return Credentials(launch, {}, notify=lambda text: None)
 
 
 def _address_of(database: str) -> str:

@@ -18,6 +18,7 @@ from graphdebug.core.events import (
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.paths import format_path
 from graphdebug.core.protocol import CallReply, CallStarted, StepFinished
+from graphdebug.core.references import resolve
 from graphdebug.debugger.queries.totals import EMPTY_TOTALS, totals_patch
 from graphdebug.debugger.remote.connection import Handlers, WorkerConnection
 from graphdebug.debugger.session.calls import CallRecorder
@@ -117,11 +118,15 @@ def _events_of(report: StepReport, move: Move, decision: Decision | None) -> lis
     """Returns the events that stand for a move and for its outcome."""
     events: list[Event] = []
     if isinstance(move, Start):
-        events.append(InputEvent("", move.input))
+        events.append(InputEvent("", resolve(move.input)))
     elif isinstance(move, Edit):
-        events += [EditEvent("", format_path(c.path, c.scope), c.value) for c in move.changes]
+        events += [
+            EditEvent("", format_path(c.path, c.scope), resolve(c.value)) for c in move.changes
+        ]
     elif decision:
-        events.append(DecisionEvent(decision.interrupt.path, decision.number, decision.answer))
+        events.append(
+            DecisionEvent(decision.interrupt.path, decision.number, resolve(decision.answer))
+        )
     events += [warning.as_event() for warning in report.warnings]
     events += [InterruptEvent(each.path, each.id, each.payload) for each in report.interrupts]
     if report.failure:

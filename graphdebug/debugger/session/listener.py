@@ -1,6 +1,7 @@
 """How a front end hears what the controller is doing."""
 
 from graphdebug.core.events import Event
+from graphdebug.core.launch import Launch
 from graphdebug.store.model import LoadedCheckpoint
 
 
@@ -18,6 +19,14 @@ class Listener:
 
     def on_answer_warning(self, text: str) -> None:
         """Receives a warning about an answer that is sent anyway."""
+
+    async def on_foreign_run(self, launch: Launch) -> bool:
+        """Called before code is started for a run that this user has not made or approved.
+
+        Returns True if the user approves it, and False to go ahead with nobody to ask. Raises
+        UsageError to refuse.
+        """
+        return False
 
     async def on_console(self, text: str) -> str | None:
         """Shows pdb's `text`, which ends with a prompt, and returns the line typed.

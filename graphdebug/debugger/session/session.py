@@ -3,13 +3,14 @@
 import asyncio
 import dataclasses
 import time
+from collections.abc import Mapping
 
 from graphdebug.core.checkpoints import NO_VALUES, CheckpointValues, Failure, StepReport
 from graphdebug.core.errors import Stopped, UsageError
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, NoticeEvent
 from graphdebug.core.launch import Launch
 from graphdebug.core.log import log
-from graphdebug.core.moves import Continue, Edit, Move
+from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.protocol import (
     CallReply,
     CallStarted,
@@ -20,8 +21,11 @@ from graphdebug.core.protocol import (
     SnapshotFits,
     StepFinished,
 )
+from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.remote.connection import WorkerConnection, WorkerGone
+from graphdebug.debugger.remote.credentials import Credentials
+from graphdebug.debugger.remote.masking import convert
 from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
@@ -43,8 +47,11 @@ class Session:
         self.recorder = CallRecorder(options)
         self.worker: WorkerConnection | None = None
         self._store, self._writer, self._stored_launch = store, store.writer(), launch
-        self._offline, self._listener = options.offline, listener
+        self._options, self._listener = options, listener
         self._journal = Journal(self.recorder, listener)
+        self._credentials = self._credentials_with(options.credentials)
+        self._stored_credentials: dict[str, str] = {}
+        self._is_approved = self._may_start = True
         self._busy_worker: WorkerConnection | None = None
         self._open_move_at: LoadedCheckpoint | None = None
         """The checkpoint at which the worker waits for NextStep."""
@@ -52,7 +59,10 @@ class Session:
         """True if nodes of the worker's last step may still be running or blocked."""
 
     async def attach(self, run: int, branch: int) -> None:
-        """Continues a stored run, from the tip of `branch`."""
+        """Continues a stored run, from the tip of `branch`. `launch` is still the stored one."""
+        self._is_approved = self._may_start = self._store.is_sealed(self.launch)
+        self._stored_credentials = self._store.vault.read(run, self.launch.session)
+        self._credentials = self._credentials_with(self._stored_credentials)
         self.history, self._writer = self._store.history(run), self._store.writer(run)
         await self.seek(branch)
 
@@ -79,9 +89,17 @@ class Session:
 
     async def replace_worker(self, resuming: LoadedCheckpoint | None = None) -> WorkerConnection:
         """Starts a new worker. If it can't load, or continue from `resuming`, the old one stays."""
-        worker = self._busy_worker = WorkerConnection(self._journal.handlers(self._serve_call))
+        if not self._may_start:
+            self._is_approved = await self._listener.on_foreign_run(self.launch)
+            self._may_start = True
+            if self._is_approved:
+                await self._store.remember_launch(
+                    self.history.run, self._store.sealed(self._stored_launch)
+                )
+        handlers = self._journal.handlers(self._serve_call)
+        worker = self._busy_worker = WorkerConnection(handlers, self._credentials)
         try:
-            await worker.open(self.launch, offline=self._offline)
+            await worker.open(self.launch, offline=self._options.offline)
             if resuming:
                 await worker.request(CheckSnapshot(resuming.values["snapshot"]), SnapshotFits)
         except BaseException as error:
@@ -92,7 +110,7 @@ class Session:
             raise
         finally:
             self._busy_worker = None
-        await self.close()
+        await self._close_worker()
         self.worker = worker
         return worker
 
@@ -103,23 +121,32 @@ class Session:
             if not isinstance(move, Continue):
                 await self._end_running_nodes()
             worker = await self.ready_worker()
+            if not isinstance(move, Continue):
+                self._credentials.add_from_input(_user_values(move))
             finished = await self._request_step(worker, move)
         except Stopped:
             self.recorder.discard()
             raise
         self._has_running_nodes = finished.has_running_nodes
-        move = move if isinstance(move, Continue) else worker.concealed(move)
+        if not isinstance(move, Continue):
+            move = convert(move, self._credentials.mask_stored)
         new = self._journal.close_step(finished, move, parent, worker, time.time())
-        if self.launch.data_files not in (None, worker.sources.data_files):
+        if self.launch.data_files != worker.sources.data_files:
             self.launch = dataclasses.replace(self.launch, data_files=worker.sources.data_files)
         if parent:
-            if self.launch is not self._stored_launch:
-                await self._store.remember_launch(self.history.run, worker.concealed(self.launch))
+            if (
+                self.launch is not self._stored_launch
+                or self._credentials.kept != self._stored_credentials
+            ):
+                launch = self._launch_to_store()
+                self._store_credentials()
+                await self._store.remember_launch(self.history.run, launch)
             fork = self.is_forking or isinstance(move, Edit)
             head = await self._writer.append(self.branch, parent, new, fork=fork)
         else:
-            head = await self._writer.begin(worker.concealed(self.launch), new)
+            head = await self._writer.begin(self._launch_to_store(), new)
             self.history = self._store.history(head.checkpoint.run)
+            self._store_credentials()
         checkpoint, self._stored_launch = head.checkpoint, self.launch
         self.head, self.branch, self.is_forking = head, checkpoint.branch, False
         self._open_move_at = None if checkpoint.ends_move else head
@@ -135,19 +162,39 @@ class Session:
             self._busy_worker.stop()
 
     async def close(self) -> None:
+        await self._close_worker(lets_work_finish=self._options.lets_work_finish)
+
+    async def _close_worker(self, *, lets_work_finish: bool = False) -> None:
         self.kill_if_busy()
         worker, self.worker, self._open_move_at = self.worker, None, None
         has_running_nodes, self._has_running_nodes = self._has_running_nodes, False
         if worker:
             if has_running_nodes:
                 worker.stop()
-            await worker.close()
+            await worker.close(lets_work_finish=lets_work_finish)
+
+    def _credentials_with(self, kept: Mapping[str, str]) -> Credentials:
+        return Credentials(
+            self.launch,
+            kept,
+            lambda text: self._journal.add(NoticeEvent("", text)),
+            allow_dummies=self._options.allows_dummy_credentials,
+        )
+
+    def _launch_to_store(self) -> Launch:
+        launch = self._credentials.mask_launch(self.launch)
+        return self._store.sealed(launch) if self._is_approved and self._store.path else launch
+
+    def _store_credentials(self) -> None:
+        if self._credentials.kept != self._stored_credentials:
+            self._stored_credentials = dict(self._credentials.kept)
+            self._store.vault.add(self.history.run, self.launch.session, self._stored_credentials)
 
     async def _end_running_nodes(self) -> None:
         """Ends the worker if nodes still run in it, because nothing else can stop their threads."""
         if self._has_running_nodes:
             was_in_a_step = self._open_move_at is not None
-            await self.close()
+            await self._close_worker()
             if was_in_a_step:
                 self._journal.forget()
 
@@ -176,6 +223,12 @@ class Session:
             return await self.recorder.look_up(call, None, 0, 0)
         step = self.head.checkpoint.step
         return await self.recorder.look_up(call, self.history, self.branch, step)
+
+
+def _user_values(move: Start | Answer | Edit) -> Json:
+    if isinstance(move, Edit):
+        return [{str(change.path[-1]): change.value} for change in move.changes]
+    return move.input if isinstance(move, Start) else move.value
 
 
 def _values_of(loaded: LoadedCheckpoint) -> CheckpointValues:

@@ -13,6 +13,7 @@ from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.targets.targets import Target, resolve_target
+from graphdebug.store.schema import FORMAT
 
 _TOP_LEVEL_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags", "metadata")
 
@@ -20,7 +21,7 @@ _TOP_LEVEL_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags
 def new_launch(target: str, overrides: Overrides, folder: Path | None = None) -> Launch:
     folder = folder or Path.cwd()
     python = _default_python(resolve_target(target, folder))
-    launch = Launch(target, str(folder), str(uuid.uuid4()), python, data_files={})
+    launch = Launch(target, str(folder), str(uuid.uuid4()), python, format=FORMAT)
     return with_overrides(launch, overrides)
 
 

@@ -16,8 +16,10 @@ class Manifest:
     graphs: dict[str, str]
     """Each graph's `file.py:name` or `module:name`, by its id."""
     dependencies: tuple[Path, ...]
-    env_files: tuple[Path, ...]
+    named_env_files: list[str]
     env: dict[str, str]
+    settings: dict[str, Json]
+    """All of it but `env`."""
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -33,12 +35,13 @@ def read_manifest(path: Path) -> Manifest:
         raise UsageError(f'{path} lists no graphs. Add "graphs": {{"agent": "./agent.py:graph"}}')
     graphs = {name: _spec_of(entry) for name, entry in entries.items()}
     folders = (path.parent / name for name in _texts(data.get("dependencies")))
-    env = data.get("env") or ".env"
+    env = data.get("env")
     return Manifest(
         graphs,
         tuple(folder.resolve() for folder in folders if folder.is_dir()),
-        tuple(path.parent / name for name in _texts(env) or [".env"]),
+        list(filter(None, _texts(env))),
         {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {},
+        {key: value for key, value in data.items() if key != "env"},
     )
 
 

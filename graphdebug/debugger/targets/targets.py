@@ -17,6 +17,8 @@ from graphdebug.debugger.targets.samples import SAMPLES
 _PROJECT_MARKS = (MANIFEST, "pyproject.toml", ".git")
 _ENTRY_FILES = ("agent/agent.py", "agent.py", "graph.py")
 _MAX_LISTED = 8
+_TRUE = ("1", "true", "t", "yes", "y")
+_JAVASCRIPT = (".ts", ".mts", ".cts", ".js", ".mjs", ".cjs")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,22 +28,33 @@ class Target:
     """The graph's working folder."""
     env: dict[str, str] = field(default_factory=dict)
     is_sample: bool = False
+    notices: tuple[str, ...] = ()
+    """What the user should hear each time that it is loaded."""
 
-    def environment(self) -> dict[str, str]:
-        """Returns the project's variables, overridden by this process's own."""
+    def project_variables(self) -> dict[str, str]:
+        """Returns the variables that the project sets and the shell does not."""
         variables = dict(self.env)
-        for path in filter(os.path.isfile, self.location.env_files):
-            if path.endswith(".json"):  # A manifest, whose variables are in `env`.
-                continue
-            from dotenv import dotenv_values
+        is_disabled = os.environ.get("PYTHON_DOTENV_DISABLED", "").lower() in _TRUE
+        for path in () if is_disabled else filter(os.path.isfile, self.location.env_files):
+            if not path.endswith(".json"):  # A manifest's own variables are in `env`.
+                variables |= _read_env_file(Path(path))
+        return {name: value for name, value in variables.items() if name not in os.environ}
 
-            values = dotenv_values(stream=io.StringIO(read_text(Path(path))))
-            variables |= {name: value for name, value in values.items() if value is not None}
-        return variables | os.environ
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    from dotenv.main import DotEnv
+
+    text = read_text(path)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UsageError(f"{path} has UTF-16 text from line {line} on. Save all of it as UTF-8")
+    # Without `override`, the shell wins inside ${VAR} too.
+    values = DotEnv(None, stream=io.StringIO(text), override=False).dict()
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def environment_of(launch: Launch) -> dict[str, str]:
-    return resolve_target(launch.target, Path(launch.folder)).environment()
+    return resolve_target(launch.target, Path(launch.folder)).project_variables() | os.environ
 
 
 def resolve_target(text: str, folder: Path) -> Target:
@@ -132,20 +145,40 @@ def _from_manifest(path: Path, name: str) -> Target:
     # A dependency that is itself a package is imported by its folder's name.
     packages = (each for each in manifest.dependencies if (each / "__init__.py").exists())
     paths += tuple(str(package.parent) for package in packages)
-    env_files = tuple(map(os.path.abspath, [*manifest.env_files, *[path] * bool(manifest.env)]))
+    env_files = tuple(
+        map(
+            os.path.abspath,
+            [
+                *(root / file for file in manifest.named_env_files or [".env"]),
+                *[path] * bool(manifest.env),
+            ],
+        )
+    )
     location = GraphLocation(
-        str(root), name=attribute, import_paths=paths, hosted=True, env_files=env_files
+        str(root),
+        name=attribute,
+        import_paths=paths,
+        hosted=True,
+        env_files=env_files,
+        manifest=manifest.settings,
+        graph_id=name,
     )
     file = Path(os.path.abspath(root / where))
     if os.path.isfile(file) and file.suffix == ".py":
         location = dataclasses.replace(location, file=str(file))
-    elif re.fullmatch(r"\w+(\.\w+)*", where) and not where.endswith((".py", ".ts", ".js")):
+    elif where.endswith(_JAVASCRIPT):
+        raise UsageError(
+            f"{name} is in {where}, and graphdebug runs only Python graphs. Name one of those"
+        )
+    elif re.fullmatch(r"\w+(\.\w+)*", where) and not where.endswith(".py"):
         location = dataclasses.replace(location, module=where)
     else:
         raise UsageError(
             f"{path.name} puts {name} in {where!r}, which is no Python file. Fix that path"
         )
-    return Target(location, root, manifest.env)
+    missing = [file for file in manifest.named_env_files if not (root / file).is_file()]
+    notices = (f"{path.name} names the env file {file}, which does not exist" for file in missing)
+    return Target(location, root, manifest.env, notices=tuple(notices))
 
 
 def _import_paths(*folders: Path) -> tuple[str, ...]:

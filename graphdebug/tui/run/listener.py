@@ -1,6 +1,11 @@
 """Passes the controller's notifications to the screen."""
 
+from rich.text import Text
+
+from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, NoticeEvent, PrintEvent
+from graphdebug.core.launch import Launch
+from graphdebug.debugger.queries.descriptions import describe_foreign_run
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.run.view import RunView
@@ -35,6 +40,15 @@ class ScreenListener(Listener):
             view.updater.progress = ""
             view.updater.check_source()
         view.updater.repaint()
+
+    async def on_foreign_run(self, launch: Launch) -> bool:
+        from graphdebug.tui.dialogs.confirm import Confirm
+
+        if not await self.view.dialog(
+            Confirm("Run its code?", [Text(describe_foreign_run(launch))])
+        ):
+            raise UsageError("nothing was run. You can still browse this run")
+        return True
 
     async def on_console(self, text: str) -> str | None:
         terminal = self.view.terminal

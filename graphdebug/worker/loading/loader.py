@@ -11,6 +11,7 @@ from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.registry import engine_for, on_graph_start
 from graphdebug.engines.support.failures import message_of, traceback_of
 from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.loading.env_files import DefaultEnvironment
 from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.importing import import_target
 from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard
@@ -28,7 +29,9 @@ _PACKAGES = {
 }
 
 
-def load_engine(launch: Launch, location: GraphLocation, host: Host) -> Engine:
+def load_engine(
+    launch: Launch, location: GraphLocation, host: Host, environment: DefaultEnvironment
+) -> Engine:
     label = os.path.basename(location.file) or location.module
 
     def notify(text: str) -> None:
@@ -36,7 +39,9 @@ def load_engine(launch: Launch, location: GraphLocation, host: Host) -> Engine:
 
     try:
         with guarded_import(location.name, notify) as started, on_graph_start(started):
+            environment.before_import()
             module, script = import_target(location)
+            environment.after_import()
             try:
                 graph = find_graph(module, location.name, label, launch)
             except NoGraph as error:

@@ -14,7 +14,7 @@ from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.protocol import SourcesRead
 from graphdebug.core.secrets import without_credential_settings
 from graphdebug.engines.support.sources import is_users
-from graphdebug.worker.loading.deferred_imports import deferred_imports
+from graphdebug.worker.loading.import_scan import deferred_imports
 
 _MAX_FILES = 200
 """The most non-Python files that are tracked as read, and the most as written."""
@@ -32,8 +32,8 @@ class SourceTracker:
         self, launch: Launch, location: GraphLocation, report: Callable[[SourcesRead], None]
     ) -> None:
         self._location, self._report = location, report
-        self._counts_other_files = launch.data_files is not None
-        self._data_files = dict(launch.data_files or {})
+        self._counts_other_files = not launch.is_first_release
+        self._data_files = dict(launch.data_files)
         self._watched: dict[str, str] = {}
         """The SHA-256 of each file whose change calls for a reload."""
         self._versioned: dict[str, str] = {}

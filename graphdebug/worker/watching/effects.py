@@ -4,12 +4,13 @@ import os
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
+from types import ModuleType
 from typing import Any, NoReturn
 
 from graphdebug.core.events import EffectEvent, EffectType, NoticeEvent
-from graphdebug.core.secrets import Secrets
-from graphdebug.core.values import from_bytes, to_bytes
+from graphdebug.core.secrets import mask_variables
 from graphdebug.engines.base import TaskLocation
+from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching.audited import READERS
 from graphdebug.worker.watching.lines import users_line
@@ -21,12 +22,23 @@ in_request = ContextVar("graphdebug_in_request", default=False)
 _MAX_DETAIL = 1_000
 _PATH_ARGUMENT = {"open": 0, "os.remove": 0, "os.rename": 1}
 _NO_DIR_FD = -1
+_MULTIPROCESSING = (
+    "/multiprocessing/connection.py",
+    "/multiprocessing/forkserver.py",
+    "/multiprocessing/util.py",
+)
 # Python's own housekeeping: caching bytecode, or running `uname` for an SDK's user agent.
-_HOUSEKEEPING = ("<frozen importlib._bootstrap_external>", "/platform.py", "/ctypes/util.py")
+_HOUSEKEEPING = (
+    "<frozen importlib._bootstrap_external>",
+    "/platform.py",
+    "/ctypes/util.py",
+    *_MULTIPROCESSING,
+)
 # From these files, the audit event only repeats a more detailed one about the same effect.
 _REPORTED_ELSEWHERE = {
     "socket.connect": ("/http/client.py", "/urllib3/connection.py"),
     "os.posix_spawn": ("/subprocess.py",),
+    "os.fork": ("/multiprocessing/popen_fork.py",),
 }
 
 
@@ -39,10 +51,9 @@ class Effects:
         """`on_file_access` gets the path of each file that is opened, and whether to write it."""
         self._sink, self._on_file_access = sink, on_file_access
         self._process = os.getpid()
-        self._secrets = Secrets(os.environ)
 
     def listen(self) -> None:
-        watched = frozenset(READERS) | ({"socket.getaddrinfo"} if self._sink.offline else set())
+        watched = frozenset([*READERS, "os.putenv", *["socket.getaddrinfo"] * self._sink.offline])
 
         # This runs for every audit event, even each call of id(), so it must stay this small.
         def hook(name: str, arguments: tuple[Any, ...]) -> None:
@@ -50,6 +61,7 @@ class Effects:
                 self._audit(name, arguments)
 
         sys.addaudithook(hook)
+        when_imported("multiprocessing.process", self._watch_multiprocessing)
 
     def locate(self) -> TaskLocation | None:
         """Returns the running task, or None in a forked child, which can't reach the debugger."""
@@ -61,8 +73,7 @@ class Effects:
             what = f"the request {detail}" if kind == "request" else f"a connection to {detail}"
             self.refuse(f"--offline refused {what}. Resume without --offline")
         if location := self.locate():
-            # Concealed before it is cut, here or in a warning: half a key would not be found.
-            detail = from_bytes(self._secrets.conceal(to_bytes(detail)))[:_MAX_DETAIL]
+            detail = mask_variables(detail, os.environ)[:_MAX_DETAIL]
             self._sink.emit(EffectEvent(location.node, kind, detail, *users_line()))
 
     def refuse(self, message: str) -> NoReturn:
@@ -72,7 +83,20 @@ class Effects:
             self._sink.emit(NoticeEvent("", message))
         raise Refused(message)
 
+    def _watch_multiprocessing(self, module: ModuleType) -> None:
+        # Starting a process by `spawn` or `forkserver` raises no audit event.
+        start = module.BaseProcess.start
+
+        def start_watched(process: Any) -> None:
+            self.note("process", "a multiprocessing worker")
+            start(process)
+
+        module.BaseProcess.start = start_watched
+
     def _audit(self, name: str, arguments: tuple[Any, ...]) -> None:
+        if name == "os.putenv":
+            self._sink.note_variable(*map(os.fsdecode, arguments))
+            return
         if name == "socket.getaddrinfo":
             # Offline, a name may not resolve, and then no connection would be seen.
             host, port = arguments[:2]
@@ -89,9 +113,20 @@ class Effects:
         except (TypeError, ValueError, AttributeError):
             # The call itself will say what is wrong with its arguments.
             return
-        must_refuse = self._sink.offline and name.startswith("socket.")
+        must_refuse = (
+            self._sink.offline
+            and name.startswith("socket.")
+            and not _is_between_own_processes(name)
+        )
         if effect and (must_refuse or not (in_request.get() or _is_noise(name))):
             self.note(*effect)
+
+
+def _is_between_own_processes(name: str) -> bool:
+    """Returns True for the Unix socket through which multiprocessing reaches its own children."""
+    frame = sys._getframe(3)
+    is_unix = name == "socket.connect" and frame.f_code.co_filename.endswith(_MULTIPROCESSING)
+    return is_unix and frame.f_locals.get("family", "AF_UNIX") == "AF_UNIX"
 
 
 def _is_noise(name: str) -> bool:

@@ -25,3 +25,6 @@ class CallSink(Protocol):
 
     def conceal(self, secret: str) -> None:
         """Keeps a credential out of the database and off the screen from now on."""
+
+    def note_variable(self, name: str, value: str) -> None:
+        """Does the same for a variable that the program sets, if that is a credential."""

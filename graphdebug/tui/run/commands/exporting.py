@@ -9,6 +9,7 @@ from rich.text import Text
 
 from graphdebug.core.text import one_line
 from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
+from graphdebug.debugger.queries.descriptions import describe_foreign_run
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
 from graphdebug.tui.dialogs.confirm import Confirm
@@ -35,6 +36,9 @@ async def export(view: RunView) -> None:
     exporter, lines = prepared[name], []
     if os.path.exists(os.path.expanduser(name)):
         lines.append(Text(one_line(f"{name} exists, and will be replaced."), "bold yellow"))
+    lines += [
+        Text(describe_foreign_run(each), "bold yellow") for each in exporter.foreign_runs.values()
+    ]
     if exporter.effects:
         lines += [Text(EFFECTS_NOTICE), *(Text(f"  {each}") for each in exporter.effects)]
     if lines and not await view.dialog(Confirm("Export?", lines)):

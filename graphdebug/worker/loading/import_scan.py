@@ -1,12 +1,15 @@
-"""Finds the user's modules that functions import when they run, without importing any of them."""
+"""Finds the files that the user's code may import, by reading it. Nothing is imported."""
 
 import ast
+import contextlib
 import importlib.util
 import re
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from graphdebug.core.launch import GraphLocation
 from graphdebug.engines.support.sources import is_users
 
 _MAY_DEFER = re.compile(rb"(?m)[ \t]import\b|import_module\(")
@@ -14,13 +17,38 @@ _MAY_DEFER = re.compile(rb"(?m)[ \t]import\b|import_module\(")
 
 def deferred_imports(imported: Iterable[str]) -> set[str]:
     """Returns the files that functions in the `imported` files may import, directly or not."""
-    known = set(imported)
+    return _follow_imports(set(imported), set(imported))
+
+
+def files_behind(location: GraphLocation) -> set[str]:
+    """Returns the files of the target and its packages, and the user's that they may import."""
+    file = Path(location.file)
+    folders = [each for each in file.parents if each.is_relative_to(location.root)]
+    path = sys.path[:]
+    sys.path[:0] = [*location.import_paths, *map(str, folders)]
+    try:
+        starts = [location.file, *(f"{each}/__init__.py" for each in folders)]
+        found = set(starts if location.file else _files_of(location.module, 0, file))
+        return found | _follow_imports(found, imported=set())
+    finally:
+        sys.path[:] = path
+
+
+def parse_file(file: Path) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(file.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return None
+
+
+def _follow_imports(starts: set[str], imported: set[str]) -> set[str]:
     found: set[str] = set()
-    todo = list(known)
+    todo = list(starts)
     while todo:
         file = todo.pop()
-        for module, level in _imports_in(Path(file), only_in_functions=file in known):
-            new = set(_files_of(module, level, Path(file))) - known - found
+        for module, level in _imports_in(Path(file), only_in_functions=file in imported):
+            new = set(_files_of(module, level, Path(file))) - starts - found
             found |= new
             todo += new
     return found
@@ -28,14 +56,11 @@ def deferred_imports(imported: Iterable[str]) -> set[str]:
 
 def _imports_in(file: Path, *, only_in_functions: bool) -> Iterator[tuple[str, int]]:
     """Yields each dotted name that may be a module, with its number of leading dots."""
-    try:
-        source = file.read_bytes()
-        if only_in_functions and not _MAY_DEFER.search(source):
+    with contextlib.suppress(OSError):
+        if only_in_functions and not _MAY_DEFER.search(file.read_bytes()):
             return
-        with warnings.catch_warnings(action="ignore"):
-            nodes: Iterable[ast.AST] = ast.walk(ast.parse(source))
-    except (OSError, SyntaxError, ValueError):
-        return
+    tree = parse_file(file)
+    nodes: Iterable[ast.AST] = ast.walk(tree) if tree else ()
     if only_in_functions:
         functions = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
         nodes = [inner for node in nodes if isinstance(node, functions) for inner in ast.walk(node)]

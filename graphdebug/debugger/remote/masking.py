@@ -1,0 +1,80 @@
+"""Masks the credentials in what a worker sends, and restores them in what it is sent.
+
+What can go back to the graph gets its stored form. The rest is only ever shown.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.protocol import (
+    CallFinished,
+    CallReply,
+    CheckSnapshot,
+    CopiedStep,
+    DebuggerMessage,
+    Load,
+    MakeMove,
+    SecretFound,
+    SourcesRead,
+    StepFinished,
+    ThreadCopied,
+    WorkerMessage,
+)
+from graphdebug.core.records import Record, from_json, to_json
+from graphdebug.core.values import Json
+from graphdebug.debugger.remote.credentials import Credentials
+
+
+def masked(message: WorkerMessage, credentials: Credentials) -> WorkerMessage:
+    match message:
+        case SecretFound() | SourcesRead():
+            return message
+        case StepFinished():
+            return _masked_step(message, credentials)
+        case CallFinished():
+            return replace(message, response=credentials.to_stored(message.response))
+        case ThreadCopied():
+            steps = (
+                CopiedStep(
+                    convert(each.move, credentials.to_stored),
+                    _masked_step(each.step, credentials),
+                    each.time,
+                )
+                for each in message.steps
+            )
+            return ThreadCopied(tuple(steps))
+    return convert(message, credentials.for_display)
+
+
+def revealed(message: DebuggerMessage, credentials: Credentials) -> DebuggerMessage:
+    """Raises UsageError if a request needs a credential that is missing."""
+    reveal = credentials.reveal
+    match message:
+        case Load(launch=launch):
+            launch = replace(launch, config=reveal(launch.config), context=reveal(launch.context))
+            return replace(message, launch=launch)
+        case CheckSnapshot():
+            return CheckSnapshot(reveal(message.snapshot))
+        case MakeMove(values=values):
+            values = replace(values, snapshot=reveal(values.snapshot))
+            return replace(message, move=convert(message.move, reveal), values=values)
+        case CallReply():
+            try:
+                return replace(message, response=reveal(message.response))
+            except UsageError as error:
+                return CallReply(message.occurrence, refusal=error.message)
+    return message
+
+
+def convert(record: Record, change: Callable[[Json], Json]) -> Record:
+    """Returns a copy of a record, with `change` applied to its JSON."""
+    return from_json(type(record), change(to_json(record)))
+
+
+def _masked_step(step: StepFinished, credentials: Credentials) -> StepFinished:
+    patch = [
+        (credentials.to_stored if each["path"][0] == "snapshot" else credentials.for_display)(each)
+        for each in step.patch
+    ]
+    return replace(convert(replace(step, patch=[]), credentials.for_display), patch=patch)
