@@ -35,7 +35,7 @@ def test_each_form_of_env(project, env, expected):
     if not isinstance(env, dict):
         project.write(".env", "COLOUR=default")
     project.write("config/dev.env", 'export COLOUR="named"  # a comment')
-    assert resolve_target(".", project.folder).environment().get("COLOUR") == expected
+    assert resolve_target(".", project.folder).project_variables().get("COLOUR") == expected
 
 
 def test_a_file_gets_the_nearest_env_of_its_project_and_the_shell_wins(project, monkeypatch):
@@ -44,7 +44,7 @@ def test_a_file_gets_the_nearest_env_of_its_project_and_the_shell_wins(project, 
     project.write("app/.env", "COLOUR=red\nSIZE=small")
     project.write("app/src/flow.py", GRAPH)
     monkeypatch.setenv("SIZE", "large")
-    environment = resolve_target("app/src/flow.py", project.folder).environment()
+    environment = resolve_target("app/src/flow.py", project.folder).project_variables()
     assert [environment.get(name) for name in ("COLOUR", "SIZE", "OUTSIDE")] == [
         "red",
         "large",
@@ -77,7 +77,7 @@ def test_discovery_lists_manifests_first_and_skips_environments(project):
     [
         ('{\n"graphs": {\n"a": "x.py:g",\n}}', ".", "not valid JSON: .* on line 4"),
         ("[]", ".", "lists no graphs"),
-        ('{"graphs": {"a": "./a.ts:g"}}', ".", "puts a in './a.ts', which is no Python file"),
+        ('{"graphs": {"a": "./a.ts:g"}}', ".", "only Python graphs"),
         ('{"graphs": {"a": "./gone.py:g"}}', ".", "no Python file"),
         ('{"graphs": {"a": 7}}', ".", "no Python file"),
         ('{"graphs": {"a": "m:g", "b": "m:h"}}', ".", "has 2 graphs: a, b. Pick one"),

@@ -79,6 +79,7 @@ class WorkerConnection:
         if os.name != "posix":
             raise UsageError("running a graph needs Linux or macOS. On Windows, use WSL")
         target = resolve_target(launch.target, Path(launch.folder))
+        self._root = target.location.root
         defaults = target.project_variables()
         chosen = dict.fromkeys(MODEL_VARIABLES if launch.model else (), launch.model)
         environment = defaults | os.environ | chosen
@@ -201,7 +202,8 @@ class WorkerConnection:
             case SourcesRead():
                 for path in self.sources.update(message):
                     with contextlib.suppress(OSError):
-                        self._credentials.add_from_source(Path(path).read_bytes())
+                        module = os.path.relpath(path, self._root).removesuffix(".py")
+                        self._credentials.add_from_source(Path(path).read_bytes(), module)
             case _:
                 self._inbox.put_nowait(message)
 

@@ -1,7 +1,7 @@
 """The credentials of one run: finds them, masks them, and gives them back to the graph.
 
-A credential that has a variable is named after it, and comes back from it. Any other gets a name
-of its own, and is kept beside the database once something stored refers to it.
+A credential from a variable or a source file is named after that, and comes back from it. Any
+other gets a name of its own, and is kept beside the database once a stored value refers to it.
 """
 
 import dataclasses
@@ -101,9 +101,16 @@ class Credentials:
             self._mask(value, self._new_name(value, hint))
             self._add_lines(value, hint)
 
-    def add_from_source(self, source: bytes) -> None:
-        for key in keys_in_source(source.decode("utf-8", "replace")):
-            self.add(key, "api_key")
+    def add_from_source(self, source: bytes, module: str = "") -> None:
+        """Takes in the keys that source code spells out. Those of a `module` come back from it."""
+        keys = dict.fromkeys(keys_in_source(source.decode("utf-8", "replace")))
+        for number, key in enumerate(keys, 1):
+            if module and not self._is_first_release:
+                name = f"{_as_name(module)}_key_{number}"
+                self.add_variable(name, key)
+                self._mask(key, name)
+            else:
+                self.add(key, "api_key")
 
     def add_from_settings(self, settings: Json) -> None:
         """Takes in the values of a config's or a context's keys that are named like credentials."""
@@ -220,7 +227,7 @@ class Credentials:
     def _new_name(self, value: str, hint: str) -> str:
         if self._is_first_release:
             return _old_name(value)
-        stem = re.sub(r"\W+", "_", hint.lower(), flags=re.ASCII).strip("_") or "secret"
+        stem = _as_name(hint)
         taken = {*self._names.values(), *self._own_names, *self._variables, *self._resolved}
         names = (f"{stem}_{number}" if number > 1 else stem for number in itertools.count(1))
         return next(name for name in names if name not in taken)
@@ -262,6 +269,10 @@ class Credentials:
             self.kept[name] = value
             self._own_names.add(name)
         return reference_to(name)
+
+
+def _as_name(text: str) -> str:
+    return re.sub(r"\W+", "_", text.lower(), flags=re.ASCII).strip("_") or "secret"
 
 
 def _old_name(value: str) -> str:

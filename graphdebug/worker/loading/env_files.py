@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import importlib
 import os
 import sys
 from collections.abc import Callable
@@ -54,12 +55,12 @@ class DefaultEnvironment:
             return
         files = [file for file in self._location.env_files if os.path.isfile(file)]
         if named := [file for file in self._named_files if os.path.isfile(file)]:
-            import dotenv
-
+            # The program calls it, so its environment has it.
+            dotenv = importlib.import_module("dotenv.main")
             files = named[:1]
             self._defaults = {
                 name: value
-                for name, value in dotenv.main.DotEnv(files[0], override=False).dict().items()
+                for name, value in dotenv.DotEnv(files[0], override=False).dict().items()
                 if value is not None and name not in os.environ
             }
         if self._is_withdrawn:
