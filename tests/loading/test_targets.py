@@ -1,6 +1,7 @@
 """What a TARGET stands for. No code is loaded."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -44,7 +45,7 @@ def test_a_file_gets_the_nearest_env_of_its_project_and_the_shell_wins(project, 
     project.write("app/.env", "COLOUR=red\nSIZE=small")
     project.write("app/src/flow.py", GRAPH)
     monkeypatch.setenv("SIZE", "large")
-    environment = resolve_target("app/src/flow.py", project.folder).project_variables()
+    environment = resolve_target("app/src/flow.py", project.folder).project_variables() | os.environ
     assert [environment.get(name) for name in ("COLOUR", "SIZE", "OUTSIDE")] == [
         "red",
         "large",

@@ -22,17 +22,13 @@ in_request = ContextVar("graphdebug_in_request", default=False)
 _MAX_DETAIL = 1_000
 _PATH_ARGUMENT = {"open": 0, "os.remove": 0, "os.rename": 1}
 _NO_DIR_FD = -1
-_MULTIPROCESSING = (
-    "/multiprocessing/connection.py",
-    "/multiprocessing/forkserver.py",
-    "/multiprocessing/util.py",
-)
+_MULTIPROCESSING = ("/multiprocessing/connection.py", "/multiprocessing/forkserver.py")
 # Python's own housekeeping: caching bytecode, or running `uname` for an SDK's user agent.
 _HOUSEKEEPING = (
     "<frozen importlib._bootstrap_external>",
     "/platform.py",
     "/ctypes/util.py",
-    *_MULTIPROCESSING,
+    "/multiprocessing/util.py",
 )
 # From these files, the audit event only repeats a more detailed one about the same effect.
 _REPORTED_ELSEWHERE = {
@@ -113,20 +109,18 @@ class Effects:
         except (TypeError, ValueError, AttributeError):
             # The call itself will say what is wrong with its arguments.
             return
-        must_refuse = (
-            self._sink.offline
-            and name.startswith("socket.")
-            and not _is_between_own_processes(name)
-        )
+        if name == "socket.connect" and _is_between_own_processes():
+            return
+        must_refuse = self._sink.offline and name.startswith("socket.")
         if effect and (must_refuse or not (in_request.get() or _is_noise(name))):
             self.note(*effect)
 
 
-def _is_between_own_processes(name: str) -> bool:
+def _is_between_own_processes() -> bool:
     """Returns True for the Unix socket through which multiprocessing reaches its own children."""
     frame = sys._getframe(3)
-    is_unix = name == "socket.connect" and frame.f_code.co_filename.endswith(_MULTIPROCESSING)
-    return is_unix and frame.f_locals.get("family", "AF_UNIX") == "AF_UNIX"
+    is_unix = frame.f_locals.get("family", "AF_UNIX") == "AF_UNIX"
+    return is_unix and frame.f_code.co_filename.endswith(_MULTIPROCESSING)
 
 
 def _is_noise(name: str) -> bool:

@@ -1,0 +1,142 @@
+"""A database is data: opening it, and stopping at its breakpoints, runs nothing that it names."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from graphdebug.core.errors import UsageError
+from graphdebug.debugger.session.breakpoints import Breakpoint, Breakpoints
+from graphdebug.debugger.session.conditions import Condition
+from graphdebug.store.schema import FORMAT
+from tests.support.graphs import chain
+from tests.support.screen import using
+
+STATE = {"balance": 500, "order": {"items": [{"n": 2}, {"n": 5}], "note": "Rush"}, "verdict": None}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "balance < 600 and state['balance'] == state.balance",
+        "state.get('unset') is None and order.items[-1].n > 4",
+        "any(item.n == 5 for item in order.items) and len(order.items) == 2",
+        "max(order.items, key=lambda item: item.n).n == sum({item.n for item in order.items}) - 2",
+        "isinstance(balance, int) and 'rush' in order.note.lower() and balance in range(501)",
+        "next(item.n for item in order.items) == round(abs(-2.2)) and f'{balance}' == '500'",
+    ],
+)
+def test_the_usual_expressions_work_in_a_condition(text):
+    assert Condition(text).became_true({}, STATE)
+    assert not Condition(f"not ({text})").became_true({}, STATE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "open('{}', 'w')",
+        "__import__('pathlib').Path('{}').touch()",
+        "[c for c in ().__class__.__base__.__subclasses__() if 'FileIO' in str(c)][0]('{}', 'w')",
+        "list(map(open, ['{}'], ['w']))",
+        "(lambda: 0).__globals__['__builtins__']['open']('{}', 'w')",
+    ],
+)
+async def test_a_stored_condition_can_only_read_the_state(project, open_controller, store, text):
+    marker = project.folder / "marker"
+    controller = await open_controller("approval")
+    point = Breakpoint("condition", text.format(marker))
+    controller.breakpoints = Breakpoints(store, "approval", [point])
+    await controller.start()
+    assert "raised" in (await controller.run()).detail
+    assert not marker.exists()
+
+
+def test_a_condition_that_calls_anything_else_is_refused_when_it_is_set():
+    with pytest.raises(UsageError, match=r"can't call open\(\)"):
+        Condition("open('x')")
+
+
+@pytest.fixture
+def foreign(project):
+    """A paused run of another account's, whose interpreter is a script that leaves a mark."""
+    project.write("flow.py", chain(gate="interrupt('Go?')"))
+    python = project.write("their-python", f'#!/bin/sh\ntouch started\nexec {sys.executable} "$@"')
+    python.chmod(0o755)
+    theirs = os.environ | {"XDG_STATE_HOME": str(project.folder / "their-state")}
+    project.run("run", "flow.py", "--python", python, env=theirs, status=3)
+    (project.folder / "started").unlink()
+    return project
+
+
+def test_without_a_terminal_a_run_from_elsewhere_is_named(foreign):
+    assert foreign.run("show", "last", status=0).err == ""
+    for command in (["resume", "1", "--answer", "y"], ["export", "1", "--output", "test_it.py"]):
+        said = foreign.run(*command, status=0).err
+        assert "made elsewhere" in said and "their-python on flow.py" in said
+
+
+def test_a_run_of_one_s_own_is_not_named_even_after_a_move(project, tmp_path_factory):
+    project.write("flow.py", chain(gate="interrupt('Go?')"))
+    project.run("run", "flow.py", status=3)
+    moved = shutil.copytree(project.folder, tmp_path_factory.mktemp("moved") / "project")
+    assert project.run("resume", "1", "--answer", "y", cwd=moved, status=0).err == ""
+
+
+async def test_the_screen_asks_once_before_it_starts_a_run_from_elsewhere(foreign, monkeypatch):
+    monkeypatch.chdir(foreign.folder)
+    async with using(ref="1") as user:
+        await user.see("gate asks")
+        await user.do("y enter", "Run its code?", "their-python")
+        await user.do("n", "nothing was run")
+        assert not (foreign.folder / "started").exists()
+        await user.do("enter", "Run its code?")
+        await user.do("y", "1.1 · done")
+    assert "elsewhere" not in foreign.run("replay", "1", "--step", 0, status=3).err
+
+
+def version_of(project):
+    with closing(sqlite3.connect(project.database)) as database:
+        [(indexes,)] = database.execute("SELECT count(*) FROM sqlite_master WHERE type = 'index'")
+        return database.execute("PRAGMA user_version").fetchone()[0], indexes
+
+
+@pytest.fixture
+def old(project):
+    project.database.parent.mkdir()
+    shutil.copy(Path(__file__).parents[1] / "released/format_1/runs.db", project.database)
+    return project
+
+
+def test_reading_never_migrates_and_writing_does(old):
+    before = old.database.read_bytes()
+    for command in (["runs"], ["show", "1.1"], ["diff", "1.1", "1.2"]):
+        old.run(*command, status=0)
+    assert old.database.read_bytes() == before
+    old.run("name", "1.1", "first", status=0)
+    assert version_of(old)[0] == FORMAT
+
+
+def test_a_kill_cannot_half_do_a_migration(old):
+    before = version_of(old)
+    dies_before_commit = """
+import os, sys
+from graphdebug.cli import main
+from graphdebug.store.database import Database
+read = Database.read
+async def read_or_die(database, sql, *parameters):
+    if sql == "COMMIT":
+        os.kill(os.getpid(), 9)
+    return await read(database, sql, *parameters)
+Database.read = read_or_die
+main(["name", "1.1", "first"])
+"""
+    killed = subprocess.run([sys.executable, "-c", dies_before_commit], cwd=old.folder)
+    assert (killed.returncode, version_of(old)) == (-signal.SIGKILL, before)
+    old.run("name", "1.1", "first", status=0)
+    assert version_of(old) == (FORMAT, before[1] + 1)
