@@ -7,7 +7,6 @@ be mistaken for either.
 
 import base64
 import hashlib
-import json
 import re
 from collections.abc import Sequence
 
@@ -22,6 +21,7 @@ _SMALL_DOCUMENT = 700
 _LONG_TEXT = 100
 _LARGE_CONTAINER = 400
 _BLOCK = 32
+_DIGESTS_PER_QUERY = 900  # SQLite before 3.32 takes 999 parameters.
 
 
 class Packer:
@@ -105,12 +105,15 @@ async def _fetch_shared(
     while wanted := {d.decode() for data in documents for d in _REFERENCE.findall(data)}.difference(
         shared
     ):
-        rows = await database.read(
-            "SELECT digest, shared.value FROM shared"
-            " WHERE run = ? AND digest IN (SELECT value FROM json_each(?))",
-            run,
-            json.dumps(list(wanted)),
-        )
+        digests, rows = list(wanted), []
+        for start in range(0, len(digests), _DIGESTS_PER_QUERY):
+            some = digests[start : start + _DIGESTS_PER_QUERY]
+            marks = ",".join("?" * len(some))
+            rows += await database.read(
+                f"SELECT digest, value FROM shared WHERE run = ? AND digest IN ({marks})",
+                run,
+                *some,
+            )
         found = {digest: checked(database, blob) for digest, blob in rows}
         shared |= found
         documents = [data for data in found.values() if not data.startswith(b'"')]

@@ -2,13 +2,16 @@
 
 import json
 import random
+import sqlite3
 
 import pytest
 
 from graphdebug.core import patch
 from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
+from graphdebug.store.store import Store
 from graphdebug.store.writer import NewCheckpoint
 from tests.support.graphs import chain
 
@@ -64,3 +67,9 @@ def test_a_step_stores_only_what_it_adds(project):
     project.write("flow.py", chain(**steps))
     project.run("run", "flow.py", status=0)
     assert project.database.stat().st_size < 2 * 100 * 10_000
+
+
+async def test_an_old_sqlite_is_named_and_not_called_damage(project, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    with pytest.raises(UsageError, match=r"graphdebug needs 3\.31"):
+        await Store.open(project.database)

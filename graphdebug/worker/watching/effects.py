@@ -34,6 +34,7 @@ _HOUSEKEEPING = (
 _REPORTED_ELSEWHERE = {
     "socket.connect": ("/http/client.py", "/urllib3/connection.py"),
     "os.posix_spawn": ("/subprocess.py",),
+    "os.chmod": _MULTIPROCESSING,
     "os.fork": ("/multiprocessing/popen_fork.py",),
 }
 
