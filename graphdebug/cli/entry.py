@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import sys
 from collections.abc import Coroutine, Sequence
 
@@ -13,8 +14,12 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.log import log, log_internal_error, start_log
 from graphdebug.core.text import one_line
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # A command makes many objects and frees few, so collecting often would only delay it.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     words = list(sys.argv[1:] if argv is None else argv)
     arguments = argparse.Namespace()
     try:

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 from typing import NoReturn
 
 from graphdebug.cli import options, terminal
@@ -11,7 +10,6 @@ from graphdebug.core.errors import UsageError
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.tui.opening import OpenRequest
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _RUN_OPTIONS = ("input", "python", "model")
 
 
@@ -34,8 +32,6 @@ def open_screen(
     )
     if not terminal.is_interactive():
         asyncio.run(_refuse(opening, arguments))
-    # Starting up makes many objects and frees few, so collecting often only delays it.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from graphdebug.tui.app import run_app
 
     return run_app(opening)

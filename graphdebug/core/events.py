@@ -2,6 +2,8 @@
 
 `node` is the node's path, or "" outside any node. `file` and `line` point to the user's code, where
 it is on the stack. The field names are stored, and `show --events` prints them.
+
+The classes generate nothing but `__init__`, because every command waits for this import.
 """
 
 from dataclasses import dataclass
@@ -13,14 +15,14 @@ from graphdebug.core.values import Json
 EffectType = Literal["request", "connection", "process", "file"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class InputEvent:
     kind: ClassVar = "input"
     node: str
     input: Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class NodeEvent:
     """A node has finished."""
 
@@ -33,7 +35,7 @@ class NodeEvent:
     """What the node was given, if that was not the state."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class TokenEvent:
     """A piece of a streamed reply. It is shown as it arrives, and never stored."""
 
@@ -42,7 +44,7 @@ class TokenEvent:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class ModelEvent:
     """A model call has ended. `messages` and `reply` are in the form that a state shows."""
 
@@ -66,7 +68,7 @@ class ModelEvent:
         return sum(filter(None, (self.tokens or {}).values()))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class ToolEvent:
     """A tool call has ended, with a result or an error."""
 
@@ -79,7 +81,7 @@ class ToolEvent:
     error: Json = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class EffectEvent:
     """A node has acted outside its state, as by sending a request or writing a file."""
 
@@ -91,7 +93,7 @@ class EffectEvent:
     line: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class PrintEvent:
     kind: ClassVar = "print"
     node: str
@@ -99,7 +101,7 @@ class PrintEvent:
     stream: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class CustomEvent:
     """A node has written to its framework's custom stream."""
 
@@ -108,7 +110,7 @@ class CustomEvent:
     value: Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class NoticeEvent:
     """A message from the debugger itself, as about a retry, a slow import or cut output."""
 
@@ -117,7 +119,7 @@ class NoticeEvent:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class InterruptEvent:
     kind: ClassVar = "interrupt"
     node: str
@@ -125,7 +127,7 @@ class InterruptEvent:
     payload: Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class DecisionEvent:
     kind: ClassVar = "decision"
     node: str
@@ -133,7 +135,7 @@ class DecisionEvent:
     answer: Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class EditEvent:
     kind: ClassVar = "edit"
     node: str
@@ -141,7 +143,7 @@ class EditEvent:
     value: Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class WarningEvent:
     kind: ClassVar = "warning"
     node: str
@@ -150,7 +152,7 @@ class WarningEvent:
     line: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False, repr=False)
 class ErrorEvent:
     kind: ClassVar = "error"
     node: str

@@ -14,7 +14,7 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Move
 from graphdebug.core.patch import Patch
-from graphdebug.core.records import from_tagged_json, to_tagged_json
+from graphdebug.core.records import to_tagged_json, union_reader
 from graphdebug.core.saved_threads import ThreadPage
 from graphdebug.core.values import Json, from_bytes, to_bytes
 
@@ -236,16 +236,19 @@ Notification: TypeAlias = EventsHappened | SourcesRead | SecretFound | CallFinis
 Question: TypeAlias = CallStarted | ConsolePrompt
 WorkerMessage: TypeAlias = Result | Refused | Notification | Question
 
+_read_debugger_message = union_reader(DebuggerMessage)
+_read_worker_message = union_reader(WorkerMessage)
+
 
 def encode(message: DebuggerMessage | WorkerMessage) -> bytes:
     return to_bytes(to_tagged_json(message))
 
 
 def decode_from_debugger(line: bytes) -> DebuggerMessage:
-    message: DebuggerMessage = from_tagged_json(DebuggerMessage, from_bytes(line))
+    message: DebuggerMessage = _read_debugger_message(from_bytes(line))
     return message
 
 
 def decode_from_worker(line: bytes) -> WorkerMessage:
-    message: WorkerMessage = from_tagged_json(WorkerMessage, from_bytes(line))
+    message: WorkerMessage = _read_worker_message(from_bytes(line))
     return message

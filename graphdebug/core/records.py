@@ -20,7 +20,7 @@ _Convert = Callable[[Any], Any]
 
 def to_json(record: Any) -> dict[str, Json]:
     data = {}
-    for name, default, write, _ in _fields(record.__class__):
+    for name, default, write in _writers(record.__class__):
         value = getattr(record, name)
         if value is not default and (type(value) is not type(default) or value != default):
             data[name] = write(value) if write and value is not None else value
@@ -28,11 +28,11 @@ def to_json(record: Any) -> dict[str, Json]:
 
 
 def from_json(record_type: type[Record], data: dict[str, Json]) -> Record:
-    """Raises TypeError if `data` lacks a field that has no default."""
-    values = {}
-    for name, _, _, read in _fields(record_type):  # type: ignore[arg-type]
-        if name in data:
-            value = data[name]
+    """Ignores unknown keys. Raises TypeError if `data` lacks a field that has no default."""
+    readers, values = _readers(record_type), {}  # type: ignore[arg-type]
+    for name, value in data.items():
+        if name in readers:
+            read = readers[name]
             values[name] = read(value) if read and value is not None else value
     return record_type(**values)
 
@@ -42,26 +42,27 @@ def to_tagged_json(record: Any) -> dict[str, Json]:
     return {"kind": record.kind, **to_json(record)}
 
 
-def from_tagged_json(union: Any, data: dict[str, Json]) -> Any:
-    """Returns the member of `union` that `data["kind"]` names. Raises KeyError if none has it."""
-    return from_json(_members(union)[data["kind"]], data)
+def union_reader(union: Any) -> _Convert:
+    """Returns the inverse of `to_tagged_json` for the members of `union`."""
+    members = {member.kind: member for member in typing.get_args(union)}
+    return lambda data: from_json(members[data["kind"]], data)
 
 
 @functools.cache
-def _members(union: Any) -> dict[str, type]:
-    return {member.kind: member for member in typing.get_args(union)}
-
-
-@functools.cache
-def _fields(record_type: Any) -> list[tuple[str, Any, _Convert | None, _Convert | None]]:
+def _writers(record_type: Any) -> list[tuple[str, Any, _Convert | None]]:
     return [
         (
             field.name,
             field.default_factory() if callable(field.default_factory) else field.default,
-            *_converters(field.type),
+            _converters(field.type)[0],
         )
         for field in dataclasses.fields(record_type)
     ]
+
+
+@functools.cache
+def _readers(record_type: Any) -> dict[str, _Convert | None]:
+    return {field.name: _converters(field.type)[1] for field in dataclasses.fields(record_type)}
 
 
 def _converters(hint: Any) -> tuple[_Convert | None, _Convert | None]:
@@ -73,7 +74,7 @@ def _converters(hint: Any) -> tuple[_Convert | None, _Convert | None]:
         if len(members) == 1:
             return _converters(members[0])
         if any(map(dataclasses.is_dataclass, members)):
-            return to_tagged_json, functools.partial(from_tagged_json, hint)
+            return to_tagged_json, union_reader(hint)
     if origin is tuple:
         write, read = _converters(arguments[0])
         if write and read:

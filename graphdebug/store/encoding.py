@@ -9,10 +9,11 @@ from collections.abc import Iterable
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.events import Event
 from graphdebug.core.patch import Patch, RemoveKey, ReplaceItems, SetValue
-from graphdebug.core.records import from_json, from_tagged_json, to_json
+from graphdebug.core.records import from_json, to_json, union_reader
 from graphdebug.core.values import Json
 
 _COLUMNS = ("run", "branch", "step", "kind", "status", "time", "finished")
+_read_event = union_reader(Event)
 
 
 def encode_events(events: Iterable[Event]) -> list[Json]:
@@ -20,10 +21,7 @@ def encode_events(events: Iterable[Event]) -> list[Json]:
 
 
 def decode_events(stored: list[Json]) -> list[Event]:
-    return [
-        from_tagged_json(Event, {"kind": kind, "node": node, **fields})
-        for kind, node, fields in stored
-    ]
+    return [_read_event({"kind": kind, "node": node, **fields}) for kind, node, fields in stored]
 
 
 def encode_patch(patch: Patch) -> list[Json]:

@@ -4,6 +4,7 @@ It loads the graphdebug package alone. Putting its parent folder on the path wou
 site-packages too, which would shadow the user's.
 """
 
+import gc
 import importlib.util
 import os
 import sys
@@ -22,8 +23,12 @@ if __name__ == "__main__":
         sys.exit(f"it is Python {sys.version.split()[0]}, and graphdebug needs 3.11 or later")
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [path for path in sys.path if os.path.realpath(path) != os.path.realpath(here)]
+    # Our own imports free nothing. The graph gets the collector as it is by default.
+    gc.disable()
     _load_package(os.path.dirname(here))
 
     from graphdebug.worker.server import serve
 
+    gc.freeze()
+    gc.enable()
     serve()
