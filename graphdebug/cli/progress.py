@@ -61,7 +61,7 @@ def approve_foreign_run(launch: Launch, *, may_ask: bool) -> bool:
     if not (may_ask and terminal.is_interactive()):
         return False
     if not terminal.confirm("Run it?"):
-        raise UsageError("nothing was run. `graphdebug show` reads a run without its code")
+        raise UsageError("nothing was run. The show command reads a run without its code")
     return True
 
 

@@ -100,6 +100,20 @@ async def test_the_screen_asks_once_before_it_starts_a_run_from_elsewhere(foreig
     assert "elsewhere" not in foreign.run("replay", "1", "--step", 0, status=3).err
 
 
+@pytest.mark.long
+def test_a_command_on_a_terminal_asks_once_before_it_starts_a_run_from_elsewhere(foreign, terminal):
+    state = {"XDG_STATE_HOME": os.environ["XDG_STATE_HOME"]}
+    terminal.start("resume", "1", "--answer", "y", **state)
+    terminal.see("their-python", "Run it? [y/N]")
+    terminal.do("Enter", "nothing was run", "exit status 2")
+    assert not (foreign.folder / "started").exists()
+    terminal.start("resume", "1", "--answer", "y", **state)
+    terminal.see("Run it? [y/N]")
+    terminal.do("y Enter", "exit status 0")
+    terminal.start("replay", "1", "--decision", "1", "--answer", "n", **state)
+    assert "Run it?" not in terminal.see("exit status 0")
+
+
 def version_of(project):
     with closing(sqlite3.connect(project.database)) as database:
         [(indexes,)] = database.execute("SELECT count(*) FROM sqlite_master WHERE type = 'index'")

@@ -61,4 +61,6 @@ class Playback:
 
     async def save_as(self, path: Path) -> None:
         """Copies the run to a database that the debugger can open."""
+        store, run = self.controller.store, self.controller.ref.run
+        await store.remember_launch(run, store.sealed((await store.run(run)).launch))
         await self._database.write("VACUUM INTO ?", str(path))
