@@ -11,6 +11,7 @@ from graphdebug.core.values import Json
 
 _TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
 _FAILED_FINISH_REASONS = ("error", "abort", "insufficient_system_resource")
+_ARGUMENTS = {"function": "arguments", "custom": "input"}
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
@@ -65,7 +66,7 @@ class Completion:
     def add(self, chunk: Json) -> str:
         """Adds a chunk, and returns its new text."""
         self._error = self._error or error_in(chunk)
-        self.usage = chunk.get("usage") or self.usage
+        self.usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or self.usage
         choice: Json = next((c for c in chunk.get("choices") or () if not c.get("index")), {})
         self.finish_reason = choice.get("finish_reason") or self.finish_reason
         delta = choice.get("delta") or choice.get("message") or {"content": choice.get("text")}
@@ -74,25 +75,49 @@ class Completion:
                 self.message[name] = self.message.get(name, "") + content_text(delta[name])
         if delta.get("extra_content"):
             self.message["extra_content"] = delta["extra_content"]
+        for piece in delta.get("reasoning_details") or ():
+            self._add_reasoning(piece, is_whole=not choice.get("delta"))
+        if piece := delta.get("function_call"):
+            call = self.message.setdefault("function_call", {"name": "", "arguments": ""})
+            call |= {key: call[key] + (piece.get(key) or "") for key in call}
         for piece in delta.get("tool_calls") or ():
             self._add_to_call(piece, is_whole=not choice.get("delta"))
         return content_text(delta.get("content"))
 
+    def _add_reasoning(self, piece: Json, *, is_whole: bool) -> None:
+        """Adds one of OpenRouter's reasoning details, whose text or summary comes in pieces."""
+        details = self.message.setdefault("reasoning_details", [])
+        last = details[-1] if details and not is_whole else {}
+        text = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type"))
+        if text and all(last.get(key) == piece.get(key) for key in ("type", "index")):
+            joined = (last.get(text) or "") + (piece.get(text) or "")
+            last |= {key: value for key, value in piece.items() if value} | {text: joined}
+        else:
+            details.append(dict(piece))
+
     def _add_to_call(self, piece: Json, *, is_whole: bool) -> None:
-        function = piece.get("function") or {}
-        name, arguments = function.get("name") or "", function.get("arguments")
+        name, arguments = name_and_arguments(piece)
         if not isinstance(arguments, str):
             arguments = "" if arguments is None else json.dumps(arguments)
         call = self._last_call_by_index.get(piece.get("index"))
         if is_whole or call is None or _starts_new_call(call, piece.get("id"), name, arguments):
-            call = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
+            kind = _kind_of(piece)
+            call = {"id": "", "type": kind, kind: {"name": "", _ARGUMENTS[kind]: ""}}
             self.message.setdefault("tool_calls", []).append(call)
         self._last_call_by_index[piece.get("index")] = self._last_call_by_index[None] = call
         call["id"] = call["id"] or piece.get("id") or ""
-        call["function"]["name"] = call["function"]["name"] or name
-        call["function"]["arguments"] += arguments
+        called = call[call["type"]]
+        called["name"] = called["name"] or name
+        called[_ARGUMENTS[call["type"]]] += arguments
         if piece.get("extra_content"):
             call["extra_content"] = piece["extra_content"]
+
+
+def name_and_arguments(call: Json) -> tuple[str, Json]:
+    """Returns the name and arguments in a tool call. A custom tool's arguments are free text."""
+    kind = _kind_of(call)
+    called = call.get(kind) or {}
+    return called.get("name") or "", called.get(_ARGUMENTS[kind])
 
 
 def fault_of(error: str, *, has_ended: bool) -> str:
@@ -106,9 +131,26 @@ def error_in(body: Json) -> str:
     if not isinstance(body, dict):
         return ""
     if error := body.get("error"):
-        return str(error.get("message") or error if isinstance(error, dict) else error)
+        if not isinstance(error, dict):
+            return str(error)
+        return _with_provider_error(str(error.get("message") or error), error)
     message = body.get("message") or body.get("detail")
-    return message if isinstance(message, str) and not body.get("choices") else ""
+    if not isinstance(message, str) or body.get("choices"):
+        return ""
+    return _with_provider_error(message, body)
+
+
+def _with_provider_error(message: str, error: Json) -> str:
+    """Adds the provider's own error, where a router such as OpenRouter passes one on."""
+    metadata = error.get("metadata")
+    if not (raw := isinstance(metadata, dict) and metadata.get("raw")):
+        return message
+    parsed = _objects_in(raw) if isinstance(raw, str) else [raw]
+    return f"{message}: {next(filter(None, map(error_in, parsed)), raw)}"
+
+
+def _kind_of(call: Json) -> str:
+    return "custom" if call.get("custom") else "function"
 
 
 def _starts_new_call(call: Json, call_id: str | None, name: str, arguments: str) -> bool:
@@ -116,12 +158,12 @@ def _starts_new_call(call: Json, call_id: str | None, name: str, arguments: str)
 
     The index can't tell: Gemini gives none, and Ollama gives every call the same.
     """
-    so_far = call["function"]
-    if not (name and so_far["name"]):
+    name_so_far, arguments_so_far = name_and_arguments(call)
+    if not (name and name_so_far):
         return False
-    if name != so_far["name"] or (call_id and call["id"] and call_id != call["id"]):
+    if name != name_so_far or (call_id and call["id"] and call_id != call["id"]):
         return True
-    return bool(arguments and _objects_in(so_far["arguments"]))
+    return bool(arguments and _objects_in(arguments_so_far))
 
 
 def _objects_in(text: bytes | str) -> list[Json]:

@@ -3,6 +3,7 @@
 import json
 
 from tests.models.steps import begin, events, graph, replay
+from tests.sdks.mock import amazon_events
 from tests.support.mock_openai import Raw
 
 HI = [{"role": "user", "content": "Hi"}]
@@ -12,6 +13,11 @@ TOKENS = {"input_tokens": 3, "output_tokens": 4}
 
 def whole(document):
     return Raw([json.dumps(document).encode()], "application/json")
+
+
+def binary(events, end=None):
+    content_type, body = amazon_events(pair for event in events for pair in event.items())
+    return Raw([body[:end]], content_type)
 
 
 RESPONSE = {
@@ -60,7 +66,50 @@ OLLAMA_LINES = [
         {"message": {"content": ""}, "done": True, "prompt_eval_count": 3, "eval_count": 4},
     )
 ]
+COHERE_CALL = {"id": "c", "function": {"name": "pay", "arguments": ""}}
+COHERE_EVENTS = [
+    {"type": "content-delta", "delta": {"message": {"content": {"text": "On it"}}}},
+    {"type": "tool-call-start", "delta": {"message": {"tool_calls": COHERE_CALL}}},
+    {
+        "type": "tool-call-delta",
+        "delta": {"message": {"tool_calls": {"function": {"arguments": '{"amount": 5}'}}}},
+    },
+    {"type": "message-end", "delta": {"finish_reason": "TOOL_CALL", "usage": {"tokens": TOKENS}}},
+]
+INTERACTION_CALL = {"type": "function_call", "id": "c", "name": "pay", "arguments": {}}
+INTERACTION_USAGE = {"total_input_tokens": 3, "total_output_tokens": 1, "total_thought_tokens": 3}
+INTERACTION_EVENTS = [
+    {"event_type": "interaction.created", "interaction": {"status": "in_progress"}},
+    {"event_type": "step.start", "index": 0, "step": {"type": "model_output"}},
+    {"event_type": "step.delta", "index": 0, "delta": {"type": "text", "text": "On it"}},
+    {"event_type": "step.start", "index": 1, "step": INTERACTION_CALL},
+    {
+        "event_type": "step.delta",
+        "index": 1,
+        "delta": {"type": "arguments_delta", "arguments": '{"amount": 5}'},
+    },
+    {
+        "event_type": "interaction.completed",
+        "interaction": {"status": "requires_action", "usage": INTERACTION_USAGE},
+    },
+]
+CONVERSE = {"messages": [{"role": "user", "content": [{"text": "Hi"}]}]}
+CONVERSE_CALL = {"toolUse": {"toolUseId": "c", "name": "pay"}}
+CONVERSE_EVENTS = [
+    {"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"text": "On it"}}},
+    {"contentBlockStart": {"contentBlockIndex": 1, "start": CONVERSE_CALL}},
+    {
+        "contentBlockDelta": {
+            "contentBlockIndex": 1,
+            "delta": {"toolUse": {"input": '{"amount": 5}'}},
+        }
+    },
+    {"messageStop": {"stopReason": "tool_use"}},
+    {"metadata": {"usage": {"inputTokens": 1, "cacheReadInputTokens": 2, "outputTokens": 4}}},
+]
 STREAMS = [
+    ("/v2/chat", {"model": "m", "messages": HI, "stream": True}, COHERE_EVENTS),
+    ("/interactions", {"model": "m", "input": "Hi", "stream": True}, INTERACTION_EVENTS),
     ("/responses", {"model": "m", "input": HI, "stream": True}, RESPONSE_EVENTS),
     ("/messages", {"model": "m", "messages": HI, "stream": True}, ANTHROPIC_EVENTS),
     ("/models/m:streamGenerateContent", {"contents": [{"parts": [{"text": "Hi"}]}]}, GEMINI_EVENTS),
@@ -79,6 +128,7 @@ async def test_each_api_reads_as_the_same_conversation_and_replays(open_controll
     cases = [
         ("/responses", {"model": "m", "input": "Hi"}, whole(RESPONSE)),
         ("/messages", {"model": "m", "messages": HI}, whole(ANTHROPIC)),
+        ("/model/m/converse-stream", CONVERSE, binary(CONVERSE_EVENTS)),
         *((path, body, Raw(parts)) for path, body, parts in STREAMS),
     ]
     controller, live = await recorded(open_controller, mock_model, cases)
@@ -97,6 +147,7 @@ async def test_each_api_reads_as_the_same_conversation_and_replays(open_controll
 
 async def test_a_cut_stream_is_a_failed_call_in_each_api(open_controller, mock_model):
     cases = [(path, body, Raw(parts[:-1])) for path, body, parts in STREAMS]
+    cases.append(("/model/m/converse-stream", CONVERSE, binary(CONVERSE_EVENTS[:-1], end=-3)))
     controller, _ = await recorded(open_controller, mock_model, cases)
 
     errors = [event["error"] for event in await events(controller, "model")]

@@ -11,9 +11,14 @@ _LIKE_OPENAI = tuple(name.removesuffix("_API_KEY") for name in KEY_VARIABLES)
 _PROVIDERS = (
     *_LIKE_OPENAI,
     *("AZURE_OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI"),
-    *("GROQ", "MISTRAL", "DEEPSEEK", "OPENROUTER", "DASHSCOPE"),
+    *("GROQ", "MISTRAL", "DEEPSEEK", "OPENROUTER", "DASHSCOPE", "CO", "COHERE"),
 )
-_BY_API = {"anthropic": ("ANTHROPIC",), "gemini": ("GOOGLE",), "ollama": ()}
+_BY_API = {
+    **dict.fromkeys(("anthropic", "anthropic-count"), ("ANTHROPIC",)),
+    **dict.fromkeys(("gemini", "interactions"), ("GOOGLE",)),
+    **dict.fromkeys(("ollama", "bedrock", "bedrock-invoke"), ()),
+    "cohere": ("CO", "COHERE"),
+}
 _ADDRESS = "https://recorded.invalid/v1"
 _PLACEHOLDERS = {
     f"{provider}_{setting}": value
@@ -22,6 +27,12 @@ _PLACEHOLDERS = {
         "API_KEY": "no-key-is-needed-for-recorded-calls",
         **dict.fromkeys(("BASE_URL", "API_BASE", "ENDPOINT"), _ADDRESS),
     }.items()
+}
+# boto3 signs each request. With no key set, it would search the machine and the network for one.
+_AWS_PLACEHOLDERS = {
+    "AWS_ACCESS_KEY_ID": "no-key-id-is-needed-for-recorded-calls",
+    "AWS_SECRET_ACCESS_KEY": "no-secret-is-needed-for-recorded-calls",
+    "AWS_DEFAULT_REGION": "us-east-1",
 }
 
 
@@ -35,7 +46,14 @@ def provider_variables(environment: Mapping[str, str], calls: Sequence[StoredCal
         apis = {str(call.request.get("api")).lower() for call in calls}
         likely = [p for api in apis for p in _BY_API.get(api, _LIKE_OPENAI)]
         names += [f"{provider}_{end}" for provider in likely for end in ("API_KEY", "BASE_URL")]
+    if any(map(_is_bedrock, calls)):
+        names += _AWS_PLACEHOLDERS
     return sorted(set(names))
+
+
+def _is_bedrock(call: StoredCall) -> bool:
+    fields = (call.request.get("api"), call.request.get("anthropic_version"))
+    return any(str(each).startswith("bedrock") for each in fields)
 
 
 @contextlib.contextmanager
@@ -44,7 +62,8 @@ def placeholder_variables(names: Sequence[str], environment: Mapping[str, str]) 
 
     It also unsets the shell's model variables, which would turn a stand-in into a real model.
     """
-    missing = {n: _PLACEHOLDERS[n] for n in names if n in _PLACEHOLDERS and n not in environment}
+    known = _PLACEHOLDERS | _AWS_PLACEHOLDERS
+    missing = {name: known[name] for name in names if name in known and name not in environment}
     models = {name: os.environ.pop(name) for name in MODEL_VARIABLES if name in os.environ}
     os.environ.update(missing)
     try:

@@ -1,5 +1,6 @@
 """Watches what a graph does outside its state: model calls and effects."""
 
+import functools
 from collections.abc import Callable
 from types import ModuleType
 
@@ -9,6 +10,11 @@ from graphdebug.worker.watching.lines import follow_tasks
 from graphdebug.worker.watching.os_threads import follow_threads
 from graphdebug.worker.watching.sink import CallSink
 
+_NETWORK_MODULES = (
+    *("httpx", "httpx2", "aiohttp", "urllib3", "http.client"),
+    *("websockets.client", "grpc._channel", "grpc.aio._channel", "langsmith.client"),
+)
+
 
 def watch(sink: CallSink, on_file_access: Callable[[str, bool], None]) -> None:
     """Starts watching. Call it once, before the user's code is imported."""
@@ -17,11 +23,16 @@ def watch(sink: CallSink, on_file_access: Callable[[str, bool], None]) -> None:
     follow_threads(sink.locate)
     follow_tasks()
 
-    def watch_library(library: ModuleType) -> None:
-        # Imported here, so that a graph without an HTTP library does not wait for it.
-        from graphdebug.worker.watching.transports import Transports
+    @functools.cache
+    def library_watcher() -> Callable[[str, ModuleType], None]:
+        # Imported here, so that a graph without a network library does not wait for it.
+        from graphdebug.worker.watching.libraries import watch_library
+        from graphdebug.worker.watching.traffic import Traffic
 
-        Transports(library, sink, effects).wrap_all()
+        return functools.partial(watch_library, Traffic(sink, effects))
 
-    when_imported("httpx", watch_library)
-    when_imported("httpx2", watch_library)
+    def watch_module(name: str, module: ModuleType) -> None:
+        library_watcher()(name, module)
+
+    for name in _NETWORK_MODULES:
+        when_imported(name, functools.partial(watch_module, name))

@@ -1,62 +1,60 @@
 """Converts a response's body to a recording, and back.
 
-A recording is `{"content_type", "json"}`, or for a stream `{"content_type", "before", "after",
-"lines"}`. Exported tests keep these in files, so a later graphdebug must still read them.
+A recording is `{"content_type", "json"}`, for a stream of text `{"content_type", "before", "after",
+"lines"}`, and for Amazon's event stream `{"content_type", "events"}`. Any of them may have
+`headers` too. Exported tests keep these in files, so later versions must still read them.
 """
 
 import json
 import re
-from typing import NamedTuple
 
 from graphdebug.core.completions import BodyReader, Completion
 from graphdebug.core.values import Json
+from graphdebug.worker.watching import eventstream
+from graphdebug.worker.watching.wire import HttpResponse
 
 _STREAM = "text/event-stream"
 _EVENT = re.compile(r"[^\n]+\n*|\n+")
+# Clients read Bedrock's token counts from these headers.
+_KEPT_HEADERS = "x-amzn-bedrock-"
 
 
-class Body(NamedTuple):
-    content_type: str
-    data: bytes
-
-    def objects(self) -> list[Json]:
-        reader = BodyReader()
-        return reader.feed(self.data) + reader.finish()
-
-
-def to_recording(body: Body) -> Json:
-    try:
-        return {"content_type": body.content_type, "json": json.loads(body.data)}
-    except ValueError:
-        lines = _EVENT.findall(body.data.decode("utf-8", "surrogateescape"))
-    # A stream repeats some 200 bytes around each token. Those are kept once.
-    usual = [line for line in lines[len(lines) // 4 : len(lines) * 3 // 4] if "{" in line]
-    before = _common_start(usual)
-    after = _common_start([line[len(before) :][::-1] for line in usual])[::-1]
-    return {
-        "content_type": body.content_type,
-        "before": before,
-        "after": after,
-        "lines": [_shortened(line, before, after) for line in lines],
-    }
+def objects_in(response: HttpResponse) -> list[Json]:
+    """Returns a response's stream events, or its one JSON document."""
+    if response.content_type.startswith(eventstream.CONTENT_TYPE):
+        return [eventstream.as_object(event) for event in eventstream.decode(response.body)]
+    reader = BodyReader()
+    return reader.feed(response.body) + reader.finish()
 
 
-def from_recording(recording: Json) -> Body:
+def to_recording(response: HttpResponse) -> Json:
+    recording = {"content_type": response.content_type, **_recorded_body(response)}
+    kept = {name: text for name, text in response.headers.items() if name.startswith(_KEPT_HEADERS)}
+    return recording | {"headers": kept} if kept else recording
+
+
+def from_recording(recording: Json) -> HttpResponse:
     if "json" in recording:
-        return Body(recording["content_type"], json.dumps(recording["json"]).encode())
-    text = "".join(
-        recording["before"] + line + recording["after"] if isinstance(line, str) else line["whole"]
-        for line in recording["lines"]
-    )
-    return Body(recording["content_type"], text.encode("utf-8", "surrogateescape"))
+        body = json.dumps(recording["json"]).encode()
+    elif "events" in recording:
+        body = eventstream.encode(recording["events"])
+    else:
+        before, after = recording["before"], recording["after"]
+        lines = (
+            before + line + after if isinstance(line, str) else line["whole"]
+            for line in recording["lines"]
+        )
+        body = "".join(lines).encode("utf-8", "surrogateescape")
+    headers = {"content-type": recording["content_type"], **recording.get("headers", {})}
+    return HttpResponse(200, headers, body)
 
 
-def in_form_asked(body: Body, request: Json) -> Body:
+def in_form_asked(response: HttpResponse, request: Json) -> HttpResponse:
     """Converts a chat completion to a stream or one document, whichever `request` asks for."""
-    is_stream = body.content_type.startswith(_STREAM)
+    is_stream = response.content_type.startswith(_STREAM)
     if bool(request.get("stream")) == is_stream:
-        return body
-    chunks, completion = body.objects(), Completion()
+        return response
+    chunks, completion = objects_in(response), Completion()
     for chunk in chunks:
         completion.add(chunk)
     envelope = {key: value for chunk in chunks for key, value in chunk.items() if value}
@@ -65,7 +63,9 @@ def in_form_asked(body: Body, request: Json) -> Body:
     if is_stream:
         whole = {"object": "chat.completion", "usage": completion.usage}
         whole["choices"] = [{**choice, "message": message}]
-        return Body("application/json", json.dumps(envelope | whole).encode())
+        return HttpResponse(
+            200, {"content-type": "application/json"}, json.dumps(envelope | whole).encode()
+        )
     for index, call in enumerate(message.get("tool_calls", ())):
         call["index"] = index
     envelope["object"] = "chat.completion.chunk"
@@ -73,7 +73,25 @@ def in_form_asked(body: Body, request: Json) -> Body:
     if (request.get("stream_options") or {}).get("include_usage"):
         events.append(envelope | {"usage": completion.usage})
     text = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
-    return Body(_STREAM, f"{text}data: [DONE]\n\n".encode())
+    return HttpResponse(200, {"content-type": _STREAM}, f"{text}data: [DONE]\n\n".encode())
+
+
+def _recorded_body(response: HttpResponse) -> dict[str, Json]:
+    if response.content_type.startswith(eventstream.CONTENT_TYPE):
+        return {"events": eventstream.decode(response.body)}
+    try:
+        return {"json": json.loads(response.body)}
+    except ValueError:
+        lines = _EVENT.findall(response.body.decode("utf-8", "surrogateescape"))
+    # A stream repeats some 200 bytes around each token. Those are kept once.
+    usual = [line for line in lines[len(lines) // 4 : len(lines) * 3 // 4] if "{" in line]
+    before = _common_start(usual)
+    after = _common_start([line[len(before) :][::-1] for line in usual])[::-1]
+    return {
+        "before": before,
+        "after": after,
+        "lines": [_shortened(line, before, after) for line in lines],
+    }
 
 
 def _common_start(texts: list[str]) -> str:

@@ -10,11 +10,18 @@ from graphdebug.core.secrets import without_key
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.worker.watching.apis import ParsedReply
-from graphdebug.worker.watching.bodies import Body, from_recording, in_form_asked, to_recording
+from graphdebug.worker.watching.apis.bedrock import tokens_in_headers
+from graphdebug.worker.watching.bodies import (
+    from_recording,
+    in_form_asked,
+    objects_in,
+    to_recording,
+)
 from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.requests import ModelRequest, fingerprint_of
 from graphdebug.worker.watching.sink import CallSink
+from graphdebug.worker.watching.wire import HttpResponse
 
 # What parsing a body of an unexpected shape raises. That must never reach the graph.
 _PARSE_ERRORS = (LookupError, TypeError, AttributeError, ValueError)
@@ -47,37 +54,36 @@ class ModelCall:
             sink.emit(NoticeEvent(self._node, text))
         self._started = time.perf_counter()
 
-    def play(self) -> Body | None:
+    def play(self) -> HttpResponse | None:
         """Returns the recorded response and reports the call, or returns None if it is live."""
         if self._recording is None:
             return None
-        body = from_recording(self._recording)
-        self._report(self._read(body), self._recording)
+        response = from_recording(self._recording)
+        self._report(self._read(response), self._recording)
         if self._request.takes_either_form:
-            return in_form_asked(body, self._request.body)
-        return body
+            return in_form_asked(response, self._request.body)
+        return response
 
-    def finish(
-        self, status: int, content_type: str, data: bytes, error: BaseException | None
-    ) -> None:
-        body = Body(content_type, data)
-        if status >= 300:
-            said = next(filter(None, map(error_in, body.objects())), "")
-            said = said or data.decode("utf-8", "replace") or _REASONS.get(status, "")
+    def finish(self, response: HttpResponse, error: BaseException | None) -> None:
+        """Reports a live call. `error` is what cut its response short, if anything did."""
+        if (status := response.status) >= 300:
+            said = next(filter(None, map(error_in, objects_in(response))), "")
+            said = said or response.body.decode("utf-8", "replace") or _REASONS.get(status, "")
             self._report(ParsedReply(fault=f"HTTP {status}: {said}"), None)
             return
-        parsed = self._read(body)
+        parsed = self._read(response)
         if error:
             parsed = parsed._replace(fault=f"the reply was cut off: {_cause_of(error)}")
-        self._report(parsed, None if parsed.fault else to_recording(body))
+        self._report(parsed, None if parsed.fault else to_recording(response))
 
     def fail(self, error: BaseException) -> None:
         """Reports a call that got no response."""
         self._report(ParsedReply(fault=_cause_of(error)), None)
 
-    def _read(self, body: Body) -> ParsedReply:
+    def _read(self, response: HttpResponse) -> ParsedReply:
         try:
-            return self._request.api.read(body.objects())
+            parsed = self._request.api.read(objects_in(response))
+            return parsed._replace(tokens=parsed.tokens or tokens_in_headers(response.headers))
         except _PARSE_ERRORS:
             return ParsedReply(
                 fault=f"the reply is not in the form of the {self._request.api.name} API"

@@ -17,7 +17,7 @@ from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.sink import CallSink
 
 in_request = ContextVar("graphdebug_in_request", default=False)
-"""True while an httpx request is running. It has its own event, so its connection needs none."""
+"""True while Traffic sends a request. That has its own event, so its connection needs none."""
 
 _MAX_DETAIL = 1_000
 _PATH_ARGUMENT = {"open": 0, "os.remove": 0, "os.rename": 1}

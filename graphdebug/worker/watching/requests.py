@@ -4,18 +4,30 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from graphdebug.core.secrets import public_url
 from graphdebug.core.values import Json
 from graphdebug.worker.watching.apis import APIS, CHAT, Api
+from graphdebug.worker.watching.wire import HttpRequest
 
-_KEY_HEADERS = ("authorization", "api-key", "x-api-key", "x-goog-api-key")
+_KEY_HEADERS = ("authorization", "api-key", "x-api-key", "x-goog-api-key", "x-amz-security-token")
+_KEY_PARAMETERS = ("key", "api_key", "api-key", "access_token", "x-amz-security-token")
+_AWS_ACCESS_KEY = re.compile(r"AWS4-\S+ Credential=([^/]+)")
+_STREAMING_PATHS = (":streamGenerateContent", "/converse-stream", "/invoke-with-response-stream")
+_POLL_PARAMETERS = ("stream", "starting_after", "last_event_id")
 _MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
 _CONVERSATIONS = ("messages", "input", "contents")
-_ID_KEYS = ("id", "tool_call_id", "call_id", "tool_use_id")
+_ID_KEYS = ("id", "tool_call_id", "call_id", "tool_use_id", "toolUseId")
 # Where a message keeps its tool calls and results. An id inside their arguments is the user's.
-_HOLDERS = ("tool_calls", "content", "parts", "functionCall", "functionResponse")
+_HOLDERS = (
+    "tool_calls",
+    "content",
+    "parts",
+    "functionCall",
+    "functionResponse",
+    "toolUse",
+    "toolResult",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,42 +53,54 @@ class ModelRequest:
         if self.takes_either_form:
             form.pop("stream", None)
             form.pop("stream_options", None)
-        elif self.url.endswith(":streamGenerateContent"):
+        elif self.url.endswith(_STREAMING_PATHS):
             form["stream"] = True
         ids: dict[str, str] = {}
         return form | {key: _renumbered(form[key], ids) for key in _CONVERSATIONS if key in form}
 
 
-def model_request(request: Any) -> ModelRequest | None:
-    """Returns an httpx request as a model call, or None if it is not one."""
-    path = request.url.path
-    apis = [api for api in APIS if path.endswith(api.endings)] if request.method == "POST" else []
-    body = _body_of(request) if apis else {}
-    api = next((api for api in apis if body.keys() >= api.needs), None)
-    if api is None:
-        return None
-    keys = [request.headers.get(name, "") for name in _KEY_HEADERS]
-    keys.append(request.url.params.get("key", ""))
-    named, retry = _MODEL_IN_PATH.search(path), request.headers.get("x-stainless-retry-count", "")
-    return ModelRequest(
-        api,
-        public_url(str(request.url)),
-        body,
-        named[1] if named else str(body.get("model", "")),
-        [key.split()[-1] for key in keys if key.strip() not in ("", "Bearer")],
-        int(retry) if retry.isdecimal() else 0,
-    )
+def model_request(request: HttpRequest) -> ModelRequest | None:
+    """Returns a request as a model call, or None if it is in no API that can be recorded."""
+    path = request.path
+    for api in APIS:
+        if api.method != request.method or not (found := re.search(f"(?:{api.path})$", path)):
+            continue
+        if api.header and not any(name.startswith(api.header) for name in request.headers):
+            continue
+        body, groups = json_body(request), found.groupdict()
+        if "id" in groups:
+            # A poll has no body, so what it asks for stands in for one.
+            body = {"id": groups["id"]}
+            body |= {name: text for name, text in request.query.items() if name in _POLL_PARAMETERS}
+        if body and api.accepts(body):
+            named = _MODEL_IN_PATH.search(path)
+            model = groups.get("model") or (named[1] if named else str(body.get("model", "")))
+            retry = request.headers.get("x-stainless-retry-count", "")
+            url, keys = public_url(request.url), credentials_in(request)
+            return ModelRequest(api, url, body, model, keys, int(retry) if retry.isdecimal() else 0)
+    return None
+
+
+def credentials_in(request: HttpRequest) -> list[str]:
+    """Returns the keys and tokens in a request's headers and query."""
+    values = [request.headers.get(name, "") for name in _KEY_HEADERS]
+    values += [text for name, text in request.query.items() if name.lower() in _KEY_PARAMETERS]
+    return [
+        signed[1] if (signed := _AWS_ACCESS_KEY.match(value)) else value.split()[-1]
+        for value in values
+        if value.strip() not in ("", "Bearer")
+    ]
 
 
 def fingerprint_of(normal_form: Json) -> str:
     return hashlib.sha256(json.dumps(normal_form, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _body_of(request: Any) -> dict[str, Json]:
+def json_body(request: HttpRequest) -> dict[str, Json]:
+    """Returns the request's body if it is a JSON object, and an empty one otherwise."""
     try:
-        body = json.loads(request.content)
-    except (ValueError, RuntimeError):
-        # A streamed upload raises RuntimeError, and can be read only once.
+        body = json.loads(request.body or b"")
+    except (ValueError, RecursionError):
         return {}
     return body if isinstance(body, dict) else {}
 

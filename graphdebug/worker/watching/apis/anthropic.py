@@ -1,8 +1,18 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages API, also as Vertex AI and Bedrock serve it."""
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens, tool_call
+from graphdebug.worker.watching.apis.base import (
+    Api,
+    ParsedReply,
+    fault,
+    having,
+    message,
+    tokens,
+    tool_call,
+)
+from graphdebug.worker.watching.apis.bedrock import INVOKE_PATH
 
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _NOT_TEXT = ("tool_use", "tool_result", "thinking", "redacted_thinking")
 
 
@@ -36,7 +46,7 @@ def _read(events: list[Json]) -> ParsedReply:
             if name in delta:
                 block = blocks[event["index"]]
                 block[name] = block.get(name, "") + delta[name]
-    used = tokens(usage, "input_tokens", "output_tokens")
+    used = tokens(usage, _INPUT_TOKENS, "output_tokens")
     return ParsedReply(_message("assistant", blocks), used, fault(events, has_ended=has_ended))
 
 
@@ -49,4 +59,22 @@ def _message(role: str, blocks: list[Json]) -> Json:
     return message(role, [block for block in blocks if block["type"] not in _NOT_TEXT], calls)
 
 
-ANTHROPIC = Api("anthropic", ("/messages",), {"model", "messages"}, _messages, _read)
+def _read_count(documents: list[Json]) -> ParsedReply:
+    return ParsedReply(message("assistant", f"<counted {documents[0]['input_tokens']} tokens>"))
+
+
+ANTHROPIC = Api("anthropic", "/messages", having("model", "messages"), _messages, _read)
+HOSTED_ANTHROPIC = Api(
+    "anthropic",
+    f":rawPredict|:streamRawPredict|{INVOKE_PATH}",
+    having("anthropic_version", "messages"),
+    _messages,
+    _read,
+)
+TOKEN_COUNT = Api(
+    "anthropic-count",
+    "/messages/count_tokens|/count-tokens:rawPredict",
+    having("model", "messages"),
+    _messages,
+    _read_count,
+)

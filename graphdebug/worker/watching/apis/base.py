@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from graphdebug.core.chat import speaker_of
@@ -19,14 +19,27 @@ class ParsedReply(NamedTuple):
 
 class Api(NamedTuple):
     name: str
-    endings: tuple[str, ...]
-    """How the path of its requests may end."""
-    needs: Set[str]
-    """The keys that tell its requests from others that are sent to such a path."""
+    path: str
+    """A pattern for the end of its requests' path. It may have the groups `model` and `id`."""
+    accepts: Callable[[Json], bool]
+    """Tells its requests, by their body, from others that are sent to such a path."""
     messages: Callable[[Json], list[Json]]
     """Converts a request's body to a list of messages."""
     read: Callable[[list[Json]], ParsedReply]
     """Parses a response's stream events, or its one JSON document."""
+    method: str = "POST"
+    header: str = ""
+    """How the name of one of its headers starts, where nothing else tells its requests apart."""
+
+
+def having(*keys: str) -> Callable[[Json], bool]:
+    """Returns a test for a body that has all of `keys`."""
+    return lambda body: all(key in body for key in keys)
+
+
+def unfinished(status: str) -> ParsedReply:
+    """Returns the reply to a call that runs in the background, and has no result yet."""
+    return ParsedReply(message("assistant", f"<in the background: {status}>"))
 
 
 def message(role: str, content: Json, calls: Iterable[Json] = (), tool_call_id: str = "") -> Json:
@@ -42,9 +55,14 @@ def tool_call(call_id: str | None, name: str, arguments: Json) -> Json:
     return {"id": call_id or "", "name": name, "args": arguments}
 
 
-def tokens(usage: Json, sent: str, received: str) -> Json:
-    counts = [(usage or {}).get(name) for name in (sent, received)]
-    counts = [count if isinstance(count, int) else 0 for count in counts]
+def tokens(usage: Json, sent: str | tuple[str, ...], received: str | tuple[str, ...]) -> Json:
+    """Returns the input and output counts in `usage`. Each is one field, or the sum of several."""
+
+    def total(names: str | tuple[str, ...]) -> int:
+        found = map((usage or {}).get, [names] if isinstance(names, str) else names)
+        return sum(int(count) for count in found if isinstance(count, int | float))
+
+    counts = [total(sent), total(received)]
     return {"input": counts[0], "output": counts[1]} if any(counts) else None
 
 

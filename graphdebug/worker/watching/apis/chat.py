@@ -1,18 +1,30 @@
 """OpenAI's chat completions, and the text completions that came before them."""
 
-from graphdebug.core.completions import Completion
+from graphdebug.core.completions import Completion, name_and_arguments
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, ParsedReply, message, tokens, tool_call
+from graphdebug.worker.watching.apis.base import (
+    Api,
+    ParsedReply,
+    having,
+    message,
+    tokens,
+    tool_call,
+)
 
 
 def chat_message(data: Json) -> Json:
-    calls = (
-        tool_call(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
+    calls = [
+        tool_call(call.get("id"), *name_and_arguments(call))
         for call in data.get("tool_calls") or ()
-        if "function" in call
-    )
+    ]
+    if old_style := data.get("function_call"):
+        calls.append(tool_call("", old_style["name"], old_style.get("arguments")))
     content = data.get("content") or data.get("refusal")
     return message(data["role"], content, calls, data.get("tool_call_id", ""))
+
+
+def chat_messages(body: Json) -> list[Json]:
+    return [chat_message(each) for each in body["messages"]]
 
 
 def _read(chunks: list[Json]) -> ParsedReply:
@@ -23,17 +35,18 @@ def _read(chunks: list[Json]) -> ParsedReply:
     return ParsedReply(chat_message(completion.message), used, completion.fault)
 
 
+# Vertex AI serves other makers' models, such as Mistral's, at rawPredict.
 CHAT = Api(
     "chat",
-    ("/chat/completions",),
-    {"messages"},
-    lambda body: [chat_message(each) for each in body["messages"]],
+    "/chat/completions|:rawPredict|:streamRawPredict",
+    having("messages"),
+    chat_messages,
     _read,
 )
 COMPLETIONS = Api(
     "completions",
-    ("/completions",),
-    {"model", "prompt"},
+    "/completions",
+    having("model", "prompt"),
     lambda body: [message("user", body["prompt"])],
     _read,
 )

@@ -2,7 +2,7 @@
 
 from graphdebug.core.text import plural
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, having, message, tokens
 
 
 def _messages(body: Json) -> list[Json]:
@@ -22,10 +22,12 @@ def _read(documents: list[Json]) -> ParsedReply:
     count = len(whole.get("data") or whole.get("embeddings") or ()) or int("embedding" in whole)
     return ParsedReply(
         message("assistant", f"<{plural(count, 'embedding')}>"),
-        tokens(whole.get("usage"), "prompt_tokens", "completion_tokens"),
+        tokens(
+            whole.get("usage", whole), ("prompt_tokens", "prompt_eval_count"), "completion_tokens"
+        ),
         fault(documents, has_ended=bool(count)),
     )
 
 
-EMBEDDINGS = Api("embeddings", ("/embeddings", "/api/embed"), {"model"}, _messages, _read)
-GEMINI_EMBEDDINGS = Api("embeddings", (":batchEmbedContents",), {"requests"}, _messages, _read)
+EMBEDDINGS = Api("embeddings", "/embeddings|/api/embed", having("model"), _messages, _read)
+GEMINI_EMBEDDINGS = Api("embeddings", ":batchEmbedContents", having("requests"), _messages, _read)

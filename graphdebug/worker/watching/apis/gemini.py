@@ -1,9 +1,20 @@
-"""Gemini's own API."""
+"""Gemini's own API, also as Vertex AI serves it."""
 
 import json
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens, tool_call
+from graphdebug.worker.watching.apis.base import (
+    Api,
+    ParsedReply,
+    fault,
+    having,
+    message,
+    tokens,
+    tool_call,
+)
+
+_INPUT_TOKENS = ("promptTokenCount", "toolUsePromptTokenCount")
+_OUTPUT_TOKENS = ("candidatesTokenCount", "thoughtsTokenCount")
 
 
 def _messages(body: Json) -> list[Json]:
@@ -23,11 +34,12 @@ def _read(events: list[Json]) -> ParsedReply:
     firsts = [event["candidates"][0] for event in events if event.get("candidates")]
     parts = [part for first in firsts for part in first.get("content", {}).get("parts", ())]
     usage = next((e["usageMetadata"] for e in reversed(events) if "usageMetadata" in e), None)
-    return ParsedReply(
-        _message("model", parts),
-        tokens(usage, "promptTokenCount", "candidatesTokenCount"),
-        fault(events, has_ended=any(first.get("finishReason") for first in firsts)),
-    )
+    used = tokens(usage, _INPUT_TOKENS, _OUTPUT_TOKENS)
+    for event in events:
+        if reason := event.get("promptFeedback", {}).get("blockReason"):
+            return ParsedReply(message("model", f"<the prompt was blocked: {reason}>"), used)
+    has_ended = any(first.get("finishReason") for first in firsts)
+    return ParsedReply(_message("model", parts), used, fault(events, has_ended=has_ended))
 
 
 def _message(role: str, parts: list[Json]) -> Json:
@@ -37,5 +49,5 @@ def _message(role: str, parts: list[Json]) -> Json:
 
 
 GEMINI = Api(
-    "gemini", (":generateContent", ":streamGenerateContent"), {"contents"}, _messages, _read
+    "gemini", ":generateContent|:streamGenerateContent", having("contents"), _messages, _read
 )

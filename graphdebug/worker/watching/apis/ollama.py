@@ -1,13 +1,13 @@
 """Ollama's own API, which streams one object a line."""
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens
-from graphdebug.worker.watching.apis.chat import chat_message
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, having, message, tokens
+from graphdebug.worker.watching.apis.chat import chat_message, chat_messages
 
 
 def _messages(body: Json) -> list[Json]:
     if "messages" in body:
-        return [chat_message(each) for each in body["messages"]]
+        return chat_messages(body)
     return [message("user", body.get("prompt"))]
 
 
@@ -23,4 +23,4 @@ def _read(events: list[Json]) -> ParsedReply:
     return ParsedReply(chat_message(reply), used, fault(events, has_ended=bool(last.get("done"))))
 
 
-OLLAMA = Api("ollama", ("/api/chat", "/api/generate"), {"model"}, _messages, _read)
+OLLAMA = Api("ollama", "/api/chat|/api/generate", having("model"), _messages, _read)

@@ -1,16 +1,28 @@
 """OpenAI's Responses API."""
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens, tool_call
+from graphdebug.worker.watching.apis.base import (
+    Api,
+    ParsedReply,
+    fault,
+    having,
+    message,
+    tokens,
+    tool_call,
+    unfinished,
+)
+
+_CALLS = ("function_call", "custom_tool_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
 
 
 def _messages(body: Json) -> list[Json]:
-    items = body["input"]
+    items = body.get("input") or []
     messages = [message("system", body["instructions"])] if body.get("instructions") else []
     for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
-        if item.get("type") == "function_call":
+        if item.get("type") in _CALLS:
             messages.append(message("assistant", "", [_call(item)]))
-        elif item.get("type") == "function_call_output":
+        elif item.get("type") in _RESULTS:
             messages.append(message("tool", item["output"], tool_call_id=item["call_id"]))
         elif "role" in item:
             messages.append(message(item["role"], item.get("content")))
@@ -21,11 +33,13 @@ def _read(events: list[Json]) -> ParsedReply:
     # The last event of a stream holds the whole response.
     whole = [each.get("response", each) for each in events]
     response: Json = next((each for each in reversed(whole) if "output" in each), {})
+    if response.get("status") in ("queued", "in_progress", "cancelled") and events == [response]:
+        return unfinished(response["status"])
     items = response.get("output") or ()
     reply = message(
         "assistant",
         [item["content"] for item in items if item["type"] == "message"],
-        [_call(item) for item in items if item["type"] == "function_call"],
+        [_call(item) for item in items if item["type"] in _CALLS],
     )
     has_ended = bool(response) and response.get("status") in (None, "completed", "incomplete")
     used = tokens(response.get("usage"), "input_tokens", "output_tokens")
@@ -33,7 +47,23 @@ def _read(events: list[Json]) -> ParsedReply:
 
 
 def _call(item: Json) -> Json:
-    return tool_call(item.get("call_id"), item["name"], item["arguments"])
+    return tool_call(item.get("call_id"), item["name"], item.get("arguments", item.get("input")))
 
 
-RESPONSES = Api("responses", ("/responses",), {"model", "input"}, _messages, _read)
+def _read_poll(events: list[Json]) -> ParsedReply:
+    parsed = _read(events)
+    # The call that made a foreground response has counted its tokens already.
+    is_counted = any(each.get("background") is False for each in events)
+    return parsed._replace(tokens=None) if is_counted else parsed
+
+
+def _accepts(body: Json) -> bool:
+    has_stored_prompt = isinstance(body.get("prompt"), dict) and "id" in body["prompt"]
+    has_input = not body.keys().isdisjoint(("input", "previous_response_id", "conversation"))
+    return has_stored_prompt or ("model" in body and has_input)
+
+
+RESPONSES = Api("responses", "/responses", _accepts, _messages, _read)
+RESPONSE_POLL = Api(
+    "responses", r"/responses/(?P<id>resp_[^/]+)", having(), lambda _: [], _read_poll, "GET"
+)

@@ -1,0 +1,96 @@
+"""Adds a middleware to each request of an aiohttp session, after the program's own."""
+
+import contextvars
+import functools
+import http
+from collections.abc import Awaitable, Callable
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from graphdebug.worker.watching.traffic import Tap, Traffic
+from graphdebug.worker.watching.wire import HttpRequest, HttpResponse, headers_of
+
+_MIN_BUFFER = 2**16
+
+
+def watch(library: ModuleType, traffic: Traffic) -> None:
+    send = library.ClientSession._request
+
+    async def middleware(request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        body = None if request.body else b""
+        if isinstance(request.body, library.BytesPayload):
+            body = await request.body.as_bytes()
+        headers = headers_of(request.headers.items())
+        exchange = traffic.begin(HttpRequest(request.method, str(request.url), headers, body))
+        if exchange.response:
+            return await _response(library, request, exchange.response)
+        with exchange.sending():
+            response = await handler(request)
+        if tap := exchange.tap(response.status, headers_of(response.headers.items())):
+            _attach(library, response.content, tap)
+        return response
+
+    @functools.wraps(send)
+    async def watched(session: Any, method: str, str_or_url: Any, **options: Any) -> Any:
+        if hasattr(library, "ClientMiddlewareType"):
+            given = options.get("middlewares")
+            own = session._middlewares if given is None else given
+            options["middlewares"] = (*(own or ()), middleware)
+            return await send(session, method, str_or_url, **options)
+        request = HttpRequest(method.upper(), str(str_or_url))
+        traffic.warn_if_model_call(request, "that needs aiohttp 3.12 or later")
+        return await send(session, method, str_or_url, **options)
+
+    library.ClientSession._request = watched
+
+
+def _attach(library: ModuleType, reader: Any, tap: Tap) -> None:
+    """Copies to `tap` what `reader` has received so far, and whatever it receives later."""
+    for part in getattr(reader, "_buffer", ()):
+        tap.add(part)
+    if reader.is_eof() or reader.exception():
+        tap.end(reader.exception())
+        return
+    # The event loop feeds the reader, outside the context that says which node is running.
+    context, base = contextvars.copy_context(), type(reader)
+
+    def feed_data(self: Any, data: bytes, *arguments: Any) -> Any:
+        tap.add(data)
+        return base.feed_data(self, data, *arguments)
+
+    def feed_eof(self: Any) -> None:
+        context.run(tap.end)
+        base.feed_eof(self)
+
+    def set_exception(self: Any, error: BaseException, *arguments: Any) -> None:
+        # This exact class means that the client itself has closed the response.
+        context.run(tap.end, None if type(error) is library.ClientConnectionError else error)
+        base.set_exception(self, error, *arguments)
+
+    # The reader has slots, so only a class of its own can change its methods.
+    methods = {"feed_data": feed_data, "feed_eof": feed_eof, "set_exception": set_exception}
+    reader.__class__ = type(base.__name__, (base,), {"__slots__": (), **methods})
+
+
+async def _response(library: ModuleType, request: Any, given: HttpResponse) -> Any:
+    """Has aiohttp build the response itself, from a connection that exists only in memory."""
+    protocol = library.client_proto.ResponseHandler(request.loop)
+    protocol.connection_made(_NullTransport())
+    protocol.set_response_params(read_bufsize=max(len(given.body), _MIN_BUFFER))
+    connector = SimpleNamespace(force_close=False, _release=lambda *_, **__: None)
+    key = request.connection_key
+    connection = library.connector.Connection(connector, key, protocol, request.loop)
+    response = await request.send(connection)
+    headers = {**given.headers, "content-length": len(given.body)}
+    lines = [f"HTTP/1.1 {given.status} {http.HTTPStatus(given.status).phrase}"]
+    lines += [f"{name}: {value}" for name, value in headers.items()]
+    protocol.data_received("\r\n".join([*lines, "", ""]).encode() + given.body)
+    await response.start(connection)
+    return response
+
+
+class _NullTransport:
+    """An asyncio transport that is always open, and discards what is written to it."""
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return lambda *_, **__: None

@@ -1,0 +1,75 @@
+"""An HTTP request and its response, whichever library sends them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+
+from graphdebug.core.secrets import public_url
+
+
+@dataclass(frozen=True)
+class HttpRequest:
+    method: str
+    url: str
+    """The whole URL, which may hold credentials."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """By their names in lower case."""
+    body: bytes | None = None
+    """None if it can't be read without using it up, as with a file or a generator."""
+
+    @property
+    def host(self) -> str:
+        return self._parts.hostname or ""
+
+    @property
+    def path(self) -> str:
+        return unquote(self._parts.path)
+
+    @property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(self._parts.query))
+
+    @property
+    def summary(self) -> str:
+        """The method and the URL, without credentials."""
+        return f"{self.method} {public_url(self.url)}"
+
+    @cached_property
+    def _parts(self) -> SplitResult:
+        try:
+            return urlsplit(self.url)
+        except ValueError:
+            # The library itself will say what is wrong with the URL.
+            return urlsplit("")
+
+
+@dataclass(frozen=True, slots=True)
+class HttpResponse:
+    status: int
+    headers: Mapping[str, str]
+    """By their names in lower case."""
+    body: bytes
+    """Not compressed, whatever the headers say."""
+
+    @property
+    def content_type(self) -> str:
+        return self.headers.get("content-type", "")
+
+
+def headers_of(pairs: Iterable[tuple[object, object]]) -> dict[str, str]:
+    """Returns a library's headers as text, with their names in lower case."""
+    return {_text(name).lower(): _text(value) for name, value in pairs}
+
+
+def body_of(content: object) -> bytes | None:
+    """Returns a request's content as bytes, or None if it is a stream."""
+    if isinstance(content, str):
+        return content.encode("utf-8", "replace")
+    if isinstance(content, bytes | bytearray):
+        return bytes(content)
+    return b"" if content is None else None
+
+
+def _text(value: object) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
