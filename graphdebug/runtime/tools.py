@@ -1,6 +1,7 @@
 """A plain function as a tool that a model can call."""
 
 import inspect
+import re
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from graphdebug.runtime.copies import detached
 from graphdebug.runtime.errors import GraphError, ModelError, complaints
 
 _SUPPLIED = ("state", "context")
+_NAME = re.compile(r"[A-Za-z0-9_]{1,64}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +45,17 @@ class Tool:
         self.name: str = getattr(function, "__name__", "")
         if not callable(function) or not self.name.isidentifier():
             raise GraphError(f"{function!r} can't be a tool. Give a function made with def")
+        if not _NAME.fullmatch(self.name):
+            raise GraphError(
+                f"{self.name} can't be a tool's name: model APIs take at most 64 ASCII letters,"
+                " digits and underscores. Rename the function"
+            )
         parameters = inspect.signature(function).parameters
         self._supplied = [name for name in _SUPPLIED if name in parameters]
         self._asked = [p for name, p in parameters.items() if name not in _SUPPLIED]
         try:
             self._arguments = self._arguments_model()
-            schema = self._arguments.model_json_schema()
+            schema = _with_items(self._arguments.model_json_schema())
         except (PydanticUserError, NameError) as error:
             raise GraphError(
                 f"the parameters of tool {self.name} can't be described to a model"
@@ -91,3 +98,17 @@ class Tool:
             hint = Annotated[hint, Field(alias=parameter.name)]
             fields[f"p{number}"] = (hint, ... if default is parameter.empty else default)
         return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def _with_items(schema: Any) -> Any:
+    """Gives each tuple in a JSON schema `items`, without which OpenAI's API refuses the tool."""
+    if isinstance(schema, list):
+        return [_with_items(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    schema = {key: _with_items(value) for key, value in schema.items()}
+    if schema.get("type") == "array" and "maxItems" in schema and "items" not in schema:
+        members = schema.get("prefixItems", [{}])
+        distinct = [each for index, each in enumerate(members) if each not in members[:index]]
+        schema["items"] = distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
+    return schema

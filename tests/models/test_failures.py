@@ -16,6 +16,10 @@ REFUSALS = {
     "quota": (Refusal(429, "Pay up", "insufficient_quota"), "has no quota left"),
     "server fault": (Refusal(503, "Loading"), "failed .HTTP 503: Loading.. Resume"),
     "bad request": (Refusal(400, "Too long"), "refused the request .HTTP 400: Too long"),
+    "region": (
+        Refusal(403, "Not in your region"),
+        r"access .HTTP 403: Not in your region.\. Fix that",
+    ),
     "wrong path": (Refusal(404, "Not Found"), "has no chat API.* ends in /v1"),
 }
 SETTINGS = {

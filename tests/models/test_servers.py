@@ -1,12 +1,13 @@
 """Our client against each way in which a compatible server departs from OpenAI."""
 
 import json
+from typing import NamedTuple
 
 import pytest
 
-from graphdebug import Model, ModelError
-from tests.models.chat import HELLO, new_run, said
-from tests.support.mock_openai import DONE, KEY, MODEL, USAGE, Raw, Reply, call, chunk
+from graphdebug import START, GraphError, Model, ModelError, Run, StateGraph
+from tests.models.chat import HELLO, Chat, new_run, said
+from tests.support.mock_openai import DONE, KEY, MODEL, USAGE, Raw, Refusal, Reply, call, chunk
 
 
 def piece(name=None, arguments="", **fields):
@@ -158,3 +159,64 @@ def test_the_trpc_variables_name_a_server_with_its_own_key(mock_model, monkeypat
         monkeypatch.setenv(f"TRPC_AGENT_{name}", value)
 
     assert said(new_run().start(HELLO), "ai") == ["Reply number 1."]
+
+
+def test_openrouters_reasoning_details_are_sent_back_whole(mock_model):
+    text = {"type": "reasoning.text", "index": 0}
+    encrypted = {"type": "reasoning.encrypted", "index": 1, "data": "AAAA"}
+    pieces = [text | {"text": "Let me "}, text | {"text": "see"}, text | {"signature": "s"}]
+    chunks = [chunk(reasoning_details=[each]) for each in (*pieces, encrypted)]
+    mock_model.script(Raw([*chunks, chunk("tool_calls", tool_calls=[piece("today", id="a")])]))
+    new_run().start(HELLO)
+
+    sent_back = mock_model.requests[1]["messages"][1]["reasoning_details"]
+    assert sent_back == [text | {"text": "Let me see", "signature": "s"}, encrypted]
+
+
+def test_the_providers_error_behind_openrouters_is_shown(mock_model):
+    metadata = {"raw": json.dumps({"error": {"message": "Too many tools"}})}
+    error = {"message": "Provider returned error", "metadata": metadata}
+    mock_model.script(Refusal(400, error["message"], metadata=metadata), Raw([{"error": error}]))
+    for _ in range(2):
+        with pytest.raises(ModelError, match="Provider returned error: Too many tools"):
+            new_run().start(HELLO)
+
+
+def test_a_request_that_is_not_streamed_has_no_stream_options(mock_model):
+    run = new_run(Model(options={"stream": False})).start(HELLO)
+
+    assert said(run, "ai") == ["Reply number 1."]
+    assert mock_model.requests[0]["stream"] is False
+    assert "stream_options" not in mock_model.requests[0]
+
+
+def test_a_refusal_is_marked(mock_model):
+    mock_model.script(TEXTS["a refusal"])
+    assert new_run().start(HELLO).state.messages[-1].provider_fields == {"refusal": "Hi 李"}
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
+
+
+def test_a_tuple_is_declared_as_an_array_with_items(mock_model):
+    def place(at: tuple[float, float], tags: list[tuple[str, int]], size: Size) -> str:
+        return repr(at)
+
+    mock_model.script(call("place", at=[1, 2], tags=[], size=[3, 4]))
+    graph = StateGraph(Chat).add_agent_node("agent", tools=[place]).add_edge(START, "agent")
+
+    assert said(Run(graph).start(HELLO), "tool") == ["(1.0, 2.0)"]
+    schema = mock_model.requests[0]["tools"][0]["function"]["parameters"]
+    assert schema["properties"]["at"]["items"] == {"type": "number"}
+    either = {"anyOf": [{"type": "string"}, {"type": "integer"}]}
+    assert schema["properties"]["tags"]["items"]["items"] == either
+    assert "items" in schema["$defs"]["Size"]
+
+
+def test_a_tool_name_that_no_api_takes_is_refused_at_once():
+    def 查询(): ...
+
+    with pytest.raises(GraphError, match="查询 can't be a tool's name"):
+        StateGraph(Chat).add_agent_node("agent", tools=[查询])

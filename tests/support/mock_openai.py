@@ -39,6 +39,7 @@ class Refusal:
     status: int
     message: str
     code: str | None = None
+    metadata: dict | None = None
 
 
 @dataclass
@@ -137,6 +138,7 @@ class _Handler(BaseHTTPRequestHandler):
             reply = self.server.reply_in_other_api(request)
         if isinstance(reply, Refusal):
             error = {"message": reply.message, "type": "invalid_request_error", "code": reply.code}
+            error |= {"metadata": reply.metadata} if reply.metadata else {}
             return self._send(reply.status, json.dumps({"error": error}).encode())
         if isinstance(reply, Raw):
             return self._stream(reply)

@@ -34,6 +34,8 @@ def complete(
     reply = from_wire(completion)
     if completion.finish_reason == "length":
         attempt.observer.on_notice(node, "the reply ends early, at the model's token limit")
+    if "refusal" in reply.provider_fields:
+        attempt.observer.on_notice(node, "the model refused the request; the reply is its refusal")
     return reply
 
 
@@ -53,8 +55,9 @@ def _check_settings(model: Model) -> None:
 
 
 def _chunks(model: Model, request: Sequence[Message], tools: Sequence[Tool]) -> Iterator[Json]:
+    streams = bool(model.options.get("stream", True))
     fields = {
-        "stream_options": {"include_usage": True},
+        "stream_options": {"include_usage": True} if streams else None,
         "tools": [{"type": "function", "function": tool.declaration} for tool in tools] or None,
         **model.options,
     }

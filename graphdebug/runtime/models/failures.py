@@ -43,9 +43,13 @@ def _refusal(error: openai.APIStatusError, model: Model) -> str:
     server, status = _server(model), error.status_code
     body = error.body[0] if isinstance(error.body, list) and error.body else error.body
     said = f"HTTP {status}: {_quoted(error_in(body) or str(body or 'no reason given'), model)}"
-    if status in (401, 403) and not model.chosen_api_key():
+    if status == 401 and not model.chosen_api_key():
         return f"{server} wants an API key, and none is set. Set OPENAI_API_KEY, then resume"
-    if status in (401, 403):
+    if status == 403:
+        # The key may be fine: a region, a model or a moderation rule is as often the cause.
+        hint = "" if model.chosen_api_key() else ", and OPENAI_API_KEY is not set"
+        return f"{server} denied access ({said}){hint}. Fix that, then resume"
+    if status == 401:
         return f"{server} refused the API key ({said}). Fix OPENAI_API_KEY, then resume"
     if status == 404 and "model" in said.lower():
         return f"{server} has no model {model.chosen_name()} ({said}). Name another with --model"

@@ -2,19 +2,21 @@
 
 import json
 
-from graphdebug.core.completions import Completion
+from graphdebug.core.completions import Completion, name_and_arguments
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.runtime.errors import ModelError
 from graphdebug.runtime.messages import Message, ToolCall
 
 _ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
-# DeepSeek and Gemini refuse the next request unless it brings these back.
-_SENT_BACK = ("reasoning_content", "extra_content")
+# DeepSeek, OpenRouter and Gemini refuse the next request unless it brings these back.
+_SENT_BACK = ("reasoning_content", "reasoning_details", "extra_content")
 
 
 def to_wire(message: Message) -> Json:
     data = {"role": _ROLES[message.type], "content": message.content, **message.provider_fields}
+    # The content has a refusal's text already, and not every server knows this field.
+    data.pop("refusal", None)
     if message.tool_calls:
         data["tool_calls"] = [_call_to_wire(call) for call in message.tool_calls]
     if message.type == "tool":
@@ -26,11 +28,12 @@ def from_wire(completion: Completion) -> Message:
     data, reason = completion.message, completion.finish_reason
     if reason == "content_filter":
         raise ModelError("the provider's content filter stopped the reply. Change the prompt")
+    refusal = {"refusal": data["refusal"]} if data.get("refusal") else {}
     return Message(
         type="ai",
         content=data["content"] or data.get("refusal", ""),
         tool_calls=[_call_from_wire(call, reason) for call in data.get("tool_calls", ())],
-        provider_fields=_provider_fields(data),
+        provider_fields=_provider_fields(data) | refusal,
     )
 
 
@@ -41,7 +44,7 @@ def _call_to_wire(call: ToolCall) -> Json:
 
 
 def _call_from_wire(data: Json, finish_reason: str) -> ToolCall:
-    name, text = data["function"]["name"], data["function"]["arguments"]
+    name, text = name_and_arguments(data)
     is_cut = finish_reason == "length"
     try:
         # A tool without parameters may get no text at all.
