@@ -24,7 +24,7 @@ class NextCommands:
         if given.get("db") or database != str(default_database_path()):
             options += ["--db", database]
         if name in _RUNS_THE_GRAPH:
-            options += [f"--{flag}" for flag in ("live", "offline") if given.get(flag)]
+            options += [f"--{flag}" for flag in ("live", "offline", "stream") if given.get(flag)]
         # The options follow the first word, so that a placeholder such as V stays at the end.
         texts = list(map(str, words))
         return shlex.join(["graphdebug", name, *texts[:1], *options, *texts[1:]])

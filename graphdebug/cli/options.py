@@ -55,6 +55,12 @@ def add_running(parser: argparse.ArgumentParser) -> None:
     calls.add_argument(
         "--offline", action="store_true", help="use recorded replies only; refuse connections"
     )
+    group.add_argument("--stream", action="store_true", help="ask chat models to stream")
+    modes = group.add_mutually_exclusive_group()
+    for mode, call in (("sync", "invoke"), ("async", "ainvoke")):
+        modes.add_argument(
+            f"--{mode}", dest="mode", action="store_const", const=mode, help=f"run as by {call}"
+        )
     group.add_argument(
         "--max-steps",
         metavar="N",
@@ -78,6 +84,7 @@ def options_of(arguments: argparse.Namespace) -> Options:
     return Options(
         live=arguments.live,
         offline=arguments.offline,
+        stream=arguments.stream,
         max_steps=arguments.max_steps,
         lets_work_finish=True,
     )
@@ -85,7 +92,8 @@ def options_of(arguments: argparse.Namespace) -> Options:
 
 def overrides_of(arguments: argparse.Namespace) -> Overrides:
     config, context = (_object(name, getattr(arguments, name)) for name in ("config", "context"))
-    return Overrides(arguments.python or "", arguments.model or "", config, context)
+    mode = vars(arguments).get("mode") or "auto"
+    return Overrides(arguments.python or "", arguments.model or "", config, context, mode)
 
 
 def input_of(arguments: argparse.Namespace) -> UserInput | None:

@@ -36,8 +36,9 @@ class CommandRunner:
 
     async def load(self) -> None:
         """Loads the graph, and says what it runs with."""
+        graph = await self._controller.load()
         launch = self._controller.launch
-        setup = describe_setup(launch, await self._controller.load())
+        setup = describe_setup(launch, graph) + ["--stream"] * self._controller.streams
         if not self._as_json:
             terminal.say((" · ".join([launch.target, *setup]), "dim"))
         elif launch.python:

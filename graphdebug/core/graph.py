@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from graphdebug.core.engine_specs import ENGINE_SPECS, Capability
+from graphdebug.core.launch import Mode
 from graphdebug.core.values import Json
 
 START = "__start__"
@@ -77,6 +78,8 @@ class Graph:
     model: str = ""
     limits: dict[str, str] = field(default_factory=dict)
     """A sentence for the user on each thing that this graph lacks, by `Capability` value."""
+    mode: Mode = "auto"
+    """How the engine calls the graph, or `auto` if it decides that as it runs."""
 
     def lacks(self, capability: Capability) -> str | None:
         """Returns why this graph or its engine lacks `capability`, or None if it has it."""

@@ -31,7 +31,9 @@ class Launch:
     format: int = 1
     """The stored format that the run began in. A run keeps the rules that it was made under."""
     mode: Mode = "auto"
-    """Whether the graph is called as by `invoke` or by `ainvoke`."""
+    """Whether the graph is called as by `invoke` or by `ainvoke`. Loading decides `auto`."""
+    has_streamed: bool = False
+    """True once a step has run with `--stream`, so that some recordings may be of streams."""
     data_files: dict[str, str] = field(default_factory=dict)
     """The project's files that the graph has written, each with its part in the code's version."""
     secret_names: tuple[str, ...] = ()

@@ -22,6 +22,17 @@ GREETING = b"graphdebug worker"
 """The worker's first line. An interpreter may print before that, while it starts."""
 
 
+@dataclass(frozen=True, slots=True)
+class Streaming:
+    """Where chat models are asked to stream during one step, though the program does not ask."""
+
+    everywhere: bool = False
+    nodes: tuple[str, ...] = ()
+
+
+NO_STREAMING = Streaming()
+
+
 # Requests, from the debugger.
 
 
@@ -52,6 +63,7 @@ class MakeMove:
     kind: ClassVar = "make_move"
     move: Move
     values: CheckpointValues
+    streaming: Streaming = NO_STREAMING
 
 
 @dataclass(eq=False, repr=False)
@@ -59,6 +71,7 @@ class NextStep:
     """Takes the next step of the open move. Any other request abandons that move."""
 
     kind: ClassVar = "next_step"
+    streaming: Streaming = NO_STREAMING
 
 
 @dataclass(eq=False, repr=False)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from graphdebug.core.launch import Mode
 from graphdebug.core.limits import MAX_STEPS
 from graphdebug.core.values import Json
 
@@ -17,6 +18,9 @@ class Replies(Protocol):
     def response_for(self, call: "StoredCall") -> Json:
         """Returns the recorded response, or None for a live call. A UsageError fails the step."""
 
+    def streamed_nodes(self) -> tuple[str, ...]:
+        """Returns the nodes whose next recorded request asks for a stream."""
+
 
 @dataclass(frozen=True, slots=True)
 class Options:
@@ -24,6 +28,7 @@ class Options:
 
     live: bool = False
     offline: bool = False
+    stream: bool = False
     max_steps: int = MAX_STEPS
     replies: Replies | None = None
     credentials: Mapping[str, str] = field(default_factory=dict)
@@ -35,9 +40,10 @@ class Options:
 
 @dataclass(frozen=True, slots=True)
 class Overrides:
-    """`--python`, `--model`, `--config` and `--context`, where given. The run remembers these."""
+    """`--python`, `--model`, `--config`, `--context` and the mode. The run remembers these."""
 
     python: str = ""
     model: str = ""
     config: Json = None
     context: Json = None
+    mode: Mode = "auto"

@@ -30,6 +30,9 @@ class Host(Protocol):
 
     def emit(self, event: Event) -> None: ...
 
+    def should_stream(self, node: str) -> bool:
+        """Returns True if the debugger wants this node's chat models to stream in this step."""
+
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
     ) -> None:

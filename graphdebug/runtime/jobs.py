@@ -116,8 +116,9 @@ class JobRunner:
     def __exit__(self, *_: object) -> None:
         self._asyncio.close()
 
-    def run(self, jobs: list[Job]) -> None:
-        if len(jobs) > 1:
+    def run(self, jobs: list[Job], *, on_loop: bool = False) -> None:
+        """Runs one step. With `on_loop`, even a lone sync node gets a thread, as in `aresume`."""
+        if on_loop or len(jobs) > 1:
             self._on_loop(run_together, jobs)
         elif jobs and (pending := jobs[0].start()):
             self._on_loop(jobs[0].finish, pending)

@@ -156,9 +156,9 @@ class History:
         [(data,)] = await self._database.read("SELECT call FROM calls WHERE rowid = ?", site.id)
         return from_json(StoredCall, (await unpack(self._database, self.run, [data]))[0])
 
-    async def calls(self, branch: int) -> list[StoredCall]:
+    async def calls(self, branch: int, last: int = TIP) -> list[StoredCall]:
         """Returns a branch's model calls in order, without the discarded ones."""
-        rows = await self._rows("call", branch, 0, TIP, "NOT discarded", table="calls")
+        rows = await self._rows("call", branch, 0, last, "NOT discarded", table="calls")
         values = await unpack(self._database, self.run, [row[0] for row in rows])
         return [from_json(StoredCall, value) for value in values]
 

@@ -8,6 +8,7 @@ import shlex
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, PrintEvent
@@ -40,15 +41,20 @@ class GraphUnderTest:
         context: Json = None,
         session: str = "",
         mode: Mode | None = None,
+        stream: bool = False,
     ) -> None:
         """`target` and the options are as on the command line, when that is given in `folder`.
 
         Pass `__file__` as `test_file`: `folder` starts from it, and recordings are kept beside it.
         `session` is the session or thread id that the graph sees. By default each run has its own.
         `mode` is "auto", "sync" or "async". Without it, the graph runs as in the first release.
+        `stream` records as with `--stream`, and replays each call in the form that was recorded.
         """
+        if mode not in (None, *get_args(Mode)):
+            raise ValueError(f'mode takes "auto", "sync" or "async", not {mode!r}')
         test_file = Path(test_file).resolve()
         self._target, self._session, self._mode = target, session, mode
+        self._stream = stream
         self._folder = (test_file.parent / folder).resolve()
         self._recordings = recordings_path(test_file)
         python = str(self._folder / python) if os.sep in python else python
@@ -92,7 +98,10 @@ class GraphUnderTest:
         model = (launch.model if records else self._overrides.model) or recorded_model
         launch = dataclasses.replace(launch, model=model, session=self._session or launch.session)
         launch = dataclasses.replace(
-            launch, mode=self._mode or "auto", format=launch.format if self._mode else 1
+            launch,
+            mode=self._mode or "auto",
+            has_streamed=self._stream,
+            format=launch.format if self._mode else 1,
         )
         variables = recordings.variables if recording else []
         return await Playback.open(launch, cassette, variables, _Printer()), cassette

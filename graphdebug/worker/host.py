@@ -11,6 +11,7 @@ from graphdebug.core.checkpoints import NO_VALUES, CheckpointValues, Failure, St
 from graphdebug.core.events import EffectEvent, Event, ModelEvent, NodeEvent
 from graphdebug.core.limits import MAX_STEP_BYTES
 from graphdebug.core.protocol import (
+    NO_STREAMING,
     CallFinished,
     CallReply,
     CallStarted,
@@ -46,6 +47,7 @@ class WorkerHost:
         self.output = Output(self)
         self.has_checkpoint = False
         self.is_moving = False
+        self.streaming = NO_STREAMING
         self._pipe = pipe
         # One thread at a time may wait for the debugger. The rest of the graph waits for that one.
         self._turn = threading.RLock()
@@ -84,6 +86,9 @@ class WorkerHost:
         if admitted := self._budget.admit(event):
             self._pipe.send(EventsHappened((*self._take_held_back(), admitted)))
 
+    def should_stream(self, node: str) -> bool:
+        return self.streaming.everywhere or node in self.streaming.nodes
+
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
     ) -> None:
@@ -101,6 +106,7 @@ class WorkerHost:
             request = self._pipe.receive()
             if not isinstance(request, NextStep):
                 raise self._abandon_for(request)
+            self.streaming = request.streaming
 
     def fail(self, failure: Failure, raised: Failure | None = None) -> None:
         """Ends the move with a failure, and with the values of the last checkpoint."""

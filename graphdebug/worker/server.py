@@ -99,6 +99,7 @@ def _move(host: WorkerHost, request: MakeMove) -> None:
     engine = _engine(host)
     engine.restore(request.values.snapshot)
     host.begin_move(request.values)
+    host.streaming = request.streaming
     try:
         engine.move(request.move)
     except Abandoned:

@@ -52,3 +52,9 @@ async def events_of(controller, kind: str) -> list[tuple[str, dict]]:
     stored = await controller.history.events(controller.branch)
     events = [to_json(event) for _, event in stored if event.kind == kind]
     return [(event.pop("node"), event) for event in events]
+
+
+async def notices_about(controller, word: str) -> list[str]:
+    """A slow machine adds notices of its own, about the import."""
+    texts = (event["text"] for _, event in await events_of(controller, "notice"))
+    return [text for text in texts if word in text]

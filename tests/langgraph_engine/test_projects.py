@@ -5,6 +5,7 @@ import sqlite3
 import pytest
 
 from graphdebug.core.errors import UsageError
+from graphdebug.debugger.options import Options
 from graphdebug.debugger.queries.replays import find_decision
 from graphdebug.debugger.queries.totals import totals_of
 from tests.langgraph_engine.flows import answer, events_of, write_flow
@@ -69,7 +70,7 @@ async def test_an_in_memory_store_follows_its_branch_into_a_new_process(project,
 
 
 @long
-async def test_tokens_stream_but_a_structured_reply_does_not(run_flow, mock_model):
+async def test_with_stream_a_structured_reply_is_still_not_streamed(run_flow, mock_model):
     source = """
         from langchain_openai import ChatOpenAI
         from pydantic import BaseModel
@@ -84,7 +85,7 @@ async def test_tokens_stream_but_a_structured_reply_does_not(run_flow, mock_mode
         ).compile()
     """
     mock_model.script("Hello there", '{"ok": true}')
-    controller = await run_flow(source)
+    controller = await run_flow(source, options=Options(stream=True))
     assert controller.head.state == {"log": ["Hello there", True]}
     assert [bool(request.get("stream")) for request in mock_model.requests] == [True, False]
     assert await events_of(controller, "print") == []

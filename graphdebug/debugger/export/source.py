@@ -125,6 +125,7 @@ def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
         "config": launch.config,
         "session": launch.session,
         "mode": "" if launch.is_first_release else launch.mode,
+        "stream": launch.has_streamed and not launch.is_first_release,
     }
     items += [(f"{name}=", value) for name, value in options.items() if value]
     return items if launch.context is None else [*items, ("context=", launch.context)]

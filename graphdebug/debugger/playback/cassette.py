@@ -44,6 +44,11 @@ class Cassette:
         self.miss = self.miss or UnmatchedCall(call, self.calls[due[0]] if due else None)
         raise UsageError("its prompt has changed" if due else "this model call was not recorded")
 
+    def streamed_nodes(self) -> tuple[str, ...]:
+        unplayed = [call for index, call in enumerate(self.calls) if index not in self.played]
+        due = {call.node: call for call in reversed(unplayed)}
+        return tuple(node for node, call in due.items() if call.request.get("stream"))
+
 
 def recorded_call_of(call: StoredCall, *, is_loose: bool = False) -> RecordedCall:
     return RecordedCall(call.node, call.request, call.response, call.slot, is_loose)

@@ -36,7 +36,10 @@ class Playback:
         is_live = cassette.mode == "record"
         database = await Database.open(None)
         options = Options(
-            replies=cassette, credentials=credentials or {}, allows_dummy_credentials=not is_live
+            stream=is_live and launch.has_streamed,
+            replies=cassette,
+            credentials=credentials or {},
+            allows_dummy_credentials=not is_live,
         )
         controller = Controller(Store(database, None), launch, options, listener)
         try:

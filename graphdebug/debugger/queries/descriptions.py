@@ -96,10 +96,12 @@ def describe_move(checkpoint: Checkpoint | None, width: int = 100) -> str:
 
 
 def describe_setup(launch: Launch, graph: Graph) -> list[str]:
-    """Names the model and the interpreter, where they are known and not the default."""
+    """Names the mode, and the model and the interpreter where they are not the default."""
     named = graph.model or (launch.model if launch.model_is_pinned else "")
     model = "offline stand-in model" if graph.stand_in else named
-    return [one_line(part) for part in (model, launch.python and f"in {launch.python}") if part]
+    mode = "" if "auto" in (launch.mode, graph.mode) else launch.mode
+    python = launch.python and f"in {launch.python}"
+    return [one_line(part) for part in (model, mode, python) if part]
 
 
 def describe_foreign_run(launch: Launch) -> str:

@@ -147,6 +147,20 @@ class Controller:
         """The numbers of live and of recorded model calls since the run was opened."""
         return dict(self._session.recorder.counts)
 
+    @property
+    def streams(self) -> bool:
+        """True if chat models are asked to stream, as with `--stream`."""
+        return self._session.stream_switch.is_on
+
+    def toggle_streaming(self) -> None:
+        """Turns `--stream` on or off, from the next step."""
+        if self.launch.is_first_release:
+            raise UsageError(
+                "a run of the first release always streams, so that its recordings match."
+                " Start a new run to choose"
+            )
+        self._session.stream_switch.is_on = not self.streams
+
     def changed_files(self) -> list[str]:
         """Returns the source files that have changed since the worker loaded them."""
         return self._session.worker.sources.changed_files() if self._session.worker else []

@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from graphdebug.core.checkpoints import NO_VALUES, CheckpointValues, Failure, StepReport
 from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import Event, NoticeEvent
-from graphdebug.core.launch import Launch
+from graphdebug.core.launch import Launch, Mode
 from graphdebug.core.log import log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.protocol import (
+    NO_STREAMING,
     CallReply,
     CallStarted,
     CheckSnapshot,
@@ -20,6 +21,7 @@ from graphdebug.core.protocol import (
     Request,
     SnapshotFits,
     StepFinished,
+    Streaming,
 )
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options
@@ -29,6 +31,7 @@ from graphdebug.debugger.remote.masking import convert
 from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.session.streaming import StreamSwitch
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.store import Store
 
@@ -45,6 +48,7 @@ class Session:
         """True if the next checkpoint starts a new branch."""
         self.last_events: list[Event] = []
         self.recorder = CallRecorder(options)
+        self.stream_switch = StreamSwitch(options)
         self.worker: WorkerConnection | None = None
         self._store, self._writer, self._stored_launch = store, store.writer(), launch
         self._options, self._listener = options, listener
@@ -73,6 +77,7 @@ class Session:
             if not (head and loaded.checkpoint == head.checkpoint):
                 self.head = head = loaded
                 self._journal.forget()
+                self.stream_switch.forget()
         self.branch = branch
         self.is_forking = fork or head.checkpoint.step != await self.history.tip(branch)
 
@@ -112,6 +117,7 @@ class Session:
             self._busy_worker = None
         await self._close_worker()
         self.worker = worker
+        self._settle_mode(worker.graph.mode)
         return worker
 
     async def move(self, move: Move) -> LoadedCheckpoint:
@@ -126,8 +132,11 @@ class Session:
             finished = await self._request_step(worker, move)
         except Stopped:
             self.recorder.discard()
+            self.stream_switch.forget()
             raise
         self._has_running_nodes = finished.has_running_nodes
+        if finished.report.failure:
+            self.stream_switch.forget()
         if not isinstance(move, Continue):
             move = convert(move, self._credentials.mask_stored)
         new = self._journal.close_step(finished, move, parent, worker, time.time())
@@ -173,6 +182,22 @@ class Session:
                 worker.stop()
             await worker.close(lets_work_finish=lets_work_finish)
 
+    def _settle_mode(self, loaded: Mode) -> None:
+        """Keeps the mode that the first load decided, so that changed code runs in the same way."""
+        if loaded not in ("auto", self.launch.mode):
+            if self.launch.mode != "auto":
+                text = f"--{self.launch.mode} does nothing, as this engine is always {loaded}"
+                self._journal.add(NoticeEvent("", text))
+            self.launch = dataclasses.replace(self.launch, mode=loaded)
+
+    async def _streaming(self) -> Streaming:
+        if self.stream_switch.is_on and not self.launch.has_streamed:
+            self.launch = dataclasses.replace(self.launch, has_streamed=True)
+        if not (self.launch.has_streamed and self.head):
+            return NO_STREAMING
+        step = self.head.checkpoint.step
+        return await self.stream_switch.for_step_after(self.history, self.branch, step)
+
     def _credentials_with(self, kept: Mapping[str, str]) -> Credentials:
         return Credentials(
             self.launch,
@@ -200,10 +225,10 @@ class Session:
 
     async def _request_step(self, worker: WorkerConnection, move: Move) -> StepFinished:
         """Returns the worker's next step. If the worker dies in a node, that step is a failure."""
-        head = self.head
-        request: Request = NextStep()
+        head, streaming = self.head, await self._streaming()
+        request: Request = NextStep(streaming)
         if not (isinstance(move, Continue) and head and head is self._open_move_at):
-            request = MakeMove(move, _values_of(head) if head else NO_VALUES)
+            request = MakeMove(move, _values_of(head) if head else NO_VALUES, streaming)
         self._open_move_at, self._busy_worker = None, worker
         try:
             return await worker.request(request, StepFinished)
@@ -219,6 +244,7 @@ class Session:
             self._busy_worker = None
 
     async def _serve_call(self, call: CallStarted) -> CallReply:
+        self.stream_switch.count_call(call.node)
         if self.head is None:
             return await self.recorder.look_up(call, None, 0, 0)
         step = self.head.checkpoint.step

@@ -37,6 +37,8 @@ def with_overrides(launch: Launch, overrides: Overrides) -> Launch:
         changes["config"] = _config(overrides.config)
     if overrides.context is not None:
         changes["context"] = overrides.context
+    if overrides.mode != "auto":
+        changes["mode"] = overrides.mode
     return dataclasses.replace(launch, **changes)
 
 

@@ -18,7 +18,7 @@ from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, Host, TaskLocation
-from graphdebug.engines.langgraph import FRAMEWORK
+from graphdebug.engines.langgraph import FRAMEWORK, modes
 from graphdebug.engines.langgraph.callbacks import Callbacks
 from graphdebug.engines.langgraph.compatibility import check_fit
 from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
@@ -43,16 +43,22 @@ class LangGraphEngine:
         self._inputs = Inputs(graph)
         self._snapshot = Snapshot()
         self._graph_call: GraphCall | None = None
-        self._is_sync = self._structure.is_plain_sync
+        self._may_change_mode = launch.is_first_release and launch.mode == "auto"
+        parts = [] if self._may_change_mode else modes.one_way_parts(graph)
+        self._is_sync = self._starts_sync(parts, is_served=bool(location.graph_id))
         self._check_hooks()
+        if warning := modes.mode_warning(parts, self._mode):
+            self._notify(warning)
         self._store = graph.store or (InMemoryStore() if location.hosted else None)
         self._store_tracker = (
             StoreTracker(self._store, self._notify) if type(self._store) is InMemoryStore else None
         )
         self._context = _context_for(graph, launch.context)
-        # A streamed reply has other metadata, and a graph that reads that must not notice us.
-        if not self._structure.mentions("response_metadata"):
-            stream_tokens()
+        if not launch.is_first_release:
+            stream_tokens(self._should_stream)
+        elif not self._structure.mentions("response_metadata"):
+            # Its recordings are of streams, except where the graph could have noticed.
+            stream_tokens(lambda: True)
 
     def describe(self) -> Graph:
         structure, graph = self._structure, self._graph
@@ -66,6 +72,7 @@ class LangGraphEngine:
             self._inputs.schema(),
             takes_messages=self._inputs.takes_messages,
             limits=LANGGRAPH.listed_limits() | own_limits,
+            mode="auto" if self._may_change_mode else self._mode,
         )
 
     def restore(self, snapshot: Json) -> None:
@@ -110,6 +117,21 @@ class LangGraphEngine:
 
         return SavedThreads(database, self._structure)
 
+    @property
+    def _mode(self) -> modes.Mode:
+        return "sync" if self._is_sync else "async"
+
+    def _starts_sync(self, parts: list[modes.OneWayPart], *, is_served: bool) -> bool:
+        if self._may_change_mode:
+            return self._structure.is_plain_sync
+        if self._launch.mode == "auto":
+            return modes.mode_for(parts, is_served=is_served) == "sync"
+        return self._launch.mode == "sync"
+
+    def _should_stream(self) -> bool:
+        location = self.locate()
+        return self._host.should_stream(location.node if location else "")
+
     def _check_hooks(self) -> None:
         """Raises UsageError if a hook does not work in the loop that will run the graph."""
         if problem := find_problem(is_sync=self._is_sync):
@@ -134,7 +156,8 @@ class LangGraphEngine:
         except BaseException as error:
             if graph_call.is_abandoned or isinstance(error, Abandoned):
                 raise Abandoned from None
-            if self._is_sync or "Asynchronous implementation of" not in message_of(error):
+            may_switch = self._may_change_mode and not self._is_sync
+            if not (may_switch and "Asynchronous implementation of" in message_of(error)):
                 self._fail(error, graph_call)
                 return
             self._is_sync = True
@@ -164,13 +187,16 @@ class LangGraphEngine:
 
     def _fail(self, error: BaseException, graph_call: GraphCall) -> None:
         failure = graph_call.blame(error)
+        mode_hint = modes.mode_hint(failure.message, self._mode)
         if graph_call.kind == "input":
             if isinstance(error, UsageError):
                 raise error
+            if mode_hint:
+                raise UsageError(failure.message.rstrip(".") + mode_hint, failure.traceback)
             refusal = self._inputs.misfit(error, failure.message)
             raise UsageError(refusal.message, failure.traceback, code=refusal.code)
-        hint = self._inputs.hint(error, failure.source)
-        failure = dataclasses.replace(failure, message=failure.message + hint)
+        if hint := mode_hint or self._inputs.hint(error, failure.source):
+            failure = dataclasses.replace(failure, message=failure.message.rstrip(".") + hint)
         graph_call.fail(error, failure)
 
     def _notify(self, text: str) -> None:

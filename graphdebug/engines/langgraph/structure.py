@@ -28,7 +28,7 @@ class Structure:
         self.graphs: dict[str, Any] = {}
         """The root and each subgraph, by scope."""
         self.is_plain_sync = True
-        """True if every node and router is an ordinary function, so no event loop is needed."""
+        """True if every node and router is an ordinary function: the first release's rule."""
         self._functions: list[Any] = []
         self._helpers: list[Any] = []
         self._add_graph(graph, "", ())

@@ -1,13 +1,14 @@
 """Makes the debugger's moves on an execution of our own runtime."""
 
 import copy
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
 from graphdebug.core.checkpoints import Change, CheckpointValues, Kind, Status, StepReport
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Edge, Graph
-from graphdebug.core.launch import Launch
+from graphdebug.core.launch import Launch, Mode
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host, TaskLocation
@@ -31,10 +32,12 @@ class NativeEngine:
         self._snapshots = Snapshots(self._execution)
         self._execution.observer = self._reporter = NativeReporter(host, self._snapshots)
         self._runner = JobRunner()
+        # `Run.start` takes async nodes too, so no graph needs the other mode.
+        self._mode: Mode = "async" if launch.mode == "async" else "sync"
         self._last_snapshot: Json = None
 
     def describe(self) -> Graph:
-        return describe(self._graph, self._name)
+        return dataclasses.replace(describe(self._graph, self._name), mode=self._mode)
 
     def restore(self, snapshot: Json) -> None:
         self._snapshots.restore(snapshot)
@@ -105,7 +108,7 @@ class NativeEngine:
 
     def _step(self) -> bool:
         jobs = self._execution.jobs()
-        self._runner.run(jobs)
+        self._runner.run(jobs, on_loop=self._mode == "async")
         step = self._execution.accept(jobs)
         try:
             values = self._snapshots.capture()

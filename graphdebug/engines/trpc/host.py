@@ -32,6 +32,9 @@ class AgentHost:
             event = dataclasses.replace(event, update=with_shown_messages(event.update))
         self._host.emit(event)
 
+    def should_stream(self, node: str) -> bool:
+        return self._host.should_stream(node)
+
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
     ) -> None:

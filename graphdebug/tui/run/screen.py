@@ -85,6 +85,9 @@ class RunScreen(RunLayout):
         _hidden(
             "o", "view_outcome", "Outcome", tooltip="Show the output, question or failure in full."
         ),
+        _hidden(
+            "S", "toggle_streaming", "Stream", tooltip="Ask chat models to stream, or stop asking."
+        ),
         _hidden("N", "name_branch", "Name", tooltip="Name this branch."),
         _hidden("z", "zoom", "Zoom", tooltip="Give the focused pane the whole screen."),
         _hidden("H", "app.home", "Start screen", tooltip="Open another graph or run."),
@@ -140,6 +143,11 @@ class RunScreen(RunLayout):
         from graphdebug.tui.run.commands import running
 
         self._perform(running.reload)
+
+    def action_toggle_streaming(self) -> None:
+        from graphdebug.tui.run.commands import running
+
+        self._perform(running.toggle_streaming)
 
     def action_back(self) -> None:
         from graphdebug.tui.run.commands import browsing

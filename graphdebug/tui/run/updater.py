@@ -138,6 +138,7 @@ def heading_of(cursor: RunCursor, graph: Graph | None, progress: str) -> Text:
     parts += (
         Text(f"--{flag}") for flag in ("live", "offline") if getattr(controller.options, flag)
     )
+    parts += [Text("--stream")] * controller.streams
     return Text.assemble((" · ", "dim")).join(parts)
 
 

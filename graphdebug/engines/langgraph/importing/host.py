@@ -34,6 +34,9 @@ class ImportHost:
             event = dataclasses.replace(event, ms=None)
         self.events.append(event)
 
+    def should_stream(self, node: str) -> bool:
+        return False
+
     def notify(self, text: str, node: str = "") -> None:
         self.emit(NoticeEvent(node, text))
 

@@ -73,6 +73,13 @@ async def stop(view: RunView) -> None:
     view.say("Stopping. Finished steps are kept" if view.is_busy else "Nothing is running")
 
 
+async def toggle_streaming(view: RunView) -> None:
+    view.controller.toggle_streaming()
+    view.updater.repaint()
+    how = "are asked to stream" if view.controller.streams else "stream only if the program asks"
+    view.say(f"From the next step, chat models {how}")
+
+
 async def answer(view: RunView) -> None:
     await view.controller.wait_until_idle()
     if not view.cursor.selected.checkpoint.interrupts:
