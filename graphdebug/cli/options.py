@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import Mode
 from graphdebug.core.limits import MAX_STEPS
 from graphdebug.core.references import escape
 from graphdebug.core.values import Json
@@ -92,7 +93,7 @@ def options_of(arguments: argparse.Namespace) -> Options:
 
 def overrides_of(arguments: argparse.Namespace) -> Overrides:
     config, context = (_object(name, getattr(arguments, name)) for name in ("config", "context"))
-    mode = vars(arguments).get("mode") or "auto"
+    mode: Mode = vars(arguments).get("mode") or "auto"
     return Overrides(arguments.python or "", arguments.model or "", config, context, mode)
 
 

@@ -1,5 +1,6 @@
 """An engine's description of its graph. It is stored, so a run can be read without the code."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from graphdebug.core.engine_specs import ENGINE_SPECS, Capability
@@ -48,6 +49,12 @@ class Node:
     @property
     def path(self) -> str:
         return path_of(self.scope, self.name)
+
+
+def node_at(path: str, known: Iterable[str]) -> Node:
+    """Splits a path after the innermost of the `known` nodes. A name may hold a slash too."""
+    scope = max((each for each in known if path.startswith(f"{each}/")), key=len, default="")
+    return Node(path.removeprefix(f"{scope}/") if scope else path, scope=scope)
 
 
 @dataclass(frozen=True, slots=True)

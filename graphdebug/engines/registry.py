@@ -6,7 +6,7 @@ import importlib
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, cast, runtime_checkable
 
 from graphdebug.core.engine_specs import ENGINE_SPECS, EngineSpec
 from graphdebug.core.launch import GraphLocation, Launch
@@ -27,6 +27,16 @@ class EngineModule(Protocol):
         """Returns an engine for `graph`. Raises UsageError if the graph is invalid."""
 
 
+@runtime_checkable
+class CallsFactories(Protocol):
+    """An engine's package, if its framework has a server that gives factories their arguments."""
+
+    def calling_factory(
+        self, factory: Callable[..., Any], launch: Launch, location: GraphLocation
+    ) -> contextlib.AbstractContextManager[dict[str, Any]]:
+        """Yields the arguments that the server would give. Call `factory` within the block."""
+
+
 def engines_in_use() -> Iterator[EngineModule]:
     for spec in ENGINE_SPECS:
         if spec.framework in sys.modules:
@@ -35,6 +45,15 @@ def engines_in_use() -> Iterator[EngineModule]:
 
 def engine_for(value: object) -> EngineModule | None:
     return next((engine for engine in engines_in_use() if engine.is_graph(value)), None)
+
+
+def calling_factory(
+    factory: Callable[..., Any], launch: Launch, location: GraphLocation
+) -> contextlib.AbstractContextManager[dict[str, Any]]:
+    for engine in engines_in_use():
+        if isinstance(engine, CallsFactories):
+            return engine.calling_factory(factory, launch, location)
+    return contextlib.nullcontext({})
 
 
 @contextlib.contextmanager

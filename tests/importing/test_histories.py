@@ -1,5 +1,7 @@
 """What services do to a thread besides running it."""
 
+import sys
+
 import pytest
 from langgraph.types import Command
 
@@ -111,3 +113,33 @@ async def test_a_pause_that_was_resumed_twice_shows_the_answer_that_the_graph_go
     assert (controller.head.state["log"], made.answer) == (got, got[1])
     with pytest.raises(UsageError, match="resumed from there more than once"):
         await replay(controller, 1, "maybe")
+
+
+async def test_a_new_answer_takes_the_class_of_the_imported_one(deploy, imported):
+    source = """
+        from typing import TypedDict
+
+        from langgraph.graph import START, StateGraph
+        from langgraph.types import interrupt
+        from pydantic import BaseModel
+
+        class State(TypedDict):
+            log: list
+
+        class Ruling(BaseModel):
+            approved: bool
+
+        def rule(state):
+            return {"log": [each.approved for each in interrupt("Approve?")]}
+
+        graph = StateGraph(State).add_node(rule).add_edge(START, "rule").compile()
+    """
+    graph = deploy(source)
+    graph.invoke({"log": []}, config("t"))
+    graph.invoke(Command(resume=[sys.modules["app"].Ruling(approved=True)]), config("t"))
+    controller = await imported("t")
+    assert await replay(controller, 1, [{"approved": False}]) == [False]
+    step, _ = await find_decision(controller.history, 1, 1)
+    await controller.seek(1, step + 1)
+    await controller.run()
+    assert controller.head.state["log"] == [True]

@@ -74,6 +74,8 @@ class MockOpenAI(ThreadingHTTPServer):
         self.models = {MODEL}
         self.compress = False
         self.requests: list[dict] = []
+        self.bodies: list[bytes] = []
+        """The requests as they came, byte for byte."""
         self.refused: list[str] = []
         self.visits: list[str] = []
         self.numbers = itertools.count(1)
@@ -130,6 +132,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not self.path.startswith("/v1/"):
             self.server.visits.append(f"{self.command} {self.path}")
             return self._send(200, b"ok", "text/plain")
+        self.server.bodies.append(body)
         request = json.loads(body)
         if self.path.partition("?")[0] == "/v1/chat/completions":
             key = self.headers.get("authorization", "").removeprefix("Bearer ")

@@ -7,7 +7,7 @@ from typing import Self
 
 from rich.cells import cell_len, set_cell_size
 
-from graphdebug.core.graph import END, START, Edge, Graph, Node, path_of
+from graphdebug.core.graph import END, START, Edge, Graph, Node, node_at, path_of
 from graphdebug.core.text import one_line
 
 Pair = tuple[str, str]
@@ -76,11 +76,9 @@ class Topology:
     def including(self, paths: Iterable[str], pairs: Iterable[Pair]) -> Self:
         """Returns a topology with these nodes and edges too, or `self` if none is new."""
         edges = {pair: Edge(*pair, conditional=True) for pair in pairs if pair not in self.edges}
-        nodes = {
-            path: Node(path.rpartition("/")[2], scope=path.rpartition("/")[0])
-            for path in (*paths, *(path for pair in edges for path in pair))
-            if path not in self.nodes and not is_end(path)
-        }
+        seen = (*paths, *(path for pair in edges for path in pair))
+        new = dict.fromkeys(path for path in seen if path not in self.nodes and not is_end(path))
+        nodes = {path: node_at(path, [*self.nodes, *new]) for path in new}
         if not (nodes or edges):
             return self
         return type(self)(self.nodes | nodes, self.edges | edges, self.undeclared.union(edges))
@@ -124,7 +122,7 @@ def _links(edges: dict[Pair, Edge]) -> tuple[Link, ...]:
     partners = Counter(one for one, other in edges if one != other and (other, one) in edges)
     links: dict[Pair, Link] = {}
     for (source, target), edge in edges.items():
-        label = "" if edge.label == target.rpartition("/")[2] else edge.label
+        label = "" if f"/{target}".endswith(f"/{edge.label}") else edge.label
         there = links.get((target, source))
         if there and max(partners[source], partners[target]) > 1:
             label = " / ".join(filter(None, [there.label, label]))

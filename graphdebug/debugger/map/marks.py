@@ -1,9 +1,11 @@
 """What a map highlights: at one checkpoint, for two branches, or after exploring."""
 
+import itertools
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from graphdebug.core.graph import path_of
 from graphdebug.debugger.map.diagram import Pair
 from graphdebug.debugger.queries.totals import Totals, totals_of
 from graphdebug.store.model import LoadedCheckpoint
@@ -30,8 +32,13 @@ def marks_at(loaded: LoadedCheckpoint, breakpoints: Collection[str] = ()) -> Mar
         due[checkpoint.failure.node] = "failed"
     urgency = {"next": 0, "waiting": 1, "failed": 2}
     nodes: dict[str, Tone] = dict.fromkeys(totals.runs, "done")
+    # A node's own name may hold a slash, so a part of its path need not be a subgraph.
+    running = {*due, *(scope.partition("#")[0] for scope in loaded.scopes)}
+    for each in checkpoint.interrupts:
+        running.update(itertools.accumulate(each.scope, path_of))
     for path in sorted(due, key=lambda path: urgency[due[path]]):
-        nodes |= dict.fromkeys(_with_subgraphs_around(path), due[path])
+        around = (scope for scope in running if path.startswith(f"{scope}/"))
+        nodes |= dict.fromkeys([*sorted(around), path], due[path])
     last = "".join(checkpoint.finished[-1:])
     current = max(due, key=lambda path: (urgency[due[path]], path.count("/")), default=last)
     return Marks(nodes, dict.fromkeys(totals.edges_taken, "done"), breakpoints, current)
@@ -59,8 +66,3 @@ def _sides(left: Collection[_Key], right: Collection[_Key]) -> dict[_Key, Tone]:
         key: "left" if key not in right else "right" if key not in left else "done"
         for key in (*left, *right)
     }
-
-
-def _with_subgraphs_around(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]

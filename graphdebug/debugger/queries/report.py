@@ -1,7 +1,8 @@
 """A branch as the JSON that `--json` prints."""
 
 from graphdebug.core.chat import output_of
-from graphdebug.core.checkpoints import Checkpoint, Interrupt
+from graphdebug.core.checkpoints import Checkpoint, GraphWarning, Interrupt
+from graphdebug.core.records import from_json
 from graphdebug.core.references import resolve
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.questions import form_of
@@ -25,6 +26,7 @@ async def branch_report(
     checkpoint = loaded.checkpoint
     landmarks = await history.landmarks(branch, 0, checkpoint.step)
     warnings = dict.fromkeys(warning for each in landmarks for warning in each.warnings)
+    warnings |= dict.fromkeys(from_json(GraphWarning, each) for each in totals_of(loaded).warnings)
     failure = checkpoint.failure
     return {
         "branch": str(Ref(history.run, branch)),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from graphdebug.core.checkpoints import StepReport
 from graphdebug.core.events import DecisionEvent, EffectEvent, Event, ModelEvent
 from graphdebug.core.patch import Patch
+from graphdebug.core.records import to_json
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.store.model import LoadedCheckpoint
@@ -38,6 +39,8 @@ class Totals:
     decisions: int
     versions: list[str]
     """The versions of the source that made the branch, in order."""
+    warnings: Sequence[Json] = ()
+    """The warnings of plain steps. Any other checkpoint is quick to find, and holds its own."""
 
     @property
     def edges_taken(self) -> set[tuple[str, str]]:
@@ -80,6 +83,10 @@ def totals_patch(
         add_items("effects", node, lines, _MAX_EFFECTS_PER_NODE)
     if tokens:
         set_total("tokens", value=totals["tokens"] + tokens)
+    if report.kind == "step" and report.warnings:
+        known = totals.get("warnings", [])
+        new = [each for each in map(to_json, report.warnings) if each not in known]
+        set_total("warnings", value=known + new)
     if totals["versions"][-1:] != [code]:
         patch.append(
             {"path": ["tally", "versions"], "start": len(totals["versions"]), "items": [code]}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from graphdebug.core.events import NodeEvent
+from graphdebug.core.graph import Node, node_at
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import totals_of
@@ -30,17 +31,19 @@ async def last_visits(
         return []
     events = (event for _, event in await history.events(branch, step, step))
     ends = [event for event in events if isinstance(event, NodeEvent) and event.node == node]
-    state = state_for(await history.load(branch, await _start(history, branch, step, node)), node)
+    graph = await history.graph(loaded.checkpoint.code)
+    before = await history.load(branch, await _start(history, branch, step, node))
+    known = [*(each.path for each in graph.nodes), *before.scopes]
+    state = state_for(before, graph.node(node) or node_at(node, known))
     return [
         Visit(step, state if end.input is MISSING else end.input, end.update, end.ms)
         for end in ends
     ] or [Visit(step, state, MISSING, None)]
 
 
-def state_for(loaded: LoadedCheckpoint, node: str) -> Json:
+def state_for(loaded: LoadedCheckpoint, node: Node) -> Json:
     """Returns the state of the graph or subgraph that holds `node`."""
-    scope = node.rpartition("/")[0]
-    return loaded.scopes.get(scope, MISSING) if scope else loaded.state
+    return loaded.scopes.get(node.scope, MISSING) if node.scope else loaded.state
 
 
 async def _start(history: History, branch: int, end: int, node: str) -> int:

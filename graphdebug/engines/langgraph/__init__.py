@@ -5,6 +5,8 @@ those copies are the snapshot. To continue, it hands them back through a saver o
 """
 
 import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 from typing import Any
 
@@ -36,6 +38,16 @@ def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> E
         from graphdebug.engines.langgraph.engine import LangGraphEngine
 
     return LangGraphEngine(graph, launch, location, host)
+
+
+def calling_factory(
+    factory: Callable[..., Any], launch: Launch, location: GraphLocation
+) -> AbstractContextManager[dict[str, Any]]:
+    check_version()
+    with FRAMEWORK.importing():
+        from graphdebug.engines.langgraph.server import server_for
+
+    return server_for(launch, location).calling(factory)
 
 
 def check_version() -> None:

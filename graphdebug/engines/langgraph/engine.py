@@ -4,6 +4,7 @@ import copy
 import dataclasses
 from typing import Any
 
+from langchain_core.runnables.config import merge_configs
 from langgraph.graph import StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
@@ -19,6 +20,7 @@ from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, Host, TaskLocation
 from graphdebug.engines.langgraph import FRAMEWORK, modes
+from graphdebug.engines.langgraph.answer_types import as_object
 from graphdebug.engines.langgraph.callbacks import Callbacks
 from graphdebug.engines.langgraph.compatibility import check_fit
 from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
@@ -27,7 +29,8 @@ from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.private.observing import observed_by
 from graphdebug.engines.langgraph.private.self_check import find_problem
 from graphdebug.engines.langgraph.private.streaming import stream_tokens
-from graphdebug.engines.langgraph.saver import SnapshotSaver
+from graphdebug.engines.langgraph.saver import SnapshotSaver, watch_reads
+from graphdebug.engines.langgraph.server import built_context, server_for
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.store_tracker import StoreTracker
 from graphdebug.engines.langgraph.structure import Structure
@@ -49,11 +52,15 @@ class LangGraphEngine:
         self._check_hooks()
         if warning := modes.mode_warning(parts, self._mode):
             self._notify(warning)
-        self._store = graph.store or (InMemoryStore() if location.hosted else None)
+        self._server = server = server_for(launch, location)
+        self._store = server.store_for(graph)
         self._store_tracker = (
             StoreTracker(self._store, self._notify) if type(self._store) is InMemoryStore else None
         )
-        self._context = _context_for(graph, launch.context)
+        self._context = built_context(graph.context_schema, server.context(graph.context_schema))
+        for notice in server.notices():
+            self._notify(notice)
+        watch_reads(graph.checkpointer, server.config(0)["configurable"]["thread_id"])
         if not launch.is_first_release:
             stream_tokens(self._should_stream)
         elif not self._structure.mentions("response_metadata"):
@@ -87,8 +94,12 @@ class LangGraphEngine:
         if self._store_tracker:
             self._store_tracker.restore(snapshot.get("store", []) if snapshot else [])
         self._snapshot = dataclasses.replace(restored, store_tracker=self._store_tracker)
+        if not self._launch.is_first_release:
+            self._snapshot.warn_of_type_changes()
 
     def move(self, move: Move) -> None:
+        if self._server.is_serving and isinstance(move, Start | Answer):
+            self._snapshot.server_runs += 1
         match move:
             case Start():
                 self._inputs.check(move.input)
@@ -97,6 +108,7 @@ class LangGraphEngine:
                 self._execute(copy.deepcopy(move.input), "input")
                 return
             case Answer():
+                self._answer_for(move.interrupt, move.value)  # Refuses one that does not fit.
                 self._snapshot.answers = {**self._snapshot.answers, move.interrupt: move.value}
                 self._checkpoint_as("decision")
             case Edit():
@@ -143,8 +155,13 @@ class LangGraphEngine:
         self._host.checkpoint(report, self._snapshot.capture(self._structure.specs))
         return bool(report.next)
 
+    def _answer_for(self, interrupt_id: str, value: Json) -> Any:
+        """Returns a copy of an answer, as the class that its node expects."""
+        types = {} if self._launch.is_first_release else self._snapshot.answer_types
+        return as_object(copy.deepcopy(value), types.get(interrupt_id))
+
     def _continue(self) -> None:
-        answers = copy.deepcopy(self._snapshot.answers)
+        answers = {key: self._answer_for(key, each) for key, each in self._snapshot.answers.items()}
         self._execute(Command(resume=answers) if answers else None, "step")
 
     def _execute(self, given: Any, kind: Kind) -> None:
@@ -167,12 +184,18 @@ class LangGraphEngine:
             graph_call.end()
 
     def _run(self, given: Any, graph_call: GraphCall) -> None:
-        saver = SnapshotSaver(self._snapshot)
-        graph = self._graph.copy({"checkpointer": saver, "store": self._store})
-        config = copy.deepcopy(self._launch.config)
-        configurable = {"thread_id": self._launch.session, **config.get("configurable", {})}
-        config["configurable"] = configurable | observed_by(graph_call)
-        config["callbacks"] = [Callbacks(self._host, graph_call.locate)]
+        saver = SnapshotSaver(self._snapshot, keeps_key_types=self._launch.is_first_release)
+        # In LangGraph 1.0, a call's callbacks replace those that the graph was given.
+        own = dict(self._graph.config or {})
+        callbacks: Any = [{"callbacks": own.pop("callbacks", None)}]
+        callbacks += [{"callbacks": [Callbacks(self._host, graph_call.locate)]}]
+        name = self._server.name_for(self._graph)
+        graph = self._graph.copy(
+            {"checkpointer": saver, "store": self._store, "name": name, "config": own}
+        )
+        config = self._server.config(self._snapshot.server_runs)
+        config["configurable"] |= observed_by(graph_call)
+        config["callbacks"] = merge_configs(*callbacks)["callbacks"]
         options = {"context": self._context, "stream_mode": [], "durability": "exit"}
 
         async def run_async() -> None:
@@ -208,16 +231,3 @@ def compiled(graph: Any, builder: type[Any]) -> Any:
         return graph.compile() if isinstance(graph, builder) else graph
     except ValueError as error:
         raise UsageError(f"the graph does not compile: {error}") from None
-
-
-def _context_for(graph: Any, given: Json) -> Any:
-    """Builds the context. As on a server, a missing one gets its schema's defaults."""
-    schema = graph.context_schema
-    if schema is None:
-        return given
-    try:
-        return schema(**(given or {}))
-    except Exception as error:
-        if given is None:
-            return None
-        raise UsageError(f"--context does not fit {schema.__name__}: {message_of(error)}") from None

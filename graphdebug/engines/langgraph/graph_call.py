@@ -7,14 +7,16 @@ from collections.abc import Awaitable, Iterator
 from types import FrameType
 from typing import Any
 
-from graphdebug.core.checkpoints import Failure, Interrupt, Kind, StepReport
+from graphdebug.core.checkpoints import Failure, GraphWarning, Interrupt, Kind, StepReport
 from graphdebug.core.events import CustomEvent, ErrorEvent, NoticeEvent
 from graphdebug.core.graph import END, START, Edge, Source, path_of
 from graphdebug.engines.base import Abandoned, Host, TaskLocation
 from graphdebug.engines.langgraph import private
+from graphdebug.engines.langgraph.answer_types import expected_by
 from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.langgraph.graph_state import GraphState, types_of
 from graphdebug.engines.langgraph.inputs import Inputs
+from graphdebug.engines.langgraph.saved_types import TypeWatcher
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.langgraph.tasks import TrackedTask
@@ -22,9 +24,13 @@ from graphdebug.engines.support.conversion_cache import ConversionCache, Unstora
 from graphdebug.engines.support.failures import failure_of
 from graphdebug.engines.support.loop import clock, run_on_loop, shared_loop
 from graphdebug.engines.support.plain import plain
-from graphdebug.engines.support.sources import is_users, source_of_frame
+from graphdebug.engines.support.sources import is_users, source_of_frame, user_frames
 
 _NO_ANSWER = "a raised NodeInterrupt pauses again whatever it is told"
+_NO_HISTORY = (
+    "this node read its thread's history, and found the saver empty, as graphdebug keeps the"
+    " checkpoints. In your program it may do something else"
+)
 
 
 class GraphCall:
@@ -42,6 +48,7 @@ class GraphCall:
         self._snapshot, self._structure, self._host = snapshot, structure, host
         self._inputs = inputs
         self._cache = ConversionCache(encode)
+        self._type_watcher = TypeWatcher()
         self._lock = threading.RLock()
         self._root: private.Loop | None = None
         self._types: dict[str, dict[str, str]] = {}
@@ -72,6 +79,8 @@ class GraphCall:
             namespace = private.namespace_of(loop)
             self._types[namespace] = types_of(loop.specs, loop.stream_keys)
             self._structure.specs[self._scope_of(loop)] = loop.specs
+            if (cache := private.cache_of(loop)) is not None:
+                self._snapshot.node_cache.take_over(cache)
             graph_state = self._snapshot.graph_states.get(namespace)
             if graph_state and graph_state.caller not in (None, caller):
                 # It keeps its memory between calls, and this is a new call, not the old one.
@@ -86,7 +95,11 @@ class GraphCall:
             graph_state = graph_states.get(namespace)
             if graph_state is None or graph_state.checkpoint["id"] != loop.checkpoint["id"]:
                 graph_state = GraphState.of_loop(
-                    loop, self._scope_of(loop), self._types[namespace], self._cache
+                    loop,
+                    self._scope_of(loop),
+                    self._types[namespace],
+                    self._cache,
+                    self._type_watcher,
                 )
                 self._end_step(namespace)
                 graph_states[namespace] = graph_state
@@ -144,18 +157,31 @@ class GraphCall:
             self._unrecorded.append(task)
             if private.INTERRUPT not in channels:
                 self._finish(task, graph_state)
+                if private.ERROR not in channels and private.cache_of(loop) is not None:
+                    self._snapshot.node_cache.add(task.source, writes)
 
-    def handed_over(self, loop: private.Loop) -> None:
+    def handed_over(self, loop: private.Loop, senders: set[str]) -> None:
         with self._lock:
             graph_state = self._snapshot.graph_states[private.namespace_of(loop)]
-            for task in [self._tasks[task_id] for task_id in loop.tasks]:
+            for task in [self._tasks[task_id] for task_id in loop.tasks if task_id in senders]:
                 if not task.is_over:
                     self._finish(task, graph_state)
 
     def raised_interrupt(self, interrupt: Any, frames: Iterator[FrameType]) -> None:
         if interrupt.id not in self._stacks:
-            own = (frame for frame in frames if is_users(frame.f_code.co_filename))
+            own = [frame for frame in frames if is_users(frame.f_code.co_filename)]
             self._stacks[interrupt.id] = tuple(map(source_of_frame, own))
+            if not getattr(interrupt, "response_schema", None) and (found := expected_by(own)):
+                with self._lock:
+                    snapshot = self._snapshot
+                    snapshot.answer_types = {**snapshot.answer_types, interrupt.id: found}
+
+    def read_history(self) -> None:
+        location, line = self.locate(), next(user_frames(), None)
+        where = (line.f_code.co_filename, line.f_lineno) if line else ("", 0)
+        self._snapshot.warnings.append(
+            GraphWarning(location.node if location else "", _NO_HISTORY, *where)
+        )
 
     def streamed(self, value: Any) -> None:
         location = self.locate()
@@ -177,6 +203,10 @@ class GraphCall:
             static_pause=not (asking or is_done),
             interrupts=self._interrupts(asking),
         )
+        asked = {each.id for each in report.interrupts}
+        self._snapshot.answer_types = {
+            key: each for key, each in self._snapshot.answer_types.items() if key in asked
+        }
         self._checkpoint(report, [task.source.id for task in asking])
 
     def blame(self, error: BaseException) -> Failure:
@@ -330,6 +360,8 @@ class GraphCall:
             first = (t.location.node for t in self._tasks.values() if not private.is_sent(t.source))
             nodes = [self._structure.nodes[path] for path in first if path in self._structure.nodes]
             self._inputs.check_reads(nodes, values.state)
+        if warnings := self._snapshot.take_warnings():
+            report = dataclasses.replace(report, warnings=warnings)
         self._last_snapshot = values.snapshot
         self._finished, self._edges, self._has_entered_subgraph, self.kind = [], [], False, "step"
         try:

@@ -12,6 +12,7 @@ from langgraph.constants import END
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import decode, encode
+from graphdebug.engines.langgraph.saved_types import TypeWatcher, type_change
 from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
 from graphdebug.engines.support.plain import plain
 
@@ -40,14 +41,21 @@ class GraphState:
     shown: dict[str, Json] | None = None
     is_saved: bool = True
     """False for a graph that was compiled to keep no checkpoints."""
+    type_changes: dict[str, str] = field(default_factory=dict)
+    """By key, how a value will differ from the node's own once it is restored."""
 
     @classmethod
     def of_loop(
-        cls, loop: private.Loop, scope: str, types: dict[str, str], cache: ConversionCache
+        cls,
+        loop: private.Loop,
+        scope: str,
+        types: dict[str, str],
+        cache: ConversionCache,
+        watcher: TypeWatcher,
     ) -> Self:
         source, namespace = loop.checkpoint, private.namespace_of(loop)
         versions, is_saved = source["channel_versions"], loop.checkpointer is not None
-        values, untracked, shown = {}, {}, {}
+        values, untracked, shown, changes = {}, {}, {}, {}
         for key, channel in loop.channels.items():
             if key in versions and is_saved:
                 value = private.restorable_value(loop, key)
@@ -57,6 +65,10 @@ class GraphState:
                             shown[key], values[key] = cache.convert((namespace, key), value)
                         else:
                             values[key] = encode(value)
+                    if key in shown and (
+                        change := watcher.change_in((namespace, key), versions[key], value)
+                    ):
+                        changes[key] = change
             if key in types and key not in shown and channel.is_available():
                 shown[key] = plain(channel.get())
                 if isinstance(channel, UntrackedValue):
@@ -72,7 +84,9 @@ class GraphState:
         }
         midway = {"stop": loop.stop, "untracked": untracked}
         caller = private.caller_of(loop)
-        return cls(scope, checkpoint, values, types, {}, caller, midway, {}, shown, is_saved)
+        return cls(
+            scope, checkpoint, values, types, {}, caller, midway, {}, shown, is_saved, changes
+        )
 
     def to_json(self) -> dict[str, Json]:
         return {
@@ -84,13 +98,18 @@ class GraphState:
             "caller": self.caller,
             "midway": self.midway,
             "writes": self.writes,
-        }
+        } | ({"type_changes": self.type_changes} if self.type_changes else {})
 
     def record(self, task_id: str, order: str, writes: private.Writes) -> None:
         pairs = []
         for channel, value in writes:
             with _NamingKey(channel):
                 pairs.append([channel, encode(repr(value) if channel == private.ERROR else value)])
+            # A reducer may convert an update, as `add_messages` does a tuple.
+            is_kept_as_given = channel in self.types and channel != "messages"
+            if (is_kept_as_given or channel == private.RETURN) and (change := type_change(value)):
+                name = channel if is_kept_as_given else "a task's result"
+                self.type_changes = {**self.type_changes, name: change}
         self.writes = {**self.writes, task_id: {"order": order, "writes": pairs}}
 
     def unfinished(self) -> list[str]:

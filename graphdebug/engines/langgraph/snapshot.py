@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Self
 
-from graphdebug.core.checkpoints import CheckpointValues, Kind, StepReport
+from graphdebug.core.checkpoints import CheckpointValues, GraphWarning, Kind, StepReport
 from graphdebug.core.graph import path_of
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph.graph_state import GraphState, Specs
+from graphdebug.engines.langgraph.node_cache import NodeCache
 from graphdebug.engines.langgraph.store_tracker import StoreTracker
 
 
@@ -21,6 +22,13 @@ class Snapshot:
     """The `@task` calls of this step that a checkpoint has stopped before."""
     store_tracker: StoreTracker | None = None
     """Tracks the graph's store, if that store would not outlive the worker."""
+    answer_types: dict[str, Json] = field(default_factory=dict)
+    """By interrupt id, for the answers that are objects. See `answer_types.py`."""
+    node_cache: NodeCache = field(default_factory=NodeCache)
+    server_runs: int = 0
+    """The inputs and answers that a manifest's graph has had, each a run on a server."""
+    warnings: list[GraphWarning] = field(default_factory=list)
+    """For the next checkpoint's report. They are not stored here."""
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
@@ -29,7 +37,14 @@ class Snapshot:
         graph_states = {
             namespace: GraphState(**graph_state) for namespace, graph_state in data["heads"].items()
         }
-        return cls(graph_states, data["answers"], data["announced"])
+        return cls(
+            graph_states,
+            data["answers"],
+            data["announced"],
+            answer_types=data.get("answer_types", {}),
+            node_cache=NodeCache(data.get("node_cache")),
+            server_runs=data.get("server_runs", 0),
+        )
 
     def capture(self, specs: dict[str, Specs]) -> CheckpointValues:
         """Returns the states and the snapshot. `specs` has each known graph's channels by scope."""
@@ -46,7 +61,25 @@ class Snapshot:
             if graph_state.is_saved
         }
         data = {"heads": graph_states, "answers": self.answers, "announced": self.announced}
+        optional: dict[str, Json] = {
+            "answer_types": self.answer_types,
+            "node_cache": self.node_cache.entries,
+            "server_runs": self.server_runs,
+        }
+        data |= {key: value for key, value in optional.items() if value}
         return data | {"store": self.store_tracker.changes()} if self.store_tracker else data
+
+    def take_warnings(self) -> tuple[GraphWarning, ...]:
+        warnings, self.warnings = self.warnings, []
+        return tuple(dict.fromkeys(warnings))
+
+    def warn_of_type_changes(self) -> None:
+        """Call it once the snapshot has been restored, as that is what changes the types."""
+        for graph_state in self.graph_states.values():
+            for key, change in graph_state.type_changes.items():
+                text = f"{key} changes type when LangGraph saves it: {change}"
+                self.warnings.append(GraphWarning(graph_state.scope, text))
+            graph_state.type_changes = {}
 
     def running_states(self) -> list[GraphState]:
         """Returns the states of the root graph and of the subgraphs that have not ended."""
@@ -75,7 +108,9 @@ class Snapshot:
             for graph_state in graph_states
             for node in graph_state.unfinished()
         )
-        return StepReport(kind, "stopped" if due else "done", next=due)
+        return StepReport(
+            kind, "stopped" if due else "done", next=due, warnings=self.take_warnings()
+        )
 
     def drop_states_inside(self, namespace: str) -> None:
         """Drops the states of the subgraphs that were called by a step that has now ended."""

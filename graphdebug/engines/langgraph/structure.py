@@ -38,12 +38,11 @@ class Structure:
 
     def graph_of(self, graph_state: GraphState) -> Any:
         """Returns the graph of `graph_state`, or None if its node may have called another graph."""
-        scope, _, name = graph_state.scope.rpartition("/")
-        outer = self.graphs.get(scope)
+        node = self.nodes.get(graph_state.scope)
         is_certain = not graph_state.scope or (
-            outer
-            and name in outer.nodes
-            and outer.nodes[name].bound is self.graphs.get(graph_state.scope)
+            node
+            and node.kind == "subgraph"
+            and self.graphs[node.scope].nodes[node.name].bound is self.graphs[node.path]
         )
         return self.graphs[graph_state.scope] if is_certain else None
 
@@ -182,7 +181,9 @@ def _is_async(function: Any) -> bool:
 
 
 def _subgraphs_of(node: Any) -> list[Any]:
-    return [*node.subgraphs, *_graphs_run_by(node.bound)]
+    """Leaves out a RemoteGraph: its steps are taken on its server, so here it is one step."""
+    local = (each for each in node.subgraphs if isinstance(each, Pregel))
+    return [*local, *_graphs_run_by(node.bound)]
 
 
 def _graphs_run_by(runnable: Any) -> Iterator[Any]:

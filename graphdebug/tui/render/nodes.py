@@ -35,7 +35,7 @@ def node_lines(
         lines += [*heading("Update"), *value_lines(visit.update, 2)]
         lines += [*heading("Input"), *value_lines(visit.input, 2)]
     if loaded and not visits and node.path in loaded.checkpoint.next:
-        lines += [*heading("State before it"), *value_lines(state_for(loaded, node.path), 2)]
+        lines += [*heading("State before it"), *value_lines(state_for(loaded, node), 2)]
     return lines
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Launch
+from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.text import listing
-from graphdebug.engines.registry import engine_for
+from graphdebug.engines.registry import calling_factory, engine_for
 from graphdebug.engines.support.loop import run_on_loop
 from graphdebug.engines.support.sources import source_of
 
@@ -28,8 +28,8 @@ class NoGraph(UsageError):
     pass
 
 
-def find_graph(module: ModuleType, name: str, label: str, launch: Launch) -> object:
-    name = name or _only_graph(module, label)
+def find_graph(module: ModuleType, location: GraphLocation, label: str, launch: Launch) -> object:
+    name = location.name or _only_graph(module, label)
     value: Any = module
     for part in name.split("."):
         if not hasattr(value, part):
@@ -38,7 +38,8 @@ def find_graph(module: ModuleType, name: str, label: str, launch: Launch) -> obj
             raise NoGraph(f"{label} has nothing named {name}. {way_out}")
         value = getattr(value, part)
     if callable(value) and not engine_for(value):
-        value = _call_factory(value, name, launch)
+        with calling_factory(value, launch, location) as served:
+            value = _call_factory(value, _arguments_for(value, name, launch, served))
     if not engine_for(value):
         # Many projects wrap their graph in a class of their own.
         if len(held := _graph_names(value) if hasattr(value, "__dict__") else []) == 1:
@@ -93,8 +94,8 @@ def _factory_names(module: ModuleType) -> list[str]:
     ]
 
 
-def _call_factory(factory: Callable[..., Any], name: str, launch: Launch) -> object:
-    made = factory(**_arguments_for(factory, name, launch))
+def _call_factory(factory: Callable[..., Any], arguments: dict[str, Any]) -> object:
+    made = factory(**arguments)
     if inspect.isawaitable(made):
         made = run_on_loop(made)
     if engine_for(made):
@@ -104,12 +105,18 @@ def _call_factory(factory: Callable[..., Any], name: str, launch: Launch) -> obj
     return _resources.enter_context(made) if hasattr(made, "__enter__") else made
 
 
-def _arguments_for(factory: Callable[..., Any], name: str, launch: Launch) -> dict[str, Any]:
-    arguments: dict[str, Any] = {}
+def _arguments_for(
+    factory: Callable[..., Any], name: str, launch: Launch, served: dict[str, Any]
+) -> dict[str, Any]:
+    """Returns `served`, and fills the factory's other parameters by their names."""
+    arguments = dict(served)
     for parameter in inspect.signature(factory).parameters.values():
         hint = f"{parameter.name} {parameter.annotation}".lower()
         required = parameter.default is parameter.empty
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        if parameter.name in served or parameter.kind in (
+            parameter.VAR_POSITIONAL,
+            parameter.VAR_KEYWORD,
+        ):
             continue
         takes_config = parameter.name.strip("_") in ("config", "cfg") and (
             required or parameter.annotation is parameter.empty or "dict" in hint

@@ -43,7 +43,7 @@ def load_engine(
             module, script = import_target(location)
             environment.after_import()
             try:
-                graph = find_graph(module, location.name, label, launch)
+                graph = find_graph(module, location, label, launch)
             except NoGraph as error:
                 raise needs_main_guard(script) if script else error from None
         if script:

@@ -32,7 +32,7 @@ def readings_of(interrupt: Interrupt, graph: Graph, call: ast.Call | None = None
     state = Holder()
     _up_the_stack(interrupt, trace, state, call)
     if routes := state.items.pop(ROUTE, ()):
-        names = [_own_name(edge.target) for edge in _routes_from({interrupt.path}, graph)]
+        names = [_own_name(edge.target, graph) for edge in _routes_from({interrupt.path}, graph)]
         _chooses_route(interrupt.stack[-1], trace, routes, names)
     for key, value in list(state.items.items()):
         if isinstance(key, str) and is_tainted(value):
@@ -76,7 +76,9 @@ def _through_the_state(
         returned = trace.run(source, arguments, Guard() if is_node else None)
         if not is_node:
             own = _routes_from({interrupt.path}, graph) or routes
-            _chooses_route(source, trace, returned, [e.label or _own_name(e.target) for e in own])
+            _chooses_route(
+                source, trace, returned, [e.label or _own_name(e.target, graph) for e in own]
+            )
 
 
 def _mentions(source: Source, key: str) -> bool:
@@ -133,8 +135,8 @@ def _routes_elsewhere(function: Function, routes: list[Edge], graph: Graph) -> b
     """Returns True if the router's return values show that it serves another part of the graph."""
     results = (node.value for node in ast.walk(function) if isinstance(node, ast.Return))
     returned = {name for result in results for name in _outcomes(result)}
-    anywhere = _route_names([edge for edge in graph.edges if edge.conditional])
-    return bool(returned & anywhere - _route_names(routes))
+    anywhere = _route_names([edge for edge in graph.edges if edge.conditional], graph)
+    return bool(returned & anywhere - _route_names(routes, graph))
 
 
 def _outcomes(node: ast.expr | None) -> list[object]:
@@ -143,9 +145,10 @@ def _outcomes(node: ast.expr | None) -> list[object]:
     return [node.value] if isinstance(node, ast.Constant) else []
 
 
-def _route_names(routes: list[Edge]) -> set[str]:
-    return {name for edge in routes for name in (edge.label, _own_name(edge.target)) if name}
+def _route_names(routes: list[Edge], graph: Graph) -> set[str]:
+    targets = (_own_name(edge.target, graph) for edge in routes)
+    return {*targets, *(edge.label for edge in routes if edge.label)}
 
 
-def _own_name(path: str) -> str:
-    return path.rpartition("/")[2]
+def _own_name(path: str, graph: Graph) -> str:
+    return node.name if (node := graph.node(path)) else path.rpartition("/")[2]

@@ -6,9 +6,12 @@ from typing import Any
 from langgraph.constants import START
 
 from graphdebug.core.checkpoints import Failure
+from graphdebug.core.errors import UsageError
 from graphdebug.core.moves import Answer, Continue, Start
 from graphdebug.core.saved_threads import NOT_KEPT
 from graphdebug.core.text import listing, plural
+from graphdebug.core.values import Json
+from graphdebug.engines.langgraph.answer_types import as_object, type_of
 from graphdebug.engines.langgraph.codec import encode
 from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.langgraph.importing.host import ImportHost
@@ -85,6 +88,8 @@ class ThreadPlayer:
             host.notify("the database does not say which answer came first, so that is a guess")
         if any(each.interrupt.value is NOT_KEPT for each in waiting):
             host.notify("the node's next question overwrote this one's payload")
+        types = {key: type_of(each.answer) for key, each in answered.items()}
+        self._snapshot.answer_types = {key: each for key, each in types.items() if each}
         self._watcher.end()
         assert host.last
         order = [each.id for each in host.last.interrupts if each.id in answered]
@@ -100,7 +105,8 @@ class ThreadPlayer:
             host.refusal = refusal or _refusal("the database does not have its answer")
         elif encode(question.answer) != shown:
             host.notify(f"this answer was a {type(question.answer).__name__}, shown as JSON")
-            host.refusal = refusal or _refusal("its answer was not plain JSON")
+            if not _comes_back(question.answer, shown):
+                host.refusal = refusal or _refusal("its answer was not plain JSON")
         self._snapshot.answers = {key: shown}
         host.report_as("decision", Answer(key, shown))
         host.refusal, question.is_settled = refusal, True
@@ -124,6 +130,14 @@ class ThreadPlayer:
         # Only the names: a config often holds a key.
         if names := [key for key in thread.root[-1].metadata if not key.startswith(_OWN_METADATA)]:
             notify(f"it ran with {listing(names)} in its config. Give --config if nodes read that")
+
+
+def _comes_back(answer: Any, shown: Json) -> bool:
+    """Returns True if the answer's JSON and its class are enough to build it again."""
+    try:
+        return bool(encode(as_object(shown, type_of(answer))) == encode(answer))
+    except UsageError:
+        return False
 
 
 def _refusal(cause: str) -> str:

@@ -3,15 +3,20 @@
 Beyond this package, only the attributes listed in `Loop` and `LoopTask` are read.
 """
 
+import contextlib
 import copy
-from collections.abc import Mapping, Sequence
+import importlib
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph._internal._constants import (
+    CACHE_NS_WRITES,
     CONF,
     CONFIG_KEY_CHECKPOINT_NS,
     CONFIG_KEY_RESUMING,
+    CONFIG_KEY_RUNTIME,
     CONFIG_KEY_TASK_ID,
     ERROR,
     INTERRUPT,
@@ -25,9 +30,11 @@ from langgraph._internal._constants import (
 from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph._internal._typing import MISSING
 from langgraph.channels import UntrackedValue
+from langgraph.runtime import Runtime
 
 __all__ = ["ERROR", "INTERRUPT", "MISSING", "NO_WRITES", "NULL_TASK_ID", "RESUME", "RETURN"]
 
+CACHED_WRITES = CACHE_NS_WRITES
 HANDLED_ERROR = "__error_source_node__"
 CONTROL_WRITES = (ERROR, HANDLED_ERROR, INTERRUPT, RESUME)
 NO_ID = "placeholder-id"
@@ -132,6 +139,42 @@ def functions_of(runnable: Any) -> tuple[Any, Any] | None:
 def contents_of(store: Any) -> tuple[dict[Any, dict[str, Any]], dict[Any, dict[str, Any]]]:
     """Returns an InMemoryStore's items and their vectors, each by namespace and then by key."""
     return store._data, store._vectors
+
+
+def cache_of(loop: Loop) -> Any:
+    return getattr(loop, "cache", None)
+
+
+def cache_key_of(task: LoopTask) -> Any:
+    return getattr(task, "cache_key", None)
+
+
+def raisers_of(error: BaseException) -> set[str]:
+    """Returns the ids of the tasks that `error` has passed through."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    return {
+        frame.f_locals["task"].id
+        for frame in frames
+        if frame.f_code.co_name in ("run_with_retry", "arun_with_retry")
+        and frame.f_globals["__name__"].startswith("langgraph.")
+    }
+
+
+def execution_runtime(store: Any, context: Any) -> Any:
+    """Returns the ServerRuntime that a factory gets for a run."""
+    kind = importlib.import_module("langgraph_sdk.runtime")._ExecutionRuntime
+    return kind(access_context="threads.create_run", store=store, context=context)
+
+
+@contextlib.contextmanager
+def as_current(config: Any, store: Any) -> Iterator[None]:
+    """Makes `get_config` and `get_store` work outside a node, as they do in a server's factory."""
+    added = {CONFIG_KEY_RUNTIME: Runtime(store=store), "__is_for_execution__": True}
+    token = var_child_runnable_config.set(config | {CONF: config[CONF] | added})
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(token)
 
 
 def is_task(value: object) -> bool:

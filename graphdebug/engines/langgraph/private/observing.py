@@ -14,7 +14,7 @@ from langgraph._internal._constants import (
 from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.pregel import main
 
-from graphdebug.engines.langgraph.private import Loop, LoopTask, Writes, configured
+from graphdebug.engines.langgraph.private import Loop, LoopTask, Writes, configured, raisers_of
 
 _OBSERVER = "__graphdebug_observer"
 
@@ -32,12 +32,15 @@ class LoopObserver(Protocol):
     def wrote(self, loop: Loop, task_id: str, writes: Writes) -> None:
         """Called when a task has finished, interrupted or raised."""
 
-    def handed_over(self, loop: Loop) -> None:
-        """Called when a subgraph has ended with a Command for its parent."""
+    def handed_over(self, loop: Loop, senders: set[str]) -> None:
+        """Called when a subgraph has ended with a Command for its parent, from these tasks."""
 
     def raised_interrupt(self, interrupt: Any, frames: Iterator[FrameType]) -> None: ...
 
     def streamed(self, value: Any) -> None: ...
+
+    def read_history(self) -> None:
+        """Called when a node asks a saver for checkpoints that it does not have."""
 
 
 def observed_by(observer: LoopObserver) -> dict[str, Any]:
@@ -80,7 +83,7 @@ class _Observed:
 
     def _suppress_interrupt(self: Any, kind: Any, error: Any, traceback: Any) -> Any:
         if self._observer and isinstance(error, ParentCommand):
-            self._observer.handed_over(self)
+            self._observer.handed_over(self, raisers_of(error))
         return super()._suppress_interrupt(kind, error, traceback)  # type: ignore[misc]
 
 

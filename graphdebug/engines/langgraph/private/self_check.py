@@ -143,14 +143,18 @@ class _Probe:
     def wrote(self, loop: private.Loop, task_id: str, writes: private.Writes) -> None:
         self.fired.add("wrote")
 
-    def handed_over(self, loop: private.Loop) -> None:
-        self.fired.add("handed_over")
+    def handed_over(self, loop: private.Loop, senders: set[str]) -> None:
+        if senders & loop.tasks.keys():
+            self.fired.add("handed_over")
 
     def raised_interrupt(self, interrupt: Any, frames: Iterator[FrameType]) -> None:
         self.fired.add("raised_interrupt")
 
     def streamed(self, value: Any) -> None:
         self.fired.add("streamed")
+
+    def read_history(self) -> None:
+        pass
 
 
 def _read_attributes(value: object, protocol: type) -> None:
