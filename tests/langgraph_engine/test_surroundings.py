@@ -11,7 +11,7 @@ from graphdebug.debugger.map.diagram import Topology
 from graphdebug.debugger.map.marks import marks_at
 from graphdebug.debugger.queries.report import branch_report
 from graphdebug.debugger.queries.visits import last_visits
-from tests.langgraph_engine.flows import answer, write_flow
+from tests.langgraph_engine.flows import answer, events_of, write_flow
 
 pytestmark = pytest.mark.long
 
@@ -112,7 +112,11 @@ async def test_a_node_that_reads_its_history_gets_a_warning(run_flow, read):
         saver = InMemorySaver()
         graph = chain(first=says("a"), undo=undo).compile(saver)
     """
-    [warning] = (await report_of(await run_flow(source)))["warnings"]
+    controller = await run_flow(source)
+    [warning] = (await report_of(controller))["warnings"]
+    assert [event["text"] for _, event in await events_of(controller, "warning")] == [
+        warning["message"]
+    ]
     assert (warning["node"], warning["file"][-7:]) == ("undo", "flow.py")
     assert "found the saver empty" in warning["message"]
 

@@ -81,7 +81,7 @@ class Journal:
             decision = Decision(before["tally"]["decisions"] + 1, asked, move.value)
         if report.failure:
             self._recorder.discard(keep_nodes=report.finished)
-        if report.kind != "step":
+        if report.kind != "step" or report.warnings:
             for event in _events_of(report, move, decision):
                 self._events.append(event)
                 self._listener.on_event(event)

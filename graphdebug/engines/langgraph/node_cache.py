@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -21,6 +22,7 @@ class NodeCache:
         self.entries = entries or {}
         """Each task's encoded writes and expiry time. Snapshots share it, so never mutate it."""
         self._hits: set[_Key] = set()
+        self._lock = threading.Lock()
 
     def take_over(self, cache: Any) -> None:
         """Replaces the methods of `cache`. A node may use it too, as by `clear_cache`."""
@@ -30,11 +32,11 @@ class NodeCache:
             return self._over(await kind.aget(cache, keys), keys)
 
         async def aset(pairs: Mapping[_Key, Any]) -> None:
-            if others := _not_a_nodes(pairs):
+            if others := self._keep_task_writes(pairs):
                 await kind.aset(cache, others)
 
         def set_others(pairs: Mapping[_Key, Any]) -> None:
-            if others := _not_a_nodes(pairs):
+            if others := self._keep_task_writes(pairs):
                 kind.set(cache, others)
 
         cache.get = lambda keys: self._over(kind.get(cache, keys), keys)
@@ -48,14 +50,28 @@ class NodeCache:
             return
         key = (tuple(cache_key.ns), cache_key.key)
         if key not in self._hits:
-            expiry = None if cache_key.ttl is None else time.time() + cache_key.ttl
-            with contextlib.suppress(Unstorable):
+            self._keep(key, writes, cache_key.ttl)
+
+    def _keep(self, key: _Key, writes: private.Writes, ttl: float | None) -> None:
+        expiry = None if ttl is None else time.time() + ttl
+        with self._lock, contextlib.suppress(Unstorable):
+            if self._writes_at(key) is None:
                 self.entries = {**self.entries, _name_of(key): [encode(list(writes)), expiry]}
+
+    def _keep_task_writes(self, pairs: Mapping[_Key, Any]) -> dict[_Key, Any]:
+        """Returns the other pairs, which the program's own code is setting."""
+        others = {key: pairs[key] for key in pairs if key[0][:1] != (private.CACHED_WRITES,)}
+        for key in pairs.keys() - others.keys():
+            self._keep(key, *pairs[key])
+        return others
+
+    def _writes_at(self, key: _Key) -> Json:
+        writes, expiry = self.entries.get(_name_of(key), (None, None))
+        return writes if expiry is None or time.time() < expiry else None
 
     def _over(self, found: dict[_Key, Any], keys: Sequence[_Key]) -> dict[_Key, Any]:
         for key in keys:
-            writes, expiry = self.entries.get(_name_of(key), (None, None))
-            if writes is not None and (expiry is None or time.time() < expiry):
+            if (writes := self._writes_at(key)) is not None:
                 found[key] = decode(writes)
         self._hits = self._hits.difference(keys).union(found)
         return found
@@ -68,8 +84,3 @@ class NodeCache:
 
 def _name_of(key: _Key) -> str:
     return "|".join((*key[0], key[1]))
-
-
-def _not_a_nodes(pairs: Mapping[_Key, Any]) -> dict[_Key, Any]:
-    """Leaves out the writes of the tasks that we watch."""
-    return {key: pair for key, pair in pairs.items() if key[0][:1] != (private.CACHED_WRITES,)}

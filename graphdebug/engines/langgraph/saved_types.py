@@ -81,6 +81,8 @@ def _saved_key(key: Any) -> Any:
 def _change_of_class(value: Any) -> str:
     """Reads that from the stored form, as building the object again would run the user's code."""
     kind, stored = type(value), encode(value)
+    if isinstance(value, str) and kind.__module__.startswith("langchain_core."):
+        return ""  # A message's `text` is a subclass that only keeps an old call form working.
     if isinstance(stored, dict) and isinstance(stored.get("$"), int):
         is_local = "<locals>" in kind.__qualname__
         return f"a {kind.__name__} loses its class, which a function defines" if is_local else ""
