@@ -94,6 +94,7 @@ class LangGraphEngine:
         if self._store_tracker:
             self._store_tracker.restore(snapshot.get("store", []) if snapshot else [])
         self._snapshot = dataclasses.replace(restored, store_tracker=self._store_tracker)
+        self._snapshot.keeps_key_types = self._launch.is_first_release
         if not self._launch.is_first_release:
             self._snapshot.warn_of_type_changes()
 
@@ -156,8 +157,12 @@ class LangGraphEngine:
         return bool(report.next)
 
     def _answer_for(self, interrupt_id: str, value: Json) -> Any:
-        """Returns a copy of an answer, as the class that its node expects."""
-        types = {} if self._launch.is_first_release else self._snapshot.answer_types
+        """Returns a copy of an answer, as the class that its node expects.
+
+        A framework that is built on LangGraph sends answers in its own way, as JSON.
+        """
+        sends_objects = type(self) is LangGraphEngine and not self._launch.is_first_release
+        types = self._snapshot.answer_types if sends_objects else {}
         return as_object(copy.deepcopy(value), types.get(interrupt_id))
 
     def _continue(self) -> None:
@@ -184,7 +189,7 @@ class LangGraphEngine:
             graph_call.end()
 
     def _run(self, given: Any, graph_call: GraphCall) -> None:
-        saver = SnapshotSaver(self._snapshot, keeps_key_types=self._launch.is_first_release)
+        saver = SnapshotSaver(self._snapshot)
         # In LangGraph 1.0, a call's callbacks replace those that the graph was given.
         own = dict(self._graph.config or {})
         callbacks: Any = [{"callbacks": own.pop("callbacks", None)}]

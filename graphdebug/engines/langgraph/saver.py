@@ -22,14 +22,12 @@ from graphdebug.engines.langgraph.snapshot import Snapshot
 class SnapshotSaver(BaseCheckpointSaver[int]):
     """A read-only saver. Checkpoints are copied from the running loops, so `put` does nothing."""
 
-    def __init__(self, snapshot: Snapshot, *, keeps_key_types: bool = False) -> None:
-        """With `keeps_key_types`, a dict's keys come back as they were, as in the first release."""
+    def __init__(self, snapshot: Snapshot) -> None:
         super().__init__()
         self._snapshot = snapshot
-        self._keeps_key_types = keeps_key_types
 
     def _as_saved(self, value: Any) -> Any:
-        return value if self._keeps_key_types else with_saved_keys(value)
+        return value if self._snapshot.keeps_key_types else with_saved_keys(value)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         where = config["configurable"]
