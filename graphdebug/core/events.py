@@ -3,7 +3,7 @@
 `node` is the node's path, or "" outside any node. `file` and `line` point to the user's code, where
 it is on the stack. The field names are stored, and `show --events` prints them.
 
-The classes generate nothing but `__init__`, because every command waits for this import.
+The classes generate only the methods that are used, because every command waits for this import.
 """
 
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ from graphdebug.core.values import Json
 EffectType = Literal["request", "connection", "process", "file"]
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class InputEvent:
     kind: ClassVar = "input"
     node: str
     input: Json
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class NodeEvent:
     """A node has finished."""
 
@@ -35,7 +35,7 @@ class NodeEvent:
     """What the node was given, if that was not the state."""
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class TokenEvent:
     """A piece of a streamed reply. It is shown as it arrives, and never stored."""
 
@@ -44,7 +44,7 @@ class TokenEvent:
     text: str
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class ModelEvent:
     """A model call has ended. `messages` and `reply` are in the form that a state shows."""
 
@@ -68,7 +68,7 @@ class ModelEvent:
         return sum(filter(None, (self.tokens or {}).values()))
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class ToolEvent:
     """A tool call has ended, with a result or an error."""
 
@@ -81,7 +81,7 @@ class ToolEvent:
     error: Json = None
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class EffectEvent:
     """A node has acted outside its state, as by sending a request or writing a file."""
 
@@ -93,7 +93,7 @@ class EffectEvent:
     line: int = 0
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class PrintEvent:
     kind: ClassVar = "print"
     node: str
@@ -101,7 +101,7 @@ class PrintEvent:
     stream: str
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class CustomEvent:
     """A node has written to its framework's custom stream."""
 
@@ -110,7 +110,7 @@ class CustomEvent:
     value: Json
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class NoticeEvent:
     """A message from the debugger itself, as about a retry, a slow import or cut output."""
 
@@ -119,7 +119,7 @@ class NoticeEvent:
     text: str
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class InterruptEvent:
     kind: ClassVar = "interrupt"
     node: str
@@ -127,7 +127,7 @@ class InterruptEvent:
     payload: Json
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class DecisionEvent:
     kind: ClassVar = "decision"
     node: str
@@ -135,7 +135,7 @@ class DecisionEvent:
     answer: Json
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class EditEvent:
     kind: ClassVar = "edit"
     node: str
@@ -143,7 +143,7 @@ class EditEvent:
     value: Json
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class WarningEvent:
     kind: ClassVar = "warning"
     node: str
@@ -152,7 +152,7 @@ class WarningEvent:
     line: int
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(repr=False)
 class ErrorEvent:
     kind: ClassVar = "error"
     node: str

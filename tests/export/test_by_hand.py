@@ -1,10 +1,13 @@
 """graphdebug.testing, as someone who writes a test uses it."""
 
+import json
+
 import pytest
 
 from graphdebug.testing import ANY, GraphUnderTest
 from tests.explore.graphs import write_graph
 from tests.explore.test_command import FAULTY
+from tests.support.mock_openai import MODEL
 
 
 @pytest.fixture
@@ -55,3 +58,30 @@ def test_a_failure_fails_the_test_unless_it_is_expected(graph_of):
     with pytest.raises(AssertionError, match="drop: RuntimeError") as failure, graph.run() as run:
         run.answer("rejected")
     assert failure.value.__notes__[0].startswith("Open this run: graphdebug open 1.1 --db ")
+
+
+def test_a_first_release_recording_of_a_tool_with_a_tuple_still_matches(project, mock_model):
+    flow = """
+        from pydantic import BaseModel
+        from graphdebug import START, Message, StateGraph
+
+        class Chat(BaseModel):
+            messages: list[Message] = []
+
+        def place(at: tuple[float, float]) -> str: ...
+
+        graph = StateGraph(Chat).add_agent_node("agent", tools=[place]).add_edge(START, "agent")
+    """
+    project.write("flow.py", flow)
+    mock_model.script("Placed.")
+    project.run("run", "flow.py", "--input", "Hi", status=0)
+    project.run("export", 1, "--output", "test_it.py", status=0)
+    file = project.folder / "test_it.recordings.json"
+    recordings = json.loads(file.read_text())
+    [tool] = recordings["calls"][0]["request"]["tools"]
+    del tool["function"]["parameters"]["properties"]["at"]["items"]
+    file.write_text(json.dumps(recordings))
+
+    graph = GraphUnderTest("flow.py", project.folder / "test_it.py", model=MODEL)
+    with graph.run("Hi", recording="no_decisions") as run:
+        assert (run.output, len(mock_model.requests)) == ("Placed.", 1)

@@ -2,16 +2,11 @@
 
 import os
 import signal
-import subprocess
 
 import pytest
 
 from tests.support.graphs import chain, marks, wait_until
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
+from tests.support.processes import is_running
 
 
 def test_background_work_finishes_at_a_normal_exit(project):

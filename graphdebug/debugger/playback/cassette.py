@@ -35,6 +35,9 @@ class Cassette:
         due = [i for i, t in enumerate(self.calls) if t.node == call.node and i not in self.played]
         due.sort(key=lambda index: self.calls[index].slot != call.slot)
         equal = [index for index in due if same(self.calls[index].request, call.request)]
+        equal = equal or [
+            i for i in due if same(self.calls[i].request, _as_first_sent(call.request))
+        ]
         loose = [index for index in due if self.calls[index].is_loose or self.mode == "survey"]
         for index in (*equal, *loose):
             self.played[index] = call.request
@@ -48,6 +51,16 @@ class Cassette:
         unplayed = [call for index, call in enumerate(self.calls) if index not in self.played]
         due = {call.node: call for call in reversed(unplayed)}
         return tuple(node for node, call in due.items() if call.request.get("stream"))
+
+
+def _as_first_sent(value: Json) -> Json:
+    """Returns a request without what our own client has added to it since the first release."""
+    if isinstance(value, list):
+        return [_as_first_sent(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    added = ("reasoning_details", "items") if "prefixItems" in value else ("reasoning_details",)
+    return {key: _as_first_sent(item) for key, item in value.items() if key not in added}
 
 
 def recorded_call_of(call: StoredCall, *, is_loose: bool = False) -> RecordedCall:
