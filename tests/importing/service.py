@@ -18,10 +18,12 @@ async def serve(graph, thread: str, given, answers: list[dict], **options) -> No
     """Run a thread until its answers are used up. They have the form of the cases' scripts."""
 
     async def advance(move):
-        result = await graph.ainvoke(copy.deepcopy(move), config(thread), version="v2", **options)
-        while not result.interrupts and (await graph.aget_state(config(thread))).next:
-            result = await graph.ainvoke(None, config(thread), version="v2", **options)
-        return result.interrupts
+        while True:
+            result = await graph.ainvoke(copy.deepcopy(move), config(thread), **options)
+            asked = result.get("__interrupt__", ()) if isinstance(result, dict) else ()
+            if asked or not (await graph.aget_state(config(thread))).next:
+                return asked
+            move = None
 
     waiting = await advance(given)
     for answer in answers:

@@ -16,13 +16,14 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
+from graphdebug.engines.langgraph.extensions import OPTIONS, checked
 from graphdebug.engines.support.conversion_cache import Unstorable
 
 # Before langgraph-checkpoint 4 there was no such option, and every type was allowed.
-_OPTIONS: dict[str, Any] = {"allowed_msgpack_modules": True}
+_ALLOW_ALL: dict[str, Any] = {"allowed_msgpack_modules": True}
 _ACCEPTED = inspect.signature(JsonPlusSerializer).parameters
-_serializer = JsonPlusSerializer(**{key: _OPTIONS[key] for key in _OPTIONS if key in _ACCEPTED})
-_MSGPACK = ormsgpack.OPT_NON_STR_KEYS
+serializer = JsonPlusSerializer(**{key: _ALLOW_ALL[key] for key in _ALLOW_ALL if key in _ACCEPTED})
+"""It calls whatever the data names, so give it only data that has been `checked`."""
 
 # Its advice to list one's types is for the user's own saver, which is not in use.
 logging.getLogger(JsonPlusSerializer.__module__).addFilter(
@@ -56,7 +57,7 @@ def encode(value: Any, depth: int = 0) -> Json:
     if kind is _Extension:
         return _tagged(value.code, encode(_unpacked(value.data), depth + 1))
     try:
-        form, data = _serializer.dumps_typed(value)
+        form, data = serializer.dumps_typed(value)
     except (TypeError, ValueError) as error:
         inner = re.search(r"not msgpack serializable: (\S+)", str(error))
         raise Unstorable(inner[1] if inner else f"{kind.__name__} ({error})") from None
@@ -80,8 +81,10 @@ def decode(stored: Json, *, revive: bool = True) -> Any:
             return (bytes if tag == "bytes" else bytearray)(base64.b64decode(data))
         case "map":
             return {_hashable(key): item for key, item in decode(data, revive=revive)}
-    packed = ormsgpack.Ext(tag, ormsgpack.packb(decode(data, revive=False), option=_MSGPACK))
-    return _serializer.loads_typed(("msgpack", ormsgpack.packb(packed))) if revive else packed
+    packed = checked(tag, decode(data, revive=False))
+    if not revive:
+        return packed
+    return serializer.loads_typed(("msgpack", ormsgpack.packb(packed, option=OPTIONS)))
 
 
 def _tagged(tag: str | int, data: Json) -> Json:
@@ -89,7 +92,7 @@ def _tagged(tag: str | int, data: Json) -> Json:
 
 
 def _unpacked(data: bytes) -> Any:
-    return ormsgpack.unpackb(data, ext_hook=_Extension, option=_MSGPACK)
+    return ormsgpack.unpackb(data, ext_hook=_Extension, option=OPTIONS)
 
 
 def _hashable(key: Any) -> Any:

@@ -23,9 +23,10 @@ from pydantic import AnyUrl, BaseModel
 
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
-from graphdebug.engines.native.classes import Classes
+from graphdebug.engines.native.classes import Classes, generic_parts
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import MAX_INT_BITS
+from graphdebug.engines.support.stored_classes import is_data_class, not_data
 
 _TAG = "$"
 
@@ -56,6 +57,15 @@ _TEXTS = (
     *(decimal.Decimal, fractions.Fraction, complex, uuid.UUID, pathlib.PurePath, AnyUrl),
     *(ipaddress.IPv4Address, ipaddress.IPv6Address, ipaddress.IPv4Network, ipaddress.IPv6Network),
 )
+# The classes that each tag may name. Nothing else is ever called.
+_ACCEPTS: dict[str, Callable[[type], bool]] = {
+    "model": lambda kind: issubclass(kind, BaseModel),
+    "enum": lambda kind: issubclass(kind, enum.Enum),
+    "text": lambda kind: issubclass(kind, _TEXTS),
+    "dataclass": dataclasses.is_dataclass,
+    "namedtuple": lambda kind: issubclass(kind, tuple) and hasattr(kind, "_make"),
+}
+_FACTORIES = (list, dict, str, bool, *_SCALAR_TAGS, *_SEQUENCES.values(), *_MAPPINGS.values())
 
 
 class Codec:
@@ -90,7 +100,7 @@ class Codec:
         if _TAG not in data:
             return {key: self.decode(item) for key, item in data.items()}
         if "class" in data:
-            return self._read_instance(self._classes.find(data["class"]), data)
+            return self._read_instance(self._class_in(data), data)
         return self._read_builtin(data)
 
     def _fields(self, fields: dict[str, Any], depth: int) -> Json:
@@ -133,7 +143,7 @@ class Codec:
         if tag == "deque":
             return collections.deque(value, data["maxlen"])
         if tag == "defaultdict":
-            return collections.defaultdict(self._classes.find(data["factory"]), value)
+            return collections.defaultdict(self._classes.find(data["factory"], _makes_data), value)
         loaded = _CLOCKS[tag].fromisoformat(value).replace(fold=data["fold"])
         return loaded.replace(tzinfo=zoneinfo.ZoneInfo(data["zone"])) if data["zone"] else loaded
 
@@ -160,6 +170,8 @@ class Codec:
         names = type(model).model_fields
         fields = {name: item for name, item in model.__dict__.items() if name in names}
         data = {_TAG: "model", "value": self._fields(fields, depth)}
+        if generic_parts(type(model))[0]:
+            data["generic"] = self._classes.describe_hint(type(model))
         if len(model.model_fields_set) != len(names) or model.__pydantic_extra__:
             data["set"] = sorted(model.model_fields_set)
         if model.__pydantic_extra__ is not None:
@@ -167,6 +179,15 @@ class Codec:
         if model.__pydantic_private__ is not None:
             data["private"] = self.encode(model.__pydantic_private__, depth)
         return data
+
+    def _class_in(self, data: Json) -> Any:
+        accepts = _ACCEPTS.get(data[_TAG], lambda _: False)
+        if "generic" not in data:
+            return self._classes.find(data["class"], accepts)
+        kind = self._classes.find_hint(data["generic"])
+        if not (isinstance(kind, type) and accepts(kind)):
+            raise not_data(*data["class"].partition(":")[::2])
+        return kind
 
     def _read_instance(self, kind: Any, data: Json) -> Any:
         """Rebuilds an instance without validators or `__init__`, which might change it again."""
@@ -198,3 +219,11 @@ class Codec:
             }
         )
         return model
+
+
+def _makes_data(factory: type) -> bool:
+    return (
+        factory in (*_FACTORIES, collections.defaultdict)
+        or issubclass(factory, _TEXTS)
+        or is_data_class(factory)
+    )

@@ -12,9 +12,9 @@ from typing import Any
 
 from graphdebug.core.launch import GraphLocation
 from graphdebug.core.text import listing
+from graphdebug.engines.support.import_scan import files_behind, parse_file
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
-from graphdebug.worker.loading.import_scan import files_behind, parse_file
 
 _LOADERS = ("load_dotenv", "dotenv_values")
 _LOADER_PACKAGES = ("dotenv", "pydantic_settings", "graphdebug")

@@ -13,8 +13,8 @@ from types import CodeType
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.protocol import SourcesRead
 from graphdebug.core.secrets import without_credential_settings
+from graphdebug.engines.support.import_scan import deferred_imports
 from graphdebug.engines.support.sources import is_users
-from graphdebug.worker.loading.import_scan import deferred_imports
 
 _MAX_FILES = 200
 """The most non-Python files that are tracked as read, and the most as written."""

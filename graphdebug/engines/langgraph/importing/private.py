@@ -1,25 +1,21 @@
 """The names that importing needs, and that LangGraph does not promise to keep."""
 
+import inspect
 from typing import Any
 
-from langgraph.checkpoint.serde._msgpack import SAFE_MSGPACK_TYPES as SAFE_TYPES
+from langgraph import types
 from langgraph.pregel._algo import prepare_next_tasks
 from langgraph.pregel._checkpoint import channels_from_checkpoint
 from xxhash import xxh3_128_hexdigest
 
-__all__ = ["SAFE_TYPES"]
-
-CLASS_EXTENSIONS = range(6)
-"""The msgpack extensions whose data starts with a module and a name in it."""
-NESTED_EXTENSION = 7
-"""The msgpack extension that holds a DeltaChannel's value."""
+# The saver is for a DeltaChannel's history, and came with that channel.
+_TAKES_A_SAVER = "saver" in inspect.signature(channels_from_checkpoint).parameters
 
 
 def channels_and_tasks(graph: Any, saver: Any, saved: Any) -> tuple[Any, dict[str, Any]]:
     """Returns a saved checkpoint's channels, and the tasks of its next step. Nothing runs."""
-    channels, managed = channels_from_checkpoint(
-        graph.channels, saved.checkpoint, saver=saver, config=saved.config
-    )
+    history = {"saver": saver, "config": saved.config} if _TAKES_A_SAVER else {}
+    channels, managed = channels_from_checkpoint(graph.channels, saved.checkpoint, **history)
     step = saved.metadata["step"] + 1
     tasks = prepare_next_tasks(
         saved.checkpoint,
@@ -42,4 +38,6 @@ def sent_input(channels: Any, path: tuple[Any, ...]) -> Any:
 
 def interrupt_id(namespace: str, answered: int) -> str:
     """Returns the id of a task's interrupt, given how many answers that task has had."""
-    return xxh3_128_hexdigest((f"{namespace}|{answered}" if answered else namespace).encode())
+    # Older versions give all of a task's interrupts the same id.
+    is_counted = answered and hasattr(types, "_interrupt_id")
+    return xxh3_128_hexdigest((f"{namespace}|{answered}" if is_counted else namespace).encode())

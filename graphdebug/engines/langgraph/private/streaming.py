@@ -42,7 +42,9 @@ def _stream_chat_models(is_forced: Callable[[], bool], module: ModuleType) -> No
 
 def _keep_usage(is_forced: Callable[[], bool], module: ModuleType) -> None:
     """Makes our streams ask for token usage, which an unstreamed reply always includes."""
-    asks_for_usage = module.BaseChatOpenAI._should_stream_usage
+    asks_for_usage = getattr(module.BaseChatOpenAI, "_should_stream_usage", None)
+    if asks_for_usage is None:  # In langchain-openai 0.2, only a subclass has it.
+        return
 
     def asks_unless_told_not_to(model: Any, stream_usage: Any = None, **options: Any) -> Any:
         is_our_stream = model.stream_usage is None and not model.streaming
