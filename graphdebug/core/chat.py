@@ -5,6 +5,8 @@
 
 from graphdebug.core.values import Json
 
+REPLY_KEY = "__reply__"
+"""Holds a reply that the caller got from outside the graph, such as from a callback."""
 _TYPES = {"user": "human", "assistant": "ai", "model": "ai", "developer": "system"}
 _KNOWN = ("human", "ai", "tool", "system")
 
@@ -38,7 +40,7 @@ def content_text(content: Json) -> str:
 
 def output_of(state: Json) -> str | None:
     """Returns a finished graph's last reply as text, if it has one."""
-    for key in ("last_response", "output", "return"):
+    for key in (REPLY_KEY, "last_response", "output", "return"):
         if isinstance(state.get(key), str) and state[key]:
             return str(state[key])
     messages = state.get("messages")

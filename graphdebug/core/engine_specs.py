@@ -12,7 +12,6 @@ class Capability(enum.StrEnum):
     ANY_JSON_ANSWER = "answers"
     ANSWER_IN_ANY_ORDER = "parallel interrupts"
     OWN_SERVICES = "services"
-    CONFIG = "config"
     IMPORT_THREADS = "import"
 
 
@@ -99,10 +98,10 @@ LANGGRAPH = EngineSpec(
 TRPC = EngineSpec(
     name="trpc",
     package="graphdebug.engines.trpc",
-    framework="trpc_agent_sdk.dsl.graph",
+    framework="trpc_agent_sdk",
     runner=ClassPath("trpc_agent_sdk.runners", "Runner"),
     run_methods=("run_async",),
-    file_pattern=r"\bStateGraph[(\[]|\bGraphAgent\(",
+    file_pattern=r"\bStateGraph[(\[]|\b(Lang)?GraphAgent\(",
     factory_pattern=r"StateGraph\(|\.compile\(|GraphAgent\(",
     requirements=(("trpc_agent_sdk", '"trpc-agent-py[graph]" greenlet'),),
     limits=(
@@ -119,7 +118,6 @@ TRPC = EngineSpec(
             Capability.OWN_SERVICES,
             "the session is in memory, and there is no memory service or artifact service",
         ),
-        Limit(Capability.CONFIG, "a GraphAgent takes no config, so --config has no effect"),
         Limit(
             Capability.IMPORT_THREADS,
             "a session can't be imported from a session service's database",

@@ -83,5 +83,5 @@ def test_what_it_cannot_do_is_shown(model, project):
     assert "answers: an answer must be a JSON object" in project.run("map", CASE, status=0).out
     project.write("threads.db", "x")
     assert "can't be imported" in project.run("import", CASE, "--from", "threads.db", status=2).err
-    ran = project.run("run", CASE, "--input", "Hello", "--config", '{"a": 1}', status=3)
-    assert "--config has no effect" in ran.err
+    ran = project.run("run", CASE, "--input", "Hello", "--config", '{"a": 1}', status=2)
+    assert "RunConfig, which has no a" in ran.err

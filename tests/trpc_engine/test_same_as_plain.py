@@ -68,6 +68,8 @@ async def test_straight_through_and_restored_at_each_step(script, office, model)
     expected, prompts = json.loads(json.loads(printed.splitlines()[-1])), take_prompts(model)
 
     await play(office, script)
+    said = [getattr(event, "text", "") for _, event in await office.history.events(office.branch)]
+    assert "".join(said).count("a call begins") == printed.count("a call begins") == len(script)
     assert json.loads(office.head.state["last_response"]) == expected
     assert take_prompts(model) == prompts
 
@@ -75,8 +77,6 @@ async def test_straight_through_and_restored_at_each_step(script, office, model)
     await play(office, ["", *script[1:]], restoring=True)
     assert json.loads(office.head.state["last_response"]) == expected
     assert take_prompts(model) == prompts
-    said = [getattr(event, "text", "") for _, event in await office.history.events(office.branch)]
-    assert "".join(said).count("a call begins") == printed.count("a call begins") == len(script)
 
 
 async def test_an_edit_while_an_agent_waits_repeats_no_model_call(office, model):

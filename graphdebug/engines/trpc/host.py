@@ -3,29 +3,30 @@
 import dataclasses
 from collections.abc import Collection
 
+from graphdebug.core.chat import REPLY_KEY, output_of
 from graphdebug.core.checkpoints import CheckpointValues, GraphWarning, Interrupt, StepReport
 from graphdebug.core.events import Event, NodeEvent
 from graphdebug.core.records import to_json
+from graphdebug.core.values import Json
 from graphdebug.engines.base import Host
+from graphdebug.engines.support.plain import plain
 from graphdebug.engines.trpc.invocation import Invocation
 from graphdebug.engines.trpc.messages import with_shown_messages
-from graphdebug.engines.trpc.sessions import SavedSession
-
-_NOTHING_IS_SAVED = GraphWarning(
-    "",
-    "a before_agent_callback set ctx.state, and tRPC-Agent then saves none of this call's"
-    " checkpoints. Outside graphdebug, the next answer or turn loses them. Set it in a node",
-)
+from graphdebug.engines.trpc.sessions import SavedSession, decoded
 
 
 class AgentHost:
-    def __init__(self, host: Host, nested_graphs: Collection[str]) -> None:
-        """`nested_graphs` names the nodes that run a GraphAgent."""
+    def __init__(self, host: Host, nested_graphs: Collection[str], *, shows_reply: bool) -> None:
+        """`nested_graphs` names the nodes that run a GraphAgent.
+
+        With `shows_reply`, a finished turn's state is as its callbacks and filters left it.
+        """
         self.session = SavedSession()
         """The session as it was at the last checkpoint."""
         self.invocation: Invocation | None = None
         self.agent_tasks: Collection[str] = ()
         self._host, self._nested_graphs = host, nested_graphs
+        self._shows_reply = shows_reply
 
     def emit(self, event: Event) -> None:
         if isinstance(event, NodeEvent):
@@ -38,19 +39,22 @@ class AgentHost:
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
     ) -> None:
-        warnings = report.warnings
+        warnings, state = report.warnings, values.state
         # A failed step leaves nothing in the session, unless a sibling's part of it is kept.
         if self.invocation and (report.finished or not report.failure):
             nested = [node for node in report.finished if node in self._nested_graphs]
             self.session = dataclasses.replace(
                 self.invocation.saved(), nested_graph=[self.session.nested_graph, *nested][-1]
             )
-            if self.invocation.loses_checkpoints:
-                self.invocation.loses_checkpoints = False
-                warnings += (_NOTHING_IS_SAVED,)
-            if not self.invocation.has_run_graph:
-                report = dataclasses.replace(report, status="done", static_pause=False)
-        if report.interrupts and self.session.call:
+            warnings += tuple(self.invocation.warnings)
+            self.invocation.warnings.clear()
+            if self.invocation.is_cut_short and not self.session.call:
+                report = dataclasses.replace(
+                    report, status="done", static_pause=False, next=(), next_tools=(), interrupts=()
+                )
+            if report.status == "done" and self._shows_reply:
+                state = _as_the_caller_gets_it(state, self.invocation)
+        if report.interrupts and self.session.call and self.session.call.waiting:
             interrupts = _answerable_first(report.interrupts, self.session.call.waiting[-1])
             report = dataclasses.replace(report, interrupts=interrupts)
             if self.session.nested_graph:
@@ -60,9 +64,15 @@ class AgentHost:
         restarting = [task for task in restarting if task not in self.agent_tasks]
         self._host.checkpoint(
             dataclasses.replace(report, warnings=warnings),
-            CheckpointValues(with_shown_messages(values.state), snapshot),
+            CheckpointValues(with_shown_messages(state), snapshot, values.scopes),
             restarting,
         )
+
+
+def _as_the_caller_gets_it(state: dict[str, Json], invocation: Invocation) -> dict[str, Json]:
+    state = {**state, **plain(decoded(invocation.rewritten()))}
+    is_other_reply = invocation.reply and invocation.reply != output_of(state)
+    return state | {REPLY_KEY: invocation.reply} if is_other_reply else state
 
 
 def _answerable_first(interrupts: tuple[Interrupt, ...], last_id: str) -> tuple[Interrupt, ...]:

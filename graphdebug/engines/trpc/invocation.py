@@ -1,197 +1,313 @@
-"""One call of the real Runner, which may continue a call that an earlier worker began."""
+"""One call of the real Runner, which may continue a call that an earlier worker began.
 
+A call can't be entered halfway. So it starts again with its own message and the session that it
+began with, which lets the agent's callbacks and filters set things up as they did then. When the
+agent reaches its graph, the session and the context become those of the checkpoint.
+"""
+
+import contextlib
+import copy
 import dataclasses
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
-from trpc_agent_sdk.dsl.graph import CompiledStateGraph
+from trpc_agent_sdk.context import get_invocation_ctx, new_agent_context
+from trpc_agent_sdk.dsl.graph import EventUtils
 from trpc_agent_sdk.events import LongRunningEvent
 from trpc_agent_sdk.runners import Runner
 from trpc_agent_sdk.types import Content, FunctionResponse, Part
 
+from graphdebug.core.checkpoints import GraphWarning
 from graphdebug.core.errors import UsageError
+from graphdebug.core.text import listing
 from graphdebug.core.values import Json
+from graphdebug.engines.langgraph.codec import decode
+from graphdebug.engines.support.failures import message_of, traceback_of
 from graphdebug.engines.trpc import FRAMEWORK, private
 from graphdebug.engines.trpc.sessions import (
     SavedCall,
     SavedSession,
     SessionService,
+    Values,
     decoded,
+    encoded,
     function_ids,
 )
 
-Stream = Callable[[Any, dict[str, Any], Any], AsyncIterator[Any]]
-"""Runs the watched graph, given its input, its config and the stream modes."""
+Stream = Callable[..., AsyncGenerator[Any, None]]
+"""Runs the watched graph, given its input, its config and the options of `astream`."""
 
 
-class SessionAddress(NamedTuple):
+class RunnerSettings(NamedTuple):
+    """What a program gives to the Runner, apart from the message."""
+
     app: str
     user: str
     session: str
+    run_config: Any
+    metadata: dict[str, Json]
+    """The `agent_context`'s metadata at the start of each call."""
 
 
-class _GraphRaised(BaseException):
-    """Carries a node's exception past the GraphAgent, which would turn it into an event."""
-
-
-class _GuardedGraph:
-    """Stands in for the agent's LangGraph, which may be read but only run through our hook."""
-
-    def __init__(self, graph: Any, refuse: Callable[[str], NoReturn]) -> None:
-        self._graph, self._refuse = graph, refuse
-
-    def __getattr__(self, name: str) -> Any:
-        if name.removeprefix("a").startswith(("stream", "invoke", "batch")):
-            self._refuse("the hook on CompiledStateGraph.astream no longer fires")
-        return getattr(self._graph, name)
-
-
-class _ObservedGraph(CompiledStateGraph):  # type: ignore[misc, unused-ignore]
-    def __init__(self, agent: Any, stream: Stream, refuse: Callable[[str], NoReturn]) -> None:
-        super().__init__(_GuardedGraph(private.langgraph_of(agent), refuse), agent.graph.source)
-        self._stream = stream
-
-    def astream(self, graph_input: Any, config: dict[str, Any], *, stream_mode: Any) -> Any:
-        return self._stream(graph_input, config, stream_mode)
+class LeaveRunner(BaseException):
+    """Unwinds the Runner past the agent and its filters, which would turn an error into events."""
 
 
 class Invocation:
+    """A subclass puts a stand-in for the graph into the agent, which calls `_run_graph`."""
+
     def __init__(
-        self, agent: Any, saved: SavedSession, stream: Stream, notify: Callable[[str], None]
+        self,
+        agent: Any,
+        graph: Any,
+        settings: RunnerSettings,
+        saved: SavedSession,
+        stream: Stream,
+        notify: Callable[[str], None],
     ) -> None:
-        self._agent, self._saved, self._stream, self._notify = agent, saved, stream, notify
+        """`graph` is the agent's LangGraph, with the snapshot as its saver."""
+        self.warnings: list[GraphWarning] = []
+        """The warnings for the next checkpoint."""
+        self.reply = ""
+        """The last text that a callback or filter sent, outside the graph's own events."""
+        self.is_cut_short = False
+        """True if a callback or filter ended the call before its graph had ended."""
+        self._agent, self._graph, self._settings, self._saved = agent, graph, settings, saved
+        self._stream, self._notify = stream, notify
+        self._first = saved
+        """The session as this call found it."""
         self._context: Any = None
+        self._has_entered_graph = self._has_left_graph = self._is_over = False
+        self._graph_stream: AsyncGenerator[Any, None] | None = None
         self._continued: SavedCall | None = None
         self._given: Any = None
         self._updates: dict[str, Any] = {}
         self._steps = 0
         self._waiting: list[str] = []
-        self.loses_checkpoints = False
-        """True if the session drops what this graph sets, and the user has not been warned yet."""
-        self._is_over = False
         self._error: Exception | None = None
         self._at_error: SavedSession | None = None
 
-    @property
-    def has_run_graph(self) -> bool:
-        """False if one of the agent's callbacks ended the call before its graph started."""
-        return self._context is not None
+    async def start(self, text: str) -> None:
+        await self._run(Content(role="user", parts=[Part.from_text(text=text)]))
 
-    async def start(self, address: SessionAddress, text: str) -> None:
-        await self._run(address, Content(role="user", parts=[Part.from_text(text=text)]))
-
-    async def answer(self, address: SessionAddress, interrupt_id: str, value: Json) -> None:
+    async def answer(self, interrupt_id: str, value: Json) -> None:
         call_id = private.CALL_PREFIX + interrupt_id
         name = _name_of_call(self._saved, call_id)
         response = FunctionResponse(id=call_id, name=name, response=value)
-        await self._run(address, Content(role="user", parts=[Part(function_response=response)]))
+        await self._run(Content(role="user", parts=[Part(function_response=response)]))
 
-    async def continue_saved(self, address: SessionAddress, given: Any) -> None:
+    async def continue_saved(self, given: Any) -> None:
         """Continues the saved call. If that ended at a pause, its questions are asked again."""
-        call = self._continued = self._saved.call
-        assert call, "a turn that has ended has nothing to continue"
+        saved = self._saved
+        # An imported thread has no call.
+        call = self._continued = saved.call or SavedCall("", None, {}, {}, {}, 0, [])
         asked = {private.CALL_PREFIX + interrupt_id for interrupt_id in call.waiting}
-        events = [
-            event
-            for event in self._saved.events
-            if not (event["fields"].get("invocation_id") == call.id and function_ids(event) & asked)
-        ]
+        own = [n for n, e in enumerate(saved.events) if e["fields"].get("invocation_id") == call.id]
+        dropped = {n for n in own if function_ids(saved.events[n]) & asked}
+        events = [event for n, event in enumerate(saved.events) if n not in dropped]
         # The agent would otherwise want an answer before it lets its graph run.
-        state = {**self._saved.state, private.IS_WAITING: False}
-        self._saved = dataclasses.replace(
-            self._saved, events=events, state=state, calls=self._saved.calls - 1
+        state = saved.state | ({private.IS_WAITING: False} if call.waiting else {})
+        self._saved = dataclasses.replace(saved, events=events, state=state, calls=saved.calls - 1)
+        self._first = SavedSession(
+            saved.events[: min(own, default=0)],
+            saved.state | {private.IS_WAITING: False}
+            if call.first_state is None
+            else call.first_state,
+            self._saved.calls,
         )
         self._given = given
-        await self._run(address, None)
+        await self._run(call.message and Content.model_validate(call.message))
 
     def saved(self) -> SavedSession:
         if self._at_error:
             return self._at_error
         service, context, call = self._service, self._context, None
-        if context and (self._waiting or not self._is_over):
+        if self._has_entered_graph and (self._waiting or not self._is_over):
+            metadata, message = context.agent_context.metadata, context.user_content
+            stored = encoded(metadata)
             call = SavedCall(
                 context.invocation_id,
-                context.user_content.model_dump(mode="json", exclude_none=True),
+                message and message.model_dump(mode="json", exclude_none=True),
                 service.encoded(context.session.state),
                 service.encoded(context.actions.state_delta),
                 service.encoded(self._updates),
                 self._steps,
                 list(self._waiting),
+                self._first.state,
+                stored,
+                [str(key) for key in metadata if key not in stored],
+                context.agent_context.timeout,
             )
         return SavedSession(list(service.events), dict(service.state), self._saved.calls + 1, call)
 
-    async def _run(self, address: SessionAddress, message: Any) -> None:
-        self._service = SessionService(self._saved, self._notify)
-        await self._service.restore(*address)
-        changes: dict[str, Any] = {
-            "graph": _ObservedGraph(self._agent, self._run_graph, self._refuse)
-        }
-        if self._continued:
-            changes["filters"] = private.filters_once_begun(self._agent)
+    def rewritten(self) -> Values:
+        """Returns the graph's final values that a callback or filter changed in the session."""
+        return {}
+
+    def _stand_in(self) -> Any:
+        """Returns the value of the agent's `graph` for this call."""
+        raise NotImplementedError
+
+    async def _run(self, message: Any) -> None:
+        app, user, session, run_config, metadata = self._settings
+        self._service = SessionService(self._notify)
+        await self._service.restore(app, user, session, self._first)
+        changes = {"graph": self._stand_in(), "filters": [self, *self._agent.filters]}
         agent = self._agent.model_copy(update=changes)
-        runner = Runner(app_name=address.app, agent=agent, session_service=self._service)
-        refusal = ""
+        events = Runner(app_name=app, agent=agent, session_service=self._service).run_async(
+            user_id=user,
+            session_id=session,
+            new_message=message,
+            run_config=run_config.model_copy(deep=True),
+            agent_context=new_agent_context(metadata=copy.deepcopy(metadata)),
+        )
         try:
-            async for event in runner.run_async(
-                user_id=address.user, session_id=address.session, new_message=message
-            ):
-                if isinstance(event, LongRunningEvent) and event.author == agent.name:
-                    self._waiting.append(event.function_call.id.removeprefix(private.CALL_PREFIX))
-                elif not self.has_run_graph and event.is_error():
-                    refusal = event.error_message
-                elif not (self.has_run_graph or self._error) and event.get_text():
-                    self._notify(f"before its graph ran, {agent.name} said: {event.get_text()}")
-        except _GraphRaised:
+            async for event in events:
+                self._receive(event)
+        except LeaveRunner:
             pass
+        except Exception as error:
+            self._error = self._error or error
+        else:
+            self._is_over = not self._error
+            self.is_cut_short = self._is_over and not self._has_left_graph
+        finally:
+            if self._graph_stream:
+                # A filter that ends the call leaves the graph's nodes running.
+                await self._graph_stream.aclose()
+        if self.is_cut_short and self._has_entered_graph:
+            self.warnings.append(_CUT_SHORT)
         if self._error:
-            raise self._error
-        if refusal:
-            raise UsageError(f"{agent.name} refused to run: {refusal}")
-        self._is_over = True
+            raise self._error if self._has_entered_graph else self._refusal(self._error)
+
+    async def run_stream(
+        self, _: Any, __: Any, handle: Callable[[], AsyncIterator[Any]]
+    ) -> AsyncIterator[Any]:
+        """Acts as the agent's outermost filter, and changes none of its results."""
+        self._context = get_invocation_ctx()
+        if self._continued and self._continued.id:
+            self._context.invocation_id = self._continued.id
+        async for result in handle():
+            if result.error and result.rsp is None:
+                # The Runner is about to fail on the missing event, and would not say why.
+                self._error = self._error or result.error
+            yield result
+
+    def _receive(self, event: Any) -> None:
+        name, text = self._agent.name, event.get_text()
+        if isinstance(event, LongRunningEvent) and event.author == name:
+            self._waiting.append(event.function_call.id.removeprefix(private.CALL_PREFIX))
+        elif not self._has_entered_graph and event.is_error():
+            self._error = self._error or UsageError(f"{name} refused to run: {event.error_message}")
+        elif self._error or not text or event.partial:
+            return
+        elif not self._has_entered_graph:
+            self.reply = text
+            self._notify(f"before its graph ran, {name} said: {text}")
+        elif self._has_left_graph and not (
+            EventUtils.is_graph_event(event) and text.startswith(private.COMPLETION_TEXT)
+        ):
+            self.reply = text
+            self._notify(f"after its graph ran, {name} said: {text}")
+
+    def _refusal(self, error: Exception) -> UsageError:
+        if isinstance(error, UsageError):
+            return error
+        return UsageError(
+            f"{self._agent.name} failed before its graph ran: {message_of(error)}",
+            traceback_of(error),
+        )
 
     async def _run_graph(
-        self, given: Any, config: dict[str, Any], modes: Any
+        self, given: Any, config: dict[str, Any], **options: Any
     ) -> AsyncIterator[Any]:
-        if "invocation_context" not in config["configurable"]:
-            self._refuse("its graph's config has no invocation_context")
-        context = self._context = config["configurable"]["invocation_context"]
-        if call := self._continued:
-            given = self._given
-            self._restore_context(call)
-            # The agent counts its steps, and gathers the updates, from what its graph streams.
-            for step in range(call.steps, 0, -1):
-                yield "updates", {"": dict(self._updates)} if step == 1 else {}
-        # By this key the agent knows that its graph has the earlier turns' messages already.
-        context.state[private.CHECKPOINTS] = {}
-        self.loses_checkpoints = private.CHECKPOINTS not in context.actions.state_delta
+        self.reply = ""
+        with self._leaving_on_error():
+            if call := self._continued:
+                given = self._given
+                self._updates, self._steps = decoded(call.updates), call.steps
+                # The agent counts its steps, and gathers the updates, from what its graph streams.
+                for step in range(call.steps, 0, -1):
+                    yield "updates", {"": dict(self._updates)} if step == 1 else {}
+                await self._restore_context(call)
+            self._has_entered_graph = True
+            self._on_entering_graph()
+            self._graph_stream = self._stream(given, config, **options)
+            async for item in self._graph_stream:
+                self._on_chunk(*item[-2:])
+                yield item
+            self._has_left_graph = True
+            self._on_leaving_graph()
+
+    def _on_entering_graph(self) -> None:
+        pass
+
+    def _on_chunk(self, mode: str, chunk: Any) -> None:
+        pass
+
+    def _on_leaving_graph(self) -> None:
+        pass
+
+    @contextlib.contextmanager
+    def _leaving_on_error(self) -> Iterator[None]:
         try:
-            async for mode, chunk in self._stream(given, config, modes):
-                if mode == "updates" and not chunk.get("__interrupt__"):
-                    self._count(chunk)
-                yield mode, chunk
+            yield
         except Exception as error:
             self._at_error, self._error = self.saved(), error
-            raise _GraphRaised from None
+            raise LeaveRunner from None
 
     def _refuse(self, cause: str) -> NoReturn:
         """Ends the call before any node runs, because this version can't be followed."""
         self._error = FRAMEWORK.unsupported(cause)
-        raise _GraphRaised
+        raise LeaveRunner
 
-    def _restore_context(self, call: SavedCall) -> None:
+    async def _restore_context(self, call: SavedCall) -> None:
         context = self._context
-        context.invocation_id = call.id
-        context.user_content = Content.model_validate(call.message)
-        context.session.state.clear()
-        context.session.state.update(decoded(call.state))
-        context.actions.state_delta.update(decoded(call.delta))
-        self._updates, self._steps = decoded(call.updates), call.steps
+        restored = await self._service.restore(*self._settings[:3], self._saved)
+        context.session.events = list(restored.events)
+        _restore_values(context.session.state, call.state)
+        for key, value in context.state.to_dict().items():
+            # `ctx.state` still shows what a callback has just set, if a node changed that later.
+            if context.session.state.get(key, value) is not value:
+                context.state[key] = context.session.state[key]
+        _restore_values(context.actions.state_delta, call.delta)
+        if call.timeout is not None:
+            context.agent_context.set_timeout(call.timeout)
+            _restore_values(context.agent_context.metadata, call.metadata)
+        if lost := [key for key in call.unstored if key not in context.agent_context.metadata]:
+            self.warnings.append(_metadata_is_lost(lost))
+        if private.has_hooks(self._agent):
+            self.warnings.append(_HOOKS_RAN_AGAIN)
 
-    def _count(self, chunk: dict[str, Any]) -> None:
-        self._steps += 1
-        for update in chunk.values():
-            if isinstance(update, dict):
-                self._updates.update(update)
+
+_CUT_SHORT = GraphWarning(
+    "",
+    "a filter ended this call before its graph had ended. Outside graphdebug, the next turn may"
+    " lack what its nodes wrote",
+)
+_HOOKS_RAN_AGAIN = GraphWarning(
+    "",
+    "this call was continued from a checkpoint, so the agent's before_agent_callback and filters"
+    " started again, and the filters missed the call's earlier events",
+)
+
+
+def _metadata_is_lost(keys: list[str]) -> GraphWarning:
+    return GraphWarning(
+        "",
+        f"agent_context lacks {listing(keys)}, which could not be stored."
+        " Replay from the input or decision that began this call",
+    )
+
+
+def _restore_values(live: dict[str, Any], stored: Values) -> None:
+    """Makes `live` match `stored`. An object that is equal, or can't be stored, stays in place."""
+    current = encoded(live)
+    for key in current.keys() - stored.keys():
+        del live[key]
+    for key, value in stored.items():
+        if key not in current or current[key] != value:
+            live[key] = decode(value)
 
 
 def _name_of_call(saved: SavedSession, call_id: str) -> str:

@@ -1,5 +1,6 @@
 """Every name that tRPC-Agent does not promise to keep."""
 
+import functools
 import inspect
 from typing import Any
 
@@ -8,8 +9,16 @@ from trpc_agent_sdk.dsl.graph._constants import STATE_KEY_CHECKPOINTS as CHECKPO
 from trpc_agent_sdk.dsl.graph._constants import STATE_KEY_LONG_RUNNING_PREFIX as CALL_PREFIX
 from trpc_agent_sdk.dsl.graph._constants import STATE_KEY_PENDING_INTERRUPT as IS_WAITING
 from trpc_agent_sdk.dsl.graph._constants import STREAM_KEY_EVENT as STREAMED_EVENT
+from trpc_agent_sdk.dsl.graph._memory_saver import MemorySaver
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import one_line
+from graphdebug.engines.langgraph.extensions import READABLE_FORMS, checked_msgpack
 
 __all__ = ["CALL_PREFIX", "CHECKPOINTS", "IS_WAITING", "STREAMED_EVENT"]
+
+COMPLETION_TEXT = "Graph execution "
+"""How the text of a GraphAgent's own last event begins."""
 
 
 def find_problem(agent: Any) -> str | None:
@@ -37,10 +46,27 @@ def settings_of(action: Any) -> dict[str, Any]:
     return _closure(action) if is_built_in else {}
 
 
-def filters_once_begun(agent: Any) -> list[Any]:
-    """Returns the agent's filters without its `before_agent_callback`."""
-    after_only = AgentCallbackFilter([], agent.after_agent_callback)
-    return [after_only if type(each) is AgentCallbackFilter else each for each in agent.filters]
+def has_hooks(agent: Any) -> bool:
+    """Returns True if any of the user's code runs between the Runner and the agent's graph."""
+    filters = [each for each in agent.filters if type(each) is not AgentCallbackFilter]
+    return bool(filters or agent.before_agent_callback)
+
+
+@functools.cache
+def check_what_savers_load() -> None:
+    """Makes a nested GraphAgent's saver revive only data. It reads from the stored session."""
+    unwrap = MemorySaver._decode_typed
+
+    def checked(value: Any) -> tuple[str, bytes]:
+        form, data = unwrap(value)
+        if form not in (*READABLE_FORMS, "empty"):
+            raise UsageError(
+                f"the stored session holds a value in the format {one_line(form, 20)!r},"
+                " which graphdebug won't load. Start a new run"
+            )
+        return form, checked_msgpack(data) if form == "msgpack" else data
+
+    MemorySaver._decode_typed = staticmethod(checked)  # type: ignore[method-assign, unused-ignore]
 
 
 def _closure(function: Any) -> dict[str, Any]:

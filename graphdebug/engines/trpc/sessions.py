@@ -30,6 +30,14 @@ class SavedCall:
     steps: int
     waiting: list[str]
     """The ids of its interrupts, in the order in which it sent them."""
+    first_state: Values | None = None
+    """The session's state before this call. The first release lacks this and the rest."""
+    metadata: Values = field(default_factory=dict)
+    """The metadata of its `agent_context`."""
+    unstored: list[str] = field(default_factory=list)
+    """The keys of that metadata whose values could not be stored."""
+    timeout: int | None = None
+    """The timeout of its `agent_context`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,19 +65,22 @@ class SavedSession:
 class SessionService(InMemorySessionService):  # type: ignore[misc, unused-ignore]
     """Keeps an encoded copy of the one session that is being debugged, as it grows."""
 
-    def __init__(self, saved: SavedSession, on_unstorable: Callable[[str], None]) -> None:
+    def __init__(self, on_unstorable: Callable[[str], None]) -> None:
         super().__init__()
-        self.events, self.state = list(saved.events), dict(saved.state)
-        self._calls, self._on_unstorable = saved.calls, on_unstorable
-        self._id = ""
+        self.events: list[Json] = []
+        self.state: Values = {}
+        self._on_unstorable, self._id = on_unstorable, ""
 
-    async def restore(self, app: str, user: str, session_id: str) -> None:
+    async def restore(self, app: str, user: str, session_id: str, saved: SavedSession) -> Any:
+        """Makes the session that `saved` describes, in place of any earlier one, and returns it."""
+        self.events, self.state = list(saved.events), dict(saved.state)
         session = await self.create_session(
             app_name=app, user_id=user, session_id=session_id, state=decoded(self.state)
         )
         session.events = list(map(_decoded_event, self.events))
-        session.conversation_count, self._id = self._calls, session.id
+        session.conversation_count, self._id = saved.calls, session.id
         await self.update_session(session)
+        return session
 
     async def append_event(self, session: Any, event: Any) -> Any:
         event = await super().append_event(session, event)
@@ -91,16 +102,27 @@ class SessionService(InMemorySessionService):  # type: ignore[misc, unused-ignor
             self.state.update(self.encoded(state_delta))
 
     def encoded(self, values: Mapping[str, Any]) -> Values:
-        stored = {}
-        for key, value in values.items():
-            try:
-                stored[key] = encode(value)
-            except Unstorable as error:
-                self._on_unstorable(
-                    f"the session's {key} holds a {error}, which can't be stored,"
-                    " so a resumed or replayed run does not have it"
-                )
-        return stored
+        """Returns the values that can be stored, and reports each of the others."""
+        return encoded(
+            values,
+            lambda key, error: self._on_unstorable(
+                f"the session's {key} holds a {error}, which can't be stored,"
+                " so a resumed or replayed run does not have it"
+            ),
+        )
+
+
+def encoded(
+    values: Mapping[str, Any], on_unstorable: Callable[[str, Unstorable], None] | None = None
+) -> Values:
+    stored = {}
+    for key, value in values.items():
+        try:
+            stored[key] = encode(value)
+        except Unstorable as error:
+            if on_unstorable:
+                on_unstorable(key, error)
+    return stored
 
 
 def decoded(values: Values) -> dict[str, Any]:
