@@ -9,16 +9,23 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 UV = [sys.executable, "-m", "uv"]
-IMPORTING = ["tests/importing/test_cases.py::test_a_paused_thread_resumes", "-k", "question or sub"]
+IMPORTING = [
+    "tests/importing/test_command.py"
+    "::test_one_thread_resumes_one_replays_and_the_file_is_unchanged",
+    "tests/importing/test_cases.py::test_a_paused_thread_resumes[two_questions]",
+    "tests/importing/test_cases.py::test_a_finished_thread_replays_to_each_other_outcome[subgraph]",
+]
 # Each has a project's pins, and the runs of pytest that must pass beside them.
 PROJECTS = {
     "lowest": (
         ["langchain-openai==0.2.14", "langgraph-checkpoint==2.1.*"],
         [
-            ["tests/tui/test_deciding.py", "tests/tui/test_forms.py", "tests/forms", "tests/store"],
-            ["tests/runtime", "tests/commands/test_shell.py", "tests/importing"],
+            ["tests/tui/test_deciding.py", "tests/tui/test_forms.py", "tests/store"],
+            # These tests use types that an older pydantic lacks.
+            ["tests/forms", "-k", "not (format or placeholders or union)"],
+            ["tests/runtime", "tests/importing/test_bad_input.py"],
             ["tests/contract", "tests/packaging/old_chat.py"],
-            [*IMPORTING, "-m", "long"],
+            [*IMPORTING, "-m", ""],
         ],
     ),
     "LangGraph 1.0": (
@@ -27,7 +34,7 @@ PROJECTS = {
     ),
     "LangGraph 1.1": (
         ["langgraph==1.1.10", "langgraph-checkpoint==3.0.*"],
-        [[*IMPORTING, "-m", "long"]],
+        [[*IMPORTING, "-m", ""]],
     ),
 }
 

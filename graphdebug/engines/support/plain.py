@@ -54,7 +54,7 @@ def _compound(value: Any, parents: tuple[int, ...]) -> Json:
         return _sorted([_plain(item, parents) for item in value])
     if _is_message(value):
         return _message(value, parents)
-    if hasattr(type(value), "__pydantic_fields__") and hasattr(value, "__pydantic_extra__"):
+    if hasattr(type(value), "__pydantic_validator__") and hasattr(value, "__pydantic_extra__"):
         return _mapping(dict(value), parents)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = dataclasses.fields(value)

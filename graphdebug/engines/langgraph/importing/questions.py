@@ -39,6 +39,9 @@ def own_questions(step: SavedStep, task: SavedTask) -> list[SavedQuestion]:
     has_ended = _has_ended(step, task.id) or step.written(task.id, private.ERROR)
     if last and last.id != ids[-1] and has_ended:
         asked[ids.index(last.id)] = last
+    elif last and ids.count(last.id) > 1 and has_ended and not _has_more(step, task.id, answers):
+        # An older LangGraph gives them all one id. Most nodes ask once, so this one was answered.
+        asked[-1] = last
     elif last:
         asked.append(last)
         answers.append(_last_answer(step, task.id, answers))
@@ -69,6 +72,11 @@ def passed_on(step: SavedStep, task: SavedTask, names: Iterable[str]) -> list[Sa
 def _has_ended(step: SavedStep, task_id: str) -> bool:
     # `update_state` writes in a task's name, though the task never ran.
     return step.following == "loop" or (bool(step.output(task_id)) and step.following != "update")
+
+
+def _has_more(step: SavedStep, task_id: str, answers: list[Any]) -> bool:
+    """Returns True if the database shows an answer of this task beyond `answers`."""
+    return _last_answer(step, task_id, answers) not in (NOT_KEPT, UNANSWERED)
 
 
 def _last_answer(step: SavedStep, task_id: str, earlier: list[Any]) -> Any:
