@@ -18,7 +18,7 @@ IMPORTING = [
 # Each has a project's pins, and the runs of pytest that must pass beside them.
 PROJECTS = {
     "lowest": (
-        ["langchain-openai==0.2.14", "langgraph-checkpoint==2.1.*"],
+        ["langchain-openai==0.2.14", "langgraph-checkpoint==2.1.2"],
         [
             ["tests/tui/test_deciding.py", "tests/tui/test_forms.py", "tests/store"],
             # These tests use types that an older pydantic lacks.
