@@ -45,10 +45,9 @@ async def test_a_filter_that_cuts_the_stream_ends_the_turn_and_its_node(open_con
     controller = await open_controller(f"{HOOKS}:cut")
     head = await turn(controller, "swear")
     assert (head.checkpoint.status, head.checkpoint.next, output_at(head)) == ("done", (), None)
-    [warning] = head.checkpoint.warnings
-    assert "a filter ended this call" in warning.message
     said = [getattr(event, "text", "") for _, event in await controller.history.events(1)]
     assert "say was cancelled" in "".join(said)
+    assert "a filter ended this call" in "".join(said)
     assert output_at(await turn(controller)) == "card 4111"
 
 

@@ -46,7 +46,12 @@ class AgentHost:
             self.session = dataclasses.replace(
                 self.invocation.saved(), nested_graph=[self.session.nested_graph, *nested][-1]
             )
-            warnings += tuple(self.invocation.warnings)
+            if report.kind == "step":
+                # A front end shows a checkpoint's warnings only at a pause, but an event at once.
+                for warning in self.invocation.warnings:
+                    self._host.emit(warning.as_event())
+            else:
+                warnings += tuple(self.invocation.warnings)
             self.invocation.warnings.clear()
             if self.invocation.is_cut_short and not self.session.call:
                 report = dataclasses.replace(
