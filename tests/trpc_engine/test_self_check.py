@@ -1,5 +1,6 @@
 """A tRPC-Agent on which a hook no longer works is refused before any node runs."""
 
+import re
 from importlib.metadata import version
 
 import pytest
@@ -49,7 +50,8 @@ root_agent.graph._compiled_graph.nodes["pay"].bound.afunc = wrapper
 def test_a_broken_hook_is_refused(hook, project):
     project.write("flow.py", AGENT + BREAKS[hook])
     lines = project.run("run", "flow.py:root_agent", "--input", "hi", status=2).err.splitlines()
-    [line] = [line for line in lines if "still importing" not in line]
+    # A slow machine adds notes on the import and on the exit.
+    [line] = [line for line in lines if not re.search("still importing|waiting up to", line)]
 
     assert f"tRPC-Agent {version('trpc-agent-py')}: " in line
     assert hook in line and "pip install" in line
