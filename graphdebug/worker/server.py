@@ -1,12 +1,14 @@
 """The worker's request loop."""
 
 import contextlib
+import threading
 
 from graphdebug.core import patch
 from graphdebug.core.checkpoints import NO_VALUES
 from graphdebug.core.engine_specs import Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import NoticeEvent
+from graphdebug.core.limits import BACKGROUND_SECONDS
 from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Continue
 from graphdebug.core.protocol import (
@@ -35,6 +37,8 @@ from graphdebug.worker.loading.versions import SourceTracker
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.watching import watch
 
+_QUIET_EXIT_SECONDS = 1
+
 
 def serve() -> None:
     start_log("worker")
@@ -50,6 +54,20 @@ def serve() -> None:
         except BaseException as error:
             _refuse(host, Refused(message_of(error), traceback_of(error)))
     host.output.flush()
+    timer = threading.Timer(_QUIET_EXIT_SECONDS, _report_background_work, [host])
+    timer.daemon = True
+    timer.start()
+
+
+def _report_background_work(host: WorkerHost) -> None:
+    """Python waits for these threads before it exits, and so does the debugger."""
+    if any(
+        not each.daemon and each is not threading.main_thread() for each in threading.enumerate()
+    ):
+        text = (
+            f"waiting up to {BACKGROUND_SECONDS} s for the graph's background work. Ctrl-C ends it"
+        )
+        host.emit(NoticeEvent("", text))
 
 
 def _handle(host: WorkerHost, request: DebuggerMessage) -> None:

@@ -62,11 +62,14 @@ def test_a_failure_fails_the_test_unless_it_is_expected(graph_of):
 
 def test_a_first_release_recording_of_a_tool_with_a_tuple_still_matches(project, mock_model):
     flow = """
+        import operator
+        from typing import Annotated
+
         from pydantic import BaseModel
         from graphdebug import START, Message, StateGraph
 
         class Chat(BaseModel):
-            messages: list[Message] = []
+            messages: Annotated[list[Message], operator.add] = []
 
         def place(at: tuple[float, float]) -> str: ...
 

@@ -12,12 +12,12 @@ from tests.support.processes import is_running
 def test_background_work_finishes_at_a_normal_exit(project):
     work = """
         import subprocess, threading
-        threading.Thread(target=lambda: (time.sleep(2.5), Path("thread.txt").touch())).start()
+        threading.Thread(target=lambda: (time.sleep(4), Path("thread.txt").touch())).start()
         subprocess.Popen("while [ ! -e go ]; do sleep 0.05; done; touch child.txt", shell=True)
     """
     project.write("flow.py", chain(start=work))
     try:
-        project.run("run", "flow.py", status=0)
+        assert "background work" in project.run("run", "flow.py", status=0).err
     finally:
         (project.folder / "go").touch()
     assert (project.folder / "thread.txt").exists()

@@ -147,16 +147,8 @@ class WorkerConnection:
             return
         if not lets_work_finish:
             await self._process.close(_EXIT_SECONDS)
-            return
-        waiting = (
-            f"waiting up to {BACKGROUND_SECONDS} s for the graph's background work. Ctrl-C ends it"
-        )
-        notice = asyncio.get_running_loop().call_later(_EXIT_SECONDS, self._notify, waiting)
-        try:
-            if not await self._process.close(BACKGROUND_SECONDS, spare_children=True):
-                self._notify("the graph's background work had not finished, and was killed")
-        finally:
-            notice.cancel()
+        elif not await self._process.close(BACKGROUND_SECONDS, spare_children=True):
+            self._notify("the graph's background work had not finished, and was killed")
 
     def _notify(self, text: str) -> None:
         self._handlers.on_event(NoticeEvent("", text))

@@ -157,14 +157,14 @@ def _of_hint(hint: Any) -> Json:
 
 
 def _of_class(kind: Any) -> Json:
-    if not _is_data_class(kind) or "<locals>" in kind.__qualname__:
+    if not _can_hold_answer(kind) or "<locals>" in kind.__qualname__:
         return None
     if kind.__module__.startswith(_MESSAGE_MODULE):
         return MESSAGE
     return f"{kind.__module__}:{kind.__qualname__}"
 
 
-def _is_data_class(kind: Any) -> bool:
+def _can_hold_answer(kind: Any) -> bool:
     return isinstance(kind, type) and (
         issubclass(kind, (BaseModel, enum.Enum, *_SCALARS)) or dataclasses.is_dataclass(kind)
     )
@@ -198,7 +198,7 @@ def _class_named(path: str) -> Any:
     kind: Any = sys.modules.get(module)
     for part in name.split("."):
         kind = getattr(kind, "__dict__", {}).get(part)
-    if not _is_data_class(kind):
+    if not _can_hold_answer(kind):
         raise UsageError(
             f"the answer should be a {name}, which the code no longer has."
             " Put it back, or replay from an earlier step"
