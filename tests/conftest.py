@@ -34,13 +34,15 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(autouse=True)
-def clean_environment(monkeypatch, tmp_path_factory):
+@pytest.fixture(autouse=True, scope="session")
+def clean_environment(tmp_path_factory):
     """No test may reach a developer's own model, database or environment."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
-    for name in list(os.environ):
-        if name.startswith(_OUTSIDE_SETTINGS):
-            monkeypatch.delenv(name)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
+        for name in list(os.environ):
+            if name.startswith(_OUTSIDE_SETTINGS):
+                patch.delenv(name)
+        yield
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ MAY_NAME_ONE = (
     *("engines/langgraph/", "engines/trpc/", "core/engine_specs.py"),
     "debugger/targets/",  # It reads langgraph.json.
     "debugger/forms/known/",
+    # They know LangSmith as a tracing service, whatever the engine.
+    *("worker/watching/tracing.py", "worker/watching/libraries/", "worker/watching/__init__.py"),
     "core/launch.py",  # TRPC_AGENT_MODEL_NAME and its like are settings of every engine.
 )
 

@@ -170,7 +170,11 @@ async def test_a_turn_sees_the_turns_before_it(bench, model):
 async def test_tokens_arrive_once_each(bench, model):
     model.script("We have pens.")
     bench.watch.tokens.clear()
-    await bench.run("agent")
+    bench.controller.toggle_streaming()
+    try:
+        await bench.run("agent")
+    finally:
+        bench.controller.toggle_streaming()  # The controller is shared with the next test.
     nodes, texts = zip(*bench.watch.tokens, strict=True)
     assert (set(nodes), "".join(texts)) == ({"clerk"}, "We have pens.")
 

@@ -1,6 +1,5 @@
 """A tRPC-Agent on which a hook no longer works is refused before any node runs."""
 
-import re
 from importlib.metadata import version
 
 import pytest
@@ -50,8 +49,7 @@ root_agent.graph._compiled_graph.nodes["pay"].bound.afunc = wrapper
 def test_a_broken_hook_is_refused(hook, project):
     project.write("flow.py", AGENT + BREAKS[hook])
     lines = project.run("run", "flow.py:root_agent", "--input", "hi", status=2).err.splitlines()
-    # A slow machine adds notes on the import and on the exit.
-    [line] = [line for line in lines if not re.search("still importing|waiting up to", line)]
+    [line] = [line for line in lines if "still importing" not in line]  # A slow machine's note.
 
     assert f"tRPC-Agent {version('trpc-agent-py')}: " in line
     assert hook in line and "pip install" in line
