@@ -130,6 +130,7 @@ def source(request, project):
     return set_text
 
 
+@pytest.mark.long
 def test_each_source_is_part_of_the_code_version(project, source):
     project.run("run", "flow.py", status=3)
     assert len(project.report("resume", "last", "--answer", "yes")["code_versions"]) == 1
@@ -138,6 +139,7 @@ def test_each_source_is_part_of_the_code_version(project, source):
     assert (len(report["code_versions"]), report["state"]["value"]) == (2, "Goodbye")
 
 
+@pytest.mark.long
 async def test_a_change_to_each_source_gets_a_reload_notice(project, source, monkeypatch):
     monkeypatch.chdir(project.folder)
     async with using("flow.py", input="{}") as user:
@@ -155,6 +157,7 @@ def test_a_new_key_is_no_new_code(project):
 
 
 @pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.long
 def test_a_file_that_the_graph_writes_is_no_new_code(project, exists):
     if exists:
         project.write("ledger.txt", "0")
@@ -207,6 +210,7 @@ AGENT_GATE = """
 """
 
 
+@pytest.mark.long
 def test_a_retry_does_not_run_past_an_agent_whose_tool_no_longer_asks(project):
     project.write("flow.py", AGENT_GATE.format(limit=100))
     project.run("run", "flow.py", "--input", "Pay", status=3)

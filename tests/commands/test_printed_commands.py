@@ -17,6 +17,7 @@ def printed_command(text: str, **placeholders) -> list[str]:
 
 
 @pytest.mark.parametrize("by_variable", [False, True])
+@pytest.mark.long
 def test_an_answer_goes_to_the_database_that_was_named(project, by_variable):
     project.run("run", "bank", status=3)
     if by_variable:
@@ -28,6 +29,7 @@ def test_an_answer_goes_to_the_database_that_was_named(project, by_variable):
     assert project.report("show", "1.1", "--db", DATABASE)["status"] == "done"
 
 
+@pytest.mark.long
 def test_each_printed_command_names_the_database(project):
     project.write("flow.py", chain(one="pass", two="raise KeyError(1)"))
     commands = [
@@ -62,6 +64,7 @@ def test_an_offline_exploration_is_opened_offline(project):
     assert printed_command(explored.out) == ["open", "1.1", "--offline"]
 
 
+@pytest.mark.long
 def test_a_pause_that_takes_no_answer_suggests_an_edit(project):
     flow = """
         from typing import TypedDict

@@ -60,6 +60,7 @@ def test_text_that_spells_a_reference_stays_text(project):
         ("ADMIN_TOKEN", 1234567890.25),
     ],
 )
+@pytest.mark.long
 def test_a_path_a_number_or_a_key_of_data_is_left_alone(project, variable, value):
     paused = start(project, value, with_variables(**{variable: str(value)}))
     assert paused["interrupts"][0]["payload"] == {"send this?": value}
@@ -134,6 +135,7 @@ def configured(project):
     return project
 
 
+@pytest.mark.long
 def test_credentials_in_a_config_come_back_and_are_in_no_file_that_is_shared(configured):
     project = configured
     done = project.run("resume", "last", "--answer", "y", status=0)

@@ -60,6 +60,7 @@ def test_a_failure_fails_the_test_unless_it_is_expected(graph_of):
     assert failure.value.__notes__[0].startswith("Open this run: graphdebug open 1.1 --db ")
 
 
+@pytest.mark.long
 def test_a_first_release_recording_of_a_tool_with_a_tuple_still_matches(project, mock_model):
     flow = """
         import operator

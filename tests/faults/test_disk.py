@@ -38,6 +38,7 @@ def obey_permissions():
         ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE)
 
 
+@pytest.mark.long
 def test_a_read_only_folder_can_still_be_read(project):
     project.run("run", "approval", status=3)
     project.database.chmod(0o400)

@@ -19,6 +19,7 @@ GATE = "return {'value': interrupt('Go on?')}"
         ("os.kill(os.getpid(), 9)", "killed by SIGKILL"),
     ],
 )
+@pytest.mark.long
 def test_resume_retries_with_the_decision_and_replay_changes_it(project, fault, reason):
     act = f"if state.value == 'yes' and not Path('mended').exists(): {fault}"
     project.write("flow.py", chain(gate=GATE, act=act))
@@ -30,6 +31,7 @@ def test_resume_retries_with_the_decision_and_replay_changes_it(project, fault, 
 
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.long
 def test_a_signal_loses_no_step_and_no_decision(project, sent, status):
     act = f"{leaves_mark('pid')}\nwhile not Path('go').exists(): time.sleep(0.01)"
     project.write("flow.py", chain(gate=GATE, act=act))

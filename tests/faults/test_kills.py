@@ -13,7 +13,7 @@ import pytest
 from tests.support.graphs import marks, wait_until
 from tests.support.processes import is_running
 
-ROUNDS, STEPS_A_ROUND = 6, 20
+KILLS, ROUNDS, STEPS_A_ROUND = 100, 6, 20
 
 GRAPH = """
 import operator, os, time
@@ -77,18 +77,12 @@ def kill_once(project, words, chance):
     return "".join(printed)
 
 
-@pytest.mark.parametrize(
-    ("imports", "kills"),
-    [
-        pytest.param(NATIVE, 5, id="a few"),
-        pytest.param(NATIVE, 100, id="native", marks=pytest.mark.long),
-        pytest.param(LANGGRAPH, 100, id="langgraph", marks=pytest.mark.long),
-    ],
-)
-def test_nothing_reported_is_lost(project, imports, kills):
+@pytest.mark.parametrize("imports", [NATIVE, LANGGRAPH], ids=["native", "langgraph"])
+@pytest.mark.long
+def test_nothing_reported_is_lost(project, imports):
     source = GRAPH.format(imports=imports, steps=STEPS_A_ROUND, total=ROUNDS * STEPS_A_ROUND)
     project.write("flow.py", source)
-    chance, report = random.Random(kills), {"status": "done"}
+    kills, chance, report = KILLS, random.Random(KILLS), {"status": "done"}
     while kills:
         if report["status"] == "done":
             report = project.report("run", "flow.py", "--input", '{"n": 0}', "--max-steps", 1)

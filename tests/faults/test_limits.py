@@ -45,6 +45,7 @@ def test_a_value_that_cannot_be_stored_fails_its_step_by_name(project, making, c
     assert report["state"]["value"] is None
 
 
+@pytest.mark.long
 def test_endless_output_is_cut_with_a_mark(project):
     talk = f"print('x' * {3 * MAX_LINE})\nfor n in range({5 * MAX_EVENTS}): print(n)"
     project.write("flow.py", chain(talk=talk))

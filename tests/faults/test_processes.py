@@ -9,6 +9,7 @@ from tests.support.graphs import chain, marks, wait_until
 from tests.support.processes import is_running
 
 
+@pytest.mark.long
 def test_background_work_finishes_at_a_normal_exit(project):
     work = """
         import subprocess, threading
@@ -53,6 +54,7 @@ def effects_of(project, *options):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.long
 def test_a_process_pool_is_one_effect_and_works_offline(project, method):
     pool = f"""
         import concurrent.futures, math, multiprocessing

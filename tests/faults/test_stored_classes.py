@@ -128,6 +128,7 @@ def marker(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("tag", ["enum", "text", "model", "dataclass", "namedtuple", "other"])
 @pytest.mark.parametrize("name", ["logging:FileHandler", "os:mkdir", "stranger:Thing"])
+@pytest.mark.long
 def test_our_codec_calls_nothing_that_is_not_data(tag, name, marker):
     with pytest.raises(UsageError, match="no data class"):
         Codec().decode({"$": tag, "class": name, "value": str(marker)})
@@ -147,6 +148,7 @@ def test_langgraph_s_codec_calls_nothing_that_is_not_data(code, name, marker):
     assert not marker.exists()
 
 
+@pytest.mark.long
 def test_langgraph_s_codec_calls_no_method_of_a_data_class(marker):
     path = {"$": 1, "data": ["pathlib", "Path", [str(marker)]]}
     with pytest.raises(UsageError, match=r"pathlib\.Path\.touch"):

@@ -159,6 +159,7 @@ def test_a_bad_date_is_refused_and_the_run_stays_paused(project):
     assert (report["status"], report["decisions"]) == ("paused", [])
 
 
+@pytest.mark.long
 def test_explore_makes_up_values_that_the_graph_accepts(project):
     fields = "ok=(bool, ...), id=(pydantic.UUID1, ...), at=(datetime.date | datetime.time, ...)"
     project.write("flow.py", chain(ask=TERMS.format(fields)))

@@ -94,6 +94,7 @@ async def test_an_untested_major_version_is_refused(project, run_flow):
 
 
 @pytest.mark.parametrize(("read", "blames_input"), [("state", True), ("other", False)])
+@pytest.mark.long
 async def test_the_input_is_blamed_only_for_a_key_of_the_state(run_flow, read, blames_input):
     node = f"def b(state):\n other = {{}}\n {read}['note']\n"
     controller = await run_flow(f"{node}graph = chain(a=lambda state: None, b=b)")

@@ -207,7 +207,7 @@ FLOWS = {
         graph = chain(a=where, gate=gate, b=where).compile().with_config(recursion_limit=7)
     """,
 }
-QUICK = {"a subgraph that keeps its memory", "an untracked value beside a question"}
+QUICK = {"an untracked value beside a question"}
 
 
 def answer_to(payload, number: int) -> str:

@@ -101,6 +101,7 @@ class Tokens(Listener):
             self.nodes.add(event.node)
 
 
+@pytest.mark.long
 async def test_only_the_programs_own_stream_is_one(run_flow, mock_model):
     mock_model.respond = lambda request: "Hello there"
     tokens = Tokens()

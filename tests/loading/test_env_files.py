@@ -42,6 +42,7 @@ def value_of(project, **variables):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.long
 def test_a_program_that_loads_its_own_file_gets_what_it_gets_alone(project, program):
     project.write("app/setup.py", "from dotenv import load_dotenv\nload_dotenv('.env.test')")
     project.write("flow.py", PROGRAMS[program] + "\n" + chain(read=READS) + ALONE)

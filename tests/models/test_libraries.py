@@ -114,6 +114,7 @@ async def test_trace_uploads_get_one_notice_and_are_dropped_offline(send, mock_m
         assert len(mock_model.visits) == len(calls)
 
 
+@pytest.mark.long
 def test_langsmith_tracing_gets_a_notice_and_no_errors_offline(project, mock_model):
     project.write(
         ".env",

@@ -70,6 +70,7 @@ async def test_equal_calls_in_parallel_get_their_own_replies(open_controller, mo
     ("file", "calling"),
     [("on_our_runtime.py", "completions.create"), ("on_chat_openai.py", "Draft an action")],
 )
+@pytest.mark.long
 async def test_work_before_an_interrupt_is_warned_of_and_really_happens_again(
     open_controller, mock_model, project, file, calling
 ):

@@ -51,6 +51,7 @@ def test_trpc_goes_on(released):
     assert report["output"] == "Version 2: go"
 
 
+@pytest.mark.long
 def test_the_exported_tests_pass(released):
     command = [sys.executable, "-m", "pytest", "test_notice.py"]
     assert "2 passed" in subprocess.check_output(command, cwd=released.folder, text=True)

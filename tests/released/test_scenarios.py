@@ -239,7 +239,8 @@ def run_pytest(project, file):
     assert result.returncode == 0 and f"{count} passed" in result.stdout, result.stdout
 
 
-@pytest.mark.parametrize("name", cases([*SCENARIOS, "ticket"], quick=("chat",)))
+@pytest.mark.long
+@pytest.mark.parametrize("name", [*SCENARIOS, "ticket"])
 def test_an_exported_test_passes_with_no_database_server_or_key(released, name):
     shutil.rmtree(released.database.parent)
     run_pytest(released, f"test_{name}.py")

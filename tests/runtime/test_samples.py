@@ -65,6 +65,7 @@ async def test_approval_takes_the_agent_s_path_only_when_approved(open_controlle
     assert {event["origin"] for event in await events(session, "model")} == {"stand-in"}
 
 
+@pytest.mark.long
 def test_the_bank_conversation_with_json(project):
     alice = project.report("run", "bank", "--answer", "yes", status=0)
     assert alice["state"]["balance"] == 500

@@ -88,6 +88,7 @@ def test_a_run_of_one_s_own_is_not_named_even_after_a_move(project, tmp_path_fac
     assert project.run("resume", "1", "--answer", "y", cwd=moved, status=0).err == ""
 
 
+@pytest.mark.long
 async def test_the_screen_asks_once_before_it_starts_a_run_from_elsewhere(foreign, monkeypatch):
     monkeypatch.chdir(foreign.folder)
     async with using(ref="1") as user:

@@ -25,6 +25,7 @@ async def add_breakpoint(user, key, subject):
     await user.do("escape", gone=["on/off"])
 
 
+@pytest.mark.long
 async def test_node_breakpoints_are_remembered_and_can_be_switched_off(project):
     project.write("flow.py", COUNTING)
     async with using("flow.py", input="{}") as user:
@@ -108,6 +109,7 @@ async def test_a_failure_is_fixed_and_reloaded_with_no_earlier_node_run_again(pr
     assert len(marks(project.folder / "ran")) == 1
 
 
+@pytest.mark.long
 async def test_new_code_that_asks_something_else_gets_no_answer(project):
     project.write("flow.py", chain(gate="return {'value': interrupt('Pay $5?')}"))
     async with using("flow.py", input="{}") as user:

@@ -1,5 +1,7 @@
 """A form sends what was meant, on LangGraph's kinds of question."""
 
+import pytest
+
 from tests.support.graphs import chain
 from tests.support.screen import using
 
@@ -63,6 +65,7 @@ async def test_an_inferred_form_says_what_is_needed_and_has_an_else(project):
         await user.do("enter", "· done")
 
 
+@pytest.mark.long
 async def test_parallel_calls_of_a_subgraph_are_told_apart(project):
     project.write("flow.py", TEAM)
     async with using("flow.py", input="{}") as user:

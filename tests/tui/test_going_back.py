@@ -1,10 +1,13 @@
 """Going back from the middle of a step, while tasks wait on threads."""
 
+import pytest
+
 from tests.langgraph_engine.flows import write_flow
 from tests.langgraph_engine.test_abandoning import WAITING_THREADS
 from tests.support.screen import using
 
 
+@pytest.mark.long
 async def test_stepping_again_while_threads_wait_for_tasks(project):
     async with using(write_flow(project, WAITING_THREADS), input="{}") as user:
         await user.see("stopped before")

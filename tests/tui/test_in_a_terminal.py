@@ -23,6 +23,7 @@ def do_the_main_job(terminal, **how):
     terminal.see("1.1 approved done", "1.2 rejected done")
 
 
+@pytest.mark.long
 def test_the_main_job_without_colour(terminal):
     do_the_main_job(terminal, NO_COLOR=1, COLORTERM="truecolor")
     shades = re.findall(r"[34]8;2;(\d+);(\d+);(\d+)", terminal.tmux("capture-pane", "-p", "-e"))
@@ -56,6 +57,7 @@ def test_a_value_is_edited_in_the_editor(project, terminal):
 
 
 @pytest.mark.parametrize("ending", ["ctrl-c", "closed"])
+@pytest.mark.long
 def test_a_sudden_end_keeps_the_steps_and_leaves_no_process(project, terminal, ending):
     wait = f"{leaves_mark('pids')}\nprint(os.getppid(), file=open('pids', 'a'), flush=True)"
     project.write("flow.py", chain(one="return {'n': 1}", wait=f"{wait}\ntime.sleep(600)"))
