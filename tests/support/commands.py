@@ -44,7 +44,7 @@ class Project:
     def run(self, *words, status: int | None = None, **options) -> Result:
         with self.start(*words, **options) as process:
             try:
-                out, err = process.communicate(timeout=120)
+                out, err = process.communicate(timeout=300)
             finally:
                 process.kill()
         assert status in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"

@@ -58,7 +58,8 @@ class Condition:
 
 
 def _evaluate(text: str, tree: ast.expr, names: dict[str, Json]) -> Any:
-    from simpleeval import EvalWithCompoundTypes  # Only a run with a condition needs it.
+    # Only a run with a condition needs it.
+    from simpleeval import EvalWithCompoundTypes, NameNotDefined
 
     evaluator = EvalWithCompoundTypes(functions=dict(_functions()), names=names)
 
@@ -70,7 +71,10 @@ def _evaluate(text: str, tree: ast.expr, names: dict[str, Json]) -> Any:
 
     evaluator.nodes[ast.Lambda] = function_of
     evaluator.nodes[ast.SetComp] = lambda node: set(evaluator.nodes[ast.ListComp](node))
-    return evaluator.eval(text, tree)
+    try:
+        return evaluator.eval(text, tree)
+    except NameNotDefined as error:
+        raise NameError(f"the state has no key {error.name!r}") from None
 
 
 @functools.cache
