@@ -67,8 +67,9 @@ async def test_a_raised_node_interrupt_takes_an_edit_and_no_answer(run_flow):
         graph = chain(check=check)
     """
     controller = await run_flow(source)
-    with pytest.raises(UsageError, match=r"check takes no answer: .*Edit the state"):
+    with pytest.raises(UsageError, match="check takes no answer") as refusal:
         await answer(controller, "yes")
+    assert refusal.value.code == "needs_edit"
     await controller.edit([Change(("note",), "here")])
     await straight(controller)
     assert controller.head.state["log"] == ["passed"]
