@@ -23,10 +23,17 @@ _OUTSIDE_SETTINGS = (
     "GRAPHDEBUG_DB",
     "GRAPHDEBUG_SECRET_",
     "LANGSMITH_",
+    "GENKIT_",  # Its dev server and its telemetry are off unless these are set.
     "VIRTUAL_ENV",
 )
 # Most users have bytecode on, and a stale file of it must not survive a reload.
 _OUTSIDE_SETTINGS += ("PYTHONDONTWRITEBYTECODE",)
+# These keep the agent frameworks from uploading traces and from looking for new versions.
+_QUIET_SWITCHES = (
+    "OPENAI_AGENTS_DISABLE_TRACING",
+    "PYDANTIC_AI_NO_BANNER",
+    "PYDANTIC_AI_NO_VERSION_CHECK",
+)
 
 
 def pytest_configure():
@@ -42,6 +49,8 @@ def clean_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(_OUTSIDE_SETTINGS):
                 patch.delenv(name)
+        for name in _QUIET_SWITCHES:
+            patch.setenv(name, "1")
         yield
 
 

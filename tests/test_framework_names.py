@@ -8,11 +8,13 @@ import graphdebug
 PACKAGE = Path(graphdebug.__file__).parent
 NAMES = re.compile(
     r"lang(graph|chain|smith)|trpc|deep.?agents|pregel|GraphAgent|CompiledStateGraph|ToolNode"
-    r"|Runnable(Config|Seq)|(Base|AI|Human|Tool)Message|HumanInTheLoop|(Sqlite|Postgres)Saver",
+    r"|Runnable(Config|Seq)|(Base|AI|Human|Tool)Message|HumanInTheLoop|(Sqlite|Postgres)Saver"
+    r"|pydantic.ai\b|openai.agents|genkit",
     re.IGNORECASE,
 )
 MAY_NAME_ONE = (
     *("engines/langgraph/", "engines/trpc/", "core/engine_specs.py"),
+    *("engines/openai_agents/", "engines/pydantic_ai/", "engines/genkit/"),
     "debugger/targets/",  # It reads langgraph.json.
     "debugger/forms/known/",
     # They know LangSmith as a tracing service, whatever the engine.

@@ -25,6 +25,8 @@ class NextCommands:
             options += ["--db", database]
         if name in _RUNS_THE_GRAPH:
             options += [f"--{flag}" for flag in ("live", "offline", "stream") if given.get(flag)]
+        if name in (*_RUNS_THE_GRAPH, "export") and given.get("dry_run"):
+            options += ["--dry-run", *(f"--allow={each}" for each in given["allow"])]
         # The options follow the first word, so that a placeholder such as V stays at the end.
         texts = list(map(str, words))
         return shlex.join(["graphdebug", name, *texts[:1], *options, *texts[1:]])

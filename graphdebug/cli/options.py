@@ -4,16 +4,21 @@ import argparse
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Mode
+from graphdebug.core.launch import Mode, Script
 from graphdebug.core.limits import MAX_STEPS
 from graphdebug.core.references import escape
+from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
+from graphdebug.debugger.parsing.user_input import ForAll, UserInput, read_user_input
 from graphdebug.store.location import database_path
 
-TARGET_HELP = "a sample, file.py[:name], package.module[:name], or a project's folder or manifest"
+TARGET_HELP = "a sample, file.py[:name], package.module[:name], a notebook, or a project"
 REF_HELP = "a branch: 3.2, 3 (that run's newest), last, or a branch's name"
+
+
+class _ForAllText(str):
+    """The value of `--answer-all`, which takes its turn among those of `--answer`."""
 
 
 def add_database(parser: argparse.ArgumentParser, *, json: bool = True) -> None:
@@ -36,15 +41,49 @@ def add_answers(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="the next interrupt's answer: JSON, @file or text; may be repeated",
     )
+    parser.add_argument(
+        "--answer-all",
+        metavar="V",
+        dest="answer",
+        action="append",
+        type=_ForAllText,
+        help="one answer for all the interrupts that wait together, in one move",
+    )
+
+
+def add_steering(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--update", metavar="V", help="update the state as a program does: reducers and routers run"
+    )
+    parser.add_argument("--as-node", metavar="NODE", help="the node that the update comes from")
+    parser.add_argument("--goto", metavar="NODE", help="with the first answer, also go to NODE")
 
 
 def add_launch(parser: argparse.ArgumentParser) -> None:
     """Adds the options that say how the graph is loaded."""
     group = parser.add_argument_group("loading the graph")
     group.add_argument("--python", metavar="PATH", help="the interpreter that runs the graph")
-    group.add_argument("--model", metavar="NAME", help="a real model, in place of a stand-in")
+    group.add_argument("--model", metavar="NAME", help="the model that gets the chat requests")
     group.add_argument("--config", metavar="V", help="the graph's config, as JSON or @file")
     group.add_argument("--context", metavar="V", help="the graph's context, as JSON or @file")
+    group.add_argument(
+        "--context-from",
+        metavar="MODULE:NAME",
+        help="a live context: that object, or what that function returns",
+    )
+    if any(action.dest == "target" for action in parser._actions):
+        group.add_argument(
+            "--main",
+            action="store_true",
+            help="run TARGET as a script, with the arguments after --, up to its first graph call",
+        )
+    group.add_argument(
+        "--rewind",
+        metavar="MODULE.NAME",
+        action="append",
+        default=[],
+        help="store that global with each checkpoint, and restore it; may be repeated",
+    )
 
 
 def add_running(parser: argparse.ArgumentParser) -> None:
@@ -69,11 +108,42 @@ def add_running(parser: argparse.ArgumentParser) -> None:
         default=MAX_STEPS,
         help=f"stop after this many steps (default {MAX_STEPS:,})",
     )
+    group = add_dry_run(parser)
+    for name, metavar, outcome in (("stub", "V", "returns V"), ("fail", "TEXT", "raises an error")):
+        group.add_argument(
+            f"--{name}",
+            metavar=f"NAME={metavar}",
+            action="append",
+            default=[],
+            help=f"that tool or node {outcome} without running; may be repeated",
+        )
+
+
+def add_dry_run(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("tools and nodes that have effects")
+    group.add_argument(
+        "--dry-run", action="store_true", help="use their recorded results, and hold other writes"
+    )
+    group.add_argument(
+        "--allow",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="really run that tool or node, in a dry run too; may be repeated",
+    )
+    group.add_argument("-y", "--yes", action="store_true", help="repeat effects without asking")
+    return group
 
 
 def positive(text: str) -> int:
     if not (text.isdecimal() and int(text)):
         raise argparse.ArgumentTypeError(f"takes a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"takes a whole number from 0 up, not {text!r}")
     return int(text)
 
 
@@ -86,6 +156,14 @@ def options_of(arguments: argparse.Namespace) -> Options:
         live=arguments.live,
         offline=arguments.offline,
         stream=arguments.stream,
+        dry_run=arguments.dry_run,
+        allowed=tuple(arguments.allow),
+        repeats_effects=arguments.yes,
+        stubs={
+            name: escape(read_user_input(text).value)
+            for name, text in _by_name("--stub", "V", arguments.stub).items()
+        },
+        fails=escape(_by_name("--fail", "TEXT", arguments.fail)),
         max_steps=arguments.max_steps,
         lets_work_finish=True,
     )
@@ -94,7 +172,21 @@ def options_of(arguments: argparse.Namespace) -> Options:
 def overrides_of(arguments: argparse.Namespace) -> Overrides:
     config, context = (_object(name, getattr(arguments, name)) for name in ("config", "context"))
     mode: Mode = vars(arguments).get("mode") or "auto"
-    return Overrides(arguments.python or "", arguments.model or "", config, context, mode)
+    python, model = arguments.python or "", arguments.model or ""
+    given = vars(arguments)
+    typed = input_of(arguments) if "input" in given else None
+    return Overrides(
+        *(python, model, config, context, mode, tuple(arguments.rewind)),
+        context_from=arguments.context_from or "",
+        script=Script(tuple(escape(arguments.script_arguments))) if given.get("main") else None,
+        typed_input=escape(_text_of(typed)) if typed else None,
+    )
+
+
+def _text_of(typed: UserInput) -> str | None:
+    if isinstance(typed.value, dict | list):
+        return None
+    return typed.value if isinstance(typed.value, str) else typed.text
 
 
 def input_of(arguments: argparse.Namespace) -> UserInput | None:
@@ -102,7 +194,15 @@ def input_of(arguments: argparse.Namespace) -> UserInput | None:
 
 
 def answers_of(arguments: argparse.Namespace) -> list[UserInput]:
-    return [read_user_input(text) for text in arguments.answer]
+    given = [(read_user_input(str(text)), type(text) is _ForAllText) for text in arguments.answer]
+    return [ForAll(each.value, each.text) if is_for_all else each for each, is_for_all in given]
+
+
+def _by_name(option: str, metavar: str, given: list[str]) -> dict[str, str]:
+    for text in given:
+        if "=" not in text[1:]:
+            raise UsageError(f"{option} takes NAME={metavar}, not {brief(text, 40)}")
+    return dict(text.split("=", 1) for text in given)
 
 
 def _object(name: str, text: str | None) -> Json:

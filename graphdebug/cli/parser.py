@@ -12,22 +12,38 @@ from typing import NoReturn
 from graphdebug.cli import terminal
 from graphdebug.core.errors import UsageError
 
-COMMANDS = {
-    "open": "open a stored run in the TUI",
-    "run": "run a graph until it ends or has no answer left",
-    "resume": "continue from a branch's tip",
-    "replay": "start a new branch from a decision or a step",
-    "runs": "list the stored runs",
-    "show": "print a branch, or one step of it",
-    "map": "draw a graph",
-    "diff": "compare two branches",
-    "name": "give a branch a name",
-    "rm": "delete a run",
-    "explore": "try every answer at every interrupt",
-    "export": "write branches as pytest tests",
-    "import": "list a database's threads, or copy one in as a run",
-    "completion": "print a shell completion script",
+COMMANDS_BY_TASK = {
+    "run a graph": {
+        "run": "run a graph until it ends or has no answer left",
+        "resume": "continue from a branch's tip",
+        "open": "open a stored run in the TUI",
+    },
+    "see what happened": {
+        "runs": "list the stored runs",
+        "show": "print a branch, or one step of it",
+        "calls": "list a branch's calls, or print one",
+        "map": "draw a graph",
+    },
+    "try another way": {
+        "replay": "start a new branch from a decision, a step or a call",
+        "explore": "try every answer at every interrupt",
+        "diff": "compare two branches",
+    },
+    "keep it working": {
+        "check": "run stored branches again on today's code",
+        "export": "write branches as pytest tests",
+    },
+    "bring in and hand on": {
+        "import": "list the threads of a database or a server, or copy one in",
+        "share": "write one run as a file that someone else can open",
+    },
+    "tidy up and set up": {
+        "name": "give a branch a name",
+        "rm": "delete a run",
+        "completion": "print a shell completion script",
+    },
 }
+COMMANDS = {name: text for group in COMMANDS_BY_TASK.values() for name, text in group.items()}
 
 
 class Parser(argparse.ArgumentParser):
@@ -47,7 +63,12 @@ def parse(words: list[str]) -> tuple[ModuleType, argparse.Namespace]:
     module = _module_of(name or "debug")
     parser = Parser(prog=f"graphdebug {name}".strip(), allow_abbrev=False)
     _configure(parser, module)
-    return module, parser.parse_args(_with_dashed_values(words[1:] if name else words))
+    words = words[1:] if name else words
+    end = words.index("--") if "--" in words else len(words)
+    end = end if "--main" in words[:end] else len(words)
+    arguments = parser.parse_args(_with_dashed_values(words[:end]))
+    arguments.script_arguments = words[end + 1 :]
+    return module, arguments
 
 
 def full_parser() -> argparse.ArgumentParser:
@@ -84,7 +105,13 @@ def _with_dashed_values(words: list[str]) -> list[str]:
     """Joins `--answer -x` into `--answer=-x`, as argparse would take `-x` for an option."""
     joined: list[str] = []
     for word in words:
-        takes_it = joined[-1:] in (["--answer"], ["--input"]) and not word.startswith("--")
+        takes_it = joined[-1:] in (
+            ["--answer"],
+            ["--answer-all"],
+            ["--input"],
+            ["--reply"],
+            ["--system"],
+        ) and not word.startswith("--")
         if takes_it and word.startswith("-"):
             joined[-1] += f"={word}"
         else:

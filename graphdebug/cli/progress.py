@@ -1,46 +1,77 @@
 """Prints a run's events as they happen."""
 
 import sys
+from collections.abc import Iterator
+from itertools import takewhile
 
 from graphdebug.cli import terminal
+from graphdebug.cli.repeats import ask_about
+from graphdebug.core.chat import calls_in, content_text, conversation_key, message_type, unusual_end
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event, NoticeEvent, PrintEvent, WarningEvent
+from graphdebug.core.events import Event, NodeEvent, NoticeEvent, PrintEvent, WarningEvent
 from graphdebug.core.launch import Launch
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.text import one_line
-from graphdebug.debugger.queries.descriptions import describe_event, describe_foreign_run
-from graphdebug.debugger.session.listener import Listener
+from graphdebug.core.values import Json
+from graphdebug.debugger.queries.descriptions import (
+    describe_event,
+    describe_foreign_run,
+    describe_place,
+)
+from graphdebug.debugger.session.listener import Choice, Listener, Repeat
 from graphdebug.store.model import LoadedCheckpoint
 
 _STYLES = {"node": "green", "error": "red", "warning": "yellow", "notice": "yellow"}
+_STYLES |= {"retry": "yellow", "dropped": "yellow", "held": "yellow"}
 _WIDTH = 160
 _RESULTS = ("input", "node", "decision", "edit")
 """These are printed only once they are stored."""
 
 
 class Progress(Listener):
-    def __init__(self, *, quiet: bool) -> None:
-        """With `quiet`, stdout is left for a report, and warnings and prints go to stderr."""
-        self._quiet = quiet
+    def __init__(self, *, quiet: bool, yes: bool = False) -> None:
+        """With `quiet`, stdout is left for a report, and warnings and prints go to stderr.
+
+        With `yes`, an effect is repeated without a question.
+        """
+        self._quiet, self._yes = quiet, yes
+        self._named: set[str] = set()
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, WarningEvent | NoticeEvent):
             terminal.warn(describe_event(event, 400))
         elif self._quiet and isinstance(event, PrintEvent):
             terminal.say(event.text, error=True)
-        elif not self._quiet and event.kind not in ("token", "interrupt", "error", *_RESULTS):
+        elif not self._quiet and event.kind not in (
+            "token",
+            "task",
+            "interrupt",
+            "error",
+            *_RESULTS,
+        ):
             say_event(event)
 
     def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
         for event in events:
             if event.kind in _RESULTS and not self._quiet:
                 say_event(event)
+                if isinstance(event, NodeEvent):
+                    for remark in _remarks_on(event.update):
+                        terminal.say((f"{'':<10}{one_line(remark, _WIDTH)}", "yellow"))
 
     def on_answer_warning(self, text: str) -> None:
         terminal.warn(text)
 
     async def on_foreign_run(self, launch: Launch) -> bool:
         return approve_foreign_run(launch, may_ask=not self._quiet)
+
+    async def on_repeat(self, repeat: Repeat) -> Choice:
+        if terminal.is_interactive() and not (self._yes or self._quiet):
+            return ask_about(repeat)
+        if (text := f"really running {repeat}: {one_line(repeat.reason, 600)}") not in self._named:
+            self._named.add(text)
+            terminal.warn(text)
+        return Choice("run")
 
     async def on_console(self, text: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):
@@ -55,6 +86,23 @@ class Progress(Listener):
             terminal.say(text.rstrip("\n"), error=True)
 
 
+def _remarks_on(update: Json) -> Iterator[str]:
+    """Yields what an update's last reply and results have that its one line may cut off."""
+    key = conversation_key(update) if isinstance(update, dict) else None
+    turn = takewhile(
+        lambda m: message_type(m) in ("ai", "tool"), reversed(update[key] if key else [])
+    )
+    for message in reversed(list(turn)):
+        if message.get("status") == "error":
+            yield f"{message.get('name') or 'a tool'} failed: {content_text(message['content'])}"
+        if reasoning := message.get("reasoning"):
+            yield f"reasoning: {reasoning}"
+        for call in calls_in(message, "invalid_tool_calls"):
+            yield f"broken call of {call.get('name')}: {call.get('args')} ({call.get('error')})"
+        if reason := unusual_end(message):
+            yield f"finish reason: {reason}"
+
+
 def approve_foreign_run(launch: Launch, *, may_ask: bool) -> bool:
     """Names what a run from elsewhere starts. Returns True if the user was asked, and agreed."""
     terminal.warn(describe_foreign_run(launch))
@@ -66,7 +114,7 @@ def approve_foreign_run(launch: Launch, *, may_ask: bool) -> bool:
 
 
 def say_event(event: Event, prefix: str = "") -> None:
-    node = f"{one_line(event.node)}  " if event.node else ""
+    node = f"{describe_place(event.node, event.task)}  " if event.node else ""
     text = describe_event(event, MAX_LINE if isinstance(event, PrintEvent) else _WIDTH)
     kind = (f"{event.kind:<9} ", _STYLES.get(event.kind, "cyan"))
     terminal.say((prefix, "dim"), kind, (node, "bold"), text)

@@ -6,15 +6,19 @@ from collections.abc import Awaitable, Callable
 
 from graphdebug.cli import statuses, summary, terminal
 from graphdebug.cli.next_commands import NextCommands
+from graphdebug.core.calls import StartUpHeld
 from graphdebug.core.errors import UsageError
+from graphdebug.core.references import resolve
 from graphdebug.core.text import brief, listing, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
-from graphdebug.debugger.queries.descriptions import describe_setup
+from graphdebug.debugger.queries.descriptions import describe_setup, describe_stub
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.queries.report import branch_report
+from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.session.answers import AnswerQueue
-from graphdebug.debugger.session.controller import Activity, Controller, QuestionChanged, StopReason
+from graphdebug.debugger.session.changed_code import QuestionChanged
+from graphdebug.debugger.session.controller import Activity, Controller, StopReason
 from graphdebug.store.database import StoreError
 
 _EXIT = "/exit"
@@ -32,17 +36,34 @@ class CommandRunner:
         self._controller, self._answers = controller, answers
         self._as_json, self._commands = arguments.json, NextCommands(arguments)
         self._may_prompt = not self._as_json and terminal.is_interactive()
-        self._has_shown_question = False
+        self._has_shown_question, self._model = False, arguments.model
 
     async def load(self) -> None:
         """Loads the graph, and says what it runs with."""
         graph = await self._controller.load()
-        launch = self._controller.launch
-        setup = describe_setup(launch, graph) + ["--stream"] * self._controller.streams
+        controller, launch = self._controller, self._controller.launch
+        setup = describe_setup(launch, graph, controller.head if controller.has_started else None)
+        setup += ["--stream"] * controller.streams + ["dry run"] * controller.is_dry
+        setup += map(describe_stub, controller.stubs)
         if not self._as_json:
             terminal.say((" · ".join([launch.target, *setup]), "dim"))
         elif launch.python:
             terminal.warn(f"running in {launch.python}")
+
+    async def steer(self, arguments: argparse.Namespace) -> None:
+        """Applies `--update`, `--as-node` and `--goto`."""
+        controller, answers = self._controller, self._answers
+        if arguments.goto and not answers.given:
+            raise UsageError("--goto goes with an answer. Add --answer V")
+        answers.goto = arguments.goto or ""
+        if arguments.update is None and not arguments.as_node:
+            return
+        values = {} if arguments.update is None else read_user_input(arguments.update).value
+        if answers.given and controller.head.checkpoint.interrupts and not arguments.as_node:
+            # An update of its own would start the node afresh, and lose its earlier answers.
+            answers.update = values
+        else:
+            await controller.update(values, arguments.as_node or "")
 
     async def finish(self) -> int:
         """Runs as far as possible, prints the outcome, and returns the exit status."""
@@ -55,6 +76,8 @@ class CommandRunner:
             status = _STATUSES.get(stop.reason, statuses.WAITING)
             if stop.reason == "limit":
                 terminal.warn(f"{stop.detail}. Resume, or raise --max-steps")
+            elif stop.reason in ("misfit", "paused") and stop.detail:
+                terminal.warn(stop.detail)
         except (asyncio.CancelledError, KeyboardInterrupt):
             status = statuses.INTERRUPTED
             await controller.close()
@@ -72,7 +95,7 @@ class CommandRunner:
         controller = self._controller
         try:
             return await controller.run(answers=self._answers)
-        except (QuestionChanged, StoreError):
+        except (QuestionChanged, StartUpHeld, StoreError):
             raise
         except UsageError as error:
             if error.code or controller.head.checkpoint.status != "paused":
@@ -88,6 +111,8 @@ class CommandRunner:
         if not self._may_prompt:
             return False
         if stop.reason == "paused":
+            if stop.detail:
+                terminal.warn(stop.detail)
             return await self._prompt_for_answer()
         if stop.reason == "static pause":
             next_nodes = one_line(listing(self._controller.head.checkpoint.next))
@@ -149,9 +174,17 @@ class CommandRunner:
         unused = [each.value for each in self._answers.given]
         if unused:
             terminal.warn(f"left over, as no interrupt took it: {listing(map(brief, unused))}")
+        is_over = head.checkpoint.status in ("done", "failed")
+        for stub in (each for each in controller.stubs if not each.used_at):
+            unused_stub = "was never used" if is_over else "has not been used yet"
+            terminal.warn(f"a stub {unused_stub}: {describe_stub(stub)}")
+        if is_over and self._model and self._model not in totals_of(head).models:
+            terminal.warn(f"--model {self._model} was not used: no chat request went to it")
         summary.say_failure(head.checkpoint)
         if self._as_json:
             report = await branch_report(history, controller.branch, head, controller.model_calls)
+            if unsent := [resolve(turn.start.input) for turn in self._answers.turns]:
+                report["unsent_inputs"] = unsent
             terminal.say_json(report | {"unused_answers": unused} | self.extra_keys)
         else:
             await summary.say_outcome(

@@ -2,6 +2,8 @@
 
 import argparse
 import asyncio
+import contextlib
+from dataclasses import replace
 from typing import NoReturn
 
 from graphdebug.cli import options, terminal
@@ -10,7 +12,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.tui.opening import OpenRequest
 
-_RUN_OPTIONS = ("input", "python", "model")
+_RUN_OPTIONS = ("input", "python", "model", "context_from")
 
 
 def open_screen(
@@ -32,9 +34,19 @@ def open_screen(
     )
     if not terminal.is_interactive():
         asyncio.run(_refuse(opening, arguments))
-    from graphdebug.tui.app import run_app
+    return asyncio.run(_show(opening))
 
-    return run_app(opening)
+
+async def _show(opening: OpenRequest) -> int:
+    async with contextlib.AsyncExitStack() as stack:
+        if opening.target:
+            from graphdebug.debugger.session.head_start import head_start
+
+            loading = head_start(opening.target, opening.overrides, opening.options)
+            opening = replace(opening, launch=await stack.enter_async_context(loading))
+        from graphdebug.tui.app import run_app
+
+        return await run_app(opening)
 
 
 async def _refuse(opening: OpenRequest, arguments: argparse.Namespace) -> NoReturn:
@@ -46,18 +58,20 @@ async def _refuse(opening: OpenRequest, arguments: argparse.Namespace) -> NoRetu
     async with await Store.open(opening.database, create=False) as store:
         if opening.ref:
             await store.resolve(opening.ref)
-        if opening.target:
-            async with Controller(
-                store, new_launch(opening.target, opening.overrides)
-            ) as controller:
+        launch = new_launch(opening.target, opening.overrides) if opening.target else None
+        # A script's start-up is not run for a command that can only be refused.
+        if launch and not launch.script:
+            async with Controller(store, launch) as controller:
                 await controller.load()
     commands = NextCommands(arguments)
     if opening.ref:
         instead = commands.command("show", opening.ref)
     else:
-        given = [(f"--{name}", getattr(arguments, name)) for name in _RUN_OPTIONS]
+        given = [(f"--{name.replace('_', '-')}", getattr(arguments, name)) for name in _RUN_OPTIONS]
         words = [f"{option}={value}" for option, value in given if value is not None]
+        words += [f"--rewind={name}" for name in arguments.rewind]
         # These two may hold a credential, so a placeholder stands for the value.
         words += [f"--{name}=V" for name in ("config", "context") if getattr(arguments, name)]
+        words += ["--main"] * arguments.main + ["--", "ARG..."] * bool(arguments.script_arguments)
         instead = commands.command("run", opening.target or "TARGET", *words)
     raise UsageError(f"the TUI needs a terminal. Without one, use: {instead}")

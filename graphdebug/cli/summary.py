@@ -9,7 +9,7 @@ from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Form, hint
-from graphdebug.debugger.queries.descriptions import describe_outcome
+from graphdebug.debugger.queries.descriptions import describe_outcome, describe_place
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.queries.totals import totals_of
@@ -22,7 +22,9 @@ _MAX_VALUE = 4_000
 def say_question(interrupt: Interrupt, form: Form, *, with_id: bool) -> None:
     name = f" (interrupt {interrupt.id})" if with_id else ""
     terminal.say()
-    terminal.say((f"◆ {one_line(interrupt.path)} asks", "bold"), (name, "dim"))
+    terminal.say(
+        (f"◆ {describe_place(interrupt.path, interrupt.task)} asks", "bold"), (name, "dim")
+    )
     say_value(interrupt.payload)
     if interrupt.unanswerable:
         terminal.say(f"It takes no answer: {interrupt.unanswerable}")
@@ -75,17 +77,28 @@ def say_failure(checkpoint: Checkpoint) -> None:
         if failure.traceback:
             terminal.say(failure.traceback, error=True)
         terminal.say(("graphdebug: ", "red"), str(failure), error=True)
+    if checkpoint.held:
+        terminal.warn(f"held {checkpoint.held}")
 
 
 def _what_next(ref: Ref, loaded: LoadedCheckpoint, commands: NextCommands) -> str:
     checkpoint, command = loaded.checkpoint, commands.command
     match checkpoint.status:
         case "paused" if not all(each.unanswerable for each in checkpoint.interrupts):
-            return f". Answer with: {command('resume', ref, '--answer', 'V')}"
+            many = ". --answer-all answers them together" * (len(checkpoint.interrupts) > 1)
+            return f"{many}. Answer with: {command('resume', ref, '--answer', 'V')}"
         case "paused" if any(each.needs_edit for each in checkpoint.interrupts):
             return f". {commands.edit_at(ref, checkpoint.step)}"
         case "failed":
             return f". Retry with: {command('resume', ref)}"
+        case "stopped" if held := checkpoint.held:
+            name = held.tool or held.node
+            stub = command("resume", ref, "--stub", f"{name}=V")
+            allow = command("resume", ref, "--allow", name)
+            return f". Give it a result: {stub}\nOr really run it: {allow}"
+        case "stopped" if checkpoint.static_pause:
+            update = command("resume", ref, "--update", "V")
+            return f". Continue with: {command('resume', ref)}\nOr update the state: {update}"
         case "stopped":
             return f". Continue with: {command('resume', ref)}"
         case "done" if decisions := totals_of(loaded).decisions:

@@ -1,13 +1,16 @@
 """Messages as a state shows them: `{"type", "content", "tool_calls"}`.
 
-`type` is human, ai, tool or system. A tool call is `{"id", "name", "args"}`.
+`type` is human, ai, tool or system. A tool call is `{"id", "name", "args"}`. A message also has
+`tool_call_id`, `name`, `status`, `artifact`, `invalid_tool_calls`, `finish_reason` and `reasoning`,
+if they are set.
 """
 
-from graphdebug.core.values import Json
+from graphdebug.core.values import Json, same
 
 REPLY_KEY = "__reply__"
 """Holds a reply that the caller got from outside the graph, such as from a callback."""
 _TYPES = {"user": "human", "assistant": "ai", "model": "ai", "developer": "system"}
+_USUAL_ENDS = ("stop", "tool_calls", "end_turn", "tool_use", "completed")
 _KNOWN = ("human", "ai", "tool", "system")
 
 
@@ -36,6 +39,48 @@ def content_text(content: Json) -> str:
     if isinstance(content, dict):
         return content_text(content.get("text"))
     return content if isinstance(content, str) else ""
+
+
+def conversation_key(state: Json) -> str | None:
+    """Returns the key of a state's messages: `messages`, or else the first that holds some."""
+    found = [key for key, value in state.items() if is_conversation(value)]
+    return "messages" if "messages" in found else next(iter(found), None)
+
+
+def calls_in(message: Json, key: str = "tool_calls") -> list[Json]:
+    """Returns a message's tool calls as `{"id", "name", "args"}`, also from OpenAI's form."""
+    calls = message.get(key) if isinstance(message, dict) else None
+    return [
+        {**call, "name": called.get("name"), "args": called.get("arguments")}
+        if isinstance(called := call.get("function"), dict)
+        else call
+        for call in (calls if isinstance(calls, list) else ())
+        if isinstance(call, dict)
+    ]
+
+
+def unusual_end(message: Json) -> str:
+    """Returns a reply's finish reason, unless that only says that it was complete."""
+    reason = str(message.get("finish_reason") or "")
+    return "" if reason.lower() in _USUAL_ENDS else reason
+
+
+def with_keys_of(older: Json, newer: Json) -> Json:
+    """Returns `newer`, with only those keys in each message that `older` has there too.
+
+    A release may show more of a message than the one before, and that is no change to the graph.
+    """
+    if isinstance(older, dict) and isinstance(newer, dict):
+        keys = [key for key in newer if key in older] if message_type(newer) else newer
+        return {key: with_keys_of(older.get(key), newer[key]) for key in keys}
+    if isinstance(older, list) and isinstance(newer, list):
+        return [*map(with_keys_of, older, newer), *newer[len(older) :]]
+    return newer
+
+
+def is_same_question(older: Json, newer: Json) -> bool:
+    """Returns True if two payloads are equal, apart from message keys that `older` lacks."""
+    return same(older, with_keys_of(older, newer))
 
 
 def output_of(state: Json) -> str | None:

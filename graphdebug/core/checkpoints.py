@@ -1,13 +1,15 @@
 """Checkpoints, and the interrupts, decisions, edits and failures that they hold."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
-from graphdebug.core.events import WarningEvent
+from graphdebug.core.calls import Held, Stub
+from graphdebug.core.events import Task, WarningEvent
 from graphdebug.core.graph import Edge, Source, path_of
+from graphdebug.core.records import to_json
 from graphdebug.core.values import Json
 
-Kind = Literal["input", "step", "interrupt", "decision", "edit", "failure"]
+Kind = Literal["input", "step", "interrupt", "decision", "edit", "failure", "held"]
 Status = Literal["done", "paused", "stopped", "failed"]
 
 
@@ -30,6 +32,7 @@ class Interrupt:
     """Why no answer can pass this interrupt, if none can."""
     needs_edit: bool = False
     """True if it takes no answer, but an edit of the state can get past it."""
+    task: Task | None = None
 
     @property
     def path(self) -> str:
@@ -37,8 +40,16 @@ class Interrupt:
 
     @property
     def call_site(self) -> tuple[str, tuple[int, ...]]:
-        """Identifies the `interrupt()` call in the source, as one node may have several."""
-        return self.path, tuple(frame.at for frame in self.stack)
+        """Identifies the `interrupt()` call in the source, as one node may have several.
+
+        A function that asks again by calling itself stays at the same site.
+        """
+        lines: dict[tuple[str, int], int] = {}
+        for frame in reversed(self.stack):
+            while (frame.file, frame.line) in lines:
+                lines.popitem()
+            lines[frame.file, frame.line] = frame.at
+        return self.path, tuple(reversed(lines.values()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +57,10 @@ class Decision:
     number: int
     interrupt: Interrupt
     answer: Json = None
+    goto: str = ""
+    """A node that the graph was also sent to."""
+    update: Json = None
+    """Values that went through the state's reducers along with the answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +71,17 @@ class Change:
     value: Json = None
     scope: str | None = None
     """The subgraph whose state it is in, "" for the root, or None for all that have the key."""
+    removes: bool = False
+    """True if the item or key at `path` is removed, and not set."""
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """An update of the state as a program makes one: reducers and routers run."""
+
+    values: Json
+    as_node: str = ""
+    """The node that it counts as coming from. By default the framework picks one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +94,7 @@ class Failure:
     """The innermost function of the user's, with the line that raised in `at`."""
     locals: dict[str, str] = field(default_factory=dict)
     """That function's variables, each as a line of JSON that may be cut."""
+    task: Task | None = None
 
     def __str__(self) -> str:
         return f"{self.node}: {self.message}" if self.node else self.message
@@ -106,11 +133,26 @@ class StepReport:
     """The graph itself stops here, and takes no answer."""
     failure: Failure | None = None
     warnings: tuple[GraphWarning, ...] = ()
+    tasks: tuple[Task, ...] = ()
+    """The parallel tasks that moved in this step."""
+    lanes: tuple[str, ...] = ()
+    """For each finished node, the forks around it, as `FORK.TASK FORK.TASK`, outermost first.
+
+    FORK names a group of tasks that run side by side, and TASK is a number in that group.
+    """
+
+    held: Held | None = None
+    """Why the step was not finished. Continuing runs it again, as after a failure."""
+
+    @property
+    def is_unfinished(self) -> bool:
+        """True if the step failed or was held, so that continuing runs it again."""
+        return self.failure is not None or self.held is not None
 
     @property
     def ends_move(self) -> bool:
         """True if the engine has returned, and is not waiting to take the next step."""
-        return self.status != "stopped" or self.static_pause
+        return self.status != "stopped" or self.static_pause or self.held is not None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -128,8 +170,28 @@ class Checkpoint(StepReport):
     """The keys of the root state that differ from the parent's."""
     input: Json = None
     decision: Decision | None = None
+    more_decisions: tuple[Decision, ...] = ()
+    """Those that were made in the same move, as by `--answer-all`."""
     changes: tuple[Change, ...] = ()
     """What an edit set."""
+    update: Update | None = None
+    """What an edit sent through the reducers, in place of `changes`."""
+    skips_question: bool = False
+    """True if the input was sent although the turn before it had not finished."""
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        return (self.decision, *self.more_decisions) if self.decision else ()
+
+    @property
+    def given(self) -> Json:
+        """All that its input, decision or edit gave the graph, for comparing two moves."""
+        made, edits = self.decision, (*self.changes, *filter(None, [self.update]))
+        answer = made and [[d.answer for d in self.decisions], made.goto, made.update]
+        return [self.input, self.skips_question, answer, list(map(to_json, edits))]
+
+    stubs: tuple[Stub, ...] = ()
+    """The branch's stubs, as they were in this step."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,9 +202,27 @@ class CheckpointValues:
     snapshot: Json
     scopes: dict[str, Json] = field(default_factory=dict)
     """The state of each running subgraph, by its path."""
+    scope_tasks: dict[str, Json] = field(default_factory=dict)
+    """The Task of each of those subgraphs that runs in one."""
+    store: dict[str, Json] = field(default_factory=dict)
+    """The items of the graph's long-term store, by namespace and then by key."""
+    unrewound: dict[str, Json] = field(default_factory=dict)
+    """Each global that is not rewound, with the node and the tool that first changed it."""
 
     def to_json(self) -> dict[str, Json]:
-        return {"state": self.state, "scopes": self.scopes, "snapshot": self.snapshot}
+        values = {"state": self.state, "scopes": self.scopes, "snapshot": self.snapshot}
+        if self.scope_tasks:
+            values["scope_tasks"] = self.scope_tasks
+        if self.store:
+            values["store"] = self.store
+        if self.unrewound:
+            values["unrewound"] = self.unrewound
+        return values
+
+    @classmethod
+    def from_json(cls, values: dict[str, Json]) -> Self:
+        optional = (values.get(key, {}) for key in ("scope_tasks", "store", "unrewound"))
+        return cls(values["state"], values["snapshot"], values["scopes"], *optional)
 
 
 NO_VALUES = CheckpointValues({}, None)

@@ -13,6 +13,8 @@ class Capability(enum.StrEnum):
     ANSWER_IN_ANY_ORDER = "parallel interrupts"
     OWN_SERVICES = "services"
     IMPORT_THREADS = "import"
+    PARALLEL_CALLS = "parallel calls"
+    GO_TO_NODE = "goto"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,8 @@ class EngineSpec:
     """The framework's class that runs a graph."""
     run_methods: tuple[str, ...]
     """The methods of `runner` that start a run. They are watched while a script is imported."""
+    more_runners: tuple[tuple[ClassPath, tuple[str, ...]], ...] = ()
+    """Other such classes, each with its methods."""
     file_pattern: str
     """A regular expression for a line that shows that a file has a graph."""
     factory_pattern: str
@@ -54,12 +58,19 @@ class EngineSpec:
     """The annotation by which a factory's parameter asks for the run's config."""
     requirements: tuple[tuple[str, str], ...] = ()
     """Pairs of a module and what to `pip install` for it, where the two names differ."""
+    bookkeeping_keys: str = ""
+    """A regular expression for the framework's own state keys, each as `key` or `key.inner`."""
     limits: tuple[Limit, ...] = ()
+
+    def runners(self) -> tuple[tuple[ClassPath, tuple[str, ...]], ...]:
+        return ((self.runner, self.run_methods), *self.more_runners)
 
     def listed_limits(self) -> dict[str, str]:
         """Returns the `Graph.limits` that all of this engine's graphs have."""
         return {limit.capability.value: limit.reason for limit in self.limits if limit.is_listed}
 
+
+_NO_GOTO = Limit(Capability.GO_TO_NODE, "an answer can't also go to a node", is_listed=False)
 
 NATIVE = EngineSpec(
     name="native",
@@ -93,6 +104,8 @@ LANGGRAPH = EngineSpec(
         ("langgraph.checkpoint.sqlite", "langgraph-checkpoint-sqlite"),
         ("langgraph.checkpoint.postgres", "langgraph-checkpoint-postgres"),
     ),
+    bookkeeping_keys=r"(thread|run)_(model|tool)_call_count|jump_to|hitl_edited_tool_calls"
+    r"|pii_input_fingerprints|tool_search_loaded|remaining_steps|is_last_step",
 )
 
 TRPC = EngineSpec(
@@ -104,6 +117,8 @@ TRPC = EngineSpec(
     file_pattern=r"\bStateGraph[(\[]|\b(Lang)?GraphAgent\(",
     factory_pattern=r"StateGraph\(|\.compile\(|GraphAgent\(",
     requirements=(("trpc_agent_sdk", '"trpc-agent-py[graph]" greenlet'),),
+    bookkeeping_keys=r"_+trpc_.*|last_response_id|last_tool_response|node_responses|step_number"
+    r"|current_node_id|one_shot_messages(_by_node)?|metadata\.(invocation|session)_id",
     limits=(
         Limit(
             Capability.STEP_INTO_AGENTS,
@@ -122,7 +137,53 @@ TRPC = EngineSpec(
             Capability.IMPORT_THREADS,
             "a session can't be imported from a session service's database",
         ),
+        _NO_GOTO,
     ),
 )
 
-ENGINE_SPECS = (NATIVE, LANGGRAPH, TRPC)
+_LOOP_LIMITS = (
+    Limit(Capability.PARALLEL_CALLS, "parallel tool calls run one at a time, in the model's order"),
+    Limit(Capability.IMPORT_THREADS, "an agent's conversation can't be imported", is_listed=False),
+    _NO_GOTO,
+)
+
+OPENAI_AGENTS = EngineSpec(
+    name="openai-agents",
+    package="graphdebug.engines.openai_agents",
+    # Many projects have a package of their own that is called `agents`.
+    framework="agents.run_context",
+    runner=ClassPath("agents.run", "AgentRunner"),
+    run_methods=("run", "run_sync", "run_streamed"),
+    file_pattern=r"\bfrom agents import (\([^)]*|.*)\bAgent\b",
+    factory_pattern=r"\bAgent[(\[]",
+    requirements=(("agents", "openai-agents"),),
+    limits=_LOOP_LIMITS,
+)
+
+PYDANTIC_AI = EngineSpec(
+    name="pydantic-ai",
+    package="graphdebug.engines.pydantic_ai",
+    framework="pydantic_ai",
+    runner=ClassPath("pydantic_ai.agent", "Agent"),
+    run_methods=("iter", "run_stream", "run_stream_events"),
+    file_pattern=r"\bfrom pydantic_ai import (\([^)]*|.*)\bAgent\b",
+    factory_pattern=r"\bAgent[(\[]",
+    limits=_LOOP_LIMITS,
+)
+
+GENKIT = EngineSpec(
+    name="genkit",
+    package="graphdebug.engines.genkit",
+    framework="genkit",
+    runner=ClassPath("genkit._ai._aio", "Genkit"),
+    run_methods=("generate", "generate_stream"),
+    more_runners=(
+        (ClassPath("genkit._ai._prompt", "ExecutablePrompt"), ("__call__", "stream")),
+        (ClassPath("genkit._ai._agents._client", "AgentChat"), ("send", "send_stream")),
+    ),
+    file_pattern=r"\.define_(prompt_)?agent\(|\.define_prompt\(",
+    factory_pattern=r"\.define_(prompt_)?agent\(|\.(define_)?prompt\(",
+    limits=_LOOP_LIMITS,
+)
+
+ENGINE_SPECS = (NATIVE, LANGGRAPH, TRPC, OPENAI_AGENTS, PYDANTIC_AI, GENKIT)

@@ -6,24 +6,50 @@ it is on the stack. The field names are stored, and `show --events` prints them.
 The classes generate only the methods that are used, because every command waits for this import.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
+from graphdebug.core.calls import CallType, Source
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 
-EffectType = Literal["request", "connection", "process", "file"]
+EffectType = Literal["request", "connection", "process", "file", "database"]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """One of several parallel calls of a node, each with an input of its own."""
+
+    number: int
+    """Its place among the calls of that node in that step, from 1. It is the same in every run."""
+    label: str
+    """The value that tells its input from the others', or "" if there is none."""
+    path: str
+    """As in `work#2`, or `work#2/check#1` for a task inside another."""
+
+    def __str__(self) -> str:
+        return f"#{self.number} {self.label}" if self.label else self.path
+
+    def holds(self, other: "Task | None") -> bool:
+        """Returns True if `other` is this task, or runs inside it."""
+        return other is not None and f"{other.path}/".startswith(f"{self.path}/")
+
+
+@dataclass(repr=False, eq=False)
+class _InTask:
+    task: Task | None = field(default=None, kw_only=True)
+    """The innermost parallel task in which it happened."""
 
 
 @dataclass(repr=False)
-class InputEvent:
+class InputEvent(_InTask):
     kind: ClassVar = "input"
     node: str
     input: Json
 
 
 @dataclass(repr=False)
-class NodeEvent:
+class NodeEvent(_InTask):
     """A node has finished."""
 
     kind: ClassVar = "node"
@@ -36,7 +62,46 @@ class NodeEvent:
 
 
 @dataclass(repr=False)
-class TokenEvent:
+class TaskEvent(_InTask):
+    """A parallel task is due."""
+
+    kind: ClassVar = "task"
+    node: str
+    input: Json
+    """What it is given, without the keys that all the tasks share."""
+
+
+@dataclass(repr=False)
+class RetryEvent(_InTask):
+    """An attempt has failed under a retry policy."""
+
+    kind: ClassVar = "retry"
+    node: str
+    attempt: int
+    max_attempts: int
+    error: str
+
+
+@dataclass(repr=False)
+class CacheEvent(_InTask):
+    """A node has not run, because its update was in the graph's cache."""
+
+    kind: ClassVar = "cache"
+    node: str
+
+
+@dataclass(repr=False)
+class DroppedEvent(_InTask):
+    """One of several writes to a key in one step has had no effect, as its reducer ignored it."""
+
+    kind: ClassVar = "dropped"
+    node: str
+    key: str
+    value: Json
+
+
+@dataclass(repr=False)
+class TokenEvent(_InTask):
     """A piece of a streamed reply. It is shown as it arrives, and never stored."""
 
     kind: ClassVar = "token"
@@ -45,13 +110,13 @@ class TokenEvent:
 
 
 @dataclass(repr=False)
-class ModelEvent:
+class ModelEvent(_InTask):
     """A model call has ended. `messages` and `reply` are in the form that a state shows."""
 
     kind: ClassVar = "model"
     node: str
     model: str
-    origin: Literal["live", "recorded", "stand-in"]
+    origin: Source | Literal["stand-in"]
     request: Json
     messages: list[Json]
     reply: Json
@@ -62,6 +127,10 @@ class ModelEvent:
     error: str | None = None
     file: str = ""
     line: int = 0
+    edited: tuple[str, ...] = ()
+    """The parts of the request that the user has changed: `model`, `system` or both."""
+    approximate: bool = False
+    """True if its recording is of a request with another clock, timing or generated id."""
 
     @property
     def total_tokens(self) -> int:
@@ -69,7 +138,7 @@ class ModelEvent:
 
 
 @dataclass(repr=False)
-class ToolEvent:
+class ToolEvent(_InTask):
     """A tool call has ended, with a result or an error."""
 
     kind: ClassVar = "tool"
@@ -79,10 +148,23 @@ class ToolEvent:
     ms: float
     result: Json = MISSING
     error: Json = None
+    origin: Source = "live"
 
 
 @dataclass(repr=False)
-class EffectEvent:
+class CallEvent(_InTask):
+    """A node has not run, or an HTTP request was not sent. It got a recording or a stub."""
+
+    kind: ClassVar = "call"
+    node: str
+    type: CallType
+    name: str
+    origin: Source
+    summary: str
+
+
+@dataclass(repr=False)
+class EffectEvent(_InTask):
     """A node has acted outside its state, as by sending a request or writing a file."""
 
     kind: ClassVar = "effect"
@@ -94,7 +176,7 @@ class EffectEvent:
 
 
 @dataclass(repr=False)
-class PrintEvent:
+class PrintEvent(_InTask):
     kind: ClassVar = "print"
     node: str
     text: str
@@ -102,7 +184,7 @@ class PrintEvent:
 
 
 @dataclass(repr=False)
-class CustomEvent:
+class CustomEvent(_InTask):
     """A node has written to its framework's custom stream."""
 
     kind: ClassVar = "custom"
@@ -111,16 +193,18 @@ class CustomEvent:
 
 
 @dataclass(repr=False)
-class NoticeEvent:
-    """A message from the debugger itself, as about a retry, a slow import or cut output."""
+class NoticeEvent(_InTask):
+    """A message from the debugger itself, as about a slow import or cut output."""
 
     kind: ClassVar = "notice"
     node: str
     text: str
+    is_progress: bool = False
+    """True if it only says that something is still going on. It is then shown, and not stored."""
 
 
 @dataclass(repr=False)
-class InterruptEvent:
+class InterruptEvent(_InTask):
     kind: ClassVar = "interrupt"
     node: str
     id: str
@@ -128,7 +212,7 @@ class InterruptEvent:
 
 
 @dataclass(repr=False)
-class DecisionEvent:
+class DecisionEvent(_InTask):
     kind: ClassVar = "decision"
     node: str
     number: int
@@ -136,15 +220,17 @@ class DecisionEvent:
 
 
 @dataclass(repr=False)
-class EditEvent:
+class EditEvent(_InTask):
     kind: ClassVar = "edit"
     node: str
     path: str
     value: Json
+    how: Literal["set", "remove", "update"] = "set"
+    """`update` means that the value went through the key's reducer."""
 
 
 @dataclass(repr=False)
-class WarningEvent:
+class WarningEvent(_InTask):
     kind: ClassVar = "warning"
     node: str
     text: str
@@ -153,18 +239,33 @@ class WarningEvent:
 
 
 @dataclass(repr=False)
-class ErrorEvent:
+class ErrorEvent(_InTask):
     kind: ClassVar = "error"
     node: str
     text: str
 
 
+@dataclass(repr=False)
+class HeldEvent(_InTask):
+    """A tool or a node was stopped before it could write."""
+
+    kind: ClassVar = "held"
+    node: str
+    tool: str | None
+    effect: str
+
+
 Event: TypeAlias = (
     InputEvent
     | NodeEvent
+    | TaskEvent
+    | RetryEvent
+    | CacheEvent
+    | DroppedEvent
     | TokenEvent
     | ModelEvent
     | ToolEvent
+    | CallEvent
     | EffectEvent
     | PrintEvent
     | CustomEvent
@@ -174,4 +275,5 @@ Event: TypeAlias = (
     | EditEvent
     | WarningEvent
     | ErrorEvent
+    | HeldEvent
 )

@@ -45,6 +45,8 @@ class Node:
     tools: tuple[str, ...] = ()
     open_ended: bool = False
     """True if its targets can't be known before it runs."""
+    handles_errors: bool = False
+    """True if the framework added it, to run only when another node raises."""
 
     @property
     def path(self) -> str:
@@ -87,6 +89,14 @@ class Graph:
     """A sentence for the user on each thing that this graph lacks, by `Capability` value."""
     mode: Mode = "auto"
     """How the engine calls the graph, or `auto` if it decides that as it runs."""
+    tools: tuple[str, ...] = ()
+    """The tools that the user's modules define, which a node may call without listing them."""
+    not_rewound: tuple[str, ...] = ()
+    """Which of `context` and `config` hold live objects, whose changes no checkpoint has."""
+    has_read_input: bool = False
+    """True if its script has read `--input` by `input()`, and made `default_input` from that."""
+    start_up_writes: tuple[str, ...] = ()
+    """The first writes of its script's start-up."""
 
     def lacks(self, capability: Capability) -> str | None:
         """Returns why this graph or its engine lacks `capability`, or None if it has it."""
@@ -97,6 +107,11 @@ class Graph:
             if spec.name == self.engine and limit.capability is capability
         )
         return self.limits.get(capability) or next(of_engine, None)
+
+    @property
+    def root_names(self) -> list[str]:
+        """The names of the nodes that are in no subgraph."""
+        return [node.name for node in self.nodes if not node.scope]
 
     def node(self, path: str) -> Node | None:
         return next((node for node in self.nodes if node.path == path), None)

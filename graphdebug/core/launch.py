@@ -15,12 +15,21 @@ Mode = Literal["auto", "sync", "async"]
 
 
 @dataclass(frozen=True, slots=True)
+class Script:
+    """How a target is run as `__main__`."""
+
+    arguments: tuple[str, ...] = ()
+    line: str | None = None
+    """What its first `input()` reads."""
+
+
+@dataclass(frozen=True, slots=True)
 class Launch:
     target: str
     folder: str
     """Where the command was given. The target is relative to it."""
     session: str
-    """The session or thread id that the graph sees, on every branch."""
+    """The session or thread id that the graph sees, on every branch. A script picks its own."""
     python: str = ""
     """The interpreter, or "" for our own."""
     model: str = ""
@@ -38,12 +47,34 @@ class Launch:
     """The project's files that the graph has written, each with its part in the code's version."""
     secret_names: tuple[str, ...] = ()
     """The names of the run's credentials that have no variable."""
+    conditions: tuple[str, ...] = ()
+    """What must hold at the end of each branch, as `explore --expect` last gave it."""
+    rewound: tuple[str, ...] = ()
+    """The globals that `--rewind` has named, each as `module.name`."""
+    script: Script | None = None
+    """Set with `--main`, and for a notebook."""
+    context_from: str = ""
+    """The `MODULE:NAME` of a live context, which takes the place of `context`."""
+    shared_folder: str = ""
+    """In a run that `share` wrote: `folder`, relative to the root of a checkout."""
+    shared_variables: tuple[str, ...] = ()
+    """In such a run: the provider variables that were set. Offline, each has a placeholder."""
     seal: str = ""
     """Proves that this user made or approved the run. See `store/launches.py`."""
 
     @property
     def is_first_release(self) -> bool:
         return self.format == 1
+
+    @property
+    def has_live_context(self) -> bool:
+        """True if, in the worker, `context` and `config` may hold any of the program's objects."""
+        return bool(self.script or self.context_from)
+
+    @property
+    def forced_model(self) -> str:
+        """The model that chat requests are sent to, whichever they name, or ""."""
+        return self.model if self.model_is_pinned and not self.is_first_release else ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,9 @@ MAX_EVENTS = 10_000
 MAX_OUTPUT = 16 * 2**20
 """Characters of output kept for one step. The rest is cut, with a notice."""
 
+MAX_HTTP_BYTES = 2**20
+"""The body of a node's HTTP request, or of its reply. Past it, the call is not recorded."""
+
 LOAD_SECONDS = 300
 """How long a graph may take to import."""
 

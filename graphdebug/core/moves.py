@@ -1,9 +1,9 @@
 """The four moves: start a turn, continue, answer an interrupt, and edit the state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
-from graphdebug.core.checkpoints import Change
+from graphdebug.core.checkpoints import Change, Update
 from graphdebug.core.values import Json
 
 
@@ -13,6 +13,8 @@ class Start:
 
     kind: ClassVar = "start"
     input: Json = None
+    skips_question: bool = False
+    """True if it abandons a turn that has not finished."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +29,21 @@ class Answer:
     kind: ClassVar = "answer"
     interrupt: str
     value: Json = None
+    goto: str = ""
+    update: Json = None
+    others: dict[str, Json] = field(default_factory=dict)
+    """The answers to other waiting interrupts, by their ids."""
+
+    @property
+    def by_interrupt(self) -> dict[str, Json]:
+        return {self.interrupt: self.value, **self.others}
 
 
 @dataclass(frozen=True, slots=True)
 class Edit:
     kind: ClassVar = "edit"
-    changes: tuple[Change, ...]
+    changes: tuple[Change, ...] = ()
+    update: Update | None = None
 
 
 Move: TypeAlias = Start | Continue | Answer | Edit

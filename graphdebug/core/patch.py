@@ -36,6 +36,11 @@ def diff(old: Json, new: Json) -> Patch:
     return patch
 
 
+def diff_members(old: dict[str, Json], new: dict[str, Json]) -> Patch:
+    """Ignores the order of the outermost keys, so the patch also fits a dict that has more keys."""
+    return diff(old, {key: new[key] for key in (*old, *new) if key in new})
+
+
 def _diff(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
     kind = type(new)
     if kind is not type(old):

@@ -12,6 +12,9 @@ Path = tuple[str | int, ...]
 MISSING: Json = type("Missing", (), {"__repr__": lambda self: "(not set)"})()
 """Stands for a value that a state does not have."""
 
+STORE = "#store"
+"""The scope that stands for the long-term store. No subgraph has this name."""
+
 _NAME = r"""[^.\[\]"/=]+"""
 _QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'
 _PART = re.compile(rf"""(?:^|\.)({_NAME})|\[(-?\d+)\]|\[({_QUOTED})\]""")

@@ -4,9 +4,10 @@ The debugger sends a request, and the worker ends its work on it with one result
 Before that, the worker may send notifications, and ask questions that the debugger replies to.
 """
 
-from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, TypeAlias
 
+from graphdebug.core.calls import CallType, Source
 from graphdebug.core.checkpoints import CheckpointValues, StepReport
 from graphdebug.core.errors import ErrorCode
 from graphdebug.core.events import Event
@@ -31,6 +32,19 @@ class Streaming:
 
 
 NO_STREAMING = Streaming()
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    """What the worker asks about during one step, besides tools, requests and first writes."""
+
+    nodes: tuple[str, ...] = ()
+    """The names and paths of the nodes that it asks about before they start."""
+    is_dry: bool = False
+    allowed: tuple[str, ...] = ()
+
+
+NO_GUARD = Guard()
 
 
 # Requests, from the debugger.
@@ -64,6 +78,7 @@ class MakeMove:
     move: Move
     values: CheckpointValues
     streaming: Streaming = NO_STREAMING
+    guard: Guard = NO_GUARD
 
 
 @dataclass(eq=False, repr=False)
@@ -72,6 +87,7 @@ class NextStep:
 
     kind: ClassVar = "next_step"
     streaming: Streaming = NO_STREAMING
+    guard: Guard = NO_GUARD
 
 
 @dataclass(eq=False, repr=False)
@@ -100,6 +116,8 @@ class CopyThread:
 class Loaded:
     kind: ClassVar = "loaded"
     graph: Graph
+    session: str = ""
+    """The session that the graph sees, which a script picks for a new run."""
 
 
 @dataclass(eq=False, repr=False)
@@ -184,7 +202,7 @@ class SecretFound:
 
 @dataclass(eq=False, repr=False)
 class CallFinished:
-    """Gives the response of a model call to record, or None if the call failed."""
+    """Gives the response of a call to record, or None if there is nothing to record."""
 
     kind: ClassVar = "call_finished"
     slot: str
@@ -206,13 +224,29 @@ class ConsoleClosed:
 
 @dataclass(eq=False, repr=False)
 class CallStarted:
-    """Asks how to serve a model call. `request` is the normal form that was fingerprinted."""
+    """Asks how to serve a call. `request` is the normal form that was fingerprinted."""
 
     kind: ClassVar = "call_started"
     node: str
     slot: str
     fingerprint: str
     request: Json
+    type: CallType = "model"
+    name: str = ""
+    task: str = ""
+    """The path of its parallel task."""
+    answers: tuple[str, ...] = ()
+    """A digest of each answer that waits for it."""
+    follows_answer: bool = False
+    """True if its node has taken an answer before making it."""
+    remote: Literal["", "reads", "writes"] = ""
+    """What a tool in an MCP server may do there."""
+    is_allowed: bool = False
+    """True if it is made inside a call that may write."""
+    effect: str = ""
+    """The first write of a tool or a node that is already running, and now waits to make it."""
+    occurrence: int = 0
+    """Set if the debugger has been asked about this call before."""
 
 
 @dataclass(eq=False, repr=False)
@@ -221,9 +255,17 @@ class CallReply:
     occurrence: int
     """Counts the equal calls at this slot along the branch, from 1."""
     response: Json = None
-    """The recorded response, or None for a live call."""
+    """The recorded response, the stub's value, or what a held call would have done."""
     refusal: str = ""
-    """Why the call must not be sent, if it must not."""
+    """Why the step must fail, if it must."""
+    source: Source | Literal["held"] = "live"
+    error: str | None = None
+    """The text of the error that a stub raises."""
+    changes: dict[str, str] = field(default_factory=dict)
+    """A model request's new `model` and `system`."""
+    may_write: bool = False
+    is_approximate: bool = False
+    """As for a StoredCall."""
 
 
 @dataclass(eq=False, repr=False)
@@ -262,6 +304,6 @@ def decode_from_debugger(line: bytes) -> DebuggerMessage:
     return message
 
 
-def decode_from_worker(line: bytes) -> WorkerMessage:
-    message: WorkerMessage = _read_worker_message(from_bytes(line))
+def read_worker_message(data: Json) -> WorkerMessage:
+    message: WorkerMessage = _read_worker_message(data)
     return message

@@ -1,5 +1,6 @@
 """Encodes, decodes and compares plain JSON values."""
 
+import hashlib
 import json
 from typing import Any, TypeAlias
 
@@ -17,6 +18,11 @@ def to_bytes(value: Json) -> bytes:
 
 def from_bytes(data: bytes) -> Json:
     return _decode(data.decode("utf-8", "surrogatepass"))
+
+
+def digest_of(value: Json) -> str:
+    """Returns a hash that is equal for equal values. It is stored, so it must never change."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def same(left: Json, right: Json) -> bool:

@@ -1,17 +1,27 @@
 """The interface between a framework and the debugger."""
 
 from collections.abc import Collection
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from graphdebug.core.checkpoints import CheckpointValues, StepReport
-from graphdebug.core.events import Event
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Event, Task
 from graphdebug.core.graph import Graph
 from graphdebug.core.moves import Move
 from graphdebug.core.values import Json
+from graphdebug.engines.calls import Call
 
 
 class Abandoned(BaseException):
     """Raised from `Host.checkpoint` to unwind a move that the debugger has given up."""
+
+
+class CannotContinue(UsageError):
+    """Refuses a Continue before its step has begun. Unlike a failure, it stores nothing."""
+
+
+class Refused(ConnectionError):
+    """The debugger has blocked this request or connection."""
 
 
 class TaskLocation(NamedTuple):
@@ -23,12 +33,20 @@ class TaskLocation(NamedTuple):
     """The path, plus an index that tells a node's parallel tasks apart. Equal on all branches."""
     task: str
     """Identifies this one call of the node's function, or of a tool in an agent."""
+    parallel: Task | None = None
+    """The innermost parallel task around it."""
 
 
 class Host(Protocol):
     """The worker's services to an engine. Any thread may call them."""
 
     def emit(self, event: Event) -> None: ...
+
+    def call(self, call: Call) -> Any:
+        """Runs a tool or a node, or ends it as its recording or a stub says.
+
+        To hold it, this raises a BaseException, which the engine reports as a failure.
+        """
 
     def should_stream(self, node: str) -> bool:
         """Returns True if the debugger wants this node's chat models to stream in this step."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, Protocol, cast, runtime_checkable
 
-from graphdebug.core.engine_specs import ENGINE_SPECS, EngineSpec
+from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.support.imports import when_imported
@@ -35,6 +35,19 @@ class CallsFactories(Protocol):
         self, factory: Callable[..., Any], launch: Launch, location: GraphLocation
     ) -> contextlib.AbstractContextManager[dict[str, Any]]:
         """Yields the arguments that the server would give. Call `factory` within the block."""
+
+
+@runtime_checkable
+class RanksGraphs(Protocol):
+    """An engine's package, if some of what a target may name is seldom the graph that is meant."""
+
+    def rank_of(self, graph: object) -> int:
+        """Returns 0 for a usual graph. Any other is a module's graph only for lack of a lower."""
+
+
+def rank_of(graph: object) -> int:
+    engine = engine_for(graph)
+    return engine.rank_of(graph) if isinstance(engine, RanksGraphs) else 0
 
 
 def engines_in_use() -> Iterator[EngineModule]:
@@ -68,14 +81,15 @@ def on_graph_start(started: Callable[[], None]) -> Iterator[None]:
 
         return announce_and_run
 
-    def wrap(spec: EngineSpec, module: ModuleType) -> None:
-        runner = getattr(module, spec.runner.name, None)
-        for method in spec.run_methods:
+    def wrap(name: str, methods: tuple[str, ...], module: ModuleType) -> None:
+        runner = getattr(module, name, None)
+        for method in methods:
             if run := getattr(runner, method, None):
                 setattr(runner, method, announced(run))
                 undo.callback(setattr, runner, method, run)
 
     with contextlib.ExitStack() as undo:
         for spec in ENGINE_SPECS:
-            when_imported(spec.runner.module, functools.partial(wrap, spec))
+            for path, methods in spec.runners():
+                when_imported(path.module, functools.partial(wrap, path.name, methods))
         yield

@@ -67,6 +67,8 @@ class AgentNode(RuntimeNode):
         return self._after(self._ask_model(conversation, attempt), {}, state, memory)
 
     def conclusion(self, view: Callable[[], Any], memory: Any, context: Context) -> Values:
+        if memory is None:
+            return {}  # A stub has taken the node's place.
         state = view()
         added = _conversation(vars(state), memory)[memory["start"] :]
         if isinstance(self.output, Callback):
@@ -145,7 +147,9 @@ class AgentNode(RuntimeNode):
 
         watch = _Stopwatch(call, attempt)
         with watch.reporting_errors():
-            returned = tool.call(arguments, state, attempt.context)
+            returned = attempt.observer.run_tool(
+                attempt, call, state, lambda: tool.call(arguments, state, attempt.context)
+            )
         if not inspect.isawaitable(returned):
             return answered(watch.report(returned))
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from graphdebug.core.expansion import TOO_REPETITIVE, repeats_too_much
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.runtime.errors import GraphError
 
@@ -23,6 +24,8 @@ class _TooDeep(Exception):
 
 def detached(value: Any, name: str) -> Any:
     """Copies the containers, models and dataclasses in `value`. Other objects are shared."""
+    if repeats_too_much(value):
+        raise GraphError(f"{name} {TOO_REPETITIVE}. Hold each part once, and refer to it by id")
     try:
         return _copy(value, 0)
     except _TooDeep:

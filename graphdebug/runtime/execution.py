@@ -23,6 +23,7 @@ from graphdebug.runtime.state import Values
 from graphdebug.runtime.tasks import Attempt, Interrupt, NodeVisit, StepObserver
 
 _NO_EXITS = Exits()
+_NO_OBSERVER = StepObserver()
 _attempt_numbers = itertools.count(1)
 
 
@@ -114,6 +115,27 @@ class Execution:
         for task in self.tasks:
             task.updates = [{k: u[k] for k in u if k not in changes} for u in task.updates]
 
+    def update(self, update: Values, as_node: str = "") -> StepOutcome:
+        """Applies an update through the reducers. With `as_node`, only its edges lead on."""
+        schema = self.graph.schema
+        if not as_node:
+            self.values = schema.updated(self.values or {}, update)
+            return StepOutcome()
+        values, visit = schema.updated(self.state(), update), NodeVisit(as_node)
+        exits = self.graph.exits.get(as_node, _NO_EXITS)
+        visit.targets = exits.follow(lambda: schema.view(values), self.context, self.graph.nodes)
+        self.values, self.tasks = values, [visit]
+        self._end_round()
+        return StepOutcome(edges=self._edges_of(visit))
+
+    def add_task(self, node: str) -> None:
+        """Makes `node` run in this round too."""
+        if all(task.node != node for task in self.tasks):
+            self.tasks = sorted([*self.tasks, NodeVisit(node)], key=lambda t: self._order[t.node])
+
+    def abandon_turn(self) -> None:
+        self.values, self.tasks = self.state(), []
+
     def jobs(self) -> list[Job]:
         """Returns the jobs of the next step. Run them, then pass them to `accept`."""
         return [self._job_for(task) for task in self.tasks if task.can_run]
@@ -170,15 +192,18 @@ class Execution:
         self.observer.on_held_update(held)
         return held
 
-    def _with_updates_of(self, tasks: list[NodeVisit]) -> Values:
+    def _with_updates_of(
+        self, tasks: list[NodeVisit], observer: StepObserver = _NO_OBSERVER
+    ) -> Values:
         schema, values = self.graph.schema, self.values or {}
         updates = [update for task in tasks for update in task.updates]
         for name in {name for update in updates for name in update}:
             # A reducer may change its first argument in place, and this runs more than once.
             if schema.keys[name].reducer not in (None, operator.add):
                 values = {**values, name: detached(values[name], name)}
-        for update in updates:
-            values = schema.updated(values, update)
+        for task in tasks:
+            for update in task.updates:
+                values = observer.apply_held_update(task.node, values, update, schema.updated)
         return values
 
     def _edges_of(self, task: NodeVisit) -> list[tuple[str, str]]:
@@ -187,7 +212,7 @@ class Execution:
 
     def _end_round(self) -> None:
         if len(self.tasks) > 1:
-            self.values = self._with_updates_of(self.tasks)
+            self.values = self._with_updates_of(self.tasks, self.observer)
         due: set[str] = set()
         for task in self.tasks:
             due.update(task.targets or ())

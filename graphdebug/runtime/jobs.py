@@ -38,7 +38,10 @@ class Job:
         self._started = time.perf_counter()
         token = current_attempt.set(self.attempt)
         try:
-            progress = self.node.step(self._state, self.attempt)
+            attempt, state = self.attempt, self._state
+            progress: NodeProgress | Awaitable[NodeProgress] = attempt.observer.run_node(
+                attempt, state, lambda: self.node.step(state, attempt)
+            )
             if not isinstance(progress, NodeProgress):
                 return progress
             self._settle(progress)
@@ -107,8 +110,8 @@ async def run_together(jobs: list[Job]) -> None:
 class JobRunner:
     """Runs jobs from sync code. Its event loop is made when first needed, and then kept."""
 
-    def __init__(self) -> None:
-        self._asyncio = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    def __init__(self, loop_factory: Callable[[], asyncio.AbstractEventLoop] | None = None) -> None:
+        self._asyncio = asyncio.Runner(loop_factory=loop_factory or asyncio.new_event_loop)
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,6 @@
 """A node's work in progress, and the hooks through which a caller can follow it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,7 +42,21 @@ class NodeVisit:
 
 
 class StepObserver:
-    """Receives what happens inside a step, on the thread where it happens."""
+    """Receives what happens inside a step, on the thread where it happens. It may step in."""
+
+    def run_node(self, attempt: "Attempt", state: Any, run: Callable[[], Any]) -> Any:
+        """Called to take one step of a node."""
+        return run()
+
+    def run_tool(
+        self, attempt: "Attempt", call: ToolCall, state: Any, run: Callable[[], Any]
+    ) -> Any:
+        """Called to run a tool."""
+        return run()
+
+    def run_stand_in(self, node: str, request: list[Message], run: Callable[[], Any]) -> Any:
+        """Called to get a stand-in's reply. It may change `request` first."""
+        return run()
 
     def on_token(self, node: str, text: str) -> None:
         """Called when a piece of a model's reply has arrived."""
@@ -63,6 +77,12 @@ class StepObserver:
 
     def on_held_update(self, update: Values) -> None:
         """Called before an update is held back. Raising fails only that node."""
+
+    def apply_held_update(
+        self, node: str, values: Values, update: Values, apply: Callable[[Values, Values], Values]
+    ) -> Values:
+        """Called at the end of a round, to return `apply(values, update)`."""
+        return apply(values, update)
 
 
 @dataclass(slots=True, eq=False)

@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import os
 import sqlite3
+import weakref
 from collections.abc import AsyncIterator, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import aiosqlite
 
@@ -15,8 +16,11 @@ from graphdebug.core.text import one_line
 from graphdebug.store.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
 Row = Sequence[Any]
+Statement = tuple[str, Sequence[Row]]
+"""SQL, and the rows of parameters to run it with."""
 
 _BUSY_SECONDS = 30
+_SYNCING = {True: "PRAGMA synchronous = FULL", False: "PRAGMA synchronous = NORMAL"}
 _OLDEST_SQLITE = (3, 31)
 
 
@@ -24,16 +28,22 @@ class StoreError(UsageError):
     """The database can't be read or written. What it held before is still there."""
 
 
+class _NoSharedMemory(StoreError):
+    """SQLite can't make the file in which processes share the index of its log."""
+
+
 class Conflict(Exception):
     """Another writer has already stored this step of the branch."""
 
 
 class Database:
+    _opened: ClassVar["weakref.WeakSet[Database]"] = weakref.WeakSet()
+
     def __init__(self, connection: aiosqlite.Connection, path: Path | None) -> None:
         self.path = path
         self._connection = connection
         self._writing = asyncio.Lock()
-        self._is_outdated = False
+        self._is_outdated = self._waits_for_disk = False
 
     @classmethod
     async def open(cls, path: Path | None, *, existing: bool = False) -> Self:
@@ -49,6 +59,25 @@ class Database:
         address = ":memory:"
         if path:
             address = _address_of_existing(path) if existing else _address_of_new(path)
+        try:
+            return await cls._connect(address, path, is_exclusive=False)
+        except _NoSharedMemory:
+            # On a full disk, or a mount that can't map files, one process alone needs no index.
+            return await cls._connect(address, path, is_exclusive=True)
+
+    @classmethod
+    def empty_logs(cls) -> None:
+        """Copies what is committed from each open file's log into the file. It never waits."""
+        for path in {database.path for database in cls._opened if database.path}:
+            address = f"{path.absolute().as_uri()}?mode=rw"
+            with (
+                contextlib.suppress(sqlite3.Error),
+                contextlib.closing(sqlite3.connect(address, timeout=0, uri=True)) as connection,
+            ):
+                connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    @classmethod
+    async def _connect(cls, address: str, path: Path | None, *, is_exclusive: bool) -> Self:
         connection = aiosqlite.connect(
             address, uri=True, isolation_level=None, timeout=_BUSY_SECONDS
         )
@@ -58,14 +87,18 @@ class Database:
         except sqlite3.Error as error:
             raise database._explained(error) from None
         try:
+            if is_exclusive:
+                await database.read("PRAGMA locking_mode = EXCLUSIVE")
             await database._prepare()
         except BaseException:
             await connection.close()
             raise
+        cls._opened.add(database)
         return database
 
     async def close(self) -> None:
         await self._connection.close()
+        self._opened.discard(self)
 
     async def read(self, sql: str, *parameters: object) -> list[Row]:
         try:
@@ -82,16 +115,42 @@ class Database:
         async with self._writing:
             return await self.read(sql, *parameters)
 
-    @contextlib.asynccontextmanager
-    async def transaction(self) -> AsyncIterator["Transaction"]:
+    async def write_all(self, statements: Sequence[Statement], *, durable: bool) -> None:
+        """Runs statements as one transaction. A step waits for it, so it switches thread once."""
         if self._is_outdated:
             await self._migrate()
-        async with self._transaction() as transaction:
+        # aiosqlite has no public way to run several statements in one visit to its thread.
+        inner: Any = self._connection
+        async with self._writing:
+            try:
+                await inner._execute(self._commit, inner._conn, statements, durable)
+            except sqlite3.Error as error:
+                raise self._explained(error) from None
+
+    def _commit(
+        self, connection: sqlite3.Connection, statements: Sequence[Statement], durable: bool
+    ) -> None:
+        if durable != self._waits_for_disk:
+            connection.execute(_SYNCING[durable])
+            self._waits_for_disk = durable
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            for sql, rows in statements:
+                connection.executemany(sql, rows)
+
+    @contextlib.asynccontextmanager
+    async def transaction(self, *, durable: bool = False) -> AsyncIterator["Transaction"]:
+        """A `durable` commit waits for the disk, so it and all before it outlast a power cut."""
+        if self._is_outdated:
+            await self._migrate()
+        async with self._transaction(durable=durable) as transaction:
             yield transaction
 
     @contextlib.asynccontextmanager
-    async def _transaction(self) -> AsyncIterator["Transaction"]:
+    async def _transaction(self, *, durable: bool = False) -> AsyncIterator["Transaction"]:
         async with self._writing:
+            await self.read(_SYNCING[durable])
+            self._waits_for_disk = durable
             try:
                 await self.read("BEGIN IMMEDIATE")
                 yield Transaction(self)
@@ -108,7 +167,25 @@ class Database:
                 await self._connection.executescript("PRAGMA incremental_vacuum")
             except sqlite3.Error as error:
                 raise self._explained(error) from None
-            await self.read("PRAGMA wal_checkpoint(TRUNCATE)")
+            # If another process is reading, the file shrinks when the last one closes it.
+            await self.read("PRAGMA busy_timeout = 0")
+            try:
+                await self.read("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                await self.read(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+    async def write_to(self, file: Path) -> None:
+        draft = file.with_name(f".{file.name}.{os.getpid()}")
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            draft.touch(0o600)
+            await self._connection.execute("VACUUM INTO ?", [draft.absolute().as_uri()])
+            draft.replace(file)
+        except (OSError, sqlite3.Error) as error:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+            cause = getattr(error, "strerror", error)
+            raise StoreError(f"can't write to {file}: {cause}. Name another file") from None
 
     def damaged(self, cause: str) -> StoreError:
         return StoreError(
@@ -119,9 +196,10 @@ class Database:
     async def _prepare(self) -> None:
         version = await self._format()
         await self.read("PRAGMA foreign_keys = ON")
-        # A commit survives a killed process. A power cut may lose the last few, but never damages
-        # the file.
-        await self.read("PRAGMA synchronous = NORMAL")
+        # Any commit survives a killed process. A power cut may lose those since the last durable
+        # one, but never damages the file.
+        await self.read(_SYNCING[False])
+        await self.read("PRAGMA fullfsync = ON")  # On macOS, fsync alone does not wait.
         self._is_outdated = version < FORMAT
         if version == 0:
             await self.read("PRAGMA auto_vacuum = INCREMENTAL")
@@ -174,6 +252,11 @@ class Database:
             return StoreError("another command has deleted this run. Start a new one")
         if name == "SQLITE_NOTADB":
             return self._not_ours()
+        if name.startswith("SQLITE_IOERR_SHM"):
+            return _NoSharedMemory(
+                f"can't make {self.path}-shm, as the disk may be full or can't map files."
+                " Earlier steps are kept: free some space and resume, or use --db on a local disk"
+            )
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             return StoreError(
                 f"can't write to {self.path}: {error}; the disk may be full."

@@ -8,30 +8,48 @@ be mistaken for either.
 import base64
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 
 from graphdebug.core.values import Json, from_bytes, to_bytes
 from graphdebug.store.checksums import checked, to_blob, with_checksum
 from graphdebug.store.database import Database
 
 _MARK = "^"
-_REFERENCE = re.compile(rb'"\^([\w-]{22})"')
+REFERENCE = re.compile(rb'"\^([\w-]{22})"')
 _REFERENCE_SIZE = 26
 _SMALL_DOCUMENT = 700
 _LONG_TEXT = 100
 _LARGE_CONTAINER = 400
 _BLOCK = 32
 _DIGESTS_PER_QUERY = 900  # SQLite before 3.32 takes 999 parameters.
+_MAX_RECENT_BYTES = 32 * 2**20
+
+_Packed = tuple[Json, int]
+"""A value's stored form, and roughly its size."""
+_Recent = dict[Hashable, tuple[Json, _Packed]]
+
+
+@dataclass(slots=True)
+class StoredParts:
+    """What a writer has stored of one run."""
+
+    digests: set[str] = field(default_factory=set)
+    recent: _Recent = field(default_factory=dict)
+    """The messages of recent calls, and blocks of them, by identity. Each is kept alive here."""
+    recent_bytes: int = 0
 
 
 class Packer:
     """Packs the values of one transaction, and collects the shared values that they need."""
 
-    def __init__(self, stored: set[str]) -> None:
+    def __init__(self, stored: StoredParts) -> None:
         self.new_shared: dict[str, bytes] = {}
         self.size = 0
         """The bytes that the last value had before it was packed, roughly."""
         self._stored = stored
+        self._recent: _Recent | None = None
+        self._recent_bytes = 0
 
     def pack(self, value: Json) -> bytes:
         data = to_bytes(value)
@@ -40,7 +58,34 @@ class Packer:
             return with_checksum(data)
         return to_blob(self._pack(value, outermost=True)[0])
 
-    def _pack(self, value: Json, outermost: bool = False) -> tuple[Json, int]:
+    def pack_calls(self, value: Json) -> bytes:
+        """Does what `pack` does, without reading again the messages that earlier calls had too."""
+        if self._recent is None:
+            self._recent = {}
+        return to_blob(self._pack(value, outermost=True)[0])
+
+    def mark_stored(self) -> None:
+        """Call it once the transaction is committed."""
+        stored = self._stored
+        stored.digests.update(self.new_shared)
+        if self._recent:
+            stored.recent_bytes += self._recent_bytes
+            if stored.recent_bytes > _MAX_RECENT_BYTES:
+                stored.recent, stored.recent_bytes = {}, 0
+            stored.recent |= self._recent
+
+    def _pack_once(self, value: Json) -> _Packed:
+        kind = type(value)
+        if self._recent is None or not (kind is dict or kind is list):
+            return self._pack(value)
+        key = id(value) if kind is dict else tuple(map(id, value))
+        known = self._stored.recent.get(key) or self._recent.get(key)
+        if known is None:
+            known = self._recent[key] = value, self._pack(value)
+            self._recent_bytes += _LARGE_CONTAINER + 40 * len(value)
+        return known[1]
+
+    def _pack(self, value: Json, outermost: bool = False) -> _Packed:
         kind = type(value)
         if kind is str:
             if len(value) < _LONG_TEXT and not value.startswith(_MARK):
@@ -60,7 +105,7 @@ class Packer:
                 packed = [_MARK]
                 items = [value[start : start + length] for start in range(0, len(value), length)]
             for item in items:
-                packed_item, item_size = self._pack(item)
+                packed_item, item_size = self._pack_once(item)
                 packed.append(packed_item)
                 size += item_size
         else:
@@ -71,11 +116,15 @@ class Packer:
 
     def _share(self, value: Json) -> str:
         data = to_bytes(value)
-        digest = base64.urlsafe_b64encode(hashlib.blake2b(data, digest_size=16).digest())
-        name = digest[:22].decode()
-        if name not in self._stored:
+        self._recent_bytes += len(data) if type(value) is str else 0
+        name = digest_name(data)
+        if name not in self._stored.digests:
             self.new_shared[name] = with_checksum(data)
         return _MARK + name
+
+
+def digest_name(data: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.blake2b(data, digest_size=16).digest())[:22].decode()
 
 
 def _block_length(items: int) -> int:
@@ -87,43 +136,50 @@ def _block_length(items: int) -> int:
 
 async def unpack(database: Database, run: int, blobs: Sequence[bytes]) -> list[Json]:
     """Returns the values that `Packer.pack` was given. Equal parts may be one object."""
-    documents = [checked(database, blob) for blob in blobs]
-    expander = _Expander(await _fetch_shared(database, run, documents))
-    try:
-        return [
-            expander.expand(from_bytes(data)) if b'"^' in data else from_bytes(data)
-            for data in documents
-        ]
-    except KeyError:
-        raise database.damaged(f"a value of run {run} is missing") from None
+    return await Unpacker(database, run).unpack(blobs)
 
 
-async def _fetch_shared(
-    database: Database, run: int, documents: Sequence[bytes]
-) -> dict[str, bytes]:
-    shared: dict[str, bytes] = {}
-    while wanted := {d.decode() for data in documents for d in _REFERENCE.findall(data)}.difference(
-        shared
-    ):
-        digests, rows = list(wanted), []
-        for start in range(0, len(digests), _DIGESTS_PER_QUERY):
-            some = digests[start : start + _DIGESTS_PER_QUERY]
-            marks = ",".join("?" * len(some))
-            rows += await database.read(
-                f"SELECT digest, value FROM shared WHERE run = ? AND digest IN ({marks})",
-                run,
-                *some,
-            )
-        found = {digest: checked(database, blob) for digest, blob in rows}
-        shared |= found
-        documents = [data for data in found.values() if not data.startswith(b'"')]
-    return shared
+class Unpacker:
+    """Remembers the shared values that it has read, for calls that each repeat a conversation."""
 
-
-class _Expander:
-    def __init__(self, shared: dict[str, bytes]) -> None:
-        self._shared = shared
+    def __init__(self, database: Database, run: int) -> None:
+        self._database, self._run, self._size = database, run, 0
+        self._shared: dict[str, bytes] = {}
         self._expanded: dict[str, Json] = {}
+
+    @property
+    def is_full(self) -> bool:
+        return self._size > _MAX_RECENT_BYTES
+
+    async def unpack(self, blobs: Sequence[bytes]) -> list[Json]:
+        documents = [checked(self._database, blob) for blob in blobs]
+        self._shared.update(await self._fetch(documents))
+        try:
+            return [
+                self.expand(from_bytes(data)) if b'"^' in data else from_bytes(data)
+                for data in documents
+            ]
+        except KeyError:
+            raise self._database.damaged(f"a value of run {self._run} is missing") from None
+
+    async def _fetch(self, documents: Sequence[bytes]) -> dict[str, bytes]:
+        shared: dict[str, bytes] = {}
+        while documents:
+            named = {each.decode() for data in documents for each in REFERENCE.findall(data)}
+            digests = [each for each in named if each not in shared and each not in self._shared]
+            found: dict[str, bytes] = {}
+            for start in range(0, len(digests), _DIGESTS_PER_QUERY):
+                some = digests[start : start + _DIGESTS_PER_QUERY]
+                marks = ",".join("?" * len(some))
+                rows = await self._database.read(
+                    f"SELECT digest, value FROM shared WHERE run = ? AND digest IN ({marks})",
+                    *(self._run, *some),
+                )
+                found |= {digest: checked(self._database, blob) for digest, blob in rows}
+            shared |= found
+            self._size += sum(map(len, found.values()))
+            documents = [data for data in found.values() if not data.startswith(b'"')]
+        return shared
 
     def expand(self, value: Json) -> Json:
         kind = type(value)

@@ -1,8 +1,10 @@
 """Reads one run's tree. The cost of a read does not grow with the length of a branch."""
 
+from collections import Counter
 from typing import NamedTuple, get_args
 
 from graphdebug.core import patch
+from graphdebug.core.calls import CallType, name_in
 from graphdebug.core.checkpoints import Checkpoint, Decision, Kind, Status
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
@@ -11,7 +13,7 @@ from graphdebug.core.records import from_json
 from graphdebug.core.values import Json, from_bytes
 from graphdebug.store.checksums import checked, from_blob
 from graphdebug.store.database import Database, Row
-from graphdebug.store.dedup import unpack
+from graphdebug.store.dedup import Unpacker, unpack
 from graphdebug.store.encoding import decode_checkpoint, decode_events, decode_patch
 from graphdebug.store.model import CallSite, LoadedCheckpoint, Ref, StoredCall
 
@@ -19,6 +21,7 @@ TIP = 2**62
 """A step past the end of any branch."""
 
 _FACTS = "branch, step, kind, status, time, finished, facts"
+_IS_MODEL = "fingerprint NOT GLOB '*:*'"
 _KINDS, STATUSES = get_args(Kind), get_args(Status)
 
 
@@ -36,6 +39,7 @@ class History:
         self._database = database
         self._forks: dict[int, tuple[int | None, int]] = {}
         self._graphs: dict[str, Graph] = {}
+        self._call_unpacker = Unpacker(database, run)
 
     async def step_ranges(self, branch: int, first: int = 0, last: int = TIP) -> list[StepRange]:
         """Splits these steps of `branch` by the branch that stored them, oldest first."""
@@ -103,7 +107,7 @@ class History:
     async def decisions(self, branch: int, last: int = TIP) -> list[tuple[int, Decision]]:
         """Returns each decision along a branch, with the step that holds it."""
         landmarks = await self.landmarks(branch, 0, last)
-        return [(each.step, each.decision) for each in landmarks if each.decision]
+        return [(each.step, made) for each in landmarks for made in each.decisions]
 
     async def all_decisions(self, newest: int) -> list[Decision]:
         """Returns the `newest` decisions on any branch, oldest first."""
@@ -113,7 +117,7 @@ class History:
             self.run,
             newest,
         )
-        return [each.decision for each in await self._checkpoints(rows[::-1]) if each.decision]
+        return [made for each in await self._checkpoints(rows[::-1]) for made in each.decisions]
 
     async def path(self, branch: int, last: int = TIP) -> list[str]:
         """Returns the nodes that finished, in order."""
@@ -154,13 +158,54 @@ class History:
 
     async def call(self, site: CallSite) -> StoredCall:
         [(data,)] = await self._database.read("SELECT call FROM calls WHERE rowid = ?", site.id)
-        return from_json(StoredCall, (await unpack(self._database, self.run, [data]))[0])
+        return (await self._unpack_calls([data]))[0]
 
-    async def calls(self, branch: int, last: int = TIP) -> list[StoredCall]:
-        """Returns a branch's model calls in order, without the discarded ones."""
-        rows = await self._rows("call", branch, 0, last, "NOT discarded", table="calls")
-        values = await unpack(self._database, self.run, [row[0] for row in rows])
-        return [from_json(StoredCall, value) for value in values]
+    async def calls(
+        self, branch: int, last: int = TIP, *, first: int = 0, models_only: bool = True
+    ) -> list[StoredCall]:
+        """Returns a branch's calls in order, without the discarded ones."""
+        condition = f"NOT discarded AND {_IS_MODEL if models_only else 'true'}"
+        rows = await self._rows("call", branch, first, last, condition, table="calls")
+        return await self._unpack_calls([row[0] for row in rows])
+
+    async def sites_at(self, slot: str, type_: CallType) -> list[CallSite]:
+        """Returns the calls of one type at one slot, on any branch, without discarded ones."""
+        of_type = _IS_MODEL if type_ == "model" else f"fingerprint GLOB '{type_}:*'"
+        rows = await self._database.read(
+            "SELECT rowid, branch, step, occurrence, discarded FROM calls"
+            f" WHERE run = ? AND slot = ? AND {of_type} AND NOT discarded ORDER BY rowid",
+            *(self.run, slot),
+        )
+        return [CallSite(*row) for row in rows]
+
+    async def tools_called(self, branch: int, first: int) -> list[tuple[str, str]]:
+        """Returns the node and the name of each tool call along a branch, from step `first` on."""
+        rows = await self._rows(
+            "slot, fingerprint", branch, first, TIP, "fingerprint GLOB 'tool:*'", table="calls"
+        )
+        return [(node, name_in(fingerprint)) for node, fingerprint in rows]
+
+    async def named_calls(self, type_: CallType, after: int = 0) -> list[tuple[str, CallSite]]:
+        """Returns the run's calls of tools or of nodes with their names, after the id `after`."""
+        rows = await self._database.read(
+            "SELECT fingerprint, rowid, branch, step, occurrence, discarded FROM calls"
+            " WHERE run = ? AND fingerprint > ? AND fingerprint < ? AND +rowid > ? ORDER BY rowid",
+            *(self.run, f"{type_}:", f"{type_};", after),
+        )
+        return [(name_in(row[0]), CallSite(*row[1:])) for row in rows]
+
+    async def sizes(self) -> tuple[int, dict[str, int]]:
+        """Returns the run's number of checkpoints, and of recorded calls by their type."""
+        read, run = self._database.read, self.run
+        [(checkpoints,)] = await read("SELECT count(*) FROM checkpoints WHERE run = ?", run)
+        rows = await read("SELECT fingerprint FROM calls WHERE run = ?", run)
+        types = (row[0].partition(":")[0] if ":" in row[0] else "model" for row in rows)
+        return checkpoints, dict(Counter(types))
+
+    async def _unpack_calls(self, blobs: list[bytes]) -> list[StoredCall]:
+        if self._call_unpacker.is_full:
+            self._call_unpacker = Unpacker(self._database, self.run)
+        return [from_json(StoredCall, value) for value in await self._call_unpacker.unpack(blobs)]
 
     async def _rows(
         self,

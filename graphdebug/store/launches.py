@@ -10,11 +10,13 @@ from graphdebug.core.records import from_json, to_json
 from graphdebug.core.values import to_bytes
 from graphdebug.store.checksums import from_blob, to_blob
 from graphdebug.store.database import Database
-from graphdebug.store.location import project_of
+from graphdebug.store.location import project_of, state_folder
 
 
 def pack_launch(database: Database, launch: Launch) -> bytes:
-    if project := project_of(database.path):
+    if launch.shared_folder:
+        launch = dataclasses.replace(launch, folder=launch.shared_folder)
+    elif project := project_of(database.path):
         folder, python = (_within(project, path) for path in (launch.folder, launch.python))
         launch = dataclasses.replace(launch, folder=folder, python=python)
     return to_blob(to_json(launch))
@@ -22,6 +24,9 @@ def pack_launch(database: Database, launch: Launch) -> bytes:
 
 def unpack_launch(database: Database, blob: bytes) -> Launch:
     fields = from_blob(database, blob)
+    if shared := fields.get("shared_folder"):
+        folders = (above / shared for above in (Path.cwd(), *Path.cwd().parents))
+        fields["folder"] = str(next(filter(os.path.isdir, folders), Path.cwd()))
     for name in ("folder", "python"):
         if fields.get(name, "").startswith(os.curdir):
             fields[name] = os.path.abspath(os.path.join(project_of(database.path), fields[name]))
@@ -38,18 +43,15 @@ def seal_of(database: Database, launch: Launch) -> str:
 
     project = project_of(database.path)
     paths = [_within(project, path) if project else path for path in (launch.folder, launch.python)]
+    signed: list[object] = [launch.target, launch.session, *paths]
+    if launch.has_live_context:
+        signed += [launch.script and to_json(launch.script), launch.context_from]
     key = _signing_key()
-    return (
-        key
-        and hmac.new(
-            key.encode(), to_bytes([launch.target, launch.session, *paths]), "sha256"
-        ).hexdigest()
-    )
+    return key and hmac.new(key.encode(), to_bytes(signed), "sha256").hexdigest()
 
 
 def _signing_key() -> str:
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    path = Path(state, "graphdebug", "signing-key")
+    path = state_folder() / "signing-key"
     try:
         if not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -13,6 +13,12 @@ def database_path(given: str | None = None) -> Path:
     return default_database_path()
 
 
+def state_folder() -> Path:
+    """Returns the folder for what graphdebug remembers about a user, across projects."""
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return Path(state, "graphdebug")
+
+
 def default_database_path() -> Path:
     """Returns the nearest `.graphdebug/runs.db` in or above this folder, else a new one here."""
     here = Path.cwd()

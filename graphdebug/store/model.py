@@ -1,10 +1,13 @@
 """The records that the store returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from graphdebug.core.calls import CallType, Source
 from graphdebug.core.checkpoints import Checkpoint, Status
+from graphdebug.core.events import Task
 from graphdebug.core.launch import Launch
+from graphdebug.core.records import from_json
 from graphdebug.core.values import Json
 
 
@@ -46,7 +49,7 @@ class LoadedCheckpoint:
 
     checkpoint: Checkpoint
     values: dict[str, Json]
-    """The keys `state`, `scopes`, `snapshot` and `tally` (the totals)."""
+    """The keys `state`, `scopes`, `snapshot` and `tally` (the totals), and optional ones."""
     base: int = 0
     """The last step whose values were stored whole, and not as a patch."""
     allowance: int = 0
@@ -61,10 +64,20 @@ class LoadedCheckpoint:
         """The state of each running subgraph, by its path."""
         return self.values["scopes"]  # type: ignore[no-any-return]
 
+    @property
+    def store(self) -> dict[str, Json]:
+        """The items of the graph's long-term store, by namespace and then by key."""
+        return self.values.get("store", {})  # type: ignore[no-any-return]
+
+    def task_of(self, scope: str) -> Task | None:
+        """Returns the parallel task in which a running subgraph runs."""
+        task = self.values.get("scope_tasks", {}).get(scope)
+        return from_json(Task, task) if task else None
+
 
 @dataclass(frozen=True, slots=True)
 class StoredCall:
-    """A model call, as it is recorded."""
+    """A call of a model, a tool, a node or a web service, as it is recorded."""
 
     node: str
     slot: str
@@ -74,6 +87,15 @@ class StoredCall:
     response: Json = None
     discarded: bool = False
     """True if its step failed or was stopped, so that the branch did not use this reply."""
+    type: CallType = "model"
+    name: str = ""
+    task: str = ""
+    """The path of its parallel task."""
+    source: Source = "live"
+    changes: dict[str, str] = field(default_factory=dict)
+    """The `model` and `system` that were sent in place of the request's own."""
+    is_approximate: bool = False
+    """True if it got the recording of a request with another clock, timing or generated id."""
 
 
 class CallSite(NamedTuple):

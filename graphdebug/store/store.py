@@ -18,6 +18,7 @@ from graphdebug.store.history import STATUSES, History
 from graphdebug.store.launches import pack_launch, seal_of, unpack_launch
 from graphdebug.store.location import project_of
 from graphdebug.store.model import Branch, Ref, StoredRun
+from graphdebug.store.rewriting import Change, rewrite
 from graphdebug.store.schema import TABLES_OF_A_RUN
 from graphdebug.store.vault import Vault
 from graphdebug.store.writer import Writer
@@ -83,15 +84,48 @@ class Store:
                 return ref
             span = f"{branches[0]} to {branches[-1]}" if branches[1:] else f"only {branches[0]}"
             raise UsageError(f"there is no branch {ref}. Run {ref.run} has {span}")
-        rows = await self._database.read(
-            "SELECT run, number FROM branches WHERE name = ? AND name != ''", printable(text)
-        )
-        if len(rows) == 1:
-            return Ref(*rows[0])
-        if rows:
-            refs = listing(str(Ref(*row)) for row in rows)
-            raise UsageError(f"{text!r} names {refs}. Give one of those")
+        named = await self.branches_named(text)
+        if len(named) == 1:
+            return named[0]
+        if named:
+            raise UsageError(f"{text!r} names {listing(map(str, named))}. Give one of those")
         raise UsageError(f"{text!r} is not a stored branch. Give a REF such as 3.2, 3 or last")
+
+    async def branches_named(self, name: str) -> list[Ref]:
+        rows = await self._database.read(
+            "SELECT run, number FROM branches WHERE name = ? AND name != ''", printable(name)
+        )
+        return [Ref(*row) for row in rows]
+
+    async def copy_in_memory(self, run: int) -> "Store":
+        """Returns a store that holds only a copy of one run, under the same numbers."""
+        stored = await self.run(run)
+        # Rows are only ever added, so whatever those of one table refer to is in the later ones.
+        tables = {
+            table: await self._database.read(
+                f"SELECT * FROM {table} WHERE run = ? ORDER BY rowid", run
+            )
+            for table in ("calls", "checkpoints", "shared", "graphs", "branches")
+        }
+        database = await Database.open(None)
+        tables["runs"] = [
+            (run, stored.created, stored.summary, pack_launch(database, stored.launch))
+        ]
+        async with database.transaction() as transaction:
+            for table, rows in reversed(tables.items()):
+                if rows:
+                    marks = ", ".join("?" * len(rows[0]))
+                    await transaction.run_many(f"INSERT INTO {table} VALUES ({marks})", rows)
+        return Store(database, None)
+
+    async def rewrite(self, run: int, change: Change) -> None:
+        """Changes the text in every value. Only for a store that `copy_in_memory` has made."""
+        assert self.path is None
+        await rewrite(self._database, run, change)
+
+    async def write_to(self, file: Path) -> None:
+        """Writes a new file that has all the rows, and nothing of any that were replaced."""
+        await self._database.write_to(file)
 
     async def name_branch(self, ref: Ref, name: str) -> None:
         name = printable(name.strip())

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.events import Event
+from graphdebug.core.events import EffectEvent, Event, ModelEvent, ToolEvent
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.patch import Patch, SetValue
@@ -14,8 +14,8 @@ from graphdebug.core.records import to_json
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.store.checksums import to_blob
-from graphdebug.store.database import Conflict, Database, Transaction
-from graphdebug.store.dedup import Packer
+from graphdebug.store.database import Conflict, Database, Statement, Transaction
+from graphdebug.store.dedup import Packer, StoredParts
 from graphdebug.store.encoding import encode_events, encode_facts, encode_patch
 from graphdebug.store.launches import pack_launch
 from graphdebug.store.model import LoadedCheckpoint, StoredCall
@@ -37,12 +37,21 @@ class NewCheckpoint:
     calls: Sequence[StoredCall]
     graph: Graph
 
+    @property
+    def must_last(self) -> bool:
+        """True if losing it would ask a person again, repeat an effect, or pay for a call again."""
+        return self.checkpoint.kind == "decision" or any(
+            isinstance(event, EffectEvent | ToolEvent | ModelEvent)
+            and getattr(event, "origin", "live") == "live"
+            for event in self.events
+        )
+
 
 class Writer:
     def __init__(self, database: Database, run: int = 0) -> None:
         self.run = run
         self._database = database
-        self._digests: set[str] = set()
+        self._parts = StoredParts()
         self._codes: set[str] = set()
 
     async def begin(self, launch: Launch, new: NewCheckpoint) -> LoadedCheckpoint:
@@ -55,7 +64,7 @@ class Writer:
                 pack_launch(self._database, launch),
             )
             [(self.run,)] = await transaction.run("SELECT last_insert_rowid()")
-            rows = _Rows(new, None, self._digests, self._codes)
+            rows = _Rows(new, None, self._parts, self._codes)
             branch = await self._branch(transaction, None, -1)
             await rows.insert(transaction, self.run, branch)
         return rows.committed(self.run, branch)
@@ -64,14 +73,15 @@ class Writer:
         self, branch: int, parent: LoadedCheckpoint, new: NewCheckpoint, *, fork: bool
     ) -> LoadedCheckpoint:
         """Extends `branch` from `parent`. Branches off with `fork`, or if the tip has moved."""
-        rows = _Rows(new, parent, self._digests, self._codes)
+        rows = _Rows(new, parent, self._parts, self._codes)
         if not fork:
             try:
-                await self._extend(branch, rows)
+                statements = rows.statements(self.run, branch)
+                await self._database.write_all(statements, durable=rows.must_last)
                 return rows.committed(self.run, branch)
             except Conflict:
                 pass
-        async with self._database.transaction() as transaction:
+        async with self._database.transaction(durable=rows.must_last) as transaction:
             branch = await self._branch(transaction, branch, parent.checkpoint.step)
             await rows.insert(transaction, self.run, branch)
         return rows.committed(self.run, branch)
@@ -80,13 +90,6 @@ class Writer:
         """Stores a new branch whose tip is `step` of `branch`, and returns its number."""
         async with self._database.transaction() as transaction:
             return await self._branch(transaction, branch, step)
-
-    async def _extend(self, branch: int, rows: "_Rows") -> None:
-        if rows.is_one_row:
-            await self._database.write(_INSERT, *rows.checkpoint_row(self.run, branch))
-            return
-        async with self._database.transaction() as transaction:
-            await rows.insert(transaction, self.run, branch)
 
     async def _branch(self, transaction: Transaction, parent: int | None, fork: int) -> int:
         [(number,)] = await transaction.run(
@@ -106,62 +109,57 @@ class _Rows:
         self,
         new: NewCheckpoint,
         parent: LoadedCheckpoint | None,
-        digests: set[str],
+        parts: StoredParts,
         codes: set[str],
     ) -> None:
-        self._new, self._digests, self._codes = new, digests, codes
-        self._packer = packer = Packer(digests)
+        self._new, self._codes, self.must_last = new, codes, new.must_last
+        self._packer = packer = Packer(parts)
         self._patch = packer.pack(encode_patch(new.patch)) if parent else b""
         self._base = parent.base if parent else 0
         self._allowance = parent.allowance - packer.size - _ROW_COST if parent else -1
         if self._allowance < 0:
-            self._packer = packer = Packer(digests)
+            self._packer = packer = Packer(parts)
             self._patch = packer.pack(encode_patch([SetValue(path=[], value=new.values)]))
             self._base, self._allowance = new.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
         self._facts = packer.pack(encode_facts(new.checkpoint))
-        self._events = packer.pack(encode_events(new.events))
-        self._calls = [packer.pack(to_json(call)) for call in new.calls]
+        pack = packer.pack_calls if new.calls else packer.pack
+        self._events = pack(encode_events(new.events))
+        self._calls = [pack(to_json(call)) for call in new.calls]
         self._graph = None if new.checkpoint.code in codes else packer.pack(to_json(new.graph))
-        self.is_one_row = not (packer.new_shared or self._calls or self._graph)
 
-    def checkpoint_row(self, run: int, branch: int) -> tuple[object, ...]:
-        checkpoint = self._new.checkpoint
-        return (
-            run,
-            branch,
-            checkpoint.step,
-            checkpoint.kind,
-            checkpoint.status,
-            checkpoint.time,
-            self._base,
-            self._allowance,
-            to_blob(checkpoint.finished),
-            self._facts,
-            self._events,
-            self._patch,
+    def statements(self, run: int, branch: int) -> list[Statement]:
+        at, calls = self._new.checkpoint, zip(self._new.calls, self._calls, strict=True)
+        place = (run, branch, at.step)
+        checkpoint = (
+            *(*place, at.kind, at.status, at.time, self._base, self._allowance),
+            *(to_blob(at.finished), self._facts, self._events, self._patch),
         )
-
-    async def insert(self, transaction: Transaction, run: int, branch: int) -> None:
-        checkpoint = self._new.checkpoint
-        await transaction.run(_INSERT, *self.checkpoint_row(run, branch))
-        if self._packer.new_shared:
-            await transaction.run_many(
+        statements: list[Statement] = [
+            (_INSERT, [checkpoint]),
+            (
                 "INSERT OR IGNORE INTO shared VALUES (?, ?, ?)",
                 [(run, digest, value) for digest, value in self._packer.new_shared.items()],
-            )
-        if self._graph:
-            await transaction.run(
-                "INSERT OR REPLACE INTO graphs VALUES (?, ?, ?)", run, checkpoint.code, self._graph
-            )
-        for call, data in zip(self._new.calls, self._calls, strict=True):
-            await transaction.run(
+            ),
+            (
+                "INSERT OR REPLACE INTO graphs VALUES (?, ?, ?)",
+                [(run, at.code, self._graph)] if self._graph else [],
+            ),
+            (
                 "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                *(run, branch, checkpoint.step, call.slot, call.fingerprint),
-                *(call.occurrence, call.discarded, data),
-            )
+                [
+                    (*place, c.slot, c.fingerprint, c.occurrence, c.discarded, data)
+                    for c, data in calls
+                ],
+            ),
+        ]
+        return [(sql, rows) for sql, rows in statements if rows]
+
+    async def insert(self, transaction: Transaction, run: int, branch: int) -> None:
+        for sql, rows in self.statements(run, branch):
+            await transaction.run_many(sql, rows)
 
     def committed(self, run: int, branch: int) -> LoadedCheckpoint:
-        self._digests.update(self._packer.new_shared)
+        self._packer.mark_stored()
         checkpoint = self._new.checkpoint
         self._codes.add(checkpoint.code)
         if (checkpoint.run, checkpoint.branch) != (run, branch):

@@ -3,25 +3,19 @@
 from collections.abc import Sequence
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.paths import MISSING, format_path
-from graphdebug.core.text import brief, listing, one_line, plural, printable
-from graphdebug.core.values import Json
+from graphdebug.core.text import listing, one_line, plural, printable
 from graphdebug.debugger.playback.cassette import Cassette
-from graphdebug.debugger.playback.patterns import Wildcard
+from graphdebug.debugger.playback.changes import describe_difference
 from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.queries.differences import (
-    WORD_MARKS,
     Difference,
-    differences,
     shared_length,
-    word_differences,
 )
 
 RECORD_VARIABLE = "GRAPHDEBUG_RECORD"
 
 _MAX_DIFFERENCES = 10
 _MAX_NODES = 12
-_CONTEXT = 60
 
 
 def after(path: Sequence[str]) -> str:
@@ -45,12 +39,12 @@ def wrong_path(expected: list[str], path: list[str], at: Checkpoint, cassette: C
         f"  expected: {_route(expected, shared)}",
         f"  ran:      {_route(path, shared)}",
     ]
-    return "\n".join([*lines, failed(at, cassette)] if at.failure else lines)
+    return "\n".join([*lines, failed(at, cassette)] if at.is_unfinished else lines)
 
 
 def wrong_status(wanted: str, path: list[str], at: Checkpoint, cassette: Cassette) -> str:
     line = f"expected {one_line(wanted)} {after(path)}, but the run {describe_outcome(at)}"
-    return f"{line}\n{failed(at, cassette)}" if at.failure else line
+    return f"{line}\n{failed(at, cassette)}" if at.is_unfinished else line
 
 
 def runaway(path: list[str], limit: int) -> str:
@@ -59,6 +53,8 @@ def runaway(path: list[str], limit: int) -> str:
 
 
 def failed(at: Checkpoint, cassette: Cassette) -> str:
+    if at.held:
+        return f"the dry run has no recording for {at.held}. Give it a stub, or export again"
     if not cassette.miss:
         return printable(f"{at.failure}\n{at.failure.traceback}".strip()) if at.failure else ""
     call, due = cassette.miss.call, cassette.miss.due
@@ -68,42 +64,17 @@ def failed(at: Checkpoint, cassette: Cassette) -> str:
             f"{node} made a model call that was not recorded. To record it, give run() a"
             f" recording=NAME and run the test with {RECORD_VARIABLE}=1"
         )
-    changes = differing(
-        f"the prompt of {node} has changed", list(differences(due.request, call.request))
-    )
+    changes = differing(f"the prompt of {node} has changed", cassette.miss.differences)
     return f"{changes}\nIf it was meant to, record again: run the test with {RECORD_VARIABLE}=1"
 
 
 def differing(heading: str, found: list[Difference]) -> str:
     lines = [f"{one_line(heading)}:"]
     for difference in found[:_MAX_DIFFERENCES]:
-        lines.append(
-            f"  {one_line(format_path(difference.path)) or 'value'}: {_change(difference)}"
-        )
+        lines.append(f"  {describe_difference(difference)}")
     if len(found) > _MAX_DIFFERENCES:
         lines.append(f"  and {len(found) - _MAX_DIFFERENCES} more")
     return "\n".join(lines)
-
-
-def _change(difference: Difference) -> str:
-    old, new = difference.left, difference.right
-    if not (isinstance(old, str) and isinstance(new, str)) or len(old + new) < _CONTEXT:
-        return f"expected {_shown(old)}, got {_shown(new)}"
-    pieces = (
-        _elided(text) if side == "both" else WORD_MARKS[side].format(text)
-        for side, text in word_differences(old, new)
-    )
-    return one_line("".join(pieces), 1_000)
-
-
-def _elided(text: str) -> str:
-    return text if len(text) <= 2 * _CONTEXT else f"{text[:_CONTEXT]}…{text[-_CONTEXT:]}"
-
-
-def _shown(value: Json) -> str:
-    if value is MISSING:
-        return "nothing"
-    return "any value" if isinstance(value, Wildcard) else brief(value)
 
 
 def _route(path: list[str], around: int) -> str:

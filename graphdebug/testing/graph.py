@@ -6,23 +6,27 @@ import fcntl
 import os
 import shlex
 import tempfile
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import get_args
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, PrintEvent
-from graphdebug.core.launch import Mode
+from graphdebug.core.launch import Mode, Script
 from graphdebug.core.text import printable
 from graphdebug.core.values import Json, same
-from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.playback.cassette import Cassette, recorded_call_of
+from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.playback.cassette import Cassette, needed_by, recording_of
 from graphdebug.debugger.playback.playback import Playback
-from graphdebug.debugger.playback.providers import provider_variables
-from graphdebug.debugger.playback.recordings import Recordings, recordings_path
+from graphdebug.debugger.playback.recordings import Recording, Recordings, recordings_path
+from graphdebug.debugger.queries.descriptions import describe_stub
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.launches import new_launch
+from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.debugger.targets.targets import environment_of
+from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.testing.background import Background
 from graphdebug.testing.explanations import RECORD_VARIABLE
 from graphdebug.testing.run import Run
@@ -37,45 +41,107 @@ class GraphUnderTest:
         folder: str = ".",
         python: str = "",
         model: str = "",
+        default_model: str = "",
         config: Json = None,
         context: Json = None,
+        rewind: Iterable[str] = (),
         session: str = "",
         mode: Mode | None = None,
         stream: bool = False,
+        context_from: str = "",
+        main: Sequence[str] | None = None,
+        script_input: str | None = None,
     ) -> None:
         """`target` and the options are as on the command line, when that is given in `folder`.
 
         Pass `__file__` as `test_file`: `folder` starts from it, and recordings are kept beside it.
+        `default_model` sets the model's variables as `model` does, but changes no request.
         `session` is the session or thread id that the graph sees. By default each run has its own.
         `mode` is "auto", "sync" or "async". Without it, the graph runs as in the first release.
         `stream` records as with `--stream`, and replays each call in the form that was recorded.
+        `main` holds the arguments for `--main`. The script's `input()` reads `script_input`.
         """
         if mode not in (None, *get_args(Mode)):
             raise ValueError(f'mode takes "auto", "sync" or "async", not {mode!r}')
         test_file = Path(test_file).resolve()
         self._target, self._session, self._mode = target, session, mode
-        self._stream = stream
+        self._stream, self._default_model = stream, default_model
         self._folder = (test_file.parent / folder).resolve()
         self._recordings = recordings_path(test_file)
         python = str(self._folder / python) if os.sep in python else python
-        self._overrides = Overrides(python, model, config, context)
+        self._overrides = Overrides(
+            python,
+            model,
+            config,
+            context,
+            rewound=(*rewind,),
+            context_from=context_from,
+            script=None if main is None else Script(tuple(main)),
+            typed_input=script_input,
+        )
 
-    @contextlib.contextmanager
     def run(
-        self, input: Json = None, *, recording: str = "", steps: int | None = None
-    ) -> Iterator[Run]:
+        self,
+        input: Json = None,
+        *,
+        recording: str = "",
+        steps: int | None = None,
+        dry_run: bool = False,
+        allow: Iterable[str] = (),
+        stubs: Mapping[str, Json] | None = None,
+        fails: Mapping[str, str] | None = None,
+    ) -> AbstractContextManager[Run]:
         """Starts a run, and takes it to its first question or its end.
 
-        `recording` names the model calls to replay. With no `input`, the graph gets its default.
+        `recording` names the calls to replay. With no `input`, the graph gets its default.
+        `dry_run`, `allow`, `stubs` and `fails` are `--dry-run`, `--allow`, `--stub` and `--fail`.
         """
+        options = Options(dry_run=dry_run, allowed=(*allow,), stubs=stubs or {}, fails=fails or {})
+        return self._running(input, recording, steps, options, is_from_checkpoint=False)
+
+    def run_from(
+        self,
+        recording: str,
+        *,
+        steps: int | None = None,
+        dry_run: bool = False,
+        allow: Iterable[str] = (),
+        stubs: Mapping[str, Json] | None = None,
+        fails: Mapping[str, str] | None = None,
+    ) -> AbstractContextManager[Run]:
+        """Does what `run` does, from the checkpoint that `export --from-step` has recorded."""
+        options = Options(dry_run=dry_run, allowed=(*allow,), stubs=stubs or {}, fails=fails or {})
+        return self._running(None, recording, steps, options, is_from_checkpoint=True)
+
+    @contextlib.contextmanager
+    def _running(
+        self,
+        input: Json,
+        recording: str,
+        steps: int | None,
+        options: Options,
+        *,
+        is_from_checkpoint: bool,
+    ) -> Iterator[Run]:
         __tracebackhide__ = True
         with contextlib.closing(Background()) as background:
-            playback, cassette = background.wait_for(self._open(recording))
+            playback, cassette, start = background.wait_for(self._open(recording, options))
             try:
                 run = Run(playback, cassette, background)
-                run.send(input, steps=steps)
+                if not is_from_checkpoint:
+                    run.send(input, steps=steps)
+                elif start:
+                    run._start_from(start, steps)
+                else:
+                    raise AssertionError(
+                        f"{self._recordings.name} has no checkpoint for {recording!r}."
+                        " Restore that file, or export again with --from-step"
+                    )
                 yield run
                 run.expect_no_failure()
+                for stub in playback.controller.stubs:
+                    if not stub.used_at:
+                        warnings.warn(f"a stub was never used: {describe_stub(stub)}", stacklevel=3)
             except Exception as error:
                 if playback.controller.has_started:
                     error.add_note(f"Open this run: {background.wait_for(_saved(playback))}")
@@ -87,46 +153,57 @@ class GraphUnderTest:
                 finally:
                     background.wait_for(playback.close())
 
-    async def _open(self, recording: str) -> tuple[Playback, Cassette]:
-        recordings = Recordings.read(self._recordings)
+    async def _open(
+        self, recording: str, options: Options
+    ) -> tuple[Playback, Cassette, LoadedCheckpoint | None]:
+        recordings = Recordings.read(self._recordings, self._folder)
         records = bool(recording) and os.environ.get(RECORD_VARIABLE, "") not in ("", "0")
-        cassette = Cassette(
-            recordings.recorded_calls.get(recording, []), "record" if records else "replay"
-        )
+        recorded = recordings.by_name.get(recording, Recording())
+        cassette = Cassette(recorded, "record" if records else "replay")
         launch = new_launch(self._target, self._overrides, self._folder)
         recorded_model = recordings.model if recording else ""
-        model = (launch.model if records else self._overrides.model) or recorded_model
+        model = self._overrides.model or self._default_model
+        model = model or (launch.model if records else "") or recorded_model
         launch = dataclasses.replace(launch, model=model, session=self._session or launch.session)
         launch = dataclasses.replace(
             launch,
             mode=self._mode or "auto",
             has_streamed=self._stream,
-            format=launch.format if self._mode else 1,
+            format=launch.format if self._mode or launch.has_live_context else 1,
         )
         variables = recordings.variables if recording else []
-        return await Playback.open(launch, cassette, variables, _Printer()), cassette
+        return (
+            await Playback.open(launch, cassette, variables, _Printer(), options=options),
+            cassette,
+            recorded.start,
+        )
 
     async def _save_recording(self, recording: str, playback: Playback, cassette: Cassette) -> None:
         """Records the calls even if the test failed, as a new reply often breaks an expectation."""
         controller = playback.controller
-        if not controller.has_started or controller.head.checkpoint.failure:
+        if not controller.has_started or controller.head.checkpoint.is_unfinished:
             return
         loose = [
             cassette.played[index] for index in cassette.played if cassette.calls[index].is_loose
         ]
         calls, launch = await controller.history.calls(controller.branch), controller.launch
+        made = await recording_of(controller.history, controller.branch)
+        made = await needed_by(controller.history, controller.branch, made, controller.options)
         recorded_calls = [
-            recorded_call_of(call, is_loose=any(same(call.request, request) for request in loose))
-            for call in calls
+            dataclasses.replace(call, is_loose=any(same(call.request, each) for each in loose))
+            for call in made.calls
         ]
         environment = environment_of(launch)
         variables = provider_variables(environment, calls)
         with _locked(self._recordings.parent):
-            recordings = Recordings.read(self._recordings)
-            recordings.recorded_calls[recording] = recorded_calls
+            recordings = Recordings.read(self._recordings, self._folder)
+            start = recordings.by_name.get(recording, made).start
+            recordings.by_name[recording] = Recording(
+                recorded_calls, made.period, start, made.others
+            )
             recordings.model = launch.model
             recordings.variables = sorted({*recordings.variables, *variables})
-            recordings.write(self._recordings)
+            recordings.write(self._recordings, self._folder)
 
 
 class _Printer(Listener):

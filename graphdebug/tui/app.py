@@ -1,12 +1,13 @@
 """Shows the start screen or a run, and ends with an exit status."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from textual import work
+from textual import events, work
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
@@ -14,7 +15,8 @@ from textual.worker import WorkerFailed
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import BACKGROUND_SECONDS
-from graphdebug.tui.colours import ON_DARK, ON_LIGHT
+from graphdebug.tui.colours import ON_DARK, ON_LIGHT, save_theme, saved_theme
+from graphdebug.tui.keyboard import Input, Keyboard
 from graphdebug.tui.messages import Chosen, Failed
 from graphdebug.tui.opening import OpenRequest
 
@@ -36,6 +38,7 @@ class DebuggerApp(App[UsageError]):
         Binding("question_mark", "help", "Help", tooltip="List the keys."),
         Binding("q", "quit", "Quit", tooltip="Quit. The run is stored as it goes."),
         Binding("ctrl+p", "command_palette", "Palette", show=False, tooltip="Search the commands."),
+        Binding("ctrl+z", "suspend_process", show=False, priority=True),
         Binding("ctrl+c", "interrupt", show=False, priority=True),
     ]
 
@@ -46,8 +49,20 @@ class DebuggerApp(App[UsageError]):
         self._opening = opening
         self._has_chosen = False
         self.crash: BaseException | None = None
+        self.keyboard = Keyboard(self, super().on_event)
+
+    async def on_event(self, event: events.Event) -> None:
+        is_urgent = isinstance(event, events.Key) and event.key == "ctrl+c"
+        if isinstance(event, Input) and not (event.is_forwarded or is_urgent):
+            self.keyboard.add(event)
+        else:
+            await super().on_event(event)
 
     def on_mount(self) -> None:
+        if "TEXTUAL_THEME" not in os.environ and (theme := saved_theme()) in self.available_themes:
+            self.theme = theme
+        self.watch(self, "theme", save_theme, init=False)
+        self.run_worker(self.keyboard.run, description="deliver keys")
         self.push_screen(_screen_for(self._opening))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
@@ -97,23 +112,19 @@ class DebuggerApp(App[UsageError]):
         self.action_home()
 
 
-def run_app(opening: OpenRequest) -> int:
+async def run_app(opening: OpenRequest) -> int:
     """Runs the TUI and returns its exit status. Raises UsageError if `opening` can't be opened."""
     app = DebuggerApp(opening)
-    if error := asyncio.run(_run(app)) or app.crash:
-        raise error
-    return app.return_code or 0
-
-
-async def _run(app: DebuggerApp) -> UsageError | None:
-    error = await app.run_async()
+    refusal = await app.run_async()
     # The run's worker and database close as its tasks end.
     others = asyncio.all_tasks() - {asyncio.current_task()}
     if others and (await asyncio.wait(others, timeout=3))[1]:
         waiting = f"waiting up to {BACKGROUND_SECONDS} s for the graph's background work"
         print(f"graphdebug: {waiting}. Ctrl-C ends it", file=sys.stderr)
         await asyncio.wait(others, timeout=BACKGROUND_SECONDS)
-    return error
+    if error := refusal or app.crash:
+        raise error
+    return app.return_code or 0
 
 
 def _screen_for(opening: OpenRequest) -> Screen[None]:

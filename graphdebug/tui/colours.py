@@ -1,8 +1,11 @@
 """Panes name plain terminal colours. These are their shades on a dark and on a light theme."""
 
+import contextlib
+
 from rich.terminal_theme import TerminalTheme
 
 from graphdebug.core.checkpoints import Status
+from graphdebug.store.location import state_folder
 
 STATUS_STYLES: dict[Status, str] = {
     "done": "green",
@@ -10,6 +13,19 @@ STATUS_STYLES: dict[Status, str] = {
     "stopped": "cyan",
     "failed": "red",
 }
+
+
+def saved_theme() -> str:
+    try:
+        return (state_folder() / "theme").read_text("utf-8", "replace").strip()
+    except OSError:
+        return ""
+
+
+def save_theme(name: str) -> None:
+    with contextlib.suppress(OSError):
+        state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        (state_folder() / "theme").write_text(name, "utf-8")
 
 
 def _shades(background: str, foreground: str, colours: str) -> TerminalTheme:

@@ -17,6 +17,7 @@ from graphdebug.tui.widgets.lines import Lines
 _EVERYWHERE = {
     "tab": "Go to the next pane or field.",
     "↑ ↓": "Move in a pane. In Checkpoints, every other pane follows.",
+    "n N": "Go to the next or the previous match of a search. Esc ends it.",
     "enter": "Open the value, event, node or branch under the cursor.",
 }
 _IN_A_FORM = {
@@ -24,7 +25,10 @@ _IN_A_FORM = {
     "enter": "Send the value shown.",
     "esc": "Send nothing. The run stays paused.",
     "^r": "Switch between the fields and raw JSON.",
+    "^g": "Pick a node that the graph also goes to, with the answer.",
     "^n": "Go to the next question, if several are waiting.",
+    "^o": "Send this answer to all the waiting questions of this node.",
+    "^t": "Pick one of the waiting questions from a list.",
 }
 _STATUSES = ("done", "next", "waiting", "failed", "untaken")
 
@@ -64,5 +68,5 @@ def _legend() -> list[Text]:
         Text("  " + "   ".join(f"{glyph} {kind}" for kind, glyph in KIND_GLYPHS.items())),
         Text(f"  ━ taken   ╌ conditional   {OPEN_ENDED} routes known only when it runs"),
         *heading("In Checkpoints"),
-        Text("  » input   ◆ interrupt   ↳ decision   ✎ edit   ✗ failure   ↻ new code"),
+        Text("  » input   ◆ interrupt   ↳ decision   ✎ edit   ✗ failure   ⊘ held   ↻ new code"),
     ]

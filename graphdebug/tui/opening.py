@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from graphdebug.core.launch import Launch
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.parsing.user_input import UserInput
 
@@ -18,6 +19,8 @@ class OpenRequest:
     target: str = ""
     input: UserInput | None = None
     ref: str = ""
+    launch: Launch | None = None
+    """The launch of `target`, if its graph is already loading."""
 
     def blank(self) -> Self:
-        return replace(self, target="", input=None, ref="")
+        return replace(self, target="", input=None, ref="", launch=None)

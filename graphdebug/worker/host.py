@@ -3,12 +3,14 @@
 import dataclasses
 import threading
 from collections.abc import Collection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from graphdebug.core import patch
 from graphdebug.core.budget import EventBudget
+from graphdebug.core.calls import Held
 from graphdebug.core.checkpoints import NO_VALUES, CheckpointValues, Failure, StepReport
-from graphdebug.core.events import EffectEvent, Event, ModelEvent, NodeEvent
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import EffectEvent, Event, ModelEvent, NodeEvent, TaskEvent, ToolEvent
 from graphdebug.core.limits import MAX_STEP_BYTES
 from graphdebug.core.protocol import (
     NO_STREAMING,
@@ -20,6 +22,7 @@ from graphdebug.core.protocol import (
     EventsHappened,
     NextStep,
     Question,
+    Refused,
     SecretFound,
     StepFinished,
     WorkerMessage,
@@ -28,9 +31,14 @@ from graphdebug.core.protocol import (
 from graphdebug.core.secrets import names_credential
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.base import Abandoned, Engine, TaskLocation
+from graphdebug.engines.calls import Call
+from graphdebug.engines.support.loop import clock
+from graphdebug.worker.call_runner import CallRunner
 from graphdebug.worker.output import Output
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.repeats import RepeatedEffects
+from graphdebug.worker.start_up import START_UP_LOCATION, StartUp
+from graphdebug.worker.watching.open_calls import note_inner_call
 from graphdebug.worker.watching.os_threads import carried_location
 
 Reply = TypeVar("Reply", CallReply, ConsoleReply)
@@ -44,10 +52,15 @@ class WorkerHost:
     def __init__(self, pipe: Pipe) -> None:
         self.engine: Engine | None = None
         self.offline = False
+        self.model = ""
+        self.calls = CallRunner(self)
         self.output = Output(self)
         self.has_checkpoint = False
         self.is_moving = False
         self.streaming = NO_STREAMING
+        self.always_streams = False
+        self.script_input: Any = None
+        self.start_up = StartUp(self.start_call)
         self._pipe = pipe
         # One thread at a time may wait for the debugger. The rest of the graph waits for that one.
         self._turn = threading.RLock()
@@ -69,25 +82,58 @@ class WorkerHost:
     def begin_move(self, values: CheckpointValues) -> None:
         self._values, self._refusal, self._held_back = values.to_json(), None, []
         self._repeats = RepeatedEffects()
+        self.calls.begin_move()
+        self.calls.globals.begin_move(values.unrewound)
         self.has_checkpoint, self.is_moving = False, True
 
+    def end_start_up(self) -> None:
+        """Raises UsageError if one of its calls was refused, even if the script caught that."""
+        self.output.flush()
+        self.start_up.is_running = False
+        if self._refusal:
+            raise UsageError(self._refusal.message)
+
     def locate(self) -> TaskLocation | None:
-        return (self.engine.locate() or carried_location()) if self.engine else None
+        if self.engine is None:
+            return START_UP_LOCATION if self.start_up.is_running else None
+        location = self.engine.locate() or carried_location()
+        # A thread that the start-up began may outlive it.
+        return None if location is START_UP_LOCATION else location
 
     def emit(self, event: Event) -> None:
+        if self.start_up.is_running:
+            if shown := self.start_up.shown(event):
+                self._pipe.send(EventsHappened((shown,)))
+            return
         if self._unhandled:
             return  # It comes from a move that is being abandoned.
-        if isinstance(event, NodeEvent):
-            # A node's end nearly always ends its step, so the two travel together.
+        if isinstance(event, NodeEvent | TaskEvent):
+            # These nearly always end a step, so they travel with its checkpoint.
             self._held_back.append(event)
             return
+        location = self.locate()
+        if location and location.node == event.node and not event.task:
+            event.task = location.parallel
+        if isinstance(event, ToolEvent):
+            event.origin = self.calls.source_of(event)
         if isinstance(event, ModelEvent | EffectEvent):
-            self._repeats.note(event, self.locate())
+            self._repeats.note(event, location)
         if admitted := self._budget.admit(event):
             self._pipe.send(EventsHappened((*self._take_held_back(), admitted)))
 
+    def call(self, call: Call) -> Any:
+        return self.calls.run(call)
+
+    def before_write(self, location: TaskLocation | None, effect: str) -> None:
+        # A thread may outlive its step, and a dry run must hold that one too.
+        if self.is_moving or self.calls.guard.is_dry:
+            self.calls.before_write(location, effect)
+        elif self.start_up.is_running:
+            with self._turn:
+                self.start_up.before_write(effect)
+
     def should_stream(self, node: str) -> bool:
-        return self.streaming.everywhere or node in self.streaming.nodes
+        return self.always_streams or self.streaming.everywhere or node in self.streaming.nodes
 
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
@@ -98,22 +144,32 @@ class WorkerHost:
             if self._refusal:
                 self.fail(self._refusal, report.failure)
                 raise Abandoned
+            if held := self.calls.held or (report.ends_move and self.calls.first_held):
+                if not report.failure:
+                    # The hold may have been caught, so nothing that followed it is kept.
+                    self._held_back.clear()
+                    self._send_step(StepReport("held", held=held), self._values)
+                    raise Abandoned
+                report = _as_held(report, held)
             if repeats := self._repeats.warnings(restarting):
                 report = dataclasses.replace(report, warnings=report.warnings + repeats)
-            self._send_step(report, values.to_json())
+            self._send_step(report, self._with_globals(values, report).to_json())
             if report.ends_move:
                 return
             request = self._pipe.receive()
             if not isinstance(request, NextStep):
                 raise self._abandon_for(request)
-            self.streaming = request.streaming
+            self.streaming, self.calls.guard = request.streaming, request.guard
 
     def fail(self, failure: Failure, raised: Failure | None = None) -> None:
         """Ends the move with a failure, and with the values of the last checkpoint."""
         if raised:
             failure = Failure(failure.message, failure.node, "", raised.source, raised.locals)
+        report = StepReport("failure", "failed", failure=failure)
+        if self.calls.held and not self._refusal:
+            report = _as_held(report, self.calls.held)
         with self._turn:
-            self._send_step(StepReport("failure", "failed", failure=failure), self._values)
+            self._send_step(report, self._values)
 
     def ask(self, question: Question, reply_type: type[Reply]) -> Reply:
         """Blocks until the debugger replies. Raises Abandoned if it has given up the move."""
@@ -130,7 +186,11 @@ class WorkerHost:
         self._pipe.send(message)
 
     def start_call(self, call: CallStarted) -> CallReply:
-        return self.ask(call, CallReply)
+        if call.type in ("model", "http"):
+            note_inner_call(f"<{call.type}>")
+        # The debugger may ask the user, and that wait must not set off the graph's timeouts.
+        with self._turn, clock.stopped():
+            return self.ask(call, CallReply)
 
     def finish_call(self, call: CallFinished) -> None:
         self._pipe.send(call)
@@ -147,6 +207,15 @@ class WorkerHost:
         if names_credential(name) or (is_loading and "://" in value):
             self._pipe.send(SecretFound(value, name, is_variable=is_loading))
 
+    def _with_globals(self, values: CheckpointValues, report: StepReport) -> CheckpointValues:
+        if unrewound := self.calls.globals.unrewound:
+            values = dataclasses.replace(values, unrewound=unrewound)
+        try:
+            return self.calls.globals.rewinder.added_to(values)
+        except UsageError as error:
+            self.fail(Failure(error.message, ", ".join(report.finished or report.next)))
+            raise Abandoned from None
+
     def _abandon_for(self, message: DebuggerMessage | None) -> Abandoned:
         self._unhandled.append(message)
         self.is_moving = False
@@ -156,10 +225,16 @@ class WorkerHost:
         self.output.flush()
         events = self._take_held_back()
         is_busy = bool(self.engine and self.engine.has_running_nodes())
-        changes = patch.diff(self._values, values)
+        changes = patch.diff_members(self._values, values)
         line = encode(StepFinished(report, changes, events, is_busy))
         if len(line) > MAX_STEP_BYTES and _is_too_large(changes, len(line)):
-            self.fail(_too_large(report, self._values["state"], values["state"]))
+            failure = _too_large(report, self._values["state"], values["state"])
+            if report.kind in ("input", "decision", "edit"):
+                # A failure would be retried without the value that this move brought.
+                self.is_moving = False
+                self.tell(Refused(failure.message))
+            else:
+                self.fail(failure)
             raise Abandoned
         self._values, self._budget = values, EventBudget()
         self.has_checkpoint, self.is_moving = True, not report.ends_move
@@ -169,6 +244,10 @@ class WorkerHost:
         events = tuple(self._held_back)
         del self._held_back[: len(events)]
         return events
+
+
+def _as_held(failed: StepReport, held: Held) -> StepReport:
+    return dataclasses.replace(failed, kind="held", status="stopped", failure=None, held=held)
 
 
 def _is_too_large(changes: patch.Patch, sent: int) -> bool:

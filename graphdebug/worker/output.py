@@ -21,7 +21,7 @@ class _Listener(Protocol):
 class Output:
     def __init__(self, listener: _Listener) -> None:
         self._listener = listener
-        self._unfinished: dict[tuple[str, str, int], str] = {}
+        self._unfinished: dict[tuple[str, str, int], io.StringIO] = {}
         self._process = os.getpid()
 
     def capture(self) -> None:
@@ -35,20 +35,26 @@ class Output:
             return
         location = self._listener.locate()
         key = (stream, location.node if location else "", threading.get_ident())
-        *lines, rest = (self._unfinished.pop(key, "") + text).split("\n")
-        if len(rest) > MAX_LINE:
-            lines.append(rest)
-        elif rest:
-            self._unfinished[key] = rest
-        for line in lines:
-            self._emit(key, line)
+        *lines, rest = text.split("\n")
+        if lines and (start := self._unfinished.pop(key, None)):
+            lines[0] = start.getvalue() + lines[0]
+        if rest:
+            line = self._unfinished.pop(key, None) or io.StringIO(newline="")
+            line.write(rest)
+            if line.tell() > MAX_LINE:
+                lines.append(line.getvalue())
+            else:
+                self._unfinished[key] = line
+        for each in lines:
+            self._emit(key, each)
 
     def flush(self) -> None:
         for stream in (sys.stdout, sys.stderr):
             if type(stream) is io.TextIOWrapper and not stream.closed:
                 stream.flush()
         while self._unfinished:
-            self._emit(*self._unfinished.popitem())
+            key, line = self._unfinished.popitem()
+            self._emit(key, line.getvalue())
 
     def _emit(self, key: tuple[str, str, int], line: str) -> None:
         self._listener.emit(PrintEvent(key[1], line, key[0]))

@@ -3,14 +3,16 @@
 import os
 import threading
 
+from graphdebug.core.conversations import Conversations
 from graphdebug.core.log import log
 from graphdebug.core.protocol import (
     GREETING,
     DebuggerMessage,
     WorkerMessage,
     decode_from_debugger,
-    encode,
 )
+from graphdebug.core.records import to_tagged_json
+from graphdebug.core.values import to_bytes
 
 
 class Pipe:
@@ -19,6 +21,7 @@ class Pipe:
         self._reader = os.fdopen(os.dup(0), "rb")
         self._writer = os.fdopen(os.dup(1), "wb")
         self._sending = threading.RLock()
+        self._conversations = Conversations()
         self._process = os.getpid()
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
@@ -31,7 +34,9 @@ class Pipe:
         return os.getpid() == self._process
 
     def send(self, message: WorkerMessage) -> None:
-        self.send_line(encode(message))
+        if self.is_ours:
+            with self._sending:
+                self.send_line(to_bytes(self._conversations.shorten(to_tagged_json(message))))
 
     def send_line(self, line: bytes) -> None:
         if not self.is_ours:

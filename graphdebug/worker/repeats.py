@@ -14,6 +14,7 @@ _ACTIONS = {
     "connection": "opens a connection",
     "process": "starts a process",
     "file": "changes a file",
+    "database": "writes to a database",
 }
 
 

@@ -1,7 +1,10 @@
 """The worker's request loop."""
 
 import contextlib
+import functools
 import threading
+from collections.abc import Callable
+from dataclasses import replace
 
 from graphdebug.core import patch
 from graphdebug.core.checkpoints import NO_VALUES
@@ -10,7 +13,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import NoticeEvent
 from graphdebug.core.limits import BACKGROUND_SECONDS
 from graphdebug.core.log import log, start_log
-from graphdebug.core.moves import Continue
+from graphdebug.core.moves import Continue, Start
 from graphdebug.core.protocol import (
     CheckSnapshot,
     CopiedStep,
@@ -26,15 +29,19 @@ from graphdebug.core.protocol import (
     ThreadCopied,
     ThreadsListed,
 )
-from graphdebug.engines.base import Abandoned, Engine
+from graphdebug.core.values import same
+from graphdebug.engines.base import Abandoned, CannotContinue, Engine
+from graphdebug.engines.first_call import copy_containers, is_live
 from graphdebug.engines.saved_threads import ImportedCheckpoint, ReadsThreads, ThreadReader
 from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
+from graphdebug.engines.support.plain import plain
 from graphdebug.worker.console import hook_breakpoint
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading.env_files import DefaultEnvironment
-from graphdebug.worker.loading.loader import load_engine
+from graphdebug.worker.loading.loader import LoadedGraph, load_engine
 from graphdebug.worker.loading.versions import SourceTracker
 from graphdebug.worker.pipe import Pipe
+from graphdebug.worker.rewinding.rewinder import Rewinder, engines_part
 from graphdebug.worker.watching import watch
 
 _QUIET_EXIT_SECONDS = 1
@@ -45,18 +52,26 @@ def serve() -> None:
     host = WorkerHost(Pipe())
     host.output.capture()
     hook_breakpoint(host)
+    _serve_requests(host)
+
+
+def _serve_requests(host: WorkerHost) -> None:
     while request := host.next_request():
-        try:
-            with contextlib.suppress(Abandoned):
-                _handle(host, request)
-        except UsageError as error:
-            _refuse(host, Refused(error.message, error.traceback, error.code))
-        except BaseException as error:
-            _refuse(host, Refused(message_of(error), traceback_of(error)))
+        _attempt(host, functools.partial(_handle, host, request))
     host.output.flush()
     timer = threading.Timer(_QUIET_EXIT_SECONDS, _report_background_work, [host])
     timer.daemon = True
     timer.start()
+
+
+def _attempt(host: WorkerHost, work: Callable[[], None]) -> None:
+    try:
+        with contextlib.suppress(Abandoned):
+            work()
+    except UsageError as error:
+        _refuse(host, Refused(error.message, error.traceback, error.code))
+    except BaseException as error:
+        _refuse(host, Refused(message_of(error), traceback_of(error)))
 
 
 def _report_background_work(host: WorkerHost) -> None:
@@ -75,7 +90,7 @@ def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
         case Load():
             _load(host, request)
         case CheckSnapshot():
-            _engine(host).restore(request.snapshot)
+            _engine(host).restore(engines_part(request.snapshot))
             host.tell(SnapshotFits())
         case MakeMove():
             _move(host, request)
@@ -95,7 +110,7 @@ def _refuse(host: WorkerHost, refusal: Refused) -> None:
 
 
 def _load(host: WorkerHost, request: Load) -> None:
-    host.offline = request.offline
+    host.offline, host.model = request.offline, request.launch.forced_model
     sources = SourceTracker(request.launch, request.location, host.tell)
     sources.track_imports()
     watch(host, sources.note_access)
@@ -105,22 +120,58 @@ def _load(host: WorkerHost, request: Load) -> None:
         lambda text: host.emit(NoticeEvent("", text)),
         host.note_variable,
     )
-    host.engine = load_engine(request.launch, request.location, host, environment)
+    launch, location = request.launch, request.location
+    if launch.script is None:
+        _finish_loading(host, sources, load_engine(launch, location, host, environment))
+        return
+    from graphdebug.worker.loading.main_script import MainScript  # Most runs have no use for it.
+
+    def serve_from_the_call(load: Callable[[], LoadedGraph]) -> None:
+        _attempt(host, lambda: _finish_loading(host, sources, load()))
+        _serve_requests(host)
+
+    MainScript(launch, location, host, environment, sources).run(serve_from_the_call)
+
+
+def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGraph) -> None:
+    host.engine, host.script_input, launch = loaded.engine, loaded.input, loaded.launch
+    host.calls.globals.rewinder = Rewinder(launch.rewound)
     graph = host.engine.describe()
+    if launch.has_live_context:
+        settings = {"context": launch.context, "config": launch.config.get("configurable")}
+        graph = replace(
+            graph,
+            default_input=graph.default_input if loaded.input is None else plain(loaded.input),
+            not_rewound=tuple(name for name in settings if is_live(settings[name])),
+            has_read_input=loaded.has_read_input,
+            start_up_writes=tuple(host.start_up.writes),
+        )
     log.info("loaded %d nodes on the %s engine", len(graph.nodes), graph.engine)
     host.output.flush()
     sources.finish_loading()
-    host.tell(Loaded(graph))
+    host.tell(Loaded(graph, launch.session))
 
 
 def _move(host: WorkerHost, request: MakeMove) -> None:
-    engine = _engine(host)
-    engine.restore(request.values.snapshot)
+    engine, rewinder = _engine(host), host.calls.globals.rewinder
+    engine.restore(engines_part(request.values.snapshot))
+    for name in rewinder.restore(request.values.snapshot):
+        text = f"this step was stored without {name}, so that has the value that importing gives it"
+        host.emit(NoticeEvent("", text))
+    move, own = rewinder.take_edits(request.move), host.script_input
+    is_first_turn = request.values.snapshot is None
+    if (
+        isinstance(move, Start)
+        and is_first_turn
+        and own is not None
+        and same(move.input, plain(own))
+    ):
+        move = replace(move, input=copy_containers(own))  # With its objects, which JSON lacks.
     host.begin_move(request.values)
-    host.streaming = request.streaming
+    host.streaming, host.calls.guard = request.streaming, request.guard
     try:
-        engine.move(request.move)
-    except Abandoned:
+        engine.move(move)
+    except (Abandoned, CannotContinue):
         raise
     except BaseException as error:
         if not (host.has_checkpoint or isinstance(request.move, Continue)):
@@ -135,7 +186,9 @@ def _copy_thread(host: WorkerHost, request: CopyThread) -> None:
     def keep(imported: ImportedCheckpoint) -> None:
         nonlocal values
         before, values = values, imported.values.to_json()
-        step = StepFinished(imported.report, patch.diff(before, values), tuple(imported.events))
+        step = StepFinished(
+            imported.report, patch.diff_members(before, values), tuple(imported.events)
+        )
         steps.append(CopiedStep(imported.move, step, imported.time))
 
     _thread_reader(host, request.database).copy(request.thread, keep)

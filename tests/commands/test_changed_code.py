@@ -75,6 +75,7 @@ def with_schema(schema):
     return chain(gate=f"return {{'value': interrupt('How many?', response_schema={schema})}}")
 
 
+@pytest.mark.long
 def test_a_kept_answer_is_refused_as_a_given_one_is(project):
     project.write("flow.py", with_schema("str"))
     project.run("run", "flow.py", "--answer", "many", status=0)
@@ -87,6 +88,7 @@ def test_a_kept_answer_is_refused_as_a_given_one_is(project):
     assert (report["status"], report["decisions"]) == ("paused", [])
 
 
+@pytest.mark.long
 def test_an_answer_in_the_new_form_brings_up_the_new_question(project):
     project.write("flow.py", with_schema("int"))
     project.run("run", "flow.py", status=3)

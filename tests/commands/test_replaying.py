@@ -1,5 +1,7 @@
 """Run, resume, replay and diff, each as a new process."""
 
+import pytest
+
 from tests.support.graphs import chain, leaves_mark, marks
 
 TWO_GATES = chain(
@@ -31,6 +33,7 @@ def test_a_replay_leaves_the_first_branch_as_it_was(project):
     assert "part after step 2" in text and "[-approved-]{+rejected+}" in text
 
 
+@pytest.mark.long
 def test_later_questions_are_asked_again_unless_kept_and_unchanged(project):
     project.write("flow.py", TWO_GATES)
     done = project.report("run", "flow.py", "--answer", "a", "--answer", "b", "--answer", "spare")

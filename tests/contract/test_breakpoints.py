@@ -2,7 +2,6 @@ import contextlib
 
 import pytest
 
-from graphdebug.core.engine_specs import Capability
 from graphdebug.debugger.session.breakpoints import Breakpoint, Breakpoints
 from graphdebug.debugger.session.controller import Activity
 from tests.contract.bench import input_of
@@ -62,15 +61,27 @@ async def test_a_condition_that_raises_stops_the_run(bench):
     assert (halt.reason, "ZeroDivisionError" in halt.detail) == ("breakpoint", True)
 
 
-async def test_a_tool_stops_before_its_call_unless_a_limit_says_not(bench, model):
+async def test_a_tool_stops_before_its_call(bench, model):
     model.script(call("look_up", item="pens"), "Seven.")
     await bench.begin("agent")
     halt = await run_with_breakpoint(bench, "tool", "look_up")
-    if (await bench.controller.load()).lacks(Capability.STEP_INTO_AGENTS):
-        assert (halt.reason, bench.ran()) == ("done", ["intake", "look_up"])
-        return
     assert (halt.reason, bench.ran()) == ("breakpoint", ["intake"])
     assert (await run_with_breakpoint(bench, "tool", "look_up")).reason == "done"
+    assert (bench.ran(), len(model.requests)) == (["look_up"], 2)
+
+
+async def test_each_call_of_a_tool_stops_and_nothing_is_made_twice(bench, model):
+    model.script(call("look_up", item="ink"), call("look_up", item="nibs"), "Seven each.")
+    await bench.begin("agent")
+    stops = []
+    for _ in range(3):
+        halt = await run_with_breakpoint(bench, "tool", "look_up")
+        stops.append((halt.reason, bench.ran(), len(model.requests)))
+    assert stops == [
+        ("breakpoint", ["intake"], 1),
+        ("breakpoint", ["look_up"], 2),
+        ("done", ["look_up"], 3),
+    ]
 
 
 async def test_a_new_turn_stops_before_its_first_node(bench):

@@ -2,7 +2,7 @@
 
 A `python` block is run, or saved if its first line names a file. In a `console` block each `$`
 line is run, and the lines under it must be in its output. It must exit with 0, unless it ends with
-a comment such as `# exits 3`.
+a comment such as `# exits 3`. A page whose agent needs a key for its refund gets a mock model.
 """
 
 import os
@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 
 from graphdebug.cli.parser import COMMANDS
+from tests.contract.loops.model import MockModel
+from tests.support.mock_openai import call
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -40,11 +42,24 @@ def follow(transcript, folder):
             assert all(part.strip() in output for part in VARYING.split(line)), f"{line}\n{output}"
 
 
+@pytest.fixture
+def refunding_model(monkeypatch, clean_environment):
+    with MockModel() as model:
+        model.forget()
+        model.models.add("gpt-4o-mini")
+        model.script(call("refund", order="A1", amount=40))
+        for name, value in model.environment.items():
+            monkeypatch.setenv(name, value)
+        yield
+
+
 @pytest.mark.long
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
-def test_the_examples(page, project):
+def test_the_examples(page, project, request):
+    if "export OPENAI_API_KEY" in (text := page.read_text()) and "def refund(" in text:
+        request.getfixturevalue("refunding_model")
     for language, text in BLOCK.findall(page.read_text()):
         if language == "console":
             follow(text, project.folder)

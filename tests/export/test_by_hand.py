@@ -82,7 +82,7 @@ def test_a_first_release_recording_of_a_tool_with_a_tuple_still_matches(project,
     project.run("export", 1, "--output", "test_it.py", status=0)
     file = project.folder / "test_it.recordings.json"
     recordings = json.loads(file.read_text())
-    [tool] = recordings["calls"][0]["request"]["tools"]
+    [tool] = next(iter(recordings["recordings"].values()))["calls"][0]["request"]["tools"]
     del tool["function"]["parameters"]["properties"]["at"]["items"]
     file.write_text(json.dumps(recordings))
 

@@ -4,6 +4,9 @@ import ctypes
 import os
 import random
 import resource
+import shutil
+import signal
+import sqlite3
 
 import pytest
 
@@ -25,6 +28,57 @@ def test_a_full_disk_keeps_the_earlier_steps(project):
     kept = project.report("show", "last")["state"]["log"]
     log = project.report("resume", "last", status=0)["state"]["log"]
     assert 0 < len(kept) < len(log) == 20 and log[: len(kept)] == kept
+
+
+@pytest.mark.long
+def test_runs_can_be_read_on_a_full_disk(project):
+    project.run("run", "approval", status=3)
+    full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))}
+    assert project.report("show", "last", status=0, **full)["status"] == "paused"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGTERM])
+def test_the_file_alone_has_the_run_after_a_signal(project, ending):
+    project.write(
+        "flow.py",
+        chain(
+            first="return {'log': ['kept']}", wait="print('waiting')\nimport time; time.sleep(300)"
+        ),
+    )
+    with project.start("run", "flow.py") as process:
+        assert any("waiting" in line for line in process.stdout)
+        process.send_signal(ending)
+        assert process.wait() == -ending
+    copy = shutil.copy(project.database, project.folder / "copy.db")
+    assert project.report("show", "last", "--db", copy)["state"]["log"] == ["kept"]
+
+
+@pytest.mark.long
+@pytest.mark.timeout(25)
+def test_rm_does_not_wait_for_a_reader(project):
+    project.run("run", "approval", status=3)
+    reader = sqlite3.connect(project.database, isolation_level=None)
+    reader.execute("BEGIN")
+    assert reader.execute("SELECT count(*) FROM runs").fetchone() == (1,)
+    project.run("rm", 1, status=0)
+    reader.close()
+    assert "no runs" in project.refusal("show", "last")
+
+
+async def test_only_a_decision_or_an_effect_waits_for_the_disk(project, store, open_controller):
+    steps = {"plan": "pass", "gate": "interrupt('?')", "pay": "open('paid', 'w').close()"}
+    project.write("flow.py", chain(**steps, end="pass"))
+    controller, waited = await open_controller("flow.py"), []
+    await controller.start()
+    while controller.head.checkpoint.status != "done":
+        if controller.head.checkpoint.interrupts:
+            await controller.answer(controller.waiting().id, "yes")
+        else:
+            await controller.run(1)
+        if await store._database.read("PRAGMA synchronous") == [(2,)]:
+            waited.append(controller.head.checkpoint.finished or controller.head.checkpoint.kind)
+    assert waited == ["decision", ("pay",)]
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs /dev/full")

@@ -34,6 +34,7 @@ def test_odd_values_come_back_as_they_were(project):
     [
         ("value = []; value.append(value)", "holds itself"),
         ("value = []\nfor _ in range(5000): value = [value]", "nested over 100 deep"),
+        ("value = [1]\nfor _ in range(40): value = [value, value]", "repeats its own parts"),
         ("import threading; value = threading.Lock()", "lock"),
         pytest.param("value = 'x' * 300 * 2**20", "too large", marks=pytest.mark.long),
     ],
@@ -54,6 +55,41 @@ def test_endless_output_is_cut_with_a_mark(project):
     printed = [event["text"] for event in events if event["kind"] == "print"]
     assert len(printed) == MAX_EVENTS and len(printed[0]) <= MAX_LINE and "[cut" in printed[0]
     assert any(event["kind"] == "notice" and "cut" in event["text"] for event in events)
+
+
+@pytest.mark.long
+def test_each_way_past_a_bound_is_cut_or_refused_on_langgraph(project):
+    flow = """
+        from typing import TypedDict
+        from langgraph.config import get_stream_writer
+        from langgraph.graph import START, StateGraph
+
+        class State(TypedDict):
+            value: object
+
+        def work(state):
+            for number in range(40):
+                get_stream_writer()(str(number) * 2**19)
+            if state["value"] == "error":
+                raise ValueError("x" * 50 * 2**20)
+            value = [1]
+            for _ in range(40):
+                value = [value, value]
+            return {"value": value}
+
+        graph = StateGraph(State).add_node(work).add_edge(START, "work")
+    """
+    project.write("flow.py", flow)
+    report = project.report("run", "flow.py", "--input", '{"value": "error"}', status=1)
+    assert len(report["traceback"]) < 200_000 and "[cut" in report["traceback"]
+    events = project.report("show", "last", "--events")["events"]
+    assert any(each["kind"] == "notice" and "custom events" in each["text"] for each in events)
+    assert project.database.stat().st_size < 20 * 2**20
+    report = project.report("run", "flow.py", "--input", '{"value": 1}', status=1)
+    assert "value holds a list that repeats its own parts" in report["error"]
+    with (project.folder / "in.json").open("w") as file:
+        file.truncate(300 * 2**20)
+    assert "in.json is too large" in project.refusal("run", "flow.py", "--input", "@in.json")
 
 
 def test_an_input_nested_too_deep_is_refused(project):

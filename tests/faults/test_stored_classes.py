@@ -6,7 +6,7 @@ import pytest
 from graphdebug.core.errors import UsageError
 from graphdebug.engines.langgraph import codec
 from graphdebug.engines.langgraph.extensions import checked_msgpack
-from graphdebug.engines.native.codec import Codec
+from graphdebug.engines.support.codec import Codec
 
 ENGINES = {
     "native": """

@@ -1,5 +1,8 @@
 """Importing from a real PostgreSQL server, as a role that may only read."""
 
+import runpy
+import uuid
+
 import pytest
 
 from tests.importing.checks import check_both_threads, finish, replay_each_script
@@ -109,3 +112,35 @@ async def test_the_password_may_come_from_the_environment(server, serve, project
     url = f"postgresql://reader@127.0.0.1:{server.port}/quiet"
     threads = project.report("import", FOLDER / "route.py", "--from", url, status=0)
     assert [each["status"] for each in threads] == ["paused", "done"]
+
+
+@pytest.mark.long
+async def test_a_servers_uuid_columns_and_a_shallow_saver(server, project):
+    project.write("flow.py", REFUND)
+    flow, thread = runpy.run_path(project.folder / "flow.py"), str(uuid.uuid4())
+    for name in ("uuids", "shallow"):
+        execute(server.url("postgres"), f"CREATE DATABASE {name}")
+    async with savers.AsyncPostgresSaver.from_conn_string(server.url("uuids")) as saver:
+        await saver.setup()
+        graph = flow["graph"].copy({"checkpointer": saver})
+        await graph.ainvoke({"amount": 900}, {"configurable": {"thread_id": thread}})
+    columns = {
+        "checkpoints": ("thread_id", "checkpoint_id", "parent_checkpoint_id"),
+        "checkpoint_blobs": ("thread_id",),
+        "checkpoint_writes": ("thread_id", "checkpoint_id", "task_id"),
+    }
+    for table, names in columns.items():
+        changes = ", ".join(f"ALTER {name} TYPE uuid USING {name}::uuid" for name in names)
+        execute(server.url("uuids"), f"ALTER TABLE {table} {changes}")
+    source = ("import", "flow.py", "--from", server.url("uuids"))
+    [listed] = project.report(*source, status=0)
+    assert (listed["thread"], listed["status"]) == (thread, "paused")
+    assert project.report(*source, "--thread", thread, status=0)["status"] == "paused"
+    assert "its ids are UUIDs" in project.refusal(*source, "--thread", "order-17")
+    with pytest.deprecated_call():
+        async with savers.AsyncShallowPostgresSaver.from_conn_string(
+            server.url("shallow")
+        ) as saver:
+            await saver.setup()
+    refusal = project.refusal("import", "flow.py", "--from", server.url("shallow"))
+    assert "ShallowPostgresSaver" in refusal

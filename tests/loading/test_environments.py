@@ -46,3 +46,11 @@ def test_a_missing_framework_in_the_projects_own_environment(project):
     last = project.run("run", "flow.py", status=2).err.splitlines()[-1]
     assert f"{project.folder}/.venv/bin/python does not have" in last
     assert "pip install langgraph" in last
+
+
+def test_a_project_in_a_subfolder_gets_the_repositorys_environment(project):
+    venv.create(project.folder / ".venv", symlinks=True)
+    project.write("apps/mail/flow.py", "from langgraph.graph import StateGraph")
+    project.write("apps/mail/langgraph.json", '{"graphs": {"mail": "./flow.py:graph"}}')
+    last = project.run("run", "apps/mail", status=2).err.splitlines()[-1]
+    assert f"{project.folder}/.venv/bin/python does not have" in last

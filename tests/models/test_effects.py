@@ -64,8 +64,8 @@ def test_a_replay_names_what_may_run_again_before_it_runs(project, mock_model):
     assert f"last time, act had this effect: {effect}\n" in text
     report = project.report("replay", "1.1", "--decision", 1, "--answer", "[]", status=0)
     assert report["may_run_again"] == [
-        {"node": "gate", "effects": []},
-        {"node": "act", "effects": [effect]},
+        {"node": "gate", "effects": [], "tools": []},
+        {"node": "act", "effects": [effect], "tools": []},
     ]
     assert mock_model.visits == ["GET /urllib"]
 

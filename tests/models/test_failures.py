@@ -77,6 +77,7 @@ async def test_a_model_with_neither_key_nor_server_is_not_called(open_controller
     assert report["error"].startswith("draft_action: there is no API key for gpt-5. Set OPENAI_")
 
 
+@pytest.mark.long
 def test_a_mended_run_goes_on_in_a_new_process(project, mock_model):
     failed = project.run("run", "approval", "--model", "gtp", status=1)
     [line] = failed.err.splitlines()
@@ -86,6 +87,7 @@ def test_a_mended_run_goes_on_in_a_new_process(project, mock_model):
     assert (report["branch"], report["state"]["suggested_action"]) == ("1.1", "Reply number 1.")
 
 
+@pytest.mark.long
 async def test_retries_timeouts_and_bad_replies_are_in_the_event_log(
     open_controller, mock_model, project
 ):

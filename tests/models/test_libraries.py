@@ -103,7 +103,7 @@ async def test_a_model_call_that_is_not_recorded_gets_one_warning(send, mock_mod
 
 
 async def test_trace_uploads_get_one_notice_and_are_dropped_offline(send, mock_model):
-    paths = ("/otlp/v1/traces", "/openai/v1/traces/ingest", "/api/public/ingestion")
+    paths = ("/otlp/v1/traces", "/openai/v1/traces/ingest", "/api/public/ingestion", "/api/otlp")
     calls = [{"way": way, "path": path, "body": {}} for path in paths for way in WHOLE_WAYS]
     for options, said in ((None, "are uploaded to"), (Options(offline=True), "uploads nothing")):
         controller, report = await send(calls, options)

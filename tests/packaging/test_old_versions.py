@@ -36,6 +36,10 @@ PROJECTS = {
         ["langgraph==1.1.10", "langgraph-checkpoint==3.0.*"],
         [[*IMPORTING, "-m", ""]],
     ),
+    "agent frameworks": (
+        ["openai-agents==0.28.0", "pydantic-ai-slim[openai]==2.82.0"],
+        [["tests/contract/loops", "-m", "", "-k", "not genkit and (plain or rejected or dry)"]],
+    ),
 }
 
 

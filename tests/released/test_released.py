@@ -55,3 +55,16 @@ def test_trpc_goes_on(released):
 def test_the_exported_tests_pass(released):
     command = [sys.executable, "-m", "pytest", "test_notice.py"]
     assert "2 passed" in subprocess.check_output(command, cwd=released.folder, text=True)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("released", range(2, FORMAT + 1), indirect=True)
+def test_recorded_tools_stubs_and_held_calls_are_read(released):
+    calls = ("--db", "calls.db")
+    dry = ("--decision", 1, "--answer", "true", "--dry-run", *calls)
+    assert "as entry 1" in released.report("replay", "1.1", *dry, status=0)["output"]
+    assert "the bank is down" in released.report("replay", "1.2", *dry, status=1)["error"]
+    assert released.report("show", "1.3", *calls)["held"]["tool"] == "refund"
+    command = [sys.executable, "-m", "pytest", "test_refunds.py"]
+    assert "2 passed" in subprocess.check_output(command, cwd=released.folder, text=True)
+    assert not (released.folder / "support-ledger.txt").exists()

@@ -252,3 +252,13 @@ def test_a_stored_run_can_be_exported_again(released, model, name):
     released.run("export", name, "--output", "test_again.py", "--yes", status=0)
     run_pytest(released, "test_again.py")
     assert model.requests == []
+
+
+@pytest.mark.long
+def test_a_dry_replay_holds_what_the_first_release_did_not_record(released):
+    replay = ("replay", REPORTS["ledger"]["branch"], "--decision", 1, "--answer", "true")
+    held = released.report(*replay, "--dry-run", status=3)["held"]
+    assert held == {"node": "legal", "tool": None, "effect": "file draft.txt"}
+    assert not (released.folder / "draft.txt").exists()
+
+    assert "it had this effect last time: file draft.txt" in released.run(*replay, status=3).err

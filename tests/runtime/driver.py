@@ -40,6 +40,9 @@ class Driver:
     def emit(self, event: Event) -> None:
         self.events.append(event)
 
+    def call(self, call):
+        return call.run()
+
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()
     ) -> None:

@@ -104,6 +104,7 @@ def test_the_bank_asks_before_it_deletes_and_not_before_it_tells_the_balance():
     assert run.answer({"approved": True}).state.deleted and run.state.balance == 0
 
 
+@pytest.mark.long
 def test_the_external_tool_conversation_with_json(project):
     paused = project.report("run", "external_tool", "--input", SAY.format("hello"), status=3)
     [asked], [made] = paused["interrupts"], paused["state"]["messages"][-1]["tool_calls"]

@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from graphdebug.debugger.queries.calls import calls_of
+from graphdebug.debugger.session.what_if import CallChange
 from tests.sdks.mock import MockProviders
 from tests.support.commands import Project
 
@@ -172,3 +174,49 @@ def test_an_export_of_a_bedrock_stream_needs_no_aws_settings(python, project):
     assert len(mock.requests) == 1
     [recordings] = project.folder.rglob("*.recordings.json")
     assert '"text": "reply 1"' in recordings.read_text()
+
+
+EDITED = (
+    *("openai_chat", "lc_openai", "lc_openai_stream", "lc_responses", "responses_reasoning"),
+    *("anthropic_plain", "anthropic_stream", "anthropic_bedrock_stream", "genai_sync"),
+    *("lc_genai_think", "lc_bedrock", "lc_bedrock_stream", "ollama_plain"),
+)
+
+
+async def test_each_sdk_reads_an_edited_reply_and_sends_a_changed_request(
+    python, project, open_controller, monkeypatch
+):
+    reply = {"content": "Edited.", "tool_calls": [{"id": "c1", "name": "pay", "args": {"n": 1}}]}
+    with MockProviders() as mock:
+        for name, value in environment_for(project, mock).items():
+            monkeypatch.setenv(name, value)
+        controller = await open_controller(f"{HERE / 'clients.py'}:graph", python=str(python))
+        await controller.start({})
+        await controller.run()
+        await controller.answer(controller.waiting().id, {})
+        await controller.run()
+        last = {call.event.node: call for call in await calls_of(controller.history, 1)}
+
+        async def try_on(node, change):
+            mock.requests.clear()
+            await controller.seek(1)
+            await controller.try_call(last[node].number, change)
+            await controller.run(1)
+            return controller.head
+
+        for node in EDITED:
+            tried = await try_on(node, CallChange(reply))
+            assert "Edited." in str(tried.state["replies"].get(node, tried.checkpoint)), node
+            event = (await calls_of(controller.history, controller.branch))[-1].event
+            assert [(c["name"], c["args"]) for c in event.reply["tool_calls"]] == [
+                ("pay", {"n": 1})
+            ]
+            assert mock.requests == []
+
+            tried = await try_on(node, CallChange(model="other", system="Be brief."))
+            if "bedrock" in node:
+                assert "AWS credentials have signed" in tried.checkpoint.failure.message
+            else:
+                event = (await calls_of(controller.history, controller.branch))[-1].event
+                assert (event.model, event.error) == ("other", None), node
+                assert b"Be brief." in mock.requests[-1][1], node

@@ -56,5 +56,8 @@ class Project:
     def refusal(self, *words, **options) -> str:
         """The one-line error of a command that must exit with 2."""
         lines = self.run(*words, status=2, **options).err.splitlines()
+        lines = [
+            line for line in lines if "still importing after" not in line
+        ]  # On a busy machine.
         assert len(lines) == 1 and lines[0].startswith("graphdebug: "), lines
         return lines[0]

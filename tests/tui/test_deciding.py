@@ -24,6 +24,7 @@ async def test_approve_then_replay_as_rejected(project, size):
     assert [e["node"] for e in events if e["kind"] == "model"] == ["draft_action"]
 
 
+@pytest.mark.long
 async def test_stepping_and_leaving_a_form(project):
     async with using("approval") as user:
         await user.do("s", "stopped before approval_gate", '~  suggested_action  "" → "Back up')
@@ -46,10 +47,12 @@ async def test_the_bank_conversation(project):
         await user.do("enter", "Confirmation required", "Bob")
         await user.do("2 enter", "1.1 · done", "Declined", "balance is $500.00")
         await user.do("r", "Replay decision 2")
-        await user.do("1 enter", "1.2 · done", "insufficient funds")
-        await user.do("home down down", "step 2 of")
+        await user.do("1 enter", "Run the tool transferMoney?")
+        await user.do("y", "1.2 · done", "insufficient funds")
+        await user.do("shift+tab home down down", "step 2 of")
         await user.do("r", "Replay decision 1")
-        await user.do("2 enter", "1.3 · done")
+        await user.do("2 enter", "Send the 1 later turn again?")
+        await user.do("n", "1.3 · done")
     balances = [project.report("show", f"1.{n}")["state"]["balance"] for n in (1, 2, 3)]
     assert balances == [500, 500, 1000]
 
@@ -87,6 +90,7 @@ async def test_the_mouse_and_the_palette():
         await user.do("enter", "Replay decision 1")
 
 
+@pytest.mark.long
 async def test_x_kills_a_runaway_node_and_the_decision_stands(project):
     wait = f"{leaves_mark('ran')}\nwhile not Path('go').exists(): time.sleep(0.01)"
     project.write("flow.py", chain(gate="return {'value': interrupt('ok?')}", wait=wait))
@@ -102,6 +106,7 @@ async def test_x_kills_a_runaway_node_and_the_decision_stands(project):
         await user.do("c", "· done", 'value  "fine"')
 
 
+@pytest.mark.long
 async def test_an_input_form_and_raw_json(project):
     project.write("flow.py", chain(double="return {'n': state.n * 2}"))
     async with using("flow.py") as user:
@@ -121,6 +126,7 @@ async def test_a_graph_that_needs_no_input_starts_with_enter(project):
         await user.do("enter", "stopped before one")
 
 
+@pytest.mark.long
 async def test_the_start_screen_opens_searches_and_deletes(project):
     project.write("flow.py", chain(one="return {}") + "open('imported', 'w')\n")
     project.run("run", "approval", status=3)

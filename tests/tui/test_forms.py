@@ -69,7 +69,7 @@ async def test_an_inferred_form_says_what_is_needed_and_has_an_else(project):
 async def test_parallel_calls_of_a_subgraph_are_told_apart(project):
     project.write("flow.py", TEAM)
     async with using("flow.py", input="{}") as user:
-        await user.do("c", "…ann", "…bob", "inside doc#2", 'name  "ann"', 'name  "bob"')
+        await user.do("c", "#1 ann asks", "inside doc #2 bob", 'name  "ann"', 'name  "bob"')
     edit = ("replay", "last", "--step", project.report("show", "last")["step"], "--set")
     report = project.report(*edit, "doc#2/name=eve", "--answer", "1", "--answer", "1", status=0)
     assert report["state"]["done"] in (["ann", "eve"], ["eve", "bob"])

@@ -7,7 +7,7 @@ its first node.
 import argparse
 
 from graphdebug.cli import options, statuses, terminal
-from graphdebug.cli.parser import COMMANDS
+from graphdebug.cli.parser import COMMANDS_BY_TASK
 from graphdebug.cli.screen import open_screen
 
 EXAMPLE = """\
@@ -17,8 +17,9 @@ graphdebug path/to/project --input '{"amount": 40}'"""
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "graphdebug [TARGET] [options]\n       graphdebug COMMAND ... [--help]"
-    commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
-    parser.description = f"{parser.description}\ncommands:\n{commands}"
+    for task, commands in COMMANDS_BY_TASK.items():
+        lines = "".join(f"  {name:<12}{summary}\n" for name, summary in commands.items())
+        parser.description = f"{parser.description}\n{task}:\n{lines}"
     parser.add_argument("target", metavar="TARGET", nargs="?", default="", help=options.TARGET_HELP)
     parser.add_argument("--version", action="store_true", help="print the version")
     options.add_input(parser)

@@ -6,14 +6,23 @@ from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.queries.compare import Comparison, Side, compare_branches
-from graphdebug.debugger.queries.descriptions import describe_move, describe_path, short
+from graphdebug.debugger.queries.causes import NO_CAUSE, describe_causes
+from graphdebug.debugger.queries.compare import (
+    Comparison,
+    Side,
+    compare_branches,
+    describe_folded,
+    describe_one_path,
+)
+from graphdebug.debugger.queries.descriptions import describe_path, short
 from graphdebug.debugger.queries.differences import (
     WORD_MARKS,
     Difference,
+    WordSide,
     are_prose,
     word_differences,
 )
+from graphdebug.debugger.queries.first_call import DifferingCall
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug diff 3.1 3.2"
@@ -45,16 +54,27 @@ def _as_json(comparison: Comparison) -> Json:
         "left": _side_as_json(comparison.left),
         "right": _side_as_json(comparison.right),
         "shared_step": comparison.shared_step,
-        "state": [
-            {"path": format_path(each.path)}
-            | {
-                side: value
-                for side, value in (("left", each.left), ("right", each.right))
-                if value is not MISSING
-            }
-            for each in comparison.state
-        ],
+        "same_path": comparison.has_one_path,
+        "state": list(map(_difference_as_json, comparison.state)),
+        "bookkeeping": list(map(_difference_as_json, comparison.bookkeeping)),
+        "store": list(map(_difference_as_json, comparison.store)),
+        "first_call": comparison.first_call and _call_as_json(comparison.first_call),
     }
+
+
+def _call_as_json(call: DifferingCall) -> Json:
+    return {
+        "left": call.left and call.left.to_json(),
+        "right": call.right and call.right.to_json(),
+        "part": call.part,
+        "words": "".join(WORD_MARKS[side].format(text) for side, text in call.words()),
+    }
+
+
+def _difference_as_json(difference: Difference) -> Json:
+    sides = {"left": difference.left, "right": difference.right}
+    values = {side: value for side, value in sides.items() if value is not MISSING}
+    return {"path": format_path(difference.path), **values}
 
 
 def _side_as_json(side: Side) -> Json:
@@ -66,6 +86,7 @@ def _side_as_json(side: Side) -> Json:
         "decision": made
         and {"number": made.number, "node": made.interrupt.node, "answer": made.answer},
         "edits": [{"path": format_path(c.path, c.scope), "value": c.value} for c in changes],
+        "causes": [{"kind": c.kind, "step": c.step, "text": c.text} for c in side.causes],
         "path": side.path,
         "output": side.output,
         "tokens": side.totals.tokens,
@@ -79,33 +100,54 @@ def _say(comparison: Comparison) -> None:
         f"{both} are of two runs" if shared is None else f"{both} part after step {shared}",
         gap=False,
     )
-    _pair(comparison, describe_move(left.parting), describe_move(right.parting))
-    _heading("Path")
+    if left.causes or right.causes:
+        _pair(comparison, describe_causes(left.causes), describe_causes(right.causes))
+    else:
+        terminal.say(f"  {NO_CAUSE}")
+    if call := comparison.first_call:
+        _heading(call.heading)
+        _pair(comparison, *call.describe())
+        if call.part != "call":
+            _say_words(call.words())
+    _heading(describe_one_path(comparison) if comparison.has_one_path else "Path")
     _pair(comparison, *(describe_path(s.path, s.tip.checkpoint) for s in (left, right)))
     _heading("State" if comparison.state else "The states are the same")
-    for difference in comparison.state[:_MAX_DIFFERENCES]:
-        _say_difference(comparison, difference)
-    if (more := len(comparison.state) - _MAX_DIFFERENCES) > 0:
-        terminal.say(f"  and {more:,} more; --json has them all")
+    _say_differences(comparison, comparison.state)
+    if comparison.bookkeeping:
+        terminal.say((f"  {describe_folded(comparison)}; --json has them", "dim"))
+    if comparison.store:
+        _heading("Store")
+        _say_differences(comparison, comparison.store)
     if left.output or right.output:
         _heading("Output" if left.output != right.output else "The outputs are the same")
-        _say_words(left.output or "", right.output or "")
+        _say_words(word_differences(left.output or "", right.output or ""))
     _heading("Tokens")
     _pair(comparison, f"{left.totals.tokens:,}", f"{right.totals.tokens:,}")
+
+
+def _say_differences(comparison: Comparison, differences: list[Difference]) -> None:
+    for difference in differences[:_MAX_DIFFERENCES]:
+        _say_difference(comparison, difference)
+    if (more := len(differences) - _MAX_DIFFERENCES) > 0:
+        terminal.say(f"  and {more:,} more; --json has them all")
 
 
 def _say_difference(comparison: Comparison, difference: Difference) -> None:
     left, right = difference.left, difference.right
     terminal.say("  ", (one_line(format_path(difference.path)), "cyan"))
-    if are_prose(left, right):
-        _say_words(left, right, "    ")
+    if right is MISSING:
+        terminal.say("    ", (f"only in {comparison.left.ref}  ", "red"), short(left))
+    elif left is MISSING:
+        terminal.say("    ", (f"only in {comparison.right.ref}  ", "green"), short(right))
+    elif are_prose(left, right):
+        _say_words(word_differences(left, right), "    ")
     else:
         _pair(comparison, short(left), short(right), indent="    ")
 
 
-def _say_words(left: str, right: str, indent: str = "  ") -> None:
+def _say_words(words: list[tuple[WordSide, str]], indent: str = "  ") -> None:
     pieces = []
-    for side, text in word_differences(left, right):
+    for side, text in words:
         if len(text) > _MAX_TEXT:
             text = f"{text[: _MAX_TEXT // 2]} … {text[-_MAX_TEXT // 2 :]}"
         marked = WORD_MARKS[side].format(text)

@@ -1,48 +1,77 @@
-"""Try every answer at every interrupt, each as a branch, and list what no branch reached.
+"""Try the answers at every interrupt, each as a branch, and find those that fail or break a rule.
 
-Every branch really runs, the approved ones too. It exits with 1 if a branch failed.
+Without --dry-run every branch really runs, the approved ones too. It exits with 1 if a branch
+failed or broke a condition.
 """
 
 import argparse
 import asyncio
+import os
+import re
 import shutil
 
 from graphdebug.cli import options, statuses, terminal
 from graphdebug.cli.next_commands import NextCommands
+from graphdebug.cli.progress import Progress
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, NoticeEvent, WarningEvent
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.explore import (
+    DEFAULT_DEPTH,
+    DRY_NOTICE,
     NOTICE,
     Exploration,
     ExploredBranch,
     Explorer,
     ExtraAnswers,
     Limits,
+    default_start,
+    outcomes_of,
 )
 from graphdebug.debugger.queries.descriptions import describe_event, describe_status
 from graphdebug.debugger.queries.report import branch_report
+from graphdebug.debugger.session.conditions import Condition
 from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.launches import new_launch
+from graphdebug.debugger.targets.samples import SAMPLES
 from graphdebug.store.database import StoreError
+from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
 EXAMPLE = """\
 graphdebug explore approval
-graphdebug explore flow.py --input @order.json --try review=escalate --max-loops 3"""
+graphdebug explore flow.py --input @order.json --try review=escalate --max-loops 3
+graphdebug explore last --vary 1 --expect 'len(sections) == 12'"""
 
 _LIMITS = {
-    "loops": "how often a branch may return to a question",
-    "depth": "the most decisions on one branch",
-    "branches": "the most branches in all",
+    "loops": "how often a branch may return to a question (default %(default)s)",
+    "depth": f"the most decisions on one branch (default {DEFAULT_DEPTH}, and any with --vary)",
+    "branches": "the most branches in all (default %(default)s)",
 }
 _STYLES = {"failed": "red", "done": "green"}
+_MAX_ALIKE = 12
+_MIN_OUTCOME = 36
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("target", metavar="TARGET", help=options.TARGET_HELP)
+    parser.add_argument(
+        "target", metavar="TARGET|REF", help=f"{options.TARGET_HELP}; or a stored branch"
+    )
     options.add_input(parser)
+    parser.add_argument(
+        "--expect",
+        metavar="CONDITION",
+        action="append",
+        default=[],
+        help="a Python expression that must hold at the end of each branch; may be repeated",
+    )
+    parser.add_argument(
+        "--vary",
+        metavar="N",
+        type=options.whole_number,
+        help="change at most N answers from the base: REF, or each form's first choice",
+    )
+    parser.add_argument("--step", metavar="N", type=int, help="the step of REF to start from")
     parser.add_argument(
         "--try",
         dest="extra_answers",
@@ -57,38 +86,80 @@ def configure(parser: argparse.ArgumentParser) -> None:
             metavar="N",
             type=options.positive,
             default=getattr(Limits(), name),
-            help=f"{meaning} (default %(default)s)",
+            help=meaning,
         )
     options.add_database(parser)
     options.add_running(parser)
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    launch = new_launch(arguments.target, options.overrides_of(arguments))
-    user_input = options.input_of(arguments)
-    limits = Limits(arguments.max_loops, arguments.max_depth, arguments.max_branches)
-    async with (
-        await Store.open(options.database_of(arguments)) as store,
-        Controller(store, launch, options.options_of(arguments), _Warnings()) as controller,
-    ):
-        graph = await controller.load()
-        explorer = Explorer(
-            controller, graph, limits, ExtraAnswers(arguments.extra_answers, graph), _say_progress
-        )
-        await controller.start(user_input)
-        terminal.warn(f"{NOTICE} Ctrl-C stops it.")
-        status = await _explore(explorer, controller)
-        for warning in explorer.result.warnings:
-            terminal.warn(warning)
-        if arguments.json:
-            await _say_json(explorer.result, controller)
-        else:
-            _say_table(explorer.result)
-            _say_summary(explorer.result, controller.ref.run, NextCommands(arguments))
+    for text in arguments.expect:
+        Condition(text)
+    user_input, ref = options.input_of(arguments), await _stored_branch(arguments)
+    if ref and user_input:
+        raise UsageError(f"{ref} has its input already. Leave out --input, or give a TARGET")
+    if not ref and arguments.step is not None:
+        raise UsageError("--step is a step of a stored branch. Give a REF such as 3.2 or last")
+    overrides, settings = options.overrides_of(arguments), options.options_of(arguments)
+    launch = None if ref else new_launch(arguments.target, overrides)
+    async with await Store.open(options.database_of(arguments)) as store:
+        listener = _Warnings(quiet=arguments.json, yes=arguments.yes)
+        if launch:
+            controller = Controller(store, launch, settings, listener)
+        elif ref:
+            controller = await Controller.open(store, ref, settings, listener, overrides)
+            step = arguments.step
+            start = await default_start(controller.history, ref.branch) if step is None else step
+            await controller.seek(ref.branch, start)
+        async with controller:
+            explorer = await _explorer_for(controller, arguments)
+            if not ref:
+                await controller.start(user_input)
+            terminal.warn(f"{DRY_NOTICE if controller.is_dry else NOTICE} Ctrl-C stops it.")
+            status = await _explore(explorer, controller, is_new=not ref)
+            for warning in explorer.result.warnings:
+                terminal.warn(warning)
+            if arguments.json:
+                await _say_json(explorer.result, controller)
+            else:
+                _say_table(explorer.result)
+                _say_summary(explorer.result, controller.ref.run, NextCommands(arguments))
     return status
 
 
-async def _explore(explorer: Explorer, controller: Controller) -> int:
+async def _stored_branch(arguments: argparse.Namespace) -> Ref | None:
+    """Returns the branch that the argument names. A sample or a file of that name comes first."""
+    text = arguments.target
+    if text in SAMPLES or os.path.exists(text.partition(":")[0]):
+        return None
+    async with await Store.open(options.database_of(arguments), create=False) as store:
+        try:
+            return await store.resolve(text)
+        except UsageError as error:
+            if isinstance(error, StoreError) or re.fullmatch(r"last|\d[\d.]*", text):
+                raise
+    return None
+
+
+async def _explorer_for(controller: Controller, arguments: argparse.Namespace) -> Explorer:
+    def say_progress(branch: ExploredBranch) -> None:
+        status = "breaks a condition" if branch.broken else describe_status(branch.tip.checkpoint)
+        terminal.say((f"{branch.ref}  {branch.label}: {status}", "dim"), error=True)
+        if explorer.result.advice and len(explorer.result.found) == 1:
+            terminal.warn(explorer.result.advice)
+
+    graph = await controller.load()
+    limits = Limits(
+        arguments.max_loops, arguments.max_depth, arguments.max_branches, arguments.vary
+    )
+    extra_answers = ExtraAnswers(arguments.extra_answers, graph)
+    if arguments.expect:
+        await controller.expect(arguments.expect)
+    explorer = Explorer(controller, graph, limits, extra_answers, say_progress)
+    return explorer
+
+
+async def _explore(explorer: Explorer, controller: Controller, *, is_new: bool) -> int:
     try:
         result = await explorer.run()
     except (asyncio.CancelledError, KeyboardInterrupt):
@@ -98,18 +169,18 @@ async def _explore(explorer: Explorer, controller: Controller) -> int:
         raise
     except UsageError as error:
         left = f"Run {controller.ref.run} keeps what was found"
-        if not explorer.answers_sent:
+        if is_new and not explorer.answers_sent:
             await controller.store.delete(controller.ref.run)
             left = "No answer was sent, and nothing was stored"
         raise UsageError(f"{error.message}. {left}.", error.traceback) from None
-    has_failed = result.hit_step_limit or any(branch.has_failed for branch in result.found)
-    return statuses.FAILED if has_failed else statuses.OK
+    return statuses.FAILED if result.hit_step_limit or result.has_found_a_fault else statuses.OK
 
 
-class _Warnings(Listener):
+class _Warnings(Progress):
     """Prints each of the graph's warnings once, however many branches raise it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, quiet: bool, yes: bool) -> None:
+        super().__init__(quiet=quiet, yes=yes)
         self._said: set[str] = set()
 
     def on_event(self, event: Event) -> None:
@@ -117,19 +188,32 @@ class _Warnings(Listener):
             self._said.add(event.text)
             terminal.warn(describe_event(event, 400))
 
+    def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
+        pass
 
-def _say_progress(branch: ExploredBranch) -> None:
-    line = f"{branch.ref}  {branch.label}: {describe_status(branch.tip.checkpoint)}"
-    terminal.say((line, "dim"), error=True)
+    def on_answer_warning(self, text: str) -> None:
+        pass
 
 
 async def _say_json(result: Exploration, controller: Controller) -> None:
-    history = controller.history
+    group_of = {
+        branch.ref: number
+        for number, outcome in enumerate(outcomes_of(result), 1)
+        for branch in outcome.branches
+    }
+    branches = [
+        await branch_report(controller.history, each.ref.branch, each.tip)
+        | {
+            "broken": [breach.condition for breach in each.broken],
+            "broken_by": dict(each.broken),
+            "changed": each.changed_decisions,
+            "group": group_of[each.ref],
+        }
+        for each in result.branches
+    ]
     terminal.say_json(
         {
-            "branches": [
-                await branch_report(history, f.ref.branch, f.tip) for f in result.branches
-            ],
+            "branches": branches,
             "edges_not_taken": result.edges_not_taken,
             "nodes_not_reached": result.nodes_not_reached,
             "complete": result.complete,
@@ -140,41 +224,55 @@ async def _say_json(result: Exploration, controller: Controller) -> None:
 
 
 def _say_table(result: Exploration) -> None:
-    """Prints four columns if they fit, and otherwise three lines for each branch."""
-    rows = [("branch", "decisions", "path", "outcome", "bold")]
-    for branch in result.branches:
-        style = _STYLES.get(branch.tip.checkpoint.status, "yellow")
-        path = one_line(" → ".join(branch.path), 400)
-        rows.append((str(branch.ref), branch.label, path, branch.outcome, style))
-    widths = [max(len(row[column]) for row in rows) + 2 for column in range(3)]
+    """Prints columns if they fit, and otherwise several lines for each branch."""
+    outcomes = outcomes_of(result)
+    shown = [branch for outcome in outcomes for branch in outcome.branches[:_MAX_ALIKE]]
+    cells = {branch.ref: [str(branch.ref), branch.label, branch.route] for branch in shown}
+    header = ["branch", "decisions", "path"]
+    if len(shown) > 2 and len({branch.route for branch in shown}) == 1:
+        header.pop()
+    widths = [max(map(len, column)) + 2 for column in zip(header, *cells.values(), strict=False)]
     room = shutil.get_terminal_size((160, 24)).columns - sum(widths)
+    indent = " " * widths[0]
     terminal.say()
-    for ref, decisions, path, outcome, style in rows:
-        if room >= 40:
-            cells = "".join(map(str.ljust, (ref, decisions, path), widths))
-            shown = outcome if style == "red" else one_line(outcome, room)
-            terminal.say((cells, style * (style == "bold")), (shown, style))
-        elif style != "bold":
-            terminal.say((ref.ljust(widths[0]) + decisions, "bold"))
-            terminal.say(" " * widths[0], path)
-            terminal.say(" " * widths[0], (outcome, style))
+    if room >= _MIN_OUTCOME:
+        terminal.say(("".join(map(str.ljust, header, widths)) + "outcome", "bold"))
+    for outcome in outcomes:
+        first = outcome.branches[0]
+        style = "red" if first.broken else _STYLES.get(first.tip.checkpoint.status, "yellow")
+        for branch in outcome.branches[:_MAX_ALIKE]:
+            text = (outcome.text, style) if branch is first else (f"ends like {first.ref}", "dim")
+            if room >= _MIN_OUTCOME:
+                text = text if style == "red" else (one_line(text[0], room), text[1])
+                terminal.say("".join(map(str.ljust, cells[branch.ref], widths)), text)
+            else:
+                terminal.say((str(branch.ref).ljust(widths[0]) + branch.label, "bold"))
+                if "path" in header:
+                    terminal.say(indent, branch.route)
+                terminal.say(indent, text)
+            for breach in branch.broken if branch is first else ():
+                terminal.say(indent, (f"breaks {breach}", "red"))
+        if (more := len(outcome.branches) - _MAX_ALIKE) > 0:
+            terminal.say(
+                indent, (f"and {more:,} more like {first.ref}; --json has them all", "dim")
+            )
 
 
 def _say_summary(result: Exploration, run: int, commands: NextCommands) -> None:
-    failures = [branch.ref for branch in result.found if branch.has_failed]
+    not_reached, not_taken = result.missed_headings
     edges = [one_line(f"{source} → {target}") for source, target in result.edges_not_taken]
     terminal.say()
     terminal.say((result.headline, "bold"))
     if nodes := result.nodes_not_reached:
-        terminal.say(("Not reached: ", "yellow"), listing(map(one_line, nodes)))
+        terminal.say((f"{not_reached}: ", "yellow"), listing(map(one_line, nodes)))
     if edges:
-        terminal.say(("Not taken: ", "yellow"), ", ".join(edges))
+        terminal.say((f"{not_taken}: ", "yellow"), ", ".join(edges))
     elif result.graph.edges:
         terminal.say("Every edge was taken.")
     for reason in result.reasons:
         terminal.say(("Not complete: ", "yellow"), reason)
-    if failures:
-        terminal.say(f"See why: {commands.command('open', failures[0])}")
+    if result.has_found_a_fault:
+        terminal.say(f"See why: {commands.command('open', result.branches[0].ref)}")
     if any(branch.tip.checkpoint.status == "done" for branch in result.found):
         export = commands.command("export", run, "--output", "test_branches.py")
         terminal.say(f"Keep them as tests: {export}")

@@ -1,7 +1,8 @@
-"""Write branches as pytest tests, with their model calls recorded in a file beside them.
+"""Write branches as pytest tests, with their calls recorded in a file beside them.
 
 It runs each branch once more, to find what differs between runs. Model calls are replayed, but
 tools really run: now, and whenever the tests do. On a terminal it names them and asks first.
+With --dry-run, whatever has written gets its recorded result, now and in the tests.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from pathlib import Path
 from graphdebug.cli import options, statuses, terminal
 from graphdebug.cli.progress import approve_foreign_run
 from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
+from graphdebug.debugger.options import Options
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug export 3 --output tests/test_refund.py"
@@ -27,37 +29,57 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a branch, or a run's number for all its finished branches",
     )
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="the test file")
+    parser.add_argument(
+        "--from-step", metavar="N", type=_step, help="start each test from this stored checkpoint"
+    )
     parser.add_argument("--force", action="store_true", help="replace files that exist")
-    parser.add_argument("-y", "--yes", action="store_true", help="don't ask before running tools")
+    options.add_dry_run(parser)
     options.add_database(parser)
 
 
 async def run(arguments: argparse.Namespace) -> int:
     file = Path(os.path.expanduser(arguments.output))
     async with await Store.open(options.database_of(arguments), create=False) as store:
-        exporter = await Exporter.prepare(store, arguments.refs, file, overwrite=arguments.force)
+        exporter = await Exporter.prepare(
+            store, arguments.refs, file, overwrite=arguments.force, from_step=arguments.from_step
+        )
         for number, launch in exporter.foreign_runs.items():
             if approve_foreign_run(launch, may_ask=not (arguments.json or arguments.yes)):
                 await store.remember_launch(number, store.sealed(launch))
-        if exporter.effects:
+        is_dry: bool | None = arguments.dry_run
+        if exporter.effects and not is_dry:
             terminal.warn(EFFECTS_NOTICE)
             for effect in exporter.effects:
                 terminal.say(f"  {effect}", error=True)
-            if (
-                not arguments.yes
-                and terminal.is_interactive()
-                and not terminal.confirm("Continue?")
-            ):
-                terminal.say("Nothing was run or written.", error=True)
-                return statuses.BAD_USAGE
+            if not arguments.yes and terminal.is_interactive():
+                is_dry = _ask_how()
+        if is_dry is None:
+            terminal.say("Nothing was run or written.", error=True)
+            return statuses.BAD_USAGE
+        exporter.options = Options(dry_run=is_dry, allowed=tuple(arguments.allow))
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, exporter.stop)
         exported = await exporter.run(
             lambda ref: terminal.say((f"trying {ref}", "dim"), error=True)
         )
     for ref, reason in exported.skipped.items():
         terminal.warn(f"{ref} was not exported: {reason}")
+    for warning in exported.warnings:
+        terminal.warn(warning)
     (_say_json if arguments.json else _say_text)(exported)
     return statuses.INTERRUPTED if exporter.was_stopped else statuses.OK
+
+
+def _ask_how() -> bool | None:
+    """Returns True for a dry export, False for a real one, and None to leave it."""
+    terminal.say("y really runs them. d uses last time's results instead, as --dry-run does.")
+    answer = (terminal.ask("Continue? [y/d/N] ") or "").strip().lower()
+    return {"y": False, "yes": False, "d": True, "dry": True}.get(answer)
+
+
+def _step(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"takes a step's number, not {text!r}")
+    return int(text)
 
 
 def _say_json(exported: Exported) -> None:
@@ -67,6 +89,8 @@ def _say_json(exported: Exported) -> None:
             "recordings": exported.recordings and str(exported.recordings),
             "tests": [{"branch": str(ref), "test": name} for ref, name in exported.tests.items()],
             "skipped": [{"branch": str(r), "reason": why} for r, why in exported.skipped.items()],
+            "warnings": exported.warnings,
+            "requirements": exported.requirements,
         }
     )
 
@@ -79,3 +103,4 @@ def _say_text(exported: Exported) -> None:
         terminal.say(f"{ref}  {name}")
     terminal.say(exported.headline)
     terminal.say(f"Run them with: pytest {shlex.quote(str(exported.file))}")
+    terminal.say((exported.requirements, "dim"))

@@ -1,6 +1,6 @@
-"""List the threads in a checkpointer's database, paused ones first, or copy one in as a run.
+"""List the threads of a checkpointer's database or of a server, or copy one in as a run.
 
-The database is only read.
+The source is only read. A server's key comes from the environment.
 """
 
 import argparse
@@ -21,7 +21,8 @@ from graphdebug.store.store import Store
 
 EXAMPLE = """\
 graphdebug import flow.py --from checkpoints.db
-graphdebug import flow.py --from postgresql://reader@localhost/app --thread order-17"""
+graphdebug import flow.py --from postgresql://reader@localhost/app --thread order-17
+graphdebug import flow.py --from http://localhost:2024"""
 
 _PAGE_SIZE = 50
 
@@ -31,9 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from",
         dest="source",
-        metavar="DATABASE",
+        metavar="SOURCE",
         required=True,
-        help="a SQLite file, or a postgresql:// URL",
+        help="a SQLite file, a postgresql:// URL, or a server's URL",
     )
     parser.add_argument("--thread", metavar="ID", help="copy this thread in as a run")
     parser.add_argument(

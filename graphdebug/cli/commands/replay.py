@@ -1,18 +1,24 @@
-"""Start a new branch from just before a decision, or from a step. The old branch is kept."""
+"""Start a new branch from just before a decision, a step or a call. The old branch is kept."""
 
 import argparse
+import json
 
 from graphdebug.cli import options, terminal
 from graphdebug.cli.runner import CommandRunner
 from graphdebug.cli.stored import open_stored_run
+from graphdebug.core.errors import UsageError
+from graphdebug.core.paths import MISSING
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.parsing.edits import parse_assignment
+from graphdebug.debugger.parsing.user_input import read_user_input
 from graphdebug.debugger.queries.replays import Rerun, find_decision, reruns
 from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.session.what_if import CallChange
 
 EXAMPLE = """\
 graphdebug replay last --decision 1 --answer rejected
-graphdebug replay 3.1 --step 2 --set balance=100"""
+graphdebug replay 3.1 --step 2 --set balance=100
+graphdebug replay 3.1 --call 4 --reply 'Out of stock' --dry-run"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     origin = parser.add_mutually_exclusive_group(required=True)
     origin.add_argument("--decision", metavar="N", type=int, help="make decision N again")
     origin.add_argument("--step", metavar="N", type=int, help="continue from step N")
+    origin.add_argument(
+        "--call", metavar="N", type=int, help="make call N again, as `calls` numbers it"
+    )
+    parser.add_argument("--reply", metavar="V", help="with --call: the reply that it gets")
+    parser.add_argument("--system", metavar="V", help="with --call: its system prompt, or @file")
     options.add_answers(parser)
     parser.add_argument(
         "--set",
@@ -33,39 +44,67 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="reuse an old answer where the same node asks with the same payload",
     )
+    parser.add_argument(
+        "--keep-inputs", action="store_true", help="send the later turns and their answers again"
+    )
+    options.add_steering(parser)
     options.add_database(parser)
     options.add_running(parser)
 
 
 async def run(arguments: argparse.Namespace) -> int:
     answers = AnswerQueue(options.answers_of(arguments))
+    change = _call_change(arguments)
     async with open_stored_run(arguments) as controller:
         history, branch, step = controller.history, controller.branch, arguments.step
         runner = CommandRunner(controller, arguments, answers)
         if arguments.decision is not None:
             step, old = await find_decision(history, branch, arguments.decision)
             answers.first_interrupt = old.interrupt.id
-        await controller.seek(branch, step, fork=True)
+        if change is None:
+            await controller.seek(branch, step, fork=True)
+        else:
+            await controller.try_call(arguments.call, change)
+            step = controller.head.checkpoint.step
         changes = [parse_assignment(text, controller.head) for text in arguments.set]
         if changes and answers.given and (waiting := controller.head.checkpoint.interrupts):
             # A refused answer must not leave the edit behind.
             await controller.check_answer(answers.next_question(waiting), answers.given[0])
-        if arguments.keep_answers:
+        if arguments.keep_inputs:
+            await answers.keep_turns(history, branch, step)
+        elif arguments.keep_answers:
             answers.kept = [made for at, made in await history.decisions(branch) if at > step]
         may_rerun = await reruns(history, branch, controller.head)
         runner.extra_keys["may_run_again"] = [
-            {"node": each.node, "effects": list(each.effects)} for each in may_rerun
+            {"node": each.node, "effects": list(each.effects), "tools": list(each.tools)}
+            for each in may_rerun
         ]
         await runner.load()
         _say_reruns(may_rerun, as_json=arguments.json)
         if changes:
             await controller.edit(changes)
+        await runner.steer(arguments)
         return await runner.finish()
+
+
+def _call_change(arguments: argparse.Namespace) -> CallChange | None:
+    """With `--call`, this takes `--model` out of `arguments`, as the run must not remember it."""
+    if arguments.call is None:
+        if arguments.reply is not None or arguments.system is not None:
+            raise UsageError("--reply and --system change one call. Name it with --call N")
+        return None
+    model, arguments.model = arguments.model or "", None
+    system: str | None = arguments.system
+    if system and system.startswith("@"):
+        given = read_user_input(system)
+        system = given.value if isinstance(given.value, str) else json.dumps(given.value)
+    reply = MISSING if arguments.reply is None else read_user_input(arguments.reply).value
+    return CallChange(reply, model, system)
 
 
 def _say_reruns(may_rerun: list[Rerun], *, as_json: bool) -> None:
     if may_rerun and not as_json:
-        terminal.say(("May run again: ", "dim"), listing(one_line(each.node) for each in may_rerun))
+        terminal.say(("May run again: ", "dim"), listing(map(str, may_rerun)))
     for each in may_rerun:
         for effect in each.effects:
             text = f"last time, {one_line(each.node)} had this effect: {effect}"

@@ -5,6 +5,7 @@ import argparse
 from graphdebug.cli import options
 from graphdebug.cli.runner import CommandRunner
 from graphdebug.cli.stored import open_stored_run
+from graphdebug.core.errors import UsageError
 from graphdebug.debugger.session.answers import AnswerQueue
 
 EXAMPLE = """\
@@ -19,6 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--interrupt", metavar="ID", help="the interrupt that gets the first answer"
     )
     options.add_input(parser, "the next turn's input")
+    parser.add_argument(
+        "--skip-question", action="store_true", help="send --input in place of an answer"
+    )
+    options.add_steering(parser)
     parser.add_argument("--step", metavar="N", type=int, help="refuse unless the tip is step N")
     options.add_database(parser)
     options.add_running(parser)
@@ -26,14 +31,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(arguments: argparse.Namespace) -> int:
     user_input, answers = options.input_of(arguments), options.answers_of(arguments)
+    if arguments.skip_question and not user_input:
+        raise UsageError("--skip-question sends a new input in place of the answer. Add --input V")
     async with open_stored_run(arguments) as controller:
-        has_only_answers = bool(answers) and not user_input
+        has_only_answers = bool(answers) and not (user_input or arguments.as_node)
         controller.check_can_resume(tip=arguments.step, has_only_answers=has_only_answers)
         if arguments.interrupt:
             controller.waiting(arguments.interrupt)
         runner = CommandRunner(controller, arguments, AnswerQueue(answers, arguments.interrupt))
         if user_input or answers or controller.head.checkpoint.status in ("stopped", "failed"):
             await runner.load()
+        await runner.steer(arguments)
         if user_input:
-            await controller.start(user_input)
+            await controller.start(user_input, skip_question=arguments.skip_question)
         return await runner.finish()

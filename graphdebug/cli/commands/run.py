@@ -3,12 +3,7 @@
 import argparse
 
 from graphdebug.cli import options
-from graphdebug.cli.progress import Progress
-from graphdebug.cli.runner import CommandRunner
-from graphdebug.debugger.session.answers import AnswerQueue
-from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.store.store import Store
+from graphdebug.debugger.session.head_start import head_start
 
 EXAMPLE = "graphdebug run approval --answer approved"
 
@@ -22,14 +17,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    launch = new_launch(arguments.target, options.overrides_of(arguments))
     user_input, answers = options.input_of(arguments), options.answers_of(arguments)
-    progress = Progress(quiet=arguments.json)
-    async with (
-        await Store.open(options.database_of(arguments)) as store,
-        Controller(store, launch, options.options_of(arguments), progress) as controller,
-    ):
-        runner = CommandRunner(controller, arguments, AnswerQueue(answers))
-        await runner.load()
-        await controller.start(user_input)
-        return await runner.finish()
+    chosen = options.options_of(arguments)
+    async with head_start(arguments.target, options.overrides_of(arguments), chosen) as launch:
+        # These are imported while the worker imports the graph.
+        from graphdebug.cli.progress import Progress
+        from graphdebug.cli.runner import CommandRunner
+        from graphdebug.debugger.session.answers import AnswerQueue
+        from graphdebug.debugger.session.controller import Controller
+        from graphdebug.store.store import Store
+
+        async with (
+            await Store.open(options.database_of(arguments)) as store,
+            Controller(
+                store, launch, chosen, Progress(quiet=arguments.json, yes=arguments.yes)
+            ) as controller,
+        ):
+            runner = CommandRunner(controller, arguments, AnswerQueue(answers))
+            await runner.load()
+            await controller.start(user_input)
+            return await runner.finish()

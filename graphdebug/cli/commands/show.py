@@ -1,20 +1,29 @@
 """Print a branch as it is at its tip, or as it was at one step. No code is loaded."""
 
 import argparse
+import shutil
 
 from graphdebug.cli import options, statuses, summary, terminal
 from graphdebug.cli.next_commands import NextCommands
 from graphdebug.cli.progress import say_event
 from graphdebug.core.records import to_tagged_json
-from graphdebug.core.text import plural
-from graphdebug.debugger.queries.descriptions import describe_setup
+from graphdebug.core.text import one_line, plural
+from graphdebug.debugger.queries.descriptions import (
+    describe_place,
+    describe_setup,
+    describe_stub,
+    duration,
+)
 from graphdebug.debugger.queries.report import branch_report, output_at
-from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.debugger.queries.task_table import TaskTable
+from graphdebug.debugger.queries.tasks import NO_TASKS, TaskRun, tasks_of
+from graphdebug.debugger.queries.totals import NodeTotals, totals_of
 from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
 EXAMPLE = """\
 graphdebug show last
+graphdebug show last --task Pricing
 graphdebug show 3.2 --step 4 --json"""
 
 _RECENT_STEPS = 30
@@ -28,6 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help=f"print all events, not only those of the last {_RECENT_STEPS} steps",
     )
+    parser.add_argument("--tasks", action="store_true", help="list all the parallel tasks")
+    parser.add_argument("--task", metavar="TASK", help="only this parallel task: a number or label")
     options.add_database(parser)
 
 
@@ -36,10 +47,20 @@ async def run(arguments: argparse.Namespace) -> int:
         ref = await store.resolve(arguments.ref)
         history = store.history(ref.run)
         loaded = await history.load(ref.branch, arguments.step)
+        wants_tasks = arguments.tasks or arguments.task is not None
+        tasks = await tasks_of(history, ref.branch, loaded.checkpoint.step) if wants_tasks else None
+        if tasks and arguments.task is not None:
+            _say_task(tasks.find(arguments.task), loaded, as_json=arguments.json)
+            return statuses.OK
         if not arguments.json:
-            await _say_branch(store, ref, loaded, arguments)
+            if tasks:
+                _say_tasks(tasks.runs)
+            else:
+                await _say_branch(store, ref, loaded, arguments)
             return statuses.OK
         report = await branch_report(history, ref.branch, loaded)
+        if tasks:
+            report["tasks"] = [each.to_json() for each in tasks.runs]
         if arguments.events:
             events = await history.events(ref.branch, 0, loaded.checkpoint.step)
             report["events"] = [{"step": step, **to_tagged_json(event)} for step, event in events]
@@ -53,7 +74,8 @@ async def _say_branch(
     history, checkpoint = store.history(ref.run), loaded.checkpoint
     launch = (await store.run(ref.run)).launch
     parts = [launch.target, str(ref), f"step {checkpoint.step}"]
-    parts += describe_setup(launch, await history.graph(checkpoint.code))
+    parts += describe_setup(launch, await history.graph(checkpoint.code), loaded)
+    parts += map(describe_stub, checkpoint.stubs)
     if tokens := totals_of(loaded).tokens:
         parts.append(plural(tokens, "token"))
     terminal.say((" · ".join(parts), "bold"))
@@ -62,12 +84,59 @@ async def _say_branch(
         terminal.say((f"{plural(first, 'earlier step')}: see --events", "dim"))
     for step, event in await history.events(ref.branch, first, checkpoint.step):
         say_event(event, f"{step:>4}  ")
+    _say_totals(totals_of(loaded).by_node())
     for scope, state in {"": loaded.state, **loaded.scopes}.items():
+        task = loaded.task_of(scope)
+        label = f" ({task.label})" if task and task.label else ""
         terminal.say()
-        terminal.say((f"State of {scope}" if scope else "State", "bold"))
+        terminal.say((f"State of {scope}{label}" if scope else "State", "bold"))
         summary.say_value(state)
+    if loaded.store:
+        terminal.say()
+        terminal.say(("Store", "bold"))
+        summary.say_value(loaded.store)
     if text := output_at(loaded) or (checkpoint.failure and checkpoint.failure.traceback):
         terminal.say()
         terminal.say(text)
     if checkpoint.step == await history.tip(ref.branch):
         await summary.say_outcome(history, ref, loaded, NextCommands(arguments))
+
+
+def _say_tasks(runs: list[TaskRun]) -> None:
+    if not runs:
+        terminal.say(f"{NO_TASKS[0].upper()}{NO_TASKS[1:]}.")
+        return
+    table = TaskTable(runs)
+    width = shutil.get_terminal_size((160, 24)).columns
+    terminal.say(("".join(table.header(width)).rstrip(), "bold"))
+    for index, each in enumerate(runs):
+        terminal.say(("".join(table.row(index, width)).rstrip(), "yellow" * each.needs_a_look))
+
+
+def _say_task(task_run: TaskRun, loaded: LoadedCheckpoint, *, as_json: bool) -> None:
+    if as_json:
+        events = [{"step": step, **to_tagged_json(event)} for step, event in task_run.events]
+        terminal.say_json(task_run.to_json() | {"events": events})
+        return
+    terminal.say((f"{describe_place(task_run.node, task_run.task)} · {task_run.summary}", "bold"))
+    for step, event in task_run.events:
+        say_event(event, f"{step:>4}  ")
+    for scope, state in loaded.scopes.items():
+        if task_run.task.holds(loaded.task_of(scope)):
+            terminal.say()
+            terminal.say((f"State of {scope}", "bold"))
+            summary.say_value(state)
+
+
+def _say_totals(nodes: dict[str, NodeTotals]) -> None:
+    if not nodes:
+        return
+    rows = [("node", "runs", "time", "tokens")] + [
+        (one_line(node), f"{each.runs:,}", duration(each.ms), f"{each.tokens:,}")
+        for node, each in nodes.items()
+    ]
+    width = max(len(row[0]) for row in rows)
+    terminal.say()
+    for row in rows:
+        line = f"{row[0]:<{width}}{row[1]:>8}{row[2]:>10}{row[3]:>10}"
+        terminal.say((line, "bold" if row is rows[0] else ""))

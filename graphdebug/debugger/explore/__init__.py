@@ -1,7 +1,20 @@
-"""Tries every answer at every interrupt, each as a branch of one run."""
+"""Tries the answers at every interrupt, each as a branch of one run."""
 
-from graphdebug.debugger.explore.explorer import NOTICE, Explorer, Limits
+from graphdebug.debugger.explore.base import default_start
+from graphdebug.debugger.explore.explorer import DEFAULT_DEPTH, DRY_NOTICE, NOTICE, Explorer, Limits
 from graphdebug.debugger.explore.extra_answers import ExtraAnswers
 from graphdebug.debugger.explore.findings import Exploration, ExploredBranch
+from graphdebug.debugger.explore.outcomes import outcomes_of
 
-__all__ = ["NOTICE", "Exploration", "ExploredBranch", "Explorer", "ExtraAnswers", "Limits"]
+__all__ = [
+    "DEFAULT_DEPTH",
+    "DRY_NOTICE",
+    "NOTICE",
+    "Exploration",
+    "ExploredBranch",
+    "Explorer",
+    "ExtraAnswers",
+    "Limits",
+    "default_start",
+    "outcomes_of",
+]

@@ -1,21 +1,31 @@
-"""Walks the tree of answers, depth first. A fork starts from its pause, so nothing runs twice."""
+"""Walks the tree of answers. A fork starts from its pause, so nothing runs twice."""
 
 import contextlib
+import math
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.checkpoints import Decision, Interrupt
 from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.graph import Graph
+from graphdebug.core.references import resolve
 from graphdebug.core.text import one_line, plural
-from graphdebug.core.values import to_bytes
+from graphdebug.core.values import same, to_bytes
+from graphdebug.debugger.explore.base import Base, asker_of
 from graphdebug.debugger.explore.extra_answers import ExtraAnswers
-from graphdebug.debugger.explore.findings import Exploration, ExploredBranch
-from graphdebug.debugger.forms import Offer, choices, form_for, made_up_answer
+from graphdebug.debugger.explore.findings import Exploration, ExploredBranch, GivenAnswer
+from graphdebug.debugger.forms import Offer, choices, form_for, label_of, made_up_answer
+from graphdebug.debugger.parsing.user_input import UserInput
+from graphdebug.debugger.queries.descriptions import describe_stub
 from graphdebug.debugger.queries.questions import form_of
-from graphdebug.debugger.session.controller import Activity, Controller, QuestionChanged
+from graphdebug.debugger.session.changed_code import QuestionChanged
+from graphdebug.debugger.session.conditions import breaches
+from graphdebug.debugger.session.controller import Activity, Controller
 
 NOTICE = "Exploring really runs every branch, the approved ones too, with all that they do."
+DRY_NOTICE = "This is a dry run: a branch is held where it would write, unless that is recorded."
+DEFAULT_DEPTH = 20
 
 _InterruptSite = tuple[str, tuple[int, ...]]
 
@@ -24,32 +34,40 @@ _InterruptSite = tuple[str, tuple[int, ...]]
 class Limits:
     loops: int = 2
     """How often a branch may come back to a question."""
-    depth: int = 20
-    """Decisions on one branch."""
+    depth: int | None = None
+    """Decisions on one branch. By default DEFAULT_DEPTH in a full search, and any with `vary`."""
     branches: int = 500
+    vary: int | None = None
+    """How many answers may differ from the base branch, or None for a full search."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Route:
     """The answers that led to a pause, and how often each question has come round."""
 
-    labels: tuple[str, ...] = ()
+    answers: tuple[GivenAnswer, ...] = ()
     answered: dict[_InterruptSite, int] = field(default_factory=dict)
     """The last round in which each `interrupt()` call was answered."""
     waiting: dict[str, int] = field(default_factory=dict)
     """The round of each waiting interrupt. Questions that are asked at once are no loop."""
+    is_stored: bool = False
+    """True while it follows the base branch's stored steps."""
+
+    @property
+    def changes(self) -> int:
+        return sum(each.is_change for each in self.answers)
 
     def with_interrupts(self, interrupts: tuple[Interrupt, ...]) -> "_Route":
         rounds = {
             each.id: self.waiting.get(each.id, self.answered.get(each.call_site, 0) + 1)
             for each in interrupts
         }
-        return _Route(self.labels, self.answered, rounds)
+        return replace(self, waiting=rounds)
 
-    def with_answer(self, interrupt: Interrupt, label: str) -> "_Route":
-        waiting = dict(self.waiting)
+    def with_answer(self, answer: GivenAnswer, *, is_stored: bool = False) -> "_Route":
+        interrupt, waiting = answer.interrupt, dict(self.waiting)
         answered = self.answered | {interrupt.call_site: waiting.pop(interrupt.id)}
-        return _Route((*self.labels, label), answered, waiting)
+        return _Route((*self.answers, answer), answered, waiting, is_stored)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +76,17 @@ class _Fork:
 
     branch: int
     step: int
-    interrupt: Interrupt
-    offer: Offer
+    answer: GivenAnswer
+    value: UserInput
     route: _Route
 
 
 class Explorer:
-    """Explores from a controller's head. `result` holds what it has found, however `run` ends."""
+    """Explores from a controller's head, and checks the run's conditions at each branch's end.
+
+    The head's branch is the base. Where it has no answer, the base is the form's first choice.
+    `result` holds what has been found, however `run` ends.
+    """
 
     def __init__(
         self,
@@ -80,7 +102,10 @@ class Explorer:
         self._controller, self._limits = controller, limits or Limits()
         self._extra_answers = extra_answers or ExtraAnswers((), graph)
         self._on_found = on_found
-        self._forks: list[_Fork] = []
+        self._forks: deque[_Fork] = deque()
+        self._base = Base()
+        self._widths: list[int] = []
+        """The number of answers to each question of the first branch."""
 
     @property
     def answers_left(self) -> int:
@@ -92,11 +117,11 @@ class Explorer:
 
         Raises UsageError if a form refuses one of the user's extra answers.
         """
+        self.result.conditions = self._controller.launch.conditions
         async with self._controller.operation(Activity.EXPLORING):
             try:
                 with contextlib.suppress(Stopped):
-                    await self._skip_what_is_stored()
-                    await self._follow(_Route())
+                    await self._follow(await self._start())
                     while self._forks and self._may_continue():
                         await self._take(self._forks.pop())
             except BaseException:
@@ -105,62 +130,153 @@ class Explorer:
             if self._controller.is_stopping:
                 self._mark_incomplete("it was stopped")
         self.result.warnings += self._extra_answers.warnings()
+        stubs = [stub for each in self.result.found for stub in each.tip.checkpoint.stubs]
+        unused = dict.fromkeys(describe_stub(stub) for stub in stubs if not stub.only)
+        used = {describe_stub(stub) for stub in stubs if stub.used_at}
+        self.result.warnings += [f"a stub was never used: {s}" for s in unused if s not in used]
         return self.result
 
-    async def _skip_what_is_stored(self) -> None:
-        """Moves the head to the next question, if the steps up to it are already stored."""
-        controller = self._controller
-        ahead = await controller.history.landmarks(
-            controller.branch, controller.head.checkpoint.step
-        )
-        question = next((each for each in ahead if each.interrupts), None)
-        if question and not any(e.kind == "edit" for e in ahead[1:] if e.step <= question.step):
-            await controller.seek(controller.branch, question.step)
+    async def _start(self) -> _Route:
+        """Reads the base, and moves the head along the steps of it that need not run again."""
+        controller, step = self._controller, self._controller.head.checkpoint.step
+        self._base = base = await Base.read(controller.history, controller.branch, step)
+        is_current = base.versions == {await controller.code_version()}
+        is_current = is_current and not (controller.options.stubs or controller.options.fails)
+        if base.pauses or is_current:
+            await controller.seek(base.branch, base.stop_after(step - 1))
+        return _Route(is_stored=is_current)
 
     def _may_continue(self) -> bool:
         if len(self.result.found) >= self._limits.branches:
             limit = plural(self._limits.branches, "branch", "branches")
-            self._mark_incomplete(f"it reached the limit of {limit}. Raise --max-branches")
+            self._mark_cut(f"it reached the limit of {limit}", "--max-branches")
             return False
         return not (self._controller.is_stopping or self.result.hit_step_limit)
 
     async def _take(self, fork: _Fork) -> None:
-        await self._controller.seek(fork.branch, fork.step)
+        controller, base = self._controller, self._base
+        if fork.route.is_stored and fork.step in base.decisions and not fork.answer.is_change:
+            await controller.seek(base.branch, base.stop_after(fork.step))
+            await self._follow(fork.route.with_answer(fork.answer, is_stored=True))
+            return
+        await controller.seek(fork.branch, fork.step)
         try:
-            await self._controller.answer(fork.interrupt.id, fork.offer.value)
+            made = fork.value.is_stored and self._base_decision(fork.answer.interrupt, fork.route)
+            steering = (made.goto, made.update) if made else ("", None)
+            await controller.answer(fork.answer.interrupt.id, fork.value, *steering)
         except QuestionChanged:
             # The planned answers were for the old code's question, so plan them again.
-            self._forks = [f for f in self._forks if (f.branch, f.step) != (fork.branch, fork.step)]
-            await self._follow(fork.route)
+            place = fork.branch, fork.step
+            self._forks = deque(f for f in self._forks if (f.branch, f.step) != place)
+            await self._follow(replace(fork.route, is_stored=False))
             return
         self.answers_sent += 1
-        await self._follow(fork.route.with_answer(fork.interrupt, fork.offer.label))
+        await self._follow(fork.route.with_answer(fork.answer))
 
     async def _follow(self, route: _Route) -> None:
         """Runs to the next question and plans its answers, or to the branch's end."""
         controller = self._controller
-        stop = await controller.run(pass_static_pauses=True)
+        has_failed_before = route.is_stored and route.answers and controller.head.checkpoint.failure
+        stop = None if has_failed_before else await controller.run(pass_static_pauses=True)
         checkpoint = controller.head.checkpoint
-        if stop.reason == "paused" and not self._controller.is_stopping:
-            route = route.with_interrupts(checkpoint.interrupts)
-            interrupt = min(checkpoint.interrupts, key=lambda each: bool(each.unanswerable))
-            offers = await self._offers(interrupt, route)
-            forks = [_Fork(controller.branch, checkpoint.step, interrupt, o, route) for o in offers]
-            self._forks += reversed(forks)
-            if forks:
+        if checkpoint.status == "paused" and not controller.is_stopping:
+            route = replace(route, is_stored=route.is_stored and checkpoint.step <= self._base.last)
+            if await self._plan(route.with_interrupts(checkpoint.interrupts)):
                 return
-        elif stop.reason == "limit":
+        elif held := checkpoint.held:
+            name = one_line(held.tool or held.node)
+            self._mark_incomplete(f"{name} was held. Give it a --stub, or --allow it")
+        elif stop and stop.reason == "limit":
             self.result.hit_step_limit = True
             limit = plural(controller.options.max_steps, "step")
-            self._mark_incomplete(f"it reached the limit of {limit}. Raise --max-steps")
-        path = await controller.history.path(controller.branch, checkpoint.step)
-        self.result.found.append(
-            ExploredBranch(controller.ref, controller.head, route.labels, path)
-        )
-        self._on_found(self.result.found[-1])
+            self._mark_cut(f"it reached the limit of {limit}", "--max-steps")
+        await self._add_branch(route)
 
-    async def _offers(self, interrupt: Interrupt, route: _Route) -> list[Offer]:
+    async def _add_branch(self, route: _Route) -> None:
+        controller, result = self._controller, self.result
+        await controller.store_fork()
+        tip, is_variation = controller.head, self._limits.vary is not None
+        path = await controller.history.path(controller.branch, tip.checkpoint.step)
+        broken = breaches(result.conditions, tip.state) if tip.checkpoint.status == "done" else []
+        found = ExploredBranch(controller.ref, tip, route.answers, path, broken, is_variation)
+        result.found.append(found)
+        if not is_variation and (size := math.prod(self._widths)) > self._limits.branches:
+            singles = 1 + sum(width - 1 for width in self._widths)
+            if singles < size:
+                result.advice = (
+                    f"a full search takes about {size:,} branches, and the limit is"
+                    f" {self._limits.branches:,}. --vary 1 takes about {singles:,}"
+                )
+        self._on_found(found)
+
+    async def _plan(self, route: _Route) -> bool:
+        """Plans the answers to one of the head's questions. Returns False if there are none."""
+        controller, vary = self._controller, self._limits.vary
+        checkpoint = controller.head.checkpoint
+        interrupt = self._next_question(route)
+        stored = await self._base_answer(interrupt, route)
+        offers = [stored] if stored else []
+        if self._may_answer(interrupt, route, is_base=bool(stored)):
+            others = await self._answers_to(interrupt, has_one=bool(stored))
+            offers += [o for o in others if not (stored and same(o.value, resolve(stored.value)))]
+        if offers and not self.result.found:
+            self._widths.append(len(offers))
+        forks = [
+            _Fork(
+                controller.branch,
+                checkpoint.step,
+                GivenAnswer(interrupt, offer.label, is_change=offer is not offers[0]),
+                UserInput(offer.value, is_stored=offer is stored),
+                route,
+            )
+            for offer in offers
+        ]
+        if vary is None:
+            self._forks += reversed(forks)
+            return bool(forks)
+        # Changes wait at the back, so that the branches with fewer of them come first.
+        self._forks += forks[:1]
+        if route.changes < vary:
+            self._forks.extendleft(forks[1:])
+        elif forks[1:]:
+            most = plural(vary, "answer")
+            self._mark_incomplete(f"no branch changes more than {most}. Raise --vary")
+        return bool(forks)
+
+    def _next_question(self, route: _Route) -> Interrupt:
+        checkpoint = self._controller.head.checkpoint
+        made = self._base.decisions.get(checkpoint.step) if route.is_stored else None
+        if made:
+            return self._controller.waiting(made.interrupt.id)
+        return min(checkpoint.interrupts, key=lambda each: bool(each.unanswerable))
+
+    def _base_decision(self, interrupt: Interrupt, route: _Route) -> Decision | None:
+        asker = asker_of(interrupt)
+        earlier = sum(asker_of(each.interrupt) == asker for each in route.answers)
+        return self._base.by_asker.get((asker, earlier))
+
+    async def _base_answer(self, interrupt: Interrupt, route: _Route) -> Offer | None:
+        """Returns the stored base's answer to this question, if it was asked there too."""
+        made = self._base_decision(interrupt, route)
+        if not made or interrupt.unanswerable:
+            return None
+        # A node may ask several things. Lines tell them apart only while the code is the same.
+        is_same_code = self._base.versions == {self._controller.head.checkpoint.code}
+        if is_same_code and made.interrupt.call_site != interrupt.call_site:
+            return None
+        try:
+            await self._controller.check_answer(interrupt, UserInput(made.answer, is_stored=True))
+        except UsageError:
+            return None
+        form = form_for(interrupt, self.result.graph)
+        return Offer(label_of(form, resolve(made.answer)), made.answer)
+
+    def _may_answer(self, interrupt: Interrupt, route: _Route, *, is_base: bool) -> bool:
+        """Returns False at a limit. None applies to a question of the base when varying it."""
         node, limits = one_line(interrupt.path), self._limits
+        depth = limits.depth or (DEFAULT_DEPTH if limits.vary is None else math.inf)
+        if is_base and limits.vary is not None:
+            return True
         if interrupt.unanswerable:
             self._mark_incomplete(f"{node} takes no answer: {interrupt.unanswerable}")
         elif route.waiting[interrupt.id] > limits.loops:
@@ -168,14 +284,14 @@ class Explorer:
             self._mark_incomplete(
                 f"the loop back to {node} was followed {times}. Raise --max-loops"
             )
-        elif len(route.labels) >= limits.depth:
-            limit = plural(limits.depth, "decision")
-            self._mark_incomplete(f"a branch reached the limit of {limit}. Raise --max-depth")
+        elif len(route.answers) >= depth:
+            limit = plural(int(depth), "decision")
+            self._mark_cut(f"a branch reached the limit of {limit}", "--max-depth")
         else:
-            return await self._answers_to(interrupt)
-        return []
+            return True
+        return False
 
-    async def _answers_to(self, interrupt: Interrupt) -> list[Offer]:
+    async def _answers_to(self, interrupt: Interrupt, *, has_one: bool) -> list[Offer]:
         controller, node = self._controller, one_line(interrupt.path)
         form = form_for(interrupt, self.result.graph)
         offers = [*choices(form), *self._extra_answers.offers(interrupt, form)]
@@ -186,7 +302,7 @@ class Explorer:
             )
         if not offers:
             self._mark_incomplete(f"{node} has no answer to try. Give one with --try {node}=V")
-            offers = [made_up_answer(form)] if form.precedes_choice else []
+            offers = [made_up_answer(form)] if form.precedes_choice and not has_one else []
         distinct = {to_bytes(offer.value): offer for offer in offers}.values()
         return [offer for offer in distinct if await self._is_accepted(interrupt, offer)]
 
@@ -205,3 +321,10 @@ class Explorer:
     def _mark_incomplete(self, reason: str) -> None:
         if reason not in self.result.reasons:
             self.result.reasons.append(reason)
+
+    def _mark_cut(self, cause: str, option: str) -> None:
+        """Notes a limit that `--vary` may avoid."""
+        if self._limits.vary is None and len(self._widths) > 1:
+            self._mark_incomplete(f"{cause}. Try --vary 1, or raise {option}")
+        else:
+            self._mark_incomplete(f"{cause}. Raise {option}")

@@ -1,13 +1,28 @@
 """What an exploration found, and what it did not reach."""
 
+import itertools
 from dataclasses import dataclass, field
 
+from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.graph import Graph
-from graphdebug.core.text import brief, one_line, plural
-from graphdebug.debugger.queries.descriptions import describe_status
-from graphdebug.debugger.queries.report import output_at
+from graphdebug.core.text import one_line, plural
+from graphdebug.debugger.queries.descriptions import compact_path, describe_place
 from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.debugger.session.conditions import Breach
 from graphdebug.store.model import LoadedCheckpoint, Ref
+
+_MAX_LISTED = 4
+
+
+@dataclass(frozen=True, slots=True)
+class GivenAnswer:
+    interrupt: Interrupt
+    label: str
+    is_change: bool
+    """True if the base branch answers otherwise."""
+
+    def __str__(self) -> str:
+        return f"{describe_place(self.interrupt.node, self.interrupt.task)}: {self.label}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,65 +31,109 @@ class ExploredBranch:
 
     ref: Ref
     tip: LoadedCheckpoint
-    decisions: tuple[str, ...]
-    """A label for each answer that the exploration gave."""
+    answers: tuple[GivenAnswer, ...]
     path: list[str]
+    broken: list[Breach]
+    """The conditions that don't hold. Only a branch that is done is checked."""
+    is_variation: bool = False
+    """True if the search changes a few answers of a base."""
 
     @property
     def has_failed(self) -> bool:
         return self.tip.checkpoint.status == "failed"
 
     @property
-    def label(self) -> str:
-        return ", ".join(self.decisions) or "no decisions"
+    def decisions(self) -> tuple[str, ...]:
+        return tuple(each.label for each in self.answers)
 
     @property
-    def outcome(self) -> str:
-        """The status with the error or output, as one printable line."""
-        checkpoint = self.tip.checkpoint
-        detail = checkpoint.failure.message if checkpoint.failure else output_at(self.tip)
-        if not detail and checkpoint.status == "done":
-            changed = {key: self.tip.state.get(key) for key in checkpoint.changed}
-            detail = brief(changed) if changed else ""
-        status = describe_status(checkpoint)
-        return f"{status}: {one_line(detail)}" if detail else status
+    def changes(self) -> list[GivenAnswer]:
+        return [each for each in self.answers if each.is_change]
+
+    @property
+    def changed_decisions(self) -> list[int]:
+        """The numbers of the decisions that differ from the base."""
+        first = totals_of(self.tip).decisions - len(self.answers) + 1
+        return [number for number, each in enumerate(self.answers, first) if each.is_change]
+
+    @property
+    def label(self) -> str:
+        """All the answers if they are few, or else those that differ from the base."""
+        if not self.answers or (len(self.answers) <= _MAX_LISTED and not self.is_variation):
+            return ", ".join(self.decisions) or "no decisions"
+        if self.changes:
+            return one_line(", ".join(map(str, self.changes)), 300)
+        runs = ((label, len(list(run))) for label, run in itertools.groupby(self.decisions))
+        parts = (f"{label} ×{count}" if count > 1 else label for label, count in runs)
+        return one_line(f"base: {', '.join(parts)}", 60)
+
+    @property
+    def route(self) -> str:
+        return one_line(" → ".join(compact_path(self.path)), 400)
 
 
 @dataclass(slots=True)
 class Exploration:
     graph: Graph
+    conditions: tuple[str, ...] = ()
     found: list[ExploredBranch] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     """Why it is not complete, each with its way out."""
     warnings: list[str] = field(default_factory=list)
     hit_step_limit: bool = False
+    advice: str = ""
+    """Set once the first branch shows that a limit will cut a full search short."""
 
     @property
     def complete(self) -> bool:
         return not self.reasons
 
     @property
+    def has_found_a_fault(self) -> bool:
+        return any(branch.has_failed or branch.broken for branch in self.found)
+
+    @property
     def headline(self) -> str:
         failed = sum(branch.has_failed for branch in self.found)
-        return f"{plural(len(self.found), 'branch', 'branches')}, {failed or 'none'} failed."
+        parts = [plural(len(self.found), "branch", "branches"), f"{failed or 'none'} failed"]
+        if held := sum(bool(branch.tip.checkpoint.held) for branch in self.found):
+            parts.append(f"{held:,} held")
+        if self.conditions:
+            broken = sum(bool(branch.broken) for branch in self.found)
+            parts.append(f"{broken or 'none'} broke a condition")
+            if unfinished := sum(each.tip.checkpoint.status != "done" for each in self.found):
+                parts.append(f"{unfinished:,} not checked as unfinished")
+        return f"{', '.join(parts)}."
+
+    @property
+    def missed_headings(self) -> tuple[str, str]:
+        """What to call the nodes and the edges that no branch has. A cut search proves nothing."""
+        return ("Not reached", "Not taken") if self.complete else ("Not seen yet", "Not taken yet")
 
     @property
     def branches(self) -> list[ExploredBranch]:
-        """The branches, with the failures first."""
-        return sorted(self.found, key=lambda branch: not branch.has_failed)
+        """Those that break a condition are first, then failures, each by fewest changes."""
+
+        def rank(branch: ExploredBranch) -> tuple[int, int]:
+            if branch.broken or branch.has_failed:
+                return int(branch.has_failed), len(branch.changes)
+            return 2, 0
+
+        return sorted(self.found, key=rank)
 
     @property
     def edges_not_taken(self) -> list[tuple[str, str]]:
         taken = self._edges_taken()
         edges = dict.fromkeys((edge.source, edge.target) for edge in self.graph.edges)
-        return [edge for edge in edges if edge not in taken]
+        handlers = {node.path for node in self.graph.nodes if node.handles_errors}
+        return [edge for edge in edges if edge not in taken and edge[0] not in handlers]
 
     @property
     def nodes_not_reached(self) -> list[str]:
         reached = {target for _, target in self._edges_taken()}
         for branch in self.found:
             reached.update(totals_of(branch.tip).runs, branch.tip.checkpoint.next)
-        return [node.path for node in self.graph.nodes if node.path not in reached]
+        return [n.path for n in self.graph.nodes if n.path not in reached and not n.handles_errors]
 
     def _edges_taken(self) -> set[tuple[str, str]]:
         return {edge for branch in self.found for edge in totals_of(branch.tip).edges_taken}

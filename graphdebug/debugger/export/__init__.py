@@ -2,6 +2,6 @@
 
 from graphdebug.debugger.export.exporter import Exported, Exporter
 
-EFFECTS_NOTICE = "Only model calls are replayed. These happen now, and in every test run:"
+EFFECTS_NOTICE = "Model and HTTP replies are replayed. The rest happens now, and in every test run:"
 
 __all__ = ["EFFECTS_NOTICE", "Exported", "Exporter"]

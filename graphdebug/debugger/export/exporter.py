@@ -6,17 +6,26 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from graphdebug.core.calls import START_UP
+from graphdebug.core.engine_specs import NATIVE
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import ToolEvent
+from graphdebug.core.events import CallEvent, Event, ToolEvent
 from graphdebug.core.launch import Launch
-from graphdebug.core.text import listing, one_line, plural
-from graphdebug.debugger.export.source import file_text, name_for
-from graphdebug.debugger.export.trial import ExportedTest, exported_test_of
-from graphdebug.debugger.playback.providers import provider_variables
+from graphdebug.core.text import brief, listing, one_line, plural
+from graphdebug.debugger.export.source import file_text, name_for, own_interpreter
+from graphdebug.debugger.export.trial import (
+    ExportedTest,
+    exported_test_of,
+    holds_for,
+    project_folder,
+)
+from graphdebug.debugger.options import Options
 from graphdebug.debugger.playback.recordings import Recordings, recordings_path, write_atomically
+from graphdebug.debugger.playback.segments import Segment, segments_of, stubbed_failure
 from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.remote.credentials import Credentials
+from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import StoreError
 from graphdebug.store.model import Ref
@@ -32,37 +41,50 @@ class Exported:
     """The name of each exported branch's test."""
     skipped: dict[Ref, str] = field(default_factory=dict)
     """Why each of the other branches was not exported."""
+    warnings: list[str] = field(default_factory=list)
+    requirements: str = ""
+    """What to install where the tests will run, as a sentence."""
 
     @property
     def headline(self) -> str:
-        beside = f", and their model calls to {self.recordings}" if self.recordings else ""
+        beside = f", and their recorded calls to {self.recordings}" if self.recordings else ""
         return f"Wrote {plural(len(self.tests), 'test')} to {self.file}{beside}."
 
 
 class Exporter:
     """Made by `prepare`, which runs nothing. Show `effects` to the user, and then `run` it."""
 
-    def __init__(self, store: Store, file: Path) -> None:
+    def __init__(self, store: Store, file: Path, from_step: int | None) -> None:
         self.branches: list[Ref] = []
         self.effects: list[str] = []
         """What the branches did outside their state, and will do again: a printable line each."""
+        self.options = Options()
+        """Set `dry_run` in it for tests that use recorded results, and hold any other write."""
         self.foreign_runs: dict[int, Launch] = {}
         """The runs that this user has not made or approved, by number. Ask before `run`."""
         self._store, self._result = store, Exported(file)
+        self._from_step = from_step
         self._named: set[Ref] = set()
         self._trial: asyncio.Task[ExportedTest] | None = None
         self.was_stopped = False
 
     @classmethod
     async def prepare(
-        cls, store: Store, refs: Sequence[str], file: Path, *, overwrite: bool = False
+        cls,
+        store: Store,
+        refs: Sequence[str],
+        file: Path,
+        *,
+        overwrite: bool = False,
+        from_step: int | None = None,
     ) -> Self:
         """Picks the branches to export. A run's number stands for its finished branches.
 
+        With `from_step`, each test starts from that checkpoint of its branch.
         Raises UsageError if a branch that was named itself can't be exported.
         """
         _check_destination(file, overwrite)
-        exporter = cls(store, file)
+        exporter = cls(store, file, from_step)
         for text in refs:
             ref = await store.resolve(text)
             if text.isdecimal():
@@ -79,6 +101,7 @@ class Exporter:
     async def run(self, on_progress: Callable[[Ref], None] = lambda ref: None) -> Exported:
         """Runs each branch again, and writes the tests. Calls `on_progress` before each branch."""
         exported_tests: dict[str, ExportedTest] = {}
+        by_ref: dict[Ref, ExportedTest] = {}
         recordings = Recordings()
         for ref in self.branches:
             if self.was_stopped:
@@ -89,18 +112,22 @@ class Exporter:
                 test, variables = tried
                 name = name_for(test, exported_tests)
                 exported_tests[name], self._result.tests[ref] = test, f"test_{name}"
-                if test.recorded_calls:
-                    recordings.recorded_calls[name] = test.recorded_calls
+                by_ref[ref] = test
+                if test.recording.has_calls or test.recording.start:
+                    recordings.by_name[name] = test.recording
                     recordings.variables = sorted({*recordings.variables, *variables})
         if not exported_tests:
             if self.was_stopped:
                 return self._result
             raise self._nothing_to_export()
         text = file_text(exported_tests, self._result.file.absolute())
-        if recordings.recorded_calls:
+        tests = list(exported_tests.values())
+        if recordings.by_name:
             self._result.recordings = recordings_path(self._result.file)
-            recordings.write(self._result.recordings)
+            recordings.write(self._result.recordings, project_folder(tests[0].launch))
         write_atomically(self._result.file, text)
+        self._result.requirements = _requirements(tests)
+        await self._warn_of_look_alikes(by_ref)
         return self._result
 
     def stop(self) -> None:
@@ -112,17 +139,24 @@ class Exporter:
     async def _add(self, ref: Ref) -> None:
         history = self._store.history(ref.run)
         tip = await history.load(ref.branch)
-        if tip.checkpoint.status != "done":
+        if tip.checkpoint.status != "done" and stubbed_failure(tip.checkpoint) is None:
             self._skip(ref, f"it {describe_outcome(tip.checkpoint)}. Finish it first")
+        elif (self._from_step or 0) >= tip.checkpoint.step and self._from_step is not None:
+            last = tip.checkpoint.step
+            self._skip(ref, f"it ends at step {last}. Give --from-step a step before that")
         elif ref not in self.branches:
             self.branches.append(ref)
             launch = (await self._store.run(ref.run)).launch
             if not self._store.is_sealed(launch):
                 self.foreign_runs[ref.run] = launch
-            events = (event for _, event in await history.events(ref.branch))
-            lines = [f"{e.node}: tool {e.name}" for e in events if isinstance(e, ToolEvent)]
+            events = (
+                event for _, event in await history.events(ref.branch, (self._from_step or -1) + 1)
+            )
+            lines = list(filter(None, map(_repeated_call, events)))
             effects = totals_of(tip).effects
             lines += [f"{node}: {effect}" for node in effects for effect in effects[node]]
+            graph = await history.graph(tip.checkpoint.code)
+            lines += [f"{START_UP}: {effect}" for effect in graph.start_up_writes]
             self.effects = list(dict.fromkeys([*self.effects, *map(one_line, lines)]))
 
     async def _try(self, ref: Ref) -> tuple[ExportedTest, list[str]] | None:
@@ -134,7 +168,15 @@ class Exporter:
             environment = environment_of(launch)
             variables = provider_variables(environment, await history.calls(ref.branch))
             self._trial = asyncio.create_task(
-                exported_test_of(history, ref.branch, launch, variables, credentials)
+                exported_test_of(
+                    history,
+                    ref.branch,
+                    launch,
+                    variables,
+                    credentials,
+                    self._from_step,
+                    self.options,
+                )
             )
             return await self._trial, variables
         except asyncio.CancelledError:
@@ -147,6 +189,29 @@ class Exporter:
             self._skip(ref, error.message, error.traceback)
         return None
 
+    async def _warn_of_look_alikes(self, tests: dict[Ref, ExportedTest]) -> None:
+        """Warns of each test that expects nothing which a branch with other answers lacks."""
+        others: dict[Ref, list[Segment]] = {}
+        for number in {ref.run for ref in tests}:
+            history = self._store.history(number)
+            for each in (await self._store.run(number)).branches:
+                if each.status == "done" and each.tip > (self._from_step or -1):
+                    others[each.ref] = await segments_of(history, each.ref.branch, self._from_step)
+        for ref, test in tests.items():
+            alike = (
+                other
+                for other, segments in others.items()
+                if other.run == ref.run
+                and ref in others
+                and _moves(segments) != _moves(others[ref])
+                and holds_for(test, segments)
+            )
+            if other := next(alike, None):
+                self._result.warnings.append(
+                    f"{self._result.tests[ref]} can't tell {ref} from {other}: all that it expects"
+                    " is true of both. Add an assertion, or put the outcome in the state"
+                )
+
     def _skip(self, ref: Ref, reason: str, traceback: str = "") -> None:
         if ref in self._named:
             raise UsageError(f"{ref} can't be exported: {reason}", traceback)
@@ -156,6 +221,33 @@ class Exporter:
         (ref, reason), *others = self._result.skipped.items()
         rest = f". Nor can {listing(str(other) for other, _ in others[:5])}" if others else ""
         return UsageError(f"{ref} can't be exported: {reason}{rest}")
+
+
+def _repeated_call(event: Event) -> str | None:
+    if isinstance(event, ToolEvent) and event.origin != "stub":
+        return f"{event.node}: tool {event.name} {brief(event.args, 80)}"
+    if isinstance(event, CallEvent) and (event.type, event.origin) == ("node", "recorded"):
+        return f"{event.node}: the writes that this branch skipped by using a recording"
+    return None
+
+
+def _moves(segments: list[Segment]) -> list[object]:
+    moves = (segment.move for segment in segments if segment.move)
+    return [move.given for move in moves]
+
+
+def _requirements(tests: list[ExportedTest]) -> str:
+    extras = ",".join(sorted({test.engine for test in tests} - {NATIVE.name}))
+    package = f"graphdebug[{extras}]" if extras else "graphdebug"
+    text = f"Where pytest runs, install pytest, {package} and the packages that the graph imports."
+    for launch in (test.launch for test in tests):
+        python = own_interpreter(launch)
+        if python and not Path(python).is_relative_to(project_folder(launch)):
+            return (
+                f"{text} It ran in {one_line(python)}, which the tests don't name. They use"
+                " $VIRTUAL_ENV, the project's .venv or pytest's own interpreter."
+            )
+    return text
 
 
 def _without_credentials(launch: Launch, kept: dict[str, str]) -> tuple[Launch, dict[str, str]]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from graphdebug.core.values import Json
-from graphdebug.debugger.playback.patterns import Wildcard, has_wildcard
+from graphdebug.debugger.playback.parts import Like
+from graphdebug.debugger.playback.patterns import Wildcard
 
 WIDTH = 88
 INDENT = "    "
@@ -22,7 +23,7 @@ class Code(str):
 def call(depth: int, opening: str, items: Sequence[Item], closing: str = ")") -> list[str]:
     """Returns a call or a collection: one line if it fits with no comment, else a line an item."""
     margin = INDENT * depth
-    if not any(has_wildcard(value) for _, value in items):
+    if not any(_has_comment(value) for _, value in items):
         line = f"{margin}{opening}{', '.join(lead + _flat(v) for lead, v in items)}{closing}"
         if cell_len(line) <= WIDTH or not items:
             return [line]
@@ -39,9 +40,11 @@ def collection(depth: int, lead: str, value: dict[str, Json] | list[Json], end: 
 def _item(depth: int, lead: str, value: Json) -> list[str]:
     if isinstance(value, dict | list):
         return collection(depth, lead, value, ",")
+    if isinstance(value, Like):
+        return call(depth, f"{lead}Like(", [("", part) for part in value.parts], "),")
     margin = INDENT * depth
     line = f"{margin}{lead}{_flat(value)},"
-    if isinstance(value, Wildcard):
+    if _has_comment(value):
         return [f"{line}  # {value.why}"]
     if cell_len(line) <= WIDTH or type(value) is not str:
         return [line]
@@ -49,7 +52,15 @@ def _item(depth: int, lead: str, value: Json) -> list[str]:
     return [f"{margin}{lead}(", *(margin + INDENT + quoted(p) for p in pieces), f"{margin}),"]
 
 
+def _has_comment(value: Json) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_comment, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Wildcard) and bool(value.why)
+
+
 def _flat(value: Json) -> str:
+    if isinstance(value, Like):
+        return f"Like({', '.join(map(_flat, value.parts))})"
     if isinstance(value, dict):
         return f"{{{', '.join(f'{quoted(key)}: {_flat(item)}' for key, item in value.items())}}}"
     if isinstance(value, list):

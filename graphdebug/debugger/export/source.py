@@ -1,5 +1,6 @@
 """Generates the text of a test file."""
 
+import itertools
 import os
 import re
 import textwrap
@@ -12,11 +13,15 @@ from graphdebug.core.checkpoints import Change
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.references import referenced_names
-from graphdebug.core.values import Json
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.export.expectations import wildcards_in
 from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, collection, quoted
-from graphdebug.debugger.export.trial import ExportedTest, TestStep
-from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.playback.patterns import has_wildcard
+from graphdebug.debugger.export.trial import ExportedTest, TestStep, project_folder
+from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.playback.parts import Like
+from graphdebug.debugger.playback.recordings import split_at_folder
+from graphdebug.debugger.playback.segments import stubbed_failure
+from graphdebug.debugger.queries.descriptions import describe_stub
 from graphdebug.debugger.remote.credentials import SECRET_PREFIX
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.targets import resolve_target
@@ -26,12 +31,14 @@ _MAX_REPEATED = 50
 
 
 class Constants:
-    def __init__(self, uses: Iterable[tuple[str, Json]]) -> None:
+    def __init__(self, uses: Iterable[tuple[str, Json]], folder: Path) -> None:
         """Makes a constant of each long value that is used more than once.
 
         Each use comes with a name for the constant. A name that is taken gets a number.
         """
         self.lines: list[str] = []
+        self.names_folder = False
+        self._folder = str(folder)
         self._names: dict[str, Code] = {}
         long = [
             (name, text, value)
@@ -43,16 +50,33 @@ class Constants:
             if counts[text] > 1 and text not in self._names:
                 numbers[name] += 1
                 self._names[text] = Code(f"{name}_{numbers[name]}" if numbers[name] > 1 else name)
-                self.lines += ["", *collection(0, f"{self._names[text]} = ", value, "")]
+                lead = f"{self._names[text]} = "
+                self.lines += ["", *collection(0, lead, self.portable(value), "")]
 
     def name_or_value(self, value: Json) -> Json:
         """Returns the name of the value's constant if it has one, else the value."""
-        return self._names.get(repr(value), value)
+        return self._names.get(repr(value)) or self.portable(value)
+
+    def portable(self, value: Json) -> Json:
+        """Returns the value with the constant FOLDER wherever it names the project's folder."""
+        if isinstance(value, dict):
+            return {key: self.portable(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.portable(item) for item in value]
+        if type(value) is not str or len(texts := split_at_folder(value, self._folder)) == 1:
+            return value
+        self.names_folder = True
+        terms = [term for text in texts for term in ("FOLDER", quoted(text))][1:]
+        return Code(" + ".join(term for term in terms if term != '""'))
 
 
 def name_for(test: ExportedTest, taken: Collection[str]) -> str:
     """Names a test after its decisions, as in `rejected_then_approved`."""
-    name = "_then_".join(_slug(label) or "answered" for label in test.labels) or "no_decisions"
+    slugs = [_slug(label) or "answered" for label in test.labels]
+    name = "_then_".join(slugs) or "no_decisions"
+    if len(name) > _MAX_NAME:
+        runs = ((slug, len(list(run))) for slug, run in itertools.groupby(slugs))
+        name = "_then_".join(f"{slug}_x{count}" if count > 1 else slug for slug, count in runs)
     name = name if len(name) <= _MAX_NAME else name.replace("_then_", "_")[:_MAX_NAME].rstrip("_")
     numbered = (f"{name}_{number}" for number in range(2, len(taken) + 2))
     return name if name not in taken else next(n for n in numbered if n not in taken)
@@ -65,12 +89,13 @@ def _slug(label: str) -> str:
 
 def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
     test_steps = [test_step for test in exported_tests.values() for test_step in test.test_steps]
-    constants = Constants(
-        ("QUESTION", test_step.question)
-        if test_step.segment.move.decision
-        else ("INPUT", test_step.segment.move.input)
+    folder = project_folder(next(iter(exported_tests.values())).launch)
+    uses = [
+        ("QUESTION", test_step.question) if move.decision else ("INPUT", move.input)
         for test_step in test_steps
-    )
+        if (move := test_step.segment.move)
+    ]
+    constants = Constants(uses, folder)
     graphs: dict[str, str] = {}
     loads: list[str] = []
     tests: list[str] = []
@@ -78,18 +103,24 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
         arguments = _graph_arguments(test.launch, test_file.parent)
         if (key := repr(arguments)) not in graphs:
             graphs[key] = f"graph_{len(graphs) + 1}" if graphs else "graph"
-            loads += call(0, f"{graphs[key]} = GraphUnderTest(", arguments)
+            loads += call(
+                0,
+                f"{graphs[key]} = GraphUnderTest(",
+                [(k, constants.portable(v)) for k, v in arguments],
+            )
         tests += ["", "", *_test(name, graphs[key], test, constants)]
     body = loads + constants.lines + tests
-    names = "ANY, " * any(
-        has_wildcard([test_step.question, test_step.state]) for test_step in test_steps
-    )
-    head = [
-        '"""Exported by graphdebug. Model calls are replayed, and tools really run."""',
-        "",
-        f"from graphdebug.testing import {names}GraphUnderTest",
-        "",
-    ]
+    found = list(wildcards_in([[each.question, each.state, each.added] for each in test_steps]))
+    names = ["ANY"] * bool(found) + ["GraphUnderTest"]
+    names += ["Like"] * any(isinstance(each, Like) for each in found)
+    is_dry = all(test.options.dry_run for test in exported_tests.values())
+    tools = "so is each write" if is_dry else "tools really run"
+    head = [f'"""Exported by graphdebug. Model calls are replayed, and {tools}."""', ""]
+    head += ["from pathlib import Path", ""] * constants.names_folder
+    head += [f"from graphdebug.testing import {', '.join(names)}", ""]
+    if constants.names_folder:
+        relative = quoted(os.path.relpath(folder.resolve(), test_file.parent.resolve()))
+        head += [f"FOLDER = str((Path(__file__).parent / {relative}).resolve())", ""]
     launches = [test.launch for test in exported_tests.values()]
     own = {name for launch in launches for name in launch.secret_names} & referenced_names(body)
     if own:
@@ -101,76 +132,130 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
     return "\n".join([*head, *body, ""])
 
 
+def own_interpreter(launch: Launch) -> str:
+    """Returns the interpreter that a run was given, if a test would not pick it by itself."""
+    default = new_launch(launch.target, Overrides(), Path(launch.folder)).python
+    return "" if launch.python == default else launch.python
+
+
 def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
     """Returns the arguments of GraphUnderTest. Paths are relative, so the project can be moved."""
-    folder, target = Path(launch.folder), launch.target
-    resolved = resolve_target(target, folder)
-    where = resolved.location
-    if where.file and not Path(where.file).is_relative_to(folder):
-        folder = Path(where.root)
-    if where.file or os.path.isabs(target):
+    folder, target = project_folder(launch), launch.target
+    resolved = resolve_target(target, Path(launch.folder))
+    if resolved.location.file or os.path.isabs(target):
         path, colon, name = os.path.expanduser(target).partition(":")
         target = os.path.relpath(os.path.join(launch.folder, path), folder) + colon + name
     items: list[Item] = [("", target), ("", Code("__file__"))]
     relative = os.path.relpath(folder.resolve(), tests.resolve())
-    python = launch.python
-    if resolved.is_sample or python == new_launch(target, Overrides(), folder).python:
-        python = ""
-    elif python and Path(python).is_relative_to(folder):
-        python = os.path.relpath(python, folder)
+    python = "" if resolved.is_sample else own_interpreter(launch)
     options = {
         "folder": "" if resolved.is_sample or relative == "." else relative,
-        "python": python,
-        "model": launch.model,
+        "python": os.path.relpath(python, folder) if Path(python).is_relative_to(folder) else "",
+        "model"
+        if launch.model_is_pinned or launch.is_first_release
+        else "default_model": launch.model,
         "config": launch.config,
+        "rewind": list(launch.rewound),
         "session": launch.session,
         "mode": "" if launch.is_first_release else launch.mode,
         "stream": launch.has_streamed and not launch.is_first_release,
+        "context_from": launch.context_from,
     }
     items += [(f"{name}=", value) for name, value in options.items() if value]
+    if script := launch.script:
+        items += [("main=", list(script.arguments))]
+        items += [("script_input=", script.line)] * (script.line is not None)
     return items if launch.context is None else [*items, ("context=", launch.context)]
 
 
 def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> Iterator[str]:
     yield f"def test_{name}():"
-    for node in dict.fromkeys(each.node for each in test.recorded_calls if each.is_loose):
+    for node in dict.fromkeys(each.node for each in test.recording.calls if each.is_loose):
         remark = f"The prompt of {quoted(node)} differs between runs, so its reply is matched by"
         lead = f"{INDENT}# "
         yield from textwrap.wrap(
             f"{remark} node and occurrence.", WIDTH, initial_indent=lead, subsequent_indent=lead
         )
+    for stub in test.recorded_stubs:
+        lead, remark = f"{INDENT}# ", f"A stub in its recording: {describe_stub(stub)}"
+        yield from textwrap.wrap(remark, WIDTH, initial_indent=lead, subsequent_indent=lead)
     first, *rest = test.test_steps
-    recording: list[Item] = [("recording=", name)] if test.recorded_calls else []
-    opening = [("", constants.name_or_value(first.segment.move.input)), *recording, *_steps(first)]
-    yield from call(1, f"with {graph}.run(", opening, ") as run:")
+    settings = [*_steps(first), *_run_options(test.options, constants)]
+    if move := first.segment.move:
+        recording: list[Item] = [("recording=", name)] if test.recording.has_calls else []
+        opening = [("", constants.name_or_value(move.input)), *recording, *settings]
+        yield from call(1, f"with {graph}.run(", opening, ") as run:")
+    else:
+        yield from call(1, f"with {graph}.run_from(", [("", name), *settings], ") as run:")
     yield from _expectations(first)
     for test_step in rest:
         yield from _move(test_step, constants)
         yield from _expectations(test_step)
+    if test.broken:
+        yield f"{INDENT * 2}# The branch broke a condition, so its other values are not expected."
+        yield f"{INDENT * 2}run.expect_done()"
+    end = test.test_steps[-1].segment.end.checkpoint
+    if end.failure:
+        yield from call(
+            2, "run.expect_failure(", [("", end.failure.node), ("", stubbed_failure(end))]
+        )
+        return
+    for condition in test.launch.conditions:
+        yield from call(2, "run.expect_true(", [("", condition)])
 
 
 def _move(test_step: TestStep, constants: Constants) -> Iterator[str]:
     move = test_step.segment.move
+    assert move, "only a test's first step may have none"
+    options: dict[str, Json] = {}
     if decision := move.decision:
+        options = {"goto": decision.goto, "update": constants.portable(decision.update)}
         question = [
             ("", decision.interrupt.path),
             ("", constants.name_or_value(test_step.question)),
         ]
         yield from call(2, "run.expect_question(", question)
-        method, value = "answer", decision.answer
+        method, value = "answer", constants.portable(decision.answer)
+        if move.more_decisions:
+            answers = [constants.portable(each.answer) for each in move.decisions]
+            answers = answers[:1] if all(same(each, value) for each in answers) else answers
+            yield ""
+            yield from call(2, "run.answer_all(", [*(("", a) for a in answers), *_steps(test_step)])
+            return
+    elif update := move.update:
+        method, value = "update", constants.portable(update.values)
+        options = {"as_node": update.as_node}
+    elif move.changes and move.changes[0].removes:
+        method, value = "remove", _path_of(move.changes[0])
     elif move.changes:
-        method, value = "edit", {_path_of(change): change.value for change in move.changes}
+        method, value = "edit", constants.portable({_path_of(c): c.value for c in move.changes})
     else:
         method, value = "send", constants.name_or_value(move.input)
+        options = {"skip_question": move.skips_question}
+    given = [(f"{name}=", option) for name, option in options.items() if option]
     yield ""
-    yield from call(2, f"run.{method}(", [("", value), *_steps(test_step)])
+    yield from call(2, f"run.{method}(", [("", value), *given, *_steps(test_step)])
 
 
 def _expectations(test_step: TestStep) -> Iterator[str]:
     if test_step.segment.path:
         yield from call(2, "run.expect_path(", [("", node) for node in test_step.segment.path])
-    if test_step.state is not MISSING:
+    if test_step.added is not None:
+        changed: list[Item] = [("", test_step.state)] if test_step.state else []
+        added: list[Item] = [("added=", test_step.added)] if test_step.added else []
+        yield from call(2, "run.expect_turn(", changed + added)
+    elif test_step.state is not MISSING:
         yield from call(2, "run.expect_done(", [("", test_step.state)])
+
+
+def _run_options(options: Options, constants: Constants) -> list[Item]:
+    given = {
+        "dry_run": options.dry_run,
+        "allow": list(options.allowed) if options.dry_run else [],
+        "stubs": constants.portable(dict(options.stubs)),
+        "fails": dict(options.fails),
+    }
+    return [(f"{name}=", value) for name, value in given.items() if value]
 
 
 def _steps(test_step: TestStep) -> list[Item]:

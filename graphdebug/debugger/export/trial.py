@@ -2,28 +2,37 @@
 
 import asyncio
 import dataclasses
-import datetime
-import json
 import time
 import uuid
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
+from graphdebug.core.calls import Stub
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, same
-from graphdebug.debugger.export.segments import Segment, position_of, run_segments, segments_of
+from graphdebug.debugger.export.expectations import PatternMaker, shortened, wildcards_in
+from graphdebug.debugger.export.stubs import with_stubs_of
 from graphdebug.debugger.forms import form_for, label_of
-from graphdebug.debugger.playback.cassette import Cassette, recorded_call_of
-from graphdebug.debugger.playback.patterns import in_common, matches, mismatches, shortened
+from graphdebug.debugger.options import Options
+from graphdebug.debugger.playback.cassette import Cassette, needed_by, recording_of
+from graphdebug.debugger.playback.parts import addition
+from graphdebug.debugger.playback.patterns import matches, mismatches
 from graphdebug.debugger.playback.playback import Playback
-from graphdebug.debugger.playback.recordings import RecordedCall
+from graphdebug.debugger.playback.recordings import RecordedCall, Recording
+from graphdebug.debugger.playback.segments import Segment, position_of, redo, segments_of
+from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.debugger.queries.volatile import Supplied, Tolerance
+from graphdebug.debugger.session.conditions import Breach, breaches
+from graphdebug.debugger.targets.targets import resolve_target
 from graphdebug.store.history import History
 
 _CLOCK_TICK = 1.0
+_SHORT_VALUE = 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +43,36 @@ class TestStep:
     question: Json = MISSING
     """The payload that its decision answers, as a pattern."""
     state: Json = MISSING
-    """The values at its end, as a pattern, if it ends a turn."""
+    """If it ends a turn, the values as patterns: all of them, or those that the turn changed."""
+    added: dict[str, Json] | None = None
+    """What the turn added to the other values. None in a run's first turn."""
 
 
 @dataclass(frozen=True, slots=True)
 class ExportedTest:
     launch: Launch
     """Its session is "" unless the test must use the same one."""
+    engine: str
     labels: list[str]
     test_steps: list[TestStep]
-    recorded_calls: list[RecordedCall]
+    recording: Recording
+    options: Options
+    """Whether it is a dry run, and the stubs that it states."""
+    recorded_stubs: list[Stub]
+    """The stubs for single calls, or for part of the branch. Its recording has their replies."""
+    broken: list[Breach] = field(default_factory=list)
+    """The run's conditions that the stored branch breaks. Its test fails until that is fixed."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    segments: list[Segment]
+    requests: dict[int, Json]
+    """The request that each recorded call was played for, by its index."""
+    period: Period | None
+    supplied: Supplied = field(default_factory=Supplied)
+    others: list[RecordedCall] = field(default_factory=list)
+    """The recordings of tools, nodes and requests that it needed."""
 
 
 async def exported_test_of(
@@ -52,117 +81,210 @@ async def exported_test_of(
     launch: Launch,
     variables: list[str],
     credentials: Mapping[str, str],
+    from_step: int | None,
+    options: Options,
 ) -> ExportedTest:
     """Returns the test for a branch. Raises UsageError if it would not make a reliable one."""
-    stored = await segments_of(history, branch)
-    recorded_calls = [recorded_call_of(call) for call in await history.calls(branch)]
-    shown = [[segment.end.state, segment.end.checkpoint.interrupts] for segment in stored]
-    if launch.session[:8] not in repr([shown, recorded_calls]):
+    segments = await segments_of(history, branch, from_step)
+    recording = await recording_of(history, branch, from_step)
+    shown = [[segment.end.state, segment.end.checkpoint.interrupts] for segment in segments]
+    if launch.session[:8] not in repr([shown, recording]):
         launch = dataclasses.replace(launch, session="")
-    first, first_requests = (
-        stored,
-        dict(enumerate(recorded_call.request for recorded_call in recorded_calls)),
-    )
-    second, requests = await _run_again(
-        stored, stored, recorded_calls, launch, variables, credentials
-    )
-    if totals_of(stored[-1].end).versions != totals_of(second[-1].end).versions:
+    options, recorded_stubs = await with_stubs_of(history, branch, from_step, options)
+    requests = dict(enumerate(call.request for call in recording.calls))
+    stored = first = _Run(segments, requests, recording.period)
+    second = await _run_again(segments, stored, recording, launch, variables, credentials, options)
+    steps = [checkpoint for segment in segments for checkpoint in segment.checkpoints]
+    if {checkpoint.code for checkpoint in steps} != {*totals_of(second.segments[-1].end).versions}:
         # Otherwise, what the new code does differently would be taken for an id or a time.
-        first, first_requests = second, requests
-        second, requests = await _run_again(
-            stored, first, recorded_calls, launch, variables, credentials
+        first = second
+        second = await _run_again(
+            segments, first, recording, launch, variables, credentials, options
         )
 
-    is_local = _local_text_detector(launch, stored)
+    periods = tuple(run.period for run in (stored, first, second) if run.period)
+    patterns = PatternMaker(periods, second.supplied, str(project_folder(launch)))
+    runs = [run.segments for run in (stored, first, second)]
+    end = segments[-1].end
+    broken = [] if end.checkpoint.failure else breaches(launch.conditions, end.state)
     test_steps = [
-        _test_step(index, stored, first, second, is_local) for index in range(len(stored))
+        _test_step(index, runs, recording, patterns, is_wrong=bool(broken) and each is segments[-1])
+        for index, each in enumerate(segments)
     ]
-    for index, recorded_call in enumerate(recorded_calls):
-        request = first_requests.get(index, recorded_call.request)
-        if not same(request, requests.get(index, request)) or is_local(json.dumps(request)):
-            recorded_calls[index] = dataclasses.replace(recorded_call, is_loose=True)
-        elif not same(request, recorded_call.request):
-            raise UsageError(
-                f"the code has changed since, and so has {one_line(recorded_call.node)}'s prompt"
-            )
-    return ExportedTest(launch, await _labels(history, stored), test_steps, recorded_calls)
+    graph = await history.graph(segments[-1].end.checkpoint.code)
+    labels = await _labels(history, segments)
+    recording = _with_loose_calls(recording, first, second)
+    recording = dataclasses.replace(recording, others=second.others)
+    return ExportedTest(
+        launch, graph.engine, labels, test_steps, recording, options, recorded_stubs, broken
+    )
+
+
+def project_folder(launch: Launch) -> Path:
+    """Returns the folder that a test's target and paths are relative to."""
+    folder = Path(launch.folder)
+    target = resolve_target(launch.target, folder)
+    where = target.location
+    is_outside = where.file and not (target.is_sample or Path(where.file).is_relative_to(folder))
+    return Path(where.root) if is_outside else folder
+
+
+def holds_for(test: ExportedTest, segments: list[Segment]) -> bool:
+    """Returns True if all that a test expects is also true of another branch's segments."""
+    if len(segments) != len(test.test_steps):
+        return False
+    if test.broken or breaches(test.launch.conditions, segments[-1].end.state):
+        return False
+    before = test.recording.start.state if test.recording.start else {}
+    for step, segment in zip(test.test_steps, segments, strict=True):
+        decision, state = segment.move and segment.move.decision, segment.end.state
+        if not step.segment.goes_like(segment):
+            return False
+        if decision and not matches(step.question, decision.interrupt.payload):
+            return False
+        if step.state is not MISSING:
+            added = {key: addition(before.get(key), state.get(key)) for key in step.added or ()}
+            kept = {k: v for k, v in before.items() if k not in added}
+            expected = step.state if step.added is None else kept | step.state
+            actual = {key: state.get(key, MISSING) for key in expected}
+            if not matches([expected, step.added or {}], [actual, added]):
+                return False
+            before = state
+    return True
 
 
 async def _run_again(
-    segments: list[Segment],
-    last: list[Segment],
-    recorded_calls: list[RecordedCall],
+    stored: list[Segment],
+    last: _Run,
+    recording: Recording,
     launch: Launch,
     variables: list[str],
     credentials: Mapping[str, str],
-) -> tuple[list[Segment], dict[int, Json]]:
+    options: Options,
+) -> _Run:
     # A timestamp in whole seconds only differs between runs that are a second apart.
-    await asyncio.sleep(min(last[-1].end.checkpoint.time + _CLOCK_TICK - time.time(), _CLOCK_TICK))
-    cassette = Cassette(recorded_calls, "survey")
+    ended = last.segments[-1].end.checkpoint.time
+    await asyncio.sleep(min(ended + _CLOCK_TICK - time.time(), _CLOCK_TICK))
+    cassette, started = Cassette(recording, "survey"), time.time()
     launch = dataclasses.replace(launch, session=launch.session or str(uuid.uuid4()))
-    playback = await Playback.open(launch, cassette, variables, credentials=credentials)
+    playback = await Playback.open(launch, cassette, variables, None, credentials, options)
+    controller, segments = playback.controller, []
     try:
-        return await run_segments(segments, playback), cassette.played
+        if recording.start:
+            await controller.start_from(recording.start)
+        for before, segment in zip([None, *stored], stored, strict=False):
+            segments.append(again := await redo(segment, before, controller))
+            if held := again.end.checkpoint.held:
+                raise UsageError(
+                    f"run again, it is held ({held}), with no recording."
+                    " Export it with --allow, or without --dry-run"
+                )
+            if (failure := again.end.checkpoint.failure) and not segment.end.checkpoint.failure:
+                raise UsageError(f"run again, it fails at {one_line(str(failure))}")
+            if not segment.goes_like(again):
+                raise UsageError(
+                    f"run again, it goes {again.describe()}, where it went {segment.describe()}"
+                )
+        period = Period(started, time.time())
+        needed = await needed_by(controller.history, controller.branch, recording, options)
+        return _Run(segments, cassette.played, period, controller.supplied, needed.others)
     finally:
         await playback.close()
 
 
-def _local_text_detector(launch: Launch, segments: list[Segment]) -> Callable[[str], bool]:
-    """Returns a function that detects text which holds the date or the project's folder.
-
-    Two runs made just now agree on those, though a later run won't.
-    """
-    times = (segments[0].move.time, time.time())
-    zones = (None, datetime.UTC)
-    days = [datetime.datetime.fromtimestamp(at, zone) for at in times for zone in zones]
-    marks = {day.strftime(form) for day in days for form in ("%Y-%m-%d", "%B %d, %Y")}
-    marks |= {launch.folder} if launch.folder.count("/") > 1 else set()
-    # A date or folder that the test itself gives as input is the same on any day.
-    given = repr(
-        [
-            (segment.move.input, segment.move.decision and segment.move.decision.answer)
-            for segment in segments
-        ]
-    )
-    return lambda text: any(mark in text and mark not in given for mark in marks)
+def _with_loose_calls(recording: Recording, first: _Run, second: _Run) -> Recording:
+    """Marks each call whose request varies by more than the clock, timings and generated ids."""
+    assert second.period, "a run made just now has one"
+    between_runs = Tolerance(first.period, second.period, second.supplied)
+    since_recording = Tolerance(recording.period, second.period, second.supplied)
+    calls = list(recording.calls)
+    for index, request in second.requests.items():
+        if since_recording.matches(calls[index].request, request):
+            continue
+        if between_runs.matches(first.requests.get(index, request), request):
+            node = one_line(calls[index].node)
+            raise UsageError(f"the code has changed since, and so has {node}'s prompt")
+        calls[index] = dataclasses.replace(calls[index], is_loose=True)
+    return dataclasses.replace(recording, calls=calls)
 
 
 def _test_step(
     index: int,
-    stored: list[Segment],
-    first: list[Segment],
-    second: list[Segment],
-    is_local: Callable[[str], bool],
+    runs: list[list[Segment]],
+    recording: Recording,
+    patterns: PatternMaker,
+    *,
+    is_wrong: bool,
 ) -> TestStep:
+    """`runs` has the stored segments, and then those of two runs of today's code.
+
+    With `is_wrong`, the state at the end is known to be a fault, so it is not expected.
+    """
+
     def pattern(name: str, kept: Json, one: Json, other: Json) -> Json:
-        common = in_common(one, other, is_local)
+        common = patterns.in_common(one, other)
         for difference in mismatches(common, kept):
             where = one_line(format_path(difference.path)) or "value"
             raise UsageError(f"the code has changed since, and so has its {name}'s {where}")
         return common
 
-    segments = [run[index] for run in (stored, first, second)]
-    question = state = MISSING
-    if decisions := [segment.move.decision for segment in segments if segment.move.decision]:
+    def members(values: list[dict[str, Json]]) -> dict[str, Json]:
+        common = {
+            key: pattern("state", *({key: each[key]} for each in values)) for key in values[0]
+        }
+        return {k: shortened(v[k] if isinstance(v, dict) else v) for k, v in common.items()}
+
+    segments = [run[index] for run in runs]
+    # A run of today's code knows which of its steps ran side by side, and an older one may not.
+    segment = dataclasses.replace(segments[0], checkpoints=segments[-1].checkpoints)
+    question = MISSING
+    if decisions := [each.move.decision for each in segments if each.move and each.move.decision]:
         question = shortened(pattern("question", *(each.interrupt.payload for each in decisions)))
-        asked, waiting = decisions[0].interrupt, stored[index - 1].end.checkpoint.interrupts
-        before = waiting[: position_of(asked, waiting)]
-        if any(each.path == asked.path and matches(question, each.payload) for each in before):
+        asked, waiting = decisions[0].interrupt, runs[0][index - 1].end.checkpoint.interrupts
+        earlier = waiting[: position_of(asked, waiting)]
+        if any(each.path == asked.path and matches(question, each.payload) for each in earlier):
             raise UsageError(f"a test could not tell two questions of {one_line(asked.path)} apart")
-    if segments[0].end.checkpoint.status == "done":
-        states = [segment.end.state for segment in segments]
-        keys = [key for key in states[0] if all(key in each for each in states)]
-        common = pattern("state", *({key: each[key] for key in keys} for each in states))
-        state = {key: shortened(value) for key, value in common.items()}
-    return TestStep(segments[0], question, state)
+    if is_wrong or segment.end.checkpoint.status != "done" or not segment.checkpoints:
+        return TestStep(segment, question)
+    states = [each.end.state for each in segments]
+    keys = [key for key in states[0] if all(key in each for each in states)]
+    befores = [_state_before_turn(run[:index], recording) for run in runs]
+    if befores[0] is None:
+        return TestStep(segment, question, members([{k: s[k] for k in keys} for s in states]))
+    changed: list[dict[str, Json]] = [{} for _ in runs]
+    added: list[dict[str, Json]] = [{} for _ in runs]
+    for key in keys:
+        olds, news = [(b or {}).get(key, MISSING) for b in befores], [s[key] for s in states]
+        is_short = len(repr(olds[0])) < _SHORT_VALUE and not isinstance(olds[0], list)
+        # A date that stayed may change in a run that passes midnight.
+        if all(map(same, olds, news)) and not (
+            is_short and any(wildcards_in(patterns.in_common(news[1], news[2], (key,))))
+        ):
+            continue
+        tails = list(map(addition, olds, news))
+        is_addition = not is_short and all(tail is not MISSING for tail in tails)
+        for values, value in zip(
+            *((added, tails) if is_addition else (changed, news)), strict=True
+        ):
+            values[key] = value
+    return TestStep(segment, question, members(changed), members(added))
+
+
+def _state_before_turn(earlier: list[Segment], recording: Recording) -> dict[str, Json] | None:
+    ends = (each.end for each in reversed(earlier) if each.end.checkpoint.status == "done")
+    end = next(ends, recording.start)
+    return end.state if end else None
 
 
 async def _labels(history: History, segments: list[Segment]) -> list[str]:
     labels = []
-    for move in (segment.move for segment in segments):
+    for move in (segment.move for segment in segments if segment.move):
         if decision := move.decision:
             form = form_for(decision.interrupt, await history.graph(move.code))
             labels.append(label_of(form, decision.answer))
         elif move.changes:
-            labels.append(f"set {move.changes[0].path[-1]}")
+            first = move.changes[0]
+            labels.append(f"{'remove' if first.removes else 'set'} {first.path[-1]}")
+        elif move.update:
+            labels.append(f"update {' '.join(move.update.values)}")
     return labels

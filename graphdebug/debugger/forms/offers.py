@@ -143,6 +143,4 @@ def _label(shape: Shape, value: Json) -> str:
 
 
 def _words(value: Json) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
     return one_line(value, 40) if isinstance(value, str) and value.strip() else brief(value, 40)

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 from urllib.parse import unquote
 
+from graphdebug.core.keywords import ALIASES as ALIASES
+from graphdebug.core.keywords import CURRENT as CURRENT
 from graphdebug.core.paths import MISSING, value_at
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json, same
@@ -23,10 +25,6 @@ WHEN = "x-when"
 """`{key: values}`: this field is read only when that one, beside it, has one of the values."""
 ALSO = "x-also"
 """Another schema that the source accepts, and that needs no fields of its own."""
-CURRENT = "x-current"
-"""The value that is being edited."""
-ALIASES = "x-aliases"
-"""Other words that pick an option."""
 
 ANYTHING_ELSE = "anything else"
 _MAX_FIELDS = 300
@@ -160,7 +158,10 @@ class _Reader:
         if all(isinstance(shape, FreeValue) or _is_null(shape.schema) for shape in shapes):
             return FreeValue("json", schema, len(others) < len(branches), self._root)
         tag = _tag_of(shapes)
-        options = (option for shape in shapes for option in _options_of(shape, tag))
+        options = [option for shape in shapes for option in _options_of(shape, tag)]
+        if any(_is_text(option.shape) for option in options):
+            # "yes" and "no" would be answers of their own.
+            options = [_without_yes_and_no(option) for option in options]
         return Choice(tuple(options), outer, _otherwise(outer), tag)
 
     def _flattened(self, schema: Json) -> Schema:
@@ -191,6 +192,18 @@ def list_at(schema: Schema, keyword: str) -> list[Json]:
 
 def _is_null(schema: Schema) -> bool:
     return schema.get("type") == "null"
+
+
+def _is_text(shape: Shape) -> bool:
+    if isinstance(shape, Fixed):
+        return isinstance(shape.value, str)
+    return isinstance(shape, FreeValue) and shape.kind == "text"
+
+
+def _without_yes_and_no(option: Option) -> Option:
+    if isinstance(option.shape, Fixed) and isinstance(option.shape.value, bool):
+        return Option(brief(option.shape.value), option.shape)
+    return option
 
 
 def _one_of(values: list[Json], schema: Schema) -> Shape:

@@ -2,12 +2,14 @@
 
 import itertools
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
-from graphdebug.core.graph import path_of
+from graphdebug.core.events import ModelEvent, NodeEvent
+from graphdebug.core.graph import END, START, path_of
 from graphdebug.debugger.map.diagram import Pair
-from graphdebug.debugger.queries.totals import Totals, totals_of
+from graphdebug.debugger.queries.tasks import TaskRun
+from graphdebug.debugger.queries.totals import NodeTotals, Totals, totals_of
 from graphdebug.store.model import LoadedCheckpoint
 
 Tone = Literal["idle", "done", "next", "waiting", "failed", "left", "right", "untaken"]
@@ -22,6 +24,9 @@ class Marks:
     breakpoints: Collection[str] = ()
     current: str = ""
     """The node that a map should keep in view."""
+    totals: dict[str, NodeTotals] = field(default_factory=dict)
+    stubbed: Collection[str] = ()
+    """The names and paths of the nodes and tools that have a stub."""
 
 
 def marks_at(loaded: LoadedCheckpoint, breakpoints: Collection[str] = ()) -> Marks:
@@ -41,7 +46,32 @@ def marks_at(loaded: LoadedCheckpoint, breakpoints: Collection[str] = ()) -> Mar
         nodes |= dict.fromkeys([*sorted(around), path], due[path])
     last = "".join(checkpoint.finished[-1:])
     current = max(due, key=lambda path: (urgency[due[path]], path.count("/")), default=last)
-    return Marks(nodes, dict.fromkeys(totals.edges_taken, "done"), breakpoints, current)
+    edges: dict[Pair, Tone] = dict.fromkeys(totals.edges_taken, "done")
+    stubbed = {stub.only.node if stub.only else stub.name for stub in checkpoint.stubs}
+    return Marks(nodes, edges, breakpoints, current, totals.by_node(), stubbed)
+
+
+def marks_of_task(run: TaskRun, whole: Marks) -> Marks:
+    """Returns the marks for one task's path. `whole` has those of all the tasks."""
+    events = [event for _, event in run.events]
+    ends = [event for event in events if isinstance(event, NodeEvent)]
+    nodes: dict[str, Tone] = dict.fromkeys((end.node for end in ends), "done")
+    last = next((e for e in reversed(events) if e.node != run.node), events[-1])
+    if run.status != "done":
+        tones: dict[str, Tone] = {"asks": "waiting", "failed": "failed"}
+        nodes[run.node] = tone = tones.get(run.status, "next")
+        nodes.setdefault(last.node, tone)
+    inner = [path for path in nodes if path != run.node]
+    path = [path_of(run.node, START), *(e.node for e in ends if e.node != run.node), *inner[-1:]]
+    pairs = {*itertools.pairwise(path + [path_of(run.node, END)] * (run.status == "done"))}
+    edges = {p: tone for p, tone in whole.edges.items() if p in pairs or p[1] == run.node}
+    totals = {}
+    for node in nodes:
+        own = [end.ms or 0 for end in ends if end.node == node]
+        calls = (e for e in events if isinstance(e, ModelEvent) and e.node == node)
+        totals[node] = NodeTotals(len(own), sum(own), sum(call.total_tokens for call in calls))
+    totals[run.node] = NodeTotals(int(run.status == "done"), run.ms, run.tokens)
+    return Marks(nodes, edges, whole.breakpoints, last.node, totals if ends else {})
 
 
 def marks_of_both(left: Totals, right: Totals) -> Marks:
@@ -53,11 +83,10 @@ def marks_of_both(left: Totals, right: Totals) -> Marks:
 def with_untaken(marks: Marks, nodes: Collection[str], edges: Collection[Pair]) -> Marks:
     """Adds marks for what explore did not reach. An existing mark takes precedence."""
     untaken: Tone = "untaken"
-    return Marks(
-        dict.fromkeys(nodes, untaken) | marks.nodes,
-        dict.fromkeys(edges, untaken) | marks.edges,
-        marks.breakpoints,
-        marks.current,
+    return replace(
+        marks,
+        nodes=dict.fromkeys(nodes, untaken) | marks.nodes,
+        edges=dict.fromkeys(edges, untaken) | marks.edges,
     )
 
 

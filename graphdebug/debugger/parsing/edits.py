@@ -2,7 +2,7 @@
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
-from graphdebug.core.paths import MISSING, Path, parse_path, value_at
+from graphdebug.core.paths import MISSING, STORE, Path, parse_path, value_at
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
@@ -23,6 +23,7 @@ def change_for(
     loaded: LoadedCheckpoint, path: Path, user_input: UserInput, scope: str | None = None
 ) -> Change:
     """Returns the change that sets `path`. A number typed in place of text stays text."""
+    scope = _scope_named(loaded, scope)
     current = _values_at(loaded, scope, path)
     is_number = type(user_input.value) in (int, float)
     if (
@@ -36,7 +37,7 @@ def change_for(
 
 def value_to_edit(loaded: LoadedCheckpoint, scope: str | None, path: Path) -> Json:
     """Returns the value at `path`. With no scope, it is the root's, or else a subgraph's."""
-    values = _values_at(loaded, scope, path)
+    values = _values_at(loaded, _scope_named(loaded, scope), path)
     return next((value for value in values if value is not MISSING), MISSING)
 
 
@@ -44,10 +45,24 @@ def changes_for(
     loaded: LoadedCheckpoint, scope: str | None, path: Path, user_input: UserInput
 ) -> list[Change]:
     """Returns the changes that turn the value at `path` into `user_input`."""
+    scope = _scope_named(loaded, scope)
     new = change_for(loaded, path, user_input, scope).value
     if changes := _changes_between(value_to_edit(loaded, scope, path), new, path, scope):
         return changes
     raise UsageError("that is the value it has. Change it first")
+
+
+def _scope_named(loaded: LoadedCheckpoint, text: str | None) -> str | None:
+    """Returns the running subgraph that `work#1` or `work#Pricing` stands for, or else `text`."""
+    if text == STORE:
+        raise UsageError("the long-term store can't be edited. Set a value in the state instead")
+    if not text or text in loaded.scopes:
+        return text
+    for scope in loaded.scopes:
+        node, task = scope.partition("#")[0], loaded.task_of(scope)
+        if task and text in (task.path, f"{node}#{task.number}", f"{node}#{task.label}"):
+            return scope
+    return text
 
 
 def _values_at(loaded: LoadedCheckpoint, scope: str | None, path: Path) -> list[Json]:

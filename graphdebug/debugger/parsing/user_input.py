@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.limits import MAX_DEPTH
+from graphdebug.core.limits import MAX_DEPTH, MAX_STEP_BYTES
 from graphdebug.core.text import one_line, read_text
 from graphdebug.core.values import Json
 
@@ -24,9 +24,18 @@ class UserInput:
     """True for a value from a stored run or a test, in which `<secret NAME>` is a reference."""
 
 
+class ForAll(UserInput):
+    """An answer for every question that waits when its turn comes."""
+
+
 def read_user_input(text: str) -> UserInput:
     if text.startswith("@") and len(text) > 1:
         file = Path(os.path.expanduser(text[1:]))
+        if os.path.isfile(file) and file.stat().st_size > MAX_STEP_BYTES:
+            raise UsageError(
+                f"{text[1:]} is too large to store: a step may add {MAX_STEP_BYTES >> 20} MB."
+                " Give the graph the file's path instead"
+            )
         return parse_user_input(read_text(file).removesuffix("\n"), text[1:])
     return parse_user_input(text)
 

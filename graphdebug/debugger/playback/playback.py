@@ -1,6 +1,7 @@
-"""A run in memory, with its model calls from a cassette. Tests and export use it."""
+"""A run in memory, with its calls from a cassette. Tests and export use it."""
 
 import contextlib
+import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -9,9 +10,9 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.playback.cassette import Cassette
-from graphdebug.debugger.playback.providers import placeholder_variables
 from graphdebug.debugger.session.controller import Controller, StopReason
 from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.targets.providers import placeholder_variables
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import Database
 from graphdebug.store.store import Store
@@ -30,18 +31,24 @@ class Playback:
         variables: Sequence[str],
         listener: Listener | None = None,
         credentials: Mapping[str, str] | None = None,
+        options: Options | None = None,
     ) -> Self:
-        """Loads the graph. `variables` names the provider's variables set when recording."""
+        """Loads the graph. `variables` names the provider's variables set when recording.
+
+        `options` may ask for a dry run and for stubs.
+        """
         environment = environment_of(launch)
         is_live = cassette.mode == "record"
         database = await Database.open(None)
-        options = Options(
+        options = dataclasses.replace(
+            options or Options(),
             stream=is_live and launch.has_streamed,
             replies=cassette,
             credentials=credentials or {},
             allows_dummy_credentials=not is_live,
         )
         controller = Controller(Store(database, None), launch, options, listener)
+        cassette.supplied = controller.supplied
         try:
             with (
                 contextlib.nullcontext()

@@ -1,27 +1,42 @@
 """One-line descriptions that both the commands and the TUI show."""
 
+import itertools
 import os
+from collections import Counter
 
+from graphdebug.core.calls import STAND_IN, Source, Stub
 from graphdebug.core.chat import content_text
-from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.checkpoints import Checkpoint, Decision
 from graphdebug.core.events import (
+    CacheEvent,
+    CallEvent,
     CustomEvent,
     DecisionEvent,
+    DroppedEvent,
     EditEvent,
     EffectEvent,
     Event,
+    HeldEvent,
     InputEvent,
     InterruptEvent,
     ModelEvent,
     NodeEvent,
+    RetryEvent,
+    Task,
+    TaskEvent,
     ToolEvent,
     WarningEvent,
 )
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
+from graphdebug.core.references import resolve
 from graphdebug.core.text import brief, listing, one_line, plural
 from graphdebug.core.values import Json
+from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.store.model import LoadedCheckpoint
+
+_MANY = 3
 
 
 def describe_event(event: Event, width: int = 200) -> str:
@@ -36,18 +51,46 @@ def describe_event(event: Event, width: int = 200) -> str:
             outcome = (
                 short(event.result, width) if event.error is None else f"failed: {event.error}"
             )
-            return one_line(f"{event.name} {brief(event.args, width)} → {outcome}", width)
+            # In an agent loop, a tool is its own node.
+            name = "" if event.name == event.node else f"{event.name} "
+            call = f"{name}{brief(event.args, width)}"
+            return one_line(f"{_mark(event.origin)}{call} → {outcome}", width)
+        case CallEvent():
+            what = "did not run" if event.type == "node" else event.name
+            return one_line(f"{_mark(event.origin)}{what} → {event.summary}", width)
+        case HeldEvent():
+            return one_line(f"{event.tool}: {event.effect}" if event.tool else event.effect, width)
         case EffectEvent():
             return one_line(f"{event.type} {event.detail}", width) + _line_of(event)
         case WarningEvent():
             return one_line(event.text, max(width, 400)) + _line_of(event)
         case DecisionEvent():
             return f"{event.number}: {brief(event.answer, width)}"
+        case EditEvent(how="remove"):
+            return f"{one_line(event.path)} removed"
+        case EditEvent(how="update"):
+            return f"{one_line(event.path)} updated with {brief(event.value, width)}"
         case EditEvent():
             return f"{one_line(event.path)} = {brief(event.value, width)}"
+        case RetryEvent():
+            attempt = f"attempt {event.attempt} of {event.max_attempts}"
+            return one_line(f"{attempt} failed: {event.error}", width)
+        case CacheEvent():
+            return "did not run: its update is from the cache"
+        case DroppedEvent():
+            return one_line(f"no effect on {event.key}: {brief(event.value, width)}", width)
+        case TaskEvent():
+            return brief(event.input, width)
         case InputEvent(input=value) | InterruptEvent(payload=value) | CustomEvent(value=value):
             return brief(value, width)
     return one_line(event.text, width)
+
+
+def describe_place(node: str, task: Task | None) -> str:
+    """Returns a node's path, followed by its parallel task if it is in one."""
+    if task and not task.label:
+        return one_line(f"{node} #{task.number}")
+    return one_line(f"{node} {task}" if task else node)
 
 
 def describe_status(checkpoint: Checkpoint) -> str:
@@ -57,6 +100,8 @@ def describe_status(checkpoint: Checkpoint) -> str:
         return (
             f"paused at {one_line(listing(dict.fromkeys(i.path for i in checkpoint.interrupts)))}"
         )
+    if held := checkpoint.held:
+        return f"held at {one_line(held.tool or held.node or due)}"
     if checkpoint.failure and checkpoint.failure.node:
         return f"failed at {one_line(checkpoint.failure.node)}"
     if checkpoint.status == "stopped" and checkpoint.next:
@@ -75,41 +120,97 @@ def describe_outcome(checkpoint: Checkpoint) -> str:
 
 def describe_path(path: list[str], tip: Checkpoint) -> str:
     """Returns the finished nodes and the status as one line. A long path loses its middle."""
-    shown = path if len(path) <= 30 else [*path[:10], "…", *path[-19:]]
+    parts = compact_path(path)
+    shown = parts if len(parts) <= 30 else [*parts[:10], "…", *parts[-19:]]
     return f"{' → '.join(map(one_line, shown))}  ({describe_status(tip)})".strip()
 
 
-def describe_move(checkpoint: Checkpoint | None, width: int = 100) -> str:
+def compact_path(path: list[str]) -> list[str]:
+    """Returns a path in which a node that ran many times in a row is one part, with its count."""
+    parts = []
+    for outer, nodes in itertools.groupby(path, lambda node: node.partition("/")[0]):
+        run = list(nodes)
+        counts = Counter(run)
+        if counts[outer] >= _MANY:
+            parts.append(f"{outer} ×{counts[outer]}")
+        elif max(counts.values()) >= _MANY:
+            parts.append(", ".join(f"{node} ×{count}" for node, count in counts.items()))
+        else:
+            parts += run
+    return parts
+
+
+def describe_move(checkpoint: Checkpoint, width: int = 100) -> str:
     """Describes the decision, edit or input that made a checkpoint."""
-    if checkpoint is None:
-        return "no decision or edit"
     if decision := checkpoint.decision:
-        node = one_line(decision.interrupt.path)
-        return f"decision {decision.number} at {node}: {brief(decision.answer, width)}"
+        node = describe_place(decision.interrupt.path, decision.interrupt.task)
+        answer = brief(decision.answer, width) + describe_extras(decision, width)
+        more = f", and {len(checkpoint.more_decisions):,} more" * bool(checkpoint.more_decisions)
+        return f"decision {decision.number} at {node}: {answer}{more}"
+    if update := checkpoint.update:
+        as_node = f" as {one_line(update.as_node)}" if update.as_node else ""
+        return f"update{as_node}: {brief(update.values, width)}"
     if checkpoint.changes:
         changes = (
-            f"{one_line(format_path(change.path, change.scope))} = {brief(change.value, width)}"
+            one_line(format_path(change.path, change.scope))
+            + (" removed" if change.removes else f" = {brief(change.value, width)}")
             for change in checkpoint.changes
         )
         return f"edit: {', '.join(changes)}"
-    return f"input: {brief(checkpoint.input, width)}"
+    skipping = " in place of an answer" if checkpoint.skips_question else ""
+    return f"input{skipping}: {brief(checkpoint.input, width)}"
 
 
-def describe_setup(launch: Launch, graph: Graph) -> list[str]:
-    """Names the mode, and the model and the interpreter where they are not the default."""
-    named = graph.model or (launch.model if launch.model_is_pinned else "")
+def describe_extras(decision: Decision, width: int = 100) -> str:
+    """Returns what went with an answer, as words that follow it, or ""."""
+    update = f", with the update {brief(decision.update, width)}" if decision.update else ""
+    return update + (f", and go to {one_line(decision.goto)}" if decision.goto else "")
+
+
+def describe_stub(stub: Stub, width: int = 60) -> str:
+    """Returns what a stub does, as in `refund fails: the bank is down`."""
+    name, value = stub.name, resolve(stub.value)
+    if stub.only:
+        name = f"a model call in {stub.only.node}" if stub.type == "model" else f"a call of {name}"
+    if stub.action == "send":
+        changes = [f"{key} {brief(new, width)}" for key, new in value.items()]
+        return one_line(f"{name} is made again{' with ' * bool(changes)}{' and '.join(changes)}")
+    if stub.type == "model":
+        calls = [f"{call['name']} {brief(call['args'], width)}" for call in value["tool_calls"]]
+        return one_line(f"{name} replies {', '.join(calls) or brief(value['content'], width)}")
+    outcome = (
+        f"fails: {one_line(value, width)}"
+        if stub.action == "fail"
+        else f"returns {brief(value, width)}"
+    )
+    return f"{one_line(name)} {outcome}"
+
+
+def describe_setup(launch: Launch, graph: Graph, at: LoadedCheckpoint | None) -> list[str]:
+    """Names the mode, and the model and the interpreter where they are not the default.
+
+    Where only `--model` names the model, it must have been used by the checkpoint `at`.
+    """
+    is_used = launch.model_is_pinned and at and launch.model in totals_of(at).models
+    named = graph.model or (launch.model if is_used else "")
     model = "offline stand-in model" if graph.stand_in else named
     mode = "" if "auto" in (launch.mode, graph.mode) else launch.mode
     python = launch.python and f"in {launch.python}"
-    return [one_line(part) for part in (model, mode, python) if part]
+    live = graph.not_rewound and f"live {listing(graph.not_rewound)}, not rewound"
+    main = launch.script and "as __main__"
+    return [one_line(part) for part in (main, model, mode, python, live) if part]
 
 
 def describe_foreign_run(launch: Launch) -> str:
     """Says what a run that this user has not made or approved would start."""
     python = launch.python or "graphdebug's own interpreter"
+    script = launch.script
+    words = ["--main", "--", *script.arguments] if script and script.arguments else ["--main"]
+    options = ["--context-from", launch.context_from] * bool(launch.context_from)
+    target = " ".join([launch.target, *options, *(words if script else ())])
     return one_line(
         f"this run was made elsewhere, or by an earlier release. It starts {python}"
-        f" on {launch.target} in {launch.folder}",
+        f" on {target} in {launch.folder}",
         2_000,
     )
 
@@ -125,7 +226,9 @@ def duration(ms: float) -> str:
 def _model_call(event: ModelEvent, width: int) -> str:
     parts = [
         f"[{event.origin}]" if event.origin != "live" else "",
-        event.model if event.origin != "stand-in" else "",
+        "[other time or id]" if event.approximate else "",
+        f"[edited {listing(event.edited)}]" if "system" in event.edited else "",
+        event.model if event.model != STAND_IN else "",
         duration(event.ms),
         plural(event.total_tokens, "token") if event.total_tokens else "",
     ]
@@ -134,6 +237,10 @@ def _model_call(event: ModelEvent, width: int) -> str:
     said = content_text(reply.get("content"))[: width + 1] or ", ".join(calls)
     parts.append(said if event.error is None else f"failed: {event.error}")
     return one_line("  ".join(filter(None, parts)), width)
+
+
+def _mark(source: Source) -> str:
+    return "" if source == "live" else f"[{source}]  "
 
 
 def _line_of(event: EffectEvent | WarningEvent) -> str:

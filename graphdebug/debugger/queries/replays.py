@@ -1,11 +1,16 @@
 """Where a replay starts, and what it will do again."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from graphdebug.core.checkpoints import Decision
 from graphdebug.core.errors import UsageError
+from graphdebug.core.events import ToolEvent
 from graphdebug.core.graph import END, START, Graph, path_of
+from graphdebug.core.text import one_line
+from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.store.history import History
 from graphdebug.store.model import LoadedCheckpoint, Ref
@@ -16,6 +21,12 @@ class Rerun:
     node: str
     effects: tuple[str, ...]
     """What it did outside the state on the old branch."""
+    tools: tuple[str, ...]
+    """The tools that it called after the replay's start, or is about to call there."""
+
+    def __str__(self) -> str:
+        tools = ", ".join(tool for tool in self.tools if tool != self.node)
+        return one_line(f"{self.node} ({tools})" if tools else self.node)
 
 
 async def find_decision(history: History, branch: int, number: int) -> tuple[int, Decision]:
@@ -36,7 +47,37 @@ async def reruns(history: History, branch: int, origin: LoadedCheckpoint) -> lis
     due = _reachable(graph, list(origin.checkpoint.next), now.edges_taken).union(ran)
     due.update(node for node, effects in now.effects.items() if effects != then.effects.get(node))
     known = dict.fromkeys([*(node.path for node in graph.nodes), *now.runs, *now.effects])
-    return [Rerun(node, tuple(now.effects.get(node, ()))) for node in known if node in due]
+    tools = await _tools_due(history, branch, origin, graph)
+    return [
+        Rerun(node, tuple(now.effects.get(node, ())), tuple(t for at, t in tools if at == node))
+        for node in known
+        if node in due
+    ]
+
+
+async def _tools_due(
+    history: History, branch: int, origin: LoadedCheckpoint, graph: Graph
+) -> dict[tuple[str, str], None]:
+    """Returns each node and tool that the old branch called later, or that a question names."""
+    start = origin.checkpoint
+    called = await history.tools_called(branch, start.step + 1)
+    if totals_of(origin).ms is None:  # The first release stored tool calls only as events.
+        events = (event for _, event in await history.events(branch, start.step + 1))
+        called = [(each.node, each.name) for each in events if isinstance(each, ToolEvent)]
+    named = {*start.next_tools, *(n for each in start.interrupts for n in names_in(each.payload))}
+    called += [(node.path, tool) for node in graph.nodes for tool in node.tools if tool in named]
+    # In an agent loop, a tool is a node of its own.
+    own = {(each.path, each.name) for each in graph.nodes if each.kind == "tools"}
+    return dict.fromkeys(each for each in called if each not in own)
+
+
+def names_in(payload: Json) -> Iterator[str]:
+    """Yields what may name a tool in a question: short texts, and words with an underscore."""
+    if isinstance(payload, str):
+        yield from re.findall(r"\b[^\W_]+_\w+|^[\w.-]{1,64}$", payload)
+    elif isinstance(payload, dict | list):
+        for item in payload.values() if isinstance(payload, dict) else payload:
+            yield from names_in(item)
 
 
 def _reachable(graph: Graph, waiting: list[str], seen: set[tuple[str, str]]) -> set[str]:

@@ -1,8 +1,9 @@
 """A branch as the JSON that `--json` prints."""
 
+from graphdebug.core.calls import Stub
 from graphdebug.core.chat import output_of
-from graphdebug.core.checkpoints import Checkpoint, GraphWarning, Interrupt
-from graphdebug.core.records import from_json
+from graphdebug.core.checkpoints import Checkpoint, Decision, GraphWarning, Interrupt
+from graphdebug.core.records import from_json, to_json
 from graphdebug.core.references import resolve
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.questions import form_of
@@ -38,21 +39,39 @@ async def branch_report(
         "state": loaded.state,
         "output": output_at(loaded),
         "interrupts": [await _asked(history, checkpoint, each) for each in checkpoint.interrupts],
-        "decisions": [
-            {"number": made.number, "node": made.interrupt.node, "answer": resolve(made.answer)}
-            for made in (each.decision for each in landmarks)
-            if made
-        ],
+        "decisions": [decision_report(made) for each in landmarks for made in each.decisions],
         "model_calls": model_calls or {"live": 0, "recorded": 0},
         "tokens": totals_of(loaded).tokens,
+        "nodes": {node: to_json(each) for node, each in totals_of(loaded).by_node().items()},
+        "store": loaded.store,
+        "not_rewound": list((await history.graph(checkpoint.code)).not_rewound),
         "code_versions": totals_of(loaded).versions,
         "warnings": [
             {"node": each.node, "file": each.file, "line": each.line, "message": each.message}
             for each in warnings
         ],
+        "held": checkpoint.held and to_json(checkpoint.held),
+        "stubs": [stub_report(stub) for stub in checkpoint.stubs],
         "error": str(failure) if failure else None,
         "traceback": (failure and failure.traceback) or None,
     }
+
+
+def stub_report(stub: Stub) -> dict[str, Json]:
+    report = {"kind": stub.type, "name": stub.name, "action": stub.action}
+    only = {"node": stub.only.node} if stub.only else {}
+    return report | only | {"value": resolve(stub.value), "used": bool(stub.used_at)}
+
+
+def decision_report(decision: Decision) -> dict[str, Json]:
+    asked = decision.interrupt
+    report = {"number": decision.number, "node": asked.node, "answer": resolve(decision.answer)}
+    extras = {"goto": decision.goto, "update": resolve(decision.update)}
+    return report | _task_of(asked) | {key: value for key, value in extras.items() if value}
+
+
+def _task_of(interrupt: Interrupt) -> dict[str, Json]:
+    return {"task": to_json(interrupt.task)} if interrupt.task else {}
 
 
 async def _asked(history: History, checkpoint: Checkpoint, interrupt: Interrupt) -> Json:
@@ -64,4 +83,5 @@ async def _asked(history: History, checkpoint: Checkpoint, interrupt: Interrupt)
         "payload": interrupt.payload,
         "form": {"source": form.source, "schema": form.schema},
         **inside,
+        **_task_of(interrupt),
     }

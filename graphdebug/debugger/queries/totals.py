@@ -1,10 +1,13 @@
 """Running totals along a branch. Each checkpoint stores them, so no view walks the branch."""
 
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from graphdebug.core.checkpoints import StepReport
-from graphdebug.core.events import DecisionEvent, EffectEvent, Event, ModelEvent
+from graphdebug.core.events import DecisionEvent, EffectEvent, Event, ModelEvent, NodeEvent
+from graphdebug.core.graph import path_of
 from graphdebug.core.patch import Patch
 from graphdebug.core.records import to_json
 from graphdebug.core.text import one_line
@@ -19,9 +22,19 @@ EMPTY_TOTALS: dict[str, Json] = {
     "tokens": 0,
     "decisions": 0,
     "versions": [],
+    "ms": {},
+    "node_tokens": {},
 }
 
 _MAX_EFFECTS_PER_NODE = 20
+
+
+@dataclass(frozen=True, slots=True)
+class NodeTotals:
+    runs: int
+    ms: float
+    tokens: int
+    """Those of the nodes inside it too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +54,29 @@ class Totals:
     """The versions of the source that made the branch, in order."""
     warnings: Sequence[Json] = ()
     """The warnings of plain steps. Any other checkpoint is quick to find, and holds its own."""
+    ms: dict[str, float] | None = None
+    """The time that each node's finished runs took. An older release's run does not have it."""
+    node_tokens: dict[str, int] = field(default_factory=dict)
+    models: Sequence[str] = ()
+    """The models that have been called."""
+
+    def by_node(self) -> dict[str, NodeTotals]:
+        """Returns the totals of each node that has finished or has used tokens."""
+        if self.ms is None:
+            return {}
+        tokens = Counter[str]()
+        for node, count in self.node_tokens.items():
+            tokens.update(dict.fromkeys(itertools.accumulate(node.split("/"), path_of), count))
+        # A subgraph's own time covers only the part after its last pause.
+        ms, inner = dict(self.ms), defaultdict[str, float](float)
+        for node in sorted(ms, key=lambda node: -node.count("/")):
+            ms[node] = round(max(ms[node], inner[node]), 2)
+            inner[node.rpartition("/")[0]] += ms[node]
+        return {
+            node: NodeTotals(self.runs.get(node, 0), ms.get(node, 0), tokens[node])
+            for node in dict.fromkeys([*self.runs, *self.node_tokens])
+            if node
+        }
 
     @property
     def edges_taken(self) -> set[tuple[str, str]]:
@@ -71,18 +107,27 @@ def totals_patch(
     for node in dict.fromkeys(edge.source for edge in report.edges):
         add_items("edges", node, [edge.target for edge in report.edges if edge.source == node])
     effects: dict[str, list[str]] = {}
-    tokens = 0
+    tokens: dict[str, float] = {}
+    ms: dict[str, float] = {}
     for event in events:
         if isinstance(event, EffectEvent):
             effects.setdefault(event.node, []).append(one_line(f"{event.type} {event.detail}"))
-        elif isinstance(event, ModelEvent):
-            tokens += event.total_tokens
+        elif isinstance(event, ModelEvent) and event.total_tokens:
+            tokens[event.node] = tokens.get(event.node, 0) + event.total_tokens
+        elif isinstance(event, NodeEvent) and event.ms:
+            ms[event.node] = ms.get(event.node, 0) + event.ms
         elif isinstance(event, DecisionEvent):
             set_total("decisions", value=event.number)
     for node, lines in effects.items():
         add_items("effects", node, lines, _MAX_EFFECTS_PER_NODE)
+    called = [event.model for event in events if isinstance(event, ModelEvent)]
+    if called and not set(called).issubset(models := totals.get("models", [])):
+        set_total("models", value=list(dict.fromkeys(models + called)))
     if tokens:
-        set_total("tokens", value=totals["tokens"] + tokens)
+        set_total("tokens", value=totals["tokens"] + sum(tokens.values()))
+    for group, amounts in (("ms", ms), ("node_tokens", tokens)) if "ms" in totals else ():
+        for node, amount in amounts.items():
+            set_total(group, node, value=round(totals[group].get(node, 0) + amount, 2))
     if report.kind == "step" and report.warnings:
         known = totals.get("warnings", [])
         new = [each for each in map(to_json, report.warnings) if each not in known]

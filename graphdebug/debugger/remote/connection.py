@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from graphdebug.core.conversations import Conversations
 from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.core.graph import Graph
-from graphdebug.core.launch import MODEL_VARIABLES, Launch
+from graphdebug.core.launch import Launch
 from graphdebug.core.limits import BACKGROUND_SECONDS, LOAD_SECONDS
 from graphdebug.core.log import log
 from graphdebug.core.protocol import (
@@ -23,7 +24,6 @@ from graphdebug.core.protocol import (
     ConsoleReply,
     DebuggerMessage,
     EventsHappened,
-    Load,
     Loaded,
     Refused,
     Request,
@@ -32,15 +32,16 @@ from graphdebug.core.protocol import (
     SourcesRead,
     StepFinished,
     WorkerMessage,
-    decode_from_worker,
     encode,
+    read_worker_message,
 )
 from graphdebug.core.text import one_line
+from graphdebug.core.values import from_bytes
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.masking import masked, revealed
 from graphdebug.debugger.remote.process import WorkerProcess
 from graphdebug.debugger.remote.sources import LoadedSources
-from graphdebug.debugger.targets.targets import resolve_target
+from graphdebug.debugger.remote.starting import worker_start
 
 Expected = TypeVar("Expected", bound=Result)
 
@@ -65,6 +66,7 @@ class Handlers:
 
 class WorkerConnection:
     graph: Graph
+    session: str
     _process: WorkerProcess
 
     def __init__(self, handlers: Handlers, credentials: Credentials) -> None:
@@ -73,36 +75,43 @@ class WorkerConnection:
         self._inbox: asyncio.Queue[WorkerMessage | Exception] = asyncio.Queue()
         self._is_started = self._was_stopped = False
         self._last_output = ""
+        self._load_timeout: asyncio.Timeout | None = None
+        self._conversations = Conversations()
+        self._conversations_need_masks, self._credentials_looked_for = False, 0
 
     async def open(self, launch: Launch, *, offline: bool = False) -> None:
         """Starts a worker and loads the graph in it. Raises Stopped if `stop` is called first."""
-        if os.name != "posix":
-            raise UsageError("running a graph needs Linux or macOS. On Windows, use WSL")
-        target = resolve_target(launch.target, Path(launch.folder))
-        self._root = target.location.root
-        defaults = target.project_variables()
-        chosen = dict.fromkeys(MODEL_VARIABLES if launch.model else (), launch.model)
-        environment = defaults | os.environ | chosen
-        self._credentials.set_environment(environment)
+        start = worker_start(launch, offline)
+        target, process = start.target, start.process
+        self._root, self._process = target.location.root, process
+        self._credentials.set_environment(start.environment)
         for text in target.notices:
             self._notify(text)
-        self._credentials.add_from_settings([launch.config, launch.context])
-        load = Load(launch, target.location, offline, tuple(n for n in defaults if n not in chosen))
-        self._process = process = WorkerProcess(self._receive, self._receive_output)
-        await process.start("" if target.is_sample else launch.python, target.folder, environment)
+        self._credentials.add_from_launch(launch)
+        process.listen(self._receive, self._receive_output)
+        if not start.is_loading:
+            await start.start()
         process.ended.add_done_callback(lambda _: self._inbox.put_nowait(self._gone()))
         self._is_started = True
         try:
-            async with asyncio.timeout(LOAD_SECONDS):
-                loaded = await self.request(load, Loaded)
+            async with asyncio.timeout(LOAD_SECONDS) as self._load_timeout:
+                wait = self._result_of if start.is_loading else self.request
+                loaded = await wait(start.load, Loaded)
         except TimeoutError:
+            if launch.script:
+                raise UsageError(
+                    f"{launch.target} had called no graph after {LOAD_SECONDS} s. If it is a"
+                    ' server, see "A web app" in docs/loading.md'
+                ) from None
             raise UsageError(
                 f"{launch.target} was still importing after {LOAD_SECONDS} s."
                 ' Move what it waits for under `if __name__ == "__main__":`'
             ) from None
         except WorkerGone as gone:
             raise UsageError(f"{launch.target} did not load: {gone}") from None
-        self.graph = loaded.graph
+        finally:
+            self._load_timeout = None
+        self.graph, self.session = loaded.graph, loaded.session
 
     @property
     def is_alive(self) -> bool:
@@ -113,9 +122,13 @@ class WorkerConnection:
 
         Raises UsageError if the worker refuses, Stopped after `stop`, and WorkerGone if it dies.
         """
+        if not self._was_stopped:
+            self._send(request)
+        return await self._result_of(request, expected)
+
+    async def _result_of(self, request: Request, expected: type[Expected]) -> Expected:
         if self._was_stopped:
             raise Stopped
-        self._send(request)
         while True:
             message = await self._inbox.get()
             if isinstance(message, expected):
@@ -127,13 +140,24 @@ class WorkerConnection:
                 case Refused():
                     raise UsageError(message.message, message.traceback, code=message.code)
                 case CallStarted():
-                    self._send(await self._handlers.on_call_started(message))
+                    self._send(await self._reply_to(message))
                 case ConsolePrompt():
                     self._send(ConsoleReply(await self._handlers.on_console(message.text)))
                 case ConsoleClosed():
                     self._handlers.on_console_closed(message.text)
                 case _:
                     raise AssertionError(f"the worker sent {message.kind} for {request.kind}")
+
+    async def _reply_to(self, call: CallStarted) -> CallReply:
+        if not (timeout := self._load_timeout):
+            return await self._handlers.on_call_started(call)
+        # The user may be asked about a script's start-up, and that wait is not the script's.
+        now = asyncio.get_running_loop().time
+        left = (timeout.when() or 0) - now()
+        timeout.reschedule(None)
+        reply = await self._handlers.on_call_started(call)
+        timeout.reschedule(now() + left)
+        return reply
 
     def stop(self) -> None:
         """Kills the worker. The request that it was working on raises Stopped."""
@@ -168,12 +192,14 @@ class WorkerConnection:
             self._inbox.put_nowait(error)
 
     def _dispatch(self, line: bytes) -> None:
-        message = decode_from_worker(line)
+        message = read_worker_message(self._conversations.restore(from_bytes(line)))
         log.debug("received %s, %d bytes", message.kind, len(line))
         if isinstance(message, Loaded | Refused):
             # These quote source text, which may spell out a key that no request has shown yet.
             self._credentials.add_from_source(line)
-        if self._credentials.may_be_in(line):
+        if isinstance(message, Loaded):
+            self._credentials.add_from_input(message.graph.default_input)
+        if self._may_need_masks(line):
             message = masked(message, self._credentials)
         match message:
             case StepFinished():
@@ -198,6 +224,17 @@ class WorkerConnection:
                         self._credentials.add_from_source(Path(path).read_bytes(), module)
             case _:
                 self._inbox.put_nowait(message)
+
+    def _may_need_masks(self, line: bytes) -> bool:
+        """Returns True if a credential may be in a line, or in the conversation it continues."""
+        credentials = self._credentials
+        if not line.startswith(b"["):
+            return credentials.may_be_in(line)
+        if self._credentials_looked_for != credentials.count:
+            self._credentials_looked_for = credentials.count
+            line += self._conversations.as_bytes()
+        self._conversations_need_masks |= credentials.may_be_in(line)
+        return self._conversations_need_masks
 
     def _receive_output(self, line: bytes) -> None:
         text = self._credentials.for_display(line.decode("utf-8", "backslashreplace"))

@@ -11,7 +11,8 @@ import re
 from collections.abc import Callable, Mapping
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Launch
+from graphdebug.core.launch import Launch, Script
+from graphdebug.core.records import from_json, to_json
 from graphdebug.core.references import (
     OPENING,
     REFERENCE,
@@ -119,12 +120,26 @@ class Credentials:
         else:
             self._add_members(settings, names_credential, however_short=True)
 
+    def add_from_launch(self, launch: Launch) -> None:
+        """Takes in the credentials in a launch's settings, and in options such as `--token`."""
+        self.add_from_settings([launch.config, launch.context])
+        words = launch.script.arguments if launch.script else ()
+        for word, following in itertools.zip_longest(words, words[1:], fillvalue=""):
+            option, equals, value = word.partition("=")
+            name = option.lstrip("-") if option.startswith("-") else ""
+            self.add_from_settings({name: value if equals else following})
+
     def add_from_input(self, value: Json) -> None:
         """Takes in the keys and passwords in an input, an answer or an edit."""
         named = _FIRST_RELEASE_KEY if self._is_first_release else _INPUT_KEY
         self._add_members(value, lambda key: bool(named.search(key)), however_short=False)
 
     # Masking them.
+
+    @property
+    def count(self) -> int:
+        """The number of texts to mask. It grows with each credential that is found."""
+        return len(self._needles)
 
     def may_be_in(self, line: bytes) -> bool:
         """Returns False if masking would leave this JSON as it is. Much faster than masking."""
@@ -159,11 +174,13 @@ class Credentials:
 
     def mask_launch(self, launch: Launch) -> Launch:
         """Returns `launch` as it may be stored."""
-        settings = [launch.config, launch.context]
-        self.add_from_settings(settings)
-        config, context = self.mask_stored(settings)
+        self.add_from_launch(launch)
+        config, context = self.mask_stored([launch.config, launch.context])
+        script = launch.script and from_json(Script, self.mask_stored(to_json(launch.script)))
         names = tuple(sorted({*launch.secret_names, *self.kept}))
-        return dataclasses.replace(launch, config=config, context=context, secret_names=names)
+        return dataclasses.replace(
+            launch, config=config, context=context, script=script, secret_names=names
+        )
 
     # Giving them back.
 

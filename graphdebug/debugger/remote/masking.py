@@ -14,6 +14,7 @@ from graphdebug.core.protocol import (
     CopiedStep,
     DebuggerMessage,
     Load,
+    Loaded,
     MakeMove,
     SecretFound,
     SourcesRead,
@@ -34,6 +35,10 @@ def masked(message: WorkerMessage, credentials: Credentials) -> WorkerMessage:
             return _masked_step(message, credentials)
         case CallFinished():
             return replace(message, response=credentials.to_stored(message.response))
+        case Loaded(graph=graph):
+            stored = credentials.to_stored(graph.default_input)
+            shown = convert(graph, credentials.for_display)
+            return replace(message, graph=replace(shown, default_input=stored))
         case ThreadCopied():
             steps = (
                 CopiedStep(
@@ -53,7 +58,8 @@ def revealed(message: DebuggerMessage, credentials: Credentials) -> DebuggerMess
     match message:
         case Load(launch=launch):
             launch = replace(launch, config=reveal(launch.config), context=reveal(launch.context))
-            return replace(message, launch=launch)
+            script = launch.script and convert(launch.script, reveal)
+            return replace(message, launch=replace(launch, script=script))
         case CheckSnapshot():
             return CheckSnapshot(reveal(message.snapshot))
         case MakeMove(values=values):
@@ -61,7 +67,8 @@ def revealed(message: DebuggerMessage, credentials: Credentials) -> DebuggerMess
             return replace(message, move=convert(message.move, reveal), values=values)
         case CallReply():
             try:
-                return replace(message, response=reveal(message.response))
+                parts = reveal([message.response, message.error, message.changes])
+                return replace(message, response=parts[0], error=parts[1], changes=parts[2])
             except UsageError as error:
                 return CallReply(message.occurrence, refusal=error.message)
     return message

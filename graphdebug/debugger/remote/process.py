@@ -23,18 +23,26 @@ _DRAIN_SECONDS = 0.1
 
 
 class WorkerProcess(asyncio.SubprocessProtocol):
-    def __init__(
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.ended: asyncio.Future[None] = self._loop.create_future()
+        self._unheard: list[tuple[int, bytes]] = []
+        self._on_message: Callable[[bytes], None] = lambda line: self._unheard.append((1, line))
+        self._on_output: Callable[[bytes], None] = lambda line: self._unheard.append((2, line))
+        self._buffers = {1: bytearray(), 2: bytearray()}
+        self._has_greeted = self._spares_children = False
+
+    def listen(
         self, on_message: Callable[[bytes], None], on_output: Callable[[bytes], None]
     ) -> None:
-        """`on_message` gets each line of the protocol.
+        """`on_message` gets each line of the protocol, from the first.
 
         `on_output` gets each line written straight to a file descriptor, as by a subprocess.
         """
-        self._loop = asyncio.get_running_loop()
-        self.ended: asyncio.Future[None] = self._loop.create_future()
         self._on_message, self._on_output = on_message, on_output
-        self._buffers = {1: bytearray(), 2: bytearray()}
-        self._has_greeted = self._spares_children = False
+        for descriptor, line in self._unheard:
+            (on_message if descriptor == 1 else on_output)(line)
+        self._unheard.clear()
 
     async def start(self, python: str, folder: Path, environment: dict[str, str]) -> None:
         python = python or sys.executable

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from graphdebug.core.protocol import SourcesRead
@@ -15,12 +16,16 @@ class LoadedSources:
         self._digests: dict[str, str] = {}
         self._stamps: dict[str, tuple[int, int]] = {}
 
+    @property
+    def files(self) -> Collection[str]:
+        return self._digests.keys()
+
     def update(self, message: SourcesRead) -> list[str]:
         """Takes in what the worker has read, and returns the Python files that are new."""
         added = [path for path in message.files if path not in self._digests]
         self.code, self._digests, self._stamps = message.code, message.files, {}
         self.data_files = message.data_files
-        return [path for path in added if path.endswith(".py") or not Path(path).suffix]
+        return [path for path in added if Path(path).suffix in (".py", ".ipynb", "")]
 
     def changed_files(self) -> list[str]:
         """Returns the files whose content is no longer what the worker loaded."""

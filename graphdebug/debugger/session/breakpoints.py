@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
+from graphdebug.core.engine_specs import Capability
 from graphdebug.core.events import Event, ToolEvent
+from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
-from graphdebug.core.paths import parse_path, value_at
+from graphdebug.core.paths import STORE, parse_path, value_at
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.session.conditions import Condition
@@ -65,6 +67,16 @@ class Breakpoints:
         switched = dataclasses.replace(point, enabled=not point.enabled)
         await self._save([switched if each == point else each for each in self.items])
 
+    @property
+    def tools(self) -> set[str]:
+        return {each.subject for each in self.items if each.enabled and each.kind == "tool"}
+
+    def tools_inside_steps(self, graph: Graph) -> set[tuple[str, str]]:
+        """Returns each node and tool with a breakpoint, where no checkpoint comes before a call."""
+        nodes = graph.nodes if graph.lacks(Capability.STEP_INTO_AGENTS) else ()
+        agents = (node for node in nodes if node.kind in ("llm", "agent"))
+        return {(node.path, tool) for node in agents for tool in self.tools & set(node.tools)}
+
     def hit(
         self, before: LoadedCheckpoint, after: LoadedCheckpoint, events: Sequence[Event]
     ) -> str:
@@ -92,6 +104,10 @@ def _is_hit(
     if point.kind == "tool":
         if new.kind in ("input", "step") and subject in new.next_tools:
             return True
+        if new.held and new.held.is_at_breakpoint:
+            return new.held.tool == subject
+        if old.held and old.held.is_at_breakpoint and old.held.tool == subject:
+            return False
         called = any(isinstance(event, ToolEvent) and event.name == subject for event in events)
         return called and subject not in old.next_tools
     old_values, new_values = _values(before), _values(after)
@@ -99,7 +115,7 @@ def _is_hit(
         scope, path = parse_path(subject)
         if scope is not None:
             old_values, new_values = (
-                m.scopes.get(scope) if scope else m.state for m in (before, after)
+                {"": m.state, STORE: m.store, **m.scopes}.get(scope) for m in (before, after)
             )
         return not same(value_at(old_values, path), value_at(new_values, path))
     return Condition(subject).became_true(old_values, new_values)

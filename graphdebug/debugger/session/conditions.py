@@ -1,12 +1,12 @@
-"""A breakpoint's expression. It can only read the state, by key or through `state`."""
+"""The expression of a breakpoint or of `--expect`. It can only read the state."""
 
 import ast
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.text import listing
+from graphdebug.core.text import brief, listing, one_line
 from graphdebug.core.values import Json, same
 
 _PURE_FUNCTIONS = (
@@ -16,11 +16,26 @@ _PURE_FUNCTIONS = (
 _MAX_RANGE = 100_000
 
 
+class Breach(NamedTuple):
+    """A condition that does not hold."""
+
+    condition: str
+    why: str
+    """The values that make it false, or the error that it raised, as one printable line."""
+
+    def __str__(self) -> str:
+        return f"{one_line(self.condition)}: {self.why}"
+
+
+def breaches(conditions: Iterable[str], state: dict[str, Json]) -> list[Breach]:
+    return list(filter(None, (Condition(text).breach(state) for text in conditions)))
+
+
 class Condition:
     def __init__(self, text: str) -> None:
         """Raises UsageError if `text` is not an expression, or calls a function that it may not."""
         try:
-            self._tree = ast.parse(text, mode="eval").body
+            self._tree = ast.parse(text.strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError) as error:
             raise UsageError(
                 f"{text!r} is not a Python expression: {error.args[0]}."
@@ -50,11 +65,78 @@ class Condition:
         except Exception:
             return True
 
+    def breach(self, values: dict[str, Json]) -> Breach | None:
+        """Returns None if it holds. One that raises does not hold."""
+        try:
+            if self._holds(values):
+                return None
+            why = ", ".join(dict.fromkeys(_reasons(self._text, self._tree, self._names(values))))
+        except Exception as error:
+            why = f"it raised {type(error).__name__}: {error}"
+        return Breach(self._text, one_line(why or "it is false", 400))
+
     def _holds(self, values: dict[str, Json]) -> bool:
+        return bool(_evaluate(self._text, self._tree, self._names(values)))
+
+    def _names(self, values: dict[str, Json]) -> dict[str, Json]:
         names = {key: _readable(values[key]) for key in self._words & values.keys()}
         if "state" in self._words:
             names.setdefault("state", _readable(values))
-        return bool(_evaluate(self._text, self._tree, names))
+        return names
+
+
+def _reasons(text: str, node: ast.expr, names: dict[str, Json]) -> Iterator[str]:
+    """Yields the values that decide an expression, each as in `len(items) is 11`."""
+
+    def value_of(part: ast.expr) -> Any:
+        return _evaluate(text, part, names)
+
+    parts = [node]
+    match node:
+        case ast.BoolOp(operator, operands):
+            # The first operand that ends the evaluation decides it. If none does, they all do.
+            ends = (
+                each for each in operands if bool(value_of(each)) is isinstance(operator, ast.Or)
+            )
+            decisive = next(ends, None)
+            for each in [decisive] if decisive else operands:
+                yield from _reasons(text, each, names)
+            return
+        case ast.UnaryOp(ast.Not(), operand):
+            yield from _reasons(text, operand, names)
+            return
+        case ast.Call(
+            ast.Name("all" | "any" as name),
+            [ast.GeneratorExp(test, loops) | ast.ListComp(test, loops)],
+        ):
+            pairs = value_of(ast.ListComp(ast.Tuple([test, loops[-1].target]), loops))
+            if items := [item for holds, item in pairs if bool(holds) is (name == "any")]:
+                more = f" (and {len(items) - 1:,} more)" if items[1:] else ""
+                yield f"{ast.unparse(loops[-1].target)} is {brief(_shown(items[0]), 160)}{more}"
+                return
+            parts = [loops[0].iter]
+        case ast.Compare(left, operators, others):
+            parts = [left, *others]
+            for operand, operator_, other in zip(parts, operators, others, strict=False):
+                if not value_of(ast.Compare(operand, [operator_], [other])):
+                    parts = [operand, other]
+                    break
+        case ast.Call(ast.Attribute(owner, method), arguments) if method != "get":
+            parts = [owner, *arguments]
+        case ast.Call(ast.Name(), [first, *_]):
+            parts = [first]
+    for part in parts:
+        if any(isinstance(each, ast.Name) and each.id in names for each in ast.walk(part)):
+            yield f"{one_line(ast.unparse(part), 60)} is {brief(_shown(value_of(part)), 160)}"
+
+
+def _shown(value: Any) -> Json:
+    """Returns a value of a condition in a form that JSON can write."""
+    if isinstance(value, dict):
+        return {str(key): _shown(item) for key, item in dict.items(value)}
+    if isinstance(value, set):
+        value = sorted(value, key=repr)
+    return [_shown(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _evaluate(text: str, tree: ast.expr, names: dict[str, Json]) -> Any:

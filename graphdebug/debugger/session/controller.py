@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import enum
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, Self
 
-from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt
+from graphdebug.core.calls import Stub
+from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, Update
 from graphdebug.core.errors import ErrorCode, Stopped, UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
@@ -15,24 +16,26 @@ from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.references import escape, reference_to, referenced_names
 from graphdebug.core.text import brief, listing, plural
-from graphdebug.core.values import Json, same
+from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Accepted, Form, binding_form
 from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.parsing.inputs import input_for
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.queries.questions import form_of
+from graphdebug.debugger.queries.volatile import Supplied
 from graphdebug.debugger.session.answers import AnswerQueue
 from graphdebug.debugger.session.breakpoints import Breakpoints
+from graphdebug.debugger.session.changed_code import asked_again, is_past, skipped_question
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.what_if import CallChange, named_stubs, stub_for_call
 from graphdebug.debugger.targets.launches import with_overrides
 from graphdebug.store.history import History
 from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
 _GRACE_SECONDS = 0.3
-_STEPS_LOOKED_BACK = 50
 
 
 class Activity(enum.StrEnum):
@@ -41,19 +44,28 @@ class Activity(enum.StrEnum):
     RUNNING = "running"
     EXPLORING = "exploring"
     EXPORTING = "exporting"
+    CHECKING = "checking"
 
 
 class StopReason(NamedTuple):
-    """Why `Controller.run` returned. `stepped` means that it took the steps it was asked for."""
+    """Why `Controller.run` returned. `stepped` means that it took the steps it was asked for.
+
+    `misfit` means that a turn ended in another way than before, so the later ones were not sent.
+    """
 
     reason: Literal[
-        "done", "paused", "failed", "static pause", "breakpoint", "limit", "stepped", "stopped"
+        "done",
+        "paused",
+        "failed",
+        "held",
+        "static pause",
+        "breakpoint",
+        "limit",
+        "misfit",
+        "stepped",
+        "stopped",
     ]
     detail: str = ""
-
-
-class QuestionChanged(UsageError):
-    """The code has changed, and no longer asks what was answered. The answer was not sent."""
 
 
 class Controller:
@@ -83,6 +95,9 @@ class Controller:
         self._on_stop: Callable[[], None] | None = None
         self._stops = self._steps_left = 0
         self._breakpoint_hit = ""
+        self._has_unchecked_names = any(
+            (self.options.stubs, self.options.fails, self.options.allowed)
+        )
 
     @classmethod
     async def open(
@@ -148,6 +163,11 @@ class Controller:
         return dict(self._session.recorder.counts)
 
     @property
+    def supplied(self) -> Supplied:
+        """The text that the run has been given, which is never taken for a time or an id."""
+        return self._session.supplied
+
+    @property
     def streams(self) -> bool:
         """True if chat models are asked to stream, as with `--stream`."""
         return self._session.stream_switch.is_on
@@ -160,6 +180,31 @@ class Controller:
                 " Start a new run to choose"
             )
         self._session.stream_switch.is_on = not self.streams
+
+    @property
+    def is_dry(self) -> bool:
+        """True if writes are held, as with `--dry-run`."""
+        return self._session.recorder.guard.is_dry
+
+    def toggle_dry_run(self) -> None:
+        """Turns `--dry-run` on or off, from the next step."""
+        self._session.recorder.guard.is_dry = not self.is_dry
+
+    @property
+    def stubs(self) -> tuple[Stub, ...]:
+        """The stubs that the next step runs with. Moving the head gives it its branch's."""
+        return self._session.recorder.stubs.current
+
+    def add_stubs(self, stubs: Iterable[Stub]) -> None:
+        """Adds stubs to the branch, from the next step on. Their values are in stored form."""
+        for stub in stubs:
+            self._session.recorder.stubs.add(stub)
+
+    async def try_call(self, number: int, change: CallChange) -> None:
+        """Moves the head to just before a call of its branch, which a new branch then changes."""
+        step, stub = await stub_for_call(self.history, self.branch, number, change)
+        await self.seek(self.branch, step - 1, fork=True)
+        self.add_stubs([stub])
 
     def changed_files(self) -> list[str]:
         """Returns the source files that have changed since the worker loaded them."""
@@ -226,9 +271,17 @@ class Controller:
     # Moves.
 
     async def load(self) -> Graph:
-        """Returns the graph as the code now describes it. Starts a worker if none is running."""
+        """Returns the graph as the code now describes it. Starts a worker if none is running.
+
+        Refuses if `--stub`, `--fail` or `--allow` names something that the graph does not have.
+        """
         async with self.operation(Activity.LOADING):
-            return (await self._session.ready_worker()).graph
+            graph = (await self._session.ready_worker()).graph
+            if self._has_unchecked_names:
+                stubs = await named_stubs(graph, self.history, self.options)
+                self._session.recorder.stubs.add_standing(*stubs)
+                self._has_unchecked_names = False
+            return graph
 
     async def reload(self, resuming: LoadedCheckpoint | None = None) -> Graph:
         """Loads the source again. If that fails, or can't resume `resuming`, nothing changes."""
@@ -243,41 +296,95 @@ class Controller:
         async with self.operation(Activity.LOADING):
             await self._session.seek(branch, step, fork=fork)
 
+    async def expect(self, conditions: Sequence[str]) -> None:
+        """Sets what must hold at the end of each branch. Explore checks it, and export keeps it."""
+        await self._session.set_launch(replace(self.launch, conditions=tuple(conditions)))
+
+    async def code_version(self) -> str:
+        """Returns the version of the code that the next move would run."""
+        return (await self._session.ready_worker()).sources.code
+
+    async def seek_before_input(self, branch: int) -> None:
+        """Moves the head to before the run's first input. Only a copy of a run may branch there."""
+        async with self.operation(Activity.LOADING):
+            self._session.seek_before_input(branch)
+
+    def follow(self, branch: int, stubs: Iterable[Stub]) -> None:
+        """Has the next steps prefer the recordings of `branch`, and use only these stubs."""
+        self._session.follows = branch
+        self._session.recorder.stubs.inherit(stubs, self.head.checkpoint.step)
+
     async def store_fork(self) -> None:
         """Stores the branch that `seek` began, even though it has no checkpoint of its own."""
         await self._session.store_fork()
 
-    async def start(self, given: UserInput | Json = None) -> LoadedCheckpoint:
-        """Stores a turn's input, by default the graph's own. No node runs until `run`."""
+    async def start(
+        self, given: UserInput | Json = None, *, skip_question: bool = False
+    ) -> LoadedCheckpoint:
+        """Stores a turn's input, by default the graph's own. No node runs until `run`.
+
+        With `skip_question`, it abandons a turn that has not finished.
+        """
         async with self.operation(Activity.LOADING):
             before = self._session.head
-            if before:
+            skips = bool(skip_question and before and before.checkpoint.status != "done")
+            if before and not skips:
                 self.check_can_start(before.checkpoint)
             user_input = None if given is None else _as_user_input(given)
-            value = input_for(await self.load(), user_input)
-            await self._move(Start(value if user_input and user_input.is_stored else escape(value)))
+            graph = await self.load()
+            if graph.has_read_input and not before and not (user_input and user_input.is_stored):
+                user_input = None  # The script has made its own input from it.
+            value = input_for(graph, user_input)
+            is_stored = user_input is None or user_input.is_stored
+            await self._move(Start(value if is_stored else escape(value), skips))
             if before:
                 self._breakpoint_hit = self._check_breakpoints(before)
             return self.head
 
-    async def answer(self, interrupt_id: str, given: UserInput | Json) -> LoadedCheckpoint:
-        """Validates an answer, and stores it as a decision. No node runs on it until `run`."""
+    async def start_from(self, start: LoadedCheckpoint) -> None:
+        """Begins a new run at a checkpoint that another run has stored."""
+        async with self.operation(Activity.LOADING):
+            await self._session.start_from(start)
+
+    async def answer(
+        self, interrupt_id: str, given: UserInput | Json, goto: str = "", update: Json = None
+    ) -> LoadedCheckpoint:
+        """Validates an answer, and stores it as a decision. No node runs on it until `run`.
+
+        The graph is also sent to the node `goto`, and `update` goes through the state's reducers.
+        """
+        return await self.answer_several({interrupt_id: _as_user_input(given)}, goto, update)
+
+    async def answer_several(
+        self, answers: Mapping[str, UserInput], goto: str = "", update: Json = None
+    ) -> LoadedCheckpoint:
+        """Answers several interrupts, by their ids, in one move or not at all."""
         async with self.operation(Activity.STEPPING):
-            interrupt = self.waiting(interrupt_id)
-            self.check_answerable(self.head.checkpoint, interrupt)
+            head = self.head.checkpoint
+            waiting = {each.id: each for each in head.interrupts}
+            asked = [waiting.get(key) or self.waiting(key) for key in answers]
+            for interrupt in asked:
+                self.check_answerable(head, interrupt)
+            await self._check_node(goto)
+            if update is not None and not answers[asked[0].id].is_stored:
+                update = self._storable_update(update)
             try:
-                accepted = await self.check_answer(interrupt, given)
+                accepted = [await self.check_answer(each, answers[each.id]) for each in asked]
             except UsageError:
                 # The stored form may be out of date, so the new code asks again before we refuse.
                 if await self._code_has_changed():
-                    await self._ask_again(interrupt)
+                    await self._ask_again(*asked)
                 raise
+            values = [
+                each.value if given.is_stored else escape(each.value)
+                for each, given in zip(accepted, answers.values(), strict=True)
+            ]
             if await self._code_has_changed():
-                interrupt = await self._ask_again(interrupt)
-            if accepted.warning:
-                self._listener.on_answer_warning(accepted.warning)
-            value = accepted.value if _as_user_input(given).is_stored else escape(accepted.value)
-            return await self._move(Answer(interrupt.id, value))
+                asked = await self._ask_again(*asked)
+            for warning in dict.fromkeys(each.warning for each in accepted if each.warning):
+                self._listener.on_answer_warning(warning)
+            others = {each.id: value for each, value in zip(asked[1:], values[1:], strict=True)}
+            return await self._move(Answer(asked[0].id, values[0], goto, update, others))
 
     async def edit(self, changes: Sequence[Change], *, is_stored: bool = False) -> LoadedCheckpoint:
         """Sets values in the state, on a new branch. `is_stored` is as for a UserInput."""
@@ -286,6 +393,37 @@ class Controller:
                 self._check_no_masked_credential([change.value for change in changes])
                 changes = [replace(change, value=escape(change.value)) for change in changes]
             return await self._move(Edit(tuple(changes)))
+
+    async def update(
+        self, values: Json, as_node: str = "", *, is_stored: bool = False
+    ) -> LoadedCheckpoint:
+        """Updates the state as the framework does, so that reducers and routers run."""
+        async with self.operation(Activity.LOADING):
+            await self._check_node(as_node)
+            stored = values if is_stored else self._storable_update(values)
+            return await self._move(Edit(update=Update(stored, as_node)))
+
+    async def redo(self, move: Checkpoint, interrupt_id: str = "") -> LoadedCheckpoint:
+        """Makes a stored input, decision or edit again. A decision answers `interrupt_id`.
+
+        Decisions that were made in one move go to all the questions that wait.
+        """
+        if decision := move.decision:
+            waiting = [each.id for each in self.head.checkpoint.interrupts if not each.unanswerable]
+            ids = waiting if move.more_decisions else [interrupt_id]
+            if len(ids) != len(move.decisions):
+                raise UsageError(
+                    f"{len(ids)} questions wait, where {len(move.decisions)} were answered"
+                )
+            answers = [UserInput(each.answer, is_stored=True) for each in move.decisions]
+            return await self.answer_several(
+                dict(zip(ids, answers, strict=True)), decision.goto, decision.update
+            )
+        if move.kind == "input":
+            given = UserInput(move.input, is_stored=True)
+            return await self.start(given, skip_question=move.skips_question)
+        async with self.operation(Activity.LOADING):
+            return await self._move(Edit(move.changes, move.update))
 
     async def run(
         self,
@@ -296,7 +434,7 @@ class Controller:
     ) -> StopReason:
         """Takes steps until the graph ends, asks or fails, or something stops it.
 
-        It answers questions from `answers`, and passes static pauses while any of those is left.
+        It takes answers and later turns from `answers`, and passes static pauses while any is left.
         `steps` is an exact number to take, in place of the operation's step limit.
         """
         async with self.operation(Activity.STEPPING if steps == 1 else Activity.RUNNING):
@@ -358,12 +496,30 @@ class Controller:
             head = self.head
             checkpoint = head.checkpoint
             hit, self._breakpoint_hit = self._breakpoint_hit, ""
+            if answers and not hit and taken != steps and (old := answers.next_move(checkpoint)):
+                await self.redo(old)
+                answers.mark_made(old)
+                continue
+            if (
+                checkpoint.status == "done"
+                and answers
+                and (why := answers.explain_stop(checkpoint))
+            ):
+                return StopReason("misfit", why)
             if checkpoint.status == "done" or (taken and checkpoint.status == "failed"):
                 return StopReason(checkpoint.status)
+            if taken and (held := checkpoint.held):
+                if held.is_at_breakpoint:
+                    return StopReason("breakpoint", hit or str(held))
+                return StopReason("held", str(held))
+            if answers and (for_all := answers.for_all(checkpoint.interrupts)):
+                await self.answer_several(for_all, answers.goto, answers.update)
+                answers.mark_all_answered(checkpoint.interrupts)
+                continue
             if checkpoint.status == "paused":
                 if not (answers and (queued := answers.next_answer(checkpoint.interrupts))):
-                    return StopReason("paused")
-                await self.answer(queued[0].id, queued[1])
+                    return StopReason("paused", answers.explain_stop(checkpoint) if answers else "")
+                await self.answer(queued[0].id, queued[1], *answers.extras_for(queued[0]))
                 answers.mark_answered(queued[0])
                 continue
             if hit:
@@ -375,14 +531,26 @@ class Controller:
             if steps is None and self._steps_left <= 0 and not self.is_stopping:
                 limit = plural(self.options.max_steps, "step")
                 return StopReason("limit", f"stopped at the limit of {limit}")
-            await self._move(Continue())
+            await self._take_step(heeds_breakpoints=steps is None)
             taken += 1
             self._steps_left -= 1
             self._breakpoint_hit = self._check_breakpoints(head)
 
+    async def _take_step(self, *, heeds_breakpoints: bool) -> None:
+        recorder = self._session.recorder
+        if heeds_breakpoints and self.breakpoints and self.breakpoints.tools:
+            recorder.stops_before = self.breakpoints.tools_inside_steps(await self.load())
+        try:
+            await self._move(Continue())
+        finally:
+            recorder.stops_before = set()
+
     async def _move(self, move: Move) -> LoadedCheckpoint:
         if self.is_stopping:
             raise Stopped
+        if self._has_unchecked_names:
+            await self.load()
+        self._session.recorder.guard.is_exploring = self.activity is Activity.EXPLORING
         return await self._session.move(move)
 
     def _kill_if_stopping(self) -> None:
@@ -395,10 +563,10 @@ class Controller:
         return self.breakpoints.hit(before, self.head, self._session.last_events)
 
     async def _code_has_changed(self) -> bool:
-        return (await self._session.ready_worker()).sources.code != self.head.checkpoint.code
+        return await self.code_version() != self.head.checkpoint.code
 
-    async def _ask_again(self, asked: Interrupt) -> Interrupt:
-        """Lets the new code ask again, and returns its interrupt if the question is the same.
+    async def _ask_again(self, *asked: Interrupt) -> list[Interrupt]:
+        """Lets the new code ask again, and returns its interrupts if the questions are the same.
 
         Only the nodes that were waiting run. The new code may skip the question, and what comes
         after it must then not run on an answer that it never got.
@@ -406,22 +574,10 @@ class Controller:
         start = self.head.checkpoint
         while True:
             now = (await self._move(Continue())).checkpoint
-            if now.ends_move or _is_past(start, now):
+            if now.ends_move or is_past(start, now):
                 break
-        again = [each for each in now.interrupts if each.path == asked.path]
-        for each in sorted(again, key=lambda each: each.id != asked.id):
-            if same(each.payload, asked.payload) and same(each.schema, asked.schema):
-                return each
-        change = "no longer asks that"
-        if now.failure:
-            change = "has not asked again, as the step failed"
-        elif again and same(again[0].payload, asked.payload):
-            change = "now takes an answer of another form"
-        elif again:
-            change = f"now asks {brief(again[0].payload, 120)}"
-        raise QuestionChanged(
-            f"the code has changed, and {asked.node} {change}. No answer was sent"
-        )
+        waiting = {each.id: each for each in now.interrupts}
+        return [waiting.pop(asked_again(each, waiting, now).id) for each in asked]
 
     async def _check_not_skipping_a_question(self) -> None:
         """Refuses to run on queued answers if changed code has just skipped their question.
@@ -429,23 +585,28 @@ class Controller:
         Otherwise, repeating a refused command would run what the answer was meant to decide.
         """
         head = self.head.checkpoint
-        if head.kind not in ("step", "failure") or head.status == "done":
+        if (skipped := await skipped_question(self.history, self.branch, head)) is None:
             return
-        earlier = await self.history.checkpoints(
-            self.branch, head.step - _STEPS_LOOKED_BACK, head.step - 1
-        )
-        pause = next((e for e in reversed(earlier) if e.kind not in ("step", "failure")), None)
-        if not (pause and pause.interrupts and pause.code != head.code):
-            return
-        # Asking again may take several steps. Once one was past, the user has chosen to continue.
-        steps = (each for each in earlier if each.step > pause.step and each.kind == "step")
-        if any(_is_past(pause, each) for each in steps):
-            return
-        if head.failure:
-            await self._ask_again(pause.interrupts[0])
+        if head.is_unfinished:
+            await self._ask_again(skipped)
         else:
-            cause = f"the code has changed, and {pause.interrupts[0].node} no longer asks"
+            cause = f"the code has changed, and {skipped.node} no longer asks"
             raise self._error(f"{cause}. No answer was sent", "question_skipped")
+
+    async def _check_node(self, name: str) -> None:
+        """Refuses a name that is given and is not a node of the root graph."""
+        names = (await self.load()).root_names if name else []
+        if name and name not in names:
+            raise UsageError(f"the root graph has no node {name!r}. Name {listing(names, 'or')}")
+
+    def _storable_update(self, values: Json) -> Json:
+        if not isinstance(values, dict):
+            raise UsageError(
+                f"an update is an object, not {brief(values, 40)}."
+                """ Give the keys to update, as in '{"key": "value"}'"""
+            )
+        self._check_no_masked_credential(values)
+        return escape(values)
 
     def _check_no_masked_credential(self, value: Json) -> None:
         """Refuses a value that was copied from the screen with a credential's mask still in it."""
@@ -458,11 +619,6 @@ class Controller:
 
     def _error(self, message: str, code: ErrorCode) -> UsageError:
         return UsageError(message, code=code, ref=str(self.ref), step=self.head.checkpoint.step)
-
-
-def _is_past(pause: Checkpoint, later: Checkpoint) -> bool:
-    """Returns True if, at `later`, the graph has moved beyond the nodes that waited at `pause`."""
-    return bool(later.finished or later.next_tools or not set(pause.next).issuperset(later.next))
 
 
 def _as_user_input(given: UserInput | Json) -> UserInput:

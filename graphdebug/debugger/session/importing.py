@@ -19,6 +19,7 @@ from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
 _URL = re.compile(r"(postgres(?:ql)?|sqlite)(?:\+\w+)?://(.*)", re.DOTALL)
+_SERVER = ("http://", "https://")
 _KEYWORDS = re.compile(r"(^|\s)(host|dbname|user|password|service)\s*=")
 
 
@@ -36,11 +37,13 @@ async def import_thread(
 ) -> Ref:
     # The graph sees the id that it saw when it made the thread.
     launch = dataclasses.replace(launch, session=thread)
+    if database.startswith(_SERVER) and launch.mode == "auto":
+        launch = dataclasses.replace(launch, mode="async")
     request = CopyThread(_address_of(database), thread)
     credentials = _credentials_of(launch)
     worker, copied = await _ask_worker(launch, request, ThreadCopied, listener, credentials)
     launch = store.sealed(credentials.mask_launch(launch))
-    journal, writer = Journal(CallRecorder(Options()), Listener()), store.writer()
+    journal, writer = Journal(CallRecorder(Options(), listener), Listener()), store.writer()
     head: LoadedCheckpoint | None = None
     try:
         for each in copied.steps:
@@ -69,10 +72,10 @@ async def _ask_worker(
     listener: Listener,
     credentials: Credentials,
 ) -> tuple[WorkerConnection, Expected]:
-    recorder = CallRecorder(Options())
+    recorder = CallRecorder(Options(), listener)
     journal = Journal(recorder, listener)
     worker = WorkerConnection(
-        journal.handlers(lambda call: recorder.look_up(call, None, 0, 0)), credentials
+        journal.handlers(lambda call: recorder.look_up(call, None)), credentials
     )
     try:
         await worker.open(launch)
@@ -92,16 +95,17 @@ def _credentials_of(launch: Launch) -> Credentials:
 
 def _address_of(database: str) -> str:
     """Returns a file's absolute path or a server's address. Its errors never show a password."""
+    if database.startswith(_SERVER):
+        return database
     if url := _URL.fullmatch(database):
         if url[1] != "sqlite":
             return f"postgresql://{url[2]}"
         database = url[2].removeprefix("/")
     path = os.path.abspath(os.path.expanduser(database))
-    if os.path.isfile(path):
+    if os.path.exists(path):
         return path
     if _KEYWORDS.search(database):
         return database
     if re.search(r":.*[@?]|://", database, re.DOTALL):
-        raise UsageError("--from takes a SQLite file, or a URL that starts with postgresql://")
-    cause = "is a folder" if os.path.isdir(path) else "does not exist"
-    raise UsageError(f"{database} {cause}. Give --from a SQLite file or a postgresql:// URL")
+        raise UsageError("--from takes a SQLite file, or a postgresql:// or http(s):// URL")
+    raise UsageError(f"{database} does not exist. Give --from a SQLite file or a URL")

@@ -1,24 +1,29 @@
 """Turns what a worker reports into checkpoints to store."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Literal
 
 from graphdebug.core import patch
 from graphdebug.core.budget import EventBudget
-from graphdebug.core.checkpoints import NO_VALUES, Checkpoint, Decision, StepReport
+from graphdebug.core.checkpoints import NO_VALUES, Change, Checkpoint, Decision, StepReport
 from graphdebug.core.events import (
     DecisionEvent,
     EditEvent,
     ErrorEvent,
     Event,
+    HeldEvent,
     InputEvent,
     InterruptEvent,
     ModelEvent,
+    NoticeEvent,
     TokenEvent,
 )
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.paths import format_path
 from graphdebug.core.protocol import CallReply, CallStarted, StepFinished
 from graphdebug.core.references import resolve
+from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import EMPTY_TOTALS, totals_patch
 from graphdebug.debugger.remote.connection import Handlers, WorkerConnection
 from graphdebug.debugger.session.calls import CallRecorder
@@ -26,7 +31,7 @@ from graphdebug.debugger.session.listener import Listener
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.writer import NewCheckpoint
 
-_BEFORE_THE_RUN = {**NO_VALUES.to_json(), "tally": EMPTY_TOTALS}
+BEFORE_THE_RUN = {**NO_VALUES.to_json(), "tally": EMPTY_TOTALS}
 
 
 class Journal:
@@ -36,6 +41,7 @@ class Journal:
         self._recorder, self._listener = recorder, listener
         self._events: list[Event] = []
         self._budget = EventBudget()
+        self.supplied = recorder.supplied
 
     def handlers(self, on_call_started: Callable[[CallStarted], Awaitable[CallReply]]) -> Handlers:
         """Returns the handlers through which a worker's connection feeds this journal."""
@@ -51,15 +57,16 @@ class Journal:
     def add(self, event: Event) -> None:
         if isinstance(event, ModelEvent):
             self._recorder.count(event)
+        self.supplied.add_event(event)
         if admitted := self._budget.admit(event):
-            if not isinstance(admitted, TokenEvent):
+            is_progress = isinstance(admitted, NoticeEvent) and admitted.is_progress
+            if not (is_progress or isinstance(admitted, TokenEvent)):
                 self._events.append(admitted)
             self._listener.on_event(admitted)
 
     def forget(self) -> None:
         """Drops a stopped step's events and calls, as the head has moved to another checkpoint."""
-        self._recorder.discard()
-        self._recorder.take()
+        self._recorder.forget()
         self._events.clear()
 
     def close_step(
@@ -73,17 +80,18 @@ class Journal:
         """Returns the checkpoint that `move` made from `parent`, with all that belongs to it."""
         report, code = finished.report, worker.sources.code
         previous = parent.checkpoint if parent else None
-        before = parent.values if parent else _BEFORE_THE_RUN
+        before = parent.values if parent else BEFORE_THE_RUN
         step = previous.step + 1 if previous else 0
-        decision = None
+        decisions = []
         if isinstance(move, Answer) and previous:
-            asked = next(each for each in previous.interrupts if each.id == move.interrupt)
-            decision = Decision(before["tally"]["decisions"] + 1, asked, move.value)
-        if report.failure:
-            self._recorder.discard(keep_nodes=report.finished)
+            waiting = {each.id: each for each in previous.interrupts}
+            answers = enumerate(move.by_interrupt.items(), before["tally"]["decisions"] + 1)
+            decisions = [Decision(number, waiting[key], value) for number, (key, value) in answers]
+            decisions[0] = replace(decisions[0], goto=move.goto, update=move.update)
         if report.kind != "step" or report.warnings:
-            for event in _events_of(report, move, decision):
+            for event in _events_of(report, move, decisions):
                 self._events.append(event)
+                self.supplied.add_event(event)
                 self._listener.on_event(event)
         events, self._events, self._budget = self._events, [], EventBudget()
         changes = finished.patch + totals_patch(before["tally"], report, events, step, code)
@@ -93,13 +101,17 @@ class Journal:
             status=report.status,
             finished=report.finished,
             # A step that failed is next again.
-            next=report.next or (previous.next if previous and report.failure else ()),
+            next=report.next or (previous.next if previous and report.is_unfinished else ()),
             next_tools=report.next_tools,
             edges=report.edges,
             interrupts=report.interrupts,
             static_pause=report.static_pause,
             failure=report.failure,
+            held=report.held,
+            stubs=self._recorder.stubs.current,
             warnings=report.warnings,
+            tasks=report.tasks,
+            lanes=report.lanes,
             run=previous.run if previous else 0,
             branch=previous.branch if previous else 0,
             step=step,
@@ -107,28 +119,45 @@ class Journal:
             code=code,
             changed=patch.changed_keys(before["state"], values["state"]),
             input=move.input if isinstance(move, Start) else None,
-            decision=decision,
+            decision=decisions[0] if decisions else None,
+            more_decisions=tuple(decisions[1:]),
             changes=move.changes if isinstance(move, Edit) else (),
+            update=move.update if isinstance(move, Edit) else None,
+            skips_question=isinstance(move, Start) and move.skips_question,
         )
-        calls = self._recorder.take()
+        self.supplied.add_files(worker.sources.files)
+        calls = self._recorder.take(report, events)
         return NewCheckpoint(checkpoint, values, changes, events, calls, worker.graph)
 
 
-def _events_of(report: StepReport, move: Move, decision: Decision | None) -> list[Event]:
+def _events_of(report: StepReport, move: Move, decisions: list[Decision]) -> list[Event]:
     """Returns the events that stand for a move and for its outcome."""
     events: list[Event] = []
     if isinstance(move, Start):
         events.append(InputEvent("", resolve(move.input)))
     elif isinstance(move, Edit):
         events += [
-            EditEvent("", format_path(c.path, c.scope), resolve(c.value)) for c in move.changes
+            EditEvent("", format_path(c.path, c.scope), resolve(c.value), _how(c))
+            for c in move.changes
         ]
-    elif decision:
-        events.append(
-            DecisionEvent(decision.interrupt.path, decision.number, resolve(decision.answer))
-        )
+        if update := move.update:
+            events += _update_events(update.as_node, update.values)
+    for decision in decisions:
+        asked, answer = decision.interrupt, resolve(decision.answer)
+        events.append(DecisionEvent(asked.path, decision.number, answer, task=asked.task))
+        events += _update_events("", decision.update or {})
     events += [warning.as_event() for warning in report.warnings]
-    events += [InterruptEvent(each.path, each.id, each.payload) for each in report.interrupts]
-    if report.failure:
-        events.append(ErrorEvent(report.failure.node, report.failure.message))
+    events += [InterruptEvent(i.path, i.id, i.payload, task=i.task) for i in report.interrupts]
+    if held := report.held:
+        events.append(HeldEvent(held.node, held.tool, held.effect))
+    if failure := report.failure:
+        events.append(ErrorEvent(failure.node, failure.message, task=failure.task))
     return events
+
+
+def _how(change: Change) -> Literal["set", "remove"]:
+    return "remove" if change.removes else "set"
+
+
+def _update_events(node: str, values: dict[str, Json]) -> list[Event]:
+    return [EditEvent(node, format_path([key]), resolve(values[key]), "update") for key in values]

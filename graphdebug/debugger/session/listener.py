@@ -1,8 +1,73 @@
 """How a front end hears what the controller is doing."""
 
+from typing import Literal, NamedTuple
+
+from graphdebug.core.calls import START_UP, CallType
+from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.launch import Launch
-from graphdebug.store.model import LoadedCheckpoint
+from graphdebug.core.text import brief, one_line
+from graphdebug.core.values import Json
+from graphdebug.store.model import LoadedCheckpoint, StoredCall
+
+Action = Literal["recorded", "return", "fail", "run", "hold"]
+
+
+class Repeat(NamedTuple):
+    """A tool or a node that is about to act outside the state, in a replay or a retry."""
+
+    type: CallType
+    name: str
+    node: str
+    arguments: Json
+    """A tool's arguments, or a node's state."""
+    reason: str
+    """Why the user is asked, as a clause that begins with "it"."""
+    last_result: str | None
+    """The result of an equal call, in one line, if one is recorded."""
+
+    @property
+    def is_start_up(self) -> bool:
+        """True for a script's start-up, which has no result that could be given in its place."""
+        return (self.type, self.name, self.arguments) == ("node", START_UP, None)
+
+    def __str__(self) -> str:
+        if self.is_start_up:
+            return "the script's start-up"
+        if self.type == "node":
+            return f"the node {one_line(self.name)}"
+        return f"the tool {one_line(self.name)} {brief(self.arguments, 300)}"
+
+    def choices(self) -> dict[str, tuple[Action, str]]:
+        """Returns each action that is on offer and its words, by the key that picks it."""
+        last = f"use last time's result: {one_line(self.last_result or '', 46)}"
+        offered: dict[str, tuple[Action, str]] = {
+            "l": ("recorded", last),
+            "t": ("return", "type a result"),
+            "f": ("fail", "make it fail"),
+            "y": ("run", "yes, really run it"),
+        }
+        if self.is_start_up:
+            return {"y": offered["y"]}
+        return {k: v for k, v in offered.items() if k != "l" or self.last_result is not None}
+
+    def checked(self, choice: "Choice") -> "Choice":
+        """Raises UsageError if a typed result can't be this call's."""
+        # The input of a node that is a plain function call is its arguments, and not a state.
+        is_update = self.type == "node" and isinstance(self.arguments, dict)
+        if choice.action == "return" and is_update and not isinstance(choice.value, dict | None):
+            raise UsageError("""a node returns an update of the state, such as {"key": "value"}""")
+        return choice
+
+
+class Choice(NamedTuple):
+    """What the user wants done about a Repeat."""
+
+    action: Action
+    value: Json = None
+    """The result to return, or the error's text."""
+    is_lasting: bool = False
+    """True if it holds for that tool or node for the rest of this run."""
 
 
 class Listener:
@@ -13,6 +78,9 @@ class Listener:
 
     def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
         """Receives a checkpoint and its events, once they are stored."""
+
+    def on_call(self, call: StoredCall) -> None:
+        """Receives a call without its response, once it is decided how to serve it."""
 
     def on_activity(self) -> None:
         """Called when `Controller.activity` has changed."""
@@ -27,6 +95,10 @@ class Listener:
         UsageError to refuse.
         """
         return False
+
+    async def on_repeat(self, repeat: Repeat) -> Choice:
+        """Called before such a call goes ahead. The graph waits meanwhile."""
+        return Choice("run")
 
     async def on_console(self, text: str) -> str | None:
         """Shows pdb's `text`, which ends with a prompt, and returns the line typed.

@@ -5,7 +5,8 @@ import dataclasses
 import time
 from collections.abc import Mapping
 
-from graphdebug.core.checkpoints import NO_VALUES, CheckpointValues, Failure, StepReport
+from graphdebug.core.calls import START_UP_NODE
+from graphdebug.core.checkpoints import NO_VALUES, Checkpoint, CheckpointValues, Failure, StepReport
 from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import Event, NoticeEvent
 from graphdebug.core.launch import Launch, Mode
@@ -25,15 +26,19 @@ from graphdebug.core.protocol import (
 )
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options
+from graphdebug.debugger.queries.totals import EMPTY_TOTALS
 from graphdebug.debugger.remote.connection import WorkerConnection, WorkerGone
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.masking import convert
 from graphdebug.debugger.session.calls import CallRecorder
-from graphdebug.debugger.session.journal import Journal
+from graphdebug.debugger.session.journal import BEFORE_THE_RUN, Journal
 from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.session.recorded import Place
 from graphdebug.debugger.session.streaming import StreamSwitch
+from graphdebug.debugger.session.unrewound import UnrewoundGlobals
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.store import Store
+from graphdebug.store.writer import NewCheckpoint
 
 
 class Session:
@@ -46,14 +51,19 @@ class Session:
         """The checkpoint that the next move starts from. None until the first input."""
         self.is_forking = False
         """True if the next checkpoint starts a new branch."""
+        self.follows: int | None = None
+        """The branch whose recordings come first, if it is not the head's own or its parent."""
         self.last_events: list[Event] = []
-        self.recorder = CallRecorder(options)
+        self.recorder = CallRecorder(options, listener)
         self.stream_switch = StreamSwitch(options)
         self.worker: WorkerConnection | None = None
         self._store, self._writer, self._stored_launch = store, store.writer(), launch
         self._options, self._listener = options, listener
         self._journal = Journal(self.recorder, listener)
+        self.supplied = self._journal.supplied
+        self.supplied.add([launch.config, launch.context])
         self._credentials = self._credentials_with(options.credentials)
+        self._unrewound = UnrewoundGlobals()
         self._stored_credentials: dict[str, str] = {}
         self._is_approved = self._may_start = True
         self._busy_worker: WorkerConnection | None = None
@@ -71,20 +81,41 @@ class Session:
         await self.seek(branch)
 
     async def seek(self, branch: int, step: int | None = None, *, fork: bool = False) -> None:
-        head = self.head
+        head = before = self.head
         if not (head and (branch, step) == (self.branch, head.checkpoint.step)):
             loaded = await self.history.load(branch, step)
             if not (head and loaded.checkpoint == head.checkpoint):
                 self.head = head = loaded
                 self._journal.forget()
                 self.stream_switch.forget()
-        self.branch = branch
-        self.is_forking = fork or head.checkpoint.step != await self.history.tip(branch)
+        self._unrewound.note(head)
+        tip, at = await self.history.tip(branch), head.checkpoint
+        if branch != self.branch or head is not before:
+            [last] = [at] if at.step == tip else await self.history.checkpoints(branch, tip, tip)
+            self.recorder.stubs.inherit(last.stubs, at.step)
+            self.recorder.stubs.drop(self._options.allowed)
+            self.recorder.guard.risks.forget()
+        self.branch, self.is_forking = branch, fork or at.step != tip
+
+    def seek_before_input(self, branch: int) -> None:
+        """The next move starts a branch that shares no checkpoint with `branch`."""
+        before = Checkpoint("step", "done", run=self.history.run, branch=branch, step=-1)
+        self.head = LoadedCheckpoint(before, BEFORE_THE_RUN, allowance=-1)
+        self.branch, self.is_forking = branch, True
+        self._journal.forget()
+        self.stream_switch.forget()
 
     async def store_fork(self) -> None:
         if self.is_forking and self.head:
             self.branch = await self._writer.branch_off(self.branch, self.head.checkpoint.step)
             self.is_forking = False
+
+    async def set_launch(self, launch: Launch) -> None:
+        """Replaces the launch, and stores it at once if the run is stored."""
+        self.launch = launch
+        if self.head:
+            await self._store.remember_launch(self.history.run, self._launch_to_store())
+            self._store_credentials()
 
     async def ready_worker(self) -> WorkerConnection:
         """Returns the running worker, and starts one if there is none."""
@@ -101,6 +132,7 @@ class Session:
                 await self._store.remember_launch(
                     self.history.run, self._store.sealed(self._stored_launch)
                 )
+        self.recorder.start_up.begin_worker()
         handlers = self._journal.handlers(self._serve_call)
         worker = self._busy_worker = WorkerConnection(handlers, self._credentials)
         try:
@@ -117,7 +149,10 @@ class Session:
             self._busy_worker = None
         await self._close_worker()
         self.worker = worker
+        self.supplied.add_files(worker.sources.files)
         self._settle_mode(worker.graph.mode)
+        if not self.launch.session:
+            self.launch = dataclasses.replace(self.launch, session=worker.session)
         return worker
 
     async def move(self, move: Move) -> LoadedCheckpoint:
@@ -135,10 +170,17 @@ class Session:
             self.stream_switch.forget()
             raise
         self._has_running_nodes = finished.has_running_nodes
-        if finished.report.failure:
+        if finished.report.is_unfinished:
             self.stream_switch.forget()
         if not isinstance(move, Continue):
             move = convert(move, self._credentials.mask_stored)
+        stubs = self.recorder.stubs
+        stubs.current = tuple(
+            convert(each, self._credentials.mask_stored) for each in stubs.current
+        )
+        if self.is_forking and (warnings := self._unrewound.take_warnings(self.launch.rewound)):
+            warnings = finished.report.warnings + warnings
+            finished.report = dataclasses.replace(finished.report, warnings=warnings)
         new = self._journal.close_step(finished, move, parent, worker, time.time())
         if self.launch.data_files != worker.sources.data_files:
             self.launch = dataclasses.replace(self.launch, data_files=worker.sources.data_files)
@@ -150,7 +192,7 @@ class Session:
                 launch = self._launch_to_store()
                 self._store_credentials()
                 await self._store.remember_launch(self.history.run, launch)
-            fork = self.is_forking or isinstance(move, Edit)
+            fork = self.is_forking or (isinstance(move, Edit) and not move.update)
             head = await self._writer.append(self.branch, parent, new, fork=fork)
         else:
             head = await self._writer.begin(self._launch_to_store(), new)
@@ -160,10 +202,24 @@ class Session:
         self.head, self.branch, self.is_forking = head, checkpoint.branch, False
         self._open_move_at = None if checkpoint.ends_move else head
         self.last_events = list(new.events)
+        self._unrewound.note(head)
         place = (checkpoint.run, checkpoint.branch, checkpoint.step)
         log.info("stored %d.%d step %d: %s, %s", *place, checkpoint.kind, checkpoint.status)
         self._listener.on_checkpoint(head, self.last_events)
         return head
+
+    async def start_from(self, start: LoadedCheckpoint) -> None:
+        """Stores a checkpoint of another run as step 0 of this one."""
+        worker = await self.replace_worker(resuming=start)
+        checkpoint = dataclasses.replace(
+            start.checkpoint, time=time.time(), code=worker.sources.code
+        )
+        values = start.values | {"tally": EMPTY_TOTALS}
+        new = NewCheckpoint(checkpoint, values, [], [], [], worker.graph)
+        self.head = await self._writer.begin(self._launch_to_store(), new)
+        self.history = self._store.history(self.head.checkpoint.run)
+        self.branch = self.head.checkpoint.branch
+        self.supplied.add(start.state)
 
     def kill_if_busy(self) -> None:
         """Kills the worker if it is loading or running a step. An idle one is kept."""
@@ -226,9 +282,18 @@ class Session:
     async def _request_step(self, worker: WorkerConnection, move: Move) -> StepFinished:
         """Returns the worker's next step. If the worker dies in a node, that step is a failure."""
         head, streaming = self.head, await self._streaming()
-        request: Request = NextStep(streaming)
+        is_replay = self.is_forking or bool(head and await self.history.parent(self.branch))
+        guard = await self.recorder.begin_step(
+            self._place(), self.launch.forced_model, is_replay=is_replay
+        )
+        request: Request = NextStep(streaming, guard)
         if not (isinstance(move, Continue) and head and head is self._open_move_at):
-            request = MakeMove(move, _values_of(head) if head else NO_VALUES, streaming)
+            request = MakeMove(
+                move,
+                CheckpointValues.from_json(head.values) if head else NO_VALUES,
+                streaming,
+                guard,
+            )
         self._open_move_at, self._busy_worker = None, worker
         try:
             return await worker.request(request, StepFinished)
@@ -244,21 +309,21 @@ class Session:
             self._busy_worker = None
 
     async def _serve_call(self, call: CallStarted) -> CallReply:
-        self.stream_switch.count_call(call.node)
-        if self.head is None:
-            return await self.recorder.look_up(call, None, 0, 0)
-        step = self.head.checkpoint.step
-        return await self.recorder.look_up(call, self.history, self.branch, step)
+        if call.type == "model" and call.node != START_UP_NODE:
+            self.stream_switch.count_call(call.node)
+        return await self.recorder.look_up(call, self._place())
+
+    def _place(self) -> Place | None:
+        return Place(self.history, self.branch, self.head, self.follows) if self.head else None
 
 
 def _user_values(move: Start | Answer | Edit) -> Json:
     if isinstance(move, Edit):
-        return [{str(change.path[-1]): change.value} for change in move.changes]
-    return move.input if isinstance(move, Start) else move.value
-
-
-def _values_of(loaded: LoadedCheckpoint) -> CheckpointValues:
-    return CheckpointValues(loaded.state, loaded.values["snapshot"], loaded.scopes)
+        changed = [{str(change.path[-1]): change.value} for change in move.changes]
+        return move.update.values if move.update else changed
+    if isinstance(move, Start):
+        return move.input
+    return [move.value, move.update] if move.update else move.value
 
 
 def _innermost(paths: tuple[str, ...]) -> list[str]:

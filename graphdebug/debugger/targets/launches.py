@@ -1,14 +1,16 @@
 """Makes a run's Launch from a command's options, and updates it from a later command's."""
 
+import contextlib
 import dataclasses
 import os
+import re
 import shutil
 import sys
 import uuid
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import MODEL_VARIABLES, Launch
+from graphdebug.core.launch import MODEL_VARIABLES, Launch, Script
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Overrides
@@ -20,8 +22,11 @@ _TOP_LEVEL_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags
 
 def new_launch(target: str, overrides: Overrides, folder: Path | None = None) -> Launch:
     folder = folder or Path.cwd()
-    python = _default_python(resolve_target(target, folder))
-    launch = Launch(target, str(folder), str(uuid.uuid4()), python, format=FORMAT)
+    resolved, script = resolve_target(target, folder), overrides.script
+    if script or resolved.location.file.endswith(".ipynb"):
+        script = dataclasses.replace(script or Script(), line=overrides.typed_input)
+    session, python = "" if script else str(uuid.uuid4()), _default_python(resolved, folder)
+    launch = Launch(target, str(folder), session, python, format=FORMAT, script=script)
     return with_overrides(launch, overrides)
 
 
@@ -29,17 +34,43 @@ def with_overrides(launch: Launch, overrides: Overrides) -> Launch:
     changes: dict[str, Json] = {}
     if overrides.python:
         changes["python"] = _interpreter(overrides.python)
+    elif launch.shared_folder and not launch.python:
+        # A shared run can be browsed where its code is missing.
+        with contextlib.suppress(UsageError):
+            changes["python"] = _default_python(
+                resolve_target(launch.target, Path(launch.folder)), Path(launch.folder)
+            )
     if overrides.model:
         changes |= {"model": overrides.model, "model_is_pinned": True}
-    elif not launch.model_is_pinned:
+    elif not (launch.model_is_pinned or launch.shared_folder):
         changes["model"] = next(filter(None, map(os.environ.get, MODEL_VARIABLES)), launch.model)
     if overrides.config is not None:
         changes["config"] = _config(overrides.config)
     if overrides.context is not None:
-        changes["context"] = overrides.context
+        changes |= {"context": overrides.context, "context_from": ""}
+    if overrides.context_from:
+        changes |= {"context": None, "context_from": _context_name(overrides)}
     if overrides.mode != "auto":
         changes["mode"] = overrides.mode
+    if overrides.rewound:
+        names = (*launch.rewound, *map(_global_name, overrides.rewound))
+        changes["rewound"] = tuple(dict.fromkeys(names))
     return dataclasses.replace(launch, **changes)
+
+
+def _global_name(text: str) -> str:
+    module, _, name = text.rpartition(".")
+    if not (name.isidentifier() and all(module.split("."))):
+        raise UsageError(f"--rewind takes MODULE.NAME, as in bank.BALANCE, not {brief(text, 40)}")
+    return text
+
+
+def _context_name(overrides: Overrides) -> str:
+    if overrides.context is not None:
+        raise UsageError("--context and --context-from both give the context. Keep one")
+    if not re.fullmatch(r".+:\w+(\.\w+)*", overrides.context_from):
+        raise UsageError("--context-from takes MODULE:NAME, as in app.deps:make_context")
+    return overrides.context_from
 
 
 def _config(value: Json) -> dict[str, Json]:
@@ -53,11 +84,14 @@ def _config(value: Json) -> dict[str, Json]:
     return config
 
 
-def _default_python(target: Target) -> str:
+def _default_python(target: Target, folder: Path) -> str:
     if target.is_sample:
         return ""
     active, own = os.environ.get("VIRTUAL_ENV"), ".venv/bin/python"
-    found = (active and f"{active}/bin/python", target.location.nearest(own), target.folder / own)
+    # One repository may hold several projects, and one environment for them all.
+    above = (each for each in target.folder.parents if each.is_relative_to(folder))
+    found = [active and f"{active}/bin/python", target.location.nearest(own)]
+    found += (str(each / own) for each in (target.folder, *above))
     python = next((Path(each) for each in found if each and os.path.isfile(each)), None)
     if python is None or python.parents[1].resolve() == Path(sys.prefix).resolve():
         return ""

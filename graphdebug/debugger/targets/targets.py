@@ -36,7 +36,7 @@ class Target:
         variables = dict(self.env)
         is_disabled = os.environ.get("PYTHON_DOTENV_DISABLED", "").lower() in _TRUE
         for path in () if is_disabled else filter(os.path.isfile, self.location.env_files):
-            if not path.endswith(".json"):  # A manifest's own variables are in `env`.
+            if not path.lower().endswith(".json"):  # A manifest's own variables are in `env`.
                 variables |= _read_env_file(Path(path))
         return {name: value for name, value in variables.items() if name not in os.environ}
 
@@ -67,16 +67,20 @@ def resolve_target(text: str, folder: Path) -> Target:
         return _from_manifest(path / MANIFEST, name)
     if os.path.isfile(path):
         return (
-            _from_manifest(path, name) if path.suffix == ".json" else _of_file(path, name, folder)
+            _from_manifest(path, name)
+            if path.suffix.lower() == ".json"
+            else _of_file(path, name, folder)
         )
     if entry := next((path / file for file in _ENTRY_FILES if os.path.isfile(path / file)), None):
         return _of_file(entry, name, folder)
     if os.path.isdir(path) and not (path / "__init__.py").exists():
         return resolve_target(f"{_only_target_in(path, where)}:{name}", folder)
-    if where.endswith((".py", ".json")) or not re.fullmatch(r"\w+(\.\w+)*", where):
+    if where.lower().endswith((".py", ".ipynb", ".json")) or not re.fullmatch(
+        r"\w+(\.\w+)*", where
+    ):
         raise UsageError(f"there is no file {where} in {folder}. Check the path")
-    paths = _import_paths(folder, _project_root(folder))
-    env_files = _nearest_env(folder, _project_root(folder))
+    paths = _import_paths(folder, project_root(folder))
+    env_files = _nearest_env(folder, project_root(folder))
     location = GraphLocation(
         str(folder), module=where, name=name, import_paths=paths, env_files=env_files
     )
@@ -110,9 +114,11 @@ def _only_target_in(path: Path, where: str) -> str:
 
 
 def _of_file(file: Path, name: str, folder: Path) -> Target:
-    if file.suffix not in (".py", ""):
-        raise UsageError(f"{file.name} is not a Python file. Name a .py file or a {MANIFEST}")
-    root = _project_root(file.parent)
+    if file.suffix not in (".py", ".ipynb", ""):
+        raise UsageError(
+            f"{file.name} is not a Python file. Name a .py file, a notebook or a {MANIFEST}"
+        )
+    root = project_root(file.parent)
     if not _is_project(root) and file.is_relative_to(folder):
         root = folder
     while (root / "__init__.py").exists() and not _is_project(root):
@@ -190,7 +196,7 @@ def _is_project(folder: Path) -> bool:
     return any(os.path.exists(folder / mark) for mark in _PROJECT_MARKS)
 
 
-def _project_root(folder: Path) -> Path:
+def project_root(folder: Path) -> Path:
     return next(filter(_is_project, (folder, *folder.parents)), folder)
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
+from graphdebug.engines.first_call import FirstCall
 from graphdebug.engines.support.hooks import Framework
 
 FRAMEWORK = Framework("LangGraph", "langgraph", "1.3", ("langgraph", "langchain_core"))
@@ -38,6 +39,13 @@ def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> E
         from graphdebug.engines.langgraph.engine import LangGraphEngine
 
     return LangGraphEngine(graph, launch, location, host)
+
+
+def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
+    check_version()
+    from graphdebug.engines.langgraph.script_call import read_call
+
+    return read_call(method, arguments)
 
 
 def calling_factory(

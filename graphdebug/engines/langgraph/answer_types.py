@@ -14,6 +14,7 @@ import functools
 import operator
 import sys
 import textwrap
+import threading
 import types
 import typing
 import uuid
@@ -32,6 +33,8 @@ MESSAGE = "message"
 _MESSAGE_MODULE = "langchain_core.messages"
 _SCALARS = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID)
 _JSON = {kind.__name__: kind for kind in (str, int, float, bool, dict, list, type(None))}
+# Parallel tasks ask at once, and `ast.parse` in two threads can raise SystemError in Python 3.11.
+_parsing = threading.Lock()
 
 
 def expected_by(frames: Iterable[FrameType]) -> Json:
@@ -43,7 +46,8 @@ def expected_by(frames: Iterable[FrameType]) -> Json:
     for frame in frames:
         source = source_of_frame(frame)
         try:
-            function = ast.parse(textwrap.dedent(source.text))
+            with _parsing:
+                function = ast.parse(textwrap.dedent(source.text))
         except SyntaxError:
             return None
         match _statement_calling(callee, function, source.at - source.line + 1):

@@ -28,6 +28,10 @@ class Callbacks(BaseCallbackHandler):
     def ignore_chain(self) -> bool:
         return True
 
+    @property
+    def ignore_chat_model(self) -> bool:
+        return True  # Otherwise LangChain would write each whole prompt as text for us.
+
     def on_llm_new_token(self, token: Any, **_: Any) -> None:
         if text := content_text(token):
             self._host.emit(TokenEvent(self._node(), text))

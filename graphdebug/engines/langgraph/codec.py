@@ -17,7 +17,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph.extensions import OPTIONS, checked
-from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.conversion_cache import Unstorable, check_repeats
 
 # Before langgraph-checkpoint 4 there was no such option, and every type was allowed.
 _ALLOW_ALL: dict[str, Any] = {"allowed_msgpack_modules": True}
@@ -44,6 +44,8 @@ def encode(value: Any, depth: int = 0) -> Json:
         return value if value.bit_length() <= 64 else _tagged("int", hex(value))
     if kind is float:
         return value if math.isfinite(value) else _tagged("float", repr(value))
+    if not depth:
+        check_repeats(value)
     if depth > MAX_DEPTH:
         raise Unstorable(f"{kind.__name__} that holds itself, or is nested over {MAX_DEPTH} deep")
     if kind is list or kind is tuple:

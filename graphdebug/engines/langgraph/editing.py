@@ -4,9 +4,9 @@ That would make a new checkpoint, with new task and interrupt ids, and so lose a
 finished nodes again. It would also send the value through the key's reducer.
 """
 
-import dataclasses
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from langgraph.graph.message import add_messages
@@ -62,9 +62,8 @@ def _apply(graph_state: GraphState, change: Change, structure: Structure) -> Non
     values = graph_state.current_values(specs)
     current, spec = values.get(key), specs and specs.get(key)
     declared = spec.ValueType if spec else Any if current is None else type(current)
-    if len(change.path) == 1 and _HOLDS_MESSAGES.search(graph_state.types[key]):
-        change = dataclasses.replace(change, value=_as_messages(change))
-    value = edited(current, change, declared)
+    sets_messages = len(change.path) <= 2 and _HOLDS_MESSAGES.search(graph_state.types[key])
+    value = edited(current, change, declared, partial(_as_messages, key) if sets_messages else None)
     graph = structure.graph_of(graph_state)
     problem = model_problem(graph, {**values, key: value})
     if problem and problem != model_problem(graph, values):
@@ -85,19 +84,19 @@ def _apply(graph_state: GraphState, change: Change, structure: Structure) -> Non
     }
 
 
-def _as_messages(change: Change) -> Any:
-    if not isinstance(change.value, list):
-        return change.value
+def _as_messages(key: str, value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
     shown = [
-        {key: value for key, value in item.items() if key != "tool_calls" or value}
+        {name: part for name, part in item.items() if name != "tool_calls" or part}
         if isinstance(item, dict)
         else item
-        for item in change.value
+        for item in value
     ]
     try:
         return add_messages([], shown)
     except Exception as error:
         raise UsageError(
-            f"{change.path[0]} takes messages, and these are not ({message_of(error)})."
-            f" To change one, set its part, as in {change.path[0]}[0].content"
+            f"{key} takes messages, and these are not ({message_of(error)})."
+            f" To change one, set its part, as in {key}[0].content"
         ) from None

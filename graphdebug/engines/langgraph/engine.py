@@ -9,7 +9,7 @@ from langgraph.graph import StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
-from graphdebug.core.checkpoints import Kind
+from graphdebug.core.checkpoints import Kind, Update
 from graphdebug.core.engine_specs import LANGGRAPH, Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import NoticeEvent
@@ -19,13 +19,16 @@ from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, Host, TaskLocation
+from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.langgraph import FRAMEWORK, modes
 from graphdebug.engines.langgraph.answer_types import as_object
 from graphdebug.engines.langgraph.callbacks import Callbacks
+from graphdebug.engines.langgraph.calls import ToolCall, users_tools
 from graphdebug.engines.langgraph.compatibility import check_fit
 from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
 from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.langgraph.inputs import Inputs
+from graphdebug.engines.langgraph.private.calling import hook_tools
 from graphdebug.engines.langgraph.private.observing import observed_by
 from graphdebug.engines.langgraph.private.self_check import find_problem
 from graphdebug.engines.langgraph.private.streaming import stream_tokens
@@ -34,8 +37,11 @@ from graphdebug.engines.langgraph.server import built_context, server_for
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.store_tracker import StoreTracker
 from graphdebug.engines.langgraph.structure import Structure
+from graphdebug.engines.langgraph.tasks import TrackedTask
+from graphdebug.engines.langgraph.updating import add_command, update_state
 from graphdebug.engines.saved_threads import ThreadReader
 from graphdebug.engines.support.failures import message_of
+from graphdebug.engines.support.plain import plain
 
 
 class LangGraphEngine:
@@ -57,10 +63,13 @@ class LangGraphEngine:
         self._store_tracker = (
             StoreTracker(self._store, self._notify) if type(self._store) is InMemoryStore else None
         )
-        self._context = built_context(graph.context_schema, server.context(graph.context_schema))
+        self._context = server.context(graph.context_schema)
+        if not launch.has_live_context:
+            self._context = built_context(graph.context_schema, self._context)
         for notice in server.notices():
             self._notify(notice)
         watch_reads(graph.checkpointer, server.config(0)["configurable"]["thread_id"])
+        hook_tools(lambda invocation: host.call(ToolCall(self._current_task(), invocation)))
         if not launch.is_first_release:
             stream_tokens(self._should_stream)
         elif not self._structure.mentions("response_metadata"):
@@ -80,6 +89,7 @@ class LangGraphEngine:
             takes_messages=self._inputs.takes_messages,
             limits=LANGGRAPH.listed_limits() | own_limits,
             mode="auto" if self._may_change_mode else self._mode,
+            tools=users_tools(),
         )
 
     def restore(self, snapshot: Json) -> None:
@@ -103,17 +113,27 @@ class LangGraphEngine:
             self._snapshot.server_runs += 1
         match move:
             case Start():
-                self._inputs.check(move.input)
-                if ignored := self._inputs.ignored(move.input):
+                given = plain(move.input) if self._launch.script else move.input
+                self._inputs.check(given)
+                if ignored := self._inputs.ignored(given):
                     self._notify(f"the graph has no field {listing(ignored, 'or')}, and ignores it")
-                self._execute(copy.deepcopy(move.input), "input")
+                if move.skips_question:
+                    self._snapshot.answers = {}
+                    self._snapshot.end_run()
+                self._execute(copy_containers(move.input), "input")
                 return
             case Answer():
-                self._answer_for(move.interrupt, move.value)  # Refuses one that does not fit.
-                self._snapshot.answers = {**self._snapshot.answers, move.interrupt: move.value}
+                for key, value in move.by_interrupt.items():
+                    self._answer_for(key, value)  # Refuses one that does not fit.
+                if move.goto or move.update:
+                    add_command(self._snapshot, self._graph, move.goto, move.update or {})
+                self._snapshot.answers = self._snapshot.answers | move.by_interrupt
                 self._checkpoint_as("decision")
             case Edit():
-                apply_changes(self._snapshot, self._structure, move.changes)
+                if move.update:
+                    self._update(move.update)
+                else:
+                    apply_changes(self._snapshot, self._structure, move.changes)
                 if not self._checkpoint_as("edit"):
                     return
         self._continue()
@@ -141,6 +161,9 @@ class LangGraphEngine:
             return modes.mode_for(parts, is_served=is_served) == "sync"
         return self._launch.mode == "sync"
 
+    def _current_task(self) -> TrackedTask | None:
+        return self._graph_call.current_task() if self._graph_call else None
+
     def _should_stream(self) -> bool:
         location = self.locate()
         return self._host.should_stream(location.node if location else "")
@@ -164,6 +187,12 @@ class LangGraphEngine:
         sends_objects = type(self) is LangGraphEngine and not self._launch.is_first_release
         types = self._snapshot.answer_types if sends_objects else {}
         return as_object(copy.deepcopy(value), types.get(interrupt_id))
+
+    def _update(self, update: Update) -> None:
+        saver = SnapshotSaver(self._snapshot)
+        graph = self._graph.copy({"checkpointer": saver, "store": self._store})
+        config = self._server.config(self._snapshot.server_runs)
+        update_state(self._snapshot, graph, config, update, is_sync=self._is_sync)
 
     def _continue(self) -> None:
         answers = {key: self._answer_for(key, each) for key, each in self._snapshot.answers.items()}
@@ -200,6 +229,7 @@ class LangGraphEngine:
         )
         config = self._server.config(self._snapshot.server_runs)
         config["configurable"] |= observed_by(graph_call)
+        callbacks.insert(1, {"callbacks": config.get("callbacks")})  # A script's own.
         config["callbacks"] = merge_configs(*callbacks)["callbacks"]
         options = {"context": self._context, "stream_mode": [], "durability": "exit"}
 

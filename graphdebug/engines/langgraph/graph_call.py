@@ -3,25 +3,41 @@
 import asyncio
 import dataclasses
 import threading
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from types import FrameType
 from typing import Any
 
 from graphdebug.core.checkpoints import Failure, GraphWarning, Interrupt, Kind, StepReport
-from graphdebug.core.events import CustomEvent, ErrorEvent, NoticeEvent
+from graphdebug.core.events import (
+    CacheEvent,
+    CustomEvent,
+    DroppedEvent,
+    ErrorEvent,
+    NoticeEvent,
+    RetryEvent,
+    Task,
+)
 from graphdebug.core.graph import END, START, Edge, Source, path_of
+from graphdebug.core.records import to_json
 from graphdebug.engines.base import Abandoned, Host, TaskLocation
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.answer_types import expected_by
+from graphdebug.engines.langgraph.calls import NodeCall
 from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.langgraph.graph_state import GraphState, types_of
 from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.saved_types import TypeWatcher
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.langgraph.tasks import TrackedTask
+from graphdebug.engines.langgraph.tasks import (
+    TrackedTask,
+    fork_call,
+    fork_step,
+    number_called_task,
+    number_sent_tasks,
+)
 from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
-from graphdebug.engines.support.failures import failure_of
+from graphdebug.engines.support.failures import failure_of, message_of
 from graphdebug.engines.support.loop import clock, run_on_loop, shared_loop
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import is_users, source_of_frame, user_frames
@@ -42,6 +58,7 @@ class GraphCall:
         """`kind` is the kind of the first checkpoint."""
         self.kind = kind
         self.is_abandoned = False
+        self.node_call_class = NodeCall
         self.has_running_nodes = False
         """True if the user's code may be running or blocked at the latest checkpoint."""
         self._task: asyncio.Future[None] | None = None
@@ -55,6 +72,8 @@ class GraphCall:
         self._tasks: dict[str, TrackedTask] = {}
         self._stacks: dict[str, tuple[Source, ...]] = {}
         self._finished: list[str] = []
+        self._lanes: list[str] = []
+        self._moved: dict[Task, None] = {}
         self._edges: list[tuple[str, str]] = []
         self._unrecorded: list[TrackedTask] = []
         self._has_entered_subgraph = False
@@ -66,8 +85,17 @@ class GraphCall:
         run_on_loop(self._task)
 
     def locate(self) -> TaskLocation | None:
-        task = self._tasks.get(private.current_task_id() or "")
+        task = self.current_task()
         return task.location if task and not task.is_hidden else None
+
+    def current_task(self) -> TrackedTask | None:
+        return self._tasks.get(private.current_task_id() or "")
+
+    def run_node(self, task_id: str, run: Callable[[], Any], is_async: bool) -> Any:
+        task = self._tasks.get(task_id)
+        if task is None or task.is_hidden:
+            return run()
+        return self._host.call(self.node_call_class(task, run, is_async=is_async))
 
     def entered(self, loop: private.Loop) -> bool:
         with self._lock:
@@ -93,7 +121,10 @@ class GraphCall:
         with self._lock:
             namespace, graph_states = private.namespace_of(loop), self._snapshot.graph_states
             graph_state = graph_states.get(namespace)
+            outer = self._tasks.get(private.caller_of(loop) or "")
+            is_new = False
             if graph_state is None or graph_state.checkpoint["id"] != loop.checkpoint["id"]:
+                is_new = True
                 graph_state = GraphState.of_loop(
                     loop,
                     self._scope_of(loop),
@@ -103,8 +134,13 @@ class GraphCall:
                 )
                 self._end_step(namespace)
                 graph_states[namespace] = graph_state
-            outer = self._tasks.get(private.caller_of(loop) or "")
+            if outer and outer.location.parallel:
+                graph_state.task = to_json(outer.location.parallel)
             due = [TrackedTask.of(task, namespace, outer, None) for task in loop.tasks.values()]
+            fork_step(due)
+            for event in number_sent_tasks(due):
+                if is_new:
+                    self._host.emit(event)
             self._tasks.update((task.source.id, task) for task in due)
             graph_state.due = {task.source.id: task.source.name for task in due}
             if END in graph_state.types and loop.checkpoint_metadata["source"] == "input":
@@ -129,7 +165,15 @@ class GraphCall:
             made = TrackedTask.of(
                 task, private.namespace_of(loop), outer, self._tasks.get(caller.id)
             )
+            if made.caller:
+                fork_call(made, made.caller, reversed(self._tasks.values()))
             self._tasks[task.id] = made
+            if (
+                made.caller
+                and (event := number_called_task(made, made.caller))
+                and not made.is_over
+            ):
+                self._host.emit(event)
             announced = self._snapshot.announced
             if not made.is_over and (self._finished or not (others_run or task.id in announced)):
                 self._snapshot.announced = [*announced, task.id]
@@ -156,8 +200,11 @@ class GraphCall:
                 self._snapshot.answers = {key: value for key, value in answers if key not in taken}
             self._unrecorded.append(task)
             if private.INTERRUPT not in channels:
+                has_cache = private.ERROR not in channels and private.cache_of(loop) is not None
+                if has_cache and self._snapshot.node_cache.has_served(task.source):
+                    self._host.emit(CacheEvent(task.location.node, task=task.location.parallel))
                 self._finish(task, graph_state)
-                if private.ERROR not in channels and private.cache_of(loop) is not None:
+                if has_cache:
                     self._snapshot.node_cache.add(task.source, writes)
 
     def handed_over(self, loop: private.Loop, senders: set[str]) -> None:
@@ -166,6 +213,16 @@ class GraphCall:
             for task in [self._tasks[task_id] for task_id in loop.tasks if task_id in senders]:
                 if not task.is_over:
                     self._finish(task, graph_state)
+
+    def attempt_failed(self, task_id: str, attempt: int, limit: int, error: Exception) -> None:
+        if task := self._tasks.get(task_id):
+            node, parallel = task.location.node, task.location.parallel
+            self._host.emit(RetryEvent(node, attempt, limit, message_of(error), task=parallel))
+
+    def dropped(self, task_id: str, key: str, value: Any) -> None:
+        if task := self._tasks.get(task_id):
+            node, parallel = task.location.node, task.location.parallel
+            self._host.emit(DroppedEvent(node, key, plain(value), task=parallel))
 
     def raised_interrupt(self, interrupt: Any, frames: Iterator[FrameType]) -> None:
         if interrupt.id not in self._stacks:
@@ -215,7 +272,8 @@ class GraphCall:
         running = [task for task in tasks if not task.is_over and not task.is_hidden]
         suspects = [raiser] if raiser else [t for t in running if t.depth == running[0].depth]
         nodes = [task.location.node for task in suspects] or self._finished
-        return failure_of(error, ", ".join(dict.fromkeys(nodes)))
+        failure = failure_of(error, ", ".join(dict.fromkeys(nodes)))
+        return dataclasses.replace(failure, task=raiser.location.parallel) if raiser else failure
 
     def fail(self, error: BaseException, failure: Failure) -> None:
         """Reports a failure. Continuing runs the step again, except for tasks that finished."""
@@ -231,6 +289,7 @@ class GraphCall:
             self._snapshot.graph_states = Snapshot.from_json(self._last_snapshot).graph_states
             self._snapshot.answers = self._last_snapshot["answers"]
             self._unrecorded, self._finished, self._edges, self._tasks = [], [], [], {}
+            self._moved, self._lanes = {}, []
         self._snapshot.end_run()
         self._checkpoint(
             dataclasses.replace(self._summary("failure"), status="failed", failure=failure)
@@ -298,13 +357,16 @@ class GraphCall:
 
     def _finish(self, task: TrackedTask, graph_state: GraphState) -> None:
         task.is_over = True
+        if parallel := task.location.parallel:
+            self._moved[parallel] = None
         self._edges += task.edges(self._structure.ends)
         if task.is_hidden:
             self._has_entered_subgraph = bool(task.namespace)
         elif error := task.written(private.ERROR):
-            self._host.emit(ErrorEvent(task.location.node, f"handled: {error!r}"))
+            self._host.emit(ErrorEvent(task.location.node, f"handled: {error!r}", task=parallel))
         else:
             self._finished.append(task.location.node)
+            self._lanes.append(task.lane)
             self._host.emit(task.finished_event(graph_state.types))
 
     def _record_writes(self) -> None:
@@ -324,6 +386,8 @@ class GraphCall:
             next=tuple(task.location.node for task in due),
             next_tools=self._structure.tools_due((t.location.node, t.source.input) for t in due),
             edges=tuple([Edge(*pair) for pair in dict.fromkeys(self._edges)]),
+            tasks=tuple(self._moved),
+            lanes=tuple(self._lanes) if any(self._lanes) else (),
         )
 
     def _interrupts(self, asking: list[TrackedTask]) -> tuple[Interrupt, ...]:
@@ -333,7 +397,7 @@ class GraphCall:
             owners.update((raised.id, (task, raised)) for raised in task.written(private.INTERRUPT))
         found = []
         for task, raised in sorted(
-            owners.values(), key=lambda owner: (owner[0].scope, owner[0].order)
+            owners.values(), key=lambda owner: (owner[0].scope, owner[0].numbers, owner[0].order)
         ):
             graph_state = self._snapshot.graph_states[task.namespace]
             found.append(
@@ -349,6 +413,7 @@ class GraphCall:
                     self._stacks.get(raised.id, ()),
                     unanswerable=_NO_ANSWER if raised.id == private.NO_ID else "",
                     needs_edit=raised.id == private.NO_ID,
+                    task=task.location.parallel,
                 )
             )
         return tuple(found)
@@ -364,6 +429,7 @@ class GraphCall:
             report = dataclasses.replace(report, warnings=warnings)
         self._last_snapshot = values.snapshot
         self._finished, self._edges, self._has_entered_subgraph, self.kind = [], [], False, "step"
+        self._moved, self._lanes = {}, []
         try:
             with clock.stopped():
                 self._host.checkpoint(report, values, restarting or ())

@@ -43,6 +43,8 @@ class GraphState:
     """False for a graph that was compiled to keep no checkpoints."""
     type_changes: dict[str, str] = field(default_factory=dict)
     """By key, how a value will differ from the node's own once it is restored."""
+    task: Json = None
+    """The parallel Task in which it runs."""
 
     @classmethod
     def of_loop(
@@ -89,6 +91,7 @@ class GraphState:
         )
 
     def to_json(self) -> dict[str, Json]:
+        optional = {"type_changes": self.type_changes, "task": self.task}
         return {
             "scope": self.scope,
             "checkpoint": self.checkpoint,
@@ -98,7 +101,7 @@ class GraphState:
             "caller": self.caller,
             "midway": self.midway,
             "writes": self.writes,
-        } | ({"type_changes": self.type_changes} if self.type_changes else {})
+        } | {key: value for key, value in optional.items() if value}
 
     def record(self, task_id: str, order: str, writes: private.Writes) -> None:
         pairs = []

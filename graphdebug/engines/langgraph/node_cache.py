@@ -44,13 +44,15 @@ class NodeCache:
         cache.clear = functools.partial(self._clear, kind.clear, cache)
         cache.aclear = functools.partial(self._clear, kind.aclear, cache)
 
+    def has_served(self, task: private.LoopTask) -> bool:
+        """Returns True if a finished task's writes came from the cache."""
+        cache_key = private.cache_key_of(task)
+        return bool(cache_key) and (tuple(cache_key.ns), cache_key.key) in self._hits
+
     def add(self, task: private.LoopTask, writes: private.Writes) -> None:
         """Keeps a finished task's writes. LangGraph's own `set` may come after the checkpoint."""
-        if not (cache_key := private.cache_key_of(task)):
-            return
-        key = (tuple(cache_key.ns), cache_key.key)
-        if key not in self._hits:
-            self._keep(key, writes, cache_key.ttl)
+        if (cache_key := private.cache_key_of(task)) and not self.has_served(task):
+            self._keep((tuple(cache_key.ns), cache_key.key), writes, cache_key.ttl)
 
     def _keep(self, key: _Key, writes: private.Writes, ttl: float | None) -> None:
         expiry = None if ttl is None else time.time() + ttl

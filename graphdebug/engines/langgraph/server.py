@@ -1,7 +1,6 @@
 """What `langgraph dev` gives a manifest's graph: a store, config keys and a factory's arguments."""
 
 import contextlib
-import copy
 import functools
 import importlib
 import importlib.util
@@ -20,6 +19,7 @@ from langgraph.store.memory import InMemoryStore
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.values import Json
+from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.support.failures import message_of, traceback_of
 
@@ -100,7 +100,7 @@ class Server:
     def config(self, run_number: int) -> dict[str, Any]:
         """Returns a new config. On a server, each input and each answer starts a run of its own."""
         launch = self._launch
-        config = copy.deepcopy(launch.config)
+        config: dict[str, Any] = copy_containers(launch.config)
         configurable = {"thread_id": launch.session, **config.get("configurable", {})}
         if not self.is_serving:
             return config | {"configurable": configurable}
@@ -110,7 +110,8 @@ class Server:
             # Not random, so that a replay's prompts are the same.
             "run_id": str(uuid.uuid5(_NAMESPACE, f"{launch.session}/{run_number}")),
         }
-        mirrored = copy.deepcopy({"user_id": "", **_NO_USER, **(launch.context or {})})
+        context = launch.context if isinstance(launch.context, dict) else {}
+        mirrored = copy_containers({"user_id": "", **_NO_USER, **context})
         return config | {
             "configurable": mirrored | ids | configurable,
             "metadata": {"created_by": "system", **ids, **config.get("metadata", {})},
@@ -151,13 +152,13 @@ class Server:
 
     def _runtime(self, annotation: Any, factory: Callable[..., Any]) -> Any:
         schema = _context_schema(annotation, factory)
-        context = built_context(schema, copy.deepcopy(self.context(schema)))
+        context = built_context(schema, copy_containers(self.context(schema)))
         return private.execution_runtime(self.store, context)
 
 
 def built_context(schema: Any, given: Json) -> Any:
     """Builds the context. As on a server, a missing one gets its schema's defaults."""
-    if schema is None:
+    if schema is None or not isinstance(given, dict | None):
         return given
     try:
         return schema(**(given or {}))

@@ -50,11 +50,11 @@ class Snapshot:
 
     def capture(self, specs: dict[str, Specs]) -> CheckpointValues:
         """Returns the states and the snapshot. `specs` has each known graph's channels by scope."""
-        states = {
-            name: graph_state.state(specs.get(graph_state.scope))
-            for name, graph_state in self.named().items()
-        }
-        return CheckpointValues(states.pop("", {}), self.to_json(), states)
+        named = self.named()
+        states = {name: each.state(specs.get(each.scope)) for name, each in named.items()}
+        tasks = {name: each.task for name, each in named.items() if each.task}
+        store = self.store_tracker.shown() if self.store_tracker else {}
+        return CheckpointValues(states.pop("", {}), self.to_json(), states, tasks, store)
 
     def to_json(self) -> dict[str, Json]:
         graph_states = {
@@ -95,6 +95,8 @@ class Snapshot:
             # Those that have ended are counted too, so that the others keep their names.
             numbers = callers.setdefault(graph_state.scope, {})
             first = numbers.setdefault(graph_state.caller, len(numbers) + 1)
+            if graph_state.task:
+                first = graph_state.task["number"]
             if graph_state.due or not namespace:
                 names = (
                     f"{graph_state.scope}#{n}" if n > 1 else graph_state.scope for n in count(first)

@@ -16,6 +16,7 @@ from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.plain import plain
 
 _Address = tuple[tuple[str, ...], str]
 
@@ -38,6 +39,17 @@ class StoreTracker:
             for address, item in self._untouched.items()
         }
         self._known: dict[_Address, _EncodedItem] = {}
+        self._shown: dict[_Address, _EncodedItem] = {}
+
+    def shown(self) -> dict[str, Json]:
+        """Returns the value of every item, by namespace and then by key."""
+        shown: dict[str, Json] = {}
+        for address, item in self._present().items():
+            if address not in self._shown or self._shown[address].item is not item:
+                self._shown[address] = _EncodedItem(item, plain(item.value))
+            # A namespace's labels can't hold a dot.
+            shown.setdefault(".".join(address[0]), {})[address[1]] = self._shown[address].entry
+        return shown
 
     def changes(self) -> list[Json]:
         present = self._present()

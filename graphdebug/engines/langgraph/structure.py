@@ -90,7 +90,8 @@ class Structure:
         is_open = any(branch.ends is None for branch in branches) or bool(
             builder and source and not declares_ends and _GOES_SOMEWHERE.search(source.text)
         )
-        self.nodes[path] = Node(name, kind, scope, source, tuple(tools), is_open)
+        handles_errors = getattr(builder and builder.nodes.get(name), "is_error_handler", False)
+        self.nodes[path] = Node(name, kind, scope, source, tuple(tools), is_open, handles_errors)
         self._functions.append(function)
         self._helpers += [
             getattr(t, "func", None) or getattr(t, "coroutine", None) for t in tools.values()

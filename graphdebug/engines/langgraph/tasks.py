@@ -1,15 +1,19 @@
 """The tasks of a running graph, under the names that the debugger uses."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from langgraph.constants import END, START
 
-from graphdebug.core.events import Event, NodeEvent
+from graphdebug.core.events import Event, NodeEvent, Task, TaskEvent
 from graphdebug.core.graph import path_of
 from graphdebug.core.paths import MISSING
+from graphdebug.core.values import Json
 from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.langgraph import private
+from graphdebug.engines.langgraph.private.reducers import order_of
+from graphdebug.engines.support.labels import labels_for, own_inputs
 from graphdebug.engines.support.loop import clock
 from graphdebug.engines.support.plain import plain
 
@@ -28,6 +32,16 @@ class TrackedTask:
     writes: private.Writes = ()
     """What it has written in this run."""
     is_over: bool = False
+    numbers: tuple[int, ...] = ()
+    """The number of each parallel task around it, outermost first."""
+    calls: dict[str, dict[str, int]] = field(default_factory=dict)
+    """The number of each `@task` that it has called, by name and then by id."""
+    has_inner_tasks: bool = False
+    """True once it has called a graph or a `@task`."""
+    lane: str = ""
+    """Its place in the forks around it, as in `StepReport.lanes`."""
+    fork: str = ""
+    """Names its latest group of `@task` calls that overlap."""
 
     @classmethod
     def of(
@@ -43,10 +57,34 @@ class TrackedTask:
         slot = path_of(above.location.slot if above else "", source.name)
         if private.is_sent(source):
             slot += f"[{source.path[2 if caller else 1]}]"
-        location = TaskLocation(path_of("/".join(scope), source.name), slot, source.id)
+        location = TaskLocation(
+            path_of("/".join(scope), source.name),
+            slot,
+            source.id,
+            above.location.parallel if above else None,
+        )
         depth = above.depth + 1 if above else 0
         is_over = any(channel not in private.CONTROL_WRITES for channel, _ in source.writes)
-        return cls(source, location, scope, namespace, depth, caller, clock.now(), (), is_over)
+        numbers = above.numbers if above else ()
+        task = cls(
+            source, location, scope, namespace, depth, caller, clock.now(), (), is_over, numbers
+        )
+        if above:
+            task.lane, above.has_inner_tasks = above.lane, True
+        return task
+
+    def enter_fork(self, fork: str, number: int) -> None:
+        self.lane = f"{self.lane} {fork[-6:]}.{number}".lstrip()
+
+    def make_parallel(self, number: int, label: str, given: Json) -> TaskEvent:
+        """Makes it a parallel task, and returns the event that says so."""
+        outer = self.location.parallel
+        path = f"{outer.path}/{self.source.name}" if outer else self.location.node
+        label = f"{outer.label or outer.path}/{label or number}" if outer else label
+        task = Task(number, label, f"{path}#{number}")
+        self.location = self.location._replace(parallel=task)
+        self.numbers += (number,)
+        return TaskEvent(self.location.node, given, task=task)
 
     @property
     def is_hidden(self) -> bool:
@@ -55,9 +93,7 @@ class TrackedTask:
     @property
     def order(self) -> str:
         """A sort key for the order in which LangGraph applies a step's updates."""
-        return " ".join(
-            f"{part:010}" if type(part) is int else str(part) for part in self.source.path[:3]
-        )
+        return order_of(self.source.path)
 
     def written(self, channel: str) -> Any:
         return next((value for name, value in self.writes if name == channel), None)
@@ -79,6 +115,42 @@ class TrackedTask:
             if channel in state_keys or channel == private.RETURN
         }
         given = plain(self.source.input) if private.is_sent(self.source) else MISSING
-        return NodeEvent(
-            self.location.node, round((clock.now() - self.started) * 1000, 1), update, given
-        )
+        ms = round((clock.now() - self.started) * 1000, 1)
+        return NodeEvent(self.location.node, ms, update, given, task=self.location.parallel)
+
+
+def number_sent_tasks(due: list[TrackedTask]) -> list[TaskEvent]:
+    """Numbers and labels the tasks of each node that a step was sent to more than once."""
+    by_node: dict[str, list[TrackedTask]] = {}
+    for task in sorted((t for t in due if private.is_sent(t.source)), key=lambda t: t.order):
+        by_node.setdefault(task.source.name, []).append(task)
+    events: list[TaskEvent] = []
+    for tasks in by_node.values():
+        if len(tasks) > 1:
+            inputs = own_inputs([task.source.input for task in tasks])
+            numbers = range(1, len(tasks) + 1)
+            events += map(TrackedTask.make_parallel, tasks, numbers, labels_for(inputs), inputs)
+    return events
+
+
+def fork_step(due: list[TrackedTask]) -> None:
+    """Gives each of a step's tasks a lane of its own, if there are several."""
+    ordered = sorted(due, key=lambda task: task.order) if len(due) > 1 else []
+    for number, task in enumerate(ordered):
+        task.enter_fork(ordered[0].source.id, number)
+
+
+def fork_call(task: TrackedTask, caller: TrackedTask, others: Iterable[TrackedTask]) -> None:
+    """Gives a `@task` call a lane, in the same fork as its caller's calls that still run."""
+    if not any(each.caller is caller and not each.is_over for each in others):
+        caller.fork = task.source.id
+    task.enter_fork(caller.fork, sum(map(len, caller.calls.values())))
+
+
+def number_called_task(task: TrackedTask, caller: TrackedTask) -> TaskEvent:
+    """Numbers and labels a `@task` call. The calls that will run beside it are not known yet."""
+    numbers = caller.calls.setdefault(task.source.name, {})
+    arguments, keywords = task.source.input
+    given = plain([*arguments, keywords] if arguments and keywords else arguments or keywords)
+    number = numbers.setdefault(task.source.id, len(numbers) + 1)
+    return task.make_parallel(number, labels_for([given])[0], given)

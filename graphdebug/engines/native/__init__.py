@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from graphdebug.core.launch import GraphLocation, Launch
+from graphdebug.core.launch import GraphLocation, Launch, Mode
 from graphdebug.engines.base import Engine, Host
+from graphdebug.engines.first_call import FirstCall
 from graphdebug.engines.native.engine import NativeEngine
 from graphdebug.runtime import StateGraph
+
+_MODES: dict[str, Mode] = {"start": "sync", "astart": "async"}
 
 
 def is_graph(value: object) -> bool:
@@ -15,6 +18,13 @@ def is_graph(value: object) -> bool:
 
 def parts_of(graph: Any) -> list[object]:
     return []
+
+
+def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
+    run, mode = arguments["self"], _MODES[method]
+    context = run._execution.context
+    given = arguments.get("input") or {}
+    return FirstCall(run._graph, given, dict(context.config), context, context.session, mode)
 
 
 def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:

@@ -1,6 +1,5 @@
 """Makes the debugger's moves on an execution of our own runtime."""
 
-import copy
 import dataclasses
 from collections.abc import Iterable
 from typing import Any
@@ -12,12 +11,14 @@ from graphdebug.core.launch import Launch, Mode
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host, TaskLocation
+from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.native.describe import describe
 from graphdebug.engines.native.reporter import NativeReporter
 from graphdebug.engines.native.snapshots import Snapshots
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import edited, unknown_key
 from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
+from graphdebug.engines.support.loop import shared_loop
 from graphdebug.runtime import Context, StateGraph
 from graphdebug.runtime.execution import Execution, StepOutcome
 from graphdebug.runtime.jobs import JobRunner
@@ -30,14 +31,20 @@ class NativeEngine:
         self._graph, self._name, self._host = graph, name, host
         self._execution = Execution(graph, _context_of(launch), StepObserver())
         self._snapshots = Snapshots(self._execution)
-        self._execution.observer = self._reporter = NativeReporter(host, self._snapshots)
-        self._runner = JobRunner()
+        self._execution.observer = self._reporter = NativeReporter(
+            host, self._snapshots, self._execution
+        )
+        # A script's clients, and a live context's, work only on the loop that made them.
+        self._runner = JobRunner(shared_loop if launch.has_live_context else None)
+        self._forced_model = launch.forced_model
         # `Run.start` takes async nodes too, so no graph needs the other mode.
         self._mode: Mode = "async" if launch.mode == "async" else "sync"
         self._last_snapshot: Json = None
 
     def describe(self) -> Graph:
-        return dataclasses.replace(describe(self._graph, self._name), mode=self._mode)
+        graph = describe(self._graph, self._name)
+        model = graph.model and (self._forced_model or graph.model)
+        return dataclasses.replace(graph, mode=self._mode, model=model)
 
     def restore(self, snapshot: Json) -> None:
         self._snapshots.restore(snapshot)
@@ -82,14 +89,25 @@ class NativeEngine:
         """Applies the move's input, answer or edit. If that is refused, nothing changes."""
         try:
             if isinstance(move, Start):
+                if move.skips_question:
+                    self._execution.abandon_turn()
                 return "input", self._execution.begin(move.input), self._snapshots.capture()
             self._check_started()
             if isinstance(move, Answer):
-                self._execution.answer(move.interrupt, move.value)
+                for key, value in move.by_interrupt.items():
+                    self._execution.answer(key, value)
+                if move.update:
+                    self._execution.update(move.update)
+                if move.goto:
+                    self._execution.add_task(move.goto)
                 return "decision", StepOutcome(), self._snapshots.capture()
-            self._execution.overwrite(self._edited(move.changes))
+            step = StepOutcome()
+            if move.update:
+                step = self._execution.update(move.update.values, move.update.as_node)
+            else:
+                self._execution.overwrite(self._edited(move.changes))
             self._execution.ask_again()
-            return "edit", StepOutcome(), self._snapshots.capture()
+            return "edit", step, self._snapshots.capture()
         except Exception as error:
             self._snapshots.restore(self._last_snapshot)
             raise UsageError(message_of(error), traceback_of(error)) from None
@@ -163,7 +181,9 @@ def _task_name(attempt: Attempt) -> str:
 
 
 def _context_of(launch: Launch) -> Context:
-    data, config = copy.deepcopy((launch.context, launch.config))
+    if isinstance(launch.context, Context):
+        return dataclasses.replace(launch.context, session=launch.session, config=launch.config)
+    data, config = copy_containers([launch.context, launch.config])
     user = data.get("user") if isinstance(data, dict) else None
     return Context(
         user=Context().user if user is None else str(user),

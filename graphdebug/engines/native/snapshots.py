@@ -10,7 +10,7 @@ from graphdebug.core.graph import END
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.engines.native.codec import Codec
+from graphdebug.engines.support.codec import Codec
 from graphdebug.engines.support.conversion_cache import ConversionCache, Converted, Unstorable
 from graphdebug.engines.support.edits import describe_errors
 from graphdebug.engines.support.failures import message_of
@@ -24,8 +24,8 @@ _FORMAT = 1
 class Snapshots:
     def __init__(self, execution: Execution) -> None:
         self._execution = execution
-        self._codec = Codec()
-        self._cache = ConversionCache(self._codec.encode)
+        self.codec = Codec()
+        self._cache = ConversionCache(self.codec.encode)
         keys = execution.graph.schema.keys
         self._types = {name: repr(key.field.annotation) for name, key in keys.items()}
         self.interrupts: dict[str, Interrupt] = {}
@@ -55,7 +55,7 @@ class Snapshots:
     def write_update(self, update: Values) -> Json:
         """Returns `update` encoded. Raises Unstorable, naming the key, if it can't be stored."""
         try:
-            return {name: self._codec.encode(update[name]) for name in update}
+            return {name: self.codec.encode(update[name]) for name in update}
         except Unstorable:
             return {name: self._convert(None, name, update[name]).stored for name in update}
 
@@ -91,11 +91,11 @@ class Snapshots:
     def _write_task(self, task: tasks.NodeVisit) -> Json:
         data: dict[str, Json] = {"node": task.node}
         if task.answers:
-            data["answers"] = [self._codec.encode(answer) for answer in task.answers]
+            data["answers"] = [self.codec.encode(answer) for answer in task.answers]
         if task.question:
             data["question"] = to_json(self.interrupts[task.node])
         if task.memory is not None:
-            data["memory"] = self._codec.encode(task.memory)
+            data["memory"] = self.codec.encode(task.memory)
         if task.updates:
             data["updates"] = [self.write_update(update) for update in task.updates]
         if task.targets is not None:
@@ -106,10 +106,10 @@ class Snapshots:
         keys = self._execution.graph.schema.keys
         task = tasks.NodeVisit(
             data["node"],
-            answers=self._codec.decode(data.get("answers", [])),
-            memory=self._codec.decode(data.get("memory")),
+            answers=self.codec.decode(data.get("answers", [])),
+            memory=self.codec.decode(data.get("memory")),
             updates=[
-                {name: self._codec.decode(update[name]) for name in update if name in keys}
+                {name: self.codec.decode(update[name]) for name in update if name in keys}
                 for update in data.get("updates", ())
             ],
             targets=data.get("targets"),
@@ -123,7 +123,7 @@ class Snapshots:
         """Decodes the state. Validation may alter a value, so only retyped keys get it again."""
         schema = self._execution.graph.schema
         stored = snapshot["values"]
-        values = {name: self._codec.decode(stored[name]) for name in schema.keys if name in stored}
+        values = {name: self.codec.decode(stored[name]) for name in schema.keys if name in stored}
         changed = [name for name in schema.keys if snapshot["types"].get(name) != self._types[name]]
         if not changed:
             return values

@@ -1,18 +1,29 @@
 """Converts a state at each step, without converting again what has not changed."""
 
+import operator
 import pickle
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
+from graphdebug.core.expansion import TOO_REPETITIVE, repeats_too_much
 from graphdebug.core.values import Json
-from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.fingerprints import fingerprint
+from graphdebug.engines.support.plain import is_message, plain
 
 _BLOCK = 32
 _TEXT_ONLY = {str}
+_FIELDS_OF = operator.attrgetter(
+    "__dict__", "__pydantic_extra__", "__pydantic_private__", "__pydantic_fields_set__"
+)
 
 
 class Unstorable(Exception):
     """A value that a snapshot can't hold. The message names its type."""
+
+
+def check_repeats(value: Any) -> None:
+    if repeats_too_much(value):
+        raise Unstorable(f"{type(value).__name__} that {TOO_REPETITIVE}")
 
 
 class Converted(NamedTuple):
@@ -48,23 +59,40 @@ class ConversionCache:
         blocks, shown, stored = [], [], []
         for number, start in enumerate(range(0, len(value), _BLOCK)):
             items = value[start : start + _BLOCK]
-            block = known[number] if number < len(known) else None
-            # Text can't change in place, and comparing it with itself costs nothing.
-            if block is None or type(block.fingerprint) is not list or block.fingerprint != items:
-                fingerprint = _fingerprint_of(items)
-                if block is None or block.fingerprint != fingerprint:
-                    block = _Block(fingerprint, plain(items), self._encode(items))
+            block = self._block_of(items, known[number] if number < len(known) else None)
             blocks.append(block)
             shown += block.shown
             stored += block.stored
         self._blocks[key] = blocks
         return Converted(shown, stored)
 
+    def _block_of(self, items: list[Any], old: _Block | None) -> _Block:
+        """Converts only the items that were added to `old`, if its own have not changed."""
+        kept = len(old.shown) if old else 0
+        if old is None or not _is_unchanged(old, items[:kept]):
+            old, kept = _Block(None, [], []), 0
+        if kept == len(items):
+            return old
+        stored = old.stored + self._encode(items[kept:])
+        return _Block(_fingerprint_of(items), old.shown + plain(items[kept:]), stored)
+
+
+def _is_unchanged(block: _Block, items: list[Any]) -> bool:
+    # Text can't change in place, and comparing it with itself costs nothing.
+    return block.fingerprint == (
+        items if type(block.fingerprint) is list else _fingerprint_of(items)
+    )
+
 
 def _fingerprint_of(items: list[Any]) -> object:
     """Returns a value that is equal for equal content, since nodes change values in place."""
-    if set(map(type, items)) == _TEXT_ONLY:
+    kinds = list(map(type, items))
+    examples = dict(zip(kinds, items, strict=True))
+    if examples.keys() == _TEXT_ONLY:
         return items
+    if all(is_message(each) and hasattr(each, "__pydantic_extra__") for each in examples.values()):
+        # Pickling a model itself runs Python code, which takes four times as long.
+        return kinds, fingerprint(list(map(_FIELDS_OF, items)))
     try:
         # Only ever compared: these bytes are neither stored nor loaded.
         return pickle.dumps(items, pickle.HIGHEST_PROTOCOL)

@@ -11,6 +11,7 @@ from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import is_users, source_of_frame
 
 _MAX_FRAMES = 50
+_MAX_ERROR_TEXT = 100_000
 _INTERNAL_PACKAGES = ("graphdebug.core", "graphdebug.engines", "graphdebug.worker")
 
 
@@ -36,8 +37,8 @@ def message_of(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"it exited with sys.exit({error.code!r})"
     if isinstance(error, UsageError | Unstorable):
-        return str(error)
-    text = one_line(" ".join(_text_of(error).split()), 2_000)
+        return _cut(str(error))
+    text = one_line(" ".join(_cut(_text_of(error)).split()), 2_000)
     message = f"{type(error).__name__}: {text}" if text else type(error).__name__
     return f"{message}. {log_internal_error(error)}" if _is_internal(error) else message
 
@@ -49,8 +50,14 @@ def traceback_of(error: BaseException) -> str:
     if not frames and not isinstance(error, SyntaxError):
         return ""
     report.__notes__ = None
-    lines = [*traceback.format_list(frames), *report.format_exception_only()]
+    lines = [*traceback.format_list(frames), _cut("".join(report.format_exception_only()))]
     return "".join(["Traceback (most recent call last):\n", *lines]).rstrip()
+
+
+def _cut(text: str) -> str:
+    if len(text) <= _MAX_ERROR_TEXT:
+        return text
+    return f"{text[:_MAX_ERROR_TEXT]}… [cut: the error had {len(text):,} characters]"
 
 
 def _is_internal(error: BaseException) -> bool:

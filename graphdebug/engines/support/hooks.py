@@ -25,6 +25,10 @@ class Framework(NamedTuple):
             f' {sys.executable} -m pip install "{self.distribution}=={self.tested}.*"'
         )
 
+    def check_major_version(self) -> None:
+        if version(self.distribution).partition(".")[0] != self.tested.partition(".")[0]:
+            raise self.unsupported("that major version has not been tested")
+
     @contextlib.contextmanager
     def importing(self) -> Iterator[None]:
         """Turns a failed import of one of the framework's names into a UsageError."""

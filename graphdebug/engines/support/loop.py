@@ -2,12 +2,15 @@
 
 import asyncio
 import contextlib
-import functools
 import time
 from collections.abc import Awaitable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from graphdebug.core.errors import UsageError
 
 Result = TypeVar("Result")
+
+_MAX_YIELDS = 1_000
 
 
 class _Clock:
@@ -39,9 +42,40 @@ class _Loop(asyncio.SelectorEventLoop):
         return clock.now()
 
 
-@functools.cache
+_loop: asyncio.AbstractEventLoop | None = None
+
+
 def shared_loop() -> asyncio.AbstractEventLoop:
-    return _Loop()
+    global _loop
+    _loop = _loop or _Loop()
+    return _loop
+
+
+def adopt_running_loop() -> None:
+    """Makes a script's running loop the worker's, from inside a task that will never continue.
+
+    asyncio is told that the loop and that task have stopped, so that the loop can be run again.
+    """
+    global _loop
+    loop: Any = asyncio._get_running_loop()
+    if loop is None:
+        return
+    if not isinstance(loop, asyncio.BaseEventLoop):
+        library = type(loop).__module__.partition(".")[0]
+        raise UsageError(f"--main can't take over a loop of {library}. Use asyncio's own")
+    if task := asyncio.current_task():
+        asyncio.tasks._leave_task(loop, task)
+    asyncio._set_running_loop(None)
+    vars(loop).update(_thread_id=None, time=clock.now)
+    _loop = loop
+
+
+async def until_idle() -> None:
+    """Yields until every other task waits for something. It gives up on one that spins."""
+    for _ in range(_MAX_YIELDS):
+        await asyncio.sleep(0)
+        if not shared_loop()._ready:  # type: ignore[attr-defined]
+            return
 
 
 def run_on_loop(awaitable: Awaitable[Result]) -> Result:

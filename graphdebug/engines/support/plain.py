@@ -7,20 +7,28 @@ import enum
 import math
 import pathlib
 import uuid
+import zlib
 from collections import deque
 from collections.abc import Mapping, Set
 from typing import Any
 
+from graphdebug.core.chat import content_text
 from graphdebug.core.engine_specs import ENGINE_SPECS
+from graphdebug.core.expansion import TOO_REPETITIVE, repeats_too_much
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
 
 # Python refuses to write an integer of more than 4,300 digits.
 MAX_INT_BITS = 14_000
+_MAX_ARRAY = 20_000
 _MESSAGE_MODULES = {path.name: path.module for spec in ENGINE_SPECS if (path := spec.message_class)}
+_FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
+_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "summary")
 
 
 def plain(value: Any) -> Json:
+    if repeats_too_much(value):
+        return f"<cut: a {type(value).__name__} that {TOO_REPETITIVE}>"
     return _plain(value, ())
 
 
@@ -52,7 +60,7 @@ def _compound(value: Any, parents: tuple[int, ...]) -> Json:
         return _plain(value.value, parents)
     if isinstance(value, Set):
         return _sorted([_plain(item, parents) for item in value])
-    if _is_message(value):
+    if is_message(value):
         return _message(value, parents)
     if hasattr(type(value), "__pydantic_validator__") and hasattr(value, "__pydantic_extra__"):
         return _mapping(dict(value), parents)
@@ -69,7 +77,18 @@ def _compound(value: Any, parents: tuple[int, ...]) -> Json:
         if isinstance(value, base):
             return _plain(base(value), parents)
     text = repr(value)
+    if ".." in text and hasattr(value, "__array__"):
+        return _long_array(value, text, parents)
     return text if text.startswith("<") else f"<{text}>"
+
+
+def _long_array(value: Any, text: str, parents: tuple[int, ...]) -> Json:
+    """Converts an array or a data frame whose repr leaves items out, so that changes show."""
+    array = value.detach().cpu().numpy() if hasattr(value, "detach") else value.__array__()
+    if array.size > _MAX_ARRAY:
+        content = repr(array.tolist()).encode() if array.dtype.hasobject else array.tobytes()
+        return f"<{text} with checksum {zlib.crc32(content):08x}>"
+    return _plain(value.to_dict("list") if hasattr(value, "columns") else array.tolist(), parents)
 
 
 def _mapping(value: Mapping[Any, Any], parents: tuple[int, ...]) -> Json:
@@ -89,7 +108,7 @@ def _sorted(items: list[Json]) -> list[Json]:
         return sorted(items, key=repr)
 
 
-def _is_message(value: Any) -> bool:
+def is_message(value: Any) -> bool:
     return any(
         _MESSAGE_MODULES.get(each.__name__) == each.__module__ for each in type(value).__mro__
     )
@@ -97,8 +116,37 @@ def _is_message(value: Any) -> bool:
 
 def _message(message: Any, parents: tuple[int, ...]) -> Json:
     calls = [_plain(call, parents) for call in getattr(message, "tool_calls", None) or ()]
-    return {
+    shown = {
         "type": message.type.removesuffix("MessageChunk").lower(),
         "content": _plain(message.content, parents),
         "tool_calls": [{key: call.get(key) for key in ("id", "name", "args")} for call in calls],
     }
+    for key in ("tool_call_id", "name", "status", "invalid_tool_calls"):
+        if value := getattr(message, key, None):
+            shown[key] = _plain(value, parents)
+    if (artifact := getattr(message, "artifact", None)) is not None:
+        shown["artifact"] = _plain(artifact, parents)
+    if shown["type"] == "ai":
+        if reason := _finish_reason(getattr(message, "response_metadata", {})):
+            shown["finish_reason"] = _plain(reason, parents)
+        extras = getattr(message, "additional_kwargs", getattr(message, "provider_fields", None))
+        if reasoning := _reasoning_in(extras) or _reasoning_in(shown["content"]):
+            shown["reasoning"] = reasoning
+    return shown
+
+
+def _finish_reason(metadata: Mapping[str, Any]) -> Any:
+    cut_short = metadata.get("incomplete_details")  # As OpenAI's Responses API reports it.
+    if isinstance(cut_short, dict):
+        return cut_short.get("reason")
+    return next(filter(None, map(metadata.get, _FINISH_KEYS)), None)
+
+
+def _reasoning_in(holder: Any) -> str:
+    """Returns the reasoning in a provider's extra fields, or in a list of content blocks."""
+    if isinstance(holder, list):
+        return "\n".join(filter(None, map(_reasoning_in, holder)))
+    if not isinstance(holder, dict):
+        return ""
+    found = next(filter(None, map(holder.get, _REASONING_KEYS)), None)
+    return content_text(found) or _reasoning_in(found)

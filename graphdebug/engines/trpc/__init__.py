@@ -10,6 +10,7 @@ from typing import Any
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines import langgraph
 from graphdebug.engines.base import Engine, Host
+from graphdebug.engines.first_call import FirstCall
 from graphdebug.engines.support.hooks import Framework
 
 FRAMEWORK = Framework("tRPC-Agent", "trpc-agent-py", "1.2", ("trpc_agent_sdk",))
@@ -42,6 +43,32 @@ def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> E
 
     engine = LangGraphAgentEngine if _is_wrapper(graph) else GraphAgentEngine
     return engine(graph, launch, location, host)
+
+
+def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
+    runner, user, session = arguments["self"], arguments["user_id"], arguments["session_id"]
+    message, run_config = arguments["new_message"], arguments.get("run_config")
+    parts = (message[-1] if isinstance(message, list) else message).parts or ()
+
+    async def read_input() -> dict[str, Any]:
+        service = runner.session_service
+        saved = await service.get_session(
+            app_name=runner.app_name, user_id=user, session_id=session
+        )
+        text = "".join(part.text or "" for part in parts)
+        return {**(saved.state if saved else {}), "user_input": text}
+
+    metadata = getattr(arguments.get("agent_context"), "metadata", {})
+    return FirstCall(
+        runner.agent,
+        read_input,
+        {key: getattr(run_config, key) for key in getattr(run_config, "model_fields_set", ())},
+        {"app": runner.app_name, "user": user, "metadata": metadata},
+        session,
+        "async",
+        notices=("only the text of the script's message is sent",)
+        * any(part.text is None for part in parts),
+    )
 
 
 def _is_wrapper(value: object) -> bool:

@@ -9,7 +9,7 @@ from trpc_agent_sdk.configs import RunConfig
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
-from graphdebug.core.moves import Move, Start
+from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.records import from_json
 from graphdebug.core.text import brief, listing
 from graphdebug.core.values import Json
@@ -53,6 +53,10 @@ class AgentEngine(LangGraphEngine):
         self._agent_host.invocation = None
 
     def move(self, move: Move) -> None:
+        if lacking := _steering_in(move):
+            raise UsageError(
+                f"graphdebug can't {lacking} in tRPC-Agent. Answer the question, or set a value"
+            )
         if isinstance(move, Start):
             self._start(move.input)
         else:
@@ -118,7 +122,21 @@ class AgentEngine(LangGraphEngine):
             self._notify(text)
 
 
+def _steering_in(move: Move) -> str:
+    """Names what a move asks for that an agent's Runner has no call for, or returns ""."""
+    if isinstance(move, Start) and move.skips_question:
+        return "skip a question"
+    if isinstance(move, Answer) and move.goto:
+        return "go to a node"
+    return "update the state" if isinstance(move, Answer | Edit) and move.update else ""
+
+
 def _settings_for(agent: Any, launch: Launch) -> RunnerSettings:
+    if launch.context_from and not isinstance(launch.context, dict):
+        raise UsageError(
+            "tRPC-Agent's context is a dict of app, user and metadata."
+            " Have --context-from give one, with the live objects in its metadata"
+        )
     context = launch.context if isinstance(launch.context, dict) else {}
     app, user = str(context.get("app", agent.name)), str(context.get("user", "local"))
     if launch.is_first_release:

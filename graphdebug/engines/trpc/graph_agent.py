@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from langgraph.channels import LastValue
 from trpc_agent_sdk.dsl.graph import CompiledStateGraph, GraphAgent, State, StateGraph
+from trpc_agent_sdk.tools import BaseTool
 
 from graphdebug.core.checkpoints import Change, GraphWarning
 from graphdebug.core.engine_specs import TRPC
@@ -15,11 +16,13 @@ from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Answer, Edit, Move
 from graphdebug.core.text import brief, listing
 from graphdebug.engines.base import Host, TaskLocation
+from graphdebug.engines.langgraph.calls import users_tools
 from graphdebug.engines.langgraph.codec import decode
 from graphdebug.engines.langgraph.editing import apply_changes
 from graphdebug.engines.langgraph.engine import compiled
 from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.trpc import FRAMEWORK, private
+from graphdebug.engines.trpc.calls import AgentNodeCall, AgentToolCall
 from graphdebug.engines.trpc.engine import AgentEngine
 from graphdebug.engines.trpc.invocation import Invocation
 from graphdebug.engines.trpc.messages import as_change_of_parts
@@ -109,6 +112,7 @@ class GraphAgentEngine(AgentEngine):
         super().__init__(agent, private.langgraph_of(agent), launch, location, host, nested)
         unwrap_nodes(self._structure)
         self._reporter: TrpcReporter | None = None
+        private.hook_tools(lambda *call: host.call(AgentToolCall(self._current_task(), *call)))
 
     def describe(self) -> Graph:
         graph = super().describe()
@@ -123,6 +127,7 @@ class GraphAgentEngine(AgentEngine):
             name=self._agent.name,
             input_schema={**graph.input_schema, "properties": fields},
             limits=TRPC.listed_limits(),
+            tools=(*graph.tools, *users_tools(BaseTool)),
         )
 
     def move(self, move: Move) -> None:
@@ -132,7 +137,7 @@ class GraphAgentEngine(AgentEngine):
                     f"tRPC-Agent takes only an object as an answer, not {brief(move.value, 40)}."
                     """ Give one with the keys that the node reads, as in '{"key": "value"}'"""
                 )
-            case Edit():
+            case Edit(update=None):
                 self._edit(move.changes)
                 super().move(Edit(()))
             case _:
@@ -163,6 +168,7 @@ class GraphAgentEngine(AgentEngine):
         host = self._agent_host
         self._reporter = reporter = TrpcReporter(host, self._structure.nodes, graph_call.locate)
         graph_call.streamed = reporter.streamed  # type: ignore[method-assign]
+        graph_call.node_call_class = AgentNodeCall
         host.agent_tasks = reporter.agent_tasks
         super()._run(given, graph_call)
 

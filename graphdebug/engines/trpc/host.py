@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection
+from typing import Any
 
 from graphdebug.core.chat import REPLY_KEY, output_of
 from graphdebug.core.checkpoints import CheckpointValues, GraphWarning, Interrupt, StepReport
@@ -9,6 +10,7 @@ from graphdebug.core.events import Event, NodeEvent
 from graphdebug.core.records import to_json
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host
+from graphdebug.engines.calls import Call
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.trpc.invocation import Invocation
 from graphdebug.engines.trpc.messages import with_shown_messages
@@ -32,6 +34,9 @@ class AgentHost:
         if isinstance(event, NodeEvent):
             event = dataclasses.replace(event, update=with_shown_messages(event.update))
         self._host.emit(event)
+
+    def call(self, call: Call) -> Any:
+        return self._host.call(call)
 
     def should_stream(self, node: str) -> bool:
         return self._host.should_stream(node)
@@ -69,7 +74,7 @@ class AgentHost:
         restarting = [task for task in restarting if task not in self.agent_tasks]
         self._host.checkpoint(
             dataclasses.replace(report, warnings=warnings),
-            CheckpointValues(with_shown_messages(state), snapshot, values.scopes),
+            dataclasses.replace(values, state=with_shown_messages(state), snapshot=snapshot),
             restarting,
         )
 

@@ -6,7 +6,6 @@ agent reaches its graph, the session and the context become those of the checkpo
 """
 
 import contextlib
-import copy
 import dataclasses
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from typing import Any, NamedTuple, NoReturn
@@ -21,6 +20,7 @@ from graphdebug.core.checkpoints import GraphWarning
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
+from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.langgraph.codec import decode
 from graphdebug.engines.support.failures import message_of, traceback_of
 from graphdebug.engines.trpc import FRAMEWORK, private
@@ -159,7 +159,7 @@ class Invocation:
             session_id=session,
             new_message=message,
             run_config=run_config.model_copy(deep=True),
-            agent_context=new_agent_context(metadata=copy.deepcopy(metadata)),
+            agent_context=new_agent_context(metadata=copy_containers(metadata)),
         )
         try:
             async for event in events:

@@ -36,6 +36,8 @@ def text_of_input(given: dict[str, Json]) -> str:
 def as_change_of_parts(change: Change, messages: list[Any]) -> Change:
     """Translates an edit of the displayed messages into an edit of the real ones."""
     match change.path:
+        case _ if change.removes:
+            pass
         case ("messages",) if isinstance(change.value, list):
             known = [(_shown(each.model_dump()), each) for each in messages if _is_content(each)]
             # What is shown is not all that a message holds, so one that was kept stays as it is.
@@ -49,10 +51,25 @@ def as_change_of_parts(change: Change, messages: list[Any]) -> Change:
         case ("messages", int(index), "content") if -len(messages) <= index < len(messages):
             parts = getattr(messages[index], "parts", None) or ()
             others = [part for part in parts if part.text is None or part.thought]
-            if not any(part.function_response for part in others):
+            results = [number for number, part in enumerate(parts) if part.function_response]
+            if len(results) == 1:
+                path = (_KEY, index, "parts", results[0], "function_response", "response")
+                return dataclasses.replace(change, path=path, value=_response_of(change.value))
+            if not results:
                 value = [{"text": change.value}, *others]
                 return dataclasses.replace(change, path=(_KEY, index, "parts"), value=value)
     return change
+
+
+def _response_of(content: Json) -> Json:
+    """Returns a tool's result, which is shown as the text of a JSON object."""
+    try:
+        return json.loads(content) if isinstance(content, str) else content
+    except ValueError:
+        raise UsageError(
+            f"a tool's result is a JSON object in tRPC-Agent, not {brief(content, 60)}."
+            ' Give one, as in {"result": "text"}'
+        ) from None
 
 
 def _is_content(value: Any) -> bool:
@@ -67,11 +84,17 @@ def _shown(message: Json) -> Json:
     calls = [part["function_call"] for part in parts if part.get("function_call")]
     texts = [part["text"] for part in parts if part.get("text") and not part.get("thought")]
     texts += [json.dumps(each["response"], ensure_ascii=False, default=str) for each in results]
+    only = results[0] if len(results) == 1 else {}
+    optional = {
+        "tool_call_id": only.get("id"),
+        "name": only.get("name"),
+        "reasoning": "".join(part.get("text") or "" for part in parts if part.get("thought")),
+    }
     return {
         "type": "tool" if results else speaker_of(message.get("role")),
         "content": "".join(texts),
         "tool_calls": [{key: call[key] for key in ("id", "name", "args")} for call in calls],
-    }
+    } | {key: value for key, value in optional.items() if value}
 
 
 def _real(message: Json) -> Json:

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 from trpc_agent_sdk.agents._callback import AgentCallbackFilter
@@ -10,6 +11,7 @@ from trpc_agent_sdk.dsl.graph._constants import STATE_KEY_LONG_RUNNING_PREFIX as
 from trpc_agent_sdk.dsl.graph._constants import STATE_KEY_PENDING_INTERRUPT as IS_WAITING
 from trpc_agent_sdk.dsl.graph._constants import STREAM_KEY_EVENT as STREAMED_EVENT
 from trpc_agent_sdk.dsl.graph._memory_saver import MemorySaver
+from trpc_agent_sdk.tools import BaseTool
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
@@ -67,6 +69,30 @@ def check_what_savers_load() -> None:
         return form, checked_msgpack(data) if form == "msgpack" else data
 
     MemorySaver._decode_typed = staticmethod(checked)  # type: ignore[method-assign, unused-ignore]
+
+
+def hook_tools(hook: Callable[[Any, Any], Any]) -> None:
+    """Has `hook` called with each tool and its handler, inside that tool's filters."""
+    run_filters = inspect.unwrap(BaseTool._run_filters)
+
+    @functools.wraps(run_filters)
+    def hooked(tool: Any, context: Any, request: Any, handler: Any, *rest: Any, **more: Any) -> Any:
+        async def handle() -> Any:
+            result = hook(tool, handler)
+            return await result if inspect.iscoroutine(result) else result
+
+        return run_filters(tool, context, request, handle, *rest, **more)
+
+    BaseTool._run_filters = hooked  # type: ignore[method-assign, assignment, unused-ignore]
+
+
+def context_and_arguments(handler: Any) -> tuple[Any, Any]:
+    return handler.keywords["tool_context"], handler.keywords["args"]
+
+
+def mcp_tool_of(tool: Any) -> Any:
+    """Returns the MCP server's description of a tool, or None for a tool in this process."""
+    return getattr(tool, "_mcp_tool", None)
 
 
 def _closure(function: Any) -> dict[str, Any]:

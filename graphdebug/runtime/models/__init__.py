@@ -28,7 +28,8 @@ def _ask_stand_in(
     stand_in: Callable[[list[Message]], Message | str], request: list[Message], attempt: Attempt
 ) -> Message:
     node, started = attempt.task.node, time.perf_counter()
-    reply = stand_in(list(request))
+    request = list(request)
+    reply = attempt.observer.run_stand_in(node, request, lambda: stand_in(list(request)))
     if isinstance(reply, str):
         reply = Message(type="ai", content=reply)
     if not isinstance(reply, Message) or reply.type != "ai":

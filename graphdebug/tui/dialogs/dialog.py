@@ -5,6 +5,7 @@ from typing import TypeVar
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding
 from textual.containers import VerticalGroup
 from textual.screen import ModalScreen
@@ -50,6 +51,13 @@ class Dialog(ModalScreen[Result | None]):
             frame.border_title = Text(one_line(self._heading))
             yield from self.contents()
         yield KeyBar()
+
+    def set_title(self, title: str) -> None:
+        self.query_one(VerticalGroup).border_title = Text(one_line(title))
+
+    def dismiss(self, result: Result | None = None) -> AwaitComplete:
+        """Closes it once. Textual would close whichever screen is on top by then."""
+        return super().dismiss(result) if self.is_active else AwaitComplete()
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

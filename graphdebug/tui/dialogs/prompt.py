@@ -30,6 +30,9 @@ class Prompt(Dialog[str]):
         yield LineInput(printable(self._value))
         yield Note()
 
+    def on_input_changed(self) -> None:
+        self.query_one(Note).clear_error()
+
     async def on_input_submitted(self, event: LineInput.Submitted) -> None:
         text = event.value
         try:

@@ -11,7 +11,7 @@ from graphdebug.core.text import plural
 from graphdebug.tui.dialogs.dialog import Dialog
 from graphdebug.tui.render.values import text_lines
 from graphdebug.tui.widgets.note import Note
-from graphdebug.tui.widgets.reader import Reader
+from graphdebug.tui.widgets.searchable import SearchableReader
 
 
 class Viewer(Dialog[None]):
@@ -28,8 +28,11 @@ class Viewer(Dialog[None]):
         self._lines, self._exact, self._start = lines, exact, start
 
     def contents(self) -> ComposeResult:
-        yield Reader(self._lines, start=self._start)
+        yield SearchableReader(self._lines, start=self._start)
         yield Note()
+
+    def on_searchable_said(self, event: SearchableReader.Said) -> None:
+        self.query_one(Note).say(event.text)
 
     def action_copy(self) -> None:
         shown = "\n".join(line.plain for line in self._lines)

@@ -83,6 +83,8 @@ class AnswerForm(VerticalGroup, can_focus=False):
         self._raw = TextBox(placeholder="text or JSON")
         self._raw_row = FormRow(Caption("JSON" if self._has_fields else noun), self._raw)
         self._last_chosen: ChoiceRow | None = None
+        self._advanced_to: Widget | None = None
+        """The control that a choice has moved the focus to. Up goes back from there."""
         self._sends = Static(id="sends", classes="value")
         self._message = Static(id="message")
 
@@ -109,25 +111,35 @@ class AnswerForm(VerticalGroup, can_focus=False):
         self._show_mode()
 
     def focus_first(self) -> None:
-        """Focuses the first choice, so that a digit picks an option, or else the first field."""
+        """Focuses the first required field that is empty, or else the first field."""
         if not self.is_mounted:
             self.call_later(self.focus_first)
             return
         controls = self._controls()
-        next((c for c in controls if isinstance(c, ChoiceRow)), controls[0]).focus()
+        required = [] if self._is_raw else list(self._fields.unfilled())
+        # A digit should pick an option, where one has to be picked.
+        choices = [each for each in required if isinstance(each, ChoiceRow)]
+        if not required and self._form.source == "inferred":
+            choices = [each for each in controls if isinstance(each, ChoiceRow)]
+        self.screen.set_focus((choices or required or controls)[0])
+        self.call_after_refresh(self._keep_in_view)
 
     def show_error(self, text: str) -> None:
         self._say(text, is_error=True)
         self.call_after_refresh(self._message.scroll_visible, animate=False)
 
     def action_send(self) -> None:
+        self.submit(self._send)
+
+    def submit(self, send: Callable[[Json], None]) -> None:
+        """Calls `send` with the value shown, or says why there is none."""
         try:
             accepted = self._accepted()
         except UsageError as error:
             self.show_error(error.message)
         else:
             if accepted:
-                self._send(accepted.value)
+                send(accepted.value)
                 return
             self.show_error("Nothing was sent. Choose or type something first")
         self._focus_unfilled()
@@ -148,10 +160,16 @@ class AnswerForm(VerticalGroup, can_focus=False):
 
     def action_move(self, by: int) -> None:
         controls, focused = self._controls(), self.screen.focused
-        if isinstance(focused, ChoiceRow) and controls == [focused]:
+        if focused not in controls:
+            return
+        index = controls.index(focused) + by
+        if by < 0 and self._last_chosen and focused is self._advanced_to:
+            self.screen.set_focus(self._last_chosen)
+        elif 0 <= index < len(controls):
+            self.screen.set_focus(controls[index])
+        elif isinstance(focused, ChoiceRow) and (len(controls) == 1 or (by < 0 and focused.chosen)):
             focused.action_shift(by)
-        elif focused in controls:
-            controls[(controls.index(focused) + by) % len(controls)].focus()
+        self._advanced_to = None
 
     def on_key(self, event: events.Key) -> None:
         """Picks a choice by its digit, and types the letters after it into that choice's note.
@@ -190,11 +208,12 @@ class AnswerForm(VerticalGroup, can_focus=False):
         self._last_chosen, field = options, options.query_ancestor(ChoiceField)
         if len(list(field.controls())) <= 2 or any(field.unfilled()):
             self._focus_unfilled()
+            self._advanced_to = None if self.screen.focused is options else self.screen.focused
 
     def _box_of_last_choice(self) -> TextBox | None:
         for control, following in itertools.pairwise(self._controls()):
             if control is self._last_chosen and isinstance(following, TextBox):
-                return following
+                return None if following.text else following
         return None
 
     def _focus_unfilled(self) -> None:

@@ -147,6 +147,11 @@ class FreeValueField(Field):
         if self._current is not MISSING:
             return "" if self._start else "unchanged"
         words = str(schema.get("description") or wanted(self._shape))
+        items = schema.get("items")
+        if isinstance(items, dict) and isinstance(options := items.get("enum"), list) and options:
+            words = f"any of {', '.join(map(brief, options))}, as in {brief(options[:1])}"
+        elif "format" in schema and "description" in schema:
+            words = f"{wanted(self._shape)}: {words}"
         if isinstance(earlier := schema.get("examples"), list) and earlier:
             words += f", as in {brief(earlier[-1], 30)}"
         if schema.get("default") not in (None, ""):

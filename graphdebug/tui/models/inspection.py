@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from graphdebug.core.chat import is_conversation, message_type
-from graphdebug.core.paths import MISSING, Path, value_at
+from graphdebug.core.events import Task
+from graphdebug.core.paths import MISSING, STORE, Path, value_at
 from graphdebug.core.values import Json, same
 from graphdebug.store.model import LoadedCheckpoint
 
 PAGE = 100
 _MAX_OPENED_BY_DEFAULT = 12
+_MAX_OPEN_SCOPES = 3
 
 Mark = Literal["", "added", "changed", "removed"]
 
@@ -18,6 +20,9 @@ Mark = Literal["", "added", "changed", "removed"]
 class ValueLocation(NamedTuple):
     scope: str
     path: Path
+
+    def holds(self, other: "ValueLocation") -> bool:
+        return self.scope == other.scope and self.path == other.path[: len(self.path)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +51,18 @@ class Inspection:
     def __init__(self) -> None:
         self._opened: dict[ValueLocation, bool] = {}
         self._pages: dict[ValueLocation, int] = {}
+        self.folds_messages = False
+        """True if a transcript shows the messages, so that they need not be open here."""
+        self.task: Task | None = None
+        """The only task whose subgraphs are shown."""
 
     def set_open(self, location: ValueLocation, is_open: bool) -> None:
         self._opened[location] = is_open
+
+    def reveal(self, location: ValueLocation) -> None:
+        """Unfolds every container around a value."""
+        for length in range(len(location.path)):
+            self._opened[ValueLocation(location.scope, location.path[:length])] = True
 
     def show_more(self, location: ValueLocation) -> None:
         self._pages[location] = self._pages.get(location, 1) * 4
@@ -56,20 +70,41 @@ class Inspection:
     def entries(self, loaded: LoadedCheckpoint, parent: LoadedCheckpoint | None) -> list[StateRow]:
         """Returns the visible rows. The innermost subgraph, which is the running one, is first."""
         entries: list[StateRow] = []
-        for scope in sorted(loaded.scopes, key=lambda scope: -scope.count("/")):
-            before = parent.scopes.get(scope, {}) if parent else {}
-            entries += self._walk(ValueLocation(scope, ()), 0, loaded.scopes[scope], before)
+        scopes = self.scopes_of(loaded)
+        for scope in scopes:
+            state, before = loaded.scopes[scope], parent.scopes.get(scope, {}) if parent else {}
+            is_quiet = len(scopes) > _MAX_OPEN_SCOPES and same(state, before)
+            entries += self._walk(ValueLocation(scope, ()), 0, state, before, is_quiet=is_quiet)
         entries += self._items(
             ValueLocation("", ()), 0, loaded.state, parent.state if parent else {}
         )
+        if loaded.store or (parent and parent.store):
+            store = ValueLocation(STORE, ())
+            entries += self._walk(store, 0, loaded.store, (parent or loaded).store)
         return entries
 
+    def scopes_of(self, loaded: LoadedCheckpoint) -> list[str]:
+        tasks = {scope: loaded.task_of(scope) for scope in loaded.scopes}
+        shown = [
+            s for s, task in tasks.items() if not (self.task and task) or self.task.holds(task)
+        ]
+        numbers = {scope: task.number for scope, task in tasks.items() if task}
+        return sorted(shown, key=lambda scope: (-scope.count("/"), numbers.get(scope, 0)))
+
     def _walk(
-        self, location: ValueLocation, depth: int, value: Json, before: Json
+        self,
+        location: ValueLocation,
+        depth: int,
+        value: Json,
+        before: Json,
+        *,
+        is_quiet: bool = False,
     ) -> Iterator[StateRow]:
         mark = _mark_of(value, before)
         entry = StateRow(location, depth, value, before, mark)
-        is_open = entry.has_items and self._opened.get(location, _opens_by_default(entry))
+        is_folded = is_quiet or (self.folds_messages and is_conversation(value))
+        default = entry.has_items and not is_folded and _opens_by_default(entry)
+        is_open = entry.has_items and self._opened.get(location, default)
         yield StateRow(location, depth, value, before, mark, is_open)
         if is_open:
             yield from self._items(location, depth + 1, value, before)

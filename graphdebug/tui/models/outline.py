@@ -3,10 +3,11 @@
 Rows are worked out from the branches alone, so the cost does not grow with their length.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from graphdebug.store.model import Branch
 
@@ -25,8 +26,12 @@ class Row:
 
 
 class Outline:
-    def __init__(self, branches: Mapping[int, Branch], unfolded: int) -> None:
+    def __init__(
+        self, branches: Mapping[int, Branch], unfolded: int, steps: Sequence[int] | None = None
+    ) -> None:
+        """`steps` are those of `unfolded` that get a row, besides those at a fork and the tip."""
         self.unfolded = unfolded
+        self._steps: Sequence[int] = range(branches[unfolded].tip + 1) if steps is None else steps
         self._branches = branches
         self._children: dict[int, list[Branch]] = defaultdict(list)
         for branch in branches.values():
@@ -37,10 +42,21 @@ class Outline:
         self.count = 0
         self._lay_out()
 
+    @classmethod
+    def of_steps(cls, branch: Branch, steps: Sequence[int]) -> Self:
+        """Returns rows for only these steps of one branch, with no forks."""
+        number = branch.ref.branch
+        outline = cls({number: replace(branch, parent=None)}, number, steps)
+        outline._steps, outline.count = steps, len(steps)
+        outline._starts, outline._rows = [0], [Row(number, steps[0])]
+        return outline
+
     def row(self, index: int) -> Row:
         block = bisect_right(self._starts, index) - 1
         first, offset = self._rows[block], index - self._starts[block]
-        return Row(first.branch, first.step + offset) if offset else first
+        if not offset:
+            return first
+        return Row(first.branch, self._steps[bisect_left(self._steps, first.step) + offset])
 
     def index_of(self, branch: int, step: int) -> int:
         """Returns the index of a checkpoint's row. A folded branch has one row for all steps."""
@@ -50,18 +66,26 @@ class Outline:
         if is_folded:
             return found[0][0] if found else 0
         at, row = [(at, row) for at, row in found if row.step <= step][-1]
-        return at + step - row.step
+        return at + self._rows_in(row.step, step) - 1
 
     def _lay_out(self) -> None:
         forks = self._forks()
         tip, first = self._branches[self.unfolded].tip, 0
         last_fork = max(forks, default=None)
+        if not isinstance(self._steps, range):
+            edges = (step for fork in forks for step in (fork, fork + 1) if step <= tip)
+            self._steps = sorted(
+                [*self._steps, *(s for s in {*edges, tip} if not self._rows_in(s, s))]
+            )
         for last in sorted({*forks, tip}):
             row = Row(self.unfolded, first, follows_fork=first - 1 in forks)
-            self._add(replace(row, names_branch=first - 1 == last_fork), last - first + 1)
+            self._add(replace(row, names_branch=first - 1 == last_fork), self._rows_in(first, last))
             for folded in forks.get(last, ()):
                 self._add(folded, 1)
             first = last + 1
+
+    def _rows_in(self, first: int, last: int) -> int:
+        return bisect_right(self._steps, last) - bisect_left(self._steps, first)
 
     def _add(self, row: Row, length: int) -> None:
         self._starts.append(self.count)

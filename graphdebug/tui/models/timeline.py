@@ -3,8 +3,9 @@
 import asyncio
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.events import Event, ModelEvent, TokenEvent
-from graphdebug.debugger.queries.descriptions import describe_event
+from graphdebug.core.events import Event, ModelEvent, Task, TokenEvent
+from graphdebug.debugger.queries.descriptions import describe_event, describe_place
+from graphdebug.debugger.queries.tasks import TaskRun
 from graphdebug.store.history import History
 from graphdebug.store.model import LoadedCheckpoint
 
@@ -23,9 +24,12 @@ class Timeline:
         self.first_step = 0
         self.shows_running = True
         self.words: list[str] = []
+        self.task: Task | None = None
+        """The task whose events alone are shown."""
+        self.has_seen_tasks = False
         self._stored: list[tuple[int, Event]] = []
         self._running: list[Event] = []
-        self._streams: dict[str, str] = {}
+        self._streams: dict[tuple[str, Task | None], str] = {}
         self._matches: list[int] = []
         self._searched = 0
         self._running_matches: list[Event] = []
@@ -50,15 +54,17 @@ class Timeline:
         return bool(self.words) and (unsearched or self.first_step > 0)
 
     def note(self, event: Event) -> None:
+        if self.task and not self.task.holds(event.task):
+            return
         if isinstance(event, TokenEvent):
-            said = self._streams.get(event.node, "") + event.text
-            self._streams[event.node] = said[-_STREAM_TAIL:]
+            said = self._streams.get((event.node, event.task), "") + event.text
+            self._streams[event.node, event.task] = said[-_STREAM_TAIL:]
         else:
             self._running.append(event)
             if self.words:
                 self._search_running(1)
             if isinstance(event, ModelEvent):
-                self._streams.pop(event.node, None)
+                self._streams.pop((event.node, event.task), None)
 
     def end_streams(self) -> None:
         self._streams = {}
@@ -69,20 +75,28 @@ class Timeline:
         """Replaces the running step's events with those that were stored."""
         self._running, self._streams = [], {}
         self._running_matches, self._running_searched = [], 0
-        if self.shows_running and self._end == (parent and parent.checkpoint):
+        self.has_seen_tasks |= bool(loaded.checkpoint.tasks)
+        if self.shows_running and not self.task and self._end == (parent and parent.checkpoint):
             self._end = loaded.checkpoint
             self._stored += [(loaded.checkpoint.step, event) for event in events]
             if len(self._stored) > _MAX_HELD:
                 self._end = None
 
-    async def move_to(self, history: History, checkpoint: Checkpoint) -> bool:
+    async def move_to(
+        self, history: History, checkpoint: Checkpoint, only: TaskRun | None = None
+    ) -> bool:
         """Reads the newest page of events up to `checkpoint`. Returns True if the end moved."""
         self._history = history
-        if checkpoint == self._end:
+        task = only.task if only else None
+        if checkpoint == self._end and task is self.task:
             return False
         first = max(checkpoint.step - _FIRST_PAGE + 1, 0)
-        self._stored = await history.events(checkpoint.branch, first, checkpoint.step)
-        self._end, self.first_step = checkpoint, first
+        if only:
+            first, self._stored = 0, [each for each in only.events if each[0] <= checkpoint.step]
+        else:
+            self._stored = await history.events(checkpoint.branch, first, checkpoint.step)
+        self._end, self.first_step, self.task = checkpoint, first, task
+        self.has_seen_tasks |= any(event.task for _, event in self._stored[-_LATER_PAGE:])
         self.narrow(self.words)
         return True
 
@@ -123,12 +137,13 @@ class Timeline:
     def _unstored(self) -> list[Event]:
         if not self.shows_running:
             return []
-        tokens = [TokenEvent(node, text) for node, text in self._streams.items()]
+        tokens = [TokenEvent(n, text, task=task) for (n, task), text in self._streams.items()]
         if self.words:
             tokens = list(filter(self._is_match, tokens))
         events = self._running_matches if self.words else self._running
         return [*events, *tokens] if tokens else events
 
     def _is_match(self, event: Event) -> bool:
-        text = f"{event.kind} {event.node} {describe_event(event, _SEARCHED_CHARACTERS)}".casefold()
+        place = describe_place(event.node, event.task)
+        text = f"{event.kind} {place} {describe_event(event, _SEARCHED_CHARACTERS)}".casefold()
         return all(word in text for word in self.words)

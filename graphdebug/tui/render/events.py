@@ -1,5 +1,6 @@
 """An event, a failure or a coming replay, in full."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from rich.text import Text
@@ -9,7 +10,7 @@ from graphdebug.core.checkpoints import Failure, GraphWarning
 from graphdebug.core.events import Event, ModelEvent, PrintEvent
 from graphdebug.core.records import to_json
 from graphdebug.core.text import listing, one_line
-from graphdebug.core.values import Json
+from graphdebug.core.values import Json, to_bytes
 from graphdebug.debugger.queries.descriptions import describe_event, duration
 from graphdebug.debugger.queries.replays import Rerun
 from graphdebug.tui.render.values import (
@@ -24,11 +25,13 @@ from graphdebug.tui.render.values import (
 _ORIGINS = {
     "live": "live",
     "recorded": "recorded: another branch got this reply, and no request was sent",
+    "stub": "stub: you gave this reply, and no request was sent",
     "stand-in": "stand-in: made by rules, not by a model",
 }
 
 
-def event_lines(event: Event) -> list[Text]:
+def event_lines(event: Event, previous: ModelEvent | None = None) -> list[Text]:
+    """Returns an event's lines. Messages that the `previous` model call had too come last."""
     if isinstance(event, PrintEvent):
         return text_lines(event.text)
     if not isinstance(event, ModelEvent):
@@ -36,15 +39,27 @@ def event_lines(event: Event) -> list[Text]:
     facts = {
         "model": event.model,
         "origin": _ORIGINS[event.origin],
+        "edited": listing(event.edited) if event.edited else "",
         "time": duration(event.ms),
         "tokens": ", ".join(f"{count} {side}" for side, count in (event.tokens or {}).items()),
         "url": event.url,
         "error": event.error,
     }
     lines = value_lines({key: fact for key, fact in facts.items() if fact})
-    lines += [*heading("Conversation"), *value_lines(event.messages)]
     if message_type(event.reply):
         lines += [*heading("Reply"), *message_lines(event.reply)]
+    known = Counter(map(to_bytes, previous.messages if previous else ()))
+    parts: dict[bool, list[Json]] = {True: [], False: []}
+    for message in event.messages:
+        known[key := to_bytes(message)] -= 1
+        parts[known[key] < 0].append(message)
+    if new := parts[True]:
+        lines += [
+            *heading("New in the prompt" if parts[False] else "Conversation"),
+            *value_lines(new),
+        ]
+    if parts[False]:
+        lines += [*heading("Sent in the call before too"), *value_lines(parts[False])]
     if isinstance(event.request, dict):
         rest = {key: value for key, value in event.request.items() if key != "messages"}
         lines += [*heading("The rest of the request"), *value_lines(rest)] if rest else []
@@ -89,7 +104,7 @@ def rerun_lines(reruns: Sequence[Rerun]) -> list[Text]:
         for effect in each.effects
     ]
     if reruns:
-        nodes = listing(one_line(each.node) for each in reruns)
+        nodes = listing(map(str, reruns))
         lines.append(Text.assemble(("may run again: ", "dim"), nodes))
     return lines
 

@@ -1,17 +1,23 @@
 """The details of one node at one checkpoint."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rich.text import Text
 
 from graphdebug.core.graph import Node
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.map.diagram import Pair, Topology, name_of
-from graphdebug.debugger.queries.descriptions import duration
-from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.debugger.queries.descriptions import duration, short
+from graphdebug.debugger.queries.totals import NodeTotals, totals_of
 from graphdebug.debugger.queries.visits import Visit, state_for
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.render.values import heading, source_lines, text_lines, value_lines
+
+
+def describe_totals(totals: NodeTotals) -> str:
+    runs, tokens = f"{totals.runs:,}× " * (totals.runs > 1), plural(totals.tokens, "token")
+    return runs + duration(totals.ms) + f", {tokens}" * bool(totals.tokens)
 
 
 def node_lines(
@@ -20,10 +26,12 @@ def node_lines(
     totals = totals_of(loaded) if loaded else None
     runs = totals.runs.get(node.path, 0) if totals else 0
     facts = [node.kind, f"finished {plural(runs, 'time')}" if runs else "has not finished"]
+    if own := totals.by_node().get(node.path) if totals else None:
+        facts.append(f"{describe_totals(replace(own, runs=1))} in all")
     if visits:
-        times = listing(duration(visit.ms) for visit in visits if visit.ms is not None)
-        facts.append(f"last at step {visits[0].step}" + f", in {times}" * (times != "none"))
-    lines = [Text(" · ".join(facts))]
+        time = f", in {duration(visits[0].ms)}" if visits[0].ms is not None and runs > 1 else ""
+        facts.append(f"last at step {max(each.step for each in visits)}" + time * (not visits[1:]))
+    lines = [Text(" · ".join(facts)), *_task_lines(visits)]
     if node.tools:
         lines += text_lines(f"tools: {listing(node.tools)}")
     lines += _edges(node, topology, totals.edges_taken if totals else set())
@@ -32,11 +40,25 @@ def node_lines(
     if source := node.source:
         lines += [*heading(f"Source: {source.file}:{source.line}"), *source_lines(source)]
     for visit in visits:
-        lines += [*heading("Update"), *value_lines(visit.update, 2)]
-        lines += [*heading("Input"), *value_lines(visit.input, 2)]
+        whose = f" of {visit.task}" if visit.task else ""
+        lines += [*heading(f"Update{whose}"), *value_lines(visit.update, 2)]
+        lines += [*heading(f"Input{whose}"), *value_lines(visit.input, 2)]
     if loaded and not visits and node.path in loaded.checkpoint.next:
         lines += [*heading("State before it"), *value_lines(state_for(loaded, node), 2)]
     return lines
+
+
+def _task_lines(visits: Sequence[Visit]) -> list[Text]:
+    named = [(str(visit.task), visit) for visit in visits if visit.task]
+    width = max((len(name) for name, _ in named), default=0) + 2
+    return [
+        Text.assemble(
+            (name.ljust(width), "bold"),
+            (f"{duration(visit.ms or 0):>7}  ", "dim"),
+            short(visit.update, 48),
+        )
+        for name, visit in named
+    ]
 
 
 def _edges(node: Node, topology: Topology, taken: set[Pair]) -> list[Text]:

@@ -15,6 +15,7 @@ from graphdebug.debugger.queries.descriptions import short
 SPEAKER_STYLES = {"human": "bold blue", "ai": "bold green", "tool": "bold magenta"}
 
 _ONE_LINE = 70
+_SHOWN_ABOVE = ("type", "role", "content", "tool_calls")
 
 
 def heading(text: str) -> list[Text]:
@@ -49,7 +50,8 @@ def message_lines(message: Json, indent: int = 0) -> list[Text]:
         lines += value_lines(content_text(content) if is_text else content, indent + 2)
     for call in tool_calls_of(message):
         lines += text_lines(f"→ {call}", indent + 2, "magenta")
-    return lines
+    extras = {key: message[key] for key in message if key not in _SHOWN_ABOVE and message[key]}
+    return lines + (value_lines(extras, indent + 2) if extras else [])
 
 
 def tool_calls_of(message: Json) -> list[str]:

@@ -5,14 +5,17 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from graphdebug.core.checkpoints import Change, Checkpoint, Decision
+from graphdebug.core.checkpoints import Change, Checkpoint, Decision, Interrupt
 from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Task
 from graphdebug.core.values import Json
-from graphdebug.debugger.parsing.user_input import UserInput
+from graphdebug.debugger.parsing.user_input import ForAll, UserInput
 from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.debugger.session.answers import AnswerQueue
 from graphdebug.debugger.session.breakpoints import Breakpoints
 from graphdebug.debugger.session.controller import Controller, StopReason
 from graphdebug.store.model import Branch, LoadedCheckpoint, Ref
+from graphdebug.tui.models.conversation import Conversation, Step, has_messages
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,10 @@ class RunCursor:
         self.controller, self.breakpoints = controller, breakpoints
         self.selection: Selection | None = None
         self.branches: dict[int, Branch] = {}
+        self.conversation = Conversation()
+        """That of the selected branch. It is read only if the state has messages."""
+        self.later_turns: dict[int, AnswerQueue] = {}
+        """By branch, the old turns that it is still to send again."""
         self._head: Selection | None = None
         self._is_detached = False
 
@@ -72,14 +79,28 @@ class RunCursor:
             self.branches = {each.ref.branch: each for each in run.branches}
 
     async def select(self, branch: int, step: int | None = None) -> None:
-        history, head = self.controller.history, self._head
-        loaded = await history.load(branch, step)
-        step = loaded.checkpoint.step
+        self.selection = await self.selection_at(branch, step)
+
+    async def selection_at(self, branch: int, step: int | None = None) -> Selection:
+        loaded = await self._load(branch, step)
+        head, step = self._head, loaded.checkpoint.step
         if head and (head.branch, head.step) == (branch, step):
-            self.selection = head
-        else:
-            before = await history.load(branch, step - 1) if step else None
-            self.selection = Selection(branch, loaded, before)
+            return head
+        return Selection(branch, loaded, await self._load(branch, step - 1) if step else None)
+
+    async def _load(self, branch: int, step: int | None) -> LoadedCheckpoint:
+        history, conversation = self.controller.history, self.conversation
+        if branch == conversation.branch and step is not None and step < len(conversation.steps):
+            return await conversation.load(history, step)
+        return await history.load(branch, step)
+
+    async def conversation_step(self, selection: Selection) -> Step | None:
+        """Reads the selection's branch, and returns its step. None if the run is no chat."""
+        if not (self.conversation.steps or has_messages(selection.loaded)):
+            return None
+        tip = max(self.branches[selection.branch].tip, selection.step)
+        await self.conversation.read(self.controller.history, selection.branch, tip)
+        return self.conversation.step_at(selection.checkpoint)
 
     def note(self, loaded: LoadedCheckpoint) -> None:
         """Records a checkpoint that the controller has just committed."""
@@ -113,17 +134,32 @@ class RunCursor:
     async def start(self, given: UserInput | Json) -> None:
         if self.selection:
             await self.seek_to_selection()
-        await self.controller.start(given)
+        is_paused = self.selection is not None and self.selection.checkpoint.status == "paused"
+        await self.controller.start(given, skip_question=is_paused)
+        self.later_turns.pop(self.selected.branch, None)
 
-    async def run(self, *, one_step: bool = False) -> StopReason:
+    async def run(
+        self, *, one_step: bool = False, answers: AnswerQueue | None = None
+    ) -> StopReason:
         await self.seek_to_selection()
-        return await self.controller.run(1 if one_step else None)
+        later = self.later_turns.get(self.selected.branch) if self.is_at_tip else None
+        return await self.controller.run(1 if one_step else None, answers=answers or later)
 
-    async def answer(self, interrupt_id: str, value: Json) -> None:
+    async def answer(
+        self, asked: tuple[Interrupt, ...], value: Json, goto: str = ""
+    ) -> AnswerQueue:
+        """Gives each question the same answer. Returns it for those that can't take it yet."""
         await self.seek_to_selection()
-        await self.controller.answer(interrupt_id, value)
+        if len(asked) == 1:
+            await self.controller.answer(asked[0].id, value, goto)
+            return AnswerQueue()
+        queue = AnswerQueue([ForAll(value)])
+        await self.controller.answer_several(queue.for_all(asked), goto)
+        queue.mark_all_answered(asked)
+        return queue
 
-    async def edit(self, changes: Sequence[Change]) -> None:
+    async def edit(self, changes: Sequence[Change], at: Selection | None = None) -> None:
+        self.selection = at or self.selection
         await self.seek_to_selection()
         await self.controller.edit(changes)
 
@@ -131,12 +167,16 @@ class RunCursor:
         """Loads the source again. If it can't continue from the selection, nothing changes."""
         await self.controller.reload(self.selection.loaded if self.selection else None)
 
-    async def decision_to_replay(self) -> tuple[int, Decision]:
-        """Returns the selected decision, or else the branch's last, after the step of its pause."""
+    async def decision_to_replay(self, task: Task | None = None) -> tuple[int, Decision]:
+        """Returns the selected decision, or else the last, after the step of its pause.
+
+        Given a task that has decisions, it picks one of those.
+        """
         selected = self.selected
         decisions = await self.controller.history.decisions(selected.branch)
         if not decisions:
             raise UsageError(f"{selected.ref} has no decision to replay yet")
+        decisions = [d for d in decisions if task and task.holds(d[1].interrupt.task)] or decisions
         made = dict(decisions)
         near = (step for step in (selected.step, selected.step + 1) if step in made)
         step = next(near, decisions[-1][0])

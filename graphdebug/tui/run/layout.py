@@ -11,12 +11,14 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from graphdebug.core.text import one_line
+from graphdebug.tui.keyboard import Keyboard
 from graphdebug.tui.opening import OpenRequest
 from graphdebug.tui.widgets.keybar import KeyBar
 from graphdebug.tui.widgets.note import Note
 
 if TYPE_CHECKING:
     from graphdebug.tui.run.panes import Panes
+    from graphdebug.tui.widgets.searchable import Searchable
 
 
 class RunLayout(Screen[None]):
@@ -26,7 +28,6 @@ class RunLayout(Screen[None]):
         #heading { background: $panel; }
         #changed { display: none; }
         KeyBar { dock: bottom; }
-        &.-short.asking { CheckpointTree, EventLog { display: none; } }
         .-maximized { width: 1fr; height: 1fr; max-height: 100%; }
     }
     """
@@ -60,8 +61,23 @@ class RunLayout(Screen[None]):
 
         self.panes = Panes()
         await self.mount(self.panes, before=self.note)
-        self.set_focus(self.panes.checkpoints)
+        self.panes.focus_main()
+
+    def on_searchable_said(self, event: "Searchable.Said") -> None:
+        self.note.say(event.text)
+
+    def do_in_background(self, job: Callable[[], Awaitable[None]]) -> None:
+        """Runs a command. Keys wait until it ends, runs the graph or has opened a dialog."""
+        self.keyboard.hold()
+        self._do(job)
+
+    @property
+    def keyboard(self) -> Keyboard:
+        return self.app.keyboard  # type: ignore[attr-defined, no-any-return]
 
     @work(description="a command")
-    async def do_in_background(self, job: Callable[[], Awaitable[None]]) -> None:
-        await job()
+    async def _do(self, job: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await job()
+        finally:
+            self.keyboard.release()

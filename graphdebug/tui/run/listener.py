@@ -6,7 +6,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.core.launch import Launch
 from graphdebug.debugger.queries.descriptions import describe_foreign_run
-from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.session.listener import Choice, Listener, Repeat
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.run.view import RunView
 
@@ -34,7 +34,12 @@ class ScreenListener(Listener):
 
     def on_activity(self) -> None:
         view = self.view
-        if not view.is_busy:
+        view.screen.note.clear_error()
+        if view.is_busy:
+            view.screen.keyboard.release()
+            # Otherwise `n` would still mean the next match, when the next turn is due.
+            view.screen.panes.transcript.wanted = view.screen.panes.inspector.wanted = ""
+        else:
             view.terminal.take_back()
             view.screen.panes.events.timeline.end_streams()
             view.updater.progress = ""
@@ -49,6 +54,13 @@ class ScreenListener(Listener):
         ):
             raise UsageError("nothing was run. You can still browse this run")
         return True
+
+    async def on_repeat(self, repeat: Repeat) -> Choice:
+        from graphdebug.tui.run.repeats import ask_about
+
+        if self.view.controller.options.repeats_effects:
+            return Choice("run")
+        return await ask_about(self.view, repeat)
 
     async def on_console(self, text: str) -> str | None:
         terminal = self.view.terminal

@@ -7,10 +7,12 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from textual import events
 from textual.binding import Binding
 from textual.containers import Vertical
 
 from graphdebug.core.errors import UsageError
+from graphdebug.tui.keyboard import Input
 from graphdebug.tui.messages import Failed
 from graphdebug.tui.opening import OpenRequest
 from graphdebug.tui.run.layout import RunLayout
@@ -37,6 +39,8 @@ class RunScreen(RunLayout):
             "x", "stop", "Stop", tooltip="Stop the graph. Finished steps and decisions are kept."
         ),
         Binding("a", "answer", "Answer", tooltip="Answer the waiting question."),
+        Binding("T", "pick_task", "Tasks", tooltip="List the parallel tasks, and follow one."),
+        Binding("escape", "show_all_tasks", "All tasks", tooltip="Stop following one task."),
         Binding("R", "reload", "Reload", tooltip="Load the source again, and retry a failed step."),
         Binding(
             "r",
@@ -47,7 +51,12 @@ class RunScreen(RunLayout):
         Binding(
             "d", "compare", "Compare", tooltip="Compare this branch with the one it came from."
         ),
-        Binding("n", "next_turn", "Next turn", tooltip="Give a finished run its next input."),
+        Binding(
+            "n",
+            "next_turn",
+            "Next turn",
+            tooltip="Give the next input, also in place of an answer.",
+        ),
         Binding("e", "edit", "Edit", tooltip="Set a value in the state, on a new branch."),
         Binding(
             "b",
@@ -61,8 +70,29 @@ class RunScreen(RunLayout):
             "Explore",
             tooltip="Try every answer, starting at the selected checkpoint.",
         ),
+        Binding(
+            "D",
+            "toggle_dry_run",
+            "Dry run",
+            tooltip="Hold writes, and use recorded results. Or stop.",
+        ),
+        Binding(
+            "W",
+            "try_call",
+            "What if",
+            tooltip="Edit a call's reply, prompt or model, on a new branch.",
+        ),
         Binding("t", "export", "Tests", tooltip="Write the finished branches as pytest tests."),
-        Binding("slash", "filter_events", "Filter", tooltip="Filter the events by words."),
+        Binding(
+            "slash",
+            "filter_events",
+            "Filter",
+            tooltip="Search the transcript or the state, or filter the events.",
+        ),
+        Binding(
+            "F", "find_on_branch", "First seen", tooltip="List where a text appears on the branch."
+        ),
+        Binding("p", "choose_panes", "Panes", tooltip="Show or hide a pane."),
         Binding("f", "find_node", "Find node", tooltip="Find a node on the map by name."),
         _hidden(
             "B",
@@ -83,11 +113,17 @@ class RunScreen(RunLayout):
             tooltip="Select the next checkpoint. Nothing runs.",
         ),
         _hidden(
+            "left_curly_bracket", "turn(-1)", "Earlier turn", tooltip="Select the previous turn."
+        ),
+        _hidden("right_curly_bracket", "turn(1)", "Later turn", tooltip="Select the next turn."),
+        _hidden(
             "o", "view_outcome", "Outcome", tooltip="Show the output, question or failure in full."
         ),
         _hidden(
             "S", "toggle_streaming", "Stream", tooltip="Ask chat models to stream, or stop asking."
         ),
+        _hidden("u", "update", "Update", tooltip="Update the state through its reducers."),
+        _hidden("K", "check", "Check", tooltip="Run the finished branches again on today's code."),
         _hidden("N", "name_branch", "Name", tooltip="Name this branch."),
         _hidden("z", "zoom", "Zoom", tooltip="Give the focused pane the whole screen."),
         _hidden("H", "app.home", "Start screen", tooltip="Open another graph or run."),
@@ -98,13 +134,24 @@ class RunScreen(RunLayout):
         self._view: RunView | None = None
         self._early_commands: list[Command] | None = []
         """The commands that wait for the graph to load. None once it has."""
+        self._early_keys: list[Input] = []
 
     def on_mount(self) -> None:
         # Loading starts after the first frame, which the app draws once it has started.
         self.app.call_later(self.call_after_refresh, self.run_worker, self._keep_run_open)
 
+    def on_key(self, event: events.Key) -> None:
+        if self._early_commands is not None and event.is_printable and event.key != "question_mark":
+            self._early_keys.append(events.Key(event.key, event.character))
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self._early_commands is not None:
+            self._early_keys.append(events.Paste(event.text))
+
     def is_useful(self, binding: Binding) -> bool:
-        return self._view is None or self._view.is_useful(binding.action)
+        if self._view is None:
+            return binding.action not in ("pick_task", "show_all_tasks")
+        return self._view.is_useful(binding.action)
 
     def action_step(self) -> None:
         from graphdebug.tui.run.commands import running
@@ -125,9 +172,19 @@ class RunScreen(RunLayout):
             self._view.start(partial(running.stop, self._view))
 
     def action_answer(self) -> None:
-        from graphdebug.tui.run.commands import running
+        from graphdebug.tui.run.commands import steering
 
-        self._perform(running.answer)
+        self._perform(steering.answer_or_update)
+
+    def action_update(self) -> None:
+        from graphdebug.tui.run.commands import steering
+
+        self._perform(steering.update)
+
+    def action_choose_goto(self) -> None:
+        from graphdebug.tui.run.commands import steering
+
+        self._perform(steering.choose_goto)
 
     def action_replay(self) -> None:
         from graphdebug.tui.run.commands import running
@@ -149,6 +206,16 @@ class RunScreen(RunLayout):
 
         self._perform(running.toggle_streaming)
 
+    def action_toggle_dry_run(self) -> None:
+        from graphdebug.tui.run.commands import running
+
+        self._perform(running.toggle_dry_run)
+
+    def action_try_call(self) -> None:
+        from graphdebug.tui.run.commands import what_if
+
+        self._perform(what_if.try_call)
+
     def action_back(self) -> None:
         from graphdebug.tui.run.commands import browsing
 
@@ -158,6 +225,56 @@ class RunScreen(RunLayout):
         from graphdebug.tui.run.commands import browsing
 
         self._perform(browsing.forward)
+
+    def action_turn(self, by: int) -> None:
+        from graphdebug.tui.run.commands import browsing
+
+        self._perform(partial(browsing.select_turn, by=by))
+
+    def action_find_on_branch(self) -> None:
+        from graphdebug.tui.run.commands import browsing
+
+        self._perform(browsing.find_on_branch)
+
+    def action_choose_panes(self) -> None:
+        from graphdebug.tui.run.commands import browsing
+
+        self._perform(browsing.choose_panes)
+
+    def action_go_to_message(self) -> None:
+        from graphdebug.tui.run.commands import messages
+
+        self._perform(messages.go_to_message)
+
+    def action_view_model_call(self) -> None:
+        from graphdebug.tui.run.commands import messages
+
+        self._perform(messages.view_model_call)
+
+    def action_view_message(self) -> None:
+        from graphdebug.tui.run.commands import messages
+
+        self._perform(messages.view_message)
+
+    def action_copy_message(self) -> None:
+        from graphdebug.tui.run.commands import messages
+
+        self._perform(messages.copy_message)
+
+    def action_edit_message(self) -> None:
+        from graphdebug.tui.run.commands import messages
+
+        self._perform(messages.edit_message)
+
+    def action_add_message(self) -> None:
+        from graphdebug.tui.run.commands import messages
+
+        self._perform(messages.add_message)
+
+    def action_delete_message(self) -> None:
+        from graphdebug.tui.run.commands import messages
+
+        self._perform(messages.delete_message)
 
     def action_find_node(self) -> None:
         from graphdebug.tui.run.commands import browsing
@@ -224,6 +341,11 @@ class RunScreen(RunLayout):
 
         self._perform(comparing.compare)
 
+    def action_check(self) -> None:
+        from graphdebug.tui.run.commands import checking
+
+        self._perform(checking.check)
+
     def action_explore(self) -> None:
         from graphdebug.tui.run.commands import exploring
 
@@ -234,11 +356,29 @@ class RunScreen(RunLayout):
 
         self._perform(exporting.export)
 
+    def action_pick_task(self) -> None:
+        from graphdebug.tui.run.commands import tasks
+
+        self._perform(tasks.pick_task)
+
+    def action_show_all_tasks(self) -> None:
+        from graphdebug.tui.run.commands import tasks
+
+        if self._view and self._view.updater.focus.is_on:
+            self._perform(tasks.show_all_tasks)
+
+    def action_pick_question(self) -> None:
+        from graphdebug.tui.run.commands import tasks
+
+        self._perform(tasks.pick_question)
+
     def action_zoom(self) -> None:
         if self.maximized:
             self.minimize()
         elif self.focused and type(self.focused.parent) is Vertical:
             self.maximize(self.focused, container=False)
+        if self._view:
+            self.panes.rearrange()
 
     def on_node_map_opened(self) -> None:
         self.action_view_node()
@@ -259,6 +399,11 @@ class RunScreen(RunLayout):
         is_open = await running.open_run(view)
         await view.updater.paint()  # A command may read the panes.
         early_commands, self._early_commands = self._early_commands or [], None
+        typed, self._early_keys = self._early_keys, []
+        if is_open and not view.cursor.selection:
+            # No command can do anything before the input, so these were typed for its form.
+            self.keyboard.put_back(typed)
+            return
         for command in early_commands if is_open else ():
             view.start(partial(command, view))
 

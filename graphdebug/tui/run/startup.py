@@ -22,7 +22,9 @@ async def open_view(screen: RunLayout) -> AsyncIterator[RunView]:
     opening, listener = screen.opening, ScreenListener()
     stack = contextlib.AsyncExitStack()
     try:
-        launch = None if opening.ref else new_launch(opening.target, opening.overrides)
+        launch = opening.launch
+        if not (launch or opening.ref):
+            launch = new_launch(opening.target, opening.overrides)
         store = await Store.open(opening.database, create=not opening.ref)
         await stack.enter_async_context(store)
         if launch:

@@ -8,15 +8,21 @@ from collections.abc import Collection
 
 from rich.text import Text
 
+from graphdebug.core.chat import calls_in, content_text, message_type
 from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.events import Event, Task
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.map.diagram import Pair, Topology
-from graphdebug.debugger.map.marks import Marks, marks_at, with_untaken
+from graphdebug.debugger.map.marks import Marks, marks_at, marks_of_task, with_untaken
 from graphdebug.debugger.queries.descriptions import describe_setup, describe_status
+from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.models.captions import caption_of
+from graphdebug.tui.models.conversation import Step
+from graphdebug.tui.models.task_focus import TaskFocus
 from graphdebug.tui.run.cursor import RunCursor, Selection
 from graphdebug.tui.run.layout import RunLayout
 
@@ -30,6 +36,7 @@ class PaneUpdater:
         """Replaces the controller's activity in the heading, while a long command reports more."""
         self.untaken: tuple[Collection[str], Collection[Pair]] = ((), ())
         """The nodes and edges that an exploration did not reach."""
+        self.focus = TaskFocus()
         self._screen, self._cursor = screen, cursor
         self._topology = Topology({}, {})
         self._drawn_graph: Graph | None = None
@@ -37,6 +44,7 @@ class PaneUpdater:
         self._is_all_wanted = False
         self._painting = asyncio.Lock()
         screen.panes.checkpoints.read = self._captions
+        screen.panes.transcript.read_events = self.events_at
 
     def repaint(self, *, events_only: bool = False) -> None:
         self._is_all_wanted |= not events_only
@@ -71,8 +79,17 @@ class PaneUpdater:
             else:
                 screen.panes.node_map.show(self._known(), Marks(breakpoints=self._breakpoints()))
                 screen.panes.events.show()
-            screen.heading.update(heading_of(self._cursor, self.graph, self.progress), layout=False)
+                screen.panes.rearrange()
+            heading = heading_of(self._cursor, self.graph, self.progress, self.focus.task)
+            screen.heading.update(heading, layout=False)
             screen.refresh_bindings()
+
+    async def events_at(self, step: int) -> list[Event]:
+        """Returns the events of one step of the selected branch."""
+        found = await self._cursor.controller.history.events(
+            self._cursor.selected.branch, step, step
+        )
+        return [event for _, event in found]
 
     def check_source(self) -> None:
         files, line = self._cursor.controller.changed_files(), self._screen.changed
@@ -88,18 +105,43 @@ class PaneUpdater:
         self.graph = await history.graph(selection.checkpoint.code)
         marks = with_untaken(marks_at(loaded, self._breakpoints()), *self.untaken)
         self._topology = self._known().including(marks.nodes, marks.edges)
-        has_jumped = await screen.panes.events.timeline.move_to(history, selection.checkpoint)
+        if self.focus.is_on:
+            await self.focus.read(history, selection.branch, cursor.branches[selection.branch].tip)
+        run = self.focus.run
+        so_far = run.until(selection.step) if run and run.steps[0] <= selection.step else None
+        marks = marks_of_task(so_far, marks) if so_far else marks
+        screen.panes.checkpoints.task_run = run
+        screen.panes.inspector.narrow(self.focus.task)
+        has_jumped = await screen.panes.events.timeline.move_to(history, selection.checkpoint, run)
+        if step := await cursor.conversation_step(selection):
+            self._show_conversation(step)
         await screen.panes.checkpoints.show(cursor.branches, selection.branch, selection.step)
         screen.panes.node_map.show(self._topology, marks)
-        screen.panes.inspector.show(loaded, selection.before)
-        screen.panes.outcome.show_checkpoint(None if screen.has_class("asking") else loaded)
+        has_transcript = screen.panes.transcript.display
+        screen.panes.inspector.show(loaded, selection.before, folds_messages=has_transcript)
+        is_shown = screen.has_class("asking") or (has_transcript and _says_outcome(step, loaded))
+        screen.panes.outcome.show_checkpoint(
+            None if is_shown else loaded, so_far, cursor.controller.launch.conditions
+        )
+        screen.panes.rearrange()
         screen.panes.events.timeline.shows_running = cursor.is_following
         screen.panes.events.tokens = totals.tokens
         screen.panes.events.show(to_end=has_jumped)
         versions = len(totals.versions)
         screen.panes.checkpoints.set_titles(
-            "Checkpoints", f"↻ {plural(versions, 'code version')}" if versions > 1 else ""
+            f"Checkpoints · {run.task}" if run else "Checkpoints",
+            f"↻ {plural(versions, 'code version')}" if versions > 1 else "",
         )
+
+    def _show_conversation(self, step: Step) -> None:
+        panes = self._screen.panes
+        if not panes.is_chat:
+            panes.add_class("chat")
+            panes.checkpoints.conversation = self._cursor.conversation
+            panes.rearrange()
+            if panes.checkpoints.has_focus:
+                panes.focus_main()
+        panes.transcript.show(self.focus.narrowed(step))
 
     def _known(self) -> Topology:
         """Returns the topology. It keeps the routes of every branch seen, so the map is stable."""
@@ -118,23 +160,41 @@ class PaneUpdater:
         return [(each, await caption_of(history, each)) for each in checkpoints]
 
 
+def _says_outcome(step: Step | None, loaded: LoadedCheckpoint) -> bool:
+    """Returns True if the transcript ends with the output, or with the call that is asked about."""
+    last, checkpoint = step and step.length and step.entries[step.length - 1], loaded.checkpoint
+    if not (last and message_type(last.message)):
+        return False
+    if checkpoint.interrupts and not checkpoint.warnings:
+        asked = str([each.payload for each in checkpoint.interrupts])
+        return any(str(call.get("args")) in asked for call in calls_in(last.message))
+    return output_at(loaded) == content_text(last.message["content"])
+
+
 _MAX_NAME = 28
 
 
-def heading_of(cursor: RunCursor, graph: Graph | None, progress: str) -> Text:
+def heading_of(cursor: RunCursor, graph: Graph | None, progress: str, task: Task | None) -> Text:
     controller, selection = cursor.controller, cursor.selection
     parts = [Text(one_line(_name_of(controller.launch.target), _MAX_NAME), "bold")]
     if selection:
         branch = cursor.branches[selection.branch]
         parts.append(Text(one_line(f"{branch.ref} {branch.name}".strip(), 40), "bold"))
+        if task:
+            parts.append(Text(str(task), "bold reverse cyan"))
         if not cursor.is_at_tip:
             parts.append(Text(f"step {selection.step} of {branch.tip}", "reverse"))
+    parts += [Text("dry run", "bold reverse green")] * controller.is_dry
     if activity := progress or controller.activity:
         parts.append(Text(one_line(f"{activity}…"), "bold cyan"))
     elif selection:
         checkpoint = selection.checkpoint
         parts.append(Text(describe_status(checkpoint), f"bold {STATUS_STYLES[checkpoint.status]}"))
-    parts += map(Text, describe_setup(controller.launch, graph) if graph else ())
+    stubs = selection.checkpoint.stubs if selection else ()
+    names = one_line(listing(dict.fromkeys(stub.name or "model" for stub in stubs)), 40)
+    parts += [Text(f"stub: {names}", "bold magenta")] * bool(stubs)
+    head = controller.head if controller.has_started else None
+    parts += map(Text, describe_setup(controller.launch, graph, head) if graph else ())
     parts += (
         Text(f"--{flag}") for flag in ("live", "offline") if getattr(controller.options, flag)
     )

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.screen import Screen
 
@@ -14,6 +14,9 @@ from graphdebug.tui.run.layout import RunLayout
 from graphdebug.tui.run.panes.question import Question
 from graphdebug.tui.run.updater import PaneUpdater
 from graphdebug.tui.terminal import Terminal
+
+if TYPE_CHECKING:
+    from graphdebug.tui.dialogs.explore import ExploreSettings
 
 Result = TypeVar("Result")
 Work = Callable[[], Awaitable[None]]
@@ -32,6 +35,7 @@ class RunView:
         self.controller = cursor.controller
         self.updater = PaneUpdater(screen, cursor)
         self.question: Question | None = None
+        self.explore_settings: ExploreSettings | None = None
         self._selecting = asyncio.Lock()
 
     @property
@@ -46,7 +50,17 @@ class RunView:
         self.screen.note.say(text)
 
     async def dialog(self, dialog: Screen[Result]) -> Result:
-        return await self.screen.app.push_screen_wait(dialog)
+        closed: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+
+        def on_close(result: Result | None) -> None:
+            if not self.is_busy:
+                self.screen.keyboard.hold()  # The command may open something else.
+            if not closed.done():
+                closed.set_result(result)
+
+        await self.screen.app.push_screen(dialog, on_close)
+        self.screen.keyboard.release()
+        return await closed  # type: ignore[no-any-return]
 
     async def select(self, branch: int, step: int | None = None) -> None:
         async with self._selecting:
@@ -56,8 +70,12 @@ class RunView:
     async def select_by(self, steps: int) -> None:
         async with self._selecting:
             branch, step = self.cursor.selected.branch, self.cursor.selected.step + steps
+            if run := self.updater.focus.run:
+                onward = (at for at in run.steps[::steps] if (at - step) * steps >= 0)
+                step = next(onward, -1)
             if not 0 <= step <= self.cursor.branches[branch].tip:
-                self.say(f"This is the {'first' if step < 0 else 'last'} checkpoint")
+                whose = f" of {run.task}" if run else ""
+                self.say(f"This is the {'first' if steps < 0 else 'last'} checkpoint{whose}")
                 return
             await self.cursor.select(branch, step)
         self.close_question()
@@ -66,23 +84,27 @@ class RunView:
         """Returns True if the screen's action of this name would do something now."""
         cursor, is_idle = self.cursor, not self.is_busy
         status = cursor.selection.checkpoint.status if cursor.selection else None
+        is_static = bool(cursor.selection and cursor.selection.checkpoint.static_pause)
         is_loaded = self.updater.graph is not None
         useful = {
             "step": is_idle and status in ("stopped", "failed"),
             "continue": is_idle and status in ("stopped", "failed"),
             "stop": self.is_busy,
-            "answer": is_idle and status == "paused" and not self.question,
+            "answer": is_idle and (status == "paused" or is_static) and not self.question,
             "reload": is_idle
             and (status == "failed" or self.screen.changed.display or not is_loaded),
             "replay": is_idle and cursor.may_have_decisions,
+            "pick_task": is_loaded and self.screen.panes.events.timeline.has_seen_tasks,
+            "show_all_tasks": self.updater.focus.is_on,
             "compare": len(cursor.branches) > 1,
             "next_turn": is_idle and is_loaded and status in ("done", None) and not self.question,
-            "filter_events": not self.question,
-            **dict.fromkeys(("edit", "explore", "export"), is_idle and status is not None),
+            "filter_events": not self.question and not self.screen.panes.is_chat,
+            **dict.fromkeys(("edit", "explore", "export", "check"), is_idle and status is not None),
         }
         return useful.get(action, True)
 
     async def open_question(self, question: Question) -> None:
+        self.screen.keyboard.hold()
         self.close_question()
         self.question = question
         self.screen.minimize()
@@ -94,9 +116,11 @@ class RunView:
     def close_question(self) -> None:
         question, self.question = self.question, None
         if question:
+            self.screen.note.clear_error()
             self.screen.remove_class("asking")
+            self.screen.panes.rearrange()
             if question.has_focus_within:
-                self.screen.set_focus(self.screen.panes.checkpoints)
+                self.screen.panes.focus_main()
             question.display = False
             question.remove()
         self.updater.repaint()

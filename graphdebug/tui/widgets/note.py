@@ -9,9 +9,15 @@ from graphdebug.core.text import one_line
 class Note(Static):
     DEFAULT_CSS = "Note { display: none; height: auto; max-height: 4; padding: 0 1; }"
 
+    _is_error = False
+
     def say(self, text: str, *, is_error: bool = False) -> None:
         line = one_line(text, 600)
         # Only a span's colour follows the theme. A whole text's would be read as a CSS colour.
         span = (f"✗ {line}", "bold red") if is_error else (f"» {line}", "yellow")
         self.update(Text.assemble(span))
-        self.display = bool(text)
+        self.display, self._is_error = bool(text), is_error
+
+    def clear_error(self) -> None:
+        if self._is_error:
+            self.say("")

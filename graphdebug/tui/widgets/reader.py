@@ -33,17 +33,19 @@ class Reader(Lines):
     def on_resize(self) -> None:
         self._wrap(self.size.width)
         if self._start:
-            line, self._start = self._lines[self._start], 0
-            row = next(n for n, each in enumerate(self._rows) if each[0] is line)
-            self.scroll_to(y=row - self.size.height // 2, animate=False)
+            self.show_line(self._start)
+            self._start = 0
+
+    def show_line(self, index: int, column: int = 0) -> None:
+        line = self._lines[index]
+        rows = (n for n, each in enumerate(self._rows) if each[0] is line and each[3] >= column)
+        self.scroll_to(y=next(rows, 0) - self.size.height // 2, animate=False)
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y
         if index >= len(self._rows):
             return self.strip_of(Text())
-        line, indent, start, end = self._rows[index]
-        piece = Text(" " * indent, line.style)
-        return self.strip_of(piece.append_text(line[start:end]))
+        return self.strip_of(_piece(*self._rows[index]))
 
     def _wrap(self, width: int) -> None:
         # A column is left for the scrollbar, whether or not there turns out to be one.
@@ -54,9 +56,18 @@ class Reader(Lines):
             self.virtual_size = Size(0, len(self._rows))
 
 
-def _rows(text: str, width: int) -> Iterator[tuple[int, int, int]]:
+def wrapped(lines: Sequence[Text], width: int, hanging: int) -> Iterator[Text]:
+    """Yields the rows of `lines`. A line's later rows have an indent of at least `hanging`."""
+    return (_piece(line, *row) for line in lines for row in _rows(line.plain, width, hanging))
+
+
+def _piece(line: Text, indent: int, start: int, end: int) -> Text:
+    return Text(" " * indent, line.style).append_text(line[start:end])
+
+
+def _rows(text: str, width: int, hanging: int = 0) -> Iterator[tuple[int, int, int]]:
     """Yields the indent, start and end of each wrapped row. All keep the line's indent."""
-    hanging = min(len(text) - len(text.lstrip(" ")), width // 2)
+    hanging = min(max(len(text) - len(text.lstrip(" ")), hanging), width // 2)
     start = indent = 0
     while True:
         room = width - indent

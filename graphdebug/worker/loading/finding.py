@@ -11,17 +11,22 @@ from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.text import listing
-from graphdebug.engines.registry import calling_factory, engine_for
+from graphdebug.engines.registry import calling_factory, engine_for, rank_of
 from graphdebug.engines.support.loop import run_on_loop
 from graphdebug.engines.support.sources import source_of
 
 _FACTORY_NAME = re.compile(r"graph|agent|workflow|app|build", re.IGNORECASE)
 _MAKES_A_GRAPH = re.compile("|".join(spec.factory_pattern for spec in ENGINE_SPECS))
 _CONFIG_TYPES = [spec.config_type.lower() for spec in ENGINE_SPECS if spec.config_type]
+_WEB_FRAMEWORKS = {"starlette", "flask", "quart", "litestar", "sanic", "django", "aiohttp"}
+_WEB_APP_RECIPE = (
+    "Name a factory of its graph, and give its live objects with --context-from:"
+    ' see "A web app" in docs/loading.md'
+)
 _NUMBERS = {2: "two", 3: "three", 4: "four"}
 
 # What a factory opened for its graph stays open for as long as the worker lives.
-_resources = contextlib.AsyncExitStack()
+resources = contextlib.AsyncExitStack()
 
 
 class NoGraph(UsageError):
@@ -33,10 +38,12 @@ def find_graph(module: ModuleType, location: GraphLocation, label: str, launch: 
     value: Any = module
     for part in name.split("."):
         if not hasattr(value, part):
-            names = _graph_names(module) or _factory_names(module)
+            names = _graph_names(module) or _factory_names(module) or _lesser_names(module)
             way_out = f"It has {listing(names)}" if names else "It has no graph by any other name"
             raise NoGraph(f"{label} has nothing named {name}. {way_out}")
         value = getattr(value, part)
+    if _is_web_app(value):
+        raise UsageError(f"{label}:{name} is a web app, which is not loaded. {_WEB_APP_RECIPE}")
     if callable(value) and not engine_for(value):
         with calling_factory(value, launch, location) as served:
             value = _call_factory(value, _arguments_for(value, name, launch, served))
@@ -52,9 +59,14 @@ def find_graph(module: ModuleType, location: GraphLocation, label: str, launch: 
 
 
 def _only_graph(module: ModuleType, label: str) -> str:
-    names = _graph_names(module) or _factory_names(module)
+    names = _graph_names(module) or _factory_names(module) or _lesser_names(module)
     if not names:
-        raise NoGraph(f"{label} has no graph. Name one, or its factory, as in {label}:graph")
+        if any(map(_is_web_app, vars(module).values())):
+            raise NoGraph(f"{label} has no graph, and a web app is not loaded. {_WEB_APP_RECIPE}")
+        raise NoGraph(
+            f"{label} has no graph. Name one, or its factory, as in {label}:graph."
+            " If it builds one as it runs, give --main"
+        )
     if len(names) > 1:
         raise UsageError(
             f"{label} has {_NUMBERS.get(len(names), len(names))} graphs: {', '.join(names)}."
@@ -63,15 +75,44 @@ def _only_graph(module: ModuleType, label: str) -> str:
     return names[0]
 
 
-def _graph_names(holder: object) -> list[str]:
+def _lesser_names(module: ModuleType) -> list[str]:
+    """Returns the best of what counts as a graph only where there is no usual one."""
+    ranks = [rank_of(value) for value in list(vars(module).values()) if engine_for(value)]
+    return _graph_names(module, min(ranks)) if ranks else []
+
+
+def _graph_names(holder: object, rank: int = 0) -> list[str]:
     """Returns the names of the graphs in `holder`, except those that are part of another."""
     graphs: dict[int, str] = {}
-    parts: set[int] = set()
+    values: dict[int, Any] = {}
+    parts: dict[int, set[int]] = {}
     for name, value in list(vars(holder).items()):
-        if engine := engine_for(value):
+        if (engine := engine_for(value)) and rank_of(value) == rank:
             graphs.setdefault(id(value), name)
-            parts.update(id(part) for part in engine.parts_of(value) if part is not value)
-    return [name for identity, name in graphs.items() if identity not in parts]
+            values[id(value)] = value
+            parts[id(value)] = {id(part) for part in engine.parts_of(value)}
+    # A node may name its own graph, which is then a part of its own builder.
+    return [
+        name
+        for key, name in graphs.items()
+        if not any(key in parts[other] and _is_outer(other, key, parts, values) for other in graphs)
+    ]
+
+
+def _is_outer(one: int, other: int, parts: dict[int, set[int]], values: dict[int, Any]) -> bool:
+    """Returns True if `one`, which has `other` as a part, is the graph that is meant."""
+    if one not in parts[other]:
+        return one != other
+    return hasattr(values[other], "compile") and not hasattr(values[one], "compile")
+
+
+def _is_web_app(value: object) -> bool:
+    return any(
+        base.__module__.partition(".")[0] in _WEB_FRAMEWORKS
+        and re.fullmatch(r"Starlette|Flask|Quart|Litestar|Sanic|[AW]SGIHandler|Application", name)
+        for base in type(value).__mro__
+        if (name := base.__name__)
+    )
 
 
 def _factory_names(module: ModuleType) -> list[str]:
@@ -101,8 +142,8 @@ def _call_factory(factory: Callable[..., Any], arguments: dict[str, Any]) -> obj
     if engine_for(made):
         return made
     if hasattr(made, "__aenter__"):
-        return run_on_loop(_resources.enter_async_context(made))
-    return _resources.enter_context(made) if hasattr(made, "__enter__") else made
+        return run_on_loop(resources.enter_async_context(made))
+    return resources.enter_context(made) if hasattr(made, "__enter__") else made
 
 
 def _arguments_for(
@@ -129,6 +170,6 @@ def _arguments_for(
         elif required:
             raise UsageError(
                 f"{name}() needs an argument, {parameter.name}, that graphdebug can't supply."
-                " Give it a default, or name a variable that holds the graph"
+                " Give it a default, name a variable that holds the graph, or give --main"
             )
     return arguments

@@ -6,6 +6,7 @@ import importlib.util
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +14,7 @@ from types import ModuleType
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation
 from graphdebug.engines.support.sources import adopt
+from graphdebug.worker.loading.notebooks import is_exported, notebook_globals
 from graphdebug.worker.loading.scripts import ScriptStarted
 
 _SAMPLES = "sample_graphs"
@@ -31,16 +33,32 @@ class _SiblingFinder:
         return PathFinder.find_spec(name, self._path) if path is None else None
 
 
-def import_target(location: GraphLocation) -> tuple[ModuleType, ScriptStarted | None]:
-    """Returns the module, and the exception that ended its import early if it is a script."""
+def spec_of_target(location: GraphLocation, beside: str = "") -> ModuleSpec:
+    """Sets up the path for a target's imports, and returns its module's spec.
+
+    `beside` is a file that is loaded too, and must know the target's package by the same name.
+    """
     sys.path[:0] = [path for path in location.import_paths if path not in sys.path]
-    spec = _spec_of_file(Path(location.file), location) if location.file else _spec_of(location)
+    return (
+        _spec_of_file(Path(location.file), location, beside)
+        if location.file
+        else _spec_of(location)
+    )
+
+
+def import_target(
+    location: GraphLocation, notify: Callable[[str], None], beside: str = ""
+) -> tuple[ModuleType, ScriptStarted | None]:
+    """Returns the module, and the exception that ended its import early if it is a script."""
+    spec = spec_of_target(location, beside)
     if spec.name in sys.modules:
         # Its package has imported it already.
         return sys.modules[spec.name], None
     assert spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     sys.argv[:] = [spec.origin or spec.name]
+    if location.file and is_exported(Path(location.file).read_bytes()):
+        vars(module).update(notebook_globals(notify))
     package, _, name = spec.name.rpartition(".")
     try:
         spec.loader.exec_module(module)
@@ -73,8 +91,8 @@ def _spec_of(location: GraphLocation) -> ModuleSpec:
     return spec
 
 
-def _spec_of_file(file: Path, location: GraphLocation) -> ModuleSpec:
-    base = _import_root(file, location)
+def _spec_of_file(file: Path, location: GraphLocation, beside: str) -> ModuleSpec:
+    base = _root_used_by(beside, file, location) or _import_root(file, location)
     if str(base) not in sys.path:
         sys.path.insert(0, str(base))
     sys.meta_path.append(_SiblingFinder(file.parent))
@@ -91,6 +109,13 @@ def _spec_of_file(file: Path, location: GraphLocation) -> ModuleSpec:
     )
     assert spec
     return spec
+
+
+def _root_used_by(other: str, file: Path, location: GraphLocation) -> Path | None:
+    """Returns the folder from which the file `other` imports the package of `file`, if it does."""
+    packages = {name.partition(".")[0] for name in _imported_modules(Path(other))} if other else ()
+    roots = (root for root in file.parents[1:] if str(root) in location.import_paths)
+    return next((root for root in roots if file.relative_to(root).parts[0] in packages), None)
 
 
 def _import_root(file: Path, location: GraphLocation) -> Path:
@@ -116,6 +141,8 @@ def _import_root(file: Path, location: GraphLocation) -> Path:
 
 def _imported_modules(file: Path) -> list[str]:
     """Returns the modules that `file` imports. A relative one keeps its leading dots."""
+    if file.suffix == ".ipynb":
+        return []
     with warnings.catch_warnings(action="ignore"):  # The import itself gives any warning.
         tree = ast.parse(file.read_bytes(), str(file))
     modules = []

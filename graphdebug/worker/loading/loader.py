@@ -1,7 +1,10 @@
 """Loads a target into an engine, and explains each way in which that can fail."""
 
+import dataclasses
 import os
 import sys
+import traceback
+from typing import Any, NamedTuple
 
 from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
@@ -11,6 +14,7 @@ from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.registry import engine_for, on_graph_start
 from graphdebug.engines.support.failures import message_of, traceback_of
 from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.loading.contexts import context_file, context_from
 from graphdebug.worker.loading.env_files import DefaultEnvironment
 from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.importing import import_target
@@ -29,35 +33,59 @@ _PACKAGES = {
 }
 
 
+class LoadedGraph(NamedTuple):
+    engine: Engine
+    launch: Launch
+    """As the engine got it, with any live objects."""
+    input: Any = None
+    """The input that a script gave, if it is one."""
+    has_read_input: bool = False
+
+
+def label_of(location: GraphLocation) -> str:
+    return os.path.basename(location.file) or location.module
+
+
 def load_engine(
     launch: Launch, location: GraphLocation, host: Host, environment: DefaultEnvironment
-) -> Engine:
-    label = os.path.basename(location.file) or location.module
-
+) -> LoadedGraph:
     def notify(text: str) -> None:
         host.emit(NoticeEvent("", text))
 
+    def report(text: str) -> None:
+        host.emit(NoticeEvent("", text, is_progress=True))
+
     try:
-        with guarded_import(location.name, notify) as started, on_graph_start(started):
+        with guarded_import(location.name, notify, report) as started, on_graph_start(started):
             environment.before_import()
-            module, script = import_target(location)
+            module, script = import_target(location, notify, context_file(launch, location))
             environment.after_import()
+            if launch.context_from:
+                launch = dataclasses.replace(launch, context=context_from(launch, location, notify))
             try:
-                graph = find_graph(module, location, label, launch)
+                graph = find_graph(module, location, label_of(location), launch)
             except NoGraph as error:
                 raise needs_main_guard(script) if script else error from None
         if script:
             notify(f"{script}. The import was stopped there, and the graph above it is used")
         engine = engine_for(graph)
         assert engine
-        return engine.create(graph, launch, location, host)
-    except UsageError:
-        raise
+        return LoadedGraph(engine.create(graph, launch, location, host), launch)
     except (Exception, SystemExit) as error:
-        raise UsageError(_explain(error, label, location), traceback_of(error)) from None
+        raise explained(error, location) from None
 
 
-def _explain(error: BaseException, label: str, location: GraphLocation) -> str:
+def explained(error: BaseException, location: GraphLocation) -> UsageError:
+    if isinstance(error, UsageError):
+        return error
+    return UsageError(_cause_of(error, location), traceback_of(error))
+
+
+def _cause_of(error: BaseException, location: GraphLocation) -> str:
+    label = label_of(location)
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+    if cell := next((file for file in files if file.startswith(f"{location.file} cell ")), ""):
+        label = os.path.basename(cell)
     if isinstance(error, ModuleNotFoundError) and error.name and not _is_in_own_package(error.name):
         package = _PACKAGES.get(error.name) or error.name.partition(".")[0].replace("_", "-")
         # A module's name is only a guess at its package's, so the project's own list comes first.

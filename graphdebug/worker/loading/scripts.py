@@ -22,15 +22,18 @@ class ScriptStarted(BaseException):
 
     def __init__(self, action: str, frame: FrameType | None) -> None:
         super().__init__(f"{_where(frame)} {action} while it is imported")
+        self.place = _where(frame)
 
 
 @contextlib.contextmanager
-def guarded_import(name: str, notify: Callable[[str], None]) -> Iterator[Callable[[], None]]:
+def guarded_import(
+    name: str, notify: Callable[[str], None], report: Callable[[str], None]
+) -> Iterator[Callable[[], None]]:
     """Stops an import that prompts or runs its graph, and reports one that is slow.
 
     Yields a function for the engines to call when a graph starts to run.
     """
-    importing, finished = threading.get_ident(), threading.Event()
+    finished = threading.Event()
 
     def no_input(_prompt: object = "") -> str:
         if not finished.is_set():
@@ -45,15 +48,8 @@ def guarded_import(name: str, notify: Callable[[str], None]) -> Iterator[Callabl
         if module:
             notify(f"{_where(module)} runs a graph while it is imported, outside the debugger")
 
-    def report_delay() -> None:
-        started, wait = time.monotonic(), _FIRST_NOTICE_SECONDS
-        while not finished.wait(wait):
-            frame = next(user_frames(sys._current_frames()[importing]), None)
-            seconds, wait = time.monotonic() - started, min(wait * 2, LOAD_SECONDS // 5)
-            notify(f"still importing after {seconds:.0f} s, in {_where(frame)}{_line_of(frame)}")
-
     builtins.input = no_input
-    threading.Thread(target=report_delay, daemon=True).start()
+    report_delay(finished, report)
     try:
         yield graph_started
     except ScriptStarted as script:
@@ -62,8 +58,22 @@ def guarded_import(name: str, notify: Callable[[str], None]) -> Iterator[Callabl
         finished.set()
 
 
+def report_delay(finished: threading.Event, report: Callable[[str], None]) -> None:
+    """Says now and then where the calling thread is, until `finished` is set."""
+    importing = threading.get_ident()
+
+    def watch() -> None:
+        started, wait = time.monotonic(), _FIRST_NOTICE_SECONDS
+        while not finished.wait(wait):
+            frame = next(user_frames(sys._current_frames()[importing]), None)
+            seconds, wait = time.monotonic() - started, min(wait * 2, LOAD_SECONDS // 5)
+            report(f"still importing after {seconds:.0f} s, in {_where(frame)}{_line_of(frame)}")
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def needs_main_guard(script: ScriptStarted) -> UsageError:
-    return UsageError(f'{script}. Move that under `if __name__ == "__main__":`')
+    return UsageError(f'{script}. Move that under `if __name__ == "__main__":`, or give --main')
 
 
 def _has_made_its_graph(module: FrameType, name: str) -> bool:

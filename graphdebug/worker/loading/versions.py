@@ -57,11 +57,20 @@ class SourceTracker:
             data = loader.get_data(path)
             self._note_import(path, _digest(data))
             code = compile(data, path, "exec", dont_inherit=True)
-            lines = [f"{line}\n" for line in importlib.util.decode_source(data).split("\n")]
-            linecache.cache[path] = (len(data), None, lines, path)
+            _keep_text(path, data)
             return code
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+    def note_source(self, path: str, data: bytes) -> None:
+        """Records a script that is run without being imported."""
+        self._note_import(path, _digest(data))
+        _keep_text(path, data)
+
+    def note_notebook(self, path: str, data: bytes, cells: list[str]) -> None:
+        """Records a notebook. Only its code makes the version, and not its text or its outputs."""
+        self._note_import(path, _digest(data))
+        self._versioned[path] = _digest("\0".join(cells).encode(errors="replace"))
 
     def note_access(self, path: str, is_write: bool) -> None:
         """Records that a file is about to be read or written."""
@@ -132,6 +141,11 @@ class SourceTracker:
             digests = filter(None, [*self._versioned.values(), *pinned])
             version = _digest(" ".join(sorted(digests)).encode())[:12]
             self._report(SourcesRead(version, self._watched, self._data_files))
+
+
+def _keep_text(path: str, data: bytes) -> None:
+    lines = [f"{line}\n" for line in importlib.util.decode_source(data).split("\n")]
+    linecache.cache[path] = (len(data), None, lines, path)
 
 
 def _digest(data: bytes) -> str:

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from types import ModuleType
 
 from graphdebug.engines.support.imports import when_imported
+from graphdebug.worker.watching.databases import watch_databases
 from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.lines import follow_tasks
+from graphdebug.worker.watching.mcp import watch_mcp
 from graphdebug.worker.watching.os_threads import follow_threads
 from graphdebug.worker.watching.sink import CallSink
 
 _NETWORK_MODULES = (
-    *("httpx", "httpx2", "aiohttp", "urllib3", "http.client"),
+    *("httpx", "httpx2", "aiohttp", "urllib3", "urllib.request", "http.client"),
     *("websockets.client", "grpc._channel", "grpc.aio._channel", "langsmith.client"),
 )
 
@@ -22,6 +24,8 @@ def watch(sink: CallSink, on_file_access: Callable[[str, bool], None]) -> None:
     effects.listen()
     follow_threads(sink.locate)
     follow_tasks()
+    watch_databases(effects)
+    when_imported("mcp.client.session", functools.partial(watch_mcp, effects))
 
     @functools.cache
     def library_watcher() -> Callable[[str, ModuleType], None]:

@@ -1,11 +1,13 @@
 """One model call: looks for its recording, and reports it as an event when it has ended."""
 
 import http
+import sys
 import time
 
+from graphdebug.core.calls import CHAT_APIS
 from graphdebug.core.completions import error_in
 from graphdebug.core.events import ModelEvent, NoticeEvent
-from graphdebug.core.protocol import CallFinished, CallStarted
+from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
 from graphdebug.core.secrets import without_key
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
@@ -17,11 +19,12 @@ from graphdebug.worker.watching.bodies import (
     objects_in,
     to_recording,
 )
+from graphdebug.worker.watching.edits import changed, response_with
 from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.lines import users_line
-from graphdebug.worker.watching.requests import ModelRequest, fingerprint_of
+from graphdebug.worker.watching.requests import ModelRequest, model_request
 from graphdebug.worker.watching.sink import CallSink
-from graphdebug.worker.watching.wire import HttpResponse
+from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
 
 # What parsing a body of an unexpected shape raises. That must never reach the graph.
 _PARSE_ERRORS = (LookupError, TypeError, AttributeError, ValueError)
@@ -29,24 +32,32 @@ _REASONS = {status.value: status.phrase for status in http.HTTPStatus}
 
 
 class ModelCall:
-    def __init__(self, request: ModelRequest, sink: CallSink, effects: Effects) -> None:
-        """Looks for a recording. Raises Refused if there is none and the call may not be sent."""
+    max_bytes = sys.maxsize
+
+    def __init__(
+        self, sent: HttpRequest, request: ModelRequest, sink: CallSink, effects: Effects
+    ) -> None:
+        """Asks how to serve the call. Raises Refused if it has no reply, and may not be sent."""
+        self.replacement: HttpRequest | None = None
+        """What to send instead of `sent`, if the user has changed the request."""
         self._request, self._sink = request, sink
         self._line = users_line()
         self._recording: Json = None
         self._started_call: CallStarted | None = None
-        self._occurrence = 0
+        self._reply = CallReply(0)
         for key in request.keys:
             sink.conceal(key)
         location = effects.locate()
         self._node = location.node if location else ""
         if location:
-            form = request.normal_form()
-            self._started_call = CallStarted(self._node, location.slot, fingerprint_of(form), form)
-            reply = sink.start_call(self._started_call)
-            self._occurrence, self._recording = reply.occurrence, reply.response
-            if reply.refusal:
-                effects.refuse(reply.refusal)
+            form, task = request.normal_form(), location.parallel.path if location.parallel else ""
+            self._started_call = CallStarted(
+                self._node, location.slot, request.fingerprint(form), form, task=task
+            )
+            self._reply = sink.start_call(self._started_call)
+            if self._reply.refusal:
+                effects.refuse(self._reply.refusal)
+            self._follow_reply(sent, effects)
         elif sink.offline:
             effects.refuse("--offline refused a model call outside any node. Move it into one")
         if request.retry:
@@ -80,6 +91,24 @@ class ModelCall:
         """Reports a call that got no response."""
         self._report(ParsedReply(fault=_cause_of(error)), None)
 
+    def _follow_reply(self, sent: HttpRequest, effects: Effects) -> None:
+        reply = self._reply
+        api = self._request.api.name
+        if api not in CHAT_APIS and (reply.source == "stub" or "system" in reply.changes):
+            effects.refuse(f"a call in the {api} API can't be edited. Replay it without that")
+        if reply.changes:
+            is_signed = sent.headers.get("authorization", "").startswith("AWS4-")
+            if is_signed and reply.source == "live":
+                effects.refuse(
+                    "graphdebug can't change a request that AWS credentials have signed."
+                    " Change the model or the prompt in your code"
+                )
+            self.replacement = changed(sent, self._request, reply.changes)
+            self._request = model_request(self.replacement) or self._request
+        self._recording = reply.response
+        if reply.source == "stub":
+            self._recording = to_recording(response_with(reply.response, self._request))
+
     def _read(self, response: HttpResponse) -> ParsedReply:
         try:
             parsed = self._request.api.read(objects_in(response))
@@ -92,19 +121,19 @@ class ModelCall:
     def _report(self, parsed: ParsedReply, recording: Json) -> None:
         request = self._request
         try:
-            messages = request.api.messages(request.body)
+            messages = request.shown_messages()
         except _PARSE_ERRORS:
             messages = []
         fault = parsed.fault
         for key in request.keys:
             fault = without_key(fault, key)
         if call := self._started_call:
-            finished = CallFinished(call.slot, call.fingerprint, self._occurrence, recording)
+            finished = CallFinished(call.slot, call.fingerprint, self._reply.occurrence, recording)
             self._sink.finish_call(finished)
         event = ModelEvent(
             self._node,
             model=request.model,
-            origin="live" if self._recording is None else "recorded",
+            origin="live" if self._reply.source == "held" else self._reply.source,
             request=request.body,
             messages=messages,
             reply=parsed.reply,
@@ -114,6 +143,8 @@ class ModelCall:
             error=one_line(" ".join(fault.split()), 1_000) if fault else None,
             file=self._line.file,
             line=self._line.number,
+            edited=tuple(self._reply.changes),
+            approximate=self._reply.is_approximate,
         )
         self._sink.emit(event)
 

@@ -7,9 +7,11 @@ from contextvars import ContextVar
 from types import ModuleType
 from typing import Any, NoReturn
 
+from graphdebug.core.calls import is_write
 from graphdebug.core.events import EffectEvent, EffectType, NoticeEvent
 from graphdebug.core.secrets import mask_variables
-from graphdebug.engines.base import TaskLocation
+from graphdebug.core.text import one_line
+from graphdebug.engines.base import Refused, TaskLocation
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching.audited import READERS
@@ -39,10 +41,6 @@ _REPORTED_ELSEWHERE = {
 }
 
 
-class Refused(ConnectionError):
-    """The debugger has blocked this request or connection."""
-
-
 class Effects:
     def __init__(self, sink: CallSink, on_file_access: Callable[[str, bool], None]) -> None:
         """`on_file_access` gets the path of each file that is opened, and whether to write it."""
@@ -64,13 +62,19 @@ class Effects:
         """Returns the running task, or None in a forked child, which can't reach the debugger."""
         return self._sink.locate() if os.getpid() == self._process else None
 
-    def note(self, kind: EffectType, detail: str) -> None:
-        """Reports an effect that is about to happen. Raises Refused if `--offline` forbids it."""
+    def note(self, kind: EffectType, detail: str, *, only_reads: bool = False) -> None:
+        """Reports an effect that is about to happen, unless the debugger holds it.
+
+        Raises Refused if `--offline` forbids it.
+        """
+        location, detail = self.locate(), mask_variables(detail, os.environ)[:_MAX_DETAIL]
+        effect = one_line(f"{kind} {detail}")
+        if is_write(effect) and not only_reads and os.getpid() == self._process:
+            self._sink.before_write(location, effect)
         if self._sink.offline and kind in ("request", "connection"):
             what = f"the request {detail}" if kind == "request" else f"a connection to {detail}"
             self.refuse(f"--offline refused {what}. Resume without --offline")
-        if location := self.locate():
-            detail = mask_variables(detail, os.environ)[:_MAX_DETAIL]
+        if location:
             self._sink.emit(EffectEvent(location.node, kind, detail, *users_line()))
 
     def refuse(self, message: str) -> NoReturn:
@@ -98,7 +102,7 @@ class Effects:
             # Offline, a name may not resolve, and then no connection would be seen.
             host, port = arguments[:2]
             if host and port:
-                self.note("connection", f"{os.fsdecode(host)}:{port}")
+                self.note("connection", f"{os.fsdecode(host)}:{port}", only_reads=in_request.get())
             return
         try:
             effect = READERS[name](*arguments)

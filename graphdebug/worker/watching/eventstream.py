@@ -50,6 +50,13 @@ def as_object(event: Json) -> Json:
     return {"error": event["json"] or headers.get(":error-message") or headers}
 
 
+def from_object(event: Json) -> Json:
+    """The inverse of `as_object`. A model's own JSON is told by its `type`."""
+    kind = "chunk" if "type" in event else next(iter(event))
+    headers = {":event-type": kind, ":content-type": "application/json", ":message-type": "event"}
+    return {"headers": headers, **({"chunk": event} if kind == "chunk" else {"json": event[kind]})}
+
+
 def _event(data: bytes, headers_size: int) -> Json:
     headers = dict(_headers(data[:headers_size]))
     payload = json.loads(data[headers_size:] or b"{}")

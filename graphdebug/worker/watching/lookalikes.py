@@ -43,6 +43,11 @@ def looks_like_model_call(request: HttpRequest) -> bool:
     return model_request(request) is not None
 
 
+def is_surely_model_call(request: HttpRequest) -> bool:
+    """Returns True if the path says so. A dry run holds what only the host or the body suggests."""
+    return bool(_MODEL_PATH.search(request.path) or model_request(request))
+
+
 def is_model_method(method: str) -> bool:
     """Returns True if a gRPC method, such as `/package.Service/Method`, calls a model."""
     return bool(_MODEL_METHOD.match(method))

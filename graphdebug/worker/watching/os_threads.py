@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -10,6 +11,7 @@ from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching.lines import users_line, working_for
+from graphdebug.worker.watching.open_calls import current_call
 
 
 class _Carried(threading.local):
@@ -17,6 +19,9 @@ class _Carried(threading.local):
 
 
 _carried = _Carried()
+
+users_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
+"""The threads that the user's own code has started."""
 
 
 def carried_location() -> TaskLocation | None:
@@ -29,6 +34,7 @@ def follow_threads(locate: Callable[[], TaskLocation | None]) -> None:
     def start_with_location(thread: threading.Thread) -> None:
         # A library's thread outlives the node that happened to start it, and serves them all.
         if is_users(sys._getframe(1).f_code.co_filename):
+            users_threads.add(thread)
             thread.run = _carrying(locate(), thread.run)  # type: ignore[method-assign]
         start(thread)
 
@@ -40,6 +46,15 @@ def follow_threads(locate: Callable[[], TaskLocation | None]) -> None:
 
         module.ThreadPoolExecutor.submit = submit_with_location
 
+    def follow_aiosqlite(module: ModuleType) -> None:
+        execute = module.Connection._execute
+
+        def execute_with_location(connection: Any, work: Any, /, *given: Any, **named: Any) -> Any:
+            return execute(connection, _carrying(locate(), work), *given, **named)
+
+        module.Connection._execute = execute_with_location
+
+    when_imported("aiosqlite.core", follow_aiosqlite)
     threading.Thread.start = start_with_location  # type: ignore[method-assign, assignment]
     when_imported("concurrent.futures.thread", follow_pools)
 
@@ -47,14 +62,15 @@ def follow_threads(locate: Callable[[], TaskLocation | None]) -> None:
 def _carrying(location: TaskLocation | None, work: Callable[..., Any]) -> Callable[..., Any]:
     if location is None:
         return work
-    line = users_line()
+    line, call = users_line(), current_call.get()
 
     def work_with_location(*arguments: Any, **keywords: Any) -> Any:
-        _carried.location = location
+        _carried.location, token = location, current_call.set(call)
         try:
             with working_for(line):
                 return work(*arguments, **keywords)
         finally:
             _carried.location = None
+            current_call.reset(token)
 
     return work_with_location

@@ -1,13 +1,15 @@
 """Recognises model calls among requests, and fingerprints them so that equal ones match."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass
 
+from graphdebug.core.conversations import CONVERSATION_KEYS
 from graphdebug.core.secrets import public_url
-from graphdebug.core.values import Json
+from graphdebug.core.values import Json, digest_of
 from graphdebug.worker.watching.apis import APIS, CHAT, Api
+from graphdebug.worker.watching.apis.chat import chat_message
+from graphdebug.worker.watching.conversation import Conversation, renumbered
 from graphdebug.worker.watching.wire import HttpRequest
 
 _KEY_HEADERS = ("authorization", "api-key", "x-api-key", "x-goog-api-key", "x-amz-security-token")
@@ -15,19 +17,7 @@ _KEY_PARAMETERS = ("key", "api_key", "api-key", "access_token", "x-amz-security-
 _AWS_ACCESS_KEY = re.compile(r"AWS4-\S+ Credential=([^/]+)")
 _STREAMING_PATHS = (":streamGenerateContent", "/converse-stream", "/invoke-with-response-stream")
 _POLL_PARAMETERS = ("stream", "starting_after", "last_event_id")
-_MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
-_CONVERSATIONS = ("messages", "input", "contents")
-_ID_KEYS = ("id", "tool_call_id", "call_id", "tool_use_id", "toolUseId")
-# Where a message keeps its tool calls and results. An id inside their arguments is the user's.
-_HOLDERS = (
-    "tool_calls",
-    "content",
-    "parts",
-    "functionCall",
-    "functionResponse",
-    "toolUse",
-    "toolResult",
-)
+MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +29,9 @@ class ModelRequest:
     keys: list[str]
     retry: int
     """The number of earlier attempts, if the client reports it."""
+    key: str = ""
+    """Where the body has its `conversation`."""
+    conversation: Conversation | None = None
 
     @property
     def takes_either_form(self) -> bool:
@@ -55,8 +48,21 @@ class ModelRequest:
             form.pop("stream_options", None)
         elif self.url.endswith(_STREAMING_PATHS):
             form["stream"] = True
+        if self.conversation:
+            return form | {self.key: self.conversation.normal_form()}
         ids: dict[str, str] = {}
-        return form | {key: _renumbered(form[key], ids) for key in _CONVERSATIONS if key in form}
+        return form | {key: renumbered(form[key], ids) for key in CONVERSATION_KEYS if key in form}
+
+    def fingerprint(self, normal_form: dict[str, Json]) -> str:
+        if self.conversation:
+            return self.conversation.digest_in(normal_form, self.key)
+        return digest_of(normal_form)
+
+    def shown_messages(self) -> list[Json]:
+        if self.conversation and self.api is CHAT:
+            return self.conversation.each_shown(chat_message)
+        shown = self.api.messages(self.body)
+        return self.conversation.share_shown(shown) if self.conversation else shown
 
 
 def model_request(request: HttpRequest) -> ModelRequest | None:
@@ -73,11 +79,12 @@ def model_request(request: HttpRequest) -> ModelRequest | None:
             body = {"id": groups["id"]}
             body |= {name: text for name, text in request.query.items() if name in _POLL_PARAMETERS}
         if body and api.accepts(body):
-            named = _MODEL_IN_PATH.search(path)
+            named = MODEL_IN_PATH.search(path)
             model = groups.get("model") or (named[1] if named else str(body.get("model", "")))
             retry = request.headers.get("x-stainless-retry-count", "")
             url, keys = public_url(request.url), credentials_in(request)
-            return ModelRequest(api, url, body, model, keys, int(retry) if retry.isdecimal() else 0)
+            retries = int(retry) if retry.isdecimal() else 0
+            return ModelRequest(api, url, body, model, keys, retries, *_conversation_in(body))
     return None
 
 
@@ -92,10 +99,6 @@ def credentials_in(request: HttpRequest) -> list[str]:
     ]
 
 
-def fingerprint_of(normal_form: Json) -> str:
-    return hashlib.sha256(json.dumps(normal_form, sort_keys=True).encode()).hexdigest()[:32]
-
-
 def json_body(request: HttpRequest) -> dict[str, Json]:
     """Returns the request's body if it is a JSON object, and an empty one otherwise."""
     try:
@@ -105,14 +108,11 @@ def json_body(request: HttpRequest) -> dict[str, Json]:
     return body if isinstance(body, dict) else {}
 
 
-def _renumbered(value: Json, ids: dict[str, str]) -> Json:
-    if isinstance(value, list):
-        return [_renumbered(item, ids) for item in value]
-    # An item reference is nothing but its id, so that id must be kept.
-    if not isinstance(value, dict) or value.get("type") == "item_reference":
-        return value
-    changed = {key: _renumbered(value[key], ids) for key in _HOLDERS if key in value}
-    for key in _ID_KEYS:
-        if isinstance(value.get(key), str):
-            changed[key] = ids.setdefault(value[key], f"id_{len(ids) + 1}")
-    return value | changed
+def _conversation_in(body: dict[str, Json]) -> tuple[str, Conversation | None]:
+    """Also puts the objects of earlier requests in `body`, in place of equal messages."""
+    match [key for key in CONVERSATION_KEYS if key in body]:
+        case [key] if isinstance(body[key], list) and body[key] and isinstance(body[key][0], dict):
+            conversation = Conversation(body[key])
+            body[key] = conversation.items
+            return key, conversation
+    return "", None

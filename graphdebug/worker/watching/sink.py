@@ -9,16 +9,21 @@ from graphdebug.engines.base import TaskLocation
 
 class CallSink(Protocol):
     offline: bool
+    model: str
+    """The model that `--model` asks for, or ""."""
 
     def locate(self) -> TaskLocation | None: ...
 
     def emit(self, event: Event) -> None: ...
 
     def start_call(self, call: CallStarted) -> CallReply:
-        """Asks the debugger how to serve a model call."""
+        """Asks the debugger how to serve a call."""
 
     def finish_call(self, call: CallFinished) -> None:
         """Gives the debugger a call's response to record."""
+
+    def before_write(self, location: TaskLocation | None, effect: str) -> None:
+        """Returns if the calling code may make this write, and unwinds it if not."""
 
     def refuse(self, location: TaskLocation, message: str) -> None:
         """Fails the step with `message`, even if the node swallows the exception it is given."""

@@ -36,6 +36,7 @@ _SERVICES = (
         _EMPTY_JSON,
     ),
     TracingService("OpenAI's traces", r"POST .*/v1/traces/ingest", "", _EMPTY_JSON),
+    TracingService("Genkit's telemetry server", r"POST /api/otlp", "", _EMPTY_JSON),
     TracingService("Langfuse", r"POST .*/api/public/ingestion", "", _NO_ERRORS),
     TracingService("Langfuse", r"POST .*/api/public/otel/v1/traces", "", _EMPTY_PROTOBUF),
     TracingService(OPENTELEMETRY, r"POST .*", "OTel-OTLP-Exporter", _EMPTY_PROTOBUF),

@@ -1,4 +1,4 @@
-"""Decides what happens to each HTTP request: it is a model call, a trace upload or an effect."""
+"""Decides what happens to each HTTP request: it is a model call, a trace upload or a plain call."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
@@ -8,23 +8,31 @@ from graphdebug.core.secrets import public_url
 from graphdebug.core.text import one_line
 from graphdebug.worker.watching.calls import ModelCall
 from graphdebug.worker.watching.effects import Effects, in_request
+from graphdebug.worker.watching.http_calls import HttpCall
 from graphdebug.worker.watching.lines import users_line
-from graphdebug.worker.watching.lookalikes import looks_like_model_call
-from graphdebug.worker.watching.requests import credentials_in, model_request
+from graphdebug.worker.watching.lookalikes import is_surely_model_call, looks_like_model_call
+from graphdebug.worker.watching.mcp import is_mcp_message
+from graphdebug.worker.watching.requests import credentials_in, json_body, model_request
 from graphdebug.worker.watching.sink import CallSink
 from graphdebug.worker.watching.tracing import tracing_service
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
+
+_CHAT_PATHS = ("/completions", "/messages", "/responses", "/realtime", "/chat", "Content")
 
 
 class Tap:
     """Keeps a copy of a response's body as it passes, and reports the call once, at its end."""
 
-    def __init__(self, finish: Callable[[bytes, BaseException | None], None]) -> None:
-        self._finish = [finish]
+    def __init__(self, finish: Callable[[bytes, BaseException | None], None], limit: int) -> None:
+        self._finish, self._room = [finish], limit
         self._parts: list[bytes] = []
 
     def add(self, part: bytes) -> None:
-        self._parts.append(part)
+        self._room -= len(part)
+        if self._room >= 0:
+            self._parts.append(part)
+        else:
+            self.end(OverflowError())
 
     def end(self, error: BaseException | None = None) -> None:
         """Reports the call. Call it at a close too, since clients stop reading at `[DONE]`."""
@@ -44,9 +52,13 @@ class Tap:
 class Exchange:
     """One request. A library returns `response` if there is one, and otherwise sends and taps."""
 
-    def __init__(self, call: ModelCall | None = None, response: HttpResponse | None = None) -> None:
+    def __init__(
+        self, call: ModelCall | HttpCall | None = None, response: HttpResponse | None = None
+    ) -> None:
         self._call = call
         self.response = response
+        self.replacement = call.replacement if isinstance(call, ModelCall) else None
+        """The request to send in place of the program's own. Its URL and body may differ."""
 
     @contextlib.contextmanager
     def sending(self) -> Iterator[None]:
@@ -68,7 +80,8 @@ class Exchange:
         if (call := self._call) is None:
             return None
         return Tap(
-            lambda data, error: call.finish(HttpResponse(status, headers, decompress(data)), error)
+            lambda data, error: call.finish(HttpResponse(status, headers, decompress(data)), error),
+            call.max_bytes,
         )
 
 
@@ -77,38 +90,51 @@ class Traffic:
         self._sink, self._effects = sink, effects
         self._reported: dict[tuple[str, ...], object] = {}
 
-    def begin(self, request: HttpRequest) -> Exchange:
-        """Reports a request that is about to be sent. Raises Refused if it may not be."""
+    def begin(self, request: HttpRequest, *, no_model_calls: str = "") -> Exchange:
+        """Reports a request that is about to be sent. Raises Refused if it may not be.
+
+        `no_model_calls` is the reason, if the calling library's model calls can't be recorded.
+        """
         # One transport or library may pass a request on to another. The outer one has seen it.
         if in_request.get():
             return Exchange()
         if service := tracing_service(request):
             may_send = self.allow_upload(service.name)
             return Exchange(response=None if may_send else service.acknowledgement)
-        if asked := model_request(request):
-            call = ModelCall(asked, self._sink, self._effects)
+        if not no_model_calls and (asked := model_request(request)):
+            call = ModelCall(request, asked, self._sink, self._effects)
             if not self._effects.locate():
                 self._warn_unrecorded(asked.url, "it is made outside any node")
             return Exchange(call, call.play())
-        reason = "graphdebug does not know this API"
+        reason = no_model_calls or "graphdebug does not know this API"
         if request.headers.get("upgrade", "").lower() == "websocket":
             reason = "it uses a WebSocket"
-        elif request.body is None:
+        elif request.body is None and not no_model_calls:
             reason = "graphdebug can't read its body"
-        self.warn_if_model_call(request, reason)
-        self._effects.note("request", request.summary)
-        return Exchange()
+        if self.warn_if_model_call(request, reason):
+            self._effects.note("request", request.summary, only_reads=is_surely_model_call(request))
+            return Exchange()
+        return self._begin_plain(request)
 
-    def warn_if_model_call(self, request: HttpRequest, reason: str) -> None:
-        """Warns about a request that can't be recorded, if it looks like a model call."""
-        if not in_request.get() and looks_like_model_call(request):
-            for credential in credentials_in(request):
-                self._sink.conceal(credential)
-            self._warn_unrecorded(public_url(request.url), reason)
+    def warn_if_model_call(self, request: HttpRequest, reason: str) -> bool:
+        """Warns about a request that can't be recorded, and returns True, if it seems to be one."""
+        if in_request.get() or not looks_like_model_call(request):
+            return False
+        for credential in credentials_in(request):
+            self._sink.conceal(credential)
+        # The program may have taken that model from its variable already.
+        if (
+            request.path.endswith(_CHAT_PATHS)
+            and json_body(request).get("model") != self._sink.model
+        ):
+            self._refuse_if_model_is_forced(reason)
+        self._warn_unrecorded(public_url(request.url), reason)
+        return True
 
     def note_unrecorded(self, target: str, reason: str) -> None:
         """Reports a model call that is not HTTP as an effect. Raises Refused under `--offline`."""
-        self._effects.note("request", target)
+        self._refuse_if_model_is_forced(reason)
+        self._effects.note("request", target, only_reads=True)
         self._warn_unrecorded(target, reason)
 
     def allow_upload(self, service: str) -> bool:
@@ -119,6 +145,25 @@ class Traffic:
                 text = f"tracing is on, but --offline uploads nothing to {service}"
             self._sink.emit(NoticeEvent("", text))
         return not self._sink.offline
+
+    def _begin_plain(self, request: HttpRequest) -> Exchange:
+        location, call = self._effects.locate(), None
+        if is_mcp_message(request):
+            self._effects.note("request", request.summary, only_reads=True)
+            return Exchange()
+        if location and HttpCall.can_record(request):
+            call = HttpCall(request, location, self._sink)
+            if response := call.play():
+                return Exchange(response=response)
+        self._effects.note("request", request.summary)
+        return Exchange(call)
+
+    def _refuse_if_model_is_forced(self, reason: str) -> None:
+        if self._sink.model and self._effects.locate():
+            self._effects.refuse(
+                f"--model can't change this model call, as {reason}."
+                " Name the model in your code, and start a run without --model"
+            )
 
     def _warn_unrecorded(self, target: str, reason: str) -> None:
         location, line = self._effects.locate(), users_line()

@@ -31,6 +31,11 @@ class HttpRequest:
         return dict(parse_qsl(self._parts.query))
 
     @property
+    def parameters(self) -> list[tuple[str, str]]:
+        """The whole query, with its empty and its repeated parameters."""
+        return parse_qsl(self._parts.query, keep_blank_values=True)
+
+    @property
     def summary(self) -> str:
         """The method and the URL, without credentials."""
         return f"{self.method} {public_url(self.url)}"

@@ -17,7 +17,11 @@ _DECISION = re.compile(
     r"|continue|proceed|stop|abort|skip|retry)",
     re.I,
 )
+_ASKS = re.compile(r"(?:\b(?:which|choose|pick|select|options?|reply with)\b.*|\?)\s*\Z", re.I)
 _SLASHED = re.compile(r"(?<![\w/.:-])\w{1,20}(?: ?/ ?\w{1,20}){1,6}(?![\w/])")
+_BULLETED = re.compile(
+    r"^ *(?:[-*•]|\d+[.)]) +(?:\*\*|[`'\"])([^*`'\"\n]{1,40}?):?(?:\*\*|[`'\"])", re.MULTILINE
+)
 _VALUE_KEYS = ("value", "id", "key", "action", "name", "label")
 _MAX_CHOICES = 50
 _MAX_PROMPT = 2_000
@@ -61,7 +65,12 @@ def note_listed(payload: Json, readings: Readings) -> bool:
 
 def _lists_in(value: Json, name: str, depth: int) -> Iterator[_List]:
     if isinstance(value, str):
-        for match in _SLASHED.finditer(value[-_MAX_PROMPT:]):
+        prompt = value[-_MAX_PROMPT:]
+        marked = list(_BULLETED.finditer(prompt))
+        # A list that follows no question is more likely a draft, or a summary.
+        if 1 < len(marked) <= _MAX_CHOICES and _ASKS.search(prompt[: marked[0].start()]):
+            yield _List("options", [each[1] for each in marked])
+        for match in _SLASHED.finditer(prompt):
             words = [word.strip() for word in match[0].split("/")]
             is_bracketed = match.string[match.start() - 1 : match.start()] in ("(", "[")
             found = _List("options" if is_bracketed and words[0].isalpha() else "", words)

@@ -1,12 +1,11 @@
-"""Reads threads from the databases of LangGraph's SQLite and PostgreSQL savers."""
+"""Reads threads from LangGraph's SQLite and PostgreSQL savers, and from its server."""
 
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from graphdebug.core.saved_threads import ThreadPage
-from graphdebug.engines.langgraph.importing.database import SaverDatabase
-from graphdebug.engines.langgraph.importing.listing import page_of
+from graphdebug.engines.langgraph.importing.database import ThreadSource
 from graphdebug.engines.langgraph.importing.player import ThreadPlayer
 from graphdebug.engines.langgraph.importing.postgres import open_postgres
 from graphdebug.engines.langgraph.importing.sqlite import open_sqlite
@@ -21,11 +20,15 @@ class SavedThreads:
 
     def page(self, skip: int, size: int) -> ThreadPage:
         with self._open() as database:
-            return page_of(database, self._structure.graphs[""], skip, size)
+            return database.page(self._structure.graphs[""], skip, size)
 
     def copy(self, thread: str, keep: Callable[[ImportedCheckpoint], None]) -> None:
         with self._open() as database:
             ThreadPlayer(SavedThread(database, thread), self._structure, keep).play()
 
-    def _open(self) -> AbstractContextManager[SaverDatabase]:
+    def _open(self) -> AbstractContextManager[ThreadSource]:
+        if self._address.startswith(("http://", "https://")):
+            from graphdebug.engines.langgraph.importing.server_api import open_server
+
+            return open_server(self._address)
         return (open_sqlite if os.path.isabs(self._address) else open_postgres)(self._address)

@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable, Collection
+from typing import Any
 
 from graphdebug.core.checkpoints import Change, CheckpointValues, Kind, StepReport
 from graphdebug.core.events import Event, NodeEvent, NoticeEvent
 from graphdebug.core.moves import Continue, Edit, Move
 from graphdebug.core.patch import changed_keys
 from graphdebug.core.values import Json
+from graphdebug.engines.calls import Call
 from graphdebug.engines.langgraph.importing.stacks import stack_of
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
@@ -23,6 +25,8 @@ class ImportHost:
         self.time = 0.0
         self.refusal = ""
         """Why no move may start from the checkpoints reported from now on, or "" if one may."""
+        self.gaps: dict[str, str] = {}
+        """The `gap` of each running graph's step, by its namespace."""
         self.events: list[Event] = []
         self.last: StepReport | None = None
         self._snapshot, self._structure, self._keep = snapshot, structure, keep
@@ -33,6 +37,9 @@ class ImportHost:
             # The database does not say how long a node took.
             event = dataclasses.replace(event, ms=None)
         self.events.append(event)
+
+    def call(self, call: Call) -> Any:
+        return call.run()
 
     def should_stream(self, node: str) -> bool:
         return False
@@ -47,7 +54,7 @@ class ImportHost:
             dataclasses.replace(
                 each,
                 stack=stack_of(each, self._structure),
-                unanswerable=self.refusal or each.unanswerable,
+                unanswerable=self._refusal or each.unanswerable,
             )
             for each in report.interrupts
         )
@@ -63,10 +70,22 @@ class ImportHost:
             move = Edit(tuple(Change((key,), values.state[key], "") for key in keys))
         self._record(move, self._snapshot.report_as(kind), values)
 
+    @property
+    def gap(self) -> str:
+        return next(filter(None, self.gaps.values()), "")
+
+    @property
+    def _refusal(self) -> str:
+        return self.refusal or (self.gap and refusal_for(self.gap))
+
     def _record(self, move: Move, report: StepReport, values: CheckpointValues) -> None:
         # A saver keeps neither a run's step budget nor its untracked values.
         self._snapshot.end_run()
-        refusal = {"refusal": self.refusal} if self.refusal else {}
+        refusal = {"refusal": self._refusal} if self._refusal else {}
         values = dataclasses.replace(values, snapshot=self._snapshot.to_json() | refusal)
         events, self.events, self.last, self._state = self.events, [], report, values.state
         self._keep(ImportedCheckpoint(move, report, values, events, self.time))
+
+
+def refusal_for(cause: str) -> str:
+    return f"this imported checkpoint can't be replayed exactly: {cause}. Replay an earlier step"

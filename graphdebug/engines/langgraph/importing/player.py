@@ -14,7 +14,7 @@ from graphdebug.core.values import Json
 from graphdebug.engines.langgraph.answer_types import as_object, type_of
 from graphdebug.engines.langgraph.codec import encode
 from graphdebug.engines.langgraph.graph_call import GraphCall
-from graphdebug.engines.langgraph.importing.host import ImportHost
+from graphdebug.engines.langgraph.importing.host import ImportHost, refusal_for
 from graphdebug.engines.langgraph.importing.loop import SavedLoop
 from graphdebug.engines.langgraph.importing.questions import UNANSWERED, SavedQuestion
 from graphdebug.engines.langgraph.importing.steps import SavedStep
@@ -56,6 +56,7 @@ class ThreadPlayer:
     def _arrive(self, step: SavedStep, unsaved: int) -> None:
         host, source = self._host, step.metadata["source"]
         host.time, host.refusal, self._snapshot.answers = step.time, "", {}
+        host.gaps = {"": step.gap}
         if source == "input":
             self._input = Start(plain(step.checkpoint["channel_values"].get(START)))
         elif host.last is None and self._input == Start(NOT_KEPT):
@@ -79,8 +80,8 @@ class ThreadPlayer:
     def _ask(self, waiting: list[SavedQuestion]) -> bool:
         """Reports a pause, and then its first decision. Returns False if none was made."""
         host = self._host
-        doubt = next((each.doubt for each in waiting if each.doubt), "")
-        host.refusal = doubt and _refusal(doubt)
+        doubt = next((each.doubt for each in waiting if each.doubt), host.gap)
+        host.refusal = doubt and refusal_for(doubt)
         answered = {each.interrupt.id: each for each in waiting if each.answer is not UNANSWERED}
         if doubt:
             host.notify(f"this pause can't be replayed: {doubt}")
@@ -102,11 +103,11 @@ class ThreadPlayer:
         shown = plain(question.answer)
         if question.answer is NOT_KEPT:
             host.notify("LangGraph did not save this answer")
-            host.refusal = refusal or _refusal("the database does not have its answer")
+            host.refusal = refusal or refusal_for("the database does not have its answer")
         elif encode(question.answer) != shown:
             host.notify(f"this answer was a {type(question.answer).__name__}, shown as JSON")
             if not _comes_back(question.answer, shown):
-                host.refusal = refusal or _refusal("its answer was not plain JSON")
+                host.refusal = refusal or refusal_for("its answer was not plain JSON")
         self._snapshot.answers = {key: shown}
         host.report_as("decision", Answer(key, shown))
         host.refusal, question.is_settled = refusal, True
@@ -125,6 +126,8 @@ class ThreadPlayer:
     def _say_where_from(self) -> None:
         thread, notify = self._thread, self._host.notify
         notify(f"imported from thread {thread.id} of {thread.database.name}")
+        for notice in thread.database.notices:
+            notify(notice)
         if thread.left_out:
             notify(f"left out: {plural(thread.left_out, 'checkpoint')} on the thread's other forks")
         # Only the names: a config often holds a key.
@@ -138,7 +141,3 @@ def _comes_back(answer: Any, shown: Json) -> bool:
         return bool(encode(as_object(shown, type_of(answer))) == encode(answer))
     except UsageError:
         return False
-
-
-def _refusal(cause: str) -> str:
-    return f"this imported checkpoint can't be replayed exactly: {cause}. Replay an earlier step"

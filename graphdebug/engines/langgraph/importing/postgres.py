@@ -41,7 +41,16 @@ def open_postgres(address: str) -> Iterator[SaverDatabase]:
         rows("SELECT 1 FROM checkpoints, checkpoint_blobs, checkpoint_writes LIMIT 0")
         yield SaverDatabase(name, saver, rows, "checkpoint_writes")
     except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn) as error:
+        if "checkpoint_id" in _first_line(error):
+            raise UsageError(
+                f"{name} is a ShallowPostgresSaver's, which keeps no history and no checkpoint ids."
+                " Give the service a PostgresSaver, and import a thread that it has saved"
+            ) from None
         raise not_checkpoints(name, _first_line(error)) from None
+    except psycopg.errors.InvalidTextRepresentation:
+        raise UsageError(
+            f"{name} has no such thread, as its ids are UUIDs. Leave --thread out to list them"
+        ) from None
     except psycopg.errors.InsufficientPrivilege as error:
         raise UsageError(
             f"can't read {name}: {_first_line(error)}."

@@ -63,6 +63,7 @@ def passed_on(step: SavedStep, task: SavedTask, names: Iterable[str]) -> list[Sa
         # An id tells how many answers came before it, given the name of the `@task` that asked.
         places = (f"{step.namespace_of(task)}|{name}:{asker}" for name in names)
         answers = {interrupt_id(p, count): each for p in places for count, each in enumerate(told)}
+        answers |= step.inner_answers
         lost = NOT_KEPT if _has_ended(step, asker) else UNANSWERED
         for each in step.interrupts(asker):
             found[each.id] = SavedQuestion(each, answers.get(each.id, lost), held)

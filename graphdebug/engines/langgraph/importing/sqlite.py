@@ -11,6 +11,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.engines.langgraph.importing.database import SaverDatabase, needs, not_checkpoints
 from graphdebug.engines.langgraph.importing.decoding import CarefulSerializer
 
+_DEV_SERVERS_FOLDER = ".langgraph_api"
 _HEADER = b"SQLite format 3\0"
 _WAL_FORMAT = b"\2\2"
 
@@ -18,6 +19,13 @@ _WAL_FORMAT = b"\2\2"
 @contextlib.contextmanager
 def open_sqlite(address: str) -> Iterator[SaverDatabase]:
     path, name = Path(address).resolve(), os.path.basename(address)
+    if _DEV_SERVERS_FOLDER in path.parts:
+        raise UsageError(
+            f"{_DEV_SERVERS_FOLDER} holds the pickles of langgraph dev, and loading a pickle can"
+            " run any code. Start that server, and give --from its URL"
+        )
+    if path.is_dir():
+        raise UsageError(f"{name} is a folder. Give --from a SQLite file or a URL")
     # Even a reader leaves -wal and -shm files beside an idle database, unless it takes no lock.
     is_idle = _header_of(path, name)[18:20] == _WAL_FORMAT and not os.path.exists(f"{path}-wal")
     stamp = _stamp_of(path)

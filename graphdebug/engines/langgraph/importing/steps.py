@@ -11,7 +11,7 @@ from graphdebug.core.text import listing, one_line
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.importing.private import channels_and_tasks, sent_input
 
-_FORMAT = 4
+FORMAT = 4
 
 
 class OtherGraph(UsageError):
@@ -45,6 +45,10 @@ class SavedStep:
             self.writes[task_id].append((channel, value))
         self.following = ""
         """How the next checkpoint came about: loop, input, update or fork. The last has none."""
+        self.gap = ""
+        """Why no move may start from this step, if its source does not have all of it."""
+        self.inner_answers: dict[str, Any] = {}
+        """By interrupt id, the answers of subgraphs whose own checkpoints are missing."""
 
     @property
     def calls(self) -> list[str]:
@@ -88,10 +92,10 @@ class SavedStep:
 
 def _check(graph: Any, saved: CheckpointTuple) -> None:
     checkpoint = saved.checkpoint
-    if checkpoint["v"] < _FORMAT:
+    if checkpoint["v"] < FORMAT:
         raise UsageError(
             f"the thread has checkpoint format {checkpoint['v']}, of an old LangGraph, and"
-            f" graphdebug reads format {_FORMAT}. Pick a newer thread"
+            f" graphdebug reads format {FORMAT}. Pick a newer thread"
         )
     keys = list(checkpoint["channel_versions"])
     due = [key.removeprefix("branch:to:") for key in keys if key.startswith("branch:to:")]

@@ -1,5 +1,8 @@
 """Plays what the tasks of one saved step did, with the subgraphs that they called."""
 
+import functools
+import gc
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -101,7 +104,7 @@ class TaskPlayer:
         self._watcher.entered(loop)
         for step in self._thread.steps(graph, line):
             loop.advance_to(step)
-            self._host.time = step.time
+            self._host.time, self._host.gaps[step.namespace] = step.time, step.gap
             self._watcher.ticked(loop, pausing=False)
             yield from self.play(loop, step, scope)
 
@@ -118,10 +121,22 @@ class TaskPlayer:
         asked = (private.INTERRUPT, [question.interrupt for question in waiting])
         self._watcher.wrote(loop, task.id, [*answers, asked])
 
+    def _graphs_like(self, line: CheckpointChain) -> Iterator[Any]:
+        """Yields the graphs that may have made `line`, those with its agent's name first."""
+        if name := line[-1].metadata.get("lc_agent_name"):
+            yield from (each for each in self._all_graphs if each.name == name)
+        yield from self._graphs
+        yield from self._all_graphs
+
+    @functools.cached_property
+    def _all_graphs(self) -> list[Any]:
+        """Returns every graph in the process, as a tool may keep its sub-agents anywhere."""
+        return [each for each in gc.get_objects() if Pregel in type(each).__mro__]
+
     def _graph_of(self, line: CheckpointChain, scope: str) -> Any:
         """Returns the graph that made a subgraph's checkpoints, or None if it can't be found."""
         named = self._structure.graphs.get(scope)
-        for graph in filter(None, [named, *self._graphs]):
+        for graph in filter(None, itertools.chain([named], self._graphs_like(line))):
             try:
                 next(self._thread.steps(graph, line[-1:]))
             except OtherGraph:

@@ -1,48 +1,33 @@
 """Finds the checkpoints that lead to a thread's last one, in the root graph and in subgraphs."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from graphdebug.core.errors import UsageError
-from graphdebug.core.text import one_line
-from graphdebug.engines.langgraph.importing.database import SaverDatabase
+from graphdebug.engines.langgraph.importing.database import (
+    CheckpointRow,
+    ThreadSource,
+    no_such_thread,
+)
 from graphdebug.engines.langgraph.importing.steps import SavedStep, SavedTask
-
-_INDEX = """
-    SELECT checkpoint_ns, checkpoint_id, parent_checkpoint_id, metadata FROM checkpoints
-    WHERE thread_id = ?"""
-
-
-class CheckpointRow(NamedTuple):
-    namespace: str
-    id: str
-    parent: str | None
-    metadata: dict[str, Any]
-
 
 CheckpointChain = list[CheckpointRow]
 """A chain of checkpoints, in which each is the parent of the next."""
 
 
 class SavedThread:
-    def __init__(self, database: SaverDatabase, thread: str) -> None:
+    def __init__(self, database: ThreadSource, thread: str) -> None:
         self.id, self.database = thread, database
         self._entries: dict[str, dict[str, CheckpointRow]] = defaultdict(dict)
         self._resumes: Counter[str | None] = Counter()
         self._children: Counter[str | None] = Counter()
-        for namespace, key, parent, metadata in database.rows(_INDEX, thread):
-            metadata = metadata if isinstance(metadata, dict) else json.loads(metadata or "{}")
-            self._entries[namespace][key] = CheckpointRow(namespace, key, parent, metadata)
-            self._children[parent] += 1
-            self._resumes[parent] += metadata.get("source") == "loop"
+        for row in database.index(thread):
+            self._entries[row.namespace][row.id] = row
+            self._children[row.parent] += 1
+            self._resumes[row.parent] += row.metadata.get("source") == "loop"
         if "" not in self._entries:
-            raise UsageError(
-                f"{database.name} has no thread {one_line(thread, 80)!r}."
-                " Leave --thread out to list its threads"
-            )
+            raise no_such_thread(database.name, thread)
         self.root = self._line("")
         self.left_out = len(self._entries[""]) - len(self.root)
         """The number of root checkpoints that are on other forks."""
@@ -52,8 +37,7 @@ class SavedThread:
     def steps(self, graph: Any, line: CheckpointChain) -> Iterator[SavedStep]:
         """Yields the steps of `line` one at a time, as a long thread may not fit in memory."""
         for entry, following in zip(line, [*line[1:], None], strict=True):
-            saved = self.database.checkpoint(self.id, entry.namespace, entry.id)
-            step = SavedStep(graph, self.database.saver, saved)
+            step = self.database.step(graph, self.id, entry.namespace, entry.id)
             step.following = following.metadata["source"] if following else ""
             is_forked = self._children[entry.id] > 1 and step.following != "loop"
             if is_forked or step.following == "fork":

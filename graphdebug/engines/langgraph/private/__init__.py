@@ -8,6 +8,7 @@ import copy
 import importlib
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any, Protocol
 
 from langchain_core.runnables.config import var_child_runnable_config
@@ -30,6 +31,7 @@ from langgraph._internal._constants import (
 from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph._internal._typing import MISSING
 from langgraph.channels import UntrackedValue
+from langgraph.pregel import main
 from langgraph.runtime import Runtime
 
 __all__ = ["ERROR", "INTERRUPT", "MISSING", "NO_WRITES", "NULL_TASK_ID", "RESUME", "RETURN"]
@@ -117,6 +119,34 @@ def targets_of(writes: Writes) -> list[str]:
         for channel, value in writes
         if channel == TASKS or channel.startswith(("branch:to:", "join:"))
     ]
+
+
+def write_that_starts(node: str) -> tuple[str, Any]:
+    """Returns the write that `Command(goto=node)` makes."""
+    return f"branch:to:{node}", "__start__"
+
+
+@contextlib.contextmanager
+def watching_update(graph: Any) -> Iterator[Any]:
+    """Yields a stand-in for a Loop, which gets the checkpoint that `update_state` makes.
+
+    A saver is not given the whole of a channel that is rebuilt from its history.
+    """
+    loop = SimpleNamespace(
+        config={CONF: {}}, checkpointer=graph.checkpointer, specs=graph.channels, stop=0
+    )
+    names = vars(main)
+    create = names["create_checkpoint"]
+
+    def watched(previous: Any, channels: Any, step: int, **options: Any) -> Any:
+        loop.checkpoint, loop.channels = create(previous, channels, step, **options), channels
+        return loop.checkpoint
+
+    names["create_checkpoint"] = watched
+    try:
+        yield loop
+    finally:
+        names["create_checkpoint"] = create
 
 
 def restorable_value(loop: Loop, key: str) -> Any:

@@ -12,9 +12,11 @@ from langgraph._internal._constants import (
     CONFIG_KEY_RUNTIME,
 )
 from langgraph.errors import GraphInterrupt, ParentCommand
-from langgraph.pregel import main
+from langgraph.pregel import _retry, main
 
 from graphdebug.engines.langgraph.private import Loop, LoopTask, Writes, configured, raisers_of
+from graphdebug.engines.langgraph.private.calling import hook_node
+from graphdebug.engines.langgraph.private.reducers import watching_reducers
 
 _OBSERVER = "__graphdebug_observer"
 
@@ -29,11 +31,20 @@ class LoopObserver(Protocol):
     def called(self, loop: Loop, caller: LoopTask, task: LoopTask) -> None:
         """Called before a `@task` starts."""
 
+    def run_node(self, task_id: str, run: Callable[[], Any], is_async: bool) -> Any:
+        """Called to run a task's own function. With `is_async`, `run` returns a coroutine."""
+
     def wrote(self, loop: Loop, task_id: str, writes: Writes) -> None:
         """Called when a task has finished, interrupted or raised."""
 
     def handed_over(self, loop: Loop, senders: set[str]) -> None:
         """Called when a subgraph has ended with a Command for its parent, from these tasks."""
+
+    def attempt_failed(self, task_id: str, attempt: int, limit: int, error: Exception) -> None:
+        """Called when a task has raised an error that its retry policy covers."""
+
+    def dropped(self, task_id: str, key: str, value: Any) -> None:
+        """Called when a reducer has ignored one of several writes to its key."""
 
     def raised_interrupt(self, interrupt: Any, frames: Iterator[FrameType]) -> None: ...
 
@@ -69,11 +80,16 @@ class _Observed:
         with _noting_static_pause(self):
             has_tasks = super().tick()  # type: ignore[misc]
         if self._observer:
+            for task in self.tasks.values():
+                hook_node(task, self._observer.run_node)
             self._observer.ticked(self, pausing=False)
         return bool(has_tasks)
 
     def after_tick(self: Any) -> None:
-        with _noting_static_pause(self):
+        if not self._observer:
+            super().after_tick()  # type: ignore[misc]
+            return
+        with _noting_static_pause(self), watching_reducers(self, self._observer.dropped):
             super().after_tick()  # type: ignore[misc]
 
     def put_writes(self: Any, task_id: str, writes: Writes, **options: Any) -> None:
@@ -120,10 +136,12 @@ def _install() -> None:
         setattr(main, name, type(name, (_Observed, getattr(main, name)), {}))
     base: Any = sys.modules["langgraph.pregel._loop"].PregelLoop
     accept_push, initialise = base.accept_push, GraphInterrupt.__init__
+    should_retry_on = _retry._should_retry_on
 
     def observed_push(loop: Any, caller: LoopTask, *arguments: Any, **options: Any) -> Any:
         task = accept_push(loop, caller, *arguments, **options)
         if task and getattr(loop, "_observer", None):
+            hook_node(task, loop._observer.run_node)
             loop._observer.called(loop, caller, task)
         return task
 
@@ -133,6 +151,14 @@ def _install() -> None:
             for interrupt in interrupts:
                 observer.raised_interrupt(interrupt, _frames_in_task(sys._getframe(1)))
 
+    def observed_retry(policy: Any, error: Exception) -> bool:
+        is_covered, variables = should_retry_on(policy, error), sys._getframe(1).f_locals
+        task = variables["task"]
+        if is_covered and (observer := task.config[CONF].get(_OBSERVER)):
+            observer.attempt_failed(task.id, variables["attempts"] + 1, policy.max_attempts, error)
+        return is_covered
+
+    _retry._should_retry_on = observed_retry  # type: ignore[assignment]
     # The async loop calls its base class's method directly, so a subclass would not see it.
     base.accept_push = observed_push
     GraphInterrupt.__init__ = observed_interrupt  # type: ignore[method-assign, assignment]

@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import functools
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, TypedDict
 
@@ -27,6 +27,7 @@ _is_probing = contextvars.ContextVar("is_probing", default=False)
 _HOOKS = {
     "entered": "PregelLoop._first",
     "ticked": "PregelLoop.tick",
+    "run_node": "a task's RunnableSeq",
     "wrote": "PregelLoop.put_writes",
     "located": "the task id in a node's config",
     "streamed": "Runtime.stream_writer",
@@ -140,6 +141,10 @@ class _Probe:
     def called(self, loop: private.Loop, caller: private.LoopTask, task: private.LoopTask) -> None:
         self.fired.add("called")
 
+    def run_node(self, task_id: str, run: Callable[[], Any], is_async: bool) -> Any:
+        self.fired.add("run_node")
+        return run()
+
     def wrote(self, loop: private.Loop, task_id: str, writes: private.Writes) -> None:
         self.fired.add("wrote")
 
@@ -152,6 +157,12 @@ class _Probe:
 
     def streamed(self, value: Any) -> None:
         self.fired.add("streamed")
+
+    def attempt_failed(self, task_id: str, attempt: int, limit: int, error: Exception) -> None:
+        pass
+
+    def dropped(self, task_id: str, key: str, value: Any) -> None:
+        pass
 
     def read_history(self) -> None:
         pass

@@ -4,9 +4,11 @@ from rich.text import Text
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING, format_path
-from graphdebug.core.text import listing, one_line
+from graphdebug.core.text import one_line
+from graphdebug.debugger.queries.alignment import describe_change
 from graphdebug.debugger.queries.descriptions import short
 from graphdebug.debugger.queries.provenance import Write, writes_to
+from graphdebug.debugger.queries.search import Appearance, appearances
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.dialogs.prompt import Prompt
 from graphdebug.tui.run.view import RunView
@@ -21,6 +23,59 @@ async def forward(view: RunView) -> None:
     await view.select_by(1)
 
 
+async def select_turn(view: RunView, by: int) -> None:
+    """Selects the end of the previous or the next turn."""
+    selected, history = view.cursor.selected, view.controller.history
+    ends = [c.step - 1 for c in await history.landmarks(selected.branch) if c.kind == "input"]
+    ends = [*ends[1:], view.cursor.branches[selected.branch].tip]
+    step = next((end for end in ends[::by] if (end - selected.step) * by > 0), None)
+    if step is None:
+        view.say(f"This is the {'first' if by < 0 else 'last'} turn")
+    else:
+        await view.select(selected.branch, step)
+
+
+async def choose_panes(view: RunView) -> None:
+    panes = view.screen.panes
+    items = [
+        Item(Text(f"{'hide' if pane.display else 'show'} {pane.title.split(' · ')[0]}"), pane)
+        for pane in panes.optional
+    ]
+    if (pane := await view.dialog(Picker("Show or hide a pane", items))) is None:
+        return
+    if not pane.display:
+        panes.reveal(pane)
+    elif sum(each.display for each in panes.optional) == 1:
+        raise UsageError("that is the last pane. Show another first")
+    else:
+        panes.chosen[pane] = False
+        panes.rearrange()
+    view.updater.repaint()
+
+
+async def find_on_branch(view: RunView) -> None:
+    branch, panes = view.cursor.selected.branch, view.screen.panes
+    hint = "Lists the steps that put this text into the state, or a sub-agent's. Case is ignored."
+    if not (text := await view.dialog(Prompt("Where did it first appear?", hint))):
+        return
+    found = await appearances(view.controller.history, branch, text)
+    if not found:
+        raise UsageError(f"no state on {view.cursor.selected.ref} has {text!r}. Try a part of it")
+    items = [Item(_line_for_match(view, each, text), each) for each in found]
+    title = f"Where {text} appears. The first is at the top"
+    if picked := await view.dialog(Picker(title, items, wide=True)):
+        await view.select(branch, picked.checkpoint.step)
+        await view.updater.paint()
+        step = view.cursor.conversation.step_at(picked.checkpoint)
+        is_said = step and any(text.lower() in entry.text for entry in step.said)
+        if is_said and panes.transcript.display:
+            panes.reveal(panes.transcript)
+            panes.transcript.search(text)
+        else:
+            panes.reveal(panes.inspector)
+            panes.inspector.search(text)
+
+
 async def find_node(view: RunView) -> None:
     node_map = view.screen.panes.node_map
     items = [
@@ -29,16 +84,20 @@ async def find_node(view: RunView) -> None:
     ]
     if path := await view.dialog(Picker("Find a node", items)):
         node_map.pick(path)
-        node_map.focus()
+        view.screen.panes.reveal(node_map)
 
 
 async def filter_events(view: RunView) -> None:
-    log = view.screen.panes.events
+    log, transcript = view.screen.panes.events, view.screen.panes.transcript
+    if transcript.display and not log.has_focus:
+        view.screen.panes.reveal(transcript)
+        transcript.action_search()
+        return
     hint = "Words to look for, such as a kind or a node. Leave it empty for all."
     text = await view.dialog(Prompt("Filter the events", hint, " ".join(log.timeline.words)))
     if text is not None:
         log.narrow(text)
-        log.focus()
+        view.screen.panes.reveal(log)
 
 
 async def who_wrote(view: RunView) -> None:
@@ -46,8 +105,10 @@ async def who_wrote(view: RunView) -> None:
     if entry is None:
         raise UsageError("no value is selected in the state")
     scope, path = entry.location
+    if not path:
+        raise UsageError("that row is a whole state. Select one of its keys")
     writes = await writes_to(view.controller.history, selected.branch, selected.step, path, scope)
-    items = [Item(_line_for(write), write.checkpoint.step) for write in writes]
+    items = [Item(_line_for(write), write.step) for write in writes]
     title = f"Who wrote {format_path(path, scope)}? The last write is first"
     if (step := await view.dialog(Picker(title, items, wide=True))) is not None:
         await view.select(selected.branch, step)
@@ -62,12 +123,25 @@ async def name_branch(view: RunView) -> None:
     view.updater.repaint()
 
 
-def _line_for(write: Write) -> Text:
-    writer = one_line(listing(write.writers)) if write.writers else write.checkpoint.kind
-    before = "" if write.before is MISSING else f"{short(write.before, 40)} → "
-    return Text.assemble(
-        (f"step {write.checkpoint.step:<3} ", "dim"),
-        (f"{writer}  ", "bold"),
-        (before, "dim"),
-        short(write.after),
+def _line_for_match(view: RunView, found: Appearance, text: str) -> Text:
+    step = view.cursor.conversation.step_at(found.checkpoint)
+    said = [each for each in step.said if each.call and each.agent] if step else []
+    place = one_line(format_path(found.path, found.scope), 60)
+    if said and said[0].agent:
+        place = one_line(f"{said[0].agent.name}› {said[0].call.get('name')}", 60)
+    line = Text.assemble(
+        (f"step {found.checkpoint.step:<3} " + (f"turn {step.turn:<2} " if step else ""), "dim"),
+        (f"{place}  ", "bold"),
+        one_line(found.excerpt),
     )
+    line.highlight_words([text], "bold yellow", case_sensitive=False)
+    return line
+
+
+def _line_for(write: Write) -> Text:
+    line = Text.assemble((f"step {write.step:<3} ", "dim"), (f"{one_line(write.writer)}  ", "bold"))
+    if not write.has_effect:
+        return line + Text.assemble(("∅ no effect: ", "bold yellow"), short(write.given))
+    if write.given is not MISSING:
+        return line + Text(f"writes {short(write.given)}")
+    return line + Text(describe_change(write.before, write.after))

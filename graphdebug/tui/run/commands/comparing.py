@@ -16,12 +16,17 @@ from graphdebug.store.model import Ref
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.models.captions import caption_of
+from graphdebug.tui.models.conversation import has_messages
 from graphdebug.tui.render.comparison import comparison_lines
 from graphdebug.tui.run.panes.node_map import NodeMap
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.keybar import KeyBar
 from graphdebug.tui.widgets.menu import Item
-from graphdebug.tui.widgets.reader import Reader
+from graphdebug.tui.widgets.note import Note
+from graphdebug.tui.widgets.searchable import SearchableReader
+
+_ROOM_FOR_A_CHAT = 110
+"""The columns at which a map fits beside the messages that differ."""
 
 
 async def compare(view: RunView) -> None:
@@ -60,7 +65,7 @@ class _ComparisonScreen(ModalScreen[bool]):
     DEFAULT_CSS = """
     _ComparisonScreen {
         background: $background;
-        Static { height: 1; padding: 0 1; background: $panel; }
+        #legend { height: 1; padding: 0 1; background: $panel; }
         NodeMap { width: 0; min-width: 40%; max-width: 50%; height: 1fr; }
         Reader { width: 1fr; height: 1fr; }
     }
@@ -78,15 +83,25 @@ class _ComparisonScreen(ModalScreen[bool]):
     def compose(self) -> ComposeResult:
         left, right = self._comparison.left.ref, self._comparison.right.ref
         legend = (f"- only {left}", "red"), "  ", (f"+ only {right}", "green"), "  ✓ both"
-        yield Static(Text.assemble((f"Compare {left} and {right}   ", "bold"), *legend))
-        differences = Reader(comparison_lines(self._comparison))
+        yield Static(
+            Text.assemble((f"Compare {left} and {right}   ", "bold"), *legend), id="legend"
+        )
+        differences = SearchableReader(comparison_lines(self._comparison))
         differences.set_titles("Differences")
         yield Horizontal(NodeMap(shared_is_plain=True), differences)
+        yield Note()
         yield KeyBar(lambda binding: binding.action != "open")
+
+    def on_searchable_said(self, event: SearchableReader.Said) -> None:
+        self.query_one(Note).say(event.text)
 
     def on_node_map_drawn(self, event: NodeMap.Drawn) -> None:
         self.query_one(NodeMap).styles.width = event.columns
 
     def on_mount(self) -> None:
         marks = marks_of_both(self._comparison.left.totals, self._comparison.right.totals)
+        is_cramped = self.app.size.width < _ROOM_FOR_A_CHAT and has_messages(
+            self._comparison.left.tip
+        )
+        self.query_one(NodeMap).display = not is_cramped
         self.query_one(NodeMap).show(self._topology.including(marks.nodes, marks.edges), marks)

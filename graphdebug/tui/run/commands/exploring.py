@@ -1,14 +1,25 @@
-"""The command that tries every answer, starting at the selected checkpoint."""
+"""The command that tries the answers, starting at the selected checkpoint."""
+
+from dataclasses import replace
 
 from rich.text import Text
 
 from graphdebug.core.text import listing, one_line, plural
-from graphdebug.debugger.explore import NOTICE, Exploration, ExploredBranch, Explorer
+from graphdebug.debugger.explore import (
+    DRY_NOTICE,
+    NOTICE,
+    Exploration,
+    ExploredBranch,
+    Explorer,
+    ExtraAnswers,
+    default_start,
+    outcomes_of,
+)
 from graphdebug.debugger.map.diagram import name_of
 from graphdebug.debugger.queries.replays import reruns
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.tui.colours import STATUS_STYLES
-from graphdebug.tui.dialogs.confirm import Confirm
+from graphdebug.tui.dialogs.explore import ExploreDialog, ExploreSettings
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.render.events import rerun_lines
 from graphdebug.tui.run.view import RunView
@@ -18,56 +29,81 @@ from graphdebug.tui.widgets.menu import Item
 async def explore(view: RunView) -> None:
     await view.controller.wait_until_idle()
     cursor, controller, origin = view.cursor, view.controller, view.cursor.selected
-    # Nothing follows the end, so exploring from there covers the whole run.
-    step = 0 if origin.checkpoint.status == "done" else origin.step
-    due = await reruns(
-        controller.history, origin.branch, await controller.history.load(origin.branch, step)
-    )
+    history, step = controller.history, origin.step
+    if origin.checkpoint.status == "done":  # Nothing follows the end.
+        step = await default_start(history, origin.branch)
+    due = await reruns(history, origin.branch, await history.load(origin.branch, step))
     lines = [Text(NOTICE), *rerun_lines([each for each in due if each.effects])]
-    if not await view.dialog(Confirm(f"Explore from step {step}?", lines)):
+    lines = [Text(DRY_NOTICE)] if controller.is_dry else lines
+    last_time = view.explore_settings or ExploreSettings(
+        controller.launch.conditions, controller.options.max_steps
+    )
+    graph = await history.graph(origin.checkpoint.code)
+    dialog = ExploreDialog(f"Explore from step {step}?", lines, last_time, graph)
+    agreed = await view.dialog(dialog)
+    view.explore_settings = settings = dialog.settings
+    if not agreed:
         return
 
     def show_progress(_: ExploredBranch) -> None:
         found = plural(len(explorer.result.found), "branch", "branches")
         view.updater.progress = f"exploring: {found}, {explorer.answers_left:,} more known"
         view.updater.repaint()
+        if explorer.result.advice and len(explorer.result.found) == 1:
+            view.say(f"{explorer.result.advice}. x stops this one")
 
     await view.select(origin.branch, step)
+    controller.options = replace(controller.options, max_steps=settings.max_steps)
     async with view.controller.operation(Activity.EXPLORING):
-        explorer = Explorer(controller, await controller.load(), on_found=show_progress)
+        graph = await controller.load()
+        extra_answers = ExtraAnswers(settings.tries, graph)
+        await controller.expect(settings.conditions)
+        explorer = Explorer(controller, graph, settings.limits, extra_answers, show_progress)
         await cursor.seek_to_selection()
         try:
             with cursor.detached():
                 result = await explorer.run()
         finally:
             await cursor.read_branches()
-        view.updater.untaken = result.nodes_not_reached, result.edges_not_taken
-    items = [item for found in result.branches for item in _items(found)]
-    picker = Picker("Explored", items, above=_summary(result), wide=True)
+        # The map's marks say that nothing leads there, which only a complete search shows.
+        missed = result.nodes_not_reached, result.edges_not_taken
+        view.updater.untaken = missed if result.complete else ((), ())
+    view.say("")
+    picker = Picker("Explored", _items(result), above=_summary(result), wide=True)
     if branch := await view.dialog(picker):
         await view.select(branch)
 
 
-def _items(found: ExploredBranch) -> list[Item[int]]:
-    decisions = one_line(found.label)
-    outcome = (found.outcome, STATUS_STYLES[found.tip.checkpoint.status])
-    return [
-        Item(Text.assemble((f"{found.ref}  {decisions}  ", "bold"), outcome), found.ref.branch),
-        Item(Text(f"     {one_line(' → '.join(found.path), 400)}", "dim")),
-    ]
+def _items(result: Exploration) -> list[Item[int]]:
+    items: list[Item[int]] = []
+    has_one_route = len({found.route for found in result.found}) == 1
+    for outcome in outcomes_of(result):
+        first = outcome.branches[0]
+        style = "red" if first.broken else STATUS_STYLES[first.tip.checkpoint.status]
+        for found in outcome.branches:
+            end = (outcome.text, style) if found is first else (f"ends like {first.ref}", "dim")
+            title = (f"{found.ref}  {one_line(found.label)}  ", "bold")
+            details = [(f"✗ breaks {each}", "red") for each in found.broken]
+            details += [] if has_one_route else [(found.route, "dim")]
+            items.append(Item(Text.assemble(title, end), found.ref.branch))
+            items += [Item(Text.assemble("     ", each)) for each in details]
+    return items
 
 
 def _summary(result: Exploration) -> list[Text]:
     lines = [Text(result.headline, "bold")]
+    not_reached, not_taken = result.missed_headings
     edges = [f"{name_of(source)} → {name_of(target)}" for source, target in result.edges_not_taken]
     if nodes := result.nodes_not_reached:
-        lines.append(Text.assemble(("∅ Not reached: ", "magenta"), listing(map(one_line, nodes))))
+        lines.append(
+            Text.assemble((f"∅ {not_reached}: ", "magenta"), listing(map(one_line, nodes)))
+        )
     if edges:
-        lines.append(Text.assemble(("× Not taken: ", "magenta"), ", ".join(edges)))
+        lines.append(Text.assemble((f"× {not_taken}: ", "magenta"), ", ".join(edges)))
     elif result.graph.edges:
         lines[0].append(" Every edge was taken.", "not bold")
     lines += [Text.assemble(("Not complete: ", "yellow"), one_line(r)) for r in result.reasons]
+    lines += [Text.assemble((one_line(each, 400), "yellow")) for each in result.warnings]
     if result.reasons:
-        way_out = "Those are options of graphdebug explore. Here, press E on a paused branch."
-        lines.append(Text(way_out, "dim"))
+        lines.append(Text("Press E again to set those options.", "dim"))
     return lines

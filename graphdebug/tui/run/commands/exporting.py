@@ -9,13 +9,17 @@ from rich.text import Text
 
 from graphdebug.core.text import one_line
 from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
+from graphdebug.debugger.options import Options
 from graphdebug.debugger.queries.descriptions import describe_foreign_run
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
+from graphdebug.tui.dialogs.choose import Choose
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.prompt import Prompt
 from graphdebug.tui.dialogs.viewer import Viewer
 from graphdebug.tui.run.view import RunView
+
+_CHOICES = {"d": "dry: use last time's results", "y": "yes, really run them", "n": "no"}
 
 
 async def export(view: RunView) -> None:
@@ -39,10 +43,16 @@ async def export(view: RunView) -> None:
     lines += [
         Text(describe_foreign_run(each), "bold yellow") for each in exporter.foreign_runs.values()
     ]
-    if exporter.effects:
+    is_dry = view.controller.is_dry
+    if exporter.effects and not is_dry:
         lines += [Text(EFFECTS_NOTICE), *(Text(f"  {each}") for each in exporter.effects)]
-    if lines and not await view.dialog(Confirm("Export?", lines)):
+        key = await view.dialog(Choose("Export?", lines, _CHOICES))
+        if key in (None, "n"):
+            return
+        is_dry = key == "d"
+    elif lines and not await view.dialog(Confirm("Export?", lines)):
         return
+    exporter.options = Options(dry_run=is_dry, allowed=view.controller.options.allowed)
 
     def show_progress(ref: Ref) -> None:
         view.updater.progress = f"exporting {ref}"
@@ -59,8 +69,10 @@ def _summary(exported: Exported) -> list[Text]:
         Text(one_line(f"{r} has no test: {why}", 600), "yellow")
         for r, why in exported.skipped.items()
     ]
+    lines += [Text(one_line(warning, 600), "yellow") for warning in exported.warnings]
     if not exported.tests:
         return [*lines, Text("Nothing was written.")]
     file = one_line(shlex.quote(str(exported.file)))
     wrote = one_line(exported.headline, 600)
-    return [*lines, Text(), Text(wrote, "bold"), Text(f"Run them with: pytest {file}")]
+    lines += [Text(), Text(wrote, "bold"), Text(f"Run them with: pytest {file}")]
+    return [*lines, Text(exported.requirements, "dim")]

@@ -1,11 +1,18 @@
 """The commands that make the graph run: step, continue, answer, replay and reload."""
 
+from collections.abc import Callable
 from functools import partial
 
+from rich.text import Text
+
+from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.errors import Stopped, UsageError
+from graphdebug.core.text import plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.replays import reruns
-from graphdebug.debugger.session.controller import Activity, QuestionChanged, StopReason
+from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.session.changed_code import QuestionChanged
+from graphdebug.debugger.session.controller import Activity, StopReason
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.messages import Failed
 from graphdebug.tui.render.events import rerun_lines
@@ -56,16 +63,55 @@ async def continue_run(view: RunView, *, one_step: bool = False) -> None:
     selected = view.cursor.selected
     if selected.checkpoint.status == "paused":
         await ask(view, one_step=one_step)
-    elif selected.checkpoint.status == "done":
+    elif selected.checkpoint.status == "done" and not view.cursor.later_turns.get(selected.branch):
         view.say(f"{selected.ref} is done. r replays a decision, and n starts the next turn")
-    elif view.cursor.is_at_tip or await _agrees_to_branch(view):
+    elif view.cursor.is_at_tip:
         await run_from_selection(view, one_step=one_step)
+    elif await _agrees_to_branch(view):
+        await (run_from_selection(view, one_step=True) if one_step else run_new_branch(view))
+
+
+async def offer_later_turns(view: RunView, origin: Selection) -> bool:
+    """Asks whether the branch just made from `origin` should get the turns that followed it."""
+    cursor, later = view.cursor, AnswerQueue()
+    if cursor.selected.branch == origin.branch:
+        return False
+    await later.keep_turns(view.controller.history, origin.branch, origin.step)
+    if not later.turns:
+        return False
+    if cursor.selected.checkpoint.decision:
+        del later.kept[:1]  # It is the one that has just been made again.
+    question = f"Send the {plural(len(later.turns), 'later turn')} again?"
+    text = "Their answers are sent too, and their tools run. It stops where they no longer fit."
+    if agrees := bool(await view.dialog(Confirm(question, [Text(text)]))):
+        cursor.later_turns[cursor.selected.branch] = later
+    return agrees
 
 
 async def run_from_selection(view: RunView, *, one_step: bool = False) -> None:
     async with view.controller.operation(_activity(one_step)):
         stop = await view.cursor.run(one_step=one_step)
     await _report(view, stop, one_step=one_step)
+
+
+async def run_new_branch(view: RunView) -> None:
+    """Runs from a past checkpoint, and offers the later turns once the branch is there."""
+    origin = view.cursor.selected
+    async with view.controller.operation(Activity.RUNNING):
+        stop = await view.cursor.run(one_step=True)
+        has_more = await offer_later_turns(view, origin) and stop.reason in ("done", "paused")
+        if has_more or stop.reason == "stepped":
+            stop = await view.cursor.run()
+    await _report(view, stop, one_step=False)
+
+
+async def toggle_dry_run(view: RunView) -> None:
+    view.controller.toggle_dry_run()
+    view.updater.repaint()
+    if view.controller.is_dry:
+        view.say("Dry run: what has written gets its recorded result, and other writes are held")
+    else:
+        view.say("Tools and nodes really run. A replay asks first")
 
 
 async def stop(view: RunView) -> None:
@@ -90,14 +136,14 @@ async def answer(view: RunView) -> None:
 async def replay(view: RunView) -> None:
     await view.controller.wait_until_idle()
     origin = view.cursor.selected
-    pause, _ = await view.cursor.decision_to_replay()
+    pause, _ = await view.cursor.decision_to_replay(view.updater.focus.task)
     await view.select(origin.branch, pause)
     await ask(view, back_to=origin)
 
 
 async def next_turn(view: RunView) -> None:
     await view.controller.wait_until_idle()
-    if selection := view.cursor.selection:
+    if (selection := view.cursor.selection) and selection.checkpoint.status != "paused":
         view.controller.check_can_start(selection.checkpoint)
     await _ask_for_input(view)
 
@@ -130,14 +176,23 @@ async def ask(
     interrupts = view.cursor.selected.checkpoint.interrupts
     old = await view.cursor.decision_after_selection()
     if index is None:
-        index = next((n for n, i in enumerate(interrupts) if old and i.id == old.interrupt.id), 0)
+        task, waiting = view.updater.focus.task, list(enumerate(interrupts))
+        likely = [n for n, each in waiting if task and task.holds(each.task)]
+        likely += [n for n, each in waiting if old and each.id == old.interrupt.id]
+        index = likely[0] if likely else 0
     interrupt = interrupts[index]
     if len(interrupts) == 1:
         view.controller.check_answerable(view.cursor.selected.checkpoint, interrupt)
+    alike = tuple(each for each in interrupts if each.path == interrupt.path)
+
+    def sender(asked: tuple[Interrupt, ...]) -> Callable[[Json], None]:
+        return lambda value: view.start(
+            partial(_send_answer, view, asked, value, one_step=one_step)
+        )
+
     asking = QuestionCallbacks(
-        send=lambda value: view.start(
-            partial(_send_answer, view, interrupt.id, value, one_step=one_step)
-        ),
+        send=sender((interrupt,)),
+        send_to_all=sender(alike) if alike[1:] else None,
         leave=lambda: view.start(partial(_leave, view, back_to)),
         switch=lambda other: view.start(
             partial(ask, view, other, one_step=one_step, back_to=back_to)
@@ -147,13 +202,16 @@ async def ask(
     await view.open_question(question)
 
 
-async def _send_answer(view: RunView, interrupt_id: str, value: Json, *, one_step: bool) -> None:
+async def _send_answer(
+    view: RunView, asked: tuple[Interrupt, ...], value: Json, *, one_step: bool
+) -> None:
     if view.is_busy or not view.question:
         return
     view.say("")
+    origin, goto = view.cursor.selected, view.question.goto
     async with view.controller.operation(_activity(one_step)):
         try:
-            await view.cursor.answer(interrupt_id, value)
+            rest = await view.cursor.answer(asked, value, goto)
         except QuestionChanged as changed:
             stop = StopReason("paused", changed.message)
         except Stopped:
@@ -165,7 +223,8 @@ async def _send_answer(view: RunView, interrupt_id: str, value: Json, *, one_ste
             return
         else:
             view.close_question()
-            stop = await view.cursor.run(one_step=one_step)
+            await offer_later_turns(view, origin)
+            stop = await view.cursor.run(one_step=one_step, answers=rest)
     view.close_question()
     await _report(view, stop, one_step=one_step)
 
@@ -177,7 +236,8 @@ async def _ask_for_input(view: RunView) -> None:
     asking = QuestionCallbacks(
         lambda value: view.start(partial(_send_input, view, value)), view.close_question
     )
-    await view.open_question(input_question(graph, asking, is_first=not view.cursor.selection))
+    status = view.cursor.selected.checkpoint.status if view.cursor.selection else None
+    await view.open_question(input_question(graph, asking, status))
 
 
 async def _send_input(view: RunView, value: Json) -> None:
@@ -217,10 +277,18 @@ def _activity(one_step: bool) -> Activity:
 async def _report(view: RunView, stop: StopReason, *, one_step: bool) -> None:
     if stop.reason == "limit":
         view.say(f"The graph {stop.detail}. c continues")
+    elif stop.reason == "misfit":
+        view.say(f"Stopped: {stop.detail}. c sends the rest")
+    elif stop.reason == "held":
+        view.say(
+            "Held. D leaves the dry run, and c then asks"
+            if view.controller.is_dry
+            else "Held. c asks again"
+        )
     elif stop.detail:
         view.say(f"Stopped: {stop.detail}" if stop.reason == "breakpoint" else stop.detail)
     elif stop.reason == "static pause":
-        view.say("The graph pauses here by itself, and takes no answer. c continues")
+        view.say("The graph pauses here by itself. c continues, and a updates the state first")
     elif stop.reason == "stopped":
         to_the_tip = "" if view.cursor.is_following else "End selects the last checkpoint, and "
         view.say(f"Stopped. {to_the_tip}c continues")

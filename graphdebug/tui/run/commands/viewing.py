@@ -2,9 +2,12 @@
 
 from graphdebug.core.chat import message_type
 from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Event, ModelEvent
 from graphdebug.core.paths import format_path
+from graphdebug.core.records import to_json
+from graphdebug.debugger.queries.descriptions import describe_place
 from graphdebug.debugger.queries.report import output_at
-from graphdebug.debugger.queries.visits import last_visits
+from graphdebug.debugger.queries.visits import last_visits, previous_call
 from graphdebug.tui.dialogs.viewer import Viewer, copy
 from graphdebug.tui.models.inspection import StateRow
 from graphdebug.tui.render.events import event_lines, failure_lines, fields_of
@@ -35,9 +38,18 @@ async def copy_value(view: RunView) -> None:
 
 async def view_event(view: RunView) -> None:
     if step_event := view.screen.panes.events.event:
-        step, event = step_event
-        title = " · ".join(filter(None, [event.kind, event.node, (step and f"step {step}") or ""]))
-        await view.dialog(Viewer(title, event_lines(event), exact=exact_text(fields_of(event))))
+        await show_event(view, *step_event)
+
+
+async def show_event(view: RunView, step: int | None, event: Event) -> None:
+    place = describe_place(event.node, event.task)
+    title = " · ".join(filter(None, [event.kind, place, (step and f"step {step}") or ""]))
+    previous = None
+    if isinstance(event, ModelEvent) and (selection := view.cursor.selection):
+        last = selection.step if step is None else step - 1
+        previous = await previous_call(view.controller.history, selection.branch, last, event)
+    lines = event_lines(event, previous)
+    await view.dialog(Viewer(title, lines, exact=exact_text(fields_of(event))))
 
 
 async def view_node(view: RunView) -> None:
@@ -49,6 +61,8 @@ async def view_node(view: RunView) -> None:
             if selection
             else []
         )
+        if task := view.updater.focus.task:
+            visits = [each for each in visits if task.holds(each.task)] or visits
         await view.dialog(Viewer(node.path, node_lines(node, node_map.topology, loaded, visits)))
 
 
@@ -58,8 +72,14 @@ async def view_outcome(view: RunView) -> None:
         lines = failure_lines(failure)
         start = next((n for n, line in enumerate(lines) if line.plain.startswith("►")), 0)
         await view.dialog(Viewer(f"Failed at step {selected.step}", lines, start=start))
+    elif held := selected.checkpoint.held:
+        await view.dialog(Viewer(f"Held at step {selected.step}", value_lines(to_json(held))))
     elif interrupts := selected.checkpoint.interrupts:
-        lines = [x for i in interrupts for x in (*heading(i.path), *value_lines(i.payload))]
+        lines = [
+            x
+            for i in interrupts
+            for x in (*heading(describe_place(i.path, i.task)), *value_lines(i.payload))
+        ]
         await view.dialog(Viewer("Questions" if interrupts[1:] else "Question", lines[1:]))
     elif output := output_at(selected.loaded):
         await view.dialog(Viewer("Output", text_lines(output), exact=output))

@@ -9,8 +9,11 @@ from textual.message import Message
 
 from graphdebug.core.checkpoints import Checkpoint, Kind
 from graphdebug.core.text import one_line
+from graphdebug.debugger.queries.tasks import TaskRun
 from graphdebug.store.model import Branch
 from graphdebug.tui.colours import STATUS_STYLES
+from graphdebug.tui.models.captions import chat_caption_of
+from graphdebug.tui.models.conversation import Conversation
 from graphdebug.tui.models.outline import Outline, Row
 from graphdebug.tui.widgets.rows import Rows
 
@@ -24,12 +27,21 @@ _GLYPHS: dict[Kind, tuple[str, str]] = {
     "decision": ("↳", "yellow"),
     "edit": ("✎", "yellow"),
     "failure": ("✗", "red"),
+    "held": ("⊘", "magenta"),
 }
 _MAX_INDENT = 6
 
 
 class CheckpointTree(Rows):
-    BINDINGS = [Binding("right,l", "choose", "Unfold the branch", show=False)]
+    BINDINGS = [
+        Binding("right,l", "choose", "Unfold the branch", show=False),
+        Binding(
+            "full_stop",
+            "toggle_quiet",
+            "All steps",
+            tooltip="In a conversation, show or fold the steps that changed nothing.",
+        ),
+    ]
 
     @dataclass
     class Selected(Message):
@@ -39,6 +51,12 @@ class CheckpointTree(Rows):
     def __init__(self) -> None:
         super().__init__()
         self.read: Captions | None = None
+        self.conversation: Conversation | None = None
+        self.task_run: TaskRun | None = None
+        """The task whose steps alone are shown."""
+        self._shows_quiet = False
+        self._eventful: dict[int, list[int]] = {}
+        """By branch, as the cursor can be on a folded branch while another is unfolded."""
         self._outline: Outline | None = None
         self._branches: Mapping[int, Branch] = {}
         self._captions: dict[tuple[int, int], tuple[Checkpoint, str]] = {}
@@ -53,8 +71,18 @@ class CheckpointTree(Rows):
         if not is_lagging:
             self._asked = [place] if place in self._asked else []
         self._selected, old = place, self._outline
-        self._lay_out(old.unfolded if old and self._asked else branch, follow=not is_lagging)
+        stays = self._asked and self.task_run is None
+        self._lay_out(old.unfolded if old and stays else branch, follow=not is_lagging)
         await self._read_visible()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "toggle_quiet" or self.conversation is not None
+
+    def action_toggle_quiet(self) -> None:
+        self._shows_quiet = not self._shows_quiet
+        if self._outline:
+            self._lay_out(self._outline.unfolded, follow=True)
+            self._read_soon()
 
     def text_of(self, index: int) -> Text:
         assert self._outline
@@ -100,14 +128,35 @@ class CheckpointTree(Rows):
         self._read_soon()
 
     def _lay_out(self, unfolded: int, *, follow: bool) -> None:
-        self._outline = Outline(self._branches, unfolded)
+        if self.conversation:
+            self._eventful[self.conversation.branch] = self.conversation.eventful
+        steps = None if self._shows_quiet else self._eventful.get(unfolded)
+        branch, step = self._selected
+        if self.task_run and branch == unfolded:
+            self._outline = Outline.of_steps(
+                self._branches[branch], sorted({*self.task_run.steps, step})
+            )
+            self.set_count(self._outline.count)
+            if follow:
+                self.put_cursor(self._outline.index_of(branch, step))
+            return
+        if steps is not None and branch == unfolded and step not in steps:
+            steps = sorted([*steps, step])
+        self._outline = Outline(self._branches, unfolded, steps)
         self.set_count(self._outline.count)
         if follow and (index := self._outline.index_of(*self._selected)) != self.cursor:
             self.put_cursor(index)
+            if self.conversation and not self.has_focus:
+                self.bring_into_view(max(index - self.size.height // 2, 0), index)
 
     def _caption(self, row: Row, *, is_bare: bool = False) -> Text:
         if (row.branch, row.step) not in self._captions:
             return Text("…", "dim")
+        own = [e for at, e in self.task_run.events if at == row.step] if self.task_run else []
+        if own and all(event.kind == "dropped" for event in own):
+            return Text.assemble(("∅ ", "red"), "its write has no effect")
+        if finished := [event.node for event in own if event.kind == "node"]:
+            return Text.assemble(("✓ ", "green"), one_line(", ".join(finished)))
         checkpoint, caption = self._captions[row.branch, row.step]
         glyph, style = _GLYPHS[checkpoint.kind]
         if checkpoint.kind == "step" and not checkpoint.finished:
@@ -116,7 +165,16 @@ class CheckpointTree(Rows):
             return Text(caption)
         parent = self._captions.get((row.branch, row.step - 1))
         new_code = "↻ " if parent and parent[0].code != checkpoint.code else ""
-        return Text.assemble((f"{glyph} ", style), (new_code, "bold cyan"), caption)
+        indent = emphasis = ""
+        if step := self.conversation and self.conversation.step_at(checkpoint):
+            caption = chat_caption_of(step) or caption
+            indent, emphasis = ("", "bold blue") if checkpoint.kind == "input" else (" ", "")
+            if any(entry.has_failed for entry in step.said):
+                glyph, style = _GLYPHS["failure"]
+        if any(0 < stub.used_at == checkpoint.step for stub in checkpoint.stubs):
+            caption = f"[stub] {caption}"
+        parts = (f"{indent}{glyph} ", style), (new_code, "bold cyan"), (caption, emphasis)
+        return Text.assemble(*parts)
 
     def _read_soon(self) -> None:
         self.call_later(self._read_visible)

@@ -15,11 +15,15 @@ _STYLES = {
     "token": "blue",
     "tool": "magenta",
     "effect": "magenta",
+    "call": "magenta",
+    "held": "bold magenta",
     "interrupt": "yellow",
     "decision": "bold yellow",
     "edit": "bold yellow",
     "warning": "bold yellow",
     "notice": "yellow",
+    "retry": "yellow",
+    "dropped": "bold red",
     "error": "bold red",
 }
 _ROOM_FOR_STEPS = 60
@@ -62,6 +66,9 @@ class EventLog(Rows):
             text = Text.assemble((f"{event.kind} ", style))
         if event.node and event.kind != "warning":  # A warning starts with its node.
             text.append(f"{one_line(event.node, max(self.room // 3, 14))} ", "bold")
+        if event.task and event.task != self.timeline.task:
+            label = one_line(event.task.label, max(self.room // 5, 10))
+            text.append(f"#{event.task.number} {label}".rstrip() + " ", "cyan")
         if isinstance(event, TokenEvent):
             room = max(self.room - text.cell_len - 1, 1)
             return text + Text(one_line(event.text[-room:], 400)[-room:] + "▌")
@@ -89,8 +96,9 @@ class EventLog(Rows):
             self.put_cursor(self.count)
         words = " ".join(self.timeline.words)
         found = "searching…" if self.timeline.is_searching else f"{len(self.timeline):,} found"
+        title = f"Events · {self.timeline.task}" if self.timeline.task else "Events"
         self.set_titles(
-            one_line(f"Events · /{words} · {found}" if words else "Events"),
+            one_line(f"{title} · /{words} · {found}" if words else title),
             plural(self.tokens, "token") if self.tokens else "",
         )
 

@@ -2,16 +2,20 @@
 
 from rich.text import Text
 from textual.binding import Binding
+from textual.message import Message
 
-from graphdebug.core.chat import content_text, message_type
-from graphdebug.core.paths import MISSING
+from graphdebug.core.chat import content_text, is_conversation, message_type
+from graphdebug.core.events import Task
+from graphdebug.core.paths import MISSING, STORE
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import Json
-from graphdebug.debugger.queries.descriptions import short
+from graphdebug.debugger.queries.descriptions import describe_place, short
+from graphdebug.debugger.queries.search import places_of
 from graphdebug.store.model import LoadedCheckpoint
-from graphdebug.tui.models.inspection import Inspection, Mark, StateRow
+from graphdebug.tui.models.inspection import Inspection, Mark, StateRow, ValueLocation
 from graphdebug.tui.render.values import SPEAKER_STYLES, tool_calls_of
 from graphdebug.tui.widgets.rows import Rows
+from graphdebug.tui.widgets.searchable import Searchable
 
 _MARKS: dict[Mark, tuple[str, str]] = {
     "": (" ", ""),
@@ -22,7 +26,7 @@ _MARKS: dict[Mark, tuple[str, str]] = {
 _SHORT_VALUE = 16
 
 
-class Inspector(Rows):
+class Inspector(Rows, Searchable):
     BINDINGS = [
         Binding("v", "screen.view_value", "View", tooltip="Show the whole value."),
         Binding("y", "screen.copy_value", "Copy", tooltip="Copy the value."),
@@ -35,6 +39,9 @@ class Inspector(Rows):
         Binding("right,l", "unfold(True)", "Unfold", show=False),
         Binding("left,h", "unfold(False)", "Fold", show=False),
     ]
+
+    class Listed(Message):
+        """The number of rows has changed."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,12 +56,21 @@ class Inspector(Rows):
     def entry(self) -> StateRow | None:
         return self._rows[self.cursor][0] if self._rows else None
 
-    def show(self, loaded: LoadedCheckpoint, before: LoadedCheckpoint | None) -> None:
-        if loaded is self._loaded:
+    @property
+    def has_more_than_messages(self) -> bool:
+        values = [*self._loaded.state.values(), self._loaded.store] if self._loaded else []
+        return any(value not in (None, [], {}) and not is_conversation(value) for value in values)
+
+    def show(
+        self, loaded: LoadedCheckpoint, before: LoadedCheckpoint | None, *, folds_messages: bool
+    ) -> None:
+        if loaded is self._loaded and folds_messages == self._inspection.folds_messages:
             return
+        self._inspection.folds_messages = folds_messages
         has_jumped = before is not self._loaded
         self._loaded, self._before = loaded, before
-        self.set_titles(f"State · step {loaded.checkpoint.step}")
+        is_stubbed = any(stub.used_at for stub in loaded.checkpoint.stubs)
+        self.set_titles(f"State · step {loaded.checkpoint.step}{' · after a stub' * is_stubbed}")
         self._list()
         if self.has_focus:
             return
@@ -64,7 +80,37 @@ class Inspector(Rows):
         elif has_jumped:
             self.put_cursor(0)
 
+    def narrow(self, task: Task | None) -> None:
+        """Leaves out the subgraphs of the other tasks, from the next `show`."""
+        if task != self._inspection.task:
+            self._inspection.task, self._loaded = task, None
+
+    def matches(self) -> list[ValueLocation]:
+        if not (loaded := self._loaded):
+            return []
+        states = {scope: loaded.scopes[scope] for scope in self._inspection.scopes_of(loaded)}
+        states |= {"": loaded.state, STORE: loaded.store}
+        return [
+            ValueLocation(scope, path)
+            for scope, state in states.items()
+            for path, _ in places_of(self.wanted, state)
+        ]
+
+    def show_match(self, match: ValueLocation) -> None:
+        self._inspection.reveal(match)
+        while True:
+            self._list()
+            rows = [entry for entry, _ in self._rows]
+            found = [n for n, row in enumerate(rows) if row.location == match and not row.left_out]
+            around = [row for row in rows if row.left_out and row.location.holds(match)]
+            if found or not around:
+                self.put_cursor(found[0] if found else self.cursor)
+                return
+            self._inspection.show_more(around[-1].location)
+
     def on_resize(self) -> None:
+        if self.has_focus:
+            self.put_cursor(self.cursor)
         self._show_marked()
 
     def text_of(self, index: int) -> Text:
@@ -78,11 +124,11 @@ class Inspector(Rows):
         fold = "▾" if entry.is_open else "▸" if entry.has_items else " "
         text = Text.assemble((glyph, f"bold {style}"), indent, (f"{fold} ", "dim"))
         if not entry.location.path:
-            return text + Text(f"inside {one_line(entry.location.scope)}", "bold cyan")
+            return text + Text(self._name_of(entry.location.scope), "bold cyan")
         if message_type(entry.shown) and isinstance(entry.location.path[-1], int):
             return text + _message(entry.shown)
         text.append(one_line(str(entry.location.path[-1]), 60) + "  ", style or "cyan")
-        if entry.is_open:
+        if entry.is_open or is_conversation(entry.shown):
             count = plural(len(entry.shown), "key" if isinstance(entry.shown, dict) else "item")
             return text + Text(count, "dim")
         if entry.mark == "changed" and not _has_old_row(entry):
@@ -110,6 +156,11 @@ class Inspector(Rows):
             parents = (index for index in above if self._rows[index][0].depth < entry.depth)
             self.put_cursor(next(parents, self.cursor))
 
+    def _name_of(self, scope: str) -> str:
+        task = self._loaded.task_of(scope) if self._loaded else None
+        place = describe_place(scope.partition("#")[0], task) if task else one_line(scope)
+        return "long-term store" if scope == STORE else f"inside {place}"
+
     def _list(self) -> None:
         assert self._loaded
         kept = self.entry
@@ -118,6 +169,8 @@ class Inspector(Rows):
             for entry in self._inspection.entries(self._loaded, self._before)
             for is_old in ((False, True) if _has_old_row(entry) else (False,))
         ]
+        if len(self._rows) != self.count:
+            self.post_message(self.Listed())
         self.set_count(len(self._rows))
         same = (
             n for n, (entry, _) in enumerate(self._rows) if kept and entry.location == kept.location
@@ -137,7 +190,7 @@ class Inspector(Rows):
 def _has_old_row(entry: StateRow) -> bool:
     """Returns True if the old value needs its own row. A short one shares the new one's."""
     is_open_and_alike = entry.is_open and type(entry.before) is type(entry.value)
-    if entry.mark != "changed" or is_open_and_alike:
+    if entry.mark != "changed" or is_open_and_alike or is_conversation(entry.value):
         return False
     return (
         entry.is_open or bool(message_type(entry.value)) or len(short(entry.before)) > _SHORT_VALUE

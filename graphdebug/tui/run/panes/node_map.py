@@ -11,12 +11,14 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 
+from graphdebug.core.calls import is_named
 from graphdebug.core.text import one_line
 from graphdebug.debugger.map.diagram import Diagram, Topology
 from graphdebug.debugger.map.layout import Layout, lay_out, stacked
 from graphdebug.debugger.map.marks import Marks, Tone
 from graphdebug.debugger.map.painting import Span, paint_row
 from graphdebug.debugger.map.sheet import Sheet, sheets_of
+from graphdebug.tui.render.nodes import describe_totals
 from graphdebug.tui.widgets.lines import Lines
 
 _STYLES: dict[Tone, str] = {
@@ -60,6 +62,9 @@ class NodeMap(Lines):
         self._diagram = Diagram()
         self._drawn: dict[Diagram, tuple[Sheet, Sheet]] = {}
         self._sheet = Sheet()
+        self._totals: dict[int, str] = {}
+        """By row, the time and tokens of its nodes. They show if there is room beside it."""
+        self._totals_width = 0
         self.set_titles("Map")
 
     def show(self, topology: Topology, marks: Marks) -> None:
@@ -69,7 +74,16 @@ class NodeMap(Lines):
             self.pick(marks.current, redraw=is_new)
         elif is_new:
             self._draw()
-        self.refresh()
+        self._show_totals()
+
+    def rows_needed(self, *, is_compact: bool) -> int:
+        """Returns the height of the drawing, or 0 until it has been made."""
+        if not (sheets := self._drawn.get(self._diagram)):
+            return 0
+        framed, compact = sheets
+        is_framed = not is_compact and framed.width <= self.size.width
+        is_framed = is_framed and len(framed.rows) <= self.screen.size.height // 2
+        return len((framed if is_framed else compact).rows) + (compact.width > self.size.width)
 
     def pick(self, path: str, *, redraw: bool = False) -> None:
         self.picked, scope = path, self.topology.scope_of(path)
@@ -111,9 +125,15 @@ class NodeMap(Lines):
         base, sheet = self.rich_style, self._sheet
         if y + top >= len(sheet.rows):
             return self.strip_of(Text())
-        margin = Segment(" " * max((self.room - sheet.width) // 2, 0), base)
-        spans = paint_row(sheet, y + top, self._marks)
-        strip = Strip([margin, *(Segment(s.text, base + self._style_of(s)) for s in spans)])
+        spare = self.room - sheet.width
+        has_totals = 0 < self._totals_width < spare
+        indent = max(min(spare // 2, spare - (self._totals_width + 1) * has_totals), 0)
+        spans = list(paint_row(sheet, y + top, self._marks))
+        segments = [Segment(span.text, base + self._style_of(span)) for span in spans]
+        strip = Strip([Segment(" " * indent, base), *segments])
+        if has_totals and y + top in self._totals:
+            gap = " " * (indent + sheet.width + 1 - strip.cell_length)
+            strip += Strip([Segment(gap + self._totals[y + top], base + Style(dim=True))])
         return strip.crop_extend(left, left + self.room, base)
 
     def _style_of(self, span: Span) -> Style:
@@ -132,6 +152,8 @@ class NodeMap(Lines):
         diagram = self._diagram = self.topology.diagram(self._scope)
         if diagram.boxes and diagram not in self._drawn:
             self._lay_out(diagram)
+        elif diagram in self._drawn:
+            self.post_message(self.Drawn(self._drawn[diagram][1].width + 3))
         self._fit()
 
     @work(exclusive=True, description="lay out the map")
@@ -164,20 +186,43 @@ class NodeMap(Lines):
         self._follow()
         self.call_after_refresh(self._follow)
 
+    def _row_totals(self, y: int) -> str:
+        """Joins the totals of a row's nodes. It names them if a box, such as end, has none."""
+        boxes = [piece.box for _, piece in self._sheet.rows[y] if piece.role == "box" and piece.box]
+        totals = {box.path: self._totals_of(box.path) if box.badge else "" for box in boxes}
+        if all(totals.values()):
+            return " | ".join(totals.values())
+        named = (f"{path.rpartition('/')[2]} {text}" for path, text in totals.items() if text)
+        return one_line(" | ".join(named))
+
+    def _totals_of(self, path: str) -> str:
+        if self._has_stub(path):
+            return "stub"
+        return describe_totals(self._marks.totals[path]) if path in self._marks.totals else ""
+
+    def _show_totals(self) -> None:
+        totals, rows = self._marks.totals, {y for _, y, _, _ in self._sheet.places.values()}
+        self._totals = {y: text for y in rows if (text := self._row_totals(y))}
+        self._totals_width = max(map(len, self._totals.values()), default=0)
+        node, subtitle = self.topology.nodes.get(self.picked), ""
+        if self._diagram.boxes and self._diagram not in self._drawn:
+            subtitle = "drawing edges…"
+        elif node:
+            facts = describe_totals(totals[node.path]) if node.path in totals else node.kind
+            subtitle = one_line(f"{node.name}: {'stub, ' * self._has_stub(node.path)}{facts}")
+        self.set_titles(one_line(f"Map · {self._scope}" if self._scope else "Map"), subtitle)
+        self.refresh()
+
+    def _has_stub(self, path: str) -> bool:
+        node = self.topology.nodes.get(path)
+        return any(
+            is_named(name, self._marks.stubbed) for name in (path, *(node.tools if node else ()))
+        )
+
     def _follow(self) -> None:
         if place := self._sheet.places.get(self.picked):
             around = Region(*place).grow((min(3, self.size.height // 3), 1) * 2)
             self.scroll_to_region(around, animate=False, immediate=True, force=True)
-        node = self.topology.nodes.get(self.picked)
-        is_routing = self._diagram.boxes and self._diagram not in self._drawn
-        self.set_titles(
-            one_line(f"Map · {self._scope}" if self._scope else "Map"),
-            "drawing edges…"
-            if is_routing
-            else one_line(f"{node.name}: {node.kind}")
-            if node
-            else "",
-        )
-        self.refresh()
+        self._show_totals()
         if self.has_focus:
             self.refresh_bindings()

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from rich.text import Text
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
+from textual.widgets import Static
 
 from graphdebug.core.text import one_line
+from graphdebug.core.values import Json
 from graphdebug.tui.form import AnswerForm
-from graphdebug.tui.form.controls import ChoiceRow
 from graphdebug.tui.widgets.reader import Reader
 
 
@@ -24,11 +24,13 @@ class Question(VerticalGroup):
         padding: 0 1;
         &:focus-within { border: heavy $warning; }
         & > #halves { layout: vertical; }
+        & > #waiting { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
         Reader { height: auto; max-height: 21vh; }
         Reader:focus { background: $foreground 6%; }
         & > #consequences { max-height: 13vh; }
         VerticalScroll { height: auto; max-height: 34vh; scrollbar-size-vertical: 1; }
     }
+    .-short.-narrow Question #halves > Reader { max-height: 30vh; }
     .-wide Question {
         & > #halves { layout: horizontal; }
         #halves > Reader { width: 1fr; max-height: 36vh; margin-right: 2; }
@@ -37,7 +39,10 @@ class Question(VerticalGroup):
     """
     SCOPED_CSS = False  # A rule depends on the screen's width.
     BINDINGS = [
-        Binding("ctrl+n", "next_question", "Next question", tooltip="Show the next question."),
+        Binding("ctrl+n", "next_question", "Next", tooltip="Show the next question."),
+        Binding("ctrl+o", "send_to_all", "Send to all"),
+        Binding("ctrl+t", "list_questions", "List", tooltip="Pick a waiting question."),
+        Binding("ctrl+g", "goto", "Go to"),
         Binding("pagedown", "page(1)", "Page down", show=False, priority=True),
         Binding("pageup", "page(-1)", "Page up", show=False, priority=True),
     ]
@@ -53,20 +58,29 @@ class Question(VerticalGroup):
         index: int = 0,
         switch: Callable[[int], None] = lambda index: None,
         subtitle: str = "",
+        takes_goto: bool = False,
+        send_to_all: Callable[[Json], None] | None = None,
     ) -> None:
         """`waiting` names each waiting interrupt, and `index` is this one's position in it."""
         super().__init__()
-        self.form, self._consequences, self._switch = form, consequences, switch
+        self.form, self._consequences, self.switch = form, consequences, switch
+        self.goto, self._takes_goto = "", takes_goto
+        self._send_to_all = send_to_all
         self._reader = Reader(lines)
         self._reader.display = bool(lines)
-        self._waiting = ChoiceRow(waiting) if len(waiting) > 1 else None
+        self._waiting = waiting
         self._index, self._count = index, len(waiting)
         self.border_title, self._subtitle = Text(one_line(title)), subtitle
 
     def compose(self) -> ComposeResult:
-        if self._waiting:
-            self._waiting.chosen = self._index
-            yield self._waiting
+        if self._count > 1:
+            # The names have no digits of their own, as a digit picks one of the form's choices.
+            others = [*self._waiting[self._index + 1 :], *self._waiting[: self._index]]
+            line = Text.assemble(
+                (self._waiting[self._index], "bold"),
+                (one_line(f" · {self._count - 1:,} more: {', '.join(others)}", 300), "dim"),
+            )
+            yield Static(line, id="waiting")
         with HorizontalGroup(id="halves"):
             yield self._reader
             yield VerticalScroll(self.form, can_focus=False)
@@ -76,22 +90,36 @@ class Question(VerticalGroup):
     def on_resize(self) -> None:
         # Nobody should approve a text without knowing that there is more of it.
         is_cut = self._reader.virtual_size.height > self._reader.size.height > 0
-        notes = ["PgDn for more" * is_cut, self._subtitle]
-        self.border_subtitle = Text(" · ".join(filter(None, notes)))
+        notes = [
+            "PgDn for more" * is_cut,
+            self.goto and f"also goes to {self.goto}",
+            self._subtitle,
+        ]
+        self.border_subtitle = Text(one_line(" · ".join(filter(None, notes))))
+
+    def set_goto(self, node: str) -> None:
+        self.goto = node
+        self.on_resize()
+
+    async def action_goto(self) -> None:
+        await self.run_action("screen.choose_goto")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._count > 1 if action == "next_question" else True
+        if action == "send_to_all":
+            return self._send_to_all is not None
+        if action == "goto":
+            return self._takes_goto
+        return self._count > 1 if action in ("next_question", "list_questions") else True
+
+    def action_send_to_all(self) -> None:
+        if self._send_to_all:
+            self.form.submit(self._send_to_all)
 
     def action_next_question(self) -> None:
-        self._switch((self._index + 1) % self._count)
+        self.switch((self._index + 1) % self._count)
+
+    async def action_list_questions(self) -> None:
+        await self.run_action("screen.pick_question")
 
     def action_page(self, by: int) -> None:
         self._reader.scroll_relative(y=by * max(self._reader.size.height - 1, 1), animate=False)
-
-    def on_key(self, event: events.Key) -> None:
-        if self._waiting and self._waiting.has_focus:
-            self._waiting.choose_by_digit(event.key)
-
-    def on_choice_row_changed(self) -> None:
-        if self._waiting and self._waiting.chosen not in (None, self._index):
-            self._switch(self._waiting.chosen or 0)

@@ -2,13 +2,14 @@
 
 from types import ModuleType
 
-from graphdebug.worker.watching.libraries import aiohttp, httpx, unrecorded, urllib3
+from graphdebug.worker.watching.libraries import aiohttp, httpx, unrecorded, urllib, urllib3
 from graphdebug.worker.watching.traffic import Traffic
 
 _ADAPTERS = {
     "httpx": httpx.watch,
     "httpx2": httpx.watch,
     "aiohttp": aiohttp.watch,
+    "urllib": urllib.watch,
     "urllib3": urllib3.watch,
     "http": unrecorded.watch_http_client,
     "websockets": unrecorded.watch_websockets,

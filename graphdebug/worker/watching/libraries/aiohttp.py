@@ -24,6 +24,9 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
         exchange = traffic.begin(HttpRequest(request.method, str(request.url), headers, body))
         if exchange.response:
             return await _response(library, request, exchange.response)
+        if new := exchange.replacement:
+            request.url = type(request.url)(new.url, encoded=True)
+            await request.update_body(new.body)
         with exchange.sending():
             response = await handler(request)
         if tap := exchange.tap(response.status, headers_of(response.headers.items())):

@@ -44,7 +44,7 @@ class _Transports:
             if exchange.response:
                 return self._response(exchange.response)
             with exchange.sending():
-                return self._tapped(send(transport, request), exchange)
+                return self._tapped(send(transport, self._to_send(request, exchange)), exchange)
 
         return handle
 
@@ -55,7 +55,9 @@ class _Transports:
             if exchange.response:
                 return self._response(exchange.response)
             with exchange.sending():
-                return self._tapped(await send(transport, request), exchange)
+                return self._tapped(
+                    await send(transport, self._to_send(request, exchange)), exchange
+                )
 
         return handle
 
@@ -66,6 +68,12 @@ class _Transports:
             body = None
         headers = headers_of(request.headers.items())
         return self._traffic.begin(HttpRequest(request.method, str(request.url), headers, body))
+
+    def _to_send(self, request: Any, exchange: Exchange) -> Any:
+        if (new := exchange.replacement) is None:
+            return request
+        options = {"headers": new.headers, "content": new.body, "extensions": request.extensions}
+        return self._library.Request(new.method, new.url, **options)
 
     def _response(self, given: HttpResponse) -> Any:
         stream = self._library.ByteStream(given.body)

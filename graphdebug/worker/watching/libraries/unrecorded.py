@@ -10,9 +10,11 @@ from graphdebug.worker.watching.tracing import LANGSMITH, OPENTELEMETRY
 from graphdebug.worker.watching.traffic import Traffic
 from graphdebug.worker.watching.wire import HttpRequest, body_of, headers_of
 
+BY_URLLIB = "it is sent with urllib or http.client"
+
 
 def watch_http_client(library: ModuleType, traffic: Traffic) -> None:
-    """Watches `http.client`, and so `urllib`. The audit hook reports their requests as effects."""
+    """Watches `http.client`. The audit hook reports its requests as effects."""
 
     def check(
         connection: Any, method: str, url: str, body: Any = None, headers: Any = (), **_: Any
@@ -22,7 +24,7 @@ def watch_http_client(library: ModuleType, traffic: Traffic) -> None:
             port = "" if connection.port == connection.default_port else f":{connection.port}"
             url = f"{scheme}://{connection.host}{port}{url}"
         request = HttpRequest(method, url, headers_of(dict(headers).items()), body_of(body))
-        traffic.warn_if_model_call(request, "it is sent with urllib or http.client")
+        traffic.warn_if_model_call(request, BY_URLLIB)
 
     _call_before(library.HTTPConnection, "request", check)
 

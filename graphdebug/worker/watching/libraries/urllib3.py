@@ -33,6 +33,9 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
         preloads = options.get("preload_content", True)
         if exchange.response:
             return _response(library, exchange.response, url, preloads=preloads)
+        if new := exchange.replacement:
+            origin = request.url.removesuffix(url)
+            url, body, headers = new.url.removeprefix(origin), new.body, dict(new.headers)
         with exchange.sending():
             response = urlopen(pool, method, url, body, headers, *arguments, **options)
         received = headers_of(response.headers.items())

@@ -23,8 +23,8 @@ from pydantic import AnyUrl, BaseModel
 
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
-from graphdebug.engines.native.classes import Classes, generic_parts
-from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.classes import Classes, generic_parts
+from graphdebug.engines.support.conversion_cache import Unstorable, check_repeats
 from graphdebug.engines.support.plain import MAX_INT_BITS
 from graphdebug.engines.support.stored_classes import is_data_class, not_data
 
@@ -81,6 +81,8 @@ class Codec:
             kind is float and math.isfinite(value)
         ):
             return value
+        if not depth:
+            check_repeats(value)
         if depth > MAX_DEPTH:
             raise Unstorable(
                 f"{kind.__name__} that holds itself or is nested over {MAX_DEPTH} deep"

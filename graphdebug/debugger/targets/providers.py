@@ -56,14 +56,18 @@ def _is_bedrock(call: StoredCall) -> bool:
     return any(str(each).startswith("bedrock") for each in fields)
 
 
+def placeholders_for(names: Sequence[str]) -> dict[str, str]:
+    known = _PLACEHOLDERS | _AWS_PLACEHOLDERS
+    return {name: known[name] for name in names if name in known}
+
+
 @contextlib.contextmanager
 def placeholder_variables(names: Sequence[str], environment: Mapping[str, str]) -> Iterator[None]:
     """Sets a placeholder for each of `names` that `environment` lacks, for a worker to inherit.
 
     It also unsets the shell's model variables, which would turn a stand-in into a real model.
     """
-    known = _PLACEHOLDERS | _AWS_PLACEHOLDERS
-    missing = {name: known[name] for name in names if name in known and name not in environment}
+    missing = placeholders_for([name for name in names if name not in environment])
     models = {name: os.environ.pop(name) for name in MODEL_VARIABLES if name in os.environ}
     os.environ.update(missing)
     try:

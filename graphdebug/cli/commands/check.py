@@ -1,0 +1,102 @@
+"""Run stored branches again on today's code, and say which of them differ.
+
+It is dry and offline: models, tools and HTTP requests get their recorded replies, and any other
+write is held. A branch that differs is kept as a new one. It exits with 1 unless all are the same.
+"""
+
+import argparse
+import asyncio
+import signal
+
+from graphdebug.cli import options, statuses, terminal
+from graphdebug.cli.next_commands import NextCommands
+from graphdebug.cli.progress import approve_foreign_run
+from graphdebug.core.calls import START_UP
+from graphdebug.core.values import Json
+from graphdebug.debugger.check import CheckedBranch, Checker, CheckResults
+from graphdebug.debugger.options import Overrides
+from graphdebug.store.store import Store
+
+EXAMPLE = """\
+graphdebug check
+graphdebug check 3 4.2 --live"""
+
+_STYLES = {"same": "green", "differs": "yellow", "held": "cyan", "failed": "red"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "refs",
+        metavar="REF",
+        nargs="*",
+        help="a branch, or a run's number for its finished branches (default: every run's)",
+    )
+    parser.add_argument(
+        "--live", action="store_true", help="send changed prompts, and compare the outcomes"
+    )
+    parser.add_argument("--python", metavar="PATH", help="the interpreter that runs the graph")
+    parser.add_argument(
+        "--allow",
+        choices=[START_UP],
+        action="append",
+        default=[],
+        help="let a script's start-up really write",
+    )
+    options.add_database(parser)
+
+
+async def run(arguments: argparse.Namespace) -> int:
+    async with await Store.open(options.database_of(arguments), create=False) as store:
+        checker = await Checker.prepare(store, arguments.refs)
+        for number, launch in checker.foreign_runs.items():
+            if approve_foreign_run(launch, may_ask=not arguments.json):
+                await store.remember_launch(number, store.sealed(launch))
+        total, width = len(checker.branches), max(len(str(ref)) for ref in checker.branches)
+        numbers = iter(range(1, total + 1))
+
+        def say(checked: CheckedBranch) -> None:
+            found = checked.finding
+            terminal.say(
+                (f"{next(numbers):>{len(str(total))}}/{total}  ", "dim"),
+                f"{checked.ref!s:<{width}}  ",
+                (checked.verdict, _STYLES[checked.verdict]),
+                f" at step {found.step}: {found.text}" if found else "",
+                (f"  (kept as {checked.kept})" if checked.kept else "", "dim"),
+                error=arguments.json,
+            )
+
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, checker.stop)
+        overrides = Overrides(arguments.python or "")
+        results = await checker.run(
+            say, live=arguments.live, overrides=overrides, allowed=tuple(arguments.allow)
+        )
+    if arguments.json:
+        terminal.say_json(_as_json(results))
+    else:
+        _say_summary(results, NextCommands(arguments))
+    if results.unchecked:
+        return statuses.INTERRUPTED
+    return statuses.OK if results.is_all_same else statuses.FAILED
+
+
+def _as_json(results: CheckResults) -> Json:
+    return {
+        "branches": [
+            {"branch": str(each.ref), "verdict": each.verdict}
+            | ({"step": each.finding.step, "difference": each.finding.text} if each.finding else {})
+            | ({"kept": str(each.kept)} if each.kept else {})
+            | {"changed_tools": list(each.changed_tools)}
+            for each in results.branches
+        ],
+        "unchecked": list(map(str, results.unchecked)),
+        "model_calls": dict(results.model_calls),
+        "approximate_calls": results.approximate_calls,
+    }
+
+
+def _say_summary(results: CheckResults, commands: NextCommands) -> None:
+    terminal.say("\n", (results.headline, "bold"))
+    for note in results.notes:
+        terminal.say((note, "yellow"))
+    if first := next((each for each in results.branches if each.kept), None):
+        terminal.say(f"Compare with: {commands.command('diff', str(first.ref), str(first.kept))}")

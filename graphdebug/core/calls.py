@@ -1,0 +1,118 @@
+"""Calls: requests from a place in the graph, whose reply the debugger may supply.
+
+The field names of these records are stored.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.text import one_line
+from graphdebug.core.values import Json
+
+CallType = Literal["model", "tool", "node", "http"]
+Source = Literal["live", "recorded", "stub"]
+
+CHAT_APIS = ("chat", "responses", "anthropic", "gemini", "ollama", "bedrock")
+"""The APIs in which a reply or a system prompt can be edited."""
+STAND_IN = "stand-in"
+AT_BREAKPOINT = "it has a breakpoint"
+"""The `Held.effect` of a tool that was stopped inside a node that is otherwise one step."""
+START_UP = "start-up"
+"""The name, as for `--allow`, of what a script does before its first call of a graph."""
+START_UP_NODE = f"<{START_UP}>"
+"""Stands for the node of a call that is made there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How a call of a tool or a node ended. It is that call's recorded response."""
+
+    ending: Literal["returned", "raised", "asked", "unstorable", "unfinished"]
+    """`unfinished` is for a call that was cut short, or whose result depends on more than this."""
+    value: Json = None
+    """The result, the error or the question, as its engine encodes it."""
+    summary: str = ""
+    """The same in one line, or why it can't be stored."""
+    writes: tuple[str, ...] = ()
+    """Its own writes, a line each."""
+    answers: tuple[str, ...] = ()
+    """A digest of each answer that it took."""
+    inner: tuple[str, ...] = ()
+    """The names of the tools that it called, and `<model>` and `<http>` for other calls."""
+    globals: tuple[Json, ...] = ()
+    """Its changes to the globals that `--rewind` names."""
+
+
+@dataclass(frozen=True, slots=True)
+class CallPosition:
+    """Picks out one call along a branch."""
+
+    node: str
+    task: str = ""
+    """The path of its parallel task."""
+    fingerprint: str = ""
+    """The request's fingerprint. If it is empty, any request fits."""
+    skip: int = 0
+    """How many calls that fit come before it."""
+    occurrence: int = 0
+    """Set once the call has been made. From then on, only an equal call fits."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stub:
+    """What the user has put in place of a call's reply, or changed in its request."""
+
+    type: CallType
+    name: str
+    action: Literal["return", "fail", "send"]
+    value: Json = None
+    """The reply, the error's text, or for `send` the request's new `model` and `system`."""
+    only: CallPosition | None = None
+    """The one call that it is for. Without it, it is for every call of that name."""
+    used_at: int = 0
+    """The step in which it was first used, or 0."""
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """A call that was stopped before it could write."""
+
+    node: str
+    tool: str | None
+    effect: str
+
+    @property
+    def is_at_breakpoint(self) -> bool:
+        return self.effect == AT_BREAKPOINT
+
+    def __str__(self) -> str:
+        place = " in ".join(dict.fromkeys(filter(None, [self.tool, self.node])))
+        return one_line(f"{place or 'a background thread'}: {self.effect}", 400)
+
+
+class StartUpHeld(UsageError):
+    """A script was stopped before its start-up could write, so its graph is not loaded."""
+
+    def __init__(self, held: Held) -> None:
+        super().__init__(
+            f"the script is held at {held}. Its start-up can't be skipped, so let it run with"
+            f" --allow {held.node}, or move that effect below the call of the graph"
+        )
+        self.held = held
+
+
+def is_write(effect: str) -> bool:
+    """Returns True unless an effect, given as its type and its detail, only reads."""
+    return not effect.startswith(("request GET ", "request HEAD "))
+
+
+def is_named(path: str, names: Collection[str]) -> bool:
+    """Returns True if `names` has a tool's name, or a node's path or own name."""
+    return path in names or path.rpartition("/")[2] in names
+
+
+def name_in(fingerprint: str) -> str:
+    """Returns the name in a tool's, node's or request's fingerprint, `TYPE:NAME:HASH`."""
+    return fingerprint.partition(":")[2].rpartition(":")[0]

@@ -1,0 +1,139 @@
+"""Picks the branches to check, and checks each run's in one worker."""
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from graphdebug.core.calls import StartUpHeld
+from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import Launch
+from graphdebug.core.text import one_line
+from graphdebug.debugger.check.keeping import KEPT_NAME, Keeper
+from graphdebug.debugger.check.rerun import Rerunner, Watcher
+from graphdebug.debugger.check.results import CheckedBranch, CheckResults, Finding
+from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.session.controller import Controller
+from graphdebug.debugger.targets.providers import placeholder_variables, provider_variables
+from graphdebug.debugger.targets.targets import environment_of
+from graphdebug.store.database import StoreError
+from graphdebug.store.model import Ref, StoredRun
+from graphdebug.store.store import Store
+
+OnChecked = Callable[[CheckedBranch], None]
+
+
+class Checker:
+    """Checks stored branches. Make one with `prepare`, which runs nothing."""
+
+    def __init__(self, store: Store, branches: list[Ref], foreign_runs: dict[int, Launch]) -> None:
+        self.branches = branches
+        self.foreign_runs = foreign_runs
+        """The runs that this user has not made or approved, by number. Ask before `run`."""
+        self._store, self._results = store, CheckResults()
+        self._task: asyncio.Task[None] | None = None
+        self._is_stopped = False
+
+    @classmethod
+    async def prepare(cls, store: Store, refs: Sequence[str] = ()) -> Self:
+        """Picks the branches: a run's number means its finished ones, and no REF every run's.
+
+        Both leave out the branches that an earlier check kept. Raises UsageError if none is left.
+        """
+        branches = [] if refs else [ref for run in await store.runs() for ref in _cases_in(run)]
+        for text in refs:
+            ref = await store.resolve(text)
+            branches += _cases_in(await store.run(ref.run)) if text.isdecimal() else [ref]
+        if not branches:
+            raise UsageError(
+                "there is no finished branch to check. Finish one, or name one such as 3.2"
+            )
+        launches = {run: (await store.run(run)).launch for run in {ref.run for ref in branches}}
+        foreign = {run: launch for run, launch in launches.items() if not store.is_sealed(launch)}
+        return cls(store, sorted(set(branches)), foreign)
+
+    async def run(
+        self,
+        on_checked: OnChecked,
+        *,
+        live: bool = False,
+        overrides: Overrides | None = None,
+        allowed: tuple[str, ...] = (),
+    ) -> CheckResults:
+        """Checks each branch. With `live`, a prompt that has no recording goes to the model."""
+
+        def report(checked: CheckedBranch) -> None:
+            self._results.branches.append(checked)
+            on_checked(checked)
+
+        for _, refs in itertools.groupby(self.branches, lambda ref: ref.run):
+            if self._is_stopped:
+                break
+            self._task = asyncio.create_task(
+                self._check(list(refs), report, live, overrides, allowed)
+            )
+            try:
+                await self._task
+            except asyncio.CancelledError:
+                if not self._is_stopped:
+                    raise
+        self._results.unchecked = self.branches[len(self._results.branches) :]
+        return self._results
+
+    def stop(self) -> None:
+        """Makes `run` return soon, with the results that it has."""
+        if self._task and not self._is_stopped:
+            self._task.cancel()
+        self._is_stopped = True
+
+    async def _check(
+        self,
+        refs: list[Ref],
+        report: OnChecked,
+        live: bool,
+        overrides: Overrides | None,
+        allowed: tuple[str, ...],
+    ) -> None:
+        store, number, watcher = self._store, refs[0].run, Watcher()
+        options = Options(
+            offline=not live,
+            dry_run=True,
+            allowed=allowed,
+            replays_tools=True,
+            credentials=store.vault.read(number, (await store.run(number)).launch.session),
+        )
+        async with contextlib.AsyncExitStack() as stack:
+            copy = await stack.enter_async_context(await store.copy_in_memory(number))
+            controller = await Controller.open(copy, refs[0], options, watcher, overrides)
+            await stack.enter_async_context(controller)
+            stack.callback(self._count_calls, watcher)
+            try:
+                if not live:
+                    environment = environment_of(controller.launch)
+                    calls = await controller.history.calls(refs[0].branch)
+                    names = provider_variables(environment, calls)
+                    stack.enter_context(placeholder_variables(names, environment))
+                rerunner = Rerunner(controller, watcher, is_live=live)
+                await controller.load()
+            except StoreError:
+                raise
+            except UsageError as error:
+                cause, is_held = one_line(error.message, 400), isinstance(error, StartUpHeld)
+                for ref in refs:
+                    report(CheckedBranch(ref, Finding("held" if is_held else "failed", 0, cause)))
+                return
+            keeper = Keeper(store, controller.history)
+            for ref in refs:
+                reached, kept = await rerunner.rerun(ref.branch), None
+                if (found := reached.finding) and found.verdict == "differs" and reached.checkpoint:
+                    kept = await keeper.keep(ref, reached.checkpoint, found.step)
+                report(CheckedBranch(ref, found, kept, reached.changed_tools))
+
+    def _count_calls(self, watcher: Watcher) -> None:
+        self._results.model_calls.update(watcher.model_calls)
+        self._results.approximate_calls += watcher.approximate_calls
+
+
+def _cases_in(run: StoredRun) -> list[Ref]:
+    return [b.ref for b in run.branches if b.status == "done" and not b.name.startswith(KEPT_NAME)]

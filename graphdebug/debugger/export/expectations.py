@@ -1,0 +1,125 @@
+"""Turns the values of two runs into the pattern that a test can expect of every run."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from graphdebug.core.paths import Path
+from graphdebug.core.text import plural
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.playback.parts import Like
+from graphdebug.debugger.playback.patterns import ANY, Wildcard
+from graphdebug.debugger.playback.recordings import split_at_folder
+from graphdebug.debugger.queries.clock_text import Period, is_clock_reading
+from graphdebug.debugger.queries.volatile import Supplied, is_measured, scalar_text, split_pieces
+
+_MAX_TEXT = 2_000
+_KEPT_TEXT = 200
+_MAX_ITEMS = 60
+_VARIES = Wildcard("differs between runs")
+_IS_LOCAL = Wildcard("a date, a time or a path")
+
+_Part = str | Wildcard
+
+
+@dataclass(frozen=True, slots=True)
+class PatternMaker:
+    """Makes patterns. It masks the date and the folder too, which two fresh runs agree on."""
+
+    periods: tuple[Period, ...]
+    supplied: Supplied
+    folder: str
+
+    def in_common(self, one: Json, other: Json, path: Path = ()) -> Json:
+        """Returns the pattern that both values match, with a wildcard for what may vary."""
+        if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+            if any(ANY in self._parts(key) for key in one):
+                return _IS_LOCAL
+            return {key: self.in_common(one[key], other[key], (*path, key)) for key in one}
+        if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+            return [self.in_common(a, b, path) for a, b in zip(one, other, strict=True)]
+        if isinstance(one, str) and isinstance(other, str):
+            return self._text_in_common(one, other)
+        if not same(one, other):
+            return _VARIES
+        return _IS_LOCAL if ANY in self._parts(scalar_text(one, path)) else one
+
+    def _text_in_common(self, one: str, other: str) -> Json:
+        if one == other and len(one) > _MAX_TEXT:
+            ends = self._parts(one[: 2 * _KEPT_TEXT])[:-8], self._parts(one[-2 * _KEPT_TEXT :])[8:]
+            return _joined([*ends[0], ANY, *ends[1]], _left_out(one))
+        ones = self._parts(one)
+        if one == other:
+            return _joined(ones, _IS_LOCAL)
+        others = self._parts(other)
+        pairs = list(zip(ones, others, strict=False))
+        if len(ones) == len(others) and sum(a != b for a, b in pairs) * 4 <= len(pairs) + 1:
+            parts = [a if a == b else ANY for a, b in pairs]
+        else:
+            start = _shared(ones, others)
+            end = _shared(ones[len(start) :][::-1], others[len(start) :][::-1])[::-1]
+            parts = [*start, ANY, *end]
+        return _joined(parts, _VARIES) if len(one) <= _MAX_TEXT else _left_out(one)
+
+    def _parts(self, text: str) -> list[_Part]:
+        """Splits text into words and pieces, with ANY for the folder, the clock and timings."""
+        parts: list[_Part] = []
+        for between_folders in split_at_folder(text, self.folder):
+            pieces = split_pieces(between_folders)
+            for index, piece in enumerate(pieces):
+                if index % 2 == 0:
+                    parts += re.findall(r"\w+|\W", piece)
+                elif self._varies(pieces, index) and (text == piece or text not in self.supplied):
+                    parts.append(ANY)
+                else:
+                    parts.append(piece)
+            parts.append(ANY)
+        return parts[:-1]
+
+    def _varies(self, pieces: list[str], index: int) -> bool:
+        is_clock = any(is_clock_reading(pieces[index], period) for period in self.periods)
+        return is_clock or is_measured(pieces, index, Supplied())
+
+
+def shortened(pattern: Json) -> Json:
+    """Returns the pattern with a wildcard for each collection that is too long for a test."""
+    if isinstance(pattern, list | dict) and len(pattern) > _MAX_ITEMS:
+        return Wildcard(f"left out: {plural(len(pattern), 'item')}")
+    if isinstance(pattern, dict):
+        return {key: shortened(value) for key, value in pattern.items()}
+    return [shortened(item) for item in pattern] if isinstance(pattern, list) else pattern
+
+
+def wildcards_in(pattern: Json) -> Iterator[Wildcard | Like]:
+    if isinstance(pattern, dict | list):
+        for item in pattern.values() if isinstance(pattern, dict) else pattern:
+            yield from wildcards_in(item)
+    elif isinstance(pattern, Wildcard | Like):
+        yield pattern
+
+
+def _left_out(text: str) -> Wildcard:
+    return Wildcard(f"left out: {plural(len(text), 'character')}")
+
+
+def _shared(ones: list[_Part], others: list[_Part]) -> list[_Part]:
+    pairs = enumerate(zip(ones, others, strict=False))
+    return ones[: next((index for index, (a, b) in pairs if a != b), min(len(ones), len(others)))]
+
+
+def _joined(parts: list[_Part], otherwise: Wildcard) -> Json:
+    """Returns the parts as text or as a Like, or `otherwise` if no word is left to pin."""
+    joined: list[_Part] = []
+    for part in parts:
+        if isinstance(part, str) and joined and isinstance(joined[-1], str):
+            joined[-1] += part
+        elif isinstance(part, str) or not joined:
+            joined.append(part)
+        elif joined[-2:-1] == [ANY] and not re.search(r"\w", str(joined[-1])):
+            joined.pop()
+        elif joined[-1] != ANY:
+            joined.append(part)
+    texts = [part for part in joined if isinstance(part, str)]
+    if len(texts) == len(joined):
+        return "".join(texts)
+    return Like(*joined) if re.search(r"\w", "".join(texts)) else otherwise

@@ -1,0 +1,107 @@
+"""A branch's model calls, tool calls and HTTP requests, as `calls` numbers them."""
+
+import itertools
+from dataclasses import dataclass
+
+from graphdebug.core.calls import CallType, Source
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import CallEvent, EffectEvent, Event, ModelEvent, ToolEvent
+from graphdebug.core.paths import MISSING
+from graphdebug.core.references import resolve
+from graphdebug.core.values import Json, same
+from graphdebug.store.history import History
+from graphdebug.store.model import Ref, StoredCall
+
+_METHODS = ("GET ", "HEAD ", "POST ", "PUT ", "PATCH ", "DELETE ", "OPTIONS ")
+
+
+@dataclass(frozen=True, slots=True)
+class ListedCall:
+    number: int
+    step: int
+    type: CallType
+    name: str
+    source: Source
+    event: Event
+
+    def to_json(self) -> dict[str, Json]:
+        place = {"node": self.event.node, "step": self.step, "source": self.source}
+        return {"number": self.number, "kind": self.type, "name": self.name, **place}
+
+    def is_like(self, other: "ListedCall") -> bool:
+        """Returns True if only their requests, or their order, tell the two calls apart."""
+        mine, its = self.event, other.event
+        is_same_place = (self.step, mine.node, mine.task) == (other.step, its.node, its.task)
+        return (
+            is_same_place
+            and self.type == other.type
+            and (self.type == "model" or self.name == other.name)
+        )
+
+
+async def calls_of(history: History, branch: int) -> list[ListedCall]:
+    """Returns a branch's calls. It reads them from events, which every release has stored."""
+    numbers = itertools.count(1)
+    return [
+        ListedCall(next(numbers), step, *named, event)
+        for step, event in await history.events(branch)
+        if (named := as_call(event))
+    ]
+
+
+def as_call(event: Event) -> tuple[CallType, str, Source] | None:
+    """Returns the type, the name and the source of the call that an event stands for."""
+    match event:
+        case ModelEvent():
+            return "model", event.model, "live" if event.origin == "stand-in" else event.origin
+        case ToolEvent():
+            return "tool", event.name, event.origin
+        case CallEvent(type="http"):
+            return "http", event.name, event.origin
+        case EffectEvent(type="request") if event.detail.startswith(_METHODS):
+            return "http", event.detail, "live"
+    return None
+
+
+def numbered(calls: list[ListedCall], number: int, ref: Ref) -> ListedCall:
+    if 1 <= number <= len(calls):
+        return calls[number - 1]
+    has = {0: "none", 1: "only call 1"}.get(len(calls), f"1 to {len(calls)}")
+    raise UsageError(f"{ref} has no call {number}. It has {has}")
+
+
+async def recording_of(
+    history: History, branch: int, call: ListedCall, calls: list[ListedCall]
+) -> StoredCall | None:
+    """Returns what is stored of one of `calls`, or None if that is not certain."""
+    event = call.event
+    stored = [
+        each
+        for each in await history.calls(branch, call.step, first=call.step, models_only=False)
+        if (each.type, each.node) == (call.type, event.node)
+        and (call.type == "model" or each.name == call.name)
+    ]
+    if isinstance(event, ToolEvent):
+        return next((each for each in stored if same(each.request, event.args)), None)
+    # Each is stored as it ends, which is also when its event comes.
+    peers = [
+        each
+        for each in calls
+        if (each.step, each.type, each.event.node) == (call.step, call.type, event.node)
+        and (each.name == call.name if call.type == "http" else not getattr(each.event, "error", 0))
+    ]
+    is_certain = len(peers) == len(stored) and call in peers
+    return stored[peers.index(call)] if is_certain else None
+
+
+def request_and_reply(call: ListedCall, stored: StoredCall | None) -> dict[str, Json]:
+    match event := call.event:
+        case ModelEvent():
+            request = event.request or {"messages": event.messages}
+            return {"request": request, "reply": event.reply, "error": event.error}
+        case ToolEvent():
+            result = None if event.result is MISSING else event.result
+            return {"request": event.args, "reply": result, "error": event.error}
+    method, _, url = call.name.partition(" ")
+    request = {"method": method, "url": url, **(stored.request if stored else {})}
+    return {"request": request, "reply": stored and resolve(stored.response), "error": None}

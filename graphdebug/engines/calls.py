@@ -1,0 +1,81 @@
+"""What an engine tells the worker about one call of a tool or a node."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from graphdebug.core.calls import CallType
+from graphdebug.core.values import Json
+
+
+class StubbedFailure(Exception):
+    """The error that `--fail` raises in place of a tool or a node."""
+
+
+class DependsOnMore(Exception):
+    """A call's arguments and answers alone did not decide its result."""
+
+
+class Call(ABC):
+    """Pass one to `Host.call`, which runs it or supplies its result."""
+
+    type: CallType
+    name: str
+    may_await = False
+    """True if an awaitable from `run` stands for the result, and is not the result itself."""
+    remote: Literal["", "reads", "writes"] = ""
+    """What a tool in an MCP server may do there."""
+    has_written = False
+    """The worker sets it at the call's first write."""
+
+    @abstractmethod
+    def request(self) -> Json:
+        """Returns the arguments, or a node's state, as they were when the call began."""
+
+    @abstractmethod
+    def run(self) -> Any: ...
+
+    @abstractmethod
+    def encode(self, result: Any) -> Json:
+        """Returns the result with its state updates. Raises Unstorable or DependsOnMore."""
+
+    @abstractmethod
+    def replay(self, stored: Json) -> Any:
+        """Ends as the call did whose result `encode` stored. Raises Unstorable if it can't."""
+
+    @abstractmethod
+    def stub(self, value: Json) -> Any:
+        """Ends as if the user's function had returned `value`."""
+
+    def fail(self, error: Exception) -> Any:
+        """Ends as if the user's function had raised `error`."""
+        raise error
+
+    def resend(self, changes: dict[str, str]) -> None:
+        """Changes the request of a model that runs in this process."""
+        raise NotImplementedError
+
+    def answers(self) -> Sequence[Any]:
+        """Returns the answers that the calling task has been given in this step."""
+        return ()
+
+    def answers_taken(self) -> int:
+        """Returns how many of those answers `interrupt()` has returned so far."""
+        return 0
+
+    def question_in(self, error: BaseException) -> Json:
+        """Returns the encoded question if `error` pauses the call to ask it, or else None.
+
+        Raises DependsOnMore for any other exception that only steers the graph.
+        """
+        return None
+
+    def interrupt(self, question: Json = None) -> None:
+        """Takes the task's next answer, or asks an encoded question if there is none."""
+        raise NotImplementedError
+
+
+def is_read_only(annotations: Any) -> bool:
+    """Reads an MCP tool's annotations, as an object or a dict, in either spelling."""
+    hints = dict(annotations or {})
+    return bool(hints.get("readOnlyHint") or hints.get("read_only_hint"))

@@ -1,0 +1,94 @@
+"""Pydantic AI's model calls and tool calls, as steps."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from pydantic_ai import (
+    ApprovalRequired,
+    CallDeferred,
+    ModelMessage,
+    ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
+    TextPart,
+    TextPartDelta,
+    ToolReturn,
+)
+from pydantic_core import to_jsonable_python
+
+from graphdebug.core.values import Json
+from graphdebug.engines.calls import is_read_only
+from graphdebug.engines.loops.messages import shown
+from graphdebug.engines.loops.steps import ModelStep, OnToken, ToolStep, codec
+from graphdebug.engines.pydantic_ai import parts
+from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.plain import plain
+
+
+class ModelCall(ModelStep):
+    def __init__(
+        self, model: Any, agent: str, messages: list[ModelMessage], *options: Any, streams: bool
+    ) -> None:
+        """`options` go on to `Model.request`, or with `streams` to `Model.request_stream`."""
+        self.agent, self._streams = agent, streams
+        self._model, self._messages, self._options = model, list(messages), options
+
+    async def run(self, on_token: OnToken | None) -> Any:
+        if not (on_token or self._streams):
+            return await self._model.request(self._messages, *self._options)
+        async with self._model.request_stream(self._messages, *self._options) as stream:
+            async for event in stream:
+                if on_token and (text := _text_in(event)):
+                    on_token(text)
+        return stream.get()
+
+    def encode(self, result: ModelResponse) -> Json:
+        return parts.dump([result])[0]
+
+    def decode(self, stored: Json) -> Any:
+        return parts.load([stored])[0]
+
+    def messages(self) -> list[Json]:
+        return shown(parts.passages(parts.dump(self._messages)))
+
+    def shown(self, result: ModelResponse) -> Json:
+        return parts.reply_message(self.encode(result))
+
+
+def _text_in(event: Any) -> str:
+    if isinstance(event, PartStartEvent) and isinstance(event.part, TextPart):
+        return event.part.content
+    if isinstance(event, PartDeltaEvent) and isinstance(event.delta, TextPartDelta):
+        return event.delta.content_delta
+    return ""
+
+
+class FunctionCall(ToolStep):
+    def __init__(
+        self, agent: str, call_id: str, tool: Any, args: Any, run: Callable[[], Awaitable[Any]]
+    ) -> None:
+        self.agent, self.name, self.call_id = agent, tool.tool_def.name, call_id
+        self.args, self._run = plain(args), run
+        if isinstance(tool.toolset, getattr(sys.modules.get("pydantic_ai.mcp"), "MCPToolset", ())):
+            hints = (tool.tool_def.metadata or {}).get("annotations")
+            self.remote = "reads" if is_read_only(hints) else "writes"
+
+    async def run(self) -> Any:
+        return await self._run()
+
+    def encode(self, result: Any) -> Json:
+        try:
+            return codec.encode(result)
+        except Unstorable:
+            return codec.encode(_as_json(result))  # That is all that the model gets of it.
+
+    def shown(self, result: Any) -> Json:
+        return plain(_as_json(result.return_value if isinstance(result, ToolReturn) else result))
+
+    def asks(self, outcome: Any) -> bool:
+        return isinstance(outcome, ApprovalRequired | CallDeferred)
+
+
+def _as_json(value: Any) -> Json:
+    return to_jsonable_python(value, bytes_mode="base64", fallback=repr)

@@ -1,0 +1,70 @@
+"""The command that runs the run's finished branches again on today's code."""
+
+import textwrap
+from dataclasses import replace
+
+from rich.text import Text
+
+from graphdebug.debugger.check import CheckedBranch, Checker, CheckResults
+from graphdebug.debugger.queries.descriptions import describe_foreign_run
+from graphdebug.debugger.session.controller import Activity
+from graphdebug.store.model import Ref
+from graphdebug.tui.dialogs.confirm import Confirm
+from graphdebug.tui.dialogs.picker import Picker
+from graphdebug.tui.messages import Chosen
+from graphdebug.tui.run.view import RunView
+from graphdebug.tui.widgets.menu import Item
+
+_MARGINS = 18
+_STYLES = {"same": "green", "differs": "yellow", "held": "cyan", "failed": "red"}
+
+
+async def check(view: RunView) -> None:
+    controller = view.controller
+    await controller.wait_until_idle()
+    checker = await Checker.prepare(controller.store, [str(controller.ref.run)])
+    foreign = [Text(describe_foreign_run(each)) for each in checker.foreign_runs.values()]
+    if foreign and not await view.dialog(Confirm("Check?", foreign)):
+        return
+    numbers = iter(range(len(checker.branches) + 1))
+
+    def show_progress(_: CheckedBranch | None = None) -> None:
+        view.updater.progress = f"checking: {next(numbers):,} of {len(checker.branches):,}"
+        view.updater.repaint()
+
+    async with controller.operation(Activity.CHECKING, on_stop=checker.stop):
+        show_progress()
+        try:
+            options = controller.options
+            results = await checker.run(show_progress, live=options.live, allowed=options.allowed)
+        finally:
+            await view.cursor.read_branches()
+    above = [Text(results.headline, "bold"), *(Text(note, "yellow") for note in results.notes)]
+    if not (
+        ref := await view.dialog(
+            Picker(
+                "Checked",
+                _items(results, view.screen.size.width - _MARGINS),
+                above=above,
+                wide=True,
+            )
+        )
+    ):
+        return
+    if ref.run == controller.ref.run:
+        await view.select(ref.branch)
+    else:
+        view.screen.post_message(Chosen(replace(view.screen.opening.blank(), ref=str(ref))))
+
+
+def _items(results: CheckResults, width: int) -> list[Item[Ref]]:
+    items: list[Item[Ref]] = []
+    for each in sorted(results.branches, key=lambda each: each.verdict == "same"):
+        title = Text.assemble((f"{each.ref}  ", "bold"), (each.verdict, _STYLES[each.verdict]))
+        title.append(f" at step {each.finding.step}" if each.finding else "")
+        title.append(f"  kept as {each.kept}" if each.kept else "", "dim")
+        items.append(Item(title, each.kept or each.ref))
+        if each.finding:
+            lines = textwrap.wrap(each.finding.text, max(width, 20), max_lines=3, placeholder=" …")
+            items += [Item(Text(f"     {line}")) for line in lines]
+    return items

@@ -1,0 +1,197 @@
+"""Runs a script or a notebook as `__main__`, and makes an engine from its first call of a graph."""
+
+import builtins
+import dataclasses
+import inspect
+import sys
+import threading
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from graphdebug.core.errors import UsageError
+from graphdebug.core.events import NoticeEvent
+from graphdebug.core.launch import GraphLocation, Launch
+from graphdebug.core.references import map_text
+from graphdebug.core.secrets import names_credential
+from graphdebug.engines.first_call import FirstCall
+from graphdebug.engines.registry import engine_for
+from graphdebug.engines.support.loop import adopt_running_loop, run_on_loop
+from graphdebug.engines.support.plain import plain
+from graphdebug.worker.host import WorkerHost
+from graphdebug.worker.loading.contexts import context_from
+from graphdebug.worker.loading.env_files import DefaultEnvironment
+from graphdebug.worker.loading.finding import NoGraph, find_graph
+from graphdebug.worker.loading.importing import spec_of_target
+from graphdebug.worker.loading.loader import LoadedGraph, explained, label_of
+from graphdebug.worker.loading.notebooks import (
+    compile_cells,
+    compile_script,
+    is_exported,
+    notebook_globals,
+)
+from graphdebug.worker.loading.scripts import ScriptStarted, report_delay
+from graphdebug.worker.loading.takeover import ReadCall, Takeover, join_threads
+from graphdebug.worker.loading.versions import SourceTracker
+
+Serve = Callable[[Callable[[], LoadedGraph]], None]
+"""Loads a graph with the function that it is given, and serves requests until the last."""
+
+
+class MainScript:
+    def __init__(
+        self,
+        launch: Launch,
+        location: GraphLocation,
+        host: WorkerHost,
+        environment: DefaultEnvironment,
+        sources: SourceTracker,
+    ) -> None:
+        assert launch.script
+        self._launch, self._script, self._location = launch, launch.script, location
+        self._host, self._environment, self._sources = host, environment, sources
+        self._label, self._module = label_of(location), ModuleType("__main__")
+        self._is_notebook = location.file.endswith(".ipynb")
+        self._has_read_input = False
+        self._finished = threading.Event()
+
+    def run(self, serve: Serve) -> None:
+        """Runs the script, and never returns. Raises UsageError if it ends without a graph."""
+        host = self._host
+        takeover = Takeover(
+            lambda read: serve(lambda: self._load(read)),
+            self._is_wanted,
+            lambda: bool(host.engine and host.locate()),
+        )
+        takeover.watch()
+        builtins.input = self._input
+        report_delay(self._finished, lambda text: self._notify(text, is_progress=True))
+        self._environment.before_import()
+        error = self._run_to_its_end()
+        takeover.park_if_taken()
+        self._finished.set()
+        host.end_start_up()
+        if isinstance(error, ScriptStarted):
+            way_out = "Give it a line with --input TEXT"
+            if self._has_read_input:
+                way_out = "It gets only one line, so have it take the others as arguments"
+            raise UsageError(f"{error.place} calls input() before any graph. {way_out}")
+        if error and not (isinstance(error, SystemExit) and not error.code):
+            raise explained(error, self._location)
+        graph = self._graph_left_behind()
+        takeover.take(lambda: FirstCall(graph))
+
+    def _run_to_its_end(self) -> BaseException | None:
+        try:
+            parts = self._compile()
+            self._host.start_up.is_running = True
+            for code in parts:
+                if inspect.iscoroutine(awaiting := eval(code, vars(self._module))):
+                    run_on_loop(awaiting)
+            # A thread of the script's may still be on its way to the graph.
+            join_threads(but={threading.current_thread()})
+        except (Exception, SystemExit, ScriptStarted) as error:
+            return error
+        return None
+
+    def _compile(self) -> list[CodeType]:
+        module, spec = self._module, spec_of_target(self._location)
+        path = module.__file__ = self._location.file or spec.origin or ""
+        module.__package__, module.__spec__ = spec.parent or None, spec if spec.parent else None
+        sys.modules["__main__"], sys.argv[:] = module, [path, *self._script.arguments]
+        if self._location.file and not spec.parent:
+            sys.path.insert(0, str(Path(path).parent))
+        data = Path(path).read_bytes()
+        if self._is_notebook or is_exported(data):
+            vars(module).update(notebook_globals(self._notify))
+        if not self._is_notebook:
+            self._sources.note_source(path, data)
+            return [compile_script(data, path)]
+        cells = compile_cells(path, data, self._notify)
+        self._sources.note_notebook(path, data, [cell.text for cell in cells])
+        return [cell.code for cell in cells]
+
+    def _is_wanted(self, read: ReadCall) -> bool:
+        """Returns True to take over at this call: any call, or one of the target's named graph."""
+        if not self._location.name:
+            return True
+        named: Any = self._module
+        for part in self._location.name.split("."):
+            named = getattr(named, part, None)
+        try:
+            return named is not None and named is (read().called or read().graph)
+        except UsageError:
+            return False
+
+    def _graph_left_behind(self) -> object:
+        cause = f"{self._label} ended without calling a graph or an agent"
+        if self._location.name:
+            cause = f"{self._label} ended without calling {self._location.name}"
+        if not self._is_notebook:
+            raise UsageError(f"{cause}. Give its arguments after --, or leave out --main")
+        try:
+            return find_graph(self._module, self._location, self._label, self._launch)
+        except NoGraph:
+            raise UsageError(f"{cause}, and has none. Add a cell that calls one") from None
+
+    def _load(self, read: ReadCall) -> LoadedGraph:
+        self._finished.set()
+        self._host.end_start_up()
+        try:
+            return self._engine_from(read())
+        except Exception as error:
+            raise explained(error, self._location) from None
+
+    def _engine_from(self, call: FirstCall) -> LoadedGraph:
+        self._environment.after_import()
+        launch = self._launch
+        mode = call.mode if launch.mode == "auto" else launch.mode
+        if mode != "sync" or call.mode == "async":
+            adopt_running_loop()
+        given = run_on_loop(call.input()) if inspect.iscoroutinefunction(call.input) else call.input
+        context = call.context if launch.context is None else launch.context
+        if launch.context_from:
+            context = context_from(launch, self._location, self._notify)
+        session = launch.session or call.session or str(uuid.uuid4())
+        config = _merged(call.config, launch.config, session)
+        launch = dataclasses.replace(
+            launch, session=session, mode=mode, config=config, context=context
+        )
+        map_text(plain([config, context]), self._note_credential)
+        for notice in call.notices:
+            self._notify(notice)
+        self._host.always_streams = call.streams
+        if not (engine := engine_for(call.graph)):
+            raise UsageError(
+                f"{self._label} first calls a {type(call.graph).__name__}, which graphdebug can't"
+                f" run. Name the graph to take over at, as in {self._label}:graph"
+            )
+        made = engine.create(call.graph, launch, self._location, self._host)
+        return LoadedGraph(made, launch, given, self._has_read_input)
+
+    def _input(self, _prompt: object = "") -> str:
+        if self._finished.is_set():
+            raise EOFError("input() has no terminal under graphdebug. Ask with interrupt() instead")
+        if self._script.line is None or self._has_read_input:
+            raise ScriptStarted("calls input()", sys._getframe(1))
+        self._has_read_input = True
+        return self._script.line
+
+    def _note_credential(self, text: str, key: str) -> str:
+        if key and names_credential(key):
+            self._host.note_variable(key, text)
+        return text
+
+    def _notify(self, text: str, *, is_progress: bool = False) -> None:
+        self._host.emit(NoticeEvent("", text, is_progress=is_progress))
+
+
+def _merged(own: dict[str, Any], given: dict[str, Any], session: str) -> dict[str, Any]:
+    """Puts `--config` over the script's. A thread id that is new each time becomes the run's."""
+    configurable = dict(own.get("configurable", {}))
+    if str(configurable.get("thread_id", session)) != session:
+        configurable["thread_id"] = session
+    configurable |= given.get("configurable", {})
+    return own | given | ({"configurable": configurable} if configurable else {})

@@ -1,0 +1,70 @@
+"""A support agent whose refunds need your approval. Each one is written to a ledger file."""
+
+import operator
+import re
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphdebug import END, START, Message, Model, StateGraph, ToolCall
+
+LEDGER = "support-ledger.txt"
+ORDERS = {"1042": ("a desk lamp", 42.0), "1043": ("a kettle", 65.0)}
+
+
+class Ticket(BaseModel):
+    messages: Annotated[list[Message], operator.add] = []
+
+
+def find_order(order: str) -> str:
+    """Tell what an order was for, and what it cost."""
+    if order not in ORDERS:
+        return f"There is no order {order}."
+    item, price = ORDERS[order]
+    return f"Order {order} was {item} for ${price:.2f}."
+
+
+def refund(order: str, amount: Annotated[float, Field(gt=0)]) -> str:
+    """Pay an amount in dollars back to the customer."""
+    with open(LEDGER, "a+", encoding="utf-8") as ledger:
+        ledger.write(f"order {order}: refunded ${amount:.2f}\n")
+        ledger.seek(0)
+        entry = len(ledger.readlines())
+    return f"Refunded ${amount:.2f} for order {order}, as entry {entry} in {LEDGER}."
+
+
+def reply_by_rule(messages: list[Message]) -> Message | str:
+    """The stand-in, which replies when no real model is named."""
+    turn = max((n for n, message in enumerate(messages) if message.type == "human"), default=0)
+    order = re.search(r"\d{3,}", messages[turn].content)
+    if not order:
+        return f"Which order is it about? I know {' and '.join(ORDERS)}."
+    if messages[-1].type != "tool":
+        return Message(
+            type="ai", tool_calls=[ToolCall(name="find_order", args={"order": order[0]})]
+        )
+    result, has_only_looked = messages[-1].content, messages[-2].tool_calls[0].name == "find_order"
+    if has_only_looked and (price := re.search(r"\$(\d+(?:\.\d+)?)", result)):
+        arguments = {"order": order[0], "amount": float(price[1])}
+        return Message(type="ai", tool_calls=[ToolCall(name="refund", args=arguments)])
+    if result.startswith("The user declined"):
+        return "I am sorry, but the refund was not approved."
+    return result
+
+
+graph = StateGraph(
+    Ticket,
+    default_input={"messages": [{"role": "user", "content": "Order 1042 came broken. Refund it."}]},
+)
+graph.add_agent_node(
+    "support_agent",
+    model=Model(stand_in=reply_by_rule),
+    instructions=(
+        "You work in customer support. Look an order up before you refund it, and don't ask for"
+        " confirmation: a supervisor approves each refund. Then say what happened."
+    ),
+    tools=[find_order, refund],
+    needs_approval=[refund],
+)
+graph.add_edge(START, "support_agent")
+graph.add_edge("support_agent", END)

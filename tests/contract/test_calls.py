@@ -1,0 +1,187 @@
+"""In every engine, a call can be recorded, stubbed, failed, held, edited or sent elsewhere."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+import pytest_asyncio
+
+from graphdebug.core.calls import Stub
+from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.queries.calls import calls_of
+from graphdebug.debugger.queries.replays import find_decision
+from graphdebug.debugger.session.controller import Controller
+from graphdebug.debugger.session.listener import Choice, Listener
+from graphdebug.debugger.session.what_if import CallChange
+from graphdebug.debugger.targets.launches import new_launch
+from graphdebug.store.model import Ref
+from graphdebug.store.store import Store
+from tests.contract.bench import GRAPHS, NO, YES
+from tests.contract.conftest import ENGINES
+from tests.support.mock_openai import MockOpenAI, call
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+def clerk(request):
+    results = [each["content"] for each in request["messages"] if each["role"] == "tool"]
+    return [call("price", item="pen"), call("pay", amount=5), f"Done: {results[-1:]}"][
+        min(len(results), 2)
+    ]
+
+
+class Till(Listener):
+    """A run whose first branch has really paid and booked. Each test replays it."""
+
+    def __init__(self, folder, model):
+        self.folder, self.model, self.asked, self.choices = folder, model, [], []
+
+    async def on_repeat(self, repeat):
+        self.asked.append(repeat)
+        return self.choices.pop(0)
+
+    async def replay(self, *stubs, answer=YES):
+        step, _ = await find_decision(self.controller.history, 1, 1)
+        await self.controller.seek(1, step, fork=True)
+        self.controller.add_stubs(stubs)
+        return await self.finish(answer)
+
+    async def finish(self, answer=YES):
+        controller = self.controller
+        while (stop := await controller.run()).reason == "paused":
+            await controller.answer(controller.waiting().id, answer)
+        return stop.reason
+
+    async def calls(self):
+        return await calls_of(self.controller.history, self.controller.branch)
+
+    @property
+    def at(self):
+        return self.controller.head.checkpoint
+
+    def written(self):
+        with closing(sqlite3.connect(self.folder / "books.db")) as books:
+            [(rows,)] = books.execute("select count(*) from sales")
+        return (self.folder / "ledger").read_text().split(), rows, (self.folder / "outbox").exists()
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="session", params=ENGINES)
+async def shared_till(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("till")
+    launch = new_launch(str(GRAPHS / f"till_on_{request.param}.py"), Overrides(), folder)
+    with MockOpenAI() as model, pytest.MonkeyPatch.context() as patch:
+        model.respond, model.models = clerk, {"named-in-the-code", "other"}
+        for name, value in {**model.environment, "CONTRACT_FOLDER": str(folder)}.items():
+            patch.setenv(name, value)
+        till = Till(folder, model)
+        async with (
+            await Store.open(folder / "runs.db") as store,
+            Controller(store, launch, listener=till) as till.controller,
+        ):
+            await till.controller.start("One pen")
+            assert await till.finish() == "done", till.at.failure
+            till.first = till.controller.head.state
+            yield till
+
+
+@pytest.fixture
+def till(shared_till):
+    shared_till.model.requests.clear()
+    shared_till.asked.clear()
+    if not shared_till.controller.is_dry:
+        shared_till.controller.toggle_dry_run()
+    before = shared_till.written()
+    yield shared_till
+    assert shared_till.written() == before
+
+
+async def test_a_dry_replay_gets_the_recorded_results(till):
+    assert await till.replay() == "done"
+
+    state = till.controller.head.state
+    assert (state["row"], state["messages"]) == (1, till.first["messages"])
+    assert [(each.name, each.source) for each in await till.calls() if each.type == "tool"] == [
+        ("price", "live"),
+        ("pay", "recorded"),
+    ]
+    assert till.model.requests == []
+
+
+async def test_another_answer_never_gets_the_recorded_result(till):
+    assert await till.replay(answer=NO) == "held"
+
+    held = till.at.held
+    assert (till.at.status, held.node, held.tool) == ("stopped", "book", None)
+    assert held.effect.endswith("books.db: insert into sales values (?)")
+
+    till.controller.add_stubs([Stub("node", "book", "return", {"row": 7})])
+    assert await till.finish() == "done"
+    assert till.controller.head.state["row"] == 7
+
+
+async def test_a_tool_that_needed_approval_is_held_for_other_arguments(till):
+    await till.controller.seek(1)
+    reply = {"tool_calls": [{"name": "pay", "args": {"amount": 6}}]}
+    await till.controller.try_call(3, CallChange(reply))
+
+    assert await till.finish() == "held"
+    assert (till.at.held.tool, till.at.held.effect) == ("pay", "it needed approval")
+    assert till.model.requests == []
+
+    till.controller.add_stubs([Stub("tool", "pay", "return", "paid in play money")])
+    assert await till.finish() == "held"  # The booking has not seen this conversation either.
+    assert "play money" in till.model.requests[-1]["messages"][-1]["content"]
+    assert [each.source for each in await till.calls()][-3:] == ["stub", "stub", "live"]
+
+
+async def test_catching_the_hold_does_not_help(till):
+    await till.controller.seek(1)
+    reply = {"tool_calls": [{"name": "mail", "args": {"text": "Hi"}}]}
+    await till.controller.try_call(1, CallChange(reply))
+
+    assert await till.finish() == "held"
+    assert (till.at.held.tool, till.at.held.effect) == ("mail", f"file {till.folder}/outbox")
+    assert "not sent" not in str(till.controller.head.state)
+
+
+async def test_a_tool_or_a_node_can_be_made_to_fail(till):
+    await till.replay(Stub("tool", "pay", "fail", "the bank is down"))
+    failed = next(each.event for each in await till.calls() if each.name == "pay")
+    assert (failed.origin, "the bank is down" in failed.error) == ("stub", True)
+
+    assert await till.replay(Stub("node", "book", "fail", "no ink")) == "failed"
+    assert str(till.at.failure) == "book: StubbedFailure: no ink"
+
+
+async def test_a_call_is_sent_again_with_another_model_and_prompt(till):
+    await till.controller.seek(1)
+    await till.controller.try_call(5, CallChange(model="other", system="Be brief."))
+    await till.finish()
+
+    [request] = till.model.requests
+    systems = [each["content"] for each in request["messages"] if each["role"] == "system"]
+    assert (request["model"], systems) == ("other", ["Be brief."])
+    assert (await till.calls())[4].event.edited == ("model", "system")
+
+
+async def test_a_replay_asks_before_each_effect(till):
+    till.controller.toggle_dry_run()
+    till.choices = [Choice("recorded"), Choice("return", {"row": 9})]
+
+    assert await till.replay() == "done"
+    assert [(each.name, each.type) for each in till.asked] == [("pay", "tool"), ("book", "node")]
+    assert till.asked[0].arguments == {"amount": 5}
+    assert "5 as entry 1" in till.asked[0].last_result
+    assert till.controller.head.state["row"] == 9
+
+
+@pytest.mark.long
+async def test_model_changes_every_chat_request(till):
+    store, overrides = till.controller.store, Overrides(model="other")
+    other = Till(till.folder, till.model)
+    async with await Controller.open(
+        store, Ref(1, 1), Options(dry_run=True), other, overrides
+    ) as other.controller:
+        await other.replay()
+
+    assert [each["model"] for each in till.model.requests] == ["other"] * 3
