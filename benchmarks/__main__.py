@@ -8,7 +8,17 @@ from pathlib import Path
 
 import graphdebug
 
-NAMES = ("steps", "space", "browsing", "screen", "explore")
+NAMES = (
+    "steps",
+    "chats",
+    "bulk",
+    "space",
+    "browsing",
+    "conversations",
+    "screen",
+    "explore",
+    "tasks",
+)
 
 
 def main() -> int:

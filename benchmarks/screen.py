@@ -90,7 +90,7 @@ def _first_frames() -> list[Figure]:
     return [
         Figure("First frame of the start screen", start, empty, "ms", 1.5),
         Figure("First frame of a run: its heading and keys", run, empty, "ms", 1.5),
-        Figure("The same run with its panes filled, ready to step", ready, empty, "ms"),
+        Figure("The same run with its panes filled, ready to step", ready, empty, "ms", 2.2),
     ]
 
 

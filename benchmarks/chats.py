@@ -1,0 +1,37 @@
+"""Whole commands on a long conversation, against the plain program."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from benchmarks.commands import program
+from benchmarks.figures import Figure, medians
+from benchmarks.provider import serving
+
+_PROGRAMS = {"LangGraph": ("long_chat", 1.2), "our runtime": ("long_chat_native", 1.5)}
+_RUN = ("--input", '{"messages": [{"role": "user", "content": "hi"}]}', "--answer", "y")
+_REPLAY = ("replay", "1.1", "--step", "0", "--answer", "y", "--offline")
+_MB = 1e6
+
+
+def measure() -> Iterator[Figure]:
+    with serving() as environment:
+        for engine, (name, limit) in _PROGRAMS.items():
+            for calls, rounds in ((300, 3), (1_000, 1)):
+                with program(name, calls, environment) as chat:
+                    times = medians(partial(chat.new_run, *_RUN), chat.plain, rounds=rounds)
+                    yield Figure(f"A chat of {calls:,} calls on {engine}", *times, "s", limit)
+        with program("long_chat", 300, environment) as chat:
+            chat.new_run(*_RUN)
+            size = chat.database.stat().st_size / _MB
+            yield Figure("Database for 300 calls, against its budget", size, 2.8, "MB", 1)
+            times = medians(partial(chat.command, *_REPLAY), chat.plain, rounds=3)
+            yield Figure("Replaying 300 calls on LangGraph from recordings", *times, "s", 1.1)
+        sizes = [_recordings(calls, environment) for calls in (300, 30)]
+        yield Figure("Exported recordings, 300 calls against 30", *sizes, "MB", 12)
+
+
+def _recordings(calls: int, environment: dict[str, str]) -> float:
+    with program("long_chat", calls, environment) as chat:
+        chat.new_run(*_RUN)
+        chat.command("export", "1", "--output", "test_chat.py", "--json")
+        return (chat.folder / "test_chat.recordings.json").stat().st_size / _MB
