@@ -178,6 +178,8 @@ class Checkpoint(StepReport):
     """What an edit sent through the reducers, in place of `changes`."""
     skips_question: bool = False
     """True if the input was sent although the turn before it had not finished."""
+    stubs: tuple[Stub, ...] = ()
+    """The branch's stubs, as they were in this step."""
 
     @property
     def decisions(self) -> tuple[Decision, ...]:
@@ -189,9 +191,6 @@ class Checkpoint(StepReport):
         made, edits = self.decision, (*self.changes, *filter(None, [self.update]))
         answer = made and [[d.answer for d in self.decisions], made.goto, made.update]
         return [self.input, self.skips_question, answer, list(map(to_json, edits))]
-
-    stubs: tuple[Stub, ...] = ()
-    """The branch's stubs, as they were in this step."""
 
 
 @dataclass(frozen=True, slots=True)

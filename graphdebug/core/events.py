@@ -35,6 +35,11 @@ class Task:
         return other is not None and f"{other.path}/".startswith(f"{self.path}/")
 
 
+def task_path(task: Task | None) -> str:
+    """Returns the name under which a call's task is stored, which is "" outside any."""
+    return task.path if task else ""
+
+
 @dataclass(repr=False, eq=False)
 class _InTask:
     task: Task | None = field(default=None, kw_only=True)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
@@ -39,6 +39,12 @@ def brief(value: Json, width: int = 200) -> str:
 def listing(names: Iterable[str], conjunction: str = "and") -> str:
     *most, last = list(names) or ["none"]
     return f"{', '.join(most)} {conjunction} {last}" if most else last
+
+
+def short_listing(names: Sequence[str], most: int) -> str:
+    """Lists the first `most` names, and counts the rest."""
+    more = [f"{len(names) - most} more"] * (len(names) > most)
+    return listing([*names[:most], *more])
 
 
 def plural(number: int, noun: str, nouns: str = "") -> str:

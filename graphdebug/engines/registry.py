@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, Protocol, cast, runtime_checkable
 
-from graphdebug.core.engine_specs import ENGINE_SPECS
+from graphdebug.core.engine_specs import ENGINE_SPECS, EngineSpec
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.support.imports import when_imported
@@ -73,7 +73,7 @@ def calling_factory(
 def on_graph_start(started: Callable[[], None]) -> Iterator[None]:
     """Calls `started` whenever the user's code starts to run a graph within this block."""
 
-    def announced(run: Callable[..., Any]) -> Callable[..., Any]:
+    def announced(_spec: EngineSpec, _method: str, run: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(run)
         def announce_and_run(*arguments: Any, **options: Any) -> Any:
             started()
@@ -81,15 +81,24 @@ def on_graph_start(started: Callable[[], None]) -> Iterator[None]:
 
         return announce_and_run
 
-    def wrap(name: str, methods: tuple[str, ...], module: ModuleType) -> None:
+    with wrap_run_methods(announced):
+        yield
+
+
+def wrap_run_methods(
+    wrapped: Callable[[EngineSpec, str, Callable[..., Any]], object],
+) -> contextlib.ExitStack:
+    """Replaces each framework's run methods once it is imported. Closing the result undoes that."""
+    undo = contextlib.ExitStack()
+
+    def wrap(spec: EngineSpec, name: str, methods: tuple[str, ...], module: ModuleType) -> None:
         runner = getattr(module, name, None)
         for method in methods:
             if run := getattr(runner, method, None):
-                setattr(runner, method, announced(run))
+                setattr(runner, method, wrapped(spec, method, run))
                 undo.callback(setattr, runner, method, run)
 
-    with contextlib.ExitStack() as undo:
-        for spec in ENGINE_SPECS:
-            for path, methods in spec.runners():
-                when_imported(path.module, functools.partial(wrap, path.name, methods))
-        yield
+    for spec in ENGINE_SPECS:
+        for path, methods in spec.runners():
+            when_imported(path.module, functools.partial(wrap, spec, path.name, methods))
+    return undo

@@ -178,6 +178,13 @@ class History:
         )
         return [CallSite(*row) for row in rows]
 
+    async def sites_along(
+        self, sites: list[CallSite], branch: int, last: int = TIP
+    ) -> list[CallSite]:
+        """Returns those of `sites` that lie on `branch`, up to step `last`."""
+        ends = {each.branch: each.last for each in await self.step_ranges(branch, 0, last)}
+        return [site for site in sites if site.step <= ends.get(site.branch, -1)]
+
     async def tools_called(self, branch: int, first: int) -> list[tuple[str, str]]:
         """Returns the node and the name of each tool call along a branch, from step `first` on."""
         rows = await self._rows(

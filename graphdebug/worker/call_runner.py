@@ -11,7 +11,7 @@ from typing import Any
 
 from graphdebug.core.calls import Held, Outcome, Source, is_named
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import CallEvent, ToolEvent
+from graphdebug.core.events import CallEvent, ToolEvent, task_path
 from graphdebug.core.protocol import NO_GUARD, CallFinished, CallReply, CallStarted
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import brief, one_line
@@ -143,7 +143,7 @@ class CallRunner:
                 request,
                 call.type,
                 call.name,
-                location.parallel.path if location.parallel else "",
+                task_path(location.parallel),
                 answers=digests_of(call.answers()[opened.answers_taken :]),
                 follows_answer=opened.answers_taken > 0,
                 remote=call.remote,

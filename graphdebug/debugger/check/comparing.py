@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graphdebug.core.calls import STAND_IN
 from graphdebug.core.chat import with_keys_of
-from graphdebug.core.events import Event, ModelEvent, NodeEvent, ToolEvent
+from graphdebug.core.events import Event, ModelEvent, NodeEvent, ToolEvent, task_path
 from graphdebug.core.graph import END
 from graphdebug.core.text import listing, one_line
 from graphdebug.core.values import Json
@@ -86,11 +86,11 @@ class Comparer:
         due: dict[tuple[str, str], deque[Json]] = defaultdict(deque)
         for _, event in self.old.events:
             if isinstance(event, NodeEvent):
-                due[event.node, event.task.path if event.task else ""].append(event.update)
+                due[event.node, task_path(event.task)].append(event.update)
         for step, event in self.new.events:
             if not isinstance(event, NodeEvent):
                 continue
-            updates = due[event.node, event.task.path if event.task else ""]
+            updates = due[event.node, task_path(event.task)]
             if updates and (difference := self._first_in(updates.popleft(), event.update)):
                 yield (
                     step,

@@ -11,6 +11,7 @@ from graphdebug.debugger.playback.parts import Like
 from graphdebug.debugger.playback.patterns import ANY, Wildcard
 from graphdebug.debugger.playback.recordings import split_at_folder
 from graphdebug.debugger.queries.clock_text import Period, is_clock_reading
+from graphdebug.debugger.queries.differences import shared_length
 from graphdebug.debugger.queries.volatile import Supplied, is_measured, scalar_text, split_pieces
 
 _MAX_TEXT = 2_000
@@ -56,9 +57,9 @@ class PatternMaker:
         if len(ones) == len(others) and sum(a != b for a, b in pairs) * 4 <= len(pairs) + 1:
             parts = [a if a == b else ANY for a, b in pairs]
         else:
-            start = _shared(ones, others)
-            end = _shared(ones[len(start) :][::-1], others[len(start) :][::-1])[::-1]
-            parts = [*start, ANY, *end]
+            start = shared_length(ones, others)
+            end = shared_length(ones[start:][::-1], others[start:][::-1])
+            parts = [*ones[:start], ANY, *ones[len(ones) - end :]]
         return _joined(parts, _VARIES) if len(one) <= _MAX_TEXT else _left_out(one)
 
     def _parts(self, text: str) -> list[_Part]:
@@ -100,11 +101,6 @@ def wildcards_in(pattern: Json) -> Iterator[Wildcard | Like]:
 
 def _left_out(text: str) -> Wildcard:
     return Wildcard(f"left out: {plural(len(text), 'character')}")
-
-
-def _shared(ones: list[_Part], others: list[_Part]) -> list[_Part]:
-    pairs = enumerate(zip(ones, others, strict=False))
-    return ones[: next((index for index, (a, b) in pairs if a != b), min(len(ones), len(others)))]
 
 
 def _joined(parts: list[_Part], otherwise: Wildcard) -> Json:

@@ -101,7 +101,6 @@ class Exporter:
     async def run(self, on_progress: Callable[[Ref], None] = lambda ref: None) -> Exported:
         """Runs each branch again, and writes the tests. Calls `on_progress` before each branch."""
         exported_tests: dict[str, ExportedTest] = {}
-        by_ref: dict[Ref, ExportedTest] = {}
         recordings = Recordings()
         for ref in self.branches:
             if self.was_stopped:
@@ -112,7 +111,6 @@ class Exporter:
                 test, variables = tried
                 name = name_for(test, exported_tests)
                 exported_tests[name], self._result.tests[ref] = test, f"test_{name}"
-                by_ref[ref] = test
                 if test.recording.has_calls or test.recording.start:
                     recordings.by_name[name] = test.recording
                     recordings.variables = sorted({*recordings.variables, *variables})
@@ -127,7 +125,7 @@ class Exporter:
             recordings.write(self._result.recordings, project_folder(tests[0].launch))
         write_atomically(self._result.file, text)
         self._result.requirements = _requirements(tests)
-        await self._warn_of_look_alikes(by_ref)
+        await self._warn_of_look_alikes(dict(zip(self._result.tests, tests, strict=True)))
         return self._result
 
     def stop(self) -> None:
@@ -141,7 +139,7 @@ class Exporter:
         tip = await history.load(ref.branch)
         if tip.checkpoint.status != "done" and stubbed_failure(tip.checkpoint) is None:
             self._skip(ref, f"it {describe_outcome(tip.checkpoint)}. Finish it first")
-        elif (self._from_step or 0) >= tip.checkpoint.step and self._from_step is not None:
+        elif self._from_step is not None and self._from_step >= tip.checkpoint.step:
             last = tip.checkpoint.step
             self._skip(ref, f"it ends at step {last}. Give --from-step a step before that")
         elif ref not in self.branches:

@@ -101,10 +101,9 @@ async def redo_move(move: Checkpoint, asked: tuple[Interrupt, ...], controller: 
 
 async def redo(segment: Segment, before: Segment | None, controller: Controller) -> Segment:
     """Makes a segment's move again from the head, and runs as far. `before` preceded it."""
-    move, first = segment.move, controller.head.checkpoint.step + 1 if before else 0
-    if move is None:
-        first = controller.head.checkpoint.step + 1
-    else:
+    move = segment.move
+    first = controller.head.checkpoint.step + 1 if controller.has_started else 0
+    if move:
         await redo_move(move, before.end.checkpoint.interrupts if before else (), controller)
     made = controller.head.checkpoint if move else None
     await controller.run(segment.steps, pass_static_pauses=True)

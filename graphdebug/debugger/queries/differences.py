@@ -63,6 +63,6 @@ def word_differences(left: str, right: str) -> list[tuple[WordSide, str]]:
     return [(side, "".join(words)) for side, words in [*pieces, ("both", after)] if words]
 
 
-def shared_length(ones: Sequence[str], others: Sequence[str]) -> int:
+def shared_length(ones: Sequence[object], others: Sequence[object]) -> int:
     pairs = enumerate(zip(ones, others, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(ones), len(others)))

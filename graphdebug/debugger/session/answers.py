@@ -110,11 +110,11 @@ class AnswerQueue:
         """If the next answer is a ForAll, returns it by each interrupt that can take it now."""
         if not (self.given and isinstance(self.given[0], ForAll)):
             return {}
-        due = [each for each in waiting if each.id in self._unanswered or not self._unanswered]
+        due = self._due_for_all(waiting)
         return {each.id: self.given[0] for each in due if not each.unanswerable}
 
     def mark_all_answered(self, waiting: tuple[Interrupt, ...]) -> None:
-        due = [each for each in waiting if each.id in self._unanswered or not self._unanswered]
+        due = self._due_for_all(waiting)
         self._unanswered = {each.id for each in due if each.unanswerable and not each.needs_edit}
         self.first_interrupt, self.goto, self.update = None, "", None
         answered = Counter(each.path for each in due if not each.unanswerable)
@@ -135,6 +135,9 @@ class AnswerQueue:
         del self.given[:1]
         if old := self._kept_for(interrupt):
             self.kept.remove(old)
+
+    def _due_for_all(self, waiting: tuple[Interrupt, ...]) -> list[Interrupt]:
+        return [each for each in waiting if each.id in self._unanswered or not self._unanswered]
 
     def _kept_for(self, interrupt: Interrupt) -> Decision | None:
         of_node = (each for each in self.kept if each.interrupt.path == interrupt.path)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.volatile import Supplied, Tolerance
 from graphdebug.debugger.session.recorded import Place
-from graphdebug.store.history import TIP
 from graphdebug.store.model import CallSite, StoredCall
 
 _OTHER_BRANCHES = 3
@@ -53,17 +52,12 @@ class ApproximateCalls:
 
     async def _candidates(self, place: Place, call: StoredCall, made: int) -> list[CallSite]:
         sites = await place.history.sites_at(call.slot, call.type)
-
-        async def along(branch: int, step: int = TIP) -> list[CallSite]:
-            last = {r.branch: r.last for r in await place.history.step_ranges(branch, 0, step)}
-            return [site for site in sites if site.step <= last.get(site.branch, -1)]
-
-        past = await along(place.branch, place.step)
+        past = await place.history.sites_along(sites, place.branch, place.step)
         newest = dict.fromkeys(site.branch for site in reversed(sites))
         found: list[CallSite] = []
         key = _key_of(call)
         for branch in [await place.replayed_branch(), *list(newest)[:_OTHER_BRANCHES]]:
-            later = (await along(branch))[len(past) :]
+            later = (await place.history.sites_along(sites, branch))[len(past) :]
             # Calls in one step may start in any order, so all of that step's are looked at.
             step = later[min(made, len(later) - 1)].step if later else 0
             found += [s for i, s in enumerate(later) if s.step == step or i <= made + _LOOK_AHEAD]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from graphdebug.core.calls import AT_BREAKPOINT, STAND_IN, START_UP_NODE, Source, Stub
 from graphdebug.core.checkpoints import StepReport
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event, ModelEvent
+from graphdebug.core.events import Event, ModelEvent, task_path
 from graphdebug.core.protocol import CallFinished, CallReply, CallStarted, Guard
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options
@@ -127,7 +127,7 @@ class CallRecorder:
         """
         if not self._finished:
             return []
-        ended = {(e.node, e.task.path if e.task else "") for e in events if e.kind == "node"}
+        ended = {(e.node, task_path(e.task)) for e in events if e.kind == "node"}
         calls, waiting = [], []
         for call in self._finished:
             is_kept = (call.node, call.task) in ended and call.node in report.finished

@@ -6,7 +6,7 @@ from graphdebug.core.calls import Outcome, Stub, is_named
 from graphdebug.core.protocol import CallReply, CallStarted
 from graphdebug.core.records import from_json
 from graphdebug.core.references import escape
-from graphdebug.core.text import listing
+from graphdebug.core.text import short_listing
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.session.listener import Choice, Listener, Repeat
@@ -120,5 +120,4 @@ def _reason(call: CallStarted, writes: tuple[str, ...], danger: str) -> str:
         return f"it is about to have this effect: {call.effect}"
     if not writes:
         return danger
-    more = [f"{len(writes) - _SHOWN_WRITES} more"] * (len(writes) > _SHOWN_WRITES)
-    return f"it had this effect last time: {listing([*writes[:_SHOWN_WRITES], *more])}"
+    return f"it had this effect last time: {short_listing(writes, _SHOWN_WRITES)}"

@@ -39,14 +39,11 @@ class EqualCalls(NamedTuple):
 
     @classmethod
     async def find(cls, place: Place | None, call: CallStarted) -> Self:
-        found = cls(place, [], [])
-        if place and (sites := await place.history.call_sites(call.slot, call.fingerprint)):
-            ranges = await place.history.step_ranges(place.branch, 0, place.step)
-            last = {each.branch: each.last for each in ranges}
-            for site in sites:
-                is_on_path = site.step <= last.get(site.branch, -1)
-                (found.on_path if is_on_path else found.off_path).append(site)
-        return found
+        if not (place and (sites := await place.history.call_sites(call.slot, call.fingerprint))):
+            return cls(place, [], [])
+        on_path = await place.history.sites_along(sites, place.branch, place.step)
+        own = set(on_path)
+        return cls(place, on_path, [site for site in sites if site not in own])
 
     def tries(self, occurrence: int) -> list[CallSite]:
         """Returns this call's earlier tries, in steps that failed or were held, newest first."""
@@ -60,11 +57,9 @@ class EqualCalls(NamedTuple):
         sites = [site for site in self.off_path if site.occurrence == occurrence]
         if len(sites) < 2 or self.place is None:
             return sites
-        ranges = await self.place.history.step_ranges(await self.place.replayed_branch())
-        last = {each.branch: each.last for each in ranges}
-        return sorted(
-            sites, key=lambda site: (site.discarded, site.step > last.get(site.branch, -1))
-        )
+        branch = await self.place.replayed_branch()
+        replayed = set(await self.place.history.sites_along(sites, branch))
+        return sorted(sites, key=lambda site: (site.discarded, site not in replayed))
 
     async def first(
         self, sites: list[CallSite], fits: Callable[[StoredCall], bool]

@@ -12,7 +12,7 @@ from graphdebug.core.calls import (
     is_named,
 )
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import ModelEvent
+from graphdebug.core.events import ModelEvent, task_path
 from graphdebug.core.graph import Graph
 from graphdebug.core.paths import MISSING
 from graphdebug.core.references import escape
@@ -123,9 +123,7 @@ async def _position_of(
             for e, other in zip(earlier, others, strict=True)
             if other and other.fingerprint == fingerprint
         ]
-    return CallPosition(
-        event.node, event.task.path if event.task else "", fingerprint, len(earlier)
-    )
+    return CallPosition(event.node, task_path(event.task), fingerprint, len(earlier))
 
 
 def _check_can_edit(

@@ -17,7 +17,7 @@ from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import describe_errors, edited
 from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.plain import plain
-from graphdebug.engines.support.sources import is_users
+from graphdebug.engines.support.stored_classes import file_of_users
 
 Fields = dict[str, Json]
 
@@ -172,6 +172,6 @@ def _allows_none(kind: Any) -> bool:
 
 def _is_plain_object(value: Any) -> bool:
     """Returns True for an instance of an ordinary class of the user's."""
-    file = getattr(inspect.getmodule(type(value)), "__file__", None)
+    file = file_of_users(inspect.getmodule(type(value)))
     is_record = isinstance(value, BaseModel) or dataclasses.is_dataclass(value)
-    return bool(file and is_users(file)) and type(value).__bases__ == (object,) and not is_record
+    return bool(file) and type(value).__bases__ == (object,) and not is_record

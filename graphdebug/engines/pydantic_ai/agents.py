@@ -8,7 +8,8 @@ from typing import Any
 from pydantic_ai import Agent, toolsets
 
 from graphdebug.engines.loops.adapter import AgentInfo, ToolInfo
-from graphdebug.engines.support.sources import is_users, named_by
+from graphdebug.engines.support.sources import named_by
+from graphdebug.engines.support.stored_classes import file_of_users
 
 _UNLISTED = ToolInfo("")
 
@@ -17,7 +18,7 @@ def name_of(agent: Any) -> str:
     """Returns its own name, or else that of its variable, as the framework would infer it."""
     if agent.name:
         return str(agent.name)
-    modules = (m for m in list(sys.modules.values()) if is_users(_file_of(m) or "<built-in>"))
+    modules = filter(file_of_users, list(sys.modules.values()))
     names = (name for module in modules for name, each in vars(module).items() if each is agent)
     return next(names, "agent")
 
@@ -27,12 +28,6 @@ def inspect_agent(agent: Any) -> AgentInfo:
     model = getattr(agent.model, "model_name", None) or str(agent.model or "").rpartition(":")[2]
     listed = [tool for tool in tools if tool is not _UNLISTED]
     return AgentInfo(name_of(agent), model, listed, has_unlisted_tools=len(listed) < len(tools))
-
-
-def _file_of(module: Any) -> str | None:
-    # A lazy module would import itself if it were asked.
-    file = object.__getattribute__(module, "__dict__").get("__file__") if module else None
-    return file if isinstance(file, str) else None
 
 
 def _tools_in(toolset: Any) -> Iterator[ToolInfo]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
 from textual.widgets import Static
@@ -15,6 +14,7 @@ from graphdebug.debugger.queries.descriptions import compact_path, describe_even
 from graphdebug.debugger.queries.task_table import TaskTable
 from graphdebug.debugger.queries.tasks import TaskRun
 from graphdebug.tui.dialogs.dialog import Dialog
+from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.widgets.line_input import LineInput
 from graphdebug.tui.widgets.rows import Rows
 
@@ -33,12 +33,7 @@ class TaskPicker(Dialog[int]):
         #details { height: 6; border-top: solid $foreground 25%; }
     }
     """
-    BINDINGS = [
-        Binding("up", "move(-1)", show=False, priority=True),
-        Binding("down", "move(1)", show=False, priority=True),
-        Binding("pageup", "move(-10)", show=False, priority=True),
-        Binding("pagedown", "move(10)", show=False, priority=True),
-    ]
+    BINDINGS = Picker.BINDINGS
     AUTO_FOCUS = "Input"
 
     def __init__(self, runs: Sequence[TaskRun], start: int) -> None:

@@ -10,7 +10,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.text import listing, one_line
+from graphdebug.core.text import one_line, short_listing
 
 _IPYTHON_LINE = re.compile(r"(\s*)(?:(?:[\w, ]+=\s*)?[%!]|\?|pip install |.*\?$)")
 _CELLS_OF_PYTHON = ("%%capture", "%%time", "%%timeit", "%%prun")
@@ -32,8 +32,7 @@ def compile_cells(path: str, data: bytes, notify: Callable[[str], None]) -> list
         cells.append(_compile_cell(f"{path} cell {number}", text, left_out))
         skipped += [f"{one_line(line.strip(), 40)} (cell {number})" for line in left_out]
     if skipped:
-        more = [f"{len(skipped) - _MAX_NAMED} more"] * (len(skipped) > _MAX_NAMED)
-        notify(f"magics and shell lines are not run: {listing([*skipped[:_MAX_NAMED], *more])}")
+        notify(f"magics and shell lines are not run: {short_listing(skipped, _MAX_NAMED)}")
     return cells
 
 

@@ -11,12 +11,12 @@ import io
 import os
 import threading
 from collections.abc import AsyncIterator, Callable
-from types import ModuleType
 from typing import Any
 
-from graphdebug.core.engine_specs import ENGINE_SPECS, EngineSpec
+from graphdebug.core.engine_specs import EngineSpec
 from graphdebug.core.errors import UsageError
 from graphdebug.engines.first_call import FirstCall, TakesOver
+from graphdebug.engines.registry import wrap_run_methods
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.worker.watching.os_threads import users_threads
 
@@ -43,10 +43,7 @@ class Takeover:
         _is_script.set(True)
         # Only asyncio's own loop can be taken over, and a framework may pick uvloop by itself.
         when_imported("uvloop", lambda uvloop: setattr(uvloop, "run", asyncio.run))
-        for spec in ENGINE_SPECS:
-            for path, methods in spec.runners():
-                wrap = functools.partial(self._wrap_methods, spec, path.name, methods)
-                when_imported(path.module, wrap)
+        wrap_run_methods(self._watched)
 
     def take(self, read: ReadCall) -> None:
         """Serves from here and exits. Returns only if another call has been taken already."""
@@ -68,14 +65,6 @@ class Takeover:
             if threading.current_thread() is self._thread:
                 raise RuntimeError("graphdebug has taken over this script at an earlier call")
             threading.Event().wait()
-
-    def _wrap_methods(
-        self, spec: EngineSpec, name: str, methods: tuple[str, ...], module: ModuleType
-    ) -> None:
-        runner = getattr(module, name, None)
-        for method in methods:
-            if run := getattr(runner, method, None):
-                setattr(runner, method, self._watched(spec, method, run))
 
     def _watched(self, spec: EngineSpec, method: str, run: Callable[..., Any]) -> Any:
         async def awaited(read: ReadCall) -> None:

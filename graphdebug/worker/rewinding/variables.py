@@ -92,6 +92,7 @@ class Variable:
 
 
 def is_users_module(module: object) -> bool:
+    # Not `file_of_users`, which takes four times as long: this runs around every tool call.
     file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
     return isinstance(file, str) and is_users(file)
 

@@ -6,7 +6,7 @@ import time
 
 from graphdebug.core.calls import CHAT_APIS
 from graphdebug.core.completions import error_in
-from graphdebug.core.events import ModelEvent, NoticeEvent
+from graphdebug.core.events import ModelEvent, NoticeEvent, task_path
 from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
 from graphdebug.core.secrets import without_key
 from graphdebug.core.text import one_line
@@ -50,7 +50,7 @@ class ModelCall:
         location = effects.locate()
         self._node = location.node if location else ""
         if location:
-            form, task = request.normal_form(), location.parallel.path if location.parallel else ""
+            form, task = request.normal_form(), task_path(location.parallel)
             self._started_call = CallStarted(
                 self._node, location.slot, request.fingerprint(form), form, task=task
             )

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 from urllib.parse import parse_qsl
 
-from graphdebug.core.events import CallEvent
+from graphdebug.core.events import CallEvent, task_path
 from graphdebug.core.limits import MAX_HTTP_BYTES
 from graphdebug.core.protocol import CallFinished, CallStarted
 from graphdebug.core.secrets import is_distinctive, names_credential
@@ -47,7 +47,7 @@ class HttpCall:
             form,
             "http",
             request.summary,
-            location.parallel.path if location.parallel else "",
+            task_path(location.parallel),
             is_allowed=bool(opened and opened.may_write),
         )
         self._reply = sink.start_call(self._started)
