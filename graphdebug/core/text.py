@@ -41,10 +41,10 @@ def listing(names: Iterable[str], conjunction: str = "and") -> str:
     return f"{', '.join(most)} {conjunction} {last}" if most else last
 
 
-def short_listing(names: Sequence[str], most: int) -> str:
+def short_listing(names: Sequence[str], most: int, conjunction: str = "and") -> str:
     """Lists the first `most` names, and counts the rest."""
     more = [f"{len(names) - most} more"] * (len(names) > most)
-    return listing([*names[:most], *more])
+    return listing([*names[:most], *more], conjunction)
 
 
 def plural(number: int, noun: str, nouns: str = "") -> str:

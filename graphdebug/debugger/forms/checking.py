@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from graphdebug.core.paths import MISSING, Path, format_path, value_at
-from graphdebug.core.text import brief, listing, one_line, plural
+from graphdebug.core.text import brief, one_line, plural, short_listing
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.forms.formats import FORMATS
 from graphdebug.debugger.forms.shapes import (
@@ -184,6 +184,4 @@ def _wanted_value(shape: FreeValue) -> str:
 
 
 def _listed(words: list[str], conjunction: str) -> str:
-    if len(words) > _MAX_LISTED:
-        words = [*words[:_MAX_LISTED], f"{len(words) - _MAX_LISTED} more"]
-    return one_line(listing(words, conjunction), 400)
+    return one_line(short_listing(words, _MAX_LISTED, conjunction), 400)
