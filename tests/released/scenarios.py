@@ -1,7 +1,7 @@
-"""The runs in `format_1/scenarios`, and the mock model that they talk to.
+"""The runs in each format's `scenarios`, and the mock model that they talk to.
 
 Each scenario has a finished branch with its name, a paused one named `NAME-paused`, and an
-exported `test_NAME.py`. `make_scenarios.py` wrote them with the first release.
+exported `test_NAME.py`. `make_format_N.py` wrote them with that format's release.
 """
 
 import json
@@ -10,7 +10,8 @@ from pathlib import Path
 
 from tests.support.mock_openai import MODEL, MockOpenAI, Raw, call
 
-FOLDER = Path(__file__).with_name("format_1") / "scenarios"
+FORMAT_1 = Path(__file__).with_name("format_1") / "scenarios"
+FORMAT_2 = Path(__file__).with_name("format_2") / "scenarios"
 OTHER_MODEL = "other-model"
 CONFIG_TOKEN = "tok-5d1c9e7b3a2f4c60"
 CONFIG_KEY = "key-6e2a8c4f0b1d7395aa17"
@@ -39,7 +40,7 @@ def _refund(target: str, *options: str) -> Scenario:
     return Scenario(f"support.py:{target}", "Refund 5", (approve,), options, (1, 1))
 
 
-SCENARIOS = {
+FORMAT_1_SCENARIOS = {
     "agent": Scenario("shop.py:agent", "Refund 5", ("yes",), (), (1, 1)),
     "agent_model": Scenario(
         "shop.py:agent", "Refund 5", ("yes",), ("--model", OTHER_MODEL), (1, 1)
@@ -74,6 +75,22 @@ SCENARIOS = {
         "newsroom.py", "Comets", ('{"status": "go"}',), ("--context", '{"user": "kim"}'), (1, 1)
     ),
     "imported": Scenario("service.py", "", ("yes",)),
+}
+
+FORMAT_2_SCENARIOS = {
+    "langgraph": Scenario("on_langgraph.py", "Refund 5", ("approve",), ("--stream",), (1, 1)),
+    "script": Scenario("on_langgraph.py", "", ("approve",), ("--main",), (1, 1)),
+    "claims": Scenario(
+        "claims.py",
+        "{}",
+        ("approve", "reject"),
+        ("--rewind", "claims.BUDGET", "--config", json.dumps({"auth_token": CONFIG_TOKEN})),
+    ),
+    "trpc": Scenario("on_trpc.py", "Refund 5", ('{"status": "go"}',)),
+    **{
+        name: Scenario(f"on_{name}.py", "Refund 5", ("approve",), (), (1, 1))
+        for name in ("openai_agents", "pydantic_ai", "genkit")
+    },
 }
 
 

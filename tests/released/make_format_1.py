@@ -1,4 +1,4 @@
-"""Wrote the fixtures in `format_1/scenarios`, once: python -m tests.released.make_scenarios
+"""Wrote the fixtures in `format_1/scenarios`, once: python -m tests.released.make_format_1
 
 It is kept to show how they were made. It needs the first release, and tmux.
 """
@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.released.scenarios import FOLDER, SCENARIOS, SHOP_TOKEN, Scenario, play_the_model
+from tests.released.scenarios import FORMAT_1, FORMAT_1_SCENARIOS, SHOP_TOKEN, Scenario, play_the_model
 from tests.support.commands import Project
 from tests.support.mock_openai import MockOpenAI, Refusal
 from tests.support.tmux import Terminal
@@ -50,14 +50,14 @@ def add_other_branches(project: Project, model: MockOpenAI) -> None:
     reject = '{"decisions": [{"type": "reject", "message": "Too much"}]}'
     store(project, "chat-rejected", "replay", "chat", "--decision", 1, "--answer", reject)
 
-    ledger = SCENARIOS["ledger"]
+    ledger = FORMAT_1_SCENARIOS["ledger"]
     again = ("replay", "ledger", "--decision", 1)
     store(project, "ledger-edited", *again, "--set", "limit=99", *ledger.answering)
     store(project, "ledger-half-answered", *again, *ledger.answering[:2])
     lock = project.write("locked.txt", "")
     store(project, "ledger-failed", *again, *ledger.answering)
     lock.unlink()
-    claims = SCENARIOS["claims"]
+    claims = FORMAT_1_SCENARIOS["claims"]
     store(project, "claims-static-pause", "replay", "claims", "--decision", 1, *claims.answering)
     store(project, "ticket", "run", "shop.py:ticket", "--input", "{}")
 
@@ -91,14 +91,14 @@ def set_breakpoints(project: Project) -> None:
 
 def make(project: Project, model: MockOpenAI) -> None:
     set_breakpoints(project)
-    for name, scenario in SCENARIOS.items():
+    for name, scenario in FORMAT_1_SCENARIOS.items():
         if name == "imported":
             import_threads(project)
         else:
             run_scenario(project, name, scenario)
     add_other_branches(project, model)
     more = {"agent": ["agent-two-turns"], "chat": ["chat-rejected"], "ledger": ["ledger-edited"]}
-    for name in (*SCENARIOS, "ticket"):
+    for name in (*FORMAT_1_SCENARIOS, "ticket"):
         refs = (name, *more.get(name, ()))
         exported = project.report("export", *refs, "--output", f"test_{name}.py", "--yes")
         assert len(exported.get("tests", ())) == len(refs), exported
@@ -106,15 +106,15 @@ def make(project: Project, model: MockOpenAI) -> None:
     names = [each["name"] for run in project.report("runs") for each in run["branches"]]
     reports = [{"name": name, **project.report("show", name, "--events")} for name in names]
     lines = "".join(json.dumps(report, separators=(",", ":")) + "\n" for report in reports)
-    (FOLDER / "reports.jsonl").write_text(lines.replace(f"{project.folder}{os.sep}", ""))
+    (FORMAT_1 / "reports.jsonl").write_text(lines.replace(f"{project.folder}{os.sep}", ""))
     for file in (project.database, *project.folder.glob("test_*")):
-        shutil.copy(file, FOLDER)
+        shutil.copy(file, FORMAT_1)
 
 
 if __name__ == "__main__":
-    if (FOLDER / "runs.db").exists():
-        raise SystemExit(f"{FOLDER.name} has its fixtures, and they must not change")
+    if (FORMAT_1 / "runs.db").exists():
+        raise SystemExit(f"{FORMAT_1.name} has its fixtures, and they must not change")
     with tempfile.TemporaryDirectory() as name, MockOpenAI() as model:
         play_the_model(model)
         os.environ.update(model.environment, SHOP_TOKEN=SHOP_TOKEN)
-        make(Project(shutil.copytree(FOLDER, Path(name, "project"))), model)
+        make(Project(shutil.copytree(FORMAT_1, Path(name, "project"))), model)

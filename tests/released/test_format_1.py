@@ -14,9 +14,9 @@ import pytest
 from tests.released.scenarios import (
     CONFIG_KEY,
     CONFIG_TOKEN,
-    FOLDER,
+    FORMAT_1,
     OTHER_MODEL,
-    SCENARIOS,
+    FORMAT_1_SCENARIOS,
     SHOP_TOKEN,
     play_the_model,
 )
@@ -24,7 +24,7 @@ from tests.support.mock_openai import MODEL
 
 REPORTS = {
     report.pop("name"): report
-    for report in map(json.loads, (FOLDER / "reports.jsonl").read_text().splitlines())
+    for report in map(json.loads, (FORMAT_1 / "reports.jsonl").read_text().splitlines())
 }
 OUTCOME = ("status", "path", "next", "input", "state", "output", "decisions", "tokens", "error")
 CREDENTIALS = {
@@ -44,7 +44,7 @@ def cases(names, *, quick):
 @pytest.fixture
 def released(project, monkeypatch):
     """A copy of the project and its database, in a new folder."""
-    shutil.copytree(FOLDER, project.folder, dirs_exist_ok=True)
+    shutil.copytree(FORMAT_1, project.folder, dirs_exist_ok=True)
     project.database.parent.mkdir()
     (project.folder / "runs.db").rename(project.database)
     monkeypatch.setenv("SHOP_TOKEN", SHOP_TOKEN)
@@ -139,26 +139,26 @@ def test_a_branch_reads_as_it_did(released, name):
     assert_holds(released.report("show", name, "--events"), facts_of(REPORTS[name]))
 
 
-@pytest.mark.parametrize("name", cases(SCENARIOS, quick=("agent", "ledger")))
+@pytest.mark.parametrize("name", cases(FORMAT_1_SCENARIOS, quick=("agent", "ledger")))
 def test_a_paused_run_resumes_with_its_recordings(released, model, name):
-    scenario = SCENARIOS[name]
+    scenario = FORMAT_1_SCENARIOS[name]
     report = finish(released, "resume", f"{name}-paused", *scenario.answering)
     assert_ends_like(report, name)
     assert_holds(report["model_calls"], {"live": 0, "recorded": scenario.calls[1]})
     assert model.requests == []
 
 
-@pytest.mark.parametrize("name", cases(SCENARIOS, quick=("agent_model",)))
+@pytest.mark.parametrize("name", cases(FORMAT_1_SCENARIOS, quick=("agent_model",)))
 def test_a_replay_from_the_input_uses_the_recordings(released, model, name):
-    report = finish(released, "replay", name, "--step", 0, *SCENARIOS[name].answering)
+    report = finish(released, "replay", name, "--step", 0, *FORMAT_1_SCENARIOS[name].answering)
     assert_ends_like(report, name)
-    assert_holds(report["model_calls"], {"live": 0, "recorded": sum(SCENARIOS[name].calls)})
+    assert_holds(report["model_calls"], {"live": 0, "recorded": sum(FORMAT_1_SCENARIOS[name].calls)})
     assert model.requests == []
 
 
-@pytest.mark.parametrize("name", cases(SCENARIOS, quick=()))
+@pytest.mark.parametrize("name", cases(FORMAT_1_SCENARIOS, quick=()))
 def test_a_decision_is_replayed(released, model, name):
-    report = finish(released, "replay", name, "--decision", 1, *SCENARIOS[name].answering)
+    report = finish(released, "replay", name, "--decision", 1, *FORMAT_1_SCENARIOS[name].answering)
     assert_ends_like(report, name)
     assert model.requests == []
 
@@ -174,7 +174,7 @@ MODELS = {"agent_model": OTHER_MODEL, "chat_model": OTHER_MODEL, "own_model": MO
 @pytest.mark.parametrize("name", cases(MODELS, quick=()))
 def test_a_live_call_goes_to_the_same_model_on_a_new_server(released, model, monkeypatch, name):
     monkeypatch.setenv("OPENAI_MODEL", "a-model-that-the-option-overrides")
-    report = released.report("resume", f"{name}-paused", *SCENARIOS[name].answering, "--live")
+    report = released.report("resume", f"{name}-paused", *FORMAT_1_SCENARIOS[name].answering, "--live")
     assert report["output"] == "Done: refunded 5"
     assert [request["model"] for request in model.requests] == [MODELS[name]]
 
@@ -199,7 +199,7 @@ def test_a_static_pause_is_passed(released):
 @pytest.mark.long
 @pytest.mark.parametrize("name", ["agent", "chat"])
 def test_a_finished_chat_takes_another_turn(released, model, name):
-    report = released.report("resume", name, "--input", "Again", *SCENARIOS[name].answering)
+    report = released.report("resume", name, "--input", "Again", *FORMAT_1_SCENARIOS[name].answering)
     earlier = REPORTS[name]["state"]["messages"]
     assert_holds(report["state"]["messages"][: len(earlier)], earlier)
     assert (report["output"], len(model.requests), model.refused) == ("Done: refunded 5", 2, [])
@@ -207,7 +207,7 @@ def test_a_finished_chat_takes_another_turn(released, model, name):
 
 @pytest.mark.parametrize("name", cases(CREDENTIALS, quick=()))
 def test_the_graph_gets_its_credential_back(released, name):
-    token, answering = CREDENTIALS[name], SCENARIOS[name].answering
+    token, answering = CREDENTIALS[name], FORMAT_1_SCENARIOS[name].answering
     result = released.run("resume", f"{name}-paused", *answering, "--json", status=0)
     assert result.json["state"]["endings"] == [token[-4:]]
     assert token not in result.out + result.err
@@ -240,7 +240,7 @@ def run_pytest(project, file):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", [*SCENARIOS, "ticket"])
+@pytest.mark.parametrize("name", [*FORMAT_1_SCENARIOS, "ticket"])
 def test_an_exported_test_passes_with_no_database_server_or_key(released, name):
     shutil.rmtree(released.database.parent)
     run_pytest(released, f"test_{name}.py")
