@@ -88,7 +88,7 @@ class Graph:
     limits: dict[str, str] = field(default_factory=dict)
     """A sentence for the user on each thing that this graph lacks, by `Capability` value."""
     mode: Mode = "auto"
-    """How the engine calls the graph, or `auto` if it decides that as it runs."""
+    """How the engine calls the graph, or `auto` if it has only one way."""
     tools: tuple[str, ...] = ()
     """The tools that the user's modules define, which a node may call without listing them."""
     not_rewound: tuple[str, ...] = ()

@@ -37,8 +37,6 @@ class Launch:
     """`--model` named it, so a variable in a later command's environment does not replace it."""
     config: dict[str, Json] = field(default_factory=dict)
     context: Json = None
-    format: int = 1
-    """The stored format that the run began in. A run keeps the rules that it was made under."""
     mode: Mode = "auto"
     """Whether the graph is called as by `invoke` or by `ainvoke`. Loading decides `auto`."""
     has_streamed: bool = False
@@ -63,10 +61,6 @@ class Launch:
     """Proves that this user made or approved the run. See `store/launches.py`."""
 
     @property
-    def is_first_release(self) -> bool:
-        return self.format == 1
-
-    @property
     def has_live_context(self) -> bool:
         """True if, in the worker, `context` and `config` may hold any of the program's objects."""
         return bool(self.script or self.context_from)
@@ -74,7 +68,7 @@ class Launch:
     @property
     def forced_model(self) -> str:
         """The model that chat requests are sent to, whichever they name, or ""."""
-        return self.model if self.model_is_pinned and not self.is_first_release else ""
+        return self.model if self.model_is_pinned else ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,6 @@ from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.masking import convert
 from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.debugger.targets.targets import environment_of, project_root
-from graphdebug.store.schema import FORMAT
 from graphdebug.store.store import Store
 
 
@@ -48,9 +47,8 @@ async def share(store: Store, number: int, file: Path) -> Shared:
         environment = dict(os.environ)
     # Its credentials are masked already, but not one that has only since become known as such.
     credentials = Credentials(
-        dataclasses.replace(launch, format=FORMAT),
+        launch,
         store.vault.read(number, launch.session),
-        notify=lambda text: None,
     )
     credentials.set_environment(environment)
     launch = credentials.mask_launch(launch)

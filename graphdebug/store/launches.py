@@ -8,9 +8,11 @@ from pathlib import Path
 from graphdebug.core.launch import Launch
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.values import to_bytes
+from graphdebug.store import upgrades
 from graphdebug.store.checksums import from_blob, to_blob
 from graphdebug.store.database import Database
 from graphdebug.store.location import project_of, state_folder
+from graphdebug.store.schema import FORMAT
 
 
 def pack_launch(database: Database, launch: Launch) -> bytes:
@@ -19,11 +21,11 @@ def pack_launch(database: Database, launch: Launch) -> bytes:
     elif project := project_of(database.path):
         folder, python = (_within(project, path) for path in (launch.folder, launch.python))
         launch = dataclasses.replace(launch, folder=folder, python=python)
-    return to_blob(to_json(launch))
+    return to_blob(to_json(launch) | {"format": FORMAT})
 
 
 def unpack_launch(database: Database, blob: bytes) -> Launch:
-    fields = from_blob(database, blob)
+    fields = upgrades.launch_fields(from_blob(database, blob))
     if shared := fields.get("shared_folder"):
         folders = (above / shared for above in (Path.cwd(), *Path.cwd().parents))
         fields["folder"] = str(next(filter(os.path.isdir, folders), Path.cwd()))

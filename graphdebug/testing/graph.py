@@ -46,7 +46,7 @@ class GraphUnderTest:
         context: Json = None,
         rewind: Iterable[str] = (),
         session: str = "",
-        mode: Mode | None = None,
+        mode: Mode = "auto",
         stream: bool = False,
         context_from: str = "",
         main: Sequence[str] | None = None,
@@ -57,11 +57,11 @@ class GraphUnderTest:
         Pass `__file__` as `test_file`: `folder` starts from it, and recordings are kept beside it.
         `default_model` sets the model's variables as `model` does, but changes no request.
         `session` is the session or thread id that the graph sees. By default each run has its own.
-        `mode` is "auto", "sync" or "async". Without it, the graph runs as in the first release.
+        `mode` is "auto", "sync" or "async".
         `stream` records as with `--stream`, and replays each call in the form that was recorded.
         `main` holds the arguments for `--main`. The script's `input()` reads `script_input`.
         """
-        if mode not in (None, *get_args(Mode)):
+        if mode not in get_args(Mode):
             raise ValueError(f'mode takes "auto", "sync" or "async", not {mode!r}')
         test_file = Path(test_file).resolve()
         self._target, self._session, self._mode = target, session, mode
@@ -165,12 +165,7 @@ class GraphUnderTest:
         model = self._overrides.model or self._default_model
         model = model or (launch.model if records else "") or recorded_model
         launch = dataclasses.replace(launch, model=model, session=self._session or launch.session)
-        launch = dataclasses.replace(
-            launch,
-            mode=self._mode or "auto",
-            has_streamed=self._stream,
-            format=launch.format if self._mode or launch.has_live_context else 1,
-        )
+        launch = dataclasses.replace(launch, mode=self._mode, has_streamed=self._stream)
         variables = recordings.variables if recording else []
         return (
             await Playback.open(launch, cassette, variables, _Printer(), options=options),

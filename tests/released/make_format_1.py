@@ -12,7 +12,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.released.scenarios import FORMAT_1, FORMAT_1_SCENARIOS, SHOP_TOKEN, Scenario, play_the_model
+from tests.released.scenarios import (
+    FORMAT_1,
+    FORMAT_1_SCENARIOS,
+    SHOP_TOKEN,
+    Scenario,
+    play_the_model,
+)
 from tests.support.commands import Project
 from tests.support.mock_openai import MockOpenAI, Refusal
 from tests.support.tmux import Terminal

@@ -15,8 +15,8 @@ from tests.released.scenarios import (
     CONFIG_KEY,
     CONFIG_TOKEN,
     FORMAT_1,
-    OTHER_MODEL,
     FORMAT_1_SCENARIOS,
+    OTHER_MODEL,
     SHOP_TOKEN,
     play_the_model,
 )
@@ -152,7 +152,9 @@ def test_a_paused_run_resumes_with_its_recordings(released, model, name):
 def test_a_replay_from_the_input_uses_the_recordings(released, model, name):
     report = finish(released, "replay", name, "--step", 0, *FORMAT_1_SCENARIOS[name].answering)
     assert_ends_like(report, name)
-    assert_holds(report["model_calls"], {"live": 0, "recorded": sum(FORMAT_1_SCENARIOS[name].calls)})
+    assert_holds(
+        report["model_calls"], {"live": 0, "recorded": sum(FORMAT_1_SCENARIOS[name].calls)}
+    )
     assert model.requests == []
 
 
@@ -174,7 +176,9 @@ MODELS = {"agent_model": OTHER_MODEL, "chat_model": OTHER_MODEL, "own_model": MO
 @pytest.mark.parametrize("name", cases(MODELS, quick=()))
 def test_a_live_call_goes_to_the_same_model_on_a_new_server(released, model, monkeypatch, name):
     monkeypatch.setenv("OPENAI_MODEL", "a-model-that-the-option-overrides")
-    report = released.report("resume", f"{name}-paused", *FORMAT_1_SCENARIOS[name].answering, "--live")
+    report = released.report(
+        "resume", f"{name}-paused", *FORMAT_1_SCENARIOS[name].answering, "--live"
+    )
     assert report["output"] == "Done: refunded 5"
     assert [request["model"] for request in model.requests] == [MODELS[name]]
 
@@ -199,7 +203,9 @@ def test_a_static_pause_is_passed(released):
 @pytest.mark.long
 @pytest.mark.parametrize("name", ["agent", "chat"])
 def test_a_finished_chat_takes_another_turn(released, model, name):
-    report = released.report("resume", name, "--input", "Again", *FORMAT_1_SCENARIOS[name].answering)
+    report = released.report(
+        "resume", name, "--input", "Again", *FORMAT_1_SCENARIOS[name].answering
+    )
     earlier = REPORTS[name]["state"]["messages"]
     assert_holds(report["state"]["messages"][: len(earlier)], earlier)
     assert (report["output"], len(model.requests), model.refused) == ("Done: refunded 5", 2, [])

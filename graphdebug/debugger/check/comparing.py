@@ -12,13 +12,13 @@ from graphdebug.core.graph import END
 from graphdebug.core.text import listing, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.check.results import Finding
-from graphdebug.debugger.playback.cassette import as_first_sent
 from graphdebug.debugger.playback.changes import describe_difference
 from graphdebug.debugger.playback.segments import Segment
 from graphdebug.debugger.queries.compare import is_bookkeeping
 from graphdebug.debugger.queries.differences import Difference
 from graphdebug.debugger.queries.parallel import longest_start, route_of
 from graphdebug.debugger.queries.volatile import Tolerance
+from graphdebug.store import upgrades
 from graphdebug.store.model import StoredCall
 
 _REFUSALS = ("--offline", "check has no recording")
@@ -80,7 +80,7 @@ class Comparer:
                 yield step + 1, f"the prompt of {one_line(call.node)}: it made no such call before"
 
     def _is_same_request(self, old: Json, new: Json) -> bool:
-        return self.tolerance.matches(old, new) or self.tolerance.matches(old, as_first_sent(new))
+        return any(self.tolerance.matches(old, form) for form in upgrades.request_forms(new))
 
     def _changed_updates(self) -> Iterator[tuple[int, str]]:
         due: dict[tuple[str, str], deque[Json]] = defaultdict(deque)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -29,7 +29,6 @@ from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import StoreError
 from graphdebug.store.model import Ref
-from graphdebug.store.schema import FORMAT
 from graphdebug.store.store import Store
 
 
@@ -249,8 +248,8 @@ def _requirements(tests: list[ExportedTest]) -> str:
 
 
 def _without_credentials(launch: Launch, kept: dict[str, str]) -> tuple[Launch, dict[str, str]]:
-    """Masks the credentials in a config or a context that the first release stored in clear."""
-    credentials = Credentials(replace(launch, format=FORMAT), kept, notify=lambda text: None)
+    """Masks the credentials in a config or a context that was stored before they were known."""
+    credentials = Credentials(launch, kept)
     return credentials.mask_launch(launch), credentials.kept
 
 

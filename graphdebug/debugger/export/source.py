@@ -151,14 +151,12 @@ def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
     options = {
         "folder": "" if resolved.is_sample or relative == "." else relative,
         "python": os.path.relpath(python, folder) if Path(python).is_relative_to(folder) else "",
-        "model"
-        if launch.model_is_pinned or launch.is_first_release
-        else "default_model": launch.model,
+        "model" if launch.model_is_pinned else "default_model": launch.model,
         "config": launch.config,
         "rewind": list(launch.rewound),
         "session": launch.session,
-        "mode": "" if launch.is_first_release else launch.mode,
-        "stream": launch.has_streamed and not launch.is_first_release,
+        "mode": "" if launch.mode == "auto" else launch.mode,
+        "stream": launch.has_streamed,
         "context_from": launch.context_from,
     }
     items += [(f"{name}=", value) for name, value in options.items() if value]

@@ -14,6 +14,7 @@ from graphdebug.debugger.playback.recordings import RecordedCall, Recording
 from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.differences import Difference
 from graphdebug.debugger.queries.volatile import Supplied, Tolerance
+from graphdebug.store import upgrades
 from graphdebug.store.history import History
 from graphdebug.store.model import LoadedCheckpoint, StoredCall
 
@@ -107,19 +108,9 @@ class Cassette:
     def _fitting(self, due: list[int], request: Json, tolerance: Tolerance) -> Iterator[int]:
         """Yields the recordings that may answer a request, the closest first."""
         yield from (index for index in due if same(self.calls[index].request, request))
-        for form in (request, as_first_sent(request)):
+        for form in upgrades.request_forms(request):
             yield from (i for i in due if tolerance.matches(self.calls[i].request, form))
         yield from (i for i in due if self.calls[i].is_loose or self.mode == "survey")
-
-
-def as_first_sent(value: Json) -> Json:
-    """Returns a request without what our own client has added to it since the first release."""
-    if isinstance(value, list):
-        return [as_first_sent(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    added = ("reasoning_details", "items") if "prefixItems" in value else ("reasoning_details",)
-    return {key: as_first_sent(item) for key, item in value.items() if key not in added}
 
 
 async def recording_of(history: History, branch: int, after: int | None = None) -> Recording:

@@ -1,6 +1,5 @@
 """Expected values: plain JSON, with wildcards for what differs from run to run."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,9 +7,7 @@ from graphdebug.core.chat import with_keys_of
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.differences import Difference, differences
-
-_MAX_TEXT = 2_000
-_MAX_ITEMS = 60
+from graphdebug.store import upgrades
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +31,8 @@ def mismatches(expected: Json, actual: Json) -> Iterator[Difference]:
 def _is_match(expected: Json, actual: Json) -> bool:
     if isinstance(expected, Wildcard):
         return actual is not MISSING
-    if isinstance(expected, str) and re.fullmatch(
-        r"<(array|tensor)\(.*\.\.\..*\)>", expected, re.S
-    ):
-        # An older release showed a long array as its repr, without most of its items.
-        return isinstance(actual, list) or str(actual).startswith(expected[:-1])
+    if upgrades.is_abbreviation_of(expected, actual):
+        return True
     # Whoever writes `== 1` in a test means 1.0 too, but never True.
     return bool(expected == actual) and isinstance(expected, bool) == isinstance(actual, bool)
 

@@ -15,6 +15,7 @@ from graphdebug.core.text import read_text
 from graphdebug.core.values import Json
 from graphdebug.debugger.playback.repeats import laid_out, with_repeats, without_repeats
 from graphdebug.debugger.queries.clock_text import Period
+from graphdebug.store import upgrades
 from graphdebug.store.model import LoadedCheckpoint
 
 FORMAT = 2
@@ -74,13 +75,8 @@ class Recordings:
                     f"{path.name} has format {data['format']}, newer than this graphdebug's"
                     f" ({FORMAT}). Upgrade graphdebug"
                 )
-            if data["format"] == 1:
-                named = {
-                    name: {"calls": [data["calls"][index] for index in used]}
-                    for name, used in data["recordings"].items()
-                }
-            else:
-                named = with_repeats(data["recordings"])
+            data = data | {"recordings": with_repeats(data["recordings"])}
+            named = upgrades.recordings_file(data)["recordings"]
             by_name = {name: _read_recording(each) for name, each in named.items()}
             return cls(by_name, data["model"], data["variables"])
         except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -40,7 +40,7 @@ class ListedCall:
 
 
 async def calls_of(history: History, branch: int) -> list[ListedCall]:
-    """Returns a branch's calls. It reads them from events, which every release has stored."""
+    """Returns a branch's calls. It reads them from events, as not every call is recorded."""
     numbers = itertools.count(1)
     return [
         ListedCall(next(numbers), step, *named, event)

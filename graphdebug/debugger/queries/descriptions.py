@@ -209,8 +209,7 @@ def describe_foreign_run(launch: Launch) -> str:
     options = ["--context-from", launch.context_from] * bool(launch.context_from)
     target = " ".join([launch.target, *options, *(words if script else ())])
     return one_line(
-        f"this run was made elsewhere, or by an earlier release. It starts {python}"
-        f" on {target} in {launch.folder}",
+        f"this run was made elsewhere. It starts {python} on {target} in {launch.folder}",
         2_000,
     )
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from graphdebug.core.checkpoints import Decision
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import ToolEvent
 from graphdebug.core.graph import END, START, Graph, path_of
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
@@ -61,9 +60,6 @@ async def _tools_due(
     """Returns each node and tool that the old branch called later, or that a question names."""
     start = origin.checkpoint
     called = await history.tools_called(branch, start.step + 1)
-    if totals_of(origin).ms is None:  # The first release stored tool calls only as events.
-        events = (event for _, event in await history.events(branch, start.step + 1))
-        called = [(each.node, each.name) for each in events if isinstance(each, ToolEvent)]
     named = {*start.next_tools, *(n for each in start.interrupts for n in names_in(each.payload))}
     called += [(node.path, tool) for node in graph.nodes for tool in node.tools if tool in named]
     # In an agent loop, a tool is a node of its own.

@@ -55,7 +55,7 @@ class Totals:
     warnings: Sequence[Json] = ()
     """The warnings of plain steps. Any other checkpoint is quick to find, and holds its own."""
     ms: dict[str, float] | None = None
-    """The time that each node's finished runs took. An older release's run does not have it."""
+    """The time that each node's finished runs took, if the run has kept that."""
     node_tokens: dict[str, int] = field(default_factory=dict)
     models: Sequence[str] = ()
     """The models that have been called."""

@@ -5,7 +5,6 @@ other gets a name of its own, and is kept beside the database once a stored valu
 """
 
 import dataclasses
-import hashlib
 import itertools
 import re
 from collections.abc import Callable, Mapping
@@ -29,13 +28,13 @@ from graphdebug.core.secrets import (
     url_passwords,
 )
 from graphdebug.core.values import Json, to_bytes
+from graphdebug.store import upgrades
 
 SECRET_PREFIX = "GRAPHDEBUG_SECRET_"
 
 _MAY_HOLD_URL_PASSWORD = re.compile(rb'://[^/\s:@"]*:[^/\s@"]+@')
 # In an input or an answer, a `token` is as likely to be data that the user wants to see.
 _INPUT_KEY = re.compile(r"(?i)(api_?key|password|secret)$")
-_FIRST_RELEASE_KEY = re.compile(r"(?i)api_?key$")
 _MAX_URL_PASSWORDS = 1_000
 
 
@@ -44,14 +43,12 @@ class Credentials:
         self,
         launch: Launch,
         kept: Mapping[str, str],
-        notify: Callable[[str], None],
         *,
         allow_dummies: bool = False,
     ) -> None:
         """`kept` holds the run's credentials that have no variable, by name."""
         self.kept = dict(kept)
-        self._notify = notify
-        self._is_first_release, self._allow_dummies = launch.is_first_release, allow_dummies
+        self._allow_dummies = allow_dummies
         self._own_names = {*launch.secret_names, *kept}
         self._variables: dict[str, str] = {}
         self._names: dict[str, str] = {}
@@ -106,7 +103,7 @@ class Credentials:
         """Takes in the keys that source code spells out. Those of a `module` come back from it."""
         keys = dict.fromkeys(keys_in_source(source.decode("utf-8", "replace")))
         for number, key in enumerate(keys, 1):
-            if module and not self._is_first_release:
+            if module:
                 name = f"{_as_name(module)}_key_{number}"
                 self.add_variable(name, key)
                 self._mask(key, name)
@@ -115,10 +112,7 @@ class Credentials:
 
     def add_from_settings(self, settings: Json) -> None:
         """Takes in the values of a config's or a context's keys that are named like credentials."""
-        if self._is_first_release:
-            self.add_from_input(settings)
-        else:
-            self._add_members(settings, names_credential, however_short=True)
+        self._add_members(settings, names_credential, however_short=True)
 
     def add_from_launch(self, launch: Launch) -> None:
         """Takes in the credentials in a launch's settings, and in options such as `--token`."""
@@ -131,8 +125,7 @@ class Credentials:
 
     def add_from_input(self, value: Json) -> None:
         """Takes in the keys and passwords in an input, an answer or an edit."""
-        named = _FIRST_RELEASE_KEY if self._is_first_release else _INPUT_KEY
-        self._add_members(value, lambda key: bool(named.search(key)), however_short=False)
+        self._add_members(value, lambda key: bool(_INPUT_KEY.search(key)), however_short=False)
 
     # Masking them.
 
@@ -192,19 +185,11 @@ class Credentials:
         given = SECRET_PREFIX + name.upper()
         is_own = name in self._own_names
         value = self.kept.get(name) if is_own else self._variables.get(name)
-        value = value or self._variables.get(given)
-        if not value and self._is_first_release:
-            value = next((each for each in self._names if _old_name(each) == name), None)
-            if not value:
-                if name not in self._resolved:
-                    self._resolved.add(name)
-                    self._notify(
-                        f"the graph gets {reference_to(name)} in place of a key that "
-                        f"was not stored. Set it in {given}, then replay"
-                    )
-                return reference_to(name)
+        value = value or self._variables.get(given) or upgrades.find_credential(name, self._names)
         if not (value or self._allow_dummies):
-            variable = given if is_own or name.islower() or name.endswith("_URL_PASSWORD") else name
+            variable = (
+                given if is_own or not name.isupper() or name.endswith("_URL_PASSWORD") else name
+            )
             raise UsageError(
                 f"this run needs the credential {name}, which is not stored. Set {variable}"
             )
@@ -233,7 +218,7 @@ class Credentials:
                 self.add(line, hint)
 
     def _add_url_passwords(self, text: str, hint: str) -> None:
-        for password in url_passwords(text) if "://" in text and not self._is_first_release else ():
+        for password in url_passwords(text) if "://" in text else ():
             if (
                 password not in self._url_passwords
                 and len(self._url_passwords) < _MAX_URL_PASSWORDS
@@ -242,8 +227,6 @@ class Credentials:
                 self._mask(password, self._names.get(password) or self._new_name(password, hint))
 
     def _new_name(self, value: str, hint: str) -> str:
-        if self._is_first_release:
-            return _old_name(value)
         stem = _as_name(hint)
         taken = {*self._names.values(), *self._own_names, *self._variables, *self._resolved}
         names = (f"{stem}_{number}" if number > 1 else stem for number in itertools.count(1))
@@ -290,8 +273,3 @@ class Credentials:
 
 def _as_name(text: str) -> str:
     return re.sub(r"\W+", "_", text.lower(), flags=re.ASCII).strip("_") or "secret"
-
-
-def _old_name(value: str) -> str:
-    """Returns the first release's name for a credential with no variable, as its runs have it."""
-    return hashlib.sha256(to_bytes(value)[1:-1]).hexdigest()[:6]

@@ -174,11 +174,6 @@ class Controller:
 
     def toggle_streaming(self) -> None:
         """Turns `--stream` on or off, from the next step."""
-        if self.launch.is_first_release:
-            raise UsageError(
-                "a run of the first release always streams, so that its recordings match."
-                " Start a new run to choose"
-            )
         self._session.stream_switch.is_on = not self.streams
 
     @property

@@ -28,7 +28,7 @@ async def list_threads(
 ) -> ThreadPage:
     """Returns a page of threads, counted from 1. Paused threads come first, and then the newest."""
     request = ListThreads(_address_of(database), (page - 1) * size, size)
-    _, listed = await _ask_worker(launch, request, ThreadsListed, listener, _credentials_of(launch))
+    _, listed = await _ask_worker(launch, request, ThreadsListed, listener, Credentials(launch, {}))
     return listed.page
 
 
@@ -40,7 +40,7 @@ async def import_thread(
     if database.startswith(_SERVER) and launch.mode == "auto":
         launch = dataclasses.replace(launch, mode="async")
     request = CopyThread(_address_of(database), thread)
-    credentials = _credentials_of(launch)
+    credentials = Credentials(launch, {})
     worker, copied = await _ask_worker(launch, request, ThreadCopied, listener, credentials)
     launch = store.sealed(credentials.mask_launch(launch))
     journal, writer = Journal(CallRecorder(Options(), listener), Listener()), store.writer()
@@ -87,10 +87,6 @@ async def _ask_worker(
         raise
     finally:
         await worker.close()
-
-
-def _credentials_of(launch: Launch) -> Credentials:
-    return Credentials(launch, {}, notify=lambda text: None)
 
 
 def _address_of(database: str) -> str:

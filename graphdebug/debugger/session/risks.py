@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from graphdebug.core.calls import CallType, Outcome, is_write
+from graphdebug.core.calls import CallType, Outcome
 from graphdebug.core.protocol import CallStarted
 from graphdebug.core.records import from_json
 from graphdebug.debugger.queries.replays import names_in
@@ -66,15 +66,3 @@ class Risks:
             for name, site in await place.history.named_calls(type_, newest):
                 self._unread[type_, name].append(site)
                 self._newest[type_] = site.id
-        if not any(self._newest.values()):
-            await self._read_effects(place)
-
-    async def _read_effects(self, place: Place) -> None:
-        """Reads the writes of a first-release run, which names each effect's node but no tool."""
-        tip = await place.history.load(await place.replayed_branch())
-        graph = await place.history.graph(tip.checkpoint.code)
-        for path, effects in totals_of(tip).effects.items():
-            if writes := tuple(filter(is_write, effects)):
-                tools = node.tools if (node := graph.node(path)) else ()
-                self._writes |= {("tool", name): writes for name in tools}
-                self._writes |= {} if tools else {("node", path): writes}

@@ -258,7 +258,6 @@ class Session:
         return Credentials(
             self.launch,
             kept,
-            lambda text: self._journal.add(NoticeEvent("", text)),
             allow_dummies=self._options.allows_dummy_credentials,
         )
 

@@ -15,7 +15,6 @@ from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.targets.targets import Target, resolve_target
-from graphdebug.store.schema import FORMAT
 
 _TOP_LEVEL_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags", "metadata")
 
@@ -26,7 +25,7 @@ def new_launch(target: str, overrides: Overrides, folder: Path | None = None) ->
     if script or resolved.location.file.endswith(".ipynb"):
         script = dataclasses.replace(script or Script(), line=overrides.typed_input)
     session, python = "" if script else str(uuid.uuid4()), _default_python(resolved, folder)
-    launch = Launch(target, str(folder), session, python, format=FORMAT, script=script)
+    launch = Launch(target, str(folder), session, python, script=script)
     return with_overrides(launch, overrides)
 
 

@@ -40,7 +40,6 @@ from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.langgraph.tasks import TrackedTask
 from graphdebug.engines.langgraph.updating import add_command, update_state
 from graphdebug.engines.saved_threads import ThreadReader
-from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.plain import plain
 
 
@@ -52,10 +51,10 @@ class LangGraphEngine:
         self._inputs = Inputs(graph)
         self._snapshot = Snapshot()
         self._graph_call: GraphCall | None = None
-        self._may_change_mode = launch.is_first_release and launch.mode == "auto"
-        parts = [] if self._may_change_mode else modes.one_way_parts(graph)
+        parts = modes.one_way_parts(graph)
         self._is_sync = self._starts_sync(parts, is_served=bool(location.graph_id))
-        self._check_hooks()
+        if problem := find_problem(is_sync=self._is_sync):
+            raise FRAMEWORK.unsupported(problem)
         if warning := modes.mode_warning(parts, self._mode):
             self._notify(warning)
         self._server = server = server_for(launch, location)
@@ -70,11 +69,7 @@ class LangGraphEngine:
             self._notify(notice)
         watch_reads(graph.checkpointer, server.config(0)["configurable"]["thread_id"])
         hook_tools(lambda invocation: host.call(ToolCall(self._current_task(), invocation)))
-        if not launch.is_first_release:
-            stream_tokens(self._should_stream)
-        elif not self._structure.mentions("response_metadata"):
-            # Its recordings are of streams, except where the graph could have noticed.
-            stream_tokens(lambda: True)
+        stream_tokens(self._should_stream)
 
     def describe(self) -> Graph:
         structure, graph = self._structure, self._graph
@@ -88,7 +83,7 @@ class LangGraphEngine:
             self._inputs.schema(),
             takes_messages=self._inputs.takes_messages,
             limits=LANGGRAPH.listed_limits() | own_limits,
-            mode="auto" if self._may_change_mode else self._mode,
+            mode=self._mode,
             tools=users_tools(),
         )
 
@@ -104,9 +99,7 @@ class LangGraphEngine:
         if self._store_tracker:
             self._store_tracker.restore(snapshot.get("store", []) if snapshot else [])
         self._snapshot = dataclasses.replace(restored, store_tracker=self._store_tracker)
-        self._snapshot.keeps_key_types = self._launch.is_first_release
-        if not self._launch.is_first_release:
-            self._snapshot.warn_of_type_changes()
+        self._snapshot.warn_of_type_changes()
 
     def move(self, move: Move) -> None:
         if self._server.is_serving and isinstance(move, Start | Answer):
@@ -155,8 +148,6 @@ class LangGraphEngine:
         return "sync" if self._is_sync else "async"
 
     def _starts_sync(self, parts: list[modes.OneWayPart], *, is_served: bool) -> bool:
-        if self._may_change_mode:
-            return self._structure.is_plain_sync
         if self._launch.mode == "auto":
             return modes.mode_for(parts, is_served=is_served) == "sync"
         return self._launch.mode == "sync"
@@ -167,11 +158,6 @@ class LangGraphEngine:
     def _should_stream(self) -> bool:
         location = self.locate()
         return self._host.should_stream(location.node if location else "")
-
-    def _check_hooks(self) -> None:
-        """Raises UsageError if a hook does not work in the loop that will run the graph."""
-        if problem := find_problem(is_sync=self._is_sync):
-            raise FRAMEWORK.unsupported(problem)
 
     def _checkpoint_as(self, kind: Kind) -> bool:
         """Reports a checkpoint before anything runs. Returns False if no node is left to run."""
@@ -184,8 +170,7 @@ class LangGraphEngine:
 
         A framework that is built on LangGraph sends answers in its own way, as JSON.
         """
-        sends_objects = type(self) is LangGraphEngine and not self._launch.is_first_release
-        types = self._snapshot.answer_types if sends_objects else {}
+        types = self._snapshot.answer_types if type(self) is LangGraphEngine else {}
         return as_object(copy.deepcopy(value), types.get(interrupt_id))
 
     def _update(self, update: Update) -> None:
@@ -199,7 +184,6 @@ class LangGraphEngine:
         self._execute(Command(resume=answers) if answers else None, "step")
 
     def _execute(self, given: Any, kind: Kind) -> None:
-        self._check_hooks()  # The graph may have changed to the sync loop since it was loaded.
         graph_call = GraphCall(self._snapshot, self._structure, self._inputs, self._host, kind)
         self._graph_call = graph_call
         try:
@@ -207,13 +191,7 @@ class LangGraphEngine:
         except BaseException as error:
             if graph_call.is_abandoned or isinstance(error, Abandoned):
                 raise Abandoned from None
-            may_switch = self._may_change_mode and not self._is_sync
-            if not (may_switch and "Asynchronous implementation of" in message_of(error)):
-                self._fail(error, graph_call)
-                return
-            self._is_sync = True
-            self._notify("a middleware has no async form, so the graph now runs synchronously")
-            self._continue()
+            self._fail(error, graph_call)
         else:
             graph_call.end()
 

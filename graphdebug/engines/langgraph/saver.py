@@ -26,9 +26,6 @@ class SnapshotSaver(BaseCheckpointSaver[int]):
         super().__init__()
         self._snapshot = snapshot
 
-    def _as_saved(self, value: Any) -> Any:
-        return value if self._snapshot.keeps_key_types else with_saved_keys(value)
-
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         where = config["configurable"]
         namespace = where.get("checkpoint_ns", "")
@@ -46,7 +43,7 @@ class SnapshotSaver(BaseCheckpointSaver[int]):
         }
         checkpoint["ts"] = datetime.datetime.now(datetime.UTC).isoformat()
         checkpoint["channel_values"] = {
-            key: self._as_saved(decode(value)) for key, value in graph_state.values.items()
+            key: with_saved_keys(decode(value)) for key, value in graph_state.values.items()
         }
         address = {"thread_id": where["thread_id"], "checkpoint_ns": namespace}
         return CheckpointTuple(
@@ -54,7 +51,7 @@ class SnapshotSaver(BaseCheckpointSaver[int]):
             cast(Checkpoint, checkpoint),
             metadata,
             pending_writes=[
-                (task, channel, self._as_saved(value))
+                (task, channel, with_saved_keys(value))
                 for task, channel, value in graph_state.pending_writes()
             ],
         )

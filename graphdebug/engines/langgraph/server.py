@@ -58,7 +58,7 @@ def server_for(launch: Launch, location: GraphLocation) -> "Server":
 
 class Server:
     def __init__(self, launch: Launch, location: GraphLocation) -> None:
-        self.is_serving = bool(location.graph_id) and not launch.is_first_release
+        self.is_serving = bool(location.graph_id)
         """If False, the graph gets only what the command line gives it."""
         self._launch, self._location = launch, location
         self._manifest = location.manifest if self.is_serving else {}

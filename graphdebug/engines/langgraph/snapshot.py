@@ -27,8 +27,6 @@ class Snapshot:
     node_cache: NodeCache = field(default_factory=NodeCache)
     server_runs: int = 0
     """The inputs and answers that a manifest's graph has had, each a run on a server."""
-    keeps_key_types: bool = False
-    """True if a dict's keys are restored as they were, as in the first release. Not stored."""
     warnings: list[GraphWarning] = field(default_factory=list)
     """For the next checkpoint's report. They are not stored here."""
 

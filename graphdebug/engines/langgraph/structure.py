@@ -1,7 +1,6 @@
 """Reads a graph's nodes and edges from its builder, because `get_graph()` guesses edges."""
 
 import contextlib
-import inspect
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -27,8 +26,6 @@ class Structure:
         self.edges: list[Edge] = []
         self.graphs: dict[str, Any] = {}
         """The root and each subgraph, by scope."""
-        self.is_plain_sync = True
-        """True if every node and router is an ordinary function: the first release's rule."""
         self._functions: list[Any] = []
         self._helpers: list[Any] = []
         self._add_graph(graph, "", ())
@@ -45,10 +42,6 @@ class Structure:
             and self.graphs[node.scope].nodes[node.name].bound is self.graphs[node.path]
         )
         return self.graphs[graph_state.scope] if is_certain else None
-
-    def mentions(self, word: str) -> bool:
-        sources = [*self.helpers, *(node.source for node in self.nodes.values())]
-        return any(source and word in source.text for source in sources)
 
     def tools_due(self, inputs: Iterable[tuple[str, Any]]) -> tuple[str, ...]:
         """Returns the tools that these nodes will call, given their inputs."""
@@ -96,8 +89,6 @@ class Structure:
         self._helpers += [
             getattr(t, "func", None) or getattr(t, "coroutine", None) for t in tools.values()
         ]
-        if not isinstance(node.bound, Pregel):
-            self._note_sync(node.bound if not (tools or getattr(node, "timeout", None)) else None)
         if not builder:
             self.edges += [Edge(path_of(scope, START), path), Edge(path, path_of(scope, END))]
         self._add_tasks(function, path, scope)
@@ -111,7 +102,6 @@ class Structure:
             if path not in self.nodes:
                 self.nodes[path] = Node(task.func.__name__, "task", scope, source_of(task.func))
                 self._functions.append(task.func)
-                self.is_plain_sync &= not inspect.iscoroutinefunction(task.func)
                 self._add_tasks(task.func, path, scope)
 
     def _add_edges(self, builder: Any, scope: str) -> None:
@@ -124,7 +114,6 @@ class Structure:
         for name, branches in builder.branches.items():
             for branch in branches.values():
                 self._helpers.append(_function_of(branch.path))
-                self._note_sync(branch.path)
                 edges += [_route(name, end, label) for label, end in (branch.ends or {}).items()]
         for name, spec in builder.nodes.items():
             ends = spec.ends if isinstance(spec.ends, dict) else dict.fromkeys(spec.ends or (), "")
@@ -138,10 +127,6 @@ class Structure:
             Edge(path_of(scope, e.source), path_of(scope, e.target), e.label, e.conditional)
             for e in edges
         ]
-
-    def _note_sync(self, runnable: Any) -> None:
-        functions = private.functions_of(runnable)
-        self.is_plain_sync &= bool(functions and functions[0] and not _is_async(functions[1]))
 
 
 def parts_of(graph: Any) -> list[object]:
@@ -174,11 +159,6 @@ def _function_of(runnable: Any) -> Any:
     functions = private.functions_of(runnable)
     candidates = functions or [getattr(runnable, name, None) for name in ("func", "afunc")]
     return next(filter(None, candidates), None)
-
-
-def _is_async(function: Any) -> bool:
-    """Returns True for a real async function, and not LangGraph's wrapper of a sync one."""
-    return function is not None and not hasattr(function, "__wrapped__")
 
 
 def _subgraphs_of(node: Any) -> list[Any]:

@@ -100,7 +100,7 @@ def _find(module: str, path: str) -> object:
         or _by_search(f"{module}:{path}")
         or _by_definition(loaded, path)
     )
-    # The first release stored only the name of a parametrised model. It equals its origin's.
+    # A parametrised model that is stored by its name alone equals its origin's.
     return _find(module, path.partition("[")[0]) if found is None and "[" in path else found
 
 

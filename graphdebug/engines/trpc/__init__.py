@@ -33,9 +33,6 @@ def parts_of(graph: Any) -> list[object]:
 
 
 def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
-    if _is_wrapper(graph) and launch.is_first_release:
-        # It ran the graph without the agent.
-        return langgraph.create(graph.graph, launch, location, host)
     langgraph.check_version()
     with langgraph.FRAMEWORK.importing(), FRAMEWORK.importing():
         from graphdebug.engines.trpc.graph_agent import GraphAgentEngine

@@ -42,7 +42,7 @@ class AgentEngine(LangGraphEngine):
     ) -> None:
         """`graph` is the agent's LangGraph. `nested_graphs` are nodes that run a GraphAgent."""
         self._agent, self._settings = agent, _settings_for(agent, launch)
-        self._agent_host = AgentHost(host, nested_graphs, shows_reply=not launch.is_first_release)
+        self._agent_host = AgentHost(host, nested_graphs)
         self._noticed: set[str] = set()
         private.check_what_savers_load()
         super().__init__(graph, launch, location, self._agent_host)
@@ -139,8 +139,6 @@ def _settings_for(agent: Any, launch: Launch) -> RunnerSettings:
         )
     context = launch.context if isinstance(launch.context, dict) else {}
     app, user = str(context.get("app", agent.name)), str(context.get("user", "local"))
-    if launch.is_first_release:
-        return RunnerSettings(app, user, launch.session, RunConfig(), {})
     metadata = context.get("metadata", {})
     if not isinstance(metadata, dict):
         raise UsageError(f"--context takes an object as its metadata, not {brief(metadata, 40)}")

@@ -149,8 +149,6 @@ class GraphAgentEngine(AgentEngine):
     def _begin_turn(self, keys: list[str]) -> None:
         if strays := [key for key in keys if key not in self._graph.channels]:
             self._notify(f"the graph has no field {listing(strays, 'or')}: see it in ctx.state")
-        if self._launch.config and self._launch.is_first_release:
-            self._notify_once("this run began before --config reached tRPC-Agent, and ignores it")
 
     def _edit(self, changes: tuple[Change, ...]) -> None:
         graph_state = self._snapshot.graph_states[""]

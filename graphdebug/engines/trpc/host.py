@@ -18,17 +18,13 @@ from graphdebug.engines.trpc.sessions import SavedSession, decoded
 
 
 class AgentHost:
-    def __init__(self, host: Host, nested_graphs: Collection[str], *, shows_reply: bool) -> None:
-        """`nested_graphs` names the nodes that run a GraphAgent.
-
-        With `shows_reply`, a finished turn's state is as its callbacks and filters left it.
-        """
+    def __init__(self, host: Host, nested_graphs: Collection[str]) -> None:
+        """`nested_graphs` names the nodes that run a GraphAgent."""
         self.session = SavedSession()
         """The session as it was at the last checkpoint."""
         self.invocation: Invocation | None = None
         self.agent_tasks: Collection[str] = ()
         self._host, self._nested_graphs = host, nested_graphs
-        self._shows_reply = shows_reply
 
     def emit(self, event: Event) -> None:
         if isinstance(event, NodeEvent):
@@ -62,7 +58,7 @@ class AgentHost:
                 report = dataclasses.replace(
                     report, status="done", static_pause=False, next=(), next_tools=(), interrupts=()
                 )
-            if report.status == "done" and self._shows_reply:
+            if report.status == "done":
                 state = _as_the_caller_gets_it(state, self.invocation)
         if report.interrupts and self.session.call and self.session.call.waiting:
             interrupts = _answerable_first(report.interrupts, self.session.call.waiting[-1])

@@ -31,7 +31,7 @@ class SavedCall:
     waiting: list[str]
     """The ids of its interrupts, in the order in which it sent them."""
     first_state: Values | None = None
-    """The session's state before this call. The first release lacks this and the rest."""
+    """The session's state before this call, if that was stored."""
     metadata: Values = field(default_factory=dict)
     """The metadata of its `agent_context`."""
     unstored: list[str] = field(default_factory=list)

@@ -32,7 +32,6 @@ class SourceTracker:
         self, launch: Launch, location: GraphLocation, report: Callable[[SourcesRead], None]
     ) -> None:
         self._location, self._report = location, report
-        self._counts_other_files = not launch.is_first_release
         self._data_files = dict(launch.data_files)
         self._watched: dict[str, str] = {}
         """The SHA-256 of each file whose change calls for a reload."""
@@ -113,7 +112,7 @@ class SourceTracker:
         if path in self._location.env_files or "env" in Path(path).name.split("."):
             # The version is stored, so no key may go into it. Nor is a rotated key new code.
             data = without_credential_settings(data)
-        if self._counts_other_files and data:
+        if data:
             self._versioned[path] = _digest(data)
 
     def _note_import(self, path: str, digest: str) -> None:
@@ -137,8 +136,7 @@ class SourceTracker:
     def _send(self) -> None:
         if not self._is_loading:
             # Only content counts, so a project that was moved keeps its version.
-            pinned = self._data_files.values() if self._counts_other_files else ()
-            digests = filter(None, [*self._versioned.values(), *pinned])
+            digests = filter(None, [*self._versioned.values(), *self._data_files.values()])
             version = _digest(" ".join(sorted(digests)).encode())[:12]
             self._report(SourcesRead(version, self._watched, self._data_files))
 
