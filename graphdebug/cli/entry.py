@@ -15,7 +15,6 @@ from graphdebug.cli.statuses import BAD_USAGE, FAILED, INTERRUPTED, WAITING
 from graphdebug.core.calls import StartUpHeld
 from graphdebug.core.errors import UsageError
 from graphdebug.core.log import log, log_internal_error, start_log
-from graphdebug.core.records import to_json
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 
@@ -41,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(asyncio.run(result) if isinstance(result, Coroutine) else result)
     except StartUpHeld as error:
         status, message, traceback = WAITING, error.message, ""
-        report = {"status": "stopped", "held": to_json(error.held)}
+        report = {"status": "stopped", "held": error.held.report()}
     except UsageError as error:
         status, message, traceback = (
             BAD_USAGE,

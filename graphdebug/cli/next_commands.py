@@ -15,9 +15,12 @@ class NextCommands:
         """`arguments` are those of the running command."""
         self._arguments = arguments
 
-    def command(self, name: str, *words: object) -> str:
-        """Returns a quoted command line, with the options that a run does not remember."""
-        given = vars(self._arguments)
+    def command(self, name: str, *words: object, without: str = "") -> str:
+        """Returns a quoted command line, with the options that a run does not remember.
+
+        `without` names one of those to leave out.
+        """
+        given = {key: value for key, value in vars(self._arguments).items() if key != without}
         options = []
         # GRAPHDEBUG_DB may have been set for this one command only.
         database = os.path.abspath(database_path(given.get("db")))
@@ -25,7 +28,7 @@ class NextCommands:
             options += ["--db", database]
         if name in _RUNS_THE_GRAPH:
             options += [f"--{flag}" for flag in ("live", "offline", "stream") if given.get(flag)]
-        if name in (*_RUNS_THE_GRAPH, "export") and given.get("dry_run"):
+        if name in _RUNS_THE_GRAPH and given.get("dry_run"):
             options += ["--dry-run", *(f"--allow={each}" for each in given["allow"])]
         # The options follow the first word, so that a placeholder such as V stays at the end.
         texts = list(map(str, words))
@@ -55,6 +58,8 @@ class NextCommands:
             case "turn_finished":
                 replay = self.command("replay", ref, "--decision", "N", "--answer", "V")
                 return f"To change a decision: {replay}"
+            case "running":
+                return f"Wait for it, or stop it. See how far it is: {self.command('show', ref)}"
             case "tip_has_moved":
                 return f"See what has happened: {self.command('show', ref)}"
             case "needs_edit":

@@ -3,6 +3,9 @@
 import argparse
 from pathlib import Path
 
+from graphdebug.cli import terminal
+from graphdebug.core.calls import START_UP
+from graphdebug.core.checkpoints import BranchKind
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Mode, Script
 from graphdebug.core.limits import MAX_STEPS
@@ -11,6 +14,7 @@ from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.parsing.user_input import ForAll, UserInput, read_user_input
+from graphdebug.debugger.replay.policy import Policy
 from graphdebug.store.location import database_path
 
 TARGET_HELP = "a sample, file.py[:name], package.module[:name], a notebook, or a project"
@@ -108,18 +112,7 @@ def add_running(parser: argparse.ArgumentParser) -> None:
         default=MAX_STEPS,
         help=f"stop after this many steps (default {MAX_STEPS:,})",
     )
-    group = add_dry_run(parser)
-    for name, metavar, outcome in (("stub", "V", "returns V"), ("fail", "TEXT", "raises an error")):
-        group.add_argument(
-            f"--{name}",
-            metavar=f"NAME={metavar}",
-            action="append",
-            default=[],
-            help=f"that tool or node {outcome} without running; may be repeated",
-        )
-
-
-def add_dry_run(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    add_trust(parser)
     group = parser.add_argument_group("tools and nodes that have effects")
     group.add_argument(
         "--dry-run", action="store_true", help="use their recorded results, and hold other writes"
@@ -131,8 +124,33 @@ def add_dry_run(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         default=[],
         help="really run that tool or node, in a dry run too; may be repeated",
     )
-    group.add_argument("-y", "--yes", action="store_true", help="repeat effects without asking")
-    return group
+    group.add_argument(
+        "-y", "--yes", action="store_true", help="let a re-run really write, without asking"
+    )
+    for name, metavar, outcome in (("stub", "V", "returns V"), ("fail", "TEXT", "raises an error")):
+        group.add_argument(
+            f"--{name}",
+            metavar=f"NAME={metavar}",
+            action="append",
+            default=[],
+            help=f"that tool or node {outcome} without running; may be repeated",
+        )
+
+
+def add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust", action="store_true", help="let someone else's run start its code, from now on"
+    )
+
+
+def add_allow_start_up(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow",
+        choices=[START_UP],
+        action="append",
+        default=[],
+        help="let a script's start-up really write",
+    )
 
 
 def positive(text: str) -> int:
@@ -151,14 +169,30 @@ def database_of(arguments: argparse.Namespace) -> Path:
     return database_path(arguments.db)
 
 
-def options_of(arguments: argparse.Namespace) -> Options:
-    return Options(
-        live=arguments.live,
-        offline=arguments.offline,
-        stream=arguments.stream,
-        dry_run=arguments.dry_run,
+def may_prompt(arguments: argparse.Namespace) -> bool:
+    return not vars(arguments).get("json") and terminal.is_interactive()
+
+
+def loading_options(arguments: argparse.Namespace) -> Options:
+    """Returns the options of a command that only loads a graph."""
+    return Options(Policy("rerun", may_prompt(arguments), allowed=tuple(arguments.allow)))
+
+
+def options_of(arguments: argparse.Namespace, new_branch: BranchKind = "live") -> Options:
+    """`new_branch` is the kind of a new run's first branch."""
+    policy = Policy(
+        new_branch,
+        can_ask=may_prompt(arguments),
+        yes=arguments.yes,
+        dry_run=arguments.dry_run or None,
         allowed=tuple(arguments.allow),
-        repeats_effects=arguments.yes,
+        offline=arguments.offline,
+        recordings="fresh" if arguments.live else "usual",
+    )
+    return Options(
+        policy,
+        stream=arguments.stream,
+        trusts=arguments.trust,
         stubs={
             name: escape(read_user_input(text).value)
             for name, text in _by_name("--stub", "V", arguments.stub).items()

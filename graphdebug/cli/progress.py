@@ -19,7 +19,7 @@ from graphdebug.debugger.queries.descriptions import (
     describe_place,
 )
 from graphdebug.debugger.session.listener import Choice, Listener, Repeat
-from graphdebug.store.model import LoadedCheckpoint
+from graphdebug.store.model import LoadedCheckpoint, StoredCall
 
 _STYLES = {"node": "green", "error": "red", "warning": "yellow", "notice": "yellow"}
 _STYLES |= {"retry": "yellow", "dropped": "yellow", "held": "yellow"}
@@ -29,13 +29,13 @@ _RESULTS = ("input", "node", "decision", "edit")
 
 
 class Progress(Listener):
-    def __init__(self, *, quiet: bool, yes: bool = False) -> None:
+    def __init__(self, *, quiet: bool, trusts: bool = False) -> None:
         """With `quiet`, stdout is left for a report, and warnings and prints go to stderr.
 
-        With `yes`, an effect is repeated without a question.
+        With `trusts`, someone else's run starts without a question.
         """
-        self._quiet, self._yes = quiet, yes
-        self._named: set[str] = set()
+        self._quiet, self._trusts = quiet, trusts
+        self._skipped: set[str] = set()
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, WarningEvent | NoticeEvent):
@@ -62,16 +62,25 @@ class Progress(Listener):
     def on_answer_warning(self, text: str) -> None:
         terminal.warn(text)
 
-    async def on_foreign_run(self, launch: Launch) -> bool:
-        return approve_foreign_run(launch, may_ask=not self._quiet)
+    def on_skipped_write(self, call: StoredCall) -> None:
+        if call.name not in self._skipped:
+            self._skipped.add(call.name)
+            terminal.warn(
+                f"{one_line(call.name)} got its recorded result, and wrote nothing."
+                " Only a live branch writes unasked; --yes lets a re-run write"
+            )
+
+    async def on_foreign_run(self, launch: Launch) -> None:
+        if self._trusts:
+            return
+        if self._quiet or not terminal.is_interactive():
+            await super().on_foreign_run(launch)
+        terminal.warn(describe_foreign_run(launch))
+        if not terminal.confirm("Run it?"):
+            raise UsageError("nothing was run. The show command reads a run without its code")
 
     async def on_repeat(self, repeat: Repeat) -> Choice:
-        if terminal.is_interactive() and not (self._yes or self._quiet):
-            return ask_about(repeat)
-        if (text := f"really running {repeat}: {one_line(repeat.reason, 600)}") not in self._named:
-            self._named.add(text)
-            terminal.warn(text)
-        return Choice("run")
+        return ask_about(repeat)
 
     async def on_console(self, text: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):
@@ -101,16 +110,6 @@ def _remarks_on(update: Json) -> Iterator[str]:
             yield f"broken call of {call.get('name')}: {call.get('args')} ({call.get('error')})"
         if reason := unusual_end(message):
             yield f"finish reason: {reason}"
-
-
-def approve_foreign_run(launch: Launch, *, may_ask: bool) -> bool:
-    """Names what a run from elsewhere starts. Returns True if the user was asked, and agreed."""
-    terminal.warn(describe_foreign_run(launch))
-    if not (may_ask and terminal.is_interactive()):
-        return False
-    if not terminal.confirm("Run it?"):
-        raise UsageError("nothing was run. The show command reads a run without its code")
-    return True
 
 
 def say_event(event: Event, prefix: str = "") -> None:

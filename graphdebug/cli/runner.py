@@ -4,21 +4,23 @@ import argparse
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from graphdebug.cli import statuses, summary, terminal
+from graphdebug.cli import options, statuses, summary, terminal
 from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.calls import StartUpHeld
+from graphdebug.core.checkpoints import StopReason
 from graphdebug.core.errors import UsageError
 from graphdebug.core.references import resolve
 from graphdebug.core.text import brief, listing, one_line
 from graphdebug.core.values import Json
+from graphdebug.debugger.parsing.answers import AnswerQueue
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
 from graphdebug.debugger.queries.descriptions import describe_setup, describe_stub
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.queries.report import branch_report
 from graphdebug.debugger.queries.totals import totals_of
-from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.replay.replayer import Replayer
 from graphdebug.debugger.session.changed_code import QuestionChanged
-from graphdebug.debugger.session.controller import Activity, Controller, StopReason
+from graphdebug.debugger.session.controller import Activity, Controller
 from graphdebug.store.database import StoreError
 
 _EXIT = "/exit"
@@ -33,9 +35,11 @@ class CommandRunner:
     ) -> None:
         self.extra_keys: dict[str, Json] = {}
         """Added to the JSON report."""
+        self.replayer: Replayer | None = None
+        """Carries over another branch's answers and turns."""
         self._controller, self._answers = controller, answers
         self._as_json, self._commands = arguments.json, NextCommands(arguments)
-        self._may_prompt = not self._as_json and terminal.is_interactive()
+        self._may_prompt = options.may_prompt(arguments)
         self._has_shown_question, self._model = False, arguments.model
 
     async def load(self) -> None:
@@ -43,7 +47,7 @@ class CommandRunner:
         graph = await self._controller.load()
         controller, launch = self._controller, self._controller.launch
         setup = describe_setup(launch, graph, controller.head if controller.has_started else None)
-        setup += ["--stream"] * controller.streams + ["dry run"] * controller.is_dry
+        setup += ["--stream"] * controller.streams + controller.policy.labels
         setup += map(describe_stub, controller.stubs)
         if not self._as_json:
             terminal.say((" · ".join([launch.target, *setup]), "dim"))
@@ -94,6 +98,8 @@ class CommandRunner:
     async def _run(self) -> StopReason:
         controller = self._controller
         try:
+            if self.replayer:
+                return await self.replayer.carry_over(answers=self._answers)
             return await controller.run(answers=self._answers)
         except (QuestionChanged, StartUpHeld, StoreError):
             raise
@@ -140,7 +146,7 @@ class CommandRunner:
             terminal.warn(changed.message)
             return True
         if is_sent:
-            self._answers.mark_answered(interrupt)
+            self._answers.mark_answered()
         self._has_shown_question = not is_sent
         return is_sent
 
@@ -183,8 +189,10 @@ class CommandRunner:
         summary.say_failure(head.checkpoint)
         if self._as_json:
             report = await branch_report(history, controller.branch, head, controller.model_calls)
-            if unsent := [resolve(turn.start.input) for turn in self._answers.turns]:
-                report["unsent_inputs"] = unsent
+            if unsent := self.replayer and self.replayer.inputs_left:
+                report["unsent_inputs"] = [resolve(each.input) for each in unsent]
+            if head.checkpoint.held:
+                await summary.say_outcome(history, controller.ref, head, self._commands, error=True)
             terminal.say_json(report | {"unused_answers": unused} | self.extra_keys)
         else:
             await summary.say_outcome(

@@ -16,7 +16,7 @@ async def open_stored_run(arguments: argparse.Namespace) -> AsyncIterator[Contro
     overrides = options.overrides_of(arguments)
     async with await Store.open(options.database_of(arguments), create=False) as store:
         ref = await store.resolve(arguments.ref)
-        progress = Progress(quiet=arguments.json, yes=arguments.yes)
+        progress = Progress(quiet=arguments.json)
         async with await Controller.open(
             store, ref, options.options_of(arguments), progress, overrides
         ) as controller:

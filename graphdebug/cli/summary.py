@@ -5,11 +5,17 @@ import textwrap
 
 from graphdebug.cli import terminal
 from graphdebug.cli.next_commands import NextCommands
+from graphdebug.core.calls import Held
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Form, hint
-from graphdebug.debugger.queries.descriptions import describe_outcome, describe_place
+from graphdebug.debugger.queries.descriptions import (
+    describe_held,
+    describe_intent,
+    describe_outcome,
+    describe_place,
+)
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.queries.totals import totals_of
@@ -50,15 +56,30 @@ async def say_outcome(
     commands: NextCommands,
     *,
     questions: bool = True,
+    error: bool = False,
 ) -> None:
-    checkpoint = loaded.checkpoint
+    """Prints where a branch's tip is, and the ways on. With `error`, a hold goes to stderr."""
+    checkpoint, standing = loaded.checkpoint, await history.standing(ref.branch)
+    if standing.is_running:
+        terminal.say("\n", (f"Another command is running {ref}", "bold"), ". Wait for it to end.")
+        return
+    if checkpoint.held:
+        _say_held(ref, checkpoint.held, commands, error=error)
+        return
     for interrupt in checkpoint.interrupts if questions else ():
         form = await form_of(history, checkpoint, interrupt)
         say_question(interrupt, form, with_id=len(checkpoint.interrupts) > 1)
     terminal.say()
-    terminal.say(
-        (f"{ref} {describe_outcome(checkpoint)}", "bold"), _what_next(ref, loaded, commands)
-    )
+    for intent in standing.intents:
+        terminal.say((describe_intent(intent), "yellow"))
+    outcome = f"{ref} {describe_outcome(checkpoint)}"
+    if unsettled := next((each for each in standing.intents if not each.has_result), None):
+        if checkpoint.status == "stopped":
+            outcome = f"{ref} was stopped in {one_line(unsettled.node or 'a step')}"
+        terminal.say((outcome, "bold"), ". See whether it has written, and then:")
+        _say_ways_on(ref, unsettled.tool or unsettled.node, commands, error=False)
+    else:
+        terminal.say((outcome, "bold"), _what_next(ref, loaded, commands))
     if len(versions := totals_of(loaded).versions) > 1:
         terminal.say((f"It spans {len(versions)} versions of the code.", "yellow"))
 
@@ -77,8 +98,32 @@ def say_failure(checkpoint: Checkpoint) -> None:
         if failure.traceback:
             terminal.say(failure.traceback, error=True)
         terminal.say(("graphdebug: ", "red"), str(failure), error=True)
-    if checkpoint.held:
-        terminal.warn(f"held {checkpoint.held}")
+
+
+def _say_held(ref: Ref, held: Held, commands: NextCommands, *, error: bool) -> None:
+    lines, why = describe_held(held)
+    place = f" at {one_line(held.name)}" if held.name else ", outside any node"
+    terminal.say("\n", (f"{ref} is held{place}", "bold"), error=error)
+    for line in lines:
+        terminal.say("  ", (line, "yellow"), error=error)
+    if held.is_at_breakpoint:
+        terminal.say(f"Continue with: {commands.command('resume', ref)}", error=error)
+    else:
+        terminal.say(why, error=error)
+        _say_ways_on(ref, held.name, commands, error=error)
+
+
+def _say_ways_on(ref: Ref, name: str, commands: NextCommands, *, error: bool) -> None:
+    ways = {"Let all write": commands.command("resume", ref, "--yes", without="dry_run")}
+    if name:
+        ways = {
+            "Give it a result": commands.command("resume", ref, "--stub", f"{name}=V"),
+            "Make it fail": commands.command("resume", ref, "--fail", f"{name}=TEXT"),
+            "Let it write": commands.command("resume", ref, "--allow", name),
+            **ways,
+        }
+    for purpose, command in ways.items():
+        terminal.say(f"  {purpose + ':':<18}{command}", error=error)
 
 
 def _what_next(ref: Ref, loaded: LoadedCheckpoint, commands: NextCommands) -> str:
@@ -89,13 +134,10 @@ def _what_next(ref: Ref, loaded: LoadedCheckpoint, commands: NextCommands) -> st
             return f"{many}. Answer with: {command('resume', ref, '--answer', 'V')}"
         case "paused" if any(each.needs_edit for each in checkpoint.interrupts):
             return f". {commands.edit_at(ref, checkpoint.step)}"
+        case "failed" if checkpoint.failure and checkpoint.failure.code:
+            return f". To let it go out: {command('resume', ref, without='offline')}"
         case "failed":
             return f". Retry with: {command('resume', ref)}"
-        case "stopped" if held := checkpoint.held:
-            name = held.tool or held.node
-            stub = command("resume", ref, "--stub", f"{name}=V")
-            allow = command("resume", ref, "--allow", name)
-            return f". Give it a result: {stub}\nOr really run it: {allow}"
         case "stopped" if checkpoint.static_pause:
             update = command("resume", ref, "--update", "V")
             return f". Continue with: {command('resume', ref)}\nOr update the state: {update}"

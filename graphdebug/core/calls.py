@@ -13,6 +13,12 @@ from graphdebug.core.values import Json
 
 CallType = Literal["model", "tool", "node", "http"]
 Source = Literal["live", "recorded", "stub"]
+Attempt = Literal["first", "repeat", "unsettled", "finished"]
+"""How a call stands to what its own branch has done.
+
+`repeat`: its code runs again because of us, as when catching up. `unsettled`: an earlier try began
+the same call, and left no outcome to use. `finished`: an earlier try left one.
+"""
 
 CHAT_APIS = ("chat", "responses", "anthropic", "gemini", "ollama", "bedrock")
 """The APIs in which a reply or a system prompt can be edited."""
@@ -82,14 +88,29 @@ class Held:
     node: str
     tool: str | None
     effect: str
+    request: Json = None
+    """What it would have sent, where that is known: a tool's arguments, or an HTTP request."""
+    recorded: Json = None
+    """The same of the nearest recorded call."""
+    attempt: Attempt = "first"
+
+    @property
+    def name(self) -> str:
+        """The name that `--allow` and `--stub` take for it."""
+        return self.tool or self.node
 
     @property
     def is_at_breakpoint(self) -> bool:
         return self.effect == AT_BREAKPOINT
 
+    def report(self) -> dict[str, Json]:
+        """Returns it as `--json` prints it."""
+        place = {"node": self.node, "tool": self.tool, "effect": self.effect}
+        return place | {"request": self.request, "recorded": self.recorded}
+
     def __str__(self) -> str:
         place = " in ".join(dict.fromkeys(filter(None, [self.tool, self.node])))
-        return one_line(f"{place or 'a background thread'}: {self.effect}", 400)
+        return one_line(f"{place or 'code outside any node'}: {self.effect}", 400)
 
 
 class StartUpHeld(UsageError):

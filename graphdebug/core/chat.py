@@ -5,7 +5,7 @@
 if they are set.
 """
 
-from graphdebug.core.values import Json, same
+from graphdebug.core.values import Json
 
 REPLY_KEY = "__reply__"
 """Holds a reply that the caller got from outside the graph, such as from a callback."""
@@ -76,11 +76,6 @@ def with_keys_of(older: Json, newer: Json) -> Json:
     if isinstance(older, list) and isinstance(newer, list):
         return [*map(with_keys_of, older, newer), *newer[len(older) :]]
     return newer
-
-
-def is_same_question(older: Json, newer: Json) -> bool:
-    """Returns True if two payloads are equal, apart from message keys that `older` lacks."""
-    return same(older, with_keys_of(older, newer))
 
 
 def output_of(state: Json) -> str | None:

@@ -1,7 +1,7 @@
 """Checkpoints, and the interrupts, decisions, edits and failures that they hold."""
 
-from dataclasses import dataclass, field
-from typing import Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
 
 from graphdebug.core.calls import Held, Stub
 from graphdebug.core.events import Task, WarningEvent
@@ -11,6 +11,10 @@ from graphdebug.core.values import Json
 
 Kind = Literal["input", "step", "interrupt", "decision", "edit", "failure", "held"]
 Status = Literal["done", "paused", "stopped", "failed"]
+BranchKind = Literal["live", "rerun", "dry"]
+"""`live` if `run` or the screen began it. `dry` is a re-run that began with `--dry-run`."""
+FailureCode = Literal["no_recording", "offline"]
+"""Why the debugger failed a step: a call had no recording, or a connection was not allowed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +99,7 @@ class Failure:
     locals: dict[str, str] = field(default_factory=dict)
     """That function's variables, each as a line of JSON that may be cut."""
     task: Task | None = None
+    code: FailureCode | None = None
 
     def __str__(self) -> str:
         return f"{self.node}: {self.message}" if self.node else self.message
@@ -185,12 +190,37 @@ class Checkpoint(StepReport):
     def decisions(self) -> tuple[Decision, ...]:
         return (self.decision, *self.more_decisions) if self.decision else ()
 
+    def one_at_a_time(self) -> list[Self]:
+        """Returns a copy for each of its decisions, or itself if it has none."""
+        return [replace(self, decision=d, more_decisions=()) for d in self.decisions] or [self]
+
     @property
     def given(self) -> Json:
         """All that its input, decision or edit gave the graph, for comparing two moves."""
         made, edits = self.decision, (*self.changes, *filter(None, [self.update]))
         answer = made and [[d.answer for d in self.decisions], made.goto, made.update]
         return [self.input, self.skips_question, answer, list(map(to_json, edits))]
+
+
+class StopReason(NamedTuple):
+    """Why a graph has stopped running. `stepped` means that it took the steps it was asked for.
+
+    `misfit` means that a stored move no longer fitted, so the later ones were not made.
+    """
+
+    reason: Literal[
+        "done",
+        "paused",
+        "failed",
+        "held",
+        "static pause",
+        "breakpoint",
+        "limit",
+        "misfit",
+        "stepped",
+        "stopped",
+    ]
+    detail: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ ErrorCode = Literal[
     "needs_edit",
     "question_skipped",
     "busy",
+    "running",
 ]
 """An error whose way out differs between front ends: a command to run, or a key to press."""
 

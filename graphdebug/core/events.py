@@ -46,6 +46,12 @@ class _InTask:
     """The innermost parallel task in which it happened."""
 
 
+@dataclass(repr=False, eq=False)
+class _OfCall(_InTask):
+    call: str = field(default="", kw_only=True)
+    """The id of its `StoredCall`, or "" if it has none."""
+
+
 @dataclass(repr=False)
 class InputEvent(_InTask):
     kind: ClassVar = "input"
@@ -115,7 +121,7 @@ class TokenEvent(_InTask):
 
 
 @dataclass(repr=False)
-class ModelEvent(_InTask):
+class ModelEvent(_OfCall):
     """A model call has ended. `messages` and `reply` are in the form that a state shows."""
 
     kind: ClassVar = "model"
@@ -143,7 +149,7 @@ class ModelEvent(_InTask):
 
 
 @dataclass(repr=False)
-class ToolEvent(_InTask):
+class ToolEvent(_OfCall):
     """A tool call has ended, with a result or an error."""
 
     kind: ClassVar = "tool"
@@ -157,7 +163,7 @@ class ToolEvent(_InTask):
 
 
 @dataclass(repr=False)
-class CallEvent(_InTask):
+class CallEvent(_OfCall):
     """A node has not run, or an HTTP request was not sent. It got a recording or a stub."""
 
     kind: ClassVar = "call"
@@ -169,7 +175,7 @@ class CallEvent(_InTask):
 
 
 @dataclass(repr=False)
-class EffectEvent(_InTask):
+class EffectEvent(_OfCall):
     """A node has acted outside its state, as by sending a request or writing a file."""
 
     kind: ClassVar = "effect"

@@ -7,8 +7,8 @@ Before that, the worker may send notifications, and ask questions that the debug
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
-from graphdebug.core.calls import CallType, Source
-from graphdebug.core.checkpoints import CheckpointValues, StepReport
+from graphdebug.core.calls import CallType, Held, Source
+from graphdebug.core.checkpoints import CheckpointValues, FailureCode, StepReport
 from graphdebug.core.errors import ErrorCode
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
@@ -36,12 +36,14 @@ NO_STREAMING = Streaming()
 
 @dataclass(frozen=True, slots=True)
 class Guard:
-    """What the worker asks about during one step, besides tools, requests and first writes."""
+    """What the worker must know of the policy during one step, as it can't ask about everything."""
 
     nodes: tuple[str, ...] = ()
     """The names and paths of the nodes that it asks about before they start."""
-    is_dry: bool = False
+    holds_writes: bool = False
+    """True if a thread that outlives the move may write only for a node in `allowed`."""
     allowed: tuple[str, ...] = ()
+    uploads_traces: bool = True
 
 
 NO_GUARD = Guard()
@@ -58,6 +60,7 @@ class Load:
     launch: Launch
     location: GraphLocation
     offline: bool
+    guard: Guard
     default_variables: tuple[str, ...]
     """The variables in the worker's environment that came from the project, not from the shell."""
 
@@ -134,6 +137,8 @@ class StepFinished:
     events: tuple[Event, ...] = ()
     has_running_nodes: bool = False
     """If so, the worker can take only NextStep. Any other move needs a new worker."""
+    open_nodes: tuple[str, ...] = ()
+    """Otherwise, the nodes and tools that have begun and not ended, as around a subgraph."""
 
 
 @dataclass(eq=False, repr=False)
@@ -205,9 +210,7 @@ class CallFinished:
     """Gives the response of a call to record, or None if there is nothing to record."""
 
     kind: ClassVar = "call_finished"
-    slot: str
-    fingerprint: str
-    occurrence: int
+    id: str
     response: Json
 
 
@@ -230,6 +233,7 @@ class CallStarted:
     node: str
     slot: str
     fingerprint: str
+    """It is "" for a write outside any tool or node, as by a router, a hook or a start-up."""
     request: Json
     type: CallType = "model"
     name: str = ""
@@ -245,20 +249,24 @@ class CallStarted:
     """True if it is made inside a call that may write."""
     effect: str = ""
     """The first write of a tool or a node that is already running, and now waits to make it."""
-    occurrence: int = 0
+    is_catching_up: bool = False
+    """True if the engine is running code again, to get back to a checkpoint."""
+    id: str = ""
     """Set if the debugger has been asked about this call before."""
 
 
 @dataclass(eq=False, repr=False)
 class CallReply:
     kind: ClassVar = "call_reply"
-    occurrence: int
-    """Counts the equal calls at this slot along the branch, from 1."""
+    id: str
+    """The call's id, by which its events and its response name it."""
     response: Json = None
-    """The recorded response, the stub's value, or what a held call would have done."""
+    """The recorded response, or the stub's value."""
     refusal: str = ""
     """Why the step must fail, if it must."""
-    source: Source | Literal["held"] = "live"
+    code: FailureCode | None = None
+    held: Held | None = None
+    source: Source = "live"
     error: str | None = None
     """The text of the error that a stub raises."""
     changes: dict[str, str] = field(default_factory=dict)

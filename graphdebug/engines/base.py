@@ -48,6 +48,9 @@ class Host(Protocol):
         To hold it, this raises a BaseException, which the engine reports as a failure.
         """
 
+    def set_catching_up(self, is_catching_up: bool) -> None:
+        """Marks the time in which the user's code runs again, only to get back to a checkpoint."""
+
     def should_stream(self, node: str) -> bool:
         """Returns True if the debugger wants this node's chat models to stream in this step."""
 

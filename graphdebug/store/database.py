@@ -187,6 +187,10 @@ class Database:
             cause = getattr(error, "strerror", error)
             raise StoreError(f"can't write to {file}: {cause}. Name another file") from None
 
+    async def format(self) -> int:
+        """Returns the file's format. Another process may have migrated it since it was opened."""
+        return await self._format() if self._is_outdated else FORMAT
+
     def damaged(self, cause: str) -> StoreError:
         return StoreError(
             f"{self.path or 'the database'} is damaged ({cause})."

@@ -1,21 +1,25 @@
 """Reads one run's tree. The cost of a read does not grow with the length of a branch."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple, get_args
 
 from graphdebug.core import patch
-from graphdebug.core.calls import CallType, name_in
-from graphdebug.core.checkpoints import Checkpoint, Decision, Kind, Status
+from graphdebug.core.calls import START_UP_NODE, CallType, name_in
+from graphdebug.core.checkpoints import BranchKind, Checkpoint, Decision, Kind, Status
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.records import from_json
 from graphdebug.core.values import Json, from_bytes
+from graphdebug.store import upgrades
 from graphdebug.store.checksums import checked, from_blob
 from graphdebug.store.database import Database, Row
 from graphdebug.store.dedup import Unpacker, unpack
 from graphdebug.store.encoding import decode_checkpoint, decode_events, decode_patch
-from graphdebug.store.model import CallSite, LoadedCheckpoint, Ref, StoredCall
+from graphdebug.store.launches import is_sealed, unpack_launch
+from graphdebug.store.locks import BranchLock
+from graphdebug.store.model import CallSite, Intent, LoadedCheckpoint, Ref, Standing, StoredCall
 
 TIP = 2**62
 """A step past the end of any branch."""
@@ -38,6 +42,7 @@ class History:
         self.run = run
         self._database = database
         self._forks: dict[int, tuple[int | None, int]] = {}
+        self._kinds: dict[int, BranchKind] = {}
         self._graphs: dict[str, Graph] = {}
         self._call_unpacker = Unpacker(database, run)
 
@@ -62,6 +67,37 @@ class History:
     async def parent(self, branch: int) -> int | None:
         await self.step_ranges(branch, 0, 0)
         return self._forks[branch][0]
+
+    async def kind(self, branch: int) -> BranchKind:
+        """Returns how a branch began. One that another account began is a re-run for this one."""
+        if branch not in self._kinds:
+            rows = await upgrades.read_kinds_or_intents(
+                self._database,
+                "SELECT kind, launch FROM branches JOIN runs ON id = run"
+                " WHERE run = ? AND number = ?",
+                *(self.run, branch),
+            )
+            kind, launch = rows[0] if rows else ("rerun", b"")
+            if kind == "live" and is_sealed(self._database, unpack_launch(self._database, launch)):
+                self._kinds[branch] = "live"
+            else:
+                self._kinds[branch] = "dry" if kind == "dry" else "rerun"
+        return self._kinds[branch]
+
+    async def intents(self, branch: int) -> list[Intent]:
+        rows = await upgrades.read_kinds_or_intents(
+            self._database,
+            "SELECT intent FROM intents WHERE run = ? AND branch = ? ORDER BY number",
+            *(self.run, branch),
+        )
+        return [from_json(Intent, from_blob(self._database, row[0])) for row in rows]
+
+    def lock(self, branch: int) -> BranchLock:
+        return BranchLock(self._database.path, Ref(self.run, branch))
+
+    async def standing(self, branch: int) -> Standing:
+        is_running = self.lock(branch).is_held()
+        return Standing(await self.kind(branch), is_running, await self.intents(branch))
 
     async def tip(self, branch: int) -> int:
         rows = await self._database.read(
@@ -165,7 +201,28 @@ class History:
     ) -> list[StoredCall]:
         """Returns a branch's calls in order, without the discarded ones."""
         condition = f"NOT discarded AND {_IS_MODEL if models_only else 'true'}"
-        rows = await self._rows("call", branch, first, last, condition, table="calls")
+        rows = await self._rows("call, step", branch, first, last, condition, table="calls")
+        calls = await self._unpack_calls([row[0] for row in rows])
+        return [replace(call, step=row[1]) for call, row in zip(calls, rows, strict=True)]
+
+    async def call_of(self, branch: int, step: int, event: Event) -> StoredCall | None:
+        """Returns what is stored of the call that an event of `step` stands for."""
+        calls = await self.calls(branch, step, first=step, models_only=False)
+        if not (wanted := getattr(event, "call", "")):
+            events = [each for _, each in await self.events(branch, step, step)]
+            return upgrades.call_without_id(event, events, calls)
+        if all(call.id != wanted for call in calls):
+            # A parallel task's write is stored with the result of its node.
+            calls = await self.calls(branch, first=step + 1, models_only=False)
+        return next((call for call in calls if call.id == wanted), None)
+
+    async def start_up_calls(self) -> list[StoredCall]:
+        """Returns the newest recording of each call that the run's script makes as it starts."""
+        rows = await self._database.read(
+            "SELECT call, max(rowid) FROM calls WHERE run = ? AND slot = ?"
+            " GROUP BY fingerprint, occurrence ORDER BY 2",
+            *(self.run, START_UP_NODE),
+        )
         return await self._unpack_calls([row[0] for row in rows])
 
     async def sites_at(self, slot: str, type_: CallType) -> list[CallSite]:

@@ -52,6 +52,10 @@ def seal_of(database: Database, launch: Launch) -> str:
     return key and hmac.new(key.encode(), to_bytes(signed), "sha256").hexdigest()
 
 
+def is_sealed(database: Database, launch: Launch) -> bool:
+    return bool(launch.seal) and launch.seal == seal_of(database, launch)
+
+
 def _signing_key() -> str:
     path = state_folder() / "signing-key"
     try:

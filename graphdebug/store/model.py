@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from graphdebug.core.calls import CallType, Source
-from graphdebug.core.checkpoints import Checkpoint, Status
+from graphdebug.core.checkpoints import BranchKind, Checkpoint, Status
 from graphdebug.core.events import Task
 from graphdebug.core.launch import Launch
 from graphdebug.core.records import from_json
@@ -83,6 +83,7 @@ class StoredCall:
     slot: str
     fingerprint: str
     occurrence: int
+    """Counts the equal calls at this slot along the branch, from 1."""
     request: Json = None
     response: Json = None
     discarded: bool = False
@@ -96,6 +97,43 @@ class StoredCall:
     """The `model` and `system` that were sent in place of the request's own."""
     is_approximate: bool = False
     """True if it got the recording of a request with another clock, timing or generated id."""
+    is_loose: bool = False
+    """True if, in a test, its request differs between runs, so that any at its node matches."""
+    id: str = ""
+    """Unique along a branch. Its events have it as their `call`."""
+    step: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """A write that was let through. It is stored first, and deleted once a checkpoint covers it.
+
+    So one that is still there belongs to work that continuing the branch will run again.
+    """
+
+    number: int
+    node: str
+    task: str
+    tool: str | None
+    fingerprint: str
+    effect: str
+    code: str
+    """A digest of the tool's or the node's own code."""
+    response: Json = None
+    """The call's outcome, if it has ended."""
+
+    @property
+    def has_result(self) -> bool:
+        """True if its call ended in a way that a retry can use in place of writing again."""
+        return bool(self.response) and self.response["ending"] in ("returned", "asked")
+
+
+class Standing(NamedTuple):
+    """What is true of a branch as a whole, and that no checkpoint says."""
+
+    kind: BranchKind
+    is_running: bool
+    intents: list[Intent]
 
 
 class CallSite(NamedTuple):

@@ -66,9 +66,21 @@ MIGRATIONS: list[list[str]] = [
     ],
     # Format 2 also escapes text that looks like a credential's reference, and adds to a launch.
     ["CREATE INDEX calls_by_step ON calls (run, branch, step)"],
+    [
+        # Nothing says how an older branch began, so it counts as a re-run.
+        "ALTER TABLE branches ADD COLUMN kind TEXT NOT NULL DEFAULT 'rerun'",
+        """CREATE TABLE intents (
+            run INTEGER NOT NULL,
+            branch INTEGER NOT NULL,
+            number INTEGER NOT NULL,
+            intent BLOB NOT NULL,
+            PRIMARY KEY (run, branch, number),
+            FOREIGN KEY (run, branch) REFERENCES branches
+        )""",
+    ],
 ]
 """The statements at index N take format N to N + 1. A released entry never changes."""
 
 FORMAT = len(MIGRATIONS)
 
-TABLES_OF_A_RUN = ("calls", "shared", "checkpoints", "branches", "graphs")
+TABLES_OF_A_RUN = ("intents", "calls", "shared", "checkpoints", "branches", "graphs")

@@ -15,13 +15,17 @@ from graphdebug.core.values import Json, to_bytes
 from graphdebug.store.checksums import from_blob, to_blob
 from graphdebug.store.database import Database
 from graphdebug.store.history import STATUSES, History
-from graphdebug.store.launches import pack_launch, seal_of, unpack_launch
+from graphdebug.store.launches import is_sealed, pack_launch, seal_of, unpack_launch
 from graphdebug.store.location import project_of
+from graphdebug.store.locks import remove_locks
 from graphdebug.store.model import Branch, Ref, StoredRun
 from graphdebug.store.rewriting import Change, rewrite
 from graphdebug.store.schema import TABLES_OF_A_RUN
 from graphdebug.store.vault import Vault
 from graphdebug.store.writer import Writer
+
+# A branch's kind is left out, so that each branch of a copy is a re-run.
+_COPIED_COLUMNS = {"branches": "run, number, parent, fork, created, name"}
 
 
 class Store:
@@ -103,7 +107,9 @@ class Store:
         # Rows are only ever added, so whatever those of one table refer to is in the later ones.
         tables = {
             table: await self._database.read(
-                f"SELECT * FROM {table} WHERE run = ? ORDER BY rowid", run
+                f"SELECT {_COPIED_COLUMNS.get(table, '*')} FROM {table} WHERE run = ?"
+                " ORDER BY rowid",
+                run,
             )
             for table in ("calls", "checkpoints", "shared", "graphs", "branches")
         }
@@ -115,7 +121,10 @@ class Store:
             for table, rows in reversed(tables.items()):
                 if rows:
                     marks = ", ".join("?" * len(rows[0]))
-                    await transaction.run_many(f"INSERT INTO {table} VALUES ({marks})", rows)
+                    columns = f"({_COPIED_COLUMNS[table]})" if table in _COPIED_COLUMNS else ""
+                    await transaction.run_many(
+                        f"INSERT INTO {table} {columns} VALUES ({marks})", rows
+                    )
         return Store(database, None)
 
     async def rewrite(self, run: int, change: Change) -> None:
@@ -140,7 +149,16 @@ class Store:
         return dataclasses.replace(launch, seal=seal_of(self._database, launch))
 
     def is_sealed(self, launch: Launch) -> bool:
-        return bool(launch.seal) and launch.seal == seal_of(self._database, launch)
+        return is_sealed(self._database, launch)
+
+    async def trust(self, run: int) -> None:
+        """Lets someone else's run start its code from now on. None of its branches becomes live."""
+        launch = (await self.run(run)).launch
+        if not self.is_sealed(launch):
+            await self._database.write(
+                "UPDATE branches SET kind = 'rerun' WHERE run = ? AND kind = 'live'", run
+            )
+            await self.remember_launch(run, self.sealed(launch))
 
     async def remember_launch(self, run: int, launch: Launch) -> None:
         data = pack_launch(self._database, launch)
@@ -152,6 +170,7 @@ class Store:
                 await transaction.run(f"DELETE FROM {table} WHERE run = ?", run)
             await transaction.run("DELETE FROM runs WHERE id = ?", run)
         self.vault.remove(run)
+        remove_locks(self.path, run)
         await self._database.reclaim_space()
 
     async def breakpoints(self, target: str) -> list[Json]:

@@ -5,9 +5,12 @@ A record's new field needs nothing here, as it has a default.
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from graphdebug.core.values import Json, to_bytes
+from graphdebug.core.events import CallEvent, EffectEvent, Event, ModelEvent, ToolEvent
+from graphdebug.core.values import Json, same, to_bytes
+from graphdebug.store.database import Database, Row
+from graphdebug.store.model import StoredCall
 
 _ABBREVIATED_ARRAY = re.compile(r"<(array|tensor)\(.*\.\.\..*\)>", re.DOTALL)
 
@@ -17,6 +20,27 @@ def launch_fields(fields: dict[str, Json]) -> dict[str, Json]:
     if "format" in fields:
         return fields
     return fields | {"has_streamed": True, "model_is_pinned": False}
+
+
+async def read_kinds_or_intents(database: Database, sql: str, *parameters: object) -> list[Row]:
+    """Formats 1 and 2 have neither, and a file is not migrated until its first write."""
+    return await database.read(sql, *parameters) if await database.format() >= 3 else []
+
+
+def call_without_id(
+    event: Event, events: Sequence[Event], calls: Sequence[StoredCall]
+) -> StoredCall | None:
+    """In formats 1 and 2 no event names its call. Finds it in its step, if that is certain."""
+    calls = [
+        each
+        for each in calls
+        if (each.type, each.node, each.name) == _place_of(event) and not each.id
+    ]
+    if isinstance(event, ToolEvent):
+        return next((each for each in calls if same(each.request, event.args)), None)
+    # Each was stored as it ended, which is also when its event came.
+    peers = [each for each in events if _place_of(each) == _place_of(event)]
+    return calls[peers.index(event)] if len(peers) == len(calls) and event in peers else None
 
 
 def recordings_file(data: dict[str, Json]) -> dict[str, Json]:
@@ -47,6 +71,17 @@ def is_abbreviation_of(shown: Json, value: Json) -> bool:
     if not (isinstance(shown, str) and _ABBREVIATED_ARRAY.fullmatch(shown)):
         return False
     return isinstance(value, list) or str(value).startswith(shown[:-1])
+
+
+def _place_of(event: Event) -> tuple[str, str, str] | None:
+    match event:
+        case ModelEvent(error=None):
+            return "model", event.node, ""
+        case ToolEvent():
+            return "tool", event.node, event.name
+        case CallEvent(type="http", name=name) | EffectEvent(type="request", detail=name):
+            return "http", event.node, name
+    return None
 
 
 def _without_additions(value: Json) -> Json:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.checkpoints import BranchKind, Checkpoint
 from graphdebug.core.events import EffectEvent, Event, ModelEvent, ToolEvent
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
@@ -18,12 +18,13 @@ from graphdebug.store.database import Conflict, Database, Statement, Transaction
 from graphdebug.store.dedup import Packer, StoredParts
 from graphdebug.store.encoding import encode_events, encode_facts, encode_patch
 from graphdebug.store.launches import pack_launch
-from graphdebug.store.model import LoadedCheckpoint, StoredCall
+from graphdebug.store.model import Intent, LoadedCheckpoint, StoredCall
 
 # Values are stored whole again once their patches would cost twice as much to read.
 _MIN_ALLOWANCE = 50_000
 _ROW_COST = 500
 _INSERT = "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_DELETE_INTENT = "DELETE FROM intents WHERE run = ? AND branch = ? AND number = ?"
 
 
 @dataclass(slots=True)
@@ -36,6 +37,8 @@ class NewCheckpoint:
     events: Sequence[Event]
     calls: Sequence[StoredCall]
     graph: Graph
+    settled: Sequence[int] = ()
+    """The numbers of the intents that it covers."""
 
     @property
     def must_last(self) -> bool:
@@ -54,7 +57,9 @@ class Writer:
         self._parts = StoredParts()
         self._codes: set[str] = set()
 
-    async def begin(self, launch: Launch, new: NewCheckpoint) -> LoadedCheckpoint:
+    async def begin(
+        self, launch: Launch, new: NewCheckpoint, kind: BranchKind = "rerun"
+    ) -> LoadedCheckpoint:
         """Makes a new run, with `new` as step 0 of its first branch."""
         async with self._database.transaction() as transaction:
             await transaction.run(
@@ -65,14 +70,23 @@ class Writer:
             )
             [(self.run,)] = await transaction.run("SELECT last_insert_rowid()")
             rows = _Rows(new, None, self._parts, self._codes)
-            branch = await self._branch(transaction, None, -1)
+            branch = await self._branch(transaction, None, -1, kind)
             await rows.insert(transaction, self.run, branch)
         return rows.committed(self.run, branch)
 
     async def append(
-        self, branch: int, parent: LoadedCheckpoint, new: NewCheckpoint, *, fork: bool
+        self,
+        branch: int,
+        parent: LoadedCheckpoint,
+        new: NewCheckpoint,
+        *,
+        fork: bool,
+        kind: BranchKind = "rerun",
     ) -> LoadedCheckpoint:
-        """Extends `branch` from `parent`. Branches off with `fork`, or if the tip has moved."""
+        """Extends `branch` from `parent`. Branches off with `fork`, or if the tip has moved.
+
+        `kind` is that of the new branch, if there is one.
+        """
         rows = _Rows(new, parent, self._parts, self._codes)
         if not fork:
             try:
@@ -82,22 +96,34 @@ class Writer:
             except Conflict:
                 pass
         async with self._database.transaction(durable=rows.must_last) as transaction:
-            branch = await self._branch(transaction, branch, parent.checkpoint.step)
+            branch = await self._branch(transaction, branch, parent.checkpoint.step, kind)
             await rows.insert(transaction, self.run, branch)
         return rows.committed(self.run, branch)
 
-    async def branch_off(self, branch: int, step: int) -> int:
+    async def branch_off(self, branch: int, step: int, kind: BranchKind = "rerun") -> int:
         """Stores a new branch whose tip is `step` of `branch`, and returns its number."""
         async with self._database.transaction() as transaction:
-            return await self._branch(transaction, branch, step)
+            return await self._branch(transaction, branch, step, kind)
 
-    async def _branch(self, transaction: Transaction, parent: int | None, fork: int) -> int:
+    async def save_intent(self, branch: int, intent: Intent) -> None:
+        """Adds or replaces an intent. One whose write is still to come waits for the disk."""
+        row = (self.run, branch, intent.number, to_blob(to_json(intent)))
+        statement = ("INSERT OR REPLACE INTO intents VALUES (?, ?, ?, ?)", [row])
+        await self._database.write_all([statement], durable=intent.response is None)
+
+    async def delete_intent(self, branch: int, intent: Intent) -> None:
+        await self._database.write(_DELETE_INTENT, self.run, branch, intent.number)
+
+    async def _branch(
+        self, transaction: Transaction, parent: int | None, fork: int, kind: BranchKind
+    ) -> int:
         [(number,)] = await transaction.run(
             "SELECT coalesce(max(number), 0) + 1 FROM branches WHERE run = ?", self.run
         )
         await transaction.run(
-            "INSERT INTO branches (run, number, parent, fork, created) VALUES (?, ?, ?, ?, ?)",
-            *(self.run, number, parent, fork, time.time()),
+            "INSERT INTO branches (run, number, parent, fork, created, kind)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            *(self.run, number, parent, fork, time.time(), kind),
         )
         return int(number)
 
@@ -151,6 +177,7 @@ class _Rows:
                     for c, data in calls
                 ],
             ),
+            (_DELETE_INTENT, [(run, branch, number) for number in self._new.settled]),
         ]
         return [(sql, rows) for sql, rows in statements if rows]
 

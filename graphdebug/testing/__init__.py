@@ -1,6 +1,6 @@
 """Test a graph's branches with pytest. `graphdebug export` writes such tests, and so can you.
 
-graph = GraphUnderTest("flow.py", __file__, mode="auto")
+graph = GraphUnderTest("flow.py", __file__)
 
 def test_rejected():
     with graph.run({"amount": 40}) as run:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.text import listing, one_line, plural, printable
-from graphdebug.debugger.playback.cassette import Cassette
-from graphdebug.debugger.playback.changes import describe_difference
 from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.queries.differences import (
     Difference,
+    describe_difference,
     shared_length,
 )
+from graphdebug.debugger.replay.cassette import Miss, TraceCassette
+from graphdebug.debugger.replay.divergence import Divergence
 
 RECORD_VARIABLE = "GRAPHDEBUG_RECORD"
 
@@ -22,7 +23,9 @@ def after(path: Sequence[str]) -> str:
     return f"after {one_line(path[-1])}" if path else "at its start"
 
 
-def wrong_path(expected: list[str], path: list[str], at: Checkpoint, cassette: Cassette) -> str:
+def wrong_path(
+    expected: list[str], path: list[str], at: Checkpoint, cassette: TraceCassette
+) -> str:
     shared = shared_length(expected, path)
     wanted = one_line(expected[shared]) if shared < len(expected) else "no more nodes"
     if shared < len(path):
@@ -42,7 +45,7 @@ def wrong_path(expected: list[str], path: list[str], at: Checkpoint, cassette: C
     return "\n".join([*lines, failed(at, cassette)] if at.is_unfinished else lines)
 
 
-def wrong_status(wanted: str, path: list[str], at: Checkpoint, cassette: Cassette) -> str:
+def wrong_status(wanted: str, path: list[str], at: Checkpoint, cassette: TraceCassette) -> str:
     line = f"expected {one_line(wanted)} {after(path)}, but the run {describe_outcome(at)}"
     return f"{line}\n{failed(at, cassette)}" if at.is_unfinished else line
 
@@ -52,29 +55,54 @@ def runaway(path: list[str], limit: int) -> str:
     return f"the run was still running after {plural(limit, 'step')}, looping through {nodes}"
 
 
-def failed(at: Checkpoint, cassette: Cassette) -> str:
-    if at.held:
-        return f"the dry run has no recording for {at.held}. Give it a stub, or export again"
-    if not cassette.miss:
-        return printable(f"{at.failure}\n{at.failure.traceback}".strip()) if at.failure else ""
-    call, due = cassette.miss.call, cassette.miss.due
-    node = one_line(call.node)
-    if due is None:
-        return (
-            f"{node} made a model call that was not recorded. To record it, give run() a"
-            f" recording=NAME and run the test with {RECORD_VARIABLE}=1"
+def failed(at: Checkpoint, cassette: TraceCassette) -> str:
+    if held := at.held:
+        miss = _last_miss(cassette, held.node, ("tool",) if held.tool else ("node", "http"))
+        lines = [f"the test is dry, and has no recording for {held}", *_changes(miss)]
+        way_out = "Export it again, or give it a stub. To let it really write, give run()"
+        return "\n".join(
+            [
+                *lines,
+                f"{way_out} allow={[held.name]!r}" if held.name else f"{way_out} dry_run=False",
+            ]
         )
-    changes = differing(f"the prompt of {node} has changed", cassette.miss.differences)
-    return f"{changes}\nIf it was meant to, record again: run the test with {RECORD_VARIABLE}=1"
+    if not (at.failure and at.failure.code == "no_recording"):
+        return printable(f"{at.failure}\n{at.failure.traceback}".strip()) if at.failure else ""
+    miss = _last_miss(cassette, at.failure.node, ("model", "http"))
+    if changes := _changes(miss):
+        again = f"If it was meant to, record again: run the test with {RECORD_VARIABLE}=1"
+        return "\n".join([*changes, again])
+    what = f"the request {miss.call.name}" if miss and miss.call.name else "a model call"
+    return one_line(
+        f"{at.failure.node} made {what} that was not recorded. To record it, give run() a"
+        f" recording=NAME and run the test with {RECORD_VARIABLE}=1",
+        1_000,
+    )
 
 
-def differing(heading: str, found: list[Difference]) -> str:
+def differing(heading: str, found: Sequence[Difference]) -> str:
     lines = [f"{one_line(heading)}:"]
     for difference in found[:_MAX_DIFFERENCES]:
         lines.append(f"  {describe_difference(difference)}")
     if len(found) > _MAX_DIFFERENCES:
         lines.append(f"  and {len(found) - _MAX_DIFFERENCES} more")
     return "\n".join(lines)
+
+
+def _last_miss(cassette: TraceCassette, node: str, types: tuple[str, ...]) -> Miss | None:
+    misses = reversed(cassette.misses)
+    return next(
+        (each for each in misses if each.call.node == node and each.call.type in types), None
+    )
+
+
+def _changes(miss: Miss | None) -> list[str]:
+    """Says how a call differs from the recording that was due, if one was."""
+    if not (miss and miss.nearest and miss.tolerance):
+        return []
+    divergence = Divergence.of_call(miss.nearest, miss.call, miss.tolerance)
+    heading = f"{divergence.subject} {'have' if divergence.kind == 'tool' else 'has'} changed"
+    return [differing(heading, divergence.differences)] if divergence.differences else []
 
 
 def _route(path: list[str], around: int) -> str:

@@ -16,17 +16,17 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, PrintEvent
 from graphdebug.core.launch import Mode, Script
 from graphdebug.core.text import printable
-from graphdebug.core.values import Json, same
+from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.playback.cassette import Cassette, needed_by, recording_of
-from graphdebug.debugger.playback.playback import Playback
-from graphdebug.debugger.playback.recordings import Recording, Recordings, recordings_path
+from graphdebug.debugger.playback.playback import TEST_POLICY, Playback
+from graphdebug.debugger.playback.recordings import Recordings, needed_calls, recordings_path
 from graphdebug.debugger.queries.descriptions import describe_stub
+from graphdebug.debugger.replay.cassette import TraceCassette
+from graphdebug.debugger.replay.trace import Trace
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.debugger.targets.targets import environment_of
-from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.testing.background import Background
 from graphdebug.testing.explanations import RECORD_VARIABLE
 from graphdebug.testing.run import Run
@@ -86,7 +86,7 @@ class GraphUnderTest:
         *,
         recording: str = "",
         steps: int | None = None,
-        dry_run: bool = False,
+        dry_run: bool | None = None,
         allow: Iterable[str] = (),
         stubs: Mapping[str, Json] | None = None,
         fails: Mapping[str, str] | None = None,
@@ -94,9 +94,12 @@ class GraphUnderTest:
         """Starts a run, and takes it to its first question or its end.
 
         `recording` names the calls to replay. With no `input`, the graph gets its default.
-        `dry_run`, `allow`, `stubs` and `fails` are `--dry-run`, `--allow`, `--stub` and `--fail`.
+        `allow`, `stubs` and `fails` are `--allow`, `--stub` and `--fail`.
+
+        A run is dry, and a write that has no recording fails the test. With `dry_run=True` that
+        only stops the run. With `dry_run=False`, tools and nodes really write.
         """
-        options = Options(dry_run=dry_run, allowed=(*allow,), stubs=stubs or {}, fails=fails or {})
+        options = _options(dry_run, allow, stubs, fails)
         return self._running(input, recording, steps, options, is_from_checkpoint=False)
 
     def run_from(
@@ -104,13 +107,13 @@ class GraphUnderTest:
         recording: str,
         *,
         steps: int | None = None,
-        dry_run: bool = False,
+        dry_run: bool | None = None,
         allow: Iterable[str] = (),
         stubs: Mapping[str, Json] | None = None,
         fails: Mapping[str, str] | None = None,
     ) -> AbstractContextManager[Run]:
         """Does what `run` does, from the checkpoint that `export --from-step` has recorded."""
-        options = Options(dry_run=dry_run, allowed=(*allow,), stubs=stubs or {}, fails=fails or {})
+        options = _options(dry_run, allow, stubs, fails)
         return self._running(None, recording, steps, options, is_from_checkpoint=True)
 
     @contextlib.contextmanager
@@ -125,12 +128,12 @@ class GraphUnderTest:
     ) -> Iterator[Run]:
         __tracebackhide__ = True
         with contextlib.closing(Background()) as background:
-            playback, cassette, start = background.wait_for(self._open(recording, options))
+            playback, cassette = background.wait_for(self._open(recording, options))
             try:
                 run = Run(playback, cassette, background)
                 if not is_from_checkpoint:
                     run.send(input, steps=steps)
-                elif start:
+                elif start := cassette.trace.start:
                     run._start_from(start, steps)
                 else:
                     raise AssertionError(
@@ -148,18 +151,18 @@ class GraphUnderTest:
                 raise
             finally:
                 try:
-                    if cassette.mode == "record":
+                    if playback.controller.policy.recordings == "renew":
                         background.wait_for(self._save_recording(recording, playback, cassette))
                 finally:
                     background.wait_for(playback.close())
 
-    async def _open(
-        self, recording: str, options: Options
-    ) -> tuple[Playback, Cassette, LoadedCheckpoint | None]:
+    async def _open(self, recording: str, options: Options) -> tuple[Playback, TraceCassette]:
         recordings = Recordings.read(self._recordings, self._folder)
         records = bool(recording) and os.environ.get(RECORD_VARIABLE, "") not in ("", "0")
-        recorded = recordings.by_name.get(recording, Recording())
-        cassette = Cassette(recorded, "record" if records else "replay")
+        if records:
+            policy = dataclasses.replace(options.policy, recordings="renew")
+            options = dataclasses.replace(options, policy=policy)
+        cassette = TraceCassette(recordings.by_name.get(recording, Trace()))
         launch = new_launch(self._target, self._overrides, self._folder)
         recorded_model = recordings.model if recording else ""
         model = self._overrides.model or self._default_model
@@ -167,38 +170,48 @@ class GraphUnderTest:
         launch = dataclasses.replace(launch, model=model, session=self._session or launch.session)
         launch = dataclasses.replace(launch, mode=self._mode, has_streamed=self._stream)
         variables = recordings.variables if recording else []
-        return (
-            await Playback.open(launch, cassette, variables, _Printer(), options=options),
-            cassette,
-            recorded.start,
-        )
+        return await Playback.open(launch, cassette, variables, options, _Printer()), cassette
 
-    async def _save_recording(self, recording: str, playback: Playback, cassette: Cassette) -> None:
+    async def _save_recording(
+        self, recording: str, playback: Playback, cassette: TraceCassette
+    ) -> None:
         """Records the calls even if the test failed, as a new reply often breaks an expectation."""
         controller = playback.controller
         if not controller.has_started or controller.head.checkpoint.is_unfinished:
             return
-        loose = [
-            cassette.played[index] for index in cassette.played if cassette.calls[index].is_loose
+        history, launch, options = controller.history, controller.launch, controller.options
+        trace = await Trace.read(history, controller.branch)
+        made = await history.start_up_calls()
+        made += await history.calls(controller.branch, models_only=False)
+        loose = {
+            c.id for index, c in cassette.played.items() if cassette.trace.calls[index].is_loose
+        }
+        calls = [
+            dataclasses.replace(call, is_loose=call.id in loose)
+            for call in needed_calls(made, made, {*options.stubs, *options.fails})
         ]
-        calls, launch = await controller.history.calls(controller.branch), controller.launch
-        made = await recording_of(controller.history, controller.branch)
-        made = await needed_by(controller.history, controller.branch, made, controller.options)
-        recorded_calls = [
-            dataclasses.replace(call, is_loose=any(same(call.request, each) for each in loose))
-            for call in made.calls
-        ]
-        environment = environment_of(launch)
-        variables = provider_variables(environment, calls)
+        variables = provider_variables(
+            environment_of(launch), [c for c in made if c.type == "model"]
+        )
         with _locked(self._recordings.parent):
             recordings = Recordings.read(self._recordings, self._folder)
-            start = recordings.by_name.get(recording, made).start
-            recordings.by_name[recording] = Recording(
-                recorded_calls, made.period, start, made.others
-            )
+            start = cassette.trace.start
+            recordings.by_name[recording] = Trace(period=trace.period, start=start, calls=calls)
             recordings.model = launch.model
             recordings.variables = sorted({*recordings.variables, *variables})
             recordings.write(self._recordings, self._folder)
+
+
+def _options(
+    dry_run: bool | None,
+    allow: Iterable[str],
+    stubs: Mapping[str, Json] | None,
+    fails: Mapping[str, str] | None,
+) -> Options:
+    policy = dataclasses.replace(
+        TEST_POLICY, dry_run=dry_run, yes=dry_run is False, allowed=(*allow,)
+    )
+    return Options(policy, stubs=stubs or {}, fails=fails or {})
 
 
 class _Printer(Listener):

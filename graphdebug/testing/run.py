@@ -8,12 +8,12 @@ from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, Status
 from graphdebug.core.paths import MISSING, parse_path
 from graphdebug.core.values import Json
 from graphdebug.debugger.parsing.user_input import UserInput
-from graphdebug.debugger.playback.cassette import Cassette
 from graphdebug.debugger.playback.parts import addition
 from graphdebug.debugger.playback.patterns import ANY, matches, mismatches
 from graphdebug.debugger.playback.playback import Playback
 from graphdebug.debugger.queries.parallel import allows, longest_start, nodes_of, route_of
 from graphdebug.debugger.queries.report import output_at
+from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.session.conditions import Condition
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.testing import explanations
@@ -23,7 +23,7 @@ from graphdebug.testing.background import Background
 class Run:
     """Each move runs the graph until it asks, ends or fails; with `steps`, for that many only."""
 
-    def __init__(self, playback: Playback, cassette: Cassette, background: Background) -> None:
+    def __init__(self, playback: Playback, cassette: TraceCassette, background: Background) -> None:
         self._playback, self._controller = playback, playback.controller
         self._cassette, self._wait_for = cassette, background.wait_for
         self._move_step = 0
@@ -203,6 +203,8 @@ class Run:
         self._question, self._expects_failure = None, False
         self._move_step = self._checkpoint.step
         stop = self._wait_for(self._playback.run(steps))
+        if stop.reason == "held" and not self._controller.policy.dry_run:
+            raise AssertionError(explanations.failed(self._checkpoint, self._cassette))
         if stop.reason == "limit":
             raise AssertionError(
                 explanations.runaway(self.path, self._controller.options.max_steps)

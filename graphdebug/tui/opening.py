@@ -7,6 +7,7 @@ from typing import Self
 from graphdebug.core.launch import Launch
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.parsing.user_input import UserInput
+from graphdebug.debugger.replay.policy import Policy
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +15,7 @@ class OpenRequest:
     """A new run of `target`, the stored `ref`, or with neither the start screen."""
 
     database: Path
-    options: Options = field(default_factory=Options)
+    options: Options = field(default_factory=lambda: Options(Policy(can_ask=True)))
     overrides: Overrides = field(default_factory=Overrides)
     target: str = ""
     input: UserInput | None = None

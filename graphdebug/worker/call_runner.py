@@ -9,14 +9,14 @@ from collections.abc import Awaitable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from graphdebug.core.calls import Held, Outcome, Source, is_named
+from graphdebug.core.calls import Held, Outcome, is_named
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import CallEvent, ToolEvent, task_path
+from graphdebug.core.events import CallEvent, NoticeEvent, ToolEvent, task_path
 from graphdebug.core.protocol import NO_GUARD, CallFinished, CallReply, CallStarted
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import digest_of, same
-from graphdebug.engines.base import TaskLocation
+from graphdebug.engines.base import Abandoned, TaskLocation
 from graphdebug.engines.calls import Call, StubbedFailure
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.worker.outcomes import digests_of, end_as, outcome_of
@@ -41,15 +41,26 @@ class CallRunner:
         self.held: Held | None = None
         """The first call that was held in this move, once it has begun to unwind."""
         self.first_held: Held | None = None
+        self.is_catching_up = False
+        self._open: set[OpenCall] = set()
         self._writers: set[OpenCall] = set()
         """The running calls that have written."""
+        self._cleared: set[tuple[str, str, bool]] = set()
+        """The places from which a write outside any call has been let through in this step."""
         self._sink, self._process = sink, os.getpid()
         self._unreported_tools: list[OpenCall] = []
         self._first_write = threading.RLock()
 
     def begin_move(self) -> None:
         self.held = self.first_held = None
-        self._unreported_tools, self._writers = [], set()
+        self._unreported_tools, self._open, self._writers = [], set(), set()
+        self.is_catching_up = False
+
+    def end_step(self) -> None:
+        self._cleared.clear()
+
+    def open_nodes(self) -> tuple[str, ...]:
+        return tuple({each.location.node for each in [*self._open]})
 
     def run(self, call: Call) -> Any:
         """Implements `Host.call`."""
@@ -63,6 +74,7 @@ class CallRunner:
         is_watched = call.type == "tool" or is_named(location.node, self.guard.nodes)
         if is_watched and (changes := self._ask(opened).changes):
             call.resend(changes)
+        self._open.add(opened)
         self.globals.begin(opened)
         result, error, token = None, None, current_call.set(opened)
         try:
@@ -83,19 +95,15 @@ class CallRunner:
         """Implements `CallSink.before_write`."""
         opened = open_call()
         if opened is None:
-            # A router, or a thread that no running node has started.
-            if self.guard.is_dry and (location or users_line().file):
-                node = location.node if location else ""
-                if self.first_held or not is_named(node, self.guard.allowed):
-                    self.held = self.held or Held(node, None, effect)
-                    raise HeldByDebugger
+            if location or users_line().file:
+                self._before_stray_write(location, effect)
             return
         if opened.only_reads:
             return
         with self._first_write:
             if self.first_held and not opened.writes:
                 self._hold(opened, self.first_held)  # The step is over, so nothing new may begin.
-            if not (opened.is_held or _is_replaced(opened) or (opened.reply and opened.may_write)):
+            if not (opened.is_held or _is_replaced(opened) or opened.writes):
                 self._ask(opened, effect)
             if opened.is_held or _is_replaced(opened):
                 raise HeldByDebugger
@@ -104,18 +112,50 @@ class CallRunner:
             if len(opened.writes) < _MAX_WRITES:
                 opened.writes[effect] = None
 
-    def source_of(self, event: ToolEvent) -> Source:
-        """Returns where the result came from that an engine is reporting."""
+    def before_late_write(self, location: TaskLocation | None, effect: str) -> None:
+        """Holds the write of a thread that has outlived its move, as nobody can be asked then."""
+        if open_call():
+            self.before_write(location, effect)
+            return
+        node, starter = location.node if location else "", current_call.get()
+        is_allowed = is_named(node, self.guard.allowed) or (starter and starter.may_write)
+        if self.guard.holds_writes and not is_allowed and (location or users_line().file):
+            self._sink.emit(NoticeEvent(node, f"held a background thread's write: {effect}"))
+            raise HeldByDebugger
+
+    def complete(self, event: ToolEvent) -> None:
+        """Gives an engine's report of a tool the id of that call, and the source of its result."""
         named = [
             each
             for each in self._unreported_tools
             if (each.location.node, each.call.name) == (event.node, event.name) and each.started
         ]
         equal = (each for each in named if each.started and same(each.started.request, event.args))
-        if (opened := next(equal, named[0] if named else None)) is None:
-            return "live"
-        self._unreported_tools.remove(opened)
-        return opened.reply.source if opened.reply and opened.reply.source != "held" else "live"
+        if opened := next(equal, named[0] if named else None):
+            self._unreported_tools.remove(opened)
+            if opened.reply:
+                event.call, event.origin = opened.reply.id, opened.reply.source
+
+    def _before_stray_write(self, location: TaskLocation | None, effect: str) -> None:
+        """Asks about a write outside any tool or node, as by a router, a hook or a thread."""
+        node, task = (location.node, task_path(location.parallel)) if location else ("", "")
+        place, starter = (node, task, self.is_catching_up), current_call.get()
+        if place in self._cleared:
+            return
+        held = self.first_held
+        if not held:
+            started = CallStarted(node, node, "", None, "node", node, task, effect=effect)
+            started.is_allowed = bool(starter and starter.may_write)
+            started.is_catching_up = self.is_catching_up
+            try:
+                held = self._sink.start_call(started).held
+            except Abandoned:  # The move has ended meanwhile.
+                self.before_late_write(location, effect)
+                return
+        if held:
+            self.held = self.held or held
+            raise HeldByDebugger
+        self._cleared.add(place)
 
     async def _awaited(self, opened: OpenCall, pending: Awaitable[Any]) -> Any:
         token = current_call.set(opened)
@@ -149,14 +189,18 @@ class CallRunner:
                 remote=call.remote,
                 is_allowed=opened.may_write,
             )
-        occurrence = opened.reply.occurrence if opened.reply else 0
-        asked = replace(opened.started, effect=effect, occurrence=occurrence)
+        asked = replace(
+            opened.started,
+            effect=effect,
+            is_catching_up=self.is_catching_up,
+            id=opened.reply.id if opened.reply else "",
+        )
         opened.reply = reply = self._sink.start_call(asked)
         if reply.refusal:
-            self._sink.refuse(location, reply.refusal)
+            self._sink.refuse(location, reply.refusal, reply.code)
             raise HeldByDebugger
-        if reply.source == "held":
-            self._hold(opened, _held(opened, reply.response))
+        if reply.held:
+            self._hold(opened, reply.held)
         return reply
 
     def _hold(self, opened: OpenCall, held: Held) -> None:
@@ -176,6 +220,7 @@ class CallRunner:
     def _end(self, opened: OpenCall, result: Any, error: BaseException | None) -> Any:
         """Records how a call ended, and then returns or raises what its caller must get."""
         opened.has_ended = True
+        self._open.discard(opened)
         if opened.reply and _is_replaced(opened):
             try:
                 return self._replace(opened, opened.reply)
@@ -200,7 +245,7 @@ class CallRunner:
         call = opened.call
         if reply.source == "recorded":
             outcome = from_json(Outcome, reply.response)
-            self._report(opened, "recorded", outcome)
+            self._report(opened, reply, outcome)
             try:
                 self.globals.redo(opened, outcome.globals)
                 return end_as(call, outcome)
@@ -210,30 +255,29 @@ class CallRunner:
                 raise HeldByDebugger from None
         if reply.error is not None:
             summary = one_line(f"raised StubbedFailure: {reply.error}")
-            self._report(opened, "stub", Outcome("unfinished", ["fail", reply.error], summary))
+            self._report(opened, reply, Outcome("unfinished", ["fail", reply.error], summary))
             return call.fail(StubbedFailure(reply.error))
         outcome = Outcome("unfinished", ["return", reply.response], brief(reply.response))
-        self._report(opened, "stub", outcome)
+        self._report(opened, reply, outcome)
         return call.stub(reply.response)
 
-    def _report(self, opened: OpenCall, source: Source, outcome: Outcome) -> None:
+    def _report(self, opened: OpenCall, reply: CallReply, outcome: Outcome) -> None:
         call = opened.call
         if call.type == "node":
             node = opened.location.node
-            self._sink.emit(CallEvent(node, "node", call.name, source, outcome.summary))
+            self._sink.emit(
+                CallEvent(node, "node", call.name, reply.source, outcome.summary, call=reply.id)
+            )
         self._record(opened, None if call.type == "model" else outcome)
 
     def _record(self, opened: OpenCall, outcome: Outcome | None) -> None:
-        if (started := opened.started) and opened.reply:
+        if opened.reply:
             response = to_json(outcome) if outcome else None
-            occurrence = opened.reply.occurrence
-            self._sink.finish_call(
-                CallFinished(started.slot, started.fingerprint, occurrence, response)
-            )
+            self._sink.finish_call(CallFinished(opened.reply.id, response))
 
 
 def _is_replaced(opened: OpenCall) -> bool:
-    return bool(opened.reply and opened.reply.source in ("recorded", "stub"))
+    return bool(opened.reply and opened.reply.source != "live")
 
 
 def _held(opened: OpenCall, effect: str) -> Held:

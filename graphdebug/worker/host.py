@@ -8,7 +8,13 @@ from typing import Any, TypeVar
 from graphdebug.core import patch
 from graphdebug.core.budget import EventBudget
 from graphdebug.core.calls import Held
-from graphdebug.core.checkpoints import NO_VALUES, CheckpointValues, Failure, StepReport
+from graphdebug.core.checkpoints import (
+    NO_VALUES,
+    CheckpointValues,
+    Failure,
+    FailureCode,
+    StepReport,
+)
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import EffectEvent, Event, ModelEvent, NodeEvent, TaskEvent, ToolEvent
 from graphdebug.core.limits import MAX_STEP_BYTES
@@ -20,6 +26,7 @@ from graphdebug.core.protocol import (
     ConsoleReply,
     DebuggerMessage,
     EventsHappened,
+    Guard,
     NextStep,
     Question,
     Refused,
@@ -40,6 +47,7 @@ from graphdebug.worker.repeats import RepeatedEffects
 from graphdebug.worker.start_up import START_UP_LOCATION, StartUp
 from graphdebug.worker.watching.open_calls import note_inner_call
 from graphdebug.worker.watching.os_threads import carried_location
+from graphdebug.worker.watching.tracing import flush_traces
 
 Reply = TypeVar("Reply", CallReply, ConsoleReply)
 
@@ -53,6 +61,7 @@ class WorkerHost:
         self.engine: Engine | None = None
         self.offline = False
         self.model = ""
+        self.uploads_traces = True
         self.calls = CallRunner(self)
         self.output = Output(self)
         self.has_checkpoint = False
@@ -86,6 +95,14 @@ class WorkerHost:
         self.calls.globals.begin_move(values.unrewound)
         self.has_checkpoint, self.is_moving = False, True
 
+    def set_guard(self, guard: Guard) -> None:
+        if guard.uploads_traces != self.uploads_traces:
+            flush_traces()
+        self.calls.guard, self.uploads_traces = guard, guard.uploads_traces
+
+    def set_catching_up(self, is_catching_up: bool) -> None:
+        self.calls.is_catching_up = is_catching_up
+
     def end_start_up(self) -> None:
         """Raises UsageError if one of its calls was refused, even if the script caught that."""
         self.output.flush()
@@ -115,7 +132,7 @@ class WorkerHost:
         if location and location.node == event.node and not event.task:
             event.task = location.parallel
         if isinstance(event, ToolEvent):
-            event.origin = self.calls.source_of(event)
+            self.calls.complete(event)
         if isinstance(event, ModelEvent | EffectEvent):
             self._repeats.note(event, location)
         if admitted := self._budget.admit(event):
@@ -125,12 +142,13 @@ class WorkerHost:
         return self.calls.run(call)
 
     def before_write(self, location: TaskLocation | None, effect: str) -> None:
-        # A thread may outlive its step, and a dry run must hold that one too.
-        if self.is_moving or self.calls.guard.is_dry:
+        if self.is_moving:
             self.calls.before_write(location, effect)
         elif self.start_up.is_running:
             with self._turn:
                 self.start_up.before_write(effect)
+        elif self.engine:
+            self.calls.before_late_write(location, effect)
 
     def should_stream(self, node: str) -> bool:
         return self.always_streams or self.streaming.everywhere or node in self.streaming.nodes
@@ -159,12 +177,13 @@ class WorkerHost:
             request = self._pipe.receive()
             if not isinstance(request, NextStep):
                 raise self._abandon_for(request)
-            self.streaming, self.calls.guard = request.streaming, request.guard
+            self.streaming = request.streaming
+            self.set_guard(request.guard)
 
     def fail(self, failure: Failure, raised: Failure | None = None) -> None:
         """Ends the move with a failure, and with the values of the last checkpoint."""
         if raised:
-            failure = Failure(failure.message, failure.node, "", raised.source, raised.locals)
+            failure = dataclasses.replace(failure, source=raised.source, locals=raised.locals)
         report = StepReport("failure", "failed", failure=failure)
         if self.calls.held and not self._refusal:
             report = _as_held(report, self.calls.held)
@@ -195,8 +214,8 @@ class WorkerHost:
     def finish_call(self, call: CallFinished) -> None:
         self._pipe.send(call)
 
-    def refuse(self, location: TaskLocation, message: str) -> None:
-        self._refusal = self._refusal or Failure(message, location.node)
+    def refuse(self, location: TaskLocation, message: str, code: FailureCode | None) -> None:
+        self._refusal = self._refusal or Failure(message, location.node, code=code)
 
     def conceal(self, secret: str) -> None:
         self._pipe.send(SecretFound(secret, "api_key", is_variable=False))
@@ -226,7 +245,8 @@ class WorkerHost:
         events = self._take_held_back()
         is_busy = bool(self.engine and self.engine.has_running_nodes())
         changes = patch.diff_members(self._values, values)
-        line = encode(StepFinished(report, changes, events, is_busy))
+        open_nodes = () if is_busy else self.calls.open_nodes()
+        line = encode(StepFinished(report, changes, events, is_busy, open_nodes))
         if len(line) > MAX_STEP_BYTES and _is_too_large(changes, len(line)):
             failure = _too_large(report, self._values["state"], values["state"])
             if report.kind in ("input", "decision", "edit"):
@@ -237,6 +257,7 @@ class WorkerHost:
                 self.fail(failure)
             raise Abandoned
         self._values, self._budget = values, EventBudget()
+        self.calls.end_step()
         self.has_checkpoint, self.is_moving = True, not report.ends_move
         self._pipe.send_line(line)
 

@@ -111,6 +111,7 @@ def _refuse(host: WorkerHost, refusal: Refused) -> None:
 
 def _load(host: WorkerHost, request: Load) -> None:
     host.offline, host.model = request.offline, request.launch.forced_model
+    host.set_guard(request.guard)
     sources = SourceTracker(request.launch, request.location, host.tell)
     sources.track_imports()
     watch(host, sources.note_access)
@@ -168,7 +169,8 @@ def _move(host: WorkerHost, request: MakeMove) -> None:
     ):
         move = replace(move, input=copy_containers(own))  # With its objects, which JSON lacks.
     host.begin_move(request.values)
-    host.streaming, host.calls.guard = request.streaming, request.guard
+    host.streaming = request.streaming
+    host.set_guard(request.guard)
     try:
         engine.move(move)
     except (Abandoned, CannotContinue):

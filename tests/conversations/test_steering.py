@@ -8,7 +8,7 @@ import pytest
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.parsing.answers import AnswerQueue
 from tests.conversations.chats import GRAPHS, NATIVE_ORDER
 
 ORDER = {"price": 20, "trail": ["in"]}

@@ -6,8 +6,8 @@ import pytest
 
 from graphdebug.core.calls import Stub
 from graphdebug.core.paths import MISSING
+from graphdebug.debugger.compare import compare_branches, is_bookkeeping
 from graphdebug.debugger.queries.alignment import aligned_differences
-from graphdebug.debugger.queries.compare import compare_branches, is_bookkeeping
 from graphdebug.store.model import Ref
 from tests.explore.graphs import write_graph
 

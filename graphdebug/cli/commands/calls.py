@@ -9,7 +9,6 @@ from graphdebug.debugger.queries.calls import (
     ListedCall,
     calls_of,
     numbered,
-    recording_of,
     request_and_reply,
 )
 from graphdebug.debugger.queries.descriptions import describe_event, describe_place
@@ -40,7 +39,7 @@ async def run(arguments: argparse.Namespace) -> int:
                 _say_table(calls) if calls else terminal.say(f"{ref} has made no calls.")
             return statuses.OK
         call = numbered(calls, arguments.number, ref)
-        parts = request_and_reply(call, await recording_of(history, ref.branch, call, calls))
+        parts = request_and_reply(call, await history.call_of(ref.branch, call.step, call.event))
     if arguments.json:
         terminal.say_json(call.to_json() | parts)
         return statuses.OK

@@ -10,8 +10,7 @@ import signal
 
 from graphdebug.cli import options, statuses, terminal
 from graphdebug.cli.next_commands import NextCommands
-from graphdebug.cli.progress import approve_foreign_run
-from graphdebug.core.calls import START_UP
+from graphdebug.cli.progress import Progress
 from graphdebug.core.values import Json
 from graphdebug.debugger.check import CheckedBranch, Checker, CheckResults
 from graphdebug.debugger.options import Overrides
@@ -35,22 +34,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--live", action="store_true", help="send changed prompts, and compare the outcomes"
     )
     parser.add_argument("--python", metavar="PATH", help="the interpreter that runs the graph")
-    parser.add_argument(
-        "--allow",
-        choices=[START_UP],
-        action="append",
-        default=[],
-        help="let a script's start-up really write",
-    )
+    options.add_allow_start_up(parser)
+    options.add_trust(parser)
     options.add_database(parser)
 
 
 async def run(arguments: argparse.Namespace) -> int:
     async with await Store.open(options.database_of(arguments), create=False) as store:
-        checker = await Checker.prepare(store, arguments.refs)
-        for number, launch in checker.foreign_runs.items():
-            if approve_foreign_run(launch, may_ask=not arguments.json):
-                await store.remember_launch(number, store.sealed(launch))
+        listener = Progress(quiet=arguments.json, trusts=arguments.trust)
+        checker = await Checker.prepare(store, arguments.refs, listener)
         total, width = len(checker.branches), max(len(str(ref)) for ref in checker.branches)
         numbers = iter(range(1, total + 1))
 

@@ -6,14 +6,15 @@ from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.queries.causes import NO_CAUSE, describe_causes
-from graphdebug.debugger.queries.compare import (
+from graphdebug.debugger.compare import (
     Comparison,
     Side,
     compare_branches,
+    describe_divergence,
     describe_folded,
     describe_one_path,
 )
+from graphdebug.debugger.queries.causes import NO_CAUSE, describe_causes
 from graphdebug.debugger.queries.descriptions import describe_path, short
 from graphdebug.debugger.queries.differences import (
     WORD_MARKS,
@@ -23,6 +24,7 @@ from graphdebug.debugger.queries.differences import (
     word_differences,
 )
 from graphdebug.debugger.queries.first_call import DifferingCall
+from graphdebug.debugger.replay.divergence import Divergence
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug diff 3.1 3.2"
@@ -59,7 +61,13 @@ def _as_json(comparison: Comparison) -> Json:
         "bookkeeping": list(map(_difference_as_json, comparison.bookkeeping)),
         "store": list(map(_difference_as_json, comparison.store)),
         "first_call": comparison.first_call and _call_as_json(comparison.first_call),
+        "divergence": comparison.divergence and _divergence_as_json(comparison.divergence),
     }
+
+
+def _divergence_as_json(divergence: Divergence) -> Json:
+    place = {"kind": divergence.kind, "step": divergence.step, "path": format_path(divergence.path)}
+    return place | {"text": str(divergence)}
 
 
 def _call_as_json(call: DifferingCall) -> Json:
@@ -104,6 +112,8 @@ def _say(comparison: Comparison) -> None:
         _pair(comparison, describe_causes(left.causes), describe_causes(right.causes))
     else:
         terminal.say(f"  {NO_CAUSE}")
+    if divergence := describe_divergence(comparison):
+        terminal.say(f"  {divergence}")
     if call := comparison.first_call:
         _heading(call.heading)
         _pair(comparison, *call.describe())

@@ -1,7 +1,7 @@
 """Try the answers at every interrupt, each as a branch, and find those that fail or break a rule.
 
-Without --dry-run every branch really runs, the approved ones too. It exits with 1 if a branch
-failed or broke a condition.
+Each branch is a re-run: a write is asked about, or with nobody to ask it is held. It exits with 1
+if a branch failed or broke a condition.
 """
 
 import argparse
@@ -18,14 +18,13 @@ from graphdebug.core.events import Event, NoticeEvent, WarningEvent
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.explore import (
     DEFAULT_DEPTH,
-    DRY_NOTICE,
-    NOTICE,
     Exploration,
     ExploredBranch,
     Explorer,
     ExtraAnswers,
     Limits,
     default_start,
+    exploring_notice,
     outcomes_of,
 )
 from graphdebug.debugger.queries.descriptions import describe_event, describe_status
@@ -100,10 +99,10 @@ async def run(arguments: argparse.Namespace) -> int:
         raise UsageError(f"{ref} has its input already. Leave out --input, or give a TARGET")
     if not ref and arguments.step is not None:
         raise UsageError("--step is a step of a stored branch. Give a REF such as 3.2 or last")
-    overrides, settings = options.overrides_of(arguments), options.options_of(arguments)
+    overrides, settings = options.overrides_of(arguments), options.options_of(arguments, "rerun")
     launch = None if ref else new_launch(arguments.target, overrides)
     async with await Store.open(options.database_of(arguments)) as store:
-        listener = _Warnings(quiet=arguments.json, yes=arguments.yes)
+        listener = _Warnings(quiet=arguments.json)
         if launch:
             controller = Controller(store, launch, settings, listener)
         elif ref:
@@ -115,7 +114,7 @@ async def run(arguments: argparse.Namespace) -> int:
             explorer = await _explorer_for(controller, arguments)
             if not ref:
                 await controller.start(user_input)
-            terminal.warn(f"{DRY_NOTICE if controller.is_dry else NOTICE} Ctrl-C stops it.")
+            terminal.warn(f"{exploring_notice(controller.policy)} Ctrl-C stops it.")
             status = await _explore(explorer, controller, is_new=not ref)
             for warning in explorer.result.warnings:
                 terminal.warn(warning)
@@ -179,8 +178,8 @@ async def _explore(explorer: Explorer, controller: Controller, *, is_new: bool) 
 class _Warnings(Progress):
     """Prints each of the graph's warnings once, however many branches raise it."""
 
-    def __init__(self, *, quiet: bool, yes: bool) -> None:
-        super().__init__(quiet=quiet, yes=yes)
+    def __init__(self, *, quiet: bool) -> None:
+        super().__init__(quiet=quiet)
         self._said: set[str] = set()
 
     def on_event(self, event: Event) -> None:
@@ -271,6 +270,8 @@ def _say_summary(result: Exploration, run: int, commands: NextCommands) -> None:
         terminal.say("Every edge was taken.")
     for reason in result.reasons:
         terminal.say(("Not complete: ", "yellow"), reason)
+    if held := next((each for each in result.found if each.tip.checkpoint.held), None):
+        terminal.say(f"See the held write, and the ways on: {commands.command('show', held.ref)}")
     if result.has_found_a_fault:
         terminal.say(f"See why: {commands.command('open', result.branches[0].ref)}")
     if any(branch.tip.checkpoint.status == "done" for branch in result.found):

@@ -1,8 +1,7 @@
 """Write branches as pytest tests, with their calls recorded in a file beside them.
 
-It runs each branch once more, to find what differs between runs. Model calls are replayed, but
-tools really run: now, and whenever the tests do. On a terminal it names them and asks first.
-With --dry-run, whatever has written gets its recorded result, now and in the tests.
+It runs each branch once more, to find what differs between runs. That run and the tests are dry:
+whatever has written gets its recorded result. Only what --allow names really writes, each time.
 """
 
 import argparse
@@ -13,9 +12,8 @@ import signal
 from pathlib import Path
 
 from graphdebug.cli import options, statuses, terminal
-from graphdebug.cli.progress import approve_foreign_run
-from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
-from graphdebug.debugger.options import Options
+from graphdebug.cli.progress import Progress
+from graphdebug.debugger.export import Exported, Exporter
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug export 3 --output tests/test_refund.py"
@@ -33,7 +31,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--from-step", metavar="N", type=_step, help="start each test from this stored checkpoint"
     )
     parser.add_argument("--force", action="store_true", help="replace files that exist")
-    options.add_dry_run(parser)
+    parser.add_argument(
+        "--allow",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="really run that tool or node, now and in the tests; may be repeated",
+    )
+    parser.add_argument(
+        "--dry-run", "-y", "--yes", action="store_true", help="change nothing: it is always dry"
+    )
+    options.add_trust(parser)
     options.add_database(parser)
 
 
@@ -43,23 +51,10 @@ async def run(arguments: argparse.Namespace) -> int:
         exporter = await Exporter.prepare(
             store, arguments.refs, file, overwrite=arguments.force, from_step=arguments.from_step
         )
-        for number, launch in exporter.foreign_runs.items():
-            if approve_foreign_run(launch, may_ask=not (arguments.json or arguments.yes)):
-                await store.remember_launch(number, store.sealed(launch))
-        is_dry: bool | None = arguments.dry_run
-        if exporter.effects and not is_dry:
-            terminal.warn(EFFECTS_NOTICE)
-            for effect in exporter.effects:
-                terminal.say(f"  {effect}", error=True)
-            if not arguments.yes and terminal.is_interactive():
-                is_dry = _ask_how()
-        if is_dry is None:
-            terminal.say("Nothing was run or written.", error=True)
-            return statuses.BAD_USAGE
-        exporter.options = Options(dry_run=is_dry, allowed=tuple(arguments.allow))
+        await exporter.require_trust(Progress(quiet=arguments.json, trusts=arguments.trust))
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, exporter.stop)
         exported = await exporter.run(
-            lambda ref: terminal.say((f"trying {ref}", "dim"), error=True)
+            lambda ref: terminal.say((f"trying {ref}", "dim"), error=True), tuple(arguments.allow)
         )
     for ref, reason in exported.skipped.items():
         terminal.warn(f"{ref} was not exported: {reason}")
@@ -67,13 +62,6 @@ async def run(arguments: argparse.Namespace) -> int:
         terminal.warn(warning)
     (_say_json if arguments.json else _say_text)(exported)
     return statuses.INTERRUPTED if exporter.was_stopped else statuses.OK
-
-
-def _ask_how() -> bool | None:
-    """Returns True for a dry export, False for a real one, and None to leave it."""
-    terminal.say("y really runs them. d uses last time's results instead, as --dry-run does.")
-    answer = (terminal.ask("Continue? [y/d/N] ") or "").strip().lower()
-    return {"y": False, "yes": False, "d": True, "dry": True}.get(answer)
 
 
 def _step(text: str) -> int:

@@ -49,6 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_database(parser)
     options.add_launch(parser)
+    options.add_allow_start_up(parser)
 
 
 async def run(arguments: argparse.Namespace) -> int:
@@ -57,7 +58,12 @@ async def run(arguments: argparse.Namespace) -> int:
         await _import(launch, arguments)
         return statuses.OK
     page = await list_threads(
-        launch, arguments.source, arguments.page, arguments.limit, Progress(quiet=True)
+        launch,
+        arguments.source,
+        arguments.page,
+        arguments.limit,
+        options.loading_options(arguments),
+        Progress(quiet=True),
     )
     if arguments.json:
         terminal.say_json([_as_json(thread) for thread in page.threads])
@@ -71,7 +77,12 @@ async def run(arguments: argparse.Namespace) -> int:
 async def _import(launch: Launch, arguments: argparse.Namespace) -> None:
     async with await Store.open(options.database_of(arguments)) as store:
         ref = await import_thread(
-            store, launch, arguments.source, arguments.thread, Progress(quiet=True)
+            store,
+            launch,
+            arguments.source,
+            arguments.thread,
+            options.loading_options(arguments),
+            Progress(quiet=True),
         )
         history = store.history(ref.run)
         tip = await history.load(ref.branch)

@@ -27,13 +27,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mermaid", action="store_true", help="print a Mermaid flowchart")
     options.add_database(parser)
     options.add_launch(parser)
+    options.add_allow_start_up(parser)
 
 
 async def run(arguments: argparse.Namespace) -> int:
     launch = new_launch(arguments.target, options.overrides_of(arguments))
     async with (
         await Store.open(None) as store,
-        Controller(store, launch, listener=Progress(quiet=True)) as controller,
+        Controller(
+            store, launch, options.loading_options(arguments), Progress(quiet=True)
+        ) as controller,
     ):
         graph = await controller.load()
     if arguments.json:

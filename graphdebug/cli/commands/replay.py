@@ -9,10 +9,11 @@ from graphdebug.cli.stored import open_stored_run
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import listing, one_line
+from graphdebug.debugger.parsing.answers import AnswerQueue
 from graphdebug.debugger.parsing.edits import parse_assignment
 from graphdebug.debugger.parsing.user_input import read_user_input
 from graphdebug.debugger.queries.replays import Rerun, find_decision, reruns
-from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.replay.replayer import Replayer
 from graphdebug.debugger.session.what_if import CallChange
 
 EXAMPLE = """\
@@ -42,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep-answers",
         action="store_true",
-        help="reuse an old answer where the same node asks with the same payload",
+        help="reuse an old answer where the same node asks the same question",
     )
     parser.add_argument(
         "--keep-inputs", action="store_true", help="send the later turns and their answers again"
@@ -70,10 +71,10 @@ async def run(arguments: argparse.Namespace) -> int:
         if changes and answers.given and (waiting := controller.head.checkpoint.interrupts):
             # A refused answer must not leave the edit behind.
             await controller.check_answer(answers.next_question(waiting), answers.given[0])
-        if arguments.keep_inputs:
-            await answers.keep_turns(history, branch, step)
-        elif arguments.keep_answers:
-            answers.kept = [made for at, made in await history.decisions(branch) if at > step]
+        if arguments.keep_inputs or arguments.keep_answers:
+            runner.replayer = await Replayer.after(controller, branch, step)
+            if not arguments.keep_inputs:
+                runner.replayer.keep_only_answers()
         may_rerun = await reruns(history, branch, controller.head)
         runner.extra_keys["may_run_again"] = [
             {"node": each.node, "effects": list(each.effects), "tools": list(each.tools)}

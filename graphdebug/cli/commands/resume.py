@@ -6,7 +6,7 @@ from graphdebug.cli import options
 from graphdebug.cli.runner import CommandRunner
 from graphdebug.cli.stored import open_stored_run
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.parsing.answers import AnswerQueue
 
 EXAMPLE = """\
 graphdebug resume last --answer approved

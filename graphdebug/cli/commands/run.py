@@ -23,15 +23,13 @@ async def run(arguments: argparse.Namespace) -> int:
         # These are imported while the worker imports the graph.
         from graphdebug.cli.progress import Progress
         from graphdebug.cli.runner import CommandRunner
-        from graphdebug.debugger.session.answers import AnswerQueue
+        from graphdebug.debugger.parsing.answers import AnswerQueue
         from graphdebug.debugger.session.controller import Controller
         from graphdebug.store.store import Store
 
         async with (
             await Store.open(options.database_of(arguments)) as store,
-            Controller(
-                store, launch, chosen, Progress(quiet=arguments.json, yes=arguments.yes)
-            ) as controller,
+            Controller(store, launch, chosen, Progress(quiet=arguments.json)) as controller,
         ):
             runner = CommandRunner(controller, arguments, AnswerQueue(answers))
             await runner.load()

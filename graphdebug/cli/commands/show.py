@@ -18,6 +18,7 @@ from graphdebug.debugger.queries.report import branch_report, output_at
 from graphdebug.debugger.queries.task_table import TaskTable
 from graphdebug.debugger.queries.tasks import NO_TASKS, TaskRun, tasks_of
 from graphdebug.debugger.queries.totals import NodeTotals, totals_of
+from graphdebug.debugger.replay.policy import Policy
 from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
@@ -74,6 +75,7 @@ async def _say_branch(
     history, checkpoint = store.history(ref.run), loaded.checkpoint
     launch = (await store.run(ref.run)).launch
     parts = [launch.target, str(ref), f"step {checkpoint.step}"]
+    parts += Policy(await history.kind(ref.branch), can_ask=True).labels
     parts += describe_setup(launch, await history.graph(checkpoint.code), loaded)
     parts += map(describe_stub, checkpoint.stubs)
     if tokens := totals_of(loaded).tokens:

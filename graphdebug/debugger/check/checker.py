@@ -8,13 +8,14 @@ from typing import Self
 
 from graphdebug.core.calls import StartUpHeld
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Launch
 from graphdebug.core.text import one_line
 from graphdebug.debugger.check.keeping import KEPT_NAME, Keeper
-from graphdebug.debugger.check.rerun import Rerunner, Watcher
+from graphdebug.debugger.check.rerun import Rerunner
 from graphdebug.debugger.check.results import CheckedBranch, CheckResults, Finding
 from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.session.controller import Controller
+from graphdebug.debugger.session.listener import Listener, require_trust
 from graphdebug.debugger.targets.providers import placeholder_variables, provider_variables
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import StoreError
@@ -27,19 +28,20 @@ OnChecked = Callable[[CheckedBranch], None]
 class Checker:
     """Checks stored branches. Make one with `prepare`, which runs nothing."""
 
-    def __init__(self, store: Store, branches: list[Ref], foreign_runs: dict[int, Launch]) -> None:
+    def __init__(self, store: Store, branches: list[Ref]) -> None:
         self.branches = branches
-        self.foreign_runs = foreign_runs
-        """The runs that this user has not made or approved, by number. Ask before `run`."""
         self._store, self._results = store, CheckResults()
         self._task: asyncio.Task[None] | None = None
         self._is_stopped = False
 
     @classmethod
-    async def prepare(cls, store: Store, refs: Sequence[str] = ()) -> Self:
+    async def prepare(
+        cls, store: Store, refs: Sequence[str] = (), listener: Listener | None = None
+    ) -> Self:
         """Picks the branches: a run's number means its finished ones, and no REF every run's.
 
         Both leave out the branches that an earlier check kept. Raises UsageError if none is left.
+        `listener` is asked about each run that someone else has made.
         """
         branches = [] if refs else [ref for run in await store.runs() for ref in _cases_in(run)]
         for text in refs:
@@ -49,9 +51,9 @@ class Checker:
             raise UsageError(
                 "there is no finished branch to check. Finish one, or name one such as 3.2"
             )
-        launches = {run: (await store.run(run)).launch for run in {ref.run for ref in branches}}
-        foreign = {run: launch for run, launch in launches.items() if not store.is_sealed(launch)}
-        return cls(store, sorted(set(branches)), foreign)
+        for number in sorted({ref.run for ref in branches}):
+            await require_trust(store, number, listener or Listener())
+        return cls(store, sorted(set(branches)))
 
     async def run(
         self,
@@ -95,26 +97,23 @@ class Checker:
         overrides: Overrides | None,
         allowed: tuple[str, ...],
     ) -> None:
-        store, number, watcher = self._store, refs[0].run, Watcher()
+        store, number = self._store, refs[0].run
         options = Options(
-            offline=not live,
-            dry_run=True,
-            allowed=allowed,
-            replays_tools=True,
+            Policy(dry_run=True, allowed=allowed, offline=not live, skips_tools=True),
             credentials=store.vault.read(number, (await store.run(number)).launch.session),
         )
         async with contextlib.AsyncExitStack() as stack:
             copy = await stack.enter_async_context(await store.copy_in_memory(number))
-            controller = await Controller.open(copy, refs[0], options, watcher, overrides)
+            controller = await Controller.open(copy, refs[0], options, None, overrides)
             await stack.enter_async_context(controller)
-            stack.callback(self._count_calls, watcher)
+            stack.callback(self._count_calls, controller)
             try:
                 if not live:
                     environment = environment_of(controller.launch)
                     calls = await controller.history.calls(refs[0].branch)
                     names = provider_variables(environment, calls)
                     stack.enter_context(placeholder_variables(names, environment))
-                rerunner = Rerunner(controller, watcher, is_live=live)
+                rerunner = Rerunner(controller)
                 await controller.load()
             except StoreError:
                 raise
@@ -130,9 +129,9 @@ class Checker:
                     kept = await keeper.keep(ref, reached.checkpoint, found.step)
                 report(CheckedBranch(ref, found, kept, reached.changed_tools))
 
-    def _count_calls(self, watcher: Watcher) -> None:
-        self._results.model_calls.update(watcher.model_calls)
-        self._results.approximate_calls += watcher.approximate_calls
+    def _count_calls(self, controller: Controller) -> None:
+        self._results.model_calls.update(controller.model_calls)
+        self._results.approximate_calls += controller.approximate_calls
 
 
 def _cases_in(run: StoredRun) -> list[Ref]:

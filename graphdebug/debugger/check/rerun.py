@@ -1,33 +1,20 @@
 """Runs one run's branches again, in a copy of that run in memory."""
 
-import time
-from collections import Counter
 from dataclasses import dataclass, replace
 
 from graphdebug.core.calls import CallPosition, Stub
-from graphdebug.core.checkpoints import Checkpoint, Interrupt
+from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import CallEvent, Event, ModelEvent, ToolEvent
+from graphdebug.core.events import CallEvent, ToolEvent
 from graphdebug.core.text import one_line
-from graphdebug.debugger.check.changed_code import has_changed
-from graphdebug.debugger.check.comparing import Comparer, Observed
 from graphdebug.debugger.check.results import Finding
-from graphdebug.debugger.playback.segments import (
-    Segment,
-    position_of,
-    redo_move,
-    segment_of,
-    split_at_moves,
-)
 from graphdebug.debugger.queries.clock_text import Period
-from graphdebug.debugger.queries.volatile import Tolerance
+from graphdebug.debugger.queries.own_code import code_digest
+from graphdebug.debugger.replay.divergence import first_divergence
+from graphdebug.debugger.replay.replayer import Replayer, Watch
+from graphdebug.debugger.replay.trace import Segment, Trace
 from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.session.listener import Listener
 from graphdebug.store.database import StoreError
-from graphdebug.store.model import LoadedCheckpoint, StoredCall
-
-_EXTRA_STEPS = 500
-"""How much longer than before a segment may run, before it counts as another path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,106 +27,63 @@ class Reached:
     can_continue: bool = True
 
 
-class Watcher(Listener):
-    """Collects what happens in one segment."""
-
-    def __init__(self) -> None:
-        self.model_calls: Counter[str] = Counter()
-        self.approximate_calls = 0
-        self.begin(0)
-
-    def begin(self, step: int) -> None:
-        self.checkpoints: list[Checkpoint] = []
-        self.events: list[tuple[int, Event]] = []
-        self.calls: list[tuple[int, StoredCall]] = []
-        self._step = step
-
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, ModelEvent) and event.origin in ("live", "recorded"):
-            self.model_calls[event.origin] += 1
-
-    def on_call(self, call: StoredCall) -> None:
-        self.calls.append((self._step, call))
-        self.approximate_calls += call.is_approximate
-
-    def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
-        self.checkpoints.append(loaded.checkpoint)
-        self.events += [(loaded.checkpoint.step, event) for event in events]
-        self._step = loaded.checkpoint.step + 1
-
-
 class Rerunner:
-    def __init__(self, controller: Controller, watcher: Watcher, *, is_live: bool) -> None:
-        self._controller, self._watcher, self._is_live = controller, watcher, is_live
-        self._history, self._started = controller.history, time.time()
+    def __init__(self, controller: Controller) -> None:
+        self._controller, self._history = controller, controller.history
         self._reached: dict[tuple[int, int], Reached] = {}
         """By the stored checkpoint at which a segment ends, so that shared pasts run once."""
 
     async def rerun(self, branch: int) -> Reached:
-        checkpoints = await self._history.checkpoints(branch)
-        before_any_move, *groups = split_at_moves(checkpoints)
-        if before_any_move:
-            return Reached(None, Finding("failed", 0, "it does not start with an input"))
-        reached, before = Reached(), None
-        for group in groups:
-            key = (group[-1].branch, group[-1].step)
+        trace, reached = await Trace.read(self._history, branch), Reached()
+        assert trace.period, "a stored branch has one"
+        for segment in trace.segments:
+            key = (segment.end.branch, segment.end.step)
             if key not in self._reached:
-                period = Period(checkpoints[0].time, group[-1].time)
-                self._reached[key] = await self._redo(branch, group, before, reached, period)
-            reached, before = self._reached[key], group
+                part = Trace([segment], Period(trace.period.start, segment.end.time))
+                self._reached[key] = await self._redo(branch, part, reached)
+            reached = self._reached[key]
             if not reached.can_continue:
-                break
+                return reached
+        tip = (await self._history.load(branch)).checkpoint
+        if tip.failure and not reached.finding:
+            return await self._fail_again(branch, tip, reached)
         return reached
 
-    async def _redo(
-        self,
-        branch: int,
-        group: list[Checkpoint],
-        before: list[Checkpoint] | None,
-        reached: Reached,
-        period: Period,
-    ) -> Reached:
-        controller, watcher, at = self._controller, self._watcher, reached.checkpoint
-        segment = await segment_of(self._history, branch, group)
-        asked = next((each.interrupts for each in reversed(before or ()) if each.interrupts), ())
-        tolerance = Tolerance(period, Period(self._started, time.time()), controller.supplied)
-        if reached.finding and at and not _can_follow(group[0], asked, at, tolerance):
+    async def _redo(self, branch: int, part: Trace, reached: Reached) -> Reached:
+        controller, at, [old] = self._controller, reached.checkpoint, part.segments
+        if not old.move:
+            return Reached(None, Finding("failed", 0, "it does not start with an input"), (), False)
+        await (controller.seek(at.branch, at.step) if at else controller.seek_before_input(branch))
+        replayer = Replayer(controller, part)
+        if reached.finding and not await replayer.fits(old.move):
             return replace(reached, can_continue=False)
-        if at:
-            await controller.seek(at.branch, at.step)
-        else:
-            await controller.seek_before_input(branch)
-        watcher.begin(step := at.step + 1 if at else 0)
         try:
-            controller.follow(branch, group[0].stubs)
-            await redo_move(group[0], asked, controller)
-            await self._run(branch, segment)
+            controller.follow(branch, old.move.stubs)
+            replay = await replayer.repeat(self._following(branch, old))
+            if not replay.trace.segments:
+                raise UsageError(replay.stop.detail)
         except StoreError:
             raise
         except UsageError as error:
-            refusal = Finding("failed", step, one_line(error.message, 400))
+            refusal = Finding("failed", at.step + 1 if at else 0, one_line(error.message, 400))
             return replace(reached, finding=reached.finding or refusal, can_continue=False)
-        finding = reached.finding or await self._compare(branch, segment, period)
-        if not finding and group[-1].failure and group[-1].step == await self._history.tip(branch):
-            finding = await self._fail_again(group[-1])
-        end = controller.head.checkpoint
-        tools = dict.fromkeys([*reached.changed_tools, *await self._changed_tools(segment)])
-        return Reached(end, finding, tuple(tools), not end.is_unfinished)
+        [new] = replay.trace.segments
+        finding = reached.finding or await self._compare(branch, old, new, replayer)
+        tools = dict.fromkeys([*reached.changed_tools, *await self._changed_tools(old, new)])
+        return Reached(new.end, finding, tuple(tools), not new.end.is_unfinished)
 
-    async def _run(self, branch: int, segment: Segment) -> None:
-        """Runs a segment one step at a time, as a stub may have been added at any step."""
-        controller = self._controller
-        planned = [each for each in segment.checkpoints[1:] if not each.is_unfinished]
-        limit = len(planned) + _EXTRA_STEPS if segment.steps is None else segment.steps
-        for taken in range(limit):
-            head = controller.head.checkpoint
-            if head.status != "stopped" or head.is_unfinished:
-                break
-            stored = planned[min(taken, len(planned) - 1)] if planned else segment.checkpoints[0]
-            controller.follow(
-                branch, [await self._loosened(s, branch, stored) for s in stored.stubs]
-            )
-            await controller.run(1)
+    def _following(self, branch: int, old: Segment) -> Watch:
+        """Gives each step the stubs that it had, as one may have been added at any step."""
+        planned = [each for each in old.checkpoints[1:] if not each.is_unfinished]
+        steps = iter(planned)
+
+        async def set_stubs(_: Checkpoint) -> bool:
+            stored = next(steps, old.end)
+            stubs = [await self._loosened(stub, branch, stored) for stub in stored.stubs]
+            self._controller.follow(branch, stubs)
+            return False
+
+        return set_stubs
 
     async def _loosened(self, stub: Stub, branch: int, stored: Checkpoint) -> Stub:
         """Returns a one-call stub without its exact request, which may hold that day's date."""
@@ -150,49 +94,61 @@ class Rerunner:
         only = CallPosition(stub.only.node, stub.only.task)
         return replace(stub, only=only, used_at=0) if len(peers) == 1 else stub
 
-    async def _compare(self, branch: int, segment: Segment, period: Period) -> Finding | None:
-        history, watcher, head = self._history, self._watcher, self._controller.head
-        first, last = segment.checkpoints[0].step, segment.checkpoints[-1].step
-        calls = await history.calls(branch, last, first=first, models_only=False)
-        old = Observed(segment, await history.events(branch, first, last), [(0, c) for c in calls])
-        made = Segment(watcher.checkpoints[0], watcher.checkpoints, head)
-        tolerance = Tolerance(period, Period(self._started, time.time()), self._controller.supplied)
-        engine = (await history.graph(head.checkpoint.code)).engine
-        new = Observed(made, watcher.events, watcher.calls)
-        return Comparer(old, new, tolerance, engine, self._is_live).first_finding()
+    async def _compare(
+        self, branch: int, old: Segment, new: Segment, replayer: Replayer
+    ) -> Finding | None:
+        divergence = first_divergence(
+            await old.with_details(self._history, branch),
+            new,
+            await replayer.tolerance(),
+            (await self._history.graph(new.end.code)).engine,
+            # Where changed prompts are sent, only what comes of them counts.
+            compares_prompts=self._controller.policy.offline,
+        )
+        if divergence:
+            return Finding("differs", divergence.step, str(divergence))
+        is_as_before = old.end.failure and str(old.end.failure) == str(new.end.failure)
+        return _unfinished(new.end) if new.end.is_unfinished and not is_as_before else None
 
-    async def _fail_again(self, failed: Checkpoint) -> Finding | None:
-        await self._controller.run(1)
-        now = self._controller.head.checkpoint
+    async def _fail_again(self, branch: int, failed: Checkpoint, reached: Reached) -> Reached:
+        """Takes the step at which the stored branch failed, which its last segment leaves out."""
+        controller, at = self._controller, reached.checkpoint
+        assert at
+        await controller.seek(at.branch, at.step)
+        controller.follow(branch, failed.stubs)
+        await controller.run(1)
+        now, finding = controller.head.checkpoint, None
         if now.held:
-            return Finding("held", now.step, f"no recording for {now.held}")
-        if str(now.failure) == str(failed.failure):
-            return None
-        outcome = f"now fails with {now.failure}" if now.failure else "no longer fails"
-        return Finding("differs", now.step, one_line(f"it {outcome}, not {failed.failure}", 400))
+            finding = _unfinished(now)
+        elif str(now.failure) != str(failed.failure):
+            outcome = f"now fails with {now.failure}" if now.failure else "no longer fails"
+            text = one_line(f"it {outcome}, not {failed.failure}", 400)
+            finding = Finding("differs", now.step, text)
+        return replace(reached, checkpoint=now, finding=finding)
 
-    async def _changed_tools(self, segment: Segment) -> list[str]:
+    async def _changed_tools(self, old: Segment, new: Segment) -> list[str]:
         skipped = {
             (event.name, isinstance(event, ToolEvent))
-            for _, event in self._watcher.events
+            for _, event in new.events
             if (
                 isinstance(event, ToolEvent)
                 or (isinstance(event, CallEvent) and event.type == "node")
             )
             and event.origin == "recorded"
         }
-        codes = (segment.end.checkpoint.code, self._controller.head.checkpoint.code)
-        old, new = [await self._history.graph(code) for code in codes]
-        return [name for name, is_tool in sorted(skipped) if has_changed(name, is_tool, old, new)]
+        graphs = [await self._history.graph(each.end.code) for each in (old, new)]
+        digests = {
+            tool: [code_digest(*tool, graph) for graph in graphs] for tool in sorted(skipped)
+        }
+        return [name for (name, _), (then, now) in digests.items() if then and now and then != now]
 
 
-def _can_follow(
-    move: Checkpoint, asked: tuple[Interrupt, ...], at: Checkpoint, tolerance: Tolerance
-) -> bool:
-    """Returns True if `move` fits after a difference. An answer needs the same question."""
-    if not move.decision:
-        return move.kind == "edit" or at.status == "done" or move.skips_question
-    if len(asked) != len(at.interrupts):
-        return False
-    pairs = ((d.interrupt, at.interrupts[position_of(d.interrupt, asked)]) for d in move.decisions)
-    return all(a.path == b.path and tolerance.matches(a.payload, b.payload) for a, b in pairs)
+def _unfinished(end: Checkpoint) -> Finding:
+    if end.held:
+        return Finding("held", end.step, f"no recording for {end.held}")
+    assert end.failure, "an unfinished step was held or has failed"
+    if not end.failure.code:
+        return Finding("failed", end.step, one_line(str(end.failure), 400))
+    what = "model call" if end.failure.code == "no_recording" else "connection"
+    text = f"no recording for the {what} of {one_line(end.failure.node)}. Check with --live"
+    return Finding("held", end.step, text)

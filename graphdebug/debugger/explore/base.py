@@ -1,19 +1,13 @@
 """The branch from whose answers an exploration counts its changes."""
 
-from collections import Counter
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Self
 
-from graphdebug.core.checkpoints import Decision, Interrupt
+from graphdebug.core.checkpoints import Decision
+from graphdebug.debugger.queries.clock_text import Period
+from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store.history import History
-
-Asker = tuple[str, str]
-"""A node's path and its parallel task. Unlike an interrupt's id, it is equal on all branches."""
-
-
-def asker_of(interrupt: Interrupt) -> Asker:
-    task = interrupt.task
-    return interrupt.path, task.label or task.path if task else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,29 +16,31 @@ class Base:
 
     branch: int = 0
     last: int = 0
-    decisions: dict[int, Decision] = field(default_factory=dict)
-    """By the step of the pause that each answers."""
-    by_asker: dict[tuple[Asker, int], Decision] = field(default_factory=dict)
-    """By who asked, and how many answers it had had before."""
+    decisions: tuple[Decision, ...] = ()
+    by_pause: dict[int, Decision] = field(default_factory=dict)
+    """Each decision that was a move of its own, by the step of the pause that it answers."""
     pauses: tuple[int, ...] = ()
     versions: frozenset[str] = frozenset()
     """The versions of the code that made those steps."""
+    period: Period | None = None
 
     @classmethod
     async def read(cls, history: History, branch: int, start: int) -> Self:
-        ahead = await history.checkpoints(branch, start)
-        moves = (i for i, each in enumerate(ahead) if i and each.kind in ("input", "edit"))
-        ahead = ahead[: next(moves, None)]
-        # Answers are varied one at a time, so a step that holds several is taken again.
-        decisions = {c.step - 1: c.decisions[0] for c in ahead[1:] if len(c.decisions) == 1}
-        by_asker, counts = {}, Counter[Asker]()
-        for made in (made for each in ahead[1:] for made in each.decisions):
-            asker = asker_of(made.interrupt)
-            by_asker[asker, counts[asker]] = made
-            counts[asker] += 1
-        pauses = tuple(each.step for each in ahead if each.interrupts)
-        versions = frozenset(each.code for each in ahead)
-        return cls(branch, ahead[-1].step, decisions, by_asker, pauses, versions)
+        trace = await Trace.read(history, branch, start)
+        assert trace.start
+        segments = list(takewhile(lambda s: not s.move or s.move.decision, trace.segments))
+        later = trace.moves[len(segments) - 1 :]
+        ahead = [trace.start.checkpoint, *(c for each in segments for c in each.checkpoints)]
+        return cls(
+            branch,
+            later[0].step - 1 if later else await history.tip(branch),
+            tuple(made for each in ahead[1:] for made in each.decisions),
+            # Answers are varied one at a time, so a step that holds several is taken again.
+            {c.step - 1: c.decisions[0] for c in ahead[1:] if len(c.decisions) == 1},
+            tuple(each.step for each in ahead if each.interrupts),
+            frozenset(each.code for each in ahead),
+            trace.period,
+        )
 
     def stop_after(self, step: int) -> int:
         """Returns the next stored step at which the branch waits or ends."""

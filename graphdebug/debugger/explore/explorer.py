@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -12,19 +13,20 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.references import resolve
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import same, to_bytes
-from graphdebug.debugger.explore.base import Base, asker_of
+from graphdebug.debugger.explore.base import Base
 from graphdebug.debugger.explore.extra_answers import ExtraAnswers
 from graphdebug.debugger.explore.findings import Exploration, ExploredBranch, GivenAnswer
 from graphdebug.debugger.forms import Offer, choices, form_for, label_of, made_up_answer
 from graphdebug.debugger.parsing.user_input import UserInput
+from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.descriptions import describe_stub
 from graphdebug.debugger.queries.questions import form_of
+from graphdebug.debugger.replay.policy import Policy
+from graphdebug.debugger.replay.questions import find_counterpart
 from graphdebug.debugger.session.changed_code import QuestionChanged
 from graphdebug.debugger.session.conditions import breaches
 from graphdebug.debugger.session.controller import Activity, Controller
 
-NOTICE = "Exploring really runs every branch, the approved ones too, with all that they do."
-DRY_NOTICE = "This is a dry run: a branch is held where it would write, unless that is recorded."
 DEFAULT_DEPTH = 20
 
 _InterruptSite = tuple[str, tuple[int, ...]]
@@ -52,6 +54,8 @@ class _Route:
     """The round of each waiting interrupt. Questions that are asked at once are no loop."""
     is_stored: bool = False
     """True while it follows the base branch's stored steps."""
+    base_left: tuple[Decision, ...] = ()
+    """The base branch's decisions whose questions it has not come to yet."""
 
     @property
     def changes(self) -> int:
@@ -64,10 +68,11 @@ class _Route:
         }
         return replace(self, waiting=rounds)
 
-    def with_answer(self, answer: GivenAnswer, *, is_stored: bool = False) -> "_Route":
-        interrupt, waiting = answer.interrupt, dict(self.waiting)
+    def with_answer(self, fork: "_Fork", *, is_stored: bool = False) -> "_Route":
+        interrupt, waiting = fork.answer.interrupt, dict(self.waiting)
         answered = self.answered | {interrupt.call_site: waiting.pop(interrupt.id)}
-        return _Route((*self.answers, answer), answered, waiting, is_stored)
+        left = tuple(each for each in self.base_left if each is not fork.base_decision)
+        return _Route((*self.answers, fork.answer), answered, waiting, is_stored, left)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +84,18 @@ class _Fork:
     answer: GivenAnswer
     value: UserInput
     route: _Route
+    base_decision: Decision | None
+    """What the base branch did at this question."""
+
+
+def exploring_notice(policy: Policy) -> str:
+    """Says what becomes of the writes of the branches that an exploration makes."""
+    policy = replace(policy, branch="rerun")
+    if policy.is_dry:
+        return "This is a dry run: a branch is held where it would write, unless that is recorded."
+    if policy.writes_unasked:
+        return "Exploring really runs every branch, the approved ones too, with all that they do."
+    return "Exploring runs every branch, the approved ones too. It asks before each write."
 
 
 class Explorer:
@@ -103,7 +120,7 @@ class Explorer:
         self._extra_answers = extra_answers or ExtraAnswers((), graph)
         self._on_found = on_found
         self._forks: deque[_Fork] = deque()
-        self._base = Base()
+        self._base, self._started = Base(), time.time()
         self._widths: list[int] = []
         """The number of answers to each question of the first branch."""
 
@@ -144,7 +161,13 @@ class Explorer:
         is_current = is_current and not (controller.options.stubs or controller.options.fails)
         if base.pauses or is_current:
             await controller.seek(base.branch, base.stop_after(step - 1))
-        return _Route(is_stored=is_current)
+        return _Route(is_stored=is_current, base_left=base.decisions)
+
+    async def _leave_live_branch(self) -> None:
+        """Has the next move start a new branch, as exploring must not continue a live one."""
+        controller = self._controller
+        if controller.policy.branch == "live":
+            await controller.seek(controller.branch, controller.head.checkpoint.step, fork=True)
 
     def _may_continue(self) -> bool:
         if len(self.result.found) >= self._limits.branches:
@@ -155,13 +178,14 @@ class Explorer:
 
     async def _take(self, fork: _Fork) -> None:
         controller, base = self._controller, self._base
-        if fork.route.is_stored and fork.step in base.decisions and not fork.answer.is_change:
+        if fork.route.is_stored and fork.step in base.by_pause and not fork.answer.is_change:
             await controller.seek(base.branch, base.stop_after(fork.step))
-            await self._follow(fork.route.with_answer(fork.answer, is_stored=True))
+            await self._follow(fork.route.with_answer(fork, is_stored=True))
             return
         await controller.seek(fork.branch, fork.step)
+        await self._leave_live_branch()
         try:
-            made = fork.value.is_stored and self._base_decision(fork.answer.interrupt, fork.route)
+            made = fork.value.is_stored and fork.base_decision
             steering = (made.goto, made.update) if made else ("", None)
             await controller.answer(fork.answer.interrupt.id, fork.value, *steering)
         except QuestionChanged:
@@ -171,13 +195,16 @@ class Explorer:
             await self._follow(replace(fork.route, is_stored=False))
             return
         self.answers_sent += 1
-        await self._follow(fork.route.with_answer(fork.answer))
+        await self._follow(fork.route.with_answer(fork))
 
     async def _follow(self, route: _Route) -> None:
         """Runs to the next question and plans its answers, or to the branch's end."""
         controller = self._controller
         has_failed_before = route.is_stored and route.answers and controller.head.checkpoint.failure
-        stop = None if has_failed_before else await controller.run(pass_static_pauses=True)
+        stop = None
+        if controller.head.checkpoint.status in ("stopped", "failed") and not has_failed_before:
+            await self._leave_live_branch()
+            stop = await controller.run(pass_static_pauses=True)
         checkpoint = controller.head.checkpoint
         if checkpoint.status == "paused" and not controller.is_stopping:
             route = replace(route, is_stored=route.is_stored and checkpoint.step <= self._base.last)
@@ -214,7 +241,8 @@ class Explorer:
         controller, vary = self._controller, self._limits.vary
         checkpoint = controller.head.checkpoint
         interrupt = self._next_question(route)
-        stored = await self._base_answer(interrupt, route)
+        made = await self._base_decision(interrupt, route)
+        stored = made and await self._base_answer(interrupt, made)
         offers = [stored] if stored else []
         if self._may_answer(interrupt, route, is_base=bool(stored)):
             others = await self._answers_to(interrupt, has_one=bool(stored))
@@ -228,6 +256,7 @@ class Explorer:
                 GivenAnswer(interrupt, offer.label, is_change=offer is not offers[0]),
                 UserInput(offer.value, is_stored=offer is stored),
                 route,
+                made,
             )
             for offer in offers
         ]
@@ -245,25 +274,29 @@ class Explorer:
 
     def _next_question(self, route: _Route) -> Interrupt:
         checkpoint = self._controller.head.checkpoint
-        made = self._base.decisions.get(checkpoint.step) if route.is_stored else None
+        made = self._base.by_pause.get(checkpoint.step) if route.is_stored else None
         if made:
             return self._controller.waiting(made.interrupt.id)
         return min(checkpoint.interrupts, key=lambda each: bool(each.unanswerable))
 
-    def _base_decision(self, interrupt: Interrupt, route: _Route) -> Decision | None:
-        asker = asker_of(interrupt)
-        earlier = sum(asker_of(each.interrupt) == asker for each in route.answers)
-        return self._base.by_asker.get((asker, earlier))
-
-    async def _base_answer(self, interrupt: Interrupt, route: _Route) -> Offer | None:
-        """Returns the stored base's answer to this question, if it was asked there too."""
-        made = self._base_decision(interrupt, route)
-        if not made or interrupt.unanswerable:
-            return None
+    async def _base_decision(self, interrupt: Interrupt, route: _Route) -> Decision | None:
+        """Returns the base's decision at this question, whose payload another answer may change."""
         # A node may ask several things. Lines tell them apart only while the code is the same.
         is_same_code = self._base.versions == {self._controller.head.checkpoint.code}
-        if is_same_code and made.interrupt.call_site != interrupt.call_site:
+        left = [
+            each
+            for each in route.base_left
+            if not is_same_code or each.interrupt.call_site == interrupt.call_site
+        ]
+        if not left or interrupt.unanswerable:
             return None
+        now = Period(self._started, time.time())
+        tolerance = await self._controller.tolerance(now, self._base.period or now)
+        asked = find_counterpart(interrupt, [each.interrupt for each in left], tolerance)
+        return next((each for each in left if each.interrupt is asked), None)
+
+    async def _base_answer(self, interrupt: Interrupt, made: Decision) -> Offer | None:
+        """Returns the base's answer, if the question's form still takes it."""
         try:
             await self._controller.check_answer(interrupt, UserInput(made.answer, is_stored=True))
         except UsageError:

@@ -7,8 +7,8 @@ from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.explore.findings import Exploration, ExploredBranch
 from graphdebug.debugger.queries.alignment import content_key, describe_change
-from graphdebug.debugger.queries.compare import is_bookkeeping
 from graphdebug.debugger.queries.descriptions import describe_status
+from graphdebug.debugger.queries.differences import is_bookkeeping
 from graphdebug.debugger.queries.report import output_at
 from graphdebug.store.model import Ref
 

@@ -2,6 +2,4 @@
 
 from graphdebug.debugger.export.exporter import Exported, Exporter
 
-EFFECTS_NOTICE = "Model and HTTP replies are replayed. The rest happens now, and in every test run:"
-
-__all__ = ["EFFECTS_NOTICE", "Exported", "Exporter"]
+__all__ = ["Exported", "Exporter"]

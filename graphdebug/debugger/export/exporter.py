@@ -2,16 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from graphdebug.core.calls import START_UP
 from graphdebug.core.engine_specs import NATIVE
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import CallEvent, Event, ToolEvent
 from graphdebug.core.launch import Launch
-from graphdebug.core.text import brief, listing, one_line, plural
+from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.export.source import file_text, name_for, own_interpreter
 from graphdebug.debugger.export.trial import (
     ExportedTest,
@@ -20,11 +18,12 @@ from graphdebug.debugger.export.trial import (
     project_folder,
 )
 from graphdebug.debugger.options import Options
+from graphdebug.debugger.playback.playback import TEST_POLICY
 from graphdebug.debugger.playback.recordings import Recordings, recordings_path, write_atomically
-from graphdebug.debugger.playback.segments import Segment, segments_of, stubbed_failure
 from graphdebug.debugger.queries.descriptions import describe_outcome
-from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.remote.credentials import Credentials
+from graphdebug.debugger.replay.trace import Segment, Trace, stubbed_failure
+from graphdebug.debugger.session.listener import Listener, require_trust
 from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import StoreError
@@ -51,16 +50,10 @@ class Exported:
 
 
 class Exporter:
-    """Made by `prepare`, which runs nothing. Show `effects` to the user, and then `run` it."""
+    """Exports branches, dry. Make one with `prepare`, which runs nothing."""
 
     def __init__(self, store: Store, file: Path, from_step: int | None) -> None:
         self.branches: list[Ref] = []
-        self.effects: list[str] = []
-        """What the branches did outside their state, and will do again: a printable line each."""
-        self.options = Options()
-        """Set `dry_run` in it for tests that use recorded results, and hold any other write."""
-        self.foreign_runs: dict[int, Launch] = {}
-        """The runs that this user has not made or approved, by number. Ask before `run`."""
         self._store, self._result = store, Exported(file)
         self._from_step = from_step
         self._named: set[Ref] = set()
@@ -97,8 +90,19 @@ class Exporter:
             raise exporter._nothing_to_export()
         return exporter
 
-    async def run(self, on_progress: Callable[[Ref], None] = lambda ref: None) -> Exported:
-        """Runs each branch again, and writes the tests. Calls `on_progress` before each branch."""
+    async def require_trust(self, listener: Listener) -> None:
+        """Asks about each run that someone else has made. Raises UsageError if one is refused."""
+        for number in sorted({ref.run for ref in self.branches}):
+            await require_trust(self._store, number, listener)
+
+    async def run(
+        self, on_progress: Callable[[Ref], None] = lambda ref: None, allowed: tuple[str, ...] = ()
+    ) -> Exported:
+        """Runs each branch again, and writes the tests. Calls `on_progress` before each branch.
+
+        The tools and nodes in `allowed` really write, now and in the tests.
+        """
+        await self.require_trust(Listener())
         exported_tests: dict[str, ExportedTest] = {}
         recordings = Recordings()
         for ref in self.branches:
@@ -106,11 +110,11 @@ class Exporter:
                 self._result.skipped[ref] = "the export was stopped"
                 continue
             on_progress(ref)
-            if tried := await self._try(ref):
+            if tried := await self._try(ref, allowed):
                 test, variables = tried
                 name = name_for(test, exported_tests)
                 exported_tests[name], self._result.tests[ref] = test, f"test_{name}"
-                if test.recording.has_calls or test.recording.start:
+                if test.recording.calls or test.recording.start:
                     recordings.by_name[name] = test.recording
                     recordings.variables = sorted({*recordings.variables, *variables})
         if not exported_tests:
@@ -143,20 +147,10 @@ class Exporter:
             self._skip(ref, f"it ends at step {last}. Give --from-step a step before that")
         elif ref not in self.branches:
             self.branches.append(ref)
-            launch = (await self._store.run(ref.run)).launch
-            if not self._store.is_sealed(launch):
-                self.foreign_runs[ref.run] = launch
-            events = (
-                event for _, event in await history.events(ref.branch, (self._from_step or -1) + 1)
-            )
-            lines = list(filter(None, map(_repeated_call, events)))
-            effects = totals_of(tip).effects
-            lines += [f"{node}: {effect}" for node in effects for effect in effects[node]]
-            graph = await history.graph(tip.checkpoint.code)
-            lines += [f"{START_UP}: {effect}" for effect in graph.start_up_writes]
-            self.effects = list(dict.fromkeys([*self.effects, *map(one_line, lines)]))
 
-    async def _try(self, ref: Ref) -> tuple[ExportedTest, list[str]] | None:
+    async def _try(
+        self, ref: Ref, allowed: tuple[str, ...]
+    ) -> tuple[ExportedTest, list[str]] | None:
         history, launch = self._store.history(ref.run), (await self._store.run(ref.run)).launch
         launch, credentials = _without_credentials(
             launch, self._store.vault.read(ref.run, launch.session)
@@ -164,16 +158,9 @@ class Exporter:
         try:
             environment = environment_of(launch)
             variables = provider_variables(environment, await history.calls(ref.branch))
+            options = Options(replace(TEST_POLICY, allowed=allowed), credentials=credentials)
             self._trial = asyncio.create_task(
-                exported_test_of(
-                    history,
-                    ref.branch,
-                    launch,
-                    variables,
-                    credentials,
-                    self._from_step,
-                    self.options,
-                )
+                exported_test_of(history, ref.branch, launch, variables, self._from_step, options)
             )
             return await self._trial, variables
         except asyncio.CancelledError:
@@ -193,7 +180,8 @@ class Exporter:
             history = self._store.history(number)
             for each in (await self._store.run(number)).branches:
                 if each.status == "done" and each.tip > (self._from_step or -1):
-                    others[each.ref] = await segments_of(history, each.ref.branch, self._from_step)
+                    trace = await Trace.read(history, each.ref.branch, self._from_step)
+                    others[each.ref] = (await trace.with_details(history, each.ref.branch)).segments
         for ref, test in tests.items():
             alike = (
                 other
@@ -218,14 +206,6 @@ class Exporter:
         (ref, reason), *others = self._result.skipped.items()
         rest = f". Nor can {listing(str(other) for other, _ in others[:5])}" if others else ""
         return UsageError(f"{ref} can't be exported: {reason}{rest}")
-
-
-def _repeated_call(event: Event) -> str | None:
-    if isinstance(event, ToolEvent) and event.origin != "stub":
-        return f"{event.node}: tool {event.name} {brief(event.args, 80)}"
-    if isinstance(event, CallEvent) and (event.type, event.origin) == ("node", "recorded"):
-        return f"{event.node}: the writes that this branch skipped by using a recording"
-    return None
 
 
 def _moves(segments: list[Segment]) -> list[object]:

@@ -13,6 +13,7 @@ from graphdebug.core.checkpoints import Change
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.references import referenced_names
+from graphdebug.core.text import listing
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.export.expectations import wildcards_in
 from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, collection, quoted
@@ -20,9 +21,9 @@ from graphdebug.debugger.export.trial import ExportedTest, TestStep, project_fol
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.playback.parts import Like
 from graphdebug.debugger.playback.recordings import split_at_folder
-from graphdebug.debugger.playback.segments import stubbed_failure
 from graphdebug.debugger.queries.descriptions import describe_stub
 from graphdebug.debugger.remote.credentials import SECRET_PREFIX
+from graphdebug.debugger.replay.trace import stubbed_failure
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.targets import resolve_target
 
@@ -113,9 +114,7 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
     found = list(wildcards_in([[each.question, each.state, each.added] for each in test_steps]))
     names = ["ANY"] * bool(found) + ["GraphUnderTest"]
     names += ["Like"] * any(isinstance(each, Like) for each in found)
-    is_dry = all(test.options.dry_run for test in exported_tests.values())
-    tools = "so is each write" if is_dry else "tools really run"
-    head = [f'"""Exported by graphdebug. Model calls are replayed, and {tools}."""', ""]
+    head = [*_docstring(exported_tests.values()), ""]
     head += ["from pathlib import Path", ""] * constants.names_folder
     head += [f"from graphdebug.testing import {', '.join(names)}", ""]
     if constants.names_folder:
@@ -130,6 +129,16 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
     if any(len(line) > WIDTH or line.endswith((": (", "=(", "  (")) for line in body):
         head.append("# fmt: off")
     return "\n".join([*head, *body, ""])
+
+
+def _docstring(tests: Iterable[ExportedTest]) -> list[str]:
+    allowed = sorted({name for test in tests for name in test.options.policy.allowed})
+    if not allowed:
+        return ['"""Exported by graphdebug. Model calls are replayed, and so is each write."""']
+    names = quoted(listing(allowed))[1:-1]
+    verb = "write" if allowed[1:] else "writes"
+    first = f'"""Exported by graphdebug. In each run, {names} really {verb}.'
+    return [first, "", "Model calls and the other writes are replayed.", '"""']
 
 
 def own_interpreter(launch: Launch) -> str:
@@ -180,7 +189,7 @@ def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> It
     first, *rest = test.test_steps
     settings = [*_steps(first), *_run_options(test.options, constants)]
     if move := first.segment.move:
-        recording: list[Item] = [("recording=", name)] if test.recording.has_calls else []
+        recording: list[Item] = [("recording=", name)] if test.recording.calls else []
         opening = [("", constants.name_or_value(move.input)), *recording, *settings]
         yield from call(1, f"with {graph}.run(", opening, ") as run:")
     else:
@@ -192,7 +201,7 @@ def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> It
     if test.broken:
         yield f"{INDENT * 2}# The branch broke a condition, so its other values are not expected."
         yield f"{INDENT * 2}run.expect_done()"
-    end = test.test_steps[-1].segment.end.checkpoint
+    end = test.test_steps[-1].segment.end
     if end.failure:
         yield from call(
             2, "run.expect_failure(", [("", end.failure.node), ("", stubbed_failure(end))]
@@ -248,8 +257,7 @@ def _expectations(test_step: TestStep) -> Iterator[str]:
 
 def _run_options(options: Options, constants: Constants) -> list[Item]:
     given = {
-        "dry_run": options.dry_run,
-        "allow": list(options.allowed) if options.dry_run else [],
+        "allow": list(options.policy.allowed),
         "stubs": constants.portable(dict(options.stubs)),
         "fails": dict(options.fails),
     }

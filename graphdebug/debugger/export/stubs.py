@@ -5,20 +5,17 @@ from dataclasses import replace
 from graphdebug.core.calls import Stub, is_named
 from graphdebug.core.events import CallEvent, Event, NodeEvent, ToolEvent
 from graphdebug.debugger.options import Options
-from graphdebug.store.history import History
+from graphdebug.debugger.replay.trace import Trace
 
 
-async def with_stubs_of(
-    history: History, branch: int, after: int | None, options: Options
-) -> tuple[Options, list[Stub]]:
+def with_stubs_of(trace: Trace, options: Options) -> tuple[Options, list[Stub]]:
     """Returns `options` with the stubs that took every call of their name, and the other stubs."""
-    first = 0 if after is None else after + 1
-    every = (stub for each in await history.checkpoints(branch, first) for stub in each.stubs)
+    every = (stub for each in trace.segments for step in each.checkpoints for stub in step.stubs)
     used: list[Stub] = []
     for stub in every:
         if stub.used_at and (unmarked := replace(stub, used_at=0)) not in used:
             used.append(unmarked)
-    events = [event for _, event in await history.events(branch, first)] if used else []
+    events = [event for each in trace.segments for _, event in each.events]
     whole = [
         stub
         for stub in used
@@ -26,9 +23,10 @@ async def with_stubs_of(
         and sum(each.name == stub.name for each in used) == 1
         and not _has_really_run(stub, events)
     ]
+    allowed = tuple(name for name in options.policy.allowed if all(s.name != name for s in whole))
     options = replace(
         options,
-        allowed=tuple(name for name in options.allowed if all(s.name != name for s in whole)),
+        policy=replace(options.policy, allowed=allowed),
         stubs={stub.name: stub.value for stub in whole if stub.action == "return"},
         fails={stub.name: stub.value for stub in whole if stub.action == "fail"},
     )

@@ -4,8 +4,8 @@ import asyncio
 import dataclasses
 import time
 import uuid
-from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from graphdebug.core.calls import Stub
@@ -18,18 +18,19 @@ from graphdebug.debugger.export.expectations import PatternMaker, shortened, wil
 from graphdebug.debugger.export.stubs import with_stubs_of
 from graphdebug.debugger.forms import form_for, label_of
 from graphdebug.debugger.options import Options
-from graphdebug.debugger.playback.cassette import Cassette, needed_by, recording_of
 from graphdebug.debugger.playback.parts import addition
 from graphdebug.debugger.playback.patterns import matches, mismatches
 from graphdebug.debugger.playback.playback import Playback
-from graphdebug.debugger.playback.recordings import RecordedCall, Recording
-from graphdebug.debugger.playback.segments import Segment, position_of, redo, segments_of
+from graphdebug.debugger.playback.recordings import needed_calls, portable_start
 from graphdebug.debugger.queries.clock_text import Period
-from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.queries.volatile import Supplied, Tolerance
+from graphdebug.debugger.replay.cassette import TraceCassette
+from graphdebug.debugger.replay.replayer import Replay, Replayer
+from graphdebug.debugger.replay.trace import Segment, Trace
 from graphdebug.debugger.session.conditions import Breach, breaches
 from graphdebug.debugger.targets.targets import resolve_target
 from graphdebug.store.history import History
+from graphdebug.store.model import StoredCall
 
 _CLOCK_TICK = 1.0
 _SHORT_VALUE = 80
@@ -55,9 +56,9 @@ class ExportedTest:
     engine: str
     labels: list[str]
     test_steps: list[TestStep]
-    recording: Recording
+    recording: Trace
     options: Options
-    """Whether it is a dry run, and the stubs that it states."""
+    """What it allows to write, and the stubs that it states."""
     recorded_stubs: list[Stub]
     """The stubs for single calls, or for part of the branch. Its recording has their replies."""
     broken: list[Breach] = field(default_factory=list)
@@ -67,12 +68,11 @@ class ExportedTest:
 @dataclass(frozen=True, slots=True)
 class _Run:
     segments: list[Segment]
-    requests: dict[int, Json]
-    """The request that each recorded call was played for, by its index."""
+    played: dict[int, StoredCall]
+    """The call that each recorded one was played for, by its index."""
     period: Period | None
     supplied: Supplied = field(default_factory=Supplied)
-    others: list[RecordedCall] = field(default_factory=list)
-    """The recordings of tools, nodes and requests that it needed."""
+    calls: list[StoredCall] = field(default_factory=list)
 
 
 async def exported_test_of(
@@ -80,41 +80,38 @@ async def exported_test_of(
     branch: int,
     launch: Launch,
     variables: list[str],
-    credentials: Mapping[str, str],
     from_step: int | None,
     options: Options,
 ) -> ExportedTest:
     """Returns the test for a branch. Raises UsageError if it would not make a reliable one."""
-    segments = await segments_of(history, branch, from_step)
-    recording = await recording_of(history, branch, from_step)
-    shown = [[segment.end.state, segment.end.checkpoint.interrupts] for segment in segments]
-    if launch.session[:8] not in repr([shown, recording]):
+    recording = await (await Trace.read(history, branch, from_step)).with_details(history, branch)
+    if recording.start:
+        recording = dataclasses.replace(recording, start=portable_start(recording.start))
+    segments, start = recording.segments, recording.start
+    shown = [[segment.state, segment.end.interrupts] for segment in segments]
+    if launch.session[:8] not in repr([shown, start, recording.calls]):
         launch = dataclasses.replace(launch, session="")
-    options, recorded_stubs = await with_stubs_of(history, branch, from_step, options)
-    requests = dict(enumerate(call.request for call in recording.calls))
-    stored = first = _Run(segments, requests, recording.period)
-    second = await _run_again(segments, stored, recording, launch, variables, credentials, options)
-    steps = [checkpoint for segment in segments for checkpoint in segment.checkpoints]
-    if {checkpoint.code for checkpoint in steps} != {*totals_of(second.segments[-1].end).versions}:
+    options, recorded_stubs = with_stubs_of(recording, options)
+    stored = first = _Run(segments, dict(enumerate(recording.calls)), recording.period)
+    second = await _run_again(recording, stored, launch, variables, options)
+    if _versions_in(segments) != _versions_in(second.segments):
         # Otherwise, what the new code does differently would be taken for an id or a time.
-        first = second
-        second = await _run_again(
-            segments, first, recording, launch, variables, credentials, options
-        )
+        first, second = second, await _run_again(recording, second, launch, variables, options)
 
     periods = tuple(run.period for run in (stored, first, second) if run.period)
     patterns = PatternMaker(periods, second.supplied, str(project_folder(launch)))
     runs = [run.segments for run in (stored, first, second)]
-    end = segments[-1].end
-    broken = [] if end.checkpoint.failure else breaches(launch.conditions, end.state)
+    last = segments[-1]
+    broken = [] if last.end.failure else breaches(launch.conditions, last.state)
     test_steps = [
-        _test_step(index, runs, recording, patterns, is_wrong=bool(broken) and each is segments[-1])
+        _test_step(index, runs, recording, patterns, is_wrong=bool(broken) and each is last)
         for index, each in enumerate(segments)
     ]
-    graph = await history.graph(segments[-1].end.checkpoint.code)
+    graph = await history.graph(last.end.code)
     labels = await _labels(history, segments)
-    recording = _with_loose_calls(recording, first, second)
-    recording = dataclasses.replace(recording, others=second.others)
+    calls = _with_loose_calls(recording, first, second)
+    calls = needed_calls(calls, second.calls, {*options.stubs, *options.fails})
+    recording = dataclasses.replace(recording, calls=calls)
     return ExportedTest(
         launch, graph.engine, labels, test_steps, recording, options, recorded_stubs, broken
     )
@@ -133,11 +130,11 @@ def holds_for(test: ExportedTest, segments: list[Segment]) -> bool:
     """Returns True if all that a test expects is also true of another branch's segments."""
     if len(segments) != len(test.test_steps):
         return False
-    if test.broken or breaches(test.launch.conditions, segments[-1].end.state):
+    if test.broken or breaches(test.launch.conditions, segments[-1].state):
         return False
     before = test.recording.start.state if test.recording.start else {}
     for step, segment in zip(test.test_steps, segments, strict=True):
-        decision, state = segment.move and segment.move.decision, segment.end.state
+        decision, state = segment.move and segment.move.decision, segment.state
         if not step.segment.goes_like(segment):
             return False
         if decision and not matches(step.question, decision.interrupt.payload):
@@ -154,64 +151,67 @@ def holds_for(test: ExportedTest, segments: list[Segment]) -> bool:
 
 
 async def _run_again(
-    stored: list[Segment],
-    last: _Run,
-    recording: Recording,
-    launch: Launch,
-    variables: list[str],
-    credentials: Mapping[str, str],
-    options: Options,
+    stored: Trace, last: _Run, launch: Launch, variables: list[str], options: Options
 ) -> _Run:
     # A timestamp in whole seconds only differs between runs that are a second apart.
-    ended = last.segments[-1].end.checkpoint.time
-    await asyncio.sleep(min(ended + _CLOCK_TICK - time.time(), _CLOCK_TICK))
-    cassette, started = Cassette(recording, "survey"), time.time()
+    await asyncio.sleep(min(last.segments[-1].end.time + _CLOCK_TICK - time.time(), _CLOCK_TICK))
+    # Any prompt gets its node's next reply, as it is not yet known which of them vary.
+    loose = [dataclasses.replace(call, is_loose=call.type == "model") for call in stored.calls]
+    cassette = TraceCassette(dataclasses.replace(stored, calls=loose))
     launch = dataclasses.replace(launch, session=launch.session or str(uuid.uuid4()))
-    playback = await Playback.open(launch, cassette, variables, None, credentials, options)
-    controller, segments = playback.controller, []
+    playback = await Playback.open(launch, cassette, variables, options)
+    controller = playback.controller
     try:
-        if recording.start:
-            await controller.start_from(recording.start)
-        for before, segment in zip([None, *stored], stored, strict=False):
-            segments.append(again := await redo(segment, before, controller))
-            if held := again.end.checkpoint.held:
-                raise UsageError(
-                    f"run again, it is held ({held}), with no recording."
-                    " Export it with --allow, or without --dry-run"
-                )
-            if (failure := again.end.checkpoint.failure) and not segment.end.checkpoint.failure:
-                raise UsageError(f"run again, it fails at {one_line(str(failure))}")
-            if not segment.goes_like(again):
-                raise UsageError(
-                    f"run again, it goes {again.describe()}, where it went {segment.describe()}"
-                )
-        period = Period(started, time.time())
-        needed = await needed_by(controller.history, controller.branch, recording, options)
-        return _Run(segments, cassette.played, period, controller.supplied, needed.others)
+        if stored.start:
+            await controller.start_from(stored.start)
+        replay = await Replayer(controller, stored).repeat()
+        _check_goes_alike(stored, replay)
+        calls = await controller.history.calls(controller.branch, models_only=False)
+        again = replay.trace
+        return _Run(again.segments, cassette.played, again.period, controller.supplied, calls)
     finally:
         await playback.close()
 
 
-def _with_loose_calls(recording: Recording, first: _Run, second: _Run) -> Recording:
-    """Marks each call whose request varies by more than the clock, timings and generated ids."""
+def _check_goes_alike(stored: Trace, replay: Replay) -> None:
+    for old, new in zip(stored.segments, replay.trace.segments, strict=False):
+        if held := new.end.held:
+            raise UsageError(
+                f"run again, it is held ({held}), with no recording."
+                f" To let it really write, in each test run too, add --allow {held.name}"
+            )
+        if (failure := new.end.failure) and not old.end.failure:
+            raise UsageError(f"run again, it fails at {one_line(str(failure))}")
+        if not old.goes_like(new):
+            raise UsageError(f"run again, it goes {new.describe()}, where it went {old.describe()}")
+    if replay.stop.reason == "misfit":
+        raise UsageError(f"run again, {replay.stop.detail}")
+
+
+def _versions_in(segments: list[Segment]) -> set[str]:
+    return {checkpoint.code for segment in segments for checkpoint in segment.checkpoints}
+
+
+def _with_loose_calls(recording: Trace, first: _Run, second: _Run) -> list[StoredCall]:
+    """Marks each call whose prompt varies by more than the clock, timings and generated ids."""
     assert second.period, "a run made just now has one"
     between_runs = Tolerance(first.period, second.period, second.supplied)
     since_recording = Tolerance(recording.period, second.period, second.supplied)
     calls = list(recording.calls)
-    for index, request in second.requests.items():
-        if since_recording.matches(calls[index].request, request):
+    for index, call in second.played.items():
+        if call.type != "model" or since_recording.matches(calls[index].request, call.request):
             continue
-        if between_runs.matches(first.requests.get(index, request), request):
+        if between_runs.matches(first.played.get(index, call).request, call.request):
             node = one_line(calls[index].node)
             raise UsageError(f"the code has changed since, and so has {node}'s prompt")
         calls[index] = dataclasses.replace(calls[index], is_loose=True)
-    return dataclasses.replace(recording, calls=calls)
+    return calls
 
 
 def _test_step(
     index: int,
     runs: list[list[Segment]],
-    recording: Recording,
+    recording: Trace,
     patterns: PatternMaker,
     *,
     is_wrong: bool,
@@ -240,13 +240,13 @@ def _test_step(
     question = MISSING
     if decisions := [each.move.decision for each in segments if each.move and each.move.decision]:
         question = shortened(pattern("question", *(each.interrupt.payload for each in decisions)))
-        asked, waiting = decisions[0].interrupt, runs[0][index - 1].end.checkpoint.interrupts
-        earlier = waiting[: position_of(asked, waiting)]
+        asked, waiting = decisions[0].interrupt, runs[0][index - 1].end.interrupts
+        earlier = takewhile(lambda each: each.id != asked.id, waiting)
         if any(each.path == asked.path and matches(question, each.payload) for each in earlier):
             raise UsageError(f"a test could not tell two questions of {one_line(asked.path)} apart")
-    if is_wrong or segment.end.checkpoint.status != "done" or not segment.checkpoints:
+    if is_wrong or segment.end.status != "done" or not segment.checkpoints:
         return TestStep(segment, question)
-    states = [each.end.state for each in segments]
+    states = [each.state for each in segments]
     keys = [key for key in states[0] if all(key in each for each in states)]
     befores = [_state_before_turn(run[:index], recording) for run in runs]
     if befores[0] is None:
@@ -270,9 +270,8 @@ def _test_step(
     return TestStep(segment, question, members(changed), members(added))
 
 
-def _state_before_turn(earlier: list[Segment], recording: Recording) -> dict[str, Json] | None:
-    ends = (each.end for each in reversed(earlier) if each.end.checkpoint.status == "done")
-    end = next(ends, recording.start)
+def _state_before_turn(earlier: list[Segment], recording: Trace) -> dict[str, Json] | None:
+    end = next((each for each in reversed(earlier) if each.end.status == "done"), recording.start)
     return end.state if end else None
 
 

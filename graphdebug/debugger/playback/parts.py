@@ -1,6 +1,7 @@
 """Expectations about a part of a value: some of a text, or what a turn added."""
 
 from graphdebug.core.paths import MISSING
+from graphdebug.core.text import brief
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.playback.patterns import Wildcard
 
@@ -35,6 +36,9 @@ class Like:
 
     def __repr__(self) -> str:
         return f"Like({', '.join(map(repr, self.parts))})"
+
+    def __str__(self) -> str:
+        return brief("".join(part if isinstance(part, str) else "…" for part in self.parts))
 
 
 def addition(old: Json, new: Json) -> Json:

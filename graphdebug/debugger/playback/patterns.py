@@ -17,6 +17,9 @@ class Wildcard:
     def __repr__(self) -> str:
         return "ANY"
 
+    def __str__(self) -> str:
+        return "any value"
+
 
 ANY = Wildcard()
 """Matches any value."""

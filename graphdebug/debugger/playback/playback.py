@@ -2,20 +2,25 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
+from graphdebug.core.checkpoints import StopReason
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.debugger.options import Options
-from graphdebug.debugger.playback.cassette import Cassette
-from graphdebug.debugger.session.controller import Controller, StopReason
+from graphdebug.debugger.replay.cassette import TraceCassette
+from graphdebug.debugger.replay.policy import Policy
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.providers import placeholder_variables
 from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import Database
 from graphdebug.store.store import Store
+
+TEST_POLICY = Policy(branch="rerun", recordings="only")
+"""Nobody can be asked, so it is dry."""
 
 
 class Playback:
@@ -27,24 +32,19 @@ class Playback:
     async def open(
         cls,
         launch: Launch,
-        cassette: Cassette,
+        cassette: TraceCassette,
         variables: Sequence[str],
+        options: Options,
         listener: Listener | None = None,
-        credentials: Mapping[str, str] | None = None,
-        options: Options | None = None,
     ) -> Self:
-        """Loads the graph. `variables` names the provider's variables set when recording.
-
-        `options` may ask for a dry run and for stubs.
-        """
+        """Loads the graph. `variables` names the provider's variables set when recording."""
         environment = environment_of(launch)
-        is_live = cassette.mode == "record"
+        is_live = options.policy.recordings == "renew"
         database = await Database.open(None)
         options = dataclasses.replace(
-            options or Options(),
+            options,
             stream=is_live and launch.has_streamed,
-            replies=cassette,
-            credentials=credentials or {},
+            cassette=cassette,
             allows_dummy_credentials=not is_live,
         )
         controller = Controller(Store(database, None), launch, options, listener)

@@ -3,11 +3,12 @@
 import json
 import os
 import re
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from graphdebug.core.calls import CallType
+from graphdebug.core.calls import is_named
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.errors import UsageError
 from graphdebug.core.records import from_json, to_json
@@ -15,50 +16,18 @@ from graphdebug.core.text import read_text
 from graphdebug.core.values import Json
 from graphdebug.debugger.playback.repeats import laid_out, with_repeats, without_repeats
 from graphdebug.debugger.queries.clock_text import Period
+from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store import upgrades
-from graphdebug.store.model import LoadedCheckpoint
+from graphdebug.store.model import LoadedCheckpoint, StoredCall
 
 FORMAT = 2
 
 _FOLDER_MARK = "<the project's folder>"
 
 
-@dataclass(frozen=True, slots=True)
-class RecordedCall:
-    """One recorded call."""
-
-    node: str
-    request: Json
-    response: Json
-    slot: str = ""
-    """Which of a node's parallel tasks made it."""
-    is_loose: bool = False
-    """Its prompt differs between runs, so it is matched by node and occurrence."""
-    type: CallType = "model"
-    name: str = ""
-    is_stub: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Recording:
-    """What one test replays."""
-
-    calls: list[RecordedCall] = field(default_factory=list)
-    period: Period | None = None
-    """When the calls were made, which tells the dates in them that were that run's own."""
-    start: LoadedCheckpoint | None = None
-    """The checkpoint that the test starts from, if it does not start with an input."""
-    others: list[RecordedCall] = field(default_factory=list)
-    """The calls of tools, nodes and web services. `calls` has those of models."""
-
-    @property
-    def has_calls(self) -> bool:
-        return bool(self.calls or self.others)
-
-
 @dataclass(slots=True)
 class Recordings:
-    by_name: dict[str, Recording] = field(default_factory=dict)
+    by_name: dict[str, Trace] = field(default_factory=dict)
     model: str = ""
     variables: list[str] = field(default_factory=list)
     """The names, never the values, of the provider's variables that were set."""
@@ -77,7 +46,7 @@ class Recordings:
                 )
             data = data | {"recordings": with_repeats(data["recordings"])}
             named = upgrades.recordings_file(data)["recordings"]
-            by_name = {name: _read_recording(each) for name, each in named.items()}
+            by_name = {name: _read_trace(each) for name, each in named.items()}
             return cls(by_name, data["model"], data["variables"])
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise UsageError(
@@ -87,10 +56,34 @@ class Recordings:
 
     def write(self, path: Path, folder: Path) -> None:
         """Writes the file, with each long value once, and a mark in place of `folder`."""
-        named = {name: _recording_json(each) for name, each in self.by_name.items()}
+        named = {name: _trace_json(each) for name, each in self.by_name.items()}
         data = {"format": FORMAT, "model": self.model, "variables": self.variables}
         text = laid_out(data | {"recordings": without_repeats(named)})
         write_atomically(path, f"{_FOLDER_MARK.join(split_at_folder(text, _in_json(folder)))}\n")
+
+
+def needed_calls(
+    recorded: list[StoredCall], made: list[StoredCall], stubbed: Collection[str]
+) -> list[StoredCall]:
+    """Leaves out the tools and nodes that a test runs itself, or has a stub for in its own text.
+
+    `made` has the calls of a run of that test.
+    """
+    served = {c.name for c in made if c.source != "live" and not is_named(c.name, stubbed)}
+    return [each for each in recorded if each.type in ("model", "http") or each.name in served]
+
+
+def portable_start(loaded: LoadedCheckpoint) -> LoadedCheckpoint:
+    """Returns only what is needed to continue from a checkpoint, and so no file's path."""
+    at = loaded.checkpoint
+    checkpoint = Checkpoint(
+        kind="input",
+        status="stopped" if at.is_unfinished else at.status,
+        next=at.next,
+        next_tools=at.next_tools,
+        interrupts=tuple(replace(each, stack=()) for each in at.interrupts),
+    )
+    return LoadedCheckpoint(checkpoint, {k: v for k, v in loaded.values.items() if k != "tally"})
 
 
 def split_at_folder(text: str, folder: str) -> list[str]:
@@ -116,38 +109,52 @@ def write_atomically(path: Path, text: str) -> None:
         raise UsageError(f"can't write {path}: {error.strerror}. Name another file") from None
 
 
-def _recording_json(recording: Recording) -> dict[str, Json]:
+def _trace_json(trace: Trace) -> dict[str, Json]:
     data: dict[str, Json] = {}
-    if period := recording.period:
+    if period := trace.period:
         data["period"] = [int(period.start), int(period.end) + 1]
-    if start := recording.start:
+    if start := trace.start:
         data["start"] = {"checkpoint": to_json(start.checkpoint), "values": start.values}
-    data["calls"] = [
-        {
-            "node": call.node,
-            "slot": call.slot,
-            "match": "occurrence" if call.is_loose else "prompt",
-            "request": call.request,
-            "response": call.response,
-        }
-        for call in recording.calls
-    ]
-    if recording.others:
-        data["others"] = list(map(to_json, recording.others))
+    data["calls"] = [_call_json(call) for call in trace.calls if call.type == "model"]
+    if others := [_call_json(call) for call in trace.calls if call.type != "model"]:
+        data["others"] = others
     return data
 
 
-def _read_recording(data: dict[str, Json]) -> Recording:
-    calls = [
-        RecordedCall(c["node"], c["request"], c["response"], c["slot"], c["match"] == "occurrence")
-        for c in data["calls"]
-    ]
+def _call_json(call: StoredCall) -> dict[str, Json]:
+    data: dict[str, Json] = {"node": call.node, "slot": call.slot}
+    if call.type == "model":
+        data["match"] = "occurrence" if call.is_loose else "prompt"
+    else:
+        data |= {"type": call.type, "name": call.name}
+        data |= {"is_stub": True} if call.source == "stub" else {}
+    return data | {"request": call.request, "response": call.response}
+
+
+def _read_trace(data: dict[str, Json]) -> Trace:
     start = data.get("start")
-    return Recording(
-        calls,
-        Period(*data["period"]) if "period" in data else None,
-        start and LoadedCheckpoint(from_json(Checkpoint, start["checkpoint"]), start["values"]),
-        [from_json(RecordedCall, each) for each in data.get("others", ())],
+    return Trace(
+        period=Period(*data["period"]) if "period" in data else None,
+        start=start
+        and LoadedCheckpoint(from_json(Checkpoint, start["checkpoint"]), start["values"]),
+        calls=[_read_call(each) for each in (*data["calls"], *data.get("others", ()))],
+    )
+
+
+def _read_call(data: dict[str, Json]) -> StoredCall:
+    if not (isinstance(data["response"], dict) and data["response"]):
+        raise ValueError(f"a call of {data['node']} has no response")
+    return StoredCall(
+        data["node"],
+        data.get("slot", ""),
+        fingerprint="",
+        occurrence=0,
+        request=data["request"],
+        response=data["response"],
+        type=data.get("type", "model"),
+        name=data.get("name", ""),
+        source="stub" if data.get("is_stub") else "live",
+        is_loose=data.get("match") == "occurrence",
     )
 
 

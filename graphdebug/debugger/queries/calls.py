@@ -8,7 +8,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import CallEvent, EffectEvent, Event, ModelEvent, ToolEvent
 from graphdebug.core.paths import MISSING
 from graphdebug.core.references import resolve
-from graphdebug.core.values import Json, same
+from graphdebug.core.values import Json
 from graphdebug.store.history import History
 from graphdebug.store.model import Ref, StoredCall
 
@@ -68,30 +68,6 @@ def numbered(calls: list[ListedCall], number: int, ref: Ref) -> ListedCall:
         return calls[number - 1]
     has = {0: "none", 1: "only call 1"}.get(len(calls), f"1 to {len(calls)}")
     raise UsageError(f"{ref} has no call {number}. It has {has}")
-
-
-async def recording_of(
-    history: History, branch: int, call: ListedCall, calls: list[ListedCall]
-) -> StoredCall | None:
-    """Returns what is stored of one of `calls`, or None if that is not certain."""
-    event = call.event
-    stored = [
-        each
-        for each in await history.calls(branch, call.step, first=call.step, models_only=False)
-        if (each.type, each.node) == (call.type, event.node)
-        and (call.type == "model" or each.name == call.name)
-    ]
-    if isinstance(event, ToolEvent):
-        return next((each for each in stored if same(each.request, event.args)), None)
-    # Each is stored as it ends, which is also when its event comes.
-    peers = [
-        each
-        for each in calls
-        if (each.step, each.type, each.event.node) == (call.step, call.type, event.node)
-        and (each.name == call.name if call.type == "http" else not getattr(each.event, "error", 0))
-    ]
-    is_certain = len(peers) == len(stored) and call in peers
-    return stored[peers.index(call)] if is_certain else None
 
 
 def request_and_reply(call: ListedCall, stored: StoredCall | None) -> dict[str, Json]:

@@ -51,8 +51,7 @@ async def _given(history: History, branch: int, first: int) -> dict[str, Cause]:
     """Returns a branch's moves and stubs, each under a key that is equal on all branches."""
     given, counts = {}, Counter[tuple[str, str]]()
     for checkpoint in await history.landmarks(branch, first):
-        alone = (replace(checkpoint, decision=d, more_decisions=()) for d in checkpoint.decisions)
-        for move in alone if checkpoint.decision else [checkpoint]:
+        for move in checkpoint.one_at_a_time():
             if move.kind == "input" or move.kind == "decision" or move.kind == "edit":
                 made = move.decision
                 place = describe_place(made.interrupt.path, made.interrupt.task) if made else ""

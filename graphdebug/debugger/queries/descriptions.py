@@ -4,7 +4,7 @@ import itertools
 import os
 from collections import Counter
 
-from graphdebug.core.calls import STAND_IN, Source, Stub
+from graphdebug.core.calls import STAND_IN, Attempt, Held, Source, Stub
 from graphdebug.core.chat import content_text
 from graphdebug.core.checkpoints import Checkpoint, Decision
 from graphdebug.core.events import (
@@ -34,9 +34,14 @@ from graphdebug.core.references import resolve
 from graphdebug.core.text import brief, listing, one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import totals_of
-from graphdebug.store.model import LoadedCheckpoint
+from graphdebug.store.model import Intent, LoadedCheckpoint
 
 _MANY = 3
+_WHY_HELD: dict[Attempt, str] = {
+    "first": "That write was not made, and no recording could take its place.",
+    "repeat": "That write was not made, as this is not the first time that its step runs.",
+    "unsettled": "An earlier try began that write, so it may have happened. It was not made again.",
+}
 
 
 def describe_event(event: Event, width: int = 200) -> str:
@@ -184,6 +189,28 @@ def describe_stub(stub: Stub, width: int = 60) -> str:
         else f"returns {brief(value, width)}"
     )
     return f"{one_line(name)} {outcome}"
+
+
+def describe_held(held: Held, width: int = 600) -> tuple[list[str], str]:
+    """Returns the lines that show a held write, and a sentence on why it is held."""
+    lines = [one_line(held.effect, width)]
+    if held.request is not None:
+        lines.append(f"{one_line(held.tool or 'request')} {brief(held.request, width)}")
+    if held.recorded is not None and held.recorded != held.request:
+        lines.append(f"recorded: {brief(held.recorded, width)}")
+    return lines, "" if held.is_at_breakpoint else _WHY_HELD[held.attempt]
+
+
+def describe_intent(intent: Intent) -> str:
+    """Returns a sentence on a write that was let through in a step which did not finish."""
+    name = intent.tool or intent.node or "Code outside any node"
+    if intent.has_result:
+        what = "has finished its write, and a retry will not repeat it"
+    elif intent.response:
+        what = "did not finish, and may have written"
+    else:
+        what = "began a write, which may or may not have happened"
+    return one_line(f"{name} {what}: {intent.effect}", 600)
 
 
 def describe_setup(launch: Launch, graph: Graph, at: LoadedCheckpoint | None) -> list[str]:

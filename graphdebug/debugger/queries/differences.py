@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from graphdebug.core.paths import MISSING, Path
+from graphdebug.core.engine_specs import ENGINE_SPECS
+from graphdebug.core.paths import MISSING, Path, format_path
+from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json, same
 
 WordSide = Literal["both", "left", "right"]
@@ -14,6 +16,8 @@ WORD_MARKS: dict[WordSide, str] = {"both": "{}", "left": "[-{}-]", "right": "{{+
 
 # Matching words is quadratic at worst, so a longer middle is shown as replaced.
 _MAX_WORDS = 4_000
+_CONTEXT = 60
+_BOOKKEEPING = {s.name: re.compile(s.bookkeeping_keys) for s in ENGINE_SPECS if s.bookkeeping_keys}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +40,30 @@ def differences(left: Json, right: Json, path: Path = ()) -> Iterator[Difference
                 yield from differences(one, other, (*path, index))
     elif not same(left, right):
         yield Difference(path, left, right)
+
+
+def is_bookkeeping(path: Path, engine: str) -> bool:
+    """Returns True for a key of the framework's own, or the id of a tool call in a message."""
+    pattern = _BOOKKEEPING.get(engine)
+    keys = (str(path[0]), ".".join(map(str, path[:2])))
+    return is_call_id(path) or bool(pattern and any(map(pattern.fullmatch, keys)))
+
+
+def is_call_id(path: Path) -> bool:
+    return path[-3::2] == ("tool_calls", "id") or (len(path) > 2 and path[-1] == "tool_call_id")
+
+
+def describe_difference(difference: Difference) -> str:
+    """Words it as one between an expected value, on the left, and the actual one."""
+    old, new = difference.left, difference.right
+    place = one_line(format_path(difference.path)) or "value"
+    if not (isinstance(old, str) and isinstance(new, str)) or len(old + new) < _CONTEXT:
+        return f"{place}: expected {_shown(old)}, got {_shown(new)}"
+    pieces = (
+        _elided(text) if side == "both" else WORD_MARKS[side].format(text)
+        for side, text in word_differences(old, new)
+    )
+    return f"{place}: {one_line(''.join(pieces), 1_000)}"
 
 
 def are_prose(left: Json, right: Json) -> bool:
@@ -66,3 +94,15 @@ def word_differences(left: str, right: str) -> list[tuple[WordSide, str]]:
 def shared_length(ones: Sequence[object], others: Sequence[object]) -> int:
     pairs = enumerate(zip(ones, others, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(ones), len(others)))
+
+
+def _elided(text: str) -> str:
+    return text if len(text) <= 2 * _CONTEXT else f"{text[:_CONTEXT]}…{text[-_CONTEXT:]}"
+
+
+def _shown(value: Json) -> str:
+    if value is MISSING:
+        return "nothing"
+    # Anything but JSON is one of a test's wildcards, which words itself.
+    is_json = isinstance(value, dict | list | tuple | str | int | float | None)
+    return brief(value) if is_json else one_line(str(value))

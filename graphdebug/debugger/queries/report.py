@@ -28,9 +28,12 @@ async def branch_report(
     landmarks = await history.landmarks(branch, 0, checkpoint.step)
     warnings = dict.fromkeys(warning for each in landmarks for warning in each.warnings)
     warnings |= dict.fromkeys(from_json(GraphWarning, each) for each in totals_of(loaded).warnings)
-    failure = checkpoint.failure
+    failure, standing = checkpoint.failure, await history.standing(branch)
+    intents = standing.intents if checkpoint.step == await history.tip(branch) else []
     return {
         "branch": str(Ref(history.run, branch)),
+        "live": standing.kind == "live",
+        "running": standing.is_running,
         "status": checkpoint.status,
         "step": checkpoint.step,
         "path": await history.path(branch, checkpoint.step),
@@ -50,7 +53,12 @@ async def branch_report(
             {"node": each.node, "file": each.file, "line": each.line, "message": each.message}
             for each in warnings
         ],
-        "held": checkpoint.held and to_json(checkpoint.held),
+        "held": checkpoint.held and checkpoint.held.report(),
+        "unsettled_writes": [
+            {"node": each.node, "tool": each.tool, "effect": each.effect}
+            for each in intents
+            if not each.has_result
+        ],
         "stubs": [stub_report(stub) for stub in checkpoint.stubs],
         "error": str(failure) if failure else None,
         "traceback": (failure and failure.traceback) or None,

@@ -42,6 +42,7 @@ from graphdebug.debugger.remote.masking import masked, revealed
 from graphdebug.debugger.remote.process import WorkerProcess
 from graphdebug.debugger.remote.sources import LoadedSources
 from graphdebug.debugger.remote.starting import worker_start
+from graphdebug.debugger.replay.policy import Policy
 
 Expected = TypeVar("Expected", bound=Result)
 
@@ -59,7 +60,7 @@ class Handlers:
 
     on_event: Callable[[Event], None]
     on_call_started: Callable[[CallStarted], Awaitable[CallReply]]
-    on_call_finished: Callable[[CallFinished], None]
+    on_call_finished: Callable[[CallFinished], Awaitable[None]]
     on_console: Callable[[str], Awaitable[str | None]]
     on_console_closed: Callable[[str], None]
 
@@ -79,9 +80,9 @@ class WorkerConnection:
         self._conversations = Conversations()
         self._conversations_need_masks, self._credentials_looked_for = False, 0
 
-    async def open(self, launch: Launch, *, offline: bool = False) -> None:
+    async def open(self, launch: Launch, policy: Policy) -> None:
         """Starts a worker and loads the graph in it. Raises Stopped if `stop` is called first."""
-        start = worker_start(launch, offline)
+        start = worker_start(launch, policy)
         target, process = start.target, start.process
         self._root, self._process = target.location.root, process
         self._credentials.set_environment(start.environment)
@@ -141,6 +142,8 @@ class WorkerConnection:
                     raise UsageError(message.message, message.traceback, code=message.code)
                 case CallStarted():
                     self._send(await self._reply_to(message))
+                case CallFinished():
+                    await self._handlers.on_call_finished(message)
                 case ConsolePrompt():
                     self._send(ConsoleReply(await self._handlers.on_console(message.text)))
                 case ConsoleClosed():
@@ -211,8 +214,6 @@ class WorkerConnection:
             case EventsHappened():
                 for event in message.events:
                     self._handlers.on_event(event)
-            case CallFinished():
-                self._handlers.on_call_finished(message)
             case SecretFound() if message.is_variable:
                 self._credentials.add_variable(message.name, message.value)
             case SecretFound():

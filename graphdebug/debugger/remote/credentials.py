@@ -187,9 +187,8 @@ class Credentials:
         value = self.kept.get(name) if is_own else self._variables.get(name)
         value = value or self._variables.get(given) or upgrades.find_credential(name, self._names)
         if not (value or self._allow_dummies):
-            variable = (
-                given if is_own or not name.isupper() or name.endswith("_URL_PASSWORD") else name
-            )
+            is_variable = name.isupper() and not (is_own or name.endswith("_URL_PASSWORD"))
+            variable = name if is_variable else given
             raise UsageError(
                 f"this run needs the credential {name}, which is not stored. Set {variable}"
             )

@@ -70,7 +70,7 @@ def revealed(message: DebuggerMessage, credentials: Credentials) -> DebuggerMess
                 parts = reveal([message.response, message.error, message.changes])
                 return replace(message, response=parts[0], error=parts[1], changes=parts[2])
             except UsageError as error:
-                return CallReply(message.occurrence, refusal=error.message)
+                return CallReply(message.id, refusal=error.message)
     return message
 
 

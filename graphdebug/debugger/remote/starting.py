@@ -9,6 +9,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import MODEL_VARIABLES, Launch
 from graphdebug.core.protocol import Load, encode
 from graphdebug.debugger.remote.process import WorkerProcess
+from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.targets.targets import resolve_target
 
 _early: list["WorkerStart"] = []
@@ -17,13 +18,13 @@ _early: list["WorkerStart"] = []
 class WorkerStart:
     """A worker's process, with what it is started with."""
 
-    def __init__(self, launch: Launch, offline: bool) -> None:
+    def __init__(self, launch: Launch, policy: Policy) -> None:
         if os.name != "posix":
             raise UsageError("running a graph needs Linux or macOS. On Windows, use WSL")
         self.target = resolve_target(launch.target, Path(launch.folder))
         defaults = self.target.project_variables()
         placeholders = {}
-        if offline and launch.shared_variables:
+        if policy.offline and launch.shared_variables:
             from graphdebug.debugger.targets.providers import placeholders_for  # Seldom needed.
 
             placeholders = placeholders_for(launch.shared_variables)
@@ -32,7 +33,7 @@ class WorkerStart:
         chosen = dict.fromkeys(MODEL_VARIABLES if launch.model else (), launch.model)
         self.environment = placeholders | defaults | os.environ | chosen
         own = tuple(name for name in defaults if name not in chosen)
-        self.load = Load(launch, self.target.location, offline, own)
+        self.load = Load(launch, self.target.location, policy.offline, policy.guard(), own)
         self.process = WorkerProcess()
         self.is_loading = False
         """True if it was started early, and has been sent `load`."""
@@ -42,17 +43,17 @@ class WorkerStart:
         await self.process.start(python, self.target.folder, self.environment)
 
 
-def worker_start(launch: Launch, offline: bool) -> WorkerStart:
+def worker_start(launch: Launch, policy: Policy) -> WorkerStart:
     """Returns the worker that `loading_early` has started for `launch`, or else one to start."""
-    if _early and (_early[0].load.launch, _early[0].load.offline) == (launch, offline):
+    if _early and _early[0].load.launch == launch:
         return _early.pop()
-    return WorkerStart(launch, offline)
+    return WorkerStart(launch, policy)
 
 
 @contextlib.asynccontextmanager
-async def loading_early(launch: Launch, offline: bool) -> AsyncIterator[None]:
+async def loading_early(launch: Launch, policy: Policy) -> AsyncIterator[None]:
     """Has a new run's graph imported during the block, until its controller asks for it."""
-    start = WorkerStart(launch, offline)
+    start = WorkerStart(launch, policy)
     # A launch with a credential's reference must wait for a connection to resolve it.
     if b"<secret" not in (line := encode(start.load)):
         await start.start()

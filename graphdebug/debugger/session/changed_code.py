@@ -1,10 +1,11 @@
 """Tells whether changed code still asks the question that the user is answering."""
 
-from graphdebug.core.chat import is_same_question
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import brief
 from graphdebug.core.values import same
+from graphdebug.debugger.queries.volatile import Tolerance
+from graphdebug.debugger.replay.questions import find_same_question
 from graphdebug.store.history import History
 
 _STEPS_LOOKED_BACK = 50
@@ -15,18 +16,20 @@ class QuestionChanged(UsageError):
     """The code has changed, and no longer asks what was answered. The answer was not sent."""
 
 
-def asked_again(asked: Interrupt, waiting: dict[str, Interrupt], now: Checkpoint) -> Interrupt:
+def asked_again(
+    asked: Interrupt, waiting: list[Interrupt], now: Checkpoint, tolerance: Tolerance
+) -> Interrupt:
     """Returns the waiting interrupt that repeats `asked`. Raises QuestionChanged if none does."""
-    again = [each for each in waiting.values() if each.path == asked.path]
-    for each in sorted(again, key=lambda each: each.id != asked.id):
-        if is_same_question(asked.payload, each.payload) and same(each.schema, asked.schema):
-            return each
+    found = find_same_question(asked, waiting, tolerance)
+    if found and same(found.schema, asked.schema):
+        return found
+    again = [each for each in waiting if each.path == asked.path]
     change = "no longer asks that"
     if now.held:
         change = f"has not asked again, as the step was held ({now.held})"
     elif now.failure:
         change = "has not asked again, as the step failed"
-    elif again and is_same_question(asked.payload, again[0].payload):
+    elif found:
         change = "now takes an answer of another form"
     elif again:
         change = f"now asks {brief(again[0].payload, 120)}"

@@ -3,13 +3,15 @@
 import asyncio
 import contextlib
 import enum
+import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple, Self
+from typing import Self
 
 from graphdebug.core.calls import Stub
-from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, Update
+from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, StopReason, Update
 from graphdebug.core.errors import ErrorCode, Stopped, UsageError
+from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.log import log, start_log
@@ -20,19 +22,22 @@ from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Accepted, Form, binding_form
 from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.parsing.answers import AnswerQueue
 from graphdebug.debugger.parsing.inputs import input_for
 from graphdebug.debugger.parsing.user_input import UserInput
+from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.questions import form_of
-from graphdebug.debugger.queries.volatile import Supplied
-from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.queries.volatile import Supplied, Tolerance
+from graphdebug.debugger.replay.policy import Policy
+from graphdebug.debugger.replay.replayer import Watch
 from graphdebug.debugger.session.breakpoints import Breakpoints
 from graphdebug.debugger.session.changed_code import asked_again, is_past, skipped_question
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.session import Session, running_error
 from graphdebug.debugger.session.what_if import CallChange, named_stubs, stub_for_call
 from graphdebug.debugger.targets.launches import with_overrides
 from graphdebug.store.history import History
-from graphdebug.store.model import LoadedCheckpoint, Ref
+from graphdebug.store.model import LoadedCheckpoint, Ref, StoredCall
 from graphdebug.store.store import Store
 
 _GRACE_SECONDS = 0.3
@@ -45,27 +50,6 @@ class Activity(enum.StrEnum):
     EXPLORING = "exploring"
     EXPORTING = "exporting"
     CHECKING = "checking"
-
-
-class StopReason(NamedTuple):
-    """Why `Controller.run` returned. `stepped` means that it took the steps it was asked for.
-
-    `misfit` means that a turn ended in another way than before, so the later ones were not sent.
-    """
-
-    reason: Literal[
-        "done",
-        "paused",
-        "failed",
-        "held",
-        "static pause",
-        "breakpoint",
-        "limit",
-        "misfit",
-        "stepped",
-        "stopped",
-    ]
-    detail: str = ""
 
 
 class Controller:
@@ -88,15 +72,15 @@ class Controller:
         self.activity: Activity | None = None
         """What the running operation does, or None when idle."""
         self.is_stopping = False
-        self._listener = listener or Listener()
-        self._session = Session(store, launch, self.options, self._listener)
+        self.listener = listener or Listener()
+        self._session = Session(store, launch, self.options, self.listener)
         self._operation_lock = asyncio.Lock()
         self._operation_task: asyncio.Task[object] | None = None
         self._on_stop: Callable[[], None] | None = None
         self._stops = self._steps_left = 0
         self._breakpoint_hit = ""
         self._has_unchecked_names = any(
-            (self.options.stubs, self.options.fails, self.options.allowed)
+            (self.options.stubs, self.options.fails, self.options.policy.allowed)
         )
 
     @classmethod
@@ -109,6 +93,8 @@ class Controller:
         overrides: Overrides | None = None,
     ) -> Self:
         """Opens a stored run at a branch's tip. No code is loaded until a move needs it."""
+        if options and options.trusts:
+            await store.trust(ref.run)
         controller = cls(store, (await store.run(ref.run)).launch, options, listener)
         session = controller._session
         await session.attach(*ref)
@@ -163,6 +149,11 @@ class Controller:
         return dict(self._session.recorder.counts)
 
     @property
+    def approximate_calls(self) -> int:
+        """How many calls have got the recording of a request with another time or id."""
+        return self._session.server.approximate_calls
+
+    @property
     def supplied(self) -> Supplied:
         """The text that the run has been given, which is never taken for a time or an id."""
         return self._session.supplied
@@ -177,23 +168,32 @@ class Controller:
         self._session.stream_switch.is_on = not self.streams
 
     @property
-    def is_dry(self) -> bool:
-        """True if writes are held, as with `--dry-run`."""
-        return self._session.recorder.guard.is_dry
+    def policy(self) -> Policy:
+        """What decides about the next step's calls. Setting it leaves its `branch` alone."""
+        return self._session.policy
 
-    def toggle_dry_run(self) -> None:
-        """Turns `--dry-run` on or off, from the next step."""
-        self._session.recorder.guard.is_dry = not self.is_dry
+    @policy.setter
+    def policy(self, policy: Policy) -> None:
+        self._session.policy = policy
+
+    @property
+    def last_step(self) -> tuple[list[Event], list[StoredCall]]:
+        """The events of the step that made the head, and the calls that began in it."""
+        return self._session.last_events, self._session.last_calls
+
+    async def tolerance(self, then: Period | None, now: Period) -> Tolerance:
+        """Returns what compares an earlier value with a present one, apart from times and ids."""
+        return await self._session.tolerance(then, now)
 
     @property
     def stubs(self) -> tuple[Stub, ...]:
         """The stubs that the next step runs with. Moving the head gives it its branch's."""
-        return self._session.recorder.stubs.current
+        return self._session.server.stubs.current
 
     def add_stubs(self, stubs: Iterable[Stub]) -> None:
         """Adds stubs to the branch, from the next step on. Their values are in stored form."""
         for stub in stubs:
-            self._session.recorder.stubs.add(stub)
+            self._session.server.stubs.add(stub)
 
     async def try_call(self, number: int, change: CallChange) -> None:
         """Moves the head to just before a call of its branch, which a new branch then changes."""
@@ -234,12 +234,14 @@ class Controller:
             self._operation_task, self._on_stop = asyncio.current_task(), on_stop
             self._steps_left, self._breakpoint_hit = self.options.max_steps, ""
             self.activity, self.is_stopping = activity, False
-            self._listener.on_activity()
+            self.listener.on_activity()
             try:
                 yield
             finally:
                 self.activity = self._operation_task = self._on_stop = None
-                self._listener.on_activity()
+                self._session.release_branch()
+                self._session.server.stubs.chosen.clear()
+                self.listener.on_activity()
 
     async def wait_until_idle(self) -> None:
         """Waits for a load or a single step. Refuses to wait for longer work.
@@ -274,7 +276,7 @@ class Controller:
             graph = (await self._session.ready_worker()).graph
             if self._has_unchecked_names:
                 stubs = await named_stubs(graph, self.history, self.options)
-                self._session.recorder.stubs.add_standing(*stubs)
+                self._session.server.stubs.add_standing(*stubs)
                 self._has_unchecked_names = False
             return graph
 
@@ -307,7 +309,7 @@ class Controller:
     def follow(self, branch: int, stubs: Iterable[Stub]) -> None:
         """Has the next steps prefer the recordings of `branch`, and use only these stubs."""
         self._session.follows = branch
-        self._session.recorder.stubs.inherit(stubs, self.head.checkpoint.step)
+        self._session.server.stubs.inherit(stubs, self.head.checkpoint.step)
 
     async def store_fork(self) -> None:
         """Stores the branch that `seek` began, even though it has no checkpoint of its own."""
@@ -377,7 +379,7 @@ class Controller:
             if await self._code_has_changed():
                 asked = await self._ask_again(*asked)
             for warning in dict.fromkeys(each.warning for each in accepted if each.warning):
-                self._listener.on_answer_warning(warning)
+                self.listener.on_answer_warning(warning)
             others = {each.id: value for each, value in zip(asked[1:], values[1:], strict=True)}
             return await self._move(Answer(asked[0].id, values[0], goto, update, others))
 
@@ -398,18 +400,10 @@ class Controller:
             stored = values if is_stored else self._storable_update(values)
             return await self._move(Edit(update=Update(stored, as_node)))
 
-    async def redo(self, move: Checkpoint, interrupt_id: str = "") -> LoadedCheckpoint:
-        """Makes a stored input, decision or edit again. A decision answers `interrupt_id`.
-
-        Decisions that were made in one move go to all the questions that wait.
-        """
+    async def redo(self, move: Checkpoint, interrupts: Sequence[Interrupt]) -> LoadedCheckpoint:
+        """Makes a stored input, decision or edit again. Its answers go to `interrupts`."""
         if decision := move.decision:
-            waiting = [each.id for each in self.head.checkpoint.interrupts if not each.unanswerable]
-            ids = waiting if move.more_decisions else [interrupt_id]
-            if len(ids) != len(move.decisions):
-                raise UsageError(
-                    f"{len(ids)} questions wait, where {len(move.decisions)} were answered"
-                )
+            ids = [each.id for each in interrupts]
             answers = [UserInput(each.answer, is_stored=True) for each in move.decisions]
             return await self.answer_several(
                 dict(zip(ids, answers, strict=True)), decision.goto, decision.update
@@ -426,17 +420,19 @@ class Controller:
         *,
         answers: AnswerQueue | None = None,
         pass_static_pauses: bool = False,
+        watch: Watch | None = None,
     ) -> StopReason:
         """Takes steps until the graph ends, asks or fails, or something stops it.
 
-        It takes answers and later turns from `answers`, and passes static pauses while any is left.
+        It takes answers from `answers`, and passes static pauses while any is left.
         `steps` is an exact number to take, in place of the operation's step limit.
+        `watch` sees the head, and then each new checkpoint.
         """
         async with self.operation(Activity.STEPPING if steps == 1 else Activity.RUNNING):
             try:
                 if answers:
                     await self._check_not_skipping_a_question()
-                return await self._run(steps, answers, pass_static_pauses)
+                return await self._run(steps, answers, pass_static_pauses, watch)
             except Stopped:
                 return StopReason("stopped")
 
@@ -458,8 +454,13 @@ class Controller:
             )
 
     def check_can_resume(self, *, tip: int | None, has_only_answers: bool) -> None:
-        """Refuses if the head is not step `tip`, or if answers are given to a finished turn."""
+        """Refuses if the head is not step `tip`, or if answers are given to a finished turn.
+
+        It also refuses if another command is running the steps that follow the head.
+        """
         checkpoint = self.head.checkpoint
+        if checkpoint.status in ("stopped", "failed") and self.history.lock(self.branch).is_held():
+            raise running_error(self.ref)
         if tip not in (None, checkpoint.step):
             cause = f"the tip of {self.ref} is step {checkpoint.step}, not step {tip}"
             raise self._error(cause, "tip_has_moved")
@@ -484,23 +485,19 @@ class Controller:
         return accept(form, user_input, interrupt.node)
 
     async def _run(
-        self, steps: int | None, answers: AnswerQueue | None, pass_static_pauses: bool
+        self,
+        steps: int | None,
+        answers: AnswerQueue | None,
+        pass_static_pauses: bool,
+        watch: Watch | None,
     ) -> StopReason:
         taken = 0
         while True:
             head = self.head
             checkpoint = head.checkpoint
             hit, self._breakpoint_hit = self._breakpoint_hit, ""
-            if answers and not hit and taken != steps and (old := answers.next_move(checkpoint)):
-                await self.redo(old)
-                answers.mark_made(old)
-                continue
-            if (
-                checkpoint.status == "done"
-                and answers
-                and (why := answers.explain_stop(checkpoint))
-            ):
-                return StopReason("misfit", why)
+            if watch and await watch(checkpoint) and not hit:
+                return StopReason("stepped")
             if checkpoint.status == "done" or (taken and checkpoint.status == "failed"):
                 return StopReason(checkpoint.status)
             if taken and (held := checkpoint.held):
@@ -512,10 +509,11 @@ class Controller:
                 answers.mark_all_answered(checkpoint.interrupts)
                 continue
             if checkpoint.status == "paused":
-                if not (answers and (queued := answers.next_answer(checkpoint.interrupts))):
-                    return StopReason("paused", answers.explain_stop(checkpoint) if answers else "")
-                await self.answer(queued[0].id, queued[1], *answers.extras_for(queued[0]))
-                answers.mark_answered(queued[0])
+                if not answers:
+                    return StopReason("paused")
+                asked = answers.next_question(checkpoint.interrupts)
+                await self.answer(asked.id, answers.given[0], answers.goto, answers.update)
+                answers.mark_answered()
                 continue
             if hit:
                 return StopReason("breakpoint", hit)
@@ -532,21 +530,20 @@ class Controller:
             self._breakpoint_hit = self._check_breakpoints(head)
 
     async def _take_step(self, *, heeds_breakpoints: bool) -> None:
-        recorder = self._session.recorder
+        server = self._session.server
         if heeds_breakpoints and self.breakpoints and self.breakpoints.tools:
-            recorder.stops_before = self.breakpoints.tools_inside_steps(await self.load())
+            server.stops_before = self.breakpoints.tools_inside_steps(await self.load())
         try:
             await self._move(Continue())
         finally:
-            recorder.stops_before = set()
+            server.stops_before = set()
 
-    async def _move(self, move: Move) -> LoadedCheckpoint:
+    async def _move(self, move: Move, *, is_repeat: bool = False) -> LoadedCheckpoint:
         if self.is_stopping:
             raise Stopped
         if self._has_unchecked_names:
             await self.load()
-        self._session.recorder.guard.is_exploring = self.activity is Activity.EXPLORING
-        return await self._session.move(move)
+        return await self._session.move(move, is_repeat=is_repeat)
 
     def _kill_if_stopping(self) -> None:
         if self.is_stopping:
@@ -566,13 +563,18 @@ class Controller:
         Only the nodes that were waiting run. The new code may skip the question, and what comes
         after it must then not run on an answer that it never got.
         """
-        start = self.head.checkpoint
+        start, started = self.head.checkpoint, time.time()
         while True:
-            now = (await self._move(Continue())).checkpoint
+            now = (await self._move(Continue(), is_repeat=True)).checkpoint
             if now.ends_move or is_past(start, now):
                 break
-        waiting = {each.id: each for each in now.interrupts}
-        return [waiting.pop(asked_again(each, waiting, now).id) for each in asked]
+        [first] = await self.history.checkpoints(self.branch, 0, 0)
+        tolerance = await self.tolerance(Period(first.time, start.time), Period(started, now.time))
+        again: list[Interrupt] = []
+        for each in asked:
+            waiting = [other for other in now.interrupts if other not in again]
+            again.append(asked_again(each, waiting, now, tolerance))
+        return again
 
     async def _check_not_skipping_a_question(self) -> None:
         """Refuses to run on queued answers if changed code has just skipped their question.

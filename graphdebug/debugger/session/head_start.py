@@ -13,5 +13,5 @@ from graphdebug.debugger.targets.launches import new_launch
 async def head_start(target: str, overrides: Overrides, options: Options) -> AsyncIterator[Launch]:
     """Yields a new run's launch, whose graph is already loading."""
     launch = new_launch(target, overrides)
-    async with loading_early(launch, options.offline):
+    async with loading_early(launch, options.policy):
         yield launch

@@ -11,10 +11,10 @@ from graphdebug.core.protocol import CopyThread, ListThreads, Request, ThreadCop
 from graphdebug.core.saved_threads import ThreadPage
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.remote.connection import Expected, WorkerConnection, WorkerGone
-from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.session.session import Session
 from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
@@ -24,26 +24,29 @@ _KEYWORDS = re.compile(r"(^|\s)(host|dbname|user|password|service)\s*=")
 
 
 async def list_threads(
-    launch: Launch, database: str, page: int, size: int, listener: Listener
+    launch: Launch, database: str, page: int, size: int, options: Options, listener: Listener
 ) -> ThreadPage:
     """Returns a page of threads, counted from 1. Paused threads come first, and then the newest."""
     request = ListThreads(_address_of(database), (page - 1) * size, size)
-    _, listed = await _ask_worker(launch, request, ThreadsListed, listener, Credentials(launch, {}))
+    async with await Store.open(None) as store:
+        session = Session(store, launch, options, listener)
+        _, listed = await _ask_worker(session, request, ThreadsListed)
     return listed.page
 
 
 async def import_thread(
-    store: Store, launch: Launch, database: str, thread: str, listener: Listener
+    store: Store, launch: Launch, database: str, thread: str, options: Options, listener: Listener
 ) -> Ref:
     # The graph sees the id that it saw when it made the thread.
     launch = dataclasses.replace(launch, session=thread)
     if database.startswith(_SERVER) and launch.mode == "auto":
         launch = dataclasses.replace(launch, mode="async")
     request = CopyThread(_address_of(database), thread)
-    credentials = Credentials(launch, {})
-    worker, copied = await _ask_worker(launch, request, ThreadCopied, listener, credentials)
+    session = Session(store, launch, options, listener)
+    worker, copied = await _ask_worker(session, request, ThreadCopied)
+    credentials = session.credentials
     launch = store.sealed(credentials.mask_launch(launch))
-    journal, writer = Journal(CallRecorder(Options(), listener), Listener()), store.writer()
+    journal, writer = Journal(CallRecorder(), Listener()), store.writer()
     head: LoadedCheckpoint | None = None
     try:
         for each in copied.steps:
@@ -66,19 +69,10 @@ async def import_thread(
 
 
 async def _ask_worker(
-    launch: Launch,
-    request: Request,
-    expected: type[Expected],
-    listener: Listener,
-    credentials: Credentials,
+    session: Session, request: Request, expected: type[Expected]
 ) -> tuple[WorkerConnection, Expected]:
-    recorder = CallRecorder(Options(), listener)
-    journal = Journal(recorder, listener)
-    worker = WorkerConnection(
-        journal.handlers(lambda call: recorder.look_up(call, None)), credentials
-    )
+    worker = await session.ready_worker()
     try:
-        await worker.open(launch)
         return worker, await worker.request(request, expected)
     except WorkerGone as gone:
         raise UsageError(f"the database could not be read: {gone}. Try again") from None

@@ -6,6 +6,7 @@ from typing import Literal
 
 from graphdebug.core import patch
 from graphdebug.core.budget import EventBudget
+from graphdebug.core.calls import Stub
 from graphdebug.core.checkpoints import NO_VALUES, Change, Checkpoint, Decision, StepReport
 from graphdebug.core.events import (
     DecisionEvent,
@@ -21,12 +22,13 @@ from graphdebug.core.events import (
 )
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.paths import format_path
-from graphdebug.core.protocol import CallReply, CallStarted, StepFinished
+from graphdebug.core.protocol import CallFinished, CallReply, CallStarted, StepFinished
 from graphdebug.core.references import resolve
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import EMPTY_TOTALS, totals_patch
+from graphdebug.debugger.queries.volatile import Supplied
 from graphdebug.debugger.remote.connection import Handlers, WorkerConnection
-from graphdebug.debugger.session.calls import CallRecorder
+from graphdebug.debugger.session.calls import CallRecorder, StepEnd
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.writer import NewCheckpoint
@@ -41,15 +43,19 @@ class Journal:
         self._recorder, self._listener = recorder, listener
         self._events: list[Event] = []
         self._budget = EventBudget()
-        self.supplied = recorder.supplied
+        self.supplied = Supplied()
 
-    def handlers(self, on_call_started: Callable[[CallStarted], Awaitable[CallReply]]) -> Handlers:
+    def handlers(
+        self,
+        on_call_started: Callable[[CallStarted], Awaitable[CallReply]],
+        on_call_finished: Callable[[CallFinished], Awaitable[None]],
+    ) -> Handlers:
         """Returns the handlers through which a worker's connection feeds this journal."""
         listener = self._listener
         return Handlers(
             self.add,
             on_call_started,
-            self._recorder.finish,
+            on_call_finished,
             listener.on_console,
             listener.on_console_closed,
         )
@@ -76,6 +82,7 @@ class Journal:
         parent: LoadedCheckpoint | None,
         worker: WorkerConnection,
         time: float,
+        stubs: tuple[Stub, ...] = (),
     ) -> NewCheckpoint:
         """Returns the checkpoint that `move` made from `parent`, with all that belongs to it."""
         report, code = finished.report, worker.sources.code
@@ -108,7 +115,7 @@ class Journal:
             static_pause=report.static_pause,
             failure=report.failure,
             held=report.held,
-            stubs=self._recorder.stubs.current,
+            stubs=stubs,
             warnings=report.warnings,
             tasks=report.tasks,
             lanes=report.lanes,
@@ -126,7 +133,7 @@ class Journal:
             skips_question=isinstance(move, Start) and move.skips_question,
         )
         self.supplied.add_files(worker.sources.files)
-        calls = self._recorder.take(report, events)
+        calls = self._recorder.take(StepEnd(finished, events))
         return NewCheckpoint(checkpoint, values, changes, events, calls, worker.graph)
 
 

@@ -8,13 +8,15 @@ from graphdebug.core.events import Event
 from graphdebug.core.launch import Launch
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
+from graphdebug.debugger.queries.descriptions import describe_foreign_run
 from graphdebug.store.model import LoadedCheckpoint, StoredCall
+from graphdebug.store.store import Store
 
 Action = Literal["recorded", "return", "fail", "run", "hold"]
 
 
 class Repeat(NamedTuple):
-    """A tool or a node that is about to act outside the state, in a replay or a retry."""
+    """A tool or a node that is about to act outside the state, in a re-run."""
 
     type: CallType
     name: str
@@ -22,18 +24,17 @@ class Repeat(NamedTuple):
     arguments: Json
     """A tool's arguments, or a node's state."""
     reason: str
-    """Why the user is asked, as a clause that begins with "it"."""
+    """Why the user is asked, as a clause."""
     last_result: str | None
     """The result of an equal call, in one line, if one is recorded."""
-
-    @property
-    def is_start_up(self) -> bool:
-        """True for a script's start-up, which has no result that could be given in its place."""
-        return (self.type, self.name, self.arguments) == ("node", START_UP, None)
+    has_result: bool = True
+    """False for a write outside any tool or node, where nothing can be given in its place."""
 
     def __str__(self) -> str:
-        if self.is_start_up:
+        if self.name == START_UP and not self.has_result:
             return "the script's start-up"
+        if not self.has_result:
+            return f"the code after {one_line(self.name)}" if self.name else "code outside any node"
         if self.type == "node":
             return f"the node {one_line(self.name)}"
         return f"the tool {one_line(self.name)} {brief(self.arguments, 300)}"
@@ -47,7 +48,7 @@ class Repeat(NamedTuple):
             "f": ("fail", "make it fail"),
             "y": ("run", "yes, really run it"),
         }
-        if self.is_start_up:
+        if not self.has_result:
             return {"y": offered["y"]}
         return {k: v for k, v in offered.items() if k != "l" or self.last_result is not None}
 
@@ -79,8 +80,8 @@ class Listener:
     def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
         """Receives a checkpoint and its events, once they are stored."""
 
-    def on_call(self, call: StoredCall) -> None:
-        """Receives a call without its response, once it is decided how to serve it."""
+    def on_skipped_write(self, call: StoredCall) -> None:
+        """Receives a call that would have written, in a run that is dry by default."""
 
     def on_activity(self) -> None:
         """Called when `Controller.activity` has changed."""
@@ -88,17 +89,16 @@ class Listener:
     def on_answer_warning(self, text: str) -> None:
         """Receives a warning about an answer that is sent anyway."""
 
-    async def on_foreign_run(self, launch: Launch) -> bool:
-        """Called before code is started for a run that this user has not made or approved.
+    async def on_foreign_run(self, launch: Launch) -> None:
+        """Called before code is started for a run that this user has not made or trusted.
 
-        Returns True if the user approves it, and False to go ahead with nobody to ask. Raises
-        UsageError to refuse.
+        Returns if the user trusts it, and raises UsageError if not.
         """
-        return False
+        raise UsageError(f"{describe_foreign_run(launch)}. If you trust it, add --trust")
 
     async def on_repeat(self, repeat: Repeat) -> Choice:
-        """Called before such a call goes ahead. The graph waits meanwhile."""
-        return Choice("run")
+        """Called before such a call goes ahead, if the policy can ask. The graph waits."""
+        return Choice("hold")
 
     async def on_console(self, text: str) -> str | None:
         """Shows pdb's `text`, which ends with a prompt, and returns the line typed.
@@ -109,3 +109,11 @@ class Listener:
 
     def on_console_closed(self, text: str) -> None:
         """Receives pdb's last output, when it has ended."""
+
+
+async def require_trust(store: Store, run: int, listener: Listener) -> None:
+    """Returns if a run may start its code: it is this user's, or they trust it from now on."""
+    launch = (await store.run(run)).launch
+    if not store.is_sealed(launch):
+        await listener.on_foreign_run(launch)
+        await store.trust(run)

@@ -6,14 +6,23 @@ import time
 from collections.abc import Mapping
 
 from graphdebug.core.calls import START_UP_NODE
-from graphdebug.core.checkpoints import NO_VALUES, Checkpoint, CheckpointValues, Failure, StepReport
+from graphdebug.core.checkpoints import (
+    NO_VALUES,
+    BranchKind,
+    Checkpoint,
+    CheckpointValues,
+    Failure,
+    StepReport,
+)
 from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import Event, NoticeEvent
+from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch, Mode
 from graphdebug.core.log import log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.protocol import (
     NO_STREAMING,
+    CallFinished,
     CallReply,
     CallStarted,
     CheckSnapshot,
@@ -26,19 +35,25 @@ from graphdebug.core.protocol import (
 )
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options
+from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.totals import EMPTY_TOTALS
+from graphdebug.debugger.queries.volatile import Tolerance
 from graphdebug.debugger.remote.connection import WorkerConnection, WorkerGone
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.masking import convert
-from graphdebug.debugger.session.calls import CallRecorder
+from graphdebug.debugger.replay.cassette import Place, RunCassette
+from graphdebug.debugger.replay.policy import Policy
+from graphdebug.debugger.session.calls import CallRecorder, StepEnd
+from graphdebug.debugger.session.intents import Intents
 from graphdebug.debugger.session.journal import BEFORE_THE_RUN, Journal
-from graphdebug.debugger.session.listener import Listener
-from graphdebug.debugger.session.recorded import Place
+from graphdebug.debugger.session.listener import Listener, require_trust
+from graphdebug.debugger.session.serving import CallServer, Setting
 from graphdebug.debugger.session.streaming import StreamSwitch
 from graphdebug.debugger.session.unrewound import UnrewoundGlobals
-from graphdebug.store.model import LoadedCheckpoint
+from graphdebug.store.locks import BranchLock
+from graphdebug.store.model import LoadedCheckpoint, Ref, StoredCall
 from graphdebug.store.store import Store
-from graphdebug.store.writer import NewCheckpoint
+from graphdebug.store.writer import NewCheckpoint, Writer
 
 
 class Session:
@@ -54,7 +69,12 @@ class Session:
         self.follows: int | None = None
         """The branch whose recordings come first, if it is not the head's own or its parent."""
         self.last_events: list[Event] = []
-        self.recorder = CallRecorder(options, listener)
+        self.last_calls: list[StoredCall] = []
+        """The calls that began in the head's step, without their responses."""
+        self.recorder = CallRecorder()
+        self._intents, self._cassette = Intents(self._branch_to_write), RunCassette(self.tolerance)
+        cassette = options.cassette or self._cassette
+        self.server = CallServer(self.recorder, cassette, self._intents, listener)
         self.stream_switch = StreamSwitch(options)
         self.worker: WorkerConnection | None = None
         self._store, self._writer, self._stored_launch = store, store.writer(), launch
@@ -62,21 +82,40 @@ class Session:
         self._journal = Journal(self.recorder, listener)
         self.supplied = self._journal.supplied
         self.supplied.add([launch.config, launch.context])
-        self._credentials = self._credentials_with(options.credentials)
+        self.credentials = self._credentials_with(options.credentials)
         self._unrewound = UnrewoundGlobals()
         self._stored_credentials: dict[str, str] = {}
-        self._is_approved = self._may_start = True
+        self._policy, self._kind = options.policy, options.policy.branch
+        self._lock: BranchLock | None = None
+        self._is_trusted = True
+        self._has_loaded = self._has_read_supplied = False
         self._busy_worker: WorkerConnection | None = None
         self._open_move_at: LoadedCheckpoint | None = None
         """The checkpoint at which the worker waits for NextStep."""
         self._has_running_nodes = False
         """True if nodes of the worker's last step may still be running or blocked."""
 
+    @property
+    def policy(self) -> Policy:
+        """The command's policy, for the branch that the next move is on."""
+        begins_dry = not self.head and self._policy.dry_run
+        kind = self._fork_kind if self.is_forking or begins_dry else self._kind
+        return dataclasses.replace(self._policy, branch=kind)
+
+    @policy.setter
+    def policy(self, policy: Policy) -> None:
+        self._policy = policy
+
+    @property
+    def _fork_kind(self) -> BranchKind:
+        return "dry" if self._policy.dry_run else "rerun"
+
     async def attach(self, run: int, branch: int) -> None:
         """Continues a stored run, from the tip of `branch`. `launch` is still the stored one."""
-        self._is_approved = self._may_start = self._store.is_sealed(self.launch)
+        # A copy in memory is of a run that its maker has had trusted.
+        self._is_trusted = not self._store.path or self._store.is_sealed(self.launch)
         self._stored_credentials = self._store.vault.read(run, self.launch.session)
-        self._credentials = self._credentials_with(self._stored_credentials)
+        self.credentials = self._credentials_with(self._stored_credentials)
         self.history, self._writer = self._store.history(run), self._store.writer(run)
         await self.seek(branch)
 
@@ -92,10 +131,11 @@ class Session:
         tip, at = await self.history.tip(branch), head.checkpoint
         if branch != self.branch or head is not before:
             [last] = [at] if at.step == tip else await self.history.checkpoints(branch, tip, tip)
-            self.recorder.stubs.inherit(last.stubs, at.step)
-            self.recorder.stubs.drop(self._options.allowed)
-            self.recorder.guard.risks.forget()
+            self.server.stubs.inherit(last.stubs, at.step)
+            self.server.stubs.drop(self._policy.allowed)
+            self.server.forget()
         self.branch, self.is_forking = branch, fork or at.step != tip
+        self._kind = await self.history.kind(branch)
 
     def seek_before_input(self, branch: int) -> None:
         """The next move starts a branch that shares no checkpoint with `branch`."""
@@ -107,8 +147,23 @@ class Session:
 
     async def store_fork(self) -> None:
         if self.is_forking and self.head:
-            self.branch = await self._writer.branch_off(self.branch, self.head.checkpoint.step)
+            self._kind, step = self._fork_kind, self.head.checkpoint.step
+            self.branch = await self._writer.branch_off(self.branch, step, self._kind)
             self.is_forking = False
+
+    def release_branch(self) -> None:
+        """Lets other commands run the branch, until the next move."""
+        if self._lock:
+            self._lock.release()
+            self._lock = None
+
+    async def tolerance(self, then: Period | None, now: Period) -> Tolerance:
+        """Returns what compares an earlier value with a present one, apart from times and ids."""
+        if self.head and not self._has_read_supplied:
+            self._has_read_supplied = True
+            for _, event in await self.history.events(self.branch, 0, self.head.checkpoint.step):
+                self.supplied.add_event(event)
+        return Tolerance(then, now, self.supplied)
 
     async def set_launch(self, launch: Launch) -> None:
         """Replaces the launch, and stores it at once if the run is stored."""
@@ -125,18 +180,17 @@ class Session:
 
     async def replace_worker(self, resuming: LoadedCheckpoint | None = None) -> WorkerConnection:
         """Starts a new worker. If it can't load, or continue from `resuming`, the old one stays."""
-        if not self._may_start:
-            self._is_approved = await self._listener.on_foreign_run(self.launch)
-            self._may_start = True
-            if self._is_approved:
-                await self._store.remember_launch(
-                    self.history.run, self._store.sealed(self._stored_launch)
-                )
-        self.recorder.start_up.begin_worker()
-        handlers = self._journal.handlers(self._serve_call)
-        worker = self._busy_worker = WorkerConnection(handlers, self._credentials)
+        if not self._is_trusted:
+            await require_trust(self._store, self.history.run, self._listener)
+            self._is_trusted = True
+        self.recorder.begin_worker()
+        # Only a new run's first worker is its first to run a script's start-up.
+        self._begin(is_repeat=self._has_loaded or self.head is not None)
+        self._has_loaded = True
+        handlers = self._journal.handlers(self._serve_call, self._finish_call)
+        worker = self._busy_worker = WorkerConnection(handlers, self.credentials)
         try:
-            await worker.open(self.launch, offline=self._options.offline)
+            await worker.open(self.launch, self.policy)
             if resuming:
                 await worker.request(CheckSnapshot(resuming.values["snapshot"]), SnapshotFits)
         except BaseException as error:
@@ -155,16 +209,20 @@ class Session:
             self.launch = dataclasses.replace(self.launch, session=worker.session)
         return worker
 
-    async def move(self, move: Move) -> LoadedCheckpoint:
-        """Makes `move` from the head, and stores its first checkpoint as the new head."""
+    async def move(self, move: Move, *, is_repeat: bool = False) -> LoadedCheckpoint:
+        """Makes `move` from the head, and stores its first checkpoint as the new head.
+
+        `is_repeat` says that it runs code again which the program itself would not.
+        """
         parent = self.head
+        await self._claim_branch(move)
         try:
             if not isinstance(move, Continue):
                 await self._end_running_nodes()
             worker = await self.ready_worker()
             if not isinstance(move, Continue):
-                self._credentials.add_from_input(_user_values(move))
-            finished = await self._request_step(worker, move)
+                self.credentials.add_from_input(_user_values(move))
+            finished = await self._request_step(worker, move, is_repeat=is_repeat)
         except Stopped:
             self.recorder.discard()
             self.stream_switch.forget()
@@ -173,33 +231,36 @@ class Session:
         if finished.report.is_unfinished:
             self.stream_switch.forget()
         if not isinstance(move, Continue):
-            move = convert(move, self._credentials.mask_stored)
-        stubs = self.recorder.stubs
-        stubs.current = tuple(
-            convert(each, self._credentials.mask_stored) for each in stubs.current
-        )
+            move = convert(move, self.credentials.mask_stored)
+        stubs = self.server.stubs
+        stubs.current = tuple(convert(each, self.credentials.mask_stored) for each in stubs.current)
         if self.is_forking and (warnings := self._unrewound.take_warnings(self.launch.rewound)):
             warnings = finished.report.warnings + warnings
             finished.report = dataclasses.replace(finished.report, warnings=warnings)
-        new = self._journal.close_step(finished, move, parent, worker, time.time())
+        self.last_calls, kind = self.recorder.begun, self.policy.branch
+        new = self._journal.close_step(finished, move, parent, worker, time.time(), stubs.current)
+        new.settled = self._intents.settle(StepEnd(finished, new.events), self.recorder.running)
         if self.launch.data_files != worker.sources.data_files:
             self.launch = dataclasses.replace(self.launch, data_files=worker.sources.data_files)
         if parent:
             if (
                 self.launch is not self._stored_launch
-                or self._credentials.kept != self._stored_credentials
+                or self.credentials.kept != self._stored_credentials
             ):
                 launch = self._launch_to_store()
                 self._store_credentials()
                 await self._store.remember_launch(self.history.run, launch)
-            fork = self.is_forking or (isinstance(move, Edit) and not move.update)
-            head = await self._writer.append(self.branch, parent, new, fork=fork)
+            head = await self._writer.append(
+                self.branch, parent, new, fork=self._forks_for(move), kind=self._fork_kind
+            )
+            kind = kind if head.checkpoint.branch == self.branch else self._fork_kind
         else:
-            head = await self._writer.begin(self._launch_to_store(), new)
+            head = await self._writer.begin(self._launch_to_store(), new, kind)
             self.history = self._store.history(head.checkpoint.run)
             self._store_credentials()
         checkpoint, self._stored_launch = head.checkpoint, self.launch
         self.head, self.branch, self.is_forking = head, checkpoint.branch, False
+        self._kind = kind
         self._open_move_at = None if checkpoint.ends_move else head
         self.last_events = list(new.events)
         self._unrewound.note(head)
@@ -228,6 +289,7 @@ class Session:
 
     async def close(self) -> None:
         await self._close_worker(lets_work_finish=self._options.lets_work_finish)
+        self.release_branch()
 
     async def _close_worker(self, *, lets_work_finish: bool = False) -> None:
         self.kill_if_busy()
@@ -262,12 +324,12 @@ class Session:
         )
 
     def _launch_to_store(self) -> Launch:
-        launch = self._credentials.mask_launch(self.launch)
-        return self._store.sealed(launch) if self._is_approved and self._store.path else launch
+        launch = self.credentials.mask_launch(self.launch)
+        return self._store.sealed(launch) if self._is_trusted and self._store.path else launch
 
     def _store_credentials(self) -> None:
-        if self._credentials.kept != self._stored_credentials:
-            self._stored_credentials = dict(self._credentials.kept)
+        if self.credentials.kept != self._stored_credentials:
+            self._stored_credentials = dict(self.credentials.kept)
             self._store.vault.add(self.history.run, self.launch.session, self._stored_credentials)
 
     async def _end_running_nodes(self) -> None:
@@ -278,15 +340,58 @@ class Session:
             if was_in_a_step:
                 self._journal.forget()
 
-    async def _request_step(self, worker: WorkerConnection, move: Move) -> StepFinished:
+    async def _claim_branch(self, move: Move) -> None:
+        """Locks the head's branch for a move, or has the move start a new branch."""
+        if not self.head or self._forks_for(move):
+            self.release_branch()
+            self._intents.load([])
+            return
+        if self._lock and self._lock.ref.branch == self.branch:
+            return
+        head, ref = self.head.checkpoint, Ref(self.history.run, self.branch)
+        is_free = self._lock_branch()
+        if not is_free and isinstance(move, Continue) and head.status != "paused":
+            raise running_error(ref)
+        if is_free and await self.history.tip(self.branch) == head.step:
+            self._intents.load(await self.history.intents(self.branch))
+            return
+        text = f"another command has continued {ref}, so this is a new branch, and a re-run"
+        self._journal.add(NoticeEvent("", text))
+        self.is_forking = True
+        await self._claim_branch(move)
+
+    def _forks_for(self, move: Move) -> bool:
+        return self.is_forking or (isinstance(move, Edit) and not move.update)
+
+    def _lock_branch(self) -> bool:
+        self.release_branch()
+        lock = self.history.lock(self.branch)
+        self._lock = lock if lock.acquire() else None
+        return self._lock is not None
+
+    async def _branch_to_write(self) -> tuple[Writer, int]:
+        """An intent needs its branch, which a replay has not stored before its first step ends."""
+        if self.is_forking:
+            await self.store_fork()
+            self._lock_branch()
+        return self._writer, self.branch
+
+    def _begin(self, graph: Graph | None = None, *, is_repeat: bool) -> None:
+        """Sets how the calls of the next step are served. Without a graph, those of a start-up."""
+        place = Place(self.history, self.branch, self.head, self.follows) if self.head else None
+        self._cassette.begin_step(place)
+        self.server.begin(Setting(self.policy, place, graph, self.launch.forced_model, is_repeat))
+
+    async def _request_step(
+        self, worker: WorkerConnection, move: Move, *, is_repeat: bool
+    ) -> StepFinished:
         """Returns the worker's next step. If the worker dies in a node, that step is a failure."""
         head, streaming = self.head, await self._streaming()
-        is_replay = self.is_forking or bool(head and await self.history.parent(self.branch))
-        guard = await self.recorder.begin_step(
-            self._place(), self.launch.forced_model, is_replay=is_replay
-        )
+        self._begin(worker.graph, is_repeat=is_repeat)
+        guard = self.policy.guard(await self.server.watched_nodes())
         request: Request = NextStep(streaming, guard)
         if not (isinstance(move, Continue) and head and head is self._open_move_at):
+            self._intents.begin_try()
             request = MakeMove(
                 move,
                 CheckpointValues.from_json(head.values) if head else NO_VALUES,
@@ -310,10 +415,16 @@ class Session:
     async def _serve_call(self, call: CallStarted) -> CallReply:
         if call.type == "model" and call.node != START_UP_NODE:
             self.stream_switch.count_call(call.node)
-        return await self.recorder.look_up(call, self._place())
+        return await self.server.serve(call)
 
-    def _place(self) -> Place | None:
-        return Place(self.history, self.branch, self.head, self.follows) if self.head else None
+    async def _finish_call(self, finished: CallFinished) -> None:
+        if self.head:
+            self._store_credentials()  # An intent's outcome may refer to a new one.
+        await self.server.finish(finished)
+
+
+def running_error(ref: Ref) -> UsageError:
+    return UsageError(f"another command is running {ref}", code="running", ref=str(ref))
 
 
 def _user_values(move: Start | Answer | Edit) -> Json:

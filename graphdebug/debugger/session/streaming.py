@@ -14,7 +14,7 @@ from graphdebug.store.history import History
 class StreamSwitch:
     def __init__(self, options: Options) -> None:
         self.is_on = options.stream
-        self._live, self._replies = options.live, options.replies
+        self._is_fresh, self._cassette = options.policy.recordings == "fresh", options.cassette
         self._upcoming: dict[str, deque[bool]] | None = None
         """For each node, whether each of its calls after the head was recorded as a stream."""
 
@@ -28,10 +28,10 @@ class StreamSwitch:
 
     async def for_step_after(self, history: History, branch: int, step: int) -> Streaming:
         """Returns what streams in the next step of a run in which the switch has been on."""
-        if self.is_on or self._live:
+        if self.is_on or self._is_fresh:
             return Streaming(everywhere=self.is_on)
-        if self._replies:
-            return Streaming(nodes=self._replies.streamed_nodes())
+        if self._cassette:
+            return Streaming(nodes=self._cassette.streamed_nodes())
         if self._upcoming is None:
             self._upcoming = await _upcoming_calls(history, branch, step)
         return Streaming(

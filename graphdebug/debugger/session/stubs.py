@@ -13,6 +13,8 @@ class Stubs:
         self.current: tuple[Stub, ...] = ()
         self.standing: list[Stub] = []
         """The stubs that every branch gets, as the command's own do."""
+        self.chosen: list[Stub] = []
+        """Those that a person has typed in this operation, which its later branches get too."""
         self._passed: Counter[CallPosition] = Counter()
 
     def inherit(self, stubs: Iterable[Stub], step: int) -> None:
@@ -23,7 +25,7 @@ class Stubs:
 
     def add_standing(self, *stubs: Stub) -> None:
         self.standing += stubs
-        for stub in self.standing:
+        for stub in (*self.standing, *self.chosen):
             if not any(replace(each, used_at=0) == stub for each in self.current):
                 self.add(stub)
 

@@ -19,7 +19,7 @@ from graphdebug.core.references import escape
 from graphdebug.core.text import brief, listing, one_line
 from graphdebug.core.values import Json, digest_of
 from graphdebug.debugger.options import Options
-from graphdebug.debugger.queries.calls import ListedCall, calls_of, numbered, recording_of
+from graphdebug.debugger.queries.calls import ListedCall, calls_of, numbered
 from graphdebug.store.history import History
 from graphdebug.store.model import Ref, StoredCall
 
@@ -39,7 +39,7 @@ class CallChange(NamedTuple):
 
 async def named_stubs(graph: Graph, history: History, options: Options) -> list[Stub]:
     """Returns the options' stubs. A name that is both a tool's and a node's stands for the tool."""
-    results, errors, allowed = options.stubs, options.fails, options.allowed
+    results, errors, allowed = options.stubs, options.fails, options.policy.allowed
     tools = {*graph.tools, *(tool for node in graph.nodes for tool in node.tools)}
     tools.update(name for name, _ in await history.named_calls("tool"))
     nodes = [node.path for node in graph.nodes]
@@ -78,7 +78,7 @@ async def stub_for_call(
     """Returns the step in which a branch's call was made, and the stub that changes it."""
     calls = await calls_of(history, branch)
     call = numbered(calls, number, Ref(history.run, branch))
-    stored = await recording_of(history, branch, call, calls)
+    stored = await history.call_of(branch, call.step, call.event)
     name = "" if call.type == "model" else call.name
     only = await _position_of(history, branch, call, calls, stored)
     sent = {"model": change.model} if change.model else {}
@@ -117,7 +117,7 @@ async def _position_of(
     if stored and len(alike) > 1:
         # Calls that run side by side may start in another order next time.
         fingerprint = stored.fingerprint
-        others = [await recording_of(history, branch, each, calls) for each in earlier]
+        others = [await history.call_of(branch, each.step, each.event) for each in earlier]
         earlier = [
             e
             for e, other in zip(earlier, others, strict=True)

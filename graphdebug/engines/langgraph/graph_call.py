@@ -32,6 +32,7 @@ from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.langgraph.tasks import (
     TrackedTask,
     fork_call,
+    fork_graph_call,
     fork_step,
     number_called_task,
     number_sent_tasks,
@@ -137,6 +138,8 @@ class GraphCall:
             if outer and outer.location.parallel:
                 graph_state.task = to_json(outer.location.parallel)
             due = [TrackedTask.of(task, namespace, outer, None) for task in loop.tasks.values()]
+            if outer and not self._structure.graph_of(graph_state):
+                fork_graph_call(due, outer)
             fork_step(due)
             for event in number_sent_tasks(due):
                 if is_new:

@@ -1,5 +1,7 @@
 """The tasks of a running graph, under the names that the debugger uses."""
 
+import asyncio
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -42,6 +44,8 @@ class TrackedTask:
     """Its place in the forks around it, as in `StepReport.lanes`."""
     fork: str = ""
     """Names its latest group of `@task` calls that overlap."""
+    graph_callers: dict[object, int] = field(default_factory=dict)
+    """A number for each thread or asyncio task on which its code has called a graph."""
 
     @classmethod
     def of(
@@ -138,6 +142,14 @@ def fork_step(due: list[TrackedTask]) -> None:
     ordered = sorted(due, key=lambda task: task.order) if len(due) > 1 else []
     for number, task in enumerate(ordered):
         task.enter_fork(ordered[0].source.id, number)
+
+
+def fork_graph_call(due: list[TrackedTask], outer: TrackedTask) -> None:
+    """Gives a graph that a node's code has called the lane of the thread or task that runs it."""
+    runner = (asyncio._get_running_loop() and asyncio.current_task()) or threading.get_ident()
+    number = outer.graph_callers.setdefault(runner, len(outer.graph_callers))
+    for task in due:
+        task.enter_fork(outer.source.id, number)
 
 
 def fork_call(task: TrackedTask, caller: TrackedTask, others: Iterable[TrackedTask]) -> None:

@@ -143,11 +143,11 @@ class Turn:
             return
         # What the hooks print while catching up was stored the first time.
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            self._is_catching_up = True
+            self._set_catching_up(True)
             while self.journal.upcoming and not self.is_over:
                 self._catch_up_once()
             self._wait_for(self._ready)
-            self._is_catching_up = False
+            self._set_catching_up(False)
         if (entry := self.journal.upcoming) and isinstance(self.error, Exception | None):
             raise self._other_path(entry)
         self.progress.news = StepNews()
@@ -290,6 +290,10 @@ class Turn:
         if not isinstance(visit.step, Pause):
             self._running.append(visit)
         visit.gate.set_result(entry)
+
+    def _set_catching_up(self, is_catching_up: bool) -> None:
+        self._is_catching_up = is_catching_up
+        self._host.set_catching_up(is_catching_up)
 
     def _catch_up_once(self) -> None:
         journal = self.journal

@@ -77,15 +77,15 @@ class AgentEngine(LangGraphEngine):
     def _begin_turn(self, keys: list[str]) -> None:
         """Prepares for a turn whose input sets these keys of the session's state."""
 
-    def _check_hooks(self) -> None:
-        self._is_sync = False  # An agent always runs its graph on the async loop.
-        super()._check_hooks()
+    def _starts_sync(self, *_: Any, **__: Any) -> bool:
+        return False  # An agent always runs its graph on the async loop.
 
     def _run(self, given: Any, graph_call: GraphCall) -> None:
         host = self._agent_host
         graph = self._graph.copy({"checkpointer": SnapshotSaver(self._snapshot)})
 
         def stream(graph_input: Any, config: dict[str, Any], **options: Any) -> Any:
+            host.set_catching_up(False)
             watched = {
                 **config,
                 "configurable": {
@@ -109,6 +109,7 @@ class AgentEngine(LangGraphEngine):
                 asked = call.waiting[-1]
                 await invocation.answer(asked, given.resume[asked])
             else:
+                host.set_catching_up(True)
                 await invocation.continue_saved(given)
 
         graph_call.run_async(run())

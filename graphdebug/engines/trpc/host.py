@@ -34,6 +34,9 @@ class AgentHost:
     def call(self, call: Call) -> Any:
         return self._host.call(call)
 
+    def set_catching_up(self, is_catching_up: bool) -> None:
+        self._host.set_catching_up(is_catching_up)
+
     def should_stream(self, node: str) -> bool:
         return self._host.should_stream(node)
 

@@ -7,8 +7,14 @@ from rich.text import Text
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import one_line, plural, printable
 from graphdebug.core.values import Json
+from graphdebug.debugger.compare import (
+    Comparison,
+    Side,
+    describe_divergence,
+    describe_folded,
+    describe_one_path,
+)
 from graphdebug.debugger.queries.causes import NO_CAUSE, describe_causes
-from graphdebug.debugger.queries.compare import Comparison, Side, describe_folded, describe_one_path
 from graphdebug.debugger.queries.descriptions import describe_path, short
 from graphdebug.debugger.queries.differences import (
     WORD_MARKS,
@@ -36,6 +42,8 @@ def comparison_lines(comparison: Comparison) -> list[Text]:
         lines += both(lambda side: describe_causes(side.causes))
     else:
         lines.append(Text(f"  {NO_CAUSE}"))
+    if divergence := describe_divergence(comparison):
+        lines.append(Text(f"  {divergence}"))
     if call := comparison.first_call:
         lines += heading(call.heading) + _pair(comparison, *call.describe())
         lines += _words(call.words()) if call.part != "call" else []

@@ -5,15 +5,17 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from graphdebug.core.checkpoints import Change, Checkpoint, Decision, Interrupt
+from graphdebug.core.checkpoints import Change, Checkpoint, Decision, Interrupt, StopReason
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Task
 from graphdebug.core.values import Json
+from graphdebug.debugger.parsing.answers import AnswerQueue
 from graphdebug.debugger.parsing.user_input import ForAll, UserInput
 from graphdebug.debugger.queries.totals import totals_of
-from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.replay.policy import Policy
+from graphdebug.debugger.replay.replayer import Replayer
 from graphdebug.debugger.session.breakpoints import Breakpoints
-from graphdebug.debugger.session.controller import Controller, StopReason
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.store.model import Branch, LoadedCheckpoint, Ref
 from graphdebug.tui.models.conversation import Conversation, Step, has_messages
 
@@ -47,7 +49,7 @@ class RunCursor:
         self.branches: dict[int, Branch] = {}
         self.conversation = Conversation()
         """That of the selected branch. It is read only if the state has messages."""
-        self.later_turns: dict[int, AnswerQueue] = {}
+        self.later_turns: dict[int, Replayer] = {}
         """By branch, the old turns that it is still to send again."""
         self._head: Selection | None = None
         self._is_detached = False
@@ -72,6 +74,19 @@ class RunCursor:
         """False if the branch surely has no decision. It reads nothing past the selection."""
         selection = self.selection
         return bool(selection and (totals_of(selection.loaded).decisions or not self.is_at_tip))
+
+    @property
+    def has_later_turns(self) -> bool:
+        later = self.later_turns.get(self.selected.branch)
+        return bool(later and later.inputs_left)
+
+    async def policy(self) -> Policy:
+        """Returns the policy of the selected branch."""
+        policy = self.controller.policy
+        if not self.selection:
+            return policy
+        kind = await self.controller.history.kind(self.selection.branch)
+        return dataclasses.replace(policy, branch=kind)
 
     async def read_branches(self) -> None:
         if self.controller.has_started:
@@ -142,8 +157,10 @@ class RunCursor:
         self, *, one_step: bool = False, answers: AnswerQueue | None = None
     ) -> StopReason:
         await self.seek_to_selection()
-        later = self.later_turns.get(self.selected.branch) if self.is_at_tip else None
-        return await self.controller.run(1 if one_step else None, answers=answers or later)
+        steps = 1 if one_step else None
+        if self.is_at_tip and (later := self.later_turns.get(self.selected.branch)):
+            return await later.carry_over(steps, answers)
+        return await self.controller.run(steps, answers=answers)
 
     async def answer(
         self, asked: tuple[Interrupt, ...], value: Json, goto: str = ""

@@ -46,20 +46,17 @@ class ScreenListener(Listener):
             view.updater.check_source()
         view.updater.repaint()
 
-    async def on_foreign_run(self, launch: Launch) -> bool:
+    async def on_foreign_run(self, launch: Launch) -> None:
         from graphdebug.tui.dialogs.confirm import Confirm
 
         if not await self.view.dialog(
             Confirm("Run its code?", [Text(describe_foreign_run(launch))])
         ):
             raise UsageError("nothing was run. You can still browse this run")
-        return True
 
     async def on_repeat(self, repeat: Repeat) -> Choice:
         from graphdebug.tui.run.repeats import ask_about
 
-        if self.view.controller.options.repeats_effects:
-            return Choice("run")
         return await ask_about(self.view, repeat)
 
     async def on_console(self, text: str) -> str | None:

@@ -21,7 +21,7 @@ async def ask_about(view: RunView, repeat: Repeat) -> Choice:
     lines = [Text(f"{reason[0].upper()}{reason[1:]}.", "yellow")]
     lines += value_lines(repeat.arguments)[:_MAX_LINES] if repeat.arguments else []
     title, words = f"Run the {repeat.type} {repeat.name}?", {k: v[1] for k, v in choices.items()}
-    title = f"Run {repeat} again?" if repeat.is_start_up else title
+    title = title if repeat.has_result else f"Let {repeat} write?"
     while key := await view.dialog(Choose(title, lines, words, capitals=_CAPITALS)):
         choice = Choice(choices[key.lower()][0], is_lasting=key.isupper())
         if choice.action not in ("return", "fail"):

@@ -18,6 +18,7 @@ from graphdebug.debugger.map.marks import Marks, marks_at, marks_of_task, with_u
 from graphdebug.debugger.queries.descriptions import describe_setup, describe_status
 from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.debugger.replay.policy import Policy
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.models.captions import caption_of
@@ -80,7 +81,8 @@ class PaneUpdater:
                 screen.panes.node_map.show(self._known(), Marks(breakpoints=self._breakpoints()))
                 screen.panes.events.show()
                 screen.panes.rearrange()
-            heading = heading_of(self._cursor, self.graph, self.progress, self.focus.task)
+            policy = await self._cursor.policy()
+            heading = heading_of(self._cursor, policy, self.graph, self.progress, self.focus.task)
             screen.heading.update(heading, layout=False)
             screen.refresh_bindings()
 
@@ -172,9 +174,12 @@ def _says_outcome(step: Step | None, loaded: LoadedCheckpoint) -> bool:
 
 
 _MAX_NAME = 28
+_POLICY_STYLES = {"live": "bold yellow", "--yes": "bold yellow", "dry run": "bold reverse green"}
 
 
-def heading_of(cursor: RunCursor, graph: Graph | None, progress: str, task: Task | None) -> Text:
+def heading_of(
+    cursor: RunCursor, policy: Policy, graph: Graph | None, progress: str, task: Task | None
+) -> Text:
     controller, selection = cursor.controller, cursor.selection
     parts = [Text(one_line(_name_of(controller.launch.target), _MAX_NAME), "bold")]
     if selection:
@@ -184,7 +189,7 @@ def heading_of(cursor: RunCursor, graph: Graph | None, progress: str, task: Task
             parts.append(Text(str(task), "bold reverse cyan"))
         if not cursor.is_at_tip:
             parts.append(Text(f"step {selection.step} of {branch.tip}", "reverse"))
-    parts += [Text("dry run", "bold reverse green")] * controller.is_dry
+    parts += (Text(label, _POLICY_STYLES.get(label, "")) for label in policy.labels)
     if activity := progress or controller.activity:
         parts.append(Text(one_line(f"{activity}…"), "bold cyan"))
     elif selection:
@@ -195,9 +200,8 @@ def heading_of(cursor: RunCursor, graph: Graph | None, progress: str, task: Task
     parts += [Text(f"stub: {names}", "bold magenta")] * bool(stubs)
     head = controller.head if controller.has_started else None
     parts += map(Text, describe_setup(controller.launch, graph, head) if graph else ())
-    parts += (
-        Text(f"--{flag}") for flag in ("live", "offline") if getattr(controller.options, flag)
-    )
+    parts += [Text("--live")] * (policy.recordings == "fresh")
+    parts += [Text("--offline")] * policy.offline
     parts += [Text("--stream")] * controller.streams
     return Text.assemble((" · ", "dim")).join(parts)
 

@@ -43,20 +43,18 @@ class ModelCall:
         self._request, self._sink = request, sink
         self._line = users_line()
         self._recording: Json = None
-        self._started_call: CallStarted | None = None
-        self._reply = CallReply(0)
+        self._reply = CallReply("")
         for key in request.keys:
             sink.conceal(key)
         location = effects.locate()
         self._node = location.node if location else ""
         if location:
             form, task = request.normal_form(), task_path(location.parallel)
-            self._started_call = CallStarted(
-                self._node, location.slot, request.fingerprint(form), form, task=task
+            self._reply = sink.start_call(
+                CallStarted(self._node, location.slot, request.fingerprint(form), form, task=task)
             )
-            self._reply = sink.start_call(self._started_call)
             if self._reply.refusal:
-                effects.refuse(self._reply.refusal)
+                effects.refuse(self._reply.refusal, self._reply.code)
             self._follow_reply(sent, effects)
         elif sink.offline:
             effects.refuse("--offline refused a model call outside any node. Move it into one")
@@ -127,13 +125,12 @@ class ModelCall:
         fault = parsed.fault
         for key in request.keys:
             fault = without_key(fault, key)
-        if call := self._started_call:
-            finished = CallFinished(call.slot, call.fingerprint, self._reply.occurrence, recording)
-            self._sink.finish_call(finished)
+        if self._reply.id:
+            self._sink.finish_call(CallFinished(self._reply.id, recording))
         event = ModelEvent(
             self._node,
             model=request.model,
-            origin="live" if self._reply.source == "held" else self._reply.source,
+            origin=self._reply.source,
             request=request.body,
             messages=messages,
             reply=parsed.reply,
@@ -145,6 +142,7 @@ class ModelCall:
             line=self._line.number,
             edited=tuple(self._reply.changes),
             approximate=self._reply.is_approximate,
+            call=self._reply.id,
         )
         self._sink.emit(event)
 

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from graphdebug.core.calls import is_write
+from graphdebug.core.checkpoints import FailureCode
 from graphdebug.core.events import EffectEvent, EffectType, NoticeEvent
 from graphdebug.core.secrets import mask_variables
 from graphdebug.core.text import one_line
@@ -62,10 +63,12 @@ class Effects:
         """Returns the running task, or None in a forked child, which can't reach the debugger."""
         return self._sink.locate() if os.getpid() == self._process else None
 
-    def note(self, kind: EffectType, detail: str, *, only_reads: bool = False) -> None:
+    def note(
+        self, kind: EffectType, detail: str, *, only_reads: bool = False, call: str = ""
+    ) -> None:
         """Reports an effect that is about to happen, unless the debugger holds it.
 
-        Raises Refused if `--offline` forbids it.
+        `call` is the id of the call that it is. Raises Refused if `--offline` forbids it.
         """
         location, detail = self.locate(), mask_variables(detail, os.environ)[:_MAX_DETAIL]
         effect = one_line(f"{kind} {detail}")
@@ -73,13 +76,13 @@ class Effects:
             self._sink.before_write(location, effect)
         if self._sink.offline and kind in ("request", "connection"):
             what = f"the request {detail}" if kind == "request" else f"a connection to {detail}"
-            self.refuse(f"--offline refused {what}. Resume without --offline")
+            self.refuse(f"--offline refused {what}. Resume without --offline", "offline")
         if location:
-            self._sink.emit(EffectEvent(location.node, kind, detail, *users_line()))
+            self._sink.emit(EffectEvent(location.node, kind, detail, *users_line(), call=call))
 
-    def refuse(self, message: str) -> NoReturn:
+    def refuse(self, message: str, code: FailureCode | None = None) -> NoReturn:
         if location := self.locate():
-            self._sink.refuse(location, message)
+            self._sink.refuse(location, message, code)
         else:
             self._sink.emit(NoticeEvent("", message))
         raise Refused(message)

@@ -50,7 +50,7 @@ class HttpCall:
             task_path(location.parallel),
             is_allowed=bool(opened and opened.may_write),
         )
-        self._reply = sink.start_call(self._started)
+        self.reply = sink.start_call(self._started)
 
     @staticmethod
     def can_record(request: HttpRequest) -> bool:
@@ -59,8 +59,8 @@ class HttpCall:
 
     def play(self) -> HttpResponse | None:
         """Returns the recorded or stubbed response and reports it, or None if the call is live."""
-        started, source, recording = self._started, self._reply.source, self._reply.response
-        if source not in ("recorded", "stub"):
+        started, source, recording = self._started, self.reply.source, self.reply.response
+        if source == "live":
             return None
         if source == "stub":
             is_text = isinstance(recording, str)
@@ -70,7 +70,9 @@ class HttpCall:
         self._record(recording)
         status, text = recording["status"], recording.get("text")
         summary = f"{status} {text[:200] if text else ''}".strip()
-        self._sink.emit(CallEvent(started.node, "http", started.name, source, summary))
+        self._sink.emit(
+            CallEvent(started.node, "http", started.name, source, summary, call=self.reply.id)
+        )
         body = base64.b64decode(recording["base64"]) if text is None else text.encode()
         return HttpResponse(status, recording["headers"], body)
 
@@ -95,10 +97,7 @@ class HttpCall:
         self._record(None)
 
     def _record(self, recording: Json) -> None:
-        started, occurrence = self._started, self._reply.occurrence
-        self._sink.finish_call(
-            CallFinished(started.slot, started.fingerprint, occurrence, recording)
-        )
+        self._sink.finish_call(CallFinished(self.reply.id, recording))
 
 
 def _readable(body: bytes, content_type: str) -> Json:

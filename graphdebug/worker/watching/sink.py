@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from graphdebug.core.checkpoints import FailureCode
 from graphdebug.core.events import Event
 from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
 from graphdebug.engines.base import TaskLocation
@@ -11,6 +12,7 @@ class CallSink(Protocol):
     offline: bool
     model: str
     """The model that `--model` asks for, or ""."""
+    uploads_traces: bool
 
     def locate(self) -> TaskLocation | None: ...
 
@@ -25,7 +27,7 @@ class CallSink(Protocol):
     def before_write(self, location: TaskLocation | None, effect: str) -> None:
         """Returns if the calling code may make this write, and unwinds it if not."""
 
-    def refuse(self, location: TaskLocation, message: str) -> None:
+    def refuse(self, location: TaskLocation, message: str, code: FailureCode | None) -> None:
         """Fails the step with `message`, even if the node swallows the exception it is given."""
 
     def conceal(self, secret: str) -> None:

@@ -1,6 +1,10 @@
 """Recognises uploads to tracing services. They are not effects of the node that they describe."""
 
+import contextlib
+import gc
 import re
+import sys
+import threading
 from typing import NamedTuple
 
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
@@ -24,7 +28,7 @@ class TracingService(NamedTuple):
     user_agent: str
     """How its client's user agent starts, where the path alone could be another service's."""
     acknowledgement: HttpResponse
-    """What its client gets under `--offline`, so that it neither retries nor logs an error."""
+    """What its client gets if nothing is uploaded, so that it neither retries nor logs an error."""
 
 
 _SERVICES = (
@@ -42,6 +46,35 @@ _SERVICES = (
     TracingService(OPENTELEMETRY, r"POST .*", "OTel-OTLP-Exporter", _EMPTY_PROTOBUF),
     TracingService(OPENTELEMETRY, r"POST .*/v1/traces", "", _EMPTY_PROTOBUF),
 )
+
+# The classes that queue traces for a later upload, each with its module and its way to flush.
+_QUEUES = (
+    ("langsmith.client", "Client", "flush"),
+    ("opentelemetry.sdk.trace", "TracerProvider", "force_flush"),
+    ("agents.tracing.processors", "BatchTraceProcessor", "force_flush"),
+)
+_FLUSH_SECONDS = 5
+
+
+def flush_traces() -> None:
+    """Has the queued traces sent now, so that they go by the rule of the steps that made them."""
+    flushes = {
+        kind: method
+        for module, name, method in _QUEUES
+        if (base := getattr(sys.modules.get(module), name, None))
+        for kind in (base, *base.__subclasses__())
+    }
+
+    def flush() -> None:
+        for each in gc.get_referrers(*flushes):
+            if type(each) in flushes:
+                with contextlib.suppress(Exception):
+                    getattr(each, flushes[type(each)])()
+
+    if flushes:
+        flusher = threading.Thread(target=flush, daemon=True)
+        flusher.start()
+        flusher.join(_FLUSH_SECONDS)
 
 
 def tracing_service(request: HttpRequest) -> TracingService | None:

@@ -139,12 +139,15 @@ class Traffic:
 
     def allow_upload(self, service: str) -> bool:
         """Returns True if traces may be sent to `service`. The first time, it tells the user."""
-        if self._is_first("tracing", service):
-            text = f"tracing is on, so steps are uploaded to {service}, replayed ones too"
-            if self._sink.offline:
-                text = f"tracing is on, but --offline uploads nothing to {service}"
+        if self._sink.uploads_traces:
+            text = f"tracing is on, so steps are uploaded to {service}"
+        elif self._sink.offline:
+            text = f"tracing is on, but --offline uploads nothing to {service}"
+        else:
+            text = f"tracing is on, but a re-run uploads nothing to {service} without --yes"
+        if self._is_first(text):
             self._sink.emit(NoticeEvent("", text))
-        return not self._sink.offline
+        return self._sink.uploads_traces
 
     def _begin_plain(self, request: HttpRequest) -> Exchange:
         location, call = self._effects.locate(), None
@@ -153,9 +156,11 @@ class Traffic:
             return Exchange()
         if location and HttpCall.can_record(request):
             call = HttpCall(request, location, self._sink)
+            if call.reply.refusal:
+                self._effects.refuse(call.reply.refusal, call.reply.code)
             if response := call.play():
                 return Exchange(response=response)
-        self._effects.note("request", request.summary)
+        self._effects.note("request", request.summary, call=call.reply.id if call else "")
         return Exchange(call)
 
     def _refuse_if_model_is_forced(self, reason: str) -> None:

@@ -41,6 +41,9 @@ class ImportHost:
     def call(self, call: Call) -> Any:
         return call.run()
 
+    def set_catching_up(self, is_catching_up: bool) -> None:
+        pass
+
     def should_stream(self, node: str) -> bool:
         return False
 

@@ -6,10 +6,8 @@ from dataclasses import replace
 from rich.text import Text
 
 from graphdebug.debugger.check import CheckedBranch, Checker, CheckResults
-from graphdebug.debugger.queries.descriptions import describe_foreign_run
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
-from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.messages import Chosen
 from graphdebug.tui.run.view import RunView
@@ -22,10 +20,9 @@ _STYLES = {"same": "green", "differs": "yellow", "held": "cyan", "failed": "red"
 async def check(view: RunView) -> None:
     controller = view.controller
     await controller.wait_until_idle()
-    checker = await Checker.prepare(controller.store, [str(controller.ref.run)])
-    foreign = [Text(describe_foreign_run(each)) for each in checker.foreign_runs.values()]
-    if foreign and not await view.dialog(Confirm("Check?", foreign)):
-        return
+    checker = await Checker.prepare(
+        controller.store, [str(controller.ref.run)], controller.listener
+    )
     numbers = iter(range(len(checker.branches) + 1))
 
     def show_progress(_: CheckedBranch | None = None) -> None:
@@ -35,8 +32,9 @@ async def check(view: RunView) -> None:
     async with controller.operation(Activity.CHECKING, on_stop=checker.stop):
         show_progress()
         try:
-            options = controller.options
-            results = await checker.run(show_progress, live=options.live, allowed=options.allowed)
+            policy = controller.policy
+            is_live = policy.recordings == "fresh"
+            results = await checker.run(show_progress, live=is_live, allowed=policy.allowed)
         finally:
             await view.cursor.read_branches()
     above = [Text(results.headline, "bold"), *(Text(note, "yellow") for note in results.notes)]

@@ -9,9 +9,9 @@ from textual.widgets import Static
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
+from graphdebug.debugger.compare import Comparison, compare_branches
 from graphdebug.debugger.map.diagram import Topology
 from graphdebug.debugger.map.marks import marks_of_both
-from graphdebug.debugger.queries.compare import Comparison, compare_branches
 from graphdebug.store.model import Ref
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.dialogs.picker import Picker

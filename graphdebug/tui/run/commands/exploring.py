@@ -6,13 +6,12 @@ from rich.text import Text
 
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.explore import (
-    DRY_NOTICE,
-    NOTICE,
     Exploration,
     ExploredBranch,
     Explorer,
     ExtraAnswers,
     default_start,
+    exploring_notice,
     outcomes_of,
 )
 from graphdebug.debugger.map.diagram import name_of
@@ -33,8 +32,9 @@ async def explore(view: RunView) -> None:
     if origin.checkpoint.status == "done":  # Nothing follows the end.
         step = await default_start(history, origin.branch)
     due = await reruns(history, origin.branch, await history.load(origin.branch, step))
-    lines = [Text(NOTICE), *rerun_lines([each for each in due if each.effects])]
-    lines = [Text(DRY_NOTICE)] if controller.is_dry else lines
+    lines = [Text(exploring_notice(controller.policy))]
+    if not controller.policy.dry_run:
+        lines += rerun_lines([each for each in due if each.effects])
     last_time = view.explore_settings or ExploreSettings(
         controller.launch.conditions, controller.options.max_steps
     )

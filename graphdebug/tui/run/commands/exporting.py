@@ -7,19 +7,14 @@ from pathlib import Path
 
 from rich.text import Text
 
-from graphdebug.core.text import one_line
-from graphdebug.debugger.export import EFFECTS_NOTICE, Exported, Exporter
-from graphdebug.debugger.options import Options
-from graphdebug.debugger.queries.descriptions import describe_foreign_run
+from graphdebug.core.text import listing, one_line
+from graphdebug.debugger.export import Exported, Exporter
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
-from graphdebug.tui.dialogs.choose import Choose
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.dialogs.prompt import Prompt
 from graphdebug.tui.dialogs.viewer import Viewer
 from graphdebug.tui.run.view import RunView
-
-_CHOICES = {"d": "dry: use last time's results", "y": "yes, really run them", "n": "no"}
 
 
 async def export(view: RunView) -> None:
@@ -27,7 +22,7 @@ async def export(view: RunView) -> None:
     run, store = view.cursor.selected.ref.run, view.controller.store
     stem = re.sub(r"\W", "_", Path(view.controller.launch.target.split(":")[0]).stem or "graph")
     suggested = os.path.join("tests" if os.path.isdir("tests") else "", f"test_{stem}.py")
-    hint = f"One test for each finished branch of run {run}. Each is run once more first."
+    hint = f"One test for each finished branch of run {run}. Each is run again first, dry."
 
     prepared: dict[str, Exporter] = {}
 
@@ -40,26 +35,19 @@ async def export(view: RunView) -> None:
     exporter, lines = prepared[name], []
     if os.path.exists(os.path.expanduser(name)):
         lines.append(Text(one_line(f"{name} exists, and will be replaced."), "bold yellow"))
-    lines += [
-        Text(describe_foreign_run(each), "bold yellow") for each in exporter.foreign_runs.values()
-    ]
-    is_dry = view.controller.is_dry
-    if exporter.effects and not is_dry:
-        lines += [Text(EFFECTS_NOTICE), *(Text(f"  {each}") for each in exporter.effects)]
-        key = await view.dialog(Choose("Export?", lines, _CHOICES))
-        if key in (None, "n"):
-            return
-        is_dry = key == "d"
-    elif lines and not await view.dialog(Confirm("Export?", lines)):
+    if allowed := view.controller.policy.allowed:
+        text = f"With --allow, {listing(allowed)} will really write: now, and in each test run."
+        lines.append(Text(one_line(text, 600), "bold yellow"))
+    if lines and not await view.dialog(Confirm("Export?", lines)):
         return
-    exporter.options = Options(dry_run=is_dry, allowed=view.controller.options.allowed)
+    await exporter.require_trust(view.controller.listener)
 
     def show_progress(ref: Ref) -> None:
         view.updater.progress = f"exporting {ref}"
         view.updater.repaint()
 
     async with view.controller.operation(Activity.EXPORTING, on_stop=exporter.stop):
-        exported = await exporter.run(show_progress)
+        exported = await exporter.run(show_progress, allowed)
     await view.dialog(Viewer("Exported", _summary(exported)))
 
 

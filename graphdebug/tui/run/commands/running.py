@@ -1,18 +1,20 @@
 """The commands that make the graph run: step, continue, answer, replay and reload."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from rich.text import Text
 
-from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.checkpoints import Interrupt, StopReason
 from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.text import plural
 from graphdebug.core.values import Json
+from graphdebug.debugger.queries.descriptions import describe_intent
 from graphdebug.debugger.queries.replays import reruns
-from graphdebug.debugger.session.answers import AnswerQueue
+from graphdebug.debugger.replay.replayer import Replayer
 from graphdebug.debugger.session.changed_code import QuestionChanged
-from graphdebug.debugger.session.controller import Activity, StopReason
+from graphdebug.debugger.session.controller import Activity
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.messages import Failed
 from graphdebug.tui.render.events import rerun_lines
@@ -41,6 +43,11 @@ async def _show_first_checkpoint(view: RunView) -> None:
         if controller.has_started:
             await cursor.read_branches()
             await cursor.select(controller.branch)
+            standing = await controller.history.standing(controller.branch)
+            if standing.is_running:
+                view.say(f"Another command is running {controller.ref}")
+            elif standing.intents:
+                view.say(describe_intent(min(standing.intents, key=lambda each: each.has_result)))
         else:
             graph = view.updater.graph = await controller.load()
             if user_input or graph.default_input is not None:
@@ -63,7 +70,7 @@ async def continue_run(view: RunView, *, one_step: bool = False) -> None:
     selected = view.cursor.selected
     if selected.checkpoint.status == "paused":
         await ask(view, one_step=one_step)
-    elif selected.checkpoint.status == "done" and not view.cursor.later_turns.get(selected.branch):
+    elif selected.checkpoint.status == "done" and not view.cursor.has_later_turns:
         view.say(f"{selected.ref} is done. r replays a decision, and n starts the next turn")
     elif view.cursor.is_at_tip:
         await run_from_selection(view, one_step=one_step)
@@ -73,15 +80,13 @@ async def continue_run(view: RunView, *, one_step: bool = False) -> None:
 
 async def offer_later_turns(view: RunView, origin: Selection) -> bool:
     """Asks whether the branch just made from `origin` should get the turns that followed it."""
-    cursor, later = view.cursor, AnswerQueue()
+    cursor = view.cursor
     if cursor.selected.branch == origin.branch:
         return False
-    await later.keep_turns(view.controller.history, origin.branch, origin.step)
-    if not later.turns:
+    later = await Replayer.after(view.controller, origin.branch, origin.step)
+    if not later.inputs_left:
         return False
-    if cursor.selected.checkpoint.decision:
-        del later.kept[:1]  # It is the one that has just been made again.
-    question = f"Send the {plural(len(later.turns), 'later turn')} again?"
+    question = f"Send the {plural(len(later.inputs_left), 'later turn')} again?"
     text = "Their answers are sent too, and their tools run. It stops where they no longer fit."
     if agrees := bool(await view.dialog(Confirm(question, [Text(text)]))):
         cursor.later_turns[cursor.selected.branch] = later
@@ -106,12 +111,15 @@ async def run_new_branch(view: RunView) -> None:
 
 
 async def toggle_dry_run(view: RunView) -> None:
-    view.controller.toggle_dry_run()
+    policy = await view.cursor.policy()
+    view.controller.policy = policy = replace(policy, dry_run=not policy.is_dry)
     view.updater.repaint()
-    if view.controller.is_dry:
+    if policy.is_dry:
         view.say("Dry run: what has written gets its recorded result, and other writes are held")
+    elif policy.writes_unasked:
+        view.say("Tools and nodes really run, and write without a question")
     else:
-        view.say("Tools and nodes really run. A replay asks first")
+        view.say("Tools and nodes really run. A re-run asks before it writes")
 
 
 async def stop(view: RunView) -> None:
@@ -282,7 +290,7 @@ async def _report(view: RunView, stop: StopReason, *, one_step: bool) -> None:
     elif stop.reason == "held":
         view.say(
             "Held. D leaves the dry run, and c then asks"
-            if view.controller.is_dry
+            if view.controller.policy.is_dry
             else "Held. c asks again"
         )
     elif stop.detail:
@@ -291,6 +299,8 @@ async def _report(view: RunView, stop: StopReason, *, one_step: bool) -> None:
         view.say("The graph pauses here by itself. c continues, and a updates the state first")
     elif stop.reason == "stopped":
         to_the_tip = "" if view.cursor.is_following else "End selects the last checkpoint, and "
-        view.say(f"Stopped. {to_the_tip}c continues")
+        intents = await view.controller.history.intents(view.controller.branch)
+        began = [f"{describe_intent(each)}. " for each in intents if not each.has_result]
+        view.say(f"Stopped. {''.join(began[:1])}{to_the_tip}c continues")
     if view.cursor.is_following and view.cursor.selected.checkpoint.status == "paused":
         await ask(view, one_step=one_step)

@@ -7,7 +7,7 @@ from textual.binding import Binding
 
 from graphdebug.core.events import Task
 from graphdebug.core.text import listing, one_line
-from graphdebug.debugger.queries.descriptions import describe_event
+from graphdebug.debugger.queries.descriptions import describe_event, describe_held
 from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.queries.tasks import TaskRun
 from graphdebug.debugger.session.conditions import breaches
@@ -53,7 +53,9 @@ def _contents(loaded: LoadedCheckpoint, task: TaskRun | None) -> tuple[str, list
     if failure := checkpoint.failure:
         return f"Failed at {failure.node}" if failure.node else "Failed", failure_summary(failure)
     if held := checkpoint.held:
-        return f"Held at {held.tool or held.node}", text_lines(held.effect, style="bold magenta")
+        shown, why = describe_held(held)
+        lines = [Text(line, "bold magenta") for line in shown] + text_lines(why)
+        return f"Held at {held.name}" if held.name else "Held", lines
     if waiting:
         lines = warning_lines(checkpoint.warnings)
         for each in waiting:

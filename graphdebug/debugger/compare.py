@@ -1,24 +1,22 @@
 """Compares two branches."""
 
-import re
 from dataclasses import dataclass
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.engine_specs import ENGINE_SPECS
-from graphdebug.core.paths import Path
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.queries.alignment import aligned_differences
 from graphdebug.debugger.queries.causes import Cause, causes_of
-from graphdebug.debugger.queries.differences import Difference
+from graphdebug.debugger.queries.differences import Difference, is_bookkeeping, is_call_id
 from graphdebug.debugger.queries.first_call import DifferingCall, first_differing_call
 from graphdebug.debugger.queries.parallel import same_route
 from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.queries.totals import Totals, totals_of
+from graphdebug.debugger.queries.volatile import Supplied, Tolerance
+from graphdebug.debugger.replay.divergence import Divergence, first_divergence
+from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store.history import History
 from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
-
-_BOOKKEEPING = {s.name: re.compile(s.bookkeeping_keys) for s in ENGINE_SPECS if s.bookkeeping_keys}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +50,8 @@ class Comparison:
     has_one_path: bool
     """True if the same nodes ran, in whatever order parallel work finished."""
     first_call: DifferingCall | None
+    divergence: Divergence | None
+    """Where the right branch first went otherwise than the left, in the words of `check`."""
 
 
 async def compare_branches(store: Store, left: Ref, right: Ref) -> Comparison:
@@ -74,7 +74,16 @@ async def compare_branches(store: Store, left: Ref, right: Ref) -> Comparison:
         await first_differing_call(
             (store.history(left.run), left.branch), (store.history(right.run), right.branch), shared
         ),
+        await _divergence(store, left, right, shared, engine),
     )
+
+
+def describe_divergence(comparison: Comparison) -> str:
+    """Returns "" if the branches had other moves, as those are then where they first differ."""
+    found = comparison.divergence
+    if not found or comparison.left.parting or comparison.right.parting:
+        return ""
+    return f"{comparison.right.ref} first differs at step {found.step}: {found}"
 
 
 def describe_one_path(comparison: Comparison) -> str:
@@ -84,21 +93,28 @@ def describe_one_path(comparison: Comparison) -> str:
 
 def describe_folded(comparison: Comparison) -> str:
     names = (
-        "tool call ids" if _is_call_id(each.path) else str(each.path[0])
+        "tool call ids" if is_call_id(each.path) else str(each.path[0])
         for each in comparison.bookkeeping
     )
     return one_line(f"apart from the framework's own {listing(dict.fromkeys(names))}")
 
 
-def is_bookkeeping(path: Path, engine: str) -> bool:
-    """Returns True for a key of the framework's own, or the id of a tool call in a message."""
-    pattern = _BOOKKEEPING.get(engine)
-    keys = (str(path[0]), ".".join(map(str, path[:2])))
-    return _is_call_id(path) or bool(pattern and any(map(pattern.fullmatch, keys)))
-
-
-def _is_call_id(path: Path) -> bool:
-    return path[-3::2] == ("tool_calls", "id") or (len(path) > 2 and path[-1] == "tool_call_id")
+async def _divergence(
+    store: Store, left: Ref, right: Ref, shared: int | None, engine: str
+) -> Divergence | None:
+    sides = [(store.history(ref.run), ref.branch) for ref in (left, right)]
+    one, other = [await Trace.read(*side, shared) for side in sides]
+    assert other.period, "a stored branch has one"
+    tolerance = Tolerance(one.period, other.period, Supplied())
+    for pair in zip(one.segments, other.segments, strict=False):
+        if not all(each.checkpoints for each in pair):
+            continue
+        old, new = [await s.with_details(*side) for s, side in zip(pair, sides, strict=True)]
+        for _, event in (*old.events, *new.events):
+            tolerance.supplied.add_event(event)
+        if found := first_divergence(old, new, tolerance, engine):
+            return found
+    return None
 
 
 async def _has_one_path(store: Store, one: Side, other: Side) -> bool:

@@ -1,15 +1,18 @@
-"""Tells whether a tool's or a node's own code differs between two versions of a graph."""
+"""Identifies a tool's or a node's own code, to tell whether that has changed."""
 
 import re
 
 from graphdebug.core.graph import Graph, Source
-from graphdebug.core.values import Json
+from graphdebug.core.values import Json, digest_of
 
 
-def has_changed(name: str, is_tool: bool, old: Graph, new: Graph) -> bool:
-    """Compares its function, the constants that it names, and the functions that it calls."""
-    then, now = (_code_of(name, is_tool, graph) for graph in (old, new))
-    return bool(then and now) and then != now
+def code_digest(name: str, is_tool: bool, graph: Graph) -> str:
+    """Covers its function, the constants that it names and the functions that it calls.
+
+    Returns "" if the graph does not have its source.
+    """
+    code = _code_of(name, is_tool, graph)
+    return digest_of([[*key, code[key]] for key in sorted(code)]) if code else ""
 
 
 def _code_of(name: str, is_tool: bool, graph: Graph) -> dict[tuple[str, str], Json]:

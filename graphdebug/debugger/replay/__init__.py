@@ -1,0 +1,1 @@
+"""Decides what really runs, finds recordings, and runs a stored branch again."""

@@ -1,0 +1,236 @@
+"""Finds the recording of a call, among a run's other branches or in one test's trace."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import NamedTuple
+
+from graphdebug.core.values import same
+from graphdebug.debugger.queries.clock_text import Period
+from graphdebug.debugger.queries.volatile import Supplied, Tolerance
+from graphdebug.debugger.replay.trace import Trace
+from graphdebug.store import upgrades
+from graphdebug.store.history import History
+from graphdebug.store.model import CallSite, LoadedCheckpoint, StoredCall
+
+Fits = Callable[[StoredCall], bool]
+
+_OTHER_BRANCHES = 3
+_LOOK_AHEAD = 2
+
+
+class Match(NamedTuple):
+    recording: StoredCall
+    is_approximate: bool = False
+    """True if its request is not equal, as with another time or generated id."""
+
+
+class Miss(NamedTuple):
+    call: StoredCall
+    nearest: StoredCall | None = None
+    """The recording that was due at that place."""
+    tolerance: Tolerance | None = None
+    """What their requests were compared with. Its `differences` say how they differ."""
+
+
+class Cassette(ABC):
+    """A subclass says where the recordings are. Each recording answers one call."""
+
+    def __init__(self) -> None:
+        self._takers: dict[int, StoredCall] = {}
+        """The call that has taken each recording, by that recording's key."""
+
+    async def find(self, call: StoredCall, fits: Fits) -> Match | Miss:
+        """Returns the recording of an equal request, or else of one that differs only by chance.
+
+        `fits` rules out those that were made under other conditions, such as other answers.
+        """
+        async for key, recording in self._equal(call):
+            if fits(recording):
+                return self._take(key, recording, call, is_approximate=False)
+        miss, loose = Miss(call), None
+        async for key, recording, tolerance in self._nearby(call):
+            if fits(recording):
+                if _are_alike(recording, call, tolerance):
+                    return self._take(key, recording, call, is_approximate=True)
+                if recording.is_loose and not loose:
+                    loose = key, recording
+            if not miss.nearest and recording.name == call.name:
+                miss = Miss(call, recording, tolerance)
+        return self._take(*loose, call, is_approximate=True) if loose else miss
+
+    @abstractmethod
+    async def recorded_nodes(self) -> list[str]:
+        """Returns the nodes whose own results are recorded, as they have written."""
+
+    @abstractmethod
+    def _equal(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall]]:
+        """Yields the recordings with this call's place and request, the best first."""
+
+    @abstractmethod
+    def _nearby(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall, Tolerance]]:
+        """Yields the recordings that are due at about this call's place, the best first."""
+
+    def _take(
+        self, key: int, recording: StoredCall, call: StoredCall, *, is_approximate: bool
+    ) -> Match:
+        self._takers[key] = call
+        return Match(recording, is_approximate=is_approximate)
+
+    def _is_free(self, key: int, call: StoredCall) -> bool:
+        return self._takers.get(key, call).id == call.id
+
+
+class Place(NamedTuple):
+    """The checkpoint from which the running step started."""
+
+    history: History
+    branch: int
+    head: LoadedCheckpoint
+    follows: int | None = None
+    """The branch whose recordings come first, if it is not the one that this came from."""
+
+    @property
+    def step(self) -> int:
+        return self.head.checkpoint.step
+
+    async def replayed_branch(self) -> int | None:
+        """Returns the branch that this one runs again, or None for a run's first."""
+        if self.follows:
+            return self.follows
+        # Until its first checkpoint is stored, a replay still goes by the old branch's number.
+        is_forking = self.step < await self.history.tip(self.branch)
+        return self.branch if is_forking else await self.history.parent(self.branch)
+
+    async def sites_of(self, call: StoredCall) -> tuple[list[CallSite], list[CallSite]]:
+        """Returns the calls with its slot and request: those on the way here, and the others."""
+        sites = await self.history.call_sites(call.slot, call.fingerprint)
+        on_path = await self.history.sites_along(sites, self.branch, self.step) if sites else []
+        own = set(on_path)
+        return on_path, [site for site in sites if site not in own]
+
+
+class RunCassette(Cassette):
+    """The recordings on any branch of the running run."""
+
+    def __init__(self, tolerance: Callable[[Period, Period], Awaitable[Tolerance]]) -> None:
+        super().__init__()
+        self._tolerance = tolerance
+        self._place: Place | None = None
+        self._nodes: dict[str, None] = {}
+        self._newest_node_call = 0
+
+    def begin_step(self, place: Place | None) -> None:
+        self._place = place
+        self._takers.clear()
+
+    async def recorded_nodes(self) -> list[str]:
+        if self._place:
+            for name, site in await self._place.history.named_calls("node", self._newest_node_call):
+                self._nodes[name], self._newest_node_call = None, site.id
+        return list(self._nodes)
+
+    async def _equal(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall]]:
+        if not (place := self._place):
+            return
+        tries, elsewhere = (
+            [site for site in sites if site.occurrence == call.occurrence]
+            for sites in await place.sites_of(call)
+        )
+        if len(elsewhere) > 1:
+            # Their replies can differ, as after `--live`.
+            branch = await place.replayed_branch() or place.branch
+            replayed = set(await place.history.sites_along(elsewhere, branch))
+            elsewhere.sort(key=lambda site: (site.discarded, site not in replayed))
+        for site in (*reversed(tries), *elsewhere):
+            if _may_answer(recording := await place.history.call(site), call):
+                yield site.id, recording
+
+    async def _nearby(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall, Tolerance]]:
+        """Looks at the same point of other branches, as no index can find such a call."""
+        if not ((place := self._place) and (replayed := await place.replayed_branch())):
+            return
+        history = place.history
+        for site in await self._sites_near(place, replayed, call):
+            recording = await history.call(site)
+            if recording.fingerprint != call.fingerprint and _may_answer(recording, call):
+                [first] = await history.checkpoints(site.branch, 0, 0)
+                [then] = await history.checkpoints(site.branch, site.step, site.step)
+                periods = Period(first.time, then.time), Period(first.time, time.time())
+                yield site.id, recording, await self._tolerance(*periods)
+
+    async def _sites_near(self, place: Place, replayed: int, call: StoredCall) -> list[CallSite]:
+        history = place.history
+        sites = await history.sites_at(call.slot, call.type)
+        past = await history.sites_along(sites, place.branch, place.step)
+        newest = list(dict.fromkeys(site.branch for site in reversed(sites)))
+        made = sum((c.slot, c.type) == (call.slot, call.type) for c in self._takers.values())
+        found: list[CallSite] = []
+        for branch in [replayed, *newest[:_OTHER_BRANCHES]]:
+            later = (await history.sites_along(sites, branch))[len(past) :]
+            # Calls in one step may start in any order, so all of that step's are looked at.
+            step = later[min(made, len(later) - 1)].step if later else 0
+            found += [s for i, s in enumerate(later) if s.step == step or i <= made + _LOOK_AHEAD]
+        return [site for site in dict.fromkeys(found) if self._is_free(site.id, call)]
+
+
+class TraceCassette(Cassette):
+    """The recordings of one trace, in their order at each node. They include what stubs gave."""
+
+    def __init__(self, trace: Trace) -> None:
+        super().__init__()
+        self.trace = trace
+        self.supplied = Supplied()
+        """What the run that it serves was given."""
+        self.misses: list[Miss] = []
+        self._started = time.time()
+        self._indexes: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+        for index, each in enumerate(trace.calls):
+            self._indexes[each.type, each.node, each.name].append(index)
+
+    @property
+    def played(self) -> dict[int, StoredCall]:
+        """The call that has taken each recording, by that recording's index in the trace."""
+        return self._takers
+
+    async def find(self, call: StoredCall, fits: Fits) -> Match | Miss:
+        if isinstance(found := await super().find(call, fits), Miss):
+            self.misses.append(found)
+        return found
+
+    async def recorded_nodes(self) -> list[str]:
+        return [name for type_, _, name in self._indexes if type_ == "node"]
+
+    def streamed_nodes(self) -> tuple[str, ...]:
+        """Returns the nodes whose next recorded model request asks for a stream."""
+        unplayed = [c for index, c in enumerate(self.trace.calls) if index not in self._takers]
+        due = {call.node: call for call in reversed(unplayed) if call.type == "model"}
+        return tuple(node for node, call in due.items() if call.request.get("stream"))
+
+    async def _equal(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall]]:
+        for index, recording in self._due(call):
+            if same(recording.request, call.request):
+                yield index, recording
+
+    async def _nearby(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall, Tolerance]]:
+        tolerance = Tolerance(self.trace.period, Period(self._started, time.time()), self.supplied)
+        for index, recording in self._due(call):
+            yield index, recording, tolerance
+
+    def _due(self, call: StoredCall) -> list[tuple[int, StoredCall]]:
+        indexes = self._indexes.get((call.type, call.node, call.name), [])
+        due = [(index, self.trace.calls[index]) for index in indexes if self._is_free(index, call)]
+        return sorted(due, key=lambda each: each[1].slot != call.slot)
+
+
+def _may_answer(recording: StoredCall, call: StoredCall) -> bool:
+    """Returns False for what a stub gave, and for a reply to another model or system prompt."""
+    return recording.source != "stub" and recording.changes == call.changes
+
+
+def _are_alike(recording: StoredCall, call: StoredCall, tolerance: Tolerance) -> bool:
+    forms = upgrades.request_forms(call.request)
+    return any(
+        tolerance.matches([recording.name, recording.request], [call.name, f]) for f in forms
+    )

@@ -1,0 +1,196 @@
+"""The first difference between two runs of the same moves."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal, Self
+
+from graphdebug.core.calls import STAND_IN
+from graphdebug.core.chat import with_keys_of
+from graphdebug.core.events import ModelEvent, NodeEvent, ToolEvent, task_path
+from graphdebug.core.graph import END
+from graphdebug.core.paths import Path
+from graphdebug.core.text import listing, one_line
+from graphdebug.core.values import Json
+from graphdebug.debugger.queries.differences import Difference, describe_difference, is_bookkeeping
+from graphdebug.debugger.queries.parallel import longest_start, route_of
+from graphdebug.debugger.queries.volatile import Tolerance
+from graphdebug.debugger.replay.trace import Segment
+from graphdebug.store import upgrades
+from graphdebug.store.model import StoredCall
+
+Kind = Literal["model", "tool", "node", "http", "update", "path", "question", "state"]
+
+_MAX_DIFFERENCES = 1_000
+_SUBJECTS: dict[Kind, str] = {
+    "model": "the prompt of {node}",
+    "tool": "the arguments of the tool {name} in {node}",
+    "node": "the input of {node}",
+    "http": "the HTTP request of {node}",
+    "update": "a value from {node}",
+    "path": "the path",
+    "question": "the question of {node}",
+    "state": "a value",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Divergence:
+    kind: Kind
+    step: int
+    node: str = ""
+    differences: tuple[Difference, ...] = ()
+    text: str = ""
+    """What differs, where that is not a value."""
+    name: str = ""
+    """The tool's name."""
+
+    @classmethod
+    def of_call(cls, old: StoredCall, new: StoredCall, tolerance: Tolerance) -> Self:
+        found = tolerance.differences(_request_of(old), _request_of(new))
+        return cls(new.type, new.step, new.node, _first_of(found), name=new.name)
+
+    @property
+    def path(self) -> Path:
+        """Where in the value the first difference is."""
+        return self.differences[0].path if self.differences else ()
+
+    @property
+    def subject(self) -> str:
+        return one_line(_SUBJECTS[self.kind].format(node=self.node, name=self.name))
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.text or describe_difference(self.differences[0])}"
+
+
+def first_divergence(
+    old: Segment, new: Segment, tolerance: Tolerance, engine: str, *, compares_prompts: bool = True
+) -> Divergence | None:
+    """Returns None if `new` went as `old` did, as far as it got. Both must have their details."""
+    comparer = _Comparer(old, new, tolerance, engine)
+    calls = [each for each in comparer.calls() if compares_prompts or each.kind != "model"]
+    path = list(comparer.path())
+    ending = [] if new.end.is_unfinished or path else list(comparer.ending())
+    if not (calls or path or ending or new.end.is_unfinished):
+        return None
+    # Updates only tell where it began, as two updates can make the same state.
+    found = [*calls, *islice(comparer.updates(), 1), *path, *ending]
+    return min(found, key=lambda each: each.step, default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class _Comparer:
+    old: Segment
+    new: Segment
+    tolerance: Tolerance
+    engine: str
+
+    def calls(self) -> Iterator[Divergence]:
+        due: dict[tuple[str, ...], list[StoredCall]] = defaultdict(list)
+        for call in _calls_in(self.old):
+            due[_key_of(call)].append(call)
+        unmatched = []
+        for call in _calls_in(self.new):
+            olds = due[_key_of(call)]
+            equal = (index for index, old in enumerate(olds) if self._is_same_request(old, call))
+            if (index := next(equal, None)) is None:
+                unmatched.append(call)
+            else:
+                del olds[index]
+        for call in unmatched:
+            if olds := due[_key_of(call)]:
+                yield Divergence.of_call(olds.pop(0), call, self.tolerance)
+            elif call.type == "model" and not self._is_imported:
+                text = "it made no such call before"
+                yield Divergence("model", call.step + 1, call.node, text=text)
+
+    def updates(self) -> Iterator[Divergence]:
+        due: dict[tuple[str, str], deque[Json]] = defaultdict(deque)
+        for _, event in self.old.events:
+            if isinstance(event, NodeEvent):
+                due[event.node, task_path(event.task)].append(event.update)
+        for step, event in self.new.events:
+            if not isinstance(event, NodeEvent):
+                continue
+            updates = due[event.node, task_path(event.task)]
+            if updates and (found := self._differences(updates.popleft(), event.update)):
+                yield Divergence("update", step, event.node, found)
+
+    def path(self) -> Iterator[Divergence]:
+        old, new = self.old, self.new
+        if not new.end.is_unfinished and old.goes_like(new):
+            return
+        taken = {(edge.source, edge.target) for each in old.checkpoints for edge in each.edges}
+        for checkpoint in () if self._is_imported else new.checkpoints:
+            for edge in checkpoint.edges:
+                before = sorted(target for source, target in taken if source == edge.source)
+                if before and edge.target not in before:
+                    goes, went = _place(edge.target), listing(map(_place, before))
+                    text = f"after {_place(edge.source)} it goes to {goes}, not to {went}"
+                    yield Divergence("path", checkpoint.step, edge.source, text=text)
+                    return
+        finished = [(each.step, node) for each in new.checkpoints for node in each.finished]
+        shared = longest_start(route_of(old.checkpoints), [node for _, node in finished])
+        if shared < len(finished) or not new.end.is_unfinished:
+            step = finished[shared][0] if shared < len(finished) else new.end.step
+            text = f"it goes {new.describe()}, where it went {old.describe()}"
+            yield Divergence("path", step, text=text)
+
+    def ending(self) -> Iterator[Divergence]:
+        end = self.new.end
+        for then, now in zip(self.old.end.interrupts, end.interrupts, strict=True):
+            if found := self._differences(then.payload, now.payload):
+                yield Divergence("question", end.step, now.path, found)
+        # Which parallel tasks have finished at a stop depends on timing.
+        is_midway = end.status == "stopped" and len(end.next) > 1
+        if not is_midway and (found := self._differences(self.old.state, self.new.state)):
+            yield Divergence("state", end.step, differences=found)
+
+    def _is_same_request(self, old: StoredCall, new: StoredCall) -> bool:
+        forms = upgrades.request_forms(_request_of(new))
+        return any(self.tolerance.matches(_request_of(old), form) for form in forms)
+
+    def _differences(self, old: Json, new: Json) -> tuple[Difference, ...]:
+        found = self.tolerance.differences(old, with_keys_of(old, new))
+        return _first_of(d for d in found if not (d.path and is_bookkeeping(d.path, self.engine)))
+
+    @property
+    def _is_imported(self) -> bool:
+        nodes = [event for _, event in self.old.events if isinstance(event, NodeEvent)]
+        return any(event.ms is None for event in nodes) or not (nodes or self.old.calls)
+
+
+def _calls_in(segment: Segment) -> list[StoredCall]:
+    """Returns a segment's calls, with those that are only events, such as a stand-in's."""
+    calls = [
+        call
+        for call in segment.calls
+        if call.type != "node" and not (call.type == "model" and call.request["api"] == STAND_IN)
+    ]
+    recorded = {_key_of(call) for call in calls}
+    for step, event in segment.events:
+        place = (event.node, event.node, "", 0)
+        if isinstance(event, ModelEvent) and event.model == STAND_IN:
+            messages = [{"content": each["content"]} for each in event.messages]
+            calls.append(StoredCall(*place, {"messages": messages}, step=step))
+        elif isinstance(event, ToolEvent):
+            call = StoredCall(*place, event.args, type="tool", name=event.name, step=step)
+            calls += [] if _key_of(call) in recorded else [call]
+    return calls
+
+
+def _first_of(differences: Iterable[Difference]) -> tuple[Difference, ...]:
+    return tuple(islice(differences, _MAX_DIFFERENCES))
+
+
+def _key_of(call: StoredCall) -> tuple[str, ...]:
+    return call.type, call.slot, call.name if call.type == "tool" else ""
+
+
+def _request_of(call: StoredCall) -> Json:
+    return {"url": call.name, **call.request} if call.type == "http" else call.request
+
+
+def _place(node: str) -> str:
+    return "the end" if node.endswith(END) else one_line(node)
