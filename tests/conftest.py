@@ -12,6 +12,7 @@ from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.support.commands import Project
+from tests.support.policies import options_with
 from tests.support.tmux import Terminal
 
 pytest_plugins = ["tests.support.model_fixtures"]
@@ -37,8 +38,19 @@ _QUIET_SWITCHES = (
 
 
 def pytest_configure():
-    # A shell's background job ignores Ctrl-C, and the commands that tests start would inherit that.
+    # A background job ignores these, and the commands that tests start would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks the long cases of a `sampled` test as wide, apart from those that it names."""
+    for item in items:
+        sampled = item.get_closest_marker("sampled")
+        is_left_out = sampled and not item.callspec.id.startswith(sampled.args)
+        if is_left_out and item.get_closest_marker("long"):
+            item.add_marker(pytest.mark.wide)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -49,6 +61,8 @@ def clean_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(_OUTSIDE_SETTINGS):
                 patch.delenv(name)
+        # A pytest that a test starts needs no plugin, and LangSmith's takes a second to import.
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         for name in _QUIET_SWITCHES:
             patch.setenv(name, "1")
         yield
@@ -78,10 +92,14 @@ async def store(project):
 
 @pytest.fixture
 async def open_controller(project, store):
-    """Opens controllers on a target or on a stored branch, and closes them after the test."""
+    """Opens controllers on a target or on a stored branch, and closes them after the test.
+
+    Most graphs here write a file to show what ran, so by default a re-run has `--yes`.
+    """
     async with contextlib.AsyncExitStack() as stack:
 
         async def opener(what, options: Options | None = None, listener=None, **overrides):
+            options = options or options_with(yes=True)
             if isinstance(what, str):
                 launch = new_launch(what, Overrides(**overrides), project.folder)
                 controller = Controller(store, launch, options, listener)

@@ -40,6 +40,7 @@ class Guard:
 
     nodes: tuple[str, ...] = ()
     """The names and paths of the nodes that it asks about before they start."""
+    is_dry: bool = False
     holds_writes: bool = False
     """True if a thread that outlives the move may write only for a node in `allowed`."""
     allowed: tuple[str, ...] = ()
@@ -245,6 +246,8 @@ class CallStarted:
     """True if its node has taken an answer before making it."""
     remote: Literal["", "reads", "writes"] = ""
     """What a tool in an MCP server may do there."""
+    sees_state: bool = False
+    """True for a tool whose result may depend on the state too."""
     is_allowed: bool = False
     """True if it is made inside a call that may write."""
     effect: str = ""

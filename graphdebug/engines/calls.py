@@ -25,6 +25,8 @@ class Call(ABC):
     """True if an awaitable from `run` stands for the result, and is not the result itself."""
     remote: Literal["", "reads", "writes"] = ""
     """What a tool in an MCP server may do there."""
+    sees_state = True
+    """False for a tool that is given nothing but its arguments."""
     has_written = False
     """The worker sets it at the call's first write."""
 

@@ -148,7 +148,11 @@ class AgentNode(RuntimeNode):
         watch = _Stopwatch(call, attempt)
         with watch.reporting_errors():
             returned = attempt.observer.run_tool(
-                attempt, call, state, lambda: tool.call(arguments, state, attempt.context)
+                attempt,
+                call,
+                state,
+                lambda: tool.call(arguments, state, attempt.context),
+                takes_state=tool.takes_state,
             )
         if not inspect.isawaitable(returned):
             return answered(watch.report(returned))

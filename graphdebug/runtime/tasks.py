@@ -49,7 +49,13 @@ class StepObserver:
         return run()
 
     def run_tool(
-        self, attempt: "Attempt", call: ToolCall, state: Any, run: Callable[[], Any]
+        self,
+        attempt: "Attempt",
+        call: ToolCall,
+        state: Any,
+        run: Callable[[], Any],
+        *,
+        takes_state: bool,
     ) -> Any:
         """Called to run a tool."""
         return run()

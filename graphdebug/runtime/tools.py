@@ -52,6 +52,7 @@ class Tool:
             )
         parameters = inspect.signature(function).parameters
         self._supplied = [name for name in _SUPPLIED if name in parameters]
+        self.takes_state = "state" in parameters
         self._asked = [p for name, p in parameters.items() if name not in _SUPPLIED]
         try:
             self._arguments = self._arguments_model()

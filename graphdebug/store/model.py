@@ -99,6 +99,8 @@ class StoredCall:
     """True if it got the recording of a request with another clock, timing or generated id."""
     is_loose: bool = False
     """True if, in a test, its request differs between runs, so that any at its node matches."""
+    sees_state: bool = False
+    """True for a tool whose result may depend on the state too."""
     id: str = ""
     """Unique along a branch. Its events have it as their `call`."""
     step: int = 0

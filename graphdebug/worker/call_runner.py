@@ -41,7 +41,7 @@ class CallRunner:
         self.held: Held | None = None
         """The first call that was held in this move, once it has begun to unwind."""
         self.first_held: Held | None = None
-        self.is_catching_up = False
+        self.is_catching_up = self.has_refused = False
         self._open: set[OpenCall] = set()
         self._writers: set[OpenCall] = set()
         """The running calls that have written."""
@@ -54,7 +54,7 @@ class CallRunner:
     def begin_move(self) -> None:
         self.held = self.first_held = None
         self._unreported_tools, self._open, self._writers = [], set(), set()
-        self.is_catching_up = False
+        self.is_catching_up = self.has_refused = False
 
     def end_step(self) -> None:
         self._cleared.clear()
@@ -187,6 +187,7 @@ class CallRunner:
                 answers=digests_of(call.answers()[opened.answers_taken :]),
                 follows_answer=opened.answers_taken > 0,
                 remote=call.remote,
+                sees_state=call.type == "tool" and call.sees_state,
                 is_allowed=opened.may_write,
             )
         asked = replace(
@@ -232,6 +233,8 @@ class CallRunner:
         outcome = None
         if opened.call.type == "tool" or opened.writes:
             outcome = outcome_of(opened.call, result, error, opened.answers_taken)
+            if self.has_refused:  # It may have caught the refusal, and ended on that.
+                outcome = Outcome("unfinished")
             outcome = replace(outcome, writes=tuple(opened.writes), inner=tuple(opened.inner))
             if outcome.ending in ("asked", "unfinished") and not opened.writes:
                 outcome = None

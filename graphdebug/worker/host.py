@@ -61,7 +61,7 @@ class WorkerHost:
         self.engine: Engine | None = None
         self.offline = False
         self.model = ""
-        self.uploads_traces = True
+        self.uploads_traces, self.is_dry = True, False
         self.calls = CallRunner(self)
         self.output = Output(self)
         self.has_checkpoint = False
@@ -98,7 +98,8 @@ class WorkerHost:
     def set_guard(self, guard: Guard) -> None:
         if guard.uploads_traces != self.uploads_traces:
             flush_traces()
-        self.calls.guard, self.uploads_traces = guard, guard.uploads_traces
+        self.calls.guard = guard
+        self.uploads_traces, self.is_dry = guard.uploads_traces, guard.is_dry
 
     def set_catching_up(self, is_catching_up: bool) -> None:
         self.calls.is_catching_up = is_catching_up
@@ -216,6 +217,7 @@ class WorkerHost:
 
     def refuse(self, location: TaskLocation, message: str, code: FailureCode | None) -> None:
         self._refusal = self._refusal or Failure(message, location.node, code=code)
+        self.calls.has_refused = True
 
     def conceal(self, secret: str) -> None:
         self._pipe.send(SecretFound(secret, "api_key", is_variable=False))

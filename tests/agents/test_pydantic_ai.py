@@ -6,6 +6,7 @@ from tests.agents.test_openai_agents import events
 from tests.contract.loops.bench import APPROVE, REJECT
 from tests.contract.loops.model import results_in
 from tests.support.mock_openai import Reply, call
+from tests.support.policies import set_policy
 from tests.support.screen import using
 
 pytestmark = pytest.mark.long
@@ -46,12 +47,12 @@ async def test_each_kind_of_answer(model, project, open_controller):
     assert contents(told) == {"update": "Too much.", "delete": "kept", "scan": "Later."}
 
     # A tool that asks for itself asks again in a dry run, and then gets its recording.
-    controller.toggle_dry_run()
+    set_policy(controller, dry_run=True)
     await controller.seek(1, 0, fork=True)
     assert (await controller.run()).reason == "paused"
     assert contents(await told_after(update=APPROVE, delete=REJECT, scan=retry))["update"]
     assert (project.folder / "updates").read_text() == "a\n"
-    controller.toggle_dry_run()
+    set_policy(controller, dry_run=None)
 
     model.script(call("tidy"), call("delete", path="c"), call("final_result", changed=2))
     await controller.start("Tidy")

@@ -8,7 +8,7 @@ import pytest
 
 from tests.check import graphs
 from tests.lasting.graphs import DATED_CHAT, FAN_OUT
-from tests.released.scenarios import FOLDER
+from tests.released.scenarios import FORMAT_1
 from tests.support.screen import using
 
 NEW_PROMPT = ("30 days", "14 days")
@@ -106,7 +106,7 @@ def test_a_replay_on_another_day_pays_nothing(project, mock_model, monkeypatch):
 
 @pytest.mark.long
 def test_a_run_of_the_first_release(project):
-    shutil.copytree(FOLDER, project.folder, dirs_exist_ok=True)
+    shutil.copytree(FORMAT_1, project.folder, dirs_exist_ok=True)
     project.run("check", "claims", "--db", "runs.db", status=0)
 
 

@@ -82,4 +82,6 @@ def test_a_file_is_never_overwritten(project):
     project.run("run", "approval", status=3)
     assert "It holds the run's inputs" in project.run("share", "last", "-o", "bug.db", status=0).out
     assert "exists" in project.refusal("share", "1", "--output", project.database)
-    assert project.report("resume", "1", "--answer", "approved", "--db", "bug.db", status=0)
+    assert project.report(
+        "resume", "1", "--answer", "approved", "--db", "bug.db", "--trust", status=0
+    )

@@ -38,7 +38,7 @@ def test_a_run_finishes_though_its_reader_has_gone(project):
         capture_output=True,
         text=True,
     )
-    assert (piped.stdout, piped.stderr) == ("flow.py · sync\n", "")
+    assert (piped.stdout, piped.stderr) == ("flow.py · sync · live\n", "")
     assert project.report("show", "last")["status"] == "done"
 
 

@@ -3,9 +3,10 @@
 import asyncio
 from pathlib import Path
 
+from graphdebug.core.checkpoints import StopReason
 from graphdebug.debugger.parsing.edits import parse_assignment
 from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.session.controller import Controller, StopReason
+from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.session.listener import Listener
 
 GRAPHS = Path(__file__).parent / "graphs"

@@ -7,6 +7,7 @@ from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.contract.bench import GRAPHS, Bench, Watch
 from tests.support.mock_openai import MockOpenAI
+from tests.support.policies import options_with
 
 ENGINES = ["native", "langgraph", pytest.param("trpc", marks=pytest.mark.long)]
 
@@ -23,7 +24,7 @@ async def shared_bench(request, tmp_path_factory):
     launch = new_launch(str(GRAPHS / f"on_{request.param}.py"), Overrides(), folder)
     async with (
         await Store.open(folder / "runs.db") as store,
-        Controller(store, launch, listener=watch) as controller,
+        Controller(store, launch, options_with(yes=True), watch) as controller,
     ):
         yield Bench(request.param, folder, controller, watch)
 

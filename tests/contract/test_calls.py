@@ -7,7 +7,7 @@ import pytest
 import pytest_asyncio
 
 from graphdebug.core.calls import Stub
-from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.queries.calls import calls_of
 from graphdebug.debugger.queries.replays import find_decision
 from graphdebug.debugger.session.controller import Controller
@@ -19,6 +19,7 @@ from graphdebug.store.store import Store
 from tests.contract.bench import GRAPHS, NO, YES
 from tests.contract.conftest import ENGINES
 from tests.support.mock_openai import MockOpenAI, call
+from tests.support.policies import options_with, set_policy
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -88,8 +89,7 @@ async def shared_till(request, tmp_path_factory):
 def till(shared_till):
     shared_till.model.requests.clear()
     shared_till.asked.clear()
-    if not shared_till.controller.is_dry:
-        shared_till.controller.toggle_dry_run()
+    set_policy(shared_till.controller, dry_run=True)
     before = shared_till.written()
     yield shared_till
     assert shared_till.written() == before
@@ -165,7 +165,7 @@ async def test_a_call_is_sent_again_with_another_model_and_prompt(till):
 
 
 async def test_a_replay_asks_before_each_effect(till):
-    till.controller.toggle_dry_run()
+    set_policy(till.controller, dry_run=None, can_ask=True)
     till.choices = [Choice("recorded"), Choice("return", {"row": 9})]
 
     assert await till.replay() == "done"
@@ -175,12 +175,13 @@ async def test_a_replay_asks_before_each_effect(till):
     assert till.controller.head.state["row"] == 9
 
 
+@pytest.mark.sampled("native", "langgraph")
 @pytest.mark.long
 async def test_model_changes_every_chat_request(till):
     store, overrides = till.controller.store, Overrides(model="other")
     other = Till(till.folder, till.model)
     async with await Controller.open(
-        store, Ref(1, 1), Options(dry_run=True), other, overrides
+        store, Ref(1, 1), options_with(dry_run=True), other, overrides
     ) as other.controller:
         await other.replay()
 

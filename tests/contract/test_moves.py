@@ -9,6 +9,7 @@ from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.session.controller import Controller
 from tests.contract.bench import NO, YES, input_of
 from tests.support.mock_openai import call
+from tests.support.policies import options_with
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -106,7 +107,9 @@ async def test_either_interrupt_may_go_first_unless_a_limit_says_not(bench):
 async def test_a_new_worker_goes_on_from_a_pause(bench):
     await bench.run("twice", {"city": "Oslo"})
     bench.ran()
-    async with await Controller.open(bench.controller.store, bench.controller.ref) as controller:
+    async with await Controller.open(
+        bench.controller.store, bench.controller.ref, options_with(yes=True)
+    ) as controller:
         await controller.answer(controller.waiting().id, {"nights": 2})
         await controller.run()
         assert (controller.ref, bench.ran()) == (bench.controller.ref, ["book"])

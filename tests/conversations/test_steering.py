@@ -8,7 +8,7 @@ import pytest
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.parsing.answers import AnswerQueue
+from graphdebug.debugger.replay.replayer import Replayer
 from tests.conversations.chats import GRAPHS, NATIVE_ORDER
 
 ORDER = {"price": 20, "trail": ["in"]}
@@ -96,11 +96,10 @@ async def test_later_turns_are_sent_again_until_they_no_longer_fit(open_controll
         await finished(controller, answer)
 
     async def replayed_with(first):
-        later = AnswerQueue()
-        await later.keep_turns(controller.history, 1, 0)
+        later = await Replayer.after(controller, 1, 0)
         await controller.seek(1, 0)
         await controller.edit([Change(("messages", 0, "content"), first)])
-        return await controller.run(answers=later), later
+        return await later.carry_over(), later
 
     stop, _ = await replayed_with("Ada again")
     replies = [each["content"] for each in controller.head.state["messages"][1::2]]
@@ -112,9 +111,10 @@ async def test_later_turns_are_sent_again_until_they_no_longer_fit(open_controll
 
     stop, later = await replayed_with("trust me")
     assert stop.reason == "misfit" and 'did not ask "$5 for Ada?" again' in stop.detail
-    assert "turn 3" in (await controller.run(answers=later)).detail
+    assert "turn 3" in (await later.carry_over()).detail
 
 
+@pytest.mark.sampled("--sync")
 @pytest.mark.long
 @pytest.mark.parametrize("mode", ["--sync", "--async"])
 def test_an_update_at_a_static_pause_runs_the_routers(project, mode):
@@ -151,7 +151,7 @@ def test_steered_branches_are_exported_as_tests_that_pass(project):
     assert b"2 passed" in tests.stdout, tests.stdout
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_trpc_agent_says_what_it_cannot_do(project):
     project.write("agent.py", TRPC_GATE)
     project.run("run", "agent.py", "--input", "hi", status=3)
@@ -164,6 +164,7 @@ def test_trpc_agent_says_what_it_cannot_do(project):
         assert f"can't {action} in tRPC-Agent" in refusal
 
 
+@pytest.mark.sampled("native")
 @pytest.mark.long
 @pytest.mark.parametrize("engine", ["native", "trpc"])
 async def test_messages_are_changed_in_the_other_engines(project, open_controller, engine):

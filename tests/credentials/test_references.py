@@ -213,6 +213,7 @@ ROUND_TRIP = chain(
 )
 
 
+@pytest.mark.sampled("2", "3")
 @pytest.mark.parametrize(
     "seed", [0, 1, *(pytest.param(n, marks=pytest.mark.long) for n in range(2, 12))]
 )

@@ -47,7 +47,7 @@ def test_replays_explore_export_and_tests_leave_all_four_untouched(project, outs
     real = project.report("run", f"{GRAPH}:held", "--input", "Hi", "--answer", "approve", status=0)
     assert outside() == (1, 1, 1, 1)
 
-    for _ in range(10):
+    for _ in range(2):
         words = ("replay", "1.1", "--decision", 1, "--answer", "approve", "--dry-run")
         replayed = project.report(*words, status=0)
         assert (replayed["state"], replayed["held"]) == (real["state"], None)

@@ -24,12 +24,13 @@ def passes(project, file):
     return (project.folder / file).read_text()
 
 
-def test_a_dry_replay_pays_nothing_and_a_real_one_says_that_it_pays(project, paid):
+def test_a_replay_pays_only_with_yes(project, paid):
     assert "as entry 1" in project.report(*APPROVE, "--dry-run", status=0)["output"]
+    unasked = project.run(*APPROVE, "--json", status=0)
+    assert "refund got its recorded result, and wrote nothing" in unasked.err
     assert paid() == 1
 
-    real = project.run(*APPROVE, "--json", status=0)
-    assert 'really running the tool refund {"order": "1042", "amount": 42.0}' in real.err
+    real = project.run(*APPROVE, "--json", "--yes", status=0)
     assert real.json["may_run_again"][0]["tools"] == ["refund"]
     assert paid() == 2
 
@@ -37,10 +38,11 @@ def test_a_dry_replay_pays_nothing_and_a_real_one_says_that_it_pays(project, pai
 @long
 def test_a_held_run_continues_with_a_stub_with_allow_or_for_real(project, paid):
     held = {"node": "support_agent", "tool": "refund", "effect": "it needed approval"}
+    held |= {"request": {"order": "1043", "amount": 65.0}, "recorded": None}
     endings = {
         ("--dry-run", "--stub", "refund=Pretended."): ("Pretended.", 1),
         ("--dry-run", "--allow", "refund"): ("as entry 2", 2),
-        (): ("as entry 3", 3),
+        ("--yes",): ("as entry 3", 3),
     }
     for words, (output, entries) in endings.items():
         order = ("--input", "Refund 1043", "--answer", "true", "--dry-run")
@@ -90,7 +92,6 @@ def test_stubs_stay_with_the_branch_and_go_into_its_tests(project, paid):
     assert 'fails={"refund": "the bank is down"}' in text
     assert 'stubs={"refund": "Pretended."}' in text
     assert 'a call of refund returns "Only this once."' in text
-    assert text.count("dry_run=True") == 4
     assert paid() == 1
 
 
@@ -138,8 +139,7 @@ def test_a_terminal_is_asked_first(project, paid, terminal):
     terminal.do("x Enter", "1 failed", "exit status 1")
 
     terminal.start("export", "1.1", "-o", "test_support.py")
-    terminal.see('tool refund {"order": "1042"', "[y/d/N]")
-    terminal.do("d Enter", "exit status 0")
+    terminal.see("exit status 0")
     assert paid() == 1
 
 

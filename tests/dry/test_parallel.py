@@ -2,8 +2,8 @@
 
 import pytest
 
-from graphdebug.debugger.options import Options
 from graphdebug.store.model import Ref
+from tests.support.policies import options_with
 
 FLOW = """
 import operator, time
@@ -56,7 +56,9 @@ async def test_no_write_happens_twice(project, open_controller, mode):
         ]
 
     project.write("flow.py", FLOW)
-    first = await open_controller("flow.py", Options(dry_run=True, allowed=("draft",)), mode=mode)
+    first = await open_controller(
+        "flow.py", options_with(dry_run=True, allowed=("draft",)), mode=mode
+    )
     await first.start({})
     assert (await finish(first, "yes"), first.head.checkpoint.held.node) == ("held", "worker/pay")
     await first.close()
@@ -65,7 +67,7 @@ async def test_no_write_happens_twice(project, open_controller, mode):
     assert await finish(real, "yes") == "done"
     assert written() == [12, 2, 12]
 
-    dry = await open_controller(Ref(1, 1), Options(dry_run=True))
+    dry = await open_controller(Ref(1, 1), options_with(dry_run=True))
     for answer, ending in {"no": "held", "yes": "done"}.items():
         await dry.seek(1, 0)
         assert await finish(dry, answer) == ending

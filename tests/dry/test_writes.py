@@ -2,10 +2,10 @@
 
 import pytest
 
-from graphdebug.debugger.options import Options
 from graphdebug.debugger.queries.calls import calls_of
 from graphdebug.store.model import Ref
 from tests.importing.postgres import find_binaries, running_server
+from tests.support.policies import options_with, set_policy
 
 FLOW = """
 import asyncio, concurrent.futures, os, socket, sqlite3, subprocess, urllib.request
@@ -81,7 +81,7 @@ async def turn(controller, code):
 
 async def test_each_kind_of_write_is_held_and_reading_is_not(project, mock_model, open_controller):
     project.write("flow.py", FLOW)
-    controller = await open_controller("flow.py", Options(dry_run=True))
+    controller = await open_controller("flow.py", options_with(dry_run=True))
 
     for code, effect in WRITES.items():
         held = (await turn(controller, code)).checkpoint.held
@@ -103,7 +103,7 @@ async def test_only_offline_and_dry_runs_use_http_replies(
         assert (await turn(live, code)).state["got"] == "ok", code
     assert len(mock_model.visits) == 2 * len(fetches)
 
-    offline = await open_controller(Ref(1, 1), Options(offline=True))
+    offline = await open_controller(Ref(1, 1), options_with(offline=True, yes=True))
     for code in fetches:
         assert (await turn(offline, code)).state["got"] == "ok", code
         [made] = await calls_of(offline.history, offline.branch)
@@ -123,7 +123,7 @@ async def test_a_write_through_psycopg_is_held(project, mock_model, open_control
             f"import psycopg\npg = psycopg.connect({server.url('postgres')!r}, autocommit=True)\n"
         )
         project.write("flow.py", f"{opening}pg.execute('create table t(n int)')\n{FLOW}")
-        controller = await open_controller("flow.py", Options(dry_run=True))
+        controller = await open_controller("flow.py", options_with(dry_run=True))
 
         for code in (
             "pg.execute(psycopg.sql.SQL('insert into t values (1)'))",
@@ -166,7 +166,7 @@ async def test_a_result_that_cannot_be_stored_is_live_once_and_then_held(project
     await controller.start({})
     assert (await controller.run()).reason == "done"
 
-    controller.toggle_dry_run()
+    set_policy(controller, dry_run=True)
     await controller.seek(1, 0)
     await controller.run()
     held = controller.head.checkpoint.held

@@ -3,7 +3,7 @@
 import textwrap
 
 PRELUDE = """\
-import operator, os, time, uuid
+import logging, operator, os, time, uuid
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -21,10 +21,14 @@ class Review(BaseModel):
     status: Literal["approved", "rejected"]
 
 
+# A log is no write, so a node that only logs runs in a re-run too.
+ran = logging.Logger("ran")
+ran.addHandler(logging.FileHandler(Path(__file__).with_name("ran")))
+
+
 def says(word):
     def node(state):
-        with open(Path(__file__).with_name("ran"), "a") as ran:
-            print(word, file=ran)
+        ran.info(word)
         return {"log": [word]}
 
     return node

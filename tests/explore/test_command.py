@@ -21,7 +21,7 @@ async def test_approval_has_two_branches_that_share_their_draft(project, store):
     assert answers == [{"status": "approved"}, {"status": "rejected"}]
     assert [branch["status"] for branch in report["branches"]] == ["done", "done"]
     assert (report["edges_not_taken"], report["complete"]) == ([], True)
-    assert "really runs every branch" in result.err.splitlines()[0]
+    assert "This is a dry run" in result.err.splitlines()[0]
     checkpoints = [each for n in (1, 2) for each in await store.history(1).checkpoints(n)]
     drafts = {(each.branch, each.step) for each in checkpoints if "draft_action" in each.finished}
     assert len(drafts) == 1

@@ -27,6 +27,7 @@ LOOPS = {"revise_loop", "delta_channel", "validate_loop"}
 QUICK = {"functional"}
 
 
+@pytest.mark.sampled("parallel", "static_break", "agent_middleware", "validate_loop")
 @pytest.mark.parametrize(
     "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.long) for n in BRANCHES]
 )

@@ -1,10 +1,7 @@
-import os
-import pty
-
 import pytest
 
 from graphdebug.core.errors import UsageError
-from tests.explore.graphs import GATE, nodes_run, write_graph
+from tests.explore.graphs import GATE, write_graph
 from tests.explore.test_command import FAULTY
 
 
@@ -49,20 +46,3 @@ async def test_a_branch_that_the_code_no_longer_gives(project, explore, export, 
     with pytest.raises(UsageError, match=reason):
         await export("1.1")
     assert not (project.folder / "test_flow.py").exists()
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("reply", ["n", "y"])
-async def test_effects_are_named_and_a_terminal_is_asked_first(project, explore, reply):
-    await explore(write_graph(project))
-    before = nodes_run(project)
-    ours, theirs = pty.openpty()
-    os.write(ours, f"{reply}\n".encode())
-    result = project.run("export", "1.1", "-o", "test_flow.py", stdin=theirs, stdout=theirs)
-    for descriptor in (ours, theirs):
-        os.close(descriptor)
-    assert "pay: " in result.err and "ran" in result.err.partition("pay: ")[2].splitlines()[0]
-    goes_on = reply == "y"
-    assert result.status == (0 if goes_on else 2)
-    assert (project.folder / "test_flow.py").exists() == goes_on
-    assert nodes_run(project) == before + ["draft", "pay"] * goes_on

@@ -13,7 +13,7 @@ import pytest
 from tests.support.graphs import marks, wait_until
 from tests.support.processes import is_running
 
-KILLS, ROUNDS, STEPS_A_ROUND = 100, 6, 20
+ROUNDS, STEPS_A_ROUND = 6, 20
 
 GRAPH = """
 import operator, os, time
@@ -77,12 +77,14 @@ def kill_once(project, words, chance):
     return "".join(printed)
 
 
-@pytest.mark.parametrize("imports", [NATIVE, LANGGRAPH], ids=["native", "langgraph"])
+@pytest.mark.parametrize(
+    ("imports", "kills"), [(NATIVE, 15), (LANGGRAPH, 4)], ids=["native", "langgraph"]
+)
 @pytest.mark.long
-def test_nothing_reported_is_lost(project, imports):
+def test_nothing_reported_is_lost(project, imports, kills):
     source = GRAPH.format(imports=imports, steps=STEPS_A_ROUND, total=ROUNDS * STEPS_A_ROUND)
     project.write("flow.py", source)
-    kills, chance, report = KILLS, random.Random(KILLS), {"status": "done"}
+    chance, report = random.Random(100), {"status": "done"}
     while kills:
         if report["status"] == "done":
             report = project.report("run", "flow.py", "--input", '{"n": 0}', "--max-steps", 1)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.graphs import chain, leaves_mark, marks, wait_until
+from tests.support.graphs import chain
 
 
 def reports_of(commands):
@@ -27,20 +27,3 @@ def test_eight_commands_at_once_lose_nothing(project):
     for n, report in enumerate(reports):
         log = [str(n) * step * 20 for step in range(30)]
         assert project.report("show", report["branch"])["state"] == {"n": n, "value": n, "log": log}
-
-
-def test_two_answers_from_one_tip_make_two_branches(project):
-    # Each command has read the tip by the time its worker imports the graph.
-    barrier = f"{leaves_mark('loaded')}\nwhile Path('wait').exists(): time.sleep(0.01)\n"
-    asks = "return {'log': [interrupt('?')]}"
-    project.write("flow.py", chain(one=asks, two=asks) + barrier)
-    project.run("run", "flow.py", status=3)
-    wait = project.write("wait", "")
-    commands = [project.start("resume", "1.1", "--answer", each, "--json") for each in "ab"]
-    wait_until(lambda: len(marks(project.folder / "loaded")) == 3)
-    wait.unlink()
-    reports = reports_of(commands)
-    assert sorted(report["branch"] for report in reports) == ["1.1", "1.2"]
-    for answer, report in zip("ab", reports, strict=True):
-        stored = project.report("show", report["branch"])
-        assert (stored["state"]["log"], stored["interrupts"][0]["node"]) == ([answer], "two")

@@ -85,6 +85,7 @@ def pause(project, text):
     project.run("run", "flow.py", "--input", "{}", status=3)
 
 
+@pytest.mark.sampled("native", "langgraph")
 @pytest.mark.long
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_database_that_names_a_call_is_refused(engine, project):

@@ -12,6 +12,7 @@ from graphdebug.debugger.session.importing import import_thread
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.launches import new_launch
 from tests.importing.service import FOLDER
+from tests.support.policies import options_with
 
 
 @pytest.fixture
@@ -56,7 +57,9 @@ def imported(project, store, source, open_controller):
     async def importer(thread: str, target: str = "flow.py", database: str = str(source)):
         launch = new_launch(target, Overrides(), project.folder)
         return await open_controller(
-            await import_thread(store, launch, database, thread, Listener())
+            await import_thread(
+                store, launch, database, thread, options_with(branch="rerun"), Listener()
+            )
         )
 
     return importer

@@ -30,6 +30,7 @@ def open_case(load_case, source, imported, trace):
     return opener
 
 
+@pytest.mark.sampled("functional", "parallel", "subgraph")
 @pytest.mark.long
 @pytest.mark.parametrize("name", sorted(EXPECTED))
 async def test_a_paused_thread_resumes(name, open_case, trace):
@@ -41,12 +42,14 @@ async def test_a_paused_thread_resumes(name, open_case, trace):
         await finish(controller, script, count, trace)
 
 
+@pytest.mark.sampled("agent_middleware")
 @pytest.mark.long
 @pytest.mark.parametrize("name", sorted(EXPECTED.keys() - UNORDERED - FUNCTIONAL))
 async def test_a_finished_thread_replays_to_each_other_outcome(name, open_case, trace):
     await replay_each_script(await open_case(name, "finished"), name, trace)
 
 
+@pytest.mark.sampled("nested", "send")
 @pytest.mark.long
 @pytest.mark.parametrize("name", sorted(EXPECTED.keys() - FUNCTIONAL))
 async def test_an_import_has_the_path_and_decisions_of_a_live_run(

@@ -64,6 +64,7 @@ async def test_one_thread_resumes_one_replays_and_no_password_is_kept(project, s
     assert (b"shop at 127.0.0.1" in stored, PASSWORD.encode() in stored) == (True, False)
 
 
+@pytest.mark.sampled("nested")
 @long
 @pytest.mark.parametrize("name", ["nested", "rich_state", "delta_channel", "tool_node"])
 async def test_harder_cases(name, serve, imported, trace):

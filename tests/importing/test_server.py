@@ -19,7 +19,7 @@ from langgraph_sdk import get_sync_client
 from graphdebug.debugger.queries.report import output_at
 from tests.importing.postgres import free_port
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.wide
 
 SERVED = Path(__file__).with_name("served.py")
 GRAPHS = ("refund", "chat", "nested", "votes", "twice", "basket", "counter", "joined")

@@ -15,7 +15,8 @@ from tests.langgraph_engine.cases import (
     id_for,
 )
 
-SCRIPTS = [(name, n) for name, case in EXPECTED.items() for n in range(len(case["scripts"]))]
+# `check_every_way` restores each script at each step. These few also cross the command line.
+SCRIPTS = [(name, 1) for name in ("functional", "nested", "parallel", "rich_state", "static_break")]
 QUICK = ("parallel",)
 
 OLDER = {
@@ -79,7 +80,7 @@ def python_with(tmp_path_factory):
     return python_with
 
 
-@pytest.mark.long
+@pytest.mark.wide
 @pytest.mark.parametrize(
     ("version", "name"),
     [(version, name) for version in OLDER for name in OLDER_CASES[version]],

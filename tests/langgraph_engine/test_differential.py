@@ -16,6 +16,7 @@ from graphdebug.core.checkpoints import Change
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.queries.report import branch_report
 from tests.support.mock_openai import USAGE, Raw
+from tests.support.policies import options_with
 
 PROGRAMS = Path(__file__).with_name("random_programs.py")
 INPUT = {"messages": ["hi"], "log": []}
@@ -136,6 +137,7 @@ def plain_process(folder, trace):
             process.kill()
 
 
+@pytest.mark.sampled("async-seeds1")
 @pytest.mark.parametrize(
     ("mode", "seeds", "live"),
     [
@@ -155,7 +157,10 @@ async def test_a_program_cannot_tell(
     monkeypatch.setenv("TRACE", str(traces / "debugged"))
     mock_model.respond = respond
     with plain_process(project.folder, traces / "plain") as process:
-        controller = await open_controller(f"{PROGRAMS.name}:graph", Options(live=live))
+        controller = await open_controller(
+            f"{PROGRAMS.name}:graph",
+            options_with(recordings="fresh" if live else "usual", yes=True),
+        )
         await controller.start({**INPUT, "program": -1})
         assert controller.launch.mode == mode
         plain = Plain(mock_model, traces / "plain", process)

@@ -64,6 +64,7 @@ def breaks():
             yield pytest.param(hook, change + graph, id=f"{loop}-{hook}", marks=marks)
 
 
+@pytest.mark.sampled("Sync-PregelLoop.tick", "Async-PregelLoop.after_tick", "Async-cannot import")
 @pytest.mark.parametrize(("hook", "source"), list(breaks()))
 def test_a_broken_hook_is_refused(hook, source, project):
     line = project.refusal("run", write_flow(project, source), "--input", "{}")
@@ -96,7 +97,7 @@ register_configure_hook(contextvars.ContextVar("handler", default=Handler()), Tr
 set_debug(True)
 random.seed(1)
 seeded = random.getstate()
-atexit.register(lambda: random.getstate() == seeded and open("still_seeded", "w"))
+atexit.register(lambda: random.getstate() == seeded and print("still seeded"))
 atexit.register(wait_for_all_tracers)
 """
 
@@ -123,4 +124,4 @@ def test_the_check_is_invisible_to_the_program(graph, project, monkeypatch):
     assert "chain/start" not in result.out + result.err
     assert requests == []
     assert not (project.folder / "seen").exists()
-    assert (project.folder / "still_seeded").exists()
+    assert "still seeded" in result.err

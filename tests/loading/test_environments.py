@@ -21,11 +21,13 @@ def only_langgraph(tmp_path_factory):
     return python
 
 
+@pytest.mark.wide
 async def test_it_steps_and_replays(only_langgraph, open_controller, tmp_path, monkeypatch):
     controller = await open_controller(case_file("subgraph"), python=str(only_langgraph))
     await check_every_way(controller, EXPECTED["subgraph"], Trace(tmp_path, monkeypatch))
 
 
+@pytest.mark.wide
 def test_a_run_names_and_remembers_its_interpreter(only_langgraph, project):
     words = ["--python", only_langgraph, "--input", '{"amount": 40}', "--answer", "approve"]
     assert f"in {only_langgraph}" in project.run("run", case_file("route"), *words, status=0).out
@@ -34,6 +36,7 @@ def test_a_run_names_and_remembers_its_interpreter(only_langgraph, project):
     assert f"running in {only_langgraph}" in replay.err
 
 
+@pytest.mark.wide
 def test_our_packages_do_not_show_through(only_langgraph, project):
     project.write("flow.py", "import textual")
     result = project.run("run", "flow.py", "--python", only_langgraph, status=2)

@@ -101,6 +101,7 @@ def write_notebook(project, *cells):
     return project.write("book.ipynb", json.dumps({"nbformat": 4, "cells": [notes, *cells]}))
 
 
+@pytest.mark.sampled("sync", "async")
 @pytest.mark.long
 @pytest.mark.parametrize(
     "body",

@@ -3,8 +3,8 @@
 import json
 from itertools import chain
 
-from graphdebug.debugger.options import Options
 from tests.models.steps import begin, events, go, graph, line_of, replay
+from tests.support.policies import options_with
 
 FILE = "with_effects.py"
 
@@ -41,7 +41,7 @@ async def test_each_effect_is_one_event_under_its_node(open_controller, mock_mod
 
 
 async def test_offline_fails_the_node_that_connects(open_controller, mock_model):
-    controller = await open_controller(graph(FILE), Options(offline=True))
+    controller = await open_controller(graph(FILE), options_with(offline=True, yes=True))
     assert (await begin(controller, {}, ["files", "processes"]))["status"] == "done"
 
     ways = ("with_httpx", "with_urllib", "with_requests", "with_socket", "with_asyncio", "by_name")

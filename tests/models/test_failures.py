@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from graphdebug import Model, ModelError
-from graphdebug.debugger.options import Options
 from tests.models.chat import HELLO, new_run, said
 from tests.models.steps import begin, events, go, graph
 from tests.support.mock_openai import KEY, MODEL, Raw, Refusal, Reply, call, chunk
+from tests.support.policies import options_with
 
 REFUSALS = {
     "rate limit": (Refusal(429, "Slow down"), "rate limit of .* .HTTP 429: Slow down.. Wait"),
@@ -71,7 +71,9 @@ def test_a_refused_connection_names_the_server(mock_model, monkeypatch, closed_u
 
 
 async def test_a_model_with_neither_key_nor_server_is_not_called(open_controller):
-    controller = await open_controller("approval", Options(offline=True), model="gpt-5")
+    controller = await open_controller(
+        "approval", options_with(offline=True, yes=True), model="gpt-5"
+    )
     report = await begin(controller, {"request": "Plan"})
 
     assert report["error"].startswith("draft_action: there is no API key for gpt-5. Set OPENAI_")

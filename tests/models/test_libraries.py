@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from graphdebug.debugger.options import Options
 from tests.models.steps import begin, events, graph, line_of, replay
 from tests.support.mock_openai import DONE, MODEL, Raw, Refusal, chunk
+from tests.support.policies import options_with
 
 FILE = "on_any_library.py"
 CHAT = {"model": MODEL, "messages": [{"role": "user", "content": "Hi"}]}
@@ -37,7 +37,9 @@ async def test_each_library_is_recorded_and_replayed_offline(send, open_controll
     assert len({event["reply"]["content"] for event in seen}) == len(calls)
     assert {(event["node"], event["file"]) for event in seen} == {("send", graph(FILE))}
     assert {effect["type"] for effect in await events(controller, "effect")} == {"file"}
-    again = await replay(await open_controller(controller.ref, Options(offline=True)), {})
+    again = await replay(
+        await open_controller(controller.ref, options_with(offline=True, yes=True)), {}
+    )
     assert again["state"] == live["state"]
     assert mock_model.requests == [call["body"] for call in calls]
 
@@ -70,7 +72,7 @@ async def test_other_requests_are_one_effect_each_and_refused_offline(send, mock
     details = [effect["detail"] for effect in await events(controller, "effect")]
     assert details == [f"POST {mock_model.origin}/mail"] * len(calls)
     assert await events(controller, "warning") == []
-    _, refused = await send(calls, Options(offline=True))
+    _, refused = await send(calls, options_with(offline=True, yes=True))
     assert refused["error"].startswith(f"send: --offline refused the request {details[0]}")
     assert len(mock_model.visits) == len(calls)
 
@@ -105,7 +107,10 @@ async def test_a_model_call_that_is_not_recorded_gets_one_warning(send, mock_mod
 async def test_trace_uploads_get_one_notice_and_are_dropped_offline(send, mock_model):
     paths = ("/otlp/v1/traces", "/openai/v1/traces/ingest", "/api/public/ingestion", "/api/otlp")
     calls = [{"way": way, "path": path, "body": {}} for path in paths for way in WHOLE_WAYS]
-    for options, said in ((None, "are uploaded to"), (Options(offline=True), "uploads nothing")):
+    for options, said in (
+        (None, "are uploaded to"),
+        (options_with(offline=True, yes=True), "uploads nothing"),
+    ):
         controller, report = await send(calls, options)
 
         notices = [each["text"] for each in await events(controller, "notice")]

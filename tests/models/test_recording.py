@@ -6,9 +6,9 @@ import json
 import pytest
 
 from graphdebug.core.completions import BodyReader, Completion
-from graphdebug.debugger.options import Options
 from tests.models.steps import begin, events, go, graph, replay
 from tests.support.mock_openai import DONE, MODEL, Raw, Refusal, Reply, chunk
+from tests.support.policies import options_with
 
 HELLO = {"model": MODEL, "messages": [{"role": "user", "content": "Hello"}]}
 
@@ -115,7 +115,9 @@ async def test_live_ignores_recordings_and_each_branch_then_replays_its_own(
     controller, open_controller, mock_model
 ):
     first = await send(controller, {"body": HELLO})
-    second = await send_again(await open_controller(controller.ref, Options(live=True)))
+    second = await send_again(
+        await open_controller(controller.ref, options_with(recordings="fresh", yes=True))
+    )
 
     assert second != first
     assert await send_again(controller, branch=2) == second

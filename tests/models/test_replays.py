@@ -2,8 +2,8 @@
 
 import pytest
 
-from graphdebug.debugger.options import Options
 from tests.models.steps import begin, events, go, graph, line_of, replay
+from tests.support.policies import options_with
 
 REQUEST = {"request": "Plan the move"}
 APPROVED = {"status": "approved", "note": "Go ahead"}
@@ -37,7 +37,7 @@ async def test_only_a_changed_prompt_is_sent_and_offline_refuses_it(
     changed = await replay(controller, {"status": "approved", "note": "Tomorrow"})
     assert len(mock_model.requests) == 3 and changed["output"] != first["output"]
 
-    offline = await open_controller(controller.ref, Options(offline=True))
+    offline = await open_controller(controller.ref, options_with(offline=True, yes=True))
     assert (await replay(offline, APPROVED))["output"] == first["output"]
     refused = await replay(offline, {"status": "approved", "note": "Next week"})
     assert refused["error"].startswith("approval_summary_agent_node: --offline has no recording")

@@ -12,7 +12,7 @@ from tests.tui.test_in_a_terminal import do_the_main_job
 ROOT = Path(__file__).parents[2]
 UV = [sys.executable, "-m", "uv"]
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.wide
 
 
 def run(*command, **options):

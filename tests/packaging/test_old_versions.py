@@ -43,7 +43,7 @@ PROJECTS = {
 }
 
 
-@pytest.mark.long
+@pytest.mark.wide
 @pytest.mark.parametrize("name", PROJECTS)
 def test_part_of_the_suite_passes(name, tmp_path):
     pins, selections = PROJECTS[name]

@@ -99,7 +99,7 @@ async def test_explore_takes_a_condition_and_limits(project):
         await user.do("enter", "not a Python expression")
         await user.do("4 enter v 1 enter", "len(log) >4", "--vary          1")
         await user.do("y", "6 branches", "c: rejected", "breaks len(log) >4: len(log) is 4")
-        await user.do("enter", "1.4 · done", "✗ breaks")
+        await user.do("enter", "1.5 · done", "✗ breaks")
 
 
 @pytest.mark.long

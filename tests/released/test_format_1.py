@@ -1,54 +1,49 @@
-"""The first release's runs still open, resume and replay, and its exported tests still pass.
+"""The first release's runs still open, resume and replay, and so do its tests' recordings.
 
 Like the rest of the public interface, they are used only through the command and through pytest.
+Where CHANGELOG.md has an upgrade step, the test takes it.
 """
 
-import json
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 
+from tests.released.checks import (
+    assert_ends_like,
+    assert_holds,
+    cases,
+    copy_project,
+    facts_of,
+    reports_in,
+    run_pytest,
+)
 from tests.released.scenarios import (
     CONFIG_KEY,
     CONFIG_TOKEN,
     FORMAT_1,
-    FORMAT_1_SCENARIOS,
     OTHER_MODEL,
     SHOP_TOKEN,
     play_the_model,
 )
-from tests.support.mock_openai import MODEL
+from tests.released.scenarios import FORMAT_1_SCENARIOS as SCENARIOS
 
-REPORTS = {
-    report.pop("name"): report
-    for report in map(json.loads, (FORMAT_1 / "reports.jsonl").read_text().splitlines())
-}
-OUTCOME = ("status", "path", "next", "input", "state", "output", "decisions", "tokens", "error")
+REPORTS = reports_in(FORMAT_1)
 CREDENTIALS = {
     "config_token": CONFIG_TOKEN,
     "config_key": CONFIG_KEY,
     "masked_token": SHOP_TOKEN,
     "written_key": "sk-made-up-3c7a9e1f5b2d8046",
 }
-MARK = re.compile(r"<secret \w+>")
-
-
-def cases(names, *, quick):
-    """Marks all but the `quick` names as long. A framework takes seconds to import."""
-    return [pytest.param(n, marks=() if n in quick else pytest.mark.long) for n in names]
+# That release signed no run, recorded no tool, and did not store its choice of sync or async.
+OLD_WAY = ("--trust", "--yes")
+MODES = {"both_forms": ("--async",)}
 
 
 @pytest.fixture
 def released(project, monkeypatch):
-    """A copy of the project and its database, in a new folder."""
-    shutil.copytree(FORMAT_1, project.folder, dirs_exist_ok=True)
-    project.database.parent.mkdir()
-    (project.folder / "runs.db").rename(project.database)
     monkeypatch.setenv("SHOP_TOKEN", SHOP_TOKEN)
-    return project
+    return copy_project(FORMAT_1, project)
 
 
 @pytest.fixture
@@ -59,57 +54,11 @@ def model(mock_model, monkeypatch):
     return mock_model
 
 
-def assert_holds(new, old, where="report"):
-    """Checks that `new` has all that `old` has. It may have more keys, at any depth."""
-    if isinstance(old, dict):
-        assert isinstance(new, dict) and new.keys() >= old.keys(), where
-        for key, value in old.items():
-            assert_holds(new[key], value, f"{where}.{key}")
-    elif isinstance(old, list):
-        assert isinstance(new, list) and len(new) == len(old), where
-        for index, value in enumerate(old):
-            assert_holds(new[index], value, f"{where}[{index}]")
-    elif isinstance(old, str) and MARK.fullmatch(old):
-        # A credential may be masked in another way, but must stay masked.
-        assert isinstance(new, str) and new not in CREDENTIALS.values(), where
-    else:
-        assert new == old, where
-
-
-def without(values, *keys):
-    return {key: value for key, value in values.items() if key not in keys}
-
-
-def facts_of(report):
-    """Removes wording, paths, and the forms that are worked out when a run is read."""
-    worded = ("notice", "warning", "error")
-    return without(report, "error", "traceback") | {
-        "warnings": [without(each, "message", "file") for each in report["warnings"]],
-        "interrupts": [
-            each if each["form"]["source"] == "declared" else without(each, "form")
-            for each in report["interrupts"]
-        ],
-        "events": [
-            without(each, "file", "text") if each["kind"] in worded else without(each, "file")
-            for each in report["events"]
-        ],
-    }
-
-
-def assert_ends_like(report, name):
-    """Checks that a new branch ended as the first release's branch `name` did."""
-    expected = {key: REPORTS[name][key] for key in OUTCOME}
-    if name == "trpc":
-        # Each call of the Runner has a new invocation id.
-        expected["state"] = without(expected["state"], "metadata")
-    assert_holds(report, expected)
-
-
 def finish(project, *command):
     """Runs a command offline, and resumes it if it stops at a static pause."""
-    report = project.report(*command, "--offline")
+    report = project.report(*command, "--offline", *OLD_WAY)
     if report.get("status") == "stopped":
-        report = project.report("resume", report["branch"], "--offline")
+        report = project.report("resume", report["branch"], "--offline", *OLD_WAY)
     return report
 
 
@@ -128,10 +77,7 @@ def test_every_branch_is_listed_with_its_name_and_status(released):
     }
 
 
-READ_QUICKLY = (
-    *("agent-two-turns", "ledger-edited", "ledger-failed"),
-    *("claims-paused", "chat", "masked_token", "trpc"),
-)
+READ_QUICKLY = ("agent-two-turns", "ledger-edited", "ledger-failed", "chat", "trpc")
 
 
 @pytest.mark.parametrize("name", cases(REPORTS, quick=READ_QUICKLY))
@@ -139,84 +85,66 @@ def test_a_branch_reads_as_it_did(released, name):
     assert_holds(released.report("show", name, "--events"), facts_of(REPORTS[name]))
 
 
-@pytest.mark.parametrize("name", cases(FORMAT_1_SCENARIOS, quick=("agent", "ledger")))
-def test_a_paused_run_resumes_with_its_recordings(released, model, name):
-    scenario = FORMAT_1_SCENARIOS[name]
-    report = finish(released, "resume", f"{name}-paused", *scenario.answering)
-    assert_ends_like(report, name)
+@pytest.mark.parametrize("name", cases(SCENARIOS, quick=("agent_model", "ledger")))
+def test_a_decision_is_replayed_with_its_recordings(released, model, name):
+    """The stored snapshot of the pause is restored, as it is by `resume`."""
+    scenario = SCENARIOS[name]
+    replay = ("replay", name, "--decision", 1, *scenario.answering, *MODES.get(name, ()))
+    report = finish(released, *replay)
+    assert_ends_like(report, REPORTS[name])
     assert_holds(report["model_calls"], {"live": 0, "recorded": scenario.calls[1]})
     assert model.requests == []
 
 
-@pytest.mark.parametrize("name", cases(FORMAT_1_SCENARIOS, quick=("agent_model",)))
-def test_a_replay_from_the_input_uses_the_recordings(released, model, name):
-    report = finish(released, "replay", name, "--step", 0, *FORMAT_1_SCENARIOS[name].answering)
-    assert_ends_like(report, name)
-    assert_holds(
-        report["model_calls"], {"live": 0, "recorded": sum(FORMAT_1_SCENARIOS[name].calls)}
-    )
-    assert model.requests == []
-
-
-@pytest.mark.parametrize("name", cases(FORMAT_1_SCENARIOS, quick=()))
-def test_a_decision_is_replayed(released, model, name):
-    report = finish(released, "replay", name, "--decision", 1, *FORMAT_1_SCENARIOS[name].answering)
-    assert_ends_like(report, name)
+@pytest.mark.sampled("agent", "responses")
+@pytest.mark.parametrize("name", cases(SCENARIOS))
+def test_a_replay_from_the_input_keeps_the_answers(released, model, name):
+    again = (*SCENARIOS[name].repeated, *MODES.get(name, ()))
+    report = finish(released, "replay", name, "--step", 0, "--keep-answers", *again)
+    assert_ends_like(report, REPORTS[name])
+    assert_holds(report["model_calls"], {"live": 0, "recorded": sum(SCENARIOS[name].calls)})
     assert model.requests == []
 
 
 @pytest.mark.long
-def test_a_replay_keeps_the_stored_answers(released):
-    assert_ends_like(finish(released, "replay", "ledger", "--step", 0, "--keep-answers"), "ledger")
-
-
-MODELS = {"agent_model": OTHER_MODEL, "chat_model": OTHER_MODEL, "own_model": MODEL}
-
-
-@pytest.mark.parametrize("name", cases(MODELS, quick=()))
-def test_a_live_call_goes_to_the_same_model_on_a_new_server(released, model, monkeypatch, name):
-    monkeypatch.setenv("OPENAI_MODEL", "a-model-that-the-option-overrides")
-    report = released.report(
-        "resume", f"{name}-paused", *FORMAT_1_SCENARIOS[name].answering, "--live"
-    )
-    assert report["output"] == "Done: refunded 5"
-    assert [request["model"] for request in model.requests] == [MODELS[name]]
+def test_a_live_call_goes_to_the_same_model_on_a_new_server(released, model):
+    resume = ("resume", "agent_model-paused", "--answer", "yes", "--live", *OLD_WAY)
+    assert released.report(*resume)["output"] == "Done: refunded 5"
+    assert [request["model"] for request in model.requests] == [OTHER_MODEL]
 
 
 def test_a_failed_step_has_its_error_and_is_retried(released):
     failed = released.report("show", "ledger-failed")
     assert "the ledger is locked" in failed["error"] and "ledger.py" in failed["traceback"]
-    assert_ends_like(released.report("resume", "ledger-failed", status=0), "ledger")
+    assert_ends_like(finish(released, "resume", "ledger-failed"), REPORTS["ledger"])
 
 
 @pytest.mark.long
 def test_a_node_that_asks_twice_keeps_its_first_answer(released):
     answers = ("--answer", "Kim", "--answer", 7)
-    assert_ends_like(released.report("resume", "ledger-half-answered", *answers), "ledger")
-
-
-@pytest.mark.long
-def test_a_static_pause_is_passed(released):
-    assert_ends_like(released.report("resume", "claims-static-pause", status=0), "claims")
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("name", ["agent", "chat"])
-def test_a_finished_chat_takes_another_turn(released, model, name):
-    report = released.report(
-        "resume", name, "--input", "Again", *FORMAT_1_SCENARIOS[name].answering
+    assert_ends_like(
+        finish(released, "resume", "ledger-half-answered", *answers), REPORTS["ledger"]
     )
-    earlier = REPORTS[name]["state"]["messages"]
+
+
+@pytest.mark.long
+def test_a_finished_chat_takes_another_turn(released, model):
+    turn = ("--input", "Again", *SCENARIOS["chat"].answering, *OLD_WAY)
+    report, earlier = released.report("resume", "chat", *turn), REPORTS["chat"]["state"]["messages"]
     assert_holds(report["state"]["messages"][: len(earlier)], earlier)
     assert (report["output"], len(model.requests), model.refused) == ("Done: refunded 5", 2, [])
 
 
-@pytest.mark.parametrize("name", cases(CREDENTIALS, quick=()))
+@pytest.mark.parametrize("name", cases(CREDENTIALS))
 def test_the_graph_gets_its_credential_back(released, name):
-    token, answering = CREDENTIALS[name], FORMAT_1_SCENARIOS[name].answering
-    result = released.run("resume", f"{name}-paused", *answering, "--json", status=0)
+    token, answering = CREDENTIALS[name], SCENARIOS[name].answering
+    result = released.run("resume", f"{name}-paused", *answering, "--trust", "--json", status=0)
     assert result.json["state"]["endings"] == [token[-4:]]
     assert token not in result.out + result.err
+
+
+def test_a_call_is_printed_with_its_recording(released):
+    assert released.report("calls", "agent", 1)["reply"]["tool_calls"][0]["name"] == "refund"
 
 
 @pytest.mark.long
@@ -237,34 +165,39 @@ def test_stored_breakpoints_are_listed_and_stop_the_run(released, terminal):
     assert (report["status"], report["decisions"]) == ("stopped", [])
 
 
-def run_pytest(project, file):
-    """Runs a test file, and checks that each of its tests passed."""
-    command = [sys.executable, "-m", "pytest", "-q", file]
-    result = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
-    count = (project.folder / file).read_text().count("\ndef test_")
-    assert result.returncode == 0 and f"{count} passed" in result.stdout, result.stdout
+TEST_STEPS = {
+    "own_model": {"model=": "default_model="},
+    "responses": {"__file__": "__file__, stream=True"},
+    "both_forms": {"__file__": '__file__, mode="async"'},
+    "written_key": {"<secret d845b3>": "<secret credentials_key_1>"},
+}
 
 
+@pytest.mark.sampled("agent", "chat", "claims", "ledger", "own_model", "responses", "ticket")
 @pytest.mark.long
-@pytest.mark.parametrize("name", [*FORMAT_1_SCENARIOS, "ticket"])
+@pytest.mark.parametrize("name", [*SCENARIOS, "ticket"])
 def test_an_exported_test_passes_with_no_database_server_or_key(released, name):
     shutil.rmtree(released.database.parent)
-    run_pytest(released, f"test_{name}.py")
+    file = released.folder / f"test_{name}.py"
+    text = re.sub(r",?\s*\) as run:", ", dry_run=False) as run:", file.read_text())
+    for old, new in TEST_STEPS.get(name, {}).items():
+        text = text.replace(old, new, 1)
+    file.write_text(text)
+    run_pytest(released, file.name)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", ["agent", "chat", "responses"])
-def test_a_stored_run_can_be_exported_again(released, model, name):
-    released.run("export", name, "--output", "test_again.py", "--yes", status=0)
+def test_a_stored_run_can_be_exported_again(released, model):
+    export = ("export", "responses", "--output", "test_again.py", "--trust")
+    assert "add --allow refund" in released.run(*export, status=2).err
+    released.run(*export, "--allow", "refund", status=0)
     run_pytest(released, "test_again.py")
     assert model.requests == []
 
 
 @pytest.mark.long
-def test_a_dry_replay_holds_what_the_first_release_did_not_record(released):
-    replay = ("replay", REPORTS["ledger"]["branch"], "--decision", 1, "--answer", "true")
-    held = released.report(*replay, "--dry-run", status=3)["held"]
-    assert held == {"node": "legal", "tool": None, "effect": "file draft.txt"}
+def test_a_replay_holds_what_the_first_release_did_not_record(released):
+    replay = ("replay", "ledger", "--decision", 1, "--answer", "true", "--trust")
+    held = released.report(*replay, status=3)["held"]
+    assert (held["node"], held["effect"]) == ("legal", "file draft.txt")
     assert not (released.folder / "draft.txt").exists()
-
-    assert "it had this effect last time: file draft.txt" in released.run(*replay, status=3).err

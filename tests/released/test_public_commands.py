@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.released.scenarios import FOLDER
+from tests.released.scenarios import FORMAT_1
 from tests.support.mock_openai import MODEL
 
 REPORT = (
@@ -101,7 +101,7 @@ def test_a_run_is_resumed_replayed_compared_named_and_deleted(refund):
     assert pick(done["decisions"][0], "number node answer") == [1, "review", "pay"]
     assert done["state"]["seen"] == ["kim", "pro"]
 
-    edit = ("--set", "amount=-1", "--answer", "pay")
+    edit = ("--set", "amount=-1", "--answer", "pay", "--yes")
     failed = refund.report("replay", "1.1", "--decision", 1, *edit, status=1)
     assert_keys(failed, f"{REPORT} unused_answers may_run_again")
     assert failed["status"] == "failed" and "a negative amount" in failed["error"]
@@ -137,7 +137,7 @@ def test_a_map_has_its_keys(refund):
 
 def test_explore_has_its_limits_and_keys(refund):
     limits = ("--max-loops", 1, "--max-depth", 5, "--max-branches", 5, "--max-steps", 50)
-    tries = ("--input", "{}", "--try", "review=drop")
+    tries = ("--input", "{}", "--try", "review=drop", "--yes")
     found = refund.report("explore", "refund.py", *tries, *limits, status=0)
     assert sorted(each["state"]["verdict"] for each in found["branches"]) == ["drop", "pay"]
     assert pick(found, "nodes_not_reached complete reasons") == [["audit"], True, []]
@@ -210,7 +210,7 @@ def test_export_replaces_a_file_only_when_forced(refund):
 
 @pytest.mark.long
 def test_a_variable_makes_a_test_record_its_calls(project, mock_model, monkeypatch):
-    for file in (FOLDER / "shop.py", FOLDER / "test_ticket.py"):
+    for file in (FORMAT_1 / "shop.py", FORMAT_1 / "test_ticket.py"):
         shutil.copy(file, project.folder)
     mock_model.script("Noted.")
     monkeypatch.setenv("GRAPHDEBUG_RECORD", "1")
@@ -222,7 +222,7 @@ def test_a_variable_makes_a_test_record_its_calls(project, mock_model, monkeypat
 
 @pytest.mark.long
 def test_threads_are_listed_and_imported(project):
-    shutil.copy(FOLDER / "service.py", project.folder)
+    shutil.copy(FORMAT_1 / "service.py", project.folder)
     subprocess.run([sys.executable, "service.py"], cwd=project.folder, check=True)
     source = ("import", "service.py", "--from", "checkpoints.db")
     [thread] = project.report(*source, "--limit", 1, "--page", 1, status=0)
@@ -235,7 +235,7 @@ def test_threads_are_listed_and_imported(project):
 
 @pytest.mark.long
 def test_a_question_in_a_subgraph_has_its_scope_and_state(project):
-    shutil.copy(FOLDER.parent / "order.py", project.folder)
+    shutil.copy(FORMAT_1.parent / "order.py", project.folder)
     report = project.report("run", "order.py", "--input", "One lamp", status=3)
     [asked] = report["interrupts"]
     assert (report["next"][-1], asked["scope"]) == ("shipping/confirm", ["shipping"])

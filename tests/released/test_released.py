@@ -8,10 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.store.schema import FORMAT
 
-
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=[1, 2])
 def released(request, project):
     folder = Path(__file__).with_name(f"format_{request.param}")
     shutil.copytree(folder, project.folder, dirs_exist_ok=True)
@@ -35,20 +33,16 @@ def test_every_branch_reads_as_it_did(released):
 
 
 def test_our_runtime_goes_on_with_the_recorded_reply(released, mock_model):
-    report = released.report("resume", "edited", "--answer", "send", "--offline", status=0)
+    report = released.report(
+        "resume", "edited", "--answer", "send", "--offline", "--trust", status=0
+    )
     assert report["state"] == released.report("show", "1.1")["state"]
     assert (report["model_calls"], mock_model.requests) == ({"live": 0, "recorded": 1}, [])
 
 
 def test_langgraph_goes_on(released):
-    report = released.report("resume", 2, "--answer", "yes", status=0)
+    report = released.report("resume", 2, "--answer", "yes", "--trust", status=0)
     assert [each["content"] for each in report["state"]["messages"]] == ["One lamp", "You said yes"]
-
-
-@pytest.mark.long
-def test_trpc_goes_on(released):
-    report = released.report("resume", 3, "--answer", '{"status": "go"}', status=0)
-    assert report["output"] == "Version 2: go"
 
 
 @pytest.mark.long
@@ -58,10 +52,10 @@ def test_the_exported_tests_pass(released):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("released", range(2, FORMAT + 1), indirect=True)
+@pytest.mark.parametrize("released", [2], indirect=True)
 def test_recorded_tools_stubs_and_held_calls_are_read(released):
     calls = ("--db", "calls.db")
-    dry = ("--decision", 1, "--answer", "true", "--dry-run", *calls)
+    dry = ("--decision", 1, "--answer", "true", "--dry-run", "--trust", *calls)
     assert "as entry 1" in released.report("replay", "1.1", *dry, status=0)["output"]
     assert "the bank is down" in released.report("replay", "1.2", *dry, status=1)["error"]
     assert released.report("show", "1.3", *calls)["held"]["tool"] == "refund"

@@ -7,12 +7,13 @@ import pytest
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.queries.replays import find_decision
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.support.mock_openai import MockOpenAI, call
+from tests.support.policies import options_with, set_policy
 
 BOOKS = """
 import threading
@@ -139,7 +140,7 @@ async def start(project):
 
     async def start(names=NAMES, amount="500"):
         launch = new_launch("shop.py", Overrides(rewound=names), project.folder)
-        made.append(controller := Controller(store, launch, Options(repeats_effects=True)))
+        made.append(controller := Controller(store, launch, options_with(yes=True)))
         await controller.start(amount)
         await controller.run()
         await answer(controller)
@@ -161,6 +162,7 @@ async def go_back(controller):
     await controller.seek(1, step, fork=True)
 
 
+@pytest.mark.sampled("langgraph")
 @pytest.mark.parametrize(
     "source",
     [NATIVE, pytest.param(LANGGRAPH, marks=long), pytest.param(TRPC, marks=long)],
@@ -171,7 +173,7 @@ async def test_globals_are_rewound_redone_and_edited(project, start, source):
     controller = await start()
     assert controller.head.state["globals"] == {"books": PAID}
 
-    controller.toggle_dry_run()
+    set_policy(controller, dry_run=True)
     await go_back(controller)
     await answer(controller)
     assert controller.head.state["seen"] == [1000, 0, 0]
@@ -184,11 +186,12 @@ async def test_globals_are_rewound_redone_and_edited(project, start, source):
     stop = await answer(controller)
     assert stop.reason == "held" and "books.BALANCE, which has another value now" in stop.detail
 
-    controller.toggle_dry_run()
+    set_policy(controller, dry_run=None)
     await controller.run()
     assert controller.head.state["globals"] == {"books": PAID | {"BALANCE": 100}}
 
 
+@pytest.mark.sampled("pydantic")
 @long
 @pytest.mark.parametrize("source", [OPENAI_AGENTS, PYDANTIC_AI], ids=["openai", "pydantic"])
 def test_each_new_worker_of_an_agent_has_its_branch_s_globals(project, source):

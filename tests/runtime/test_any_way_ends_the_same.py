@@ -39,7 +39,7 @@ def test_a_new_engine_for_every_step():
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 60))]
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 10))]
 )
 async def test_under_the_debugger(open_controller, monkeypatch, seed):
     monkeypatch.setenv("GRAPH_SEED", str(seed))

@@ -35,7 +35,7 @@ NO_LOOKUPS = {
 }
 FAILING = "anthropic_overload"
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.wide
 
 
 def environment_for(project, mock):

@@ -74,11 +74,25 @@ def foreign(project):
     return project
 
 
-def test_without_a_terminal_a_run_from_elsewhere_is_named(foreign):
+def test_without_a_terminal_a_run_from_elsewhere_starts_nothing_until_it_is_trusted(foreign):
     assert foreign.run("show", "last", status=0).err == ""
-    for command in (["resume", "1", "--answer", "y"], ["export", "1", "--output", "test_it.py"]):
-        said = foreign.run(*command, status=0).err
-        assert "made elsewhere" in said and "their-python on flow.py" in said
+    commands = [("resume", "1", "--answer", "y", "--yes"), ("replay", "1", "--step", 0)]
+    for command in (*commands, ("explore", "1"), ("check", "1.1")):
+        said = foreign.refusal(*command)
+        assert "their-python on flow.py" in said and said.endswith("add --trust")
+    assert not (foreign.folder / "started").exists()
+
+    assert not foreign.report("resume", "1", "--answer", "y", "--trust", status=0)["live"]
+    assert foreign.report("check", status=0)["branches"][0]["verdict"] == "same"
+
+
+def test_export_starts_nothing_until_the_run_is_trusted(foreign):
+    theirs = os.environ | {"XDG_STATE_HOME": str(foreign.folder / "their-state")}
+    foreign.run("resume", "1", "--answer", "y", env=theirs, status=0)
+    (foreign.folder / "started").unlink()
+    assert "--trust" in foreign.refusal("export", "1", "--output", "test_it.py")
+    assert not (foreign.folder / "started").exists()
+    foreign.run("export", "1", "--output", "test_it.py", "--trust", status=0)
 
 
 def test_a_run_of_one_s_own_is_not_named_even_after_a_move(project, tmp_path_factory):
@@ -154,4 +168,4 @@ main(["name", "1.1", "first"])
     killed = subprocess.run([sys.executable, "-c", dies_before_commit], cwd=old.folder)
     assert (killed.returncode, version_of(old)) == (-signal.SIGKILL, before)
     old.run("name", "1.1", "first", status=0)
-    assert version_of(old) == (FORMAT, before[1] + 1)
+    assert version_of(old) == (FORMAT, before[1] + 2)

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.options import Options
 from graphdebug.debugger.queries.report import output_at
 from tests.support.mock_openai import KEY, MODEL, MockOpenAI, Refusal, call
+from tests.support.policies import options_with
 
 pytestmark = pytest.mark.long
 
@@ -85,6 +85,7 @@ async def finish_turn(controller, keys, *, restoring: bool) -> dict:
     return {"questions": questions, "output": output_at(controller.head), "values": values}
 
 
+@pytest.mark.sampled("100")
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_straight_through_and_restored_at_each_step(
     seed, server, settings, play_plainly, open_controller, monkeypatch
@@ -96,7 +97,7 @@ async def test_straight_through_and_restored_at_each_step(
         monkeypatch.setenv(name, value)
     controller = await open_controller(
         f"{AGENTS}:from_environment",
-        Options(live=True),
+        options_with(recordings="fresh", yes=True),
         config=plain["config"],
         context={"metadata": {"plan": "gold"}},
     )

@@ -32,6 +32,7 @@ def test_a_replay_in_a_new_process_has_what_the_callback_and_the_nodes_set_up(pr
     assert "before_agent_callback and filters started again" in said
 
 
+@pytest.mark.sampled("redact")
 @pytest.mark.parametrize(
     ("name", "output", "in_session"),
     [("redact", "[redacted]", "[redacted]"), ("after_text", "blocked by policy", "card 4111")],
@@ -41,6 +42,7 @@ async def test_the_output_is_what_the_caller_gets(name, output, in_session, open
     assert (output_at(head), head.state["last_response"]) == (output, in_session)
 
 
+@pytest.mark.wide
 async def test_a_filter_that_cuts_the_stream_ends_the_turn_and_its_node(open_controller):
     controller = await open_controller(f"{HOOKS}:cut")
     head = await turn(controller, "swear")
@@ -51,6 +53,7 @@ async def test_a_filter_that_cuts_the_stream_ends_the_turn_and_its_node(open_con
     assert output_at(await turn(controller)) == "card 4111"
 
 
+@pytest.mark.wide
 async def test_a_callback_s_exception_is_named(open_controller):
     head = await turn(await open_controller(f"{HOOKS}:after_raises"))
     assert head.checkpoint.failure.message == "RuntimeError: audit log is down"
@@ -58,6 +61,7 @@ async def test_a_callback_s_exception_is_named(open_controller):
         await turn(await open_controller(f"{HOOKS}:before_raises"))
 
 
+@pytest.mark.wide
 def test_the_config_is_the_run_config(project):
     words = ("run", f"{HOOKS}:run_config", "--input", "hi", "--config")
     config, context = {"custom_data": {"tenant": "acme"}}, {"metadata": {"plan": "gold"}}

@@ -52,7 +52,7 @@ async def test_approve_then_replay_as_rejected_with_no_new_request(model, open_c
     assert (len(model.requests), model.refused) == (2, [])
 
 
-@pytest.mark.long
+@pytest.mark.wide
 @pytest.mark.parametrize(
     ("target", "key"), [pytest.param(CASE, "verdict", id="case"), THEIR_EXAMPLE]
 )
@@ -78,7 +78,7 @@ def test_every_command(target, key, model, project, monkeypatch):
     assert len(model.requests) == made
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_what_it_cannot_do_is_shown(model, project):
     assert "answers: an answer must be a JSON object" in project.run("map", CASE, status=0).out
     project.write("threads.db", "x")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.options import Options
 from graphdebug.debugger.parsing.edits import parse_assignment
 from tests.support.mock_openai import call
+from tests.support.policies import options_with
 
 pytestmark = pytest.mark.long
 
@@ -32,7 +32,9 @@ async def office(model, open_controller):
 
     model.respond = respond
     target = f"{GRAPHS / 'office.py'}:root_agent"
-    return await open_controller(target, Options(live=True), context={"user": "kim"})
+    return await open_controller(
+        target, options_with(recordings="fresh", yes=True), context={"user": "kim"}
+    )
 
 
 def take_prompts(model) -> list:
@@ -61,6 +63,7 @@ async def play(controller, script: list, *, restoring: bool = False) -> None:
             await controller.run(1)
 
 
+@pytest.mark.sampled("an agent's tool asks")
 @pytest.mark.parametrize("script", SCRIPTS.values(), ids=SCRIPTS)
 async def test_straight_through_and_restored_at_each_step(script, office, model):
     command = [sys.executable, GRAPHS / "plain_runner.py", json.dumps(script)]
@@ -79,6 +82,7 @@ async def test_straight_through_and_restored_at_each_step(script, office, model)
     assert take_prompts(model) == prompts
 
 
+@pytest.mark.wide
 async def test_an_edit_while_an_agent_waits_repeats_no_model_call(office, model):
     await play(office, ["buy pens"])
     asked = office.waiting()
@@ -90,6 +94,7 @@ async def test_an_edit_while_an_agent_waits_repeats_no_model_call(office, model)
     assert "approved" in json.dumps(model.requests[-1])
 
 
+@pytest.mark.wide
 async def test_a_pause_after_a_nested_graph_carries_a_warning(office):
     await play(office, ["nest it"])
     [warning] = office.head.checkpoint.warnings
@@ -100,6 +105,7 @@ async def test_a_pause_after_a_nested_graph_carries_a_warning(office):
     assert (tool.node, tool.result) == ("tell", {"count": 7})
 
 
+@pytest.mark.wide
 async def test_a_callback_that_costs_the_session_its_checkpoints_gets_a_warning(office):
     await play(office, ["report now", "draft carelessly"])
     [warning] = [event for _, event in await office.history.events(1) if event.kind == "warning"]

@@ -138,7 +138,7 @@ async def test_the_start_screen_opens_searches_and_deletes(project):
         await user.do("y", "2.1 paused", gone=["1.1 paused"])
         await user.do("/", "Words of a target")
         await user.do("a l i c e enter", "2.1 paused", gone=["flow.py"])
-        await user.do("enter", "bank · 2.1", "Confirmation required")
+        await user.do("enter", "bank · live · 2.1", "Confirmation required")
         await user.do("escape H", "Stored runs")
 
 

@@ -6,8 +6,10 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import NamedTuple
 
-from graphdebug.core.values import same
+from graphdebug.core.chat import conversation_key
+from graphdebug.core.values import Json, same
 from graphdebug.debugger.queries.clock_text import Period
+from graphdebug.debugger.queries.differences import is_bookkeeping
 from graphdebug.debugger.queries.volatile import Supplied, Tolerance
 from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store import upgrades
@@ -144,7 +146,8 @@ class RunCassette(Cassette):
             replayed = set(await place.history.sites_along(elsewhere, branch))
             elsewhere.sort(key=lambda site: (site.discarded, site not in replayed))
         for site in (*reversed(tries), *elsewhere):
-            if _may_answer(recording := await place.history.call(site), call):
+            recording = await place.history.call(site)
+            if await self._may_answer(place, site, recording, call):
                 yield site.id, recording
 
     async def _nearby(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall, Tolerance]]:
@@ -154,11 +157,33 @@ class RunCassette(Cassette):
         history = place.history
         for site in await self._sites_near(place, replayed, call):
             recording = await history.call(site)
-            if recording.fingerprint != call.fingerprint and _may_answer(recording, call):
-                [first] = await history.checkpoints(site.branch, 0, 0)
-                [then] = await history.checkpoints(site.branch, site.step, site.step)
-                periods = Period(first.time, then.time), Period(first.time, time.time())
-                yield site.id, recording, await self._tolerance(*periods)
+            is_other = recording.fingerprint != call.fingerprint
+            if is_other and await self._may_answer(place, site, recording, call):
+                yield site.id, recording, await self._tolerance_for(history, site)
+
+    async def _may_answer(
+        self, place: Place, site: CallSite, recording: StoredCall, call: StoredCall
+    ) -> bool:
+        """Rules out what a stub gave, and what another model, prompt or state has led to."""
+        if recording.source == "stub" or recording.changes != call.changes:
+            return False
+        if not call.sees_state:
+            return True
+        history, scope = place.history, call.node.rpartition("/")[0]
+        then, now = await history.load(site.branch, site.step - 1), place.head
+        tolerance = await self._tolerance_for(history, site)
+        engine = (await history.graph(now.checkpoint.code)).engine
+        states = [(then.state, now.state), (then.scopes.get(scope, {}), now.scopes.get(scope, {}))]
+        return all(
+            is_bookkeeping(difference.path, engine)
+            for old, new in states
+            for difference in tolerance.differences(_without_chat(old), _without_chat(new))
+        )
+
+    async def _tolerance_for(self, history: History, site: CallSite) -> Tolerance:
+        [first] = await history.checkpoints(site.branch, 0, 0)
+        [then] = await history.checkpoints(site.branch, site.step, site.step)
+        return await self._tolerance(Period(first.time, then.time), Period(first.time, time.time()))
 
     async def _sites_near(self, place: Place, replayed: int, call: StoredCall) -> list[CallSite]:
         history = place.history
@@ -224,9 +249,10 @@ class TraceCassette(Cassette):
         return sorted(due, key=lambda each: each[1].slot != call.slot)
 
 
-def _may_answer(recording: StoredCall, call: StoredCall) -> bool:
-    """Returns False for what a stub gave, and for a reply to another model or system prompt."""
-    return recording.source != "stub" and recording.changes == call.changes
+def _without_chat(state: dict[str, Json]) -> dict[str, Json]:
+    """A tool's arguments say what it takes from the conversation."""
+    chat = conversation_key(state)
+    return {key: value for key, value in state.items() if key != chat}
 
 
 def _are_alike(recording: StoredCall, call: StoredCall, tolerance: Tolerance) -> bool:

@@ -87,7 +87,7 @@ class Policy:
     def guard(self, nodes: tuple[str, ...] = ()) -> Guard:
         """Returns the part of this policy that the worker applies by itself."""
         uploads_traces = self.writes_unasked and not self.offline
-        return Guard(nodes, not self.writes_unasked, self.allowed, uploads_traces)
+        return Guard(nodes, self.is_dry, not self.writes_unasked, self.allowed, uploads_traces)
 
     def decide(self, case: Case) -> Action:
         if case.is_stubbed or case.attempt == "finished":

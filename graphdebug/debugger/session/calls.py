@@ -57,6 +57,7 @@ class CallRecorder:
             type=started.type,
             name=started.name,
             task=started.task,
+            sees_state=started.sees_state,
             step=place.step + 1 if place else 0,
         )
         if started.node == START_UP_NODE:

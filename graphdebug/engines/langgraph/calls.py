@@ -93,6 +93,7 @@ class ToolCall(TaskCall):
         super().__init__(task)
         tool, self._invocation = invocation.tool, invocation
         self.name, self.may_await = tool.name, invocation.is_async
+        self.sees_state = invocation.has_injected_values
         if (getattr(tool, "coroutine", None) or tool).__module__.startswith(_MCP_ADAPTERS):
             hints = tool.metadata or {}
             hints = hints.get("mcp", {}).get("tool", {}).get("annotations", hints)

@@ -82,8 +82,9 @@ class NodeCall(_CallWithState):
 class FunctionToolCall(_CallWithState):
     type = "tool"
 
-    def __init__(self, call: ToolCall, *arguments: Any) -> None:
+    def __init__(self, call: ToolCall, *arguments: Any, sees_state: bool) -> None:
         super().__init__(*arguments)
+        self.sees_state = sees_state
         self.name, self._arguments = call.name, call.args
 
     def request(self) -> Json:

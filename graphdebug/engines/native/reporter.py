@@ -37,9 +37,18 @@ class NativeReporter(tasks.StepObserver):
         return self._call(NodeCall(attempt, state, run, self._snapshots.codec))
 
     def run_tool(
-        self, attempt: tasks.Attempt, call: ToolCall, state: Any, run: Callable[[], Any]
+        self,
+        attempt: tasks.Attempt,
+        call: ToolCall,
+        state: Any,
+        run: Callable[[], Any],
+        *,
+        takes_state: bool,
     ) -> Any:
-        return self._call(FunctionToolCall(call, attempt, state, run, self._snapshots.codec))
+        codec = self._snapshots.codec
+        return self._call(
+            FunctionToolCall(call, attempt, state, run, codec, sees_state=takes_state)
+        )
 
     def run_stand_in(self, node: str, request: list[Message], run: Callable[[], Any]) -> Any:
         self._stand_ins[node] = StandInCall(request, run)

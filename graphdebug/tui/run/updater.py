@@ -182,6 +182,7 @@ def heading_of(
 ) -> Text:
     controller, selection = cursor.controller, cursor.selection
     parts = [Text(one_line(_name_of(controller.launch.target), _MAX_NAME), "bold")]
+    parts += (Text(label, _POLICY_STYLES.get(label, "")) for label in policy.labels)
     if selection:
         branch = cursor.branches[selection.branch]
         parts.append(Text(one_line(f"{branch.ref} {branch.name}".strip(), 40), "bold"))
@@ -189,7 +190,6 @@ def heading_of(
             parts.append(Text(str(task), "bold reverse cyan"))
         if not cursor.is_at_tip:
             parts.append(Text(f"step {selection.step} of {branch.tip}", "reverse"))
-    parts += (Text(label, _POLICY_STYLES.get(label, "")) for label in policy.labels)
     if activity := progress or controller.activity:
         parts.append(Text(one_line(f"{activity}…"), "bold cyan"))
     elif selection:

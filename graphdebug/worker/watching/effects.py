@@ -72,9 +72,14 @@ class Effects:
         """
         location, detail = self.locate(), mask_variables(detail, os.environ)[:_MAX_DETAIL]
         effect = one_line(f"{kind} {detail}")
-        if is_write(effect) and not only_reads and os.getpid() == self._process:
+        is_refused = self._sink.offline and kind in ("request", "connection")
+        # A dry run holds it first. Any other must not store the intent of what it will refuse.
+        is_asked_about = (
+            is_write(effect) and not only_reads and (self._sink.is_dry or not is_refused)
+        )
+        if is_asked_about and os.getpid() == self._process:
             self._sink.before_write(location, effect)
-        if self._sink.offline and kind in ("request", "connection"):
+        if is_refused:
             what = f"the request {detail}" if kind == "request" else f"a connection to {detail}"
             self.refuse(f"--offline refused {what}. Resume without --offline", "offline")
         if location:

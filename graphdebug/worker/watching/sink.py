@@ -13,6 +13,7 @@ class CallSink(Protocol):
     model: str
     """The model that `--model` asks for, or ""."""
     uploads_traces: bool
+    is_dry: bool
 
     def locate(self) -> TaskLocation | None: ...
 

@@ -8,6 +8,7 @@ from graphdebug.store.store import Store
 from tests.contract.bench import Watch
 from tests.contract.loops.bench import DESKS, LoopBench
 from tests.contract.loops.model import MockModel
+from tests.support.policies import options_with
 
 ENGINES = ["openai-agents", "pydantic-ai", "genkit"]
 
@@ -32,7 +33,7 @@ async def shared_bench(request, tmp_path_factory):
     launch = new_launch(str(target), Overrides(context=context), folder)
     async with (
         await Store.open(folder / "runs.db") as store,
-        Controller(store, launch, listener=watch) as controller,
+        Controller(store, launch, options_with(yes=True), watch) as controller,
     ):
         yield LoopBench(request.param, folder, controller, watch)
 

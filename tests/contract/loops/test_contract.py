@@ -19,6 +19,7 @@ from tests.contract.loops.bench import APPROVE, BOTH, LOOK_UP, PAID, REFUND, REJ
 from tests.contract.loops.model import results_in, texts_in
 from tests.contract.test_breakpoints import run_with_breakpoint
 from tests.support.mock_openai import Refusal, call
+from tests.support.policies import dry, options_with
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -154,7 +155,9 @@ async def test_a_new_worker_goes_on_inside_a_sub_agent(bench, model):
     await bench.controller.run(4)
     assert (bench.at.finished, bench.ran()) == (("ask_stock/look_up",), ["look_up"])
     assert bench.controller.head.scopes["ask_stock"]["messages"][-1]["content"] == "C3 is broken"
-    async with await Controller.open(bench.controller.store, bench.controller.ref) as controller:
+    async with await Controller.open(
+        bench.controller.store, bench.controller.ref, options_with(yes=True)
+    ) as controller:
         await controller.run()
         await controller.answer(controller.waiting().id, APPROVE)
         await controller.run()
@@ -302,7 +305,7 @@ async def test_a_context_that_cannot_be_stored_fails_the_step(bench):
 async def test_a_dry_replay_gets_the_recorded_result_and_context(bench, model):
     await bench.run(LOOK_UP, REFUND, answers=[APPROVE])
     end = bench.state
-    with switched(bench.controller.toggle_dry_run):
+    with dry(bench.controller):
         await bench.back_to_decision(1)
         await bench.answer(APPROVE)
     assert (bench.state, ledger(bench), len(model.requests)) == (end, ["A1 40"], 3)
@@ -310,7 +313,7 @@ async def test_a_dry_replay_gets_the_recorded_result_and_context(bench, model):
 
 
 async def test_a_dry_run_holds_an_approved_tool_until_it_is_stubbed(bench):
-    with switched(bench.controller.toggle_dry_run):
+    with dry(bench.controller):
         refund = call("refund", order="D4", amount=1)
         assert (await bench.run(refund, answers=[APPROVE])).reason == "held"
         assert (bench.at.held.tool, bench.at.held.effect) == ("refund", "it needed approval")
@@ -321,7 +324,7 @@ async def test_a_dry_run_holds_an_approved_tool_until_it_is_stubbed(bench):
 
 async def test_a_write_inside_a_sub_agent_is_held(bench, model):
     bench.fault("look_up writes")
-    with switched(bench.controller.toggle_dry_run):
+    with dry(bench.controller):
         assert (await bench.run(*delegating())).reason == "held"
         assert (bench.at.held.node, ledger(bench)) == ("ask_stock/look_up", [])
     await bench.controller.run()

@@ -65,6 +65,10 @@ class ToolInvocation:
         own = getattr(self.tool, "_filter_injected_args", dict)
         return own(self.given) if isinstance(self.given, dict) else self.given
 
+    @property
+    def has_injected_values(self) -> bool:
+        return isinstance(self.given, dict) and len(self.given) > len(self.arguments())
+
     def run(self) -> Any:
         return self._call(self.tool)
 
