@@ -87,4 +87,11 @@ def run_on_loop(awaitable: Awaitable[Result]) -> Result:
         # `sys.exit` leaves the loop at once, and the task must not continue when it next runs.
         if task.cancel():
             with contextlib.suppress(BaseException):
-                loop.run_until_complete(task)
+                _unwind(task)
+
+
+def _unwind(task: asyncio.Future[Any]) -> None:
+    """Runs a cancelled task to its end. Each task that an exit passes leaves the loop again."""
+    while not task.done():
+        with contextlib.suppress(SystemExit):
+            task.get_loop().run_until_complete(task)
