@@ -392,6 +392,8 @@ def _access_of(question: _Question) -> Access:
 def _is_usable(question: _Question) -> bool:
     if not (outcome := question.outcome):
         return question.recording is not None
+    if question.started.effect and not (outcome.writes or question.danger):
+        return False  # It did not write then, and its recording would hide that it does now.
     # A tool that only makes other calls runs, so that those are seen too.
     has_only_inner_calls = outcome.inner and _access_of(question) == "code"
     return outcome.ending != "unstorable" and not has_only_inner_calls
