@@ -43,6 +43,11 @@ def pytest_configure():
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a process or a screen, so one more than the cores keeps them busy."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Marks the long cases of a `sampled` test as wide, apart from those that it names."""

@@ -38,7 +38,7 @@ class Desk:
         return others, result.json
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_hundred_branches(project, mock_model, monkeypatch):
     monkeypatch.setenv("TZ", "Etc/GMT+12")
     desk = Desk(project, mock_model, graphs.LANGGRAPH, 10)
@@ -105,9 +105,9 @@ def test_a_replay_on_another_day_pays_nothing(project, mock_model, monkeypatch):
 
 
 @pytest.mark.long
-def test_a_run_of_the_first_release(project):
+def test_a_run_of_format_1(project):
     shutil.copytree(FORMAT_1, project.folder, dirs_exist_ok=True)
-    project.run("check", "claims", "--db", "runs.db", status=0)
+    project.run("check", "claims", "--db", "runs.db", "--trust", status=0)
 
 
 @pytest.mark.long

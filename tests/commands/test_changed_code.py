@@ -36,6 +36,7 @@ def paying_gate(engine, limit):
     return own_gate(limit, pay=f"if state.value == 'approved': {leaves_mark('paid')}")
 
 
+@pytest.mark.sampled("native")
 @pytest.mark.parametrize("engine", ["native", pytest.param("langgraph", marks=pytest.mark.long)])
 def test_nothing_runs_past_a_gate_that_no_longer_asks(project, engine):
     project.write("flow.py", paying_gate(engine, 100))

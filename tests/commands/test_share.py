@@ -69,10 +69,12 @@ def test_a_shared_run_replays_offline_in_another_checkout(tmp_path, mock_model):
     shown = receiver.report("show", "2.1", "--db", file, cwd=file.parent, env=bare)
     assert shown["state"] == first["state"]
     replay = ("replay", "2.1", "--step", "0", "--answer", "maybe", "--offline", "--db", file)
+    refusal = receiver.refusal(*replay, env=bare)
+    assert "made elsewhere" in refusal and str(receiver.folder) in refusal
+    replay += ("--trust",)
     assert "Set GRAPHDEBUG_SECRET_ACCESS_TOKEN" in receiver.run(*replay, env=bare, status=2).err
     bare["GRAPHDEBUG_SECRET_ACCESS_TOKEN"] = "their-own-token-1"
     result = receiver.run(*replay, "--json", env=bare, status=0)
-    assert "made elsewhere" in result.err and str(receiver.folder) in result.err
     assert result.json["state"] == first["state"] | {"verdict": "maybe"}
     assert result.json["model_calls"] == {"live": 0, "recorded": 1}
     assert len(mock_model.requests) == 2

@@ -9,7 +9,7 @@ from tests.contract.bench import GRAPHS, Bench, Watch
 from tests.support.mock_openai import MockOpenAI
 from tests.support.policies import options_with
 
-ENGINES = ["native", "langgraph", pytest.param("trpc", marks=pytest.mark.long)]
+ENGINES = ["native", "langgraph", pytest.param("trpc", marks=pytest.mark.wide)]
 
 
 @pytest.fixture(scope="package")

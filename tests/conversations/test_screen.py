@@ -154,7 +154,7 @@ _KEYS = [
 ]
 
 
-@pytest.mark.sampled("0")
+@pytest.mark.wide
 @pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 async def test_bursts_of_random_keys_never_break_the_screen(seed):

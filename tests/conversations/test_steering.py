@@ -114,7 +114,7 @@ async def test_later_turns_are_sent_again_until_they_no_longer_fit(open_controll
     assert "turn 3" in (await later.carry_over()).detail
 
 
-@pytest.mark.sampled("--sync")
+@pytest.mark.wide
 @pytest.mark.long
 @pytest.mark.parametrize("mode", ["--sync", "--async"])
 def test_an_update_at_a_static_pause_runs_the_routers(project, mode):

@@ -49,6 +49,7 @@ def test_text_that_spells_a_reference_stays_text(project):
     assert sent(project) == text
 
 
+@pytest.mark.sampled("OBJECT_KEY-reports", "PRICE")
 @pytest.mark.parametrize(
     ("variable", "value"),
     [
@@ -140,7 +141,7 @@ def test_credentials_in_a_config_come_back_and_are_in_no_file_that_is_shared(con
     project = configured
     done = project.run("resume", "last", "--answer", "y", status=0)
     assert sent(project) == CONFIG
-    project.run("export", 1, "--output", "test_flow.py", status=0)
+    project.run("export", 1, "--output", "test_flow.py", "--allow", "send", status=0)
     exported = (project.folder / "test_flow.py").read_text()
     shared = done.out + exported + database_bytes(project).decode("latin-1")
     assert [each for each in IN_CONFIG if each in shared] == []

@@ -43,6 +43,7 @@ def outside(project, mock_model, monkeypatch):
         yield counts
 
 
+@pytest.mark.wide
 def test_replays_explore_export_and_tests_leave_all_four_untouched(project, outside):
     real = project.report("run", f"{GRAPH}:held", "--input", "Hi", "--answer", "approve", status=0)
     assert outside() == (1, 1, 1, 1)
@@ -76,8 +77,10 @@ def test_a_read_only_mcp_tool_may_start_its_server_and_the_other_is_held(project
         "node": "tools",
         "tool": "save_note",
         "effect": "it is an MCP tool that is not marked read-only",
+        "request": {"text": "refunded"},
+        "recorded": None,
     }
     assert not (project.folder / "notes.txt").exists()
 
-    assert "really running" not in project.run("resume", "last", status=0).err
+    project.run("resume", "last", "--allow", "save_note", status=0)
     assert outside() == (1, 0, 0, 1)

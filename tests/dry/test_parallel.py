@@ -47,6 +47,7 @@ async def finish(controller, answer):
     return stop.reason
 
 
+@pytest.mark.sampled("async")
 @pytest.mark.long
 @pytest.mark.parametrize("mode", ["sync", "async"])
 async def test_no_write_happens_twice(project, open_controller, mode):

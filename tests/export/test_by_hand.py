@@ -61,7 +61,7 @@ def test_a_failure_fails_the_test_unless_it_is_expected(graph_of):
 
 
 @pytest.mark.long
-def test_a_first_release_recording_of_a_tool_with_a_tuple_still_matches(project, mock_model):
+def test_a_format_1_recording_of_a_tool_with_a_tuple_still_matches(project, mock_model):
     flow = """
         import operator
         from typing import Annotated

@@ -58,24 +58,25 @@ def explore_on_a_mock(explore, monkeypatch):
     return explore_on_a_mock
 
 
+@pytest.mark.sampled("approval")
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("sample", "tries", "names"),
+    ("sample", "options", "names"),
     [
         ("approval", [], ["test_approved", "test_rejected"]),
-        ("bank", [], ["test_yes", "test_no"]),
+        ("bank", ["--yes"], ["test_yes", "test_no"]),
         ("external_tool", ["--try", "external_tool_gate=Ada"], ["test_ada"]),
     ],
 )
-def test_samples(sample, tries, names, project, tool):
-    project.run("explore", sample, *tries, status=0)
+def test_samples(sample, options, names, project, tool):
+    project.run("explore", sample, *options, status=0)
     report = project.report("export", "1", "--output", "test_flow.py", status=0)
     assert [each["test"] for each in report["tests"]] == names
     assert f"{len(names)} passed" in tool("pytest")
     lint(tool)
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_langgraph_case_passes_in_a_clone_and_fails_with_its_routes_swapped(project, tool):
     for name in ("route.py", "tracing.py"):
         project.write(f"first/{name}", (CASES / "langgraph" / name).read_text())

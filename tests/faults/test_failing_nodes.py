@@ -42,4 +42,4 @@ def test_a_signal_loses_no_step_and_no_decision(project, sent, status):
     wait_until(lambda: not is_running(worker))
     assert project.report("show", "last")["path"] == ["gate"]
     project.write("go", "")
-    assert project.report("resume", "last", status=0)["state"]["value"] == "yes"
+    assert project.report("resume", "last", "--yes", status=0)["state"]["value"] == "yes"

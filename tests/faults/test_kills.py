@@ -77,6 +77,7 @@ def kill_once(project, words, chance):
     return "".join(printed)
 
 
+@pytest.mark.sampled("langgraph")
 @pytest.mark.parametrize(
     ("imports", "kills"), [(NATIVE, 15), (LANGGRAPH, 4)], ids=["native", "langgraph"]
 )

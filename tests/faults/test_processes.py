@@ -92,7 +92,7 @@ def test_pdb_set_trace_is_a_breakpoint(project):
     assert (result.json["state"]["n"], "pdb has no terminal" in result.err) == (42, True)
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_value_under_the_stated_bound_is_stored(project):
     project.write(
         "flow.py",

@@ -108,7 +108,7 @@ def slow(name, source, given, answer=NO):
     return pytest.param(source, given, answer, id=name, marks=pytest.mark.long)
 
 
-@pytest.mark.sampled("middleware", "entrypoint", "subgraph")
+@pytest.mark.sampled("middleware")
 @pytest.mark.parametrize(
     ("source", "given", "answer"),
     [

@@ -98,6 +98,7 @@ def test_a_database_that_names_a_call_is_refused(engine, project):
     assert "names logging.FileHandler, which is no data class" in said
 
 
+@pytest.mark.sampled("import models")
 @pytest.mark.long
 @pytest.mark.parametrize("engine", ["native", "langgraph"])
 @pytest.mark.parametrize(
@@ -157,7 +158,7 @@ def test_langgraph_s_codec_calls_no_method_of_a_data_class(marker):
     assert not marker.exists()
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_nested_graph_agent_s_saver_calls_nothing_that_is_not_data(project):
     reader = """
 import base64, ormsgpack

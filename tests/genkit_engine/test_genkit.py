@@ -11,6 +11,7 @@ from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
 from tests.support.mock_openai import call
+from tests.support.policies import options_with
 
 pytestmark = pytest.mark.long
 
@@ -27,7 +28,8 @@ async def load(project):
     made = []
 
     async def load(target, **overrides):
-        made.append(Controller(store, new_launch(target, Overrides(**overrides), project.folder)))
+        launch = new_launch(target, Overrides(**overrides), project.folder)
+        made.append(Controller(store, launch, options_with(yes=True)))
         await made[-1].load()
         return made[-1]
 
@@ -50,6 +52,7 @@ def kinds_of(interrupt):
     return [each["properties"]["type"]["const"] for each in interrupt.schema["oneOf"]]
 
 
+@pytest.mark.wide
 def test_the_bank_is_rewound(project, mock_model):
     mock_model.script(call("transfer_money", recipient="Alice", amount=500))
     mock_model.respond = lambda request: request["messages"][-1]["content"]

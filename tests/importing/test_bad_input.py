@@ -32,6 +32,7 @@ def execute(source, statement: str, *parameters) -> None:
         connection.execute(statement, parameters)
 
 
+@pytest.mark.sampled("<lambda>-does not", "<lambda>-lacks")
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("make", "cause"),

@@ -30,7 +30,7 @@ def open_case(load_case, source, imported, trace):
     return opener
 
 
-@pytest.mark.sampled("functional", "parallel", "subgraph")
+@pytest.mark.sampled("subgraph")
 @pytest.mark.long
 @pytest.mark.parametrize("name", sorted(EXPECTED))
 async def test_a_paused_thread_resumes(name, open_case, trace):

@@ -64,7 +64,7 @@ async def test_one_thread_resumes_one_replays_and_no_password_is_kept(project, s
     assert (b"shop at 127.0.0.1" in stored, PASSWORD.encode() in stored) == (True, False)
 
 
-@pytest.mark.sampled("nested")
+@pytest.mark.wide
 @long
 @pytest.mark.parametrize("name", ["nested", "rich_state", "delta_channel", "tool_node"])
 async def test_harder_cases(name, serve, imported, trace):
@@ -73,6 +73,7 @@ async def test_harder_cases(name, serve, imported, trace):
     await replay_each_script(await imported("finished", target, url), name, trace)
 
 
+@pytest.mark.sampled("host=", "postgresql+psycopg")
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("address", "cause"),
@@ -115,7 +116,7 @@ async def test_the_password_may_come_from_the_environment(server, serve, project
     assert [each["status"] for each in threads] == ["paused", "done"]
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_a_servers_uuid_columns_and_a_shallow_saver(server, project):
     project.write("flow.py", REFUND)
     flow, thread = runpy.run_path(project.folder / "flow.py"), str(uuid.uuid4())

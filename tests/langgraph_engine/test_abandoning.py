@@ -95,7 +95,7 @@ async def finished_nodes(controller):
     return sorted(node for node, _ in await events_of(controller, "node"))
 
 
-@pytest.mark.sampled("threads wait", "blocked sibling, async", "a node swallows")
+@pytest.mark.sampled("threads wait")
 @pytest.mark.long
 @pytest.mark.parametrize("case", CASES)
 async def test_going_back_from_each_checkpoint(case, project, open_controller):

@@ -35,6 +35,9 @@ def trace(tmp_path, monkeypatch):
     return Trace(tmp_path, monkeypatch)
 
 
+@pytest.mark.sampled(
+    "agent_middleware", "goto", "rich_state", "send", "static_break", "subgraph", "two_questions"
+)
 @pytest.mark.parametrize(
     "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.long) for n in EXPECTED]
 )
@@ -42,6 +45,7 @@ async def test_straight_stepped_restored_and_replayed(name, open_controller, tra
     await check_every_way(await open_controller(case_file(name)), EXPECTED[name], trace)
 
 
+@pytest.mark.sampled("parallel-1")
 @pytest.mark.long
 @pytest.mark.parametrize(("name", "number"), SCRIPTS)
 def test_a_new_process_for_every_answer(name, number, project, trace):

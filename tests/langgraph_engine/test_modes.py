@@ -2,7 +2,6 @@
 
 import pytest
 
-from graphdebug.testing import GraphUnderTest
 from tests.langgraph_engine.flows import answer, notices_about, write_flow
 from tests.support.graphs import chain
 
@@ -106,6 +105,7 @@ ON_MAIN_THREAD = """
 """
 
 
+@pytest.mark.sampled("agent(SyncRefund", "agent(async_refund")
 @pytest.mark.parametrize(
     "graph", [pytest.param(each, marks=[long] if n else []) for n, each in enumerate(MODES)]
 )
@@ -126,11 +126,11 @@ async def test_a_sync_node_runs_on_the_thread_that_imported_it(run_flow):
 def test_the_run_remembers_its_mode_and_a_failure_names_the_other(project):
     write_flow(project, ON_MAIN_THREAD)
     project.write("langgraph.json", '{"graphs": {"agent": "./flow.py:graph"}}')
-    assert project.run("run", ".", "--input", "{}", status=3).out.startswith(". · async\n")
+    assert project.run("run", ".", "--input", "{}", status=3).out.startswith(". · async ·")
     failed = project.run("resume", "last", "--answer", "yes", status=1)
     assert "This run is async. If your program calls invoke, give --sync" in failed.err
     assert project.report("resume", "last", "--sync", status=0)["state"]["log"] == ["yes", "(1,)"]
-    assert project.run("show", "last").out.splitlines()[0].endswith(" · sync")
+    assert project.run("show", "last").out.splitlines()[0].endswith(" · live · sync")
     assert "not allowed with" in project.run("resume", "last", "--sync", "--async", status=2).err
 
 
@@ -147,16 +147,6 @@ async def test_a_new_run_keeps_its_mode_and_names_the_part_that_does_not_fit(run
 async def test_an_async_node_in_a_sync_run_names_the_flag(run_flow):
     controller = await run_flow("async def a(state): pass\ngraph = chain(a=a)", mode="sync")
     assert controller.head.checkpoint.failure.message.endswith("give --async")
-
-
-@long
-def test_a_first_release_test_still_switches_on_the_error(project):
-    source = "    graph = agent(refund, audit, before_model(lambda state, runtime: None))"
-    write_flow(project, AGENTS + source)
-    project.write("langgraph.json", '{"graphs": {"agent": "./flow.py:graph"}}')
-    with GraphUnderTest(".", project.folder / "test_flow.py").run(GO) as run:
-        run.answer(APPROVE)
-        assert run.output == "Result: refunded 5"
 
 
 @pytest.mark.parametrize(("mode", "is_main"), [("auto", True), ("async", False)])

@@ -229,13 +229,7 @@ async def on_plain_langgraph(file, saver):
     return ends
 
 
-@pytest.mark.sampled(
-    "a command for the parent",
-    "two subgraph calls",
-    "a retry policy",
-    "an error handler",
-    "a cached node",
-)
+@pytest.mark.sampled("a command", "a retry", "an error", "a cached")
 @pytest.mark.parametrize(
     "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.long) for n in FLOWS]
 )

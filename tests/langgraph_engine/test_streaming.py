@@ -177,7 +177,7 @@ async def test_the_switch_shows_in_the_heading_and_acts_on_the_next_step(
 @long
 def test_suggested_commands_repeat_it(project):
     out = project.run("run", "approval", "--stream", status=3).out
-    assert out.splitlines()[0].endswith("sync · --stream")
+    assert out.splitlines()[0].endswith("sync · --stream · live")
     assert "graphdebug resume 1.1 --stream --answer V" in out
 
 
@@ -207,13 +207,8 @@ async def test_a_replay_and_an_export_find_streamed_recordings_in_any_api(
 
 
 @long
-@pytest.mark.parametrize(
-    ("options", "streams"),
-    [({}, True), ({"mode": "auto"}, False), ({"mode": "auto", "stream": True}, True)],
-)
-def test_a_test_with_no_mode_streams_as_in_the_first_release(
-    project, mock_model, monkeypatch, options, streams
-):
+@pytest.mark.parametrize(("options", "streams"), [({}, False), ({"stream": True}, True)])
+def test_a_test_streams_only_if_it_says_so(project, mock_model, monkeypatch, options, streams):
     monkeypatch.setenv("GRAPHDEBUG_RECORD", "1")
     write_flow(project, CHAT + "    graph = chain(invokes=invokes)")
     graph = GraphUnderTest("flow.py", project.folder / "test_flow.py", **options)

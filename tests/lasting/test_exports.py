@@ -37,6 +37,7 @@ def test_it_passes_on_another_day_and_still_sees_a_changed_prompt(
     assert "[-30-]{+14+} days" in tool("pytest", status=1)
 
 
+@pytest.mark.sampled("tasks")
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("source", "old", "new"),

@@ -136,8 +136,9 @@ def test_a_start_up_is_named_and_held_like_a_node(project):
     assert "start-up has this effect" in project.run("run", "flow.py", "--main", status=3).err
     project.run("resume", "1", "--answer", "2", "--dry-run", status=3)
     assert ledger.read_text() == "x"
-    resumed = project.run("resume", "1", "--answer", "2", status=0)
-    assert "really running the script's start-up" in resumed.err
+    assert "--allow start-up" in project.run("resume", "1", "--answer", "2", status=3).err
+    resumed = project.run("resume", "1", "--answer", "2", "--yes", status=0)
+    assert "start-up has this effect" in resumed.err
     assert project.report("check", status=1)["branches"][0]["verdict"] == "held"
     assert ledger.read_text() == "xx"
     project.run("check", "--allow", "start-up", status=0)
@@ -184,7 +185,7 @@ def test_a_name_picks_the_call(project):
     assert report["state"] == {"said": [5, 6]}
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_runner_is_taken_over(project):
     project.write(
         "bot.py",
@@ -354,6 +355,7 @@ def look_up(deps):
 """
 
 
+@pytest.mark.sampled("pydantic")
 @pytest.mark.long
 @pytest.mark.parametrize("engine", AGENTS)
 def test_an_agent_is_taken_over_with_its_live_deps(engine, project, mock_model):
@@ -374,6 +376,7 @@ STREAMED_CALLS = {
 }
 
 
+@pytest.mark.sampled("run_streamed")
 @pytest.mark.long
 @pytest.mark.parametrize("method", STREAMED_CALLS)
 def test_an_agent_streams_if_its_script_does(method, project, mock_model):

@@ -133,7 +133,7 @@ async def test_retries_timeouts_and_bad_replies_are_in_the_event_log(
     assert notices == [f"retry 1 of the call to {MODEL}"] * 2
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_another_client_s_failures_name_their_cause_too(
     open_controller, mock_model, monkeypatch, closed_url
 ):

@@ -32,6 +32,7 @@ def in_the_project(project, monkeypatch):
     monkeypatch.chdir(project.folder)
 
 
+@pytest.mark.sampled("size0")
 @pytest.mark.long
 @pytest.mark.parametrize("size", [(80, 24), (140, 45)])
 async def test_two_keys_lead_to_the_dropped_write(project, size):

@@ -85,6 +85,7 @@ def test_a_branch_reads_as_it_did(released, name):
     assert_holds(released.report("show", name, "--events"), facts_of(REPORTS[name]))
 
 
+@pytest.mark.sampled("agent", "chat", "imported", "config_token")
 @pytest.mark.parametrize("name", cases(SCENARIOS, quick=("agent_model", "ledger")))
 def test_a_decision_is_replayed_with_its_recordings(released, model, name):
     """The stored snapshot of the pause is restored, as it is by `resume`."""
@@ -135,6 +136,7 @@ def test_a_finished_chat_takes_another_turn(released, model):
     assert (report["output"], len(model.requests), model.refused) == ("Done: refunded 5", 2, [])
 
 
+@pytest.mark.sampled("config_key", "masked")
 @pytest.mark.parametrize("name", cases(CREDENTIALS))
 def test_the_graph_gets_its_credential_back(released, name):
     token, answering = CREDENTIALS[name], SCENARIOS[name].answering
@@ -173,7 +175,7 @@ TEST_STEPS = {
 }
 
 
-@pytest.mark.sampled("agent", "chat", "claims", "ledger", "own_model", "responses", "ticket")
+@pytest.mark.sampled("agent", "ledger", "own_model")
 @pytest.mark.long
 @pytest.mark.parametrize("name", [*SCENARIOS, "ticket"])
 def test_an_exported_test_passes_with_no_database_server_or_key(released, name):
@@ -186,7 +188,7 @@ def test_an_exported_test_passes_with_no_database_server_or_key(released, name):
     run_pytest(released, file.name)
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_stored_run_can_be_exported_again(released, model):
     export = ("export", "responses", "--output", "test_again.py", "--trust")
     assert "add --allow refund" in released.run(*export, status=2).err

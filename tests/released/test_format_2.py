@@ -41,7 +41,7 @@ def test_a_branch_reads_as_it_did(released, name):
     assert report["live"] is False
 
 
-@pytest.mark.sampled("langgraph", "script", "claims", "openai", "pydantic", "genkit")
+@pytest.mark.sampled("langgraph", "script", "pydantic")
 @pytest.mark.parametrize("name", cases(SCENARIOS))
 def test_a_paused_branch_ends_on_its_recordings(released, model, name):
     resume = ("resume", f"{name}-paused", *SCENARIOS[name].answering, "--trust")
@@ -65,7 +65,7 @@ def test_a_call_is_printed_with_its_reply(released):
     assert released.report("calls", "langgraph", 2)["reply"] == "refunded 5"
 
 
-@pytest.mark.sampled("langgraph", "claims", "pydantic", "others")
+@pytest.mark.sampled("langgraph", "pydantic")
 @pytest.mark.long
 @pytest.mark.parametrize("name", [*(name for name in SCENARIOS if name != "script"), "others"])
 def test_an_exported_test_passes_unchanged(released, name):

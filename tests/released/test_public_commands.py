@@ -203,7 +203,8 @@ def test_export_replaces_a_file_only_when_forced(refund):
     file = refund.write("test_refund.py", "")
     refund.run("export", 1, "--output", file.name, "--yes", status=2)
     exported = refund.report("export", 1, "-o", file.name, "-y", "--force", status=0)
-    assert pick(exported, "file recordings skipped") == [file.name, None, []]
+    recordings = "test_refund.recordings.json"
+    assert pick(exported, "file recordings skipped") == [file.name, recordings, []]
     [test] = exported["tests"]
     assert test["branch"] == "1.1" and f"def {test['test']}(" in file.read_text()
 

@@ -191,7 +191,7 @@ async def test_globals_are_rewound_redone_and_edited(project, start, source):
     assert controller.head.state["globals"] == {"books": PAID | {"BALANCE": 100}}
 
 
-@pytest.mark.sampled("pydantic")
+@pytest.mark.wide
 @long
 @pytest.mark.parametrize("source", [OPENAI_AGENTS, PYDANTIC_AI], ids=["openai", "pydantic"])
 def test_each_new_worker_of_an_agent_has_its_branch_s_globals(project, source):

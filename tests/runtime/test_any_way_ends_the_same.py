@@ -38,6 +38,7 @@ def test_a_new_engine_for_every_step():
     assert asked_side_by_side > 20
 
 
+@pytest.mark.sampled("2", "3")
 @pytest.mark.parametrize(
     "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 10))]
 )

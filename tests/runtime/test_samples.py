@@ -76,7 +76,7 @@ def test_the_bank_conversation_with_json(project):
     declined = project.report("resume", "1.1", "--input", TO_BOB, "--answer", "no", status=0)
     assert declined["state"]["balance"] == 500 and "Declined" in declined["output"]
     assert declined["warnings"] == []
-    approved = project.report("replay", "1.1", "--decision", 2, "--answer", "yes", status=0)
+    approved = project.report("replay", "1.1", "--decision", 2, "--answer", "yes", "-y", status=0)
     assert approved["state"]["balance"] == 500 and "insufficient funds" in approved["output"]
     assert approved["state"]["transactions"] == alice["state"]["transactions"]
 

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.long
 OFFICE = Path(__file__).parent / "graphs" / "office.py"
 
 
+@pytest.mark.wide
 async def test_a_breakpoint_and_a_replay_pay_for_no_call_twice(project, model):
     model.script("Drafted.", call("stock", item="pens"), "Seven.")
     launch = new_launch(str(OFFICE), Overrides(), project.folder)

@@ -85,7 +85,7 @@ async def finish_turn(controller, keys, *, restoring: bool) -> dict:
     return {"questions": questions, "output": output_at(controller.head), "values": values}
 
 
-@pytest.mark.sampled("100")
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_straight_through_and_restored_at_each_step(
     seed, server, settings, play_plainly, open_controller, monkeypatch

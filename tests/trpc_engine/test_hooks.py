@@ -20,6 +20,7 @@ async def turn(controller, text="hi"):
     return controller.head
 
 
+@pytest.mark.wide
 def test_a_replay_in_a_new_process_has_what_the_callback_and_the_nodes_set_up(project):
     words = ("run", f"{HOOKS}:metadata", "--input", "hi", "--answer", '{"status": "ok"}')
     ran = project.report(*words, status=0)
@@ -32,7 +33,7 @@ def test_a_replay_in_a_new_process_has_what_the_callback_and_the_nodes_set_up(pr
     assert "before_agent_callback and filters started again" in said
 
 
-@pytest.mark.sampled("redact")
+@pytest.mark.wide
 @pytest.mark.parametrize(
     ("name", "output", "in_session"),
     [("redact", "[redacted]", "[redacted]"), ("after_text", "blocked by policy", "card 4111")],

@@ -44,7 +44,7 @@ root_agent.graph._compiled_graph.nodes["pay"].bound.afunc = wrapper
 }
 
 
-@pytest.mark.sampled("CompiledStateGraph.astream")
+@pytest.mark.wide
 @pytest.mark.long
 @pytest.mark.parametrize("hook", BREAKS)
 def test_a_broken_hook_is_refused(hook, project):

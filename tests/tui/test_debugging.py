@@ -127,7 +127,7 @@ async def test_new_code_that_asks_something_else_gets_no_answer(project):
 async def test_explore_then_export(project):
     async with using("approval") as user:
         await user.see("stopped before")
-        await user.do("E", "really runs every branch")
+        await user.do("E", "Explore from step 0?")
         await user.do("y", "2 branches, none failed. Every edge was taken")
         await user.do("escape t", "Write tests to")
         await user.do("enter", "Wrote 2 tests to")

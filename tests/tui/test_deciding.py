@@ -103,7 +103,8 @@ async def test_x_kills_a_runaway_node_and_the_decision_stands(project):
         await user.do("x", "stopped before wait")
         assert not is_running(pid)
         project.write("go", "")
-        await user.do("c", "· done", 'value  "fine"')
+        await user.do("c", "An earlier try began it")
+        await user.do("y", "· done", 'value  "fine"')
 
 
 @pytest.mark.long

@@ -150,6 +150,7 @@ async def test_going_on_from_any_checkpoint_gives_the_same_end(bench, model, rep
         assert (len(model.requests), len(await bench.events("print"))) == (sent, prints), step
 
 
+@pytest.mark.sampled("openai")
 async def test_a_new_worker_goes_on_inside_a_sub_agent(bench, model):
     await bench.begin(*delegating(), REFUND)
     await bench.controller.run(4)
@@ -165,6 +166,7 @@ async def test_a_new_worker_goes_on_inside_a_sub_agent(bench, model):
     assert (bench.ran(), len(model.requests)) == (["refund"], 5)
 
 
+@pytest.mark.sampled("openai-agents-whole", "pydantic-ai-streamed", "genkit-whole")
 @pytest.mark.parametrize("streams", [False, True], ids=["whole", "streamed"])
 async def test_it_sends_what_the_plain_framework_sends(bench, model, streams):
     texts, answers = ["Hi", f"Both, {streams}", "And C3?"], [APPROVE, REJECT, APPROVE]
