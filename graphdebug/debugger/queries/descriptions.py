@@ -38,7 +38,7 @@ from graphdebug.store.model import Intent, LoadedCheckpoint
 
 _MANY = 3
 _WHY_HELD: dict[Attempt, str] = {
-    "first": "That write was not made, and no recording could take its place.",
+    "first": "That write was not made, as this is a re-run or a dry run.",
     "repeat": "That write was not made, as this is not the first time that its step runs.",
     "unsettled": "An earlier try began that write, so it may have happened. It was not made again.",
 }

@@ -341,7 +341,9 @@ class CallServer:
             return earlier.effect
         if outcome and outcome.ending == "unstorable":
             return f"its result was not recorded, as it can't be stored ({outcome.summary})"
-        return question.danger or short_listing(outcome.writes if outcome else (), _SHOWN_WRITES)
+        if outcome and outcome.writes:
+            return short_listing(outcome.writes, _SHOWN_WRITES)
+        return question.danger
 
     async def _ask(self, question: _Question) -> Action:
         """Has the person choose. A typed result or error becomes the question's stub."""
