@@ -10,6 +10,7 @@ from benchmarks import loops
 from benchmarks.figures import Figure
 from graphdebug import Run
 from graphdebug.debugger.explore import Explorer
+from graphdebug.debugger.replay.policy import Policy
 
 GATES = 8
 BRANCHES = 2**GATES
@@ -67,6 +68,8 @@ async def _explore(folder: Path) -> tuple[float, int]:
     """The time includes starting the worker and storing every step."""
     started = time.perf_counter()
     async with loops.loaded(folder) as controller:
+        # As `explore TARGET --yes` does. Each node writes a line, so that its runs can be counted.
+        controller.policy = Policy("rerun", yes=True)
         explorer = Explorer(controller, await controller.load())
         await controller.start({})
         found = (await explorer.run()).found

@@ -184,7 +184,9 @@ async def test_globals_are_rewound_redone_and_edited(project, start, source):
     await controller.edit([Change(("globals", "books", "BALANCE"), 600)])
     await controller.run()
     stop = await answer(controller)
-    assert stop.reason == "held" and "books.BALANCE, which has another value now" in stop.detail
+    # A tRPC-Agent tool can read the state, so the changed `seen` already rules its recording out.
+    why = "file receipts" if source is TRPC else "books.BALANCE, which has another value now"
+    assert stop.reason == "held" and why in stop.detail
 
     set_policy(controller, dry_run=None)
     await controller.run()
