@@ -31,6 +31,8 @@ def find_counterpart(
     of_task = [each for each in of_node if _task_name(each) == _task_name(asked)]
     # A label may differ between runs, and the number is then all that is left.
     of_task = of_task or [each for each in of_node if task_path(each.task) == task_path(asked.task)]
+    if not asked.task:  # It may have been stored without one.
+        of_task = of_task or of_node
     return find_same_question(asked, of_task, tolerance) or next(iter(of_task), None)
 
 
