@@ -55,6 +55,7 @@ def test_nothing_runs_past_a_gate_that_no_longer_asks(project, engine):
     assert len(marks(project.folder / "paid")) == 1
 
 
+@pytest.mark.long
 def test_a_retry_does_not_run_past_a_gate_that_no_longer_asks(project):
     project.write("flow.py", paying_gate("native", 100))
     project.run("run", "flow.py", status=3)

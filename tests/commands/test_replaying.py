@@ -11,6 +11,7 @@ TWO_GATES = chain(
 )
 
 
+@pytest.mark.long
 def test_a_replay_leaves_the_first_branch_as_it_was(project):
     paused = project.report("run", "approval", status=3)
     assert (paused["branch"], paused["step"], paused["path"]) == ("1.1", 2, ["draft_action"])
@@ -45,6 +46,7 @@ def test_later_questions_are_asked_again_unless_kept_and_unchanged(project):
     assert len(marks(project.folder / "ran")) == 1
 
 
+@pytest.mark.long
 def test_setting_the_balance_makes_the_transfer_fail(project):
     project.run("run", "bank", "--answer", "yes", status=0)
     replay = ("replay", "1.1", "--decision", 1, "--set", "balance=100", "--answer", "yes")

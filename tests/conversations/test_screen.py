@@ -110,6 +110,7 @@ async def test_a_wrong_argument_is_traced_corrected_and_replayed():
         await user.see("- 1.1 4200", "+ 1.2 42")
 
 
+@pytest.mark.long
 async def test_fast_typing_goes_to_the_field_that_opens_and_one_screen_closes():
     async with using("bank") as user:
         await user.see("Transcript")

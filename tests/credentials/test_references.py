@@ -71,6 +71,7 @@ def test_a_path_a_number_or_a_key_of_data_is_left_alone(project, variable, value
     assert sent(project) == value
 
 
+@pytest.mark.long
 def test_a_credential_comes_back_from_its_variable_or_the_move_is_refused(project):
     paused = start(project, f"Bearer {KEY}", with_variables(SHOP_TOKEN=KEY))
     assert paused["state"]["value"] == "Bearer <secret SHOP_TOKEN>"
@@ -80,6 +81,7 @@ def test_a_credential_comes_back_from_its_variable_or_the_move_is_refused(projec
     assert sent(project) == f"Bearer {ROTATED}"
 
 
+@pytest.mark.long
 def test_a_mask_that_was_copied_from_the_screen_is_not_sent_as_text(project):
     env = with_variables(SHOP_TOKEN=KEY)
     start(project, KEY, env)

@@ -24,6 +24,7 @@ def passes(project, file):
     return (project.folder / file).read_text()
 
 
+@long
 def test_a_replay_pays_only_with_yes(project, paid):
     assert "as entry 1" in project.report(*APPROVE, "--dry-run", status=0)["output"]
     unasked = project.run(*APPROVE, "--json", status=0)

@@ -109,6 +109,7 @@ async def test_what_a_second_question_overwrote_is_marked(open_case):
         await controller.run(1)
 
 
+@pytest.mark.long
 async def test_a_decision_among_task_calls_is_refused_with_the_reason(open_case, store):
     controller = await open_case("functional", "finished")
     assert is_subset(EXPECTED["functional"]["scripts"][0]["outcome"], controller.head.state)

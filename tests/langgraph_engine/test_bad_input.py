@@ -8,6 +8,7 @@ from tests.langgraph_engine.flows import answer, write_flow
 long = pytest.mark.long
 
 
+@long
 async def test_input_and_answers_that_are_refused(project, open_controller, store):
     source = """
         def read(state):

@@ -13,6 +13,7 @@ from tests.langgraph_engine.flows import answer, events_of, write_flow
 long = pytest.mark.long
 
 
+@long
 async def test_its_checkpointer_is_never_written_and_its_options_arrive(project, run_flow):
     source = """
         import sqlite3

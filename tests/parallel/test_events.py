@@ -71,6 +71,7 @@ async def events_of(controller, kind):
     return [e for _, e in await controller.history.events(controller.branch) if e.kind == kind]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["", pytest.param("async ", marks=pytest.mark.long)])
 async def test_tasks_retries_cache_hits_and_dropped_writes(project, open_controller, kind):
     controller = await open_controller(str(project.write("busy.py", BUSY.format(kind=kind))))

@@ -87,6 +87,7 @@ async def test_the_store_shows_with_what_a_step_changed(project):
         await user.see("~▾ long-term store", "+  ▾ users.ada")
 
 
+@pytest.mark.long
 async def test_explore_takes_a_condition_and_limits(project):
     async with using(
         write_graph(project, GATES.replace("says(name)(state)", "{'log': [name]}")),

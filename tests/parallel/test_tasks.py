@@ -26,6 +26,7 @@ async def finish(controller, rejected="Pricing"):
         await controller.answer(asked.id, "reject" if asked.task.label == rejected else "approve")
 
 
+@pytest.mark.long
 async def test_one_worker_is_followed_to_its_dropped_write(project, open_controller):
     controller = await open_controller(str(project.write("few.py", FEW)))
     await controller.start({})

@@ -79,6 +79,7 @@ def pick(document, keys):
     return [document[key] for key in keys.split()]
 
 
+@pytest.mark.long
 def test_a_run_is_resumed_replayed_compared_named_and_deleted(refund):
     refund.write("input.json", '{"amount": 40}')
     loading = ("--python", sys.executable, "--config", '{"plan": "pro"}')

@@ -25,6 +25,7 @@ async def straight(seed, chance, kept=()):
     return answers, plain(run.state)
 
 
+@pytest.mark.long
 def test_a_new_engine_for_every_step():
     asked_side_by_side = 0
     for seed in range(40):

@@ -54,6 +54,7 @@ def test_a_held_write_is_shown_and_each_command_that_it_gives_goes_on(project, p
         assert payments() == paid
 
 
+@long
 def test_a_branch_that_began_dry_stays_dry(project, payments):
     project.write("flow.py", GATED)
     project.run("run", "flow.py", "--dry-run", status=3)
@@ -82,6 +83,7 @@ def test_an_imported_thread_does_not_pay(project, case, payments):
     assert (report["live"], report["held"]["node"], payments()) == (False, "pay", 1)
 
 
+@long
 def test_exploring_leaves_a_live_branch_to_be_answered(project, payments):
     project.write("flow.py", GATED)
     project.run("run", "flow.py", status=3)
@@ -107,6 +109,7 @@ def test_a_recording_does_not_hide_that_a_tool_has_begun_to_write(project, payme
     assert (held["tool"], held["effect"], payments()) == ("look_up", "file ledger.txt", 0)
 
 
+@long
 def test_a_held_request_is_shown_beside_the_recorded_one(project, mock_model):
     post = f"import httpx; httpx.post('{mock_model.origin}/pay', json={{'amount': state.n}})"
     project.write("flow.py", chain(pay=post))
@@ -125,6 +128,7 @@ def test_a_router_s_write_is_held_in_a_replay(project, payments):
     assert payments() == 1
 
 
+@long
 def test_of_two_answers_to_one_pause_only_one_is_live(project, payments):
     # Each command has read the tip by the time its worker imports the graph.
     barrier = f"{leaves_mark('loaded')}\nwhile Path('wait').exists(): time.sleep(0.01)\n"
@@ -185,6 +189,7 @@ async def test_queued_traces_go_by_the_branch_that_made_them(
     assert mock_model.visits == uploads
 
 
+@long
 def test_check_and_keep_answers_agree_on_what_is_the_same_question(project, case):
     project.run("run", case("same_question.py"), "--input", "{}", "--answer", "yes", status=0)
     assert project.report("check", "1.1", status=0)["branches"][0]["verdict"] == "same"

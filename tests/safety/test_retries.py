@@ -46,6 +46,7 @@ def ending(how):
     return {"env": os.environ | {"END": how}}
 
 
+@long
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_branch_that_is_running_says_so_and_a_kill_leaves_its_write_unsettled(
     project, payments, number

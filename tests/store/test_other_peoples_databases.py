@@ -74,6 +74,7 @@ def foreign(project):
     return project
 
 
+@pytest.mark.long
 def test_without_a_terminal_a_run_from_elsewhere_starts_nothing_until_it_is_trusted(foreign):
     assert foreign.run("show", "last", status=0).err == ""
     commands = [("resume", "1", "--answer", "y", "--yes"), ("replay", "1", "--step", 0)]
@@ -86,6 +87,7 @@ def test_without_a_terminal_a_run_from_elsewhere_starts_nothing_until_it_is_trus
     assert foreign.report("check", status=0)["branches"][0]["verdict"] == "same"
 
 
+@pytest.mark.long
 def test_export_starts_nothing_until_the_run_is_trusted(foreign):
     theirs = os.environ | {"XDG_STATE_HOME": str(foreign.folder / "their-state")}
     foreign.run("resume", "1", "--answer", "y", env=theirs, status=0)

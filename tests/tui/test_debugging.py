@@ -59,6 +59,7 @@ async def test_a_changed_key_and_a_condition_that_raises_both_stop(project):
         await user.do("c", "stopped before two", "raised NameError")
 
 
+@pytest.mark.long
 async def test_a_tool_breakpoint_stops_before_the_tool_runs():
     async with using("bank", input="What is my balance?") as user:
         await user.see("stopped before")
@@ -96,6 +97,7 @@ async def test_filtering_the_events_and_naming_a_branch(project):
     assert project.report("show", "best")["branch"] == "1.1"
 
 
+@pytest.mark.long
 async def test_a_failure_is_fixed_and_reloaded_with_no_earlier_node_run_again(project):
     source = chain(first=leaves_mark("ran"), divide="total = 12\nreturn {'n': total // 0}")
     project.write("flow.py", source)

@@ -17,6 +17,7 @@ async def approve_once(user):
     await user.do("1 enter", "1.1 · done")
 
 
+@pytest.mark.long
 async def test_a_replay_asks_first_and_nothing_is_preselected(entries):
     async with using("support") as user:
         await approve_once(user)

@@ -44,6 +44,7 @@ graph.add_conditional_edges(START, lambda _: [Send("doc", {"name": n}) for n in 
 """
 
 
+@pytest.mark.long
 async def test_words_after_a_choice_are_its_reason_however_fast_they_come(project):
     project.write("flow.py", chain(gate=TWO_ACTIONS))
     async with using("flow.py", input="{}", size=(80, 24)) as user:

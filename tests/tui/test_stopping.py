@@ -24,6 +24,7 @@ sys.exit(main())
 """
 
 
+@pytest.mark.long
 async def test_a_breakpoint_on_the_first_node_stops_a_second_turn(project):
     project.write("flow.py", chain(first=leaves_mark("ran"), second="return {'n': 1}"))
     async with using("flow.py", input="{}") as user:
@@ -38,6 +39,7 @@ async def test_a_breakpoint_on_the_first_node_stops_a_second_turn(project):
     assert len(marks(project.folder / "ran")) == 1
 
 
+@pytest.mark.long
 async def test_stop_while_an_answer_is_being_committed(project):
     gate = "return {'value': interrupt('Pay?')}"
     project.write("flow.py", chain(gate=gate, pay=leaves_mark("paid")))
