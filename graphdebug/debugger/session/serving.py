@@ -92,8 +92,12 @@ class CallServer:
         """The choices that hold for the rest of this run, by the name of the tool or node."""
         self._unserved_requests: dict[str, Miss] = {}
         """By the effect that each is about to be asked about as."""
+        self._digests: dict[tuple[str, bool], str] = {}
+        """What `code_digest` gave for the present graph, as it scans the source."""
 
     def begin(self, setting: Setting) -> None:
+        if setting.graph is not self._setting.graph:
+            self._digests.clear()
         self._setting = setting
         self._unserved_requests.clear()
         if not (head := setting.place and setting.place.head.checkpoint):
@@ -253,8 +257,10 @@ class CallServer:
         return fits
 
     def _code_of(self, call: StoredCall) -> str:
-        graph = self._setting.graph
-        return code_digest(call.name, call.type == "tool", graph) if graph else ""
+        graph, key = self._setting.graph, (call.name, call.type == "tool")
+        if key not in self._digests:
+            self._digests[key] = code_digest(*key, graph) if graph else ""
+        return self._digests[key]
 
     # What is done.
 
