@@ -117,13 +117,7 @@ def add_running(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--dry-run", action="store_true", help="use their recorded results, and hold other writes"
     )
-    group.add_argument(
-        "--allow",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="really run that tool or node, in a dry run too; may be repeated",
-    )
+    add_allow(group, "really run that tool or node, in a dry run too; may be repeated")
     group.add_argument(
         "-y", "--yes", action="store_true", help="let a re-run really write, without asking"
     )
@@ -141,6 +135,10 @@ def add_trust(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust", action="store_true", help="let someone else's run start its code, from now on"
     )
+
+
+def add_allow(parser: argparse._ActionsContainer, help: str) -> None:
+    parser.add_argument("--allow", metavar="NAME", action="append", default=[], help=help)
 
 
 def add_allow_start_up(parser: argparse.ArgumentParser) -> None:

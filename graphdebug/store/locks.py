@@ -22,13 +22,15 @@ class BranchLock:
 
     def acquire(self) -> bool:
         """Returns False if another command has the lock."""
+        if not self._path:
+            return True
         # Where no file can be made or locked, the database's own error is the one to report.
         with contextlib.suppress(OSError):
-            for _ in range(_TRIES if self._path else 0):
+            for _ in range(_TRIES):
                 if self._try_to_acquire():
                     return True
                 time.sleep(_PAUSE_SECONDS)  # `is_held` takes it for a moment.
-            return not self._path
+            return False
         return True
 
     def release(self) -> None:
@@ -53,9 +55,9 @@ class BranchLock:
 
 
 def remove_locks(database: Path | None, run: int) -> None:
-    for path in (
-        glob.glob(f"{glob.escape(str(database.resolve()))}-{run}.*.lock") if database else ()
-    ):
+    if not database:
+        return
+    for path in glob.glob(f"{glob.escape(str(database.resolve()))}-{run}.*.lock"):
         Path(path).unlink(missing_ok=True)
 
 

@@ -59,13 +59,9 @@ def failed(at: Checkpoint, cassette: TraceCassette) -> str:
     if held := at.held:
         miss = _last_miss(cassette, held.node, ("tool",) if held.tool else ("node", "http"))
         lines = [f"the test is dry, and has no recording for {held}", *_changes(miss)]
-        way_out = "Export it again, or give it a stub. To let it really write, give run()"
-        return "\n".join(
-            [
-                *lines,
-                f"{way_out} allow={[held.name]!r}" if held.name else f"{way_out} dry_run=False",
-            ]
-        )
+        option = f"allow={[held.name]!r}" if held.name else "dry_run=False"
+        way_out = f"Export it again, or give it a stub. To let it really write, give run() {option}"
+        return "\n".join([*lines, way_out])
     if not (at.failure and at.failure.code == "no_recording"):
         return printable(f"{at.failure}\n{at.failure.traceback}".strip()) if at.failure else ""
     miss = _last_miss(cassette, at.failure.node, ("model", "http"))

@@ -31,13 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--from-step", metavar="N", type=_step, help="start each test from this stored checkpoint"
     )
     parser.add_argument("--force", action="store_true", help="replace files that exist")
-    parser.add_argument(
-        "--allow",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="really run that tool or node, now and in the tests; may be repeated",
-    )
+    options.add_allow(parser, "really run that tool or node, now and in the tests; may be repeated")
     parser.add_argument(
         "--dry-run", "-y", "--yes", action="store_true", help="change nothing: it is always dry"
     )
