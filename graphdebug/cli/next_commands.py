@@ -28,8 +28,9 @@ class NextCommands:
             options += ["--db", database]
         if name in _RUNS_THE_GRAPH:
             options += [f"--{flag}" for flag in ("live", "offline", "stream") if given.get(flag)]
-        if name in _RUNS_THE_GRAPH and given.get("dry_run"):
-            options += ["--dry-run", *(f"--allow={each}" for each in given["allow"])]
+        if name in _RUNS_THE_GRAPH and without != "dry_run":
+            flags = [f"--{f}" for f in ("dry-run", "pretend") if given.get(f.replace("-", "_"))]
+            options += [*flags, *(f"--allow={each}" for each in given["allow"])] if flags else []
         # The options follow the first word, so that a placeholder such as V stays at the end.
         texts = list(map(str, words))
         return shlex.join(["graphdebug", name, *texts[:1], *options, *texts[1:]])

@@ -115,7 +115,12 @@ def add_running(parser: argparse.ArgumentParser) -> None:
     add_trust(parser)
     group = parser.add_argument_group("tools and nodes that have effects")
     group.add_argument(
-        "--dry-run", action="store_true", help="use their recorded results, and hold other writes"
+        "--dry-run",
+        action="store_true",
+        help="replay their reads and writes, and hold any other write",
+    )
+    group.add_argument(
+        "--pretend", action="store_true", help="a dry run that goes on past those, without sending"
     )
     add_allow(group, "really run that tool or node, in a dry run too; may be repeated")
     group.add_argument(
@@ -182,7 +187,8 @@ def options_of(arguments: argparse.Namespace, new_branch: BranchKind = "live") -
         new_branch,
         can_ask=may_prompt(arguments),
         yes=arguments.yes,
-        dry_run=arguments.dry_run or None,
+        dry_run=arguments.dry_run or arguments.pretend or None,
+        pretend=arguments.pretend,
         allowed=tuple(arguments.allow),
         offline=arguments.offline,
         recordings="fresh" if arguments.live else "usual",

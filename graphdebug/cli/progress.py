@@ -19,7 +19,7 @@ from graphdebug.debugger.queries.descriptions import (
     describe_place,
 )
 from graphdebug.debugger.session.listener import Choice, Listener, Repeat
-from graphdebug.store.model import LoadedCheckpoint, StoredCall
+from graphdebug.store.model import LoadedCheckpoint
 
 _STYLES = {"node": "green", "error": "red", "warning": "yellow", "notice": "yellow"}
 _STYLES |= {"retry": "yellow", "dropped": "yellow", "held": "yellow"}
@@ -62,11 +62,11 @@ class Progress(Listener):
     def on_answer_warning(self, text: str) -> None:
         terminal.warn(text)
 
-    def on_skipped_write(self, call: StoredCall) -> None:
-        if call.name not in self._skipped:
-            self._skipped.add(call.name)
+    def on_skipped_write(self, name: str) -> None:
+        if name not in self._skipped:
+            self._skipped.add(name)
             terminal.warn(
-                f"{one_line(call.name)} got its recorded result, and wrote nothing."
+                f"{one_line(name) or 'a hook'} wrote nothing, and got last time's reply."
                 " Only a live branch writes unasked; --yes lets a re-run write"
             )
 

@@ -13,6 +13,8 @@ def ask_about(repeat: Repeat) -> Choice:
     terminal.say()
     terminal.say((f"◆ About to run {repeat}", "bold"))
     terminal.say(f"  {one_line(repeat.reason[0].upper() + repeat.reason[1:], 600)}.")
+    for shown in repeat.write:
+        terminal.say("  ", (shown, "yellow"))
     for key, (_, text) in choices.items():
         terminal.say("  ", (key, "cyan"), f"  {text}")
     terminal.say(("  A capital letter holds for the rest of this run. /exit stops here.", "dim"))

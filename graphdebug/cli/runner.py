@@ -47,7 +47,7 @@ class CommandRunner:
         graph = await self._controller.load()
         controller, launch = self._controller, self._controller.launch
         setup = describe_setup(launch, graph, controller.head if controller.has_started else None)
-        setup += ["--stream"] * controller.streams + controller.policy.labels
+        setup += ["--stream"] * controller.streams + controller.labels_for(controller.policy)
         setup += map(describe_stub, controller.stubs)
         if not self._as_json:
             terminal.say((" · ".join([launch.target, *setup]), "dim"))

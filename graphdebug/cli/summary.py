@@ -110,10 +110,12 @@ def _say_held(ref: Ref, held: Held, commands: NextCommands, *, error: bool) -> N
         terminal.say(f"Continue with: {commands.command('resume', ref)}", error=error)
     else:
         terminal.say(why, error=error)
-        _say_ways_on(ref, held.name, commands, error=error)
+        _say_ways_on(ref, held.name, commands, error=error, can_pretend=held.can_pretend)
 
 
-def _say_ways_on(ref: Ref, name: str, commands: NextCommands, *, error: bool) -> None:
+def _say_ways_on(
+    ref: Ref, name: str, commands: NextCommands, *, error: bool, can_pretend: bool = False
+) -> None:
     ways = {"Let all write": commands.command("resume", ref, "--yes", without="dry_run")}
     if name:
         ways = {
@@ -122,6 +124,8 @@ def _say_ways_on(ref: Ref, name: str, commands: NextCommands, *, error: bool) ->
             "Let it write": commands.command("resume", ref, "--allow", name),
             **ways,
         }
+    if can_pretend:
+        ways = {"Pretend it wrote": commands.command("resume", ref, "--pretend"), **ways}
     for purpose, command in ways.items():
         terminal.say(f"  {purpose + ':':<18}{command}", error=error)
 

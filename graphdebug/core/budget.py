@@ -4,7 +4,7 @@ from graphdebug.core.events import CustomEvent, Event, NoticeEvent, PrintEvent
 from graphdebug.core.limits import MAX_EVENTS, MAX_LINE, MAX_OUTPUT
 from graphdebug.core.values import to_bytes
 
-_UNBOUNDED = ("print", "custom", "effect", "notice")
+_UNBOUNDED = ("print", "custom", "effect", "call", "notice")
 
 
 class EventBudget:

@@ -5,14 +5,18 @@ The field names of these records are stored.
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 
-CallType = Literal["model", "tool", "node", "http"]
-Source = Literal["live", "recorded", "stub"]
+IoType = Literal["http", "sql", "file", "process", "mail", "mcp", "chance"]
+CallType = Literal["model", "tool", "node", IoType]
+IO_TYPES = frozenset(get_args(IoType))
+Source = Literal["live", "recorded", "stub", "pretended"]
+DryChoice = Literal["", "recorded", "pretend"]
+"""How a person has chosen to go on with one tool or node, without letting it write."""
 Attempt = Literal["first", "repeat", "unsettled", "finished"]
 """How a call stands to what its own branch has done.
 
@@ -49,6 +53,8 @@ class Outcome:
     """The names of the tools that it called, and `<model>` and `<http>` for other calls."""
     globals: tuple[Json, ...] = ()
     """Its changes to the globals that `--rewind` names."""
+    unrecorded: bool = False
+    """True if it did I/O that has no recording, so that only this outcome can stand in for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,10 +95,15 @@ class Held:
     tool: str | None
     effect: str
     request: Json = None
-    """What it would have sent, where that is known: a tool's arguments, or an HTTP request."""
+    """What it would have written. Where that is not known, a tool's arguments."""
     recorded: Json = None
     """The same of the nearest recorded call."""
     attempt: Attempt = "first"
+    changes: tuple[str, ...] = ()
+    """How the two differ, a line each."""
+    can_pretend: bool = False
+    type: IoType | None = None
+    """The kind of `request`, if that is I/O."""
 
     @property
     def name(self) -> str:
@@ -106,7 +117,8 @@ class Held:
     def report(self) -> dict[str, Json]:
         """Returns it as `--json` prints it."""
         place = {"node": self.node, "tool": self.tool, "effect": self.effect}
-        return place | {"request": self.request, "recorded": self.recorded}
+        values = {"request": self.request, "recorded": self.recorded}
+        return place | values | {"changes": list(self.changes)}
 
     def __str__(self) -> str:
         place = " in ".join(dict.fromkeys(filter(None, [self.tool, self.node])))
@@ -124,16 +136,11 @@ class StartUpHeld(UsageError):
         self.held = held
 
 
-def is_write(effect: str) -> bool:
-    """Returns True unless an effect, given as its type and its detail, only reads."""
-    return not effect.startswith(("request GET ", "request HEAD "))
-
-
 def is_named(path: str, names: Collection[str]) -> bool:
     """Returns True if `names` has a tool's name, or a node's path or own name."""
     return path in names or path.rpartition("/")[2] in names
 
 
 def name_in(fingerprint: str) -> str:
-    """Returns the name in a tool's, node's or request's fingerprint, `TYPE:NAME:HASH`."""
+    """Returns the name in the fingerprint of any call but a model's, `TYPE:NAME:HASH`."""
     return fingerprint.partition(":")[2].rpartition(":")[0]

@@ -13,6 +13,7 @@ Kind = Literal["input", "step", "interrupt", "decision", "edit", "failure", "hel
 Status = Literal["done", "paused", "stopped", "failed"]
 BranchKind = Literal["live", "rerun", "dry"]
 """`live` if `run` or the screen began it. `dry` is a re-run that began with `--dry-run`."""
+GuardKind = Literal["kernel", "portable"]
 FailureCode = Literal["no_recording", "offline"]
 """Why the debugger failed a step: a call had no recording, or a connection was not allowed."""
 
@@ -185,6 +186,8 @@ class Checkpoint(StepReport):
     """True if the input was sent although the turn before it had not finished."""
     stubs: tuple[Stub, ...] = ()
     """The branch's stubs, as they were in this step."""
+    guard: GuardKind | None = None
+    """What kept unknown writes in, during this step. None if writes went out unasked."""
 
     @property
     def decisions(self) -> tuple[Decision, ...]:

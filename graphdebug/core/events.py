@@ -52,6 +52,12 @@ class _OfCall(_InTask):
     """The id of its `StoredCall`, or "" if it has none."""
 
 
+@dataclass(repr=False, eq=False)
+class _OfIo(_OfCall):
+    request: Json = field(default=None, kw_only=True)
+    writes: bool = field(default=False, kw_only=True)
+
+
 @dataclass(repr=False)
 class InputEvent(_InTask):
     kind: ClassVar = "input"
@@ -160,11 +166,13 @@ class ToolEvent(_OfCall):
     result: Json = MISSING
     error: Json = None
     origin: Source = "live"
+    writes: bool = False
+    """True if it has a write that is no call of its own."""
 
 
 @dataclass(repr=False)
-class CallEvent(_OfCall):
-    """A node has not run, or an HTTP request was not sent. It got a recording or a stub."""
+class CallEvent(_OfIo):
+    """A call that has had no effect: a read, or a node or a write that was given its reply."""
 
     kind: ClassVar = "call"
     node: str
@@ -175,7 +183,7 @@ class CallEvent(_OfCall):
 
 
 @dataclass(repr=False)
-class EffectEvent(_OfCall):
+class EffectEvent(_OfIo):
     """A node has acted outside its state, as by sending a request or writing a file."""
 
     kind: ClassVar = "effect"
@@ -184,6 +192,9 @@ class EffectEvent(_OfCall):
     detail: str
     file: str = ""
     line: int = 0
+    call_type: CallType | None = None
+    """Set, with `name`, if it is a call. Otherwise only its peer or its path is known."""
+    name: str = ""
 
 
 @dataclass(repr=False)

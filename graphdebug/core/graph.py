@@ -1,6 +1,6 @@
 """An engine's description of its graph. It is stored, so a run can be read without the code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from graphdebug.core.engine_specs import ENGINE_SPECS, Capability
@@ -14,6 +14,13 @@ END = "__end__"
 def path_of(scope: str, name: str) -> str:
     """Returns a node's path: `name` in the root graph, `outer/name` inside a subgraph."""
     return f"{scope}/{name}" if scope else name
+
+
+def innermost(paths: Sequence[str]) -> list[str]:
+    """Leaves out each node that only holds others of these."""
+    return [
+        path for path in dict.fromkeys(paths) if not any(p.startswith(f"{path}/") for p in paths)
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,8 +102,6 @@ class Graph:
     """Which of `context` and `config` hold live objects, whose changes no checkpoint has."""
     has_read_input: bool = False
     """True if its script has read `--input` by `input()`, and made `default_input` from that."""
-    start_up_writes: tuple[str, ...] = ()
-    """The first writes of its script's start-up."""
 
     def lacks(self, capability: Capability) -> str | None:
         """Returns why this graph or its engine lacks `capability`, or None if it has it."""

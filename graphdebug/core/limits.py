@@ -13,13 +13,20 @@ MAX_LINE = 2 * 2**20
 """Characters in a line of output. The rest is cut, with a mark."""
 
 MAX_EVENTS = 10_000
-"""Print, custom, effect and notice events kept for one step. The rest are cut, with a notice."""
+"""Print, custom, effect, call and notice events kept for one step. A notice marks the cut."""
 
 MAX_OUTPUT = 16 * 2**20
 """Characters of output kept for one step. The rest is cut, with a notice."""
 
-MAX_HTTP_BYTES = 2**20
-"""The body of a node's HTTP request, or of its reply. Past it, the call is not recorded."""
+MAX_IO_BYTES = 2**20
+"""A reply, a request's body or a file's content. Past it, only a request's hash is kept."""
+
+MAX_IO_CALLS = 10_000
+MAX_STEP_IO_BYTES = 64 * 2**20
+"""The I/O that is recorded for one step. The rest is still guarded, and a notice says so."""
+
+MAX_DRAWS = 1_000
+"""Ids, random numbers and readings of the clock that are recorded for one step, of each kind."""
 
 LOAD_SECONDS = 300
 """How long a graph may take to import."""

@@ -7,7 +7,8 @@ Before that, the worker may send notifications, and ask questions that the debug
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
-from graphdebug.core.calls import CallType, Held, Source
+from graphdebug.core.boundary import Io
+from graphdebug.core.calls import CallType, DryChoice, Held, Source
 from graphdebug.core.checkpoints import CheckpointValues, FailureCode, StepReport
 from graphdebug.core.errors import ErrorCode
 from graphdebug.core.events import Event
@@ -42,9 +43,16 @@ class Guard:
     """The names and paths of the nodes that it asks about before they start."""
     is_dry: bool = False
     holds_writes: bool = False
-    """True if a thread that outlives the move may write only for a node in `allowed`."""
+    """True if no write goes out unasked, apart from those of `allowed`."""
     allowed: tuple[str, ...] = ()
     uploads_traces: bool = True
+    is_restoring: bool = False
+    """True if the whole step runs again, only to get back to where it was."""
+    serves_http: bool = False
+    """True if an HTTP request may get a recording or a stub, though the step is not dry."""
+    files: tuple[str, ...] = ()
+    """The files that the run has written, which a dry step reads as they were."""
+    uses_kernel: bool = False
 
 
 NO_GUARD = Guard()
@@ -216,6 +224,19 @@ class CallFinished:
 
 
 @dataclass(eq=False, repr=False)
+class IoMade:
+    """Reports I/O in the order in which it began. A CallFinished follows each without a reply."""
+
+    kind: ClassVar = "io_made"
+    calls: tuple[Io, ...] = ()
+    is_catching_up: bool = False
+    ids: tuple[str, ...] = ()
+    """Those that libraries have generated. They are not replayed."""
+    servers: tuple[str, ...] = ()
+    """Those that a driver has connected to."""
+
+
+@dataclass(eq=False, repr=False)
 class ConsoleClosed:
     """pdb has ended, with `text` as its last output."""
 
@@ -242,8 +263,6 @@ class CallStarted:
     """The path of its parallel task."""
     answers: tuple[str, ...] = ()
     """A digest of each answer that waits for it."""
-    follows_answer: bool = False
-    """True if its node has taken an answer before making it."""
     remote: Literal["", "reads", "writes"] = ""
     """What a tool in an MCP server may do there."""
     sees_state: bool = False
@@ -252,10 +271,35 @@ class CallStarted:
     """True if it is made inside a call that may write."""
     effect: str = ""
     """The first write of a tool or a node that is already running, and now waits to make it."""
+    io: Io | None = None
+    """That write, if it is one that can be recorded."""
+    can_send: bool = True
+    """False once one of its writes was served. A real one would then build on what never was."""
+    can_unwind: bool = True
+    """False on a thread or a task of no node, where an exception would hang the step."""
     is_catching_up: bool = False
     """True if the engine is running code again, to get back to a checkpoint."""
     id: str = ""
     """Set if the debugger has been asked about this call before."""
+
+
+@dataclass(eq=False, repr=False)
+class IoStarted:
+    """Asks for the reply to some I/O. A write that gets none must still be asked about."""
+
+    kind: ClassVar = "io_started"
+    io: Io
+    is_allowed: bool = False
+    is_catching_up: bool = False
+    choice: DryChoice = ""
+
+
+@dataclass(eq=False, repr=False)
+class FileAsked:
+    """Asks what the branch has done to a file. The reply has `before` and `changes`."""
+
+    kind: ClassVar = "file_asked"
+    path: str
 
 
 @dataclass(eq=False, repr=False)
@@ -277,6 +321,7 @@ class CallReply:
     may_write: bool = False
     is_approximate: bool = False
     """As for a StoredCall."""
+    choice: DryChoice = ""
 
 
 @dataclass(eq=False, repr=False)
@@ -298,8 +343,11 @@ Request: TypeAlias = Load | CheckSnapshot | MakeMove | NextStep | ListThreads | 
 DebuggerMessage: TypeAlias = Request | CallReply | ConsoleReply
 
 Result: TypeAlias = Loaded | SnapshotFits | StepFinished | ThreadsListed | ThreadCopied
-Notification: TypeAlias = EventsHappened | SourcesRead | SecretFound | CallFinished | ConsoleClosed
-Question: TypeAlias = CallStarted | ConsolePrompt
+Notification: TypeAlias = (
+    EventsHappened | SourcesRead | SecretFound | CallFinished | IoMade | ConsoleClosed
+)
+CallQuestion: TypeAlias = CallStarted | IoStarted | FileAsked
+Question: TypeAlias = CallQuestion | ConsolePrompt
 WorkerMessage: TypeAlias = Result | Refused | Notification | Question
 
 _read_debugger_message = union_reader(DebuggerMessage)

@@ -8,6 +8,7 @@ Json: TypeAlias = Any
 """None, a bool, an int, a finite float, a str, or a list or str-keyed dict of those."""
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+_encode_sorted = json.JSONEncoder(sort_keys=True).encode
 _decode = json.JSONDecoder().decode
 
 
@@ -22,7 +23,7 @@ def from_bytes(data: bytes) -> Json:
 
 def digest_of(value: Json) -> str:
     """Returns a hash that is equal for equal values. It is stored, so it must never change."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_encode_sorted(value).encode()).hexdigest()[:32]
 
 
 def same(left: Json, right: Json) -> bool:

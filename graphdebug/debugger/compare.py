@@ -112,6 +112,8 @@ async def _divergence(
         old, new = [await s.with_details(*side) for s, side in zip(pair, sides, strict=True)]
         for _, event in (*old.events, *new.events):
             tolerance.supplied.add_event(event)
+        for call in (*old.calls, *new.calls):
+            tolerance.supplied.add_draw(call)
         if found := first_divergence(old, new, tolerance, engine):
             return found
     return None

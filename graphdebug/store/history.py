@@ -194,7 +194,7 @@ class History:
 
     async def call(self, site: CallSite) -> StoredCall:
         [(data,)] = await self._database.read("SELECT call FROM calls WHERE rowid = ?", site.id)
-        return (await self._unpack_calls([data]))[0]
+        return await self._upgraded((await self._unpack_calls([data]))[0], site.branch, site.step)
 
     async def calls(
         self, branch: int, last: int = TIP, *, first: int = 0, models_only: bool = True
@@ -203,7 +203,10 @@ class History:
         condition = f"NOT discarded AND {_IS_MODEL if models_only else 'true'}"
         rows = await self._rows("call, step", branch, first, last, condition, table="calls")
         calls = await self._unpack_calls([row[0] for row in rows])
-        return [replace(call, step=row[1]) for call, row in zip(calls, rows, strict=True)]
+        return [
+            await self._upgraded(replace(call, step=row[1]), branch, row[1])
+            for call, row in zip(calls, rows, strict=True)
+        ]
 
     async def call_of(self, branch: int, step: int, event: Event) -> StoredCall | None:
         """Returns what is stored of the call that an event of `step` stands for."""
@@ -223,7 +226,7 @@ class History:
             " GROUP BY fingerprint, occurrence ORDER BY 2",
             *(self.run, START_UP_NODE),
         )
-        return await self._unpack_calls([row[0] for row in rows])
+        return list(map(upgrades.stored_call, await self._unpack_calls([row[0] for row in rows])))
 
     async def sites_at(self, slot: str, type_: CallType) -> list[CallSite]:
         """Returns the calls of one type at one slot, on any branch, without discarded ones."""
@@ -249,14 +252,22 @@ class History:
         )
         return [(node, name_in(fingerprint)) for node, fingerprint in rows]
 
-    async def named_calls(self, type_: CallType, after: int = 0) -> list[tuple[str, CallSite]]:
-        """Returns the run's calls of tools or of nodes with their names, after the id `after`."""
+    async def tool_names(self) -> set[str]:
+        """Returns the names of the tools that any branch has called."""
         rows = await self._database.read(
-            "SELECT fingerprint, rowid, branch, step, occurrence, discarded FROM calls"
-            " WHERE run = ? AND fingerprint > ? AND fingerprint < ? AND +rowid > ? ORDER BY rowid",
-            *(self.run, f"{type_}:", f"{type_};", after),
+            "SELECT fingerprint FROM calls WHERE run = ? AND fingerprint GLOB 'tool:*'", self.run
         )
-        return [(name_in(row[0]), CallSite(*row[1:])) for row in rows]
+        return {name_in(row[0]) for row in rows}
+
+    async def calls_after(self, newest: int) -> list[tuple[str, str, CallSite]]:
+        """Returns the slot, the fingerprint and the site of each call after the id `newest`."""
+        rows = await self._database.read(
+            "SELECT slot, fingerprint, rowid, branch, step, occurrence, discarded FROM calls"
+            # The plus sign keeps SQLite from reading the run's whole index for a few new rows.
+            f" WHERE {'+' * bool(newest)}run = ? AND rowid > ? ORDER BY rowid",
+            *(self.run, newest),
+        )
+        return [(row[0], row[1], CallSite(*row[2:])) for row in rows]
 
     async def sizes(self) -> tuple[int, dict[str, int]]:
         """Returns the run's number of checkpoints, and of recorded calls by their type."""
@@ -265,6 +276,11 @@ class History:
         rows = await read("SELECT fingerprint FROM calls WHERE run = ?", run)
         types = (row[0].partition(":")[0] if ":" in row[0] else "model" for row in rows)
         return checkpoints, dict(Counter(types))
+
+    async def _upgraded(self, call: StoredCall, branch: int, step: int) -> StoredCall:
+        is_old = upgrades.lacks_code(call)
+        version = (await self.checkpoints(branch, step, step))[0].code if is_old else ""
+        return upgrades.stored_call(call, version)
 
     async def _unpack_calls(self, blobs: list[bytes]) -> list[StoredCall]:
         if self._call_unpacker.is_full:

@@ -10,6 +10,9 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.records import from_json
 from graphdebug.core.values import Json
 
+KEPT_NAME = "check of "
+"""How the name starts of a branch that `check` has kept."""
+
 
 class Ref(NamedTuple):
     """A branch: `3.2` is the second branch of run 3."""
@@ -31,6 +34,10 @@ class Branch:
     tip: int
     status: Status
     name: str = ""
+
+    @property
+    def is_kept_by_check(self) -> bool:
+        return self.name.startswith(KEPT_NAME)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,13 +84,13 @@ class LoadedCheckpoint:
 
 @dataclass(frozen=True, slots=True)
 class StoredCall:
-    """A call of a model, a tool, a node or a web service, as it is recorded."""
+    """A call of a model, a tool or a node, or some I/O, as it is recorded."""
 
     node: str
     slot: str
     fingerprint: str
     occurrence: int
-    """Counts the equal calls at this slot along the branch, from 1."""
+    """Counts the equal calls at this slot along the branch, from 1. I/O goes by its order."""
     request: Json = None
     response: Json = None
     discarded: bool = False
@@ -104,6 +111,10 @@ class StoredCall:
     id: str = ""
     """Unique along a branch. Its events have it as their `call`."""
     step: int = 0
+    writes: bool = False
+    """True for I/O that writes, and for an MCP tool that may."""
+    code: str = ""
+    """For a tool or a node: a digest of the code that it could run, or the code's version."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +131,7 @@ class Intent:
     fingerprint: str
     effect: str
     code: str
-    """A digest of the tool's or the node's own code."""
+    """As for a StoredCall."""
     response: Json = None
     """The call's outcome, if it has ended."""
 

@@ -6,6 +6,7 @@ A record's new field needs nothing here, as it has a default.
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from graphdebug.core.events import CallEvent, EffectEvent, Event, ModelEvent, ToolEvent
 from graphdebug.core.values import Json, same, to_bytes
@@ -41,6 +42,33 @@ def call_without_id(
     # Each was stored as it ended, which is also when its event came.
     peers = [each for each in events if _place_of(each) == _place_of(event)]
     return calls[peers.index(event)] if len(peers) == len(calls) and event in peers else None
+
+
+def lacks_code(call: StoredCall) -> bool:
+    return call.type in ("tool", "node") and not call.code
+
+
+def stored_call(call: StoredCall, version: str = "") -> StoredCall:
+    """In format 2, only its result stands for a tool's writes. `version` is that of its code."""
+    if call.type == "http" and not call.writes:
+        return replace(call, writes=not call.name.startswith(("GET ", "HEAD ")))
+    if not lacks_code(call):
+        return call
+    outcome = call.response | ({"unrecorded": True} if call.response.get("writes") else {})
+    return replace(call, code=version, response=outcome)
+
+
+def has_only_results(calls: Iterable[StoredCall]) -> bool:
+    """A test of format 2 has neither its writes nor a way to tell whether its code has changed."""
+    return any(lacks_code(call) and call.response.get("writes") for call in calls)
+
+
+def request_as_in(recorded: Json, request: Json) -> Json:
+    """Format 2 kept no header of an HTTP request."""
+    is_http = isinstance(request, dict) and request.keys() <= {"query", "body", "headers"}
+    if is_http and isinstance(recorded, dict) and "headers" not in recorded:
+        return {key: part for key, part in request.items() if key != "headers"}
+    return request
 
 
 def recordings_file(data: dict[str, Json]) -> dict[str, Json]:

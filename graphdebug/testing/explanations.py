@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.text import listing, one_line, plural, printable
+from graphdebug.core.text import brief, listing, one_line, plural, printable
+from graphdebug.core.values import Json
+from graphdebug.debugger.playback.patterns import mismatches
 from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.queries.differences import (
     Difference,
     describe_difference,
     shared_length,
 )
-from graphdebug.debugger.replay.cassette import Miss, TraceCassette
+from graphdebug.debugger.queries.writes import describe_changes
+from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.replay.divergence import Divergence
+from graphdebug.debugger.replay.places import Miss
 
 RECORD_VARIABLE = "GRAPHDEBUG_RECORD"
 
@@ -57,8 +61,13 @@ def runaway(path: list[str], limit: int) -> str:
 
 def failed(at: Checkpoint, cassette: TraceCassette) -> str:
     if held := at.held:
-        miss = _last_miss(cassette, held.node, ("tool",) if held.tool else ("node", "http"))
-        lines = [f"the test is dry, and has no recording for {held}", *_changes(miss)]
+        miss = (
+            None
+            if held.type
+            else _last_miss(cassette, held.node, ("tool" if held.tool else "node",))
+        )
+        lines = [f"the test is dry, and has no recording for {held}"]
+        lines += [*(f"  {change}" for change in held.changes), *_changes(miss)]
         option = f"allow={[held.name]!r}" if held.name else "dry_run=False"
         way_out = f"Export it again, or give it a stub. To let it really write, give run() {option}"
         return "\n".join([*lines, way_out])
@@ -74,6 +83,23 @@ def failed(at: Checkpoint, cassette: TraceCassette) -> str:
         f" recording=NAME and run the test with {RECORD_VARIABLE}=1",
         1_000,
     )
+
+
+def other_writes(missing: list[Json], others: list[Json], path: list[str]) -> str:
+    """Shows each write that was not expected beside the expected one that is most like it."""
+    lines, missing = [f"the writes differ {after(path)}:"], list(missing)
+    for write in others[:_MAX_DIFFERENCES]:
+        kind, target = next(iter(write.items()))
+        alike = [each for each in missing if kind in each]
+        if not alike:
+            lines.append(f"  not expected: {brief(write, 400)}")
+            continue
+        nearest = min(alike, key=lambda each: len(list(mismatches(each, write))))
+        missing.remove(nearest)
+        lines.append(f"  {kind} {brief(target, 120)}, from expected to made:")
+        lines += [f"    {line}" for line in describe_changes(nearest, mismatches(nearest, write))]
+    lines += [f"  not made: {brief(each, 400)}" for each in missing[:_MAX_DIFFERENCES]]
+    return "\n".join(lines)
 
 
 def differing(heading: str, found: Sequence[Difference]) -> str:

@@ -27,9 +27,15 @@ from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.debugger.targets.targets import environment_of
+from graphdebug.store import upgrades
 from graphdebug.testing.background import Background
 from graphdebug.testing.explanations import RECORD_VARIABLE
 from graphdebug.testing.run import Run
+
+_ONLY_RESULTS = (
+    "the recording {!r} has its tools' results, and not their writes. Those are pretended, and not"
+    " compared. Export the test again to pin them"
+)
 
 
 class GraphUnderTest:
@@ -87,6 +93,7 @@ class GraphUnderTest:
         recording: str = "",
         steps: int | None = None,
         dry_run: bool | None = None,
+        pretend: bool = False,
         allow: Iterable[str] = (),
         stubs: Mapping[str, Json] | None = None,
         fails: Mapping[str, str] | None = None,
@@ -97,9 +104,10 @@ class GraphUnderTest:
         `allow`, `stubs` and `fails` are `--allow`, `--stub` and `--fail`.
 
         A run is dry, and a write that has no recording fails the test. With `dry_run=True` that
-        only stops the run. With `dry_run=False`, tools and nodes really write.
+        only stops the run. With `pretend=True` it goes on unsent, for `expect_writes` to judge.
+        With `dry_run=False`, tools and nodes really write.
         """
-        options = _options(dry_run, allow, stubs, fails)
+        options = _options(dry_run, pretend, allow, stubs, fails)
         return self._running(input, recording, steps, options, is_from_checkpoint=False)
 
     def run_from(
@@ -108,12 +116,13 @@ class GraphUnderTest:
         *,
         steps: int | None = None,
         dry_run: bool | None = None,
+        pretend: bool = False,
         allow: Iterable[str] = (),
         stubs: Mapping[str, Json] | None = None,
         fails: Mapping[str, str] | None = None,
     ) -> AbstractContextManager[Run]:
         """Does what `run` does, from the checkpoint that `export --from-step` has recorded."""
-        options = _options(dry_run, allow, stubs, fails)
+        options = _options(dry_run, pretend, allow, stubs, fails)
         return self._running(None, recording, steps, options, is_from_checkpoint=True)
 
     @contextlib.contextmanager
@@ -163,6 +172,10 @@ class GraphUnderTest:
             policy = dataclasses.replace(options.policy, recordings="renew")
             options = dataclasses.replace(options, policy=policy)
         cassette = TraceCassette(recordings.by_name.get(recording, Trace()))
+        if upgrades.has_only_results(cassette.trace.calls):
+            warnings.warn(_ONLY_RESULTS.format(recording), stacklevel=1)
+            policy = dataclasses.replace(options.policy, pretend=True)
+            options = dataclasses.replace(options, policy=policy)
         launch = new_launch(self._target, self._overrides, self._folder)
         recorded_model = recordings.model if recording else ""
         model = self._overrides.model or self._default_model
@@ -188,7 +201,9 @@ class GraphUnderTest:
         }
         calls = [
             dataclasses.replace(call, is_loose=call.id in loose)
-            for call in needed_calls(made, made, {*options.stubs, *options.fails})
+            for call in needed_calls(
+                made, made, {*options.stubs, *options.fails}, cassette.io.files_read
+            )
         ]
         variables = provider_variables(
             environment_of(launch), [c for c in made if c.type == "model"]
@@ -204,12 +219,13 @@ class GraphUnderTest:
 
 def _options(
     dry_run: bool | None,
+    pretend: bool,
     allow: Iterable[str],
     stubs: Mapping[str, Json] | None,
     fails: Mapping[str, str] | None,
 ) -> Options:
     policy = dataclasses.replace(
-        TEST_POLICY, dry_run=dry_run, yes=dry_run is False, allowed=(*allow,)
+        TEST_POLICY, dry_run=dry_run, yes=dry_run is False, pretend=pretend, allowed=(*allow,)
     )
     return Options(policy, stubs=stubs or {}, fails=fails or {})
 

@@ -9,10 +9,11 @@ from graphdebug.core.paths import MISSING, parse_path
 from graphdebug.core.values import Json
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.playback.parts import addition
-from graphdebug.debugger.playback.patterns import ANY, matches, mismatches
+from graphdebug.debugger.playback.patterns import ANY, matches, mismatches, unexpected_writes
 from graphdebug.debugger.playback.playback import Playback
 from graphdebug.debugger.queries.parallel import allows, longest_start, nodes_of, route_of
 from graphdebug.debugger.queries.report import output_at
+from graphdebug.debugger.queries.writes import pinned, writes_in
 from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.session.conditions import Condition
 from graphdebug.store.model import LoadedCheckpoint
@@ -121,6 +122,22 @@ class Run:
                 explanations.wrong_path(
                     [*before, *nodes], before + shared + rest, self._checkpoint, self._cassette
                 )
+            )
+
+    def expect_writes(self, *writes: Mapping[str, Json]) -> None:
+        """Asserts that exactly these writes were made since the last input, answer or edit.
+
+        Each is as export writes it, such as `{"sql": "DELETE FROM carts"}`. Any order will do.
+        """
+        __tracebackhide__ = True
+        history, branch = self._controller.history, self._controller.branch
+        calls = self._wait_for(history.calls(branch, first=self._move_step, models_only=False))
+        made = [pinned(call.type, call.name, call.request) for call in writes_in(calls)]
+        missing, others = unexpected_writes(list(map(dict, writes)), made)
+        if missing or others:
+            message = explanations.other_writes(missing, others, self.path)
+            raise AssertionError(
+                f"{message}\n{explanations.failed(self._checkpoint, self._cassette)}".strip()
             )
 
     def expect_question(self, node: str, payload: Json = ANY) -> Json:

@@ -9,10 +9,11 @@ from collections.abc import Awaitable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from graphdebug.core.calls import Held, Outcome, is_named
+from graphdebug.core.boundary import Io
+from graphdebug.core.calls import DryChoice, Held, Outcome, is_named
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import CallEvent, NoticeEvent, ToolEvent, task_path
-from graphdebug.core.protocol import NO_GUARD, CallFinished, CallReply, CallStarted
+from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import digest_of, same
@@ -21,8 +22,15 @@ from graphdebug.engines.calls import Call, StubbedFailure
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.worker.outcomes import digests_of, end_as, outcome_of
 from graphdebug.worker.rewinding.calls import GlobalsOfCalls
+from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.lines import users_line
-from graphdebug.worker.watching.open_calls import OpenCall, current_call, note_inner_call, open_call
+from graphdebug.worker.watching.open_calls import (
+    OpenCall,
+    current_call,
+    in_move,
+    note_inner_call,
+    open_call,
+)
 from graphdebug.worker.watching.sink import CallSink
 
 _MAX_WRITES = 20
@@ -36,12 +44,11 @@ class HeldByDebugger(BaseException):
 
 class CallRunner:
     def __init__(self, sink: CallSink) -> None:
-        self.guard = NO_GUARD
         self.globals = GlobalsOfCalls()
         self.held: Held | None = None
         """The first call that was held in this move, once it has begun to unwind."""
         self.first_held: Held | None = None
-        self.is_catching_up = self.has_refused = False
+        self.has_refused = False
         self._open: set[OpenCall] = set()
         self._writers: set[OpenCall] = set()
         """The running calls that have written."""
@@ -54,10 +61,12 @@ class CallRunner:
     def begin_move(self) -> None:
         self.held = self.first_held = None
         self._unreported_tools, self._open, self._writers = [], set(), set()
-        self.is_catching_up = self.has_refused = False
+        self.has_refused = False
+        kernel.close_for()
 
     def end_step(self) -> None:
         self._cleared.clear()
+        kernel.close_for(None)
 
     def open_nodes(self) -> tuple[str, ...]:
         return tuple({each.location.node for each in [*self._open]})
@@ -71,7 +80,7 @@ class CallRunner:
         if call.type == "tool":
             self._unreported_tools.append(opened)
             note_inner_call(call.name)
-        is_watched = call.type == "tool" or is_named(location.node, self.guard.nodes)
+        is_watched = call.type == "tool" or is_named(location.node, self._sink.guard.nodes)
         if is_watched and (changes := self._ask(opened).changes):
             call.resend(changes)
         self._open.add(opened)
@@ -85,41 +94,47 @@ class CallRunner:
             current_call.reset(token)
         if call.may_await and inspect.isawaitable(result):
             return self._awaited(opened, result)
+        error = _settled(opened) or error
         if opened.is_held and call.may_await and asyncio._get_running_loop():
             return self._awaited(opened, asyncio.sleep(0))
         for _ in self._draining(opened):
             time.sleep(_POLL_SECONDS)
         return self._end(opened, result, error)
 
-    def before_write(self, location: TaskLocation | None, effect: str) -> None:
+    def before_write(self, location: TaskLocation | None, effect: str, io: Io | None) -> DryChoice:
         """Implements `CallSink.before_write`."""
         opened = open_call()
         if opened is None:
-            if location or users_line().file:
-                self._before_stray_write(location, effect)
-            return
+            # A library's own thread is no step's business, until a write has to be kept in.
+            is_own = location or in_move.get() or users_line().file
+            if is_own or self._sink.guard.holds_writes:
+                return self._before_stray_write(location, effect, io)
+            return ""
         if opened.only_reads:
-            return
+            return ""
         with self._first_write:
             if self.first_held and not opened.writes:
                 self._hold(opened, self.first_held)  # The step is over, so nothing new may begin.
-            if not (opened.is_held or _is_replaced(opened) or opened.writes):
-                self._ask(opened, effect)
+            is_first = not (opened.is_held or _is_replaced(opened) or opened.writes)
+            if is_first and (choice := self._ask(opened, effect, io).choice):
+                opened.choice = choice
+                return choice
             if opened.is_held or _is_replaced(opened):
                 raise HeldByDebugger
             self._writers.add(opened)
             opened.call.has_written = True
             if len(opened.writes) < _MAX_WRITES:
                 opened.writes[effect] = None
+        return ""
 
     def before_late_write(self, location: TaskLocation | None, effect: str) -> None:
         """Holds the write of a thread that has outlived its move, as nobody can be asked then."""
         if open_call():
-            self.before_write(location, effect)
+            self.before_write(location, effect, None)
             return
         node, starter = location.node if location else "", current_call.get()
-        is_allowed = is_named(node, self.guard.allowed) or (starter and starter.may_write)
-        if self.guard.holds_writes and not is_allowed and (location or users_line().file):
+        is_allowed = is_named(node, self._sink.guard.allowed) or (starter and starter.may_write)
+        if self._sink.guard.holds_writes and not is_allowed:
             self._sink.emit(NoticeEvent(node, f"held a background thread's write: {effect}"))
             raise HeldByDebugger
 
@@ -135,27 +150,38 @@ class CallRunner:
             self._unreported_tools.remove(opened)
             if opened.reply:
                 event.call, event.origin = opened.reply.id, opened.reply.source
+            is_unrecorded = opened.has_unrecorded and opened.writes and not opened.write_sources
+            event.writes = bool(is_unrecorded) or opened.call.remote == "writes"
 
-    def _before_stray_write(self, location: TaskLocation | None, effect: str) -> None:
+    def _before_stray_write(
+        self, location: TaskLocation | None, effect: str, io: Io | None
+    ) -> DryChoice:
         """Asks about a write outside any tool or node, as by a router, a hook or a thread."""
         node, task = (location.node, task_path(location.parallel)) if location else ("", "")
-        place, starter = (node, task, self.is_catching_up), current_call.get()
+        place, starter = (node, task, self._sink.is_catching_up), current_call.get()
         if place in self._cleared:
-            return
-        held = self.first_held
-        if not held:
-            started = CallStarted(node, node, "", None, "node", node, task, effect=effect)
-            started.is_allowed = bool(starter and starter.may_write)
-            started.is_catching_up = self.is_catching_up
+            return ""
+        started = CallStarted(node, node, "", None, "node", node, task, effect=effect, io=io)
+        started.can_unwind = bool(location) or in_move.get()
+        # A background thread or task may be writing for any call that is running.
+        callers = [starter] if started.can_unwind else [starter, *self._open]
+        started.is_allowed = any(each and each.may_write for each in callers)
+        started.is_catching_up = self._sink.is_catching_up
+        if not (held := self.first_held):
             try:
-                held = self._sink.start_call(started).held
+                reply = self._sink.start_call(started)
             except Abandoned:  # The move has ended meanwhile.
                 self.before_late_write(location, effect)
-                return
+                return ""
+            if reply.choice:
+                return reply.choice
+            held = reply.held
         if held:
             self.held = self.held or held
             raise HeldByDebugger
         self._cleared.add(place)
+        kernel.open_for(None)
+        return ""
 
     async def _awaited(self, opened: OpenCall, pending: Awaitable[Any]) -> Any:
         token = current_call.set(opened)
@@ -166,12 +192,13 @@ class CallRunner:
             error = raised
         finally:
             current_call.reset(token)
+        error = _settled(opened) or error
         for _ in self._draining(opened):
             await asyncio.sleep(_POLL_SECONDS)
         result = self._end(opened, result, error)
         return await result if _is_replaced(opened) and inspect.isawaitable(result) else result
 
-    def _ask(self, opened: OpenCall, effect: str = "") -> CallReply:
+    def _ask(self, opened: OpenCall, effect: str = "", io: Io | None = None) -> CallReply:
         call, location = opened.call, opened.location
         if opened.started is None:
             request = call.request()
@@ -185,7 +212,6 @@ class CallRunner:
                 call.name,
                 task_path(location.parallel),
                 answers=digests_of(call.answers()[opened.answers_taken :]),
-                follows_answer=opened.answers_taken > 0,
                 remote=call.remote,
                 sees_state=call.type == "tool" and call.sees_state,
                 is_allowed=opened.may_write,
@@ -193,7 +219,9 @@ class CallRunner:
         asked = replace(
             opened.started,
             effect=effect,
-            is_catching_up=self.is_catching_up,
+            io=io,
+            can_send=opened.can_send,
+            is_catching_up=self._sink.is_catching_up,
             id=opened.reply.id if opened.reply else "",
         )
         opened.reply = reply = self._sink.start_call(asked)
@@ -202,6 +230,8 @@ class CallRunner:
             raise HeldByDebugger
         if reply.held:
             self._hold(opened, reply.held)
+        if reply.may_write or opened.only_reads:
+            kernel.open_for(opened)
         return reply
 
     def _hold(self, opened: OpenCall, held: Held) -> None:
@@ -222,6 +252,7 @@ class CallRunner:
         """Records how a call ended, and then returns or raises what its caller must get."""
         opened.has_ended = True
         self._open.discard(opened)
+        kernel.close_for(opened)
         if opened.reply and _is_replaced(opened):
             try:
                 return self._replace(opened, opened.reply)
@@ -233,9 +264,12 @@ class CallRunner:
         outcome = None
         if opened.call.type == "tool" or opened.writes:
             outcome = outcome_of(opened.call, result, error, opened.answers_taken)
-            if self.has_refused:  # It may have caught the refusal, and ended on that.
+            # It may have caught a refusal and ended on that, or built on a pretended reply.
+            if self.has_refused or "pretended" in opened.write_sources:
                 outcome = Outcome("unfinished")
             outcome = replace(outcome, writes=tuple(opened.writes), inner=tuple(opened.inner))
+            if opened.has_unrecorded and (opened.writes or not opened.write_sources):
+                outcome = replace(outcome, unrecorded=True)
             if outcome.ending in ("asked", "unfinished") and not opened.writes:
                 outcome = None
         self._record(opened, self.globals.end(opened, outcome))
@@ -246,7 +280,7 @@ class CallRunner:
 
     def _replace(self, opened: OpenCall, reply: CallReply) -> Any:
         call = opened.call
-        if reply.source == "recorded":
+        if reply.source == "recorded" or (reply.source == "pretended" and reply.response):
             outcome = from_json(Outcome, reply.response)
             self._report(opened, reply, outcome)
             try:
@@ -277,6 +311,18 @@ class CallRunner:
         if opened.reply:
             response = to_json(outcome) if outcome else None
             self._sink.finish_call(CallFinished(opened.reply.id, response))
+
+
+def _settled(opened: OpenCall) -> BaseException | None:
+    """Completes the I/O that a call has left open, and returns what that raises, such as a hold."""
+    token = current_call.set(opened)
+    try:
+        opened.pending.settle()
+    except BaseException as error:
+        return error
+    finally:
+        current_call.reset(token)
+    return None
 
 
 def _is_replaced(opened: OpenCall) -> bool:

@@ -1,13 +1,16 @@
 """Sends an engine's events and checkpoints to the debugger, and blocks it between steps."""
 
+import contextlib
 import dataclasses
+import tempfile
 import threading
 from collections.abc import Collection
 from typing import Any, TypeVar
 
 from graphdebug.core import patch
+from graphdebug.core.boundary import Io
 from graphdebug.core.budget import EventBudget
-from graphdebug.core.calls import Held
+from graphdebug.core.calls import DryChoice, Held
 from graphdebug.core.checkpoints import (
     NO_VALUES,
     CheckpointValues,
@@ -19,8 +22,10 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import EffectEvent, Event, ModelEvent, NodeEvent, TaskEvent, ToolEvent
 from graphdebug.core.limits import MAX_STEP_BYTES
 from graphdebug.core.protocol import (
+    NO_GUARD,
     NO_STREAMING,
     CallFinished,
+    CallQuestion,
     CallReply,
     CallStarted,
     ConsoleReply,
@@ -39,13 +44,18 @@ from graphdebug.core.secrets import names_credential
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.base import Abandoned, Engine, TaskLocation
 from graphdebug.engines.calls import Call
-from graphdebug.engines.support.loop import clock
-from graphdebug.worker.call_runner import CallRunner
+from graphdebug.engines.support.loop import clock, shared_loop
+from graphdebug.worker.call_runner import CallRunner, HeldByDebugger
 from graphdebug.worker.output import Output
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.repeats import RepeatedEffects
 from graphdebug.worker.start_up import START_UP_LOCATION, StartUp
-from graphdebug.worker.watching.open_calls import note_inner_call
+from graphdebug.worker.watching import harmless
+from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.effects import Effects
+from graphdebug.worker.watching.kernel import kernel
+from graphdebug.worker.watching.open_calls import note_inner_call, outside_calls
+from graphdebug.worker.watching.open_files import flush_open_files
 from graphdebug.worker.watching.os_threads import carried_location
 from graphdebug.worker.watching.tracing import flush_traces
 
@@ -57,11 +67,12 @@ _MAX_COPIES = 4
 class WorkerHost:
     """Implements Host for the engines, and CallSink for the watchers."""
 
-    def __init__(self, pipe: Pipe) -> None:
+    def __init__(self, pipe: Pipe, kernel_channel: int) -> None:
         self.engine: Engine | None = None
         self.offline = False
         self.model = ""
-        self.uploads_traces, self.is_dry = True, False
+        self.guard, self.is_catching_up = NO_GUARD, False
+        self.boundary = Boundary(self, Effects(self))
         self.calls = CallRunner(self)
         self.output = Output(self)
         self.has_checkpoint = False
@@ -70,7 +81,8 @@ class WorkerHost:
         self.always_streams = False
         self.script_input: Any = None
         self.start_up = StartUp(self.start_call)
-        self._pipe = pipe
+        self._pipe, self._kernel_channel = pipe, kernel_channel
+        self._has_armed_kernel = False
         # One thread at a time may wait for the debugger. The rest of the graph waits for that one.
         self._turn = threading.RLock()
         self._unhandled: list[DebuggerMessage | None] = []
@@ -91,22 +103,34 @@ class WorkerHost:
     def begin_move(self, values: CheckpointValues) -> None:
         self._values, self._refusal, self._held_back = values.to_json(), None, []
         self._repeats = RepeatedEffects()
+        self.is_catching_up = False
+        self.boundary.forget()
         self.calls.begin_move()
         self.calls.globals.begin_move(values.unrewound)
         self.has_checkpoint, self.is_moving = False, True
 
     def set_guard(self, guard: Guard) -> None:
-        if guard.uploads_traces != self.uploads_traces:
+        if guard.uploads_traces != self.guard.uploads_traces:
             flush_traces()
-        self.calls.guard = guard
-        self.uploads_traces, self.is_dry = guard.uploads_traces, guard.is_dry
+        if guard.holds_writes and not self.guard.holds_writes:
+            flush_open_files()
+        self.guard = guard
+        if guard.uses_kernel and not self._has_armed_kernel:
+            self._has_armed_kernel = True
+            self._arm_kernel()
 
     def set_catching_up(self, is_catching_up: bool) -> None:
-        self.calls.is_catching_up = is_catching_up
+        self._settle_outside_calls()
+        self.is_catching_up = is_catching_up
+
+    def is_running(self) -> bool:
+        return (self.is_moving or self.start_up.is_running) and self._pipe.is_ours
 
     def end_start_up(self) -> None:
         """Raises UsageError if one of its calls was refused, even if the script caught that."""
         self.output.flush()
+        self._settle_outside_calls()
+        self.boundary.flush()
         self.start_up.is_running = False
         if self._refusal:
             raise UsageError(self._refusal.message)
@@ -119,9 +143,9 @@ class WorkerHost:
         return None if location is START_UP_LOCATION else location
 
     def emit(self, event: Event) -> None:
+        self.boundary.flush()
         if self.start_up.is_running:
-            if shown := self.start_up.shown(event):
-                self._pipe.send(EventsHappened((shown,)))
+            self._pipe.send(EventsHappened((event,)))
             return
         if self._unhandled:
             return  # It comes from a move that is being abandoned.
@@ -142,14 +166,20 @@ class WorkerHost:
     def call(self, call: Call) -> Any:
         return self.calls.run(call)
 
-    def before_write(self, location: TaskLocation | None, effect: str) -> None:
+    def note_repeatable(self, event: EffectEvent, location: TaskLocation) -> None:
+        self._repeats.note(event, location)
+
+    def before_write(
+        self, location: TaskLocation | None, effect: str, io: Io | None = None
+    ) -> DryChoice:
         if self.is_moving:
-            self.calls.before_write(location, effect)
-        elif self.start_up.is_running:
+            return self.calls.before_write(location, effect, io)
+        if self.start_up.is_running:
             with self._turn:
-                self.start_up.before_write(effect)
-        elif self.engine:
+                return self.start_up.before_write(effect, io)
+        if self.engine:
             self.calls.before_late_write(location, effect)
+        return ""
 
     def should_stream(self, node: str) -> bool:
         return self.always_streams or self.streaming.everywhere or node in self.streaming.nodes
@@ -160,6 +190,7 @@ class WorkerHost:
         with self._turn:
             if not self.is_moving:
                 raise Abandoned
+            self._settle_outside_calls()
             if self._refusal:
                 self.fail(self._refusal, report.failure)
                 raise Abandoned
@@ -196,6 +227,7 @@ class WorkerHost:
         with self._turn:
             if self._unhandled or (self.engine and not self.is_moving):
                 raise Abandoned
+            self.boundary.flush()
             self._pipe.send(question)
             reply = self._pipe.receive()
             if isinstance(reply, reply_type):
@@ -205,14 +237,15 @@ class WorkerHost:
     def tell(self, message: WorkerMessage) -> None:
         self._pipe.send(message)
 
-    def start_call(self, call: CallStarted) -> CallReply:
-        if call.type in ("model", "http"):
-            note_inner_call(f"<{call.type}>")
+    def start_call(self, call: CallQuestion) -> CallReply:
+        if isinstance(call, CallStarted) and call.type == "model":
+            note_inner_call("<model>")
         # The debugger may ask the user, and that wait must not set off the graph's timeouts.
         with self._turn, clock.stopped():
             return self.ask(call, CallReply)
 
     def finish_call(self, call: CallFinished) -> None:
+        self.boundary.flush()
         self._pipe.send(call)
 
     def refuse(self, location: TaskLocation, message: str, code: FailureCode | None) -> None:
@@ -227,6 +260,17 @@ class WorkerHost:
         is_loading = self.engine is None
         if names_credential(name) or (is_loading and "://" in value):
             self._pipe.send(SecretFound(value, name, is_variable=is_loading))
+
+    def _arm_kernel(self) -> None:
+        flush_open_files()
+        tempfile.gettempdir()  # Its first call writes a file, to try the folder.
+        waker = getattr(shared_loop(), "_csock", None)
+        own = [1, 2, self._pipe.descriptor, *([waker.fileno()] if waker else [])]
+        kernel.arm(self._kernel_channel, [*harmless.names, *harmless.understood], own)
+
+    def _settle_outside_calls(self) -> None:
+        with contextlib.suppress(HeldByDebugger):  # The call runner remembers that.
+            outside_calls.settle()
 
     def _with_globals(self, values: CheckpointValues, report: StepReport) -> CheckpointValues:
         if unrewound := self.calls.globals.unrewound:
@@ -244,6 +288,7 @@ class WorkerHost:
 
     def _send_step(self, report: StepReport, values: dict[str, Json]) -> None:
         self.output.flush()
+        self.boundary.flush()
         events = self._take_held_back()
         is_busy = bool(self.engine and self.engine.has_running_nodes())
         changes = patch.diff_members(self._values, values)
@@ -260,6 +305,7 @@ class WorkerHost:
             raise Abandoned
         self._values, self._budget = values, EventBudget()
         self.calls.end_step()
+        self.boundary.begin_step()
         self.has_checkpoint, self.is_moving = True, not report.ends_move
         self._pipe.send_line(line)
 

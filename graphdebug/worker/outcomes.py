@@ -45,6 +45,6 @@ def _ending_of(call: Call, result: Any, error: BaseException | None) -> Outcome:
         return Outcome("returned", call.encode(result), brief(plain(shown)))
     if (question := call.question_in(error)) is not None:
         return Outcome("asked", question, "it asked a question")
-    if not isinstance(error, Exception):
+    if not isinstance(error, Exception) or type(error).__name__ == "BdbQuit":
         raise DependsOnMore
     return Outcome("raised", encode_error(error), one_line(f"raised {message_of(error)}"))

@@ -20,6 +20,7 @@ class Pipe:
         """Takes over stdin and stdout. The graph then reads nothing, and writes to stderr."""
         self._reader = os.fdopen(os.dup(0), "rb")
         self._writer = os.fdopen(os.dup(1), "wb")
+        self.descriptor = self._writer.fileno()
         self._sending = threading.RLock()
         self._conversations = Conversations()
         self._process = os.getpid()

@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import os
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,14 +44,17 @@ from graphdebug.worker.loading.loader import LoadedGraph, load_engine
 from graphdebug.worker.loading.versions import SourceTracker
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.rewinding.rewinder import Rewinder, engines_part
-from graphdebug.worker.watching import watch
+from graphdebug.worker.watching import harmless, watch
+from graphdebug.worker.watching.open_calls import in_move
 
 _QUIET_EXIT_SECONDS = 1
 
 
 def serve() -> None:
     start_log("worker")
-    host = WorkerHost(Pipe())
+    kernel_channel = int(sys.argv.pop())
+    os.set_inheritable(kernel_channel, False)
+    host = WorkerHost(Pipe(), kernel_channel)
     host.output.capture()
     hook_breakpoint(host)
     _serve_requests(host)
@@ -114,7 +119,9 @@ def _load(host: WorkerHost, request: Load) -> None:
     host.set_guard(request.guard)
     sources = SourceTracker(request.launch, request.location, host.tell)
     sources.track_imports()
-    watch(host, sources.note_access)
+    harmless.add_caches(request.location.root)
+    host.boundary.effects.on_file_access = sources.note_access
+    watch(host.boundary)
     environment = DefaultEnvironment(
         request.location,
         request.default_variables,
@@ -145,10 +152,10 @@ def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGrap
             default_input=graph.default_input if loaded.input is None else plain(loaded.input),
             not_rewound=tuple(name for name in settings if is_live(settings[name])),
             has_read_input=loaded.has_read_input,
-            start_up_writes=tuple(host.start_up.writes),
         )
     log.info("loaded %d nodes on the %s engine", len(graph.nodes), graph.engine)
     host.output.flush()
+    host.boundary.flush()
     sources.finish_loading()
     host.tell(Loaded(graph, launch.session))
 
@@ -171,6 +178,7 @@ def _move(host: WorkerHost, request: MakeMove) -> None:
     host.begin_move(request.values)
     host.streaming = request.streaming
     host.set_guard(request.guard)
+    token = in_move.set(True)
     try:
         engine.move(move)
     except (Abandoned, CannotContinue):
@@ -180,6 +188,8 @@ def _move(host: WorkerHost, request: MakeMove) -> None:
             raise
         if host.is_moving:
             host.fail(failure_of(error))
+    finally:
+        in_move.reset(token)
 
 
 def _copy_thread(host: WorkerHost, request: CopyThread) -> None:

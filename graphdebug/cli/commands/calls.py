@@ -1,4 +1,4 @@
-"""List a branch's model calls, tool calls and HTTP requests, or print one of them in full."""
+"""List a branch's model calls, tool calls and I/O, or print one of them in full."""
 
 import argparse
 import json

@@ -1,7 +1,8 @@
 """Run stored branches again on today's code, and say which of them differ.
 
-It is dry and offline: models, tools and HTTP requests get their recorded replies, and any other
-write is held. A branch that differs is kept as a new one. It exits with 1 unless all are the same.
+It is dry and offline: your code runs, its calls and writes get their recorded replies, and any
+other write is held. A branch that differs is kept as a new one. The status is 1 unless all
+are the same.
 """
 
 import argparse
@@ -77,7 +78,7 @@ def _as_json(results: CheckResults) -> Json:
             {"branch": str(each.ref), "verdict": each.verdict}
             | ({"step": each.finding.step, "difference": each.finding.text} if each.finding else {})
             | ({"kept": str(each.kept)} if each.kept else {})
-            | {"changed_tools": list(each.changed_tools)}
+            | {"changed_tools": []}  # A changed tool now always runs, or is held.
             for each in results.branches
         ],
         "unchecked": list(map(str, results.unchecked)),

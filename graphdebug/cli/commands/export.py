@@ -1,7 +1,7 @@
 """Write branches as pytest tests, with their calls recorded in a file beside them.
 
 It runs each branch once more, to find what differs between runs. That run and the tests are dry:
-whatever has written gets its recorded result. Only what --allow names really writes, each time.
+your code runs, and each write is compared and not sent. Only what --allow names really writes.
 """
 
 import argparse
@@ -73,6 +73,7 @@ def _say_json(exported: Exported) -> None:
             "skipped": [{"branch": str(r), "reason": why} for r, why in exported.skipped.items()],
             "warnings": exported.warnings,
             "requirements": exported.requirements,
+            "servers": exported.servers,
         }
     )
 
@@ -85,4 +86,4 @@ def _say_text(exported: Exported) -> None:
         terminal.say(f"{ref}  {name}")
     terminal.say(exported.headline)
     terminal.say(f"Run them with: pytest {shlex.quote(str(exported.file))}")
-    terminal.say((exported.requirements, "dim"))
+    terminal.say((exported.needs, "dim"))

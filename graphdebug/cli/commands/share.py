@@ -15,6 +15,8 @@ from graphdebug.store.store import Store
 EXAMPLE = "graphdebug share 3 --output refund-bug.db"
 
 _CALLS = {"model": "model call", "tool": "tool call", "node": "node result", "http": "request"}
+_CALLS |= {"sql": "statement", "file": "file change", "process": "command", "mail": "mail"}
+_CALLS |= {"mcp": "MCP call", "chance": "random or clock value"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +48,8 @@ def _say(shared: Shared, file: Path) -> None:
     terminal.say(f"Wrote run {shared.run} ({one_line(shared.target)}) to {file}: {listing(sizes)}.")
     terminal.say(
         "It holds the run's inputs, states, answers, prompts, replies, printed output and config,"
-        " and the source of its nodes and tools. Read it before you send it."
+        " the rows that it read, the files that it wrote, and the source of its nodes and tools."
+        " Read it before you send it."
     )
     if shared.credentials:
         terminal.say(f"These credentials are in it by name only: {listing(shared.credentials)}.")

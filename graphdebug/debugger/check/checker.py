@@ -9,7 +9,7 @@ from typing import Self
 from graphdebug.core.calls import StartUpHeld
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
-from graphdebug.debugger.check.keeping import KEPT_NAME, Keeper
+from graphdebug.debugger.check.keeping import Keeper
 from graphdebug.debugger.check.rerun import Rerunner
 from graphdebug.debugger.check.results import CheckedBranch, CheckResults, Finding
 from graphdebug.debugger.options import Options, Overrides
@@ -99,7 +99,7 @@ class Checker:
     ) -> None:
         store, number = self._store, refs[0].run
         options = Options(
-            Policy(dry_run=True, allowed=allowed, offline=not live, skips_tools=True),
+            Policy(dry_run=True, allowed=allowed, offline=not live),
             credentials=store.vault.read(number, (await store.run(number)).launch.session),
         )
         async with contextlib.AsyncExitStack() as stack:
@@ -127,7 +127,7 @@ class Checker:
                 reached, kept = await rerunner.rerun(ref.branch), None
                 if (found := reached.finding) and found.verdict == "differs" and reached.checkpoint:
                     kept = await keeper.keep(ref, reached.checkpoint, found.step)
-                report(CheckedBranch(ref, found, kept, reached.changed_tools))
+                report(CheckedBranch(ref, found, kept))
 
     def _count_calls(self, controller: Controller) -> None:
         self._results.model_calls.update(controller.model_calls)
@@ -135,4 +135,4 @@ class Checker:
 
 
 def _cases_in(run: StoredRun) -> list[Ref]:
-    return [b.ref for b in run.branches if b.status == "done" and not b.name.startswith(KEPT_NAME)]
+    return [b.ref for b in run.branches if b.status == "done" and not b.is_kept_by_check]

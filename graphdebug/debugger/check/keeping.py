@@ -7,12 +7,9 @@ from graphdebug.core import patch
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.values import Json, same
 from graphdebug.store.history import History
-from graphdebug.store.model import LoadedCheckpoint, Ref
+from graphdebug.store.model import KEPT_NAME, LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 from graphdebug.store.writer import NewCheckpoint, Writer
-
-KEPT_NAME = "check of "
-"""How the name of a kept branch starts."""
 
 
 class Keeper:

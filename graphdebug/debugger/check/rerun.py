@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from graphdebug.core.calls import CallPosition, Stub
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import CallEvent, ToolEvent
 from graphdebug.core.text import one_line
 from graphdebug.debugger.check.results import Finding
 from graphdebug.debugger.queries.clock_text import Period
-from graphdebug.debugger.queries.own_code import code_digest
 from graphdebug.debugger.replay.divergence import first_divergence
 from graphdebug.debugger.replay.replayer import Replayer, Watch
 from graphdebug.debugger.replay.trace import Segment, Trace
@@ -23,7 +21,6 @@ class Reached:
 
     checkpoint: Checkpoint | None = None
     finding: Finding | None = None
-    changed_tools: tuple[str, ...] = ()
     can_continue: bool = True
 
 
@@ -52,7 +49,7 @@ class Rerunner:
     async def _redo(self, branch: int, part: Trace, reached: Reached) -> Reached:
         controller, at, [old] = self._controller, reached.checkpoint, part.segments
         if not old.move:
-            return Reached(None, Finding("failed", 0, "it does not start with an input"), (), False)
+            return Reached(None, Finding("failed", 0, "it does not start with an input"), False)
         await (controller.seek(at.branch, at.step) if at else controller.seek_before_input(branch))
         replayer = Replayer(controller, part)
         if reached.finding and not await replayer.fits(old.move):
@@ -69,8 +66,7 @@ class Rerunner:
             return replace(reached, finding=reached.finding or refusal, can_continue=False)
         [new] = replay.trace.segments
         finding = reached.finding or await self._compare(branch, old, new, replayer)
-        tools = dict.fromkeys([*reached.changed_tools, *await self._changed_tools(old, new)])
-        return Reached(new.end, finding, tuple(tools), not new.end.is_unfinished)
+        return Reached(new.end, finding, not new.end.is_unfinished)
 
     def _following(self, branch: int, old: Segment) -> Watch:
         """Gives each step the stubs that it had, as one may have been added at any step."""
@@ -126,26 +122,12 @@ class Rerunner:
             finding = Finding("differs", now.step, text)
         return replace(reached, checkpoint=now, finding=finding)
 
-    async def _changed_tools(self, old: Segment, new: Segment) -> list[str]:
-        skipped = {
-            (event.name, isinstance(event, ToolEvent))
-            for _, event in new.events
-            if (
-                isinstance(event, ToolEvent)
-                or (isinstance(event, CallEvent) and event.type == "node")
-            )
-            and event.origin == "recorded"
-        }
-        graphs = [await self._history.graph(each.end.code) for each in (old, new)]
-        digests = {
-            tool: [code_digest(*tool, graph) for graph in graphs] for tool in sorted(skipped)
-        }
-        return [name for (name, _), (then, now) in digests.items() if then and now and then != now]
-
 
 def _unfinished(end: Checkpoint) -> Finding:
     if end.held:
-        return Finding("held", end.step, f"no recording for {end.held}")
+        return Finding(
+            "held", end.step, ". ".join([f"no recording for {end.held}", *end.held.changes])
+        )
     assert end.failure, "an unfinished step was held or has failed"
     if not end.failure.code:
         return Finding("failed", end.step, one_line(str(end.failure), 400))

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from graphdebug.core.text import listing, one_line, plural
+from graphdebug.core.text import plural
 from graphdebug.store.model import Ref
 
 Verdict = Literal["same", "differs", "held", "failed"]
@@ -24,8 +24,6 @@ class CheckedBranch:
     finding: Finding | None = None
     kept: Ref | None = None
     """The new branch that shows what it does now, if it differs."""
-    changed_tools: tuple[str, ...] = ()
-    """The tools and nodes that got a recorded result, though their code has changed."""
 
     @property
     def verdict(self) -> Verdict:
@@ -39,7 +37,7 @@ class CheckResults:
     """The branches that were not reached, as the check was stopped."""
     model_calls: Counter[str] = field(default_factory=lambda: Counter(live=0, recorded=0))
     approximate_calls: int = 0
-    """The calls that matched their recording only apart from a clock, a timing or an id."""
+    """The calls that matched their recording only apart from the clock or an id."""
 
     @property
     def is_all_same(self) -> bool:
@@ -58,12 +56,9 @@ class CheckResults:
     def notes(self) -> list[str]:
         """What limits the verdicts, a sentence each."""
         notes = []
-        if tools := dict.fromkeys(name for each in self.branches for name in each.changed_tools):
-            names = listing(map(one_line, tools))
-            notes.append(f"Changed, but not run, as a recorded result was used: {names}.")
         if self.approximate_calls:
             calls = plural(self.approximate_calls, "call")
-            notes.append(f"{calls} matched a recording apart from the clock, a timing or an id.")
+            notes.append(f"{calls} matched a recording apart from the clock or an id.")
         if live := self.model_calls["live"]:
             notes.append(f"{plural(live, 'changed prompt')} went to the model.")
         return notes

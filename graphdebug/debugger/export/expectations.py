@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from graphdebug.core.paths import Path
 from graphdebug.core.text import plural
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.playback.parts import Like
 from graphdebug.debugger.playback.patterns import ANY, Wildcard
 from graphdebug.debugger.playback.recordings import split_at_folder
-from graphdebug.debugger.queries.clock_text import Period, is_clock_reading
+from graphdebug.debugger.queries.clock_text import Period, zones_showing
 from graphdebug.debugger.queries.differences import shared_length
-from graphdebug.debugger.queries.volatile import Supplied, is_measured, scalar_text, split_pieces
+from graphdebug.debugger.queries.volatile import Supplied, split_pieces
 
 _MAX_TEXT = 2_000
 _KEPT_TEXT = 200
@@ -31,19 +30,19 @@ class PatternMaker:
     supplied: Supplied
     folder: str
 
-    def in_common(self, one: Json, other: Json, path: Path = ()) -> Json:
+    def in_common(self, one: Json, other: Json) -> Json:
         """Returns the pattern that both values match, with a wildcard for what may vary."""
         if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
             if any(ANY in self._parts(key) for key in one):
                 return _IS_LOCAL
-            return {key: self.in_common(one[key], other[key], (*path, key)) for key in one}
+            return {key: self.in_common(one[key], other[key]) for key in one}
         if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
-            return [self.in_common(a, b, path) for a, b in zip(one, other, strict=True)]
+            return [self.in_common(a, b) for a, b in zip(one, other, strict=True)]
         if isinstance(one, str) and isinstance(other, str):
             return self._text_in_common(one, other)
         if not same(one, other):
             return _VARIES
-        return _IS_LOCAL if ANY in self._parts(scalar_text(one, path)) else one
+        return _IS_LOCAL if ANY in self._parts(str(one)) else one
 
     def _text_in_common(self, one: str, other: str) -> Json:
         if one == other and len(one) > _MAX_TEXT:
@@ -63,23 +62,22 @@ class PatternMaker:
         return _joined(parts, _VARIES) if len(one) <= _MAX_TEXT else _left_out(one)
 
     def _parts(self, text: str) -> list[_Part]:
-        """Splits text into words and pieces, with ANY for the folder, the clock and timings."""
+        """Splits text into words and pieces, with ANY for the folder and the clock."""
         parts: list[_Part] = []
         for between_folders in split_at_folder(text, self.folder):
             pieces = split_pieces(between_folders)
             for index, piece in enumerate(pieces):
                 if index % 2 == 0:
                     parts += re.findall(r"\w+|\W", piece)
-                elif self._varies(pieces, index) and (text == piece or text not in self.supplied):
+                elif self._is_clock(piece) and (text == piece or text not in self.supplied):
                     parts.append(ANY)
                 else:
                     parts.append(piece)
             parts.append(ANY)
         return parts[:-1]
 
-    def _varies(self, pieces: list[str], index: int) -> bool:
-        is_clock = any(is_clock_reading(pieces[index], period) for period in self.periods)
-        return is_clock or is_measured(pieces, index, Supplied())
+    def _is_clock(self, piece: str) -> bool:
+        return any(zones_showing(piece, period) for period in self.periods)
 
 
 def shortened(pattern: Json) -> Json:

@@ -42,6 +42,16 @@ class Exported:
     warnings: list[str] = field(default_factory=list)
     requirements: str = ""
     """What to install where the tests will run, as a sentence."""
+    servers: list[str] = field(default_factory=list)
+    """Those that the tests still connect to."""
+
+    @property
+    def needs(self) -> str:
+        """All that the tests need, in a sentence or two."""
+        if not self.servers:
+            return self.requirements
+        servers = one_line(listing(self.servers), 600)
+        return f"The tests still connect to {servers}. {self.requirements}"
 
     @property
     def headline(self) -> str:
@@ -80,7 +90,8 @@ class Exporter:
         for text in refs:
             ref = await store.resolve(text)
             if text.isdecimal():
-                wanted = [branch.ref for branch in (await store.run(ref.run)).branches]
+                branches = (await store.run(ref.run)).branches
+                wanted = [branch.ref for branch in branches if not branch.is_kept_by_check]
             else:
                 wanted = [ref]
                 exporter._named.add(ref)
@@ -128,6 +139,7 @@ class Exporter:
             recordings.write(self._result.recordings, project_folder(tests[0].launch))
         write_atomically(self._result.file, text)
         self._result.requirements = _requirements(tests)
+        self._result.servers = sorted({server for test in tests for server in test.servers})
         await self._warn_of_look_alikes(dict(zip(self._result.tests, tests, strict=True)))
         return self._result
 

@@ -111,7 +111,9 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
             )
         tests += ["", "", *_test(name, graphs[key], test, constants)]
     body = loads + constants.lines + tests
-    found = list(wildcards_in([[each.question, each.state, each.added] for each in test_steps]))
+    found = list(
+        wildcards_in([[each.question, each.state, each.added, each.writes] for each in test_steps])
+    )
     names = ["ANY"] * bool(found) + ["GraphUnderTest"]
     names += ["Like"] * any(isinstance(each, Like) for each in found)
     head = [*_docstring(exported_tests.values()), ""]
@@ -194,10 +196,11 @@ def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> It
         yield from call(1, f"with {graph}.run(", opening, ") as run:")
     else:
         yield from call(1, f"with {graph}.run_from(", [("", name), *settings], ") as run:")
-    yield from _expectations(first)
+    pins_writes = test.options.policy.pretend
+    yield from _expectations(first, pins_writes=pins_writes)
     for test_step in rest:
         yield from _move(test_step, constants)
-        yield from _expectations(test_step)
+        yield from _expectations(test_step, pins_writes=pins_writes)
     if test.broken:
         yield f"{INDENT * 2}# The branch broke a condition, so its other values are not expected."
         yield f"{INDENT * 2}run.expect_done()"
@@ -244,9 +247,11 @@ def _move(test_step: TestStep, constants: Constants) -> Iterator[str]:
     yield from call(2, f"run.{method}(", [("", value), *given, *_steps(test_step)])
 
 
-def _expectations(test_step: TestStep) -> Iterator[str]:
+def _expectations(test_step: TestStep, *, pins_writes: bool) -> Iterator[str]:
     if test_step.segment.path:
         yield from call(2, "run.expect_path(", [("", node) for node in test_step.segment.path])
+    if pins_writes:
+        yield from call(2, "run.expect_writes(", [("", write) for write in test_step.writes])
     if test_step.added is not None:
         changed: list[Item] = [("", test_step.state)] if test_step.state else []
         added: list[Item] = [("added=", test_step.added)] if test_step.added else []
@@ -257,6 +262,7 @@ def _expectations(test_step: TestStep) -> Iterator[str]:
 
 def _run_options(options: Options, constants: Constants) -> list[Item]:
     given = {
+        "pretend": options.policy.pretend,
         "allow": list(options.policy.allowed),
         "stubs": constants.portable(dict(options.stubs)),
         "fails": dict(options.fails),

@@ -19,12 +19,14 @@ from graphdebug.debugger.export.stubs import with_stubs_of
 from graphdebug.debugger.forms import form_for, label_of
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.playback.parts import addition
-from graphdebug.debugger.playback.patterns import matches, mismatches
+from graphdebug.debugger.playback.patterns import matches, mismatches, unexpected_writes
 from graphdebug.debugger.playback.playback import Playback
 from graphdebug.debugger.playback.recordings import needed_calls, portable_start
 from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.volatile import Supplied, Tolerance
+from graphdebug.debugger.queries.writes import pinned, writes_in
 from graphdebug.debugger.replay.cassette import TraceCassette
+from graphdebug.debugger.replay.divergence import write_divergences
 from graphdebug.debugger.replay.replayer import Replay, Replayer
 from graphdebug.debugger.replay.trace import Segment, Trace
 from graphdebug.debugger.session.conditions import Breach, breaches
@@ -47,6 +49,8 @@ class TestStep:
     """If it ends a turn, the values as patterns: all of them, or those that the turn changed."""
     added: dict[str, Json] | None = None
     """What the turn added to the other values. None in a run's first turn."""
+    writes: list[Json] = field(default_factory=list)
+    """What was written after its move, as patterns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +65,8 @@ class ExportedTest:
     """What it allows to write, and the stubs that it states."""
     recorded_stubs: list[Stub]
     """The stubs for single calls, or for part of the branch. Its recording has their replies."""
+    servers: list[str]
+    """Those that it connects to, though it writes nothing there."""
     broken: list[Breach] = field(default_factory=list)
     """The run's conditions that the stored branch breaks. Its test fails until that is fixed."""
 
@@ -73,6 +79,8 @@ class _Run:
     period: Period | None
     supplied: Supplied = field(default_factory=Supplied)
     calls: list[StoredCall] = field(default_factory=list)
+    files_read: set[str] = field(default_factory=set)
+    servers: list[str] = field(default_factory=list)
 
 
 async def exported_test_of(
@@ -107,13 +115,28 @@ async def exported_test_of(
         _test_step(index, runs, recording, patterns, is_wrong=bool(broken) and each is last)
         for index, each in enumerate(segments)
     ]
+    for index, step in enumerate(test_steps):
+        writes = _written([run[index] for run in runs], patterns, recording, second)
+        test_steps[index] = dataclasses.replace(step, writes=[] if broken else writes)
+    if any(step.writes for step in test_steps):
+        # Its own text then judges each write, so that an edit of that text is enough.
+        policy = dataclasses.replace(options.policy, pretend=True)
+        options = dataclasses.replace(options, policy=policy)
     graph = await history.graph(last.end.code)
     labels = await _labels(history, segments)
     calls = _with_loose_calls(recording, first, second)
-    calls = needed_calls(calls, second.calls, {*options.stubs, *options.fails})
+    calls = needed_calls(calls, second.calls, {*options.stubs, *options.fails}, second.files_read)
     recording = dataclasses.replace(recording, calls=calls)
     return ExportedTest(
-        launch, graph.engine, labels, test_steps, recording, options, recorded_stubs, broken
+        launch,
+        graph.engine,
+        labels,
+        test_steps,
+        recording,
+        options,
+        recorded_stubs,
+        second.servers,
+        broken,
     )
 
 
@@ -138,6 +161,8 @@ def holds_for(test: ExportedTest, segments: list[Segment]) -> bool:
         if not step.segment.goes_like(segment):
             return False
         if decision and not matches(step.question, decision.interrupt.payload):
+            return False
+        if test.options.policy.pretend and any(unexpected_writes(step.writes, _pins(segment))):
             return False
         if step.state is not MISSING:
             added = {key: addition(before.get(key), state.get(key)) for key in step.added or ()}
@@ -168,14 +193,27 @@ async def _run_again(
         _check_goes_alike(stored, replay)
         calls = await controller.history.calls(controller.branch, models_only=False)
         again = replay.trace
-        return _Run(again.segments, cassette.played, again.period, controller.supplied, calls)
+        return _Run(
+            again.segments,
+            cassette.played,
+            again.period,
+            controller.supplied,
+            calls,
+            cassette.io.files_read,
+            controller.servers,
+        )
     finally:
         await playback.close()
 
 
 def _check_goes_alike(stored: Trace, replay: Replay) -> None:
     for old, new in zip(stored.segments, replay.trace.segments, strict=False):
-        if held := new.end.held:
+        if (held := new.end.held) and held.recorded is not None and held.type:
+            raise UsageError(
+                f"the code has changed since, and so has the write of {one_line(held.name)}"
+                f" ({', '.join(held.changes)}). Replay it with --pretend, and export that branch"
+            )
+        if held:
             raise UsageError(
                 f"run again, it is held ({held}), with no recording."
                 f" To let it really write, in each test run too, add --allow {held.name}"
@@ -193,7 +231,7 @@ def _versions_in(segments: list[Segment]) -> set[str]:
 
 
 def _with_loose_calls(recording: Trace, first: _Run, second: _Run) -> list[StoredCall]:
-    """Marks each call whose prompt varies by more than the clock, timings and generated ids."""
+    """Marks each call whose prompt varies by more than the clock and generated ids."""
     assert second.period, "a run made just now has one"
     between_runs = Tolerance(first.period, second.period, second.supplied)
     since_recording = Tolerance(recording.period, second.period, second.supplied)
@@ -258,7 +296,7 @@ def _test_step(
         is_short = len(repr(olds[0])) < _SHORT_VALUE and not isinstance(olds[0], list)
         # A date that stayed may change in a run that passes midnight.
         if all(map(same, olds, news)) and not (
-            is_short and any(wildcards_in(patterns.in_common(news[1], news[2], (key,))))
+            is_short and any(wildcards_in(patterns.in_common(news[1], news[2])))
         ):
             continue
         tails = list(map(addition, olds, news))
@@ -268,6 +306,32 @@ def _test_step(
         ):
             values[key] = value
     return TestStep(segment, question, members(changed), members(added))
+
+
+def _pins(segment: Segment) -> list[Json]:
+    return [pinned(call.type, call.name, call.request) for call in _writes_by_place(segment)]
+
+
+def _writes_by_place(segment: Segment) -> list[StoredCall]:
+    """Returns a segment's writes, with those of parallel work in an order that every run shares."""
+    nodes, calls = list(dict.fromkeys(segment.path)), writes_in(segment.calls)
+    return sorted(calls, key=lambda c: (nodes.index(c.node) if c.node in nodes else -1, c.task))
+
+
+def _written(
+    segments: list[Segment], patterns: PatternMaker, recording: Trace, second: _Run
+) -> list[Json]:
+    """`segments` are as for `_test_step`. A stored one may lack writes that today's code shows."""
+    stored, first, last = segments
+    assert second.period, "a run made just now has one"
+    tolerance = Tolerance(recording.period, second.period, second.supplied)
+    for divergence in write_divergences(stored, last, tolerance):
+        if not divergence.differences:  # Any other was allowed to be real, and may vary.
+            raise UsageError(f"run again, it differs in {divergence}")
+    ones, others = _pins(first), _pins(last)
+    if len(ones) != len(others) or not any(unexpected_writes(ones, others)):
+        ones = others
+    return [shortened(patterns.in_common(*pair)) for pair in zip(ones, others, strict=True)]
 
 
 def _state_before_turn(earlier: list[Segment], recording: Trace) -> dict[str, Json] | None:

@@ -40,5 +40,17 @@ def _is_match(expected: Json, actual: Json) -> bool:
     return bool(expected == actual) and isinstance(expected, bool) == isinstance(actual, bool)
 
 
+def unexpected_writes(expected: list[Json], made: list[Json]) -> tuple[list[Json], list[Json]]:
+    """Returns the expected writes that were not made, and those made that were not expected."""
+    missing, left = [], list(made)
+    for pattern in expected:
+        index = next((i for i, write in enumerate(left) if matches(pattern, write)), None)
+        if index is None:
+            missing.append(pattern)
+        else:
+            del left[index]
+    return missing, left
+
+
 def matches(expected: Json, actual: Json) -> bool:
     return not any(mismatches(expected, actual))

@@ -20,7 +20,7 @@ from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store import upgrades
 from graphdebug.store.model import LoadedCheckpoint, StoredCall
 
-FORMAT = 2
+FORMAT = 3
 
 _FOLDER_MARK = "<the project's folder>"
 
@@ -63,14 +63,23 @@ class Recordings:
 
 
 def needed_calls(
-    recorded: list[StoredCall], made: list[StoredCall], stubbed: Collection[str]
+    recorded: list[StoredCall],
+    made: list[StoredCall],
+    stubbed: Collection[str],
+    read: Collection[str],
 ) -> list[StoredCall]:
     """Leaves out the tools and nodes that a test runs itself, or has a stub for in its own text.
 
-    `made` has the calls of a run of that test.
+    `made` has the calls of a run of that test. A file's old content stays only if it was `read`.
     """
     served = {c.name for c in made if c.source != "live" and not is_named(c.name, stubbed)}
-    return [each for each in recorded if each.type in ("model", "http") or each.name in served]
+    return [
+        replace(each, response={"done": True})
+        if each.type == "file" and each.name not in read
+        else each
+        for each in recorded
+        if each.type not in ("tool", "node") or each.name in served
+    ]
 
 
 def portable_start(loaded: LoadedCheckpoint) -> LoadedCheckpoint:
@@ -127,7 +136,9 @@ def _call_json(call: StoredCall) -> dict[str, Json]:
         data["match"] = "occurrence" if call.is_loose else "prompt"
     else:
         data |= {"type": call.type, "name": call.name}
-        data |= {"is_stub": True} if call.source == "stub" else {}
+        flags = {"is_stub": call.source == "stub", "is_pretended": call.source == "pretended"}
+        data |= {name: True for name, is_set in (flags | {"writes": call.writes}).items() if is_set}
+        data |= {"code": call.code} if call.code else {}
     return data | {"request": call.request, "response": call.response}
 
 
@@ -144,7 +155,7 @@ def _read_trace(data: dict[str, Json]) -> Trace:
 def _read_call(data: dict[str, Json]) -> StoredCall:
     if not (isinstance(data["response"], dict) and data["response"]):
         raise ValueError(f"a call of {data['node']} has no response")
-    return StoredCall(
+    call = StoredCall(
         data["node"],
         data.get("slot", ""),
         fingerprint="",
@@ -153,9 +164,16 @@ def _read_call(data: dict[str, Json]) -> StoredCall:
         response=data["response"],
         type=data.get("type", "model"),
         name=data.get("name", ""),
-        source="stub" if data.get("is_stub") else "live",
+        source="stub"
+        if data.get("is_stub")
+        else "pretended"
+        if data.get("is_pretended")
+        else "live",
         is_loose=data.get("match") == "occurrence",
+        writes=data.get("writes", False),
+        code=data.get("code", ""),
     )
+    return upgrades.stored_call(call)
 
 
 def _in_json(folder: Path) -> str:

@@ -1,4 +1,4 @@
-"""A branch's model calls, tool calls and HTTP requests, as `calls` numbers them."""
+"""A branch's model calls, tool calls and I/O, as `calls` numbers them."""
 
 import itertools
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from graphdebug.core.events import CallEvent, EffectEvent, Event, ModelEvent, To
 from graphdebug.core.paths import MISSING
 from graphdebug.core.references import resolve
 from graphdebug.core.values import Json
+from graphdebug.debugger.queries.writes import whole_request
 from graphdebug.store.history import History
 from graphdebug.store.model import Ref, StoredCall
 
@@ -26,7 +27,15 @@ class ListedCall:
 
     def to_json(self) -> dict[str, Json]:
         place = {"node": self.event.node, "step": self.step, "source": self.source}
-        return {"number": self.number, "kind": self.type, "name": self.name, **place}
+        named = {"number": self.number, "kind": self.type, "name": self.name}
+        return named | place | {"writes": self.writes}
+
+    @property
+    def writes(self) -> bool:
+        """A tool does not count as writing for a write that is a call of its own."""
+        if self.type == "http":
+            return not self.name.startswith(("GET ", "HEAD "))
+        return getattr(self.event, "writes", False)
 
     def is_like(self, other: "ListedCall") -> bool:
         """Returns True if only their requests, or their order, tell the two calls apart."""
@@ -56,10 +65,12 @@ def as_call(event: Event) -> tuple[CallType, str, Source] | None:
             return "model", event.model, "live" if event.origin == "stand-in" else event.origin
         case ToolEvent():
             return "tool", event.name, event.origin
-        case CallEvent(type="http"):
-            return "http", event.name, event.origin
+        case CallEvent() if event.type != "node":
+            return event.type, event.name, event.origin
+        case EffectEvent() if event.call_type:
+            return event.call_type, event.name, "live"
         case EffectEvent(type="request") if event.detail.startswith(_METHODS):
-            return "http", event.detail, "live"
+            return "http", event.detail, "live"  # One that could not be recorded.
     return None
 
 
@@ -78,6 +89,6 @@ def request_and_reply(call: ListedCall, stored: StoredCall | None) -> dict[str, 
         case ToolEvent():
             result = None if event.result is MISSING else event.result
             return {"request": event.args, "reply": result, "error": event.error}
-    method, _, url = call.name.partition(" ")
-    request = {"method": method, "url": url, **(stored.request if stored else {})}
-    return {"request": request, "reply": stored and resolve(stored.response), "error": None}
+    request = getattr(event, "request", None) or (stored and stored.request)
+    reply = stored and resolve(stored.response)
+    return {"request": whole_request(call.type, call.name, request), "reply": reply, "error": None}

@@ -1,7 +1,6 @@
 """Finds dates and times in text, and tells whether one is a reading of a run's own clock."""
 
 import datetime
-import math
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -20,22 +19,20 @@ _DATES = (
     rf"{_YEAR} ?[年년] ?\d\d? ?[月월] ?\d\d? ?[日일]",
     rf"{_YEAR}[01]\d[0-3]\d",
     rf"{_DAY}(?: of |\.? |-){_MONTH}(?:(?:\.?,? |-){_YEAR})?",
-    rf"{_MONTH}\.?,? {_YEAR}",
     rf"{_MONTH}\.?  ?{_DAY}(?!\d)(?:,? {_YEAR})?",
-    rf"{_YEAR}-[01]\d",
 )
-_DATE = rf"(?:{_WEEKDAY},? (?:the )?)?(?:{'|'.join(_DATES)})|{_WEEKDAY}|{_MONTH}|{_YEAR}"
+_DATE = rf"(?:{_WEEKDAY},? (?:the )?)?(?:{'|'.join(_DATES)})"
 _ZONE = r"(?:Z| ?(?:UTC|[A-Z]{1,3}T)(?![A-Za-z]))?(?: ?[+-]\d\d(?::?\d\d)?(?![\d:]))?"
 _TIME = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?{_ZONE}"
 _COMPACT_TIME = r"[0-2]\d[-.]?[0-5]\d(?:[-.]?[0-5]\d)?Z?"
 _EPOCH = r"[12]\d{9}(?:\.\d+|\d{3}|\d{6}|\d{9})?"
 
 CLOCK_TEXT = rf"{_EPOCH}|{_TIME}|(?:{_DATE})(?:[T ]{_TIME}|[T_-]?{_COMPACT_TIME})?"
-"""A regular expression for the usual spellings of a date, a time, or both."""
+"""A regular expression for the usual spellings of a whole date, a time, or both."""
 
 _PARTS = rf"(?P<epoch>{_EPOCH})|(?P<date>{_DATE})?(?:[T _-]?(?P<time>{_TIME}|{_COMPACT_TIME}))?"
-_HOUR, _DAY_SECONDS, _QUARTER = 3_600, 86_400, 900
-_WESTMOST, _EASTMOST = -12 * _HOUR, 14 * _HOUR
+_HOUR, _DAY_SECONDS = 3_600, 86_400
+_ZONES = range(-12 * _HOUR, 14 * _HOUR + 1, _HOUR // 4)
 _SLACK = 120
 """A graph may read the clock while it is imported, before its run's first checkpoint."""
 _MAX_DAYS = 5_000
@@ -48,34 +45,36 @@ class Period(NamedTuple):
     end: float
 
 
-def is_clock_reading(text: str, period: Period | None) -> bool:
-    """Returns True if a clock showed `text` during `period`, in some time zone.
+def zones_showing(text: str, period: Period | None) -> set[int]:
+    """Returns the time zones, as offsets in seconds, whose clock showed `text` during `period`.
 
     Without a period, any date or time will do.
     """
-    parts = re.fullmatch(_PARTS, text)
-    if not (parts and text) or period is None:
-        return bool(parts and text)
+    parts = re.fullmatch(CLOCK_TEXT, text) and re.fullmatch(_PARTS, text)
+    if not parts or period is None:
+        return set(_ZONES if parts else ())
     start, end = period.start - _SLACK, period.end + 1
     if parts["epoch"]:
-        return start <= int(text[:10]) <= end
-    date, time = parts["date"], parts["time"]
-    if time and not _is_time_in(time, start, end):
-        return False
-    first, last = (int(at // _DAY_SECONDS) for at in (start + _WESTMOST, end + _EASTMOST))
-    return not date or any(
-        _is_day(date, datetime.date(1970, 1, 1) + datetime.timedelta(day))
+        return set(_ZONES if start <= int(text[:10]) <= end else ())
+    first, last = (int(at // _DAY_SECONDS) for at in (start + _ZONES[0], end + _ZONES[-1]))
+    minute, date = _minute_in(parts["time"]) if parts["time"] else None, parts["date"]
+    begins, lasts = (0, _DAY_SECONDS) if minute is None else (minute * 60, 60)
+    shown_from = [
+        day * _DAY_SECONDS + begins
         for day in range(max(first, last - _MAX_DAYS), last + 1)
-    )
+        if not date or _is_day(date, datetime.date(1970, 1, 1) + datetime.timedelta(day))
+    ]
+    return {zone for zone in _ZONES if any(start - lasts <= at - zone <= end for at in shown_from)}
 
 
-def _is_time_in(text: str, start: float, end: float) -> bool:
-    """Returns True if the time fits the period, modulo the 15 minutes by which zones differ."""
-    found = re.match(r"\d\d?:(\d\d)|\d\d[-.]?(\d\d)", text)
+def _minute_in(time: str) -> int:
+    """Returns the minute of the day."""
+    found = re.match(r"(\d\d?):(\d\d)|(\d\d)[-.]?(\d\d)", time)
     assert found, "it matched one of the two forms of a time"
-    minute_start = int(found[1] or found[2]) * 60 % _QUARTER
-    latest = minute_start + math.floor((end - minute_start) / _QUARTER) * _QUARTER
-    return latest + 60 >= start
+    hour, minute = (int(each) for each in found.groups() if each)
+    if half := re.search(r"([AaPp])[Mm]", time):
+        hour = hour % 12 + 12 * (half[1] in "Pp")
+    return hour * 60 + minute
 
 
 def _is_day(text: str, day: datetime.date) -> bool:

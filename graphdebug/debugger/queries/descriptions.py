@@ -4,7 +4,8 @@ import itertools
 import os
 from collections import Counter
 
-from graphdebug.core.calls import STAND_IN, Attempt, Held, Source, Stub
+from graphdebug.core.boundary import Io
+from graphdebug.core.calls import STAND_IN, Attempt, CallType, Held, Source, Stub
 from graphdebug.core.chat import content_text
 from graphdebug.core.checkpoints import Checkpoint, Decision
 from graphdebug.core.events import (
@@ -34,6 +35,7 @@ from graphdebug.core.references import resolve
 from graphdebug.core.text import brief, listing, one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import totals_of
+from graphdebug.debugger.queries.writes import describe_values
 from graphdebug.store.model import Intent, LoadedCheckpoint
 
 _MANY = 3
@@ -62,11 +64,17 @@ def describe_event(event: Event, width: int = 200) -> str:
             return one_line(f"{_mark(event.origin)}{call} → {outcome}", width)
         case CallEvent():
             what = "did not run" if event.type == "node" else event.name
-            return one_line(f"{_mark(event.origin)}{what} → {event.summary}", width)
+            if event.request:
+                what = describe_io(event.type, event.name, event.request, width)
+            summary = f" → {event.summary}" if event.summary else ""
+            return one_line(f"{_mark(event.origin)}{what}{summary}", width)
         case HeldEvent():
             return one_line(f"{event.tool}: {event.effect}" if event.tool else event.effect, width)
         case EffectEvent():
-            return one_line(f"{event.type} {event.detail}", width) + _line_of(event)
+            text = f"{event.type} {event.detail}"
+            if event.call_type:
+                text = describe_io(event.call_type, event.name, event.request, width)
+            return one_line(text, width) + _line_of(event)
         case WarningEvent():
             return one_line(event.text, max(width, 400)) + _line_of(event)
         case DecisionEvent():
@@ -89,6 +97,13 @@ def describe_event(event: Event, width: int = 200) -> str:
         case InputEvent(input=value) | InterruptEvent(payload=value) | CustomEvent(value=value):
             return brief(value, width)
     return one_line(event.text, width)
+
+
+def describe_io(type_: CallType, name: str, request: Json, width: int = 200) -> str:
+    """Returns I/O with its values. A long statement loses its end, so that those still show."""
+    values = describe_values(type_, name, request, width)
+    what = " ".join(Io(type_, name, request).effect)  # type: ignore[arg-type]
+    return f"{one_line(what, max(width - len(values) - 1, width // 2))} {values}".strip()
 
 
 def describe_place(node: str, task: Task | None) -> str:
@@ -193,9 +208,10 @@ def describe_stub(stub: Stub, width: int = 60) -> str:
 
 def describe_held(held: Held, width: int = 600) -> tuple[list[str], str]:
     """Returns the lines that show a held write, and a sentence on why it is held."""
-    lines = [one_line(held.effect, width)]
+    lines = [one_line(held.effect, width), *held.changes]
     if held.request is not None:
-        lines.append(f"{one_line(held.tool or 'request')} {brief(held.request, width)}")
+        label = "request:" if held.type else one_line(held.tool or "request:")
+        lines.append(f"{label} {brief(held.request, width)}")
     if held.recorded is not None and held.recorded != held.request:
         lines.append(f"recorded: {brief(held.recorded, width)}")
     return lines, "" if held.is_at_breakpoint else _WHY_HELD[held.attempt]

@@ -58,7 +58,7 @@ def describe_difference(difference: Difference) -> str:
     old, new = difference.left, difference.right
     place = one_line(format_path(difference.path)) or "value"
     if not (isinstance(old, str) and isinstance(new, str)) or len(old + new) < _CONTEXT:
-        return f"{place}: expected {_shown(old)}, got {_shown(new)}"
+        return f"{place}: expected {describe_value(old)}, got {describe_value(new)}"
     pieces = (
         _elided(text) if side == "both" else WORD_MARKS[side].format(text)
         for side, text in word_differences(old, new)
@@ -100,7 +100,7 @@ def _elided(text: str) -> str:
     return text if len(text) <= 2 * _CONTEXT else f"{text[:_CONTEXT]}…{text[-_CONTEXT:]}"
 
 
-def _shown(value: Json) -> str:
+def describe_value(value: Json) -> str:
     if value is MISSING:
         return "nothing"
     # Anything but JSON is one of a test's wildcards, which words itself.

@@ -13,9 +13,10 @@ from graphdebug.core.values import Json, to_bytes
 from graphdebug.debugger.queries.calls import ListedCall, calls_of
 from graphdebug.debugger.queries.descriptions import describe_place
 from graphdebug.debugger.queries.differences import WordSide, word_differences
+from graphdebug.debugger.queries.writes import whole_request
 from graphdebug.store.history import History
 
-Part = Literal["call", "model", "prompt", "settings", "arguments", "reply"]
+Part = Literal["call", "model", "prompt", "settings", "arguments", "request", "reply"]
 
 _CONTEXT = 80
 _NOT_SETTINGS = (
@@ -67,7 +68,8 @@ async def first_differing_call(
     lanes: dict[str, tuple[list[ListedCall], list[ListedCall]]] = defaultdict(lambda: ([], []))
     for side, (history, branch) in enumerate((left, right)):
         for call in await calls_of(history, branch):
-            if shared is None or call.step > shared:
+            # Only a dry run lists its reads of files.
+            if (shared is None or call.step > shared) and (call.writes or call.type != "file"):
                 task = call.event.task
                 lanes[f"{call.event.node} {task and task.path}"][side].append(call)
     firsts = (
@@ -103,9 +105,9 @@ def _parts(call: ListedCall | None) -> dict[Part, str]:
         case ToolEvent():
             reply = f"failed: {event.error}" if event.result is MISSING else _text(event.result)
             return {"call": call.name, "arguments": _text(event.args), "reply": reply}
-        case CallEvent(origin="stub"):
-            return {"call": call.name, "reply": event.summary}
-    return {"call": call.name, "reply": ""}
+    request = whole_request(call.type, call.name, getattr(event, "request", None))
+    reply = event.summary if isinstance(event, CallEvent) and event.origin == "stub" else ""
+    return {"call": call.name, "request": _text(request), "reply": reply}
 
 
 def _said(message: Json) -> str:

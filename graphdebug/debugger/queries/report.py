@@ -33,6 +33,7 @@ async def branch_report(
     return {
         "branch": str(Ref(history.run, branch)),
         "live": standing.kind == "live",
+        "guard": checkpoint.guard,
         "running": standing.is_running,
         "status": checkpoint.status,
         "step": checkpoint.step,

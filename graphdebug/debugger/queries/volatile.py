@@ -1,11 +1,12 @@
-"""What differs between two runs of the same code: the clock, measured times and generated ids.
+"""What differs between two runs of the same code, where chance is not replayed: ids and the clock.
 
-A piece of text only counts as one of those if nothing supplied it. A date or an id that stands in
-the source, an input or a tool's result is part of what the graph was asked, and must stay equal.
+An id counts only if it is known to be generated, and a date or a time only if the run's clock
+showed it. One that stands in the source, an input or a reply is data, and must stay equal.
 """
 
 import contextlib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,22 +21,22 @@ from graphdebug.core.events import (
 )
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json, same, to_bytes
-from graphdebug.debugger.queries.clock_text import CLOCK_TEXT, Period, is_clock_reading
+from graphdebug.debugger.queries.clock_text import CLOCK_TEXT, Period, zones_showing
 from graphdebug.debugger.queries.differences import Difference
+from graphdebug.store.model import StoredCall
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _HEX = r"(?:0x)?(?:[0-9a-f]{6,64}|[0-9A-F]{6,64})"
 _TOKEN = r"(?=[\w-]{0,64}[a-z][A-Z])[\w-]{21,64}(?![\w-])|[A-Za-z0-9]{16,64}"
-_UNIT = r" ?(?:[mµun]s|s|secs?|(?:milli)?seconds?)\b"
 # Not compiled here, as that is slow and most commands never use it.
 _PIECE = (
     rf"(?a)(?<![A-Za-z0-9])((?:{_UUID}|{CLOCK_TEXT}|{_HEX}|{_TOKEN})(?![A-Za-z0-9]|\.\d)|{_NUMBER})"
 )
-_MEASURING = "took|elapsed|latency|(?:finished|completed|done|ran) in"
-_AFTER_MEASURING = re.compile(rf"(?i)(?:{_MEASURING})[\w ]{{0,8}}\W{{0,4}}$")
-_AFTER_TIMING_KEY = re.compile(r"(?i)(?:duration|time_taken|runtime|(?:\b|_)ms|seconds)\W{0,4}$")
 _MAX_FILE = 8 * 2**20
+_ID_START = 6
+_MIN_DIGITS = 4
+"""A shorter number is too likely to equal a random one by chance."""
 
 
 class Supplied:
@@ -50,6 +51,21 @@ class Supplied:
         """For each piece that is not supplied, how many texts have been searched for it."""
         self.matched_ids: set[tuple[str, str]] = set()
         """Pairs of an old id and a new one. A recorded reply may still quote the old one."""
+        self._generated: dict[str, set[str]] = defaultdict(set)
+        """The ids and random numbers that were generated, by their first characters."""
+
+    def add_generated(self, text: str) -> None:
+        for form in (text.lower(), text.lower().replace("-", "")):
+            self._generated[form[:_ID_START]].add(form)
+
+    def add_draw(self, call: StoredCall) -> None:
+        if call.response and call.name.startswith(("uuid.", "random.", "secrets.")):
+            self.add_generated(str(call.response["value"]))
+
+    def is_generated(self, piece: str) -> bool:
+        """Returns True for a generated value, or the start of one, as in `uuid4().hex[:8]`."""
+        known = self._generated.get(piece[:_ID_START].lower(), ())
+        return len(piece) >= _MIN_DIGITS and any(each.startswith(piece.lower()) for each in known)
 
     def add(self, value: Json) -> None:
         self._values.append(value)
@@ -92,6 +108,8 @@ class Tolerance:
     """None for a recording that does not say when it was made."""
     now: Period
     supplied: Supplied
+    is_for_io: bool = False
+    """If so, two readings must be of one time zone, so that `now + 1 hour` is not `now`."""
 
     def matches(self, old: Json, new: Json) -> bool:
         return next(self.differences(old, new), None) is None
@@ -114,11 +132,10 @@ class Tolerance:
                 one, other = (side[index] if index < len(side) else MISSING for side in (old, new))
                 if not same(one, other):
                     yield from self._differences(one, other, (*path, index), whole)
-        elif not same(old, new):
-            texts = [scalar_text(value, path) for value in (old, new)]
-            if type(old) is not type(new) or not self._texts_match(texts[0], texts[1], whole):
-                are_texts = type(old) is type(new) is str
-                yield Difference(path, self._updated(old, new, whole) if are_texts else old, new)
+        elif type(old) is not type(new):
+            yield Difference(path, old, new)
+        elif old != new and not self._texts_match(str(old), str(new), whole):
+            yield Difference(path, self._updated(old, new, whole) if type(old) is str else old, new)
 
     def _updated(self, old: str, new: str, whole: Json) -> str:
         """Returns `old` with the times and ids of `new`, so that a diff shows only what counts."""
@@ -128,63 +145,36 @@ class Tolerance:
         for start, others in ((0, news[:shared]), (len(olds) - shared, news[-shared:])):
             ones = olds[start : start + shared]
             for index in range(1, shared, 2):
-                if ones[index] != others[index] and self._pieces_match(ones, others, index, whole):
+                if ones[index] != others[index] and self._pieces_match(
+                    ones[index], others[index], whole
+                ):
                     olds[start + index] = others[index]
         return "".join(olds)
 
     def _texts_match(self, old: str, new: str, whole: Json = None) -> bool:
         olds, news = split_pieces(old), split_pieces(new)
         return olds[::2] == news[::2] and all(
-            self._pieces_match(olds, news, index, whole)
+            self._pieces_match(olds[index], news[index], whole)
             for index in range(1, len(olds), 2)
             if olds[index] != news[index]
         )
 
-    def _pieces_match(self, olds: list[str], news: list[str], index: int, whole: Json) -> bool:
-        old, new = olds[index], news[index]
-        if is_clock_reading(old, self.then) and is_clock_reading(new, self.now):
+    def _pieces_match(self, old: str, new: str, whole: Json) -> bool:
+        supplied, then = self.supplied, zones_showing(old, self.then)
+        if then and (now := zones_showing(new, self.now)) and (then & now or not self.is_for_io):
             # An input that named tomorrow must not keep tomorrow's own date from matching.
-            return new not in self.supplied or (old not in self.supplied and new in _as_text(whole))
-        if len(old) == len(new) and (_is_id(old) or _is_id(new)):
-            if old not in self.supplied and new not in self.supplied:
-                self.supplied.matched_ids.add((old, new))
-            return (old, new) in self.supplied.matched_ids
-        return is_measured(olds, index, self.supplied) and is_measured(news, index, self.supplied)
+            return new not in supplied or (old not in supplied and new in _as_text(whole))
+        generated = [each for each in (old, new) if supplied.is_generated(each)]
+        are_alike = len(old) == len(new) or all(re.fullmatch(_NUMBER, each) for each in (old, new))
+        is_data = any(each not in generated and each in supplied for each in (old, new))
+        if generated and are_alike and not is_data:
+            supplied.matched_ids.add((old, new))
+        return (old, new) in supplied.matched_ids
 
 
 def split_pieces(text: str) -> list[str]:
     """Splits text so that each date, time, id or number is at an odd index."""
     return re.split(_PIECE, text)
-
-
-def scalar_text(value: Json, path: tuple[str | int, ...]) -> str:
-    """Returns a value as text. Only its key can tell that a number is a measured time."""
-    if isinstance(value, str):
-        return value
-    return f"{next((key for key in reversed(path) if isinstance(key, str)), '')}: {value!r}"
-
-
-def is_measured(pieces: list[str], index: int, supplied: Supplied) -> bool:
-    """Returns True if the words around a number say that it is a time which the run measured."""
-    before, number, after = pieces[index - 1][-40:], pieces[index], pieces[index + 1]
-    if not re.fullmatch(_NUMBER, number):
-        return False
-    unit = re.match(_UNIT, after)
-    is_whole = number.isdecimal()
-    if _AFTER_MEASURING.search(before) and (unit or not re.match(r" ?[^\W\d]", after)):
-        # Nearly every source file has small whole numbers, so one alone proves nothing.
-        return (number + (unit[0] if unit and is_whole else "")) not in supplied
-    looks_measured = (unit or _AFTER_TIMING_KEY.search(before)) and not is_whole
-    return bool(looks_measured or (unit and unit[0].strip() == "ms")) and number not in supplied
-
-
-def _is_id(piece: str) -> bool:
-    if re.fullmatch(_UUID, piece):
-        return True
-    if re.fullmatch(_HEX, piece):
-        return not (piece.isdecimal() or piece.isalpha())
-    switches = len(re.findall(r"[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]", piece))
-    return bool(re.fullmatch(_TOKEN, piece)) and switches * 8 >= len(piece)
 
 
 def _as_text(value: Json) -> str:

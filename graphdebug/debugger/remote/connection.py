@@ -17,6 +17,7 @@ from graphdebug.core.limits import BACKGROUND_SECONDS, LOAD_SECONDS
 from graphdebug.core.log import log
 from graphdebug.core.protocol import (
     CallFinished,
+    CallQuestion,
     CallReply,
     CallStarted,
     ConsoleClosed,
@@ -24,6 +25,9 @@ from graphdebug.core.protocol import (
     ConsoleReply,
     DebuggerMessage,
     EventsHappened,
+    FileAsked,
+    IoMade,
+    IoStarted,
     Loaded,
     Refused,
     Request,
@@ -38,6 +42,7 @@ from graphdebug.core.protocol import (
 from graphdebug.core.text import one_line
 from graphdebug.core.values import from_bytes
 from graphdebug.debugger.remote.credentials import Credentials
+from graphdebug.debugger.remote.kernel import Trap, why_missing
 from graphdebug.debugger.remote.masking import masked, revealed
 from graphdebug.debugger.remote.process import WorkerProcess
 from graphdebug.debugger.remote.sources import LoadedSources
@@ -59,8 +64,9 @@ class Handlers:
     """Receives what a worker sends while it works on a request."""
 
     on_event: Callable[[Event], None]
-    on_call_started: Callable[[CallStarted], Awaitable[CallReply]]
+    on_call_started: Callable[[CallQuestion], Awaitable[CallReply]]
     on_call_finished: Callable[[CallFinished], Awaitable[None]]
+    on_io_made: Callable[[IoMade], None]
     on_console: Callable[[str], Awaitable[str | None]]
     on_console_closed: Callable[[str], None]
 
@@ -73,16 +79,17 @@ class WorkerConnection:
     def __init__(self, handlers: Handlers, credentials: Credentials) -> None:
         self.sources = LoadedSources()
         self._handlers, self._credentials = handlers, credentials
-        self._inbox: asyncio.Queue[WorkerMessage | Exception] = asyncio.Queue()
+        self._inbox: asyncio.Queue[WorkerMessage | Trap | Exception] = asyncio.Queue()
         self._is_started = self._was_stopped = False
+        self.why_no_kernel_guard = why_missing()
         self._last_output = ""
         self._load_timeout: asyncio.Timeout | None = None
         self._conversations = Conversations()
         self._conversations_need_masks, self._credentials_looked_for = False, 0
 
-    async def open(self, launch: Launch, policy: Policy) -> None:
+    async def open(self, launch: Launch, policy: Policy, *, is_restoring: bool = False) -> None:
         """Starts a worker and loads the graph in it. Raises Stopped if `stop` is called first."""
-        start = worker_start(launch, policy)
+        start = worker_start(launch, policy, is_restoring=is_restoring)
         target, process = start.target, start.process
         self._root, self._process = target.location.root, process
         self._credentials.set_environment(start.environment)
@@ -90,6 +97,8 @@ class WorkerConnection:
             self._notify(text)
         self._credentials.add_from_launch(launch)
         process.listen(self._receive, self._receive_output)
+        process.kernel.on_trap = self._inbox.put_nowait
+        process.kernel.on_failure = self._note_no_kernel_guard
         if not start.is_loading:
             await start.start()
         process.ended.add_done_callback(lambda _: self._inbox.put_nowait(self._gone()))
@@ -124,6 +133,7 @@ class WorkerConnection:
         Raises UsageError if the worker refuses, Stopped after `stop`, and WorkerGone if it dies.
         """
         if not self._was_stopped:
+            self._process.kernel.passes_all = False
             self._send(request)
         return await self._result_of(request, expected)
 
@@ -140,8 +150,10 @@ class WorkerConnection:
                     raise Stopped if self._was_stopped else message
                 case Refused():
                     raise UsageError(message.message, message.traceback, code=message.code)
-                case CallStarted():
+                case CallStarted() | IoStarted() | FileAsked():
                     self._send(await self._reply_to(message))
+                case Trap():
+                    await self._decide_on(message)
                 case CallFinished():
                     await self._handlers.on_call_finished(message)
                 case ConsolePrompt():
@@ -151,7 +163,20 @@ class WorkerConnection:
                 case _:
                     raise AssertionError(f"the worker sent {message.kind} for {request.kind}")
 
-    async def _reply_to(self, call: CallStarted) -> CallReply:
+    async def _decide_on(self, trap: Trap) -> None:
+        """A write that is held goes on waiting in the kernel, until the worker is killed."""
+        kernel, effect = self._process.kernel, self._credentials.for_display(trap.effect)
+        effect = one_line(effect.replace(os.path.join(self._root, ""), ""))
+        started = CallStarted("", "", "", None, "node", effect=effect, can_unwind=False)
+        if kernel.passes_all or not (await self._reply_to(started)).held:
+            kernel.passes_all = True
+            kernel.let_through(trap)
+
+    def _note_no_kernel_guard(self, why: str) -> None:
+        self.why_no_kernel_guard = why
+        self._notify(f"only the portable guard is on, so a C library may write unseen ({why})")
+
+    async def _reply_to(self, call: CallQuestion) -> CallReply:
         if not (timeout := self._load_timeout):
             return await self._handlers.on_call_started(call)
         # The user may be asked about a script's start-up, and that wait is not the script's.
@@ -161,6 +186,10 @@ class WorkerConnection:
         reply = await self._handlers.on_call_started(call)
         timeout.reschedule(now() + left)
         return reply
+
+    def kill(self) -> None:
+        """Kills the worker. The request that it was working on raises WorkerGone."""
+        self._process.kill()
 
     def stop(self) -> None:
         """Kills the worker. The request that it was working on raises Stopped."""
@@ -214,6 +243,8 @@ class WorkerConnection:
             case EventsHappened():
                 for event in message.events:
                     self._handlers.on_event(event)
+            case IoMade():
+                self._handlers.on_io_made(message)
             case SecretFound() if message.is_variable:
                 self._credentials.add_variable(message.name, message.value)
             case SecretFound():

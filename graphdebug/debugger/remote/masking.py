@@ -13,6 +13,7 @@ from graphdebug.core.protocol import (
     CheckSnapshot,
     CopiedStep,
     DebuggerMessage,
+    IoMade,
     Load,
     Loaded,
     MakeMove,
@@ -35,6 +36,15 @@ def masked(message: WorkerMessage, credentials: Credentials) -> WorkerMessage:
             return _masked_step(message, credentials)
         case CallFinished():
             return replace(message, response=credentials.to_stored(message.response))
+        case IoMade():
+            calls = (
+                replace(
+                    convert(replace(each, response=None), credentials.for_display),
+                    response=credentials.to_stored(each.response),
+                )
+                for each in message.calls
+            )
+            return replace(message, calls=tuple(calls))
         case Loaded(graph=graph):
             stored = credentials.to_stored(graph.default_input)
             shown = convert(graph, credentials.for_display)

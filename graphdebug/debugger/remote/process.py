@@ -14,6 +14,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.log import log
 from graphdebug.core.protocol import GREETING
+from graphdebug.debugger.remote.kernel import KernelWatcher
 
 _BOOT = Path(__file__).parents[2] / "worker" / "boot.py"
 # A process of its own, because nothing in the debugger runs after `kill -9`. Its input ends
@@ -31,6 +32,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         self._on_output: Callable[[bytes], None] = lambda line: self._unheard.append((2, line))
         self._buffers = {1: bytearray(), 2: bytearray()}
         self._has_greeted = self._spares_children = False
+        self.kernel = KernelWatcher()
 
     def listen(
         self, on_message: Callable[[bytes], None], on_output: Callable[[bytes], None]
@@ -45,20 +47,23 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         self._unheard.clear()
 
     async def start(self, python: str, folder: Path, environment: dict[str, str]) -> None:
-        python = python or sys.executable
+        python, channel = python or sys.executable, self.kernel.workers_end.fileno()
         try:
             await self._loop.subprocess_exec(
                 lambda: self,
-                *(python, str(_BOOT)),
+                *(python, str(_BOOT), str(channel)),
+                pass_fds=[channel],
                 cwd=folder,
                 env=environment,
                 # Ctrl-C is for the debugger to act on, and a kill must reach the graph's children.
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
+            self.kernel.close()
             if not folder.is_dir():
                 raise UsageError(f"this run's folder, {folder}, is gone. Put it back") from None
             raise UsageError(f"can't start {python}: {error}. Name another with --python") from None
+        self.kernel.start()
         log.info("started worker %d in %s", self._transport.get_pid(), folder)
 
     @property
@@ -93,6 +98,7 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         Returns True if it exited by itself. Its subprocesses are killed too, unless spared.
         """
         self._spares_children = spare_children
+        self.kernel.on_trap = self.kernel.refuse  # Nobody can be asked any more.
         self._stdin.close()
         try:
             has_exited = bool((await asyncio.wait([self.ended], timeout=seconds))[0])
@@ -140,5 +146,6 @@ class WorkerProcess(asyncio.SubprocessProtocol):
                 self.kill()
             self._parent_watch.communicate(b"\n")
             self._transport.close()
+            self.kernel.close()
             self.ended.set_result(None)
             log.info("worker %d ended: %s", self._transport.get_pid(), self.describe_exit())

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
 
 from graphdebug.core.protocol import SourcesRead
@@ -17,8 +17,9 @@ class LoadedSources:
         self._stamps: dict[str, tuple[int, int]] = {}
 
     @property
-    def files(self) -> Collection[str]:
-        return self._digests.keys()
+    def files(self) -> Mapping[str, str]:
+        """The SHA-256 of each file, by its path."""
+        return self._digests
 
     def update(self, message: SourcesRead) -> list[str]:
         """Takes in what the worker has read, and returns the Python files that are new."""

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
@@ -18,7 +19,7 @@ _early: list["WorkerStart"] = []
 class WorkerStart:
     """A worker's process, with what it is started with."""
 
-    def __init__(self, launch: Launch, policy: Policy) -> None:
+    def __init__(self, launch: Launch, policy: Policy, *, is_restoring: bool = False) -> None:
         if os.name != "posix":
             raise UsageError("running a graph needs Linux or macOS. On Windows, use WSL")
         self.target = resolve_target(launch.target, Path(launch.folder))
@@ -33,7 +34,8 @@ class WorkerStart:
         chosen = dict.fromkeys(MODEL_VARIABLES if launch.model else (), launch.model)
         self.environment = placeholders | defaults | os.environ | chosen
         own = tuple(name for name in defaults if name not in chosen)
-        self.load = Load(launch, self.target.location, policy.offline, policy.guard(), own)
+        guard = replace(policy.guard(), is_restoring=is_restoring)
+        self.load = Load(launch, self.target.location, policy.offline, guard, own)
         self.process = WorkerProcess()
         self.is_loading = False
         """True if it was started early, and has been sent `load`."""
@@ -43,11 +45,11 @@ class WorkerStart:
         await self.process.start(python, self.target.folder, self.environment)
 
 
-def worker_start(launch: Launch, policy: Policy) -> WorkerStart:
+def worker_start(launch: Launch, policy: Policy, *, is_restoring: bool) -> WorkerStart:
     """Returns the worker that `loading_early` has started for `launch`, or else one to start."""
     if _early and _early[0].load.launch == launch:
         return _early.pop()
-    return WorkerStart(launch, policy)
+    return WorkerStart(launch, policy, is_restoring=is_restoring)
 
 
 @contextlib.asynccontextmanager

@@ -1,39 +1,26 @@
-"""Finds the recording of a call, among a run's other branches or in one test's trace."""
+"""Finds the recording of a model's, a tool's or a node's call, in a run or in a test's trace."""
 
 import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import NamedTuple
+from dataclasses import replace
 
 from graphdebug.core.chat import conversation_key
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.differences import is_bookkeeping
 from graphdebug.debugger.queries.volatile import Supplied, Tolerance
+from graphdebug.debugger.replay.io_cassette import IoCassette, PastIo, RunIndex, RunIo, TraceIo
+from graphdebug.debugger.replay.places import Match, Miss, Place
 from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store import upgrades
-from graphdebug.store.history import History
-from graphdebug.store.model import CallSite, LoadedCheckpoint, StoredCall
+from graphdebug.store.model import CallSite, StoredCall
 
 Fits = Callable[[StoredCall], bool]
 
 _OTHER_BRANCHES = 3
 _LOOK_AHEAD = 2
-
-
-class Match(NamedTuple):
-    recording: StoredCall
-    is_approximate: bool = False
-    """True if its request is not equal, as with another time or generated id."""
-
-
-class Miss(NamedTuple):
-    call: StoredCall
-    nearest: StoredCall | None = None
-    """The recording that was due at that place."""
-    tolerance: Tolerance | None = None
-    """What their requests were compared with. Its `differences` say how they differ."""
 
 
 class Cassette(ABC):
@@ -42,6 +29,14 @@ class Cassette(ABC):
     def __init__(self) -> None:
         self._takers: dict[int, StoredCall] = {}
         """The call that has taken each recording, by that recording's key."""
+        self._started = time.time()
+        self.misses: deque[Miss] = deque(maxlen=100)
+        """The latest calls that had no recording."""
+
+    @property
+    @abstractmethod
+    def io(self) -> IoCassette | None:
+        """The recordings of I/O that go with these."""
 
     async def find(self, call: StoredCall, fits: Fits) -> Match | Miss:
         """Returns the recording of an equal request, or else of one that differs only by chance.
@@ -60,7 +55,10 @@ class Cassette(ABC):
                     loose = key, recording
             if not miss.nearest and recording.name == call.name:
                 miss = Miss(call, recording, tolerance)
-        return self._take(*loose, call, is_approximate=True) if loose else miss
+        if loose:
+            return self._take(*loose, call, is_approximate=True)
+        self.misses.append(miss)
+        return miss
 
     @abstractmethod
     async def recorded_nodes(self) -> list[str]:
@@ -84,35 +82,6 @@ class Cassette(ABC):
         return self._takers.get(key, call).id == call.id
 
 
-class Place(NamedTuple):
-    """The checkpoint from which the running step started."""
-
-    history: History
-    branch: int
-    head: LoadedCheckpoint
-    follows: int | None = None
-    """The branch whose recordings come first, if it is not the one that this came from."""
-
-    @property
-    def step(self) -> int:
-        return self.head.checkpoint.step
-
-    async def replayed_branch(self) -> int | None:
-        """Returns the branch that this one runs again, or None for a run's first."""
-        if self.follows:
-            return self.follows
-        # Until its first checkpoint is stored, a replay still goes by the old branch's number.
-        is_forking = self.step < await self.history.tip(self.branch)
-        return self.branch if is_forking else await self.history.parent(self.branch)
-
-    async def sites_of(self, call: StoredCall) -> tuple[list[CallSite], list[CallSite]]:
-        """Returns the calls with its slot and request: those on the way here, and the others."""
-        sites = await self.history.call_sites(call.slot, call.fingerprint)
-        on_path = await self.history.sites_along(sites, self.branch, self.step) if sites else []
-        own = set(on_path)
-        return on_path, [site for site in sites if site not in own]
-
-
 class RunCassette(Cassette):
     """The recordings on any branch of the running run."""
 
@@ -120,18 +89,43 @@ class RunCassette(Cassette):
         super().__init__()
         self._tolerance = tolerance
         self._place: Place | None = None
-        self._nodes: dict[str, None] = {}
-        self._newest_node_call = 0
+        self._index = RunIndex()
+        self._io: RunIo | None = None
+        self._pasts: dict[bool, PastIo] = {}
 
-    def begin_step(self, place: Place | None) -> None:
+    @property
+    def io(self) -> RunIo | None:
+        return self._io
+
+    def begin_step(self, place: Place | None, *, continues_io: bool = False) -> None:
+        """`continues_io` says that the last step's I/O is not all stored, and so not counted."""
         self._place = place
         self._takers.clear()
+        if not (continues_io and self._io):
+            self._io = place and RunIo(self._index, place, self._io_tolerance_for)
+            self._pasts = {}
+
+    async def past(self, *, is_catching_up: bool) -> IoCassette | None:
+        """Returns the branch's own I/O, for code that runs again only for the debugger's sake."""
+        if (place := self._place) and is_catching_up not in self._pasts:
+            past = self._pasts[is_catching_up] = PastIo(self._index, place, self._io_tolerance_for)
+            if place.step >= 0:
+                past.since = await place.last_step_kept(is_catching_up=is_catching_up)
+        return self._pasts.get(is_catching_up)
+
+    async def made_so_far(self, file: str) -> list[StoredCall]:
+        """Returns the stored writes to a file, along the running branch."""
+        if not (place := self._place):
+            return []
+        await self._index.catch_up(place)
+        sites = [site for site in self._index.files.get(file, ()) if not site.discarded]
+        own = await place.history.sites_along(sites, place.branch, place.step)
+        return [await self._index.call(place, site) for site in own]
 
     async def recorded_nodes(self) -> list[str]:
         if self._place:
-            for name, site in await self._place.history.named_calls("node", self._newest_node_call):
-                self._nodes[name], self._newest_node_call = None, site.id
-        return list(self._nodes)
+            await self._index.catch_up(self._place)
+        return list(self._index.nodes)
 
     async def _equal(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall]]:
         if not (place := self._place):
@@ -159,7 +153,7 @@ class RunCassette(Cassette):
             recording = await history.call(site)
             is_other = recording.fingerprint != call.fingerprint
             if is_other and await self._may_answer(place, site, recording, call):
-                yield site.id, recording, await self._tolerance_for(history, site)
+                yield site.id, recording, await self._tolerance_for(place, site)
 
     async def _may_answer(
         self, place: Place, site: CallSite, recording: StoredCall, call: StoredCall
@@ -171,7 +165,7 @@ class RunCassette(Cassette):
             return True
         history, scope = place.history, call.node.rpartition("/")[0]
         then, now = await history.load(site.branch, site.step - 1), place.head
-        tolerance = await self._tolerance_for(history, site)
+        tolerance = await self._tolerance_for(place, site)
         engine = (await history.graph(now.checkpoint.code)).engine
         states = [(then.state, now.state), (then.scopes.get(scope, {}), now.scopes.get(scope, {}))]
         return all(
@@ -180,10 +174,14 @@ class RunCassette(Cassette):
             for difference in tolerance.differences(_without_chat(old), _without_chat(new))
         )
 
-    async def _tolerance_for(self, history: History, site: CallSite) -> Tolerance:
-        [first] = await history.checkpoints(site.branch, 0, 0)
-        [then] = await history.checkpoints(site.branch, site.step, site.step)
+    async def _tolerance_for(self, place: Place, site: CallSite) -> Tolerance:
+        [first] = await place.history.checkpoints(site.branch, 0, 0)
+        [then] = await place.history.checkpoints(site.branch, site.step, site.step)
         return await self._tolerance(Period(first.time, then.time), Period(first.time, time.time()))
+
+    async def _io_tolerance_for(self, place: Place, site: CallSite) -> Tolerance:
+        tolerance = await self._tolerance_for(place, site)
+        return replace(tolerance, now=Period(self._started, tolerance.now.end))
 
     async def _sites_near(self, place: Place, replayed: int, call: StoredCall) -> list[CallSite]:
         history = place.history
@@ -208,21 +206,22 @@ class TraceCassette(Cassette):
         self.trace = trace
         self.supplied = Supplied()
         """What the run that it serves was given."""
-        self.misses: list[Miss] = []
-        self._started = time.time()
         self._indexes: dict[tuple[str, str, str], list[int]] = defaultdict(list)
         for index, each in enumerate(trace.calls):
             self._indexes[each.type, each.node, each.name].append(index)
+        self._io = TraceIo(trace.calls, self.tolerance)
+
+    @property
+    def io(self) -> TraceIo:
+        return self._io
+
+    def tolerance(self) -> Tolerance:
+        return Tolerance(self.trace.period, Period(self._started, time.time()), self.supplied)
 
     @property
     def played(self) -> dict[int, StoredCall]:
-        """The call that has taken each recording, by that recording's index in the trace."""
+        """The call that has taken each recording but those of I/O, by its index in the trace."""
         return self._takers
-
-    async def find(self, call: StoredCall, fits: Fits) -> Match | Miss:
-        if isinstance(found := await super().find(call, fits), Miss):
-            self.misses.append(found)
-        return found
 
     async def recorded_nodes(self) -> list[str]:
         return [name for type_, _, name in self._indexes if type_ == "node"]
@@ -239,7 +238,7 @@ class TraceCassette(Cassette):
                 yield index, recording
 
     async def _nearby(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall, Tolerance]]:
-        tolerance = Tolerance(self.trace.period, Period(self._started, time.time()), self.supplied)
+        tolerance = self.tolerance()
         for index, recording in self._due(call):
             yield index, recording, tolerance
 

@@ -2,13 +2,14 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal, Self
 
+from graphdebug.core.boundary import owner_in
 from graphdebug.core.calls import STAND_IN
 from graphdebug.core.chat import with_keys_of
-from graphdebug.core.events import ModelEvent, NodeEvent, ToolEvent, task_path
+from graphdebug.core.events import CallEvent, ModelEvent, NodeEvent, ToolEvent, task_path
 from graphdebug.core.graph import END
 from graphdebug.core.paths import Path
 from graphdebug.core.text import listing, one_line
@@ -16,11 +17,18 @@ from graphdebug.core.values import Json
 from graphdebug.debugger.queries.differences import Difference, describe_difference, is_bookkeeping
 from graphdebug.debugger.queries.parallel import longest_start, route_of
 from graphdebug.debugger.queries.volatile import Tolerance
+from graphdebug.debugger.queries.writes import (
+    describe_changes,
+    describe_values,
+    unmatched_writes,
+    whole_request,
+    writes_in,
+)
 from graphdebug.debugger.replay.trace import Segment
 from graphdebug.store import upgrades
 from graphdebug.store.model import StoredCall
 
-Kind = Literal["model", "tool", "node", "http", "update", "path", "question", "state"]
+Kind = Literal["model", "tool", "node", "http", "write", "update", "path", "question", "state"]
 
 _MAX_DIFFERENCES = 1_000
 _SUBJECTS: dict[Kind, str] = {
@@ -28,6 +36,7 @@ _SUBJECTS: dict[Kind, str] = {
     "tool": "the arguments of the tool {name} in {node}",
     "node": "the input of {node}",
     "http": "the HTTP request of {node}",
+    "write": "the write of {name}",
     "update": "a value from {node}",
     "path": "the path",
     "question": "the question of {node}",
@@ -44,12 +53,20 @@ class Divergence:
     text: str = ""
     """What differs, where that is not a value."""
     name: str = ""
-    """The tool's name."""
+    """The name of the tool, or for a write that of its tool or node."""
 
     @classmethod
     def of_call(cls, old: StoredCall, new: StoredCall, tolerance: Tolerance) -> Self:
         found = tolerance.differences(_request_of(old), _request_of(new))
-        return cls(new.type, new.step, new.node, _first_of(found), name=new.name)
+        if not new.writes or new.type == "tool":
+            kind: Kind = new.type if new.type in ("model", "tool", "node") else "http"
+            return cls(kind, new.step, new.node, _first_of(found), name=new.name)
+        differences = _first_of(found)
+        changes = ", ".join(describe_changes(_request_of(old), differences))
+        text = f"{new.name}: {changes or f'it was {old.name}'}"
+        return cls(
+            "write", new.step, new.node, differences, one_line(text, 600), owner_in(new.slot)
+        )
 
     @property
     def path(self) -> Path:
@@ -70,6 +87,7 @@ def first_divergence(
     """Returns None if `new` went as `old` did, as far as it got. Both must have their details."""
     comparer = _Comparer(old, new, tolerance, engine)
     calls = [each for each in comparer.calls() if compares_prompts or each.kind != "model"]
+    calls += comparer.writes()
     path = list(comparer.path())
     ending = [] if new.end.is_unfinished or path else list(comparer.ending())
     if not (calls or path or ending or new.end.is_unfinished):
@@ -77,6 +95,10 @@ def first_divergence(
     # Updates only tell where it began, as two updates can make the same state.
     found = [*calls, *islice(comparer.updates(), 1), *path, *ending]
     return min(found, key=lambda each: each.step, default=None)
+
+
+def write_divergences(old: Segment, new: Segment, tolerance: Tolerance) -> Iterator[Divergence]:
+    return _Comparer(old, new, tolerance, "").writes()
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +126,43 @@ class _Comparer:
             elif call.type == "model" and not self._is_imported:
                 text = "it made no such call before"
                 yield Divergence("model", call.step + 1, call.node, text=text)
+
+    def writes(self) -> Iterator[Divergence]:
+        """Compares what each node has written. The order does not count, as threads may vary it."""
+        tolerance = replace(self.tolerance, is_for_io=True)
+        unknown = self._owners_with_unknown_writes()
+        olds, news = (
+            [
+                call
+                for call in writes_in(segment.calls)
+                if call.type != "tool" and unknown.isdisjoint((call.node, owner_in(call.slot)))
+            ]
+            for segment in (self.old, self.new)
+        )
+        olds, news = unmatched_writes(olds, news, tolerance)
+        for new in news:
+            of_node = [old for old in olds if (old.node, old.type) == (new.node, new.type)]
+            if old := min(of_node, key=lambda old: old.name != new.name, default=None):
+                olds.remove(old)
+                yield Divergence.of_call(old, new, tolerance)
+            elif not self._is_imported:
+                yield _write_alone(new, "it made no such write before")
+        for old in () if self.new.end.is_unfinished else olds:
+            yield _write_alone(
+                replace(old, step=self.new.end.step), "it no longer makes this write"
+            )
+
+    def _owners_with_unknown_writes(self) -> set[str]:
+        """Returns the tools and nodes for whose writes one of the runs has only a result."""
+        recorded = {owner_in(call.slot) for call in writes_in(self.old.calls)}
+        functions = (call for call in self.old.calls if call.type in ("tool", "node"))
+        owners = {call.name for call in functions if (call.response or {}).get("unrecorded")}
+        owners -= recorded
+        for _, event in (*self.old.events, *self.new.events):
+            match event:
+                case ToolEvent(origin="recorded") | CallEvent(type="node", origin="recorded"):
+                    owners.add(event.name)
+        return owners
 
     def updates(self) -> Iterator[Divergence]:
         due: dict[tuple[str, str], deque[Json]] = defaultdict(deque)
@@ -148,6 +207,7 @@ class _Comparer:
             yield Divergence("state", end.step, differences=found)
 
     def _is_same_request(self, old: StoredCall, new: StoredCall) -> bool:
+        new = replace(new, request=upgrades.request_as_in(old.request, new.request))
         forms = upgrades.request_forms(_request_of(new))
         return any(self.tolerance.matches(_request_of(old), form) for form in forms)
 
@@ -166,7 +226,9 @@ def _calls_in(segment: Segment) -> list[StoredCall]:
     calls = [
         call
         for call in segment.calls
-        if call.type != "node" and not (call.type == "model" and call.request["api"] == STAND_IN)
+        if call.type == "tool"
+        or (call.type == "http" and not call.writes)
+        or (call.type == "model" and call.request["api"] != STAND_IN)
     ]
     recorded = {_key_of(call) for call in calls}
     for step, event in segment.events:
@@ -185,11 +247,17 @@ def _first_of(differences: Iterable[Difference]) -> tuple[Difference, ...]:
 
 
 def _key_of(call: StoredCall) -> tuple[str, ...]:
-    return call.type, call.slot, call.name if call.type == "tool" else ""
+    slot = call.node if call.type == "http" else call.slot
+    return call.type, slot, call.name if call.type == "tool" else ""
 
 
 def _request_of(call: StoredCall) -> Json:
-    return {"url": call.name, **call.request} if call.type == "http" else call.request
+    return whole_request(call.type, call.name, call.request)
+
+
+def _write_alone(call: StoredCall, what: str) -> Divergence:
+    text = f"{what}: {call.name} {describe_values(call.type, call.name, call.request)}".strip()
+    return Divergence("write", call.step, call.node, (), one_line(text, 600), owner_in(call.slot))
 
 
 def _place(node: str) -> str:

@@ -16,6 +16,8 @@ class Action(enum.Enum):
     SEND = "send"
     SERVE = "serve"
     """Its recording or its stub takes its place."""
+    PRETEND = "pretend"
+    """It is not sent, and gets a likely reply."""
     ASK = "ask"
     HOLD = "hold"
     """The step stops before it, and can be continued."""
@@ -36,6 +38,11 @@ class Case:
     is_allowed: bool = False
     """True if it is made inside a call that may write."""
     attempt: Attempt = "first"
+    can_pretend: bool = False
+    is_minor: bool = False
+    """True for a write that only serves others, such as a commit."""
+    can_send: bool = True
+    """False if its tool or node has had a write served already."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +64,8 @@ class Policy:
 
     `renew` makes the recordings that `only` needs: it sends those, and every HTTP read.
     """
-    skips_tools: bool = False
-    """True if even a tool that does not write gets its recorded result."""
+    pretend: bool = False
+    """True if a dry run goes on past a write that has no recording, without sending it."""
 
     @property
     def is_dry(self) -> bool:
@@ -78,16 +85,21 @@ class Policy:
         """What a heading says of it."""
         labels = ["live" if self.branch == "live" else "re-run"]
         if self.is_dry:
-            return [*labels, "dry run"]
+            return [*labels, "dry run", *["--pretend"] * self.pretend]
         return [*labels, "--yes"] if self.yes and self.branch != "live" else labels
 
     def allows(self, name: str) -> bool:
         return is_named(name, self.allowed)
 
-    def guard(self, nodes: tuple[str, ...] = ()) -> Guard:
+    def guard(self) -> Guard:
         """Returns the part of this policy that the worker applies by itself."""
-        uploads_traces = self.writes_unasked and not self.offline
-        return Guard(nodes, self.is_dry, not self.writes_unasked, self.allowed, uploads_traces)
+        return Guard(
+            is_dry=self.is_dry,
+            holds_writes=not self.writes_unasked,
+            allowed=self.allowed,
+            uploads_traces=self.writes_unasked and not self.offline,
+            serves_http=self.offline or self.recordings in ("only", "renew"),
+        )
 
     def decide(self, case: Case) -> Action:
         if case.is_stubbed or case.attempt == "finished":
@@ -96,13 +108,11 @@ class Policy:
             return self._decide_model(case)
         if case.is_http and case.is_recorded and self._serves_http(case):
             return Action.SERVE
-        if case.is_allowed or self.allows(case.name):
+        if (case.is_allowed or self.allows(case.name)) and case.can_send:
             return Action.SEND
         if case.access == "write":
             return self._decide_write(case)
-        if case.access == "read":
-            return self._decide_read(case)
-        return Action.SERVE if case.is_recorded and self.skips_tools else Action.SEND
+        return self._decide_read(case) if case.access == "read" else Action.SEND
 
     def _decide_model(self, case: Case) -> Action:
         if self.offline or self.recordings == "only":
@@ -121,7 +131,7 @@ class Policy:
 
     def _decide_read(self, case: Case) -> Action:
         # Where a write may be real, it must not be worked out from an old read.
-        if not self.is_dry or self.recordings == "renew":
+        if not self.is_dry or (self.recordings == "renew" and case.is_http):
             return Action.SEND
         if case.is_recorded:
             return Action.SERVE
@@ -129,8 +139,10 @@ class Policy:
 
     def _decide_write(self, case: Case) -> Action:
         if self.is_dry:
-            is_served = case.is_recorded and case.attempt != "unsettled"
-            return Action.SERVE if is_served else Action.HOLD
-        if self.yes or (self.branch == "live" and case.attempt == "first"):
+            if case.is_recorded and case.attempt != "unsettled":
+                return Action.SERVE
+            pretends = case.can_pretend and (self.pretend or case.is_minor)
+            return Action.PRETEND if pretends else Action.HOLD
+        if case.can_send and (self.yes or (self.branch == "live" and case.attempt == "first")):
             return Action.SEND
         return Action.ASK if self.can_ask else Action.HOLD

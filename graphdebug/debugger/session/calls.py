@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from graphdebug.core.calls import START_UP, START_UP_NODE
+from graphdebug.core.calls import IO_TYPES, START_UP, START_UP_NODE
 from graphdebug.core.events import Event, ModelEvent, task_path
 from graphdebug.core.protocol import CallFinished, CallStarted, StepFinished
-from graphdebug.debugger.replay.cassette import Place
+from graphdebug.debugger.replay.places import Place
 from graphdebug.store.model import CallSite, StoredCall
 
 
@@ -38,11 +38,13 @@ class CallRecorder:
         self.begun: list[StoredCall] = []
         """All the calls of the running step, the held and the refused ones too."""
         self._finished: list[StoredCall] = []
-        self._start_up: list[StoredCall] = []
-        """The calls of the newest worker's script. Each worker makes them again."""
+        self._io: list[StoredCall] = []
+        """The I/O that has ended, and is not stored yet."""
+        self._start_up: Counter[str] = Counter()
+        """Counts the calls of the newest worker's script, which each worker makes again."""
 
     def begin_worker(self) -> None:
-        self._start_up = []
+        self._start_up.clear()
 
     async def begin(
         self, started: CallStarted, place: Place | None
@@ -59,57 +61,77 @@ class CallRecorder:
             task=started.task,
             sees_state=started.sees_state,
             step=place.step + 1 if place else 0,
+            writes=started.remote == "writes",
         )
         if started.node == START_UP_NODE:
-            occurrence = 1 + sum(each.fingerprint == call.fingerprint for each in self._start_up)
-            number = len(self._start_up) + 1
-            # No step counts it, so it is stored as discarded.
-            call = replace(call, occurrence=occurrence, id=f"{START_UP}.{number}", discarded=True)
-            self._start_up.append(call)
-            return call, []
+            call = self._of_start_up(call)
+            return replace(call, id=f"{START_UP}.{self._start_up.total()}"), []
         on_path = (await place.sites_of(call))[0] if place else []
         occurrence = self._next_occurrence(call, on_path)
         call = replace(call, occurrence=occurrence, id=f"{call.step}.{len(self.begun) + 1}")
         self.begun.append(call)
         return call, [site for site in reversed(on_path) if site.occurrence == occurrence]
 
+    @property
+    def unstored_io(self) -> list[StoredCall]:
+        return self._io
+
+    def add_io(self, call: StoredCall) -> None:
+        """Keeps I/O that has been made, or waits for its reply if it has none yet."""
+        if call.node == START_UP_NODE:
+            call = self._of_start_up(call)
+        elif not call.discarded:
+            self.begun.append(call)
+        if call.response is None:
+            self.running[call.id] = call
+        else:
+            self._io.append(call)
+
     def count(self, event: ModelEvent) -> None:
         if event.error is None and event.origin != "stub":
             self.counts["recorded" if event.origin == "recorded" else "live"] += 1
 
-    def finish(self, finished: CallFinished) -> None:
+    def finish(self, finished: CallFinished, code: str = "") -> None:
         """Keeps a call's response, to be stored with the running step."""
         call = self.running.pop(finished.id, None)
         if call and finished.response is not None:
-            self._finished.append(replace(call, response=finished.response))
+            kept = self._io if call.type in IO_TYPES else self._finished
+            kept.append(replace(call, response=finished.response, code=code))
 
     def discard(self) -> None:
         """Marks the calls of a step that was stopped as discarded."""
         self.running.clear()
         self._finished = [replace(call, discarded=True) for call in self._finished]
+        self._io = [replace(call, discarded=True) for call in self._io]
 
     def take(self, end: StepEnd) -> list[StoredCall]:
         """Returns the calls to store with a checkpoint, and forgets them.
 
-        A write waits for the checkpoint that holds its node's work. If the step ends without that,
-        the write is discarded, and so is found again when the node is redone.
+        I/O, and a result that stands for it, wait for the checkpoint that holds their node's work.
+        If the step ends without that they are discarded, and found again when the node is redone.
         """
         calls: list[StoredCall] = []
         waiting: list[StoredCall] = []
-        for call in self._finished:
-            is_write = call.type == "node" or (call.type == "tool" and call.response.get("writes"))
+        for call in (*self._finished, *self._io):
+            waits = call.type != "model" and (call.type != "tool" or call.response.get("writes"))
             if call.discarded or end.holds_work_of(call.node, call.task):
                 calls.append(call)
             elif end.report.is_unfinished:
                 calls.append(replace(call, discarded=True))
             else:
-                (waiting if is_write else calls).append(call)
-        self._finished, self.begun = waiting, []
+                (waiting if waits else calls).append(call)
+        self._io = [call for call in waiting if call.type in IO_TYPES]
+        self._finished, self.begun = [call for call in waiting if call.type not in IO_TYPES], []
         return calls
 
     def forget(self) -> None:
         """Drops the calls that are not stored yet, as the head has moved."""
-        self.running, self._finished, self.begun = {}, [], []
+        self.running, self._finished, self._io, self.begun = {}, [], [], []
+
+    def _of_start_up(self, call: StoredCall) -> StoredCall:
+        """No step counts a start-up's call, so it is stored as discarded."""
+        self._start_up[call.fingerprint] += 1
+        return replace(call, occurrence=self._start_up[call.fingerprint], discarded=True)
 
     def _next_occurrence(self, call: StoredCall, on_path: list[CallSite]) -> int:
         taken = {site.occurrence for site in on_path if not site.discarded} | {

@@ -151,7 +151,17 @@ class Controller:
     @property
     def approximate_calls(self) -> int:
         """How many calls have got the recording of a request with another time or id."""
-        return self._session.server.approximate_calls
+        return self._session.server.io.approximate_calls
+
+    @property
+    def servers(self) -> list[str]:
+        """The database servers that the graph has connected to, since the run was opened."""
+        return list(self._session.server.io.servers)
+
+    def labels_for(self, policy: Policy) -> list[str]:
+        """Returns what a heading says of a policy, and of the guard that backs it up."""
+        is_weaker = self._session.why_no_kernel_guard and not policy.writes_unasked
+        return [*policy.labels, *["portable guard only"] * bool(is_weaker)]
 
     @property
     def supplied(self) -> Supplied:

@@ -1,16 +1,24 @@
 """Turns what a worker reports into checkpoints to store."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Literal
 
 from graphdebug.core import patch
 from graphdebug.core.budget import EventBudget
-from graphdebug.core.calls import Stub
-from graphdebug.core.checkpoints import NO_VALUES, Change, Checkpoint, Decision, StepReport
+from graphdebug.core.calls import START_UP_NODE, Stub
+from graphdebug.core.checkpoints import (
+    NO_VALUES,
+    Change,
+    Checkpoint,
+    Decision,
+    GuardKind,
+    StepReport,
+)
 from graphdebug.core.events import (
+    CallEvent,
     DecisionEvent,
     EditEvent,
+    EffectEvent,
     ErrorEvent,
     Event,
     HeldEvent,
@@ -22,18 +30,21 @@ from graphdebug.core.events import (
 )
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.paths import format_path
-from graphdebug.core.protocol import CallFinished, CallReply, CallStarted, StepFinished
+from graphdebug.core.protocol import StepFinished
 from graphdebug.core.references import resolve
+from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import EMPTY_TOTALS, totals_patch
 from graphdebug.debugger.queries.volatile import Supplied
-from graphdebug.debugger.remote.connection import Handlers, WorkerConnection
+from graphdebug.debugger.remote.connection import WorkerConnection
 from graphdebug.debugger.session.calls import CallRecorder, StepEnd
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.writer import NewCheckpoint
 
 BEFORE_THE_RUN = {**NO_VALUES.to_json(), "tally": EMPTY_TOTALS}
+
+_MAX_NAMED = 20
 
 
 class Journal:
@@ -44,23 +55,12 @@ class Journal:
         self._events: list[Event] = []
         self._budget = EventBudget()
         self.supplied = Supplied()
-
-    def handlers(
-        self,
-        on_call_started: Callable[[CallStarted], Awaitable[CallReply]],
-        on_call_finished: Callable[[CallFinished], Awaitable[None]],
-    ) -> Handlers:
-        """Returns the handlers through which a worker's connection feeds this journal."""
-        listener = self._listener
-        return Handlers(
-            self.add,
-            on_call_started,
-            on_call_finished,
-            listener.on_console,
-            listener.on_console_closed,
-        )
+        self.said_of_start_up: set[str] = set()
 
     def add(self, event: Event) -> None:
+        if event.node == START_UP_NODE:
+            self._add_from_start_up(event)
+            return
         if isinstance(event, ModelEvent):
             self._recorder.count(event)
         self.supplied.add_event(event)
@@ -69,6 +69,28 @@ class Journal:
             if not (is_progress or isinstance(admitted, TokenEvent)):
                 self._events.append(admitted)
             self._listener.on_event(admitted)
+
+    def _add_from_start_up(self, event: Event) -> None:
+        """A start-up's calls belong to no step, so they become notices, each once."""
+        match event:
+            case EffectEvent():
+                text = f"has this effect: {event.type} {event.detail}"
+            case ModelEvent():
+                text = f"calls the model {event.model} ({event.origin})"
+            case CallEvent(origin="recorded" | "pretended"):
+                text = f"gets a {event.origin} reply to {event.name}"
+            case CallEvent() | TokenEvent():
+                return
+            case _:
+                event.node = ""
+                self.add(event)
+                return
+        if text not in self.said_of_start_up and len(self.said_of_start_up) <= _MAX_NAMED:
+            self.said_of_start_up.add(text)
+            text = (
+                "has more effects than those" if len(self.said_of_start_up) > _MAX_NAMED else text
+            )
+            self.add(NoticeEvent("", one_line(f"the script's start-up {text}", 400)))
 
     def forget(self) -> None:
         """Drops a stopped step's events and calls, as the head has moved to another checkpoint."""
@@ -83,6 +105,7 @@ class Journal:
         worker: WorkerConnection,
         time: float,
         stubs: tuple[Stub, ...] = (),
+        guard: GuardKind | None = None,
     ) -> NewCheckpoint:
         """Returns the checkpoint that `move` made from `parent`, with all that belongs to it."""
         report, code = finished.report, worker.sources.code
@@ -116,6 +139,7 @@ class Journal:
             failure=report.failure,
             held=report.held,
             stubs=stubs,
+            guard=guard,
             warnings=report.warnings,
             tasks=report.tasks,
             lanes=report.lanes,

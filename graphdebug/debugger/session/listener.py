@@ -9,10 +9,10 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.descriptions import describe_foreign_run
-from graphdebug.store.model import LoadedCheckpoint, StoredCall
+from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.store import Store
 
-Action = Literal["recorded", "return", "fail", "run", "hold"]
+Action = Literal["recorded", "return", "fail", "run", "hold", "pretend"]
 
 
 class Repeat(NamedTuple):
@@ -29,6 +29,12 @@ class Repeat(NamedTuple):
     """The result of an equal call, in one line, if one is recorded."""
     has_result: bool = True
     """False for a write outside any tool or node, where nothing can be given in its place."""
+    write: tuple[str, ...] = ()
+    """What it is about to write, and how that differs from last time, a line each."""
+    is_recorded: bool = False
+    """True if an equal write is recorded."""
+    can_pretend: bool = False
+    can_send: bool = True
 
     def __str__(self) -> str:
         if self.name == START_UP and not self.has_result:
@@ -42,15 +48,16 @@ class Repeat(NamedTuple):
     def choices(self) -> dict[str, tuple[Action, str]]:
         """Returns each action that is on offer and its words, by the key that picks it."""
         last = f"use last time's result: {one_line(self.last_result or '', 46)}"
-        offered: dict[str, tuple[Action, str]] = {
-            "l": ("recorded", last),
-            "t": ("return", "type a result"),
-            "f": ("fail", "make it fail"),
-            "y": ("run", "yes, really run it"),
+        if self.is_recorded:
+            last = "use last time's reply to this write, and send nothing"
+        offered: dict[str, tuple[Action, str, bool]] = {
+            "l": ("recorded", last, self.is_recorded or self.last_result is not None),
+            "p": ("pretend", "pretend: go on without sending it", self.can_pretend),
+            "t": ("return", "type a result", self.has_result),
+            "f": ("fail", "make it fail", self.has_result),
+            "y": ("run", "yes, really run it", self.can_send),
         }
-        if not self.has_result:
-            return {"y": offered["y"]}
-        return {k: v for k, v in offered.items() if k != "l" or self.last_result is not None}
+        return {key: (action, text) for key, (action, text, fits) in offered.items() if fits}
 
     def checked(self, choice: "Choice") -> "Choice":
         """Raises UsageError if a typed result can't be this call's."""
@@ -80,8 +87,8 @@ class Listener:
     def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
         """Receives a checkpoint and its events, once they are stored."""
 
-    def on_skipped_write(self, call: StoredCall) -> None:
-        """Receives a call that would have written, in a run that is dry by default."""
+    def on_skipped_write(self, name: str) -> None:
+        """Receives a tool or a node that would have written, in a run that is dry by default."""
 
     def on_activity(self) -> None:
         """Called when `Controller.activity` has changed."""

@@ -1,4 +1,4 @@
-"""Answers the worker's question about each call: gathers the facts, and does as the policy says."""
+"""Answers the worker about each model call, tool and node: gathers facts, and asks the policy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,42 +11,30 @@ from graphdebug.core.calls import (
     Attempt,
     Held,
     Outcome,
+    Source,
     StartUpHeld,
     Stub,
-    is_write,
 )
-from graphdebug.core.graph import Graph
-from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
+from graphdebug.core.graph import innermost
+from graphdebug.core.protocol import CallFinished, CallReply, CallStarted, Guard
 from graphdebug.core.records import from_json
 from graphdebug.core.references import escape
 from graphdebug.core.text import short_listing
-from graphdebug.core.values import Json
-from graphdebug.debugger.queries.own_code import code_digest
-from graphdebug.debugger.replay.cassette import Cassette, Match, Miss, Place
+from graphdebug.debugger.queries.descriptions import describe_held
+from graphdebug.debugger.replay.cassette import Cassette
+from graphdebug.debugger.replay.places import Match, Miss
 from graphdebug.debugger.replay.policy import Access, Action, Case, Policy
 from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.intents import Intents
+from graphdebug.debugger.session.io_serving import IoServer, Setting
 from graphdebug.debugger.session.listener import Choice, Listener, Repeat
-from graphdebug.debugger.session.risks import Risks
-from graphdebug.debugger.session.stubs import Stubs, position_of
+from graphdebug.debugger.session.stubs import position_of
 from graphdebug.store.model import CallSite, StoredCall
 
 # `--model` is for chats. These calls are for another job, or have no model to change.
 _APIS_OF_OTHER_MODELS = ("embeddings", "completions", "bedrock-invoke", STAND_IN)
 _SHOWN_WRITES = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Setting:
-    """What is the same for all the calls of one step, or of one start-up."""
-
-    policy: Policy
-    place: Place | None = None
-    graph: Graph | None = None
-    model: str = ""
-    """The one that `--model` forces."""
-    is_repeat: bool = False
-    """True if all of it runs again because of us."""
+_CODE_CHANGED = "Last time's result can't stand in for it, as code that it may run has changed"
 
 
 @dataclass(slots=True)
@@ -57,8 +45,9 @@ class _Question:
     call: StoredCall
     stub: Stub | None = None
     attempt: Attempt = "first"
-    danger: str = ""
     found: Match | Miss | None = None
+    is_usable: bool = False
+    """True if the recording that was found may take the call's place."""
 
     @property
     def recording(self) -> StoredCall | None:
@@ -75,10 +64,14 @@ class _Question:
 
 class CallServer:
     def __init__(
-        self, recorder: CallRecorder, cassette: Cassette, intents: Intents, listener: Listener
+        self,
+        recorder: CallRecorder,
+        cassette: Cassette,
+        io: IoServer,
+        intents: Intents,
+        listener: Listener,
     ) -> None:
-        self.stubs, self._risks = Stubs(), Risks()
-        self.approximate_calls = 0
+        self.io, self.stubs = io, io.stubs
         self.stops_before: set[tuple[str, str]] = set()
         """The tools to hold for their breakpoints, each after its node."""
         self._recorder, self._cassette = recorder, cassette
@@ -90,16 +83,10 @@ class CallServer:
         """The node that was held, until it has finished. What was held never goes out unasked."""
         self._lasting: dict[str, Choice] = {}
         """The choices that hold for the rest of this run, by the name of the tool or node."""
-        self._unserved_requests: dict[str, Miss] = {}
-        """By the effect that each is about to be asked about as."""
-        self._digests: dict[tuple[str, bool], str] = {}
-        """What `code_digest` gave for the present graph, as it scans the source."""
 
     def begin(self, setting: Setting) -> None:
-        if setting.graph is not self._setting.graph:
-            self._digests.clear()
         self._setting = setting
-        self._unserved_requests.clear()
+        self.io.begin(setting)
         if not (head := setting.place and setting.place.head.checkpoint):
             return
         if head.is_unfinished:
@@ -114,15 +101,27 @@ class CallServer:
     def forget(self) -> None:
         """Call it when the head moves to another checkpoint."""
         self._held_node = None
-        self._risks.forget()
 
-    async def watched_nodes(self) -> tuple[str, ...]:
-        """Returns the nodes that the worker must ask about before they start."""
-        policy = self._setting.policy
+    @property
+    def is_waiting_for_a_reply(self) -> bool:
+        """True while a model call or a real write is under way, which a kill would waste."""
+        running = self._recorder.running.values()
+        return any(call.type == "model" or self._intents.has_begun(call) for call in running)
+
+    async def guard(self) -> Guard:
+        """Returns what the worker must know for the step that has begun."""
+        policy, io = self._setting.policy, self._cassette.io
         nodes = [*self.stubs.nodes(), *policy.allowed, *self._intents.nodes()]
         if self._may_use_recording(Case("write")):
             nodes += await self._cassette.recorded_nodes()
-        return tuple(dict.fromkeys(nodes))
+        guard = policy.guard()
+        return replace(
+            guard,
+            nodes=tuple(dict.fromkeys(nodes)),
+            is_restoring=self._setting.is_restoring,
+            serves_http=guard.serves_http or self.stubs.has_any_for_io,
+            files=tuple(await io.files()) if io and guard.holds_writes else (),
+        )
 
     async def serve(self, started: CallStarted) -> CallReply:
         """Raises StartUpHeld to hold a script's start-up, which can't be continued."""
@@ -131,7 +130,7 @@ class CallServer:
             call, tries = await self._recorder.begin(started, self._setting.place)
         question = _Question(started, call)
         if not started.id and started.fingerprint:
-            question.stub = self.stubs.take(started, call.occurrence, call.step)
+            question.stub = self.stubs.take(call, call.occurrence, call.step)
         if call.type == "model":
             question.call = call = replace(call, changes=self._changes_to(call, question.stub))
         if not (tries or started.id or question.stub) and self._stops_at_breakpoint(call):
@@ -148,7 +147,7 @@ class CallServer:
 
     async def finish(self, finished: CallFinished) -> None:
         if call := self._recorder.running.get(finished.id):
-            self._recorder.finish(finished)
+            self._recorder.finish(finished, self._code_to_record(call, finished))
             await self._intents.finish(call, finished)
 
     # The facts.
@@ -170,17 +169,17 @@ class CallServer:
 
     async def _case_of(self, question: _Question, tries: list[CallSite]) -> Case:
         started, call, stub = question.started, question.call, question.stub
-        is_function = call.type in ("tool", "node")
+        is_function = call.type != "model"
         case = Case(
-            "write" if is_function else _access_of(question),
+            "write" if is_function else "model",
             name=call.name if is_function else "",
-            is_http=call.type == "http",
             is_allowed=started.is_allowed or self._is_let_through(call),
+            can_pretend=call.writes,
+            can_send=started.can_send,
         )
         if stub and stub.action != "send":
             return replace(case, is_stubbed=True)
         await self._find_earlier_try(question, tries)
-        question.danger = await self._risks.danger_in(started, self._setting.place)
         case = replace(case, attempt=question.attempt)
         # `replay --call` asks for that call to be made again.
         is_new_try = stub and stub.only and not stub.only.occurrence
@@ -190,7 +189,33 @@ class CallServer:
         if is_function and question.recording and question.recording.source == "stub":
             question.stub = Stub(call.type, call.name, *question.recording.response["value"])
             return replace(case, is_stubbed=True)
-        return replace(case, access=_access_of(question), is_recorded=_is_usable(question))
+        question.is_usable = self._is_usable(question)
+        return replace(case, access=_access_of(question), is_recorded=question.is_usable)
+
+    def _is_usable(self, question: _Question) -> bool:
+        """A result stands in only for I/O that has no recording, and only for unchanged code."""
+        recording, outcome, code = question.recording, question.outcome, self._setting.code
+        if not (recording and outcome):
+            return recording is not None and not self._quotes_an_old_id(recording)
+        if outcome.ending == "unstorable" or question.started.remote:
+            return outcome.ending != "unstorable"
+        if question.started.effect and not outcome.writes:
+            return False  # It did not write then, and its recording would hide that it does now.
+        is_tool = recording.type == "tool"
+        is_needed = outcome.unrecorded and (outcome.writes or not outcome.inner)
+        return bool(
+            is_needed
+            and code
+            and code.is_unchanged(recording.code, recording.name, is_tool=is_tool)
+        )
+
+    def _quotes_an_old_id(self, recording: StoredCall) -> bool:
+        """Where writes may be real, a reply must not lead one to last time's id."""
+        if self._setting.policy.is_dry or not (pairs := self.io.supplied.matched_ids):
+            return False
+        # A stream has each token on a line of its own.
+        text = "".join(map(str, recording.response.get("lines", [recording.response])))
+        return any(old in text for old, _ in pairs)
 
     def _is_let_through(self, call: StoredCall) -> bool:
         """Returns True if a call was allowed to write as it began, or is in an allowed start-up."""
@@ -228,7 +253,7 @@ class CallServer:
         self, call: StoredCall, tries: list[CallSite]
     ) -> StoredCall | None:
         """Returns the call's earlier try, if it ran beside a held call and must not run twice."""
-        if not (tries and (place := self._setting.place)) or call.type == "http":
+        if not (tries and (place := self._setting.place)):
             return None
         [checkpoint] = await place.history.checkpoints(place.branch, tries[0].step, tries[0].step)
         done = await place.history.call(tries[0])
@@ -242,7 +267,7 @@ class CallServer:
 
     def _fits(self, started: CallStarted, call: StoredCall) -> Callable[[StoredCall], bool]:
         def fits(recording: StoredCall) -> bool:
-            if call.type in ("model", "http") or recording.source == "stub":
+            if call.type == "model" or recording.source == "stub":
                 return True
             outcome = from_json(Outcome, recording.response)
             # Further answers may be for the node's later tool calls.
@@ -251,16 +276,21 @@ class CallServer:
             return (
                 outcome.ending != "unfinished"
                 and outcome.answers == answers
-                and not self.stubs.reach_into(started, outcome)
+                and not self.stubs.reach_into(call, outcome)
             )
 
         return fits
 
     def _code_of(self, call: StoredCall) -> str:
-        graph, key = self._setting.graph, (call.name, call.type == "tool")
-        if key not in self._digests:
-            self._digests[key] = code_digest(*key, graph) if graph else ""
-        return self._digests[key]
+        code = self._setting.code
+        return code.digest(call.name, is_tool=call.type == "tool") if code else ""
+
+    def _code_to_record(self, call: StoredCall, finished: CallFinished) -> str:
+        """A digest takes a scan of the source, so only a result that may stand in gets one."""
+        if call.type not in ("tool", "node") or not (self._setting.code and finished.response):
+            return ""
+        is_needed = finished.response.get("unrecorded")
+        return self._code_of(call) if is_needed else self._setting.code.version
 
     # What is done.
 
@@ -271,28 +301,28 @@ class CallServer:
             return CallReply(call.id, changes=call.changes)
         case = await self._case_of(question, tries)
         action = self._setting.policy.decide(case)
-        if case.is_http and action in (Action.ASK, Action.HOLD):
-            # The worker asks again, about the write of the tool or the node that sends it.
-            miss = question.found if isinstance(question.found, Miss) else Miss(call)
-            self._unserved_requests[f"request {call.name}"] = miss
-            return CallReply(call.id)
         if action is Action.ASK:
-            action = await self._ask(question)
+            if isinstance(chosen := await self._ask(question), CallReply):
+                return chosen
+            action = chosen
         match action:
             case Action.SERVE:
                 return self._served(question, case)
+            case Action.PRETEND:
+                return self._pretended(question)
             case Action.HOLD:
-                return CallReply(call.id, held=self._held(question))
+                if question.started.io:
+                    self.io.note_held(question.started.io)
+                return CallReply(call.id, held=await self._held(question))
             case Action.REFUSE:
-                what = "model call" if call.type == "model" else f"request ({call.name})"
                 mode = "--offline" if self._setting.policy.offline else "this run"
-                refusal = f"{mode} has no recording of this {what}"
+                refusal = f"{mode} has no recording of this model call"
                 return CallReply(call.id, refusal=refusal, code="no_recording")
         return await self._sent(question, case)
 
     async def _sent(self, question: _Question, case: Case) -> CallReply:
         call, policy = question.call, self._setting.policy
-        if call.type in ("model", "http"):
+        if call.type == "model":
             return CallReply(call.id, changes=call.changes)
         if case.access == "write" and call.node != START_UP_NODE:
             await self._intents.begin(call, self._effect_of(question), self._code_of(call))
@@ -308,35 +338,47 @@ class CallServer:
             return CallReply(call.id, stub.value, source="stub")
         assert isinstance(question.found, Match), "only a recorded call is served"
         recording, is_approximate = question.found
-        self.approximate_calls += is_approximate
-        policy = self._setting.policy
-        # It is news only where the user has not asked for it.
-        if (
-            case.access == "write"
-            and case.attempt != "finished"
-            and policy.is_dry
-            and not policy.dry_run
-        ):
-            self._listener.on_skipped_write(call)
+        self.io.approximate_calls += is_approximate
+        response = recording.response
+        if case.attempt == "finished" and call.type != "model" and response.get("writes"):
+            response = response | {"unrecorded": True}  # Its I/O went with the earlier try.
+        elif case.access == "write":
+            self.io.note_skipped(call.name)
+        source: Source = "pretended" if recording.source == "pretended" else "recorded"
         return CallReply(
-            call.id,
-            recording.response,
-            source="recorded",
-            changes=call.changes,
-            is_approximate=is_approximate,
+            call.id, response, source=source, changes=call.changes, is_approximate=is_approximate
         )
 
-    def _held(self, question: _Question) -> Held:
-        call, effect, found = question.call, self._effect_of(question), question.found
-        held = Held(call.node, None, effect, attempt=question.attempt)
-        if call.type == "tool":
-            nearest = found.nearest if isinstance(found, Miss) else question.recording
-            recorded = nearest.request if nearest else None
-            return replace(held, tool=call.name, request=call.request, recorded=recorded)
-        if request := self._unserved_requests.get(effect):
-            recorded = _http_request(request.nearest) if request.nearest else None
-            return replace(held, request=_http_request(request.call), recorded=recorded)
-        return held
+    def _pretended(self, question: _Question) -> CallReply:
+        """Gives an MCP tool the result of its nearest recorded call, or else an empty one."""
+        nearest = question.found.nearest if isinstance(question.found, Miss) else None
+        is_usable = nearest and nearest.response["ending"] == "returned"
+        response = nearest.response | {"answers": []} if nearest and is_usable else ""
+        return CallReply(question.call.id, response, source="pretended")
+
+    async def _held(self, question: _Question) -> Held:
+        started, call, found = question.started, question.call, question.found
+        tool = call.name if call.type == "tool" else None
+        held = Held(call.node, tool, self._effect_of(question), attempt=question.attempt)
+        if not (started.can_unwind or call.node):
+            held = self._with_running_call(held)
+        if started.io:
+            return await self.io.with_write(held, started.io)
+        if (outcome := question.outcome) and outcome.unrecorded and not question.is_usable:
+            held = replace(held, changes=() if outcome.ending == "unstorable" else (_CODE_CHANGED,))
+        if not tool:
+            return held
+        nearest = found.nearest if isinstance(found, Miss) else question.recording
+        recorded = nearest.request if nearest else None
+        return replace(held, request=call.request, recorded=recorded, can_pretend=call.writes)
+
+    def _with_running_call(self, held: Held) -> Held:
+        """Names the one tool or node that is running, for a write that came from no node."""
+        tools = [call for call in self._recorder.running.values() if call.type == "tool"]
+        if len(tools) == 1:
+            return replace(held, node=tools[0].node, tool=tools[0].name)
+        due = innermost(place.head.checkpoint.next) if (place := self._setting.place) else []
+        return replace(held, node=due[0]) if len(due) == 1 else held
 
     def _effect_of(self, question: _Question) -> str:
         """Names a call's write: the one that it is about to make, or else what is known of it."""
@@ -349,31 +391,51 @@ class CallServer:
             return f"its result was not recorded, as it can't be stored ({outcome.summary})"
         if outcome and outcome.writes:
             return short_listing(outcome.writes, _SHOWN_WRITES)
-        return question.danger
+        return "it is an MCP tool that is not marked read-only" if question.call.writes else ""
 
-    async def _ask(self, question: _Question) -> Action:
+    async def _ask(self, question: _Question) -> Action | CallReply:
         """Has the person choose. A typed result or error becomes the question's stub."""
-        started, call, outcome = question.started, question.call, question.outcome
-        last = outcome.summary if outcome and _is_usable(question) else None
+        started, call = question.started, question.call
+        repeat = await self._repeat_for(question)
         choice = self._lasting.get(call.name) if question.attempt != "unsettled" else None
-        if not choice or (choice.action == "recorded" and last is None):
-            reason, has_result = self._reason_for(question), bool(started.fingerprint)
-            repeat = Repeat(call.type, call.name, call.node, call.request, reason, last, has_result)
+        if not choice or all(choice.action != action for action, _ in repeat.choices().values()):
             choice = await self._listener.on_repeat(repeat)
+        if choice.is_lasting and choice.action in ("run", "recorded", "pretend"):
+            self._lasting[call.name] = choice
         match choice.action:
             case "hold":
                 return Action.HOLD
-            case "run" | "recorded":
-                if choice.is_lasting:
-                    self._lasting[call.name] = choice
-                return Action.SEND if choice.action == "run" else Action.SERVE
-        only = None if choice.is_lasting else position_of(started, call.occurrence)
+            case "run":
+                return Action.SEND
+            case "recorded":
+                return CallReply(call.id, choice="recorded") if repeat.is_recorded else Action.SERVE
+            case "pretend":
+                return CallReply(call.id, choice="pretend") if started.io else Action.PRETEND
+        only = None if choice.is_lasting else position_of(call, call.occurrence)
         value = escape(choice.value)
         question.stub = Stub(call.type, call.name, choice.action, value, only, call.step)
         self.stubs.add(question.stub)
         if choice.is_lasting:
             self.stubs.chosen.append(replace(question.stub, used_at=0))
         return Action.SERVE
+
+    async def _repeat_for(self, question: _Question) -> Repeat:
+        started, call, outcome = question.started, question.call, question.outcome
+        held = await self._held(question)
+        return Repeat(
+            call.type,
+            call.name or held.name,
+            call.node,
+            call.request,
+            self._reason_for(question),
+            outcome.summary if outcome and question.is_usable else None,
+            has_result=bool(started.fingerprint),
+            write=tuple(describe_held(held)[0][1:]) if started.io else held.changes,
+            is_recorded=bool(started.io and await self.io.is_recorded(started.io))
+            and not question.is_usable,
+            can_pretend=held.can_pretend,
+            can_send=started.can_send,
+        )
 
     def _reason_for(self, question: _Question) -> str:
         effect, outcome = self._effect_of(question), question.outcome
@@ -390,23 +452,10 @@ def _access_of(question: _Question) -> Access:
     started, outcome = question.started, question.outcome
     if started.type == "model":
         return "model"
-    if started.type == "http":
-        return "write" if is_write(f"request {started.name}") else "read"
-    if started.effect or question.danger or (outcome and outcome.writes):
+    if (
+        started.effect
+        or question.call.writes
+        or (question.is_usable and outcome and outcome.writes)
+    ):
         return "write"
-    return "read" if started.remote else "code"
-
-
-def _is_usable(question: _Question) -> bool:
-    if not (outcome := question.outcome):
-        return question.recording is not None
-    if question.started.effect and not (outcome.writes or question.danger):
-        return False  # It did not write then, and its recording would hide that it does now.
-    # A tool that only makes other calls runs, so that those are seen too.
-    has_only_inner_calls = outcome.inner and _access_of(question) == "code"
-    return outcome.ending != "unstorable" and not has_only_inner_calls
-
-
-def _http_request(call: StoredCall) -> Json:
-    method, _, url = call.name.partition(" ")
-    return {"method": method, "url": url, **call.request}
+    return "read" if started.remote or question.is_usable else "code"

@@ -12,20 +12,23 @@ from graphdebug.core.checkpoints import (
     Checkpoint,
     CheckpointValues,
     Failure,
+    GuardKind,
     StepReport,
 )
 from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import Event, NoticeEvent
-from graphdebug.core.graph import Graph
+from graphdebug.core.graph import innermost
 from graphdebug.core.launch import Launch, Mode
 from graphdebug.core.log import log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.protocol import (
     NO_STREAMING,
     CallFinished,
+    CallQuestion,
     CallReply,
-    CallStarted,
     CheckSnapshot,
+    FileAsked,
+    IoStarted,
     MakeMove,
     NextStep,
     Request,
@@ -36,18 +39,23 @@ from graphdebug.core.protocol import (
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.queries.clock_text import Period
+from graphdebug.debugger.queries.own_code import OwnCode
 from graphdebug.debugger.queries.totals import EMPTY_TOTALS
 from graphdebug.debugger.queries.volatile import Tolerance
-from graphdebug.debugger.remote.connection import WorkerConnection, WorkerGone
+from graphdebug.debugger.remote.connection import Handlers, WorkerConnection, WorkerGone
 from graphdebug.debugger.remote.credentials import Credentials
+from graphdebug.debugger.remote.kernel import why_missing
 from graphdebug.debugger.remote.masking import convert
-from graphdebug.debugger.replay.cassette import Place, RunCassette
+from graphdebug.debugger.replay.cassette import RunCassette
+from graphdebug.debugger.replay.places import Place
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.session.calls import CallRecorder, StepEnd
+from graphdebug.debugger.session.holds import HoldWatch
 from graphdebug.debugger.session.intents import Intents
+from graphdebug.debugger.session.io_serving import IoServer, Setting
 from graphdebug.debugger.session.journal import BEFORE_THE_RUN, Journal
 from graphdebug.debugger.session.listener import Listener, require_trust
-from graphdebug.debugger.session.serving import CallServer, Setting
+from graphdebug.debugger.session.serving import CallServer
 from graphdebug.debugger.session.streaming import StreamSwitch
 from graphdebug.debugger.session.unrewound import UnrewoundGlobals
 from graphdebug.store.locks import BranchLock
@@ -74,13 +82,18 @@ class Session:
         self.recorder = CallRecorder()
         self._intents, self._cassette = Intents(self._branch_to_write), RunCassette(self.tolerance)
         cassette = options.cassette or self._cassette
-        self.server = CallServer(self.recorder, cassette, self._intents, listener)
+        self._journal = Journal(self.recorder, listener)
+        self.supplied = self._journal.supplied
+        io = IoServer(
+            self.recorder, cassette, self._cassette, self.supplied, self._journal.add, listener
+        )
+        self.server = CallServer(self.recorder, cassette, io, self._intents, listener)
+        self._hold = HoldWatch(self.server)
+        self._code: OwnCode | None = None
         self.stream_switch = StreamSwitch(options)
         self.worker: WorkerConnection | None = None
         self._store, self._writer, self._stored_launch = store, store.writer(), launch
         self._options, self._listener = options, listener
-        self._journal = Journal(self.recorder, listener)
-        self.supplied = self._journal.supplied
         self.supplied.add([launch.config, launch.context])
         self.credentials = self._credentials_with(options.credentials)
         self._unrewound = UnrewoundGlobals()
@@ -89,6 +102,8 @@ class Session:
         self._lock: BranchLock | None = None
         self._is_trusted = True
         self._has_loaded = self._has_read_supplied = False
+        self._guarded_worker: WorkerConnection | None = None
+        """The worker that has held writes. It may have a filter, and stand-ins for real things."""
         self._busy_worker: WorkerConnection | None = None
         self._open_move_at: LoadedCheckpoint | None = None
         """The checkpoint at which the worker waits for NextStep."""
@@ -105,6 +120,10 @@ class Session:
     @policy.setter
     def policy(self, policy: Policy) -> None:
         self._policy = policy
+
+    @property
+    def why_no_kernel_guard(self) -> str:
+        return self.worker.why_no_kernel_guard if self.worker else why_missing()
 
     @property
     def _fork_kind(self) -> BranchKind:
@@ -176,6 +195,8 @@ class Session:
         """Returns the running worker, and starts one if there is none."""
         if self.head is not self._open_move_at:
             await self._end_running_nodes()
+        if self.worker and self.worker is self._guarded_worker and self.policy.writes_unasked:
+            await self._close_worker()
         return self.worker if self.worker and self.worker.is_alive else await self.replace_worker()
 
     async def replace_worker(self, resuming: LoadedCheckpoint | None = None) -> WorkerConnection:
@@ -185,12 +206,20 @@ class Session:
             self._is_trusted = True
         self.recorder.begin_worker()
         # Only a new run's first worker is its first to run a script's start-up.
-        self._begin(is_repeat=self._has_loaded or self.head is not None)
+        setting = self._begin(is_repeat=self._has_loaded or self.head is not None)
         self._has_loaded = True
-        handlers = self._journal.handlers(self._serve_call, self._finish_call)
+        self._journal.said_of_start_up.clear()
+        handlers = Handlers(
+            self._journal.add,
+            self._serve_call,
+            self._finish_call,
+            self.server.io.record,
+            self._listener.on_console,
+            self._listener.on_console_closed,
+        )
         worker = self._busy_worker = WorkerConnection(handlers, self.credentials)
         try:
-            await worker.open(self.launch, self.policy)
+            await worker.open(self.launch, self.policy, is_restoring=setting.is_restoring)
             if resuming:
                 await worker.request(CheckSnapshot(resuming.values["snapshot"]), SnapshotFits)
         except BaseException as error:
@@ -238,7 +267,11 @@ class Session:
             warnings = finished.report.warnings + warnings
             finished.report = dataclasses.replace(finished.report, warnings=warnings)
         self.last_calls, kind = self.recorder.begun, self.policy.branch
-        new = self._journal.close_step(finished, move, parent, worker, time.time(), stubs.current)
+        guard: GuardKind | None = "portable" if worker.why_no_kernel_guard else "kernel"
+        guard = guard if worker is self._guarded_worker else None
+        new = self._journal.close_step(
+            finished, move, parent, worker, time.time(), stubs.current, guard
+        )
         new.settled = self._intents.settle(StepEnd(finished, new.events), self.recorder.running)
         if self.launch.data_files != worker.sources.data_files:
             self.launch = dataclasses.replace(self.launch, data_files=worker.sources.data_files)
@@ -376,46 +409,71 @@ class Session:
             self._lock_branch()
         return self._writer, self.branch
 
-    def _begin(self, graph: Graph | None = None, *, is_repeat: bool) -> None:
-        """Sets how the calls of the next step are served. Without a graph, those of a start-up."""
+    def _begin(
+        self, code: OwnCode | None = None, *, is_repeat: bool, continues: bool = False
+    ) -> Setting:
+        """Sets how the calls of the next step are served. Without `code`, those of a start-up."""
         place = Place(self.history, self.branch, self.head, self.follows) if self.head else None
-        self._cassette.begin_step(place)
-        self.server.begin(Setting(self.policy, place, graph, self.launch.forced_model, is_repeat))
+        self._cassette.begin_step(place, continues_io=continues and bool(self.recorder.unstored_io))
+        setting = Setting(self.policy, place, code, self.launch.forced_model, is_repeat)
+        self.server.begin(setting)
+        return setting
+
+    def _code_in(self, worker: WorkerConnection) -> OwnCode:
+        code, sources = self._code, worker.sources
+        if not (code and code.graph is worker.graph and code.version == sources.code):
+            code = self._code = OwnCode(worker.graph, sources.code, sources.files)
+        return code
 
     async def _request_step(
         self, worker: WorkerConnection, move: Move, *, is_repeat: bool
     ) -> StepFinished:
         """Returns the worker's next step. If the worker dies in a node, that step is a failure."""
         head, streaming = self.head, await self._streaming()
-        self._begin(worker.graph, is_repeat=is_repeat)
-        guard = self.policy.guard(await self.server.watched_nodes())
+        continues = isinstance(move, Continue) and head is not None and head is self._open_move_at
+        self._begin(self._code_in(worker), is_repeat=is_repeat, continues=continues)
+        guard = await self.server.guard()
+        if guard.holds_writes:
+            self._guarded_worker = worker
+            guard = dataclasses.replace(guard, uses_kernel=not worker.why_no_kernel_guard)
         request: Request = NextStep(streaming, guard)
-        if not (isinstance(move, Continue) and head and head is self._open_move_at):
+        if not continues:
             self._intents.begin_try()
-            request = MakeMove(
-                move,
-                CheckpointValues.from_json(head.values) if head else NO_VALUES,
-                streaming,
-                guard,
-            )
+            self._hold.forget()
+            values = CheckpointValues.from_json(head.values) if head else NO_VALUES
+            request = MakeMove(move, values, streaming, guard)
         self._open_move_at, self._busy_worker = None, worker
         try:
-            return await worker.request(request, StepFinished)
+            with self._hold.watching(worker):
+                finished = await worker.request(request, StepFinished)
         except WorkerGone as gone:
+            held = self._hold.held
             if not (isinstance(move, Continue) and head):
-                raise UsageError(f"the graph did not receive that: {gone}. Try again") from None
-            failure = Failure(str(gone), ", ".join(_innermost(head.checkpoint.next)))
+                cause = f"a write was held ({held})" if held else gone
+                raise UsageError(f"the graph did not receive that: {cause}. Try again") from None
+            if held:
+                return StepFinished(StepReport("held", held=held), [])
+            failure = Failure(str(gone), ", ".join(innermost(head.checkpoint.next)))
             return StepFinished(StepReport("failure", "failed", failure=failure), [])
         except asyncio.CancelledError:
             worker.stop()
             raise
         finally:
             self._busy_worker = None
+        finished.has_running_nodes |= self._hold.has_broken_a_thread
+        return finished
 
-    async def _serve_call(self, call: CallStarted) -> CallReply:
+    async def _serve_call(self, call: CallQuestion) -> CallReply:
+        if isinstance(call, IoStarted):
+            return await self.server.io.serve(call)
+        if isinstance(call, FileAsked):
+            return await self.server.io.file_history(call)
         if call.type == "model" and call.node != START_UP_NODE:
             self.stream_switch.count_call(call.node)
-        return await self.server.serve(call)
+        reply = await self.server.serve(call)
+        if reply.held:
+            self._hold.note(reply.held, can_unwind=call.can_unwind)
+        return reply
 
     async def _finish_call(self, finished: CallFinished) -> None:
         if self.head:
@@ -434,9 +492,3 @@ def _user_values(move: Start | Answer | Edit) -> Json:
     if isinstance(move, Start):
         return move.input
     return [move.value, move.update] if move.update else move.value
-
-
-def _innermost(paths: tuple[str, ...]) -> list[str]:
-    return [
-        path for path in dict.fromkeys(paths) if not any(p.startswith(f"{path}/") for p in paths)
-    ]

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from graphdebug.core.calls import CallPosition, Outcome, Stub, is_named
-from graphdebug.core.protocol import CallStarted
+from graphdebug.core.calls import IO_TYPES, CallPosition, Outcome, Stub, is_named
+from graphdebug.store.model import StoredCall
 
 
 class Stubs:
@@ -44,7 +44,11 @@ class Stubs:
         )
         return list(nodes)
 
-    def take(self, call: CallStarted, occurrence: int, step: int) -> Stub | None:
+    @property
+    def has_any_for_io(self) -> bool:
+        return any(stub.type in IO_TYPES for stub in self.current)
+
+    def take(self, call: StoredCall, occurrence: int, step: int) -> Stub | None:
         """Returns a call's stub or None, and marks the branch's copy as used in `step`."""
         # One for this very call comes before one for its name, and a newer before an older.
         ordered = sorted(self.current, key=lambda stub: bool(stub.only))
@@ -57,7 +61,7 @@ class Stubs:
                 return stub
         return None
 
-    def reach_into(self, call: CallStarted, outcome: Outcome) -> bool:
+    def reach_into(self, call: StoredCall, outcome: Outcome) -> bool:
         """Returns True if a stub is for a call inside this one, which a recording would skip."""
         return any(
             (stub.name if stub.type == "tool" else f"<{stub.type}>") in outcome.inner
@@ -65,7 +69,7 @@ class Stubs:
             if stub.only is None or stub.only.node == call.node
         )
 
-    def _is_for(self, stub: Stub, call: CallStarted, occurrence: int) -> bool:
+    def _is_for(self, stub: Stub, call: StoredCall, occurrence: int) -> bool:
         if stub.type != call.type or not is_named(call.name, [stub.name]):
             return False
         if (only := stub.only) is None:
@@ -79,5 +83,5 @@ class Stubs:
         return self._passed[only] > only.skip
 
 
-def position_of(call: CallStarted, occurrence: int) -> CallPosition:
+def position_of(call: StoredCall, occurrence: int) -> CallPosition:
     return CallPosition(call.node, call.task, call.fingerprint, occurrence=occurrence)

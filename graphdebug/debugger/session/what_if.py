@@ -41,7 +41,7 @@ async def named_stubs(graph: Graph, history: History, options: Options) -> list[
     """Returns the options' stubs. A name that is both a tool's and a node's stands for the tool."""
     results, errors, allowed = options.stubs, options.fails, options.policy.allowed
     tools = {*graph.tools, *(tool for node in graph.nodes for tool in node.tools)}
-    tools.update(name for name, _ in await history.named_calls("tool"))
+    tools |= await history.tool_names()
     nodes = [node.path for node in graph.nodes]
 
     def type_of(name: str) -> CallType:
@@ -91,6 +91,10 @@ async def stub_for_call(
             return call.step, Stub(
                 "model", name, "return", escape(_as_reply(change.reply, event)), only
             )
+    elif call.type not in ("tool", "http") and (sent or change.reply is not MISSING):
+        raise UsageError(
+            f"call {number} ({call.type}) can only be made again. Give its tool or node a --stub"
+        )
     elif sent:
         kind = "a tool call" if call.type == "tool" else "an HTTP request"
         raise UsageError(f"call {number} is {kind}, so it has no model or prompt. Give it a reply")

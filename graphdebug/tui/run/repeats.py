@@ -19,6 +19,7 @@ async def ask_about(view: RunView, repeat: Repeat) -> Choice:
     """Returns the user's choice about a call. Closing the dialog holds it."""
     choices, reason = repeat.choices(), one_line(repeat.reason, 600)
     lines = [Text(f"{reason[0].upper()}{reason[1:]}.", "yellow")]
+    lines += [Text(line, "bold") for line in repeat.write]
     lines += value_lines(repeat.arguments)[:_MAX_LINES] if repeat.arguments else []
     title, words = f"Run the {repeat.type} {repeat.name}?", {k: v[1] for k, v in choices.items()}
     title = title if repeat.has_result else f"Let {repeat} write?"

@@ -182,7 +182,7 @@ def heading_of(
 ) -> Text:
     controller, selection = cursor.controller, cursor.selection
     parts = [Text(one_line(_name_of(controller.launch.target), _MAX_NAME), "bold")]
-    parts += (Text(label, _POLICY_STYLES.get(label, "")) for label in policy.labels)
+    parts += (Text(label, _POLICY_STYLES.get(label, "")) for label in controller.labels_for(policy))
     if selection:
         branch = cursor.branches[selection.branch]
         parts.append(Text(one_line(f"{branch.ref} {branch.name}".strip(), 40), "bold"))

@@ -7,10 +7,12 @@ from typing import Any
 
 from graphdebug.core.events import EffectType
 from graphdebug.core.secrets import public_url
+from graphdebug.worker.watching import harmless
+from graphdebug.worker.watching.kernel import WRITING_FLAGS
+from graphdebug.worker.watching.sockets import describe_address
 
 Effect = tuple[EffectType, str]
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _REQUEST_LINE = re.compile(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) (\S+) HTTP/1\.[01]\r\n")
 _RECIPIENT = re.compile(rb"rcpt TO:<(.*?)>", re.IGNORECASE)
 
@@ -18,8 +20,7 @@ _RECIPIENT = re.compile(rb"rcpt TO:<(.*?)>", re.IGNORECASE)
 def _file(path: Any, what: str = "") -> Effect | None:
     if isinstance(path, int):
         return None
-    name = os.fsdecode(path)
-    if name.startswith(("/dev/null", "/dev/tty", "/dev/std")):
+    if harmless.covers(name := os.fsdecode(path)):
         return None
     return "file", f"{name} ({what})" if what else name
 
@@ -31,9 +32,7 @@ def _process(words: Any) -> Effect:
 
 
 def _connection(address: Any) -> Effect | None:
-    if isinstance(address, tuple):
-        return "connection", f"{address[0]}:{address[1]}"
-    return ("connection", os.fsdecode(address)) if address else None
+    return ("connection", describe_address(address)) if address else None
 
 
 def _http_request(connection: Any, data: Any) -> Effect | None:
@@ -53,7 +52,7 @@ def _mail(_: Any, data: Any) -> Effect | None:
 
 
 READERS: dict[str, Callable[..., Effect | None]] = {
-    "open": lambda path, _, flags: _file(path) if flags & _WRITING else None,
+    "open": lambda path, _, flags: _file(path) if flags & WRITING_FLAGS else None,
     "os.remove": lambda path, *_: _file(path, "removed"),
     "os.rename": lambda path, target, *_: _file(target, f"moved from {os.fsdecode(path)}"),
     "os.truncate": lambda path, _: _file(path, "truncated"),
@@ -66,6 +65,7 @@ READERS: dict[str, Callable[..., Effect | None]] = {
     "subprocess.Popen": lambda _, words, *__: _process(words),
     "os.posix_spawn": lambda _, words, *__: _process(words),
     "os.system": _process,
+    "os.exec": lambda _, words, *__: _process(words),
     "os.fork": lambda: _process("a fork of this process"),
     "socket.connect": lambda _, address: _connection(address),
     "socket.sendto": lambda _, address: _connection(address),

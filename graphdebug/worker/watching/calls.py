@@ -89,6 +89,10 @@ class ModelCall:
         """Reports a call that got no response."""
         self._report(ParsedReply(fault=_cause_of(error)), None)
 
+    def withdraw(self) -> None:
+        """Tells the debugger that the call was never sent."""
+        self._sink.finish_call(CallFinished(self._reply.id, None))
+
     def _follow_reply(self, sent: HttpRequest, effects: Effects) -> None:
         reply = self._reply
         api = self._request.api.name

@@ -1,5 +1,6 @@
 """Recognises what is probably a model call, though it is in no API that can be recorded."""
 
+import itertools
 import re
 
 from graphdebug.worker.watching.requests import json_body, model_request
@@ -44,8 +45,38 @@ def looks_like_model_call(request: HttpRequest) -> bool:
 
 
 def is_surely_model_call(request: HttpRequest) -> bool:
-    """Returns True if the path says so. A dry run holds what only the host or the body suggests."""
-    return bool(_MODEL_PATH.search(request.path) or model_request(request))
+    """Returns True if the path says so, and the host or the body agrees. Any other may write."""
+    if not looks_like_model_call(request):
+        return False
+    if model_request(request):
+        return True
+    names_model = request.body is None or b'"model"' in request.body
+    is_own_path = request.path.endswith("/chat/completions") and names_model
+    is_providers = _PROVIDER_HOST.fullmatch(request.host) or "model" in json_body(request)
+    return is_own_path or bool(is_providers and _MODEL_PATH.search(request.path))
+
+
+def runs_hosted_tool(request: HttpRequest) -> bool:
+    """Returns True if a model call approves a tool of an MCP server, or offers one unasked."""
+    if b'"mcp' not in (request.body or b""):
+        return False
+    body = json_body(request)
+    tools, items = (
+        [each for each in body[key] if isinstance(each, dict)]
+        if isinstance(body.get(key), list)
+        else []
+        for key in ("tools", "input")
+    )
+    # An approval stays in the conversation. It is new until the provider's call follows it.
+    newest = itertools.takewhile(lambda item: item.get("type") != "mcp_call", reversed(items))
+    return (
+        any(each.get("type") == "mcp_approval_response" and each.get("approve") for each in newest)
+        or any(
+            t.get("type") == "mcp" and t.get("require_approval", "always") != "always"
+            for t in tools
+        )
+        or bool(body.get("mcp_servers"))
+    )
 
 
 def is_model_method(method: str) -> bool:

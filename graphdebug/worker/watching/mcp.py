@@ -1,25 +1,32 @@
-"""Counts a call of an MCP tool as a write, unless its server has marked that tool read-only."""
+"""Records a call of an MCP tool. It is a write, unless its server has marked it read-only."""
 
 import functools
 import sys
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
+from graphdebug.core.boundary import TOO_LARGE, Io
+from graphdebug.core.limits import MAX_IO_BYTES
+from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.calls import is_read_only
-from graphdebug.worker.watching.effects import Effects
-from graphdebug.worker.watching.open_calls import open_call
-from graphdebug.worker.watching.wire import HttpRequest
+from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.watching.boundary import Boundary
+
+_EMPTY: Json = {"result": {"content": []}}
 
 
-def is_mcp_message(request: HttpRequest) -> bool:
-    """Returns True for the MCP client's own requests, whose tool calls `watch_mcp` has seen."""
-    if "mcp.client.session" not in sys.modules:
-        return False
-    has_header = not request.headers.keys().isdisjoint(("mcp-protocol-version", "mcp-session-id"))
-    return has_header or b'"protocolVersion"' in (request.body or b"")
+def is_mcp_client_running() -> bool:
+    """Returns True inside the MCP client's transport, whose tool calls `watch_mcp` has seen."""
+    frame: FrameType | None = sys._getframe(1) if "mcp.client.session" in sys.modules else None
+    while frame and not is_users(file := frame.f_code.co_filename):
+        if "/mcp/client/" in file:
+            return True
+        frame = frame.f_back
+    return False
 
 
-def watch_mcp(effects: Effects, library: ModuleType) -> None:
+def watch_mcp(boundary: Boundary, library: ModuleType) -> None:
     session_class = library.ClientSession
     list_tools, call_tool = session_class.list_tools, session_class.call_tool
 
@@ -31,11 +38,23 @@ def watch_mcp(effects: Effects, library: ModuleType) -> None:
         return listed
 
     @functools.wraps(call_tool)
-    async def call_watched(session: Any, name: str, *arguments: Any, **options: Any) -> Any:
-        opened = open_call()
-        known = getattr(session, "graphdebug_read_only", ())
-        if not (name in known or (opened and opened.only_reads)):
-            effects.note("request", f"MCP tool {name}")
-        return await call_tool(session, name, *arguments, **options)
+    async def call_watched(
+        session: Any, name: str, arguments: Any = None, *more: Any, **options: Any
+    ) -> Any:
+        writes = name not in getattr(session, "graphdebug_read_only", ())
+        request = {"arguments": plain(arguments)}
+        call = boundary.begin(Io("mcp", f"MCP tool {name}", request, writes, _EMPTY))
+        if call.is_served:
+            return sys.modules["mcp.types"].CallToolResult.model_validate(call.response["result"])
+        try:
+            result = await call_tool(session, name, arguments, *more, **options)
+        except BaseException:
+            boundary.leave_out(call, "it failed")
+            raise
+        reply = {"result": result.model_dump(mode="json", by_alias=True, exclude_none=True)}
+        if (size := len(to_bytes(reply))) > MAX_IO_BYTES:
+            boundary.leave_out(call, TOO_LARGE, is_news=True)
+        boundary.finish(call, reply, size)
+        return result
 
     session_class.list_tools, session_class.call_tool = list_watched, call_watched

@@ -1,12 +1,38 @@
 """The tool or node that the calling code runs in."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from graphdebug.core.calls import DryChoice, Source
 from graphdebug.core.protocol import CallReply, CallStarted
 from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.calls import Call
+
+
+@dataclass(slots=True, eq=False)
+class Pending:
+    """The I/O that a call has begun, each with what completes it if the call ends first."""
+
+    writes: dict[object, Callable[[], None]] = field(default_factory=dict)
+    reads: dict[object, Callable[[], None]] = field(default_factory=dict)
+    clock_offsets: dict[str, float] = field(default_factory=dict)
+    """How far each replayed clock is from the real one."""
+
+    def settle_writes(self) -> None:
+        writes, self.writes = self.writes, {}
+        for settle in writes.values():
+            settle()
+
+    def forget(self) -> None:
+        self.writes, self.reads, self.clock_offsets = {}, {}, {}
+
+    def settle(self) -> None:
+        reads, self.reads = self.reads, {}
+        for settle in reads.values():
+            settle()
+        self.clock_offsets.clear()
+        self.settle_writes()
 
 
 @dataclass(slots=True, eq=False)
@@ -20,7 +46,12 @@ class OpenCall:
     reply: CallReply | None = None
     """The debugger's last reply about it. A node is not asked about until that matters."""
     writes: dict[str, None] = field(default_factory=dict)
+    """Those that have really gone out."""
     inner: dict[str, None] = field(default_factory=dict)
+    pending: Pending = field(default_factory=Pending)
+    choice: DryChoice = ""
+    write_sources: set[Source] = field(default_factory=set)
+    has_unrecorded: bool = False
     is_held: bool = False
     has_ended: bool = False
 
@@ -32,6 +63,15 @@ class OpenCall:
     def only_reads(self) -> bool:
         return self.call.remote == "reads"
 
+    @property
+    def can_send(self) -> bool:
+        return self.write_sources <= {"live"}
+
+    def note_write(self, source: Source, *, is_restoring: bool) -> None:
+        self.call.has_written = True
+        if not is_restoring:  # That write did go out, in an earlier worker.
+            self.write_sources.add(source)
+
     def and_outer(self) -> Iterator["OpenCall"]:
         each: OpenCall | None = self
         while each:
@@ -40,6 +80,10 @@ class OpenCall:
 
 
 current_call = ContextVar[OpenCall | None]("graphdebug_call", default=None)
+in_move = ContextVar("graphdebug_in_move", default=False)
+"""True in the code that an engine runs. A thread or a task that began at import lacks it."""
+outside_calls = Pending()
+"""That of routers and hooks. It is settled at each checkpoint."""
 
 
 def open_call() -> OpenCall | None:
@@ -48,6 +92,11 @@ def open_call() -> OpenCall | None:
     while opened and opened.has_ended:
         opened = opened.outer
     return opened
+
+
+def pending_here() -> Pending:
+    opened = open_call()
+    return opened.pending if opened else outside_calls
 
 
 def note_inner_call(name: str) -> None:

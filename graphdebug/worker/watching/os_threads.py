@@ -12,6 +12,7 @@ from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching.lines import users_line, working_for
 from graphdebug.worker.watching.open_calls import current_call
+from graphdebug.worker.watching.sections import current_section
 
 
 class _Carried(threading.local):
@@ -62,15 +63,17 @@ def follow_threads(locate: Callable[[], TaskLocation | None]) -> None:
 def _carrying(location: TaskLocation | None, work: Callable[..., Any]) -> Callable[..., Any]:
     if location is None:
         return work
-    line, call = users_line(), current_call.get()
+    line, call, section = users_line(), current_call.get(), current_section.get()
 
     def work_with_location(*arguments: Any, **keywords: Any) -> Any:
         _carried.location, token = location, current_call.set(call)
+        section_token = current_section.set(section)
         try:
             with working_for(line):
                 return work(*arguments, **keywords)
         finally:
             _carried.location = None
             current_call.reset(token)
+            current_section.reset(section_token)
 
     return work_with_location

@@ -2,9 +2,11 @@
 
 from typing import Protocol
 
+from graphdebug.core.boundary import Io
+from graphdebug.core.calls import DryChoice
 from graphdebug.core.checkpoints import FailureCode
-from graphdebug.core.events import Event
-from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
+from graphdebug.core.events import EffectEvent, Event
+from graphdebug.core.protocol import CallFinished, CallQuestion, CallReply, Guard, WorkerMessage
 from graphdebug.engines.base import TaskLocation
 
 
@@ -12,21 +14,34 @@ class CallSink(Protocol):
     offline: bool
     model: str
     """The model that `--model` asks for, or ""."""
-    uploads_traces: bool
-    is_dry: bool
+    guard: Guard
+    is_catching_up: bool
+
+    def is_running(self) -> bool:
+        """Returns True during a move or a script's start-up, and not in a forked child."""
 
     def locate(self) -> TaskLocation | None: ...
 
     def emit(self, event: Event) -> None: ...
 
-    def start_call(self, call: CallStarted) -> CallReply:
+    def tell(self, message: WorkerMessage) -> None: ...
+
+    def note_repeatable(self, event: EffectEvent, location: TaskLocation) -> None:
+        """Remembers an effect, which happens again if its node goes on to ask a question."""
+
+    def start_call(self, call: CallQuestion) -> CallReply:
         """Asks the debugger how to serve a call."""
 
     def finish_call(self, call: CallFinished) -> None:
         """Gives the debugger a call's response to record."""
 
-    def before_write(self, location: TaskLocation | None, effect: str) -> None:
-        """Returns if the calling code may make this write, and unwinds it if not."""
+    def before_write(
+        self, location: TaskLocation | None, effect: str, io: Io | None = None
+    ) -> DryChoice:
+        """Returns "" if the calling code may make this write, and unwinds it to hold that.
+
+        For `io`, a person may also choose that it is served.
+        """
 
     def refuse(self, location: TaskLocation, message: str, code: FailureCode | None) -> None:
         """Fails the step with `message`, even if the node swallows the exception it is given."""

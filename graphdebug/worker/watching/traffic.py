@@ -1,19 +1,25 @@
 """Decides what happens to each HTTP request: it is a model call, a trace upload or a plain call."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 
 from graphdebug.core.events import NoticeEvent, WarningEvent
 from graphdebug.core.secrets import public_url
 from graphdebug.core.text import one_line
+from graphdebug.worker.watching.boundary import Boundary
 from graphdebug.worker.watching.calls import ModelCall
-from graphdebug.worker.watching.effects import Effects, in_request
 from graphdebug.worker.watching.http_calls import HttpCall
+from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.lines import users_line
-from graphdebug.worker.watching.lookalikes import is_surely_model_call, looks_like_model_call
-from graphdebug.worker.watching.mcp import is_mcp_message
+from graphdebug.worker.watching.lookalikes import (
+    is_surely_model_call,
+    looks_like_model_call,
+    runs_hosted_tool,
+)
+from graphdebug.worker.watching.mcp import is_mcp_client_running
+from graphdebug.worker.watching.open_calls import open_call
 from graphdebug.worker.watching.requests import credentials_in, json_body, model_request
-from graphdebug.worker.watching.sink import CallSink
+from graphdebug.worker.watching.sections import Section, is_inside
 from graphdebug.worker.watching.tracing import tracing_service
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
 
@@ -56,6 +62,8 @@ class Exchange:
         self, call: ModelCall | HttpCall | None = None, response: HttpResponse | None = None
     ) -> None:
         self._call = call
+        self.is_upgrade = False
+        """True if its socket goes on to carry another protocol, which no adapter understands."""
         self.response = response
         self.replacement = call.replacement if isinstance(call, ModelCall) else None
         """The request to send in place of the program's own. Its URL and body may differ."""
@@ -63,31 +71,38 @@ class Exchange:
     @contextlib.contextmanager
     def sending(self) -> Iterator[None]:
         """Marks the block that sends the request and waits for the response's headers."""
-        token = in_request.set(True)
         try:
-            yield
+            with Section("http", owns_sockets=not self.is_upgrade):
+                yield
         except BaseException as error:
             if self._call:
                 self._call.fail(error)
             raise
-        finally:
-            in_request.reset(token)
 
     def tap(
-        self, status: int, headers: Mapping[str, str], decompress: Callable[[bytes], bytes] = bytes
+        self,
+        status: int,
+        pairs: Iterable[tuple[str, str]],
+        decompress: Callable[[bytes], bytes] = bytes,
     ) -> Tap | None:
         """Returns the tap for the response's body, or None if the body is not needed."""
         if (call := self._call) is None:
             return None
-        return Tap(
-            lambda data, error: call.finish(HttpResponse(status, headers, decompress(data)), error),
-            call.max_bytes,
-        )
+        headers: dict[str, str] = {}
+        cookies = []
+        for name, text in ((name.lower(), text) for name, text in pairs):
+            headers[name] = f"{headers[name]}, {text}" if name in headers else text
+            cookies += [text] * (name == "set-cookie")
+
+        def finish(data: bytes, error: BaseException | None) -> None:
+            call.finish(HttpResponse(status, headers, decompress(data), tuple(cookies)), error)
+
+        return Tap(finish, call.max_bytes)
 
 
 class Traffic:
-    def __init__(self, sink: CallSink, effects: Effects) -> None:
-        self._sink, self._effects = sink, effects
+    def __init__(self, boundary: Boundary) -> None:
+        self._boundary, self._sink, self._effects = boundary, boundary.sink, boundary.effects
         self._reported: dict[tuple[str, ...], object] = {}
 
     def begin(self, request: HttpRequest, *, no_model_calls: str = "") -> Exchange:
@@ -95,8 +110,13 @@ class Traffic:
 
         `no_model_calls` is the reason, if the calling library's model calls can't be recorded.
         """
+        exchange = self._begin(request, no_model_calls)
+        exchange.is_upgrade = "upgrade" in request.headers
+        return exchange
+
+    def _begin(self, request: HttpRequest, no_model_calls: str) -> Exchange:
         # One transport or library may pass a request on to another. The outer one has seen it.
-        if in_request.get():
+        if is_inside("http"):
             return Exchange()
         if service := tracing_service(request):
             may_send = self.allow_upload(service.name)
@@ -105,20 +125,24 @@ class Traffic:
             call = ModelCall(request, asked, self._sink, self._effects)
             if not self._effects.locate():
                 self._warn_unrecorded(asked.url, "it is made outside any node")
-            return Exchange(call, call.play())
+            if not (response := call.play()) and runs_hosted_tool(request):
+                self._note_hosted_tool(call, asked.url)
+            return Exchange(call, response)
         reason = no_model_calls or "graphdebug does not know this API"
         if request.headers.get("upgrade", "").lower() == "websocket":
             reason = "it uses a WebSocket"
         elif request.body is None and not no_model_calls:
             reason = "graphdebug can't read its body"
-        if self.warn_if_model_call(request, reason):
-            self._effects.note("request", request.summary, only_reads=is_surely_model_call(request))
+        if is_surely_model_call(request) and self.warn_if_model_call(request, reason):
+            self._effects.note("request", request.summary, only_reads=not runs_hosted_tool(request))
             return Exchange()
+        if not (self._boundary.location() and HttpCall.can_record(request)):
+            self.warn_if_model_call(request, reason)
         return self._begin_plain(request)
 
     def warn_if_model_call(self, request: HttpRequest, reason: str) -> bool:
         """Warns about a request that can't be recorded, and returns True, if it seems to be one."""
-        if in_request.get() or not looks_like_model_call(request):
+        if is_inside("http") or not looks_like_model_call(request):
             return False
         for credential in credentials_in(request):
             self._sink.conceal(credential)
@@ -136,10 +160,15 @@ class Traffic:
         self._refuse_if_model_is_forced(reason)
         self._effects.note("request", target, only_reads=True)
         self._warn_unrecorded(target, reason)
+        kernel.open_for(open_call())  # The library sends it on threads of its own.
+
+    def note_unknown(self, target: str) -> None:
+        """Returns once a request that is not HTTP, and so may write, may be sent."""
+        self._effects.note("request", target)
 
     def allow_upload(self, service: str) -> bool:
         """Returns True if traces may be sent to `service`. The first time, it tells the user."""
-        if self._sink.uploads_traces:
+        if self._sink.guard.uploads_traces:
             text = f"tracing is on, so steps are uploaded to {service}"
         elif self._sink.offline:
             text = f"tracing is on, but --offline uploads nothing to {service}"
@@ -147,21 +176,25 @@ class Traffic:
             text = f"tracing is on, but a re-run uploads nothing to {service} without --yes"
         if self._is_first(text):
             self._sink.emit(NoticeEvent("", text))
-        return self._sink.uploads_traces
+        return self._sink.guard.uploads_traces
+
+    def _note_hosted_tool(self, call: ModelCall, url: str) -> None:
+        try:
+            self._effects.note("request", f"POST {url}, which lets the provider run a hosted tool")
+        except BaseException:
+            call.withdraw()
+            raise
 
     def _begin_plain(self, request: HttpRequest) -> Exchange:
-        location, call = self._effects.locate(), None
-        if is_mcp_message(request):
-            self._effects.note("request", request.summary, only_reads=True)
+        if is_mcp_client_running():
+            if self._sink.offline:
+                self._effects.note("request", request.summary, only_reads=True)
             return Exchange()
-        if location and HttpCall.can_record(request):
-            call = HttpCall(request, location, self._sink)
-            if call.reply.refusal:
-                self._effects.refuse(call.reply.refusal, call.reply.code)
-            if response := call.play():
-                return Exchange(response=response)
-        self._effects.note("request", request.summary, call=call.reply.id if call else "")
-        return Exchange(call)
+        if not (self._boundary.location() and HttpCall.can_record(request)):
+            self._effects.note("request", request.summary, only_reads=not request.writes)
+            return Exchange()
+        call = HttpCall(request, self._boundary)
+        return Exchange(call, call.play())
 
     def _refuse_if_model_is_forced(self, reason: str) -> None:
         if self._sink.model and self._effects.locate():

@@ -1,11 +1,15 @@
 """An HTTP request and its response, whichever library sends them."""
 
+import http
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from graphdebug.core.secrets import public_url
+
+MAX_UPLOAD = 64 * 2**20
+"""A larger upload is not read a second time, and so is not recorded."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,10 @@ class HttpRequest:
         return parse_qsl(self._parts.query, keep_blank_values=True)
 
     @property
+    def writes(self) -> bool:
+        return self.method not in ("GET", "HEAD")
+
+    @property
     def summary(self) -> str:
         """The method and the URL, without credentials."""
         return f"{self.method} {public_url(self.url)}"
@@ -56,6 +64,18 @@ class HttpResponse:
     """By their names in lower case."""
     body: bytes
     """Not compressed, whatever the headers say."""
+    cookies: tuple[str, ...] = ()
+    """Each `Set-Cookie` header, as those can't be joined into one."""
+
+    def header_pairs(self) -> list[tuple[str, str]]:
+        """Returns the headers with which a library gets it."""
+        headers = {"content-length": str(len(self.body)), **self.headers}
+        return [*headers.items(), *(("set-cookie", each) for each in self.cookies)]
+
+    def head(self) -> bytes:
+        lines = [f"HTTP/1.1 {self.status} {http.HTTPStatus(self.status).phrase}"]
+        lines += [f"{name}: {text}" for name, text in self.header_pairs()]
+        return "\r\n".join([*lines, "", ""]).encode()
 
     @property
     def content_type(self) -> str:

@@ -63,4 +63,4 @@ def _summary(exported: Exported) -> list[Text]:
     file = one_line(shlex.quote(str(exported.file)))
     wrote = one_line(exported.headline, 600)
     lines += [Text(), Text(wrote, "bold"), Text(f"Run them with: pytest {file}")]
-    return [*lines, Text(exported.requirements, "dim")]
+    return [*lines, Text(exported.needs, "dim")]

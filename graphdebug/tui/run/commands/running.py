@@ -115,7 +115,7 @@ async def toggle_dry_run(view: RunView) -> None:
     view.controller.policy = policy = replace(policy, dry_run=not policy.is_dry)
     view.updater.repaint()
     if policy.is_dry:
-        view.say("Dry run: what has written gets its recorded result, and other writes are held")
+        view.say("Dry run: reads and writes are replayed, and any other write is held")
     elif policy.writes_unasked:
         view.say("Tools and nodes really run, and write without a question")
     else:

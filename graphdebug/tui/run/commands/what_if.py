@@ -69,6 +69,8 @@ async def _edited(
 
 def _edits_of(call: ListedCall) -> dict[str, _Edit]:
     event = call.event
+    if call.type not in ("model", "tool", "http"):
+        return {}
     if not isinstance(event, ModelEvent):
         result = getattr(event, "result", MISSING)
         return {"e": ("its result", "" if result is MISSING else result, CallChange)}

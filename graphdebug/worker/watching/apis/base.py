@@ -28,7 +28,7 @@ class Api(NamedTuple):
     read: Callable[[list[Json]], ParsedReply]
     """Parses a response's stream events, or its one JSON document."""
     method: str = "POST"
-    header: str = ""
+    header: str | tuple[str, ...] = ""
     """How the name of one of its headers starts, where nothing else tells its requests apart."""
 
 

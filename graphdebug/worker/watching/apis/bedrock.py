@@ -87,5 +87,19 @@ def _as_text(value: Json) -> str:
     return one_line(json.dumps(value, ensure_ascii=False), _MAX_SHOWN)
 
 
-CONVERSE = Api("bedrock", r"/model/(?P<model>.+)/converse(-stream)?", having(), _messages, _read)
-INVOKE = Api("bedrock-invoke", INVOKE_PATH, having(), _invoke_messages, _read_invoke)
+def _is_conversation(body: Json) -> bool:
+    return "messages" in body or "promptVariables" in body
+
+
+CONVERSE = Api(
+    "bedrock", r"/model/(?P<model>.+)/converse(-stream)?", _is_conversation, _messages, _read
+)
+INVOKE = Api(
+    "bedrock-invoke",
+    INVOKE_PATH,
+    having(),
+    _invoke_messages,
+    _read_invoke,
+    "POST",
+    ("amz-", "x-amz"),
+)

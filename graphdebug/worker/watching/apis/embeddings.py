@@ -29,5 +29,9 @@ def _read(documents: list[Json]) -> ParsedReply:
     )
 
 
-EMBEDDINGS = Api("embeddings", "/embeddings|/api/embed", having("model"), _messages, _read)
+def _accepts(body: Json) -> bool:
+    return "model" in body and ("input" in body or "prompt" in body)
+
+
+EMBEDDINGS = Api("embeddings", "/embeddings|/api/embed", _accepts, _messages, _read)
 GEMINI_EMBEDDINGS = Api("embeddings", ":batchEmbedContents", having("requests"), _messages, _read)

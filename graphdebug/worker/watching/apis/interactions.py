@@ -75,10 +75,12 @@ def _accepts(body: Json) -> bool:
     return "input" in body and ("model" in body or "agent" in body)
 
 
-INTERACTIONS = Api("interactions", r"/v1\w*/(.+/)?interactions", _accepts, _messages, _read)
+_PATH = r"/v1\w*/(projects/[^/]+/locations/[^/]+/)?interactions"
+
+INTERACTIONS = Api("interactions", _PATH, _accepts, _messages, _read)
 INTERACTION_POLL = Api(
     "interactions",
-    r"/v1\w*/(.+/)?interactions/(?P<id>[^/]+)",
+    rf"{_PATH}/(?P<id>[^/]+)",
     having(),
     lambda _: [],
     _read,

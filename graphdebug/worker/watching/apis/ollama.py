@@ -1,7 +1,7 @@
 """Ollama's own API, which streams one object a line."""
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, having, message, tokens
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens
 from graphdebug.worker.watching.apis.chat import chat_message, chat_messages
 
 
@@ -23,4 +23,8 @@ def _read(events: list[Json]) -> ParsedReply:
     return ParsedReply(chat_message(reply), used, fault(events, has_ended=bool(last.get("done"))))
 
 
-OLLAMA = Api("ollama", "/api/chat|/api/generate", having("model"), _messages, _read)
+def _accepts(body: Json) -> bool:
+    return "model" in body and ("messages" in body or "prompt" in body)
+
+
+OLLAMA = Api("ollama", "/api/chat|/api/generate", _accepts, _messages, _read)

@@ -2,13 +2,12 @@
 
 import contextvars
 import functools
-import http
 from collections.abc import Awaitable, Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from graphdebug.worker.watching.traffic import Tap, Traffic
-from graphdebug.worker.watching.wire import HttpRequest, HttpResponse, headers_of
+from graphdebug.worker.watching.wire import MAX_UPLOAD, HttpRequest, HttpResponse, headers_of
 
 _MIN_BUFFER = 2**16
 
@@ -18,7 +17,7 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
 
     async def middleware(request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
         body = None if request.body else b""
-        if isinstance(request.body, library.BytesPayload):
+        if _can_be_read_again(library, request.body):
             body = await request.body.as_bytes()
         headers = headers_of(request.headers.items())
         exchange = traffic.begin(HttpRequest(request.method, str(request.url), headers, body))
@@ -29,7 +28,7 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
             await request.update_body(new.body)
         with exchange.sending():
             response = await handler(request)
-        if tap := exchange.tap(response.status, headers_of(response.headers.items())):
+        if tap := exchange.tap(response.status, response.headers.items()):
             _attach(library, response.content, tap)
         return response
 
@@ -45,6 +44,13 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
         return await send(session, method, str_or_url, **options)
 
     library.ClientSession._request = watched
+
+
+def _can_be_read_again(library: ModuleType, payload: Any) -> bool:
+    if isinstance(payload, library.MultipartWriter):
+        return all(_can_be_read_again(library, part[0]) for part in payload)
+    is_file = isinstance(payload, library.payload.IOBasePayload) and payload.size is not None
+    return isinstance(payload, library.BytesPayload) or (is_file and payload.size <= MAX_UPLOAD)
 
 
 def _attach(library: ModuleType, reader: Any, tap: Tap) -> None:
@@ -79,15 +85,13 @@ async def _response(library: ModuleType, request: Any, given: HttpResponse) -> A
     """Has aiohttp build the response itself, from a connection that exists only in memory."""
     protocol = library.client_proto.ResponseHandler(request.loop)
     protocol.connection_made(_NullTransport())
-    protocol.set_response_params(read_bufsize=max(len(given.body), _MIN_BUFFER))
+    size = max(len(given.body), _MIN_BUFFER)
+    protocol.set_response_params(read_bufsize=size, skip_payload=request.method == "HEAD")
     connector = SimpleNamespace(force_close=False, _release=lambda *_, **__: None)
     key = request.connection_key
     connection = library.connector.Connection(connector, key, protocol, request.loop)
     response = await request.send(connection)
-    headers = {**given.headers, "content-length": len(given.body)}
-    lines = [f"HTTP/1.1 {given.status} {http.HTTPStatus(given.status).phrase}"]
-    lines += [f"{name}: {value}" for name, value in headers.items()]
-    protocol.data_received("\r\n".join([*lines, "", ""]).encode() + given.body)
+    protocol.data_received(given.head() + given.body)
     await response.start(connection)
     return response
 

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from graphdebug.worker.watching.traffic import Exchange, Tap, Traffic
-from graphdebug.worker.watching.wire import HttpRequest, HttpResponse, headers_of
+from graphdebug.worker.watching.wire import MAX_UPLOAD, HttpRequest, HttpResponse, headers_of
 
 
 def watch(library: ModuleType, traffic: Traffic) -> None:
@@ -65,9 +65,20 @@ class _Transports:
         try:
             body = request.content
         except self._library.RequestNotRead:
-            body = None
+            body = self._read_again(request.stream)
         headers = headers_of(request.headers.items())
         return self._traffic.begin(HttpRequest(request.method, str(request.url), headers, body))
+
+    def _read_again(self, stream: Any) -> bytes | None:
+        """Returns the body of a redirect or an upload, which httpx can read more than once."""
+        files = [each.file for each in getattr(stream, "fields", ()) if hasattr(each, "file")]
+        can_rewind = all(
+            isinstance(f, str | bytes) or getattr(f, "seekable", bool)() for f in files
+        )
+        if isinstance(stream, self._library.ByteStream):
+            return b"".join(stream)
+        size = stream.get_content_length() if hasattr(stream, "fields") and can_rewind else None
+        return b"".join(stream) if size and size <= MAX_UPLOAD else None
 
     def _to_send(self, request: Any, exchange: Exchange) -> Any:
         if (new := exchange.replacement) is None:
@@ -77,7 +88,7 @@ class _Transports:
 
     def _response(self, given: HttpResponse) -> Any:
         stream = self._library.ByteStream(given.body)
-        return self._library.Response(given.status, headers=given.headers, stream=stream)
+        return self._library.Response(given.status, headers=given.header_pairs(), stream=stream)
 
     def _tapped(self, response: Any, exchange: Exchange) -> Any:
         status, headers = response.status_code, response.headers
@@ -89,7 +100,7 @@ class _Transports:
                 return data
 
         is_read = response.is_closed
-        tap = exchange.tap(status, headers_of(headers.items()), bytes if is_read else decompress)
+        tap = exchange.tap(status, headers.multi_items(), bytes if is_read else decompress)
         if tap and is_read:
             tap.add(response.content)
             tap.end()

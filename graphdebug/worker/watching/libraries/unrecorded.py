@@ -1,4 +1,4 @@
-"""Wraps the libraries whose calls are not recorded, to say so when one calls a model or traces."""
+"""Wraps libraries whose calls are not recorded, to tell model calls and traces from writes."""
 
 import functools
 from collections.abc import Callable
@@ -47,7 +47,9 @@ def watch_grpc(library: ModuleType, traffic: Traffic) -> None:
             method = remote._method.decode()
             if is_model_method(method):
                 traffic.note_unrecorded(f"gRPC {method}", "it uses gRPC")
-            elif method.startswith("/opentelemetry.") and not traffic.allow_upload(OPENTELEMETRY):
+            elif not method.startswith("/opentelemetry."):
+                traffic.note_unknown(f"gRPC {method}")
+            elif not traffic.allow_upload(OPENTELEMETRY):
                 return remote._response_deserializer(b"")
             return call(remote, *arguments, **options)
 

@@ -1,7 +1,6 @@
 """Wraps the method through which `urllib.request` sends each HTTP request."""
 
 import functools
-import http
 import io
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -20,15 +19,16 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
         request = HttpRequest(sent.get_method(), sent.full_url, headers, body_of(sent.data))
         exchange = traffic.begin(request, no_model_calls=BY_URLLIB)
         if exchange.response:
-            return _response(exchange.response, sent.full_url)
+            return _response(exchange.response, sent.full_url, request.method)
         with exchange.sending():
             response = do_open(handler, connection_class, sent, **options)
-        received = headers_of(response.headers.items())
         # urllib leaves a body compressed, and a recording never is.
-        if response.fp and "content-encoding" not in received:
+        if response.fp and "content-encoding" not in response.headers:
             decode = _dechunked if response.chunked else bytes
-            if tap := exchange.tap(response.status, received, decode):
+            if tap := exchange.tap(response.status, response.headers.items(), decode):
                 response.fp = _TappedFile(response.fp, tap)
+                if response.length == 0:
+                    tap.end()
         return response
 
     library.AbstractHTTPHandler.do_open = watched
@@ -58,11 +58,12 @@ class _TappedFile:
         self._tap.end()
 
 
-def _parsed(head: str, body: bytes) -> Any:
+def parsed(data: bytes, method: str = "GET") -> Any:
+    """Returns `http.client`'s response for these bytes."""
     import http.client  # Its import is hooked, so it can't happen while the hooks load.
 
-    socket: Any = SimpleNamespace(makefile=lambda _: io.BytesIO(f"{head}\r\n\r\n".encode() + body))
-    response = http.client.HTTPResponse(socket)
+    socket: Any = SimpleNamespace(makefile=lambda _: io.BytesIO(data))
+    response = http.client.HTTPResponse(socket, method=method)
     response.begin()
     return response
 
@@ -71,16 +72,12 @@ def _dechunked(data: bytes) -> bytes:
     import http.client
 
     try:
-        return bytes(_parsed("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked", data).read())
+        return bytes(parsed(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n" + data).read())
     except http.client.IncompleteRead as cut:
         return cut.partial
 
 
-def _response(given: HttpResponse, url: str) -> Any:
-    headers = {**given.headers, "content-length": len(given.body)}
-    lines = [f"HTTP/1.1 {given.status} {http.HTTPStatus(given.status).phrase}"]
-    response = _parsed(
-        "\r\n".join([*lines, *(f"{k}: {v}" for k, v in headers.items())]), given.body
-    )
+def _response(given: HttpResponse, url: str, method: str) -> Any:
+    response = parsed(given.head() + given.body, method)
     response.url, response.msg = url, response.reason
     return response

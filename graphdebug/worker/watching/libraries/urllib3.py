@@ -1,12 +1,12 @@
 """Wraps urllib3's connection pools, through which `requests` and boto3 send."""
 
 import functools
-import http
 import io
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
+from graphdebug.worker.watching.libraries.urllib import parsed
 from graphdebug.worker.watching.traffic import Tap, Traffic
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse, body_of, headers_of
 
@@ -32,7 +32,7 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
         exchange = traffic.begin(request)
         preloads = options.get("preload_content", True)
         if exchange.response:
-            return _response(library, exchange.response, url, preloads=preloads)
+            return _response(library, exchange.response, request.method, url, preloads=preloads)
         if new := exchange.replacement:
             origin = request.url.removesuffix(url)
             url, body, headers = new.url.removeprefix(origin), new.body, dict(new.headers)
@@ -40,7 +40,7 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
             response = urlopen(pool, method, url, body, headers, *arguments, **options)
         received = headers_of(response.headers.items())
         decompress = functools.partial(_decompressed, library, received)
-        tap = exchange.tap(response.status, received, decompress)
+        tap = exchange.tap(response.status, response.headers.iteritems(), decompress)
         if tap and preloads:
             tap.add(response.data or b"")
             tap.end()
@@ -60,13 +60,16 @@ def _whole_url(pool: Any, url: str) -> str:
     return f"{pool.scheme}://{host}{port}{url}"
 
 
-def _response(library: ModuleType, given: HttpResponse, url: str, *, preloads: bool) -> Any:
+def _response(library: Any, given: HttpResponse, method: str, url: str, *, preloads: bool) -> Any:
+    original = parsed(given.head() + given.body, method)  # `requests` takes its cookies from that.
     return library.HTTPResponse(
-        io.BytesIO(given.body),
-        {**given.headers, "content-length": str(len(given.body))},
+        original,
+        given.header_pairs(),
         given.status,
-        reason=http.HTTPStatus(given.status).phrase,
+        reason=original.reason,
         preload_content=preloads,
+        original_response=original,
+        request_method=method,
         request_url=url,
     )
 

@@ -1,0 +1,65 @@
+"""Where a cassette is asked for a recording, and what it answers."""
+
+from typing import NamedTuple
+
+from graphdebug.debugger.queries.volatile import Tolerance
+from graphdebug.store.history import History
+from graphdebug.store.model import CallSite, LoadedCheckpoint, StoredCall
+
+_STEPS_LOOKED_BACK = 50
+
+
+class Match(NamedTuple):
+    recording: StoredCall
+    is_approximate: bool = False
+    """True if its request is not equal, as with another time or generated id."""
+
+
+class Miss(NamedTuple):
+    call: StoredCall
+    nearest: StoredCall | None = None
+    """The recording that was due at that place."""
+    tolerance: Tolerance | None = None
+    """What their requests were compared with. Its `differences` say how they differ."""
+
+
+class Place(NamedTuple):
+    """The checkpoint from which the running step started."""
+
+    history: History
+    branch: int
+    head: LoadedCheckpoint
+    follows: int | None = None
+    """The branch whose recordings come first, if it is not the one that this came from."""
+
+    @property
+    def step(self) -> int:
+        return self.head.checkpoint.step
+
+    async def replayed_branch(self) -> int | None:
+        """Returns the branch that this one runs again, or None for a run's first."""
+        if self.follows:
+            return self.follows
+        # Until its first checkpoint is stored, a replay still goes by the old branch's number.
+        is_forking = self.step < await self.history.tip(self.branch)
+        return self.branch if is_forking else await self.history.parent(self.branch)
+
+    async def sites_of(self, call: StoredCall) -> tuple[list[CallSite], list[CallSite]]:
+        """Returns the calls with its slot and request: those on the way here, and the others."""
+        sites = await self.history.call_sites(call.slot, call.fingerprint)
+        on_path = await self.history.sites_along(sites, self.branch, self.step) if sites else []
+        own = set(on_path)
+        return on_path, [site for site in sites if site not in own]
+
+    async def last_step_kept(self, *, is_catching_up: bool) -> int:
+        """Returns the step after which code runs again: to catch up, or else to ask again."""
+        if is_catching_up:
+            landmarks = await self.history.landmarks(self.branch, 0, self.step)
+            return max(each.step for each in landmarks if each.kind == "input")
+        first = self.step - _STEPS_LOOKED_BACK
+        ends = (
+            each.step
+            for each in await self.history.checkpoints(self.branch, first, self.step)
+            if each.kind in ("input", "decision") or (each.kind == "step" and each.finished)
+        )
+        return max(ends, default=first)

@@ -1,0 +1,222 @@
+"""Where all I/O passes: it gets its recorded reply, or goes out once it may, and is reported."""
+
+import itertools
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator
+
+from graphdebug.core.boundary import NOT_KEPT, Io, slot_for
+from graphdebug.core.calls import DryChoice
+from graphdebug.core.events import EffectEvent, NoticeEvent
+from graphdebug.core.limits import MAX_DRAWS, MAX_IO_CALLS, MAX_STEP_IO_BYTES
+from graphdebug.core.protocol import CallFinished, IoMade, IoStarted
+from graphdebug.core.secrets import is_distinctive, names_credential
+from graphdebug.core.text import one_line
+from graphdebug.core.values import Json
+from graphdebug.engines.base import TaskLocation
+from graphdebug.worker.watching.effects import Effects
+from graphdebug.worker.watching.lines import users_line
+from graphdebug.worker.watching.open_calls import (
+    OpenCall,
+    in_move,
+    note_inner_call,
+    open_call,
+    outside_calls,
+    pending_here,
+)
+from graphdebug.worker.watching.sink import CallSink
+
+_BATCH = 50
+_NOWHERE = TaskLocation("", "", "")
+
+
+class Boundary:
+    """An adapter calls `begin`, and unless the call is served, sends it and calls `finish`."""
+
+    def __init__(self, sink: CallSink, effects: Effects) -> None:
+        self.sink, self.effects = sink, effects
+        self._ids = map(f"{os.urandom(3).hex()}.{{}}".format, itertools.count(1))
+        self._lock = threading.RLock()
+        self._unsent: dict[Io, None] = {}
+        self._were_catching_up = False
+        self._generated: list[str] = []
+        self._servers: list[str] = []
+        self._counts: Counter[str] = Counter()
+
+    def location(self) -> TaskLocation | None:
+        """Returns where the calling code's I/O is recorded, or None, as at import."""
+        if not self.sink.is_running():
+            return None
+        opened = open_call()
+        if opened and opened.call.remote:
+            return None  # It is recorded whole.
+        location = self.sink.locate() or (opened and opened.location)
+        return location or (_NOWHERE if in_move.get() else None)
+
+    @property
+    def is_dry(self) -> bool:
+        """True if the calling code sees the recorded world, and writes nothing."""
+        opened = open_call()
+        if opened and opened.may_write:
+            return False
+        return self.sink.guard.is_dry or bool(opened and opened.choice)
+
+    @property
+    def writes_unasked(self) -> bool:
+        """True if a write may begin before its whole content is known."""
+        opened, sink = open_call(), self.sink
+        is_free = not (sink.guard.holds_writes or self._is_restoring or self.is_dry)
+        return is_free or bool(opened and opened.may_write)
+
+    def begin(self, io: Io) -> Io:
+        """Returns `io` once it is served, or may be sent. It unwinds the caller to hold a write."""
+        location, opened = self.location(), open_call()
+        if not (location and self._has_room(io, location)):
+            self.pass_unrecorded(io)
+            return io
+        self._place(io, location, opened)
+        self._look_up(io, opened)
+        is_refused = io.type in ("http", "mail") and self.sink.offline
+        if io.writes and not io.is_served and (self.sink.guard.is_dry or not is_refused):
+            effect = one_line(" ".join(io.effect))
+            if choice := self.sink.before_write(location if location.node else None, effect, io):
+                self._look_up(io, opened, choice)
+        if is_refused and not io.is_served:
+            self.effects.refuse_offline(*io.effect)
+        self._report(io, location, opened)
+        return io
+
+    def report_made(self, io: Io) -> None:
+        """Records a write that has gone out already, as `before_write` had allowed."""
+        location, opened = self.location(), open_call()
+        if location and self._has_room(io, location):
+            self._place(io, location, opened)
+            self._report(io, location, opened)
+        else:
+            self.note_unrecorded()
+
+    def pass_unrecorded(self, io: Io) -> None:
+        """Returns once some I/O that can't be recorded may be sent."""
+        if io.writes or io.type == "http":
+            self.effects.note(*io.effect, only_reads=not io.writes)
+        elif io.type != "chance":
+            self.note_unrecorded()
+
+    def finish(self, io: Io, response: Json, size: int = 0) -> None:
+        """Records the reply of a call that was sent. `size` is roughly its bytes."""
+        if not io.id or io.response is not None:
+            return
+        if NOT_KEPT in response:
+            self.note_unrecorded()
+        self._counts["bytes"] += size
+        with self._lock:
+            io.response = response
+            if io not in self._unsent:
+                self.sink.tell(CallFinished(io.id, response))
+
+    def leave_out(self, io: Io, why: str, *, is_news: bool = False) -> None:
+        """Records that a call's reply is not kept. With `is_news`, the user is told."""
+        if is_news and io.id and io.response is None:
+            text = one_line(f"the reply to {io.name} is not kept, as {why}", 400)
+            self.sink.emit(NoticeEvent(io.node, text))
+        self.finish(io, {NOT_KEPT: why})
+
+    def note_unrecorded(self) -> None:
+        if opened := open_call():
+            opened.has_unrecorded = True
+
+    def note_generated(self, generated: str) -> None:
+        if len(self._generated) < MAX_DRAWS:
+            self._generated.append(generated)
+
+    def note_server(self, server: str) -> None:
+        if server not in self._servers:
+            self._servers.append(server)
+
+    def conceal_in(self, value: Json) -> None:
+        """Keeps out the values that their own keys call credentials, as in a login."""
+        for secret in _credentials_in(value):
+            self.sink.conceal(secret)
+
+    def flush(self) -> None:
+        """Sends what has been reported. Reads wait for this, so that each costs no message."""
+        if self._unsent or self._generated or self._servers:
+            with self._lock:
+                calls, self._unsent = tuple(self._unsent), {}
+                ids, self._generated = tuple(self._generated), []
+                servers, self._servers = tuple(self._servers), []
+                self.sink.tell(IoMade(calls, self._were_catching_up, ids, servers))
+
+    def begin_step(self) -> None:
+        self._counts.clear()
+
+    def forget(self) -> None:
+        """Drops the I/O of a move that was abandoned."""
+        self._unsent = {}
+        self.begin_step()
+        outside_calls.forget()
+
+    @property
+    def _is_restoring(self) -> bool:
+        return self.sink.guard.is_restoring or self.sink.is_catching_up
+
+    def _has_room(self, io: Io, location: TaskLocation) -> bool:
+        kind, most = (io.name, MAX_DRAWS) if io.type == "chance" else ("I/O", MAX_IO_CALLS)
+        self._counts[kind] = count = self._counts[kind] + 1
+        if count <= most and self._counts["bytes"] <= MAX_STEP_IO_BYTES:
+            return True
+        if not self._counts[told := f"told of {kind}"]:
+            self._counts[told] = 1
+            text = f"cut: this step's further {kind} calls are not recorded, after {count - 1:,}"
+            self.sink.emit(NoticeEvent(location.node, text))
+        return False
+
+    def _place(self, io: Io, location: TaskLocation, opened: OpenCall | None) -> None:
+        if io.writes:
+            pending_here().settle_writes()  # They began earlier.
+        if io.type == "http":
+            note_inner_call("<http>")
+        tool = opened and opened.call.type == "tool" and opened.started
+        io.id, io.node, io.task = next(self._ids), location.node, location.parallel
+        io.slot = slot_for(location.node, tool.fingerprint if tool else location.slot)
+        if (io.writes or io.type == "http") and not io.file:
+            io.file, io.line = users_line()
+
+    def _look_up(self, io: Io, opened: OpenCall | None, choice: DryChoice = "") -> None:
+        guard, is_http = self.sink.guard, io.type == "http"
+        choice = choice or (opened.choice if opened else "")
+        if not (choice or guard.is_dry or self._is_restoring or (is_http and guard.serves_http)):
+            return
+        may_write = bool(opened and opened.may_write)
+        reply = self.sink.start_call(IoStarted(io, may_write, self.sink.is_catching_up, choice))
+        if reply.refusal:
+            self.effects.refuse(reply.refusal, reply.code)
+        io.source, io.response = reply.source, reply.response
+
+    def _report(self, io: Io, location: TaskLocation, opened: OpenCall | None) -> None:
+        io.empty = None
+        if opened and io.writes:
+            opened.note_write(io.source, is_restoring=self.sink.is_catching_up)
+        if self._were_catching_up != self.sink.is_catching_up:
+            self.flush()
+            self._were_catching_up = self.sink.is_catching_up
+        with self._lock:
+            self._unsent[io] = None
+        if io.writes or io.type == "http":
+            if isinstance(event := io.as_event(), EffectEvent):
+                self.sink.note_repeatable(event, location)
+            self.flush()
+        elif len(self._unsent) >= _BATCH:
+            self.flush()
+
+
+def _credentials_in(value: Json, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _credentials_in(item, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _credentials_in(item)
+    elif isinstance(value, str) and key and is_distinctive(value) and names_credential(key):
+        yield value

@@ -1,0 +1,31 @@
+"""Tells pymysql's reads from its writes, so that a read costs no question. Neither is recorded."""
+
+import re
+from types import ModuleType
+from typing import Any
+
+from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.drivers.base import Database, connecting, wrap
+from graphdebug.worker.watching.sections import Section
+
+_QUIT, _INIT_DB, _QUERY, _PING = 1, 2, 3, 14
+
+
+def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
+    def note_server(connection: Any, *_: Any, **__: Any) -> Section:
+        place = connection.unix_socket or f"{connection.host}:{connection.port}"
+        boundary.note_server(f"MySQL at {place}")
+        return connecting()
+
+    def check(connection: Any, command: int, sql: Any) -> Section:
+        if command in (_QUIT, _INIT_DB, _PING):
+            return Section("sql")
+        text, name = (
+            each.decode(errors="replace") if isinstance(each, bytes) else str(each or "")
+            for each in (sql if command == _QUERY else f"command {command}", connection.db)
+        )
+        # In MySQL, a backslash can escape a quote.
+        return Database(boundary, name or "mysql").unrecorded(re.sub(r"(?s)\\.", "", text))
+
+    wrap(library.Connection, "connect", note_server)
+    wrap(library.Connection, "_execute_command", check)

@@ -1,0 +1,70 @@
+"""Works out what a file held at this point of a dry branch, from the branch's writes to it."""
+
+import enum
+import hashlib
+import os
+import stat
+from typing import Any
+
+from graphdebug.core.boundary import content_bytes, content_json
+from graphdebug.core.limits import MAX_IO_BYTES
+from graphdebug.core.values import Json
+
+real_open, real_stat = open, os.stat
+
+
+class State(enum.Enum):
+    """What there is at a path, unless it is a file whose bytes are known."""
+
+    MISSING = enum.auto()
+    FOLDER = enum.auto()
+    AS_NOW = enum.auto()
+
+
+def content_of(file: Any) -> Json:
+    """Returns a whole file as `content_json` does, without holding a large one in memory."""
+    if (size := file.seek(0, os.SEEK_END)) <= MAX_IO_BYTES:
+        file.seek(0)
+        return content_json(file.read())
+    file.seek(0)
+    return {"bytes": size, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+
+
+def content_now(path: str) -> Json:
+    """Returns None for a missing file, and no content for a large one or any other thing."""
+    try:
+        status = real_stat(path)
+        if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_IO_BYTES:
+            with real_open(path, "rb") as file:
+                return content_json(file.read())
+    except FileNotFoundError:
+        return None
+    except OSError:
+        pass
+    return {}
+
+
+def state_after(path: str, history: Json) -> bytes | State:
+    """`history` has the requests that changed the file, and what it held before, if known."""
+    before = history["before"] if "before" in history else content_now(path)
+    state = State.MISSING if before is None else _known(before)
+    for change in history["changes"]:
+        match change["action"]:
+            case "write":
+                state = _known(change["text"])
+            case "append":
+                old, new = b"" if state is State.MISSING else state, _known(change["text"])
+                is_known = isinstance(old, bytes) and isinstance(new, bytes)
+                state = old + new if is_known else State.AS_NOW  # type: ignore[operator]
+            case "removed" | "folder removed":
+                state = State.MISSING
+            case "folder made":
+                state = State.FOLDER
+            case "database made":
+                state = State.AS_NOW
+    return state
+
+
+def _known(content: Json) -> bytes | State:
+    data = content_bytes(content)
+    return State.AS_NOW if data is None else data

@@ -1,0 +1,279 @@
+"""Records what is done to files. A dry run reads those that the run has written as they were."""
+
+import builtins
+import errno
+import fcntl
+import functools
+import io
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable
+from types import MethodType, ModuleType
+from typing import IO, Any
+
+from graphdebug.core.boundary import Io
+from graphdebug.core.events import CallEvent
+from graphdebug.core.protocol import FileAsked
+from graphdebug.core.text import one_line
+from graphdebug.core.values import Json
+from graphdebug.worker.watching import harmless
+from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.effects import is_housekeeping
+from graphdebug.worker.watching.file_states import (
+    State,
+    content_now,
+    content_of,
+    real_open,
+    real_stat,
+    state_after,
+)
+from graphdebug.worker.watching.open_calls import pending_here
+from graphdebug.worker.watching.open_files import OpenFile, raw_class
+from graphdebug.worker.watching.sections import Section, is_inside
+
+_DONE = {"done": True}
+_ACTIONS = {
+    "remove": "removed",
+    "unlink": "removed",
+    "rmdir": "folder removed",
+    "mkdir": "folder made",
+    "chmod": "permissions changed",
+    "utime": "touched",
+}
+_MINOR = ("folder made", "database made", "touched")
+
+
+class Files:
+    def __init__(self, boundary: Boundary) -> None:
+        self._boundary, self._folder = boundary, os.path.join(os.getcwd(), "")
+        self._written: set[str] = set()
+        """The names of the files that this worker has written, or been served a write to."""
+        self._kept: set[str] = set()
+        """Those whose earlier content it has recorded."""
+
+    def watch(self) -> None:
+        # Bound methods, as a plain function would bind again as a class's attribute.
+        vars(builtins)["open"] = vars(io)["open"] = self.open
+        for name, action in _ACTIONS.items():
+            self._replace(os, name, functools.partial(self._change, action))
+        self._replace(shutil, "rmtree", functools.partial(self._change, "folder removed"))
+        for name in ("rename", "replace"):
+            self._replace(os, name, self._move)
+        for name in ("stat", "lstat"):
+            self._replace(os, name, self._stat)
+
+    def open(self, file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
+        is_read = not isinstance(mode, str) or set(mode).isdisjoint("wax+")
+        if isinstance(file, int) or arguments[4:] or options.get("opener"):
+            return real_open(file, mode, *arguments, **options)
+        if is_read:
+            return self._open_to_read(file, mode, *arguments, **options)
+        if is_inside("file") or harmless.covers(path := os.fsdecode(file)) or is_housekeeping():
+            return real_open(file, mode, *arguments, **options)
+        if not _is_file_or_missing(path):
+            return real_open(file, mode, *arguments, **options)
+        return self._open_to_write(file, mode, *arguments, **options)
+
+    def may_make_database(self, path: str) -> bool:
+        """Records that SQLite is about to make a file. Returns False if it must not."""
+        if os.path.exists(path) or harmless.covers(path):
+            return True
+        call = self._begin(path, "database made")
+        self._boundary.finish(call, self._reply_for(path) if not call.is_served else _DONE)
+        return not call.is_served or content_now(path) is not None
+
+    def name_of(self, path: str) -> str:
+        """Returns a path as it is recorded, so that the project can be moved."""
+        return os.path.abspath(path).removeprefix(self._folder)
+
+    def _replace(self, module: ModuleType, name: str, watched: Callable[..., Any]) -> None:
+        real = getattr(module, name)
+
+        @functools.wraps(real)
+        def replacement(real: Any, /, *arguments: Any, **options: Any) -> Any:
+            by_path = arguments and isinstance(arguments[0], str | bytes | os.PathLike)
+            has_folder = any("dir_fd" in key and fd is not None for key, fd in options.items())
+            if not by_path or has_folder or is_inside("file"):
+                return real(*arguments, **options)
+            return watched(real, *arguments, **options)
+
+        setattr(module, name, bound := MethodType(replacement, real))
+        for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if real in abilities:
+                abilities.add(bound)
+
+    # Reading.
+
+    def _state_of(self, path: Any) -> bytes | State:
+        guard = self._boundary.sink.guard
+        if not (guard.holds_writes and (guard.files or self._written)):
+            return State.AS_NOW
+        name = self.name_of(os.fsdecode(path))
+        is_written = name in self._written or name in guard.files
+        if not (is_written and self._boundary.location() and self._boundary.is_dry):
+            return State.AS_NOW
+        return state_after(
+            os.fsdecode(path), self._boundary.sink.start_call(FileAsked(name)).response
+        )
+
+    def _open_to_read(self, file: Any, mode: str, *arguments: Any, **options: Any) -> Any:
+        if isinstance(file, str | bytes | os.PathLike) and (pending := pending_here()).writes:
+            pending.settle_writes()
+        state = self._state_of(file)
+        if state is State.AS_NOW:
+            return real_open(file, mode, *arguments, **options)
+        if location := self._boundary.location():
+            name = self.name_of(os.fsdecode(file))
+            self._boundary.sink.emit(CallEvent(location.node, "file", name, "recorded", "read"))
+        with self._copy_of(file, state) as copy:
+            options["opener"] = lambda *_: os.dup(copy.fileno())
+            return real_open(file, mode, *arguments, **options)
+
+    def _stat(self, real: Callable[..., Any], path: Any, **options: Any) -> Any:
+        state = self._state_of(path)
+        if state is State.AS_NOW:
+            return real(path, **options)
+        if state is State.FOLDER:
+            return real_stat(self._folder)
+        with self._copy_of(path, state) as copy:
+            return os.fstat(copy.fileno())
+
+    def _copy_of(self, path: Any, state: bytes | State) -> IO[bytes]:
+        if state in (State.MISSING, State.FOLDER):
+            raise _error(errno.ENOENT if state is State.MISSING else errno.EISDIR, path)
+        with Section("file"):
+            copy = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        if isinstance(state, bytes):
+            copy.write(state)
+        else:
+            with real_open(path, "rb") as real:
+                shutil.copyfileobj(real, copy)
+        copy.seek(0)
+        return copy
+
+    # Writing.
+
+    def _open_to_write(
+        self,
+        file: Any,
+        mode: str,
+        buffering: int = -1,
+        encoding: str | None = None,
+        errors: str | None = None,
+        newline: str | None = None,
+        closefd: bool = True,
+        opener: None = None,
+    ) -> Any:
+        path, is_binary = os.path.abspath(os.fsdecode(file)), "b" in mode
+        # Has `open` itself refuse what it would, before anything is changed.
+        nowhere = lambda *_: os.open(os.devnull, os.O_RDWR)  # noqa: E731
+        real_open(os.devnull, mode, buffering, encoding, errors, newline, closefd, nowhere).close()
+        allow = functools.partial(self._allow, path)
+        watcher = OpenFile(self._boundary, os.path.realpath(path), self.name_of(path), mode, allow)
+        if not self._boundary.location():
+            self._boundary.effects.note("file", self.name_of(path))
+        else:
+            if not self._boundary.writes_unasked:
+                watcher.copy = self._copy_to_write(file, mode)
+            self._written.add(self.name_of(path))
+            watcher.begin_change(is_whole="a" not in mode)
+        copy = watcher.copy
+        try:
+            with Section("file"):
+                use_copy = (lambda *_: os.dup(copy.fileno())) if copy else None
+                raw = raw_class(buffering)(os.fspath(file), mode.replace("t", ""), opener=use_copy)
+        except OSError:
+            watcher.cancel()
+            raise
+        binary = watcher.wrap(raw, buffering)
+        if is_binary:
+            return binary
+        text = io.TextIOWrapper(
+            binary, encoding, errors, newline, buffering == 1, write_through=True
+        )
+        vars(text)["mode"] = mode
+        return text
+
+    def _copy_to_write(self, file: Any, mode: str) -> IO[bytes]:
+        """Returns a temporary file to open in its place. It raises where `open` would."""
+        exists = os.path.exists(file)
+        if exists and "x" in mode:
+            raise _error(errno.EEXIST, file)
+        if not exists and (
+            "r" in mode or not os.path.isdir(os.path.dirname(os.path.abspath(file)))
+        ):
+            raise _error(errno.ENOENT, file)
+        is_read_too = exists and "w" not in mode and "+" in mode
+        copy = self._copy_of(file, self._state_of(file) if is_read_too else b"")
+        if "a" in mode:
+            copy.truncate(os.path.getsize(file) if exists else 0)  # For `tell`.
+            fcntl.fcntl(copy, fcntl.F_SETFL, os.O_APPEND)
+        return copy
+
+    def _allow(self, path: str) -> Json:
+        location = self._boundary.effects.locate()
+        self._boundary.sink.before_write(location, one_line(f"file {self.name_of(path)}"))
+        return self._reply_for(path)
+
+    def _reply_for(self, path: str) -> Json:
+        """The first real write to a file keeps what it held, for the steps that came before."""
+        if (name := self.name_of(path)) in self._kept:
+            return _DONE
+        self._kept.add(name)
+        return {"before": content_now(path)}
+
+    def _begin(self, path: str, action: str, **values: Json) -> Io:
+        name = self.name_of(path)
+        request = {"path": name, "action": action, **values}
+        call = Io("file", name, request, writes=True, empty=_DONE, is_minor=action in _MINOR)
+        if self._boundary.begin(call).id:
+            self._written.add(name)
+        return call
+
+    def _change(self, action: str, real: Any, given: Any, *arguments: Any, **options: Any) -> Any:
+        if not (harmless.covers(path := os.fsdecode(given)) or is_housekeeping("os.chmod")):
+            exists = os.path.lexists(path)
+            if exists == (action == "folder made"):
+                if options.get("ignore_errors") or arguments[:1] == (True,):
+                    return None
+                raise _error(errno.EEXIST if exists else errno.ENOENT, given)
+            if not (exists or os.path.isdir(os.path.dirname(os.path.abspath(path)))):
+                raise _error(errno.ENOENT, given)
+            is_chmod = action == "permissions changed" and arguments
+            call = self._begin(path, action, **({"mode": f"{arguments[0]:o}"} if is_chmod else {}))
+            if call.is_served:
+                return None
+            self._boundary.finish(call, self._reply_for(path))
+        with Section("file"):
+            return real(given, *arguments, **options)
+
+    def _move(self, real: Any, source: Any, *arguments: Any, **options: Any) -> Any:
+        """Records a file's move as a write of its content, and then its removal."""
+        if not arguments or not os.path.isfile(source):
+            return real(source, *arguments, **options)
+        origin, target = os.fsdecode(source), os.fsdecode(arguments[0])
+        calls = []
+        if not harmless.covers(target):
+            with self._copy_of(source, self._state_of(source)) as copy:
+                calls.append((target, self._begin(target, "write", text=content_of(copy))))
+        if not harmless.covers(origin):
+            calls.append((origin, self._begin(origin, "removed")))
+        if any(call.is_served for _, call in calls):
+            return None
+        for path, call in calls:
+            self._boundary.finish(call, self._reply_for(path))
+        with Section("file"):
+            return real(source, *arguments, **options)
+
+
+def _is_file_or_missing(path: str) -> bool:
+    try:
+        return stat.S_ISREG(real_stat(path).st_mode)
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError)
+
+
+def _error(number: int, path: Any) -> OSError:
+    return OSError(number, os.strerror(number), os.fspath(path))

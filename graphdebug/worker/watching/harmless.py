@@ -1,0 +1,83 @@
+"""What any run may write to: logs, temporary files, caches, and sockets that are understood.
+
+A guard that asked about these would be switched off.
+"""
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Iterable
+
+from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.watching.kernel import kernel
+
+_DEVICES = ("null", "zero", "tty", "stdout", "stderr", "fd", "pts", "ptmx", "shm")
+_CACHE_VARIABLES = ("XDG_CACHE_HOME", "HF_HOME", "TIKTOKEN_CACHE_DIR", "PYTHONPYCACHEPREFIX")
+_LOGGERS = re.compile(r"/(logging/(__init__|handlers)|(loguru|structlog)/\w+)\.py$")
+
+names = {"/proc/self", *(f"/dev/{device}" for device in _DEVICES)}
+"""Paths, which cover what is under them."""
+understood: set[str] = set()
+"""Files, sockets and pipes, as Linux names them, whose every write an adapter sees."""
+temporary: set[str] = set()
+"""Those of `names` that `tempfile` has made."""
+
+
+def add(name: str) -> None:
+    if name not in names:
+        names.add(name)
+        kernel.publish(name)
+
+
+def add_understood(name: str) -> None:
+    if name not in understood:
+        understood.add(name)
+        kernel.publish(name)
+
+
+def add_socket(descriptor: int) -> None:
+    with contextlib.suppress(OSError):
+        add_understood(f"socket:[{os.fstat(descriptor).st_ino}]")
+
+
+def add_temporary(path: str | bytes) -> None:
+    temporary.add(os.fsdecode(path))
+    add(os.path.realpath(os.fsdecode(path)))
+
+
+def add_caches(project: str) -> None:
+    """Adds the folders in which libraries keep what they have downloaded or worked out."""
+    folders = ["~/.cache", "~/Library/Caches", *filter(None, map(os.environ.get, _CACHE_VARIABLES))]
+    folders.append(os.path.join(os.environ.get("TMPDIR", "/tmp"), "data-gym-cache"))  # tiktoken's
+    for folder in (os.path.realpath(os.path.expanduser(each)) for each in folders):
+        if not os.path.realpath(project).startswith(folder):
+            add(folder)
+
+
+def covers(path: str) -> bool:
+    """Returns True if a file may be written. One that a logger writes counts from then on."""
+    real = os.path.realpath(path)
+    if "__pycache__" in real or not names.isdisjoint(_and_parents(os.path.abspath(path), real)):
+        return True
+    if is_logging():
+        add(real)
+        return True
+    return False
+
+
+def is_logging() -> bool:
+    """Returns True if a logging library is running, and not a handler of the user's own."""
+    frame = sys._getframe(1)
+    while frame.f_back and not is_users(file := frame.f_code.co_filename):
+        if _LOGGERS.search(file):
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _and_parents(*paths: str) -> Iterable[str]:
+    for path in paths:
+        while path.strip("/"):
+            yield path
+            path = os.path.dirname(path)
