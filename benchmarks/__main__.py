@@ -18,6 +18,7 @@ NAMES = (
     "screen",
     "explore",
     "tasks",
+    "reads",
 )
 
 

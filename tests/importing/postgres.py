@@ -17,6 +17,7 @@ ADMIN_PASSWORD = "admin-pw-6d1f"
 @dataclass
 class Server:
     port: int
+    log: Path
 
     def url(self, database: str, user: str = "admin", password: str = ADMIN_PASSWORD) -> str:
         return f"postgresql://{user}:{password}@127.0.0.1:{self.port}/{database}"
@@ -53,6 +54,6 @@ def running_server(binaries: Path) -> Iterator[Server]:
         settings = f"-h 127.0.0.1 -p {port} -c unix_socket_directories='' -c fsync=off"
         run("pg_ctl", "start", "--wait", "--log=log", "-o", settings)
         try:
-            yield Server(port)
+            yield Server(port, Path(folder, "log"))
         finally:
             run("pg_ctl", "stop", "--wait", "--mode=immediate")

@@ -14,7 +14,7 @@ ASKING = Policy("rerun", can_ask=True)
 YES = Policy("rerun", yes=True)
 DRY = Policy("rerun")
 TEST = Policy("rerun", recordings="only")
-CHECK = Policy("rerun", dry_run=True, offline=True, skips_tools=True)
+CHECK = Policy("rerun", dry_run=True, offline=True)
 
 CALLS = {
     "model": Case("model"),
