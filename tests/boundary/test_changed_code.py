@@ -62,7 +62,7 @@ def test_a_dry_run_reaches_a_breakpoint_and_quitting_spoils_no_recording(
     name = case("writing_tool.py")
     project.run("run", name, "--input", "hi", "--answer", "yes", status=0)
     edit(name, "    amount = 315\n", "    amount = 315\n    breakpoint()\n")
-    terminal.start(*AGAIN, "--dry-run", size=(140, 45))
+    terminal.start(*map(str, AGAIN), "--dry-run", size=(140, 45))
     terminal.see("(Pdb)")
     terminal.type("q")
     terminal.do("Enter", "failed")
@@ -119,6 +119,7 @@ def test_a_start_up_may_look_at_git(project, case):
 
 @pytest.mark.long
 def test_a_test_has_the_recording_of_its_start_up(project, case, mock_model, python):
+    mock_model.models.add("gpt-4o-mini")
     mock_model.script("Hello.", call("pay", amount=40), "Paid.")
     target = f"{case('startup_greets.py')}:desk"
     project.run("run", target, "--main", "--answer", "approve", status=0)

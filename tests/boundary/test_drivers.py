@@ -136,7 +136,8 @@ def test_a_result_stands_in_only_while_its_own_code_is_unchanged(project, redis,
     ],
 )
 def test_what_a_statement_may_do(access, statement):
-    assert read_statement(statement).access == access
+    is_sqlite = statement.upper().startswith("PRAGMA")
+    assert read_statement(statement, has_procedures=not is_sqlite).access == access
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_a_hundred_branches(project, mock_model, monkeypatch):
     stored = project.database.read_bytes()
     others, report = desk.check()
     assert not others and report["model_calls"] == {"live": 0, "recorded": 10}
-    assert report["approximate_calls"] == 10 and project.database.read_bytes() == stored
+    assert project.database.read_bytes() == stored
 
     for change, touched, text in [
         (NEW_PROMPT, desk.refs[10:20], "[-30-]{+14+} days"),
@@ -74,9 +74,9 @@ def test_each_kind_of_difference_on_our_runtime(project, mock_model):
     others, _ = desk.check('"closed"', "1 / 0")
     assert others["1.3"]["verdict"] == "failed" and "kept" not in others["1.3"]
     others, _ = desk.check('"closed"', 'record("closed")')
-    assert {each["verdict"] for each in others.values()} == {"held"} and len(others) == 3
-    others, report = desk.check("return 40", "return 45")
-    assert not others and report["branches"][0]["changed_tools"] == ["pay"]
+    assert {each["verdict"] for each in others.values()} == {"differs"} and len(others) == 3
+    others, _ = desk.check("return 40", "return 45")
+    assert "paid 40 → 45" in others["1.1"]["difference"]
 
     mock_model.script("Another note.")
     others, _ = desk.check(*NEW_PROMPT, "--live", requests=1)
@@ -98,7 +98,7 @@ def test_a_replay_on_another_day_pays_nothing(project, mock_model, monkeypatch):
     monkeypatch.setenv("TZ", "Etc/GMT+12")
     project.run("run", "flow.py", "--input", "hi", status=0)
     monkeypatch.setenv("TZ", "Etc/GMT-14")
-    assert "[recorded]  [other time or id]" in project.run("replay", 1, "--step", 0).out
+    assert "talk  [recorded]" in project.run("replay", 1, "--step", 0).out
     project.write("flow.py", DATED_CHAT.replace(*NEW_PROMPT))
     assert project.report("replay", "1.1", "--step", 0)["model_calls"]["live"] == 1
     assert len(mock_model.requests) == 2

@@ -50,9 +50,7 @@ def test_later_questions_are_asked_again_unless_kept_and_unchanged(project):
 def test_setting_the_balance_makes_the_transfer_fail(project):
     project.run("run", "bank", "--answer", "yes", status=0)
     replay = ("replay", "1.1", "--decision", 1, "--set", "balance=100", "--answer", "yes")
-    # The tool's recorded result was worked out from another balance.
-    assert project.report(*replay, status=3)["held"]["tool"] == "transferMoney"
-    poor = project.report("resume", "last", "--yes", status=0)
+    poor = project.report(*replay, status=0)
     assert "insufficient funds" in poor["output"]
     diff = project.report("diff", "1.1", "1.2", status=0)
     assert {"path": "balance", "left": 500, "right": 100} in diff["state"]

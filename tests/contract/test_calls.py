@@ -95,14 +95,17 @@ def till(shared_till):
     assert shared_till.written() == before
 
 
-async def test_a_dry_replay_gets_the_recorded_results(till):
+async def test_a_dry_replay_runs_tools_on_their_recorded_writes(till):
     assert await till.replay() == "done"
 
     state = till.controller.head.state
     assert (state["row"], state["messages"]) == (1, till.first["messages"])
-    assert [(each.name, each.source) for each in await till.calls() if each.type == "tool"] == [
+    assert [(each.name, each.source) for each in await till.calls() if each.type != "model"][
+        :3
+    ] == [
         ("price", "live"),
-        ("pay", "recorded"),
+        ("pay", "live"),
+        ("ledger", "recorded"),
     ]
     assert till.model.requests == []
 
@@ -125,7 +128,7 @@ async def test_a_tool_that_needed_approval_is_held_for_other_arguments(till):
     await till.controller.try_call(3, CallChange(reply))
 
     assert await till.finish() == "held"
-    assert (till.at.held.tool, till.at.held.effect) == ("pay", "it needed approval")
+    assert (till.at.held.tool, till.at.held.effect) == ("pay", "file ledger")
     assert till.model.requests == []
 
     till.controller.add_stubs([Stub("tool", "pay", "return", "paid in play money")])
@@ -140,7 +143,7 @@ async def test_catching_the_hold_does_not_help(till):
     await till.controller.try_call(1, CallChange(reply))
 
     assert await till.finish() == "held"
-    assert (till.at.held.tool, till.at.held.effect) == ("mail", f"file {till.folder}/outbox")
+    assert (till.at.held.tool, till.at.held.effect) == ("mail", "file outbox")
     assert "not sent" not in str(till.controller.head.state)
 
 
@@ -155,13 +158,13 @@ async def test_a_tool_or_a_node_can_be_made_to_fail(till):
 
 async def test_a_call_is_sent_again_with_another_model_and_prompt(till):
     await till.controller.seek(1)
-    await till.controller.try_call(5, CallChange(model="other", system="Be brief."))
+    await till.controller.try_call(6, CallChange(model="other", system="Be brief."))
     await till.finish()
 
     [request] = till.model.requests
     systems = [each["content"] for each in request["messages"] if each["role"] == "system"]
     assert (request["model"], systems) == ("other", ["Be brief."])
-    assert (await till.calls())[4].event.edited == ("model", "system")
+    assert (await till.calls())[5].event.edited == ("model", "system")
 
 
 async def test_a_replay_asks_before_each_effect(till):
@@ -171,7 +174,7 @@ async def test_a_replay_asks_before_each_effect(till):
     assert await till.replay() == "done"
     assert [(each.name, each.type) for each in till.asked] == [("pay", "tool"), ("book", "node")]
     assert till.asked[0].arguments == {"amount": 5}
-    assert "5 as entry 1" in till.asked[0].last_result
+    assert till.asked[0].is_recorded and "5" in "".join(till.asked[0].write)
     assert till.controller.head.state["row"] == 9
 
 

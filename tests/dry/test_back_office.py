@@ -79,6 +79,7 @@ def test_a_read_only_mcp_tool_may_start_its_server_and_the_other_is_held(project
         "effect": "it is an MCP tool that is not marked read-only",
         "request": {"text": "refunded"},
         "recorded": None,
+        "changes": [],
     }
     assert not (project.folder / "notes.txt").exists()
 

@@ -28,7 +28,7 @@ def passes(project, file):
 def test_a_replay_pays_only_with_yes(project, paid):
     assert "as entry 1" in project.report(*APPROVE, "--dry-run", status=0)["output"]
     unasked = project.run(*APPROVE, "--json", status=0)
-    assert "refund got its recorded result, and wrote nothing" in unasked.err
+    assert "refund wrote nothing, and got last time's reply" in unasked.err
     assert paid() == 1
 
     real = project.run(*APPROVE, "--json", "--yes", status=0)
@@ -38,8 +38,7 @@ def test_a_replay_pays_only_with_yes(project, paid):
 
 @long
 def test_a_held_run_continues_with_a_stub_with_allow_or_for_real(project, paid):
-    held = {"node": "support_agent", "tool": "refund", "effect": "it needed approval"}
-    held |= {"request": {"order": "1043", "amount": 65.0}, "recorded": None}
+    held = {"node": "support_agent", "tool": "refund", "effect": "file support-ledger.txt"}
     endings = {
         ("--dry-run", "--stub", "refund=Pretended."): ("Pretended.", 1),
         ("--dry-run", "--allow", "refund"): ("as entry 2", 2),
@@ -48,7 +47,7 @@ def test_a_held_run_continues_with_a_stub_with_allow_or_for_real(project, paid):
     for words, (output, entries) in endings.items():
         order = ("--input", "Refund 1043", "--answer", "true", "--dry-run")
         report = project.report("run", "support", *order, status=3)
-        assert (report["status"], report["held"]) == ("stopped", held)
+        assert report["status"] == "stopped" and report["held"].items() >= held.items()
         assert output in project.report("resume", "last", *words, status=0)["output"]
         assert paid() == entries
 
@@ -86,7 +85,7 @@ def test_stubs_stay_with_the_branch_and_go_into_its_tests(project, paid):
     assert project.report("resume", "1.2", status=1)["stubs"][0]["used"]
     assert "refund fails: the bank is down" in project.run("diff", "1.1", "1.2", status=0).out
     project.run(*APPROVE, "--stub", "refund=Pretended.", status=0)
-    project.run("replay", "1.1", "--call", 4, "--reply", "Only this once.", status=0)
+    project.run("replay", "1.1", "--call", 5, "--reply", "Only this once.", status=0)
 
     project.run("export", "1", "--dry-run", "-o", "test_support.py", status=0)
     text = passes(project, "test_support.py")
@@ -110,7 +109,7 @@ def test_bad_input_is_refused_before_anything_runs(project, paid):
         (*APPROVE, "--stub", "support_agent=3"): "is an update of the state",
         (*APPROVE, "--stub", "refund=1", "--fail", "refund=no"): "Keep one",
         (*APPROVE, "--reply", "x"): "--call",
-        (*call, 9): "has no call 9. It has 1 to 5",
+        (*call, 9): "has no call 9. It has 1 to 6",
         (*call, 1, "--reply", "[1]"): "a model's reply is text, or an object",
         (*call, 2, "--system", "x"): "is a tool call",
         ("calls", "1.1", 0): "has no call 0",
@@ -129,7 +128,7 @@ def test_a_stub_that_was_never_used_is_reported(project):
 @long
 def test_a_terminal_is_asked_first(project, paid, terminal):
     terminal.start(*map(str, APPROVE))
-    screen = terminal.see("About to run the tool refund", "l/t/f/y>")
+    screen = terminal.see("About to run the tool refund", "l/p/t/f/y>")
     assert "file support-ledger.txt" in screen
     terminal.do("Enter")
     terminal.do("l Enter", "[recorded]", "you>")

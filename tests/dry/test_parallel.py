@@ -69,7 +69,7 @@ async def test_no_write_happens_twice(project, open_controller, mode):
     assert written() == [12, 2, 12]
 
     dry = await open_controller(Ref(1, 1), options_with(dry_run=True))
-    for answer, ending in {"no": "held", "yes": "done"}.items():
+    for answer in ("no", "yes"):
         await dry.seek(1, 0)
-        assert await finish(dry, answer) == ending
+        assert await finish(dry, answer) == "done"
     assert (dry.head.state, written()) == (real.head.state, [12, 2, 12])

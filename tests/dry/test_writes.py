@@ -48,7 +48,7 @@ WRITES = {
     "sqlite3.connect('books.db', 5, 0, None, True, sqlite3.Connection).execute('drop table t')": (
         "database books.db: drop"
     ),
-    "sqlite3.connect('new.db')": "file new.db",
+    "sqlite3.connect('new.db').execute('create table t(n)')": "database new.db: create",
     "urllib.request.urlopen(URL, b'{}')": "request POST http://127.0.0.1",
     "subprocess.run(['touch', 'new.txt'])": "process touch new.txt",
     "socket.create_connection(URL.split('/')[2].split(':'))": "connection 127.0.0.1",
@@ -139,7 +139,9 @@ async def test_a_write_through_psycopg_is_held(project, mock_model, open_control
 
 
 @pytest.mark.long
-async def test_a_result_that_cannot_be_stored_is_live_once_and_then_held(project, open_controller):
+async def test_a_result_that_cannot_be_stored_is_made_again_without_its_write(
+    project, open_controller
+):
     project.write(
         "flow.py",
         """
@@ -169,6 +171,5 @@ async def test_a_result_that_cannot_be_stored_is_live_once_and_then_held(project
     set_policy(controller, dry_run=True)
     await controller.seek(1, 0)
     await controller.run()
-    held = controller.head.checkpoint.held
-    assert (held.tool, "can't be stored" in held.effect) == ("lock_door", True)
+    assert (controller.head.checkpoint.status, controller.head.state) == ("done", {"locked": True})
     assert (project.folder / "door").read_text() == "x"

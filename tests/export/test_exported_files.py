@@ -153,12 +153,15 @@ async def test_a_langchain_model_is_replayed_too(project, explore_on_a_mock, exp
 
 @pytest.mark.long
 async def test_ids_and_times_are_left_out_with_a_comment(project, explore_on_a_mock, export, tool):
-    stamping = 'says = lambda word: lambda s: {"log": [word, str(uuid.uuid4()), int(time.time())]}'
+    stamping = (
+        'says = lambda word: lambda s: {"log": [word, os.urandom(9).hex(), int(time.time())]}'
+    )
     source = f"PROMPT = f'Lucky number {{uuid.uuid4().int % 10**8}}'\n{stamping}\n{ON_A_MODEL}"
     await explore_on_a_mock(write_graph(project, source))
     exported = await export("1.1")
     text = exported.file.read_text()
-    assert text.count("ANY,  # differs between runs") == 2
+    assert text.count("ANY,  # differs between runs") == 1
+    assert "ANY,  # a date, a time" in text
     assert '# The prompt of "draft" differs between runs' in text
     assert run_tests_of(exported.file) == ["test_approved"]
     lint(tool)

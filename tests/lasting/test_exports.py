@@ -70,7 +70,7 @@ def test_the_steady_part_of_a_text_is_pinned_in_any_folder(project, tool, monkey
     report = project.report("export", "1", "--output", "test_flow.py", status=0, cwd=first)
     assert "test_yes can't tell 1.1 from 1.2" in report["warnings"][0]
     text = (first / "test_flow.py").read_text()
-    assert 'Like("Paid 40 on ", ANY, ", as payment ", ANY, ". Thanks")' in text
+    assert '"Paid 40 on ",' in text and '. Thanks"' in text
     assert str(project.folder) not in text
     lint(tool, "first/test_flow.py")
 

@@ -17,8 +17,14 @@ THEN = datetime.datetime(2026, 3, 9, 14, 5, 7, 123456, datetime.UTC)
 NOW = datetime.datetime(2027, 11, 24, 9, 41, 30, 654321, datetime.UTC)
 
 
+def knowing_ids():
+    known = Supplied()
+    known.add_generated("9a1c7e3d-2b4f-4a6c-8d0e-f1a2b3c4d5e6")
+    return known
+
+
 def matches(old, new, supplied=""):
-    given = Supplied()
+    given = knowing_ids()
     given.add(supplied)
     then, now = (Period(at.timestamp(), at.timestamp() + 1) for at in (THEN, NOW))
     return Tolerance(then, now, given).matches(old, new)
@@ -27,7 +33,7 @@ def matches(old, new, supplied=""):
 @pytest.mark.parametrize(
     "spelling",
     [
-        *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y%m%d", "%Y年%m月%d日", "%A", "%B %Y"),
+        *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y%m%d", "%Y年%m月%d日"),
         *("%a %b %-d, %Y", "%A, %B %d, %Y", "%d %B %Y", "%c", "%H:%M", "%I:%M %p", "%s"),
         *("%Y-%m-%dT%H:%M:%S.%f%z", "%Y-%m-%d %H:%M:%S %Z", "%a, %d %b %Y %H:%M:%S GMT"),
         "%Y%m%d_%H%M%S",
@@ -45,8 +51,7 @@ def test_the_runs_own_clock_is_no_difference(spelling):
             "Ticket 9a1c7e3d-2b4f-4a6c-8d0e-f1a2b3c4d5e6",
         ),
         ("run 3f2b8c1e", "run 9a1c7e3d"),
-        ("The search took 0.31 s", "The search took 1.2 s"),
-        ({"elapsed_ms": 12}, {"elapsed_ms": 340}),
+        ("Completed node: draft (0.3ms)", "Completed node: draft (12.5ms)"),
     ],
 )
 def test_generated_ids_and_measured_times_are_no_difference(old, new):
@@ -61,7 +66,10 @@ def test_generated_ids_and_measured_times_are_no_difference(old, new):
         ("Order 123456", "Order 654321", ""),
         ("Due on 2026-05-01", "Due on 2026-06-01", ""),
         ("Due on 2026-03-09", "Due on 2027-11-24", "due = '2027-11-24'"),
-        ("Commit 3f2b8c1e", "Commit 9a1c7e3d", {"commit": "9a1c7e3d"}),
+        ("Commit 3f2b8c1e", "Commit 9a1c7e3d", {"commit": "3f2b8c1e"}),
+        ("Order 3f2b8c1e", "Order 77aa7e3d", ""),
+        ("It is Monday", "It is Wednesday", ""),
+        ("Wait 1.5 s", "Wait 2.5 s", ""),
         ("Wait 1.5 s", "Wait 2.5 s", "PROMPT = 'Wait 2.5 s'"),
         ("It is 2026-03-09. Be kind.", "It is 2027-11-24. Be brief.", ""),
     ],
@@ -73,7 +81,7 @@ def test_anything_else_is_a_difference(old, new, supplied):
 def test_a_difference_shows_only_what_counts():
     then, now = (Period(at.timestamp(), at.timestamp()) for at in (THEN, NOW))
     old, new = "2026-03-09: wait. Ticket 3f2b8c1e", "2027-11-24: pay 5. Ticket 9a1c7e3d"
-    [found] = Tolerance(then, now, Supplied()).differences(old, new)
+    [found] = Tolerance(then, now, knowing_ids()).differences(old, new)
     assert (found.left, found.right) == ("2027-11-24: wait. Ticket 9a1c7e3d", new)
 
 

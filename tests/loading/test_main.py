@@ -134,17 +134,14 @@ def test_a_start_up_is_named_and_held_like_a_node(project):
     held = project.report("run", "flow.py", "--main", "--dry-run", status=3)["held"]
     assert held["node"] == "start-up" and "ledger" in held["effect"] and not ledger.exists()
     assert "start-up has this effect" in project.run("run", "flow.py", "--main", status=3).err
-    project.run("resume", "1", "--answer", "2", "--dry-run", status=3)
+    resumed = project.run("resume", "1", "--answer", "2", status=0)
+    assert "start-up gets a recorded reply to ledger" in resumed.err
+    project.run("check", status=0)
     assert ledger.read_text() == "x"
-    assert "--allow start-up" in project.run("resume", "1", "--answer", "2", status=3).err
-    resumed = project.run("resume", "1", "--answer", "2", "--yes", status=0)
-    assert "start-up has this effect" in resumed.err
-    assert project.report("check", status=1)["branches"][0]["verdict"] == "held"
-    assert ledger.read_text() == "xx"
     project.run("check", "--allow", "start-up", status=0)
     replay = ("replay", "1", "--decision", "1", "--answer", "3", "--dry-run")
     project.run(*replay, "--allow", "start-up", status=0)
-    assert ledger.read_text() == "xxxx"
+    assert ledger.read_text() == "xxx"
 
 
 @pytest.mark.long

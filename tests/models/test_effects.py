@@ -21,7 +21,8 @@ async def test_each_effect_is_one_event_under_its_node(open_controller, mock_mod
         "processes": [("process", "echo run"), ("process", "true")],
         "files": [
             ("file", "draft.txt"),
-            ("file", "sent.txt (moved from draft.txt)"),
+            ("file", "sent.txt"),
+            ("file", "draft.txt (removed)"),
             ("file", "sent.txt (removed)"),
         ],
         "threads": [("file", "thread.txt"), ("file", "pool.txt")],

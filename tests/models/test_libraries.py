@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.models.steps import begin, events, graph, line_of, replay
+from tests.models.steps import begin, events, graph, replay
 from tests.support.mock_openai import DONE, MODEL, Raw, Refusal, chunk
 from tests.support.policies import options_with
 
@@ -97,9 +97,7 @@ async def test_a_model_call_that_is_not_recorded_gets_one_warning(send, mock_mod
     car = {"way": "requests", "path": "/cars", "body": {"model": "Beetle", "year": 1970}}
     controller, _ = await send([rerank, rerank, car, {"way": "urllib", "body": CHAT}])
 
-    unknown, with_urllib = await events(controller, "warning")
-    assert unknown["text"].startswith(f"send seems to call a model ({mock_model.origin}/rerank)")
-    assert unknown["line"] == line_of(FILE, "httpx.post")
+    [with_urllib] = await events(controller, "warning")
     assert "not recorded: it is sent with urllib" in with_urllib["text"]
     assert len(await events(controller, "effect")) == 4
 

@@ -183,13 +183,8 @@ async def test_globals_are_rewound_redone_and_edited(project, start, source):
     await go_back(controller)
     await controller.edit([Change(("globals", "books", "BALANCE"), 600)])
     await controller.run()
-    stop = await answer(controller)
-    # A tRPC-Agent tool can read the state, so the changed `seen` already rules its recording out.
-    why = "file receipts" if source is TRPC else "books.BALANCE, which has another value now"
-    assert stop.reason == "held" and why in stop.detail
-
-    set_policy(controller, dry_run=None)
-    await controller.run()
+    await answer(controller)
+    assert (project.folder / "receipts").read_text() == "paid\n"
     assert controller.head.state["globals"] == {"books": PAID | {"BALANCE": 100}}
 
 

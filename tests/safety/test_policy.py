@@ -65,7 +65,7 @@ TABLE = {
         Policy("dry", yes=True),
         "serve/send send/send send/send send/send send/send",
     ),
-    "check": (CHECK, "serve/refuse serve/send serve/hold serve/send serve/hold"),
+    "check": (CHECK, "serve/refuse serve/send serve/hold send/send serve/hold"),
     "test": (TEST, "serve/refuse serve/refuse serve/hold send/send serve/hold"),
     "test, recording again": (
         replace(TEST, recordings="renew"),
@@ -116,6 +116,21 @@ def test_a_first_try(name):
 )
 def test_a_later_try(policy, attempt, expected):
     assert row(policy, attempt) == expected
+
+
+def test_a_write_is_pretended_only_in_a_dry_run_and_only_with_a_likely_reply():
+    pretending, write = replace(DRY, pretend=True), Case("write", can_pretend=True)
+    assert pretending.decide(write) is Action.PRETEND
+    assert pretending.decide(replace(write, is_recorded=True)) is Action.SERVE
+    assert pretending.decide(replace(write, can_pretend=False)) is Action.HOLD
+    assert DRY.decide(write) is Action.HOLD
+    assert DRY.decide(replace(write, is_minor=True)) is Action.PRETEND
+    assert replace(LIVE, pretend=True).decide(write) is Action.SEND
+
+
+def test_no_option_sends_a_write_after_one_that_was_served():
+    for policy in EVERY_POLICY:
+        assert policy.decide(Case("write", "pay", can_send=False)) is not Action.SEND
 
 
 def test_what_a_retry_has_finished_and_a_stub_are_served_whatever_the_options():

@@ -96,7 +96,7 @@ def test_exploring_leaves_a_live_branch_to_be_answered(project, payments):
 def test_a_call_that_is_made_again_does_not_pay_unasked(project):
     project.run("run", "support", "--answer", "true", status=0)
     held = project.report("replay", "1.1", "--call", 4, status=3)["held"]
-    assert (held["tool"], held["request"]) == ("refund", {"order": "1042", "amount": 42.0})
+    assert (held["tool"], held["request"]["text"]) == ("refund", "order 1042: refunded $42.00\n")
     assert len((project.folder / "support-ledger.txt").read_text().splitlines()) == 1
 
 
@@ -119,12 +119,12 @@ def test_a_held_request_is_shown_beside_the_recorded_one(project, mock_model):
     assert mock_model.visits == ["POST /pay"]
 
 
-def test_a_router_s_write_is_held_in_a_replay(project, payments):
+def test_a_router_s_write_is_not_made_in_a_replay(project, payments):
     router = f"\ndef route(state):\n    {PAY}\n    return END\n"
     source = chain(first="pass").replace("graph.add_edge(last, END)", "")
     project.write("flow.py", f"{source}{router}graph.add_conditional_edges('first', route)")
     project.run("run", "flow.py", status=0)
-    assert project.report("replay", "1.1", "--step", 0, status=3)["held"]["node"] == "first"
+    assert "first wrote nothing" in project.run("replay", "1.1", "--step", 0, status=0).err
     assert payments() == 1
 
 
@@ -141,10 +141,7 @@ def test_of_two_answers_to_one_pause_only_one_is_live(project, payments):
     assert sum("a re-run" in each.communicate(timeout=120)[1] for each in commands) == 1
 
     reports = [project.report("show", branch) for branch in ("1.1", "1.2")]
-    assert [(each["live"], bool(each["held"])) for each in reports] == [
-        (True, False),
-        (False, True),
-    ]
+    assert [each["live"] for each in reports] == [True, False]
     assert ({each["state"]["value"] for each in reports}, payments()) == ({"a", "b"}, 1)
 
 

@@ -11,7 +11,7 @@ from graphdebug.debugger.playback.patterns import ANY, Wildcard
 from graphdebug.debugger.playback.recordings import split_at_folder
 from graphdebug.debugger.queries.clock_text import Period, zones_showing
 from graphdebug.debugger.queries.differences import shared_length
-from graphdebug.debugger.queries.volatile import Supplied, split_pieces
+from graphdebug.debugger.queries.volatile import Supplied, is_measured, split_pieces
 
 _MAX_TEXT = 2_000
 _KEPT_TEXT = 200
@@ -77,7 +77,7 @@ class PatternMaker:
         return parts[:-1]
 
     def _is_clock(self, piece: str) -> bool:
-        return any(zones_showing(piece, period) for period in self.periods)
+        return is_measured(piece) or any(zones_showing(piece, period) for period in self.periods)
 
 
 def shortened(pattern: Json) -> Json:

@@ -27,10 +27,13 @@ _TIME = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?{_ZONE}"
 _COMPACT_TIME = r"[0-2]\d[-.]?[0-5]\d(?:[-.]?[0-5]\d)?Z?"
 _EPOCH = r"[12]\d{9}(?:\.\d+|\d{3}|\d{6}|\d{9})?"
 
-CLOCK_TEXT = rf"{_EPOCH}|{_TIME}|(?:{_DATE})(?:[T ]{_TIME}|[T_-]?{_COMPACT_TIME})?"
+CLOCK_TEXT = rf"{_EPOCH}|{_TIME}|(?:{_DATE})(?:[T ]{_TIME}(?: {_YEAR})?|[T_-]?{_COMPACT_TIME})?"
 """A regular expression for the usual spellings of a whole date, a time, or both."""
 
-_PARTS = rf"(?P<epoch>{_EPOCH})|(?P<date>{_DATE})?(?:[T _-]?(?P<time>{_TIME}|{_COMPACT_TIME}))?"
+_PARTS = (
+    rf"(?P<epoch>{_EPOCH})"
+    rf"|(?P<date>{_DATE})?(?:[T _-]?(?P<time>{_TIME}|{_COMPACT_TIME})(?: {_YEAR})?)?"
+)
 _HOUR, _DAY_SECONDS = 3_600, 86_400
 _ZONES = range(-12 * _HOUR, 14 * _HOUR + 1, _HOUR // 4)
 _SLACK = 120

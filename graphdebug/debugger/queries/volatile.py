@@ -29,9 +29,11 @@ _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _HEX = r"(?:0x)?(?:[0-9a-f]{6,64}|[0-9A-F]{6,64})"
 _TOKEN = r"(?=[\w-]{0,64}[a-z][A-Z])[\w-]{21,64}(?![\w-])|[A-Za-z0-9]{16,64}"
+_MEASURED = r"\d+\.\d+ms"  # As tRPC-Agent writes into its prompts.
 # Not compiled here, as that is slow and most commands never use it.
 _PIECE = (
-    rf"(?a)(?<![A-Za-z0-9])((?:{_UUID}|{CLOCK_TEXT}|{_HEX}|{_TOKEN})(?![A-Za-z0-9]|\.\d)|{_NUMBER})"
+    rf"(?a)(?<![A-Za-z0-9])((?:{_MEASURED}|{_UUID}|{CLOCK_TEXT}|{_HEX}|{_TOKEN})"
+    rf"(?![A-Za-z0-9]|\.\d)|{_NUMBER})"
 )
 _MAX_FILE = 8 * 2**20
 _ID_START = 6
@@ -164,6 +166,8 @@ class Tolerance:
         if then and (now := zones_showing(new, self.now)) and (then & now or not self.is_for_io):
             # An input that named tomorrow must not keep tomorrow's own date from matching.
             return new not in supplied or (old not in supplied and new in _as_text(whole))
+        if is_measured(old) and is_measured(new):
+            return not (self.is_for_io or old in supplied or new in supplied)
         generated = [each for each in (old, new) if supplied.is_generated(each)]
         are_alike = len(old) == len(new) or all(re.fullmatch(_NUMBER, each) for each in (old, new))
         is_data = any(each not in generated and each in supplied for each in (old, new))
@@ -175,6 +179,10 @@ class Tolerance:
 def split_pieces(text: str) -> list[str]:
     """Splits text so that each date, time, id or number is at an odd index."""
     return re.split(_PIECE, text)
+
+
+def is_measured(piece: str) -> bool:
+    return bool(re.fullmatch(_MEASURED, piece))
 
 
 def _as_text(value: Json) -> str:

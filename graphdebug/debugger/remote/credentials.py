@@ -238,9 +238,10 @@ class Credentials:
 
     def _masked(self, text: str, key: str, *, is_stored: bool) -> str:
         def replace(match: re.Match[str]) -> str:
-            if match[0] in self._names:
-                return self._reference(match[0], is_stored)
-            return escape_opening(match[0]) if is_stored else match[0]
+            if match[0] not in self._names:
+                return escape_opening(match[0]) if is_stored else match[0]
+            is_certain = is_distinctive(match[0]) or _stands_as_credential(match)
+            return self._reference(match[0], is_stored) if is_certain else match[0]
 
         if text in self._names and names_credential(key):
             return self._reference(text, is_stored)
@@ -253,7 +254,7 @@ class Credentials:
                         *(
                             re.escape(value)
                             if is_distinctive(value)
-                            else f"(?<=:){re.escape(value)}(?=@)"
+                            else rf"(?<!\w){re.escape(value)}(?!\w)"
                             for value in sorted(self._names, key=len, reverse=True)
                         ),
                         OPENING,
@@ -268,6 +269,15 @@ class Credentials:
             self.kept[name] = value
             self._own_names.add(name)
         return reference_to(name)
+
+
+def _stands_as_credential(found: re.Match[str]) -> bool:
+    """Returns True for a URL's password, and for a value after its key, as in JSON text."""
+    before = found.string[max(0, found.start() - 80) : found.start()]
+    if before.endswith(":") and found.string.startswith("@", found.end()):
+        return True
+    key = re.search(r"""([\w-]+)[\\"']* ?[:=] ?[\\"']*$""", before)
+    return bool(key and names_credential(key[1]))
 
 
 def _as_name(text: str) -> str:

@@ -1,5 +1,6 @@
 """Stores an exception as plain data, and makes it again."""
 
+import inspect
 import sys
 from typing import Any
 
@@ -30,8 +31,8 @@ def rebuild_error(stored: Json) -> Exception:
         kind = member_of(kind, part)
     if not (isinstance(kind, type) and issubclass(kind, Exception)):
         raise Unstorable(f"it raised {name}, which this code has not imported")
-    base = next(each for each in kind.__mro__ if each.__module__ == "builtins")
-    error: Exception = base.__new__(kind, *stored["args"])
+    makers = (vars(each).get("__new__") for each in kind.__mro__)
+    error: Exception = next(filter(inspect.isbuiltin, makers))(kind, *stored["args"])
     error.args = tuple(stored["args"])
     vars(error).update(stored["fields"])
     return error

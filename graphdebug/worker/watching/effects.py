@@ -17,6 +17,7 @@ from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching import harmless, sockets
 from graphdebug.worker.watching.audited import READERS
+from graphdebug.worker.watching.kernel import WRITING_FLAGS
 from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.open_calls import open_call, pending_here
 from graphdebug.worker.watching.sections import is_inside, open_section
@@ -120,7 +121,8 @@ class Effects:
     def _note_connect(self, connection: socket.socket) -> None:
         section = open_section()
         sockets.understood.discard(connection.fileno())
-        if section.owns_sockets if section else is_housekeeping("socket.connect"):
+        is_understood = section.owns_sockets if section else is_housekeeping("socket.connect")
+        if is_understood or _is_between_own_processes():
             sockets.understand(connection)
         elif section:
             harmless.add_socket(connection.fileno())
@@ -145,9 +147,11 @@ class Effects:
             effect = READERS[name](*arguments)
             if name in _PATH_ARGUMENT and os.getpid() == self._process:
                 path = os.fsdecode(arguments[_PATH_ARGUMENT[name]])
+                if name == "open":
+                    self.on_file_access(path, bool(arguments[2] & WRITING_FLAGS))
                 # With a dir_fd, as rmtree gives, a relative path is not in the working folder.
-                if name == "open" or arguments[-1] == _NO_DIR_FD or os.path.isabs(path):
-                    self.on_file_access(path, bool(effect))
+                elif arguments[-1] == _NO_DIR_FD or os.path.isabs(path):
+                    self.on_file_access(path, True)
         except (TypeError, ValueError, AttributeError):
             # The call itself will say what is wrong with its arguments.
             return

@@ -127,7 +127,7 @@ class Processes:
             self._boundary.leave_out(call, "it did not start")
             raise
         process.args = args
-        if not call.name and process.stdin:
+        if process.stdin and (call.id or not (call.name and call.writes)):
             harmless.add_understood(f"pipe:[{os.fstat(process.stdin.fileno()).st_ino}]")
         if call.id and not call.is_served:
             process.graphdebug_call = call

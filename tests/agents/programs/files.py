@@ -1,13 +1,14 @@
 """Pydantic AI agents with each kind of deferred call, made by a factory."""
 
-import os
+import logging
 
 from pydantic import BaseModel
 from pydantic_ai import Agent, ApprovalRequired, CallDeferred, DeferredToolRequests, ModelRetry
 from pydantic_ai.tools import RunContext
 
 MODEL = "openai-chat:mock-model"
-_trace = os.open("trace", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+_trace = logging.Logger("trace")  # A log is no write.
+_trace.addHandler(logging.FileHandler("trace"))
 
 
 class Report(BaseModel):
@@ -19,7 +20,7 @@ def delete(path: str, force: bool = False) -> str:
 
 
 def update(context: RunContext, path: str) -> str:
-    os.write(_trace, b"update\n")
+    _trace.info("update")
     if path == "?":
         raise ModelRetry("Name a file.")
     if not context.tool_call_approved:

@@ -1,6 +1,6 @@
 """OpenAI agents with a handoff, a guardrail, sub-agents and a custom tool."""
 
-import os
+import logging
 
 from agents import (
     Agent,
@@ -14,11 +14,12 @@ from agents import (
 )
 
 MODEL = "mock-model"
-_trace = os.open("trace", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+_trace = logging.Logger("trace")  # A log is no write.
+_trace.addHandler(logging.FileHandler("trace"))
 
 
 def ran(name: str) -> None:
-    os.write(_trace, f"{name}\n".encode())
+    _trace.info(name)
 
 
 class Office:

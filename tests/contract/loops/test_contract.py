@@ -304,21 +304,21 @@ async def test_a_context_that_cannot_be_stored_fails_the_step(bench):
     assert (bench.at.status, bench.seen) == ("done", ["A1"])
 
 
-async def test_a_dry_replay_gets_the_recorded_result_and_context(bench, model):
+async def test_a_dry_replay_runs_a_tool_on_its_recorded_write(bench, model):
     await bench.run(LOOK_UP, REFUND, answers=[APPROVE])
     end = bench.state
     with dry(bench.controller):
         await bench.back_to_decision(1)
         await bench.answer(APPROVE)
     assert (bench.state, ledger(bench), len(model.requests)) == (end, ["A1 40"], 3)
-    assert [each.origin for each in await bench.events("tool")] == ["live", "recorded"]
+    assert [each.origin for each in await bench.events("tool")] == ["live", "live"]
 
 
 async def test_a_dry_run_holds_an_approved_tool_until_it_is_stubbed(bench):
     with dry(bench.controller):
         refund = call("refund", order="D4", amount=1)
         assert (await bench.run(refund, answers=[APPROVE])).reason == "held"
-        assert (bench.at.held.tool, bench.at.held.effect) == ("refund", "it needed approval")
+        assert (bench.at.held.tool, bench.at.held.effect) == ("refund", "file ledger")
         bench.controller.add_stubs([Stub("tool", "refund", "return", "play money")])
         await bench.controller.run()
     assert (bench.output, ledger(bench)) == ("Done: play money", [])

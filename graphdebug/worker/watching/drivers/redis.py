@@ -29,11 +29,12 @@ _READ = re.compile(
 def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
     def check(commands: Iterable[Any]) -> Section:
         for command in () if is_inside("sql") else commands:
-            name, *rest = (e.decode("latin-1") if type(e) is bytes else str(e) for e in command[:2])
-            if _READ.fullmatch(name.upper()):
+            words = [e.decode("latin-1") if type(e) is bytes else str(e) for e in command[:2]]
+            names = words[0].upper(), " ".join(words).upper()  # As in `CLIENT SETINFO`.
+            if any(map(_READ.fullmatch, names)):
                 boundary.note_unrecorded()
-            elif not _ABOUT_THE_SESSION.fullmatch(name.upper()):
-                boundary.effects.note("database", " ".join(["redis:", name, *rest]))
+            elif not any(map(_ABOUT_THE_SESSION.fullmatch, names)):
+                boundary.effects.note("database", " ".join(["redis:", *words]))
         return Section("sql")
 
     def note_server(connection: Any, *_: Any, **__: Any) -> Section:

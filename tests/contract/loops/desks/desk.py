@@ -9,6 +9,7 @@ Run as a script, an engine's file plays turns in the plain framework: see `play`
 
 import asyncio
 import json
+import logging
 import os
 import sys
 from dataclasses import dataclass, field
@@ -17,7 +18,8 @@ from pathlib import Path
 FOLDER = Path(os.environ["CONTRACT_FOLDER"])
 MODEL = "mock-model"
 
-_trace = os.open(FOLDER / "trace", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+_trace = logging.Logger("trace")  # A log is no write.
+_trace.addHandler(logging.FileHandler(FOLDER / "trace"))
 
 
 @dataclass
@@ -31,7 +33,7 @@ def fault() -> str:
 
 
 def ran(name: str) -> None:
-    os.write(_trace, f"{name}\n".encode())
+    _trace.info(name)
     if fault() == f"{name} raises":
         raise ValueError("the bank is closed")
     if fault() == f"{name} exits":
