@@ -63,6 +63,8 @@ class Files:
             self._replace(os, name, self._move)
         for name in ("stat", "lstat"):
             self._replace(os, name, self._stat)
+        settle = vars(tempfile)["_sanitize_params"]
+        vars(tempfile)["_sanitize_params"] = functools.partial(self._settle_temporary, settle)
 
     def open(self, file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
         is_read = not isinstance(mode, str) or set(mode).isdisjoint("wax+")
@@ -249,6 +251,11 @@ class Files:
         with Section("file"):
             return real(given, *arguments, **options)
 
+    def _settle_temporary(self, settle: Any, prefix: Any, suffix: Any, folder: Any) -> Any:
+        """Puts a temporary file elsewhere if the making of its folder was only served."""
+        is_served = folder and self._state_of(folder) is State.FOLDER
+        return settle(prefix, suffix, None if is_served else folder)
+
     def _move(self, real: Any, source: Any, *arguments: Any, **options: Any) -> Any:
         """Records a file's move as a write of its content, and then its removal."""
         if not arguments or not os.path.isfile(source):
@@ -261,6 +268,8 @@ class Files:
         if not harmless.covers(origin):
             calls.append((origin, self._begin(origin, "removed")))
         if any(call.is_served for _, call in calls):
+            if os.path.abspath(origin) in harmless.temporary:
+                os.remove(origin)
             return None
         for path, call in calls:
             self._boundary.finish(call, self._reply_for(path))
