@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from graphdebug.core.calls import IO_TYPES
 from graphdebug.core.checkpoints import BranchKind, Checkpoint
 from graphdebug.core.events import EffectEvent, Event, ModelEvent, ToolEvent
 from graphdebug.core.graph import Graph
@@ -148,9 +149,10 @@ class _Rows:
             self._patch = packer.pack(encode_patch([SetValue(path=[], value=new.values)]))
             self._base, self._allowance = new.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
         self._facts = packer.pack(encode_facts(new.checkpoint))
-        pack = packer.pack_calls if new.calls else packer.pack
+        packs = [packer.pack if c.type in IO_TYPES else packer.pack_calls for c in new.calls]
+        pack = packer.pack_calls if packer.pack_calls in packs else packer.pack
         self._events = pack(encode_events(new.events))
-        self._calls = [pack(to_json(call)) for call in new.calls]
+        self._calls = [pack(to_json(call)) for pack, call in zip(packs, new.calls, strict=True)]
         self._graph = None if new.checkpoint.code in codes else packer.pack(to_json(new.graph))
 
     def statements(self, run: int, branch: int) -> list[Statement]:

@@ -101,7 +101,7 @@ async def test_a_dry_replay_runs_tools_on_their_recorded_writes(till):
     state = till.controller.head.state
     assert (state["row"], state["messages"]) == (1, till.first["messages"])
     assert [(each.name, each.source) for each in await till.calls() if each.type != "model"][
-        :3
+        :4
     ] == [
         ("price", "live"),
         *[("ledger", "recorded")] * 2,  # Written, and then read.

@@ -4,7 +4,8 @@ import itertools
 import os
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from time import monotonic
 
 from graphdebug.core.boundary import NOT_KEPT, Io, slot_for
 from graphdebug.core.calls import DryChoice
@@ -19,6 +20,7 @@ from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.open_calls import (
     OpenCall,
+    current_call,
     in_move,
     note_inner_call,
     open_call,
@@ -27,7 +29,8 @@ from graphdebug.worker.watching.open_calls import (
 )
 from graphdebug.worker.watching.sink import CallSink
 
-_BATCH = 50
+_BATCH = 100
+_PUT_OFF_SECONDS = 0.25
 _NOWHERE = TaskLocation("", "", "")
 
 
@@ -69,9 +72,28 @@ class Boundary:
         is_free = not (sink.guard.holds_writes or self._is_restoring or self.is_dry)
         return is_free or bool(opened and opened.may_write)
 
+    def call_that_reads_freely(self) -> OpenCall | None:
+        """Returns the running call if its reads are not looked up, and so may be put off."""
+        opened, guard = current_call.get(), self.sink.guard
+        if not opened or opened.has_ended or opened.choice or opened.call.remote:
+            return None
+        return None if guard.is_dry or guard.is_restoring or self.sink.is_catching_up else opened
+
+    def put_off(self, opened: OpenCall, io: Io, finish: Callable[[], None]) -> None:
+        """Records a read later, with others. Just after a wait, the same work is far slower."""
+        if not opened.late_reads:
+            opened.pending.reads[self] = self.flush
+            opened.reads_due = monotonic() + _PUT_OFF_SECONDS
+        opened.late_reads.append((io, finish))
+        if monotonic() > opened.reads_due:
+            self.flush()
+
     def begin(self, io: Io) -> Io:
         """Returns `io` once it is served, or may be sent. It unwinds the caller to hold a write."""
         location, opened = self.location(), open_call()
+        self._record_late_reads(opened)
+        if len(self._unsent) >= _BATCH:
+            self.flush()
         if not (location and self._has_room(io, location)):
             self.pass_unrecorded(io)
             return io
@@ -141,6 +163,7 @@ class Boundary:
 
     def flush(self) -> None:
         """Sends what has been reported. Reads wait for this, so that each costs no message."""
+        self._record_late_reads(open_call())
         if self._unsent or self._generated or self._servers:
             with self._lock:
                 calls, self._unsent = tuple(self._unsent), {}
@@ -160,6 +183,19 @@ class Boundary:
     @property
     def _is_restoring(self) -> bool:
         return self.sink.guard.is_restoring or self.sink.is_catching_up
+
+    def _record_late_reads(self, innermost: OpenCall | None) -> None:
+        for opened in reversed([*innermost.and_outer()]) if innermost else ():
+            reads, opened.late_reads = opened.late_reads, []
+            for io, finish in reads:
+                if self._has_room(io, opened.location):
+                    self._place(io, opened.location, opened)
+                    self._report(io, opened.location, opened)
+                    finish()
+                else:
+                    opened.has_unrecorded = True
+                if len(self._unsent) >= _BATCH:
+                    self.flush()  # The debugger takes these in while the next are made.
 
     def _has_room(self, io: Io, location: TaskLocation) -> bool:
         kind, most = (io.name, MAX_DRAWS) if io.type == "chance" else ("I/O", MAX_IO_CALLS)
@@ -206,8 +242,6 @@ class Boundary:
         if io.writes or io.type == "http":
             if isinstance(event := io.as_event(), EffectEvent):
                 self.sink.note_repeatable(event, location)
-            self.flush()
-        elif len(self._unsent) >= _BATCH:
             self.flush()
 
 

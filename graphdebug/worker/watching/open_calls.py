@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from graphdebug.core.boundary import Io
 from graphdebug.core.calls import DryChoice, Source
 from graphdebug.core.protocol import CallReply, CallStarted
 from graphdebug.engines.base import TaskLocation
@@ -49,6 +50,9 @@ class OpenCall:
     """Those that have really gone out."""
     inner: dict[str, None] = field(default_factory=dict)
     pending: Pending = field(default_factory=Pending)
+    late_reads: list[tuple[Io, Callable[[], None]]] = field(default_factory=list)
+    """Those that are over and not yet recorded, each with what finishes it."""
+    reads_due: float = 0
     choice: DryChoice = ""
     write_sources: set[Source] = field(default_factory=set)
     has_unrecorded: bool = False

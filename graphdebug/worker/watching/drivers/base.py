@@ -7,6 +7,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 from graphdebug.core.boundary import TOO_LARGE, Io
@@ -19,6 +20,7 @@ from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.stored_errors import rebuild_error
 from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.open_calls import OpenCall
 from graphdebug.worker.watching.sections import Section, is_inside
 
 _codec = Codec()
@@ -44,12 +46,24 @@ class Database:
         if access == "session":
             self._has_uncommitted &= not head.startswith("ROLLBACK")
             return Statement(self.boundary, None)
-        request = {"statement": text, "parameters": self._shown(text, parameters), **more}
+        request = {
+            "statement": text,
+            "parameters": self.shown(text, _plain_parameter(parameters)),
+            **more,
+        }
         call = Io("sql", f"{self.name}: {head}", request, access == "write")
         call.empty = _EMPTY if call.writes and not returns_rows else None
         self.boundary.begin(call)
         self._has_uncommitted |= call.writes
         return Statement(self.boundary, call)
+
+    def late_read(self, text: str, parameters: Any) -> "LateRead | None":
+        """Returns None unless the statement is a read that is sent at once."""
+        access, head, _ = read_statement(text, has_procedures=self._has_procedures)
+        if access != "read" or not (opened := self.boundary.call_that_reads_freely()):
+            return None
+        request = {"statement": text, "parameters": _plain_parameter(parameters)}
+        return LateRead(self, opened, Io("sql", f"{self.name}: {head}", request))
 
     def commit(self) -> "Statement":
         """A commit is always sent, to end the transaction. It is a call if there was a write."""
@@ -72,8 +86,8 @@ class Database:
             self.boundary.pass_unrecorded(call)
         return Section("sql")
 
-    def _shown(self, text: str, parameters: Any) -> Json:
-        shown = _plain_parameter(parameters)
+    def shown(self, text: str, shown: Json) -> Json:
+        """Returns a statement's parameters as they are recorded."""
         if isinstance(shown, dict):
             self.boundary.conceal_in(shown)
         elif isinstance(shown, list) and shown:
@@ -107,6 +121,10 @@ class Statement(Section):
     def writes(self) -> bool:
         return bool(self._call and self._call.writes)
 
+    def record(self, keep: Callable[..., None], *result: Any) -> None:
+        if self.is_recorded:
+            keep(self, *result)
+
     def keep(self, columns: Sequence[str], rows: Iterable[Iterable[Any]], **more: Json) -> None:
         """Records the reply, or that it can't be kept."""
         if not (call := self._call):
@@ -127,6 +145,12 @@ class Statement(Section):
                 self._boundary.conceal_in({name: values[index]})
         self._boundary.finish(call, {"columns": list(columns), "rows": kept, **more}, size)
 
+    def keep_error(self, error: BaseException) -> None:
+        if isinstance(error, OSError) or not isinstance(error, Exception):
+            self.leave_out("it was cut short")
+        elif self._call:
+            self._boundary.finish(self._call, {"error": _encoded_error(error)})
+
     def leave_out(self, why: str) -> None:
         if self._call:
             self._boundary.leave_out(self._call, why, is_news=why == TOO_LARGE)
@@ -137,14 +161,35 @@ class Statement(Section):
 
     def __exit__(self, kind: object, error: Any, _: object) -> None:  # type: ignore[override]
         super().__exit__()
-        if not (call := self._call):
-            return
-        if isinstance(error, Exception) and not isinstance(error, OSError):
-            self._boundary.finish(call, {"error": _encoded_error(error)})
-        elif error:
-            self._boundary.leave_out(call, "it was cut short")
-        elif self._is_commit:
-            self._boundary.finish(call, _EMPTY)
+        if error:
+            self.keep_error(error)
+        elif self._call and self._is_commit:
+            self._boundary.finish(self._call, _EMPTY)
+
+
+@dataclass(slots=True)
+class LateRead:
+    """Stands for a `Statement` whose result can't change, so that recording it can wait."""
+
+    database: Database
+    opened: OpenCall
+    call: Io
+    reply: None = None
+
+    def record(self, keep: Callable[..., None], *result: Any) -> None:
+        def finish() -> None:
+            request["parameters"] = database.shown(request["statement"], request["parameters"])
+            keep(Statement(database.boundary, self.call), *result)
+
+        database, request = self.database, self.call.request
+        database.boundary.put_off(self.opened, self.call, finish)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: Any, _: object) -> None:
+        if error:
+            self.record(Statement.keep_error, error)
 
 
 def rows_in(reply: Json) -> list[tuple[Any, ...]]:

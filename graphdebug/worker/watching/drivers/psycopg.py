@@ -11,7 +11,14 @@ from typing import Any
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
-from graphdebug.worker.watching.drivers.base import Database, Statement, connecting, rows_in, wrap
+from graphdebug.worker.watching.drivers.base import (
+    Database,
+    LateRead,
+    Statement,
+    connecting,
+    rows_in,
+    wrap,
+)
 from graphdebug.worker.watching.kernel import kernel
 
 _COMMAND_OK, _TUPLES_OK = 1, 2
@@ -66,8 +73,10 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
             return str(query.as_string(cursor))
         return str(library.sql.as_string(query, cursor))  # A template string.
 
-    def begin(cursor: Any, query: Any, parameters: Any) -> Statement:
-        return database_of(cursor.connection).statement(text_of(cursor, query), parameters)
+    def begin(cursor: Any, query: Any, parameters: Any) -> Statement | LateRead:
+        database = database_of(cursor._conn)
+        text = query if type(query) is str else text_of(cursor, query)
+        return database.late_read(text, parameters) or database.statement(text, parameters)
 
     def unrecorded(cursor: Any, *arguments: Any, **options: Any) -> Any:
         query = arguments[0] if arguments else options.get("query", options.get("statement"))
@@ -155,13 +164,14 @@ def _take_parameters(arguments: tuple[Any, ...], options: dict[str, Any], *, man
     return list(given) if many else given
 
 
-def _record(cursor: Any, statement: Statement) -> None:
-    if not statement.is_recorded:
-        return
-    if cursor.connection._pipeline:
-        statement.leave_out("it was sent in a pipeline")
-        return
-    results = cursor._results
+def _record(cursor: Any, statement: Statement | LateRead) -> None:
+    if cursor._conn._pipeline:
+        statement.record(Statement.leave_out, "it was sent in a pipeline")
+    else:
+        statement.record(_keep, [*cursor._results], cursor._rowcount, cursor.statusmessage)
+
+
+def _keep(statement: Statement, results: list[Any], rowcount: int, tag: str | None) -> None:
     if len(results) > 1 and any(each.nfields for each in results[1:]) and not statement.writes:
         statement.leave_out("it has several results")
         return
@@ -175,8 +185,8 @@ def _record(cursor: Any, statement: Statement) -> None:
             for each in results
             for row in range(each.ntuples)
         ),
-        rowcount=cursor.rowcount,
-        tag=cursor.statusmessage or "",
+        rowcount=rowcount,
+        tag=tag or "",
         types=types,
         **({"sets": [each.ntuples for each in results]} if len(results) > 1 else {}),
     )
