@@ -34,6 +34,6 @@ def measure() -> list[Figure]:
         return Figure(work, *times, "ms", limit)
 
     return [
-        figure("A node with 1,000 PostgreSQL reads", "node", 1.5),
-        figure("The same, until they are stored and the next node starts", "step", None),
+        figure("A live node with 1,000 PostgreSQL reads", "node", 1.5),
+        figure("… until they are stored and the next node starts", "step", None),
     ]

@@ -14,7 +14,7 @@ DRIVERS += [f"alchemy-{dialect}" for dialect in DIALECTS]
 
 
 @pytest.mark.long
-@pytest.mark.sampled("1-")
+@pytest.mark.sampled("1-sqlite", "1-psycopg", "1-asyncpg", "1-alchemy-postgresql+psycopg2")
 @pytest.mark.parametrize("driver", DRIVERS)
 @pytest.mark.parametrize("seed", [1, 2])
 def test_random_statements(seed, driver, project, program, postgres, python, monkeypatch):

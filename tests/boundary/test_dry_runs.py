@@ -13,7 +13,7 @@ def again_and_check(project):
     return status, project.report("check", "1.1")["branches"][0]["verdict"]
 
 
-@pytest.mark.sampled("psycopg2", "function", "redis", "file")
+@pytest.mark.sampled("function", "redis")
 @pytest.mark.parametrize(
     "via", ["file", "redis", "pymysql", "psycopg2", "function", "duckdb", "grpc", "arrow"]
 )

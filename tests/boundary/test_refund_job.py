@@ -6,7 +6,7 @@ DESKS = [f"{f}-{m}" for f in ("langgraph", "agents", "pydantic") for m in ("sync
 
 
 @pytest.mark.long
-@pytest.mark.sampled("langgraph-async", "agents-sync", "pydantic-sync")
+@pytest.mark.sampled("langgraph-async")
 @pytest.mark.parametrize("desk", DESKS)
 def test_the_job(desk, project, program, postgres, scripted, edit, python, monkeypatch):
     monkeypatch.setenv("DESK", desk)
