@@ -1,7 +1,6 @@
 """A node that talks to a model. Each model call and each tool call is a step of its own."""
 
 import inspect
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from graphdebug.core.clock import clock
 from graphdebug.core.text import listing
 from graphdebug.runtime.context import Callback, Context
 from graphdebug.runtime.copies import detached
@@ -183,7 +183,7 @@ class _Stopwatch:
     """Times a tool call, and tells the observer how it ended."""
 
     def __init__(self, call: ToolCall, attempt: Attempt) -> None:
-        self._call, self._attempt, self._started = call, attempt, time.perf_counter()
+        self._call, self._attempt, self._started = call, attempt, clock.now()
 
     @contextmanager
     def reporting_errors(self) -> Iterator[None]:
@@ -199,7 +199,7 @@ class _Stopwatch:
         return result
 
     def _tell(self, outcome: Any) -> None:
-        seconds = time.perf_counter() - self._started
+        seconds = clock.now() - self._started
         self._attempt.observer.on_tool(self._attempt.task.node, self._call, outcome, seconds)
 
 

@@ -2,11 +2,11 @@
 
 import asyncio
 import contextvars
-import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
+from graphdebug.core.clock import clock
 from graphdebug.runtime.errors import GraphError
 from graphdebug.runtime.graph import StateGraph
 from graphdebug.runtime.nodes import NodeProgress
@@ -35,7 +35,7 @@ class Job:
 
     def start(self) -> Awaitable[NodeProgress] | None:
         """Does all that needs no event loop. Pass a returned awaitable to `finish`."""
-        self._started = time.perf_counter()
+        self._started = clock.now()
         token = current_attempt.set(self.attempt)
         try:
             attempt, state = self.attempt, self._state
@@ -51,7 +51,7 @@ class Job:
             self.error = error
         finally:
             current_attempt.reset(token)
-            self.seconds = time.perf_counter() - self._started
+            self.seconds = clock.now() - self._started
         return None
 
     async def finish(self, pending: Awaitable[NodeProgress]) -> None:
@@ -66,7 +66,7 @@ class Job:
             self.error = error
         finally:
             current_attempt.reset(token)
-            self.seconds = time.perf_counter() - self._started
+            self.seconds = clock.now() - self._started
 
     def _settle(self, progress: NodeProgress) -> None:
         if self.attempt.question:

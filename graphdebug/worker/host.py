@@ -18,6 +18,7 @@ from graphdebug.core.checkpoints import (
     FailureCode,
     StepReport,
 )
+from graphdebug.core.clock import clock
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import EffectEvent, Event, ModelEvent, NodeEvent, TaskEvent, ToolEvent
 from graphdebug.core.limits import MAX_STEP_BYTES
@@ -44,7 +45,7 @@ from graphdebug.core.secrets import names_credential
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.base import Abandoned, Engine, TaskLocation
 from graphdebug.engines.calls import Call
-from graphdebug.engines.support.loop import clock, shared_loop
+from graphdebug.engines.support.loop import shared_loop
 from graphdebug.worker.call_runner import CallRunner, HeldByDebugger
 from graphdebug.worker.output import Output
 from graphdebug.worker.pipe import Pipe

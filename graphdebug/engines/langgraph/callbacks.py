@@ -1,6 +1,5 @@
 """Reports tokens, tool calls and custom events from LangChain's callbacks."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 from uuid import UUID
@@ -9,6 +8,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.errors import GraphBubbleUp
 
 from graphdebug.core.chat import content_text
+from graphdebug.core.clock import clock
 from graphdebug.core.events import CustomEvent, TokenEvent, ToolEvent
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
@@ -44,7 +44,7 @@ class Callbacks(BaseCallbackHandler):
     ) -> None:
         inputs = details.get("inputs")
         arguments = input_str if inputs is None else plain(inputs)
-        self._tools[run_id] = (time.perf_counter(), serialized.get("name", ""), arguments)
+        self._tools[run_id] = (clock.now(), serialized.get("name", ""), arguments)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
         self._end_tool(run_id, result=plain(getattr(output, "content", output)))
@@ -56,7 +56,7 @@ class Callbacks(BaseCallbackHandler):
     def _end_tool(self, run_id: UUID, result: Json = MISSING, error: str | None = None) -> None:
         if run_id in self._tools:
             started, name, arguments = self._tools.pop(run_id)
-            ms = round((time.perf_counter() - started) * 1000, 1)
+            ms = round((clock.now() - started) * 1000, 1)
             self._host.emit(ToolEvent(self._node(), name, arguments, ms, result, error))
 
     def _node(self) -> str:

@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Any
 
 from graphdebug.core.checkpoints import Failure, GraphWarning, Interrupt, Kind, StepReport
+from graphdebug.core.clock import clock
 from graphdebug.core.events import (
     CacheEvent,
     CustomEvent,
@@ -39,7 +40,7 @@ from graphdebug.engines.langgraph.tasks import (
 )
 from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
 from graphdebug.engines.support.failures import failure_of, message_of
-from graphdebug.engines.support.loop import clock, run_on_loop, shared_loop
+from graphdebug.engines.support.loop import run_on_loop, shared_loop
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import is_users, source_of_frame, user_frames
 

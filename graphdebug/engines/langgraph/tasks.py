@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from langgraph.constants import END, START
 
+from graphdebug.core.clock import clock
 from graphdebug.core.events import Event, NodeEvent, Task, TaskEvent
 from graphdebug.core.graph import path_of
 from graphdebug.core.paths import MISSING
@@ -16,7 +17,6 @@ from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.private.reducers import order_of
 from graphdebug.engines.support.labels import labels_for, own_inputs
-from graphdebug.engines.support.loop import clock
 from graphdebug.engines.support.plain import plain
 
 

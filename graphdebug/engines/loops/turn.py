@@ -11,6 +11,7 @@ import io
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any
 
+from graphdebug.core.clock import clock
 from graphdebug.core.events import TokenEvent, WarningEvent
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
@@ -25,7 +26,7 @@ from graphdebug.engines.loops.steps import ModelStep, ToolStep
 from graphdebug.engines.loops.visits import Pause, Visit, current_visit, describe_key
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.failures import message_of
-from graphdebug.engines.support.loop import clock, run_on_loop, shared_loop, until_idle
+from graphdebug.engines.support.loop import run_on_loop, shared_loop, until_idle
 from graphdebug.engines.support.stored_errors import encode_error, rebuild_error
 
 _PATIENCE_SECONDS = 2

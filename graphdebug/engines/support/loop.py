@@ -2,38 +2,15 @@
 
 import asyncio
 import contextlib
-import time
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable
 from typing import Any, TypeVar
 
+from graphdebug.core.clock import clock
 from graphdebug.core.errors import UsageError
 
 Result = TypeVar("Result")
 
 _MAX_YIELDS = 1_000
-
-
-class _Clock:
-    """A monotonic clock that stands still while the graph waits at a checkpoint."""
-
-    def __init__(self) -> None:
-        self._lost = 0.0
-        self._stopped_at: float | None = None
-
-    def now(self) -> float:
-        return (self._stopped_at or time.monotonic()) - self._lost
-
-    @contextlib.contextmanager
-    def stopped(self) -> Iterator[None]:
-        self._stopped_at = started = time.monotonic()
-        try:
-            yield
-        finally:
-            self._lost += time.monotonic() - started
-            self._stopped_at = None
-
-
-clock = _Clock()
 
 
 class _Loop(asyncio.SelectorEventLoop):

@@ -6,12 +6,12 @@ from typing import Any
 
 from trpc_agent_sdk.dsl.graph import EventUtils
 
+from graphdebug.core.clock import clock
 from graphdebug.core.events import CustomEvent, ErrorEvent, TokenEvent, ToolEvent
 from graphdebug.core.graph import Node
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host, TaskLocation
-from graphdebug.engines.support.loop import clock
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.trpc import private
 
