@@ -29,7 +29,7 @@ _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _HEX = r"(?:0x)?(?:[0-9a-f]{6,64}|[0-9A-F]{6,64})"
 _TOKEN = r"(?=[\w-]{0,64}[a-z][A-Z])[\w-]{21,64}(?![\w-])|[A-Za-z0-9]{16,64}"
-_MEASURED = r"\d+\.\d+ms"  # As tRPC-Agent writes into its prompts.
+_MEASURED = r"\d+\.\d+ms"  # As a framework may write into its prompts.
 # Not compiled here, as that is slow and most commands never use it.
 _PIECE = (
     rf"(?a)(?<![A-Za-z0-9])((?:{_MEASURED}|{_UUID}|{CLOCK_TEXT}|{_HEX}|{_TOKEN})"
