@@ -27,6 +27,8 @@ _CALENDARS = {"localtime": 0, "gmtime": 0, "ctime": 0, "asctime": 0, "strftime":
 _NUMBERS = ("random", "uniform", "randint", "randrange", "getrandbits", "gauss", "normalvariate")
 _PICKS = ("choice", "choices", "sample", "shuffle")
 _MAX_PICKED = 10_000
+# These write the time into a file, where it can't be told from the data.
+_STAMPERS = ("/gzip.py", "/zipfile.py", "/zipfile/__init__.py")
 
 _Draw = Callable[..., Any]
 """Takes the function's name, the real function and its arguments."""
@@ -60,8 +62,8 @@ class _ModuleMember:
         self._draw, self._name, self._real = draw, name, getattr(module, name)
 
     def __get__(self, module: ModuleType, _: object = None) -> Any:
-        value = vars(module)[self._name]
-        if value is self._real and is_users(sys._getframe(1).f_code.co_filename):
+        value, file = vars(module)[self._name], sys._getframe(1).f_code.co_filename
+        if value is self._real and (is_users(file) or file.endswith(_STAMPERS)):
             return _Watched(self._draw, f"{module.__name__}.{self._name}", value)
         return value
 

@@ -236,6 +236,7 @@ class Files:
 
     def _change(self, action: str, real: Any, given: Any, *arguments: Any, **options: Any) -> Any:
         if not (harmless.covers(path := os.fsdecode(given)) or is_housekeeping("os.chmod")):
+            pending_here().settle_writes()  # One of them may make the file.
             exists = os.path.lexists(path)
             if exists == (action == "folder made"):
                 if options.get("ignore_errors") or arguments[:1] == (True,):

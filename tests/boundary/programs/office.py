@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import gzip
 import json
 import logging.handlers
 import os
@@ -82,7 +83,9 @@ async def book(state):
     os.replace(atomic.name, "out/latest.json")
     shutil.copy("out/latest.json", "out/copy.json")
     with zipfile.ZipFile("out/all.zip", "w") as archive:
-        archive.writestr(zipfile.ZipInfo("amount"), str(AMOUNT))
+        archive.writestr("amount", gzip.compress(str(AMOUNT).encode()))
+    with open("out/private.txt", "w"):
+        os.chmod("out/private.txt", 0o600)
     os.remove("draft.txt")
     told = subprocess.run(["tee", "-a", "told.txt"], input=str(AMOUNT), text=True, stdout=-1).stdout
     child = await asyncio.create_subprocess_shell("echo once | tee -a told.txt", stdout=-1)
