@@ -54,6 +54,53 @@ def test_random_statements(seed, driver, project, program, postgres, python, mon
     assert project.report("check", "1.1")["branches"][0]["verdict"] == "same"
 
 
+MANY_READS = """
+import os
+
+import psycopg
+from pydantic import BaseModel
+
+from graphdebug import START, StateGraph
+
+shop = psycopg.connect(os.environ["PG"], autocommit=True)
+
+
+class State(BaseModel):
+    seen: list = []
+
+
+def count(state):
+    seen, given = [], [0]
+    for number in range(250):
+        given[0] = number - 240
+        if number == 120:
+            shop.execute("UPDATE stock SET n = n + 1")
+        try:
+            seen += shop.execute("SELECT n, 1000 / %s FROM stock", given).fetchone()
+        except psycopg.errors.DivisionByZero as error:
+            seen.append(error.sqlstate)
+    for tenant in "ab":
+        query = "SELECT 'sk-' || md5(%s) AS api_key"
+        print(shop.execute(query, [tenant]).fetchone()[0], flush=True)
+    return {"seen": seen}
+
+
+graph = StateGraph(State).add_node("count", count).add_edge(START, "count")
+"""
+
+
+def test_a_statement_that_is_repeated_is_recorded_each_time_and_in_order(project, postgres):
+    postgres("CREATE TABLE stock AS SELECT 1 AS n")
+    project.write("flow.py", MANY_READS)
+    live = project.run("run", "flow.py", "--input", "{}", "--json", status=0)
+    assert "22012" in live.json["state"]["seen"] and "sk-" not in live.err
+    calls = project.report("calls", "1.1")
+    assert (len(calls), [each["number"] for each in calls if each["writes"]]) == (253, [121])
+
+    postgres("DROP TABLE stock")
+    assert project.report("replay", "1.1", "--step", 0, status=0)["state"] == live.json["state"]
+
+
 READS_AND_A_WRITE = """
 import os
 

@@ -6,6 +6,7 @@ A reply has `columns`, `rows` and `rowcount`, or `error`, and whatever else its 
 import functools
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -25,6 +26,7 @@ from graphdebug.worker.watching.sections import Section, is_inside
 
 _codec = Codec()
 _AS_THEY_ARE = frozenset((str, bool, type(None)))
+_MAX_KNOWN_READS = 500
 _EMPTY = {"columns": [], "rows": [], "rowcount": 1}
 _names_credential = functools.lru_cache(maxsize=1_024)(names_credential)
 
@@ -35,17 +37,19 @@ class Database:
     def __init__(self, boundary: Boundary, name: str, *, has_procedures: bool = True) -> None:
         self.boundary, self.name, self._has_procedures = boundary, name, has_procedures
         self._has_uncommitted = False
+        self._known_reads: dict[str, str] = {}
+        """The name of each one's call, by its text."""
 
     def statement(self, text: str, parameters: Any = None, **more: Json) -> "Statement":
         """Returns once the statement is served or may be sent. `more` is part of its request."""
         if is_inside("sql"):
-            return Statement(self.boundary, None)
+            return Statement(self, None)
         access, head, returns_rows = read_statement(text, has_procedures=self._has_procedures)
         if access == "commit":
             return self.commit()
         if access == "session":
             self._has_uncommitted &= not head.startswith("ROLLBACK")
-            return Statement(self.boundary, None)
+            return Statement(self, None)
         request = {
             "statement": text,
             "parameters": self.shown(text, _plain_parameter(parameters)),
@@ -55,15 +59,22 @@ class Database:
         call.empty = _EMPTY if call.writes and not returns_rows else None
         self.boundary.begin(call)
         self._has_uncommitted |= call.writes
-        return Statement(self.boundary, call)
+        return Statement(self, call)
 
     def late_read(self, text: str, parameters: Any) -> "LateRead | None":
-        """Returns None unless the statement is a read that is sent at once."""
-        access, head, _ = read_statement(text, has_procedures=self._has_procedures)
-        if access != "read" or not (opened := self.boundary.call_that_reads_freely()):
+        """Returns None unless the statement is a known read that is sent at once."""
+        name = self._known_reads.get(text)
+        if not (name and (opened := self.boundary.call_that_reads_freely())):
             return None
         request = {"statement": text, "parameters": _plain_parameter(parameters)}
-        return LateRead(self, opened, Io("sql", f"{self.name}: {head}", request))
+        return LateRead(self, opened, Io("sql", name, request))
+
+    def note_read(self, call: Io, columns: Sequence[str]) -> None:
+        """A read with a credential is never late, as that must be masked before it is used."""
+        text, known = call.request["statement"], self._known_reads
+        if text not in known and len(known) < _MAX_KNOWN_READS:
+            words = [*columns, *re.findall(r"\w+", text)]
+            known[text] = "" if any(map(_names_credential, words)) else call.name
 
     def commit(self) -> "Statement":
         """A commit is always sent, to end the transaction. It is a call if there was a write."""
@@ -73,7 +84,7 @@ class Database:
             call = Io("sql", f"{self.name}: COMMIT", request, True, _EMPTY, is_minor=True)
             self.boundary.begin(call)
             self._has_uncommitted = False
-        return Statement(self.boundary, call, is_commit=True)
+        return Statement(self, call, is_commit=True)
 
     def rollback(self) -> "Statement":
         return self.statement("ROLLBACK")
@@ -101,11 +112,11 @@ class Database:
 class Statement(Section):
     """A block that sends a statement unless `reply` is set, and then calls `keep`."""
 
-    __slots__ = ("_boundary", "_call", "_is_commit", "reply")
+    __slots__ = ("_boundary", "_call", "_database", "_is_commit", "reply")
 
-    def __init__(self, boundary: Boundary, call: Io | None, *, is_commit: bool = False) -> None:
+    def __init__(self, database: Database, call: Io | None, *, is_commit: bool = False) -> None:
         self.type, self.owns_sockets = "sql", False
-        self._boundary, self._is_commit = boundary, is_commit
+        self._database, self._boundary, self._is_commit = database, database.boundary, is_commit
         self._call = call if call and call.id and not call.is_served else None
         self.reply: Json = call.response if call and call.is_served else None
         if self.reply and "error" in self.reply:
@@ -129,6 +140,8 @@ class Statement(Section):
         """Records the reply, or that it can't be kept."""
         if not (call := self._call):
             return
+        if not call.writes:
+            self._database.note_read(call, columns)
         kept, size = [], 0
         try:
             for row in rows:
@@ -179,7 +192,7 @@ class LateRead:
     def record(self, keep: Callable[..., None], *result: Any) -> None:
         def finish() -> None:
             request["parameters"] = database.shown(request["statement"], request["parameters"])
-            keep(Statement(database.boundary, self.call), *result)
+            keep(Statement(database, self.call), *result)
 
         database, request = self.database, self.call.request
         database.boundary.put_off(self.opened, self.call, finish)
