@@ -68,6 +68,7 @@ async def test_handoffs_guardrails_and_sub_agents(model, project, open_controlle
     assert "InputGuardrailTripwireTriggered" in controller.head.checkpoint.failure.message
 
 
+@pytest.mark.wide
 async def test_another_path_is_refused_with_nothing_lost(model, project, open_controller):
     controller = await open_controller("office.py:reception", context=VISITOR)
     model.script(*TO_THE_CASHIER)

@@ -117,7 +117,7 @@ def test_a_start_up_may_look_at_git(project, case):
     assert verdicts(project) == ["same"]
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_test_has_the_recording_of_its_start_up(project, case, mock_model, python):
     mock_model.models.add("gpt-4o-mini")
     mock_model.script("Hello.", call("pay", amount=40), "Paid.")
@@ -128,7 +128,7 @@ def test_a_test_has_the_recording_of_its_start_up(project, case, mock_model, pyt
     assert len(mock_model.requests) == 3
 
 
-@pytest.mark.long
+@pytest.mark.wide
 @pytest.mark.parametrize("transport", ["sse", "http"])
 def test_an_mcp_clients_own_messages_are_no_writes(transport, case, python):
     _, output = python(case("mcp_sse.py"), transport)
@@ -146,7 +146,7 @@ def test_asking_again_does_not_write_again(project, case, edit, payments):
     assert verdicts(project) == ["same"]
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_random_number_is_replayed_and_a_kept_branch_is_not_exported(project, case, edit):
     name = case("random_value.py")
     project.run("run", name, "--input", "{}", "--answer", "yes", status=0)

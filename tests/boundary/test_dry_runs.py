@@ -46,6 +46,7 @@ def test_it_is_written_once(via, project, case, request, payments):
     assert count() == 1
 
 
+@pytest.mark.wide
 def test_a_pool_that_a_factory_opened(project, case, postgres):
     postgres("CREATE TABLE paid (n int)")
     name = case("asyncpg_pool.py")
@@ -127,5 +128,6 @@ def test_a_redirect_is_recorded(case, python):
     assert "== pytest -q: exit 0, 1 payments" in python(case("httpx_redirect.py"))[1]
 
 
+@pytest.mark.wide
 def test_a_post_is_a_model_call_only_if_that_is_sure(case, python):
     assert python(case("posts_let_through.py"))[1].count("exit 3 held") == 4

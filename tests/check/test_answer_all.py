@@ -45,7 +45,7 @@ def test_it_takes_its_turn_among_the_answers(project):
     assert project.report("show", "last")["decisions"] == []
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_its_branch_can_be_replayed_checked_and_exported(project):
     project.write("flow.py", LANGGRAPH)
     project.run("run", "flow.py", "--input", "{}", status=3)

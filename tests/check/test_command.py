@@ -83,7 +83,7 @@ def test_each_kind_of_difference_on_our_runtime(project, mock_model):
     assert list(others) == ["1.4", "1.5", "1.6"] and "Another note." in others["1.4"]["difference"]
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_branch_keeps_its_stubs_edits_and_parallel_work(project):
     project.write("flow.py", FAN_OUT)
     project.run("run", "flow.py", "--input", "{}", "--answer", "yes", status=0)
@@ -92,7 +92,7 @@ def test_a_branch_keeps_its_stubs_edits_and_parallel_work(project):
     assert "3 branches: 3 the same." in project.run("check", status=0).out
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_a_replay_on_another_day_pays_nothing(project, mock_model, monkeypatch):
     project.write("flow.py", DATED_CHAT)
     monkeypatch.setenv("TZ", "Etc/GMT+12")
@@ -110,7 +110,7 @@ def test_a_run_of_format_1(project):
     project.run("check", "claims", "--db", "runs.db", "--trust", status=0)
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_an_imported_thread_is_held_at_its_first_model_call(project, mock_model):
     service = """
     if __name__ == "__main__":

@@ -29,7 +29,7 @@ def test_an_answer_goes_to_the_database_that_was_named(project, by_variable):
     assert project.report("show", "1.1", "--db", DATABASE)["status"] == "done"
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_each_printed_command_names_the_database(project):
     project.write("flow.py", chain(one="pass", two="raise KeyError(1)"))
     commands = [

@@ -73,7 +73,7 @@ async def test_what_explains_a_tool_bug_shows_and_a_message_is_added_and_deleted
         await user.do("y", "1.3 · paused", gone=["human  more"])
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_a_pause_is_left_by_an_update_a_goto_or_a_new_input():
     async with using(f"{GRAPHS}:after", input="hi") as user:
         await user.do("c", "a updates the state")
@@ -91,7 +91,7 @@ async def test_a_pause_is_left_by_an_update_a_goto_or_a_new_input():
         await user.see("2.1 · done", "check yes at 99", '"audit"')
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_a_wrong_argument_is_traced_corrected_and_replayed():
     await store_chat(database_path(), SUPPORT_AGENT, TURNS)
     async with using(ref="last", size=SIZES[0]) as user:

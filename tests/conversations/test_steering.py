@@ -131,7 +131,7 @@ def test_an_update_at_a_static_pause_runs_the_routers(project, mode):
     assert report["state"]["result"] == "published, 3 messages"
 
 
-@pytest.mark.long
+@pytest.mark.wide
 def test_steered_branches_are_exported_as_tests_that_pass(project):
     project.run("run", f"{GRAPHS}:order", "--input", json.dumps(ORDER), status=3)
     assert "--answer" in project.refusal("resume", "1", "--goto", "audit", "--json")

@@ -149,7 +149,7 @@ async def test_an_error_handler_is_not_missed(project, explore):
     assert (result.nodes_not_reached, result.edges_not_taken) == ([], [])
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_one_of_twelve_workers_loses_its_section(explore):
     result = await explore(PROPOSAL, vary=1)
     outcomes = {each.branches[0].label: each.text for each in outcomes_of(result)}

@@ -98,7 +98,7 @@ def test_a_langgraph_case_passes_in_a_clone_and_fails_with_its_routes_swapped(pr
     assert project.report("show", ref, "--db", database)["path"] == ["prepare", "gate", "decline"]
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_a_graph_on_a_model_needs_no_server_and_no_key(
     project, explore_on_a_mock, export, tool
 ):

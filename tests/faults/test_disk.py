@@ -108,7 +108,7 @@ def test_a_read_only_folder_can_still_be_read(project):
         project.database.parent.chmod(0o700)
 
 
-@pytest.mark.parametrize("rounds", [40, pytest.param(400, marks=pytest.mark.long)])
+@pytest.mark.parametrize("rounds", [40, pytest.param(400, marks=pytest.mark.wide)])
 def test_a_damaged_database_never_gives_a_traceback(project, capsys, rounds):
     project.run("run", "approval", "--answer", "approved", status=0)
     project.run("replay", "last", "--decision", 1, "--answer", "rejected", status=0)

@@ -36,7 +36,7 @@ def test_odd_values_come_back_as_they_were(project):
         ("value = []\nfor _ in range(5000): value = [value]", "nested over 100 deep"),
         ("value = [1]\nfor _ in range(40): value = [value, value]", "repeats its own parts"),
         ("import threading; value = threading.Lock()", "lock"),
-        pytest.param("value = 'x' * 300 * 2**20", "too large", marks=pytest.mark.long),
+        pytest.param("value = 'x' * 300 * 2**20", "too large", marks=pytest.mark.wide),
     ],
 )
 def test_a_value_that_cannot_be_stored_fails_its_step_by_name(project, making, cause):

@@ -16,7 +16,7 @@ def contents(folder) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_one_thread_resumes_one_replays_and_the_file_is_unchanged(project, source, load_case):
     async with AsyncSqliteSaver.from_conn_string(str(source)) as saver:
         await serve_case(load_case("route"), saver)

@@ -122,7 +122,7 @@ async def test_a_sync_node_runs_on_the_thread_that_imported_it(run_flow):
     assert await answer(await run_flow(ON_MAIN_THREAD), "yes") == {"log": ["yes", "(1,)"]}
 
 
-@long
+@pytest.mark.wide
 def test_the_run_remembers_its_mode_and_a_failure_names_the_other(project):
     write_flow(project, ON_MAIN_THREAD)
     project.write("langgraph.json", '{"graphs": {"agent": "./flow.py:graph"}}')

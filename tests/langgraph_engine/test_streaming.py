@@ -181,7 +181,7 @@ def test_suggested_commands_repeat_it(project):
     assert "graphdebug resume 1.1 --stream --answer V" in out
 
 
-@long
+@pytest.mark.wide
 async def test_a_replay_and_an_export_find_streamed_recordings_in_any_api(
     project, store, run_flow, open_controller, mock_model
 ):

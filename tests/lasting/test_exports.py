@@ -37,7 +37,7 @@ def test_it_passes_on_another_day_and_still_sees_a_changed_prompt(
     assert "[-30-]{+14+} days" in tool("pytest", status=1)
 
 
-@pytest.mark.sampled("tasks")
+@pytest.mark.wide
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("source", "old", "new"),
@@ -82,7 +82,7 @@ def test_the_steady_part_of_a_text_is_pinned_in_any_folder(project, tool, monkey
         run_tests_of(second / "test_flow.py")
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_each_turn_states_what_it_added(chat, export, project, tool):
     await chat(30)
     exported = await export("1")

@@ -50,7 +50,7 @@ async def test_two_keys_lead_to_the_dropped_write(project, size):
         await user.do("escape escape", gone=["Events · #4"])
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_w_and_a_node_list_every_task(project):
     answers = [w for n in range(12) for w in ("--answer", "reject" if n == 3 else "approve")]
     project.run("run", PROPOSAL, "--input", "{}", *answers, status=0)

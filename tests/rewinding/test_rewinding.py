@@ -240,7 +240,7 @@ async def test_a_bad_name_is_refused(start, name, error):
         await start([name])
 
 
-@long
+@pytest.mark.wide
 def test_later_commands_keep_the_names(project):
     options = [f"--rewind={name}" for name in NAMES]
     project.run("run", "shop.py", "--input", '"500"', "--answer", "true", *options, status=0)

@@ -149,7 +149,7 @@ class Shopper:
         return f"Pay {order}" if "pydantic" in self._target else f'{{"order": {order}}}'
 
 
-@pytest.mark.sampled("0")
+@pytest.mark.sampled("0-langgraph", "0-native")
 @pytest.mark.parametrize("engine", ["langgraph", "pydantic_ai", "native"])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_ledger_has_only_first_payments_of_live_branches(project, engine, seed):
@@ -158,6 +158,7 @@ def test_the_ledger_has_only_first_payments_of_live_branches(project, engine, se
     assert len(shopper.ledger) >= 2
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("how", BREAKS)
 def test_it_fails_when_the_rule_is_broken(project, how):
     broken = f"{BREAKS[how]}\nimport sys\nfrom graphdebug.cli import main\nsys.exit(main())"

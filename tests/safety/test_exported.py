@@ -87,7 +87,7 @@ def test_a_recording_with_no_response_is_named_and_calls_no_model(project, mock_
     assert mock_model.requests == []
 
 
-@long
+@pytest.mark.wide
 def test_graphs_that_a_node_runs_on_threads_may_finish_in_any_order(project, case):
     for _ in range(2):
         project.run("run", case("side_by_side.py"), "--input", "{}", status=0)

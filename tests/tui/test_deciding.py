@@ -37,7 +37,7 @@ async def test_stepping_and_leaving_a_form(project):
         await user.do("] ]", 'approval_status  "" → "rejected"', gone=["step 2 of 4"])
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_the_bank_conversation(project):
     async with using("bank") as user:
         await user.do("c", "Confirmation required", "Alice")

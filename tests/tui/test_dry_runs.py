@@ -43,6 +43,6 @@ async def test_a_tool_calls_arguments_are_edited_and_compared(entries):
         await user.do("a", "Edit the arguments of refund")
         await user.press("end", "backspace", "backspace", "backspace", *"00}")
         await user.do("enter", "dry run · 1.2 · paused", "4200")
-        await user.do("1 enter", "held at refund", "it needed approval")
+        await user.do("1 enter", "held at refund", "file support-ledger.txt")
         await user.do("d", "First call that differs: its reply", "{+4200+}")
     assert entries() == 1

@@ -7,7 +7,7 @@ from tests.langgraph_engine.test_abandoning import WAITING_THREADS
 from tests.support.screen import using
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_stepping_again_while_threads_wait_for_tasks(project):
     async with using(write_flow(project, WAITING_THREADS), input="{}") as user:
         await user.see("stopped before")

@@ -22,7 +22,7 @@ def shows_it(user):
     return len(re.findall(SHOWN, user.screen))
 
 
-@pytest.mark.long
+@pytest.mark.wide
 async def test_markup_escapes_and_a_megabyte_show_as_text_everywhere(project):
     project.write("flow.py", GRAPH.replace("node.__name__", "'[b]好' + node.__name__"))
     async with using("flow.py", input=f'{{"log": ["{NASTY[:7]}"]}}') as user:
