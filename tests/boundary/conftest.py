@@ -3,6 +3,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+import urllib.parse
 from pathlib import Path
 
 import psycopg
@@ -85,9 +86,10 @@ def mysql(_mysql_socket, monkeypatch):
 def mongo(monkeypatch):
     import pymongo
 
-    with servers.mongo_server() as path, pymongo.MongoClient(path) as client:
-        monkeypatch.setenv("MONGO", path)
-        yield client.shop.paid
+    with servers.mongo_server() as path:
+        monkeypatch.setenv("MONGO", url := f"mongodb://{urllib.parse.quote(path, safe='')}")
+        with pymongo.MongoClient(url) as client:
+            yield client.shop.paid
 
 
 @pytest.fixture

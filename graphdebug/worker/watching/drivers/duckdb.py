@@ -49,6 +49,9 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
             return
         if read_statement(text, has_procedures=False).access == "write":
             boundary.effects.note("database", f"{[*on_disk][-1]}: {' '.join(text[:200].split())}")
+            # It finishes that write when the connection is dropped, which may be after the call.
+            for ending in ("", ".wal"):
+                harmless.add_understood(os.path.realpath([*on_disk][-1]) + ending)
         else:
             boundary.note_unrecorded()
 
