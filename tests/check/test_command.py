@@ -51,7 +51,7 @@ def test_a_hundred_branches(project, mock_model, monkeypatch):
     for change, touched, text in [
         (NEW_PROMPT, desk.refs[10:20], "[-30-]{+14+} days"),
         (NEW_ROUTER, desk.refs[1::10], "the path: after second it goes to close, not to pay"),
-        (("return 40", "return 45"), desk.refs[::10], "paid 40 → 45"),
+        (("return 40", "return 45"), desk.refs[::10], "refund in pay: amount: expected 40, got 45"),
     ]:
         others, _ = desk.check(*change)
         assert list(others) == touched

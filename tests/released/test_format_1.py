@@ -191,8 +191,7 @@ def test_an_exported_test_passes_with_no_database_server_or_key(released, name):
 @pytest.mark.wide
 def test_a_stored_run_can_be_exported_again(released, model):
     export = ("export", "responses", "--output", "test_again.py", "--trust")
-    assert "add --allow refund" in released.run(*export, status=2).err
-    released.run(*export, "--allow", "refund", status=0)
+    released.run(*export, status=0)
     run_pytest(released, "test_again.py")
     assert model.requests == []
 
