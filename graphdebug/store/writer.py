@@ -149,10 +149,12 @@ class _Rows:
             self._patch = packer.pack(encode_patch([SetValue(path=[], value=new.values)]))
             self._base, self._allowance = new.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
         self._facts = packer.pack(encode_facts(new.checkpoint))
-        packs = [packer.pack if c.type in IO_TYPES else packer.pack_calls for c in new.calls]
-        pack = packer.pack_calls if packer.pack_calls in packs else packer.pack
-        self._events = pack(encode_events(new.events))
-        self._calls = [pack(to_json(call)) for pack, call in zip(packs, new.calls, strict=True)]
+        is_only_io = all(call.type in IO_TYPES for call in new.calls)
+        self._events = (packer.pack if is_only_io else packer.pack_calls)(encode_events(new.events))
+        self._calls = [
+            (packer.pack if call.type in IO_TYPES else packer.pack_calls)(to_json(call))
+            for call in new.calls
+        ]
         self._graph = None if new.checkpoint.code in codes else packer.pack(to_json(new.graph))
 
     def statements(self, run: int, branch: int) -> list[Statement]:

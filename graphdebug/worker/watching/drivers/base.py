@@ -118,11 +118,10 @@ class Statement(Section):
         self.type, self.owns_sockets = "sql", False
         self._database, self._boundary, self._is_commit = database, database.boundary, is_commit
         self._call = call if call and call.id and not call.is_served else None
-        self.reply: Json = call.response if call and call.is_served else None
-        if self.reply and "error" in self.reply:
-            raise _rebuilt(self.reply["error"])
-        if is_commit:
-            self.reply = None
+        reply = call.response if call and call.is_served else None
+        if reply and "error" in reply:
+            raise _rebuilt(reply["error"])
+        self.reply: Json = None if is_commit else reply
 
     @property
     def is_recorded(self) -> bool:
