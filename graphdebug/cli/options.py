@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from graphdebug.cli import terminal
@@ -13,7 +14,7 @@ from graphdebug.core.references import escape
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.parsing.user_input import ForAll, UserInput, read_user_input
+from graphdebug.debugger.parsing.user_input import ForAll, UserInput, read_turns, read_user_input
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.store.location import database_path
 
@@ -25,6 +26,10 @@ class _ForAllText(str):
     """The value of `--answer-all`, which takes its turn among those of `--answer`."""
 
 
+class InputsFile(str):
+    """The value of `--inputs`, which takes its turn among those of `--input`."""
+
+
 def add_database(parser: argparse.ArgumentParser, *, json: bool = True) -> None:
     parser.add_argument(
         "--db", metavar="FILE", help="the database (GRAPHDEBUG_DB, else .graphdebug/runs.db)"
@@ -34,7 +39,22 @@ def add_database(parser: argparse.ArgumentParser, *, json: bool = True) -> None:
 
 
 def add_input(parser: argparse.ArgumentParser, purpose: str = "the graph's input") -> None:
-    parser.add_argument("--input", metavar="V", help=f"{purpose}: JSON, @file or text")
+    parser.add_argument(
+        "--input",
+        metavar="V",
+        dest="turns",
+        action="append",
+        default=[],
+        help=f"{purpose}: JSON, @file or text; each repeat is the next turn",
+    )
+    parser.add_argument(
+        "--inputs",
+        metavar="FILE",
+        dest="turns",
+        action="append",
+        type=InputsFile,
+        help="a conversation: one turn for each line that is not blank",
+    )
 
 
 def add_answers(parser: argparse.ArgumentParser) -> None:
@@ -67,6 +87,13 @@ def add_launch(parser: argparse.ArgumentParser) -> None:
     """Adds the options that say how the graph is loaded."""
     group = parser.add_argument_group("loading the graph")
     group.add_argument("--python", metavar="PATH", help="the interpreter that runs the graph")
+    group.add_argument(
+        "--env-file",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="set that file's variables, unless the shell does; may be repeated",
+    )
     group.add_argument("--model", metavar="NAME", help="the model that gets the chat requests")
     group.add_argument("--config", metavar="V", help="the graph's config, as JSON or @file")
     group.add_argument("--context", metavar="V", help="the graph's context, as JSON or @file")
@@ -207,17 +234,18 @@ def options_of(arguments: argparse.Namespace, new_branch: BranchKind = "live") -
     )
 
 
-def overrides_of(arguments: argparse.Namespace) -> Overrides:
+def overrides_of(arguments: argparse.Namespace, turns: Sequence[UserInput] = ()) -> Overrides:
+    """A new run's script may read the first of `turns`."""
     config, context = (_object(name, getattr(arguments, name)) for name in ("config", "context"))
     mode: Mode = vars(arguments).get("mode") or "auto"
     python, model = arguments.python or "", arguments.model or ""
     given = vars(arguments)
-    typed = input_of(arguments) if "input" in given else None
     return Overrides(
         *(python, model, config, context, mode, tuple(arguments.rewind)),
         context_from=arguments.context_from or "",
+        env_files=tuple(arguments.env_file),
         script=Script(tuple(escape(arguments.script_arguments))) if given.get("main") else None,
-        typed_input=escape(_text_of(typed)) if typed else None,
+        typed_input=escape(_text_of(turns[0])) if turns else None,
     )
 
 
@@ -227,8 +255,11 @@ def _text_of(typed: UserInput) -> str | None:
     return typed.value if isinstance(typed.value, str) else typed.text
 
 
-def input_of(arguments: argparse.Namespace) -> UserInput | None:
-    return None if arguments.input is None else read_user_input(arguments.input)
+def turns_of(arguments: argparse.Namespace) -> list[UserInput]:
+    turns: list[UserInput] = []
+    for text in arguments.turns:
+        turns += read_turns(str(text)) if type(text) is InputsFile else [read_user_input(text)]
+    return turns
 
 
 def answers_of(arguments: argparse.Namespace) -> list[UserInput]:

@@ -2,7 +2,7 @@
 
 import argparse
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from graphdebug.cli import options, statuses, summary, terminal
 from graphdebug.cli.next_commands import NextCommands
@@ -10,9 +10,10 @@ from graphdebug.core.calls import StartUpHeld
 from graphdebug.core.checkpoints import StopReason
 from graphdebug.core.errors import UsageError
 from graphdebug.core.references import resolve
-from graphdebug.core.text import brief, listing, one_line
+from graphdebug.core.text import brief, listing, one_line, short_listing
 from graphdebug.core.values import Json
 from graphdebug.debugger.parsing.answers import AnswerQueue
+from graphdebug.debugger.parsing.inputs import check_turns
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
 from graphdebug.debugger.queries.descriptions import describe_setup, describe_stub
 from graphdebug.debugger.queries.questions import form_of
@@ -24,6 +25,7 @@ from graphdebug.debugger.session.controller import Activity, Controller
 from graphdebug.store.database import StoreError
 
 _EXIT = "/exit"
+_MAX_NAMED = 3
 _STATUSES = {"done": statuses.OK, "failed": statuses.FAILED, "limit": statuses.FAILED}
 
 
@@ -40,6 +42,8 @@ class CommandRunner:
         self._controller, self._answers = controller, answers
         self._as_json, self._commands = arguments.json, NextCommands(arguments)
         self._may_prompt = options.may_prompt(arguments)
+        self._turns: list[UserInput] = []
+        """Those that are still to be sent."""
         self._has_shown_question, self._model = False, arguments.model
 
     async def load(self) -> None:
@@ -53,6 +57,12 @@ class CommandRunner:
             terminal.say((" · ".join([launch.target, *setup]), "dim"))
         elif launch.python:
             terminal.warn(f"running in {launch.python}")
+
+    async def start(self, turns: Sequence[UserInput], *, skip_question: bool = False) -> None:
+        """Stores the first turn's input. `finish` sends each other one once the graph is done."""
+        check_turns(await self._controller.load(), turns)
+        await self._controller.start(turns[0] if turns else None, skip_question=skip_question)
+        self._turns = list(turns[1:])
 
     async def steer(self, arguments: argparse.Namespace) -> None:
         """Applies `--update`, `--as-node` and `--goto`."""
@@ -75,7 +85,7 @@ class CommandRunner:
         try:
             async with controller.operation(Activity.RUNNING):
                 stop = await self._run()
-                while await self._prompt_at(stop):
+                while await self._goes_on_from(stop):
                     stop = await self._run()
             status = _STATUSES.get(stop.reason, statuses.WAITING)
             if stop.reason == "limit":
@@ -110,10 +120,16 @@ class CommandRunner:
             outcome = f"Run {controller.ref} is still paused" if is_stored else "Nothing was stored"
             raise UsageError(f"{error.message.rstrip('.')}. {outcome}.", error.traceback) from None
 
-    async def _prompt_at(self, stop: StopReason) -> bool:
-        """Asks the user what the graph needs in order to continue. Returns True if it can."""
+    async def _goes_on_from(self, stop: StopReason) -> bool:
+        """Sends the next turn, or asks the user what the graph needs. Returns True to go on."""
         if stop.reason == "done" and not self._as_json:
             summary.say_output(self._controller.head)
+        if stop.reason == "done" and self._turns:
+            if not self._as_json:
+                terminal.say()
+            await self._controller.start(self._turns[0])
+            del self._turns[0]
+            return True
         if not self._may_prompt:
             return False
         if stop.reason == "paused":
@@ -180,6 +196,11 @@ class CommandRunner:
         unused = [each.value for each in self._answers.given]
         if unused:
             terminal.warn(f"left over, as no interrupt took it: {listing(map(brief, unused))}")
+        if unsent := [each.value for each in self._turns]:
+            named = short_listing([brief(each, 40) for each in unsent], _MAX_NAMED)
+            terminal.warn(f"not sent, as the turn before has not finished: {named}")
+        if self.replayer:
+            unsent = [resolve(each.input) for each in self.replayer.inputs_left]
         is_over = head.checkpoint.status in ("done", "failed")
         for stub in (each for each in controller.stubs if not each.used_at):
             unused_stub = "was never used" if is_over else "has not been used yet"
@@ -189,8 +210,8 @@ class CommandRunner:
         summary.say_failure(head.checkpoint)
         if self._as_json:
             report = await branch_report(history, controller.branch, head, controller.model_calls)
-            if unsent := self.replayer and self.replayer.inputs_left:
-                report["unsent_inputs"] = [resolve(each.input) for each in unsent]
+            if unsent:
+                report["unsent_inputs"] = unsent
             if head.checkpoint.held:
                 await summary.say_outcome(history, controller.ref, head, self._commands, error=True)
             terminal.say_json(report | {"unused_answers": unused} | self.extra_keys)

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -12,24 +13,24 @@ from graphdebug.core.errors import UsageError
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.tui.opening import OpenRequest
 
-_RUN_OPTIONS = ("input", "python", "model", "context_from")
+_RUN_OPTIONS = ("python", "model", "context_from")
 
 
 def open_screen(
     arguments: argparse.Namespace,
     *,
     target: str = "",
-    user_input: UserInput | None = None,
+    turns: Sequence[UserInput] = (),
     ref: str = "",
 ) -> int:
-    if user_input and not target:
+    if turns and not target:
         raise UsageError("--input needs a graph to go to, as in: graphdebug bank --input Hello")
     opening = OpenRequest(
         options.database_of(arguments),
         options.options_of(arguments),
-        options.overrides_of(arguments),
+        options.overrides_of(arguments, turns),
         target,
-        user_input,
+        tuple(turns),
         ref,
     )
     if not terminal.is_interactive():
@@ -68,8 +69,13 @@ async def _refuse(opening: OpenRequest, arguments: argparse.Namespace) -> NoRetu
         instead = commands.command("show", opening.ref)
     else:
         given = [(f"--{name.replace('_', '-')}", getattr(arguments, name)) for name in _RUN_OPTIONS]
-        words = [f"{option}={value}" for option, value in given if value is not None]
+        words = [
+            f"--inputs={text}" if isinstance(text, options.InputsFile) else f"--input={text}"
+            for text in arguments.turns
+        ]
+        words += [f"{option}={value}" for option, value in given if value is not None]
         words += [f"--rewind={name}" for name in arguments.rewind]
+        words += [f"--env-file={file}" for file in arguments.env_file]
         # These two may hold a credential, so a placeholder stands for the value.
         words += [f"--{name}=V" for name in ("config", "context") if getattr(arguments, name)]
         words += ["--main"] * arguments.main + ["--", "ARG..."] * bool(arguments.script_arguments)

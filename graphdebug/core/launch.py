@@ -10,6 +10,9 @@ from graphdebug.core.values import Json
 MODEL_VARIABLES = ("OPENAI_MODEL", "TRPC_AGENT_MODEL_NAME")
 URL_VARIABLES = ("OPENAI_BASE_URL", "TRPC_AGENT_BASE_URL")
 KEY_VARIABLES = ("OPENAI_API_KEY", "TRPC_AGENT_API_KEY")
+PLACEHOLDER_URL = "https://recorded.invalid/v1"
+PLACEHOLDER_ENDING = "-is-needed-for-recorded-calls"
+"""Ends each placeholder for a key, which a client needs even if no request is sent."""
 
 Mode = Literal["auto", "sync", "async"]
 
@@ -53,6 +56,10 @@ class Launch:
     """Set with `--main`, and for a notebook."""
     context_from: str = ""
     """The `MODULE:NAME` of a live context, which takes the place of `context`."""
+    env_files: tuple[str, ...] = ()
+    """Those of `--env-file`, relative to `folder` if they are in its project."""
+    had_nearby_env: bool = False
+    """True in a run that began when a project with no env file of its own was given `.env`."""
     shared_folder: str = ""
     """In a run that `share` wrote: `folder`, relative to the root of a checkout."""
     shared_variables: tuple[str, ...] = ()
@@ -89,6 +96,10 @@ class GraphLocation:
     """The contents of the target's manifest, if it has one, without `env`."""
     graph_id: str = ""
     """The graph's key in that manifest."""
+
+    @property
+    def is_notebook(self) -> bool:
+        return self.file.lower().endswith(".ipynb")
 
     def nearest(self, name: str) -> str:
         """Returns the nearest project file called `name` above the graph's file, or ""."""

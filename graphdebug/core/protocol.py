@@ -70,8 +70,10 @@ class Load:
     location: GraphLocation
     offline: bool
     guard: Guard
-    default_variables: tuple[str, ...]
-    """The variables in the worker's environment that came from the project, not from the shell."""
+    nearby_env: str
+    """The nearest `.env` as `--env-file` would name it, or ""."""
+    nearby_variables: tuple[str, ...]
+    """The names that it sets, and the worker starts without."""
 
 
 @dataclass(eq=False, repr=False)

@@ -46,6 +46,7 @@ class Overrides:
     mode: Mode = "auto"
     rewound: tuple[str, ...] = ()
     context_from: str = ""
+    env_files: tuple[str, ...] = ()
     script: Script | None = None
     """For a new run only."""
     typed_input: str | None = None

@@ -13,8 +13,9 @@ from graphdebug.core.references import map_text, referenced_names
 from graphdebug.core.values import Json
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.masking import convert
+from graphdebug.debugger.targets.environment import environment_of
 from graphdebug.debugger.targets.providers import provider_variables
-from graphdebug.debugger.targets.targets import environment_of, project_root
+from graphdebug.debugger.targets.targets import path_from, project_root
 from graphdebug.store.store import Store
 
 
@@ -87,7 +88,7 @@ def _place_of(launch: Launch) -> tuple[Path, str, str]:
     """Returns the checkout's root, the run's folder from there, and its target from that."""
     folder = Path(launch.folder)
     path, colon, name = launch.target.partition(":")
-    file = Path(os.path.abspath(folder / os.path.expanduser(path)))
+    file = path_from(folder, path)
     root = project_root(folder)
     if not file.is_relative_to(root):
         folder = root = project_root(file if file.is_dir() else file.parent)

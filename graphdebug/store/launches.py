@@ -48,6 +48,7 @@ def seal_of(database: Database, launch: Launch) -> str:
     signed: list[object] = [launch.target, launch.session, *paths]
     if launch.has_live_context:
         signed += [launch.script and to_json(launch.script), launch.context_from]
+    signed += launch.env_files  # A variable such as PYTHONPATH can start any code.
     key = _signing_key()
     return key and hmac.new(key.encode(), to_bytes(signed), "sha256").hexdigest()
 

@@ -29,5 +29,5 @@ def default_database_path() -> Path:
 def project_of(database: Path | None) -> str:
     """Returns the folder whose default database this is, or ""."""
     if database and database.parent.name == DEFAULT_PATH.parent.name:
-        return os.path.abspath(database.parents[1])
+        return os.path.realpath(database.parents[1])
     return ""

@@ -17,7 +17,12 @@ _ABBREVIATED_ARRAY = re.compile(r"<(array|tensor)\(.*\.\.\..*\)>", re.DOTALL)
 
 
 def launch_fields(fields: dict[str, Json]) -> dict[str, Json]:
-    """Format 1 asked chat models to stream, and its `--model` changed no request."""
+    """Format 1 asked chat models to stream, and its `--model` changed no request.
+
+    Formats 1 and 2 gave a graph the nearest `.env`, and such a run goes on with what it had.
+    """
+    if fields.get("format", 1) < 3:
+        fields = fields | {"had_nearby_env": True}
     if "format" in fields:
         return fields
     return fields | {"has_streamed": True, "model_is_pinned": False}

@@ -24,9 +24,9 @@ from graphdebug.debugger.queries.descriptions import describe_stub
 from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.replay.trace import Trace
 from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.targets.environment import environment_of
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.providers import provider_variables
-from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store import upgrades
 from graphdebug.testing.background import Background
 from graphdebug.testing.explanations import RECORD_VARIABLE
@@ -57,6 +57,7 @@ class GraphUnderTest:
         context_from: str = "",
         main: Sequence[str] | None = None,
         script_input: str | None = None,
+        env_file: str | Sequence[str] = (),
     ) -> None:
         """`target` and the options are as on the command line, when that is given in `folder`.
 
@@ -66,6 +67,7 @@ class GraphUnderTest:
         `mode` is "auto", "sync" or "async".
         `stream` records as with `--stream`, and replays each call in the form that was recorded.
         `main` holds the arguments for `--main`. The script's `input()` reads `script_input`.
+        `env_file` is one path or several. A replay does without a file that is missing.
         """
         if mode not in get_args(Mode):
             raise ValueError(f'mode takes "auto", "sync" or "async", not {mode!r}')
@@ -75,6 +77,7 @@ class GraphUnderTest:
         self._folder = (test_file.parent / folder).resolve()
         self._recordings = recordings_path(test_file)
         python = str(self._folder / python) if os.sep in python else python
+        env_files = [env_file] if isinstance(env_file, str) else env_file
         self._overrides = Overrides(
             python,
             model,
@@ -82,6 +85,7 @@ class GraphUnderTest:
             context,
             rewound=(*rewind,),
             context_from=context_from,
+            env_files=tuple(str(self._folder / os.path.expanduser(file)) for file in env_files),
             script=None if main is None else Script(tuple(main)),
             typed_input=script_input,
         )

@@ -18,10 +18,10 @@ class OpenRequest:
     options: Options = field(default_factory=lambda: Options(Policy(can_ask=True)))
     overrides: Overrides = field(default_factory=Overrides)
     target: str = ""
-    input: UserInput | None = None
+    turns: tuple[UserInput, ...] = ()
     ref: str = ""
     launch: Launch | None = None
     """The launch of `target`, if its graph is already loading."""
 
     def blank(self) -> Self:
-        return replace(self, target="", input=None, ref="", launch=None)
+        return replace(self, target="", turns=(), ref="", launch=None)

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import tempfile
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 from graphdebug.core import patch
@@ -47,6 +47,7 @@ from graphdebug.engines.base import Abandoned, Engine, TaskLocation
 from graphdebug.engines.calls import Call
 from graphdebug.engines.support.loop import shared_loop
 from graphdebug.worker.call_runner import CallRunner, HeldByDebugger
+from graphdebug.worker.ending import ProgramEnd
 from graphdebug.worker.output import Output
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.repeats import RepeatedEffects
@@ -81,7 +82,11 @@ class WorkerHost:
         self.streaming = NO_STREAMING
         self.always_streams = False
         self.script_input: Any = None
-        self.start_up = StartUp(self.start_call)
+        self.add_advice: Callable[[str], str] = lambda message: message
+        """Adds a way out to a failure's message, if loading knows of one."""
+        self.start_up, self.end = StartUp(self.start_call), ProgramEnd(self, self.output)
+        self.has_failed = False
+        """True if the last step has failed."""
         self._pipe, self._kernel_channel = pipe, kernel_channel
         self._has_armed_kernel = False
         # One thread at a time may wait for the debugger. The rest of the graph waits for that one.
@@ -178,7 +183,9 @@ class WorkerHost:
         if self.start_up.is_running:
             with self._turn:
                 return self.start_up.before_write(effect, io)
-        if self.engine:
+        if self.end.has_come and not location:
+            self.end.before_write(effect)
+        elif self.engine:
             self.calls.before_late_write(location, effect)
         return ""
 
@@ -290,6 +297,9 @@ class WorkerHost:
     def _send_step(self, report: StepReport, values: dict[str, Json]) -> None:
         self.output.flush()
         self.boundary.flush()
+        if (failure := report.failure) and not failure.code:
+            failure = dataclasses.replace(failure, message=self.add_advice(failure.message))
+            report = dataclasses.replace(report, failure=failure)
         events = self._take_held_back()
         is_busy = bool(self.engine and self.engine.has_running_nodes())
         changes = patch.diff_members(self._values, values)
@@ -308,6 +318,7 @@ class WorkerHost:
         self.calls.end_step()
         self.boundary.begin_step()
         self.has_checkpoint, self.is_moving = True, not report.ends_move
+        self.has_failed = report.failure is not None
         self._pipe.send_line(line)
 
     def _take_held_back(self) -> tuple[Event, ...]:

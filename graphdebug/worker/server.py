@@ -39,7 +39,8 @@ from graphdebug.engines.support.failures import failure_of, message_of, tracebac
 from graphdebug.engines.support.plain import plain
 from graphdebug.worker.console import hook_breakpoint
 from graphdebug.worker.host import WorkerHost
-from graphdebug.worker.loading.env_files import DefaultEnvironment
+from graphdebug.worker.loading import resources
+from graphdebug.worker.loading.env_files import EnvFiles
 from graphdebug.worker.loading.loader import LoadedGraph, load_engine
 from graphdebug.worker.loading.versions import SourceTracker
 from graphdebug.worker.pipe import Pipe
@@ -63,10 +64,12 @@ def serve() -> None:
 def _serve_requests(host: WorkerHost) -> None:
     while request := host.next_request():
         _attempt(host, functools.partial(_handle, host, request))
-    host.output.flush()
     timer = threading.Timer(_QUIET_EXIT_SECONDS, _report_background_work, [host])
     timer.daemon = True
     timer.start()
+    host.end.has_come = True
+    with host.end.reporting():
+        resources.close_all(has_failed=host.has_failed)
 
 
 def _attempt(host: WorkerHost, work: Callable[[], None]) -> None:
@@ -111,6 +114,8 @@ def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
 def _refuse(host: WorkerHost, refusal: Refused) -> None:
     host.is_moving = False
     host.output.flush()
+    if host.engine is None:
+        refusal.message = host.add_advice(refusal.message)
     host.tell(refusal)
 
 
@@ -122,15 +127,11 @@ def _load(host: WorkerHost, request: Load) -> None:
     harmless.add_caches(request.location.root)
     host.boundary.effects.on_file_access = sources.note_access
     watch(host.boundary)
-    environment = DefaultEnvironment(
-        request.location,
-        request.default_variables,
-        lambda text: host.emit(NoticeEvent("", text)),
-        host.note_variable,
-    )
+    env_files = EnvFiles(request, lambda text: host.emit(NoticeEvent("", text)), host.note_variable)
+    host.add_advice = env_files.add_advice
     launch, location = request.launch, request.location
     if launch.script is None:
-        _finish_loading(host, sources, load_engine(launch, location, host, environment))
+        _finish_loading(host, sources, load_engine(launch, location, host, env_files))
         return
     from graphdebug.worker.loading.main_script import MainScript  # Most runs have no use for it.
 
@@ -138,7 +139,7 @@ def _load(host: WorkerHost, request: Load) -> None:
         _attempt(host, lambda: _finish_loading(host, sources, load()))
         _serve_requests(host)
 
-    MainScript(launch, location, host, environment, sources).run(serve_from_the_call)
+    MainScript(launch, location, host, sources).run(serve_from_the_call)
 
 
 def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGraph) -> None:

@@ -101,6 +101,7 @@ def test_an_answer_in_the_new_form_brings_up_the_new_question(project):
 
 ASK = "interrupt('Send?', response_schema=bool)"
 READS_PROMPT = "from pathlib import Path\nPROMPT = Path('prompt.txt').read_text()\n"
+LOADS_ENV = "import dotenv\ndotenv.load_dotenv()\n"
 SOURCES = {
     "a module imported in a node": (
         chain(gate=ASK, send="from lib import texts\nreturn {'value': texts.TEXT}"),
@@ -113,7 +114,7 @@ SOURCES = {
         "{}",
     ),
     "an env file": (
-        chain(gate=ASK, send="return {'value': os.environ['TEXT']}"),
+        LOADS_ENV + chain(gate=ASK, send="return {'value': os.environ['TEXT']}"),
         ".env",
         "TEXT={}",
     ),
@@ -155,7 +156,7 @@ async def test_a_change_to_each_source_gets_a_reload_notice(project, source, mon
 def test_a_new_key_is_no_new_code(project):
     project.write("flow.py", chain(gate=ASK))
     project.write(".env", "STAGE=test\nSHOP_API_KEY=first-key-0123\nDB=postgres://kim:one@db/x")
-    project.run("run", "flow.py", status=3)
+    project.run("run", "flow.py", "--env-file", ".env", status=3)
     project.write(".env", "STAGE=test\nSHOP_API_KEY=other-key-4567\nDB=postgres://kim:two@db/x")
     assert len(project.report("resume", "last", "--answer", "yes")["code_versions"]) == 1
 

@@ -71,10 +71,6 @@ LAYOUTS = {
         },
     ),
     "a file named as a standard module": ("json.py", {"json.py": FOUND}),
-    "a variable from .env": (
-        "flow.py",
-        {".env": "WORD=found", "flow.py": f"{MAKE}graph = saying(os.environ['WORD'])"},
-    ),
 }
 
 FACTORIES = {

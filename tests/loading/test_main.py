@@ -45,8 +45,9 @@ def main():
     try:
         given = {"messages": [HumanMessage(sys.argv[2], name="ada")]}
         compiled(pay).invoke(given, config(), context=Ctx(prices))
-    finally:
         open("went on", "w")
+    finally:
+        open("ended", "a").write("x")
 
 if __name__ == "__main__":
 """
@@ -69,8 +70,9 @@ async def main():
     try:
         async with asyncio.timeout(60):
             await asyncio.gather(*(graph.ainvoke(given, config(), context=Ctx(task)) for _ in "ab"))
-    finally:
         open("went on", "w")
+    finally:
+        open("ended", "a").write("x")
 
 asyncio.run(main())
 """
@@ -116,11 +118,12 @@ def test_the_first_call_supplies_everything_and_never_returns(body, project):
     done = project.report("resume", "last", "--answer", "yes", status=0)
     assert done["state"]["seen"] == ["yes", thread, 7, "ada"]
     assert done["state"]["messages"][0]["content"] == "tea"
+    assert (project.folder / "ended").read_text() == "xx"
     assert not (project.folder / "went on").exists()
 
 
 def test_nothing_after_the_call_runs(project):
-    tail = "try:\n Run(asking()).start({'said': sys.argv[1]})\nfinally:\n open('went on', 'w')"
+    tail = "try:\n Run(asking()).start({'said': sys.argv[1]})\nexcept:\n pass\nopen('went on', 'w')"
     project.write("flow.py", NATIVE + tail)
     result = project.run("run", "flow.py", "--answer", "2", "--json", "--main", "--", "-x")
     assert result.json["state"] == {"said": ["-x", 2]}

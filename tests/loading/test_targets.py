@@ -1,7 +1,6 @@
 """What a TARGET stands for. No code is loaded."""
 
 import json
-import os
 import sys
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.targets.discovery import find_targets
+from graphdebug.debugger.targets.environment import starting_environment
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.targets import resolve_target
 
@@ -27,6 +27,8 @@ def write_manifest(project, name="langgraph.json", **keys):
         ("./config/dev.env", "named"),
         ("missing.env", None),
         ({"COLOUR": "inline"}, "inline"),
+        ({"COLOUR": None}, None),
+        ({"COLOUR": True}, "true"),
         ([], "default"),
         ([".env", "config/dev.env"], "named"),
     ],
@@ -36,21 +38,8 @@ def test_each_form_of_env(project, env, expected):
     if not isinstance(env, dict):
         project.write(".env", "COLOUR=default")
     project.write("config/dev.env", 'export COLOUR="named"  # a comment')
-    assert resolve_target(".", project.folder).project_variables().get("COLOUR") == expected
-
-
-def test_a_file_gets_the_nearest_env_of_its_project_and_the_shell_wins(project, monkeypatch):
-    project.write(".env", "OUTSIDE=1")
-    project.write("app/pyproject.toml", "")
-    project.write("app/.env", "COLOUR=red\nSIZE=small")
-    project.write("app/src/flow.py", GRAPH)
-    monkeypatch.setenv("SIZE", "large")
-    environment = resolve_target("app/src/flow.py", project.folder).project_variables() | os.environ
-    assert [environment.get(name) for name in ("COLOUR", "SIZE", "OUTSIDE")] == [
-        "red",
-        "large",
-        None,
-    ]
+    launch = new_launch(".", Overrides(), project.folder)
+    assert starting_environment(launch).get("COLOUR") == expected
 
 
 def test_a_folder_stands_for_the_one_manifest_or_graph_below_it(project):

@@ -133,10 +133,10 @@ def test_langsmith_tracing_gets_a_notice_and_no_errors_offline(project, mock_mod
         graph = builder.add_edge(START, "flush").compile()
         """,
     )
-    words = ("run", "flow.py", "--input", "hi", "--json")
+    words = ("run", "flow.py", "--input", "hi", "--json", "--env-file", ".env")
 
     offline = project.run(*words, "--offline", status=0).err
-    [notice] = [line for line in offline.splitlines() if not line.endswith(".env")]
+    [notice] = offline.splitlines()
     assert notice.endswith("tracing is on, but --offline uploads nothing to LangSmith")
     assert mock_model.visits == []
     assert project.run(*words, status=0).err.count("steps are uploaded to LangSmith") == 1

@@ -48,10 +48,11 @@ async def test_a_key_is_concealed_wherever_the_graph_puts_it_and_the_graph_gets_
     project.write(
         "flow.py",
         f"""
-        import os, subprocess
+        import dotenv, os, subprocess
         from pydantic import BaseModel
         from graphdebug import START, StateGraph, interrupt
 
+        dotenv.load_dotenv()
         WRITTEN_OUT = "{in_constant}"
 
         class State(BaseModel):

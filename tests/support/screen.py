@@ -57,9 +57,10 @@ class User:
 
 @contextlib.asynccontextmanager
 async def using(target="", *, input=None, ref="", size=(140, 45), **opening):
-    """The TUI on the current folder."""
-    typed = None if input is None else parse_user_input(input)
-    app = DebuggerApp(OpenRequest(database_path(), target=target, input=typed, ref=ref, **opening))
+    """The TUI on the current folder. `input` is one turn, or a list of them."""
+    texts = [input] if isinstance(input, str) else input or []
+    typed = tuple(map(parse_user_input, texts))
+    app = DebuggerApp(OpenRequest(database_path(), target=target, turns=typed, ref=ref, **opening))
     tasks_before = asyncio.all_tasks()
     async with app.run_test(size=size) as pilot:
         yield User(pilot)

@@ -33,4 +33,4 @@ def run(arguments: argparse.Namespace) -> int:
 
         terminal.say(f"graphdebug {version('graphdebug')}")
         return statuses.OK
-    return open_screen(arguments, target=arguments.target, user_input=options.input_of(arguments))
+    return open_screen(arguments, target=arguments.target, turns=options.turns_of(arguments))

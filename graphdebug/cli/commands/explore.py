@@ -27,6 +27,7 @@ from graphdebug.debugger.explore import (
     exploring_notice,
     outcomes_of,
 )
+from graphdebug.debugger.parsing.inputs import check_turns
 from graphdebug.debugger.queries.descriptions import describe_event, describe_status
 from graphdebug.debugger.queries.report import branch_report
 from graphdebug.debugger.session.conditions import Condition
@@ -94,12 +95,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 async def run(arguments: argparse.Namespace) -> int:
     for text in arguments.expect:
         Condition(text)
-    user_input, ref = options.input_of(arguments), await _stored_branch(arguments)
-    if ref and user_input:
+    turns, ref = options.turns_of(arguments), await _stored_branch(arguments)
+    if ref and turns:
         raise UsageError(f"{ref} has its input already. Leave out --input, or give a TARGET")
     if not ref and arguments.step is not None:
         raise UsageError("--step is a step of a stored branch. Give a REF such as 3.2 or last")
-    overrides, settings = options.overrides_of(arguments), options.options_of(arguments, "rerun")
+    overrides = options.overrides_of(arguments, turns)
+    settings = options.options_of(arguments, "rerun")
     launch = None if ref else new_launch(arguments.target, overrides)
     async with await Store.open(options.database_of(arguments)) as store:
         listener = _Warnings(quiet=arguments.json)
@@ -113,7 +115,9 @@ async def run(arguments: argparse.Namespace) -> int:
         async with controller:
             explorer = await _explorer_for(controller, arguments)
             if not ref:
-                await controller.start(user_input)
+                check_turns(explorer.result.graph, turns)
+                await controller.start(turns[0] if turns else None)
+                explorer.later_turns = turns[1:]
             terminal.warn(f"{exploring_notice(controller.policy)} Ctrl-C stops it.")
             status = await _explore(explorer, controller, is_new=not ref)
             for warning in explorer.result.warnings:

@@ -30,18 +30,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    user_input, answers = options.input_of(arguments), options.answers_of(arguments)
-    if arguments.skip_question and not user_input:
+    turns, answers = options.turns_of(arguments), options.answers_of(arguments)
+    if arguments.skip_question and not turns:
         raise UsageError("--skip-question sends a new input in place of the answer. Add --input V")
     async with open_stored_run(arguments) as controller:
-        has_only_answers = bool(answers) and not (user_input or arguments.as_node)
+        has_only_answers = bool(answers) and not (turns or arguments.as_node)
         controller.check_can_resume(tip=arguments.step, has_only_answers=has_only_answers)
         if arguments.interrupt:
             controller.waiting(arguments.interrupt)
         runner = CommandRunner(controller, arguments, AnswerQueue(answers, arguments.interrupt))
-        if user_input or answers or controller.head.checkpoint.status in ("stopped", "failed"):
+        if turns or answers or controller.head.checkpoint.status in ("stopped", "failed"):
             await runner.load()
         await runner.steer(arguments)
-        if user_input:
-            await controller.start(user_input, skip_question=arguments.skip_question)
+        if turns:
+            await runner.start(turns, skip_question=arguments.skip_question)
         return await runner.finish()

@@ -5,7 +5,9 @@ import argparse
 from graphdebug.cli import options
 from graphdebug.debugger.session.head_start import head_start
 
-EXAMPLE = "graphdebug run approval --answer approved"
+EXAMPLE = """\
+graphdebug run approval --answer approved
+graphdebug run chat.py --input Hello --input 'And my order?'"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,9 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace) -> int:
-    user_input, answers = options.input_of(arguments), options.answers_of(arguments)
-    chosen = options.options_of(arguments)
-    async with head_start(arguments.target, options.overrides_of(arguments), chosen) as launch:
+    turns, answers = options.turns_of(arguments), options.answers_of(arguments)
+    chosen, overrides = options.options_of(arguments), options.overrides_of(arguments, turns)
+    async with head_start(arguments.target, overrides, chosen) as launch:
         # These are imported while the worker imports the graph.
         from graphdebug.cli.progress import Progress
         from graphdebug.cli.runner import CommandRunner
@@ -33,5 +35,5 @@ async def run(arguments: argparse.Namespace) -> int:
         ):
             runner = CommandRunner(controller, arguments, AnswerQueue(answers))
             await runner.load()
-            await controller.start(user_input)
+            await runner.start(turns)
             return await runner.finish()

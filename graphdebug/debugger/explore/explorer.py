@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from graphdebug.core.checkpoints import Decision, Interrupt
@@ -56,6 +56,8 @@ class _Route:
     """True while it follows the base branch's stored steps."""
     base_left: tuple[Decision, ...] = ()
     """The base branch's decisions whose questions it has not come to yet."""
+    turns_sent: int = 0
+    """How many of the explorer's later turns it has had."""
 
     @property
     def changes(self) -> int:
@@ -72,7 +74,9 @@ class _Route:
         interrupt, waiting = fork.answer.interrupt, dict(self.waiting)
         answered = self.answered | {interrupt.call_site: waiting.pop(interrupt.id)}
         left = tuple(each for each in self.base_left if each is not fork.base_decision)
-        return _Route((*self.answers, fork.answer), answered, waiting, is_stored, left)
+        return _Route(
+            (*self.answers, fork.answer), answered, waiting, is_stored, left, self.turns_sent
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +120,8 @@ class Explorer:
         """`graph` is what `controller.load()` returned."""
         self.result = Exploration(graph)
         self.answers_sent = 0
+        self.later_turns: Sequence[UserInput] = ()
+        """The inputs that each branch gets, one whenever the graph is done."""
         self._controller, self._limits = controller, limits or Limits()
         self._extra_answers = extra_answers or ExtraAnswers((), graph)
         self._on_found = on_found
@@ -204,6 +210,11 @@ class Explorer:
         stop = None
         if controller.head.checkpoint.status in ("stopped", "failed") and not has_failed_before:
             await self._leave_live_branch()
+            stop = await controller.run(pass_static_pauses=True)
+        while controller.head.checkpoint.status == "done" and self.later_turns[route.turns_sent :]:
+            await controller.start(self.later_turns[route.turns_sent])
+            # A question that the next turn asks again is no loop.
+            route = _Route(route.answers, turns_sent=route.turns_sent + 1)
             stop = await controller.run(pass_static_pauses=True)
         checkpoint = controller.head.checkpoint
         if checkpoint.status == "paused" and not controller.is_stopping:

@@ -24,8 +24,8 @@ from graphdebug.debugger.queries.descriptions import describe_outcome
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.replay.trace import Segment, Trace, stubbed_failure
 from graphdebug.debugger.session.listener import Listener, require_trust
+from graphdebug.debugger.targets.environment import environment_of
 from graphdebug.debugger.targets.providers import provider_variables
-from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import StoreError
 from graphdebug.store.model import Ref
 from graphdebug.store.store import Store

@@ -24,8 +24,9 @@ from graphdebug.debugger.playback.recordings import split_at_folder
 from graphdebug.debugger.queries.descriptions import describe_stub
 from graphdebug.debugger.remote.credentials import SECRET_PREFIX
 from graphdebug.debugger.replay.trace import stubbed_failure
+from graphdebug.debugger.targets.environment import given_env_files
 from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.debugger.targets.targets import resolve_target
+from graphdebug.debugger.targets.targets import path_from, resolve_target
 
 _MAX_NAME = 64
 _MAX_REPEATED = 50
@@ -154,13 +155,14 @@ def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
     folder, target = project_folder(launch), launch.target
     resolved = resolve_target(target, Path(launch.folder))
     if resolved.location.file or os.path.isabs(target):
-        path, colon, name = os.path.expanduser(target).partition(":")
-        target = os.path.relpath(os.path.join(launch.folder, path), folder) + colon + name
+        path, colon, name = target.partition(":")
+        target = os.path.relpath(path_from(Path(launch.folder), path), folder) + colon + name
     items: list[Item] = [("", target), ("", Code("__file__"))]
     relative = os.path.relpath(folder.resolve(), tests.resolve())
     python = "" if resolved.is_sample else own_interpreter(launch)
+    env_files = [os.path.relpath(file, folder) for file in given_env_files(launch, resolved)]
     options = {
-        "folder": "" if resolved.is_sample or relative == "." else relative,
+        "folder": "" if (resolved.is_sample and not env_files) or relative == "." else relative,
         "python": os.path.relpath(python, folder) if Path(python).is_relative_to(folder) else "",
         "model" if launch.model_is_pinned else "default_model": launch.model,
         "config": launch.config,
@@ -169,6 +171,7 @@ def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
         "mode": "" if launch.mode == "auto" else launch.mode,
         "stream": launch.has_streamed,
         "context_from": launch.context_from,
+        "env_file": env_files[0] if len(env_files) == 1 else env_files,
     }
     items += [(f"{name}=", value) for name, value in options.items() if value]
     if script := launch.script:

@@ -1,5 +1,7 @@
 """Turns what was typed into a turn's input."""
 
+from collections.abc import Sequence
+
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import brief, listing
@@ -31,6 +33,15 @@ def input_for(graph: Graph, user_input: UserInput | None) -> Json:
         f"{graph.name} takes an object with {listing(fields)}, not {brief(user_input.value, 40)}."
         f""" Give one, as in --input '{{"{next(iter(fields), "key")}": …}}'"""
     )
+
+
+def check_turns(graph: Graph, turns: Sequence[UserInput]) -> None:
+    """Refuses a conversation before any of it runs, if a later turn can't be the graph's input."""
+    for number, turn in enumerate(turns[1:], 2):
+        try:
+            input_for(graph, turn)
+        except UsageError as error:
+            raise UsageError(f"turn {number}: {error.message}") from None
 
 
 def text_field(graph: Graph) -> str | None:

@@ -30,14 +30,27 @@ class ForAll(UserInput):
 
 def read_user_input(text: str) -> UserInput:
     if text.startswith("@") and len(text) > 1:
-        file = Path(os.path.expanduser(text[1:]))
-        if os.path.isfile(file) and file.stat().st_size > MAX_STEP_BYTES:
-            raise UsageError(
-                f"{text[1:]} is too large to store: a step may add {MAX_STEP_BYTES >> 20} MB."
-                " Give the graph the file's path instead"
-            )
-        return parse_user_input(read_text(file).removesuffix("\n"), text[1:])
+        return parse_user_input(_read_file(text[1:]).removesuffix("\n"), text[1:])
     return parse_user_input(text)
+
+
+def read_turns(file: str) -> list[UserInput]:
+    """Returns an input for each line that is not blank. In a line, `@` names no file."""
+    lines = enumerate(map(str.strip, _read_file(file).split("\n")), 1)
+    turns = [parse_user_input(line, f"{file} line {number}") for number, line in lines if line]
+    if not turns:
+        raise UsageError(f"{file} is blank. Write each turn on a line of its own")
+    return turns
+
+
+def _read_file(name: str) -> str:
+    file = Path(os.path.expanduser(name))
+    if os.path.isfile(file) and file.stat().st_size > MAX_STEP_BYTES:
+        raise UsageError(
+            f"{name} is too large to store: a step may add {MAX_STEP_BYTES >> 20} MB."
+            " Give the graph the file's path instead"
+        )
+    return read_text(file)
 
 
 def parse_user_input(text: str, file: str = "") -> UserInput:
@@ -52,7 +65,8 @@ def parse_user_input(text: str, file: str = "") -> UserInput:
             return UserInput(text, text)
         cause = str(error)
         if isinstance(error, json.JSONDecodeError):
-            cause = f"{error.msg} at line {error.lineno}, column {error.colno}"
+            line = f"line {error.lineno}, " * ("\n" in text)
+            cause = f"{error.msg} at {line}column {error.colno}"
         raise UsageError(
             f"{name} is not valid JSON: {cause}. Fix it, or quote it as a JSON string to send text"
         ) from None

@@ -14,8 +14,8 @@ from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.targets.environment import starting_environment
 from graphdebug.debugger.targets.providers import placeholder_variables
-from graphdebug.debugger.targets.targets import environment_of
 from graphdebug.store.database import Database
 from graphdebug.store.store import Store
 
@@ -38,7 +38,7 @@ class Playback:
         listener: Listener | None = None,
     ) -> Self:
         """Loads the graph. `variables` names the provider's variables set when recording."""
-        environment = environment_of(launch)
+        environment = starting_environment(launch)
         is_live = options.policy.recordings == "renew"
         database = await Database.open(None)
         options = dataclasses.replace(

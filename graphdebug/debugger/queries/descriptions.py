@@ -241,7 +241,8 @@ def describe_setup(launch: Launch, graph: Graph, at: LoadedCheckpoint | None) ->
     python = launch.python and f"in {launch.python}"
     live = graph.not_rewound and f"live {listing(graph.not_rewound)}, not rewound"
     main = launch.script and "as __main__"
-    return [one_line(part) for part in (main, model, mode, python, live) if part]
+    env = f"--env-file {listing(launch.env_files)}" if launch.env_files else ""
+    return [one_line(part) for part in (main, model, mode, python, env, live) if part]
 
 
 def describe_foreign_run(launch: Launch) -> str:
@@ -250,6 +251,7 @@ def describe_foreign_run(launch: Launch) -> str:
     script = launch.script
     words = ["--main", "--", *script.arguments] if script and script.arguments else ["--main"]
     options = ["--context-from", launch.context_from] * bool(launch.context_from)
+    options += [f"--env-file {file}" for file in launch.env_files]
     target = " ".join([launch.target, *options, *(words if script else ())])
     return one_line(
         f"this run was made elsewhere. It starts {python} on {target} in {launch.folder}",

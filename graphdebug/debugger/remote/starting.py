@@ -11,6 +11,11 @@ from graphdebug.core.launch import MODEL_VARIABLES, Launch
 from graphdebug.core.protocol import Load, encode
 from graphdebug.debugger.remote.process import WorkerProcess
 from graphdebug.debugger.replay.policy import Policy
+from graphdebug.debugger.targets.environment import (
+    given_env_files,
+    nearby_variables,
+    starting_environment,
+)
 from graphdebug.debugger.targets.targets import resolve_target
 
 _early: list["WorkerStart"] = []
@@ -22,27 +27,53 @@ class WorkerStart:
     def __init__(self, launch: Launch, policy: Policy, *, is_restoring: bool = False) -> None:
         if os.name != "posix":
             raise UsageError("running a graph needs Linux or macOS. On Windows, use WSL")
-        self.target = resolve_target(launch.target, Path(launch.folder))
-        defaults = self.target.project_variables()
+        self.target = target = resolve_target(launch.target, Path(launch.folder))
+        given = given_env_files(launch, target)
+        # Recordings are made to be replayed in a checkout, which has no env file.
+        if policy.writes_unasked or not (policy.offline or policy.recordings == "only"):
+            _check_env_files(given)
         placeholders = {}
         if policy.offline and launch.shared_variables:
             from graphdebug.debugger.targets.providers import placeholders_for  # Seldom needed.
 
             placeholders = placeholders_for(launch.shared_variables)
-            # As the project's own, they would be taken back from a program that reads an env file.
-            defaults = {name: defaults[name] for name in defaults if name not in placeholders}
         chosen = dict.fromkeys(MODEL_VARIABLES if launch.model else (), launch.model)
-        self.environment = placeholders | defaults | os.environ | chosen
-        own = tuple(name for name in defaults if name not in chosen)
+        self._variables = placeholders | starting_environment(launch) | chosen
+        nearby = nearby_variables(target)
+        self.environment = nearby | self._variables
+        """Where its credentials may come from. A program may read `.env` in a way of its own."""
+        location = replace(target.location, env_files=(*target.location.env_files, *given))
         guard = replace(policy.guard(), is_restoring=is_restoring)
-        self.load = Load(launch, self.target.location, policy.offline, guard, own)
+        unset = tuple(name for name in nearby if nearby[name] and name not in self._variables)
+        nearby_env = os.path.relpath(target.nearby_env) if nearby else ""
+        self.load = Load(launch, location, policy.offline, guard, nearby_env, unset)
         self.process = WorkerProcess()
         self.is_loading = False
         """True if it was started early, and has been sent `load`."""
 
     async def start(self) -> None:
         python = "" if self.target.is_sample else self.load.launch.python
-        await self.process.start(python, self.target.folder, self.environment)
+        await self.process.start(python, self.target.folder, _encodable(self._variables))
+
+
+def _check_env_files(paths: list[str]) -> None:
+    for path in paths:
+        if os.path.isdir(path) or not os.path.exists(path):
+            raise UsageError(f"there is no env file {path}. Name one with --env-file")
+
+
+def _encodable(variables: dict[str, str]) -> dict[str, str]:
+    """Puts the worker in UTF-8 mode if the locale can't spell what an env file has."""
+    try:
+        os.fsencode("".join([*variables, *variables.values()]))
+    except UnicodeEncodeError:
+
+        def as_utf8(text: str) -> str:
+            return os.fsdecode(text.encode(errors="surrogateescape"))
+
+        encoded = {as_utf8(name): as_utf8(value) for name, value in variables.items()}
+        return encoded | {"PYTHONUTF8": "1"}
+    return variables
 
 
 def worker_start(launch: Launch, policy: Policy, *, is_restoring: bool) -> WorkerStart:

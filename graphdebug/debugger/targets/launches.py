@@ -14,7 +14,7 @@ from graphdebug.core.launch import MODEL_VARIABLES, Launch, Script
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.targets.targets import Target, resolve_target
+from graphdebug.debugger.targets.targets import Target, path_from, project_root, resolve_target
 
 _TOP_LEVEL_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags", "metadata")
 
@@ -22,7 +22,7 @@ _TOP_LEVEL_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags
 def new_launch(target: str, overrides: Overrides, folder: Path | None = None) -> Launch:
     folder = folder or Path.cwd()
     resolved, script = resolve_target(target, folder), overrides.script
-    if script or resolved.location.file.endswith(".ipynb"):
+    if script or resolved.location.is_notebook:
         script = dataclasses.replace(script or Script(), line=overrides.typed_input)
     session, python = "" if script else str(uuid.uuid4()), _default_python(resolved, folder)
     launch = Launch(target, str(folder), session, python, script=script)
@@ -49,12 +49,22 @@ def with_overrides(launch: Launch, overrides: Overrides) -> Launch:
         changes |= {"context": overrides.context, "context_from": ""}
     if overrides.context_from:
         changes |= {"context": None, "context_from": _context_name(overrides)}
+    if overrides.env_files:
+        folder = Path(launch.folder)
+        changes["env_files"] = tuple(_env_file(file, folder) for file in overrides.env_files)
     if overrides.mode != "auto":
         changes["mode"] = overrides.mode
     if overrides.rewound:
         names = (*launch.rewound, *map(_global_name, overrides.rewound))
         changes["rewound"] = tuple(dict.fromkeys(names))
     return dataclasses.replace(launch, **changes)
+
+
+def _env_file(given: str, folder: Path) -> str:
+    """Returns the path to remember. One in the project moves with it."""
+    path = path_from(Path.cwd(), given)
+    is_inside = path.is_relative_to(project_root(folder))
+    return os.path.relpath(path, folder) if is_inside else str(path)
 
 
 def _global_name(text: str) -> str:
@@ -103,4 +113,4 @@ def _interpreter(given: str) -> str:
     if not found:
         raise UsageError(f"--python {given} is no interpreter. Give one such as .venv/bin/python")
     # Python finds a virtual environment by the link's folder, so the link is not followed.
-    return os.path.abspath(found)
+    return str(path_from(Path.cwd(), found))

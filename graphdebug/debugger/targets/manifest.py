@@ -1,6 +1,7 @@
 """Reads a `langgraph.json`."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,11 +39,20 @@ def read_manifest(path: Path) -> Manifest:
     env = data.get("env")
     return Manifest(
         graphs,
-        tuple(folder.resolve() for folder in folders if folder.is_dir()),
+        tuple(Path(os.path.abspath(folder)) for folder in folders if folder.is_dir()),
         list(filter(None, _texts(env))),
-        {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {},
+        _variables(env) if isinstance(env, dict) else {},
         {key: value for key, value in data.items() if key != "env"},
     )
+
+
+def _variables(env: dict[str, Json]) -> dict[str, str]:
+    """A null sets nothing. Any other value is set as the manifest spells it."""
+    return {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in env.items()
+        if value is not None
+    }
 
 
 def _spec_of(entry: Json) -> str:

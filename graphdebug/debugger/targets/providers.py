@@ -4,7 +4,12 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from graphdebug.core.launch import KEY_VARIABLES, MODEL_VARIABLES
+from graphdebug.core.launch import (
+    KEY_VARIABLES,
+    MODEL_VARIABLES,
+    PLACEHOLDER_ENDING,
+    PLACEHOLDER_URL,
+)
 from graphdebug.store.model import StoredCall
 
 _LIKE_OPENAI = tuple(name.removesuffix("_API_KEY") for name in KEY_VARIABLES)
@@ -19,19 +24,18 @@ _BY_API = {
     **dict.fromkeys(("ollama", "bedrock", "bedrock-invoke"), ()),
     "cohere": ("CO", "COHERE"),
 }
-_ADDRESS = "https://recorded.invalid/v1"
 _PLACEHOLDERS = {
     f"{provider}_{setting}": value
     for provider in _PROVIDERS
     for setting, value in {
-        "API_KEY": "no-key-is-needed-for-recorded-calls",
-        **dict.fromkeys(("BASE_URL", "API_BASE", "ENDPOINT"), _ADDRESS),
+        "API_KEY": f"no-key{PLACEHOLDER_ENDING}",
+        **dict.fromkeys(("BASE_URL", "API_BASE", "ENDPOINT"), PLACEHOLDER_URL),
     }.items()
 }
 # boto3 signs each request. With no key set, it would search the machine and the network for one.
 _AWS_PLACEHOLDERS = {
-    "AWS_ACCESS_KEY_ID": "no-key-id-is-needed-for-recorded-calls",
-    "AWS_SECRET_ACCESS_KEY": "no-secret-is-needed-for-recorded-calls",
+    "AWS_ACCESS_KEY_ID": f"no-key-id{PLACEHOLDER_ENDING}",
+    "AWS_SECRET_ACCESS_KEY": f"no-secret{PLACEHOLDER_ENDING}",
     "AWS_DEFAULT_REGION": "us-east-1",
 }
 

@@ -1,15 +1,14 @@
 """Resolves a TARGET to its graph's location and the environment that it runs in."""
 
 import dataclasses
-import io
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import GraphLocation, Launch
-from graphdebug.core.text import listing, read_text
+from graphdebug.core.launch import GraphLocation
+from graphdebug.core.text import listing
 from graphdebug.debugger.targets.discovery import find_targets
 from graphdebug.debugger.targets.manifest import MANIFEST, read_manifest
 from graphdebug.debugger.targets.samples import SAMPLES
@@ -17,7 +16,6 @@ from graphdebug.debugger.targets.samples import SAMPLES
 _PROJECT_MARKS = (MANIFEST, "pyproject.toml", ".git")
 _ENTRY_FILES = ("agent/agent.py", "agent.py", "graph.py")
 _MAX_LISTED = 8
-_TRUE = ("1", "true", "t", "yes", "y")
 _JAVASCRIPT = (".ts", ".mts", ".cts", ".js", ".mjs", ".cjs")
 
 
@@ -31,30 +29,11 @@ class Target:
     notices: tuple[str, ...] = ()
     """What the user should hear each time that it is loaded."""
 
-    def project_variables(self) -> dict[str, str]:
-        """Returns the variables that the project sets and the shell does not."""
-        variables = dict(self.env)
-        is_disabled = os.environ.get("PYTHON_DOTENV_DISABLED", "").lower() in _TRUE
-        for path in () if is_disabled else filter(os.path.isfile, self.location.env_files):
-            if not path.lower().endswith(".json"):  # A manifest's own variables are in `env`.
-                variables |= _read_env_file(Path(path))
-        return {name: value for name, value in variables.items() if name not in os.environ}
-
-
-def _read_env_file(path: Path) -> dict[str, str]:
-    from dotenv.main import DotEnv
-
-    text = read_text(path)
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise UsageError(f"{path} has UTF-16 text from line {line} on. Save all of it as UTF-8")
-    # Without `override`, the shell wins inside ${VAR} too.
-    values = DotEnv(None, stream=io.StringIO(text), override=False).dict()
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def environment_of(launch: Launch) -> dict[str, str]:
-    return resolve_target(launch.target, Path(launch.folder)).project_variables() | os.environ
+    @property
+    def nearby_env(self) -> str:
+        """The nearest `.env`, or "". It is loaded only if something names it."""
+        own = self.folder / ".env"
+        return self.location.nearest(".env") or (str(own) if os.path.isfile(own) else "")
 
 
 def resolve_target(text: str, folder: Path) -> Target:
@@ -62,7 +41,7 @@ def resolve_target(text: str, folder: Path) -> Target:
         location = GraphLocation(str(folder), module=f"sample_graphs.{text}", name="graph")
         return Target(location, folder, is_sample=True)
     where, name = _split(text, folder)
-    path = Path(os.path.abspath(folder / os.path.expanduser(where)))
+    path = path_from(folder, where)
     if os.path.isfile(path / MANIFEST):
         return _from_manifest(path / MANIFEST, name)
     if os.path.isfile(path):
@@ -80,11 +59,18 @@ def resolve_target(text: str, folder: Path) -> Target:
     ):
         raise UsageError(f"there is no file {where} in {folder}. Check the path")
     paths = _import_paths(folder, project_root(folder))
-    env_files = _nearest_env(folder, project_root(folder))
-    location = GraphLocation(
-        str(folder), module=where, name=name, import_paths=paths, env_files=env_files
-    )
-    return Target(location, folder)
+    return Target(GraphLocation(str(folder), module=where, name=name, import_paths=paths), folder)
+
+
+def path_from(folder: Path, text: str) -> Path:
+    """Returns a typed path as an absolute one that can be compared with the working folder.
+
+    The system spells that folder without links, where a shell's $PWD, or /tmp on macOS, has some.
+    """
+    path = Path(os.path.abspath(folder / os.path.expanduser(text)))
+    if path.is_relative_to(folder):
+        return path
+    return path.resolve() if os.path.isdir(path) else Path(os.path.realpath(path.parent), path.name)
 
 
 def _split(text: str, folder: Path) -> tuple[str, str]:
@@ -114,7 +100,7 @@ def _only_target_in(path: Path, where: str) -> str:
 
 
 def _of_file(file: Path, name: str, folder: Path) -> Target:
-    if file.suffix not in (".py", ".ipynb", ""):
+    if file.suffix.lower() not in (".py", ".ipynb", ""):
         raise UsageError(
             f"{file.name} is not a Python file. Name a .py file, a notebook or a {MANIFEST}"
         )
@@ -129,9 +115,9 @@ def _of_file(file: Path, name: str, folder: Path) -> Target:
         name=name,
         import_paths=_import_paths(root, folder),
         hosted=(root / MANIFEST).exists(),
-        env_files=_nearest_env(file.parent, root),
     )
-    return Target(location, folder)
+    # Jupyter starts a notebook's kernel in the notebook's folder.
+    return Target(location, file.parent if location.is_notebook else folder)
 
 
 def _from_manifest(path: Path, name: str) -> Target:
@@ -170,7 +156,7 @@ def _from_manifest(path: Path, name: str) -> Target:
         graph_id=name,
     )
     file = Path(os.path.abspath(root / where))
-    if os.path.isfile(file) and file.suffix == ".py":
+    if os.path.isfile(file) and file.suffix.lower() == ".py":
         location = dataclasses.replace(location, file=str(file))
     elif where.endswith(_JAVASCRIPT):
         raise UsageError(
@@ -198,8 +184,3 @@ def _is_project(folder: Path) -> bool:
 
 def project_root(folder: Path) -> Path:
     return next(filter(_is_project, (folder, *folder.parents)), folder)
-
-
-def _nearest_env(folder: Path, root: Path) -> tuple[str, ...]:
-    inside = (each for each in (folder, *folder.parents) if each.is_relative_to(root))
-    return tuple(str(each / ".env") for each in inside if os.path.isfile(each / ".env"))[:1]

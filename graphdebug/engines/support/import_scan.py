@@ -4,12 +4,10 @@ import ast
 import contextlib
 import importlib.util
 import re
-import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from graphdebug.core.launch import GraphLocation
 from graphdebug.engines.support.sources import is_users
 
 _MAY_DEFER = re.compile(rb"(?m)[ \t]import\b|import_module\(")
@@ -17,21 +15,15 @@ _MAY_DEFER = re.compile(rb"(?m)[ \t]import\b|import_module\(")
 
 def deferred_imports(imported: Iterable[str]) -> set[str]:
     """Returns the files that functions in the `imported` files may import, directly or not."""
-    return _follow_imports(set(imported), set(imported))
-
-
-def files_behind(location: GraphLocation) -> set[str]:
-    """Returns the files of the target and its packages, and the user's that they may import."""
-    file = Path(location.file)
-    folders = [each for each in file.parents if each.is_relative_to(location.root)]
-    path = sys.path[:]
-    sys.path[:0] = [*location.import_paths, *map(str, folders)]
-    try:
-        starts = [location.file, *(f"{each}/__init__.py" for each in folders)]
-        found = set(starts if location.file else _files_of(location.module, 0, file))
-        return found | _follow_imports(found, imported=set())
-    finally:
-        sys.path[:] = path
+    starts, found = set(imported), set[str]()
+    todo = list(starts)
+    while todo:
+        file = todo.pop()
+        for module, level in _imports_in(Path(file), only_in_functions=file in starts):
+            new = set(_files_of(module, level, Path(file))) - starts - found
+            found |= new
+            todo += new
+    return found
 
 
 def parse_file(file: Path) -> ast.Module | None:
@@ -40,18 +32,6 @@ def parse_file(file: Path) -> ast.Module | None:
             return ast.parse(file.read_bytes())
     except (OSError, SyntaxError, ValueError):
         return None
-
-
-def _follow_imports(starts: set[str], imported: set[str]) -> set[str]:
-    found: set[str] = set()
-    todo = list(starts)
-    while todo:
-        file = todo.pop()
-        for module, level in _imports_in(Path(file), only_in_functions=file in imported):
-            new = set(_files_of(module, level, Path(file))) - starts - found
-            found |= new
-            todo += new
-    return found
 
 
 def _imports_in(file: Path, *, only_in_functions: bool) -> Iterator[tuple[str, int]]:

@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable
+import threading
+from collections.abc import Awaitable, Iterator
 from typing import Any, TypeVar
 
 from graphdebug.core.clock import clock
@@ -28,14 +29,16 @@ def shared_loop() -> asyncio.AbstractEventLoop:
     return _loop
 
 
-def adopt_running_loop() -> None:
-    """Makes a script's running loop the worker's, from inside a task that will never continue.
+@contextlib.contextmanager
+def adopting_running_loop() -> Iterator[None]:
+    """Makes a script's running loop the worker's, from inside a task that waits for the block.
 
     asyncio is told that the loop and that task have stopped, so that the loop can be run again.
     """
     global _loop
     loop: Any = asyncio._get_running_loop()
     if loop is None:
+        yield
         return
     if not isinstance(loop, asyncio.BaseEventLoop):
         library = type(loop).__module__.partition(".")[0]
@@ -44,7 +47,17 @@ def adopt_running_loop() -> None:
         asyncio.tasks._leave_task(loop, task)
     asyncio._set_running_loop(None)
     vars(loop).update(_thread_id=None, time=clock.now)
-    _loop = loop
+    _loop, due = loop, len(vars(loop)["_ready"])
+    try:
+        yield
+    finally:
+        # The loop's interrupted round has counted its callbacks, and takes that many.
+        for _ in range(due):
+            loop.call_soon(int)
+        vars(loop).update(_thread_id=threading.get_ident())
+        asyncio._set_running_loop(loop)
+        if task:
+            asyncio.tasks._enter_task(loop, task)
 
 
 async def until_idle() -> None:

@@ -3,7 +3,9 @@
 import contextlib
 import enum
 import functools
+import glob
 import inspect
+import io
 import os
 import re
 import sys
@@ -17,25 +19,55 @@ from graphdebug.core.graph import Source
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.support.plain import plain
 
-_OURS = str(Path(__file__).parents[2]) + os.sep
-_SAMPLES = str(Path(__file__).parents[3] / "sample_graphs") + os.sep
-_STANDARD = sysconfig.get_path("stdlib") + os.sep
 _MAX_CONSTANT_BYTES = 2_000
-_adopted = [_SAMPLES]
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+
+_real_folder = functools.cache(os.path.realpath)
+
+
+def _real(path: str) -> str:
+    """Spells a path's folder without links. Homebrew's Python, for one, is reached through some."""
+    folder, name = os.path.split(path)
+    return os.path.join(_real_folder(folder), name)
+
+
+_OURS = os.path.join(_real_folder(Path(__file__).parents[2]), "")
+_STANDARD = tuple(
+    os.path.join(_real_folder(folder), "")
+    for folder in (sysconfig.get_path("stdlib"), os.path.dirname(inspect.__file__))
+)
+_adopted = [os.path.join(_real_folder(Path(__file__).parents[3] / "sample_graphs"), "")]
 
 
 def adopt(path: str) -> None:
     """Counts an installed package's folder, or a module's file, as the user's code."""
-    _adopted.append(path + os.sep if os.path.isdir(path) else path)
+    _adopted.append(os.path.join(_real_folder(path), "") if os.path.isdir(path) else _real(path))
     is_users.cache_clear()
 
 
 @functools.cache
 def is_users(file: str) -> bool:
-    if file.startswith(tuple(_adopted)):
+    if file.startswith("<"):
+        return False
+    real = _real(file)
+    if real.startswith(tuple(_adopted)):
         return True
-    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    return not (installed or file.startswith(("<", _OURS, _STANDARD)))
+    if real.startswith((_OURS, *_STANDARD)) or _PACKAGE_FOLDERS & {*f"{file}/{real}".split("/")}:
+        return False
+    for folder in (os.path.join(_real_folder(each), "") for each in sys.path):
+        if real.startswith(folder) and real[len(folder) :].split("/")[0] in _installed_in(folder):
+            return False
+    return True
+
+
+@functools.cache
+def _installed_in(folder: str) -> set[str]:
+    """Returns the files and folders that an installer has put there, as `pip --target` does."""
+    names: set[str] = set()
+    for record in glob.glob("*.dist-info/RECORD", root_dir=folder):
+        with contextlib.suppress(OSError), io.FileIO(folder + record) as file:  # `open` is watched.
+            names.update(re.findall(r"(?m)^[^/,\n]+", os.fsdecode(file.read())))
+    return names
 
 
 def user_frames(frame: FrameType | None = None) -> Iterator[FrameType]:

@@ -51,6 +51,10 @@ class RunCursor:
         """That of the selected branch. It is read only if the state has messages."""
         self.later_turns: dict[int, Replayer] = {}
         """By branch, the old turns that it is still to send again."""
+        self.given_turns: list[UserInput] = []
+        """Those of `--input` and `--inputs` that are still to be sent."""
+        self._last_given = 0
+        """The number of the turn that the next of those follows."""
         self._head: Selection | None = None
         self._is_detached = False
 
@@ -79,6 +83,16 @@ class RunCursor:
     def has_later_turns(self) -> bool:
         later = self.later_turns.get(self.selected.branch)
         return bool(later and later.inputs_left)
+
+    async def is_given_turn_due(self) -> bool:
+        """False on a branch that has not come as far, as a replay of an earlier turn."""
+        if not (self.given_turns and self.selected.checkpoint.status == "done" and self.is_at_tip):
+            return False
+        return await self._turns_so_far() >= self._last_given
+
+    async def _turns_so_far(self) -> int:
+        landmarks = await self.controller.history.landmarks(self.selected.branch)
+        return sum(each.kind == "input" for each in landmarks)
 
     async def policy(self) -> Policy:
         """Returns the policy of the selected branch."""
@@ -157,10 +171,19 @@ class RunCursor:
         self, *, one_step: bool = False, answers: AnswerQueue | None = None
     ) -> StopReason:
         await self.seek_to_selection()
-        steps = 1 if one_step else None
+        steps, start = 1 if one_step else None, self.selected
         if self.is_at_tip and (later := self.later_turns.get(self.selected.branch)):
-            return await later.carry_over(steps, answers)
-        return await self.controller.run(steps, answers=answers)
+            stop = await later.carry_over(steps, answers)
+        else:
+            stop = await self.controller.run(steps, answers=answers)
+        while stop.reason == "done" and self.is_following and await self.is_given_turn_due():
+            if one_step and self.selected is not start:
+                break
+            await self.controller.start(self.given_turns[0])
+            del self.given_turns[0]
+            self._last_given = await self._turns_so_far()
+            stop = StopReason("stepped") if one_step else await self.controller.run()
+        return stop
 
     async def answer(
         self, asked: tuple[Interrupt, ...], value: Json, goto: str = ""

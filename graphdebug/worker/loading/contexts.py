@@ -15,7 +15,7 @@ from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.support.failures import message_of, traceback_of
 from graphdebug.engines.support.loop import run_on_loop
 from graphdebug.engines.support.stored_classes import file_of_users
-from graphdebug.worker.loading.finding import resources
+from graphdebug.worker.loading import resources
 from graphdebug.worker.loading.importing import import_target
 
 _FILES = (".py", ".ipynb")
@@ -66,8 +66,6 @@ def _module(
 def _made_by(function: Any) -> Any:
     made = function()
     # Only these are entered. A connection is a context manager too, and is itself the context.
-    if isinstance(made, contextlib._AsyncGeneratorContextManager):
-        return run_on_loop(resources.enter_async_context(made))
-    if isinstance(made, contextlib._GeneratorContextManager):
-        return resources.enter_context(made)
+    if isinstance(made, contextlib._GeneratorContextManagerBase):
+        return resources.enter(made)
     return run_on_loop(made) if inspect.iscoroutine(made) else made

@@ -1,134 +1,114 @@
-"""Gives the project's `.env` only to a program that loads no env file of its own."""
+"""Watches the env files that a program loads, and names the `.env` that a failure lacked."""
 
-import ast
 import functools
-import importlib
+import glob
 import os
+import re
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from graphdebug.core.launch import GraphLocation
-from graphdebug.core.text import listing
-from graphdebug.engines.support.import_scan import files_behind, parse_file
+from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import PLACEHOLDER_ENDING, PLACEHOLDER_URL
+from graphdebug.core.protocol import Load
+from graphdebug.core.secrets import names_credential
+from graphdebug.core.text import listing, short_listing
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.loading.main_block import CannotTell, run_dotenv_calls
 
-_LOADERS = ("load_dotenv", "dotenv_values")
-_LOADER_PACKAGES = ("dotenv", "pydantic_settings", "graphdebug")
+_ABOUT_A_KEY = re.compile(r"auth|api.?key|credential|\b401\b", re.IGNORECASE)
+_MAX_NAMED = 3
 
 
-class DefaultEnvironment:
-    """The worker starts with the variables of `.env` set, and takes them back where it must."""
-
+class EnvFiles:
     def __init__(
-        self,
-        location: GraphLocation,
-        names: tuple[str, ...],
-        notify: Callable[[str], None],
-        on_read: Callable[[str, str], None],
+        self, load: Load, notify: Callable[[str], None], on_read: Callable[[str, str], None]
     ) -> None:
-        """`names` are the variables that came from the env files, and not from the shell.
-
-        `on_read` gets each variable of an env file that the program itself reads.
-        """
-        self._location, self._notify, self._on_read = location, notify, on_read
-        self._defaults = {name: os.environ[name] for name in names if name in os.environ}
-        self._has_loaded_own = self._is_withdrawn = False
-        self._named_files: list[str] = []
-
-    def before_import(self) -> None:
+        """Starts watching. `on_read` gets each variable of a file that the program itself reads."""
+        self._load, self._notify, self._on_read = load, notify, on_read
+        self._read: list[str] = []
+        self._missed: dict[str, bool] = {}
+        """The nearby variables that were sought with no default, and whether by the user's code."""
         when_imported("dotenv.main", self._watch_dotenv)
-        when_imported("pydantic_settings.main", self._watch_settings)
-        if self._defaults and not self._location.manifest:
-            trees = filter(None, map(parse_file, map(Path, files_behind(self._location))))
-            loads = [node for tree in trees for node in ast.walk(tree) if _loads_env_file(node)]
-            self._named_files = [name for name in map(_file_named_by, loads) if name]
-            if loads:
-                self._withdraw()
+        if load.nearby_variables:
+            self._watch_look_ups()
+        if load.location.manifest:
+            self._announce(list(filter(os.path.isfile, load.location.env_files)))
 
-    def after_import(self) -> None:
-        """The program's own loading may be in a part that did not run, such as its `main()`."""
-        if self._has_loaded_own or not self._defaults:
-            return
-        files = [file for file in self._location.env_files if os.path.isfile(file)]
-        if named := [file for file in self._named_files if os.path.isfile(file)]:
-            # The program calls it, so its environment has it.
-            dotenv = importlib.import_module("dotenv.main")
-            files = named[:1]
-            self._defaults = {
-                name: value
-                for name, value in dotenv.DotEnv(files[0], override=False).dict().items()
-                if value is not None and name not in os.environ
-            }
-        if self._is_withdrawn:
-            os.environ.update(self._defaults)
-            self._is_withdrawn = False
-        self._notify(f"using the variables in {listing(map(os.path.relpath, files))}")
+    def load_as_main_would(self, module: ModuleType) -> None:
+        """Loads the env files of a module's `__main__` block, which importing it does not run."""
+        location, earlier = self._load.location, len(self._read)
+        try:
+            if not location.manifest:
+                run_dotenv_calls(module)
+        except CannotTell as place:
+            folders = (os.curdir, location.root, os.path.dirname(location.file))
+            has_files = any(glob.glob("*.env*", root_dir=f, include_hidden=True) for f in folders)
+            if has_files and not location.env_files:
+                raise UsageError(
+                    f"{place} loads an env file that is known only once the script runs."
+                    " Name it with --env-file, or give --main"
+                ) from None
+        self._announce(self._read[earlier:])
 
-    def _withdraw(self) -> None:
-        if not (self._is_withdrawn or self._location.manifest):
-            self._is_withdrawn = True
-            for name, value in self._defaults.items():
-                if os.environ.get(name) == value:
-                    del os.environ[name]
+    def add_advice(self, message: str) -> str:
+        """Adds the way out, if a failure may be for want of a variable that the `.env` has."""
+        names = [name for name in self._load.nearby_variables if self._is_wanted(name, message)]
+        if not names or "StubbedFailure" in message:
+            return message
+        file = self._load.nearby_env
+        return (
+            f"{message.rstrip('.')}. {file} has {short_listing(names, _MAX_NAMED)}, and is not"
+            f' loaded. Give --env-file {file}, or env_file="{file}" in a test'
+        )
 
-    def _note_own_loading(self) -> None:
-        # A server sets a manifest's variables before the program loads any of its own.
-        if not self._location.manifest:
-            self._has_loaded_own = True
-            self._withdraw()
+    def _is_wanted(self, name: str, message: str) -> bool:
+        if name == "PYTHONPATH":  # Only Python's start reads it.
+            return "does not have" in message or "ModuleNotFoundError" in message
+        if name in os.environ:
+            return False
+        # pydantic-settings names the field, which is in lower case.
+        flags = re.IGNORECASE if "validation error" in message else re.NOFLAG
+        if re.search(rf"\b{re.escape(name)}\b", message, flags) or self._missed.get(name):
+            return True
+        # A library looks for many variables that it can do without.
+        is_key = name in self._missed and names_credential(name)
+        return is_key and bool(_ABOUT_A_KEY.search(message))
+
+    def _announce(self, files: list[str]) -> None:
+        if files:
+            self._notify(f"using the variables in {listing(map(os.path.relpath, files))}")
+
+    def _watch_look_ups(self) -> None:
+        get, nearby = os.environ.get, set(self._load.nearby_variables)
+
+        def get_watched(key: str, default: Any = None) -> Any:
+            if key in nearby and default in (None, "") and key not in os.environ:
+                caller = sys._getframe(2 if sys._getframe(1).f_globals is vars(os) else 1)
+                self._missed[key] = self._missed.get(key) or is_users(caller.f_code.co_filename)
+            return get(key, default)
+
+        vars(os.environ)["get"] = get_watched
 
     def _watch_dotenv(self, module: ModuleType) -> None:
         read = module.DotEnv.dict
 
         @functools.wraps(read)
         def read_watched(env_file: Any) -> Any:
-            if _is_called_by_user(sys._getframe(1)):
-                self._note_own_loading()
             values = read(env_file)
+            if values and env_file.dotenv_path:
+                self._read.append(env_file.dotenv_path)
             for name, value in values.items():
-                if name not in os.environ:
+                now = os.environ.get(name, "")
+                if value and (now == PLACEHOLDER_URL or now.endswith(PLACEHOLDER_ENDING)):
+                    os.environ[name] = value  # A placeholder is only for what is missing.
+                elif name not in os.environ:
                     self._on_read(name, value or "")
             return values
 
         module.DotEnv.dict = read_watched
-
-    def _watch_settings(self, module: ModuleType) -> None:
-        initialise = module.BaseSettings.__init__
-
-        # It reads the environment before its file, so the hook on dotenv would come too late.
-        @functools.wraps(initialise)
-        def initialise_watched(settings: Any, /, *arguments: Any, **options: Any) -> None:
-            has_file = options.get("_env_file") or settings.model_config.get("env_file")
-            if has_file and _is_called_by_user(sys._getframe(1)):
-                self._note_own_loading()
-            initialise(settings, *arguments, **options)
-
-        module.BaseSettings.__init__ = initialise_watched
-
-
-def _loads_env_file(node: ast.AST) -> bool:
-    match node:
-        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
-            return name in _LOADERS
-        case ast.keyword(arg=name) | ast.Name(name, ast.Store()) | ast.Constant(name):
-            return name in ("env_file", "_env_file")
-    return False
-
-
-def _file_named_by(node: ast.AST) -> str:
-    match node:
-        case ast.Call(ast.Name("load_dotenv") | ast.Attribute(attr="load_dotenv")):
-            given = [*node.args, *(k.value for k in node.keywords if k.arg == "dotenv_path")]
-            return str(given[0].value) if given and isinstance(given[0], ast.Constant) else ""
-    return ""
-
-
-def _is_called_by_user(frame: FrameType | None) -> bool:
-    """Returns False where a library loads a file for its own use."""
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LOADER_PACKAGES:
-        frame = frame.f_back
-    return frame is not None and is_users(frame.f_code.co_filename)
+        if self._load.location.is_notebook:
+            # In a kernel it starts from the working folder, as a cell is in no file.
+            vars(module)["find_dotenv"] = functools.partial(module.find_dotenv, usecwd=True)

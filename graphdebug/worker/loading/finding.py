@@ -1,6 +1,5 @@
 """Picks the graph in a module: a builder, a compiled graph, or what a factory makes."""
 
-import contextlib
 import inspect
 import re
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from graphdebug.core.text import listing
 from graphdebug.engines.registry import calling_factory, engine_for, rank_of
 from graphdebug.engines.support.loop import run_on_loop
 from graphdebug.engines.support.sources import source_of
+from graphdebug.worker.loading import resources
 
 _FACTORY_NAME = re.compile(r"graph|agent|workflow|app|build", re.IGNORECASE)
 _MAKES_A_GRAPH = re.compile("|".join(spec.factory_pattern for spec in ENGINE_SPECS))
@@ -24,9 +24,6 @@ _WEB_APP_RECIPE = (
     ' see "A web app" in docs/loading.md'
 )
 _NUMBERS = {2: "two", 3: "three", 4: "four"}
-
-# What a factory opened for its graph stays open for as long as the worker lives.
-resources = contextlib.AsyncExitStack()
 
 
 class NoGraph(UsageError):
@@ -141,9 +138,8 @@ def _call_factory(factory: Callable[..., Any], arguments: dict[str, Any]) -> obj
         made = run_on_loop(made)
     if engine_for(made):
         return made
-    if hasattr(made, "__aenter__"):
-        return run_on_loop(resources.enter_async_context(made))
-    return resources.enter_context(made) if hasattr(made, "__enter__") else made
+    is_manager = hasattr(made, "__aenter__") or hasattr(made, "__enter__")
+    return resources.enter(made) if is_manager else made
 
 
 def _arguments_for(

@@ -13,7 +13,7 @@ from types import ModuleType
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation
-from graphdebug.engines.support.sources import adopt
+from graphdebug.engines.support.sources import adopt, is_users
 from graphdebug.worker.loading.notebooks import is_exported, notebook_globals
 from graphdebug.worker.loading.scripts import ScriptStarted
 
@@ -75,7 +75,7 @@ def _spec_of(location: GraphLocation) -> ModuleSpec:
     if top == _SAMPLES:
         sys.path.append(str(Path(__file__).parents[3]))
     package = importlib.util.find_spec(top)
-    if package and package.origin and "site-packages" in Path(package.origin).parts:
+    if package and package.has_location and package.origin and not is_users(package.origin):
         adopt(os.path.dirname(package.origin) if package.parent else package.origin)
     try:
         spec = package and importlib.util.find_spec(location.module)
@@ -95,7 +95,7 @@ def _spec_of_file(file: Path, location: GraphLocation, beside: str) -> ModuleSpe
     base = _root_used_by(beside, file, location) or _import_root(file, location)
     if str(base) not in sys.path:
         sys.path.insert(0, str(base))
-    sys.meta_path.append(_SiblingFinder(file.parent))
+    sys.meta_path.append(_SiblingFinder(file.resolve().parent))
     *packages, stem = file.relative_to(base).with_suffix("").parts
     name = ".".join(packages if stem == "__init__" else [*packages, stem.replace(".", "_")])
     if packages and stem != "__init__":
@@ -141,7 +141,7 @@ def _import_root(file: Path, location: GraphLocation) -> Path:
 
 def _imported_modules(file: Path) -> list[str]:
     """Returns the modules that `file` imports. A relative one keeps its leading dots."""
-    if file.suffix == ".ipynb":
+    if file.suffix.lower() == ".ipynb":
         return []
     with warnings.catch_warnings(action="ignore"):  # The import itself gives any warning.
         tree = ast.parse(file.read_bytes(), str(file))

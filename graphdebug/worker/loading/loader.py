@@ -15,7 +15,7 @@ from graphdebug.engines.registry import engine_for, on_graph_start
 from graphdebug.engines.support.failures import message_of, traceback_of
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.loading.contexts import context_file, context_from
-from graphdebug.worker.loading.env_files import DefaultEnvironment
+from graphdebug.worker.loading.env_files import EnvFiles
 from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.importing import import_target
 from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard
@@ -47,7 +47,7 @@ def label_of(location: GraphLocation) -> str:
 
 
 def load_engine(
-    launch: Launch, location: GraphLocation, host: Host, environment: DefaultEnvironment
+    launch: Launch, location: GraphLocation, host: Host, env_files: EnvFiles
 ) -> LoadedGraph:
     def notify(text: str) -> None:
         host.emit(NoticeEvent("", text))
@@ -57,9 +57,8 @@ def load_engine(
 
     try:
         with guarded_import(location.name, notify, report) as started, on_graph_start(started):
-            environment.before_import()
             module, script = import_target(location, notify, context_file(launch, location))
-            environment.after_import()
+            env_files.load_as_main_would(module)
             if launch.context_from:
                 launch = dataclasses.replace(launch, context=context_from(launch, location, notify))
             try:

@@ -1,8 +1,11 @@
 """Runs a script or a notebook as `__main__`, and makes an engine from its first call of a graph."""
 
+import atexit
 import builtins
+import contextlib
 import dataclasses
 import inspect
+import os
 import sys
 import threading
 import uuid
@@ -18,11 +21,11 @@ from graphdebug.core.references import map_text
 from graphdebug.core.secrets import names_credential
 from graphdebug.engines.first_call import FirstCall
 from graphdebug.engines.registry import engine_for
-from graphdebug.engines.support.loop import adopt_running_loop, run_on_loop
+from graphdebug.engines.support.loop import adopting_running_loop, run_on_loop
 from graphdebug.engines.support.plain import plain
 from graphdebug.worker.host import WorkerHost
+from graphdebug.worker.loading.blocks import make_endable
 from graphdebug.worker.loading.contexts import context_from
-from graphdebug.worker.loading.env_files import DefaultEnvironment
 from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.importing import spec_of_target
 from graphdebug.worker.loading.loader import LoadedGraph, explained, label_of
@@ -31,9 +34,11 @@ from graphdebug.worker.loading.notebooks import (
     compile_script,
     is_exported,
     notebook_globals,
+    run_code,
 )
 from graphdebug.worker.loading.scripts import ScriptStarted, report_delay
 from graphdebug.worker.loading.takeover import ReadCall, Takeover, join_threads
+from graphdebug.worker.loading.unwinding import Unwinding
 from graphdebug.worker.loading.versions import SourceTracker
 
 Serve = Callable[[Callable[[], LoadedGraph]], None]
@@ -46,30 +51,54 @@ class MainScript:
         launch: Launch,
         location: GraphLocation,
         host: WorkerHost,
-        environment: DefaultEnvironment,
         sources: SourceTracker,
     ) -> None:
         assert launch.script
         self._launch, self._script, self._location = launch, launch.script, location
-        self._host, self._environment, self._sources = host, environment, sources
+        self._host, self._sources = host, sources
         self._label, self._module = label_of(location), ModuleType("__main__")
-        self._is_notebook = location.file.endswith(".ipynb")
+        self._is_notebook = location.is_notebook
         self._has_read_input = False
         self._finished = threading.Event()
+        self._while_serving = contextlib.ExitStack()
 
     def run(self, serve: Serve) -> None:
-        """Runs the script, and never returns. Raises UsageError if it ends without a graph."""
-        host = self._host
+        """Runs the script, and exits. Raises UsageError if it ends without a graph."""
+        host, unwinding = self._host, Unwinding()
+
+        def serve_from(read: ReadCall) -> BaseException:
+            with self._while_serving:
+                serve(lambda: self._load(read))
+            return unwinding.begin(has_failed=host.has_failed)
+
         takeover = Takeover(
-            lambda read: serve(lambda: self._load(read)),
-            self._is_wanted,
-            lambda: bool(host.engine and host.locate()),
+            serve_from, self._is_wanted, lambda: bool(host.engine and host.locate()), unwinding
         )
+        unwinding.prepare()
+        try:
+            self._run_until_taken(takeover, unwinding)
+        except BaseException as error:
+            if not unwinding.has_begun.is_set():
+                raise
+            with host.end.reporting():
+                if not unwinding.is_end(error):
+                    raise
+        # Python's own exit would also wait for threads that only the script's later lines stop.
+        try:
+            join_threads(but={*takeover.earlier_threads, threading.current_thread()})
+            atexit._run_exitfuncs()
+            host.end.flush_files()
+        finally:
+            os._exit(0)
+
+    def _run_until_taken(self, takeover: Takeover, unwinding: Unwinding) -> None:
+        host = self._host
         takeover.watch()
         builtins.input = self._input
         report_delay(self._finished, lambda text: self._notify(text, is_progress=True))
-        self._environment.before_import()
         error = self._run_to_its_end()
+        if error and unwinding.has_begun.is_set():
+            raise error
         takeover.park_if_taken()
         self._finished.set()
         host.end_start_up()
@@ -88,8 +117,7 @@ class MainScript:
             parts = self._compile()
             self._host.start_up.is_running = True
             for code in parts:
-                if inspect.iscoroutine(awaiting := eval(code, vars(self._module))):
-                    run_on_loop(awaiting)
+                run_code(code, vars(self._module))
             # A thread of the script's may still be on its way to the graph.
             join_threads(but={threading.current_thread()})
         except (Exception, SystemExit, ScriptStarted) as error:
@@ -100,9 +128,10 @@ class MainScript:
         module, spec = self._module, spec_of_target(self._location)
         path = module.__file__ = self._location.file or spec.origin or ""
         module.__package__, module.__spec__ = spec.parent or None, spec if spec.parent else None
+        self._sources.rewrite = make_endable
         sys.modules["__main__"], sys.argv[:] = module, [path, *self._script.arguments]
         if self._location.file and not spec.parent:
-            sys.path.insert(0, str(Path(path).parent))
+            sys.path.insert(0, str(Path(path).resolve().parent))
         data = Path(path).read_bytes()
         if self._is_notebook or is_exported(data):
             vars(module).update(notebook_globals(self._notify))
@@ -145,11 +174,10 @@ class MainScript:
             raise explained(error, self._location) from None
 
     def _engine_from(self, call: FirstCall) -> LoadedGraph:
-        self._environment.after_import()
         launch = self._launch
         mode = call.mode if launch.mode == "auto" else launch.mode
         if mode != "sync" or call.mode == "async":
-            adopt_running_loop()
+            self._while_serving.enter_context(adopting_running_loop())
         given = run_on_loop(call.input()) if inspect.iscoroutinefunction(call.input) else call.input
         context = call.context if launch.context is None else launch.context
         if launch.context_from:

@@ -1,19 +1,35 @@
-"""Reads a notebook as a script: its code cells, without IPython's magics and shell lines."""
+"""Reads a notebook as a script: its code cells, with IPython's syntax turned into Python."""
+
+import __future__
 
 import ast
+import dis
+import inspect
 import json
 import linecache
 import os
 import re
 from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line, short_listing
+from graphdebug.engines.support.loop import run_on_loop
+from graphdebug.worker.loading import magics
+from graphdebug.worker.loading.blocks import make_endable
 
-_IPYTHON_LINE = re.compile(r"(\s*)(?:(?:[\w, ]+=\s*)?[%!]|\?|pip install |.*\?$)")
-_CELLS_OF_PYTHON = ("%%capture", "%%time", "%%timeit", "%%prun")
+_IPYTHON_LINE = re.compile(r"(\s*)([\w.,()\[\]'\"* ]+=\s*)?(?:%(\w+)|(!))\s*(.*)")
+_NOT_FOR_PYTHON = re.compile(r"(\s*)(?:\?|pip install |.*\?$)")
+_AUTOMAGIC = re.compile(r"(\w+)(?:\s+[^=,(\s].*)?")
+_AUTOMAGICS = (
+    *magics.LINE_MAGICS,
+    *("ls", "ll", "cat", "mkdir", "cp", "mv", "rm", "rmdir", "clear", "who", "whos", "history"),
+    *("pip", "conda", "mamba", "uv", "matplotlib", "load_ext", "reload_ext", "autoreload"),
+)
+_PROMPT = re.compile(r"(>>>|\.\.\.|In \[\d+\]:|\s*\.{3,}:)( |$)")
 _EXPORTED = re.compile(rb"(?m)^\s*(\w+ = )?get_ipython\(\)\.(run_|system|getoutput)")
 _MAX_NAMED = 5
 
@@ -27,19 +43,30 @@ def compile_cells(path: str, data: bytes, notify: Callable[[str], None]) -> list
     """Compiles the code cells. A cell's file name is the notebook's, with the cell's number."""
     cells: list[Cell] = []
     skipped: list[str] = []
+    names, flags = set[str](), 0
     for number, text in _code_cells(os.path.basename(path), data):
         left_out: list[str] = []
-        cells.append(_compile_cell(f"{path} cell {number}", text, left_out))
+        cell = _compile_cell(f"{path} cell {number}", _lines_of(text, names), flags, left_out)
+        cells.append(cell)
+        names.update(i.argval for i in dis.get_instructions(cell.code) if i.opname == "STORE_NAME")
+        flags |= cell.code.co_flags & __future__.annotations.compiler_flag
         skipped += [f"{one_line(line.strip(), 40)} (cell {number})" for line in left_out]
     if skipped:
-        notify(f"magics and shell lines are not run: {short_listing(skipped, _MAX_NAMED)}")
+        notify(f"{magics.LEFT_OUT}: {short_listing(skipped, _MAX_NAMED)}")
     return cells
 
 
-def compile_script(source: str | bytes, name: str) -> CodeType:
+def compile_script(source: str | bytes, name: str, flags: int = 0) -> CodeType:
     """Compiles code that may `await` at its top level, as a notebook's and its export's may."""
-    code: CodeType = compile(source, name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    make_endable(tree := compile(source, name, "exec", flags | ast.PyCF_ONLY_AST, True))
+    code: CodeType = compile(tree, name, "exec", flags, True)
     return code
+
+
+def run_code(code: CodeType, names: dict[str, Any]) -> None:
+    if inspect.iscoroutine(awaiting := eval(code, names)):
+        run_on_loop(awaiting)
 
 
 def is_exported(source: bytes) -> bool:
@@ -50,15 +77,15 @@ def is_exported(source: bytes) -> bool:
 def notebook_globals(notify: Callable[[str], None]) -> dict[str, Any]:
     """Returns stand-ins for the names that IPython gives a notebook."""
 
-    class Shell:
-        def __getattr__(self, name: str) -> Callable[..., None]:
-            def skip(*words: object) -> None:
-                line = one_line(" ".join(map(str, words)), 60)
-                notify(f"magics and shell lines are not run: {line}")
+    def run_file(path: str, names: dict[str, Any]) -> None:
+        if path.lower().endswith(".ipynb"):
+            for cell in compile_cells(path, Path(path).read_bytes(), notify):
+                run_code(cell.code, names)
+        elif code := SourceFileLoader("__main__", path).get_code("__main__"):
+            run_code(code, names)
 
-            return skip
-
-    return {"get_ipython": Shell, "display": lambda *values, **_: print(*values)}
+    shell = magics.Shell(notify, run_file)
+    return {"get_ipython": lambda: shell, "display": lambda *values, **_: print(*values)}
 
 
 def _code_cells(name: str, data: bytes) -> list[tuple[int, str]]:
@@ -72,24 +99,67 @@ def _code_cells(name: str, data: bytes) -> list[tuple[int, str]]:
     raise UsageError(f"{name} can't be read: {cause}. Save it again from Jupyter")
 
 
-def _compile_cell(name: str, text: str, left_out: list[str]) -> Cell:
-    lines = text.split("\n")
-    first = next((n for n, line in enumerate(lines) if line.strip()), 0)
-    if lines[first].startswith("%%"):
-        left_out.append(lines[first])
-        is_python = lines[first].split()[0] in _CELLS_OF_PYTHON
-        lines = [""] * (first + 1) + lines[first + 1 :] if is_python else []
+def _lines_of(text: str, names: set[str]) -> list[str]:
+    """Tidies a cell as IPython does. `names` are those that the cells before it have set."""
+    lines = text.replace("\r\n", "\n").split("\n")
+    first = next((line for line in lines if line.strip()), "")
+    indent = first.removesuffix(first.lstrip())
+    lines = [line.removeprefix(indent) for line in lines]
+    if _PROMPT.match(first.lstrip()):
+        lines = [line[match.end() :] if (match := _PROMPT.match(line)) else line for line in lines]
+    # A cell of one line needs no `%` before a magic, unless a variable has that name.
+    alone = _AUTOMAGIC.fullmatch(text.strip())
+    if alone and alone[1] in _AUTOMAGICS and alone[1] not in names:
+        return [f"%{line}" if line.strip() else "" for line in lines]
+    return lines
+
+
+def _compile_cell(name: str, lines: list[str], flags: int, left_out: list[str]) -> Cell:
+    lines = _without_cell_magics(lines, left_out)
     # Only the parser can tell a shell line from a line of a long string that starts with `!`.
     while True:
         text = "\n".join(lines)
         linecache.cache[name] = (len(text), None, [f"{line}\n" for line in lines], name)
         try:
-            return Cell(compile_script(text, name), text)
+            return Cell(compile_script(text, name, flags), text)
         except SyntaxError as error:
-            at = min(error.lineno or 1, len(lines)) - 1
-            if not (match := _IPYTHON_LINE.match(lines[at])):
+            at = following = min(error.lineno or 1, len(lines)) - 1
+            line = lines[at]
+            while line.endswith("\\") and (following := following + 1) < len(lines):
+                line, lines[following] = f"{line[:-1]} {lines[following]}", ""
+            if (python := _as_python(line, name, left_out)) is None:
                 raise
-        left_out.append(lines[at])
-        continues, lines[at] = lines[at].endswith("\\"), f"{match[1]}pass"
-        while continues and (at := at + 1) < len(lines):
-            continues, lines[at] = lines[at].endswith("\\"), ""
+            lines[at] = python
+
+
+def _without_cell_magics(lines: list[str], left_out: list[str]) -> list[str]:
+    at = next((number for number, line in enumerate(lines) if line.strip()), 0)
+    if not lines[at].startswith("%%"):
+        return lines
+    magic, _, options = lines[at][2:].partition(" ")
+    if magic in (*magics.TIMERS, "capture"):
+        return _without_cell_magics([""] * (at + 1) + lines[at + 1 :] + [""], left_out)
+    if magic in magics.CELL_MAGICS:
+        body = "\n".join(lines[at + 1 :]).removesuffix("\n") + "\n"
+        return [f"get_ipython().run_cell_magic({magic!r}, {options!r}, {body!r})"]
+    left_out.append(lines[at])
+    return []
+
+
+def _as_python(line: str, cell: str, left_out: list[str]) -> str | None:
+    """Returns what takes the place of one of IPython's lines, or None for any other line."""
+    if match := _IPYTHON_LINE.fullmatch(line):
+        indent, target, magic, _, rest = match.groups("")
+        if magic in magics.TIMERS:
+            return indent + target + (magics.without_options(rest) or "None")
+        if magic in magics.LINE_MAGICS or (target and not magic):
+            return f"{indent}{target}get_ipython().run_line_magic({magic or 'sx'!r}, {rest!r})"
+        if target:
+            raise UsageError(
+                f"{os.path.basename(cell)} takes a value from %{magic}, which only IPython can run."
+                " Write that line in Python"
+            )
+    elif not (match := _NOT_FOR_PYTHON.match(line)):
+        return None
+    left_out.append(line)
+    return f"{match[1]}pass"

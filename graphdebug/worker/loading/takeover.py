@@ -1,14 +1,11 @@
-"""Takes over a script at its first call of a graph, so that the call never returns."""
+"""Takes over a script at its first call of a graph, which ends the script instead of returning."""
 
 import asyncio
 import contextlib
 import contextvars
 import functools
-import gc
 import importlib
 import inspect
-import io
-import os
 import threading
 from collections.abc import AsyncIterator, Callable
 from typing import Any
@@ -18,6 +15,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.engines.first_call import FirstCall, TakesOver
 from graphdebug.engines.registry import wrap_run_methods
 from graphdebug.engines.support.imports import when_imported
+from graphdebug.worker.loading.unwinding import CallDropped, Unwinding
 from graphdebug.worker.watching.os_threads import users_threads
 
 ReadCall = Callable[[], FirstCall]
@@ -30,14 +28,17 @@ _is_script = contextvars.ContextVar[bool]("graphdebug_is_script")
 class Takeover:
     def __init__(
         self,
-        serve: Callable[[ReadCall], None],
+        serve: Callable[[ReadCall], BaseException],
         is_wanted: Callable[[ReadCall], bool],
         is_in_a_node: Callable[[], bool],
+        unwinding: Unwinding,
     ) -> None:
-        """`serve` is called inside the first call that `is_wanted`. The process then exits."""
+        """`serve` is called inside the first call that `is_wanted`. It returns what that raises."""
         self._serve, self._is_wanted, self._is_in_a_node = serve, is_wanted, is_in_a_node
-        self._first = threading.Lock()
+        self._unwinding, self._first = unwinding, threading.Lock()
         self._thread: threading.Thread | None = None
+        self.earlier_threads: set[threading.Thread] = set()
+        """Those that were running at the call."""
 
     def watch(self) -> None:
         _is_script.set(True)
@@ -46,25 +47,21 @@ class Takeover:
         wrap_run_methods(self._watched)
 
     def take(self, read: ReadCall) -> None:
-        """Serves from here and exits. Returns only if another call has been taken already."""
-        if not self._first.acquire(blocking=False):
-            return
-        self._thread, earlier = threading.current_thread(), set(threading.enumerate())
-        _is_script.set(False)
-        try:
-            self._serve(read)
-            join_threads(but=earlier)
-            _flush_files()
-        finally:
-            # Returning or raising would run the rest of the script, or its `finally` blocks.
-            os._exit(0)
+        """Serves from here, and then raises. Returns only if another call has been taken."""
+        if self._first.acquire(blocking=False):
+            self._thread = threading.current_thread()
+            self.earlier_threads = set(threading.enumerate())
+            _is_script.set(False)
+            raise self._serve(read)
 
     def park_if_taken(self) -> None:
-        """Blocks a thread of the script for ever, if another thread serves."""
+        """Blocks a thread of the script until the script ends, if another thread serves."""
         if self._first.locked():
-            if threading.current_thread() is self._thread:
+            if threading.current_thread() is not self._thread:
+                self._unwinding.has_begun.wait()
+            elif not self._unwinding.has_begun.is_set():
                 raise RuntimeError("graphdebug has taken over this script at an earlier call")
-            threading.Event().wait()
+            raise CallDropped
 
     def _watched(self, spec: EngineSpec, method: str, run: Callable[..., Any]) -> Any:
         async def awaited(read: ReadCall) -> None:
@@ -77,6 +74,8 @@ class Takeover:
 
         @functools.wraps(run)
         def watched(*arguments: Any, **options: Any) -> Any:
+            if self._unwinding.has_begun.is_set():
+                raise CallDropped
             if self._is_in_a_node() or not _is_script.get(
                 threading.current_thread() is not self._thread
             ):
@@ -110,11 +109,3 @@ def join_threads(but: set[threading.Thread]) -> None:
     for thread in set(threading.enumerate()) - but:
         if thread in users_threads and not thread.daemon:
             thread.join()
-
-
-def _flush_files() -> None:
-    """Flushes every open file, as the script never gets to close those that a node wrote to."""
-    for each in gc.get_objects():
-        if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-            with contextlib.suppress(OSError, ValueError):
-                each.flush()

@@ -1,5 +1,6 @@
 """Tracks the files that the graph's code came from, and derives the code's version from them."""
 
+import ast
 import hashlib
 import importlib.util
 import linecache
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
+from typing import Any
 
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.protocol import SourcesRead
@@ -32,6 +34,8 @@ class SourceTracker:
         self, launch: Launch, location: GraphLocation, report: Callable[[SourcesRead], None]
     ) -> None:
         self._location, self._report = location, report
+        self.rewrite: Callable[[ast.AST], None] | None = None
+        """Changes the tree of each of the user's files, before that is compiled."""
         self._data_files = dict(launch.data_files)
         self._watched: dict[str, str] = {}
         """The SHA-256 of each file whose change calls for a reload."""
@@ -55,7 +59,10 @@ class SourceTracker:
                 return get_cached_code(loader, fullname)
             data = loader.get_data(path)
             self._note_import(path, _digest(data))
-            code = compile(data, path, "exec", dont_inherit=True)
+            source: Any = data
+            if self.rewrite:
+                self.rewrite(source := compile(data, path, "exec", ast.PyCF_ONLY_AST, True))
+            code = compile(source, path, "exec", dont_inherit=True)
             _keep_text(path, data)
             return code
 

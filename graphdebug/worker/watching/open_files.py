@@ -86,7 +86,7 @@ class OpenFile:
                 harmless.add(self._path)
                 return True
             is_whole = "+" in self._mode and "a" not in self._mode
-            if not self._boundary.location() or (is_whole and not self.copy):
+            if not self.copy and (is_whole or not self._boundary.location()):
                 self._boundary.effects.note("file", self._name)
                 return True
             change = self.begin_change(is_whole=is_whole)

@@ -10,6 +10,7 @@ from graphdebug.core.checkpoints import Interrupt, StopReason
 from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.text import plural
 from graphdebug.core.values import Json
+from graphdebug.debugger.parsing.inputs import check_turns
 from graphdebug.debugger.queries.descriptions import describe_intent
 from graphdebug.debugger.queries.replays import reruns
 from graphdebug.debugger.replay.replayer import Replayer
@@ -38,7 +39,7 @@ async def open_run(view: RunView) -> bool:
 
 async def _show_first_checkpoint(view: RunView) -> None:
     """Shows a stored run's tip, or loads a new run and stops before its first node."""
-    controller, cursor, user_input = view.controller, view.cursor, view.screen.opening.input
+    controller, cursor, turns = view.controller, view.cursor, view.screen.opening.turns
     async with view.controller.operation(Activity.LOADING):
         if controller.has_started:
             await cursor.read_branches()
@@ -50,11 +51,13 @@ async def _show_first_checkpoint(view: RunView) -> None:
                 view.say(describe_intent(min(standing.intents, key=lambda each: each.has_result)))
         else:
             graph = view.updater.graph = await controller.load()
-            if user_input or graph.default_input is not None:
-                await cursor.start(user_input)
+            check_turns(graph, turns)
+            if turns or graph.default_input is not None:
+                await cursor.start(turns[0] if turns else None)
+            cursor.given_turns = list(turns[1:])
             python = controller.launch.python and f"Running in {controller.launch.python}"
             limits = "? lists this engine's limits" if graph.limits else ""
-            view.say(". ".join(filter(None, [python, limits])))
+            view.say(". ".join(filter(None, [_turns_left(view), python, limits])))
     if not cursor.selection:
         await _ask_for_input(view)
     elif cursor.selected.checkpoint.status == "paused":
@@ -70,7 +73,9 @@ async def continue_run(view: RunView, *, one_step: bool = False) -> None:
     selected = view.cursor.selected
     if selected.checkpoint.status == "paused":
         await ask(view, one_step=one_step)
-    elif selected.checkpoint.status == "done" and not view.cursor.has_later_turns:
+    elif selected.checkpoint.status == "done" and not (
+        view.cursor.has_later_turns or await view.cursor.is_given_turn_due()
+    ):
         view.say(f"{selected.ref} is done. r replays a decision, and n starts the next turn")
     elif view.cursor.is_at_tip:
         await run_from_selection(view, one_step=one_step)
@@ -278,6 +283,11 @@ async def _agrees_to_branch(view: RunView) -> bool:
     return bool(await view.dialog(Confirm(question, rerun_lines(due))))
 
 
+def _turns_left(view: RunView) -> str:
+    left = len(view.cursor.given_turns)
+    return f"{plural(left, 'more turn')} to send when this one is done" if left else ""
+
+
 def _activity(one_step: bool) -> Activity:
     return Activity.STEPPING if one_step else Activity.RUNNING
 
@@ -302,5 +312,9 @@ async def _report(view: RunView, stop: StopReason, *, one_step: bool) -> None:
         intents = await view.controller.history.intents(view.controller.branch)
         began = [f"{describe_intent(each)}. " for each in intents if not each.has_result]
         view.say(f"Stopped. {''.join(began[:1])}{to_the_tip}c continues")
+    elif await view.cursor.is_given_turn_due():
+        view.say("This turn is done. c or s sends the next")
+    elif view.screen.opening.turns[1:]:
+        view.say(_turns_left(view))
     if view.cursor.is_following and view.cursor.selected.checkpoint.status == "paused":
         await ask(view, one_step=one_step)

@@ -82,7 +82,9 @@ class Database:
         if self._has_uncommitted and not is_inside("sql"):
             request = {"statement": "COMMIT", "parameters": None}
             call = Io("sql", f"{self.name}: COMMIT", request, True, _EMPTY, is_minor=True)
-            self.boundary.begin(call)
+            # A program may commit as it ends. Only what was allowed is in the transaction.
+            if self.boundary.location():
+                self.boundary.begin(call)
             self._has_uncommitted = False
         return Statement(self, call, is_commit=True)
 

@@ -1,0 +1,52 @@
+"""The program's end: its `with` and `finally` blocks, which run once nobody can be asked."""
+
+import contextlib
+import gc
+import io
+from collections.abc import Iterator
+
+from graphdebug.core.calls import START_UP
+from graphdebug.core.events import NoticeEvent
+from graphdebug.engines.support.failures import message_of
+from graphdebug.worker.call_runner import HeldByDebugger
+from graphdebug.worker.output import Output
+from graphdebug.worker.watching.open_calls import outside_calls
+from graphdebug.worker.watching.open_files import flush_open_files
+from graphdebug.worker.watching.sink import CallSink
+
+
+class ProgramEnd:
+    def __init__(self, sink: CallSink, output: Output) -> None:
+        self.has_come = False
+        self._sink, self._output = sink, output
+
+    def before_write(self, effect: str) -> None:
+        """Holds it, unless the last step's writes went out unasked."""
+        guard = self._sink.guard
+        # A worker that is still restoring has only done again what another has ended already.
+        if (guard.holds_writes or guard.is_restoring) and START_UP not in guard.allowed:
+            text = f"held a write at the program's end, which --yes lets out: {effect}"
+            self._sink.emit(NoticeEvent("", text))
+            raise HeldByDebugger
+
+    @contextlib.contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Turns a failure of the block into a notice."""
+        try:
+            yield
+            outside_calls.settle()
+        except* (HeldByDebugger, SystemExit):
+            pass
+        except* Exception as errors:
+            text = f"the program failed as it ended: {message_of(errors.exceptions[0])}"
+            self._sink.emit(NoticeEvent("", text))
+        self._output.flush()
+
+    def flush_files(self) -> None:
+        """Writes out the files that the program has left open, as Python's own exit would."""
+        with self.reporting():
+            flush_open_files()
+            for each in gc.get_objects():
+                if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+                    with contextlib.suppress(OSError, ValueError):
+                        each.flush()
