@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from graphdebug.core.calls import IoType, Source, name_in
 from graphdebug.core.events import CallEvent, EffectEvent, EffectType, Task
 from graphdebug.core.limits import MAX_IO_BYTES
-from graphdebug.core.text import plural
+from graphdebug.core.text import cut, plural
 from graphdebug.core.values import Json
 
 NOT_KEPT = "not_kept"
 """The one key of a reply that could not be recorded. Its value says why."""
+FRESH_CLOCK = "<clock>"
+"""Counts as generated once the user's code has read the clock where no test can replay that."""
 TOO_LARGE = f"it is over {MAX_IO_BYTES >> 20} MB"
 
 _OWNER_MARK = " | "
@@ -51,7 +53,7 @@ class Io:
         """Its type and its detail as an effect."""
         detail = self.name
         if self.type == "sql":
-            statement = " ".join(self.request["statement"][:_MAX_DETAIL].split())
+            statement = " ".join(cut(self.request["statement"], _MAX_DETAIL).split())
             detail = f"{self.name.rpartition(': ')[0]}: {statement}"
         elif self.type == "file" and "text" not in self.request:
             detail = f"{self.name} ({self.request['action']})"

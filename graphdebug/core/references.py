@@ -9,7 +9,6 @@ from collections.abc import Callable
 
 from graphdebug.core.values import Json, to_bytes
 
-OPENING = r"<secret\\* "
 REFERENCE = re.compile(r"<secret (\w+)>")
 _REFERENCE_OR_ESCAPE = re.compile(rf"{REFERENCE.pattern}|<secret\\(\\*) ")
 
@@ -18,13 +17,9 @@ def reference_to(name: str) -> str:
     return f"<secret {name}>"
 
 
-def escape_opening(opening: str) -> str:
-    return f"{opening[:-1]}\\ "
-
-
 def escape(value: Json) -> Json:
     """Returns the stored form of a value that holds no reference."""
-    return _map_marked(value, lambda text: re.sub(OPENING, lambda m: escape_opening(m[0]), text))
+    return _map_marked(value, lambda text: re.sub(r"(<secret\\*) ", r"\1\\ ", text))
 
 
 def resolve(stored: Json, value_of: Callable[[str], str] = reference_to) -> Json:
@@ -38,6 +33,12 @@ def resolve(stored: Json, value_of: Callable[[str], str] = reference_to) -> Json
 
 def referenced_names(value: Json) -> set[str]:
     return set(REFERENCE.findall(to_bytes(value).decode("utf-8", "replace")))
+
+
+def names_held_in(stored: Json, names: set[str]) -> set[str]:
+    """Returns those of `names` that `stored` refers to, in any form, as `NAME__url` is of NAME."""
+    held = {name.partition("__")[0].lower() for name in referenced_names(stored)}
+    return {name for name in names if name.partition("__")[0].lower() in held}
 
 
 def map_text(value: Json, change: Callable[[str, str], str], key: str = "") -> Json:

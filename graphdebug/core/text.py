@@ -9,20 +9,25 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
 
 # Control characters, lone surrogates, and the marks that reorder or break a line.
-_UNPRINTABLE = re.compile(
+UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 )
 
 
 def printable(text: str) -> str:
     """Returns `text` with its control characters escaped. Newlines and tabs stay."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def cut(text: str, width: int) -> str:
+    """Returns at most `width` characters. The ellipsis lets a halved credential be recognised."""
+    return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def one_line(text: str, width: int = 200) -> str:
     """Returns at most `width` printable characters, with an ellipsis if `text` was cut."""
     line = printable(text[: width + 1]).replace("\n", "↵").replace("\t", " ")
-    return line if len(line) <= width else f"{line[: width - 1]}…"
+    return cut(line, width)
 
 
 def brief(value: Json, width: int = 200) -> str:

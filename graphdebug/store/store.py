@@ -125,7 +125,9 @@ class Store:
                     await transaction.run_many(
                         f"INSERT INTO {table} {columns} VALUES ({marks})", rows
                     )
-        return Store(database, None)
+        copy = Store(database, None)
+        copy.vault = self.vault  # Its references are to the same credentials.
+        return copy
 
     async def rewrite(self, run: int, change: Change) -> None:
         """Changes the text in every value. Only for a store that `copy_in_memory` has made."""

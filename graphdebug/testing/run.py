@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, Status
 from graphdebug.core.paths import MISSING, parse_path
+from graphdebug.core.references import map_text
 from graphdebug.core.values import Json
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.playback.parts import addition
@@ -133,7 +134,7 @@ class Run:
         history, branch = self._controller.history, self._controller.branch
         calls = self._wait_for(history.calls(branch, first=self._move_step, models_only=False))
         made = [pinned(call.type, call.name, call.request) for call in writes_in(calls)]
-        missing, others = unexpected_writes(list(map(dict, writes)), made)
+        missing, others = unexpected_writes(self._masked(list(map(dict, writes))), made)
         if missing or others:
             message = explanations.other_writes(missing, others, self.path)
             raise AssertionError(
@@ -146,6 +147,7 @@ class Run:
         The next answer goes to that question.
         """
         __tracebackhide__ = True
+        payload = self._masked(payload)
         asked = [each for each in self._checkpoint.interrupts if node in (each.path, each.node)]
         if not asked:
             raise self._status_error(f"a question from {node}")
@@ -176,14 +178,14 @@ class Run:
         tails = {key: addition(before.get(key), state.get(key)) for key in added}
         if rewritten := [key for key, tail in tails.items() if tail is MISSING and key in before]:
             self.expect_state({key: before[key] for key in rewritten})
-        if found := list(mismatches(dict(added), tails)):
+        if found := list(mismatches(self._masked(dict(added)), tails)):
             heading = f"the turn added something else {explanations.after(self.path)}"
             raise AssertionError(explanations.differing(heading, found))
 
     def expect_state(self, state: Mapping[str, Json]) -> None:
         __tracebackhide__ = True
         actual = {key: self._controller.head.state.get(key, MISSING) for key in state}
-        if found := list(mismatches(dict(state), actual)):
+        if found := list(mismatches(self._masked(dict(state)), actual)):
             heading = f"the state differs {explanations.after(self.path)}"
             raise AssertionError(explanations.differing(heading, found))
 
@@ -209,6 +211,11 @@ class Run:
     @property
     def _checkpoint(self) -> Checkpoint:
         return self._controller.head.checkpoint
+
+    def _masked(self, expected: Json) -> Json:
+        """Lets a test spell out a credential, though the run shows only a reference to it."""
+        mask = self._controller.supplied.mask
+        return map_text(expected, lambda text, _: text if "<secret " in text else mask(text))
 
     def _status_error(self, wanted: str) -> AssertionError:
         return AssertionError(

@@ -41,7 +41,7 @@ from graphdebug.core.protocol import (
     WorkerMessage,
     encode,
 )
-from graphdebug.core.secrets import names_credential
+from graphdebug.core.secrets import credentials_in_variable, names_credential
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.base import Abandoned, Engine, TaskLocation
 from graphdebug.engines.calls import Call
@@ -265,9 +265,12 @@ class WorkerHost:
 
     def note_variable(self, name: str, value: str) -> None:
         # Loading a graph sets the same variables each time. What a node sets may never come again.
-        is_loading = self.engine is None
-        if names_credential(name) or (is_loading and "://" in value):
-            self._pipe.send(SecretFound(value, name, is_variable=is_loading))
+        found = credentials_in_variable(name, value)
+        if self.engine is not None:
+            for label, credential in found.items():
+                self._pipe.send(SecretFound(credential, label, is_variable=False))
+        elif found or names_credential(name):
+            self._pipe.send(SecretFound(value, name, is_variable=True))
 
     def _arm_kernel(self) -> None:
         flush_open_files()

@@ -53,6 +53,9 @@ class Keeper:
             launch = (await self._store.run(checked.run)).launch
             first = await anext(self._new_checkpoints(end.branch, checkpoints[:1], {}))
             stored = (await self._store.writer().begin(launch, first)).checkpoint
+            credentials = self._store.vault.read(checked.run, launch.session)
+            if credentials:
+                self._store.vault.add(stored.run, launch.session, credentials)
             ref = self._places[keys[0]] = Ref(stored.run, stored.branch)
             is_fork = False
         writer = self._writers.setdefault(ref.run, self._store.writer(ref.run))

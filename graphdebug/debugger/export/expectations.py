@@ -1,6 +1,7 @@
 """Turns the values of two runs into the pattern that a test can expect of every run."""
 
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from graphdebug.debugger.playback.patterns import ANY, Wildcard
 from graphdebug.debugger.playback.recordings import split_at_folder
 from graphdebug.debugger.queries.clock_text import Period, zones_showing
 from graphdebug.debugger.queries.differences import shared_length
-from graphdebug.debugger.queries.volatile import Supplied, is_measured, split_pieces
+from graphdebug.debugger.queries.volatile import Texts, is_measured, is_number, split_pieces
 
 _MAX_TEXT = 2_000
 _KEPT_TEXT = 200
@@ -27,7 +28,9 @@ class PatternMaker:
     """Makes patterns. It masks the date and the folder too, which two fresh runs agree on."""
 
     periods: tuple[Period, ...]
-    supplied: Supplied
+    steady: Texts
+    """What each run of the test is given: the source, the inputs and the recorded replies."""
+    has_fresh_clock: bool
     folder: str
 
     def in_common(self, one: Json, other: Json) -> Json:
@@ -69,15 +72,26 @@ class PatternMaker:
             for index, piece in enumerate(pieces):
                 if index % 2 == 0:
                     parts += re.findall(r"\w+|\W", piece)
-                elif self._is_clock(piece) and (text == piece or text not in self.supplied):
+                elif self._is_clock(piece, text):
                     parts.append(ANY)
                 else:
                     parts.append(piece)
             parts.append(ANY)
         return parts[:-1]
 
-    def _is_clock(self, piece: str) -> bool:
-        return is_measured(piece) or any(zones_showing(piece, period) for period in self.periods)
+    def _is_clock(self, piece: str, text: str) -> bool:
+        """Returns True if a piece of `text` may be another when the test runs.
+
+        A test replays what its steps read from the clock. That leaves the readings of an import,
+        which are known of, and those of a library, which are in this machine's zone or in UTC.
+        """
+        if is_measured(piece):
+            return text not in self.steady
+        zones = {zone for period in self.periods for zone in zones_showing(piece, period)}
+        if zones and self.has_fresh_clock:
+            return (piece if is_number(piece) else text) not in self.steady
+        is_local = not zones.isdisjoint((0, time.localtime().tm_gmtoff))
+        return is_local and not is_number(piece) and piece not in self.steady
 
 
 def shortened(pattern: Json) -> Json:

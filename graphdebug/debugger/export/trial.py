@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
+from graphdebug.core.boundary import FRESH_CLOCK
 from graphdebug.core.calls import Stub
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
@@ -107,7 +108,9 @@ async def exported_test_of(
         first, second = second, await _run_again(recording, second, launch, variables, options)
 
     periods = tuple(run.period for run in (stored, first, second) if run.period)
-    patterns = PatternMaker(periods, second.supplied, str(project_folder(launch)))
+    steady, has_fresh_clock = second.supplied.given, second.supplied.is_generated(FRESH_CLOCK)
+    steady.add([c.response for c in recording.calls if c.type not in ("chance", "tool", "node")])
+    patterns = PatternMaker(periods, steady, has_fresh_clock, str(project_folder(launch)))
     runs = [run.segments for run in (stored, first, second)]
     last = segments[-1]
     broken = [] if last.end.failure else breaches(launch.conditions, last.state)

@@ -7,7 +7,7 @@ showed it. One that stands in the source, an input or a reply is data, and must 
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,8 +41,8 @@ _MIN_DIGITS = 4
 """A shorter number is too likely to equal a random one by chance."""
 
 
-class Supplied:
-    """The text that a run was given: its source, settings, inputs, answers, and calls' replies."""
+class Texts:
+    """Values and files, in which to look for a whole date, time, id or number."""
 
     def __init__(self) -> None:
         self._values: list[Json] = []
@@ -50,34 +50,10 @@ class Supplied:
         self._files: set[str] = set()
         self._texts: list[str] = []
         self._searched: dict[str, int] = {}
-        """For each piece that is not supplied, how many texts have been searched for it."""
-        self.matched_ids: set[tuple[str, str]] = set()
-        """Pairs of an old id and a new one. A recorded reply may still quote the old one."""
-        self._generated: dict[str, set[str]] = defaultdict(set)
-        """The ids and random numbers that were generated, by their first characters."""
-
-    def add_generated(self, text: str) -> None:
-        for form in (text.lower(), text.lower().replace("-", "")):
-            self._generated[form[:_ID_START]].add(form)
-
-    def add_draw(self, call: StoredCall) -> None:
-        if call.response and call.name.startswith(("uuid.", "random.", "secrets.")):
-            self.add_generated(str(call.response["value"]))
-
-    def is_generated(self, piece: str) -> bool:
-        """Returns True for a generated value, or the start of one, as in `uuid4().hex[:8]`."""
-        known = self._generated.get(piece[:_ID_START].lower(), ())
-        return len(piece) >= _MIN_DIGITS and any(each.startswith(piece.lower()) for each in known)
+        """For each piece that is not there, how many texts have been searched for it."""
 
     def add(self, value: Json) -> None:
         self._values.append(value)
-
-    def add_event(self, event: Event) -> None:
-        match event:
-            case InputEvent(input=value) | DecisionEvent(answer=value) | EditEvent(value=value):
-                self.add(value)
-            case ToolEvent(result=value) | ModelEvent(reply=value) if value is not MISSING:
-                self.add(value)
 
     def add_files(self, paths: Iterable[str]) -> None:
         new = set(paths) - self._files
@@ -100,6 +76,48 @@ class Supplied:
                 self._texts.append(file.read(_MAX_FILE).decode("utf-8", "replace"))
         self._texts += [_as_text(value) for value in self._values]
         self._values, self._unread = [], []
+
+
+class Supplied:
+    """The text that a run was given: its source, settings, inputs, answers, and calls' replies."""
+
+    def __init__(self) -> None:
+        self.mask: Callable[[Json], Json] = lambda value: value
+        """Masks the credentials that are known now, which an older value may still spell out."""
+        self.given, self._results = Texts(), Texts()
+        self.matched_ids: set[tuple[str, str]] = set()
+        """Pairs of an old id and a new one. A recorded reply may still quote the old one."""
+        self._generated: dict[str, set[str]] = defaultdict(set)
+        """The ids and random numbers that were generated, by their first characters."""
+
+    def add_generated(self, text: str) -> None:
+        for form in (text.lower(), text.lower().replace("-", "")):
+            self._generated[form[:_ID_START]].add(form)
+
+    def add_draw(self, call: StoredCall) -> None:
+        if call.response and call.name.startswith(("uuid.", "random.", "secrets.")):
+            self.add_generated(str(call.response["value"]))
+
+    def is_generated(self, piece: str) -> bool:
+        """Returns True for a generated value, or the start of one, as in `uuid4().hex[:8]`."""
+        known = self._generated.get(piece[:_ID_START].lower(), ())
+        return len(piece) >= _MIN_DIGITS and any(each.startswith(piece.lower()) for each in known)
+
+    def add(self, value: Json) -> None:
+        self.given.add(value)
+
+    def add_event(self, event: Event) -> None:
+        match event:
+            case InputEvent(input=value) | DecisionEvent(answer=value) | EditEvent(value=value):
+                self.given.add(value)
+            case ToolEvent(result=value) | ModelEvent(reply=value) if value is not MISSING:
+                self._results.add(value)
+
+    def add_files(self, paths: Iterable[str]) -> None:
+        self.given.add_files(paths)
+
+    def __contains__(self, piece: str) -> bool:
+        return piece in self.given or piece in self._results
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,8 +154,11 @@ class Tolerance:
                     yield from self._differences(one, other, (*path, index), whole)
         elif type(old) is not type(new):
             yield Difference(path, old, new)
-        elif old != new and not self._texts_match(str(old), str(new), whole):
-            yield Difference(path, self._updated(old, new, whole) if type(old) is str else old, new)
+        elif old != new:
+            old = self.supplied.mask(old) if "<secret " in str(new) else old
+            if not self._texts_match(str(old), str(new), whole):
+                shown = self._updated(old, new, whole) if type(old) is str else old
+                yield Difference(path, shown, new)
 
     def _updated(self, old: str, new: str, whole: Json) -> str:
         """Returns `old` with the times and ids of `new`, so that a diff shows only what counts."""
@@ -163,13 +184,14 @@ class Tolerance:
 
     def _pieces_match(self, old: str, new: str, whole: Json) -> bool:
         supplied, then = self.supplied, zones_showing(old, self.then)
-        if then and (now := zones_showing(new, self.now)) and (then & now or not self.is_for_io):
+        needs_one_zone = self.is_for_io or is_number(old)
+        if then and (now := zones_showing(new, self.now)) and (then & now or not needs_one_zone):
             # An input that named tomorrow must not keep tomorrow's own date from matching.
             return new not in supplied or (old not in supplied and new in _as_text(whole))
         if is_measured(old) and is_measured(new):
             return not (self.is_for_io or old in supplied or new in supplied)
         generated = [each for each in (old, new) if supplied.is_generated(each)]
-        are_alike = len(old) == len(new) or all(re.fullmatch(_NUMBER, each) for each in (old, new))
+        are_alike = len(old) == len(new) or (is_number(old) and is_number(new))
         is_data = any(each not in generated and each in supplied for each in (old, new))
         if generated and are_alike and not is_data:
             supplied.matched_ids.add((old, new))
@@ -179,6 +201,10 @@ class Tolerance:
 def split_pieces(text: str) -> list[str]:
     """Splits text so that each date, time, id or number is at an odd index."""
     return re.split(_PIECE, text)
+
+
+def is_number(piece: str) -> bool:
+    return bool(re.fullmatch(_NUMBER, piece))
 
 
 def is_measured(piece: str) -> bool:

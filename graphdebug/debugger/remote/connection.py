@@ -231,7 +231,7 @@ class WorkerConnection:
             self._credentials.add_from_source(line)
         if isinstance(message, Loaded):
             self._credentials.add_from_input(message.graph.default_input)
-        if self._may_need_masks(line):
+        if not isinstance(message, SecretFound | SourcesRead) and self._may_need_masks(line):
             message = masked(message, self._credentials)
         match message:
             case StepFinished():
@@ -264,7 +264,7 @@ class WorkerConnection:
             return credentials.may_be_in(line)
         if self._credentials_looked_for != credentials.count:
             self._credentials_looked_for = credentials.count
-            line += self._conversations.as_bytes()
+            line = b"[%b,%b]" % (line, self._conversations.as_bytes())
         self._conversations_need_masks |= credentials.may_be_in(line)
         return self._conversations_need_masks
 

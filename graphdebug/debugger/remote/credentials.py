@@ -2,40 +2,50 @@
 
 A credential from a variable or a source file is named after that, and comes back from it. Any
 other gets a name of its own, and is kept beside the database once a stored value refers to it.
+What is made from a credential has its name, then `__` and how it is made, as in `DB_PASS__url`.
 """
 
 import dataclasses
+import functools
 import itertools
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from urllib.parse import quote, quote_plus, unquote
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch, Script
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.references import (
-    OPENING,
     REFERENCE,
-    escape_opening,
+    escape,
     map_text,
     reference_to,
     resolve,
 )
+from graphdebug.core.secret_shapes import PASSWORDS, RANDOM, Shape, shapes_hinted_in
 from graphdebug.core.secrets import (
+    credentials_in_variable,
     is_distinctive,
     keys_in_source,
     may_be_credential,
     names_credential,
-    url_passwords,
 )
-from graphdebug.core.values import Json, to_bytes
+from graphdebug.core.values import Json, digest_of, from_bytes, to_bytes
+from graphdebug.debugger.remote.known_values import Found, KnownValues
 from graphdebug.store import upgrades
 
 SECRET_PREFIX = "GRAPHDEBUG_SECRET_"
 
-_MAY_HOLD_URL_PASSWORD = re.compile(rb'://[^/\s:@"]*:[^/\s@"]+@')
 # In an input or an answer, a `token` is as likely to be data that the user wants to see.
 _INPUT_KEY = re.compile(r"(?i)(api_?key|password|secret)$")
-_MAX_URL_PASSWORDS = 1_000
+_ENCODINGS: dict[str, Callable[[bytes], str]] = {
+    "url": functools.partial(quote, safe=""),
+    "form": quote_plus,
+    "path": quote,
+}
+
+_Finder = Callable[[str], Iterator[Found]]
 
 
 class Credentials:
@@ -53,11 +63,14 @@ class Credentials:
         self._variables: dict[str, str] = {}
         self._names: dict[str, str] = {}
         """The name of each credential, by its value."""
-        self._needles: dict[bytes, None] = {}
-        self._url_passwords: set[str] = set()
+        self._taken = set(self._own_names)
+        self._numbers: Counter[str] = Counter()
+        """How many names have been tried for each stem."""
+        self._known = KnownValues()
+        self._searched: set[str] = set()
+        """The credentials that are masked in any text. The others are known by their shape."""
         self._resolved: set[str] = set()
         """The names that a reference has been resolved for, and that need no keeping."""
-        self._pattern: re.Pattern[str] | None = None
 
     # Finding them.
 
@@ -69,34 +82,24 @@ class Credentials:
             self._mask(value, name)
 
     def add_variable(self, name: str, value: str) -> None:
-        value, old = value.strip(), self._variables.get(name)
-        self._variables[name] = value
-        if old and old != value and self._names.get(old) == name:
-            # Its name now stands for the new value.
-            self._names[old] = self._new_name(old, name)
-        if (
-            name.startswith(SECRET_PREFIX)
-            or name in self._own_names
-            or not re.fullmatch(r"\w+", name)
-        ):
+        self._set_variable(name, value := value.strip())
+        is_own = name.startswith(SECRET_PREFIX) or name in self._own_names
+        if is_own or not re.fullmatch(r"\w+", name):
             return
-        if names_credential(name) and may_be_credential(value) and is_distinctive(value):
-            self._mask(value, name)
-            self._add_lines(value, name)
-        for password in url_passwords(value)[:1]:
-            self._url_passwords.add(password)
-            self.add_variable(f"{name}_URL_PASSWORD", password)
-            self._mask(password, f"{name}_URL_PASSWORD")
+        for label, credential in credentials_in_variable(name, value).items():
+            self._set_variable(label, credential)
+            self._mask(credential, label)
+            self._add_lines(credential, name)
 
     def add(self, value: str, hint: str, *, however_short: bool = False) -> None:
         """Takes in a credential that has no variable. `hint` becomes its name."""
         value = re.sub(r"^(Bearer|Basic|Token) ", "", value.strip())
         if (
-            value not in self._names
+            value not in self._searched
             and may_be_credential(value)
             and (however_short or is_distinctive(value))
         ):
-            self._mask(value, self._new_name(value, hint))
+            self._mask(value, self._names.get(value) or self._new_name(hint))
             self._add_lines(value, hint)
 
     def add_from_source(self, source: bytes, module: str = "") -> None:
@@ -105,7 +108,7 @@ class Credentials:
         for number, key in enumerate(keys, 1):
             if module:
                 name = f"{_as_name(module)}_key_{number}"
-                self.add_variable(name, key)
+                self._set_variable(name, key)
                 self._mask(key, name)
             else:
                 self.add(key, "api_key")
@@ -131,27 +134,29 @@ class Credentials:
 
     @property
     def count(self) -> int:
-        """The number of texts to mask. It grows with each credential that is found."""
-        return len(self._needles)
+        """The number of texts to search for. It grows as credentials are found."""
+        return len(self._searched)
 
     def may_be_in(self, line: bytes) -> bool:
         """Returns False if masking would leave this JSON as it is. Much faster than masking."""
-        return (
-            b"<secret" in line
-            or any(needle in line for needle in self._needles)
-            or bool(_MAY_HOLD_URL_PASSWORD.search(line))
-        )
+        return b"<secret" in line or self._finder_for(line) is not None
 
     def for_display(self, value: Json) -> Json:
         """Masks a value that is only shown, and never goes back to the graph."""
-        return map_text(value, lambda text, key: self._masked(text, key, is_stored=False))
+        if not (find := self._finder_for(to_bytes(value))):
+            return value
+        return map_text(value, lambda text, key: self._masked(text, key, find, is_stored=False))
 
     def to_stored(self, value: Json) -> Json:
         """Returns the stored form of a value that came from the graph."""
-        return map_text(value, lambda text, key: self._masked(text, key, is_stored=True))
+        if not (find := self._finder_for(to_bytes(value))):
+            return escape(value)
+        return map_text(value, lambda text, key: self._masked(text, key, find, is_stored=True))
 
     def mask_stored(self, stored: Json) -> Json:
         """Masks a value that is escaped already, and may hold references."""
+        if not (find := self._finder_for(to_bytes(resolve(stored)))):
+            return stored
 
         def mask(text: str, key: str) -> str:
             # Splitting puts the name of each reference at an odd index.
@@ -159,11 +164,11 @@ class Credentials:
             return "".join(
                 reference_to(part)
                 if index % 2
-                else self._masked(resolve(part), key, is_stored=True)
+                else self._masked(resolve(part), key, find, is_stored=True)
                 for index, part in parts
             )
 
-        return map_text(stored, mask) if self.may_be_in(to_bytes(stored)) else stored
+        return map_text(stored, mask)
 
     def mask_launch(self, launch: Launch) -> Launch:
         """Returns `launch` as it may be stored."""
@@ -186,9 +191,12 @@ class Credentials:
         is_own = name in self._own_names
         value = self.kept.get(name) if is_own else self._variables.get(name)
         value = value or self._variables.get(given) or upgrades.find_credential(name, self._names)
+        source, _, how = name.rpartition("__")
+        if not value and how in _ENCODINGS:
+            return _encoded(self._value_of(source), how)
         if not (value or self._allow_dummies):
-            is_variable = name.isupper() and not (is_own or name.endswith("_URL_PASSWORD"))
-            variable = name if is_variable else given
+            holder = re.sub("__[a-z].*|_URL_PASSWORD.*", "", name)
+            variable = holder if holder.isupper() and not is_own else given
             raise UsageError(
                 f"this run needs the credential {name}, which is not stored. Set {variable}"
             )
@@ -196,6 +204,7 @@ class Credentials:
         if is_own or is_distinctive(value):
             self._mask(value, name)
         self._resolved.add(name)
+        self._taken.add(name)
         return value
 
     def _add_members(
@@ -204,7 +213,7 @@ class Credentials:
         def note(text: str, key: str) -> str:
             if key and is_named(key) and "<secret" not in text:
                 self.add(text, key, however_short=however_short)
-            self._add_url_passwords(text, f"{key}_password")
+            self._add_passwords(text, PASSWORDS, f"{key}_password")
             return text
 
         map_text(value, note)
@@ -216,68 +225,130 @@ class Credentials:
             if len(line) >= 16 and not line.startswith("-----"):
                 self.add(line, hint)
 
-    def _add_url_passwords(self, text: str, hint: str) -> None:
-        for password in url_passwords(text) if "://" in text else ():
-            if (
-                password not in self._url_passwords
-                and len(self._url_passwords) < _MAX_URL_PASSWORDS
-            ):
-                self._url_passwords.add(password)
-                self._mask(password, self._names.get(password) or self._new_name(password, hint))
+    def _add_passwords(self, text: str, shapes: Iterable[Shape], hint: str = "") -> None:
+        for shape in shapes:
+            for start, end in shape.spans(text):
+                if (password := self._decoded(text[start:end])) not in self._searched:
+                    self._mask(password, self._new_name(hint or shape.name))
 
-    def _new_name(self, value: str, hint: str) -> str:
-        stem = _as_name(hint)
-        taken = {*self._names.values(), *self._own_names, *self._variables, *self._resolved}
-        names = (f"{stem}_{number}" if number > 1 else stem for number in itertools.count(1))
-        return next(name for name in names if name not in taken)
+    def _set_variable(self, name: str, value: str) -> None:
+        old, self._variables[name] = self._variables.get(name), value
+        self._taken.add(name)
+        if old and old != value and self._names.get(old) == name:
+            # Its name now stands for the new value.
+            self._names[old] = self._new_name(name)
+
+    def _new_name(self, hint: str) -> str:
+        name = stem = _as_name(hint)
+        while name in self._taken:
+            self._numbers[stem] += 1
+            name = f"{stem}_{self._numbers[stem] + 1}"
+        self._taken.add(name)
+        return name
 
     def _mask(self, value: str, name: str) -> None:
         self._names.setdefault(value, name)
-        self._needles[to_bytes(value)[1:-1]] = None
-        self._pattern = None
+        self._taken.add(name)
+        if value not in self._searched and not name.endswith(_hash_of(value)):
+            self._searched.add(value)
+            self._known.add(value, is_variable=name in self._variables)
 
-    def _masked(self, text: str, key: str, *, is_stored: bool) -> str:
-        def replace(match: re.Match[str]) -> str:
-            if match[0] not in self._names:
-                return escape_opening(match[0]) if is_stored else match[0]
-            is_certain = is_distinctive(match[0]) or _stands_as_credential(match)
-            return self._reference(match[0], is_stored) if is_certain else match[0]
+    def _finder_for(self, line: bytes) -> _Finder | None:
+        """Returns what finds the credentials in the strings of this JSON, or None if it has none.
 
-        if text in self._names and names_credential(key):
-            return self._reference(text, is_stored)
-        self._add_url_passwords(text, "url_password")
-        if self._pattern is None:
-            # The longest goes first, in case one credential is part of another.
-            self._pattern = re.compile(
-                "|".join(
-                    [
-                        *(
-                            re.escape(value)
-                            if is_distinctive(value)
-                            else rf"(?<!\w){re.escape(value)}(?!\w)"
-                            for value in sorted(self._names, key=len, reverse=True)
-                        ),
-                        OPENING,
-                    ]
+        It takes in their passwords first, as one may also stand alone in an earlier string.
+        """
+        text = line.decode("utf-8", "surrogatepass")
+        hinted = shapes_hinted_in(text)
+        shapes: set[Shape] = set()
+
+        def look(string: str, _key: str) -> str:
+            shapes.update(shape for shape in hinted if any(shape.spans(string)))
+            self._add_passwords(string, (shape for shape in PASSWORDS if shape in shapes))
+            return string
+
+        if hinted:
+            map_text(from_bytes(line), look)
+        known = self._known.finders_for(text)
+
+        def find(string: str) -> Iterator[Found]:
+            """At one place, a known credential goes before a shape, and the longest first."""
+            found = [each for finder in known for each in finder.find(string)]
+            found.sort(key=lambda each: -each.end)
+            for shape in (shape for shape in hinted if shape in shapes):
+                found += self._found_by(shape, string)
+            return iter(sorted(found, key=lambda each: each.start))
+
+        return find if known or shapes else None
+
+    def _found_by(self, shape: Shape, text: str) -> Iterator[Found]:
+        for start, end in shape.spans(text):
+            value = self._decoded(text[start:end])
+            if value not in self._names:
+                # A hash gives one name in every process, and tells nothing of a random value.
+                is_random = shape in RANDOM
+                name = (
+                    f"{shape.name}_{_hash_of(value)}" if is_random else self._new_name(shape.name)
                 )
-            )
-        return self._pattern.sub(replace, text)
+                self._mask(value, name)
+            yield Found(start, end, value)
 
-    def _reference(self, value: str, is_stored: bool) -> str:
+    def _decoded(self, spelled: str) -> str:
+        """Gives a credential one name, however it is spelled."""
+        return spelled if spelled in self._names else unquote(spelled).replace("\\n", "\n")
+
+    def _masked(self, text: str, key: str, find: _Finder, *, is_stored: bool) -> str:
+        if text in self._searched and names_credential(key):
+            return self._reference(text, text, is_stored)
+        parts, done = [], 0
+        for found in find(text):
+            if found.start >= done and (is_distinctive(found.value) or _stands_out(text, found)):
+                spelled = text[found.start : found.end]
+                parts += [
+                    text[done : found.start],
+                    self._reference(found.value, spelled, is_stored),
+                ]
+                done = found.end
+        parts.append(text[done:])
+        if is_stored and "<secret" in text:
+            parts[::2] = map(escape, parts[::2])
+        return "".join(parts)
+
+    def _reference(self, value: str, spelled: str, is_stored: bool) -> str:
+        """Returns the reference to a credential that a text spells as `spelled`."""
         name = self._names[value]
-        if is_stored and name not in self._resolved and self._variables.get(name) != value:
+        if not is_stored:
+            return reference_to(name)
+        how = ""
+        if spelled != value:
+            how = next((f"__{e}" for e in _ENCODINGS if _encoded(value, e) == spelled), "")
+            if not how:
+                # It can't be made again from the credential alone, so it is kept as it is.
+                if spelled not in self._names:
+                    self._names[spelled] = self._new_name(f"{name}__encoded")
+                name, value = self._names[spelled], spelled
+        if name not in self._resolved and self._variables.get(name) != value:
             self.kept[name] = value
             self._own_names.add(name)
-        return reference_to(name)
+        return reference_to(name + how)
 
 
-def _stands_as_credential(found: re.Match[str]) -> bool:
-    """Returns True for a URL's password, and for a value after its key, as in JSON text."""
-    before = found.string[max(0, found.start() - 80) : found.start()]
-    if before.endswith(":") and found.string.startswith("@", found.end()):
+def _encoded(value: str, how: str) -> str:
+    return _ENCODINGS[how](value.encode("utf-8", "surrogatepass"))
+
+
+def _hash_of(value: str) -> str:
+    return digest_of(value)[:12]
+
+
+def _stands_out(text: str, found: Found) -> bool:
+    """Returns True for a URL's password, and for a whole value after its key, as in JSON text."""
+    before, after = text[max(0, found.start - 80) : found.start], text[found.end : found.end + 1]
+    if before.endswith((":", "/")) and after == "@":
         return True
-    key = re.search(r"""([\w-]+)[\\"']* ?[:=] ?[\\"']*$""", before)
-    return bool(key and names_credential(key[1]))
+    # Backwards, so that there is only one place to try.
+    key = re.match(r"""[\\"'{]* ?[:=] ?[\\"']*([\w-]+)""", before[::-1])
+    return bool(key and names_credential(key[1][::-1]))
 
 
 def _as_name(text: str) -> str:

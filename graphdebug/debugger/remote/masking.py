@@ -17,8 +17,6 @@ from graphdebug.core.protocol import (
     Load,
     Loaded,
     MakeMove,
-    SecretFound,
-    SourcesRead,
     StepFinished,
     ThreadCopied,
     WorkerMessage,
@@ -30,8 +28,6 @@ from graphdebug.debugger.remote.credentials import Credentials
 
 def masked(message: WorkerMessage, credentials: Credentials) -> WorkerMessage:
     match message:
-        case SecretFound() | SourcesRead():
-            return message
         case StepFinished():
             return _masked_step(message, credentials)
         case CallFinished():

@@ -16,7 +16,7 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
-from graphdebug.core.references import escape, reference_to, referenced_names
+from graphdebug.core.references import escape, names_held_in, reference_to, referenced_names
 from graphdebug.core.text import brief, listing, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Accepted, Form, binding_form
@@ -618,7 +618,7 @@ class Controller:
     def _check_no_masked_credential(self, value: Json) -> None:
         """Refuses a value that was copied from the screen with a credential's mask still in it."""
         names = referenced_names(value)
-        if names and (names := names & referenced_names(self.head.values["snapshot"])):
+        if names and (names := names_held_in(self.head.values["snapshot"], names)):
             raise UsageError(
                 f"{reference_to(min(names))} only stands for a credential, and the graph would"
                 " get it as text. Type the credential itself, or leave that value as it is"

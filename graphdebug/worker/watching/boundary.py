@@ -43,7 +43,7 @@ class Boundary:
         self._lock = threading.RLock()
         self._unsent: dict[Io, None] = {}
         self._were_catching_up = False
-        self._generated: list[str] = []
+        self._generated: dict[str, None] = {}
         self._servers: list[str] = []
         self._counts: Counter[str] = Counter()
 
@@ -150,7 +150,7 @@ class Boundary:
 
     def note_generated(self, generated: str) -> None:
         if len(self._generated) < MAX_DRAWS:
-            self._generated.append(generated)
+            self._generated[generated] = None
 
     def note_server(self, server: str) -> None:
         if server not in self._servers:
@@ -167,7 +167,7 @@ class Boundary:
         if self._unsent or self._generated or self._servers:
             with self._lock:
                 calls, self._unsent = tuple(self._unsent), {}
-                ids, self._generated = tuple(self._generated), []
+                ids, self._generated = tuple(self._generated), {}
                 servers, self._servers = tuple(self._servers), []
                 self.sink.tell(IoMade(calls, self._were_catching_up, ids, servers))
 

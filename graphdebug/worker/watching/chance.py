@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from graphdebug.core.boundary import Io
+from graphdebug.core.boundary import FRESH_CLOCK, Io
 from graphdebug.core.values import Json
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.plain import plain
@@ -121,9 +121,16 @@ class Chance:
         """Returns the recorded value if there is one to use, and else records the fresh one."""
         call = self._boundary.begin(Io("chance", name, given))
         self._boundary.finish(call, {"value": fresh})
-        if not call.id and isinstance(fresh, str) and not name.startswith(("time", "date")):
+        if name.startswith(("time", "date")):
+            if not call.is_served and (not call.id or self._boundary.sink.guard.is_dry):
+                self._note_fresh_clock(name)
+        elif not call.id and isinstance(fresh, str):
             self._boundary.note_generated(fresh)
         return call.response["value"] if call.is_served else fresh
+
+    def _note_fresh_clock(self, name: str) -> None:
+        if not name.startswith(("time.monotonic", "time.perf_counter")):
+            self._boundary.note_generated(FRESH_CLOCK)
 
     def _uuid(self, name: str, real: Any, *arguments: Any, **options: Any) -> Any:
         fresh = real(*arguments, **options)
@@ -159,6 +166,7 @@ class Chance:
         fresh = real()
         if not self._boundary.location():
             self._unrecorded[name] = fresh
+            self._note_fresh_clock(name)
             return fresh
         # A clock must not jump: not past its last recording, nor to before the import's reading.
         offsets = pending_here().clock_offsets

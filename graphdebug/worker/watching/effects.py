@@ -10,8 +10,7 @@ from typing import Any, NoReturn
 
 from graphdebug.core.checkpoints import FailureCode
 from graphdebug.core.events import EffectEvent, EffectType, NoticeEvent
-from graphdebug.core.secrets import mask_variables
-from graphdebug.core.text import one_line
+from graphdebug.core.text import cut, one_line
 from graphdebug.engines.base import Refused, TaskLocation
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
@@ -73,7 +72,7 @@ class Effects:
 
         Raises Refused if `--offline` forbids it.
         """
-        location, detail = self.locate(), mask_variables(detail, os.environ)[:_MAX_DETAIL]
+        location, detail = self.locate(), cut(detail, _MAX_DETAIL)
         is_refused = self._sink.offline and kind in ("request", "connection")
         # A dry run holds it first. Any other must not store the intent of what it will refuse.
         is_asked_about = not only_reads and (self._sink.guard.is_dry or not is_refused)

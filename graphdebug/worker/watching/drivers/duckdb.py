@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from graphdebug.core.sql import read_statement
+from graphdebug.core.text import cut
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
 from graphdebug.worker.watching.files import Files
@@ -48,7 +49,9 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
         elif not on_disk or (owner in in_memory and "duckdb" not in on_disk):
             return
         if read_statement(text, has_procedures=False).access == "write":
-            boundary.effects.note("database", f"{[*on_disk][-1]}: {' '.join(text[:200].split())}")
+            boundary.effects.note(
+                "database", f"{[*on_disk][-1]}: {' '.join(cut(text, 200).split())}"
+            )
             # It finishes that write when the connection is dropped, which may be after the call.
             for ending in ("", ".wal"):
                 harmless.add_understood(os.path.realpath([*on_disk][-1]) + ending)
