@@ -9,6 +9,9 @@ import re
 from graphdebug.core.chat import content_text
 from graphdebug.core.values import Json
 
+END: Json = {}
+"""Stands for the proper end of a body, as some servers give no `finish_reason`."""
+
 _TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
 _FAILED_FINISH_REASONS = ("error", "abort", "insufficient_system_resource")
 _ARGUMENTS = {"function": "arguments", "custom": "input"}
@@ -55,12 +58,14 @@ class Completion:
         self.finish_reason = ""
         self.usage: Json = None
         self._error = ""
+        self._is_whole = False
         self._last_call_by_index: dict[Json, Json] = {}
 
     @property
     def fault(self) -> str:
         """Why the reply is unusable, or "" if it is complete."""
-        has_ended = bool(self.finish_reason) and self.finish_reason not in _FAILED_FINISH_REASONS
+        reason = self.finish_reason
+        has_ended = reason not in _FAILED_FINISH_REASONS if reason else self._is_whole
         return fault_of(self._error, has_ended=has_ended)
 
     def add(self, chunk: Json) -> str:
@@ -69,6 +74,7 @@ class Completion:
         self.usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or self.usage
         choice: Json = next((c for c in chunk.get("choices") or () if not c.get("index")), {})
         self.finish_reason = choice.get("finish_reason") or self.finish_reason
+        self._is_whole |= chunk is END or ("message" in choice and "delta" not in choice)
         delta = choice.get("delta") or choice.get("message") or {"content": choice.get("text")}
         for name in _TEXTS:
             if delta.get(name) is not None:

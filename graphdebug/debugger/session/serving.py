@@ -154,7 +154,8 @@ class CallServer:
 
     def _changes_to(self, call: StoredCall, stub: Stub | None) -> dict[str, str]:
         model, request = self._setting.model, call.request
-        is_chat = request["api"] not in _APIS_OF_OTHER_MODELS and request["model"]
+        has_model = request.get("model") or request.get("prompt")  # A stored prompt has its own.
+        is_chat = request["api"] not in _APIS_OF_OTHER_MODELS and has_model
         changes = {"model": model} if model and is_chat and call.node != START_UP_NODE else {}
         changes |= stub.value if stub and stub.action == "send" else {}
         return {key: new for key, new in changes.items() if key != "model" or new != request[key]}

@@ -8,7 +8,7 @@ A recording is `{"content_type", "json"}`, for a stream of text `{"content_type"
 import json
 import re
 
-from graphdebug.core.completions import BodyReader, Completion
+from graphdebug.core.completions import END, BodyReader, Completion
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import eventstream
 from graphdebug.worker.watching.wire import HttpResponse
@@ -24,7 +24,9 @@ def objects_in(response: HttpResponse) -> list[Json]:
     if response.content_type.startswith(eventstream.CONTENT_TYPE):
         return [eventstream.as_object(event) for event in eventstream.decode(response.body)]
     reader = BodyReader()
-    return reader.feed(response.body) + reader.finish()
+    objects = reader.feed(response.body) + reader.finish()
+    has_ended = response.body.rstrip().endswith(b"[DONE]") or response.body.lstrip()[:1] == b"{"
+    return [*objects, END] if has_ended and any(o.get("choices") for o in objects) else objects
 
 
 def to_recording(response: HttpResponse) -> Json:
@@ -59,7 +61,8 @@ def in_form_asked(response: HttpResponse, request: Json) -> HttpResponse:
         completion.add(chunk)
     envelope = {key: value for chunk in chunks for key, value in chunk.items() if value}
     envelope |= {"usage": None, "choices": []}
-    message, choice = completion.message, {"index": 0, "finish_reason": completion.finish_reason}
+    message = completion.message
+    choice = {"index": 0, "finish_reason": completion.finish_reason or None}
     if is_stream:
         whole = {"object": "chat.completion", "usage": completion.usage}
         whole["choices"] = [{**choice, "message": message}]

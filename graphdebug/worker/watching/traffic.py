@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from graphdebug.core.events import NoticeEvent, WarningEvent
 from graphdebug.core.secrets import public_url
 from graphdebug.core.text import one_line
+from graphdebug.worker.watching.apis.responses import names_agent
 from graphdebug.worker.watching.boundary import Boundary
 from graphdebug.worker.watching.calls import ModelCall
 from graphdebug.worker.watching.http_calls import HttpCall
@@ -122,6 +123,8 @@ class Traffic:
             may_send = self.allow_upload(service.name)
             return Exchange(response=None if may_send else service.acknowledgement)
         if not no_model_calls and (asked := model_request(request)):
+            if not asked.model and names_agent(asked.body):
+                self._refuse_if_model_is_forced("the stored agent has its own")
             call = ModelCall(request, asked, self._sink, self._effects)
             if not self._effects.locate():
                 self._warn_unrecorded(asked.url, "it is made outside any node")

@@ -46,8 +46,17 @@ def _read(events: list[Json]) -> ParsedReply:
             if name in delta:
                 block = blocks[event["index"]]
                 block[name] = block.get(name, "") + delta[name]
-    used = tokens(usage, _INPUT_TOKENS, "output_tokens")
+    used = tokens(_total(usage), _INPUT_TOKENS, "output_tokens")
     return ParsedReply(_message("assistant", blocks), used, fault(events, has_ended=has_ended))
+
+
+def _total(usage: Json) -> Json:
+    """Adds up a call's iterations. Its own counts leave out some, such as a compaction."""
+    parts = usage.get("iterations") or []
+    if not any(part["type"] in ("message", "fallback_message") for part in parts):
+        parts = [*parts, usage]
+    names = (*_INPUT_TOKENS, "output_tokens")
+    return {name: sum(part.get(name) or 0 for part in parts) for name in names}
 
 
 def _message(role: str, blocks: list[Json]) -> Json:

@@ -50,3 +50,6 @@ COMPLETIONS = Api(
     lambda body: [message("user", body["prompt"])],
     _read,
 )
+AZURE_COMPLETIONS = COMPLETIONS._replace(
+    path="/deployments/[^/]+/completions", accepts=having("prompt")
+)

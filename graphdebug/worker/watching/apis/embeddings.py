@@ -34,4 +34,8 @@ def _accepts(body: Json) -> bool:
 
 
 EMBEDDINGS = Api("embeddings", "/embeddings|/api/embed", _accepts, _messages, _read)
+# On Azure the address says which model it is.
+AZURE_EMBEDDINGS = EMBEDDINGS._replace(
+    path="/(deployments/[^/]+|models)/embeddings", accepts=having("input")
+)
 GEMINI_EMBEDDINGS = Api("embeddings", ":batchEmbedContents", having("requests"), _messages, _read)

@@ -57,10 +57,16 @@ def _read_poll(events: list[Json]) -> ParsedReply:
     return parsed._replace(tokens=None) if is_counted else parsed
 
 
+def names_agent(body: Json) -> bool:
+    """Returns True if an agent that is stored on Azure answers, with its own model."""
+    agent = body.get("agent_reference") or body.get("agent")
+    return isinstance(agent, dict) and agent.get("type") == "agent_reference"
+
+
 def _accepts(body: Json) -> bool:
     has_stored_prompt = isinstance(body.get("prompt"), dict) and "id" in body["prompt"]
     has_input = not body.keys().isdisjoint(("input", "previous_response_id", "conversation"))
-    return has_stored_prompt or ("model" in body and has_input)
+    return has_stored_prompt or names_agent(body) or ("model" in body and has_input)
 
 
 RESPONSES = Api("responses", "/responses", _accepts, _messages, _read)
