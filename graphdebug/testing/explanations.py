@@ -70,7 +70,7 @@ def failed(at: Checkpoint, cassette: TraceCassette) -> str:
         lines += [*(f"  {change}" for change in held.changes), *_changes(miss)]
         option = f"allow={[held.name]!r}" if held.name else "dry_run=False"
         way_out = f"Export it again, or give it a stub. To let it really write, give run() {option}"
-        return "\n".join([*lines, way_out])
+        return printable("\n".join([*lines, way_out]))
     if not (at.failure and at.failure.code == "no_recording"):
         return printable(f"{at.failure}\n{at.failure.traceback}".strip()) if at.failure else ""
     miss = _last_miss(cassette, at.failure.node, ("model", "http"))

@@ -3,24 +3,42 @@
 import asyncio
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from rich.segment import Segment
 from textual import events, work
 from textual.app import App, SystemCommand
 from textual.binding import Binding
+from textual.color import Color
+from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import BACKGROUND_SECONDS
+from graphdebug.core.text import UNPRINTABLE
 from graphdebug.tui.colours import ON_DARK, ON_LIGHT, save_theme, saved_theme
 from graphdebug.tui.keyboard import Input, Keyboard
 from graphdebug.tui.messages import Chosen, Failed
 from graphdebug.tui.opening import OpenRequest
 
 _INTERRUPTED = 130
+
+
+class _OnlyText(LineFilter):
+    """Every widget escapes a graph's text. Should one forget, the terminal still obeys nothing."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        # A control character takes no cell, so nothing may take its place.
+        return [
+            each if each.text.isprintable() else Segment(UNPRINTABLE.sub("", each.text), each.style)
+            for each in segments
+        ]
+
+
+_ONLY_TEXT = _OnlyText()
 
 
 class DebuggerApp(App[UsageError]):
@@ -57,6 +75,9 @@ class DebuggerApp(App[UsageError]):
             self.keyboard.add(event)
         else:
             await super().on_event(event)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), _ONLY_TEXT]
 
     def on_mount(self) -> None:
         if "TEXTUAL_THEME" not in os.environ and (theme := saved_theme()) in self.available_themes:

@@ -6,6 +6,8 @@ from rich.text import Text
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from graphdebug.core.text import one_line
+
 
 class Lines(ScrollView, can_focus=True):
     DEFAULT_CSS = """
@@ -38,8 +40,8 @@ class Lines(ScrollView, can_focus=True):
     def set_titles(self, title: str, subtitle: str = "") -> None:
         if (title, subtitle) != (self.title, self._subtitle):
             self.title, self._subtitle = title, subtitle
-            self.border_title = Text(title)
-            self.border_subtitle = Text(subtitle) if subtitle else None
+            self.border_title = Text(one_line(title))
+            self.border_subtitle = Text(one_line(subtitle)) if subtitle else None
 
     def on_focus(self) -> None:
         self.refresh()

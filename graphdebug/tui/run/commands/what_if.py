@@ -37,7 +37,7 @@ async def try_call(view: RunView) -> None:
         return
     edits = _edits_of(call)
     choices = {key: f"edit {what}" for key, (what, _, _) in edits.items()} | {"g": "make it again"}
-    about = [Text(f"{call.event.node}: {describe_event(call.event, 300)}")]
+    about = [Text(f"{one_line(call.event.node)}: {describe_event(call.event, 300)}")]
     key = await view.dialog(Choose(f"Try call {call.number} anew, as a branch", about, choices))
 
     async def begin(change: CallChange) -> None:
