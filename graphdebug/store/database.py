@@ -13,6 +13,7 @@ import aiosqlite
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
+from graphdebug.store.drafts import drafting
 from graphdebug.store.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
 Row = Sequence[Any]
@@ -20,6 +21,7 @@ Statement = tuple[str, Sequence[Row]]
 """SQL, and the rows of parameters to run it with."""
 
 _BUSY_SECONDS = 30
+_DELETED = "another command has deleted this run. Start a new one"
 _SYNCING = {True: "PRAGMA synchronous = FULL", False: "PRAGMA synchronous = NORMAL"}
 _OLDEST_SQLITE = (3, 31)
 
@@ -175,15 +177,11 @@ class Database:
                 await self.read(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     async def write_to(self, file: Path) -> None:
-        draft = file.with_name(f".{file.name}.{os.getpid()}")
         try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            draft.touch(0o600)
-            await self._connection.execute("VACUUM INTO ?", [draft.absolute().as_uri()])
-            draft.replace(file)
+            with drafting(file) as draft:
+                draft.touch(0o600)
+                await self._connection.execute("VACUUM INTO ?", [draft.absolute().as_uri()])
         except (OSError, sqlite3.Error) as error:
-            with contextlib.suppress(OSError):
-                draft.unlink()
             cause = getattr(error, "strerror", error)
             raise StoreError(f"can't write to {file}: {cause}. Name another file") from None
 
@@ -196,6 +194,11 @@ class Database:
             f"{self.path or 'the database'} is damaged ({cause})."
             " Move it aside, or name another file with --db"
         )
+
+    async def require_run(self, run: int) -> None:
+        """Call it before taking a row that is missing for damage, as `rm` may have run since."""
+        if not await self.read("SELECT 1 FROM runs WHERE id = ?", run):
+            raise StoreError(_DELETED)
 
     async def _prepare(self) -> None:
         version = await self._format()
@@ -253,7 +256,7 @@ class Database:
         if name == "SQLITE_CONSTRAINT_PRIMARYKEY":
             return Conflict()
         if name == "SQLITE_CONSTRAINT_FOREIGNKEY":
-            return StoreError("another command has deleted this run. Start a new one")
+            return StoreError(_DELETED)
         if name == "SQLITE_NOTADB":
             return self._not_ours()
         if name.startswith("SQLITE_IOERR_SHM"):

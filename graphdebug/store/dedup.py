@@ -160,6 +160,7 @@ class Unpacker:
                 for data in documents
             ]
         except KeyError:
+            await self._database.require_run(self._run)
             raise self._database.damaged(f"a value of run {self._run} is missing") from None
 
     async def _fetch(self, documents: Sequence[bytes]) -> dict[str, bytes]:

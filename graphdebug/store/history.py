@@ -107,6 +107,7 @@ class History:
             branch,
         )
         if not rows:
+            await self._database.require_run(self.run)
             raise UsageError(f"there is no branch {Ref(self.run, branch)}", code="no_such_run")
         return int(rows[0][0])
 
@@ -124,6 +125,7 @@ class History:
             patches = await self.patches(branch, row[-2], step)
             values = patch.apply(None, [operation for each in patches for operation in each])
         except (LookupError, TypeError, ValueError, AttributeError):
+            await self._database.require_run(self.run)
             raise self._database.damaged(f"step {step} of run {self.run} can't be read") from None
         return LoadedCheckpoint(checkpoint, values, row[-2], row[-1])
 
@@ -137,6 +139,7 @@ class History:
         """
         rows = await self._rows(_FACTS, branch, first, last, "kind != 'step'", index="landmarks")
         if first == 0 and [row[1:3] for row in rows[:1]] != [(0, "input")]:
+            await self._database.require_run(self.run)
             raise self._database.damaged(f"the input of run {self.run} is missing")
         return await self._checkpoints(rows)
 
@@ -177,6 +180,7 @@ class History:
                 "SELECT graph FROM graphs WHERE run = ? AND code = ?", self.run, code
             )
             if not rows:
+                await self._database.require_run(self.run)
                 raise self._database.damaged(f"the graph of run {self.run} is missing")
             [data] = await unpack(self._database, self.run, [rows[0][0]])
             self._graphs[code] = from_json(Graph, data)
@@ -307,6 +311,8 @@ class History:
                 self.run,
                 *step_range,
             )
+        if not rows:
+            await self._database.require_run(self.run)
         return rows
 
     async def _unpacked(self, column: str, branch: int, first: int, last: int) -> list[Json]:

@@ -1,28 +1,34 @@
 """The file of recorded calls beside a test. People commit it, so old formats must stay readable."""
 
 import json
-import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from graphdebug.core.calls import is_named
+from graphdebug.core.boundary import NOT_KEPT
+from graphdebug.core.calls import STAND_IN, is_named
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.errors import UsageError
+from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.records import from_json, to_json
-from graphdebug.core.text import read_text
+from graphdebug.core.text import one_line, read_text
 from graphdebug.core.values import Json
 from graphdebug.debugger.playback.repeats import laid_out, with_repeats, without_repeats
 from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store import upgrades
+from graphdebug.store.drafts import drafting
 from graphdebug.store.model import LoadedCheckpoint, StoredCall
 
 FORMAT = 3
 
 _FOLDER_MARK = "<the project's folder>"
+_MAX_NESTING = 4 * MAX_DEPTH
+"""A value's stored form is nested more deeply than the value."""
+_NEEDED_KEY = {"http": "status", "process": "status", "chance": "value", "mail": "refused"}
+_NEEDED_KEY |= dict.fromkeys(("model", "tool", "node"), "ending")
 
 
 @dataclass(slots=True)
@@ -45,10 +51,11 @@ class Recordings:
                     f" ({FORMAT}). Upgrade graphdebug"
                 )
             data = data | {"recordings": with_repeats(data["recordings"])}
+            _check_depth(data)
             named = upgrades.recordings_file(data)["recordings"]
             by_name = {name: _read_trace(each) for name, each in named.items()}
             return cls(by_name, data["model"], data["variables"])
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise UsageError(
                 f"{path} is damaged ({type(error).__name__}: {error})."
                 " Restore it, or delete it and record again"
@@ -107,13 +114,10 @@ def recordings_path(test_file: Path) -> Path:
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """Writes a file atomically, so that a reader or a crash never leaves half of it in use."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # A lone surrogate becomes its escape, which JSON reads back.
-        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
-        draft.replace(path)
+        with drafting(path) as draft:
+            # A lone surrogate becomes its escape, which JSON reads back.
+            draft.write_text(text, encoding="utf-8", errors="backslashreplace")
     except OSError as error:
         raise UsageError(f"can't write {path}: {error.strerror}. Name another file") from None
 
@@ -152,9 +156,28 @@ def _read_trace(data: dict[str, Json]) -> Trace:
     )
 
 
+def _check_depth(data: Json) -> None:
+    """A value that holds itself, through `$same`, fails this too."""
+    level = [data]
+    for _ in range(_MAX_NESTING):
+        inner = (item for each in level for item in (each.values() if type(each) is dict else each))
+        level = list({id(item): item for item in inner if type(item) in (dict, list)}.values())
+    if level:
+        raise ValueError(f"it is nested more than {_MAX_NESTING} deep")
+
+
+def _has_response(call: dict[str, Json]) -> bool:
+    response, type_ = call["response"], call.get("type", "model")
+    if not (isinstance(response, dict) and response):
+        return False
+    if type_ == "model" and call["request"]["api"] != STAND_IN:
+        return "content_type" in response and any(map(response.get, ("json", "lines", "events")))
+    return NOT_KEPT in response or type_ not in _NEEDED_KEY or _NEEDED_KEY[type_] in response
+
+
 def _read_call(data: dict[str, Json]) -> StoredCall:
-    if not (isinstance(data["response"], dict) and data["response"]):
-        raise ValueError(f"a call of {data['node']} has no response")
+    if not _has_response(data):
+        raise ValueError(f"a call of {one_line(data['node'])} has no response")
     call = StoredCall(
         data["node"],
         data.get("slot", ""),
