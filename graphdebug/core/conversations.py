@@ -5,12 +5,12 @@ without its conversations, and for each of them its path, its key, its length an
 The receiver gets the same objects again, which lets the store skip them too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import compress, count
 from operator import is_not
 
 from graphdebug.core import patch
-from graphdebug.core.values import Json, to_bytes
+from graphdebug.core.values import Json
 
 CONVERSATION_KEYS = ("messages", "input", "contents")
 
@@ -49,8 +49,9 @@ class Conversations:
             changes.append({"path": path, "value": items})
         return patch.apply(sent[0], changes)
 
-    def as_bytes(self) -> bytes:
-        return to_bytes(list(self._lists.values()))
+    def change(self, change: Callable[[Json], Json]) -> None:
+        """Replaces each conversation that the receiver remembers with `change` of it."""
+        self._lists = {key: change(items) for key, items in self._lists.items()}
 
     def _replace(self, key: int, items: list[Json]) -> list[Json]:
         old = self._lists.pop(key, [])

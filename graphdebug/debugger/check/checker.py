@@ -98,10 +98,7 @@ class Checker:
         allowed: tuple[str, ...],
     ) -> None:
         store, number = self._store, refs[0].run
-        options = Options(
-            Policy(dry_run=True, allowed=allowed, offline=not live),
-            credentials=store.vault.read(number, (await store.run(number)).launch.session),
-        )
+        options = Options(Policy(dry_run=True, allowed=allowed, offline=not live))
         async with contextlib.AsyncExitStack() as stack:
             copy = await stack.enter_async_context(await store.copy_in_memory(number))
             controller = await Controller.open(copy, refs[0], options, None, overrides)

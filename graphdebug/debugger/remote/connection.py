@@ -40,7 +40,7 @@ from graphdebug.core.protocol import (
     read_worker_message,
 )
 from graphdebug.core.text import one_line
-from graphdebug.core.values import from_bytes
+from graphdebug.core.values import Json, from_bytes, to_bytes
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.kernel import Trap, why_missing
 from graphdebug.debugger.remote.masking import masked, revealed
@@ -85,7 +85,7 @@ class WorkerConnection:
         self._last_output = ""
         self._load_timeout: asyncio.Timeout | None = None
         self._conversations = Conversations()
-        self._conversations_need_masks, self._credentials_looked_for = False, 0
+        self._credentials_looked_for = 0
 
     async def open(self, launch: Launch, policy: Policy, *, is_restoring: bool = False) -> None:
         """Starts a worker and loads the graph in it. Raises Stopped if `stop` is called first."""
@@ -224,14 +224,18 @@ class WorkerConnection:
             self._inbox.put_nowait(error)
 
     def _dispatch(self, line: bytes) -> None:
-        message = read_worker_message(self._conversations.restore(from_bytes(line)))
-        log.debug("received %s, %d bytes", message.kind, len(line))
+        sent, size = from_bytes(line), len(line)
+        if isinstance(sent, list):
+            self._mask_conversations(sent)
+            line = to_bytes(sent[0])
+        message = read_worker_message(self._conversations.restore(sent))
+        log.debug("received %s, %d bytes", message.kind, size)
         if isinstance(message, Loaded | Refused):
             # These quote source text, which may spell out a key that no request has shown yet.
             self._credentials.add_from_source(line)
         if isinstance(message, Loaded):
             self._credentials.add_from_input(message.graph.default_input)
-        if not isinstance(message, SecretFound | SourcesRead) and self._may_need_masks(line):
+        if not isinstance(message, SecretFound | SourcesRead) and self._credentials.may_be_in(line):
             message = masked(message, self._credentials)
         match message:
             case StepFinished():
@@ -257,16 +261,13 @@ class WorkerConnection:
             case _:
                 self._inbox.put_nowait(message)
 
-    def _may_need_masks(self, line: bytes) -> bool:
-        """Returns True if a credential may be in a line, or in the conversation it continues."""
+    def _mask_conversations(self, sent: list[Json]) -> None:
+        """Masks a line's new messages, and the earlier ones only if a credential is new."""
         credentials = self._credentials
-        if not line.startswith(b"["):
-            return credentials.may_be_in(line)
+        sent[1] = credentials.for_display(sent[1])
         if self._credentials_looked_for != credentials.count:
             self._credentials_looked_for = credentials.count
-            line = b"[%b,%b]" % (line, self._conversations.as_bytes())
-        self._conversations_need_masks |= credentials.may_be_in(line)
-        return self._conversations_need_masks
+            self._conversations.change(credentials.for_display)
 
     def _receive_output(self, line: bytes) -> None:
         text = self._credentials.for_display(line.decode("utf-8", "backslashreplace"))
