@@ -1,5 +1,6 @@
 """Describes an exception for the user: the cause in one line, and only their own frames."""
 
+import re
 import traceback
 
 from graphdebug.core.checkpoints import Failure
@@ -13,6 +14,8 @@ from graphdebug.engines.support.sources import is_users, source_of_frame
 _MAX_FRAMES = 50
 _MAX_ERROR_TEXT = 100_000
 _INTERNAL_PACKAGES = ("graphdebug.core", "graphdebug.engines", "graphdebug.worker")
+_WRONG_ARGUMENTS = re.compile(r"\S+\(\) (takes|got|missing) ")
+"""Python raises this in the caller's frame, so it is how the user's wrong signature looks."""
 
 
 def failure_of(error: BaseException, node: str = "") -> Failure:
@@ -22,7 +25,7 @@ def failure_of(error: BaseException, node: str = "") -> Failure:
         if is_users(frame.f_code.co_filename)
     ]
     if not frames:
-        return Failure(message_of(error), node)
+        return Failure(unexpected_message(error), node)
     frame, line = frames[-1]
     variables = {
         name: brief(plain(value), 2_000)
@@ -33,14 +36,19 @@ def failure_of(error: BaseException, node: str = "") -> Failure:
     return Failure(message_of(error), node, traceback_of(error), source, variables)
 
 
+def unexpected_message(error: BaseException) -> str:
+    """For an error that no code has expected, which may therefore be our own fault."""
+    message = message_of(error)
+    return f"{message}. {log_internal_error(error)}" if _is_internal(error) else message
+
+
 def message_of(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"it exited with sys.exit({error.code!r})"
     if isinstance(error, UsageError | Unstorable):
         return _cut(str(error))
     text = one_line(" ".join(_cut(_text_of(error)).split()), 2_000)
-    message = f"{type(error).__name__}: {text}" if text else type(error).__name__
-    return f"{message}. {log_internal_error(error)}" if _is_internal(error) else message
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
 def traceback_of(error: BaseException) -> str:
@@ -66,6 +74,7 @@ def _is_internal(error: BaseException) -> bool:
     return (
         isinstance(error, AssertionError | AttributeError | LookupError | NameError | TypeError)
         and bool(frames)
+        and not _WRONG_ARGUMENTS.match(_text_of(error))
         and frames[-1].f_globals.get("__name__", "").startswith(_INTERNAL_PACKAGES)
         and not any(is_users(frame.f_code.co_filename) for frame in frames)
     )
