@@ -22,6 +22,8 @@ class Continue:
     """Runs the next step. At a pause, the waiting nodes ask again."""
 
     kind: ClassVar = "continue"
+    has_new_code: bool = False
+    """True if the code has changed since the checkpoint."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,6 +53,10 @@ class Call(ABC):
         """Ends as if the user's function had raised `error`."""
         raise error
 
+    def is_bystander(self) -> bool:
+        """Returns True if the calling code runs inside this call, and yet is no part of it."""
+        return False
+
     def resend(self, changes: dict[str, str]) -> None:
         """Changes the request of a model that runs in this process."""
         raise NotImplementedError

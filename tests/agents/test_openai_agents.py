@@ -41,13 +41,13 @@ async def test_handoffs_guardrails_and_sub_agents(model, project, open_controlle
     assert trace.read_text().split() == ["jam", "stamp", "handoff", "pay"]
     assert "polite" not in json.dumps(end["messages"])
 
-    # Catching up runs the handoff again, and no tool. What the handoff counts is not doubled.
+    # Catching up runs neither the handoff nor a tool, and what the handoff counted is kept.
     sent = len(model.requests)
     await controller.seek(1, pause, fork=True)
     await controller.answer(asked.id, APPROVE)
     await controller.run()
     assert (controller.head.state, len(model.requests)) == (end, sent)
-    assert trace.read_text().split()[4:] == ["handoff", "pay"]
+    assert trace.read_text().split()[4:] == ["pay"]
 
     await controller.start("Thanks")
     assert controller.head.checkpoint.next == ("billing",)

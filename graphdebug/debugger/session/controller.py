@@ -553,6 +553,8 @@ class Controller:
             raise Stopped
         if self._has_unchecked_names:
             await self.load()
+        if isinstance(move, Continue) and await self._code_has_changed():
+            move = Continue(has_new_code=True)
         return await self._session.move(move, is_repeat=is_repeat)
 
     def _kill_if_stopping(self) -> None:

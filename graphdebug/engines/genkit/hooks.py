@@ -17,6 +17,7 @@ from graphdebug.engines.genkit.messages import short_name
 from graphdebug.engines.genkit.steps import Asked, ModelCall, Next, ToolCall, wrapped
 from graphdebug.engines.loops.steps import ModelStep, ToolStep
 from graphdebug.engines.loops.turn import Turn
+from graphdebug.engines.loops.wrapping import HookFinder
 
 
 @dataclass(slots=True)
@@ -35,6 +36,7 @@ class Run:
 current_run = ContextVar[Run | None]("graphdebug_genkit_run", default=None)
 _rendered = ContextVar("graphdebug_genkit_prompt", default="")
 _is_inside = ContextVar("graphdebug_genkit_is_inside", default=False)
+_finder = HookFinder("genkit", (private.BaseMiddleware,))
 
 
 @functools.cache
@@ -66,11 +68,14 @@ def _gated(middleware: list[Any], run: Run, name: str) -> list[Any]:
 
     So a model's retries and fallbacks run inside its step, and a tool's approval before its step.
     """
+    _finder.wrap_hooks()
     is_own = not _is_inside.get()
     is_aside = not (is_own or run.turn.enclosing_tool)
     agent = run.turn.agent if is_own else name
+    copies: list[Any] = []
 
-    async def call(step: ModelStep | ToolStep, action: str) -> Any:
+    async def call(step: ModelStep | ToolStep, action: str, ctx: Any) -> Any:
+        step.reaches = (ctx.custom_context, *copies)
         task = asyncio.current_task()
         assert task
         run.tasks.add(task)
@@ -84,6 +89,8 @@ def _gated(middleware: list[Any], run: Run, name: str) -> list[Any]:
 
     # Genkit makes its own instance of each middleware's class, so these hold nothing themselves.
     class Outermost(private.BaseMiddleware[Any]):
+        follow_copies = copies.extend
+
         async def wrap_generate(self, params: Any, ctx: Any, next_fn: Next) -> Any:
             if is_own and (session := ctx.ai.current_session()):
                 run.on_session(session)
@@ -102,11 +109,11 @@ def _gated(middleware: list[Any], run: Run, name: str) -> list[Any]:
             return response
 
         async def wrap_model(self, params: Any, ctx: Any, next_fn: Next) -> Any:
-            return await call(ModelCall(agent, params, ctx, next_fn, is_aside=is_aside), agent)
+            return await call(ModelCall(agent, params, ctx, next_fn, is_aside=is_aside), agent, ctx)
 
     class Innermost(private.BaseMiddleware[Any]):
         async def wrap_tool(self, params: Any, ctx: Any, next_fn: Next) -> Any:
-            outcome = await call(ToolCall(agent, params, ctx, next_fn), params.tool.name)
+            outcome = await call(ToolCall(agent, params, ctx, next_fn), params.tool.name, ctx)
             if isinstance(outcome, Asked):
                 raise Interrupt(outcome.metadata)
             return outcome

@@ -56,9 +56,11 @@ def hook(around: Callable[[list[Any]], list[Any]], on_render: Callable[[str], No
     """Hooks every `generate` in this process. Raises UsageError if Genkit would bypass a hook.
 
     `around` gets a call's middleware, and returns what to use. `on_render` gets a prompt's name.
+    Genkit runs copies of that middleware. If the first has `follow_copies`, it gets them all.
     """
     for caller, name in (
         (getattr(_generate, "run_generate", None), "resolve_middleware_from_use"),
+        (getattr(_generate, "run_generate", None), "prepare_middleware"),
         (prepare_prompt, "_call_from_opts"),
         *((ExecutablePrompt.__init__, each) for each in _PROMPT_FIELDS),
     ):
@@ -71,6 +73,13 @@ def hook(around: Callable[[list[Any]], list[Any]], on_render: Callable[[str], No
         on_render(prompt._name or "")
         return await prepare(prompt, *rest, **options)
 
+    def copy_and_tell(*given: Any, **named: Any) -> Any:
+        pipeline = copy(*given, **named)
+        if follow := getattr(pipeline.middleware[0], "follow_copies", None):
+            follow(pipeline.middleware)
+        return pipeline
+
+    copy, _generate.prepare_middleware = _generate.prepare_middleware, copy_and_tell
     _generate.resolve_middleware_from_use = lambda *given, **named: around(resolve(*given, **named))
     ExecutablePrompt._call_from_opts = announce_and_prepare  # type: ignore[method-assign,assignment]
 

@@ -6,6 +6,7 @@ from typing import Any
 from graphdebug.core.values import Json
 from graphdebug.engines.calls import Call, DependsOnMore
 from graphdebug.engines.loops.context import Context
+from graphdebug.engines.loops.hooks import current_place
 from graphdebug.engines.loops.steps import ToolStep
 from graphdebug.engines.support.conversion_cache import Unstorable
 
@@ -55,6 +56,10 @@ class ToolCall(Call):
 
     def fail(self, error: Exception) -> Any:
         return self._step.fail(error)
+
+    def is_bystander(self) -> bool:
+        # A tool that has written can't be started again, which an inner agent's question needs.
+        return bool(self._step.inner_agent and current_place.get().hooks)
 
     def answers(self) -> Sequence[Any]:
         return self._answers

@@ -18,8 +18,8 @@ from graphdebug.engines.loops.progress import StepNews
 from graphdebug.engines.loops.snapshot import Snapshot
 from graphdebug.engines.loops.steps import ToolStep
 from graphdebug.engines.loops.structure import describe
-from graphdebug.engines.loops.turn import Turn
-from graphdebug.engines.loops.visits import Pause, current_visit
+from graphdebug.engines.loops.turn import Turn, current_turn
+from graphdebug.engines.loops.visits import Pause
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import edited, unknown_key
 from graphdebug.engines.support.failures import failure_of
@@ -58,6 +58,8 @@ class LoopEngine:
     def move(self, move: Move) -> None:
         if not isinstance(move, Start) and self._snapshot is None:
             raise UsageError("the agent has had no input yet. Start a run first")
+        if isinstance(move, Continue) and move.has_new_code and not self._turn:
+            self._snapshot = self._now.without_last_hooks()
         continues = isinstance(move, Continue) or self._apply(move)
         while continues:
             continues = self._step()
@@ -66,7 +68,7 @@ class LoopEngine:
         return False
 
     def locate(self) -> TaskLocation | None:
-        return visit.location if (visit := current_visit.get()) else None
+        return turn.locate() if (turn := current_turn()) else None
 
     @property
     def _now(self) -> Snapshot:
@@ -123,7 +125,7 @@ class LoopEngine:
     def _edited(self, move: Edit) -> Snapshot:
         if move.update:
             raise UsageError("an agent has no reducers for an update to go through. Use --set")
-        adapter, now = self._adapter, self._now
+        adapter, now = self._adapter, self._now.without_last_hooks()
         context, messages = self._context_at(now), now.messages
         for change in move.changes:
             key = change.path[0]
@@ -228,6 +230,7 @@ class LoopEngine:
             history=end.history,
             first_context=captured.context,
             journal=[],
+            hooks={},
             waiting={},
             next=[],
             next_tools=[],
@@ -257,6 +260,7 @@ class LoopEngine:
             snapshot = replace(now, journal=entries[:kept], waiting={}, answers={}, next_tools=[])
             if not isinstance(error, Unstorable):
                 snapshot = replace(self._captured(turn), journal=entries[:kept], waiting={})
+            snapshot = snapshot.without_last_hooks()
         self._close_turn()
         if isinstance(error, Abandoned):
             raise error
@@ -273,6 +277,7 @@ class LoopEngine:
         return replace(
             now,
             journal=list(turn.journal.entries),
+            hooks=dict(turn.journal.hooks),
             answers={} if has_moved else now.answers,
             agent=turn.progress.agent,
             context=turn.shared.encode(),

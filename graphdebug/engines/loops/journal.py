@@ -7,7 +7,10 @@ An entry has `call`, which names it, and one of these:
 - `opens`: the tool has started an agent, whose entries follow. Its own end has `closes`, the index
   of this entry.
 
-An entry without `call` is an edit. Any entry has `context` if that differs from the one before.
+An entry without `call` is an edit. Any entry has `context` if that differs from the one before. It
+has `changes` if the call changed the framework's objects, and `inside` if hooks were around it.
+
+The hooks' own records are kept beside the entries, as hooks wait at no gate. See `hooks.py`.
 """
 
 from graphdebug.core.values import Json
@@ -17,13 +20,14 @@ Entry = dict[str, Json]
 
 
 class Journal:
-    def __init__(self, entries: list[Entry], first_context: Fields) -> None:
-        self.entries = list(entries)
+    def __init__(self, entries: list[Entry], hooks: dict[str, Json], first_context: Fields) -> None:
+        self.entries, self.hooks = list(entries), dict(hooks)
         self.context = first_context
         """The context after the last entry that was read or added."""
         self._read = 0
+        self._skipped_hooks: set[str] = set()
         self._ends = {each["closes"]: n for n, each in enumerate(entries) if "closes" in each}
-        self._skip_edits()
+        self._skip_unneeded()
 
     @property
     def upcoming(self) -> Entry | None:
@@ -42,7 +46,12 @@ class Journal:
         for entry in self.entries[self._read : index + 1]:
             self.context = entry.get("context", self.context)
         self._read = index + 1
-        self._skip_edits()
+        self._skip_unneeded()
+
+    def skip_inside(self, hook: str) -> None:
+        """Passes over the calls that a hook made, as it has been given its outcome."""
+        self._skipped_hooks.add(hook)
+        self._skip_unneeded()
 
     def add(self, entry: Entry, context: Fields) -> int:
         """Adds an entry, and returns its index."""
@@ -58,11 +67,20 @@ class Journal:
         A stored error lacks the response, from which a framework decides whether to try again.
         """
         last = self.entries[-1] if self.entries else {}
-        if call[0] == "model" and last.keys() == {"call", "raised"} and last["call"] == call:
+        is_failure = "raised" in last and "context" not in last
+        if call[0] == "model" and is_failure and last["call"] == call:
+            self.hooks = ended_before(self.hooks, len(self.entries))
             self.entries.pop()
             self._read -= 1
 
-    def _skip_edits(self) -> None:
-        while (entry := self.upcoming) and "call" not in entry:
-            self.context = entry["context"]
+    def _skip_unneeded(self) -> None:
+        while (entry := self.upcoming) and (
+            "call" not in entry or self._skipped_hooks.intersection(entry.get("inside", ()))
+        ):
+            self.context = entry.get("context", self.context)
             self._read += 1
+
+
+def ended_before(hooks: dict[str, Json], count: int) -> dict[str, Json]:
+    """Returns the records of the hooks that had ended before the journal had `count` entries."""
+    return {key: record for key, record in list(hooks.items()) if record["at"] < count}

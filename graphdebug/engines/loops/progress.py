@@ -16,6 +16,9 @@ from graphdebug.engines.loops.steps import ModelStep, ToolStep
 from graphdebug.engines.loops.visits import Visit
 from graphdebug.engines.support.failures import message_of
 
+_AHEAD = 1_000_000
+"""Puts the tools of a hook's agent before every call outside that hook."""
+
 
 @dataclass(slots=True)
 class _Conversation:
@@ -63,7 +66,7 @@ class Progress:
     def rank(self, visit: Visit) -> int:
         """Orders calls that wait side by side: guardrails, then tools as the model listed them."""
         if isinstance(visit.step, ToolStep) and visit.step.call_id in self._requests:
-            return self._requests[visit.step.call_id].number
+            return self._requests[visit.step.call_id].number - _AHEAD * bool(visit.hooks)
         is_aside = isinstance(visit.step, ModelStep) and visit.step.is_aside
         return 0 if is_aside else self._request_counts[visit.scope] + 1
 
@@ -111,7 +114,8 @@ class Progress:
         if isinstance(step, ToolStep):
             if step.asks(outcome):
                 self._askers.add(step.call_id)
-                self.news.restarting.append(visit.location.task)
+                if not step.inner_agent:  # An agent goes on from its question.
+                    self.news.restarting.append(visit.location.task)
                 return []
             error = outcome if has_raised else step.handled_error
             content = message_of(outcome) if has_raised else step.shown(outcome)
@@ -127,7 +131,7 @@ class Progress:
             self._add_edge(visit.scope, step.name, step.agent)
         elif isinstance(step, ModelStep) and not has_raised:
             said = step.shown(outcome)
-            self._note_requests(visit.scope, step.agent, said)
+            self._note_requests(visit, step.agent, said)
         else:
             return []
         if not (isinstance(step, ModelStep) and step.is_aside):
@@ -139,10 +143,12 @@ class Progress:
             events.append(NodeEvent(path, ms, {"messages": [said]}))
         return events
 
-    def _note_requests(self, scope: str, agent: str, reply: Json) -> None:
-        for call in calls_in(reply):
-            self._request_counts[scope] += 1
-            self._requests[call["id"]] = _Request(self._request_counts[scope], scope, agent)
+    def _note_requests(self, visit: Visit, agent: str, reply: Json) -> None:
+        scope = visit.scope
+        for number, call in enumerate(calls_in(reply), self._request_counts[scope] + 1):
+            self._requests[call["id"]] = _Request(number, scope, agent)
+            if not visit.hooks:  # Catching up skips a hook's calls too.
+                self._request_counts[scope] = number
             # Some servers use an id again in a later reply.
             self._answers.pop(call["id"], None)
             self._askers.discard(call["id"])

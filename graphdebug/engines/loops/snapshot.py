@@ -8,7 +8,7 @@ from graphdebug.core.checkpoints import CheckpointValues
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.loops.context import Fields
-from graphdebug.engines.loops.journal import Entry
+from graphdebug.engines.loops.journal import Entry, ended_before
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,6 +23,8 @@ class Snapshot:
     given_context: Json
     """The `--context` that the context was last made from."""
     journal: list[Entry] = field(default_factory=list)
+    hooks: dict[str, Json] = field(default_factory=dict)
+    """The records of the turn's hooks."""
     waiting: dict[str, Json] = field(default_factory=dict)
     """`{"tool": name}` for each question of the current pause, by its interrupt's id."""
     answers: dict[str, Json] = field(default_factory=dict)
@@ -58,9 +60,16 @@ class Snapshot:
         stored = {each.name: getattr(self, each.name) for each in fields(self)}
         return CheckpointValues(state, stored, scopes)
 
+    def without_last_hooks(self) -> Self:
+        """Returns a snapshot from which the hooks since the last call run again.
+
+        They have prepared the next step, so they must see a change to the code or to the state.
+        """
+        return replace(self, hooks=ended_before(self.hooks, len(self.journal)))
+
     def with_context(self, context: Fields, shown: Json) -> Self:
         """Returns the snapshot with an edited context."""
-        edited = replace(self, context=context, shown_context=shown)
+        edited = replace(self.without_last_hooks(), context=context, shown_context=shown)
         if self.journal:
             return replace(edited, journal=[*self.journal, {"context": context}])
         return replace(edited, first_context=context)

@@ -1,11 +1,13 @@
 """What a framework's hooks tell the turn about one model call or one tool call."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from graphdebug.core.values import Json
+from graphdebug.engines.loops.given import Given, GivenAgain
 from graphdebug.engines.support.codec import Codec
+from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
 
 codec = Codec()
@@ -13,16 +15,32 @@ codec = Codec()
 OnToken = Callable[[str], None]
 
 
+def encode_result(result: Any) -> Json:
+    """As the codec does, but an instance of any plain class of the user's can be stored too."""
+    try:
+        return codec.encode(result)
+    except Unstorable:
+        return {"$": "given", "value": Given().encode(result)}
+
+
+def decode_result(stored: Json) -> Any:
+    if isinstance(stored, dict) and stored.get("$") == "given":
+        return GivenAgain().redo((), stored["value"])
+    return codec.decode(stored)
+
+
 class Step(ABC):
     agent: str
     """The name of the agent that makes the call."""
+    reaches: Sequence[Any] = ()
+    """The framework's objects that the call may change. Catching up changes them likewise."""
 
     def encode(self, result: Any) -> Json:
         """Returns the result as the journal holds it. Raises Unstorable if it can't."""
-        return codec.encode(result)
+        return encode_result(result)
 
     def decode(self, stored: Json) -> Any:
-        return codec.decode(stored)
+        return decode_result(stored)
 
 
 class ModelStep(Step):
@@ -49,8 +67,8 @@ class ToolStep(Step):
     args: Json
     remote: Literal["", "reads", "writes"] = ""
     """What a tool in an MCP server may do there."""
-    is_agent = False
-    """True if it only runs an agent. Catching up runs it again, and feeds that agent's calls."""
+    inner_agent = ""
+    """Set if it only runs that agent. Catching up runs it again, and feeds the agent's calls."""
     handled_error: BaseException | None = None
     """Set it to an error that the framework has turned into the tool's result."""
 

@@ -13,11 +13,15 @@ from typing import Any
 
 from graphdebug.core.clock import clock
 from graphdebug.core.events import TokenEvent, WarningEvent
+from graphdebug.core.graph import path_of
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.engines.base import CannotContinue, Host
+from graphdebug.engines.base import CannotContinue, Host, TaskLocation
 from graphdebug.engines.loops.calls import ToolCall
 from graphdebug.engines.loops.context import Context
+from graphdebug.engines.loops.given import Given, GivenAgain
+from graphdebug.engines.loops.hook_calls import HookCall
+from graphdebug.engines.loops.hooks import Hooks, at_place, current_place
 from graphdebug.engines.loops.journal import Entry, Journal
 from graphdebug.engines.loops.progress import Progress, StepNews
 from graphdebug.engines.loops.questions import Question
@@ -46,7 +50,7 @@ class Turn:
         self.history, self.input = snapshot.history, snapshot.input
         self.agent = snapshot.first_agent
         """The name of the agent to start with."""
-        self.journal = Journal(snapshot.journal, snapshot.first_context)
+        self.journal = Journal(snapshot.journal, snapshot.hooks, snapshot.first_context)
         self.progress = Progress(snapshot.first_agent, snapshot.messages)
         self.shared = context
         self.end: Any = None
@@ -62,7 +66,12 @@ class Turn:
         self._changed = asyncio.Event()
         self._stopped_clock = contextlib.ExitStack()
         self._task: asyncio.Task[None] | None = None
-        self._is_catching_up = self._is_closed = False
+        self._hooks = Hooks(self.journal, context, self._wake)
+        self._is_closed = False
+        # Hooks that run again for the next step must leave their changes in the context.
+        is_whole = snapshot.hooks != snapshot.without_last_hooks().hooks
+        is_edited = snapshot.journal and "call" not in snapshot.journal[-1]
+        self._last_context = snapshot.context if is_whole or is_edited else None
         # An edit can't reach into a string, so the run has the latest one from its start.
         context.restore(snapshot.context if context.is_immutable else self.journal.context)
 
@@ -82,10 +91,16 @@ class Turn:
         """Waits until the call is due. Then runs it, or ends it as the journal says."""
         visit = Visit(step, current_visit.get())
         visit.is_step = not visit.parent or visit.parent.has_steps_inside
+        place = self._hooks.place_for(visit.key)
+        visit.hooks = [each.id for each in place.hooks]
         entry = await self._wait_at_gate(visit) if visit.is_step else None
+        if entry and entry.get("inside", []) != visit.hooks:
+            place.run_hooks_again()  # The journal could not skip this call with them.
+            visit.hooks = entry.get("inside", [])
         started = clock.now()
         try:
-            visit.outcome = await (self._recall(step, entry) if entry else self._run(visit))
+            with at_place(place):
+                visit.outcome = await (self._recall(step, entry) if entry else self._run(visit))
         except (Exception, asyncio.CancelledError) as error:
             visit.outcome = error
         except BaseException as error:
@@ -99,6 +114,13 @@ class Turn:
         if isinstance(visit.outcome, BaseException):
             raise visit.outcome
         return visit.outcome
+
+    def hook(self, call: HookCall) -> Any:
+        """Runs a hook, or ends it as the journal says."""
+        visit = current_visit.get()
+        if self._is_closed or (visit and not visit.has_steps_inside):
+            return call.run()  # It is a part of that step.
+        return self._hooks.call(call)
 
     async def ask(self, questions: Sequence[Question], *, needs_all: bool) -> dict[str, Json]:
         """Pauses the turn, and returns answers by call id: all of them, or else at least one."""
@@ -116,7 +138,7 @@ class Turn:
         )
 
     def warn(self, text: str) -> None:
-        if not self._is_catching_up:
+        if not self._hooks.is_catching_up:
             visit = current_visit.get()
             self._host.emit(WarningEvent(visit.path if visit else "", text, "", 0))
 
@@ -125,6 +147,15 @@ class Turn:
     @property
     def is_over(self) -> bool:
         return self.end is not None or self.error is not None
+
+    def locate(self) -> TaskLocation | None:
+        """Returns where the calling code runs. A hook counts as a part of its agent."""
+        visit, hooks = current_visit.get(), current_place.get().hooks
+        agent = getattr(visit.step, "inner_agent", "") if visit else self.progress.agent
+        if not (hooks and agent):
+            return visit.location if visit else None
+        path = path_of(visit.path if visit else "", agent)
+        return TaskLocation(path, path, hooks[-1].id)
 
     @property
     def due(self) -> Visit | None:
@@ -152,8 +183,8 @@ class Turn:
         if (entry := self.journal.upcoming) and isinstance(self.error, Exception | None):
             raise self._other_path(entry)
         self.progress.news = StepNews()
-        if "call" not in self.journal.entries[-1]:
-            self.shared.restore(self.journal.context)  # The edit came after those hooks.
+        if self._last_context is not None:
+            self.shared.restore(self._last_context)
 
     def run_due(self) -> None:
         """Lets the due call run, and waits until the next one is known."""
@@ -165,7 +196,7 @@ class Turn:
             self.journal.forget_failed_attempt(due.key)
         innermost = self._running[-1] if self._running else None
         if innermost and innermost.opening is None and not self.is_over:
-            entry = {"call": innermost.key, "opens": True}
+            entry = _start_of_entry(innermost) | {"opens": True}
             innermost.opening = self.journal.add(entry, self.shared.encode())
 
     def answer(self, answers: dict[str, Json]) -> None:
@@ -211,6 +242,8 @@ class Turn:
 
     async def _run(self, visit: Visit) -> Any:
         step, host, token = visit.step, self._host, current_visit.set(visit)
+        assert not isinstance(step, Pause)
+        given = Given(own=step.reaches, context=self.context)
         try:
             if isinstance(step, ModelStep):
                 # A streamed run does not stream the runs that its tools or guardrails start.
@@ -218,7 +251,6 @@ class Turn:
                 return await step.run(
                     (lambda text: host.emit(TokenEvent(visit.path, text))) if streams else None
                 )
-            assert isinstance(step, ToolStep)
             if visit.is_repeat:
                 return await step.run()
             answers, has_asked = self.progress.answers_to(step.call_id)
@@ -227,9 +259,12 @@ class Turn:
             return await result if inspect.isawaitable(result) else result
         finally:
             current_visit.reset(token)
+            with contextlib.suppress(Unstorable):
+                visit.changes = given.changes()
 
     async def _recall(self, step: ModelStep | ToolStep, entry: Entry) -> Any:
         try:
+            GivenAgain(own=step.reaches).redo(entry.get("changes", ()))
             if "returned" in entry:
                 return step.decode(entry["returned"])
             raised = rebuild_error(entry["raised"])
@@ -247,6 +282,10 @@ class Turn:
                 self._leave_while_catching_up(visit, upcoming)
             if is_new:
                 self.journal.add(_entry_for(visit), self.shared.encode())
+            is_reply = isinstance(visit.step, ModelStep) and not isinstance(
+                visit.outcome, BaseException
+            )
+            self._hooks.note_step(is_reply=is_reply)
             self.last_visit = visit
             self._running.remove(visit)
             self._wake()
@@ -293,7 +332,7 @@ class Turn:
         visit.gate.set_result(entry)
 
     def _set_catching_up(self, is_catching_up: bool) -> None:
-        self._is_catching_up = is_catching_up
+        self._hooks.is_catching_up = is_catching_up
         self._host.set_catching_up(is_catching_up)
 
     def _catch_up_once(self) -> None:
@@ -314,7 +353,7 @@ class Turn:
         runs_again = False
         if "opens" in entry:
             visit.opening, end = index, journal.end_of(index)
-            visit.is_repeat = end is not None and getattr(visit.step, "is_agent", False)
+            visit.is_repeat = end is not None and bool(getattr(visit.step, "inner_agent", ""))
             runs_again = end is None or visit.is_repeat
             if end is not None and not runs_again:
                 index, entry = end, journal.entries[end]
@@ -357,8 +396,12 @@ class Turn:
             self._stopped_clock.enter_context(clock.stopped())
 
 
+def _start_of_entry(visit: Visit) -> Entry:
+    return {"call": visit.key} | ({"inside": list(visit.hooks)} if visit.hooks else {})
+
+
 def _entry_for(visit: Visit) -> Entry:
-    entry: Entry = {"call": visit.key}
+    entry = _start_of_entry(visit) | ({"changes": visit.changes} if visit.changes else {})
     if visit.opening is not None:
         entry["closes"] = visit.opening
     if isinstance(visit.outcome, asyncio.CancelledError):

@@ -35,6 +35,10 @@ class Visit:
     """The index of the journal's entry that opens it."""
     is_repeat: bool = False
     """True if it has ended before, and runs again only to catch up."""
+    hooks: Sequence[str] = ()
+    """The ids of the hooks that it runs in. Catching up skips it with any of them."""
+    changes: Sequence[Json] = ()
+    """What it did to its step's `reaches`."""
     has_ended: bool = False
     outcome: Any = None
     """Its result or its exception."""

@@ -1,13 +1,15 @@
 """Sends the calls of every run inside a turn through that turn."""
 
 import functools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextvars import ContextVar
 from typing import Any
 
-from agents import Runner
+from agents import RunContextWrapper, Runner
+from agents.lifecycle import AgentHooksBase, RunHooksBase
 
 from graphdebug.engines.loops.turn import Turn, current_turn
+from graphdebug.engines.loops.wrapping import HookFinder, run_callers_again
 from graphdebug.engines.openai_agents import local_tools, private
 from graphdebug.engines.openai_agents.steps import FunctionCall, PlainModelCall, StreamedModelCall
 
@@ -19,23 +21,42 @@ _POSITIONS = (
     *("output_schema", "handoffs", "tracing"),
 )
 
+_TOOL_CODE = ("on_invoke_tool", "__wrapped__", "executor", "editor")
+_finder = HookFinder(
+    "agents", (AgentHooksBase, RunHooksBase), (*_TOOL_CODE, "model", "model_provider", "context")
+)
+
 
 @functools.cache
 def install() -> None:
     private.hook(_wrap_model, _wrap_tool, _note_tool_error)
+    run_callers_again(RunContextWrapper, "approve_tool", "reject_tool")
+    for name in ("run", "run_sync", "run_streamed"):
+        setattr(Runner, name, _with_hooks_wrapped(getattr(Runner, name)))
     run = Runner.run
 
     @functools.wraps(run)
     async def run_and_check(*arguments: Any, **options: Any) -> Any:
         result = await run(*arguments, **options)
         turn = current_turn()
-        if turn and result.interruptions and (tool := turn.enclosing_tool) and not tool.is_agent:
+        if turn and result.interruptions and (tool := turn.enclosing_tool) and not tool.inner_agent:
             tools = (str(each.tool_name) for each in result.interruptions)
             way_out = "Answer its interruptions there, or use `as_tool`"
             turn.warn_of_lost_question(result.last_agent.name, tools, way_out)
         return result
 
     Runner.run = run_and_check  # type: ignore[method-assign]
+
+
+def _with_hooks_wrapped(run: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(run)
+    def wrap_and_run(starting_agent: Any, *arguments: Any, **options: Any) -> Any:
+        if current_turn():
+            given = map(options.get, ("run_config", "error_handlers"))
+            _finder.wrap_hooks(starting_agent, *given)
+        return run(starting_agent, *arguments, **options)
+
+    return wrap_and_run
 
 
 class _SteppedModel:
@@ -67,6 +88,8 @@ def _wrap_model(model: Any, agent: Any, config: Any) -> Any:
         return model
     for tool in agent.tools:
         local_tools.wrap(tool)
+        if private.agent_behind(tool):  # Catching up runs such a tool again.
+            _finder.wrap_hooks(tool.on_invoke_tool)
     is_aside = config is not own_config.get() and not turn.enclosing_tool
     return _SteppedModel(model, turn, agent.name, is_aside=is_aside)
 

@@ -10,7 +10,14 @@ from pydantic import BaseModel
 from graphdebug.core.values import Json
 from graphdebug.engines.calls import is_read_only
 from graphdebug.engines.loops.messages import parsed_arguments, shown
-from graphdebug.engines.loops.steps import ModelStep, OnToken, ToolStep, codec
+from graphdebug.engines.loops.steps import (
+    ModelStep,
+    OnToken,
+    ToolStep,
+    codec,
+    decode_result,
+    encode_result,
+)
 from graphdebug.engines.openai_agents import items, private
 from graphdebug.engines.openai_agents.private import ToolOutcome
 from graphdebug.engines.support.conversion_cache import Unstorable
@@ -100,23 +107,24 @@ class FunctionCall(ToolStep):
     def __init__(self, tool: Any, context: Any, arguments: str, invoke: private.Invoke) -> None:
         self.agent, self.name, self.call_id = context.agent.name, tool.name, context.tool_call_id
         self.args = parsed_arguments(arguments)
-        self.is_agent = private.agent_behind(tool) is not None
+        self.inner_agent = getattr(private.agent_behind(tool), "name", "")
         if private.is_mcp_tool(tool):
             self.remote = "reads" if is_read_only(tool.mcp_annotations) else "writes"
         self._tool, self._context, self._invoke = tool, context, invoke
+        self.reaches = (context.usage, context.agent)
 
     async def run(self) -> ToolOutcome:
         return await self._invoke()
 
     def encode(self, result: ToolOutcome) -> Json:
         try:
-            output = codec.encode(result.output)
+            output = encode_result(result.output)
         except Unstorable:
             output = str(result.output)  # That is all that the model gets of it.
         return {"output": output, "is_error": result.is_sdk_generated_error}
 
     def decode(self, stored: Json) -> ToolOutcome:
-        return ToolOutcome(codec.decode(stored["output"]), stored["is_error"])
+        return ToolOutcome(decode_result(stored["output"]), stored["is_error"])
 
     def shown(self, result: ToolOutcome) -> Json:
         return plain(ItemHelpers.tool_call_output_item(_ANY_CALL, result.output)["output"])
@@ -134,4 +142,4 @@ class FunctionCall(ToolStep):
         return ToolOutcome(told, is_sdk_generated_error=True)
 
     def asks(self, outcome: Any) -> bool:
-        return self.is_agent and private.has_inner_question(self._context)
+        return bool(self.inner_agent) and private.has_inner_question(self._context)

@@ -70,7 +70,7 @@ class PydanticAdapter(Adapter):
         while isinstance(waiting := result.output, DeferredToolRequests):
             answers = await turn.ask(list(_questions(waiting, stepping)), needs_all=True)
             result = await self.root.run(
-                conversation=result.conversation,
+                message_history=result.all_messages(),
                 deferred_tool_results=_results_for(answers),
                 infer_name=False,
                 **options,

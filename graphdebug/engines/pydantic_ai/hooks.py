@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic_ai import Agent, DeferredToolRequests
+from pydantic_ai import Agent, DeferredToolRequests, RunContext
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.models import CompletedStreamedResponse
 from pydantic_ai.models.wrapper import WrapperModel
@@ -14,10 +14,19 @@ from pydantic_ai.toolsets import WrapperToolset
 
 from graphdebug.core.values import Json
 from graphdebug.engines.loops.turn import Turn, current_turn
+from graphdebug.engines.loops.wrapping import HookFinder, run_callers_again
 from graphdebug.engines.pydantic_ai.agents import name_of
 from graphdebug.engines.pydantic_ai.steps import FunctionCall, ModelCall
 
 _HOOKS = ("get_ordering", "get_wrapper_model", "get_wrapper_toolset", "after_run")
+_OPTIONS_WITH_HOOKS = (
+    *("capabilities", "toolsets", "output_type", "instructions", "model_settings", "metadata"),
+)
+_finder = HookFinder(
+    "pydantic_ai",
+    (AbstractCapability,),
+    ("Tool.function", "Tool.function_schema", "model", "_model", "_selected_models"),
+)
 
 
 @dataclass
@@ -89,7 +98,7 @@ class _SteppedTools(WrapperToolset[Any]):
 
     async def call_tool(self, name: str, tool_args: dict[str, Any], ctx: Any, tool: Any) -> Any:
         run = functools.partial(super().call_tool, name, tool_args, ctx, tool)
-        step = FunctionCall(self.stepping.agent_name, ctx.tool_call_id or "", tool, tool_args, run)
+        step = FunctionCall(self.stepping.agent_name, ctx, tool, tool_args, run)
         return await self.stepping.turn.call(step)
 
 
@@ -102,12 +111,18 @@ def missing_hook() -> str | None:
 def install() -> None:
     """Gives each run in a turn a `Stepping`, as a delegate inherits no capabilities."""
     start_run = Agent.iter
+    run_callers_again(RunContext, "emit", "submit_output", "request_compaction", "cancel")
+    run_callers_again(RunContext, "load_capability", "unload_capability")
 
     @functools.wraps(start_run)
     def start_stepped_run(agent: Any, *arguments: Any, **options: Any) -> Any:
-        given = options.get("capabilities") or ()
-        if (turn := current_turn()) and not any(isinstance(each, Stepping) for each in given):
-            options["capabilities"] = [*given, Stepping(turn, name_of(agent))]
+        if turn := current_turn():
+            settings = {name: options[name] for name in _OPTIONS_WITH_HOOKS if name in options}
+            _finder.wrap_hooks(agent, settings)
+            options |= settings
+            given = options.get("capabilities") or ()
+            if not any(isinstance(each, Stepping) for each in given):
+                options["capabilities"] = [*given, Stepping(turn, name_of(agent))]
         return start_run(agent, *arguments, **options)
 
     Agent.iter = start_stepped_run  # type: ignore[method-assign, assignment, unused-ignore]

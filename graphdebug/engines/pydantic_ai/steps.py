@@ -66,9 +66,10 @@ def _text_in(event: Any) -> str:
 
 class FunctionCall(ToolStep):
     def __init__(
-        self, agent: str, call_id: str, tool: Any, args: Any, run: Callable[[], Awaitable[Any]]
+        self, agent: str, context: Any, tool: Any, args: Any, run: Callable[[], Awaitable[Any]]
     ) -> None:
-        self.agent, self.name, self.call_id = agent, tool.tool_def.name, call_id
+        self.agent, self.name, self.call_id = agent, tool.tool_def.name, context.tool_call_id or ""
+        self.reaches = (context.usage, context.pending_messages, context.messages, context.metadata)
         self.args, self._run = plain(args), run
         if isinstance(tool.toolset, getattr(sys.modules.get("pydantic_ai.mcp"), "MCPToolset", ())):
             hints = (tool.tool_def.metadata or {}).get("annotations")
@@ -79,7 +80,7 @@ class FunctionCall(ToolStep):
 
     def encode(self, result: Any) -> Json:
         try:
-            return codec.encode(result)
+            return super().encode(result)
         except Unstorable:
             return codec.encode(_as_json(result))  # That is all that the model gets of it.
 

@@ -93,7 +93,7 @@ outside_calls = Pending()
 def open_call() -> OpenCall | None:
     """Returns the innermost call that still runs. A task may outlive the call that started it."""
     opened = current_call.get()
-    while opened and opened.has_ended:
+    while opened and (opened.has_ended or opened.call.is_bystander()):
         opened = opened.outer
     return opened
 

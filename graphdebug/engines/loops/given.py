@@ -1,0 +1,217 @@
+"""Stores what the user's code did to the objects that it was given, and does that again.
+
+A framework's objects can't be stored whole, and must keep their identity. So an object that was
+given is stored as the path to it, and only what is new is stored as data.
+"""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import sys
+from collections.abc import Iterable
+from types import CellType
+from typing import Any
+
+from pydantic import BaseModel
+
+from graphdebug.core.limits import MAX_DEPTH
+from graphdebug.core.values import Json
+from graphdebug.engines.support.classes import Classes
+from graphdebug.engines.support.codec import Codec
+from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.stored_classes import file_of_users
+from graphdebug.engines.support.stored_errors import encode_error, rebuild_error
+
+_Path = tuple[Any, ...]
+
+_MAX_OBJECTS = 20_000
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_SEQUENCES = (list, tuple, set, collections.deque)
+_MADE = {"list": list, "tuple": tuple, "dict": dict}
+_MODEL_SLOTS = ("__pydantic_fields_set__", "__pydantic_extra__")
+_MACHINERY = ("model", "tool_manager", "root_capability", "capabilities")
+"""The public fields of a framework's objects that only the framework changes."""
+
+_codec, _classes = Codec(), Classes()
+
+
+class Given:
+    """The objects that a piece of the user's code can reach, as they are before it runs."""
+
+    def __init__(self, arguments: Any = (), own: Any = (), context: Any = None) -> None:
+        """`own` is what the code holds itself. The journal stores `context` in its own way."""
+        self._paths: dict[int, _Path] = {}
+        self._seen = {id(context)}
+        self._before: list[tuple[Any, _Path, dict[Any, Any]]] = []
+        self._new: list[Any] = []
+        self._note(arguments, ("arguments",), context)
+        self._note(own, ("own",), context)
+
+    def changes(self, *, only_own: bool = False) -> list[Json]:
+        """Returns what has changed since. Raises Unstorable."""
+        if len(self._before) >= _MAX_OBJECTS:
+            raise Unstorable("it holds too many objects")
+        changes = []
+        for holder, path, before in self._before:
+            if only_own and path[0] != "own":
+                continue
+            now = _parts_of(holder)
+            changed = {key: new for key, new in now.items() if before.get(key, before) is not new}
+            if changed or len(now) != len(before):
+                parts = now if isinstance(holder, (dict, *_SEQUENCES)) else changed
+                changes.append([_codec.encode(list(path)), self._pairs(parts, 0)])
+        return changes
+
+    def encode(self, value: Any, depth: int = 0) -> Json:
+        """Raises Unstorable if `value` holds something new that is not data."""
+        if type(value) in _SCALARS:
+            stored = _codec.encode(value)
+            return {"value": stored} if isinstance(stored, dict) else stored
+        if path := self._paths.get(id(value)):
+            return {"is": _codec.encode(list(path))}
+        if depth > MAX_DEPTH // 4:
+            raise Unstorable(f"{type(value).__name__} that holds itself or is nested too deep")
+        stored = self._encode_new(value, depth + 1)
+        self._paths[id(value)] = ("new", len(self._new))
+        self._new.append(value)
+        return stored
+
+    def _encode_new(self, value: Any, depth: int) -> Json:
+        kind: type = type(value)
+        if kind in _MADE.values():
+            return {"made": kind.__name__, "parts": self._pairs(_parts_of(value), depth)}
+        if isinstance(value, Exception) and "<locals>" not in kind.__qualname__:
+            bare = encode_error(value, may_lose_fields=True) | {"fields": {}}
+            return {"error": bare, "parts": self._pairs(vars(value), depth)}
+        if _is_record(kind) and not issubclass(kind, BaseModel):
+            return {"class": _classes.name(kind), "parts": self._pairs(_parts_of(value), depth)}
+        return {"value": _codec.encode(value)}
+
+    def _pairs(self, parts: dict[Any, Any], depth: int) -> Json:
+        return [[_codec.encode(key), self.encode(part, depth)] for key, part in parts.items()]
+
+    def _note(self, root: Any, start: _Path, context: Any) -> None:
+        todo = collections.deque([(root, start, True)])
+        while todo and len(self._before) < _MAX_OBJECTS:
+            value, path, is_watched = todo.popleft()
+            kind: type = type(value)
+            is_data = isinstance(value, (dict, CellType, *_SEQUENCES)) or _is_users(kind)
+            # Its own data may be a global, which has a later step's value while catching up.
+            if start != ("own",) or not is_data or len(path) == 2 or value is context:
+                self._paths.setdefault(id(value), path)
+            if not is_watched or id(value) in self._seen or not (is_data or _is_record(kind)):
+                continue
+            self._seen.add(id(value))
+            self._before.append((value, path, parts := _parts_of(value)))
+            todo += [
+                (part, (*path, key), is_data or _is_public(key))
+                for key, part in parts.items()
+                if type(part) not in _SCALARS
+            ]
+
+
+class GivenAgain:
+    """The same objects, while catching up. It raises if what was stored does not fit them."""
+
+    def __init__(self, arguments: Any = (), own: Any = ()) -> None:
+        self._new: list[Any] = []
+        self._roots = {"arguments": arguments, "own": own, "new": self._new}
+
+    def redo(self, changes: Iterable[Json], outcome: Json = None) -> Any:
+        """Makes the changes, and returns the value that was encoded after them."""
+        # The paths lead through the objects as they were, so read them all first.
+        found = [(self._at(path), self._read(parts)) for path, parts in changes]
+        value = self._decode(outcome)
+        for holder, parts in found:
+            _fill(holder, parts)
+        return value
+
+    def _decode(self, stored: Json) -> Any:
+        match stored:
+            case {"is": path}:
+                return self._at(path)
+            case {"made": "dict", "parts": parts}:
+                value: Any = self._read(parts)
+            case {"made": name, "parts": parts}:
+                value = _MADE[name](self._read(parts).values())
+            case {"error": error, "parts": parts}:
+                value = _fill(rebuild_error(error), self._read(parts))
+            case {"class": name, "parts": parts}:
+                value = _fill(object.__new__(_classes.find(name, _is_record)), self._read(parts))
+            case {"value": data}:
+                value = _codec.decode(data)
+            case _:
+                return stored
+        if type(value) not in _SCALARS:
+            self._new.append(value)
+        return value
+
+    def _read(self, parts: Json) -> dict[Any, Any]:
+        return {_codec.decode(key): self._decode(part) for key, part in parts}
+
+    def _at(self, path: Json) -> Any:
+        found: Any = self._roots
+        for key in _codec.decode(path):
+            found = found[key] if type(found) in _MADE.values() else _parts_of(found)[key]
+        return found
+
+
+def _parts_of(value: Any) -> dict[Any, Any]:
+    if isinstance(value, dict):
+        return dict(value)
+    if isinstance(value, _SEQUENCES):
+        return dict(enumerate(value))
+    parts = dict(getattr(value, "__dict__", ()))
+    for name in _slots_of(value.__class__):
+        with contextlib.suppress(AttributeError, ValueError):  # It has not been set.
+            parts[name] = object.__getattribute__(value, name)
+    return parts
+
+
+def _fill(holder: Any, parts: dict[Any, Any]) -> Any:
+    if isinstance(holder, dict):
+        holder.clear()
+        holder.update(parts)
+    elif isinstance(holder, set):
+        holder.clear()
+        holder.update(parts.values())
+    elif isinstance(holder, list | collections.deque):
+        holder.clear()
+        holder.extend(parts.values())
+    else:
+        for name, part in parts.items():
+            object.__setattr__(holder, name, part)
+    return holder
+
+
+@functools.cache
+def _slots_of(kind: Any) -> tuple[str, ...]:
+    if kind is CellType:
+        return ("cell_contents",)
+    if issubclass(kind, BaseModel):
+        return _MODEL_SLOTS
+    names = (name for base in kind.__mro__ for name in vars(base).get("__slots__", ()))
+    return tuple(name for name in names if not name.startswith("__"))
+
+
+@functools.cache
+def _is_users(kind: Any) -> bool:
+    return bool(file_of_users(sys.modules.get(kind.__module__))) and not issubclass(kind, type)
+
+
+@functools.cache
+def _is_record(kind: Any) -> bool:
+    """Returns True for a class whose instances are no more than their attributes."""
+    is_plain = all(
+        _is_users(base) or base.__module__ in ("abc", "typing") for base in kind.__mro__[:-1]
+    )
+    return (
+        issubclass(kind, BaseModel)
+        or dataclasses.is_dataclass(kind)
+        or (is_plain and _is_users(kind))
+    )
+
+
+def _is_public(name: str) -> bool:
+    return name in _MODEL_SLOTS or not (name.startswith("_") or name in _MACHINERY)

@@ -1,0 +1,135 @@
+"""Each command here is a new process, which must catch up before it can go on."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.boundary.conftest import scripted  # noqa: F401
+from tests.safety.conftest import case  # noqa: F401
+
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("scripted")]
+wide = pytest.mark.wide
+
+
+@pytest.fixture
+def start(project, case):  # noqa: F811
+    """Runs an agent of `programs` or of the faults' cases, until it stops."""
+    shutil.copytree(Path(__file__).parent / "programs", project.folder, dirs_exist_ok=True)
+
+    def start(target, *options, text="go", status=3):
+        if not (project.folder / (file := target.partition(":")[0])).exists():
+            case(file)
+        return project.report("run", target, "--input", text, *options, status=status)
+
+    return start
+
+
+def approve(project, status=0) -> str:
+    return project.report("resume", "last", "--answer", "approve", status=status)["state"]["output"]
+
+
+def lines(project, name="ledger.txt") -> list[str]:
+    return (project.folder / name).read_text().splitlines()
+
+
+def change(project, name, old, new) -> None:
+    project.write(name, (project.folder / name).read_text().replace(old, new))
+
+
+def test_a_rule_is_not_asked_again_about_a_finished_call(project, start):
+    start("daily_limit.py:agent")
+    assert approve(project) == "done: paid 60 | paid 70"
+    assert lines(project, "paid.txt") == ["60", "70"]
+
+
+def test_a_validator_does_not_find_its_own_file(project, start):
+    start("name_taken.py:agent")
+    assert approve(project) == "done: added guest | added admin"
+
+
+@wide
+def test_a_question_can_be_replayed_after_its_tool_has_changed_the_world(project, start):
+    start("name_taken.py:agent", "--answer", "approve", status=0)
+    report = project.report("replay", "1.1", "--decision", 1, "--answer", "reject", status=0)
+    assert report["state"]["output"] == "done: added guest | The tool call was denied."
+
+
+def test_an_output_function_writes_once(project, start):
+    start("output_function.py:agent")
+    assert approve(project) == "filed 90"
+    assert lines(project, "filings.txt") == ["claim for 900", "claim for 90"]
+
+
+def test_a_summary_is_kept_after_an_answer(start):
+    text, answer = "do: read(); read()", ("--answer", "approve")
+    report = start("summarised_history.py:agent", *answer, text=text, status=0)
+    assert report["state"]["output"] == "done: page | sent"
+
+
+def test_a_result_comes_back_as_its_own_class(project, start):
+    start("hooked.py:clerk", "--max-steps", 4, status=1)
+    # After a change to the code, the last tool's hook runs again, on the stored result.
+    project.write("hooked.py", (project.folder / "hooked.py").read_text() + "X = 1\n")
+    assert project.report("resume", "last", status=3)["status"] == "paused"
+    approve(project, status=3)
+    assert lines(project) == ["40", "80", "82"]
+
+
+@wide
+def test_the_hooks_of_an_agent_in_a_tool_may_write(project, start):
+    assert start("hooked.py:manager", "--max-steps", 4, status=1)["unsettled_writes"] == []
+    project.run("resume", "last", "--answer", "approve", status=3)
+    assert approve(project).endswith("receipt for 40 | receipt for 2 | receipt for 2")
+    assert lines(project) == ["40", "80", "82", "84"]
+    project.run("check", status=0)
+
+
+@wide
+def test_a_hook_that_opened_a_connection_runs_again(project, start):
+    start("hooked.py:counter", "--max-steps", 2, status=1)
+    report = project.report("resume", "last", status=0)
+    assert report["state"]["output"] == "done: receipt for 40 | 7"
+
+
+@wide
+def test_a_model_that_a_hook_calls_is_recorded(project, start, scripted):  # noqa: F811
+    start("hooked.py:drafter")
+    approve(project)
+    project.run("check", status=0)
+    assert scripted.seen["/v1/chat/completions"] == 2
+
+
+@wide
+def test_a_changed_rule_shows_past_the_restored_step(project, start):
+    start("daily_limit.py:agent", "--answer", "approve", status=0)
+    change(project, "daily_limit.py", "> 100", "> 50")
+    report = project.report("replay", "1.1", "--step", 1, status=3)
+    assert report["interrupts"][0]["payload"]["args"] == {"amount": 60}
+    project.run("check", "1.1", status=1)
+
+
+def test_genkits_middleware_gets_its_outcomes(project, start):
+    start("limited.py:agent", "--max-steps", 3, status=1)
+    project.run("resume", "last", status=3)
+    assert approve(project) == "done: paid 30 after 1 | paid 30 after 2 | paid 70 after 0"
+    assert lines(project) == ["30", "30", "70"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("any_agent.py", ["--config", '{"auto_previous_response_id": true}'], "--config"),
+        ("deps_missing.py", [], "--context"),
+    ],
+)
+def test_a_usage_error_is_not_called_our_bug(name, options, cause, start):
+    error = start(name, *options, status=2)["error"]
+    assert cause in error and "bug" not in error
+
+
+@wide
+def test_nor_is_a_hook_with_the_wrong_parameters(project, start):
+    change(project, "hooked.py", "on_start(self, context, agent)", "on_start(self)")
+    message = start("hooked.py:counter", status=1)["error"]
+    assert "on_start() takes 1 positional argument" in str(message) and "bug" not in str(message)
