@@ -75,6 +75,11 @@ def test_a_bad_line_is_refused_before_any_turn_runs(project, text, cause):
     assert project.report("runs") == []
 
 
+def test_a_file_of_json_lines_has_no_text(project):
+    project.write("chat.jsonl", '// exported today\n{"order": "tea"}')
+    assert "line 1 is not valid JSON" in project.refusal("run", "shop.py", "--inputs", "chat.jsonl")
+
+
 @pytest.mark.long
 def test_explore_takes_each_branch_through_every_turn(project):
     found = project.report("explore", "shop.py", "--input=A", "--input=B", "--input=C", status=0)

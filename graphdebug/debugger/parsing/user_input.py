@@ -37,7 +37,8 @@ def read_user_input(text: str) -> UserInput:
 def read_turns(file: str) -> list[UserInput]:
     """Returns an input for each line that is not blank. In a line, `@` names no file."""
     lines = enumerate(map(str.strip, _read_file(file).split("\n")), 1)
-    turns = [parse_user_input(line, f"{file} line {number}") for number, line in lines if line]
+    is_json = file.lower().endswith((".json", ".jsonl", ".ndjson"))
+    turns = [_parse(line, f"{file} line {n}", is_json=is_json) for n, line in lines if line]
     if not turns:
         raise UsageError(f"{file} is blank. Write each turn on a line of its own")
     return turns
@@ -55,13 +56,16 @@ def _read_file(name: str) -> str:
 
 def parse_user_input(text: str, file: str = "") -> UserInput:
     """Parses `text` as JSON, or else keeps it as text. Raises UsageError for broken JSON."""
-    name = file or one_line(text, 40)
+    return _parse(text, file or one_line(text, 40), is_json=file.lower().endswith(".json"))
+
+
+def _parse(text: str, name: str, *, is_json: bool) -> UserInput:
     try:
         value = json.loads(text, parse_constant=_finite, parse_float=_finite)
     except RecursionError:
         raise _too_deep(name) from None
     except ValueError as error:
-        if not (text.lstrip().startswith(("{", "[")) or file.lower().endswith(".json")):
+        if not (text.lstrip().startswith(("{", "[")) or is_json):
             return UserInput(text, text)
         cause = str(error)
         if isinstance(error, json.JSONDecodeError):
