@@ -5,7 +5,6 @@ import gc
 import io
 from collections.abc import Iterator
 
-from graphdebug.core.calls import START_UP
 from graphdebug.core.events import NoticeEvent
 from graphdebug.engines.support.failures import message_of
 from graphdebug.worker.call_runner import HeldByDebugger
@@ -24,8 +23,8 @@ class ProgramEnd:
         """Holds it, unless the last step's writes went out unasked."""
         guard = self._sink.guard
         # A worker that is still restoring has only done again what another has ended already.
-        if (guard.holds_writes or guard.is_restoring) and START_UP not in guard.allowed:
-            text = f"held a write at the program's end, which --yes lets out: {effect}"
+        if guard.holds_writes or guard.is_restoring:
+            text = f"held a write at the program's end, as its last step was not live: {effect}"
             self._sink.emit(NoticeEvent("", text))
             raise HeldByDebugger
 

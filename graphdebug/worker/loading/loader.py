@@ -12,7 +12,7 @@ from graphdebug.core.events import NoticeEvent
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.registry import engine_for, on_graph_start
-from graphdebug.engines.support.failures import message_of, traceback_of
+from graphdebug.engines.support.failures import traceback_of, unexpected_message
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.loading.contexts import context_file, context_from
 from graphdebug.worker.loading.env_files import EnvFiles
@@ -97,7 +97,7 @@ def _cause_of(error: BaseException, location: GraphLocation) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         file = os.path.basename(error.filename)
         return f"{file} has a syntax error on line {error.lineno}: {error.msg}. Fix it"
-    return f"{label} failed while it was loaded: {message_of(error)}"
+    return f"{label} failed while it was loaded: {unexpected_message(error)}"
 
 
 def _is_in_own_package(name: str) -> bool:
