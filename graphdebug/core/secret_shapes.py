@@ -45,7 +45,7 @@ def _is_random(found: re.Match[str]) -> bool:
 
 def _is_login(found: re.Match[str]) -> bool:
     login = base64.b64decode(found[1]) if len(found[1]) % 4 == 0 else b""
-    return b":" in login and login.decode("latin-1").isprintable()
+    return b":" in login and login.decode("utf-8", "surrogateescape").isprintable()
 
 
 def _is_in_connection_string(found: re.Match[str]) -> bool:

@@ -54,6 +54,7 @@ IN_TEXT = {
     "teams": ("https://shop.webhook.office" + ".com/webhookb2/{}", f"a@b/In/{noise(32)}/c"),
     "telegram": ("https://api.telegram" + ".org/bot{}/sendMessage", f"1234:{noise(35)}"),
     "basic": ("Authorization: Basic {}", in_base64(f"shop:{PASSWORD}")),
+    "basic, short": ("Basic {}", in_base64("user:pass")),
     "bearer": ("curl -H 'Authorization: Bearer {}'", noise(40)),
     "jwt": (
         "session={}; Path=/",

@@ -161,6 +161,19 @@ def test_a_url_encoded_credential_follows_its_variable():
     assert knowing(DB_PASS="new/one 2").reveal(stored) == "postgres://shop:new%2Fone+2@db"
 
 
+def test_so_does_basic_auth():
+    stored = knowing(DB_PASS=ODD).to_stored(ENCODED["basic"](ODD))
+    assert stored == "Basic <secret DB_PASS__basic_shop>"
+    assert knowing(DB_PASS="new one 2").reveal(stored) == ENCODED["basic"]("new one 2")
+
+
+def test_a_token_that_a_request_has_sent_is_masked_out_of_its_shape_too():
+    credentials = knowing()
+    in_shape = credentials.for_display(f"Bearer {noise(30)}")
+    credentials.add(noise(30), "api_key")
+    assert "Bearer " + credentials.for_display(noise(30)) == in_shape
+
+
 def test_a_credential_that_the_worker_has_cut_is_masked():
     line = one_line(f"it gave {noise(40)}", 40)
     assert knowing(SHOP_TOKEN=noise(40)).for_display(line) == "it gave <secret SHOP_TOKEN>…"

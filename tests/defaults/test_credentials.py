@@ -27,6 +27,7 @@ ENCODES = IMPORTS + chain(
         httpx.get(mock + "/file", params={"sig": os.environ["BLOB_SAS"]})
         httpx.post(mock + "/login", json={"user": "shop", "pwd": os.environ["DB_PASS"]})
         httpx.post(mock + "/pg", content=os.environ["PGPASSWORD"])
+        httpx.get(mock + "/me", headers={"authorization": state.value[0]})
         print(*state.value)
         Path("outbox.json").write_text(json.dumps(state.value))
     """,

@@ -5,6 +5,7 @@ other gets a name of its own, and is kept beside the database once a stored valu
 What is made from a credential has its name, then `__` and how it is made, as in `DB_PASS__url`.
 """
 
+import base64
 import dataclasses
 import functools
 import itertools
@@ -23,7 +24,7 @@ from graphdebug.core.references import (
     reference_to,
     resolve,
 )
-from graphdebug.core.secret_shapes import PASSWORDS, RANDOM, Shape, shapes_hinted_in
+from graphdebug.core.secret_shapes import BASIC_AUTH, PASSWORDS, RANDOM, Shape, shapes_hinted_in
 from graphdebug.core.secrets import (
     credentials_in_variable,
     is_distinctive,
@@ -39,6 +40,8 @@ SECRET_PREFIX = "GRAPHDEBUG_SECRET_"
 
 # In an input or an answer, a `token` is as likely to be data that the user wants to see.
 _INPUT_KEY = re.compile(r"(?i)(api_?key|password|secret)$")
+_BASIC = "basic_"
+"""With the user's name after it, it stands for Basic auth."""
 _ENCODINGS: dict[str, Callable[[bytes], str]] = {
     "url": functools.partial(quote, safe=""),
     "form": quote_plus,
@@ -79,7 +82,7 @@ class Credentials:
         for name, value in sorted(environment.items()):
             self.add_variable(name, value)
         for name, value in self.kept.items():
-            self._mask(value, name)
+            self._recall(value, name)
 
     def add_variable(self, name: str, value: str) -> None:
         self._set_variable(name, value := value.strip())
@@ -95,7 +98,7 @@ class Credentials:
         """Takes in a credential that has no variable. `hint` becomes its name."""
         value = re.sub(r"^(Bearer|Basic|Token) ", "", value.strip())
         if (
-            value not in self._searched
+            self._searched.isdisjoint((value, _login_in(value)[1]))
             and may_be_credential(value)
             and (however_short or is_distinctive(value))
         ):
@@ -192,7 +195,7 @@ class Credentials:
         value = self.kept.get(name) if is_own else self._variables.get(name)
         value = value or self._variables.get(given) or upgrades.find_credential(name, self._names)
         source, _, how = name.rpartition("__")
-        if not value and how in _ENCODINGS:
+        if not value and source and (how in _ENCODINGS or how.startswith(_BASIC)):
             return _encoded(self._value_of(source), how)
         if not (value or self._allow_dummies):
             holder = re.sub("__[a-z].*|_URL_PASSWORD.*", "", name)
@@ -202,7 +205,7 @@ class Credentials:
             )
         value = value or f"dummy-credential-{name}"
         if is_own or is_distinctive(value):
-            self._mask(value, name)
+            self._recall(value, name)
         self._resolved.add(name)
         self._taken.add(name)
         return value
@@ -249,9 +252,14 @@ class Credentials:
     def _mask(self, value: str, name: str) -> None:
         self._names.setdefault(value, name)
         self._taken.add(name)
-        if value not in self._searched and not name.endswith(_hash_of(value)):
+        if value not in self._searched:
             self._searched.add(value)
             self._known.add(value, is_variable=name in self._variables)
+
+    def _recall(self, value: str, name: str) -> None:
+        """One that is named by its hash is known by its shape, and needs no search of its own."""
+        if not name.endswith(_hash_of(value)):
+            self._mask(value, name)
 
     def _finder_for(self, line: bytes) -> _Finder | None:
         """Returns what finds the credentials in the strings of this JSON, or None if it has none.
@@ -284,14 +292,14 @@ class Credentials:
     def _found_by(self, shape: Shape, text: str) -> Iterator[Found]:
         for start, end in shape.spans(text):
             value = self._decoded(text[start:end])
-            if value not in self._names:
+            if shape in RANDOM:
                 # A hash gives one name in every process, and tells nothing of a random value.
-                is_random = shape in RANDOM
-                name = (
-                    f"{shape.name}_{_hash_of(value)}" if is_random else self._new_name(shape.name)
-                )
-                self._mask(value, name)
-            yield Found(start, end, value)
+                self._names.setdefault(value, f"{shape.name}_{_hash_of(value)}")
+            elif shape is BASIC_AUTH and (password := _login_in(value)[1]) in self._searched:
+                value = password
+            elif value not in self._names:
+                self._mask(value, self._new_name(shape.name))
+            yield Found(start, end, value, is_certain=True)
 
     def _decoded(self, spelled: str) -> str:
         """Gives a credential one name, however it is spelled."""
@@ -302,12 +310,9 @@ class Credentials:
             return self._reference(text, text, is_stored)
         parts, done = [], 0
         for found in find(text):
-            if found.start >= done and (is_distinctive(found.value) or _stands_out(text, found)):
-                spelled = text[found.start : found.end]
-                parts += [
-                    text[done : found.start],
-                    self._reference(found.value, spelled, is_stored),
-                ]
+            if found.start >= done and (found.is_certain or _stands_out(text, found)):
+                reference = self._reference(found.value, text[found.start : found.end], is_stored)
+                parts += [text[done : found.start], reference]
                 done = found.end
         parts.append(text[done:])
         if is_stored and "<secret" in text:
@@ -321,7 +326,10 @@ class Credentials:
             return reference_to(name)
         how = ""
         if spelled != value:
-            how = next((f"__{e}" for e in _ENCODINGS if _encoded(value, e) == spelled), "")
+            user = _login_in(spelled)[0]
+            is_plain = user.isascii() and user.isalnum() and not is_distinctive(user)
+            ways = [*_ENCODINGS, f"{_BASIC}{user * is_plain}"]
+            how = next((f"__{way}" for way in ways if _encoded(value, way) == spelled), "")
             if not how:
                 # It can't be made again from the credential alone, so it is kept as it is.
                 if spelled not in self._names:
@@ -334,7 +342,19 @@ class Credentials:
 
 
 def _encoded(value: str, how: str) -> str:
-    return _ENCODINGS[how](value.encode("utf-8", "surrogatepass"))
+    data = value.encode("utf-8", "surrogatepass")
+    if how in _ENCODINGS:
+        return _ENCODINGS[how](data)
+    return base64.b64encode(b"%b:%b" % (how.removeprefix(_BASIC).encode(), data)).decode()
+
+
+def _login_in(encoded: str) -> tuple[str, str]:
+    """Returns the user and the password of Basic auth."""
+    try:
+        user, _, password = base64.b64decode(encoded).decode().partition(":")
+    except ValueError:
+        return "", ""
+    return user, password
 
 
 def _hash_of(value: str) -> str:
@@ -342,7 +362,9 @@ def _hash_of(value: str) -> str:
 
 
 def _stands_out(text: str, found: Found) -> bool:
-    """Returns True for a URL's password, and for a whole value after its key, as in JSON text."""
+    """A value that may turn up by chance counts as a URL's password, or after its key."""
+    if is_distinctive(found.value):
+        return True
     before, after = text[max(0, found.start - 80) : found.start], text[found.end : found.end + 1]
     if before.endswith((":", "/")) and after == "@":
         return True

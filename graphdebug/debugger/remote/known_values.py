@@ -20,6 +20,8 @@ class Found(NamedTuple):
     end: int
     value: str
     """The credential, which the text may spell in another way."""
+    is_certain: bool = False
+    """True if the text around it shows it to be one."""
 
 
 class _Search:
