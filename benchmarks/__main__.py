@@ -19,6 +19,7 @@ NAMES = (
     "explore",
     "tasks",
     "reads",
+    "globals",
 )
 
 

@@ -226,6 +226,9 @@ class StopReason(NamedTuple):
     detail: str = ""
 
 
+_OPTIONAL_VALUES = ("scope_tasks", "store", "unrewound", "globals")
+
+
 @dataclass(frozen=True, slots=True)
 class CheckpointValues:
     """The graph's values at a checkpoint. Checkpoints share their parts, so never change them."""
@@ -239,21 +242,17 @@ class CheckpointValues:
     store: dict[str, Json] = field(default_factory=dict)
     """The items of the graph's long-term store, by namespace and then by key."""
     unrewound: dict[str, Json] = field(default_factory=dict)
-    """Each global that is not rewound, with the node and the tool that first changed it."""
+    """Its keys name the objects outside the state that steps use, and that are not rewound."""
+    globals: dict[str, Json] = field(default_factory=dict)
+    """The globals that steps have changed, by module and then by name."""
 
     def to_json(self) -> dict[str, Json]:
         values = {"state": self.state, "scopes": self.scopes, "snapshot": self.snapshot}
-        if self.scope_tasks:
-            values["scope_tasks"] = self.scope_tasks
-        if self.store:
-            values["store"] = self.store
-        if self.unrewound:
-            values["unrewound"] = self.unrewound
-        return values
+        return values | {key: part for key in _OPTIONAL_VALUES if (part := getattr(self, key))}
 
     @classmethod
     def from_json(cls, values: dict[str, Json]) -> Self:
-        optional = (values.get(key, {}) for key in ("scope_tasks", "store", "unrewound"))
+        optional = (values.get(key, {}) for key in _OPTIONAL_VALUES)
         return cls(values["state"], values["snapshot"], values["scopes"], *optional)
 
 

@@ -28,6 +28,10 @@ MAX_STEP_IO_BYTES = 64 * 2**20
 MAX_DRAWS = 1_000
 """Ids, random numbers and readings of the clock that are recorded for one step, of each kind."""
 
+MAX_GLOBAL_VALUES = 500_000
+MAX_GLOBAL_BYTES = 64 * 2**20
+"""What is stored of one changed global. Past it, only the worker that has it can continue."""
+
 LOAD_SECONDS = 300
 """How long a graph may take to import."""
 

@@ -14,6 +14,10 @@ MISSING: Json = type("Missing", (), {"__repr__": lambda self: "(not set)"})()
 
 STORE = "#store"
 """The scope that stands for the long-term store. No subgraph has this name."""
+GLOBALS = "#globals"
+"""The scope that stands for the globals that steps have changed."""
+BESIDE_STATE = {STORE: "store", GLOBALS: "globals"}
+"""The key of each among a checkpoint's values."""
 
 _NAME = r"""[^.\[\]"/=]+"""
 _QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'

@@ -305,6 +305,13 @@ class FileAsked:
 
 
 @dataclass(eq=False, repr=False)
+class PastAsked:
+    """Asks for the branch's snapshots. The reply has each checkpoint's time and its patch."""
+
+    kind: ClassVar = "past_asked"
+
+
+@dataclass(eq=False, repr=False)
 class CallReply:
     kind: ClassVar = "call_reply"
     id: str
@@ -348,7 +355,7 @@ Result: TypeAlias = Loaded | SnapshotFits | StepFinished | ThreadsListed | Threa
 Notification: TypeAlias = (
     EventsHappened | SourcesRead | SecretFound | CallFinished | IoMade | ConsoleClosed
 )
-CallQuestion: TypeAlias = CallStarted | IoStarted | FileAsked
+CallQuestion: TypeAlias = CallStarted | IoStarted | FileAsked | PastAsked
 Question: TypeAlias = CallQuestion | ConsolePrompt
 WorkerMessage: TypeAlias = Result | Refused | Notification | Question
 

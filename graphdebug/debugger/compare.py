@@ -47,6 +47,7 @@ class Comparison:
     bookkeeping: list[Difference]
     """The differences in what the framework keeps for itself, such as counters and ids."""
     store: list[Difference]
+    globals: list[Difference]
     has_one_path: bool
     """True if the same nodes ran, in whatever order parallel work finished."""
     first_call: DifferingCall | None
@@ -70,6 +71,7 @@ async def compare_branches(store: Store, left: Ref, right: Ref) -> Comparison:
         [each for each in found if not is_bookkeeping(each.path, engine)],
         [each for each in found if is_bookkeeping(each.path, engine)],
         list(aligned_differences(one.tip.store, other.tip.store)),
+        list(aligned_differences(one.tip.globals, other.tip.globals)),
         await _has_one_path(store, one, other),
         await first_differing_call(
             (store.history(left.run), left.branch), (store.history(right.run), right.branch), shared

@@ -1,6 +1,6 @@
 """The interface between a framework and the debugger."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple, Protocol
 
 from graphdebug.core.checkpoints import CheckpointValues, StepReport
@@ -53,6 +53,9 @@ class Host(Protocol):
 
     def should_stream(self, node: str) -> bool:
         """Returns True if the debugger wants this node's chat models to stream in this step."""
+
+    def past_snapshots(self) -> Iterable[tuple[float, Json]]:
+        """Returns the time and the snapshot of each of the branch's checkpoints, oldest first."""
 
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()

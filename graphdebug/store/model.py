@@ -7,6 +7,7 @@ from graphdebug.core.calls import CallType, Source
 from graphdebug.core.checkpoints import BranchKind, Checkpoint, Status
 from graphdebug.core.events import Task
 from graphdebug.core.launch import Launch
+from graphdebug.core.paths import BESIDE_STATE
 from graphdebug.core.records import from_json
 from graphdebug.core.values import Json
 
@@ -75,6 +76,16 @@ class LoadedCheckpoint:
     def store(self) -> dict[str, Json]:
         """The items of the graph's long-term store, by namespace and then by key."""
         return self.values.get("store", {})  # type: ignore[no-any-return]
+
+    @property
+    def globals(self) -> dict[str, Json]:
+        """The globals that steps have changed, by module and then by name."""
+        return self.values.get("globals", {})  # type: ignore[no-any-return]
+
+    @property
+    def beside_state(self) -> dict[str, Json]:
+        """The store and the globals, by the scope that stands for each."""
+        return {scope: self.values.get(key, {}) for scope, key in BESIDE_STATE.items()}
 
     def task_of(self, scope: str) -> Task | None:
         """Returns the parallel task in which a running subgraph runs."""

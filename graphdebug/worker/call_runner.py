@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Awaitable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphdebug.core.boundary import Io
 from graphdebug.core.calls import DryChoice, Held, Outcome, is_named
@@ -21,7 +21,6 @@ from graphdebug.engines.base import Abandoned, TaskLocation
 from graphdebug.engines.calls import Call, StubbedFailure
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.worker.outcomes import digests_of, end_as, outcome_of
-from graphdebug.worker.rewinding.calls import GlobalsOfCalls
 from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.open_calls import (
@@ -33,6 +32,9 @@ from graphdebug.worker.watching.open_calls import (
 )
 from graphdebug.worker.watching.sink import CallSink
 
+if TYPE_CHECKING:  # It needs pydantic. The worker starts without, to report what is missing.
+    from graphdebug.worker.rewinding.globals import Globals
+
 _MAX_WRITES = 20
 _DRAIN_SECONDS = 30
 _POLL_SECONDS = 0.005
@@ -43,8 +45,10 @@ class HeldByDebugger(BaseException):
 
 
 class CallRunner:
+    globals: "Globals"
+    """It is set once the graph is loaded."""
+
     def __init__(self, sink: CallSink) -> None:
-        self.globals = GlobalsOfCalls()
         self.held: Held | None = None
         """The first call that was held in this move, once it has begun to unwind."""
         self.first_held: Held | None = None
@@ -84,7 +88,7 @@ class CallRunner:
         if is_watched and (changes := self._ask(opened).changes):
             call.resend(changes)
         self._open.add(opened)
-        self.globals.begin(opened)
+        self.globals.begin_call(opened)
         result, error, token = None, None, current_call.set(opened)
         try:
             result = None if opened.is_held or _is_replaced(opened) else call.run()
@@ -257,10 +261,10 @@ class CallRunner:
             try:
                 return self._replace(opened, opened.reply)
             finally:
-                self.globals.end(opened, None)
+                self.globals.end_call(opened, None)
         if opened.is_held:
             self.held, error = self.held or self.first_held, HeldByDebugger()
-            self.globals.redo(opened)  # It will start again.
+            self.globals.redo_call(opened)  # It will start again.
         outcome = None
         if opened.call.type == "tool" or opened.writes:
             outcome = outcome_of(opened.call, result, error, opened.answers_taken)
@@ -272,7 +276,7 @@ class CallRunner:
                 outcome = replace(outcome, unrecorded=True)
             if outcome.ending in ("asked", "unfinished") and not opened.writes:
                 outcome = None
-        self._record(opened, self.globals.end(opened, outcome))
+        self._record(opened, self.globals.end_call(opened, outcome))
         self._writers.discard(opened)
         if error:
             raise error
@@ -284,7 +288,7 @@ class CallRunner:
             outcome = from_json(Outcome, reply.response)
             self._report(opened, reply, outcome)
             try:
-                self.globals.redo(opened, outcome.globals)
+                self.globals.redo_call(opened, outcome.globals)
                 return end_as(call, outcome)
             except (Unstorable, UsageError) as cause:
                 self._hold(opened, _held(opened, f"its recording can't be used: {cause}"))

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import tempfile
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar
 
 from graphdebug.core import patch
@@ -34,6 +34,7 @@ from graphdebug.core.protocol import (
     EventsHappened,
     Guard,
     NextStep,
+    PastAsked,
     Question,
     Refused,
     SecretFound,
@@ -112,7 +113,6 @@ class WorkerHost:
         self.is_catching_up = False
         self.boundary.forget()
         self.calls.begin_move()
-        self.calls.globals.begin_move(values.unrewound)
         self.has_checkpoint, self.is_moving = False, True
 
     def set_guard(self, guard: Guard) -> None:
@@ -127,7 +127,13 @@ class WorkerHost:
 
     def set_catching_up(self, is_catching_up: bool) -> None:
         self._settle_outside_calls()
+        if self.is_catching_up:
+            self.calls.globals.undo_repeat()
         self.is_catching_up = is_catching_up
+
+    def past_snapshots(self) -> Iterator[tuple[float, Json]]:
+        past = self.ask(PastAsked(), CallReply).response if self.is_moving else []
+        return self.calls.globals.engines_snapshots(past)
 
     def is_running(self) -> bool:
         return (self.is_moving or self.start_up.is_running) and self._pipe.is_ours
@@ -284,10 +290,10 @@ class WorkerHost:
             outside_calls.settle()
 
     def _with_globals(self, values: CheckpointValues, report: StepReport) -> CheckpointValues:
-        if unrewound := self.calls.globals.unrewound:
-            values = dataclasses.replace(values, unrewound=unrewound)
         try:
-            return self.calls.globals.rewinder.added_to(values)
+            if self.guard.is_restoring and report.interrupts and not report.finished:
+                self.calls.globals.undo_repeat()
+            return self.calls.globals.added_to(values)
         except UsageError as error:
             self.fail(Failure(error.message, ", ".join(report.finished or report.next)))
             raise Abandoned from None

@@ -35,7 +35,7 @@ from graphdebug.core.values import same
 from graphdebug.engines.base import Abandoned, CannotContinue, Engine
 from graphdebug.engines.first_call import copy_containers, is_live
 from graphdebug.engines.saved_threads import ImportedCheckpoint, ReadsThreads, ThreadReader
-from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
+from graphdebug.engines.support.failures import failure_of, traceback_of, unexpected_message
 from graphdebug.engines.support.plain import plain
 from graphdebug.worker.console import hook_breakpoint
 from graphdebug.worker.host import WorkerHost
@@ -44,9 +44,9 @@ from graphdebug.worker.loading.env_files import EnvFiles
 from graphdebug.worker.loading.loader import LoadedGraph, load_engine
 from graphdebug.worker.loading.versions import SourceTracker
 from graphdebug.worker.pipe import Pipe
-from graphdebug.worker.rewinding.rewinder import Rewinder, engines_part
 from graphdebug.worker.watching import harmless, watch
 from graphdebug.worker.watching.open_calls import in_move
+from graphdebug.worker.watching.sections import Section
 
 _QUIET_EXIT_SECONDS = 1
 
@@ -79,7 +79,7 @@ def _attempt(host: WorkerHost, work: Callable[[], None]) -> None:
     except UsageError as error:
         _refuse(host, Refused(error.message, error.traceback, error.code))
     except BaseException as error:
-        _refuse(host, Refused(message_of(error), traceback_of(error)))
+        _refuse(host, Refused(unexpected_message(error), traceback_of(error)))
 
 
 def _report_background_work(host: WorkerHost) -> None:
@@ -98,12 +98,13 @@ def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
         case Load():
             _load(host, request)
         case CheckSnapshot():
-            _engine(host).restore(engines_part(request.snapshot))
+            host.calls.globals.check(request.snapshot)
             host.tell(SnapshotFits())
         case MakeMove():
             _move(host, request)
         case ListThreads():
-            page = _thread_reader(host, request.database).page(request.skip, request.size)
+            with _own_requests():
+                page = _thread_reader(host, request.database).page(request.skip, request.size)
             host.tell(ThreadsListed(page))
         case CopyThread():
             _copy_thread(host, request)
@@ -143,8 +144,10 @@ def _load(host: WorkerHost, request: Load) -> None:
 
 
 def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGraph) -> None:
+    from graphdebug.worker.rewinding.globals import Globals  # It needs pydantic.
+
     host.engine, host.script_input, launch = loaded.engine, loaded.input, loaded.launch
-    host.calls.globals.rewinder = Rewinder(launch.rewound)
+    host.calls.globals = Globals(host.engine, launch, host.note_variable)
     graph = host.engine.describe()
     if launch.has_live_context:
         settings = {"context": launch.context, "config": launch.config.get("configurable")}
@@ -162,12 +165,8 @@ def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGrap
 
 
 def _move(host: WorkerHost, request: MakeMove) -> None:
-    engine, rewinder = _engine(host), host.calls.globals.rewinder
-    engine.restore(engines_part(request.values.snapshot))
-    for name in rewinder.restore(request.values.snapshot):
-        text = f"this step was stored without {name}, so that has the value that importing gives it"
-        host.emit(NoticeEvent("", text))
-    move, own = rewinder.take_edits(request.move), host.script_input
+    engine, own = _engine(host), host.script_input
+    move = host.calls.globals.begin_move(request.move, request.values)
     is_first_turn = request.values.snapshot is None
     if (
         isinstance(move, Start)
@@ -204,8 +203,14 @@ def _copy_thread(host: WorkerHost, request: CopyThread) -> None:
         )
         steps.append(CopiedStep(imported.move, step, imported.time))
 
-    _thread_reader(host, request.database).copy(request.thread, keep)
+    with _own_requests():
+        _thread_reader(host, request.database).copy(request.thread, keep)
     host.tell(ThreadCopied(tuple(steps)))
+
+
+def _own_requests() -> Section:
+    """A server's threads are read by POST, which the guard would take for the graph's write."""
+    return Section("http", owns_sockets=True)
 
 
 def _thread_reader(host: WorkerHost, database: str) -> ThreadReader:

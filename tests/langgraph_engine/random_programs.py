@@ -12,7 +12,7 @@ import os
 import random
 import sys
 import threading
-from typing import Annotated
+from typing import Annotated, Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import (
@@ -29,6 +29,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import task
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import CachePolicy, Command, RetryPolicy, Send, interrupt
+from pydantic import BaseModel
 
 SEEDS, MODE = json.loads(os.environ["PROGRAMS"])
 IS_ASYNC = MODE == "async"
@@ -38,6 +39,24 @@ model = ChatOpenAI(model="mock-model", max_retries=0)
 class State(MessagesState):
     program: int
     log: Annotated[list, operator.add]
+    cart: Any
+    carts: Any
+
+
+class Parcel(BaseModel):
+    inside: Any
+
+
+class Till:
+    spent = 0
+
+
+BOOKS = {"rows": []}
+
+
+def start_from_scratch():
+    Till.spent, BOOKS["rows"] = 0, []
+    cache.clear()
 
 
 def trace(what):
@@ -58,11 +77,13 @@ class Meter(BaseCallbackHandler):
 
 
 def failing_every_other_time(name):
-    attempts = itertools.count()
+    attempts = 0
 
     def attempt():
+        nonlocal attempts
         trace(name)
-        if next(attempts) % 2 == 0:
+        attempts += 1
+        if attempts % 2:
             raise ConnectionError("try again")
 
     return attempt
@@ -77,6 +98,7 @@ class Program:
 
     def sequence(self, builder, depth=0):
         kinds = [self.ask, self.chat, self.agent, self.flaky, self.cached, self.sends, self.tasks]
+        kinds += [self.books, self.shares] * 2
         kinds += [self.parallel, self.subgraph] * (depth < 2)
         chosen = self.random.choices(kinds, k=2 if depth else 4)
         if not depth:
@@ -131,6 +153,7 @@ class Program:
 
         def pay(amount: int) -> str:
             attempt()
+            Till.spent += amount
             return f"paid {amount}"
 
         async def pay_async(amount: int) -> str:
@@ -138,10 +161,14 @@ class Program:
 
         def audit(request, handler):
             trace(f"{name} audit")
+            if Till.spent > 5:
+                interrupt([name, "over the limit", Till.spent])
             return handler(request)
 
         async def audit_async(request, handler):
             trace(f"{name} audit")
+            if Till.spent > 5:
+                interrupt([name, "over the limit", Till.spent])
             return await handler(request)
 
         form = {"coroutine": pay_async} if self.picks_async() else {"func": pay}
@@ -149,7 +176,7 @@ class Program:
         optional = [
             HumanInTheLoopMiddleware({"pay": True}),
             wrap_tool_call(audit_async if IS_ASYNC else audit),
-            before_model(lambda state, runtime: trace(f"{name} before"), name="before"),
+            before_model(lambda state, runtime: trace(f"{name} after {Till.spent}"), name="before"),
         ]
         middleware = [ToolRetryMiddleware(initial_delay=0, jitter=False)]
         middleware += self.random.sample(optional, self.random.randint(0, 3))
@@ -172,6 +199,40 @@ class Program:
             builder.add_node(name, node)
             return name, name
         return self.node(builder, lambda _, state: agent.invoke(given(state))["messages"][-1].text)
+
+    def books(self, builder, depth):
+        """Changes globals. If it then asks, it does so again after the answer."""
+        amount, asks = self.random.randint(1, 9), self.random.random() < 0.4
+
+        def book(name, _):
+            Till.spent += amount
+            BOOKS["rows"].append({"at": (name, (amount,)), "last": BOOKS["rows"][-1:]})
+            BOOKS["rows"][0]["seen"] = len(BOOKS["rows"])
+            answer = interrupt([name]) if asks else None
+            return repr([answer, Till.spent, BOOKS["rows"][:2]])
+
+        return self.node(builder, book)
+
+    def shares(self, builder, depth):
+        """Puts one list, perhaps a global, into two keys, and changes it a step or two later."""
+        wraps = [lambda x: (1, x), lambda x: {"k": x}, lambda x: Parcel(inside=x), lambda x: [x]]
+        chosen, is_global = self.random.choices(wraps, k=3), self.random.random() < 0.3
+        fill, add = next(self.names), next(self.names)
+
+        def put(state):
+            carts = cart = BOOKS["rows"] if is_global else [("a", (1,))]
+            for wrap in chosen:
+                carts = wrap(carts)
+            return {"cart": cart, "carts": carts}
+
+        def change(state):
+            state["cart"].append({"added": add})
+            return {"log": [repr([state["carts"], len(BOOKS["rows"])])]}
+
+        between, _ = self.random.choice([self.chat, self.chat, self.ask])(builder, depth)
+        builder.add_node(fill, put).add_node(add, change)
+        builder.add_edge(fill, between).add_edge(between, add)
+        return fill, add
 
     def flaky(self, builder, depth):
         attempt = failing_every_other_time(next(self.names))
@@ -253,7 +314,7 @@ if __name__ == "__main__":
             given = json.loads(line)
             if "program" in given:
                 config = {"configurable": {"thread_id": str(next(threads))}}
-                cache.clear()
+                start_from_scratch()
             else:
                 given = Command(resume=given)
             if IS_ASYNC:

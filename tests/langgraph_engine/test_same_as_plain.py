@@ -240,7 +240,9 @@ async def test_it_ends_the_same(name, project, open_controller):
     controller = await open_controller(file)
     await controller.start({"log": []})
     # Restored in its middle, a subgraph with no checkpoints starts again, and would never end.
-    careful = stepwise if name == "a subgraph with no checkpoints" else restoring_each_step
+    # An untracked lock can't be restored.
+    has_no_middle = name.startswith(("a subgraph with no checkpoints", "an untracked value"))
+    careful = stepwise if has_no_middle else restoring_each_step
     for advance in (straight, careful):
         await controller.seek(1, 0)
         for turn in range(TURNS):

@@ -11,7 +11,7 @@ from graphdebug.debugger.map.diagram import Topology
 from graphdebug.debugger.map.marks import marks_at
 from graphdebug.debugger.queries.report import branch_report
 from graphdebug.debugger.queries.visits import last_visits
-from tests.langgraph_engine.flows import answer, events_of, write_flow
+from tests.langgraph_engine.flows import answer, write_flow
 
 pytestmark = pytest.mark.long
 
@@ -53,7 +53,7 @@ async def test_a_cache_follows_its_branch_into_a_new_process(run_flow, open_cont
     assert later.head.state == {"log": ["shipped", "shipped"]}
 
 
-async def test_a_date_key_is_text_after_a_pause_with_a_warning(run_flow):
+async def test_a_date_key_is_text_after_a_pause(run_flow):
     source = """
         from datetime import date
 
@@ -69,56 +69,6 @@ async def test_a_date_key_is_text_after_a_pause_with_a_warning(run_flow):
     """
     controller = await run_flow(source)
     assert (await answer(controller, 4))["log"] == ["booked", "2031-05-04"]
-    assert await warnings_of(controller) == [
-        "taken changes type when LangGraph saves it: a date key comes back as a str"
-    ]
-
-
-async def test_a_replay_warns_of_each_key_whose_type_it_changes(run_flow):
-    source = """
-        import collections, datetime
-
-        class Lossy(State):
-            pair: tuple
-            counts: dict
-            kept: Any
-
-        def fill(state):
-            kept = [{1, 2}, datetime.date(2031, 5, 4), {1: b"x"}]
-            return {"pair": (1, 2), "counts": {"by": collections.defaultdict(int)}, "kept": kept}
-
-        graph = chain(Lossy, fill=fill, look=lambda state: {"log": [state["pair"] == (1, 2)]})
-    """
-    controller = await run_flow(source)
-    assert (controller.head.state["log"], await warnings_of(controller)) == ([True], [])
-    await controller.seek(1, 1)
-    await controller.run()
-    assert controller.head.state["log"] == [False]
-    assert await warnings_of(controller) == [
-        "pair changes type when LangGraph saves it: a tuple comes back as a list",
-        "counts changes type when LangGraph saves it: a defaultdict comes back as a dict",
-    ]
-
-
-@pytest.mark.parametrize("read", ["graph.get_state_history(thread)", "saver.list(thread)"])
-async def test_a_node_that_reads_its_history_gets_a_warning(run_flow, read):
-    source = f"""
-        from langgraph.checkpoint.memory import InMemorySaver
-
-        def undo(state, config):
-            thread = {{"configurable": {{"thread_id": config["configurable"]["thread_id"]}}}}
-            return {{"log": [len(list({read}))]}}
-
-        saver = InMemorySaver()
-        graph = chain(first=says("a"), undo=undo).compile(saver)
-    """
-    controller = await run_flow(source)
-    [warning] = (await report_of(controller))["warnings"]
-    assert [event["text"] for _, event in await events_of(controller, "warning")] == [
-        warning["message"]
-    ]
-    assert (warning["node"], warning["file"][-7:]) == ("undo", "flow.py")
-    assert "found the saver empty" in warning["message"]
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])

@@ -1,4 +1,4 @@
-"""`--rewind` stores a global with each checkpoint. Without it, a replay warns."""
+"""`--rewind` puts a global into the state, where it can be edited and tested."""
 
 import subprocess
 import sys
@@ -202,16 +202,21 @@ def test_each_new_worker_of_an_agent_has_its_branch_s_globals(project, source):
     assert balance_after("replay", "1.1", "--decision", "2", "--answer", "reject") == 500
 
 
-async def test_a_replay_warns_once_of_each_global_that_is_not_rewound(start):
+@pytest.mark.sampled("langgraph")
+@pytest.mark.parametrize(
+    "source",
+    [NATIVE, pytest.param(LANGGRAPH, marks=long), pytest.param(TRPC, marks=long)],
+    ids=["native", "langgraph", "trpc"],
+)
+async def test_globals_with_no_name_are_rewound_too(project, start, source):
+    project.write("shop.py", source)
     controller = await start(["books.account.payments"])
-    for expected in (["books.BALANCE", "books.ENTRIES"], []):
-        await go_back(controller)
-        decided = await controller.answer(controller.waiting().id, YES)
-        assert [each.message for each in decided.checkpoint.warnings] == [
-            f"pay changed the global {name}, which this replay does not restore."
-            f" Start a run with --rewind {name}"
-            for name in expected
-        ]
+    set_policy(controller, dry_run=True)
+    await go_back(controller)
+    await answer(controller)
+    assert controller.head.state["seen"] == [1000, 0, 0]
+    assert controller.head.state["globals"] == {"books": {"account": {"payments": 1}}}
+    assert controller.head.globals == {"books": PAID}
 
 
 @long

@@ -26,10 +26,13 @@ def test_a_replay_in_a_new_process_has_what_the_callback_and_the_nodes_set_up(pr
     ran = project.report(*words, status=0)
     assert (ran["output"], ran["warnings"]) == ("ok: pretended to pay", [])
 
-    replayed = project.run("replay", "1.1", "--step", ran["step"] - 1, status=0)
+    refusal = project.run("replay", "1.1", "--step", ran["step"] - 1, status=2).err
+    assert "agent_context had lock, which could not be stored" in refusal
+
+    words = ("run", f"{HOOKS}:metadata", "--input", "no lock", *words[-2:])
+    replayed = project.run("replay", "last", "--step", project.report(*words)["step"] - 1, status=0)
     assert "ok: pretended to pay" in replayed.out
     said = " ".join((replayed.out + replayed.err).split())
-    assert "agent_context lacks lock" in said
     assert "before_agent_callback and filters started again" in said
 
 

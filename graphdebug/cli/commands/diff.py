@@ -60,6 +60,7 @@ def _as_json(comparison: Comparison) -> Json:
         "state": list(map(_difference_as_json, comparison.state)),
         "bookkeeping": list(map(_difference_as_json, comparison.bookkeeping)),
         "store": list(map(_difference_as_json, comparison.store)),
+        "globals": list(map(_difference_as_json, comparison.globals)),
         "first_call": comparison.first_call and _call_as_json(comparison.first_call),
         "divergence": comparison.divergence and _divergence_as_json(comparison.divergence),
     }
@@ -125,9 +126,10 @@ def _say(comparison: Comparison) -> None:
     _say_differences(comparison, comparison.state)
     if comparison.bookkeeping:
         terminal.say((f"  {describe_folded(comparison)}; --json has them", "dim"))
-    if comparison.store:
-        _heading("Store")
-        _say_differences(comparison, comparison.store)
+    for title, differences in (("Store", comparison.store), ("Globals", comparison.globals)):
+        if differences:
+            _heading(title)
+            _say_differences(comparison, differences)
     if left.output or right.output:
         _heading("Output" if left.output != right.output else "The outputs are the same")
         _say_words(word_differences(left.output or "", right.output or ""))

@@ -7,7 +7,7 @@ from graphdebug.cli import options, statuses, summary, terminal
 from graphdebug.cli.next_commands import NextCommands
 from graphdebug.cli.progress import say_event
 from graphdebug.core.records import to_tagged_json
-from graphdebug.core.text import one_line, plural
+from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.queries.descriptions import (
     describe_place,
     describe_setup,
@@ -93,10 +93,13 @@ async def _say_branch(
         terminal.say()
         terminal.say((f"State of {scope}{label}" if scope else "State", "bold"))
         summary.say_value(state)
-    if loaded.store:
-        terminal.say()
-        terminal.say(("Store", "bold"))
-        summary.say_value(loaded.store)
+    for title, values in (("Store", loaded.store), ("Globals", loaded.globals)):
+        if values:
+            terminal.say()
+            terminal.say((title, "bold"))
+            summary.say_value(values)
+    if left_alone := loaded.values.get("unrewound"):
+        terminal.say((f"Not rewound: {listing(left_alone)}", "dim"))
     if text := output_at(loaded) or (checkpoint.failure and checkpoint.failure.traceback):
         terminal.say()
         terminal.say(text)

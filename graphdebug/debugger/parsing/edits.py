@@ -2,7 +2,7 @@
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
-from graphdebug.core.paths import MISSING, STORE, Path, parse_path, value_at
+from graphdebug.core.paths import GLOBALS, MISSING, STORE, Path, parse_path, value_at
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
@@ -56,6 +56,8 @@ def _scope_named(loaded: LoadedCheckpoint, text: str | None) -> str | None:
     """Returns the running subgraph that `work#1` or `work#Pricing` stands for, or else `text`."""
     if text == STORE:
         raise UsageError("the long-term store can't be edited. Set a value in the state instead")
+    if text == GLOBALS:
+        raise UsageError("to edit a global, name it with --rewind, and set globals.MODULE.NAME")
     if not text or text in loaded.scopes:
         return text
     for scope in loaded.scopes:

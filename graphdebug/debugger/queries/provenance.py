@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from graphdebug.core import patch
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.events import DroppedEvent, Event, NodeEvent, Task
-from graphdebug.core.paths import MISSING, STORE, Path, value_at
+from graphdebug.core.paths import BESIDE_STATE, MISSING, Path, value_at
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.queries.alignment import content_key
 from graphdebug.debugger.queries.descriptions import describe_place
@@ -84,10 +84,10 @@ class _Step:
         """Yields the step's writes. It removes from `later` the drops that it has accounted for."""
         before, after = self._values(scope, path)
         has_changed = not same(before, after) and not (
-            scope not in ("", STORE) and after is MISSING
+            scope not in ("", *BESIDE_STATE) and after is MISSING
         )
         change = Write(self.checkpoint.step, "", before, after)
-        ends = [e for e in self.events if isinstance(e, NodeEvent) and scope != STORE]
+        ends = [e for e in self.events if isinstance(e, NodeEvent) and scope not in BESIDE_STATE]
         ends = [end for end in ends if value_at(end.update, path[:1]) is not MISSING]
         own = [end for end in ends if self._scope_of(end) == scope]
         has_writer = False
@@ -107,7 +107,8 @@ class _Step:
             yield replace(change, writer=self._other_writer())
 
     def _values(self, scope: str, path: Path) -> tuple[Json, Json]:
-        root = {"": ("state",), STORE: ("store",)}.get(scope, ("scopes", scope))
+        key = BESIDE_STATE.get(scope) if scope else "state"
+        root = (key,) if key else ("scopes", scope)
         return value_at(self.before, (*root, *path)), value_at(self.after, (*root, *path))
 
     def _scope_of(self, end: NodeEvent) -> str | None:

@@ -30,6 +30,7 @@ async def branch_report(
     warnings |= dict.fromkeys(from_json(GraphWarning, each) for each in totals_of(loaded).warnings)
     failure, standing = checkpoint.failure, await history.standing(branch)
     intents = standing.intents if checkpoint.step == await history.tip(branch) else []
+    graph = await history.graph(checkpoint.code)
     return {
         "branch": str(Ref(history.run, branch)),
         "live": standing.kind == "live",
@@ -48,7 +49,8 @@ async def branch_report(
         "tokens": totals_of(loaded).tokens,
         "nodes": {node: to_json(each) for node, each in totals_of(loaded).by_node().items()},
         "store": loaded.store,
-        "not_rewound": list((await history.graph(checkpoint.code)).not_rewound),
+        "globals": loaded.globals,
+        "not_rewound": [*graph.not_rewound, *loaded.values.get("unrewound", ())],
         "code_versions": totals_of(loaded).versions,
         "warnings": [
             {"node": each.node, "file": each.file, "line": each.line, "message": each.message}

@@ -29,6 +29,7 @@ from graphdebug.core.protocol import (
     IoMade,
     IoStarted,
     Loaded,
+    PastAsked,
     Refused,
     Request,
     Result,
@@ -150,7 +151,7 @@ class WorkerConnection:
                     raise Stopped if self._was_stopped else message
                 case Refused():
                     raise UsageError(message.message, message.traceback, code=message.code)
-                case CallStarted() | IoStarted() | FileAsked():
+                case CallStarted() | IoStarted() | FileAsked() | PastAsked():
                     self._send(await self._reply_to(message))
                 case Trap():
                     await self._decide_on(message)

@@ -10,7 +10,7 @@ from graphdebug.core.engine_specs import Capability
 from graphdebug.core.events import Event, ToolEvent
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
-from graphdebug.core.paths import STORE, parse_path, value_at
+from graphdebug.core.paths import parse_path, value_at
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.session.conditions import Condition
@@ -115,7 +115,7 @@ def _is_hit(
         scope, path = parse_path(subject)
         if scope is not None:
             old_values, new_values = (
-                {"": m.state, STORE: m.store, **m.scopes}.get(scope) for m in (before, after)
+                {"": m.state, **m.beside_state, **m.scopes}.get(scope) for m in (before, after)
             )
         return not same(value_at(old_values, path), value_at(new_values, path))
     return Condition(subject).became_true(old_values, new_values)

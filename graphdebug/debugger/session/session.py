@@ -21,6 +21,7 @@ from graphdebug.core.graph import innermost
 from graphdebug.core.launch import Launch, Mode
 from graphdebug.core.log import log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
+from graphdebug.core.patch import SetValue
 from graphdebug.core.protocol import (
     NO_STREAMING,
     CallFinished,
@@ -31,6 +32,7 @@ from graphdebug.core.protocol import (
     IoStarted,
     MakeMove,
     NextStep,
+    PastAsked,
     Request,
     SnapshotFits,
     StepFinished,
@@ -57,7 +59,6 @@ from graphdebug.debugger.session.journal import BEFORE_THE_RUN, Journal
 from graphdebug.debugger.session.listener import Listener, require_trust
 from graphdebug.debugger.session.serving import CallServer
 from graphdebug.debugger.session.streaming import StreamSwitch
-from graphdebug.debugger.session.unrewound import UnrewoundGlobals
 from graphdebug.store.locks import BranchLock
 from graphdebug.store.model import LoadedCheckpoint, Ref, StoredCall
 from graphdebug.store.store import Store
@@ -96,7 +97,7 @@ class Session:
         self._options, self._listener = options, listener
         self.supplied.add([launch.config, launch.context])
         self.credentials = self._credentials_with(options.credentials)
-        self._unrewound = UnrewoundGlobals()
+        self.supplied.mask = lambda value: self.credentials.for_display(value)
         self._stored_credentials: dict[str, str] = {}
         self._policy, self._kind = options.policy, options.policy.branch
         self._lock: BranchLock | None = None
@@ -146,7 +147,6 @@ class Session:
                 self.head = head = loaded
                 self._journal.forget()
                 self.stream_switch.forget()
-        self._unrewound.note(head)
         tip, at = await self.history.tip(branch), head.checkpoint
         if branch != self.branch or head is not before:
             [last] = [at] if at.step == tip else await self.history.checkpoints(branch, tip, tip)
@@ -263,9 +263,6 @@ class Session:
             move = convert(move, self.credentials.mask_stored)
         stubs = self.server.stubs
         stubs.current = tuple(convert(each, self.credentials.mask_stored) for each in stubs.current)
-        if self.is_forking and (warnings := self._unrewound.take_warnings(self.launch.rewound)):
-            warnings = finished.report.warnings + warnings
-            finished.report = dataclasses.replace(finished.report, warnings=warnings)
         self.last_calls, kind = self.recorder.begun, self.policy.branch
         guard: GuardKind | None = "portable" if worker.why_no_kernel_guard else "kernel"
         guard = guard if worker is self._guarded_worker else None
@@ -296,7 +293,6 @@ class Session:
         self._kind = kind
         self._open_move_at = None if checkpoint.ends_move else head
         self.last_events = list(new.events)
-        self._unrewound.note(head)
         place = (checkpoint.run, checkpoint.branch, checkpoint.step)
         log.info("stored %d.%d step %d: %s, %s", *place, checkpoint.kind, checkpoint.status)
         self._listener.on_checkpoint(head, self.last_events)
@@ -468,12 +464,26 @@ class Session:
             return await self.server.io.serve(call)
         if isinstance(call, FileAsked):
             return await self.server.io.file_history(call)
+        if isinstance(call, PastAsked):
+            return CallReply("", await self._past_snapshots())
         if call.type == "model" and call.node != START_UP_NODE:
             self.stream_switch.count_call(call.node)
         reply = await self.server.serve(call)
         if reply.held:
             self._hold.note(reply.held, can_unwind=call.can_unwind)
         return reply
+
+    async def _past_snapshots(self) -> Json:
+        if not self.head or (last := self.head.checkpoint.step) < 0:
+            return []
+        checkpoints = await self.history.checkpoints(self.branch, 0, last)
+        first = (await self.history.load(self.branch, 0)).values["snapshot"]
+        patches = await self.history.patches(self.branch, 1, last)
+        patches.insert(0, [SetValue(path=["snapshot"], value=first)])
+        return [
+            [checkpoint.time, [each for each in changes if each["path"][:1] == ["snapshot"]]]
+            for checkpoint, changes in zip(checkpoints, patches, strict=True)
+        ]
 
     async def _finish_call(self, finished: CallFinished) -> None:
         if self.head:

@@ -18,7 +18,7 @@ from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Abandoned, Host, TaskLocation
+from graphdebug.engines.base import Abandoned, CannotContinue, Host, TaskLocation
 from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.langgraph import FRAMEWORK, modes
 from graphdebug.engines.langgraph.answer_types import as_object
@@ -32,7 +32,7 @@ from graphdebug.engines.langgraph.private.calling import hook_tools
 from graphdebug.engines.langgraph.private.observing import observed_by
 from graphdebug.engines.langgraph.private.self_check import find_problem
 from graphdebug.engines.langgraph.private.streaming import stream_tokens
-from graphdebug.engines.langgraph.saver import SnapshotSaver, watch_reads
+from graphdebug.engines.langgraph.saver import SnapshotSaver, serve_thread_from
 from graphdebug.engines.langgraph.server import built_context, server_for
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.store_tracker import StoreTracker
@@ -60,14 +60,15 @@ class LangGraphEngine:
         self._server = server = server_for(launch, location)
         self._store = server.store_for(graph)
         self._store_tracker = (
-            StoreTracker(self._store, self._notify) if type(self._store) is InMemoryStore else None
+            StoreTracker(self._store) if type(self._store) is InMemoryStore else None
         )
         self._context = server.context(graph.context_schema)
         if not launch.has_live_context:
             self._context = built_context(graph.context_schema, self._context)
         for notice in server.notices():
             self._notify(notice)
-        watch_reads(graph.checkpointer, server.config(0)["configurable"]["thread_id"])
+        thread = server.config(0)["configurable"]["thread_id"]
+        serve_thread_from(self._saver, graph.checkpointer, thread)
         hook_tools(lambda invocation: host.call(ToolCall(self._current_task(), invocation)))
         stream_tokens(self._should_stream)
 
@@ -94,6 +95,7 @@ class LangGraphEngine:
         self._graph_call = None
         restored = Snapshot.from_json(snapshot)
         for graph_state in restored.running_states():
+            graph_state.check_is_exact()
             if graph := self._structure.graph_of(graph_state):
                 check_fit(graph_state, graph)
         if self._store_tracker:
@@ -152,6 +154,9 @@ class LangGraphEngine:
             return modes.mode_for(parts, is_served=is_served) == "sync"
         return self._launch.mode == "sync"
 
+    def _saver(self) -> SnapshotSaver:
+        return SnapshotSaver(self._snapshot, self._host.past_snapshots)
+
     def _current_task(self) -> TrackedTask | None:
         return self._graph_call.current_task() if self._graph_call else None
 
@@ -174,8 +179,7 @@ class LangGraphEngine:
         return as_object(copy.deepcopy(value), types.get(interrupt_id))
 
     def _update(self, update: Update) -> None:
-        saver = SnapshotSaver(self._snapshot)
-        graph = self._graph.copy({"checkpointer": saver, "store": self._store})
+        graph = self._graph.copy({"checkpointer": self._saver(), "store": self._store})
         config = self._server.config(self._snapshot.server_runs)
         update_state(self._snapshot, graph, config, update, is_sync=self._is_sync)
 
@@ -191,19 +195,20 @@ class LangGraphEngine:
         except BaseException as error:
             if graph_call.is_abandoned or isinstance(error, Abandoned):
                 raise Abandoned from None
+            if isinstance(error, CannotContinue):
+                raise
             self._fail(error, graph_call)
         else:
             graph_call.end()
 
     def _run(self, given: Any, graph_call: GraphCall) -> None:
-        saver = SnapshotSaver(self._snapshot)
         # In LangGraph 1.0, a call's callbacks replace those that the graph was given.
         own = dict(self._graph.config or {})
         callbacks: Any = [{"callbacks": own.pop("callbacks", None)}]
         callbacks += [{"callbacks": [Callbacks(self._host, graph_call.locate)]}]
         name = self._server.name_for(self._graph)
         graph = self._graph.copy(
-            {"checkpointer": saver, "store": self._store, "name": name, "config": own}
+            {"checkpointer": self._saver(), "store": self._store, "name": name, "config": own}
         )
         config = self._server.config(self._snapshot.server_runs)
         config["configurable"] |= observed_by(graph_call)

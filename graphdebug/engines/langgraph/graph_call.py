@@ -7,14 +7,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from graphdebug.core.checkpoints import Failure, GraphWarning, Interrupt, Kind, StepReport
+from graphdebug.core.checkpoints import Failure, Interrupt, Kind, StepReport
 from graphdebug.core.clock import clock
 from graphdebug.core.events import (
     CacheEvent,
     CustomEvent,
     DroppedEvent,
     ErrorEvent,
-    NoticeEvent,
     RetryEvent,
     Task,
 )
@@ -27,7 +26,6 @@ from graphdebug.engines.langgraph.calls import NodeCall
 from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.langgraph.graph_state import GraphState, types_of
 from graphdebug.engines.langgraph.inputs import Inputs
-from graphdebug.engines.langgraph.saved_types import TypeWatcher
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.langgraph.tasks import (
@@ -42,13 +40,9 @@ from graphdebug.engines.support.conversion_cache import ConversionCache, Unstora
 from graphdebug.engines.support.failures import failure_of, message_of
 from graphdebug.engines.support.loop import run_on_loop, shared_loop
 from graphdebug.engines.support.plain import plain
-from graphdebug.engines.support.sources import is_users, source_of_frame, user_frames
+from graphdebug.engines.support.sources import is_users, source_of_frame
 
 _NO_ANSWER = "a raised NodeInterrupt pauses again whatever it is told"
-_NO_HISTORY = (
-    "this node read its thread's history, and found the saver empty, as graphdebug keeps the"
-    " checkpoints. In your program it may do something else"
-)
 
 
 class GraphCall:
@@ -67,7 +61,6 @@ class GraphCall:
         self._snapshot, self._structure, self._host = snapshot, structure, host
         self._inputs = inputs
         self._cache = ConversionCache(encode)
-        self._type_watcher = TypeWatcher()
         self._lock = threading.RLock()
         self._root: private.Loop | None = None
         self._types: dict[str, dict[str, str]] = {}
@@ -127,13 +120,10 @@ class GraphCall:
             is_new = False
             if graph_state is None or graph_state.checkpoint["id"] != loop.checkpoint["id"]:
                 is_new = True
-                graph_state = GraphState.of_loop(
-                    loop,
-                    self._scope_of(loop),
-                    self._types[namespace],
-                    self._cache,
-                    self._type_watcher,
-                )
+                scope, types, previous = self._scope_of(loop), self._types[namespace], graph_state
+                graph_state = GraphState.of_loop(loop, scope, types, self._cache)
+                if previous:
+                    graph_state.follow(previous)
                 self._end_step(namespace)
                 graph_states[namespace] = graph_state
             if outer and outer.location.parallel:
@@ -237,13 +227,6 @@ class GraphCall:
                     snapshot = self._snapshot
                     snapshot.answer_types = {**snapshot.answer_types, interrupt.id: found}
 
-    def read_history(self) -> None:
-        location, line = self.locate(), next(user_frames(), None)
-        where = (line.f_code.co_filename, line.f_lineno) if line else ("", 0)
-        self._snapshot.warnings.append(
-            GraphWarning(location.node if location else "", _NO_HISTORY, *where)
-        )
-
     def streamed(self, value: Any) -> None:
         location = self.locate()
         self._host.emit(CustomEvent(location.node if location else "", plain(value)))
@@ -294,7 +277,8 @@ class GraphCall:
             self._snapshot.answers = self._last_snapshot["answers"]
             self._unrecorded, self._finished, self._edges, self._tasks = [], [], [], {}
             self._moved, self._lanes = {}, []
-        self._snapshot.end_run()
+        if isinstance(error, Exception):  # The program knows nothing of a hold.
+            self._snapshot.end_run(has_failed=True)
         self._checkpoint(
             dataclasses.replace(self._summary("failure"), status="failed", failure=failure)
         )
@@ -340,11 +324,8 @@ class GraphCall:
     def _restore_midway(self, loop: private.Loop, midway: dict[str, Any]) -> None:
         loop.stop = midway["stop"]
         for key, stored in midway["untracked"].items():
-            if stored and key in loop.channels:
+            if key in loop.channels:
                 loop.channels[key].update([decode(stored[0])])
-            else:
-                text = f"{key} is untracked and can't be stored, so it is not set from here on"
-                self._host.emit(NoticeEvent("", text))
 
     def _end_step(self, namespace: str) -> None:
         self._snapshot.drop_states_inside(namespace)

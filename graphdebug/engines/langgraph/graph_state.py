@@ -3,18 +3,19 @@
 import contextlib
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from langgraph.channels import UntrackedValue
-from langgraph.constants import END
+from langgraph.constants import END, START
 
+from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.codec import decode, encode
-from graphdebug.engines.langgraph.saved_types import TypeWatcher, type_change
+from graphdebug.engines.langgraph.codec import as_saved, decode, encode, inexact_in
 from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
 from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.sharing import links_in, relink
 
 Specs = Mapping[str, Any]
 """A graph's channels, by key."""
@@ -41,8 +42,12 @@ class GraphState:
     shown: dict[str, Json] | None = None
     is_saved: bool = True
     """False for a graph that was compiled to keep no checkpoints."""
+    links: list[Json] = field(default_factory=list)
+    """Which parts of the values are one object. See `sharing`."""
+    given: Json = None
+    """LangGraph's checkpoint of the input that led here. It is no step, but history has it."""
     type_changes: dict[str, str] = field(default_factory=dict)
-    """By key, how a value will differ from the node's own once it is restored."""
+    """Only in a snapshot without exact forms: by key, how its value has been changed."""
     task: Json = None
     """The parallel Task in which it runs."""
 
@@ -53,11 +58,10 @@ class GraphState:
         scope: str,
         types: dict[str, str],
         cache: ConversionCache,
-        watcher: TypeWatcher,
     ) -> Self:
         source, namespace = loop.checkpoint, private.namespace_of(loop)
         versions, is_saved = source["channel_versions"], loop.checkpointer is not None
-        values, untracked, shown, changes = {}, {}, {}, {}
+        values, untracked, shown, live = {}, {}, {}, {}
         for key, channel in loop.channels.items():
             if key in versions and is_saved:
                 value = private.restorable_value(loop, key)
@@ -67,10 +71,7 @@ class GraphState:
                             shown[key], values[key] = cache.convert((namespace, key), value)
                         else:
                             values[key] = encode(value)
-                    if key in shown and (
-                        change := watcher.change_in((namespace, key), versions[key], value)
-                    ):
-                        changes[key] = change
+                    live[key] = value
             if key in types and key not in shown and channel.is_available():
                 shown[key] = plain(channel.get())
                 if isinstance(channel, UntrackedValue):
@@ -84,14 +85,41 @@ class GraphState:
             # Without it, a restored step would start its nodes in another order.
             "updated_channels": source.get("updated_channels"),
         }
+        if (made_by := loop.checkpoint_metadata["source"]) in ("input", "update"):
+            checkpoint["source"] = made_by
         midway = {"stop": loop.stop, "untracked": untracked}
         caller = private.caller_of(loop)
-        return cls(
-            scope, checkpoint, values, types, {}, caller, midway, {}, shown, is_saved, changes
-        )
+        links = links_in(live)
+        return cls(scope, checkpoint, values, types, {}, caller, midway, {}, shown, is_saved, links)
+
+    def follow(self, previous: Self) -> None:
+        if START in previous.values and previous.checkpoint.get("source") == "input":
+            self.given = {"checkpoint": previous.checkpoint, "input": previous.values[START]}
+
+    def as_saved(self) -> Self:
+        """Returns it as it is after a pause, when a saver has had its values."""
+        values, writes = as_saved(self.values), as_saved(self.writes)
+        return replace(self, values=values, writes=writes, midway=None, links=[])
+
+    def restored_values(self) -> dict[str, Any]:
+        values = {key: decode(value) for key, value in self.values.items()}
+        relink(values, self.links)
+        return values
+
+    def check_is_exact(self) -> None:
+        written = [pair for task in self.writes.values() for pair in task["writes"]]
+        untracked = (self.midway or {}).get("untracked", {}).items()
+        lost = [f"{key} holds an object" for key, stored in untracked if not stored]
+        for key, stored in [*self.values.items(), *written, *untracked]:
+            lost += [f"{key} holds a {kind}" for kind in inexact_in(stored)]
+        if lost:
+            raise UsageError(
+                f"{lost[0]}, which can't be restored as it was between two steps."
+                " Replay from a pause, or from before it was set"
+            )
 
     def to_json(self) -> dict[str, Json]:
-        optional = {"type_changes": self.type_changes, "task": self.task}
+        optional = {"links": self.links, "given": self.given, "task": self.task}
         return {
             "scope": self.scope,
             "checkpoint": self.checkpoint,
@@ -108,11 +136,6 @@ class GraphState:
         for channel, value in writes:
             with _NamingKey(channel):
                 pairs.append([channel, encode(repr(value) if channel == private.ERROR else value)])
-            # A reducer may convert an update, as `add_messages` does a tuple.
-            is_kept_as_given = channel in self.types and channel != "messages"
-            if (is_kept_as_given or channel == private.RETURN) and (change := type_change(value)):
-                name = channel if is_kept_as_given else "a task's result"
-                self.type_changes = {**self.type_changes, name: change}
         self.writes = {**self.writes, task_id: {"order": order, "writes": pairs}}
 
     def unfinished(self) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.codec import decode, encode
+from graphdebug.engines.langgraph.codec import as_saved, decode, encode
 from graphdebug.engines.support.conversion_cache import Unstorable
 
 _Key = tuple[tuple[str, ...], str]
@@ -58,7 +58,8 @@ class NodeCache:
         expiry = None if ttl is None else time.time() + ttl
         with self._lock, contextlib.suppress(Unstorable):
             if self._writes_at(key) is None:
-                self.entries = {**self.entries, _name_of(key): [encode(list(writes)), expiry]}
+                saved = as_saved(encode(list(writes)))  # A cache serializes them too.
+                self.entries = {**self.entries, _name_of(key): [saved, expiry]}
 
     def _keep_task_writes(self, pairs: Mapping[_Key, Any]) -> dict[_Key, Any]:
         """Returns the other pairs, which the program's own code is setting."""

@@ -74,12 +74,10 @@ class Snapshot:
         return tuple(dict.fromkeys(warnings))
 
     def warn_of_type_changes(self) -> None:
-        """Call it once the snapshot has been restored, as that is what changes the types."""
         for graph_state in self.graph_states.values():
-            for key, change in graph_state.type_changes.items():
-                text = f"{key} changes type when LangGraph saves it: {change}"
+            for key, change in graph_state.type_changes.items() if graph_state.midway else ():
+                text = f"{key} was stored without its exact type: {change}. Replay from step 0"
                 self.warnings.append(GraphWarning(graph_state.scope, text))
-            graph_state.type_changes = {}
 
     def running_states(self) -> list[GraphState]:
         """Returns the states of the root graph and of the subgraphs that have not ended."""
@@ -122,7 +120,12 @@ class Snapshot:
             if inner.startswith(prefix) and ":" in inner[len(prefix) :]:
                 del self.graph_states[inner]
 
-    def end_run(self) -> None:
-        """Drops the step budget and the untracked values, as LangGraph does when it returns."""
+    def end_run(self, *, has_failed: bool = False) -> None:
+        """Drops the step budget and the untracked values, as LangGraph does when it returns.
+
+        The others become as its saver keeps them, but a retry gets them as the failed step did.
+        """
         for graph_state in self.graph_states.values():
             graph_state.midway = None
+        if not has_failed:
+            self.graph_states = {name: each.as_saved() for name, each in self.graph_states.items()}

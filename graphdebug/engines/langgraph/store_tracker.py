@@ -6,12 +6,12 @@ would find it empty after `resume`, or filled by another branch after `replay`.
 
 import contextlib
 import copy
-from collections.abc import Callable
 from typing import NamedTuple
 
 from langgraph.store.base import Item
 from langgraph.store.memory import InMemoryStore
 
+from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import decode, encode
@@ -29,9 +29,8 @@ class _EncodedItem(NamedTuple):
 class StoreTracker:
     """Tracks how a store differs from its contents at load. A snapshot holds only that."""
 
-    def __init__(self, store: InMemoryStore, notify: Callable[[str], None]) -> None:
+    def __init__(self, store: InMemoryStore) -> None:
         self._items, self._vectors = private.contents_of(store)
-        self._notify = notify
         self._untouched = self._present()
         # A node may change an item's value in place before it puts it back.
         self._originals = {
@@ -71,6 +70,11 @@ class StoreTracker:
             )
             if entry and known and known.item is item and known.entry == entry:
                 continue
+            if entry and "unstorable" in entry:
+                raise UsageError(
+                    f"the store's item {address[1]!r} holds an object that can't be stored, so the"
+                    " graph can't go on from here. Replay from before it was put there"
+                )
             if entry and "item" in entry:
                 value, created, updated, vectors = decode(entry["item"])
                 times = {"created_at": created, "updated_at": updated}
@@ -99,11 +103,7 @@ class StoreTracker:
         parts = [item.value, item.created_at, item.updated_at, self._vectors_at(address)]
         try:
             return _named(address) | {"item": encode(parts)}
-        except Unstorable as error:
-            self._notify(
-                f"the store's item {item.key!r} holds a {error}, which can't be stored,"
-                " so a later command or another branch will not find it"
-            )
+        except Unstorable:
             return _named(address) | {"unstorable": True}
 
     def _set(self, address: _Address, item: Item | None, vectors: dict[str, list[float]]) -> None:

@@ -11,7 +11,6 @@ from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import encode
 from graphdebug.engines.langgraph.editing import NO_STATE
 from graphdebug.engines.langgraph.graph_state import GraphState
-from graphdebug.engines.langgraph.saved_types import TypeWatcher
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.support.conversion_cache import ConversionCache
 from graphdebug.engines.support.edits import unknown_key
@@ -32,8 +31,8 @@ def update_state(
             else:
                 call = graph.aupdate_state(*arguments)
                 run_on_loop(asyncio.ensure_future(call, loop=shared_loop()))
-        loop.checkpoint_metadata = {"step": old.checkpoint["step"] + 1}
-        new = GraphState.of_loop(loop, "", old.types, ConversionCache(encode), TypeWatcher())
+        loop.checkpoint_metadata = {"step": old.checkpoint["step"] + 1, "source": "update"}
+        new = GraphState.of_loop(loop, "", old.types, ConversionCache(encode))
         snapshot.graph_states[""] = new
         new.due = {task.id: task.name for task in graph.get_state(config).tasks}
     except Exception as error:

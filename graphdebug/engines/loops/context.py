@@ -17,12 +17,15 @@ from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import describe_errors, edited
 from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.sharing import links_in, relink
 from graphdebug.engines.support.stored_classes import file_of_users
 
 Fields = dict[str, Json]
 
 _WHOLE = ""
 """The one field of a context that has none of its own, such as a list or a string."""
+_LINKS = "$shared"
+"""The stored field that says which parts of the others are one object."""
 
 
 class Context:
@@ -61,14 +64,30 @@ class Context:
                     f"{self._key}{name and '.'}{name} holds a {error}, which can't be stored."
                     " Keep plain data there, or give a live object with --context-from"
                 ) from None
-        return stored
+        return self._with_links(stored)
+
+    def _with_links(self, stored: Fields) -> Fields:
+        links = links_in({name: each for name, each in self._fields().items() if name in stored})
+        return stored | {_LINKS: links} if links else stored
 
     def restore(self, stored: Fields) -> None:
         """Sets the fields that differ. A field that only the code's class has keeps its value."""
         self._set(stored, self.encode())
 
     def _set(self, stored: Fields, now: Fields) -> None:
-        changed = {key: codec.decode(new) for key, new in stored.items() if now.get(key, ()) != new}
+        links, old_links = stored.get(_LINKS, []), now.get(_LINKS, [])
+        stored = {key: new for key, new in stored.items() if key != _LINKS}
+        # Fields with equal content may still differ in what they share.
+        parted = {path[0] for path, source in old_links if [path, source] not in links}
+        changed = {
+            key: codec.decode(new)
+            for key, new in stored.items()
+            if now.get(key, ()) != new or key in parted
+        }
+        fields = self._fields()
+        linked = {**fields, **changed}
+        relink(linked, links)
+        changed = {k: new for k, new in linked.items() if k in changed or new is not fields[k]}
         if _WHOLE in changed and not (type(self.value) is type(changed[_WHOLE]) in (list, set)):
             self.value = changed[_WHOLE]
         elif _WHOLE in changed:
@@ -127,9 +146,8 @@ class LiveContext(Context):
         return fields.get(_WHOLE, fields)
 
     def encode(self) -> Fields:
-        return {
-            key: new for key, new in self._storable().items() if self._first.get(key, ()) != new
-        }
+        now = self._storable()
+        return {key: new for key, new in now.items() if self._first.get(key, ()) != new}
 
     def restore(self, stored: Fields) -> None:
         now = self._storable()

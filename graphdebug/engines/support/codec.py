@@ -24,6 +24,14 @@ from pydantic import AnyUrl, BaseModel
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
 from graphdebug.engines.support.classes import Classes, generic_parts
+from graphdebug.engines.support.contents import (
+    blank,
+    container_base,
+    contents_of,
+    is_users_class,
+    set_attribute,
+    set_items,
+)
 from graphdebug.engines.support.conversion_cache import Unstorable, check_repeats
 from graphdebug.engines.support.plain import MAX_INT_BITS
 from graphdebug.engines.support.stored_classes import is_data_class, not_data
@@ -57,6 +65,7 @@ _TEXTS = (
     *(decimal.Decimal, fractions.Fraction, complex, uuid.UUID, pathlib.PurePath, AnyUrl),
     *(ipaddress.IPv4Address, ipaddress.IPv6Address, ipaddress.IPv4Network, ipaddress.IPv6Network),
 )
+_BASES = (collections.OrderedDict, dict, list, set, str, int, float, bytes, tuple, frozenset)
 # The classes that each tag may name. Nothing else is ever called.
 _ACCEPTS: dict[str, Callable[[type], bool]] = {
     "model": lambda kind: issubclass(kind, BaseModel),
@@ -64,8 +73,12 @@ _ACCEPTS: dict[str, Callable[[type], bool]] = {
     "text": lambda kind: issubclass(kind, _TEXTS),
     "dataclass": dataclasses.is_dataclass,
     "namedtuple": lambda kind: issubclass(kind, tuple) and hasattr(kind, "_make"),
+    "subclass": lambda kind: _base_of(kind) is not None,
 }
-_FACTORIES = (list, dict, str, bool, *_SCALAR_TAGS, *_SEQUENCES.values(), *_MAPPINGS.values())
+FACTORIES = (
+    *(list, dict, str, bool, decimal.Decimal, collections.deque, collections.defaultdict),
+    *(*_SCALAR_TAGS, *_SEQUENCES.values(), *_MAPPINGS.values()),
+)
 
 
 class Codec:
@@ -163,6 +176,10 @@ class Codec:
             data = {_TAG: "dataclass", "value": self._fields(fields, depth)}
         elif isinstance(value, tuple) and hasattr(kind, "_make"):
             data = {_TAG: "namedtuple", "value": self._items(value, depth)}
+        elif base := _base_of(kind):
+            own = str.__str__(value) if base is str else base(value)
+            attributes = self._fields(contents_of(value).attributes, depth)
+            data = {_TAG: "subclass", "value": self.encode(own, depth), "attributes": attributes}
         else:
             raise Unstorable(f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins."))
         data["class"] = self._classes.name(kind)
@@ -194,6 +211,8 @@ class Codec:
     def _read_instance(self, kind: Any, data: Json) -> Any:
         """Rebuilds an instance without validators or `__init__`, which might change it again."""
         tag, value = data[_TAG], self.decode(data["value"])
+        if tag == "subclass":
+            return self._read_subclass(kind, value, data["attributes"])
         if tag == "namedtuple":
             return kind._make(value)
         if tag == "model":
@@ -206,6 +225,15 @@ class Codec:
         for name, item in value.items():
             object.__setattr__(record, name, item)
         return record
+
+    def _read_subclass(self, kind: Any, value: Any, attributes: Json) -> Any:
+        if container_base(kind):
+            set_items(made := blank(kind), contents_of(value).items)
+        else:
+            made = type(value).__new__(kind, value)
+        for name, item in attributes.items():
+            set_attribute(made, name, self.decode(item))
+        return made
 
     def _read_model(self, kind: type[BaseModel], fields: dict[str, Any], data: Json) -> BaseModel:
         if fields.keys() != kind.model_fields.keys():
@@ -223,9 +251,12 @@ class Codec:
         return model
 
 
+def _base_of(kind: type) -> Any:
+    """Returns the built-in type that a class of the user's extends, if it extends no other."""
+    base = next((each for each in _BASES if issubclass(kind, each)), None)
+    others = [each for each in kind.__mro__ if not is_users_class(each)]
+    return base if base and kind is not base and others == [*base.__mro__] else None
+
+
 def _makes_data(factory: type) -> bool:
-    return (
-        factory in (*_FACTORIES, collections.defaultdict)
-        or issubclass(factory, _TEXTS)
-        or is_data_class(factory)
-    )
+    return factory in FACTORIES or issubclass(factory, _TEXTS) or is_data_class(factory)

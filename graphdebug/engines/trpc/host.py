@@ -1,7 +1,7 @@
 """Wraps the worker's Host, and adds the agent's session and warnings to each checkpoint."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from graphdebug.core.chat import REPLY_KEY, output_of
@@ -39,6 +39,9 @@ class AgentHost:
 
     def should_stream(self, node: str) -> bool:
         return self._host.should_stream(node)
+
+    def past_snapshots(self) -> Iterable[tuple[float, Json]]:
+        return self._host.past_snapshots()
 
     def checkpoint(
         self, report: StepReport, values: CheckpointValues, restarting: Collection[str] = ()

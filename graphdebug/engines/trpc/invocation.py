@@ -20,6 +20,7 @@ from graphdebug.core.checkpoints import GraphWarning
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
+from graphdebug.engines.base import CannotContinue
 from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.langgraph.codec import decode
 from graphdebug.engines.support.failures import message_of, traceback_of
@@ -275,7 +276,11 @@ class Invocation:
             context.agent_context.set_timeout(call.timeout)
             _restore_values(context.agent_context.metadata, call.metadata)
         if lost := [key for key in call.unstored if key not in context.agent_context.metadata]:
-            self.warnings.append(_metadata_is_lost(lost))
+            self._error = CannotContinue(
+                f"agent_context had {listing(lost)}, which could not be stored."
+                " Replay from the input or decision that began this call"
+            )
+            raise LeaveRunner
         if private.has_hooks(self._agent):
             self.warnings.append(_HOOKS_RAN_AGAIN)
 
@@ -290,14 +295,6 @@ _HOOKS_RAN_AGAIN = GraphWarning(
     "this call was continued from a checkpoint, so the agent's before_agent_callback and filters"
     " started again, and the filters missed the call's earlier events",
 )
-
-
-def _metadata_is_lost(keys: list[str]) -> GraphWarning:
-    return GraphWarning(
-        "",
-        f"agent_context lacks {listing(keys)}, which could not be stored."
-        " Replay from the input or decision that began this call",
-    )
 
 
 def _restore_values(live: dict[str, Any], stored: Values) -> None:

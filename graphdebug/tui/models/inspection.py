@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from graphdebug.core.chat import is_conversation, message_type
 from graphdebug.core.events import Task
-from graphdebug.core.paths import MISSING, STORE, Path, value_at
+from graphdebug.core.paths import MISSING, Path, value_at
 from graphdebug.core.values import Json, same
 from graphdebug.store.model import LoadedCheckpoint
 
@@ -78,9 +78,10 @@ class Inspection:
         entries += self._items(
             ValueLocation("", ()), 0, loaded.state, parent.state if parent else {}
         )
-        if loaded.store or (parent and parent.store):
-            store = ValueLocation(STORE, ())
-            entries += self._walk(store, 0, loaded.store, (parent or loaded).store)
+        for scope, values in loaded.beside_state.items():
+            before = (parent or loaded).beside_state[scope]
+            if values or before:
+                entries += self._walk(ValueLocation(scope, ()), 0, values, before)
         return entries
 
     def scopes_of(self, loaded: LoadedCheckpoint) -> list[str]:

@@ -59,8 +59,9 @@ def comparison_lines(comparison: Comparison) -> list[Text]:
     lines += _differences(comparison, comparison.state)
     if comparison.bookkeeping:
         lines.append(Text(describe_folded(comparison), "dim"))
-    if comparison.store:
-        lines += heading("Store") + _differences(comparison, comparison.store)
+    for title, differences in (("Store", comparison.store), ("Globals", comparison.globals)):
+        if differences:
+            lines += heading(title) + _differences(comparison, differences)
     return lines + heading("Tokens") + both(lambda side: plural(side.totals.tokens, "token"))
 
 

@@ -1,1 +1,1 @@
-"""The user's globals: rewinding those that `--rewind` names, and noticing changes to the rest."""
+"""Stores the user's globals with each checkpoint, and restores them."""

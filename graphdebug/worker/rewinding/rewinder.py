@@ -1,4 +1,7 @@
-"""Adds the globals that `--rewind` names to an engine's checkpoints, and takes them out again."""
+"""Adds the user's globals to an engine's checkpoints, and takes them out again.
+
+Those that `--rewind` names are part of the state too, so that they can be edited and tested.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,57 +15,61 @@ from graphdebug.core.paths import MISSING, format_path, value_at
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json, digest_of
 from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.edits import edited
+from graphdebug.worker.rewinding.found import FoundGlobals
 from graphdebug.worker.rewinding.variables import Variable
 
 _STATE_KEY = "globals"
-_SNAPSHOT_KEY = "$globals"
+_NAMED = "$globals"
+_FOUND = "$found"
 
 
 def engines_part(snapshot: Json) -> Json:
-    return snapshot["engine"] if _has_globals(snapshot) else snapshot
+    if _has(snapshot, _FOUND):
+        snapshot = {key: part for key, part in snapshot.items() if key != _FOUND}
+    return snapshot["engine"] if _has(snapshot, _NAMED) else snapshot
 
 
 class Rewinder:
-    def __init__(self, names: Sequence[str] = ()) -> None:
-        """Call it once the graph is loaded. Raises UsageError for a name that can't be rewound."""
+    def __init__(self, found: FoundGlobals, names: Sequence[str]) -> None:
+        """Raises UsageError for a name that can't be rewound."""
+        self._found, self._state_key = found, _STATE_KEY
         self._variables = {name: Variable(name) for name in names}
-        self._as_loaded = self.stored()
-        self._state_key = _STATE_KEY
-
-    def covers(self, name: str, value: object) -> bool:
-        """Returns True if this global is rewound: whole, in part, or under another name."""
-        return any(
-            f"{each.name}.".startswith(f"{name}.")
-            or (each.value is getattr(value, "__dict__", MISSING))
-            or (each.value is value and not isinstance(value, str | int | float | None))
-            for each in self._variables.values()
-        )
+        for name, variable in self._variables.items():
+            found.loaded.add_variable(name, variable.value)
+        self.stored()
 
     def stored(self) -> dict[str, Json]:
-        """Returns each global's stored form. Raises UsageError if one has none."""
-        return {name: each.read()[0] for name, each in self._variables.items()}
+        """Returns the globals' stored forms. Raises UsageError if a named one has none."""
+        named = {name: each.read()[0] for name, each in self._variables.items()}
+        return named | {_FOUND: self._found.capture()}
 
-    def added_to(self, values: CheckpointValues) -> CheckpointValues:
-        if not self._variables:
-            return values
-        stored: dict[str, Json] = {}
-        shown: dict[str, Json] = {}
-        for name, variable in self._variables.items():
-            *outer, last = name.split(".")
-            holder = shown
-            for part in outer:
-                holder[part] = holder = dict(holder.get(part, {}))
-            stored[name], holder[last] = variable.read()
-        key = f"_{_STATE_KEY}" if _STATE_KEY in values.state else _STATE_KEY
-        snapshot = {_SNAPSHOT_KEY: stored, "key": key, "engine": values.snapshot}
-        return replace(values, state={**values.state, key: shown}, snapshot=snapshot)
+    def added_to(self, values: CheckpointValues, stored: dict[str, Json]) -> CheckpointValues:
+        """`stored` is what `stored` has just returned."""
+        state, snapshot = values.state, values.snapshot
+        if self._variables:
+            key = f"_{_STATE_KEY}" if _STATE_KEY in state else _STATE_KEY
+            named = {name: stored[name] for name in self._variables}
+            state = {**state, key: self._shown()}
+            snapshot = {_NAMED: named, "key": key, "engine": snapshot}
+        return replace(
+            values,
+            state=state,
+            snapshot={**snapshot, _FOUND: stored[_FOUND]} if stored[_FOUND] else snapshot,
+            globals=self._found.shown(),
+            unrewound=values.unrewound | dict.fromkeys(self._found.not_rewound),
+        )
 
-    def restore(self, snapshot: Json) -> list[str]:
-        """Sets the globals from `snapshot`. Returns those that it lacks, which are reset."""
-        stored = snapshot[_SNAPSHOT_KEY] if _has_globals(snapshot) else {}
-        self._state_key = snapshot["key"] if stored else ""
-        self._set_all(self._as_loaded | stored)
-        return [name for name in self._variables if snapshot is not None and name not in stored]
+    def restore(self, snapshot: Json) -> None:
+        """Sets the globals from `snapshot`. Raises UsageError if that can't be done exactly."""
+        named = snapshot[_NAMED] if _has(snapshot, _NAMED) else {}
+        self._state_key = snapshot["key"] if named else ""
+        self.set_all(named | {_FOUND: snapshot[_FOUND] if _has(snapshot, _FOUND) else {}})
+
+    def set_all(self, stored: dict[str, Json]) -> None:
+        self._found.restore(stored[_FOUND])
+        for name in self._variables.keys() & stored.keys():
+            self._variables[name].restore(stored[name])
 
     def take_edits(self, move: Move) -> Move:
         """Makes an edit's changes to globals, and returns what is left for the engine."""
@@ -83,17 +90,17 @@ class Rewinder:
             changes.append({**operation, "was": None if appends else _digest(old)})
         return changes
 
-    def redo(self, before: dict[str, Json], changes: Sequence[Json]) -> None:
-        """Sets the globals as a call that began at `before` would leave them."""
-        self._set_all(with_changes(before, changes))
-
-    def _set_all(self, stored: dict[str, Json]) -> None:
+    def _shown(self) -> dict[str, Json]:
+        shown: dict[str, Json] = {}
         for name, variable in self._variables.items():
-            variable.restore(stored[name])
+            *outer, last = name.split(".")
+            holder = shown
+            for part in outer:
+                holder[part] = holder = dict(holder.get(part, {}))
+            holder[last] = variable.read()[1]
+        return shown
 
     def _edit(self, change: Change) -> None:
-        from graphdebug.engines.support.edits import edited  # The worker starts without pydantic.
-
         for name, variable in self._variables.items():
             parts = tuple(name.split("."))
             if change.path[1 : len(parts) + 1] == parts:
@@ -121,6 +128,7 @@ def with_changes(stored: dict[str, Json], changes: Sequence[Json]) -> dict[str, 
         if change["was"] is None and isinstance(old, list):
             change = {**change, "start": len(old)}
         elif change["was"] != _digest(old) or value_at(stored, change["path"][:-1]) is MISSING:
+            name = "a global" if name == _FOUND else name
             raise Unstorable(f"it changed {name}, which has another value now")
         operations.append(change)
     changed: dict[str, Json] = patch.apply(stored, operations)
@@ -131,5 +139,5 @@ def _digest(value: Json) -> str:
     return "" if value is MISSING else digest_of(value)
 
 
-def _has_globals(snapshot: Json) -> bool:
-    return isinstance(snapshot, dict) and _SNAPSHOT_KEY in snapshot
+def _has(snapshot: Json, key: str) -> bool:
+    return isinstance(snapshot, dict) and key in snapshot

@@ -1,4 +1,4 @@
-"""Reads and sets one global of the user's, as JSON."""
+"""Reads and sets one global that `--rewind` names, as JSON."""
 
 import dataclasses
 import importlib
@@ -11,7 +11,9 @@ from typing import Any
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json, same
-from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.codec import Codec
+from graphdebug.engines.support.contents import is_users_class, is_users_module
+from graphdebug.engines.support.conversion_cache import Unstorable, check_repeats
 from graphdebug.engines.support.fingerprints import fingerprint
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import is_users
@@ -20,11 +22,8 @@ from graphdebug.engines.support.sources import is_users
 class Variable:
     def __init__(self, name: str) -> None:
         """Raises UsageError unless `name` is a variable in one of the user's modules."""
-        # The codec needs pydantic. The worker must start without it, to report what is missing.
-        from graphdebug.engines.support.codec import Codec
-
         self.name, self._codec = name, Codec()
-        self._module, self._path = _module_of(name)
+        self._module, self._path = module_of(name)
         self._fingerprint: object = None
         self._stored = self._shown = None
         self._holder()
@@ -38,15 +37,16 @@ class Variable:
     def read(self) -> tuple[Json, Json]:
         """Returns the value as it is stored and as it is shown. Raises UsageError if it can't."""
         value = self.value
-        if (now := fingerprint(value)) != self._fingerprint:
-            try:
+        try:
+            check_repeats(value)  # Its fingerprint would write each repeat out.
+            if (now := fingerprint(value)) != self._fingerprint:
                 self._stored, self._shown = self._codec.encode(value), plain(value)
-            except Unstorable as error:
-                raise UsageError(
-                    f"--rewind can't store {self.name}, as it holds a {error}."
-                    " Keep plain data, dataclasses or pydantic models in it, or name a part of it"
-                ) from None
-            self._fingerprint = now
+                self._fingerprint = now
+        except Unstorable as error:
+            raise UsageError(
+                f"--rewind can't store {self.name}, as it holds a {error}."
+                " Keep plain data, dataclasses or pydantic models in it, or name a part of it"
+            ) from None
         return self._stored, self._shown
 
     def restore(self, stored: Json) -> None:
@@ -91,16 +91,9 @@ class Variable:
         return holder
 
 
-def is_users_module(module: object) -> bool:
-    # Not `file_of_users`, which takes four times as long: this runs around every tool call.
-    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    return isinstance(file, str) and is_users(file)
-
-
-def is_users_object(value: object) -> bool:
+def is_users_object(value: Any) -> bool:
     """Returns True for one of the user's classes, and for an instance of one."""
-    kind = value if issubclass(type(value), type) else type(value)
-    return is_users_module(sys.modules.get(getattr(kind, "__module__", "")))
+    return is_users_class(value if issubclass(type(value), type) else type(value))
 
 
 def variables_of(holder: object) -> list[tuple[str, Any]]:
@@ -114,7 +107,8 @@ def variables_of(holder: object) -> list[tuple[str, Any]]:
     ]
 
 
-def _module_of(name: str) -> tuple[ModuleType, list[str]]:
+def module_of(name: str) -> tuple[ModuleType, list[str]]:
+    """Returns a variable's module, which it imports if need be, and the path in that."""
     parts = name.split(".")
     module, length = None, 0
     while length < len(parts) - 1 and (inner := _users_module(".".join(parts[: length + 1]))):

@@ -36,7 +36,8 @@ def audit(ctx):
 async def gate(state, ctx):
     status = interrupt({"options": ["approved", "rejected"]})["status"]
     ctx.agent_context.with_metadata("status", status)
-    ctx.agent_context.with_metadata("lock", threading.Lock())
+    if state["user_input"] != "no lock":
+        ctx.agent_context.with_metadata("lock", threading.Lock())
 
 
 async def pay(state, ctx):

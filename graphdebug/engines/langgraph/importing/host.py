@@ -47,6 +47,9 @@ class ImportHost:
     def should_stream(self, node: str) -> bool:
         return False
 
+    def past_snapshots(self) -> tuple[()]:
+        return ()
+
     def notify(self, text: str, node: str = "") -> None:
         self.emit(NoticeEvent(node, text))
 

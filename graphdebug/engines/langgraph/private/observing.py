@@ -50,9 +50,6 @@ class LoopObserver(Protocol):
 
     def streamed(self, value: Any) -> None: ...
 
-    def read_history(self) -> None:
-        """Called when a node asks a saver for checkpoints that it does not have."""
-
 
 def observed_by(observer: LoopObserver) -> dict[str, Any]:
     """Installs the hooks, and returns the entries to add to a run's `configurable`."""

@@ -6,7 +6,7 @@ from textual.message import Message
 
 from graphdebug.core.chat import content_text, is_conversation, message_type
 from graphdebug.core.events import Task
-from graphdebug.core.paths import MISSING, STORE
+from graphdebug.core.paths import GLOBALS, MISSING, STORE
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.descriptions import describe_place, short
@@ -58,7 +58,8 @@ class Inspector(Rows, Searchable):
 
     @property
     def has_more_than_messages(self) -> bool:
-        values = [*self._loaded.state.values(), self._loaded.store] if self._loaded else []
+        loaded = self._loaded
+        values = (loaded.state | loaded.beside_state).values() if loaded else []
         return any(value not in (None, [], {}) and not is_conversation(value) for value in values)
 
     def show(
@@ -89,7 +90,7 @@ class Inspector(Rows, Searchable):
         if not (loaded := self._loaded):
             return []
         states = {scope: loaded.scopes[scope] for scope in self._inspection.scopes_of(loaded)}
-        states |= {"": loaded.state, STORE: loaded.store}
+        states |= {"": loaded.state, **loaded.beside_state}
         return [
             ValueLocation(scope, path)
             for scope, state in states.items()
@@ -159,7 +160,7 @@ class Inspector(Rows, Searchable):
     def _name_of(self, scope: str) -> str:
         task = self._loaded.task_of(scope) if self._loaded else None
         place = describe_place(scope.partition("#")[0], task) if task else one_line(scope)
-        return "long-term store" if scope == STORE else f"inside {place}"
+        return {STORE: "long-term store", GLOBALS: "globals"}.get(scope, f"inside {place}")
 
     def _list(self) -> None:
         assert self._loaded
