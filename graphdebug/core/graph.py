@@ -102,6 +102,8 @@ class Graph:
     """Which of `context` and `config` hold live objects, whose changes no checkpoint has."""
     has_read_input: bool = False
     """True if its script has read `--input` by `input()`, and made `default_input` from that."""
+    continues: str = ""
+    """What its script's call continues, such as "a saved thread". It then has no input."""
 
     def lacks(self, capability: Capability) -> str | None:
         """Returns why this graph or its engine lacks `capability`, or None if it has it."""

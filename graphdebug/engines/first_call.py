@@ -26,6 +26,8 @@ class FirstCall:
     """A sentence on each part of the call that has no effect under the debugger."""
     called: object = None
     """The script's own object, if `graph` is a copy of it."""
+    continues: str = ""
+    """What the call continues in place of starting a turn, such as "a saved thread"."""
 
 
 @runtime_checkable

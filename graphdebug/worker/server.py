@@ -156,6 +156,7 @@ def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGrap
             default_input=graph.default_input if loaded.input is None else plain(loaded.input),
             not_rewound=tuple(name for name in settings if is_live(settings[name])),
             has_read_input=loaded.has_read_input,
+            continues=loaded.continues,
         )
     log.info("loaded %d nodes on the %s engine", len(graph.nodes), graph.engine)
     host.output.flush()

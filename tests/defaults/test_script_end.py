@@ -9,7 +9,9 @@ import textwrap
 
 import pytest
 
+from graphdebug.core.launch import Script
 from tests.support.commands import CASES
+from tests.support.policies import options_with
 
 SHOP = """
 import asyncio, atexit, contextlib, sqlite3, sys, threading
@@ -173,6 +175,18 @@ def test_a_commit_that_the_call_leads_straight_to_is_made(project, script, rows)
     project.write("shop.py", SHOP + script)
     project.run("run", "shop.py", "--main", status=0)
     assert written(project) == (rows, "")
+
+
+@pytest.mark.long
+async def test_a_live_run_ends_freely_before_a_replay_in_the_same_command(project, open_controller):
+    project.write("shop.py", SHOP + SCRIPTS["finally"])
+    controller = await open_controller("shop.py", options_with(), script=Script())
+    await controller.start()
+    await controller.run()
+    await controller.seek(1, 0)
+    await controller.run()
+    await controller.close()
+    assert written(project) == (1, "end")
 
 
 def test_a_failure_at_the_end_is_named(project):

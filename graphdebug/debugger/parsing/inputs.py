@@ -11,6 +11,11 @@ from graphdebug.debugger.parsing.user_input import UserInput
 
 def input_for(graph: Graph, user_input: UserInput | None) -> Json:
     """Returns a turn's input. With nothing typed, it is the graph's default or an empty object."""
+    if user_input is None and graph.continues:
+        raise UsageError(
+            f"the script's call continues {graph.continues}, and a run starts with none."
+            " Give --input, or import the thread"
+        )
     if user_input is None:
         return {} if graph.default_input is None else graph.default_input
     schema = graph.input_schema or {}

@@ -105,6 +105,8 @@ class Session:
         self._has_loaded = self._has_read_supplied = False
         self._guarded_worker: WorkerConnection | None = None
         """The worker that has held writes. It may have a filter, and stand-ins for real things."""
+        self._free_worker: WorkerConnection | None = None
+        """The script's worker that has written unasked. Its blocks must end as freely."""
         self._busy_worker: WorkerConnection | None = None
         self._open_move_at: LoadedCheckpoint | None = None
         """The checkpoint at which the worker waits for NextStep."""
@@ -195,7 +197,8 @@ class Session:
         """Returns the running worker, and starts one if there is none."""
         if self.head is not self._open_move_at:
             await self._end_running_nodes()
-        if self.worker and self.worker is self._guarded_worker and self.policy.writes_unasked:
+        unfit = self._guarded_worker if self.policy.writes_unasked else self._free_worker
+        if self.worker and self.worker is unfit:
             await self._close_worker()
         return self.worker if self.worker and self.worker.is_alive else await self.replace_worker()
 
@@ -432,6 +435,8 @@ class Session:
         if guard.holds_writes:
             self._guarded_worker = worker
             guard = dataclasses.replace(guard, uses_kernel=not worker.why_no_kernel_guard)
+        elif self.launch.script:
+            self._free_worker = worker
         request: Request = NextStep(streaming, guard)
         if not continues:
             self._intents.begin_try()

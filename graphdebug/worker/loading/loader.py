@@ -40,6 +40,7 @@ class LoadedGraph(NamedTuple):
     input: Any = None
     """The input that a script gave, if it is one."""
     has_read_input: bool = False
+    continues: str = ""
 
 
 def label_of(location: GraphLocation) -> str:

@@ -197,7 +197,7 @@ class MainScript:
                 f" run. Name the graph to take over at, as in {self._label}:graph"
             )
         made = engine.create(call.graph, launch, self._location, self._host)
-        return LoadedGraph(made, launch, given, self._has_read_input)
+        return LoadedGraph(made, launch, given, self._has_read_input, call.continues)
 
     def _input(self, _prompt: object = "") -> str:
         if self._finished.is_set():
