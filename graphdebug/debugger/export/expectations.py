@@ -31,6 +31,8 @@ class PatternMaker:
     steady: Texts
     """What each run of the test is given: the source, the inputs and the recorded replies."""
     has_fresh_clock: bool
+    seconds_read: set[str]
+    """What `time.time` gave its steps. A test replays them, but an edit may shift their order."""
     folder: str
 
     def in_common(self, one: Json, other: Json) -> Json:
@@ -88,7 +90,7 @@ class PatternMaker:
         if is_measured(piece):
             return text not in self.steady
         zones = {zone for period in self.periods for zone in zones_showing(piece, period)}
-        if zones and self.has_fresh_clock:
+        if zones and (self.has_fresh_clock or piece[:10] in self.seconds_read):
             return (piece if is_number(piece) else text) not in self.steady
         is_local = not zones.isdisjoint((0, time.localtime().tm_gmtoff))
         return is_local and not is_number(piece) and piece not in self.steady

@@ -108,9 +108,7 @@ async def exported_test_of(
         first, second = second, await _run_again(recording, second, launch, variables, options)
 
     periods = tuple(run.period for run in (stored, first, second) if run.period)
-    steady, has_fresh_clock = second.supplied.given, second.supplied.is_generated(FRESH_CLOCK)
-    steady.add([c.response for c in recording.calls if c.type not in ("chance", "tool", "node")])
-    patterns = PatternMaker(periods, steady, has_fresh_clock, str(project_folder(launch)))
+    patterns = _pattern_maker(periods, recording.calls, second.supplied, launch)
     runs = [run.segments for run in (stored, first, second)]
     last = segments[-1]
     broken = [] if last.end.failure else breaches(launch.conditions, last.state)
@@ -207,6 +205,20 @@ async def _run_again(
         )
     finally:
         await playback.close()
+
+
+def _pattern_maker(
+    periods: tuple[Period, ...], calls: list[StoredCall], supplied: Supplied, launch: Launch
+) -> PatternMaker:
+    supplied.add([call.response for call in calls if call.type not in ("chance", "tool", "node")])
+    readings = (c for c in calls if c.type == "chance" and c.name.startswith("time.time"))
+    return PatternMaker(
+        periods,
+        steady=supplied.given,
+        has_fresh_clock=supplied.is_generated(FRESH_CLOCK),
+        seconds_read={str(call.response["value"])[:10] for call in readings},
+        folder=str(project_folder(launch)),
+    )
 
 
 def _check_goes_alike(stored: Trace, replay: Replay) -> None:
