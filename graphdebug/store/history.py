@@ -311,7 +311,7 @@ class History:
                 self.run,
                 *step_range,
             )
-        if not rows:
+        if self._forks and not rows:  # A run that is not stored yet has no branches.
             await self._database.require_run(self.run)
         return rows
 

@@ -126,3 +126,14 @@ def test_a_connection_string_that_the_program_sets_is_known_whole(project):
     project.write("flow.py", f"import dotenv\ndotenv.load_dotenv('.env.local')\n{source}")
     done = project.run("run", "flow.py", status=0)
     assert "alerts.invalid/<secret" in done.out + done.err and "DUMMY" not in done.out + done.err
+
+
+@pytest.mark.long
+def test_a_value_from_before_it_was_known_as_a_credential_still_matches(project, monkeypatch):
+    project.write("flow.py", chain(read="return {'value': 'DUMMY7pw9x7'}"))
+    project.run("run", "flow.py", status=0)
+    project.run("export", 1, "--output", "test_flow.py", status=0)
+    assert "DUMMY7pw9x7" in (project.folder / "test_flow.py").read_text()
+    monkeypatch.setenv("DB_PASS", "DUMMY7pw9x7")
+    assert "1 the same" in project.run("check", status=0).out
+    run_tests_of(project.folder / "test_flow.py")
