@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from langgraph.graph import END, START, StateGraph
 
-ROW_BYTES = 400
+ROW_BYTES = 350
 CATALOG = [
     {"id": n, "name": f"item {n:08}", "tags": ["new", n % 7]}
     for n in range(int(os.environ["N"]) * 10**6 // ROW_BYTES)

@@ -134,7 +134,9 @@ async def test_a_tool_that_needed_approval_is_held_for_other_arguments(till):
     till.controller.add_stubs([Stub("tool", "pay", "return", "paid in play money")])
     assert await till.finish() == "done"
     assert "play money" in till.model.requests[-1]["messages"][-1]["content"]
-    assert [each.source for each in await till.calls()][2:5] == ["stub", "stub", "live"]
+    sources = [(each.type, each.source) for each in await till.calls()]
+    assert ("tool", "stub") in sources
+    assert [source for kind, source in sources if kind == "model"][-2:] == ["stub", "live"]
 
 
 async def test_catching_the_hold_does_not_help(till):
@@ -158,13 +160,14 @@ async def test_a_tool_or_a_node_can_be_made_to_fail(till):
 
 async def test_a_call_is_sent_again_with_another_model_and_prompt(till):
     await till.controller.seek(1)
-    await till.controller.try_call(6, CallChange(model="other", system="Be brief."))
+    last = [each.number for each in await till.calls() if each.type == "model"][-1]
+    await till.controller.try_call(last, CallChange(model="other", system="Be brief."))
     await till.finish()
 
     [request] = till.model.requests
     systems = [each["content"] for each in request["messages"] if each["role"] == "system"]
     assert (request["model"], systems) == ("other", ["Be brief."])
-    assert (await till.calls())[5].event.edited == ("model", "system")
+    assert (await till.calls())[last - 1].event.edited == ("model", "system")
 
 
 async def test_a_replay_asks_before_each_effect(till):

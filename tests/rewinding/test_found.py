@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import subprocess
 import sys
 import textwrap
@@ -401,3 +402,32 @@ def test_a_value_that_repeats_its_parts_is_stored_or_refused_at_once(project):
     assert project.report(*words)["status"] == "done"
     error = project.report(*words, "--rewind", "rewound_repeats.BOX")["error"]
     assert "rewound_repeats.BOX, as it holds a list that repeats its own parts" in error
+
+
+@pytest.mark.long
+def test_a_node_that_a_dry_run_skips_makes_its_recorded_changes(project):
+    source = """
+        import socket
+
+        SENT = []
+
+        def change(n):
+            SENT.append({"n": n})
+            if n == 2:
+                with socket.socket(type=socket.SOCK_DGRAM) as line:
+                    line.sendto(b"x", ("127.0.0.1", PORT))
+                SENT[0]["is_confirmed"] = True
+        def look():
+            return SENT
+    """
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        write_flow(project, {"pager": source.replace("PORT", str(server.getsockname()[1]))})
+        first = project.report("run", "flow.py", "--input", "{}", "--answer", "2", status=0)
+        again = project.report("replay", "1.1", "--decision", "1", "--answer", "2", status=0)
+        server.setblocking(False)
+        assert server.recv(9) == b"x"
+        with pytest.raises(BlockingIOError):
+            server.recv(9)
+    assert first["globals"] == {"pager": {"SENT": [{"n": 1, "is_confirmed": True}, {"n": 2}]}}
+    assert again["globals"] == first["globals"]

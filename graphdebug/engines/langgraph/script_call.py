@@ -21,9 +21,8 @@ def read_call(method: str, arguments: dict[str, Any]) -> FirstCall:
         if arguments.get(name)
     }
     notices, saver = [], graph.checkpointer
-    if given is None or isinstance(given, Command):
+    if continues := given is None or isinstance(given, Command):
         given = None
-        notices.append("the script's call continues a saved thread. Give --input, or import it")
     elif isinstance(saver, BaseCheckpointSaver) and not isinstance(saver, InMemorySaver):
         notices.append(f"the run starts on an empty thread, without its {type(saver).__name__}")
     modes = arguments.get("stream_mode") or ()
@@ -37,4 +36,5 @@ def read_call(method: str, arguments: dict[str, Any]) -> FirstCall:
         streams="messages" in modes,
         notices=tuple(notices),
         called=graph,
+        continues="a saved thread" if continues else "",
     )

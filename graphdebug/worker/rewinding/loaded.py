@@ -31,6 +31,7 @@ from graphdebug.worker.rewinding.watch import Watch
 _SMALL = 200
 """A variable of up to this many values is watched even if no code seems to reach it."""
 _MAX_LISTED = 50
+_CONTEXT = "<context>"
 _STATELESS = (
     *("typing", "typing_extensions", "types", "__future__", "re", "logging", "enum", "operator"),
     *("datetime", "zoneinfo", "decimal", "fractions", "uuid", "pathlib", "ipaddress"),
@@ -66,7 +67,7 @@ class LoadedObjects:
         # An object belongs to the first module that has it. Python lists each as its import ends,
         # but the target, which it did not import itself, as that begins.
         modules.sort(key=lambda module: not hasattr(module.__spec__, "_initializing"))
-        self._add([*map(_as_root, modules), (context, Place("context", ("context",)))])
+        self._add([*map(_as_root, modules), (context, Place(_CONTEXT, (_CONTEXT,)))])
         self._add_unnamed()
 
     def add_module(self, module: ModuleType) -> None:
@@ -182,7 +183,7 @@ class LoadedObjects:
     def _note_library(self, value: Any, place: Place) -> None:
         is_code = inspect.isroutine(value) or issubclass(type(value), ModuleType | type)
         has_state = not (is_code or type(value) is object or _is_stateless(type(value)))
-        if place.is_named and has_state and place.variable != ("context",):
+        if place.is_named and has_state and place.variable != (_CONTEXT,):
             name = ".".join(place.variable) if place.is_in_list else shown_address(place.address)
             if name not in self.libraries and len(self.libraries) < _MAX_LISTED:
                 self.libraries.append(name)
@@ -221,9 +222,10 @@ def _as_root(module: ModuleType) -> tuple[ModuleType, Place]:
 
 
 def _name_of(module: object) -> str:
-    """A script goes by its file's name."""
+    """A script goes by its file's name, unless a module has that."""
     name = str(getattr(module, "__name__", ""))
-    return Path(getattr(module, "__file__", name)).stem if name == "__main__" else name
+    stem = Path(getattr(module, "__file__", name)).stem if name == "__main__" else name
+    return stem if sys.modules.get(stem, module) is module else name
 
 
 def _captured_by(function: Any) -> dict[str, Any]:

@@ -65,9 +65,9 @@ class Restoring:
         return value
 
     def _imported(self, address: str) -> Any:
-        if address not in self._loaded.objects:
+        if address not in self._loaded.objects and (name := re.match(r"\w[\w.]*", address)):
             with contextlib.suppress(UsageError):  # A step may have imported its module.
-                module_of(re.split(r"[^\w.]", address)[0] + "._")
+                module_of(name[0].rstrip(".") + "._")
         return self._loaded.objects.get(address, MISSING)
 
     def _fill(self, value: Any, entry: Json) -> None:

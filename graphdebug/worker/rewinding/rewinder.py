@@ -36,7 +36,7 @@ class Rewinder:
         self._found, self._state_key = found, _STATE_KEY
         self._variables = {name: Variable(name) for name in names}
         for name, variable in self._variables.items():
-            found.loaded.add_variable(name, variable.value)
+            found.loaded.add_variable(name, variable.whole)
         self.stored()
 
     def stored(self) -> dict[str, Json]:

@@ -29,10 +29,13 @@ class Variable:
         self._holder()
 
     @property
+    def whole(self) -> Any:
+        return getattr(self._holder(), self._path[-1])
+
+    @property
     def value(self) -> Any:
         """The value itself, or for an instance of an ordinary class, its attributes."""
-        value = getattr(self._holder(), self._path[-1])
-        return vars(value) if _is_ordinary(value) else value
+        return vars(self.whole) if _is_ordinary(self.whole) else self.whole
 
     def read(self) -> tuple[Json, Json]:
         """Returns the value as it is stored and as it is shown. Raises UsageError if it can't."""
