@@ -82,8 +82,8 @@ _PASSWORD_SETTING = rf"""(?ix)
     (?<![\w.?&-]) (?<!&amp;) (?:ssl)?(?:password|pwd) [ ]?=[ ]?
     (?: ' {_NO_PLACEHOLDER} ((?: \\. | [^'\\\n] ){{1,200}}+) '
       | \\?" {_NO_PLACEHOLDER} ([^"\\\n]{{1,200}}+) \\?"
-      | \{{ (?![A-Za-z_.]*\}}) ((?: \}}\}} | [^}}\n] ){{1,200}}+) \}}
-      | {_NO_PLACEHOLDER} (?!(?<=[ ])\w+=) (?P<bare>(?: (?!,\w+=|\\n) [^\s;"'] )+)
+      | \{{ (?!<|[A-Za-z_.]*\}}) ((?: \}}\}} | [^}}\n] ){{1,200}}+) \}}
+      | {_NO_PLACEHOLDER} (?!(?<=[ ])\w+=) (?P<bare>(?: (?!,\w+=|\\+[n"']) [^\s;"'] )+)
     )"""
 # A database's driver also takes a password whose `@` or `/` is not encoded.
 _RAW_URL_PASSWORD = rf"""(?x)

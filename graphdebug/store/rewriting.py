@@ -40,6 +40,12 @@ async def rewrite(database: Database, run: int, change: Change) -> None:
                     f"UPDATE {table} SET {column} = ? WHERE rowid = ?",
                     [(with_checksum(rewritten(blob)), key) for blob, key in rows],
                 )
+        # The fingerprint of some I/O has its name, such as a URL or a path.
+        rows = await transaction.run("SELECT fingerprint, rowid FROM calls")
+        await transaction.run_many(
+            "UPDATE calls SET fingerprint = ? WHERE rowid = ?",
+            [(change(fingerprint), key) for fingerprint, key in rows],
+        )
         await transaction.run("DELETE FROM shared")
         await transaction.run_many(
             "INSERT INTO shared VALUES (?, ?, ?)", [(run, *each) for each in kept.items()]

@@ -121,6 +121,10 @@ def test_a_credential_is_known_by_its_text_and_comes_back_in_a_new_process(case)
     later = knowing(credentials.kept)
     assert later.reveal(stored) == text
     assert later.to_stored(text) == stored == later.mask_stored(stored)
+    quoted = later.to_stored(json.dumps([text]))
+    kept = dict(later.kept)
+    assert later.mask_stored(quoted) == quoted and later.kept == kept
+    assert knowing().for_display(stored) == stored
 
 
 @pytest.mark.parametrize("case", IN_TEXT)

@@ -129,11 +129,20 @@ def test_a_connection_string_that_the_program_sets_is_known_whole(project):
 
 
 @pytest.mark.long
-def test_a_value_from_before_it_was_known_as_a_credential_still_matches(project, monkeypatch):
-    project.write("flow.py", chain(read="return {'value': 'DUMMY7pw9x7'}"))
+def test_a_value_from_before_it_was_known_still_matches_and_is_passed_on_no_more(
+    project, mock_model, monkeypatch
+):
+    url = mock_model.url.replace("/v1", "/in/DUMMY7pw9x7")
+    read = f"import httpx\nhttpx.get({url!r})\nreturn {{'value': 'DUMMY7pw9x7'}}"
+    project.write("flow.py", chain(read=read))
     project.run("run", "flow.py", status=0)
     project.run("export", 1, "--output", "test_flow.py", status=0)
     assert "DUMMY7pw9x7" in (project.folder / "test_flow.py").read_text()
     monkeypatch.setenv("DB_PASS", "DUMMY7pw9x7")
     assert "1 the same" in project.run("check", status=0).out
     run_tests_of(project.folder / "test_flow.py")
+
+    project.run("share", 1, "--output", "new/bug.db", status=0)
+    project.run("export", 1, "--output", "new/test_flow.py", status=0)
+    assert [f.name for f in (project.folder / "new").iterdir() if b"DUMMY" in f.read_bytes()] == []
+    run_tests_of(project.folder / "new" / "test_flow.py")

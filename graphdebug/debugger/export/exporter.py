@@ -1,6 +1,7 @@
 """Checks the branches to export, runs each again, and writes the files."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,6 +28,7 @@ from graphdebug.debugger.session.listener import Listener, require_trust
 from graphdebug.debugger.targets.environment import environment_of
 from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.store.database import StoreError
+from graphdebug.store.history import History
 from graphdebug.store.model import Ref
 from graphdebug.store.store import Store
 
@@ -68,6 +70,8 @@ class Exporter:
         self._from_step = from_step
         self._named: set[Ref] = set()
         self._trial: asyncio.Task[ExportedTest] | None = None
+        self._copies: dict[int, tuple[History, Launch, dict[str, str]]] = {}
+        self._closing = contextlib.AsyncExitStack()
         self.was_stopped = False
 
     @classmethod
@@ -114,6 +118,10 @@ class Exporter:
         The tools and nodes in `allowed` really write, now and in the tests.
         """
         await self.require_trust(Listener())
+        async with self._closing:
+            return await self._run(on_progress, allowed)
+
+    async def _run(self, on_progress: Callable[[Ref], None], allowed: tuple[str, ...]) -> Exported:
         exported_tests: dict[str, ExportedTest] = {}
         recordings = Recordings()
         for ref in self.branches:
@@ -163,11 +171,8 @@ class Exporter:
     async def _try(
         self, ref: Ref, allowed: tuple[str, ...]
     ) -> tuple[ExportedTest, list[str]] | None:
-        history, launch = self._store.history(ref.run), (await self._store.run(ref.run)).launch
-        launch, credentials = _without_credentials(
-            launch, self._store.vault.read(ref.run, launch.session)
-        )
         try:
+            history, launch, credentials = await self._without_credentials(ref.run)
             environment = environment_of(launch)
             variables = provider_variables(environment, await history.calls(ref.branch))
             options = Options(replace(TEST_POLICY, allowed=allowed), credentials=credentials)
@@ -184,6 +189,18 @@ class Exporter:
         except UsageError as error:
             self._skip(ref, error.message, error.traceback)
         return None
+
+    async def _without_credentials(self, number: int) -> tuple[History, Launch, dict[str, str]]:
+        """Copies a run, and masks the credentials that were stored before they were known."""
+        if number not in self._copies:
+            launch = (await self._store.run(number)).launch
+            credentials = Credentials(launch, self._store.vault.read(number, launch.session))
+            credentials.set_environment(environment_of(launch))
+            launch = credentials.mask_launch(launch)
+            copy = await self._closing.enter_async_context(await self._store.copy_in_memory(number))
+            await copy.rewrite(number, credentials.mask_stored)
+            self._copies[number] = copy.history(number), launch, credentials.kept
+        return self._copies[number]
 
     async def _warn_of_look_alikes(self, tests: dict[Ref, ExportedTest]) -> None:
         """Warns of each test that expects nothing which a branch with other answers lacks."""
@@ -237,12 +254,6 @@ def _requirements(tests: list[ExportedTest]) -> str:
                 " $VIRTUAL_ENV, the project's .venv or pytest's own interpreter."
             )
     return text
-
-
-def _without_credentials(launch: Launch, kept: dict[str, str]) -> tuple[Launch, dict[str, str]]:
-    """Masks the credentials in a config or a context that was stored before they were known."""
-    credentials = Credentials(launch, kept)
-    return credentials.mask_launch(launch), credentials.kept
 
 
 def _check_destination(file: Path, overwrite: bool) -> None:

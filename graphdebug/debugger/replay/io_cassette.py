@@ -72,7 +72,9 @@ class IoCassette(ABC):
                     return Match(recording)
         miss = Miss(call)
         # Only a write needs a recording to be shown beside, however unlike that is.
-        for key in () if call.type == "chance" else keys[2 : None if call.writes else -1]:
+        # A recording's name may still spell out a credential, and so be another.
+        takes_any_name = call.writes or "<secret " in call.name
+        for key in () if call.type == "chance" else keys[2 : None if takes_any_name else -1]:
             for number in [*islice(self._free(await self._queue(key)), _LOOK_AHEAD)]:
                 recording = await self._recording(number)
                 if not recording or recording.writes != call.writes:
