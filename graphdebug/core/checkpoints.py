@@ -149,6 +149,8 @@ class StepReport:
 
     held: Held | None = None
     """Why the step was not finished. Continuing runs it again, as after a failure."""
+    kept: tuple[str, ...] = ()
+    """The nodes whose work an unfinished step keeps, though they have no result. "" is no node."""
 
     @property
     def is_unfinished(self) -> bool:

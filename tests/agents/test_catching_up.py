@@ -1,12 +1,16 @@
 """Each command here is a new process, which must catch up before it can go on."""
 
+import itertools
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.boundary.conftest import scripted  # noqa: F401
 from tests.safety.conftest import case  # noqa: F401
+from tests.support.mock_openai import Refusal
 
 pytestmark = [pytest.mark.long, pytest.mark.usefixtures("scripted")]
 wide = pytest.mark.wide
@@ -61,6 +65,11 @@ def test_an_output_function_writes_once(project, start):
     assert lines(project, "filings.txt") == ["claim for 900", "claim for 90"]
 
 
+def test_fields_that_shared_an_object_still_do(project, start):
+    start("current_cart.py:agent")
+    assert approve(project) == "done: opened | added | total 25"
+
+
 def test_a_summary_is_kept_after_an_answer(start):
     text, answer = "do: read(); read()", ("--answer", "approve")
     report = start("summarised_history.py:agent", *answer, text=text, status=0)
@@ -109,6 +118,15 @@ def test_a_changed_rule_shows_past_the_restored_step(project, start):
     project.run("check", "1.1", status=1)
 
 
+def test_the_retry_of_a_call_does_not_repeat_the_hooks_before_it(project, case, mock_model):  # noqa: F811
+    mock_model.script(Refusal(400, "Too long"), "Hello.")
+    failed = project.report("run", case("hook_repeats.py"), "--input", "hi", status=1)
+    assert failed["unsettled_writes"] == []
+    assert project.report("resume", "last", status=0)["state"]["output"] == "Hello."
+    project.run("check", status=0)
+    assert lines(project) == ["billed"]
+
+
 def test_genkits_middleware_gets_its_outcomes(project, start):
     start("limited.py:agent", "--max-steps", 3, status=1)
     project.run("resume", "last", status=3)
@@ -133,3 +151,37 @@ def test_nor_is_a_hook_with_the_wrong_parameters(project, start):
     change(project, "hooked.py", "on_start(self, context, agent)", "on_start(self)")
     message = start("hooked.py:counter", status=1)["error"]
     assert "on_start() takes 1 positional argument" in str(message) and "bug" not in str(message)
+
+
+@wide
+@pytest.mark.parametrize("name", ["openai_hooks.py", "pydantic_hooks.py"])
+async def test_no_hook_runs_again_from_any_step(name, project, start, open_controller):
+    def take_trace() -> list[str]:
+        ran = lines(project, "trace")
+        project.write("trace", "")
+        return ran
+
+    async def advance(steps=None) -> None:
+        if controller.head.checkpoint.status == "paused":
+            await controller.answer(controller.waiting().id, {"type": "approve"})
+        else:
+            await controller.run(steps)
+
+    plain = subprocess.check_output([sys.executable, name], cwd=project.folder, text=True)
+    all_hooks = sorted(take_trace())
+    controller = await open_controller(f"{name}:agent")
+    await controller.start("go")
+    ran_after: list[list[str]] = []
+    while controller.head.checkpoint.status != "done":
+        assert not controller.head.checkpoint.failure
+        await advance(1)
+        ran_after.append(take_trace())
+    end = controller.head.state
+    assert (end["output"], sorted(itertools.chain(*ran_after))) == (plain.strip(), all_hooks)
+
+    for step in reversed(range(1, len(ran_after))):
+        await controller.seek(1, step, fork=True)
+        while controller.head.checkpoint.status in ("paused", "stopped"):
+            await advance()
+        assert controller.head.state["output"] == end["output"], step
+        assert sorted(take_trace()) == sorted(itertools.chain(*ran_after[step:])), step

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import pytest
 
-from graphdebug.debugger.queries.calls import calls_of
+from graphdebug.debugger.queries.calls import calls_of, request_and_reply
 from tests.contract.loops.model import results_in, texts_in
 from tests.support.mock_openai import call
 from tests.support.policies import options_with
 
-ACTIONS = ("trail", "add", "write", "write")
+ACTIONS = ("count", "note", "route", "till", "open", "add", "trail", "write", "write")
 ACTORS = (
     *("buy", "pay", "look", "start", "guardrail", "instructions", "prepare", "history"),
     *("before_model", "rule", "validator", "before_tool", "after_tool", "handoff", "output"),
@@ -76,6 +76,16 @@ def run_plainly(program, verdicts, model, project) -> Outcome:
     return Outcome(json.loads(ran.stdout), take_requests(model), take_ledger(project))
 
 
+async def lines_written(controller) -> list[str]:
+    """Returns what the branch has added to the ledger, really or not."""
+    history, branch, text = controller.history, controller.branch, ""
+    for each in await calls_of(history, branch):
+        if each.type == "file" and each.writes:
+            stored = await history.call_of(branch, each.step, each.event)
+            text += request_and_reply(each, stored)["request"]["text"]
+    return text.splitlines()
+
+
 async def answer(controller, verdict: bool) -> None:
     await controller.answer(controller.waiting().id, {"type": "approve" if verdict else "reject"})
     await controller.run()
@@ -109,6 +119,5 @@ async def test_a_random_program(program, chance, model, project, open_controller
         await answer(controller, True)
     assert controller.head.state["output"] == other.output
     assert model.requests == [each for each in other.requests[sent:] if each not in live.requests]
-    calls = await calls_of(controller.history, controller.branch)
-    print([each for each in calls if each.type not in ("model", "tool")][:2])
+    assert await lines_written(controller) == other.ledger
     assert take_ledger(project) == live.ledger

@@ -23,7 +23,7 @@ class StepEnd:
 
     def holds_work_of(self, node: str, task: str) -> bool:
         """Also True for a node that asks, or that the engine can continue halfway, as an agent."""
-        if self.has_result_of(node, task):
+        if self.has_result_of(node, task) or node in self.report.kept:
             return True
         may_run_on = self._finished.has_running_nodes or node in self._finished.open_nodes
         return not self.report.is_unfinished and (self.report.ends_move or not may_run_on)

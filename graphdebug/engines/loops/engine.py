@@ -36,6 +36,8 @@ class LoopEngine:
         self._snapshot: Snapshot | None = None
         self._turn: Turn | None = None
         """The open turn, stopped at `_snapshot`. It outlives a move, so no hook runs again."""
+        self._before_call: Snapshot | None = None
+        """Where the running step had got when its call began, if hooks ran before that."""
         self._live, self._given = None, None
         if launch.has_live_context and launch.context is not None and adapter.shares_context:
             self._live = LiveContext(adapter.context_key, launch.context)
@@ -166,6 +168,7 @@ class LoopEngine:
         if now.is_done:
             return self._report("step", now, StepNews())
         is_new, turn = self._turn is None, self._turn or self._caught_up()
+        self._before_call = None
         try:
             # If the code no longer asks, the debugger must get the chance to stop before the tool.
             if not (is_new and now.waiting and self._pause(turn) is None):
@@ -204,6 +207,8 @@ class LoopEngine:
                 return
             turn.answer(answers)
         if turn.due and not self._pause(turn):
+            if turn.hooks.recent:
+                self._before_call = replace(self._captured(turn), waiting={})
             turn.run_due()
 
     def _report_step(self, turn: Turn) -> bool:
@@ -221,6 +226,7 @@ class LoopEngine:
             next_tools=[due.step.name] if isinstance(due.step, ToolStep) else [],
         )
         news, turn.progress.news = turn.progress.news, StepNews()
+        turn.hooks.note_checkpoint()
         return self._report("interrupt" if asked else "step", snapshot, news, unanswered)
 
     def _report_end(self, turn: Turn, end: TurnEnd) -> bool:
@@ -245,31 +251,47 @@ class LoopEngine:
         return self._report("step", snapshot, news)
 
     def _report_failure(self, turn: Turn) -> bool:
-        """Reports a failure. The journal keeps the finished tools, so a retry skips them."""
-        now, error, visit = self._now, turn.error, turn.last_visit
+        """Reports a failure. The snapshot keeps the finished tools and hooks for the retry."""
+        error, visit = turn.error, turn.last_visit
         assert error
         node = turn.progress.agent
         if visit and isinstance(visit.outcome, BaseException) and _led_to(visit.outcome, error):
             node, error = visit.path, visit.outcome
-        entries, snapshot, finished = turn.journal.entries, now, []
-        returned = (
-            n for n, e in enumerate(entries, 1) if "returned" in e and e["call"][0] == "tool"
-        )
-        if (kept := max(returned, default=0)) > len(now.journal):
-            finished = turn.progress.news.finished
-            snapshot = replace(now, journal=entries[:kept], waiting={}, answers={}, next_tools=[])
-            if not isinstance(error, Unstorable):
-                snapshot = replace(self._captured(turn), journal=entries[:kept], waiting={})
-            snapshot = snapshot.without_last_hooks()
+        snapshot, finished = self._after_finished_tool(turn), turn.progress.news.finished
+        if snapshot is None:
+            snapshot, finished = self._before_call or self._now, []
+        # The hooks' writes are settled together, so the retry skips all of this step's or none.
+        keeps_hooks = bool(turn.hooks.recent) and turn.hooks.recent <= snapshot.hooks.keys()
+        if not keeps_hooks and snapshot is self._before_call:
+            snapshot = self._now
         self._close_turn()
         if isinstance(error, Abandoned):
             raise error
         self._snapshot = snapshot = replace(snapshot, next=[node], next_tools=[])
         report = StepReport(
-            "failure", "failed", tuple(finished), (node,), failure=failure_of(error, node)
+            "failure",
+            "failed",
+            tuple(finished),
+            (node,),
+            failure=failure_of(error, node),
+            kept=("",) if keeps_hooks else (),
         )
         self._host.checkpoint(report, snapshot.values(self._adapter.context_key))
         return False
+
+    def _after_finished_tool(self, turn: Turn) -> Snapshot | None:
+        """Returns the snapshot after the last tool that has returned in a failed step, if any."""
+        now, entries = self._now, turn.journal.entries
+        returned = (
+            n for n, e in enumerate(entries, 1) if "returned" in e and e["call"][0] == "tool"
+        )
+        if (kept := max(returned, default=0)) <= len(now.journal):
+            return None
+        if isinstance(turn.error, Unstorable):
+            return replace(now, journal=entries[:kept], waiting={}, answers={})
+        snapshot = replace(self._captured(turn), journal=entries[:kept], waiting={})
+        is_whole = kept == len(entries) and turn.hooks.have_all_returned()
+        return snapshot if is_whole else snapshot.without_last_hooks()
 
     def _captured(self, turn: Turn) -> Snapshot:
         now, messages = self._now, turn.progress.messages()

@@ -5,10 +5,6 @@ given is stored as the path to it, and only what is new is stored as data.
 """
 
 import collections
-import contextlib
-import dataclasses
-import functools
-import sys
 from collections.abc import Iterable
 from types import CellType
 from typing import Any
@@ -19,15 +15,21 @@ from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
 from graphdebug.engines.support.classes import Classes
 from graphdebug.engines.support.codec import Codec
+from graphdebug.engines.support.contents import (
+    container_base,
+    contents_of,
+    is_mutable_data,
+    is_users_class,
+    set_attribute,
+    set_items,
+)
 from graphdebug.engines.support.conversion_cache import Unstorable
-from graphdebug.engines.support.stored_classes import file_of_users
 from graphdebug.engines.support.stored_errors import encode_error, rebuild_error
 
 _Path = tuple[Any, ...]
 
 _MAX_OBJECTS = 20_000
 _SCALARS = frozenset({str, int, float, bool, type(None)})
-_SEQUENCES = (list, tuple, set, collections.deque)
 _MADE = {"list": list, "tuple": tuple, "dict": dict}
 _MODEL_SLOTS = ("__pydantic_fields_set__", "__pydantic_extra__")
 _MACHINERY = ("model", "tool_manager", "root_capability", "capabilities")
@@ -52,16 +54,12 @@ class Given:
         """Returns what has changed since. Raises Unstorable."""
         if len(self._before) >= _MAX_OBJECTS:
             raise Unstorable("it holds too many objects")
-        changes = []
-        for holder, path, before in self._before:
-            if only_own and path[0] != "own":
-                continue
-            now = _parts_of(holder)
-            changed = {key: new for key, new in now.items() if before.get(key, before) is not new}
-            if changed or len(now) != len(before):
-                parts = now if isinstance(holder, (dict, *_SEQUENCES)) else changed
-                changes.append([_codec.encode(list(path)), self._pairs(parts, 0)])
-        return changes
+        return [
+            [_codec.encode(list(path)), self._pairs(parts, 0)]
+            for holder, path, before in self._before
+            if path[0] == "own" or not only_own
+            if (parts := _changed_parts(holder, before)) is not None
+        ]
 
     def encode(self, value: Any, depth: int = 0) -> Json:
         """Raises Unstorable if `value` holds something new that is not data."""
@@ -84,7 +82,7 @@ class Given:
         if isinstance(value, Exception) and "<locals>" not in kind.__qualname__:
             bare = encode_error(value, may_lose_fields=True) | {"fields": {}}
             return {"error": bare, "parts": self._pairs(vars(value), depth)}
-        if _is_record(kind) and not issubclass(kind, BaseModel):
+        if _is_record(kind):
             return {"class": _classes.name(kind), "parts": self._pairs(_parts_of(value), depth)}
         return {"value": _codec.encode(value)}
 
@@ -96,16 +94,16 @@ class Given:
         while todo and len(self._before) < _MAX_OBJECTS:
             value, path, is_watched = todo.popleft()
             kind: type = type(value)
-            is_data = isinstance(value, (dict, CellType, *_SEQUENCES)) or _is_users(kind)
+            is_data = _is_data(kind)
             # Its own data may be a global, which has a later step's value while catching up.
             if start != ("own",) or not is_data or len(path) == 2 or value is context:
                 self._paths.setdefault(id(value), path)
-            if not is_watched or id(value) in self._seen or not (is_data or _is_record(kind)):
+            if not is_watched or id(value) in self._seen or not (is_data or is_mutable_data(kind)):
                 continue
             self._seen.add(id(value))
             self._before.append((value, path, parts := _parts_of(value)))
             todo += [
-                (part, (*path, key), is_data or _is_public(key))
+                (part, (*path, key), _is_watched(kind, key))
                 for key, part in parts.items()
                 if type(part) not in _SCALARS
             ]
@@ -158,60 +156,45 @@ class GivenAgain:
 
 
 def _parts_of(value: Any) -> dict[Any, Any]:
-    if isinstance(value, dict):
-        return dict(value)
-    if isinstance(value, _SEQUENCES):
+    """Returns a container's items by their keys or indexes, or any other object's attributes."""
+    if isinstance(value, tuple):
         return dict(enumerate(value))
-    parts = dict(getattr(value, "__dict__", ()))
-    for name in _slots_of(value.__class__):
-        with contextlib.suppress(AttributeError, ValueError):  # It has not been set.
-            parts[name] = object.__getattribute__(value, name)
-    return parts
+    attributes, items = contents_of(value)
+    if items is None:
+        return attributes
+    return items if type(items) is dict else dict(enumerate(items))
 
 
 def _fill(holder: Any, parts: dict[Any, Any]) -> Any:
-    if isinstance(holder, dict):
-        holder.clear()
-        holder.update(parts)
-    elif isinstance(holder, set):
-        holder.clear()
-        holder.update(parts.values())
-    elif isinstance(holder, list | collections.deque):
-        holder.clear()
-        holder.extend(parts.values())
+    if container_base(type(holder)):
+        set_items(holder, parts if isinstance(holder, dict) else list(parts.values()))
     else:
         for name, part in parts.items():
-            object.__setattr__(holder, name, part)
+            set_attribute(holder, name, part)
     return holder
 
 
-@functools.cache
-def _slots_of(kind: Any) -> tuple[str, ...]:
-    if kind is CellType:
-        return ("cell_contents",)
-    if issubclass(kind, BaseModel):
-        return _MODEL_SLOTS
-    names = (name for base in kind.__mro__ for name in vars(base).get("__slots__", ()))
-    return tuple(name for name in names if not name.startswith("__"))
+def _changed_parts(holder: Any, before: dict[Any, Any]) -> dict[Any, Any] | None:
+    """Returns all of a container that has changed, or an object's changed attributes, or None."""
+    now, kind = _parts_of(holder), type(holder)
+    changed = {key: new for key, new in now.items() if before.get(key, before) is not new}
+    if container_base(kind):
+        return now if changed or len(now) != len(before) else None
+    if before.keys() - now.keys():
+        raise Unstorable("it has deleted an attribute")
+    return {key: new for key, new in changed.items() if _is_watched(kind, key)} or None
 
 
-@functools.cache
-def _is_users(kind: Any) -> bool:
-    return bool(file_of_users(sys.modules.get(kind.__module__))) and not issubclass(kind, type)
+def _is_data(kind: type) -> bool:
+    """Returns True for a container, a variable of a closure, and the user's own classes."""
+    return bool(container_base(kind) or issubclass(kind, tuple | CellType) or is_users_class(kind))
 
 
-@functools.cache
-def _is_record(kind: Any) -> bool:
-    """Returns True for a class whose instances are no more than their attributes."""
-    is_plain = all(
-        _is_users(base) or base.__module__ in ("abc", "typing") for base in kind.__mro__[:-1]
-    )
-    return (
-        issubclass(kind, BaseModel)
-        or dataclasses.is_dataclass(kind)
-        or (is_plain and _is_users(kind))
-    )
+def _is_record(kind: type) -> bool:
+    """Returns True for a class that is made again from its attributes. The codec has the others."""
+    return is_mutable_data(kind) and not (container_base(kind) or issubclass(kind, BaseModel))
 
 
-def _is_public(name: str) -> bool:
-    return name in _MODEL_SLOTS or not (name.startswith("_") or name in _MACHINERY)
+def _is_watched(kind: type, key: Any) -> bool:
+    """A framework changes the private parts of its objects, also while the user's code runs."""
+    return _is_data(kind) or key in _MODEL_SLOTS or not (key.startswith("_") or key in _MACHINERY)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import FunctionType, MethodType
 from typing import Any
 
-from graphdebug.engines.support.stored_classes import file_of_users
+from graphdebug.engines.support.contents import is_users_class
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,4 +70,4 @@ class HookCall:
 def _is_agent(value: Any) -> bool:
     """Returns True for a library's dataclass, as an agent and its tools are."""
     kind = type(value)
-    return dataclasses.is_dataclass(kind) and not file_of_users(inspect.getmodule(kind))
+    return dataclasses.is_dataclass(kind) and not is_users_class(kind)

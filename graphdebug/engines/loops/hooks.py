@@ -57,6 +57,8 @@ class Hooks:
         self.journal, self.shared, self._on_skip = journal, shared, on_skip
         self.is_catching_up = False
         self.running: set[Recording] = set()
+        self.recent: set[str] = set()
+        """The ids of the hooks that have really run since the last checkpoint."""
         self._replies = Counter[str]()
         self._calls = Counter[str]()
 
@@ -67,6 +69,14 @@ class Hooks:
         name = digest_of([outer.id, self._replies[outer.id], label])[:12]
         self._calls[name] += 1
         return Place(f"{name}.{self._calls[name]}", outer.hooks)
+
+    def note_checkpoint(self) -> None:
+        self.recent = {each.id for each in list(self.running)}
+
+    def have_all_returned(self) -> bool:
+        """Returns True if each of the recent hooks has a record, and none has raised."""
+        records = map(self.journal.hooks.get, self.recent)
+        return all(each and each["parts"][-1]["ends"] == "returned" for each in records)
 
     def note_step(self, *, is_reply: bool) -> None:
         """Notes that a model call or a tool call has ended."""
@@ -89,6 +99,7 @@ class Hooks:
                 if record["awaits"]:
                     return self._recall(call, record["parts"], first)
                 return _end_as(record["parts"][0], first)
+        self.recent.add(place.id)
         return Recording(self, call, place).run()
 
     async def _recall(self, call: HookCall, parts: list[Json], outcome: Any) -> Any:

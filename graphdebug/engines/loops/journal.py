@@ -8,7 +8,7 @@ An entry has `call`, which names it, and one of these:
   of this entry.
 
 An entry without `call` is an edit. Any entry has `context` if that differs from the one before. It
-has `changes` if the call changed the framework's objects, and `inside` if hooks were around it.
+has `changes` or `requests` if the call affected the run, and `inside` if hooks were around it.
 
 The hooks' own records are kept beside the entries, as hooks wait at no gate. See `hooks.py`.
 """

@@ -34,6 +34,12 @@ class Step(ABC):
     """The name of the agent that makes the call."""
     reaches: Sequence[Any] = ()
     """The framework's objects that the call may change. Catching up changes them likewise."""
+    requests: Sequence[Json] = ()
+    """What the call has asked of its run, in a form that `repeat` takes."""
+
+    async def repeat(self, request: Json) -> None:
+        """Asks the same of the run again, when the call is given its stored outcome."""
+        raise NotImplementedError
 
     def encode(self, result: Any) -> Json:
         """Returns the result as the journal holds it. Raises Unstorable if it can't."""

@@ -13,7 +13,6 @@ from typing import Any
 
 from graphdebug.core.clock import clock
 from graphdebug.core.events import TokenEvent, WarningEvent
-from graphdebug.core.graph import path_of
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import CannotContinue, Host, TaskLocation
@@ -66,7 +65,7 @@ class Turn:
         self._changed = asyncio.Event()
         self._stopped_clock = contextlib.ExitStack()
         self._task: asyncio.Task[None] | None = None
-        self._hooks = Hooks(self.journal, context, self._wake)
+        self.hooks = Hooks(self.journal, context, self._wake)
         self._is_closed = False
         # Hooks that run again for the next step must leave their changes in the context.
         is_whole = snapshot.hooks != snapshot.without_last_hooks().hooks
@@ -91,7 +90,7 @@ class Turn:
         """Waits until the call is due. Then runs it, or ends it as the journal says."""
         visit = Visit(step, current_visit.get())
         visit.is_step = not visit.parent or visit.parent.has_steps_inside
-        place = self._hooks.place_for(visit.key)
+        place = self.hooks.place_for(visit.key)
         visit.hooks = [each.id for each in place.hooks]
         entry = await self._wait_at_gate(visit) if visit.is_step else None
         if entry and entry.get("inside", []) != visit.hooks:
@@ -120,7 +119,7 @@ class Turn:
         visit = current_visit.get()
         if self._is_closed or (visit and not visit.has_steps_inside):
             return call.run()  # It is a part of that step.
-        return self._hooks.call(call)
+        return self.hooks.call(call)
 
     async def ask(self, questions: Sequence[Question], *, needs_all: bool) -> dict[str, Json]:
         """Pauses the turn, and returns answers by call id: all of them, or else at least one."""
@@ -138,7 +137,7 @@ class Turn:
         )
 
     def warn(self, text: str) -> None:
-        if not self._hooks.is_catching_up:
+        if not self.hooks.is_catching_up:
             visit = current_visit.get()
             self._host.emit(WarningEvent(visit.path if visit else "", text, "", 0))
 
@@ -149,13 +148,12 @@ class Turn:
         return self.end is not None or self.error is not None
 
     def locate(self) -> TaskLocation | None:
-        """Returns where the calling code runs. A hook counts as a part of its agent."""
+        """Returns where the calling code runs. A hook is in no node, unless it is a tool's."""
         visit, hooks = current_visit.get(), current_place.get().hooks
-        agent = getattr(visit.step, "inner_agent", "") if visit else self.progress.agent
-        if not (hooks and agent):
-            return visit.location if visit else None
-        path = path_of(visit.path if visit else "", agent)
-        return TaskLocation(path, path, hooks[-1].id)
+        inner_agent = getattr(visit.step, "inner_agent", "") if visit else ""
+        if hooks and (inner_agent or not visit):
+            return TaskLocation("", "<hook>", hooks[-1].id)
+        return visit.location if visit else None
 
     @property
     def due(self) -> Visit | None:
@@ -170,7 +168,7 @@ class Turn:
         variables = contextvars.copy_context()
         variables.run(_current_turn.set, self)
         self._task = self._loop.create_task(self._run_whole(run), context=variables)
-        if not self.journal.upcoming:
+        if not (self.journal.upcoming or self.journal.hooks):
             self._wait_for(self._ready)
             return
         # What the hooks print while catching up was stored the first time.
@@ -265,6 +263,8 @@ class Turn:
     async def _recall(self, step: ModelStep | ToolStep, entry: Entry) -> Any:
         try:
             GivenAgain(own=step.reaches).redo(entry.get("changes", ()))
+            for request in entry.get("requests", ()):
+                await step.repeat(request)
             if "returned" in entry:
                 return step.decode(entry["returned"])
             raised = rebuild_error(entry["raised"])
@@ -285,7 +285,7 @@ class Turn:
             is_reply = isinstance(visit.step, ModelStep) and not isinstance(
                 visit.outcome, BaseException
             )
-            self._hooks.note_step(is_reply=is_reply)
+            self.hooks.note_step(is_reply=is_reply)
             self.last_visit = visit
             self._running.remove(visit)
             self._wake()
@@ -332,7 +332,7 @@ class Turn:
         visit.gate.set_result(entry)
 
     def _set_catching_up(self, is_catching_up: bool) -> None:
-        self._hooks.is_catching_up = is_catching_up
+        self.hooks.is_catching_up = is_catching_up
         self._host.set_catching_up(is_catching_up)
 
     def _catch_up_once(self) -> None:
@@ -401,14 +401,15 @@ def _start_of_entry(visit: Visit) -> Entry:
 
 
 def _entry_for(visit: Visit) -> Entry:
-    entry = _start_of_entry(visit) | ({"changes": visit.changes} if visit.changes else {})
+    assert not isinstance(visit.step, Pause)
+    effects = {"changes": list(visit.changes), "requests": list(visit.step.requests)}
+    entry = _start_of_entry(visit) | {key: each for key, each in effects.items() if each}
     if visit.opening is not None:
         entry["closes"] = visit.opening
     if isinstance(visit.outcome, asyncio.CancelledError):
         return entry | {"cancelled": True}
     if isinstance(visit.outcome, Exception):
         return entry | {"raised": encode_error(visit.outcome, may_lose_fields=True)}
-    assert not isinstance(visit.step, Pause)
     return entry | {"returned": visit.step.encode(visit.outcome)}
 
 

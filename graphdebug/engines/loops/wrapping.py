@@ -16,7 +16,7 @@ from typing import Any
 from graphdebug.engines.loops.hook_calls import HookCall
 from graphdebug.engines.loops.hooks import current_place
 from graphdebug.engines.loops.turn import current_turn
-from graphdebug.engines.support.sources import is_users
+from graphdebug.engines.support.sources import is_users, named_by
 
 _wrappers = weakref.WeakSet[FunctionType]()
 
@@ -41,6 +41,10 @@ class HookFinder:
 
     def _wrapped(self, value: Any, name: str, seen: dict[int, Any]) -> Any:
         """Returns what to hold in place of `value`, and wraps what that holds."""
+        if type(value) in (FunctionType, MethodType):
+            # A hook may run an agent. Wrapping that agent's hooks then would look like its doing.
+            for each in filter(self._is_frameworks_object, named_by(value)):
+                self._wrapped(each, "", seen)
         if type(value) is MethodType:
             function = _wrapper_for(value.__func__, name, is_method=True)
             return value if function is value.__func__ else MethodType(function, value.__self__)
@@ -76,7 +80,7 @@ class HookFinder:
                         label,
                         functools.partial(setattr, cell, "cell_contents"),
                     )
-        elif any(self._is_frameworks(each.__module__) for each in kind.__mro__):
+        elif self._is_frameworks_object(value):
             if issubclass(kind, self.bases) and not self._is_frameworks(kind.__module__):
                 return  # What a hook's own object holds is that hook's business.
             fields = dict(getattr(value, "__dict__", ()))
@@ -88,23 +92,31 @@ class HookFinder:
         elif callable(value):
             _wrap_method(kind, "__call__")
 
+    def _is_frameworks_object(self, value: Any) -> bool:
+        return any(self._is_frameworks(each.__module__) for each in type(value).__mro__)
+
     def _is_frameworks(self, module: object) -> bool:
         return str(module).partition(".")[0] == self.package
 
 
-def run_callers_again(kind: type, *names: str) -> None:
-    """Has a hook run again if it calls one of these methods, which change private state."""
+def watch_methods(kind: type, names: Collection[str], on_call: Any = None) -> None:
+    """Watches methods that change a run's private state. A hook that calls one must run again.
 
-    def watch(method: Callable[..., Any]) -> Callable[..., Any]:
+    `on_call` gets the method's name, and then its arguments as a tuple and a dict.
+    """
+
+    def watch(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(method)
         def watched(*given: Any, **named: Any) -> Any:
             current_place.get().run_hooks_again()
+            if on_call:
+                on_call(name, given, named)
             return method(*given, **named)
 
         return watched
 
     for name in vars(kind).keys() & names:
-        setattr(kind, name, watch(getattr(kind, name)))
+        setattr(kind, name, watch(name, getattr(kind, name)))
 
 
 def _subclasses_of(base: type) -> set[type]:

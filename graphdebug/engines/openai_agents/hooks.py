@@ -9,7 +9,7 @@ from agents import RunContextWrapper, Runner
 from agents.lifecycle import AgentHooksBase, RunHooksBase
 
 from graphdebug.engines.loops.turn import Turn, current_turn
-from graphdebug.engines.loops.wrapping import HookFinder, run_callers_again
+from graphdebug.engines.loops.wrapping import HookFinder, watch_methods
 from graphdebug.engines.openai_agents import local_tools, private
 from graphdebug.engines.openai_agents.steps import FunctionCall, PlainModelCall, StreamedModelCall
 
@@ -30,7 +30,7 @@ _finder = HookFinder(
 @functools.cache
 def install() -> None:
     private.hook(_wrap_model, _wrap_tool, _note_tool_error)
-    run_callers_again(RunContextWrapper, "approve_tool", "reject_tool")
+    watch_methods(RunContextWrapper, ("approve_tool", "reject_tool"))
     for name in ("run", "run_sync", "run_streamed"):
         setattr(Runner, name, _with_hooks_wrapped(getattr(Runner, name)))
     run = Runner.run

@@ -30,13 +30,22 @@ def read_call(method: str, arguments: dict[str, Any]) -> FirstCall:
         for name in _KEPT_ELSEWHERE
         if options.get(name) is not None
     ]
+    continues = ""
     if isinstance(given, str):
         given = {"messages": [{"role": "user", "content": given}]}
     elif isinstance(given, list):
         given = {"messages": shown(items.passages(json.loads(to_json(given))))}
     else:
-        given = None
-        notices.append("the script's call continues a saved RunState. Give --input")
+        given, continues = None, "a saved RunState"
     agent, session = arguments["starting_agent"], settings.get("group_id") or ""
     context, streams = options.get("context"), method == "run_streamed"
-    return FirstCall(agent, given, config, context, session, streams=streams, notices=(*notices,))
+    return FirstCall(
+        agent,
+        given,
+        config,
+        context,
+        session,
+        streams=streams,
+        notices=(*notices,),
+        continues=continues,
+    )

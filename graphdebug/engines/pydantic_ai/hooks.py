@@ -14,9 +14,9 @@ from pydantic_ai.toolsets import WrapperToolset
 
 from graphdebug.core.values import Json
 from graphdebug.engines.loops.turn import Turn, current_turn
-from graphdebug.engines.loops.wrapping import HookFinder, run_callers_again
+from graphdebug.engines.loops.wrapping import HookFinder, watch_methods
 from graphdebug.engines.pydantic_ai.agents import name_of
-from graphdebug.engines.pydantic_ai.steps import FunctionCall, ModelCall
+from graphdebug.engines.pydantic_ai.steps import REQUESTS, FunctionCall, ModelCall
 
 _HOOKS = ("get_ordering", "get_wrapper_model", "get_wrapper_toolset", "after_run")
 _OPTIONS_WITH_HOOKS = (
@@ -102,6 +102,12 @@ class _SteppedTools(WrapperToolset[Any]):
         return await self.stepping.turn.call(step)
 
 
+def _note_request(name: str, given: tuple[Any, ...], named: dict[str, Any]) -> None:
+    tool = turn.enclosing_tool if (turn := current_turn()) else None
+    if isinstance(tool, FunctionCall) and tool.call_id == given[0].tool_call_id:
+        tool.note_request(name, given[1:], named)
+
+
 def missing_hook() -> str | None:
     """Returns a method that the framework no longer has, and so would not call."""
     return next((name for name in _HOOKS if not hasattr(AbstractCapability, name)), None)
@@ -111,8 +117,7 @@ def missing_hook() -> str | None:
 def install() -> None:
     """Gives each run in a turn a `Stepping`, as a delegate inherits no capabilities."""
     start_run = Agent.iter
-    run_callers_again(RunContext, "emit", "submit_output", "request_compaction", "cancel")
-    run_callers_again(RunContext, "load_capability", "unload_capability")
+    watch_methods(RunContext, REQUESTS, _note_request)
 
     @functools.wraps(start_run)
     def start_stepped_run(agent: Any, *arguments: Any, **options: Any) -> Any:

@@ -10,7 +10,7 @@ RUN_OPTIONS = ("model", "instructions", "model_settings", "usage_limits", "metad
 SCRIPT_OPTIONS = ("output_type", "toolsets", "capabilities")
 """The options of `run` that only a script can give, as they are not JSON."""
 
-_NOT_USED = ("conversation", "deferred_tool_results", "workspace", "spec", "timeout")
+_NOT_USED = ("conversation", "workspace", "spec", "timeout")
 
 
 def read_call(method: str, arguments: dict[str, Any]) -> FirstCall:
@@ -25,4 +25,5 @@ def read_call(method: str, arguments: dict[str, Any]) -> FirstCall:
         given.get("deps"),
         streams="stream" in method,
         notices=tuple(f"the script's {name} is not used" for name in _NOT_USED if name in given),
+        continues="deferred tool calls" if "deferred_tool_results" in given else "",
     )

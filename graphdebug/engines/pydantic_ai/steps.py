@@ -1,5 +1,7 @@
 """Pydantic AI's model calls and tool calls, as steps."""
 
+import contextlib
+import inspect
 import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -19,11 +21,15 @@ from pydantic_core import to_jsonable_python
 
 from graphdebug.core.values import Json
 from graphdebug.engines.calls import is_read_only
+from graphdebug.engines.loops.given import Given, GivenAgain
 from graphdebug.engines.loops.messages import shown
 from graphdebug.engines.loops.steps import ModelStep, OnToken, ToolStep, codec
 from graphdebug.engines.pydantic_ai import parts
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
+
+REQUESTS = ("emit", "submit_output", "request_compaction", "load_capability", "unload_capability")
+"""The methods of a RunContext whose effect on the run outlasts the tool that calls them."""
 
 
 class ModelCall(ModelStep):
@@ -70,13 +76,32 @@ class FunctionCall(ToolStep):
     ) -> None:
         self.agent, self.name, self.call_id = agent, tool.tool_def.name, context.tool_call_id or ""
         self.reaches = (context.usage, context.pending_messages, context.messages, context.metadata)
-        self.args, self._run = plain(args), run
+        self.args, self._run, self._context = plain(args), run, context
         if isinstance(tool.toolset, getattr(sys.modules.get("pydantic_ai.mcp"), "MCPToolset", ())):
             hints = (tool.tool_def.metadata or {}).get("annotations")
             self.remote = "reads" if is_read_only(hints) else "writes"
 
     async def run(self) -> Any:
         return await self._run()
+
+    def note_request(self, name: str, given: tuple[Any, ...], named: dict[str, Any]) -> None:
+        stored = None
+        with contextlib.suppress(Unstorable):
+            stored = Given(self._capabilities).encode((given, named))
+        self.requests = [*self.requests, [name, stored]]
+
+    async def repeat(self, request: Json) -> None:
+        name, stored = request
+        if name not in REQUESTS or stored is None:
+            raise Unstorable(f"what it gave to {name} could not be stored")
+        given, named = GivenAgain(self._capabilities).redo((), stored)
+        with contextlib.suppress(Exception):  # The tool's stored outcome has the effect of that.
+            if inspect.isawaitable(pending := getattr(self._context, name)(*given, **named)):
+                await pending
+
+    @property
+    def _capabilities(self) -> dict[str, Any]:
+        return dict(self._context.capabilities)
 
     def encode(self, result: Any) -> Json:
         try:
