@@ -167,7 +167,8 @@ async def test_a_call_is_sent_again_with_another_model_and_prompt(till):
     [request] = till.model.requests
     systems = [each["content"] for each in request["messages"] if each["role"] == "system"]
     assert (request["model"], systems) == ("other", ["Be brief."])
-    assert (await till.calls())[last - 1].event.edited == ("model", "system")
+    sent = [each for each in await till.calls() if each.type == "model"][-1]
+    assert sent.event.edited == ("model", "system")
 
 
 async def test_a_replay_asks_before_each_effect(till):

@@ -64,7 +64,8 @@ class Globals:
     def undo_repeat(self) -> None:
         """Undoes the changes of code that has run again only to get back to the checkpoint."""
         with self._lock:
-            self._rewinder.set_all(self._at_checkpoint)
+            self._rewinder.undo_to(self._at_checkpoint)
+            self._at_checkpoint = self._rewinder.stored()
             self._at_start = dict.fromkeys(self._at_start, self._at_checkpoint)
 
     def begin_call(self, opened: OpenCall) -> None:

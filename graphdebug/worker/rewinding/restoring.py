@@ -109,6 +109,22 @@ class Restoring:
             set_items(value, contents.items)
 
 
+def with_left_alone(table: Table, other: Table) -> Table:
+    """Returns `table` with the marks of what `other` leaves alone."""
+    merged = dict(table)
+    for address, entry in other.items():
+        if entry.get("$") == "left":
+            merged[address] = entry
+        elif not ({"$", "class"} & {*entry, *table.get(address, ())}):
+            for part, difference in entry.items():
+                pairs = difference.get("set", ())
+                if left := [pair for pair in pairs if _is_mark(pair[1]) and pair[1]["$"] == "left"]:
+                    own = merged.get(address, {})
+                    changed = own.get(part, {}) | {"set": own.get(part, {}).get("set", []) + left}
+                    merged[address] = own | {part: changed}
+    return merged
+
+
 def _is_mark(stored: Json) -> bool:
     return type(stored) is dict and stored.get("$") in ("left", "large")
 

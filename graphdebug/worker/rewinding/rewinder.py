@@ -17,6 +17,7 @@ from graphdebug.core.values import Json, digest_of
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import edited
 from graphdebug.worker.rewinding.found import FoundGlobals
+from graphdebug.worker.rewinding.restoring import with_left_alone
 from graphdebug.worker.rewinding.variables import Variable
 
 _STATE_KEY = "globals"
@@ -70,6 +71,10 @@ class Rewinder:
         self._found.restore(stored[_FOUND])
         for name in self._variables.keys() & stored.keys():
             self._variables[name].restore(stored[name])
+
+    def undo_to(self, stored: dict[str, Json]) -> None:
+        """As `set_all`, but a client or a connection that has been opened since stays."""
+        self.set_all(stored | {_FOUND: with_left_alone(stored[_FOUND], self._found.capture())})
 
     def take_edits(self, move: Move) -> Move:
         """Makes an edit's changes to globals, and returns what is left for the engine."""
