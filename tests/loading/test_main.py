@@ -270,6 +270,13 @@ def test_a_script_without_a_call_is_refused(project):
     assert "nothing named x" in project.refusal("run", "flow.py", "--context-from", "flow:x")
 
 
+@pytest.mark.long
+def test_a_call_that_continues_a_thread_needs_an_input(project):
+    project.write("shop.py", f"{SHOP}compiled(lambda state: None).invoke(None, config())")
+    assert "continues a saved thread" in project.refusal("run", "shop.py", "--main")
+    project.run("run", "shop.py", "--main", "--input", "hi", status=0)
+
+
 def test_a_context_knows_the_targets_package_by_the_same_name(project):
     for name in ("__init__.py", "shop/__init__.py"):
         project.write(f"back-end/{name}", "")
