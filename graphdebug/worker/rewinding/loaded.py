@@ -236,6 +236,7 @@ def _captured_by(function: Any) -> dict[str, Any]:
     parameters = reversed(code.co_varnames[: code.co_argcount])
     defaults = dict(zip(parameters, reversed(function.__defaults__ or ()), strict=False))
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+    cells.pop("__classdict__", None)  # From Python 3.14, annotations keep their class's namespace.
     return defaults | (function.__kwdefaults__ or {}) | cells
 
 
