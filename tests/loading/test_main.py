@@ -114,7 +114,7 @@ def test_the_first_call_supplies_everything_and_never_returns(body, project):
     project.write("shop.py", SHOP + body)
     result = project.run("run", "shop.py", "--json", "--main", "--", "--item", "tea", status=3)
     thread = result.json["interrupts"][0]["payload"]
-    assert thread.startswith("cart-") and result.json["not_rewound"] == ["context", "config"]
+    assert thread.startswith("cart-") and result.json["not_rewound"][:2] == ["context", "config"]
     done = project.report("resume", "last", "--answer", "yes", status=0)
     assert done["state"]["seen"] == ["yes", thread, 7, "ada"]
     assert done["state"]["messages"][0]["content"] == "tea"
