@@ -1,5 +1,6 @@
 """With no option, what steps change in the user's modules is rewound with the run."""
 
+import itertools
 import json
 import shutil
 import socket
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.queries.report import branch_report
 
@@ -392,6 +394,7 @@ def test_a_balance_is_right_in_a_replay_an_exploration_and_a_check(project):
     assert "4 the same" in project.run("check", status=0).out
     [difference] = project.report("diff", "2.1", "2.2")["globals"]
     assert (difference["left"], difference["right"]) == (10, 50)
+    assert "--rewind" in project.refusal("replay", "1.1", "--step", "1", "--set", "globals.x=1")
     assert "Globals" in project.run("show", "2.2").out
 
 
@@ -431,3 +434,21 @@ def test_a_node_that_a_dry_run_skips_makes_its_recorded_changes(project):
             server.recv(9)
     assert first["globals"] == {"pager": {"SENT": [{"n": 1, "is_confirmed": True}, {"n": 2}]}}
     assert again["globals"] == first["globals"]
+
+
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 150), marks=pytest.mark.wide)])
+async def test_a_replay_from_any_step_ends_with_the_same_objects(project, open_controller, seeds):
+    shutil.copy(Path(__file__).with_name("random_heap.py"), project.folder)
+    first = await open_controller("random_heap.py")
+    await first.start({})
+    other = await open_controller(first.ref)
+    for seed in seeds:
+        await first.seek(1, 0, fork=True)
+        await first.edit([Change(("seed",), seed)])
+        await first.run()
+        branch, expected = first.branch, first.head.state
+        assert expected["step"] == 6
+        for controller, step in itertools.product((other, first), (5, 2, 6, 3)):
+            await controller.seek(branch, step, fork=True)
+            await controller.run()
+            assert controller.head.state == expected, (seed, step)

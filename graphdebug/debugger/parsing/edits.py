@@ -8,6 +8,8 @@ from graphdebug.core.values import Json, same
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
 from graphdebug.store.model import LoadedCheckpoint
 
+_NAME_IT_FIRST = "to edit a global, start a run with --rewind MODULE.NAME, and set it there"
+
 
 def parse_assignment(text: str, loaded: LoadedCheckpoint) -> Change:
     """Parses `PATH=V` into a change."""
@@ -23,6 +25,8 @@ def change_for(
     loaded: LoadedCheckpoint, path: Path, user_input: UserInput, scope: str | None = None
 ) -> Change:
     """Returns the change that sets `path`. A number typed in place of text stays text."""
+    if path[0] == "globals" and "globals" not in loaded.state and loaded.globals:
+        raise UsageError(_NAME_IT_FIRST)
     scope = _scope_named(loaded, scope)
     current = _values_at(loaded, scope, path)
     is_number = type(user_input.value) in (int, float)
@@ -57,7 +61,7 @@ def _scope_named(loaded: LoadedCheckpoint, text: str | None) -> str | None:
     if text == STORE:
         raise UsageError("the long-term store can't be edited. Set a value in the state instead")
     if text == GLOBALS:
-        raise UsageError("to edit a global, name it with --rewind, and set globals.MODULE.NAME")
+        raise UsageError(_NAME_IT_FIRST)
     if not text or text in loaded.scopes:
         return text
     for scope in loaded.scopes:
