@@ -108,6 +108,26 @@ KINDS = {
             return change, lambda: (count, seen, vars(change))
         change, look = counter()
     """,
+    "errors": """
+        class Declined(Exception):
+            pass
+        ERRORS = []
+        def change(n):
+            ERRORS.extend([Declined("limit", n), OSError(n, "full")])
+            ERRORS[0].tries = n
+        def look():
+            return ERRORS, ERRORS[0].tries, ERRORS[1].errno, str(ERRORS[1])
+    """,
+    "library_base": """
+        import logging
+        class Keeper(logging.Handler):
+            count = 0
+        KEEPER = Keeper()
+        def change(n):
+            KEEPER.count += n
+        def look():
+            return KEEPER.count
+    """,
     "by_name": """
         import sys
         COUNT_1 = [0]

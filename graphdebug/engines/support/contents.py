@@ -4,9 +4,9 @@ import contextlib
 import dataclasses
 import functools
 import sys
-from collections import OrderedDict, deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable
-from types import CellType, FunctionType, MemberDescriptorType, ModuleType
+from types import CellType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from graphdebug.engines.support.sources import is_users
@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
 
 _CONTAINERS = (OrderedDict, dict, list, deque, set)
+_BUILT_IN_DESCRIPTORS = (GetSetDescriptorType, MemberDescriptorType)
 _PLAIN_BASES = (
     *("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"),
     *("builtins.dict", "builtins.list", "builtins.set", "types.SimpleNamespace"),
@@ -49,11 +50,12 @@ def is_users_class(kind: type) -> bool:
 
 @_for_each_class
 def is_plain_class(kind: type) -> bool:
-    """Returns True for a container, and for a class of the user's that no library's is under."""
+    """Returns True for a container, an exception or a class of the user's, with no other base."""
     return kind is not object and all(
         is_users_class(base)
         or base.__module__ in ("collections", "collections.abc")
         or f"{base.__module__}.{base.__name__}" in _PLAIN_BASES
+        or _is_built_in_error(base)
         for base in kind.__mro__
     )
 
@@ -72,10 +74,8 @@ def container_base(kind: type) -> Any:
 
 def namespace_of(value: Any) -> Any:
     """Returns an object's `__dict__`, or an empty dict."""
-    if not type(value).__dictoffset__:
-        return {}
-    is_class = issubclass(type(value), type)
-    return (type if is_class else object).__getattribute__(value, "__dict__")
+    descriptor = _dict_descriptor(type(value))
+    return descriptor.__get__(value) if descriptor else {}
 
 
 def contents_of(value: Any) -> Contents:
@@ -125,21 +125,34 @@ def set_items(container: Any, items: Any) -> None:
 
 def blank(kind: type) -> Any:
     """Returns an instance with no contents."""
-    return (container_base(kind) or object).__new__(kind)
+    error: Any = next(filter(_is_built_in_error, kind.__mro__), None)
+    return (container_base(kind) or error or object).__new__(kind)
+
+
+@_for_each_class
+def _dict_descriptor(kind: type) -> Any:
+    """Passes over a `__dict__` that is a property."""
+    found = (vars(base).get("__dict__") for base in kind.__mro__)
+    return next((each for each in found if type(each) in _BUILT_IN_DESCRIPTORS), None)
 
 
 @_for_each_class
 def _slots_of(kind: type) -> dict[str, Any]:
-    """A defaultdict's factory and a cell's value count as slots."""
+    """A defaultdict's factory, a cell's value and an exception's fields count as slots."""
     if kind is CellType:
         return {"cell_contents": CellType.cell_contents}
     return {
         name: member
         for base in kind.__mro__
-        if "__slots__" in vars(base) or base.__name__ == "defaultdict"
+        if "__slots__" in vars(base) or base is defaultdict or _is_built_in_error(base)
         for name, member in vars(base).items()
-        if type(member) is MemberDescriptorType
+        if type(member) is MemberDescriptorType or (base, name) == (BaseException, "args")
     }
+
+
+def _is_built_in_error(kind: type) -> bool:
+    is_error = issubclass(kind, BaseException) and not issubclass(kind, BaseExceptionGroup)
+    return is_error and kind.__module__ == "builtins"
 
 
 def _is_variable(holder: object, name: str, value: object) -> bool:

@@ -4,12 +4,11 @@ An address, such as `bank.ACCOUNTS['ada'].entries`, names the same object in eve
 """
 
 import enum
-import inspect
 import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import CellType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from graphdebug.engines.support.contents import (
@@ -32,6 +31,7 @@ _SMALL = 200
 """A variable of up to this many values is watched even if no code seems to reach it."""
 _MAX_LISTED = 50
 _CONTEXT = "<context>"
+_CODE = (type, CellType, ModuleType, BuiltinFunctionType, MethodType)
 _STATELESS = (
     *("typing", "typing_extensions", "types", "__future__", "re", "logging", "enum", "operator"),
     *("datetime", "zoneinfo", "decimal", "fractions", "uuid", "pathlib", "ipaddress"),
@@ -125,8 +125,9 @@ class LoadedObjects:
             return Contents({})
         if not is_value(value):
             self.places[id(value)] = place
-        if not self._is_watched(value):
+        if not is_mutable_data(type(value)) or not self._is_watched(value):
             self._note_library(value, place)
+        if not self._is_watched(value):
             return None
         contents = self.contents[id(value)] = self.watch.add(value)
         return contents
@@ -181,8 +182,8 @@ class LoadedObjects:
         )
 
     def _note_library(self, value: Any, place: Place) -> None:
-        is_code = inspect.isroutine(value) or issubclass(type(value), ModuleType | type)
-        has_state = not (is_code or type(value) is object or _is_stateless(type(value)))
+        is_code = issubclass(type(value), _CODE)
+        has_state = not (is_code or _is_stateless(type(value)))
         if place.is_named and has_state and place.variable != (_CONTEXT,):
             name = ".".join(place.variable) if place.is_in_list else shown_address(place.address)
             if name not in self.libraries and len(self.libraries) < _MAX_LISTED:
@@ -252,4 +253,6 @@ def is_value(value: object) -> bool:
 
 
 def _is_stateless(kind: type) -> bool:
-    return str(kind.__module__).partition(".")[0] in _STATELESS or issubclass(kind, enum.Enum)
+    is_descriptor = kind.__module__ == "builtins" and hasattr(kind, "__get__")
+    package = str(kind.__module__).partition(".")[0]
+    return kind is object or is_descriptor or package in _STATELESS or issubclass(kind, enum.Enum)
