@@ -50,6 +50,7 @@ def test_a_rule_is_not_asked_again_about_a_finished_call(project, start):
 def test_a_validator_does_not_find_its_own_file(project, start):
     start("name_taken.py:agent")
     assert approve(project) == "done: added guest | added admin"
+    assert "1 the same" in project.run("check", status=0).out
 
 
 @wide

@@ -10,6 +10,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from types import MethodType, ModuleType
 from typing import IO, Any
 
@@ -63,6 +64,7 @@ class Files:
             self._replace(os, name, self._move)
         for name in ("stat", "lstat"):
             self._replace(os, name, self._stat)
+        Path.touch = _touch_by_open(Path.touch)  # type: ignore[method-assign]
         settle = vars(tempfile)["_sanitize_params"]
         vars(tempfile)["_sanitize_params"] = functools.partial(self._settle_temporary, settle)
 
@@ -276,6 +278,19 @@ class Files:
             self._boundary.finish(call, self._reply_for(path))
         with Section("file"):
             return real(source, *arguments, **options)
+
+
+def _touch_by_open(touch: Callable[..., None]) -> Any:
+    """`Path.touch` makes its file by `os.open`, which has no recording."""
+
+    @functools.wraps(touch)
+    def replacement(path: Path, mode: int = 0o666, exist_ok: bool = True) -> None:
+        if mode == 0o666 and not (exist_ok and path.exists()):
+            open(path, "ab" if exist_ok else "xb").close()
+        else:
+            touch(path, mode, exist_ok)
+
+    return replacement
 
 
 def _is_file_or_missing(path: str) -> bool:
