@@ -223,3 +223,23 @@ def test_a_tool_s_result_that_repeats_its_parts_is_refused_at_once(project):
     """
     report = project.report("run", write_flow(project, source), "--input", '{"log": []}')
     assert "repeats its own parts" in report["error"]
+
+
+def test_a_hold_in_a_subgraph_undoes_only_the_held_step_s_change_to_a_global(project):
+    source = """
+        SEEN = []
+
+        def note(state):
+            SEEN.append("noted")
+
+        def pay(state):
+            SEEN.append("paid")
+            with open("ledger.txt", "a") as ledger:
+                ledger.write("paid")
+            return {"log": SEEN}
+
+        graph = chain(desk=chain(note=note, pay=pay).compile())
+    """
+    flow = write_flow(project, source) + ":graph"
+    project.run("run", flow, "--input", '{"log": []}', "--dry-run", status=3)
+    assert project.report("resume", "1", "--yes")["state"]["log"] == ["noted", "paid"]

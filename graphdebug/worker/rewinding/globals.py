@@ -30,6 +30,8 @@ class Globals:
         self._has_called = False
         """True once a call has begun since that checkpoint."""
         self._at_start: dict[OpenCall, dict[str, Json]] = {}
+        self._outer: set[OpenCall] = set()
+        """The calls in which another has ended since that checkpoint."""
         self._unrewound: dict[str, Json] = {}
 
     def check(self, snapshot: Json) -> None:
@@ -50,6 +52,9 @@ class Globals:
         with self._lock:
             self._at_checkpoint = self._rewinder.stored()
             self._has_called = bool(self._at_start)
+            # If one of those is held, its inner steps up to here don't run again.
+            outer, self._outer = self._outer & self._at_start.keys(), set()
+            self._at_start |= dict.fromkeys(outer, self._at_checkpoint)
             values = replace(values, unrewound=self._unrewound)
             return self._rewinder.added_to(values, self._at_checkpoint)
 
@@ -79,7 +84,8 @@ class Globals:
         """Returns `outcome` with the call's changes, so that its recording can make them too."""
         with self._lock, contextlib.suppress(UsageError):
             before = self._at_start.pop(opened, None)
-            others = self._at_start.keys() - set(opened.and_outer())
+            self._outer.update(around := set(opened.and_outer()))
+            others = self._at_start.keys() - around
             if before and (outcome or others):
                 changes = self._rewinder.changes_since(before)
                 for other in others if changes else ():
