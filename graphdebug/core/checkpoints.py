@@ -228,7 +228,7 @@ class StopReason(NamedTuple):
     detail: str = ""
 
 
-_OPTIONAL_VALUES = ("scope_tasks", "store", "unrewound", "globals")
+_OPTIONAL_VALUES = ("scope_tasks", "store", "unrewound", "globals", "imported")
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,6 +247,8 @@ class CheckpointValues:
     """Its keys name the objects outside the state that steps use, and that are not rewound."""
     globals: dict[str, Json] = field(default_factory=dict)
     """The globals that steps have changed, by module and then by name."""
+    imported: Json = ()
+    """The path of each of those, with its value as it was imported."""
 
     def to_json(self) -> dict[str, Json]:
         values = {"state": self.state, "scopes": self.scopes, "snapshot": self.snapshot}

@@ -59,3 +59,12 @@ def value_at(value: Json, path: Sequence[str | int]) -> Json:
         else:
             return MISSING
     return value
+
+
+def with_default(values: dict[str, Json], path: Sequence[str], default: Json) -> dict[str, Json]:
+    """Returns a copy that has `default` at `path`, unless something is in its way."""
+    key, *rest = path
+    if not rest:
+        return {**values, key: values.get(key, default)}
+    inner = values.get(key, {})
+    return {**values, key: with_default(inner, rest, default) if type(inner) is dict else inner}

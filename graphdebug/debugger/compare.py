@@ -71,7 +71,11 @@ async def compare_branches(store: Store, left: Ref, right: Ref) -> Comparison:
         [each for each in found if not is_bookkeeping(each.path, engine)],
         [each for each in found if is_bookkeeping(each.path, engine)],
         list(aligned_differences(one.tip.store, other.tip.store)),
-        list(aligned_differences(one.tip.globals, other.tip.globals)),
+        list(
+            aligned_differences(
+                one.tip.globals_beside(other.tip), other.tip.globals_beside(one.tip)
+            )
+        ),
         await _has_one_path(store, one, other),
         await first_differing_call(
             (store.history(left.run), left.branch), (store.history(right.run), right.branch), shared

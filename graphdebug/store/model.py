@@ -7,7 +7,7 @@ from graphdebug.core.calls import CallType, Source
 from graphdebug.core.checkpoints import BranchKind, Checkpoint, Status
 from graphdebug.core.events import Task
 from graphdebug.core.launch import Launch
-from graphdebug.core.paths import BESIDE_STATE
+from graphdebug.core.paths import BESIDE_STATE, with_default
 from graphdebug.core.records import from_json
 from graphdebug.core.values import Json
 
@@ -81,6 +81,13 @@ class LoadedCheckpoint:
     def globals(self) -> dict[str, Json]:
         """The globals that steps have changed, by module and then by name."""
         return self.values.get("globals", {})  # type: ignore[no-any-return]
+
+    def globals_beside(self, other: "LoadedCheckpoint") -> dict[str, Json]:
+        """Also has, as they were imported, those that have changed only in `other`."""
+        values = self.globals
+        for path, value in other.values.get("imported", ()):
+            values = with_default(values, path, value)
+        return values
 
     @property
     def beside_state(self) -> dict[str, Json]:

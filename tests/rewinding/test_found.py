@@ -13,7 +13,9 @@ import pytest
 
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
+from graphdebug.debugger.compare import compare_branches
 from graphdebug.debugger.queries.report import branch_report
+from graphdebug.store.model import Ref
 
 CASES = Path(__file__).parents[1] / "cases" / "faults"
 
@@ -261,6 +263,26 @@ async def test_the_report_has_them_apart_from_the_state(paused):
     ]
     assert report["globals"]["lazy"] == {"COUNT": 1}
     assert report["not_rewound"] == ["lazy._lock", "lazy._is_ready"]
+
+
+async def test_a_comparison_has_the_imported_value_of_one_that_a_branch_left(paused):
+    source = """
+        BALANCE, ROWS = 100, [{"n": 0}]
+        def change(n):
+            global BALANCE
+            if n == 2:
+                BALANCE, ROWS[0]["n"] = 60, 1
+        def look():
+            pass
+    """
+    controller = await paused({"bank": source})
+    await answer(controller, 2)
+    await answer(controller, 3, at=2)
+    comparison = await compare_branches(controller.store, Ref(1, 1), Ref(1, 2))
+    assert [(each.path, each.left, each.right) for each in comparison.globals] == [
+        (("bank", "BALANCE"), 60, 100),
+        (("bank", "ROWS", 0, "n"), 1, 0),
+    ]
 
 
 async def test_a_library_s_object_is_left_alone_and_listed(paused):

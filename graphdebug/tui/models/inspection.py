@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from graphdebug.core.chat import is_conversation, message_type
 from graphdebug.core.events import Task
-from graphdebug.core.paths import MISSING, Path, value_at
+from graphdebug.core.paths import GLOBALS, MISSING, Path, value_at
 from graphdebug.core.values import Json, same
 from graphdebug.store.model import LoadedCheckpoint
 
@@ -79,7 +79,8 @@ class Inspection:
             ValueLocation("", ()), 0, loaded.state, parent.state if parent else {}
         )
         for scope, values in loaded.beside_state.items():
-            before = (parent or loaded).beside_state[scope]
+            earlier = parent or loaded
+            before = earlier.globals_beside(loaded) if scope == GLOBALS else earlier.store
             if values or before:
                 entries += self._walk(ValueLocation(scope, ()), 0, values, before)
         return entries

@@ -1,29 +1,23 @@
 """The globals that are rewound with no option: whatever steps change in the user's modules."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from importlib.machinery import SourceFileLoader
-from types import CellType, FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.references import map_text
 from graphdebug.core.secrets import names_credential
 from graphdebug.core.values import Json, same
 from graphdebug.engines.support.contents import (
-    ATOMS,
     contents_of,
-    is_mutable_data,
     is_users_module,
 )
-from graphdebug.engines.support.plain import is_message, plain
 from graphdebug.worker.rewinding.changes import Changes
-from graphdebug.worker.rewinding.loaded import LoadedObjects, is_value
+from graphdebug.worker.rewinding.loaded import LoadedObjects
 from graphdebug.worker.rewinding.restoring import Restoring
-from graphdebug.worker.rewinding.table import Table, TooLarge
-
-_MAX_SHOWN = 5_000
-"""The values in a global that is shown."""
+from graphdebug.worker.rewinding.showing import Shown, shown
+from graphdebug.worker.rewinding.table import Table
 
 
 class FoundGlobals:
@@ -35,7 +29,8 @@ class FoundGlobals:
         self._changes, self._conceal = Changes(self.loaded), conceal
         self._lock = threading.RLock()
         self._table: Table = {}
-        self._shown: dict[str, Json] = {}
+        self.shown = Shown({}, [])
+        """As of the last `capture`."""
         self._concealed: set[str] = set()
         self._watch_imports()
 
@@ -47,16 +42,13 @@ class FoundGlobals:
         with self._lock:
             table, old = self._changes.capture(), self._table
             if table is not old:
-                self._table, self._shown = table, self._show()
+                self._table, self.shown = table, shown(self._changes)
                 for address, entry in table.items():
                     if entry is not old.get(address):
                         self._conceal_in(self.object_at(address), entry)
-                map_text(self._shown, self._note_member)
+                imported = [{path[-1]: value} for path, value in self.shown.imported]
+                map_text([self.shown.now, imported], self._note_member)
             return table
-
-    def shown(self) -> dict[str, Json]:
-        """Returns the changed globals as of the last `capture`, by module and then by name."""
-        return self._shown
 
     def restore(self, table: Table) -> None:
         """Raises UsageError if that can't be done exactly."""
@@ -65,7 +57,7 @@ class FoundGlobals:
                 Restoring(self._changes, table).run()
 
     def addresses(self) -> Callable[[object], str | None]:
-        """Implements `sharing.Globals`."""
+        """Implements `sharing.UsersGlobals`."""
         self.capture()
         return self._changes.address_of
 
@@ -82,34 +74,6 @@ class FoundGlobals:
                     self._changes.add_module(module)
 
         SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign, assignment]
-
-    def _show(self) -> dict[str, Json]:
-        shown: dict[str, Json] = {}
-        left_alone = set(self._changes.left_alone)
-        for path, value in sorted(dict(self._changed_variables()).items()):
-            if ".".join(path) not in left_alone:
-                holder = shown
-                for name in path[:-1]:
-                    if not isinstance(holder.get(name), dict):
-                        holder[name] = {}
-                    holder = holder[name]
-                holder[path[-1]] = _shown(value)
-        return shown
-
-    def _changed_variables(self) -> Iterator[tuple[tuple[str, ...], Any]]:
-        """Yields those that were set last, as each replaces one that was changed in place."""
-        assigned: list[tuple[tuple[str, ...], Any]] = []
-        for key, value in self._changes.changed.items():
-            path = self.loaded.places[key].variable
-            if issubclass(type(value), ModuleType | type | FunctionType):
-                changed = self._changes.difference(value, "attributes").changed
-                assigned += [((*path, name), each) for name, each in changed.items()]
-                continue
-            root = self.loaded.objects.get(".".join(path))
-            if type(root) is CellType:
-                root = contents_of(root).attributes.get("cell_contents")
-            yield path, root
-        yield from assigned
 
     def _conceal_in(self, value: object, entry: Json) -> None:
         parts: Iterable[Any] = ()
@@ -128,32 +92,3 @@ class FoundGlobals:
             self._concealed.add(text)
             self._conceal(name, text)
         return text
-
-
-def _shown(root: object) -> Json:
-    """As `plain`, but bounded, and with the attributes of the user's objects."""
-    left = _MAX_SHOWN
-
-    def opened(value: Any, parents: tuple[int, ...]) -> Any:
-        nonlocal left
-        kind, left = type(value), left - 1
-        if left < 0:
-            raise TooLarge
-        if kind in ATOMS or is_message(value) or is_value(value):
-            return value
-        is_opened = is_mutable_data(kind) or issubclass(kind, tuple | frozenset)
-        if not is_opened or id(value) in parents or len(parents) > MAX_DEPTH // 2:
-            return f"<{value.__name__ if kind is FunctionType else kind.__name__}>"
-        attributes, items = contents_of(value)
-        items = value if issubclass(kind, tuple | frozenset) else items
-        if items is None:
-            items = {name: each for name, each in attributes.items() if name[:2] != "__"}
-        if type(items) is dict:
-            return {key: opened(each, (*parents, id(value))) for key, each in items.items()}
-        shown = [opened(each, (*parents, id(value))) for each in items]
-        return sorted(shown, key=str) if isinstance(value, set | frozenset) else shown
-
-    try:
-        return plain(opened(root, ()))
-    except TooLarge:
-        return f"<over {_MAX_SHOWN:,} values>"

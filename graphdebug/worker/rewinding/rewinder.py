@@ -57,7 +57,8 @@ class Rewinder:
             values,
             state=state,
             snapshot={**snapshot, _FOUND: stored[_FOUND]} if stored[_FOUND] else snapshot,
-            globals=self._found.shown(),
+            globals=self._found.shown.now,
+            imported=self._found.shown.imported,
             unrewound=values.unrewound | dict.fromkeys(self._found.not_rewound),
         )
 
