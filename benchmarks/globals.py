@@ -4,7 +4,7 @@ from benchmarks.commands import Program, program
 from benchmarks.figures import Figure, medians
 
 MEGABYTES = 100
-ROUNDS = 15
+ROUNDS = 7
 
 
 def measure() -> list[Figure]:
@@ -23,7 +23,7 @@ def measure() -> list[Figure]:
             large.plain,
             rounds=ROUNDS,
         )
-        [named] = medians(lambda: debugged(reached), rounds=3)
+        [named] = medians(lambda: debugged(reached), rounds=1)
     baseline = without + plain_with - plain_without
     work = f"100 steps beside {MEGABYTES} MB that no step reaches"
     return [

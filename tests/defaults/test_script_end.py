@@ -76,6 +76,10 @@ SCRIPTS = {
         "    note('later')"
     ),
     "pool": "with transaction(), ThreadPoolExecutor() as p: p.submit(call)\nnote('later')",
+    "pool that waits": (
+        "with transaction(), ThreadPoolExecutor() as p:\n"
+        "    p.submit(lambda: (threading.Event().wait(0.3), call()))\nnote('later')"
+    ),
     "async": IN_A_TASK.format("await acall()"),
     "sync in a loop": IN_A_TASK.format("call()"),
     "gather": IN_A_TASK.format("await asyncio.gather(acall(), acall(), return_exceptions=True)"),

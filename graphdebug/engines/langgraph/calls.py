@@ -18,6 +18,8 @@ from graphdebug.engines.support.node_inputs import NodeInput
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.stored_classes import file_of_users
 
+_MAX_TOOLS = 1_000
+"""A longer list is data, which is not searched."""
 _MCP_ADAPTERS = ("langchain_mcp_adapters.", "langchain.mcp.")
 
 
@@ -128,7 +130,9 @@ def users_tools(kind: type = BaseTool) -> tuple[str, ...]:
         for module in list(sys.modules.values())
         if file_of_users(module)
         for value in list(vars(module).values())
-        for each in (value if type(value) in (list, tuple) else [value])
+        for each in (
+            value if type(value) in (list, tuple) and len(value) <= _MAX_TOOLS else [value]
+        )
     )
     return tuple(sorted({each.name for each in found if issubclass(type(each), kind)}))
 

@@ -32,6 +32,10 @@ def install(ends: Catches, ends_well: Catches) -> None:
 
 def make_endable(node: ast.AST) -> None:
     """Rewrites a tree in place. Its lines keep their numbers."""
+    if isinstance(node, ast.With | ast.AsyncWith) and node.items[1:]:
+        # The end may come while an inner item is left, as when a pool waits for its threads.
+        inner = ast.copy_location(type(node)(items=node.items[1:], body=node.body), node)
+        node.items, node.body = node.items[:1], [inner]
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, ast.expr):
             make_endable(child)

@@ -1,9 +1,13 @@
 """Loads a target into an engine, and explains each way in which that can fail."""
 
+import atexit
+import contextlib
 import dataclasses
+import gc
 import os
 import sys
 import traceback
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from graphdebug.core.engine_specs import ENGINE_SPECS
@@ -20,6 +24,7 @@ from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.importing import import_target
 from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_001
 # Modules whose package has another name.
 _PACKAGES = {
     "dotenv": "python-dotenv",
@@ -58,7 +63,8 @@ def load_engine(
 
     try:
         with guarded_import(location.name, notify, report) as started, on_graph_start(started):
-            module, script = import_target(location, notify, context_file(launch, location))
+            with _sparing_the_collector():
+                module, script = import_target(location, notify, context_file(launch, location))
             env_files.load_as_main_would(module)
             if launch.context_from:
                 launch = dataclasses.replace(launch, context=context_from(launch, location, notify))
@@ -73,6 +79,20 @@ def load_engine(
         return LoadedGraph(engine.create(graph, launch, location, host), launch)
     except (Exception, SystemExit) as error:
         raise explained(error, location) from None
+
+
+@contextlib.contextmanager
+def _sparing_the_collector() -> Iterator[None]:
+    """What an import makes mostly stays, so collections would only walk it again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        if gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS:  # Or else the program set it.
+            gc.set_threshold(*usual)
+    gc.freeze()
+    atexit.register(gc.unfreeze)  # So that those objects are finalized as usual.
 
 
 def explained(error: BaseException, location: GraphLocation) -> UsageError:
