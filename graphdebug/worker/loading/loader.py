@@ -1,6 +1,5 @@
 """Loads a target into an engine, and explains each way in which that can fail."""
 
-import atexit
 import contextlib
 import dataclasses
 import gc
@@ -24,7 +23,7 @@ from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.importing import import_target
 from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_001
+_OBJECTS_BETWEEN_COLLECTIONS = 50_001  # Odd, to tell it from a value that the program has set.
 # Modules whose package has another name.
 _PACKAGES = {
     "dotenv": "python-dotenv",
@@ -89,10 +88,11 @@ def _sparing_the_collector() -> Iterator[None]:
     try:
         yield
     finally:
-        if gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS:  # Or else the program set it.
+        if gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS:
             gc.set_threshold(*usual)
+    # This moves them to the oldest generation. Left frozen, `gc.get_objects` would miss them.
     gc.freeze()
-    atexit.register(gc.unfreeze)  # So that those objects are finalized as usual.
+    gc.unfreeze()
 
 
 def explained(error: BaseException, location: GraphLocation) -> UsageError:
