@@ -1,4 +1,7 @@
-"""A support agent whose refunds need your approval. Each one is written to a ledger file."""
+"""A support agent whose refunds need your approval. Each one is written to a ledger file.
+
+It has a bug on purpose, which docs/lines.md finds: order 1044 gets too little back.
+"""
 
 import operator
 import re
@@ -9,7 +12,8 @@ from pydantic import BaseModel, Field
 from graphdebug import END, START, Message, Model, StateGraph, ToolCall
 
 LEDGER = "support-ledger.txt"
-ORDERS = {"1042": ("a desk lamp", 42.0), "1043": ("a kettle", 65.0)}
+ORDERS = {"1042": ("a desk lamp", 42.0), "1043": ("a kettle", 65.0), "1044": ("a toaster", 80.0)}
+RESTOCKING_RATES = {"lamp": 0.0, "kettle": 0.0, "sofa": 0.25}
 
 
 class Ticket(BaseModel):
@@ -24,13 +28,29 @@ def find_order(order: str) -> str:
     return f"Order {order} was {item} for ${price:.2f}."
 
 
+def restocking_rate(item: str) -> float:
+    for kind in RESTOCKING_RATES:
+        rate = RESTOCKING_RATES[kind]
+        if kind in item:
+            break
+    return rate
+
+
+def less_fees(order: str, amount: float) -> float:
+    if order not in ORDERS:
+        return amount
+    fee = amount * restocking_rate(ORDERS[order][0])
+    return amount - fee
+
+
 def refund(order: str, amount: Annotated[float, Field(gt=0)]) -> str:
     """Pay an amount in dollars back to the customer."""
+    paid = less_fees(order, amount)
     with open(LEDGER, "a+", encoding="utf-8") as ledger:
-        ledger.write(f"order {order}: refunded ${amount:.2f}\n")
+        ledger.write(f"order {order}: refunded ${paid:.2f}\n")
         ledger.seek(0)
         entry = len(ledger.readlines())
-    return f"Refunded ${amount:.2f} for order {order}, as entry {entry} in {LEDGER}."
+    return f"Refunded ${paid:.2f} for order {order}, as entry {entry} in {LEDGER}."
 
 
 def reply_by_rule(messages: list[Message]) -> Message | str:
@@ -38,7 +58,7 @@ def reply_by_rule(messages: list[Message]) -> Message | str:
     turn = max((n for n, message in enumerate(messages) if message.type == "human"), default=0)
     order = re.search(r"\d{3,}", messages[turn].content)
     if not order:
-        return f"Which order is it about? I know {' and '.join(ORDERS)}."
+        return f"Which order is it about? I know {', '.join(ORDERS)}."
     if messages[-1].type != "tool":
         return Message(
             type="ai", tool_calls=[ToolCall(name="find_order", args={"order": order[0]})]

@@ -21,6 +21,8 @@ from graphdebug.store.location import database_path
 TARGET_HELP = "a sample, file.py[:name], package.module[:name], a notebook, or a project"
 REF_HELP = "a branch: 3.2, 3 (that run's newest), last, or a branch's name"
 
+_DEBUGPY_PORT = 5678
+
 
 class _ForAllText(str):
     """The value of `--answer-all`, which takes its turn among those of `--answer`."""
@@ -139,6 +141,14 @@ def add_running(parser: argparse.ArgumentParser) -> None:
         default=MAX_STEPS,
         help=f"stop after this many steps (default {MAX_STEPS:,})",
     )
+    group.add_argument(
+        "--attach",
+        metavar="PORT",
+        type=_port,
+        nargs="?",
+        const=_DEBUGPY_PORT,
+        help=f"wait for an IDE's debugger on that port of 127.0.0.1 (default {_DEBUGPY_PORT})",
+    )
     add_trust(parser)
     group = parser.add_argument_group("tools and nodes that have effects")
     group.add_argument(
@@ -195,6 +205,12 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def _port(text: str) -> int:
+    if not (text.isdecimal() and len(text) <= 5 and int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"takes a port from 0 to 65535, not {text!r}")
+    return int(text)
+
+
 def database_of(arguments: argparse.Namespace) -> Path:
     return database_path(arguments.db)
 
@@ -230,6 +246,7 @@ def options_of(arguments: argparse.Namespace, new_branch: BranchKind = "live") -
         },
         fails=escape(_by_name("--fail", "TEXT", arguments.fail)),
         max_steps=arguments.max_steps,
+        attach=arguments.attach,
         lets_work_finish=True,
     )
 

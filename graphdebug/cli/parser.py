@@ -22,6 +22,7 @@ COMMANDS_BY_TASK = {
         "runs": "list the stored runs",
         "show": "print a branch, or one step of it",
         "calls": "list a branch's calls, or print one",
+        "lines": "print the lines of a step or a tool call, with their values",
         "map": "draw a graph",
     },
     "try another way": {

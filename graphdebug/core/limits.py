@@ -32,6 +32,14 @@ MAX_GLOBAL_VALUES = 500_000
 MAX_GLOBAL_BYTES = 64 * 2**20
 """What is stored of one changed global. Past it, only the worker that has it can continue."""
 
+MAX_LINES = 100_000
+"""Lines that are recorded of one step. Past it, only those that have not run before are."""
+
+MAX_SHOWN_VALUES = 3_000
+MAX_SHOWN_ITEMS = 1_000
+MAX_SHOWN_TEXT = 10_000
+"""What is recorded of one variable: values in all, items of a container, characters of a text."""
+
 LOAD_SECONDS = 300
 """How long a graph may take to import."""
 

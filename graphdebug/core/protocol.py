@@ -14,6 +14,7 @@ from graphdebug.core.errors import ErrorCode
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import GraphLocation, Launch
+from graphdebug.core.lines import LinesRecorded
 from graphdebug.core.moves import Move
 from graphdebug.core.patch import Patch
 from graphdebug.core.records import to_tagged_json, union_reader
@@ -74,6 +75,17 @@ class Load:
     """The nearest `.env` as `--env-file` would name it, or ""."""
     nearby_variables: tuple[str, ...]
     """The names that it sets, and the worker starts without."""
+    records_lines: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Attach:
+    """Waits until an IDE's debugger has connected. The result is Attached."""
+
+    kind: ClassVar = "attach"
+    port: int
+    debugpy: str
+    """The folder of the debugger's own debugpy, or "" if it has none."""
 
 
 @dataclass(eq=False, repr=False)
@@ -132,6 +144,12 @@ class Loaded:
     graph: Graph
     session: str = ""
     """The session that the graph sees, which a script picks for a new run."""
+
+
+@dataclass(eq=False, repr=False)
+class Attached:
+    kind: ClassVar = "attached"
+    port: int
 
 
 @dataclass(eq=False, repr=False)
@@ -348,12 +366,18 @@ class ConsoleReply:
     """None if there is no terminal."""
 
 
-Request: TypeAlias = Load | CheckSnapshot | MakeMove | NextStep | ListThreads | CopyThread
+Request: TypeAlias = Load | Attach | CheckSnapshot | MakeMove | NextStep | ListThreads | CopyThread
 DebuggerMessage: TypeAlias = Request | CallReply | ConsoleReply
 
-Result: TypeAlias = Loaded | SnapshotFits | StepFinished | ThreadsListed | ThreadCopied
+Result: TypeAlias = Loaded | Attached | SnapshotFits | StepFinished | ThreadsListed | ThreadCopied
 Notification: TypeAlias = (
-    EventsHappened | SourcesRead | SecretFound | CallFinished | IoMade | ConsoleClosed
+    EventsHappened
+    | SourcesRead
+    | SecretFound
+    | CallFinished
+    | IoMade
+    | LinesRecorded
+    | ConsoleClosed
 )
 CallQuestion: TypeAlias = CallStarted | IoStarted | FileAsked | PastAsked
 Question: TypeAlias = CallQuestion | ConsolePrompt

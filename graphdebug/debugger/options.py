@@ -26,6 +26,8 @@ class Options:
     fails: Mapping[str, str] = field(default_factory=dict)
     """The text of the error that each of these raises without running."""
     max_steps: int = MAX_STEPS
+    attach: int | None = None
+    """The port on which each worker waits for an IDE's debugger. With 0, the system picks one."""
     cassette: "TraceCassette | None" = None
     """Recordings that take the place of the run's own, as a test's do."""
     credentials: Mapping[str, str] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -12,6 +13,10 @@ from textual.app import App, SuspendNotSupported
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import printable, read_text
+
+# Any other editor takes `+LINE FILE`.
+_GOES_TO = re.compile(r"(^|/)(code|code-insiders|codium|cursor|windsurf)( |$)")
+_TAKES_A_COLON = re.compile(r"(^|/)(subl|zed|hx)( |$)")
 
 
 class Terminal:
@@ -61,17 +66,35 @@ class Terminal:
 
     def edit(self, text: str, suffix: str) -> str:
         """Opens `text` in the user's editor, and returns the edited text."""
-        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, f"value{suffix}")
             file.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace")
-            try:
-                self.lend()
-                status = subprocess.call([*shlex.split(editor), file])
-            except (OSError, ValueError, KeyboardInterrupt) as error:
-                raise UsageError(f"can't run {editor}: {error}. Name another in $EDITOR") from None
-            finally:
-                self.take_back()
-            if status:
-                raise UsageError(f"{editor} ended with status {status}, so the value is unchanged")
+            if status := self._run_editor(str(file)):
+                raise UsageError(
+                    f"{_editor()} ended with status {status}, so the value is unchanged"
+                )
             return read_text(file).removesuffix("\n")
+
+    def open_file(self, file: str, line: int) -> None:
+        """Opens a file in the user's editor, at a line."""
+        if not os.path.isfile(file):
+            raise UsageError(f"{file} is no file that an editor can open. Change it where it is")
+        if _GOES_TO.search(_editor()):
+            self._run_editor("--goto", f"{file}:{line}")
+        elif _TAKES_A_COLON.search(_editor()):
+            self._run_editor(f"{file}:{line}")
+        else:
+            self._run_editor(f"+{line}", file)
+
+    def _run_editor(self, *arguments: str) -> int:
+        try:
+            self.lend()
+            return subprocess.call([*shlex.split(_editor()), *arguments])
+        except (OSError, ValueError, KeyboardInterrupt) as error:
+            raise UsageError(f"can't run {_editor()}: {error}. Name another in $EDITOR") from None
+        finally:
+            self.take_back()
+
+
+def _editor() -> str:
+    return os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"

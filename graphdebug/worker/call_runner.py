@@ -21,8 +21,8 @@ from graphdebug.engines.base import Abandoned, TaskLocation
 from graphdebug.engines.calls import Call, StubbedFailure
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.worker.outcomes import digests_of, end_as, outcome_of
+from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.kernel import kernel
-from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.open_calls import (
     OpenCall,
     current_call,

@@ -5,7 +5,7 @@ import dataclasses
 import tempfile
 import threading
 from collections.abc import Callable, Collection, Iterator
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from graphdebug.core import patch
 from graphdebug.core.boundary import Io
@@ -62,6 +62,9 @@ from graphdebug.worker.watching.open_files import flush_open_files
 from graphdebug.worker.watching.os_threads import carried_location
 from graphdebug.worker.watching.tracing import flush_traces
 
+if TYPE_CHECKING:  # Most workers never import it.
+    from graphdebug.worker.lines.recorder import LineRecorder
+
 Reply = TypeVar("Reply", CallReply, ConsoleReply)
 
 _MAX_COPIES = 4
@@ -78,6 +81,7 @@ class WorkerHost:
         self.boundary = Boundary(self, Effects(self))
         self.calls = CallRunner(self)
         self.output = Output(self)
+        self.lines: LineRecorder | None = None
         self.has_checkpoint = False
         self.is_moving = False
         self.streaming = NO_STREAMING
@@ -113,6 +117,8 @@ class WorkerHost:
         self.is_catching_up = False
         self.boundary.forget()
         self.calls.begin_move()
+        if self.lines:
+            self.lines.begin_move()
         self.has_checkpoint, self.is_moving = False, True
 
     def set_guard(self, guard: Guard) -> None:
@@ -256,7 +262,10 @@ class WorkerHost:
             note_inner_call("<model>")
         # The debugger may ask the user, and that wait must not set off the graph's timeouts.
         with self._turn, clock.stopped():
-            return self.ask(call, CallReply)
+            reply = self.ask(call, CallReply)
+        if self.lines:
+            self.lines.note_call(reply.id, getattr(call, "io", None))
+        return reply
 
     def finish_call(self, call: CallFinished) -> None:
         self.boundary.flush()
@@ -306,6 +315,8 @@ class WorkerHost:
     def _send_step(self, report: StepReport, values: dict[str, Json]) -> None:
         self.output.flush()
         self.boundary.flush()
+        if self.lines:
+            self.lines.flush()
         if (failure := report.failure) and not failure.code:
             failure = dataclasses.replace(failure, message=self.add_advice(failure.message))
             report = dataclasses.replace(report, failure=failure)

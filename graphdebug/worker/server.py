@@ -17,6 +17,8 @@ from graphdebug.core.limits import BACKGROUND_SECONDS
 from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Continue, Start
 from graphdebug.core.protocol import (
+    Attach,
+    Attached,
     CheckSnapshot,
     CopiedStep,
     CopyThread,
@@ -37,6 +39,7 @@ from graphdebug.engines.first_call import copy_containers, is_live
 from graphdebug.engines.saved_threads import ImportedCheckpoint, ReadsThreads, ThreadReader
 from graphdebug.engines.support.failures import failure_of, traceback_of, unexpected_message
 from graphdebug.engines.support.plain import plain
+from graphdebug.worker.attaching import wait_for_ide
 from graphdebug.worker.console import hook_breakpoint
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading import resources
@@ -97,6 +100,8 @@ def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
     match request:
         case Load():
             _load(host, request)
+        case Attach():
+            host.tell(Attached(wait_for_ide(request, host.emit)))
         case CheckSnapshot():
             host.calls.globals.check(request.snapshot)
             host.tell(SnapshotFits())
@@ -125,6 +130,10 @@ def _load(host: WorkerHost, request: Load) -> None:
     host.set_guard(request.guard)
     sources = SourceTracker(request.launch, request.location, host.tell)
     sources.track_imports()
+    if request.records_lines:
+        from graphdebug.worker.lines.recorder import LineRecorder  # Most runs have no use for it.
+
+        host.lines = LineRecorder(host, host.tell)
     harmless.add_caches(request.location.root)
     host.boundary.effects.on_file_access = sources.note_access
     watch(host.boundary)

@@ -16,8 +16,7 @@ from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.session.listener import Listener, require_trust
-from graphdebug.debugger.targets.environment import environment_of, starting_environment
-from graphdebug.debugger.targets.providers import placeholder_variables, provider_variables
+from graphdebug.debugger.targets.providers import offline_variables
 from graphdebug.store.database import StoreError
 from graphdebug.store.model import Ref, StoredRun
 from graphdebug.store.store import Store
@@ -106,10 +105,8 @@ class Checker:
             stack.callback(self._count_calls, controller)
             try:
                 if not live:
-                    launch = controller.launch
                     calls = await controller.history.calls(refs[0].branch)
-                    names = provider_variables(environment_of(launch), calls)
-                    stack.enter_context(placeholder_variables(names, starting_environment(launch)))
+                    stack.enter_context(offline_variables(controller.launch, calls))
                 rerunner = Rerunner(controller)
                 await controller.load()
             except StoreError:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from graphdebug.core.calls import CallPosition, Stub
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
@@ -12,6 +11,7 @@ from graphdebug.debugger.replay.divergence import first_divergence
 from graphdebug.debugger.replay.replayer import Replayer, Watch
 from graphdebug.debugger.replay.trace import Segment, Trace
 from graphdebug.debugger.session.controller import Controller
+from graphdebug.debugger.session.what_if import stubs_as_in
 from graphdebug.store.database import StoreError
 
 
@@ -74,21 +74,11 @@ class Rerunner:
         steps = iter(planned)
 
         async def set_stubs(_: Checkpoint) -> bool:
-            stored = next(steps, old.end)
-            stubs = [await self._loosened(stub, branch, stored) for stub in stored.stubs]
+            stubs = await stubs_as_in(self._history, branch, next(steps, old.end))
             self._controller.follow(branch, stubs)
             return False
 
         return set_stubs
-
-    async def _loosened(self, stub: Stub, branch: int, stored: Checkpoint) -> Stub:
-        """Returns a one-call stub without its exact request, which may hold that day's date."""
-        if not (stub.only and stub.used_at == stored.step) or stub.action == "send":
-            return stub
-        calls = await self._history.calls(branch, stored.step, first=stored.step, models_only=False)
-        peers = [each for each in calls if (each.type, each.node) == (stub.type, stub.only.node)]
-        only = CallPosition(stub.only.node, stub.only.task)
-        return replace(stub, only=only, used_at=0) if len(peers) == 1 else stub
 
     async def _compare(
         self, branch: int, old: Segment, new: Segment, replayer: Replayer

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib.util
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -14,8 +15,11 @@ from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
 from graphdebug.core.limits import BACKGROUND_SECONDS, LOAD_SECONDS
+from graphdebug.core.lines import LinesRecorded
 from graphdebug.core.log import log
 from graphdebug.core.protocol import (
+    Attach,
+    Attached,
     CallFinished,
     CallQuestion,
     CallReply,
@@ -44,7 +48,7 @@ from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, from_bytes, to_bytes
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.kernel import Trap, why_missing
-from graphdebug.debugger.remote.masking import masked, revealed
+from graphdebug.debugger.remote.masking import masked, masked_lines, revealed
 from graphdebug.debugger.remote.process import WorkerProcess
 from graphdebug.debugger.remote.sources import LoadedSources
 from graphdebug.debugger.remote.starting import worker_start
@@ -87,6 +91,8 @@ class WorkerConnection:
         self._load_timeout: asyncio.Timeout | None = None
         self._conversations = Conversations()
         self._credentials_looked_for = 0
+        self._lines = LinesRecorded()
+        """Not masked yet, as a credential may become known only after the line that had it."""
 
     async def open(self, launch: Launch, policy: Policy, *, is_restoring: bool = False) -> None:
         """Starts a worker and loads the graph in it. Raises Stopped if `stop` is called first."""
@@ -188,6 +194,17 @@ class WorkerConnection:
         timeout.reschedule(now() + left)
         return reply
 
+    async def attach(self, port: int) -> int:
+        """Waits until an IDE's debugger has connected to the worker, and returns the port."""
+        spec = importlib.util.find_spec("debugpy")
+        folder = os.path.dirname(spec.origin or "") if spec else ""
+        return (await self.request(Attach(port, folder), Attached)).port
+
+    def take_lines(self) -> LinesRecorded:
+        """Returns the lines that the last move has recorded, even if the worker has died since."""
+        lines, self._lines = self._lines, LinesRecorded()
+        return masked_lines(lines, self._credentials)
+
     def kill(self) -> None:
         """Kills the worker. The request that it was working on raises WorkerGone."""
         self._process.kill()
@@ -231,6 +248,10 @@ class WorkerConnection:
             line = to_bytes(sent[0])
         message = read_worker_message(self._conversations.restore(sent))
         log.debug("received %s, %d bytes", message.kind, size)
+        if isinstance(message, LinesRecorded):
+            self._lines = LinesRecorded() if message.is_first else self._lines
+            self._lines.extend(message)
+            return
         if isinstance(message, Loaded | Refused):
             # These quote source text, which may spell out a key that no request has shown yet.
             self._credentials.add_from_source(line)

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from graphdebug.core.errors import UsageError
+from graphdebug.core.launch import Launch
+from graphdebug.core.lines import LinesRecorded
 from graphdebug.core.protocol import (
     CallFinished,
     CallReply,
@@ -56,6 +58,20 @@ def masked(message: WorkerMessage, credentials: Credentials) -> WorkerMessage:
             )
             return ThreadCopied(tuple(steps))
     return convert(message, credentials.for_display)
+
+
+def masked_lines(lines: LinesRecorded, credentials: Credentials) -> LinesRecorded:
+    """Also masks what only a variable's name gives away, though the run does not learn those."""
+    own = Credentials(Launch("", "", ""), {})
+    for value, name in lines.secrets.items():
+        own.add(value, name, however_short=True)
+
+    def mask(value: Json) -> Json:
+        value = credentials.for_display(value)
+        return own.for_display(value) if lines.secrets else value
+
+    # The lines themselves are only numbers.
+    return replace(convert(replace(lines, lines=[], secrets={}), mask), lines=lines.lines)
 
 
 def revealed(message: DebuggerMessage, credentials: Credentials) -> DebuggerMessage:

@@ -47,6 +47,7 @@ class WorkerStart:
         unset = tuple(name for name in nearby if nearby[name] and name not in self._variables)
         nearby_env = os.path.relpath(target.nearby_env) if nearby else ""
         self.load = Load(launch, location, policy.offline, guard, nearby_env, unset)
+        self.load.records_lines = policy.records_lines
         self.process = WorkerProcess()
         self.is_loading = False
         """True if it was started early, and has been sent `load`."""

@@ -97,6 +97,10 @@ class RunCassette(Cassette):
     def io(self) -> RunIo | None:
         return self._io
 
+    def forget(self) -> None:
+        """Call it when the run is read from another store."""
+        self._index, self._io = RunIndex(), None
+
     def begin_step(self, place: Place | None, *, continues_io: bool = False) -> None:
         """`continues_io` says that the last step's I/O is not all stored, and so not counted."""
         self._place = place

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal, Self
 
 from graphdebug.core.boundary import owner_in
@@ -95,6 +95,32 @@ def first_divergence(
     # Updates only tell where it began, as two updates can make the same state.
     found = [*calls, *islice(comparer.updates(), 1), *path, *ending]
     return min(found, key=lambda each: each.step, default=None)
+
+
+def step_divergence(old: Segment, new: Segment, tolerance: Tolerance, engine: str) -> str:
+    """Says how one stored step has ended otherwise when it was run again, or returns ""."""
+    then, now = old.end, new.end
+    if now.held:
+        is_same = then.held and (then.held.name, then.held.effect) == (
+            now.held.name,
+            now.held.effect,
+        )
+        return "" if is_same else ". ".join([f"it is held at {now.held}", *now.held.changes])
+    if then.failure and now.failure and tolerance.matches(str(then.failure), str(now.failure)):
+        return ""
+    if now.failure and now.failure.code:
+        what = "model call" if now.failure.code == "no_recording" else "request"
+        return f"it is held at a {what} of {one_line(now.failure.node)} that has no recording"
+    if now.failure:
+        return one_line(f"it now fails in {now.failure}", 400)
+    if then.is_unfinished:
+        return "it no longer fails" if then.failure else "it is no longer held"
+    comparer = _Comparer(old, new, tolerance, engine)
+    if len(new.checkpoints) > 1:
+        found = comparer.updates()  # The rest may be of the work that ran beside it.
+    else:
+        found = chain(comparer.writes(), comparer.updates(), comparer.path(), comparer.ending())
+    return str(next(found, ""))
 
 
 def write_divergences(old: Segment, new: Segment, tolerance: Tolerance) -> Iterator[Divergence]:

@@ -66,6 +66,8 @@ class Policy:
     """
     pretend: bool = False
     """True if a dry run goes on past a write that has no recording, without sending it."""
+    records_lines: bool = False
+    """True if the user's lines are recorded. All code then runs, at least up to a write."""
 
     @property
     def is_dry(self) -> bool:

@@ -14,6 +14,7 @@ from graphdebug.core.errors import ErrorCode, Stopped, UsageError
 from graphdebug.core.events import Event
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
+from graphdebug.core.lines import LinesRecorded
 from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.references import escape, names_held_in, reference_to, referenced_names
@@ -215,6 +216,10 @@ class Controller:
         """Returns the source files that have changed since the worker loaded them."""
         return self._session.worker.sources.changed_files() if self._session.worker else []
 
+    def take_lines(self) -> LinesRecorded:
+        """Returns what the last move has recorded, under a policy that records lines."""
+        return self._session.worker.take_lines() if self._session.worker else LinesRecorded()
+
     def waiting(self, interrupt_id: str | None = None) -> Interrupt:
         """Returns the head's interrupt with this id, or its first."""
         checkpoint = self.head.checkpoint
@@ -302,6 +307,12 @@ class Controller:
         """
         async with self.operation(Activity.LOADING):
             await self._session.seek(branch, step, fork=fork)
+
+    async def seek_in(self, copy: Store, branch: int, step: int) -> None:
+        """Moves the head to a fork in a newer copy of the run. The graph stays loaded."""
+        async with self.operation(Activity.LOADING):
+            self.store = copy
+            await self._session.change_store(copy, branch, step)
 
     async def expect(self, conditions: Sequence[str]) -> None:
         """Sets what must hold at the end of each branch. Explore checks it, and export keeps it."""

@@ -200,6 +200,8 @@ class CallServer:
             return recording is not None and not self._quotes_an_old_id(recording)
         if outcome.ending == "unstorable" or question.started.remote:
             return outcome.ending != "unstorable"
+        if self._setting.policy.records_lines and not question.started.effect:
+            return False
         if question.started.effect and not outcome.writes:
             return False  # It did not write then, and its recording would hide that it does now.
         is_tool = recording.type == "tool"

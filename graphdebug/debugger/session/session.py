@@ -101,6 +101,7 @@ class Session:
         self._stored_credentials: dict[str, str] = {}
         self._policy, self._kind = options.policy, options.policy.branch
         self._lock: BranchLock | None = None
+        self._port = options.attach
         self._is_trusted = True
         self._has_loaded = self._has_read_supplied = False
         self._guarded_worker: WorkerConnection | None = None
@@ -140,6 +141,14 @@ class Session:
         self.credentials = self._credentials_with(self._stored_credentials)
         self.history, self._writer = self._store.history(run), self._store.writer(run)
         await self.seek(branch)
+
+    async def change_store(self, copy: Store, branch: int, step: int) -> None:
+        """Goes on in a newer copy of the run, and keeps the worker."""
+        run, self._store, self.head = self.history.run, copy, None
+        self.history, self._writer = copy.history(run), copy.writer(run)
+        self._has_read_supplied = False
+        self._cassette.forget()
+        await self.seek(branch, step, fork=True)
 
     async def seek(self, branch: int, step: int | None = None, *, fork: bool = False) -> None:
         head = before = self.head
@@ -225,6 +234,11 @@ class Session:
             await worker.open(self.launch, self.policy, is_restoring=setting.is_restoring)
             if resuming:
                 await worker.request(CheckSnapshot(resuming.values["snapshot"]), SnapshotFits)
+            if self._port is not None:
+                self._busy_worker = None
+                await self._close_worker()  # It has the port.
+                self._busy_worker = worker
+                self._port = await worker.attach(self._port)
         except BaseException as error:
             worker.stop()
             await worker.close()

@@ -1,5 +1,6 @@
 """Turns what the user wants to try into stubs, and refuses what can't work."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from graphdebug.core.calls import (
@@ -11,6 +12,7 @@ from graphdebug.core.calls import (
     Stub,
     is_named,
 )
+from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import ModelEvent, task_path
 from graphdebug.core.graph import Graph
@@ -70,6 +72,21 @@ async def named_stubs(graph: Graph, history: History, options: Options) -> list[
                 f""" '{{"key": "value"}}', and not {brief(stub.value, 40)}"""
             )
     return stubs + [Stub(type_of(name), name, "fail", text) for name, text in errors.items()]
+
+
+async def stubs_as_in(history: History, branch: int, stored: Checkpoint) -> list[Stub]:
+    """Returns the stubs that make a stored step go again as it went."""
+    return [await _loosened(stub, history, branch, stored.step) for stub in stored.stubs]
+
+
+async def _loosened(stub: Stub, history: History, branch: int, step: int) -> Stub:
+    """Returns a one-call stub without its exact request, which may hold that day's date."""
+    if not (stub.only and stub.used_at == step) or stub.action == "send":
+        return stub
+    calls = await history.calls(branch, step, first=step, models_only=False)
+    peers = [each for each in calls if (each.type, each.node) == (stub.type, stub.only.node)]
+    only = CallPosition(stub.only.node, stub.only.task)
+    return replace(stub, only=only, used_at=0) if len(peers) == 1 else stub
 
 
 async def stub_for_call(

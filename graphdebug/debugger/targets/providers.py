@@ -9,7 +9,9 @@ from graphdebug.core.launch import (
     MODEL_VARIABLES,
     PLACEHOLDER_ENDING,
     PLACEHOLDER_URL,
+    Launch,
 )
+from graphdebug.debugger.targets.environment import environment_of, starting_environment
 from graphdebug.store.model import StoredCall
 
 _LIKE_OPENAI = tuple(name.removesuffix("_API_KEY") for name in KEY_VARIABLES)
@@ -63,6 +65,14 @@ def _is_bedrock(call: StoredCall) -> bool:
 def placeholders_for(names: Sequence[str]) -> dict[str, str]:
     known = _PLACEHOLDERS | _AWS_PLACEHOLDERS
     return {name: known[name] for name in names if name in known}
+
+
+def offline_variables(
+    launch: Launch, calls: Sequence[StoredCall]
+) -> contextlib.AbstractContextManager[None]:
+    """Inside the block, a worker can load the clients of these recorded calls without a key."""
+    names = provider_variables(environment_of(launch), calls)
+    return placeholder_variables(names, starting_environment(launch))
 
 
 @contextlib.contextmanager

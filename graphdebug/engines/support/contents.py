@@ -34,7 +34,7 @@ class Contents(NamedTuple):
         return [*self.attributes.values(), *(items.values() if type(items) is dict else items)]
 
 
-def _for_each_class(function: Callable[[type], Result]) -> Callable[[type], Result]:
+def for_each_class(function: Callable[[type], Result]) -> Callable[[type], Result]:
     return functools.cache(function)
 
 
@@ -43,12 +43,12 @@ def is_users_module(module: object) -> bool:
     return isinstance(file, str) and is_users(file)
 
 
-@_for_each_class
+@for_each_class
 def is_users_class(kind: type) -> bool:
     return is_users_module(sys.modules.get(str(kind.__module__)))
 
 
-@_for_each_class
+@for_each_class
 def is_plain_class(kind: type) -> bool:
     """Returns True for a container, an exception or a class of the user's, with no other base."""
     return kind is not object and all(
@@ -60,14 +60,14 @@ def is_plain_class(kind: type) -> bool:
     )
 
 
-@_for_each_class
+@for_each_class
 def is_mutable_data(kind: type) -> bool:
     """Returns True if an instance is no more than its contents, so that it can be made again."""
     is_record = dataclasses.is_dataclass(kind) or hasattr(kind, "__pydantic_fields_set__")
     return is_plain_class(kind) or (is_record and not issubclass(kind, BaseException))
 
 
-@_for_each_class
+@for_each_class
 def container_base(kind: type) -> Any:
     return next((base for base in _CONTAINERS if issubclass(kind, base)), None)
 
@@ -78,17 +78,21 @@ def namespace_of(value: Any) -> Any:
     return descriptor.__get__(value) if descriptor else {}
 
 
+def attributes_of(value: Any) -> dict[str, Any]:
+    kind, attributes = type(value), dict(namespace_of(value))
+    if issubclass(kind, ModuleType | type | FunctionType):
+        return {k: v for k, v in attributes.items() if _is_variable(value, k, v)}
+    for name, slot in _slots_of(kind).items():
+        with contextlib.suppress(AttributeError, ValueError):  # It is empty.
+            attributes[name] = slot.__get__(value)
+    return attributes
+
+
 def contents_of(value: Any) -> Contents:
     kind = type(value)
     if kind is dict or kind is list:
         return Contents({}, value.copy())
-    attributes = dict(namespace_of(value))
-    if issubclass(kind, ModuleType | type | FunctionType):
-        return Contents({k: v for k, v in attributes.items() if _is_variable(value, k, v)})
-    for name, slot in _slots_of(kind).items():
-        with contextlib.suppress(AttributeError, ValueError):  # It is empty.
-            attributes[name] = slot.__get__(value)
-    base = container_base(kind)
+    attributes, base = attributes_of(value), container_base(kind)
     if base in (dict, OrderedDict):
         return Contents(attributes, dict(base.items(value)))
     return Contents(attributes, list(base.__iter__(value)) if base else None)
@@ -129,14 +133,14 @@ def blank(kind: type) -> Any:
     return (container_base(kind) or error or object).__new__(kind)
 
 
-@_for_each_class
+@for_each_class
 def _dict_descriptor(kind: type) -> Any:
     """Passes over a `__dict__` that is a property."""
     found = (vars(base).get("__dict__") for base in kind.__mro__)
     return next((each for each in found if type(each) in _BUILT_IN_DESCRIPTORS), None)
 
 
-@_for_each_class
+@for_each_class
 def _slots_of(kind: type) -> dict[str, Any]:
     """A defaultdict's factory, a cell's value and an exception's fields count as slots."""
     if kind is CellType:

@@ -20,7 +20,9 @@ class ScreenListener(Listener):
         view.updater.repaint(events_only=True)
         if isinstance(event, PrintEvent) and view.terminal.is_lent:
             view.terminal.say(event.text)
-        elif isinstance(event, NoticeEvent) and not view.controller.has_started:
+        elif isinstance(event, NoticeEvent) and (
+            event.is_progress or not view.controller.has_started
+        ):
             view.say(event.text)
 
     def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:

@@ -57,6 +57,12 @@ class RunScreen(RunLayout):
             "Next turn",
             tooltip="Give the next input, also in place of an answer.",
         ),
+        Binding(
+            "L",
+            "open_lines",
+            "Lines",
+            tooltip="Step through the source of the selected step, node or tool call.",
+        ),
         Binding("e", "edit", "Edit", tooltip="Set a value in the state, on a new branch."),
         Binding(
             "b",
@@ -215,6 +221,16 @@ class RunScreen(RunLayout):
         from graphdebug.tui.run.commands import what_if
 
         self._perform(what_if.try_call)
+
+    def action_open_lines(self) -> None:
+        from graphdebug.tui.run.commands import lines
+
+        self._perform(lines.open_lines)
+
+    def action_trace_result(self) -> None:
+        from graphdebug.tui.run.commands import lines
+
+        self._perform(lines.trace_result)
 
     def action_back(self) -> None:
         from graphdebug.tui.run.commands import browsing

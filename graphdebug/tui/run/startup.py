@@ -37,7 +37,7 @@ async def open_view(screen: RunLayout) -> AsyncIterator[RunView]:
         await stack.enter_async_context(controller)
         controller.breakpoints = breakpoints = await Breakpoints.load(store, controller.launch)
         view = listener.view = RunView(
-            screen, RunCursor(controller, breakpoints), Terminal(screen.app)
+            screen, RunCursor(controller, breakpoints), Terminal(screen.app), stack
         )
         screen.set_interval(_SOURCE_CHECK_SECONDS, view.updater.check_source)
         yield view

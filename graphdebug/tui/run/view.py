@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.screen import Screen
 
+from graphdebug.core.chat import message_type
 from graphdebug.core.errors import ErrorCode, Stopped, UsageError
+from graphdebug.core.events import Event
 from graphdebug.tui.dialogs.viewer import error_viewer
+from graphdebug.tui.models.conversation import call_behind
 from graphdebug.tui.run.cursor import RunCursor
 from graphdebug.tui.run.layout import RunLayout
 from graphdebug.tui.run.panes.question import Question
@@ -16,6 +20,7 @@ from graphdebug.tui.run.updater import PaneUpdater
 from graphdebug.tui.terminal import Terminal
 
 if TYPE_CHECKING:
+    from graphdebug.debugger.lines.rerun import LineRerunner
     from graphdebug.tui.dialogs.explore import ExploreSettings
 
 Result = TypeVar("Result")
@@ -31,12 +36,17 @@ _WAYS_OUT: dict[ErrorCode | None, str] = {
 
 
 class RunView:
-    def __init__(self, screen: RunLayout, cursor: RunCursor, terminal: Terminal) -> None:
+    def __init__(
+        self, screen: RunLayout, cursor: RunCursor, terminal: Terminal, resources: AsyncExitStack
+    ) -> None:
+        """`resources` is closed with the run."""
+        self.resources = resources
         self.screen, self.cursor, self.terminal = screen, cursor, terminal
         self.controller = cursor.controller
         self.updater = PaneUpdater(screen, cursor)
         self.question: Question | None = None
         self.explore_settings: ExploreSettings | None = None
+        self.line_rerunner: LineRerunner | None = None
         self._selecting = asyncio.Lock()
 
     @property
@@ -81,6 +91,18 @@ class RunView:
             await self.cursor.select(branch, step)
         self.close_question()
 
+    async def pointed_at(self) -> tuple[int | None, Event | None]:
+        """Returns the step and the event of the row or the message under the focused cursor."""
+        await self.updater.paint()
+        panes = self.screen.panes
+        if panes.events.has_focus and panes.events.event:
+            return panes.events.event
+        if not (panes.transcript.has_focus and (entry := panes.transcript.entry)):
+            return None, None
+        is_from_a_call = message_type(entry.message) in ("ai", "tool")
+        events = await self.updater.events_at(entry.step) if is_from_a_call else []
+        return entry.step, call_behind(entry, events) if events else None
+
     def is_useful(self, action: str) -> bool:
         """Returns True if the screen's action of this name would do something now."""
         cursor, is_idle = self.cursor, not self.is_busy
@@ -101,6 +123,7 @@ class RunView:
             "next_turn": is_idle and is_loaded and status in ("done", None) and not self.question,
             "filter_events": not self.question and not self.screen.panes.is_chat,
             **dict.fromkeys(("edit", "explore", "export", "check"), is_idle and status is not None),
+            "open_lines": is_idle and bool(cursor.selection and cursor.selection.step),
         }
         return useful.get(action, True)
 

@@ -23,6 +23,7 @@ from graphdebug.engines.first_call import FirstCall
 from graphdebug.engines.registry import engine_for
 from graphdebug.engines.support.loop import adopting_running_loop, run_on_loop
 from graphdebug.engines.support.plain import plain
+from graphdebug.worker.compiling import rewrites
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading.blocks import make_endable
 from graphdebug.worker.loading.contexts import context_from
@@ -128,7 +129,7 @@ class MainScript:
         module, spec = self._module, spec_of_target(self._location)
         path = module.__file__ = self._location.file or spec.origin or ""
         module.__package__, module.__spec__ = spec.parent or None, spec if spec.parent else None
-        self._sources.rewrite = make_endable
+        rewrites.insert(0, lambda tree, _: make_endable(tree))
         sys.modules["__main__"], sys.argv[:] = module, [path, *self._script.arguments]
         if self._location.file and not spec.parent:
             sys.path.insert(0, str(Path(path).resolve().parent))

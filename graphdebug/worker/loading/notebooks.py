@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line, short_listing
 from graphdebug.engines.support.loop import run_on_loop
+from graphdebug.worker.compiling import compile_users
 from graphdebug.worker.loading import magics
-from graphdebug.worker.loading.blocks import make_endable
 
 _IPYTHON_LINE = re.compile(r"(\s*)([\w.,()\[\]'\"* ]+=\s*)?(?:%(\w+)|(!))\s*(.*)")
 _NOT_FOR_PYTHON = re.compile(r"(\s*)(?:\?|pip install |.*\?$)")
@@ -58,10 +58,7 @@ def compile_cells(path: str, data: bytes, notify: Callable[[str], None]) -> list
 
 def compile_script(source: str | bytes, name: str, flags: int = 0) -> CodeType:
     """Compiles code that may `await` at its top level, as a notebook's and its export's may."""
-    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    make_endable(tree := compile(source, name, "exec", flags | ast.PyCF_ONLY_AST, True))
-    code: CodeType = compile(tree, name, "exec", flags, True)
-    return code
+    return compile_users(source, name, flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
 
 
 def run_code(code: CodeType, names: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """Tracks the files that the graph's code came from, and derives the code's version from them."""
 
-import ast
 import hashlib
 import importlib.util
 import linecache
@@ -10,13 +9,13 @@ from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
-from typing import Any
 
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.protocol import SourcesRead
 from graphdebug.core.secrets import without_credential_settings
 from graphdebug.engines.support.import_scan import deferred_imports
 from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.compiling import compile_users
 
 _MAX_FILES = 200
 """The most non-Python files that are tracked as read, and the most as written."""
@@ -34,8 +33,6 @@ class SourceTracker:
         self, launch: Launch, location: GraphLocation, report: Callable[[SourcesRead], None]
     ) -> None:
         self._location, self._report = location, report
-        self.rewrite: Callable[[ast.AST], None] | None = None
-        """Changes the tree of each of the user's files, before that is compiled."""
         self._data_files = dict(launch.data_files)
         self._watched: dict[str, str] = {}
         """The SHA-256 of each file whose change calls for a reload."""
@@ -59,10 +56,7 @@ class SourceTracker:
                 return get_cached_code(loader, fullname)
             data = loader.get_data(path)
             self._note_import(path, _digest(data))
-            source: Any = data
-            if self.rewrite:
-                self.rewrite(source := compile(data, path, "exec", ast.PyCF_ONLY_AST, True))
-            code = compile(source, path, "exec", dont_inherit=True)
+            code = compile_users(data, path)
             _keep_text(path, data)
             return code
 

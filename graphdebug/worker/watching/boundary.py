@@ -16,8 +16,8 @@ from graphdebug.core.secrets import is_distinctive, names_credential
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.engines.base import TaskLocation
+from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.effects import Effects
-from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.open_calls import (
     OpenCall,
     current_call,
@@ -217,7 +217,7 @@ class Boundary:
         io.id, io.node, io.task = next(self._ids), location.node, location.parallel
         io.slot = slot_for(location.node, tool.fingerprint if tool else location.slot)
         if (io.writes or io.type == "http") and not io.file:
-            io.file, io.line = users_line()
+            io.file, io.line, _ = users_line()
 
     def _look_up(self, io: Io, opened: OpenCall | None, choice: DryChoice = "") -> None:
         guard, is_http = self.sink.guard, io.type == "http"

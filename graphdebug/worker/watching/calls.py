@@ -19,9 +19,9 @@ from graphdebug.worker.watching.bodies import (
     objects_in,
     to_recording,
 )
+from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.edits import changed, response_with
 from graphdebug.worker.watching.effects import Effects
-from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.requests import ModelRequest, model_request
 from graphdebug.worker.watching.sink import CallSink
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse

@@ -16,8 +16,8 @@ from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching import harmless, sockets
 from graphdebug.worker.watching.audited import READERS
+from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.kernel import WRITING_FLAGS
-from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.open_calls import open_call, pending_here
 from graphdebug.worker.watching.sections import is_inside, open_section
 from graphdebug.worker.watching.sink import CallSink
@@ -84,7 +84,8 @@ class Effects:
         if opened := open_call():
             opened.has_unrecorded = True
         if location:
-            event = EffectEvent(location.node, kind, detail, *users_line(), writes=not only_reads)
+            file, line, _ = users_line()
+            event = EffectEvent(location.node, kind, detail, file, line, writes=not only_reads)
             self._sink.emit(event)
 
     def refuse_offline(self, kind: EffectType, detail: str) -> NoReturn:

@@ -15,8 +15,8 @@ from graphdebug.core.limits import MAX_IO_BYTES
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.callers import Line, users_line
 from graphdebug.worker.watching.file_states import content_of, real_open
-from graphdebug.worker.watching.lines import Line, users_line
 from graphdebug.worker.watching.open_calls import Pending, pending_here
 from graphdebug.worker.watching.sections import Section
 
@@ -119,7 +119,7 @@ class OpenFile:
         text = self._content() if change.is_whole else content_json(bytes(change.data))
         request = {"path": self._name, "action": action, "text": text}
         call = Io("file", self._name, request, writes=True, empty={"done": True})
-        call.file, call.line = change.line
+        call.file, call.line, _ = change.line
         if change.response:
             call.response = change.response
             self._boundary.report_made(call)

@@ -10,7 +10,7 @@ from typing import Any
 from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
-from graphdebug.worker.watching.lines import users_line, working_for
+from graphdebug.worker.watching.callers import users_line, working_for
 from graphdebug.worker.watching.open_calls import current_call
 from graphdebug.worker.watching.sections import current_section
 

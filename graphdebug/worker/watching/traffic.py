@@ -8,10 +8,10 @@ from graphdebug.core.secrets import public_url
 from graphdebug.core.text import one_line
 from graphdebug.worker.watching.apis.responses import names_agent
 from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.calls import ModelCall
 from graphdebug.worker.watching.http_calls import HttpCall
 from graphdebug.worker.watching.kernel import kernel
-from graphdebug.worker.watching.lines import users_line
 from graphdebug.worker.watching.lookalikes import (
     is_surely_model_call,
     looks_like_model_call,
@@ -210,13 +210,13 @@ class Traffic:
         location, line = self._effects.locate(), users_line()
         node = location.node if location else ""
         # A URL may hold an id that differs each time, so the calling line is what counts.
-        if self._is_first(node, reason, str(line) if line.file else target):
+        if self._is_first(node, reason, str(line[:2]) if line.file else target):
             message = (
                 f"{node or 'the program'} seems to call a model ({one_line(target, 160)}), and"
                 f" that call is not recorded: {reason}. A replay may pay for it again,"
                 " and get another reply"
             )
-            self._sink.emit(WarningEvent(node, message, *line))
+            self._sink.emit(WarningEvent(node, message, line.file, line.number))
 
     def _is_first(self, *key: str) -> bool:
         """Returns True once for each key, even if several threads ask at once."""

@@ -1,4 +1,4 @@
-"""The commands for browsing a run. None of them runs the graph."""
+"""The commands for browsing a run. None of them moves the graph."""
 
 from rich.text import Text
 
@@ -9,6 +9,7 @@ from graphdebug.debugger.queries.alignment import describe_change
 from graphdebug.debugger.queries.descriptions import short
 from graphdebug.debugger.queries.provenance import Write, writes_to
 from graphdebug.debugger.queries.search import Appearance, appearances
+from graphdebug.debugger.replay.trace import MOVES
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.dialogs.prompt import Prompt
 from graphdebug.tui.run.view import RunView
@@ -108,10 +109,20 @@ async def who_wrote(view: RunView) -> None:
     if not path:
         raise UsageError("that row is a whole state. Select one of its keys")
     writes = await writes_to(view.controller.history, selected.branch, selected.step, path, scope)
-    items = [Item(_line_for(write), write.step) for write in writes]
+    items = [Item(_line_for(write), write) for write in writes]
     title = f"Who wrote {format_path(path, scope)}? The last write is first"
-    if (step := await view.dialog(Picker(title, items, wide=True))) is not None:
-        await view.select(selected.branch, step)
+    is_here = any(write.step == selected.step for write in writes)
+    above = [Text(f"Enter on step {selected.step} opens the line that set it", "dim")] * is_here
+    if (write := await view.dialog(Picker(title, items, above=above, wide=True))) is None:
+        return
+    if write.step != selected.step:
+        await view.select(selected.branch, write.step)
+    elif selected.checkpoint.kind in MOVES:
+        view.say(f"It came from this {selected.checkpoint.kind}, and from no line")
+    else:
+        from graphdebug.tui.run.commands.lines import show_lines  # Browsing needs none of that.
+
+        await show_lines(view, write.step, value=write.after if write.has_effect else write.given)
 
 
 async def name_branch(view: RunView) -> None:

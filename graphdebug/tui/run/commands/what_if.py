@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 
 from rich.text import Text
 
-from graphdebug.core.chat import calls_in, content_text, message_type
+from graphdebug.core.chat import calls_in, content_text
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event, ModelEvent, ToolEvent
+from graphdebug.core.events import ModelEvent
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
@@ -18,7 +18,6 @@ from graphdebug.debugger.session.what_if import CallChange
 from graphdebug.tui.dialogs.choose import Choose
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.dialogs.prompt import Prompt
-from graphdebug.tui.models.conversation import call_behind
 from graphdebug.tui.run.commands.running import run_new_branch
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.menu import Item
@@ -104,21 +103,7 @@ def _edits_of(call: ListedCall) -> dict[str, _Edit]:
 
 async def _pointed_at(view: RunView, calls: list[ListedCall]) -> ListedCall | None:
     """Returns the call of the event or the message under the cursor, in the focused pane."""
-    await view.updater.paint()
-    panes = view.screen.panes
-    step: int | None = None
-    event: Event | None = None
-    if panes.events.has_focus and panes.events.event:
-        step, event = panes.events.event
-    elif panes.transcript.has_focus and (entry := panes.transcript.entry):
-        step, events = entry.step, await view.updater.events_at(entry.step)
-        if message_type(entry.message) == "ai":
-            event = call_behind(entry, events)
-        elif asked := entry.call:
-            tools = (each for each in events if isinstance(each, ToolEvent))
-            event = next(
-                (e for e in tools if (e.name, e.args) == (asked["name"], asked["args"])), None
-            )
+    step, event = await view.pointed_at()
     return next((call for call in calls if (call.step, call.event) == (step, event)), None)
 
 

@@ -2,6 +2,7 @@
 
 from rich.text import Text
 from textual import work
+from textual.binding import Binding
 
 from graphdebug.core.events import TokenEvent
 from graphdebug.core.text import one_line, plural
@@ -30,6 +31,16 @@ _ROOM_FOR_STEPS = 60
 
 
 class EventLog(Rows):
+    BINDINGS = [
+        Binding(
+            "w",
+            "screen.trace_result",
+            "Where from",
+            show=False,
+            tooltip="Open the line that made a tool's result.",
+        ),
+    ]
+
     def __init__(self) -> None:
         super().__init__()
         self.timeline = Timeline()

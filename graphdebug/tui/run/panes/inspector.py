@@ -34,7 +34,7 @@ class Inspector(Rows, Searchable):
             "w",
             "screen.who_wrote",
             "Who wrote",
-            tooltip="List the steps that changed the value. Enter jumps to one.",
+            tooltip="List the steps that changed the value. Enter goes to one, or to its line.",
         ),
         Binding("right,l", "unfold(True)", "Unfold", show=False),
         Binding("left,h", "unfold(False)", "Fold", show=False),

@@ -29,6 +29,13 @@ class Transcript(Searchable):
         Binding("m", "screen.view_model_call", "Model", tooltip="Show its model call."),
         Binding("e", "screen.edit_message", "Edit", tooltip="Edit it, and replay from its step."),
         Binding("enter,v", "screen.view_message", "View", show=False, tooltip="Show it in full."),
+        Binding(
+            "w",
+            "screen.trace_result",
+            "Where from",
+            show=False,
+            tooltip="Open the line that made a tool's result.",
+        ),
         Binding("y", "screen.copy_message", "Copy", show=False, tooltip="Copy its text."),
         Binding(
             "i", "screen.add_message", "Add", show=False, tooltip="Append a message to the state."

@@ -8,8 +8,8 @@ import contextlib
 import sys
 import threading
 import weakref
-from collections.abc import Iterator
-from types import ModuleType
+from collections.abc import Callable, Iterator
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from graphdebug.engines.support.imports import when_imported
@@ -19,6 +19,8 @@ from graphdebug.engines.support.sources import user_frames
 class Line(NamedTuple):
     file: str
     number: int
+    recorded: int = 0
+    """Which run of a line it is, in a worker that records lines."""
 
 
 _NO_LINE = Line("", 0)
@@ -32,10 +34,20 @@ _thread = _Thread()
 _task_lines: weakref.WeakKeyDictionary[Any, Line] = weakref.WeakKeyDictionary()
 
 
+recorded_line: Callable[[FrameType], int] | None = None
+"""Set in a worker that records lines. It returns the innermost recorded one in a stack, or 0."""
+
+
 def users_line() -> Line:
     """Returns the user's innermost running line, or an empty one if only libraries are running."""
-    if frame := next(user_frames(), None):
-        return Line(frame.f_code.co_filename, frame.f_lineno)
+    if not (frame := next(user_frames(), None)):
+        return starting_line()
+    recorded = recorded_line and (recorded_line(frame) or starting_line().recorded)
+    return Line(frame.f_code.co_filename, frame.f_lineno, recorded or 0)
+
+
+def starting_line() -> Line:
+    """Returns the line that began the running task, or gave the running thread its work."""
     asyncio = sys.modules.get("asyncio")
     task = asyncio and asyncio._get_running_loop() and asyncio.current_task()
     return (task and _task_lines.get(task)) or _thread.line

@@ -1,0 +1,88 @@
+"""What running a step again has given: its lines, the calls at them, and how it ended."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.events import Event
+from graphdebug.core.lines import HELD
+from graphdebug.core.text import one_line, plural
+from graphdebug.core.values import Json, same
+from graphdebug.debugger.lines.model import Line, Lines
+from graphdebug.debugger.queries.calls import ListedCall, as_call
+from graphdebug.store.model import Ref
+
+
+class LineCall(NamedTuple):
+    """A model call, a tool call or I/O that a line has made."""
+
+    call: ListedCall
+    parts: dict[str, Json]
+    """Its request, its reply and its error."""
+
+
+@dataclass(frozen=True, slots=True)
+class StepLines:
+    ref: Ref
+    step: int
+    nodes: list[str]
+    """Those that the stored step has finished, or has ended in."""
+    tool: str
+    """Set if these are the lines of one tool call."""
+    lines: Lines
+    calls: dict[str, LineCall]
+    """By their ids."""
+    end: Checkpoint
+    """Where it has ended this time."""
+    has_new_code: bool
+    difference: str
+    """How it went otherwise than the stored step, or ""."""
+
+    @property
+    def title(self) -> str:
+        return self.tool or ", ".join(self.nodes)
+
+    def calls_at(self, line: Line) -> list[LineCall]:
+        ids = dict.fromkeys(note.name for note in line.notes if note.kind == "call")
+        return [self.calls[each] for each in ids if each in self.calls]
+
+    def line_of(self, stored: Event) -> Line | None:
+        """Returns the line that has made a stored call again."""
+        kind, request = (as_call(stored) or ())[:2], getattr(stored, "request", None)
+        alike = [
+            (note.line, made.event)
+            for note in self.lines.notes
+            if note.kind == "call" and note.name in self.calls
+            if ((made := self.calls[note.name].call).type, made.name) == kind
+        ]
+        equal = (line for line, event in alike if same(getattr(event, "request", None), request))
+        return next(equal, alike[0][0] if alike else None)
+
+    def line_that_ended_it(self) -> Line | None:
+        """Returns the line that raised or was held, if the step did not finish."""
+        if not (self.end.is_unfinished and self.lines.all):
+            return None
+        raised = [note for note in self.lines.notes if note.kind == "raised"]
+        if source := self.end.failure and self.end.failure.source:
+            found = [each for each in raised if each.line.statement.covers(source.file, source.at)]
+        else:
+            found = [each for each in raised if each.name == HELD][:1]
+        return found[-1].line if found else max(self.lines.all, key=lambda line: line.time)
+
+    def remarks(self) -> list[str]:
+        """Returns what one must know to trust these lines, a sentence each."""
+        remarks = []
+        if self.has_new_code:
+            remarks.append("The code has changed since this step ran. These are today's lines")
+        if self.difference:
+            remarks.append(f"It does not end as the stored step did: {self.difference}")
+        elif self.end.held:
+            remarks.append(f"It is held, as the stored step was: {self.end.held}")
+        for call, _ in self.calls.values():
+            if (call.type, call.source) == ("tool", "stub"):
+                remarks.append(f"{one_line(call.name)} is stubbed, so it has no lines")
+        if not self.end.is_unfinished and any(note.name == HELD for note in self.lines.notes):
+            remarks.append("It stops at I/O that has no recording, and its stored result stands in")
+        if skipped := self.lines.skipped:
+            remarks.append(f"Its loops are cut: {plural(skipped, 'more line')} ran")
+        return list(dict.fromkeys(remarks))

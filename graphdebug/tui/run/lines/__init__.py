@@ -1,0 +1,1 @@
+"""The screen that shows a step as source, one line at a time."""

@@ -1,0 +1,80 @@
+"""The variables at the selected line, and the calls that have led to it."""
+
+from rich.text import Text
+from textual.binding import Binding
+
+from graphdebug.core.paths import MISSING
+from graphdebug.core.text import brief, one_line
+from graphdebug.core.values import same
+from graphdebug.debugger.lines import words
+from graphdebug.debugger.lines.model import Change, Line
+from graphdebug.tui.widgets.rows import Rows
+
+_MAX_OLD_VALUE = 24
+
+
+class LocalsPane(Rows):
+    """What the line has changed comes first, marked as added (+) or changed (~)."""
+
+    BINDINGS = [Binding("enter", "screen.view_value", "View", tooltip="Show the whole value.")]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows: list[Change] = []
+        self._changed = 0
+        self._line: Line | None = None
+
+    @property
+    def selected(self) -> Change | None:
+        return self._rows[self.cursor] if self._rows else None
+
+    def show(self, line: Line, picked: Change | None = None) -> None:
+        """The cursor goes to `picked`, or to the line's first change, or stays on its name."""
+        kept, rows = picked or self.selected, line.changes()
+        self._line, self._changed = line, len(rows)
+        paths = {each.path for each in rows}
+        rows += [picked] if picked and picked.path not in paths else []
+        notes = sorted(line.variables(), key=lambda note: note.name in line.statement.globals)
+        listed = {each.path for each in rows}
+        rows += [Change(n, (n.name,), n.value) for n in notes if (n.name,) not in listed]
+        self._rows, keeps = rows, kept and (picked or not self._changed)
+        self.set_count(len(rows))
+        places = (n for n, each in enumerate(rows) if kept and keeps and each.path == kept.path)
+        self.put_cursor(next(places, 0))
+        self.set_titles("Locals", "cut: objects may be out of date" if line.cut == "brief" else "")
+
+    def text_of(self, index: int) -> Text:
+        row, is_changed = self._rows[index], index < self._changed
+        is_new = row.before is MISSING
+        mark, style = (" ", "") if not is_changed else ("+", "green") if is_new else ("~", "yellow")
+        is_picked = index == self.cursor and not self.has_focus
+        text = Text.assemble((mark, f"bold {style}"), ("›" if is_picked else " ", "bold"))
+        if self._line and row.path[0] in self._line.statement.globals:
+            text.append("global ", "dim")
+        text.append(f"{one_line(row.name, self.room // 2)}  ", f"bold {style or 'cyan'}")
+        text.append(words.describe_new_value(row, self.room), style)
+        if is_changed and not is_new and not same(row.before, row.value):
+            text.append(f"  was {brief(row.before, _MAX_OLD_VALUE)}", "dim")
+        return text
+
+
+class StackPane(Rows):
+    BINDINGS = [Binding("enter", "screen.go_to_caller", "Go", tooltip="Select that call's line.")]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stack: list[Line] = []
+        self.set_titles("Stack")
+
+    def show(self, line: Line) -> None:
+        self.stack = list(line.stack())
+        self.set_count(len(self.stack))
+        self.put_cursor(0)
+
+    def text_of(self, index: int) -> Text:
+        line = self.stack[index]
+        name = one_line(line.statement.function)
+        place = words.describe_position(line)
+        if len(name) + len(place) >= self.room:
+            place = f":{line.statement.line}"
+        return Text.assemble((name, "" if index else "bold"), (f" {place}", "dim"))

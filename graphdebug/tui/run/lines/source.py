@@ -1,0 +1,158 @@
+"""The source around the selected line, with the calls and the values of its function's lines."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.syntax import Syntax
+from rich.text import Text
+from textual.binding import Binding
+from textual.message import Message
+from textual.strip import Strip
+
+from graphdebug.core.text import printable
+from graphdebug.debugger.lines import origins, words
+from graphdebug.debugger.lines.model import Change, Line
+from graphdebug.debugger.lines.step import StepLines
+from graphdebug.tui.widgets.reader import wrapped
+from graphdebug.tui.widgets.searchable import Searchable
+
+_MARGIN = 7
+_MAX_COLUMNS = 1_000
+_MAX_CALLS = 3
+_MAX_CALL_ROWS = 2
+
+
+class SourcePane(Searchable):
+    DEFAULT_CSS = "SourcePane > .source--current { background: $primary 30%; }"
+    COMPONENT_CLASSES = {"source--current"}
+    BINDINGS = [
+        Binding("enter", "screen.view_call", show=False, tooltip="Show the line's call in full."),
+        Binding("pageup", "scroll_by(-10)", show=False),
+        Binding("pagedown", "scroll_by(10)", show=False),
+        Binding("down,j", "screen.over(1)", "Line", key_display="↑↓"),
+        Binding("up,k", "screen.over(-1)", show=False),
+        Binding("right,l", "screen.into", "In", key_display="→"),
+        Binding("left,h", "screen.out", "Out", key_display="←"),
+        Binding("home", "screen.edge(0)", show=False),
+        Binding("end", "screen.edge(-1)", show=False),
+    ]
+
+    @dataclass
+    class Found(Message):
+        change: Change
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[StepLines, Line] | None = None
+        self._files: dict[str, list[Text]] = {}
+        self._found: dict[str, list[Change]] = {}
+        self._top = 0
+        """The number of the first line in sight, or 0 to centre the selected one."""
+        self._rows: list[tuple[int, Text]] = []
+
+    def show(self, step: StepLines, line: Line) -> None:
+        if not self._shown or step is not self._shown[0]:
+            self._files, self._found, self._top = {}, {}, 0
+        elif line.statement.file != self._shown[1].statement.file:
+            self._top = 0
+        self._shown = step, line
+        self._lay_out(follows=True)
+        runs, count = step.lines.runs_of(line)
+        title = f"{words.describe_position(line)} · {words.describe_lane(line)}"
+        self.set_titles(title, f"time {count + 1:,} of {len(runs):,}" if runs[1:] else "")
+
+    def matches(self) -> Sequence[Change]:
+        if self._shown and self.wanted not in self._found:
+            self._found[self.wanted] = list(origins.find(self._shown[0].lines, self.wanted))
+        return self._found.get(self.wanted, ())
+
+    def show_match(self, match: Change) -> None:
+        self.post_message(self.Found(match))
+
+    def action_scroll_by(self, lines: int) -> None:
+        self._top = max(self._top + lines, 1)
+        self._lay_out(follows=False)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_scroll_by(-3)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_scroll_by(3)
+
+    def on_resize(self) -> None:
+        self._top = 0
+        self._lay_out(follows=True)
+
+    def render_line(self, y: int) -> Strip:
+        if not (self._shown and y < len(self._rows)):
+            return self.strip_of(Text())
+        (number, text), statement = self._rows[y], self._shown[1].statement
+        is_current = statement.covers(statement.file, number)
+        style = self.get_component_rich_style("source--current").background_style
+        return self.strip_of(text, style if is_current else None)
+
+    def _lay_out(self, *, follows: bool) -> None:
+        """With `follows`, it scrolls if the selected line would be out of sight, or at an edge."""
+        height = self.scrollable_content_region.height
+        if not (self._shown and height and self.room > 2 * _MARGIN):
+            return
+        step, line = self._shown
+        source, at = self._highlighted(step, line.statement.file), line.statement.line
+        nearest = step.lines.nearest_runs(line)
+
+        def rows_of(number: int) -> list[tuple[int, Text]]:
+            code = source[number - 1] if 0 < number <= len(source) else None
+            return (
+                []
+                if code is None
+                else [(number, row) for row in self._rows_of(number, code, nearest[number])]
+            )
+
+        def rows_from(top: int) -> list[tuple[int, Text]]:
+            return [row for number in range(top, top + height) for row in rows_of(number)][:height]
+
+        self._top = min(self._top, len(source))
+        self._rows = rows_from(self._top) if self._top else []
+        numbers = [number for number, _ in self._rows]
+        if follows and not (min(at + 1, len(source)) in numbers and max(at - 1, 1) in numbers):
+            self._top, above = at, len(rows_of(at))
+            while (
+                self._top > 1 and (above := above + len(rows_of(self._top - 1))) <= height * 2 // 3
+            ):
+                self._top -= 1
+            self._rows = rows_from(self._top)
+        self.refresh()
+
+    def _rows_of(self, number: int, code: Text, runs: list[Line]) -> Iterator[Text]:
+        assert self._shown
+        (step, line), room = self._shown, self.room - _MARGIN
+        rows = list(wrapped([code], room, hanging=len(code) - len(code.plain.lstrip()) + 4))
+        past = [run for run in runs if run.index <= line.index]
+        if (spare := room - rows[-1].cell_len - 3) > 8:
+            changes = [words.describe_change(c, spare) for run in past for c in run.changes()]
+            rows[-1].append(f"   {', '.join(changes)}", "italic dim")
+        marks = "►" if line in runs else " ", "+" if any(r.end > r.index + 1 for r in runs) else " "
+        margin = (f"{marks[0]}{number:>4}{marks[1]} ", "bold yellow" if line in runs else "dim")
+        for index, row in enumerate(rows):
+            yield Text.assemble(" " * _MARGIN if index else margin, row)
+        calls = [words.describe_call(each, 400) for run in runs for each in step.calls_at(run)]
+        if calls[_MAX_CALLS:]:
+            calls[_MAX_CALLS - 1 :] = [f"and {len(calls) - _MAX_CALLS + 1:,} more calls"]
+        details = [(f"⇄ {each}", "cyan") for each in calls]
+        raised = filter(None, (run.note_of("raised") for run in past))
+        details += [(f"✗ {words.describe_raised(note, 400)}", "bold red") for note in raised]
+        indent = " " * (len(code) - len(code.plain.lstrip()))
+        for text, style in details:
+            pieces = list(wrapped([Text(indent + text)], room, hanging=len(indent) + 2))
+            if rest := [each.plain.strip() for each in pieces[_MAX_CALL_ROWS:]]:
+                pieces[_MAX_CALL_ROWS - 1 :] = [pieces[_MAX_CALL_ROWS - 1] + " ".join(["", *rest])]
+            yield from (Text.assemble(" " * _MARGIN, (each.plain, style)) for each in pieces)
+
+    def _highlighted(self, step: StepLines, file: str) -> list[Text]:
+        if file not in self._files:
+            lines = (
+                printable(each[:_MAX_COLUMNS]).expandtabs(4) for each in step.lines.sources[file]
+            )
+            text = Syntax("", "python", theme="ansi_dark").highlight("\n".join(lines))
+            self._files[file] = list(text.split("\n", allow_blank=True))
+        return self._files[file]

@@ -1,0 +1,1 @@
+"""Records the user's lines, in a worker that was started for that."""

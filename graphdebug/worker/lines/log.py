@@ -1,0 +1,111 @@
+"""Collects what is recorded during one move, and sends it to the debugger in batches."""
+
+import itertools
+import linecache
+import marshal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from graphdebug.core.limits import MAX_SHOWN_VALUES
+from graphdebug.core.lines import Lane, LinesRecorded, NoteKind, Statement
+from graphdebug.core.values import Json
+from graphdebug.engines.base import TaskLocation
+from graphdebug.worker.lines.values import Copier
+from graphdebug.worker.watching.open_calls import open_call
+
+_BRIEF_VALUES = 30
+_WORK_OF_A_COPY = 12
+
+
+class LineLog:
+    """Any thread may add to it. It takes no lock for that, as a finalizer may run at any point."""
+
+    def __init__(self, send: Callable[[LinesRecorded], None]) -> None:
+        self.numbers = itertools.count(1)
+        self.lines: list[Json] = []
+        self.notes: list[Json] = []
+        self.skipped = 0
+        self.work = 0
+        """Roughly how many values have been copied."""
+        self._values: list[Json] = []
+        self._statements: list[Statement] = []
+        self._new_lanes: list[Lane] = []
+        self._sources: list[Json] = []
+        self._secrets: dict[str, str] = {}
+        self._known_values: dict[bytes, list[int]] = {}
+        self._lanes: dict[object, int] = {}
+        self._files: set[str] = set()
+        self._send, self._sending, self._is_closed = send, threading.Lock(), False
+        send(LinesRecorded(is_first=True))
+
+    def add_note(self, line: int, kind: NoteKind, name: Json, value: Json = None) -> None:
+        self.notes.append((next(self.numbers), line, kind, name, value))
+
+    def add_value(self, value: Any, name: str, *, is_brief: bool) -> Json:
+        """Returns a scalar, or a reference that is the same object for equal values."""
+        if (kind := type(value)) is bool or value is None or (kind is int and abs(value) < 2**63):
+            return value
+        budget = _BRIEF_VALUES if is_brief else MAX_SHOWN_VALUES
+        copier = Copier(budget, self._secrets)
+        try:
+            copy = copier.copy(value, name)
+        except RuntimeError:  # Another thread has resized it, or the stack is nearly full.
+            copy = f"<{kind.__name__}>"
+        self.work += budget - copier.left + _WORK_OF_A_COPY
+        if type(copy) is kind is float:
+            return copy
+        key = marshal.dumps((kind.__name__, copy), 2)  # Unlike `==`, it tells 1 from True.
+        if not (reference := self._known_values.get(key)):
+            reference = [next(self.numbers)]
+            self._values.append((reference[0], kind.__name__, copy))
+            self._known_values[key] = reference
+        return reference
+
+    def add_statement(self, statement: Statement) -> None:
+        if (file := statement.file) not in self._files:
+            self._files.add(file)
+            self._sources.append((file, [line.rstrip("\n") for line in linecache.getlines(file)]))
+        self._statements.append(statement)
+
+    def lane_here(self, location: TaskLocation | None) -> int:
+        asyncio, opened = sys.modules.get("asyncio"), open_call()
+        task = asyncio and asyncio._get_running_loop() and asyncio.current_task()
+        thread = threading.current_thread().name if not task else task.get_name()
+        tools = (each for each in opened.and_outer() if each.call.type == "tool") if opened else ()
+        tool = next((each for each in tools if each.started and each.reply), None)
+        call = tool.reply.id if tool and tool.reply else ""
+        key = (threading.get_ident(), id(task), thread, location and location.task, call)
+        if key not in self._lanes:
+            place = (location.node, location.parallel) if location else ("", None)
+            made = (tool.call.name, call, tool.started.request) if tool and tool.started else ()
+            lane = Lane(next(self.numbers), thread, *place, *made)
+            self._new_lanes.append(lane)
+            self._lanes[key] = lane.number
+        return self._lanes[key]
+
+    def flush(self, *, waits: bool) -> None:
+        """Sends what is new. Unless it `waits`, it leaves that to a flush that is under way."""
+        if not self._sending.acquire(blocking=waits):
+            return
+        try:
+            # Other threads go on adding, so what is referred to is taken after what refers to it.
+            notes, lines, values = map(_taken, (self.notes, self.lines, self._values))
+            statements, lanes = tuple(_taken(self._statements)), tuple(_taken(self._new_lanes))
+            batch = LinesRecorded(lines, notes, values, statements, lanes, _taken(self._sources))
+            batch.secrets, batch.skipped, self.skipped = dict(self._secrets), self.skipped, 0
+            if not self._is_closed:
+                self._send(batch)
+        finally:
+            self._sending.release()
+
+    def close(self) -> None:
+        with self._sending:
+            self._is_closed = True
+
+
+def _taken(items: list[Any]) -> list[Any]:
+    taken = items[:]
+    del items[: len(taken)]
+    return taken

@@ -1,0 +1,196 @@
+"""Copies a bounded part of a value as plain JSON, and runs none of the user's code to do so."""
+
+import datetime
+import enum
+import math
+from collections import deque
+from collections.abc import Callable
+from itertools import islice
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
+
+from graphdebug.core.limits import MAX_SHOWN_ITEMS, MAX_SHOWN_TEXT
+from graphdebug.core.lines import CUT_MARK
+from graphdebug.core.paths import MISSING
+from graphdebug.core.references import reference_to
+from graphdebug.core.secrets import credentials_in_variable, names_credential
+from graphdebug.core.values import Json
+from graphdebug.engines.support.contents import (
+    attributes_of,
+    for_each_class,
+    is_mutable_data,
+    is_plain_class,
+    is_users_class,
+    namespace_of,
+)
+from graphdebug.engines.support.plain import MAX_INT_BITS
+
+_MAX_DEPTH = 12
+_CHARACTERS_PER_VALUE = 200
+_COLLECTIONS = (dict, list, tuple, deque, set, frozenset, *map(type, ({}.keys(), {}.values())))
+_SCALARS: dict[type, Callable[[Any], Any]] = {
+    str: str.__str__,
+    int: int.__int__,
+    float: float.__float__,
+}
+_PRINTABLE_PACKAGES = ("decimal", "fractions", "uuid", "pathlib", "datetime", "zoneinfo")
+
+_Reader = Callable[[Any], Any]
+"""Returns a scalar or a built-in collection that stands for an object."""
+
+
+class Copier:
+    """Copies one value. What is past its budget is replaced by a mark."""
+
+    def __init__(self, budget: int, secrets: dict[str, str]) -> None:
+        """`secrets` gets the texts whose names say that they are credentials."""
+        self.left, self._secrets = budget, secrets
+
+    def copy(self, value: Any, name: str, floor: int = 0, parents: tuple[int, ...] = ()) -> Json:
+        """`floor` is the part of the budget that is kept for the values after this one."""
+        kind = type(value)
+        if kind is str:
+            return self._text(value, name)
+        if kind is int:
+            return value if value.bit_length() <= MAX_INT_BITS else f"{CUT_MARK}a huge int>"
+        if kind is bool or value is None:
+            return value
+        if kind is float:
+            return value if math.isfinite(value) else f"<float {value}>"
+        if id(value) in parents:
+            return f"<cycle: this {kind.__name__} again>"
+        parents = (*parents, id(value))
+        if reader := _reader_for(kind):
+            return self.copy(reader(value), name, floor, parents)
+        base = _collection_of(kind)
+        size = base.__len__(value)
+        room = min(self.left - floor, MAX_SHOWN_ITEMS) if len(parents) <= 2 * _MAX_DEPTH else 0
+        if size and room <= 0:
+            return f"{CUT_MARK}{size:,} items>"
+        self.left -= min(size, room)
+        more = f"{CUT_MARK}{size - room:,} more items>"
+        if base is dict:
+            members = self._members(list(islice(dict.items(value), max(room, 0))), floor, parents)
+            return members | {"…": more} if size > room > 0 else members
+        taken = list(islice(base.__iter__(value), max(room, 0)))
+        items = [self.copy(each, "", floor, parents) for each in taken]
+        if base is set or base is frozenset:
+            items.sort(key=lambda each: (0, each) if type(each) in (int, float) else (1, str(each)))
+        return [*items, more] if size > room > 0 else items
+
+    def _members(self, items: list[Any], floor: int, parents: tuple[int, ...]) -> dict[str, Json]:
+        members: dict[str, Json] = {}
+        for key, item in items:
+            name = key
+            if type(key) is not str or len(key) > MAX_SHOWN_TEXT:
+                name = str(self.copy(key, "", floor, parents))
+            if name in members:
+                name = f"<{type(key).__name__} {name} {len(members)}>"
+            # One large member must leave something for the others.
+            members[name] = self.copy(item, name, floor + (self.left - floor) // 8, parents)
+        return members
+
+    def _text(self, text: str, name: str) -> str:
+        if len(text) > MAX_SHOWN_TEXT:
+            more = len(text) - MAX_SHOWN_TEXT
+            text = f"{text[:MAX_SHOWN_TEXT]}… {CUT_MARK}{more:,} more characters>"
+        self.left -= len(text) // _CHARACTERS_PER_VALUE
+        if names_credential(name) and name in credentials_in_variable(name, text):
+            self._secrets[text] = name
+            return reference_to(name)
+        return text
+
+
+def is_data(value: Any) -> bool:
+    """Returns False for code, and for a library's object such as a client."""
+    kind = type(value)
+    if issubclass(kind, type):
+        return False
+    return is_users_class(kind) or is_plain_class(kind) or _reader_for(kind) not in _OF_OBJECTS
+
+
+def look_up(holder: Any, key: Any) -> tuple[Any, Any]:
+    """Returns an item's or an attribute's key, counted from the start, and its value or MISSING."""
+    base = _collection_of(type(holder))
+    if type(key) not in (str, int):
+        return key, MISSING
+    if base is dict and dict.__contains__(holder, key):
+        return key, dict.get(holder, key)
+    if base in (list, deque) and type(key) is int:
+        size = base.__len__(holder)
+        if -size <= key < size:
+            return key % size, base.__getitem__(holder, key)
+    return key, attributes_of(holder).get(key, MISSING)
+
+
+@for_each_class
+def _collection_of(kind: type) -> Any:
+    return next((base for base in _COLLECTIONS if issubclass(kind, base)), None)
+
+
+@for_each_class
+def _reader_for(kind: type) -> _Reader | None:
+    """Returns None for a collection, which is read as it is."""
+    package = str(kind.__module__).partition(".")[0]
+    if issubclass(kind, enum.Enum):
+        return lambda value: namespace_of(value).get("_value_")
+    if base := next((base for base in _SCALARS if issubclass(kind, base)), None):
+        return _SCALARS[base]
+    if _collection_of(kind):
+        return None
+    if kind in (bytes, bytearray):
+        return lambda value: f"<bytes {bytes(value[: MAX_SHOWN_TEXT + 1])!r}>"
+    if kind in (datetime.datetime, datetime.time):
+        return _time
+    is_printable = package in _PRINTABLE_PACKAGES and not is_users_class(kind)
+    if is_printable or kind in (complex, range, type(None)):
+        return str
+    if (package, kind.__name__) in (("sqlite3", "Row"), ("asyncpg", "Record")):
+        return lambda row: dict(zip(row.keys(), row, strict=True))
+    if (package, kind.__name__) == ("sqlalchemy", "Row"):
+        return lambda row: dict(zip(row._fields, row, strict=True))
+    if package == "numpy" and hasattr(kind, "tolist"):
+        return _array
+    is_record = is_users_class(kind) or is_mutable_data(kind) or issubclass(kind, BaseException)
+    return _attributes if is_record and not issubclass(kind, type) else _name_of
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    """Leaves out what is private to a library's class, and what is empty in its objects."""
+    kind, found = type(value), attributes_of(value)
+    if type(extra := found.get("__pydantic_extra__")) is dict:
+        found |= extra
+    hidden = "__" if is_plain_class(kind) else "_"
+    return {
+        name: item
+        for name, item in found.items()
+        if not name.startswith(hidden) and (is_users_class(kind) or not _is_empty(item))
+    }
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (type(value) in (dict, list) and not value)
+
+
+def _time(value: Any) -> str:
+    has_own_zone = is_users_class(type(value.tzinfo))
+    return str((value.replace(tzinfo=None) if has_own_zone else value).isoformat())
+
+
+def _array(value: Any) -> Any:
+    is_small = value.size <= MAX_SHOWN_ITEMS and value.dtype.char not in "gG"  # Those stay as is.
+    return value.tolist() if is_small else f"{CUT_MARK}an array of shape {value.shape}>"
+
+
+def _name_of(value: Any) -> str:
+    kind = type(value)
+    if kind is FunctionType or kind is BuiltinFunctionType:
+        return f"<function {value.__name__}>"
+    if issubclass(kind, type):
+        return f"<class {value.__name__}>"
+    if issubclass(kind, ModuleType):
+        return f"<module {namespace_of(value).get('__name__')}>"
+    return f"<{str(kind.__module__).partition('.')[0]}.{kind.__name__}>".replace("builtins.", "")
+
+
+_OF_OBJECTS: tuple[_Reader | None, ...] = (_name_of, _attributes)
