@@ -20,6 +20,7 @@ NAMES = (
     "tasks",
     "reads",
     "globals",
+    "lines",
 )
 
 

@@ -176,6 +176,8 @@ def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGrap
 
 def _move(host: WorkerHost, request: MakeMove) -> None:
     engine, own = _engine(host), host.script_input
+    if host.lines:
+        engine.restore(None)  # A turn that is still open would not run its earlier lines again.
     move = host.calls.globals.begin_move(request.move, request.values)
     is_first_turn = request.values.snapshot is None
     if (

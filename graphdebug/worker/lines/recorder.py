@@ -24,6 +24,7 @@ from graphdebug.worker.lines.log import LineLog
 from graphdebug.worker.lines.probes import Probe, add_probes, hook_name, probes
 from graphdebug.worker.lines.values import is_data, look_up
 from graphdebug.worker.watching import callers
+from graphdebug.worker.watching.open_calls import open_call
 
 _FIRST_RUNS = 2
 """How often each statement is recorded in full, however long the step is."""
@@ -134,7 +135,8 @@ class LineRecorder:
         host = self._host
 
         def hook(given: Any) -> Any:
-            if host.is_moving and not host.is_catching_up:
+            # A tool that runs while the engine catches up is one that the step is still inside.
+            if host.is_moving and (not host.is_catching_up or open_call()):
                 try:  # noqa: SIM105 (a context manager would be slow, and need the stack too)
                     record(sys._getframe(1), given)
                 except RecursionError:

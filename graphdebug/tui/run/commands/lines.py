@@ -15,6 +15,7 @@ from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.replay.trace import MOVES
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
+from graphdebug.tui.dialogs.waiting import Waiting
 from graphdebug.tui.run.lines.screen import LinesScreen
 from graphdebug.tui.run.view import RunView
 
@@ -49,11 +50,7 @@ async def show_lines(
     ref = view.cursor.selected.ref
     step = await _step_with_code(view, ref, step)
     run = partial(_run_again, view, ref, step, event if isinstance(event, ToolEvent) else None)
-    view.say(f"Running step {step} again, dry. x stops it")
-    try:
-        found = await run(reloads=False)
-    finally:
-        view.say("")
+    found = await run(reloads=False)
     start = _start_of(found, event, value)
     await view.dialog(LinesScreen(view, found, start, partial(run, reloads=True)))
 
@@ -74,13 +71,21 @@ async def _run_again(
         overrides = opening.overrides if opening.ref else Overrides()
         rerunner = LineRerunner(controller.store, controller.listener, overrides)
         view.line_rerunner = await view.resources.enter_async_context(rerunner)
-    async with controller.operation(Activity.LOADING, on_stop=view.line_rerunner.stop):
-        if reloads:
-            await view.line_rerunner.close()
-        found = await view.line_rerunner.run(ref, step, tool)
+    text = "It is dry: nothing is paid for or written."
+    waiting = Waiting(f"Running step {step} again", text, controller.stop)
+    await view.screen.app.push_screen(waiting)
+    try:
+        async with controller.operation(Activity.LOADING, on_stop=view.line_rerunner.stop):
+            if reloads:
+                await view.line_rerunner.close()
+            found = await view.line_rerunner.run(ref, step, tool)
+    finally:
+        view.screen.keyboard.hold()
+        waiting.dismiss()
     if not found.lines.all:
         what = f"{tool.name} in step {step}" if tool else f"step {step}"
         raise UsageError(". ".join([f"none of your lines ran for {what}", *found.remarks()]))
+    view.screen.keyboard.put_back(waiting.typed)
     return found
 
 

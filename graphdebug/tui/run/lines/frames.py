@@ -14,7 +14,7 @@ _MAX_OLD_VALUE = 24
 
 
 class LocalsPane(Rows):
-    """What the line has changed comes first, marked as added (+) or changed (~)."""
+    """First comes what the line has added (+) or changed (~), and then what it has read."""
 
     BINDINGS = [Binding("enter", "screen.view_value", "View", tooltip="Show the whole value.")]
 
@@ -34,7 +34,8 @@ class LocalsPane(Rows):
         self._line, self._changed = line, len(rows)
         paths = {each.path for each in rows}
         rows += [picked] if picked and picked.path not in paths else []
-        notes = sorted(line.variables(), key=lambda note: note.name in line.statement.globals)
+        read, named = {path[0] for path in line.statement.reads}, line.statement.globals
+        notes = sorted(line.variables(), key=lambda n: (n.name not in read, n.name in named))
         listed = {each.path for each in rows}
         rows += [Change(n, (n.name,), n.value) for n in notes if (n.name,) not in listed]
         self._rows, keeps = rows, kept and (picked or not self._changed)

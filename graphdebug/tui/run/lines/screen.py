@@ -75,7 +75,6 @@ class LinesScreen(Screen[None]):
         _hidden("left_square_bracket", "again(-1)", "Last time", tooltip="Or the previous time."),
         _hidden("backspace", "go_back", "Go back", tooltip="Undo a jump."),
         Binding("T", "pick_lane", "Tasks", tooltip="List the parallel tasks and the threads."),
-        _hidden("x", "stop", "Stop", tooltip="Stop a reload, and show the lines so far."),
         Binding("escape", "dismiss", "Close", tooltip="Go back to the run."),
     ]
 
@@ -211,15 +210,11 @@ class LinesScreen(Screen[None]):
 
     def action_reload(self) -> None:
         async def reload() -> None:
-            self._note.say("Running the step again. x stops it")
             step = await self._reload()
             self._show_step(step, _counterpart(self._line, self._step, step))
             self._note.say("Reloaded")
 
         self._do(reload)
-
-    def action_stop(self) -> None:
-        self._view.controller.stop()
 
     def _show_step(self, step: StepLines, start: Line | Change) -> None:
         self._step, self._jumped_from = step, []

@@ -1,0 +1,65 @@
+"""Following a value back to the line that made it."""
+
+import pytest
+
+from graphdebug.debugger.lines import origins
+from tests.lines.graphs import runs
+
+SOURCE = """
+RATES = {"eu": 20, "us": 7}
+
+def rate_for(region):
+    rate = RATES[region]
+    return rate
+
+def reprice(order):
+    item = order["items"][0]
+    item["price"] = 99
+
+def work(state):
+    region = state.given
+    order = {"items": [{"price": 1}], "note": ""}
+    reprice(order)
+    order["note"] = "late"
+    price = order["items"][0]["price"]
+    tax = rate_for(region)
+    def total():
+        return price + tax
+    amount = total()
+    return {"out": {"amount": amount}}
+"""
+
+
+@pytest.fixture
+async def found(lines_of):
+    return await lines_of(SOURCE, {"given": "eu"})
+
+
+def place(found, change):
+    return found.lines.text_of(change.note.line), change.value
+
+
+async def test_a_value_leads_back_through_calls_closures_and_aliases(found):
+    lines = found.lines
+    made = origins.origin_of(lines, 119)
+    assert place(found, made) == ("return price + tax", 119)
+    price, tax = origins.sources_of(lines, made)
+    assert place(found, price) == ('price = order["items"][0]["price"]', 99)
+    assert place(found, origins.only_source(lines, price)) == ('item["price"] = 99', 99)
+
+    chain = [tax]
+    while source := origins.only_source(lines, chain[-1]):
+        chain.append(source)
+    assert [place(found, each)[0] for each in chain] == [
+        *("tax = rate_for(region)", "return rate", "rate = RATES[region]"),
+        "def rate_for(region):",
+    ]
+    assert (chain[-1].name, chain[-1].note.kind) == ("RATES.eu", "seen")
+
+    argument = runs(found, "def rate_for")[0].changes()[0]
+    assert place(found, origins.only_source(lines, argument)) == ("region = state.given", "eu")
+
+
+async def test_search_gives_the_line_that_set_it_first(found):
+    texts = [place(found, each)[0] for each in origins.find(found.lines, "20")]
+    assert texts == ["rate = RATES[region]", "return rate", "tax = rate_for(region)"]

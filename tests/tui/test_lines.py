@@ -1,0 +1,88 @@
+"""Stepping through a step's lines on the screen."""
+
+import pytest
+
+from tests.lines.graphs import in_a_row, one_node
+from tests.support.screen import using
+
+SUMMING = """
+def tax_on(price):
+    tax = price // 10
+    return tax
+
+def work(state):
+    total = 0
+    for price in (100, 250):
+        total += price + tax_on(price)
+    return {"out": total}
+"""
+
+
+async def test_the_keys_move_through_the_lines(project):
+    project.write("flow.py", one_node(SUMMING))
+    async with using("flow.py", input="{}", size=(80, 24)) as user:
+        await user.do("L", "no code has run since")
+        await user.do("c", "1.1 · done")
+        await user.do("L", "line 1 of 14", "same as stored", "►   5")
+        await user.do("down down down", "►   8+", "time 1 of 2", "total  110  was 0")
+        await user.do("right down", "►   2", "tax  10", "tax_on flow.py:2", "work flow.py:8")
+        await user.do("]", "tax  25", "time 2 of 2")
+        await user.do("]", "the last time that this line ran")
+        await user.do("[ left", "►   8+", "total  110")
+        await user.do("up", "►   7", "price  100")
+        await user.do("/ 3 8 5 enter", "total  385  was 110", "match 1 of 2")
+        await user.do("w", "Where did total come from?", "tax_on()  25", "price  250")
+        await user.do("enter w", "►   2", "tax  25")
+        await user.do("backspace backspace", "total  385")
+        await user.do("escape escape", "Checkpoints", gone=["Locals"])
+        assert "1.2" not in user.screen
+
+
+async def test_a_value_in_the_state_and_a_node_on_the_map_lead_to_their_lines(project):
+    later = "def later(state):\n    return {'given': 1}\n"
+    project.write("flow.py", in_a_row(SUMMING + later, ["work", "later"]))
+    async with using("flow.py", input="{}") as user:
+        await user.do("c", "1.1 · done")
+        await user.click("out  385")
+        await user.do("w", "Who wrote out?")
+        await user.do("enter", "State · step 1")
+        await user.do("w", "opens the line")
+        await user.do("enter", "►   8+", "total  385  was 110")
+        await user.do("escape ] f", "Find a node")
+        await user.do("w o r k enter L", "work · step 1", "►   5")
+
+
+async def test_a_failed_step_opens_at_its_line_and_shows_the_fix(project, monkeypatch):
+    flow = project.write("flow.py", one_node(SUMMING.replace("// 10", "// (250 - price)")))
+    editor = project.write("editor", '#!/bin/sh\necho "$@" > opened\n')
+    editor.chmod(0o755)
+    monkeypatch.setenv("VISUAL", str(editor))
+    async with using("flow.py", input="{}") as user:
+        await user.do("c", "failed at work")
+        await user.do("L", "►   2", "raised ZeroDivisionError", "price  250", "same as stored")
+        await user.do("e", "R runs the step again")
+        assert (project.folder / "opened").read_text() == f"+2 {flow}\n"
+        flow.write_text("def broken(:\n")
+        await user.do("R", "syntax error", "(250 - price)")
+        flow.write_text(one_node(SUMMING))
+        await user.do("R", "tax = price // 10", "tax  25", "code has changed", "no longer fails")
+
+
+@pytest.mark.long
+async def test_a_tool_call_opens_from_the_transcript_and_from_the_events(project):
+    async with using("support", input="Refund 1044") as user:
+        await user.do("c", "nothing chosen yet")
+        await user.do("1 enter", "1.1 · done")
+        await user.do("up L", "refund · step 6 · line 1 of", "[recorded]  file support-ledger.txt")
+        await user.do("escape", "Checkpoints")
+        await user.click("tool      support_agent find_order")
+        await user.do("w", "find_order · step 2", 'return  "Order 1044 was')
+    assert (project.folder / "support-ledger.txt").read_text().count("\n") == 1
+
+
+async def test_text_from_the_graph_stays_text(project):
+    source = 'def work(state):\n    text = "[bold]\\x1b]0;x\\x07\\ud800"  # [red]\x1b[2J\t!\n'
+    project.write("flow.py", one_node(source))
+    async with using("flow.py", input="{}") as user:
+        await user.do("c", "1.1 · done")
+        await user.do("L down", '"[bold]\\u001b]0;x\\u0007\\ud800"', "# [red]\\x1b[2J")
