@@ -16,6 +16,7 @@ new value that the line is not known to have made. `wrote` has a path for a name
 Cut = Literal["", "brief", "gap"]
 """`brief`: what is inside its objects was not compared. `gap`: lines before it are missing."""
 
+LINE_FIELDS, NOTE_FIELDS, VALUE_FIELDS = 6, 5, 3
 CUT_MARK = "<cut: "
 """Starts the text that stands for what a value leaves out."""
 HELD = "HeldByDebugger"
@@ -32,7 +33,7 @@ class Statement:
     line: int
     last_line: int
     reads: tuple[Json, ...] = ()
-    """Paths that start with a variable. A part that is a list names the variable that holds it."""
+    """Paths that start with a variable. A part that is a list is the path that holds that key."""
     is_entry: bool = False
     """True for a `def` or a `lambda`, which sets the parameters."""
     globals: tuple[str, ...] = ()
@@ -60,17 +61,17 @@ class Lane:
 class LinesRecorded:
     """A notification with what has been recorded since the last one.
 
-    Lines, notes and values are many, so each is a plain list. One counter numbers all three, and
-    so gives their order in time.
+    Lines, notes and values are many, so their fields simply follow one another in a list. One
+    counter numbers all three, and so gives their order in time.
     """
 
     kind: ClassVar = "lines_recorded"
     lines: list[Json] = field(default_factory=list)
-    """Each has its number, its statement, its frame, its caller's line, its lane and its Cut."""
+    """Of each: its number, its statement, its frame, its caller's line, its lane and its Cut."""
     notes: list[Json] = field(default_factory=list)
-    """Each has its number, its line, its NoteKind, a name, and a scalar or `[a value's number]`."""
+    """Of each: its number, its line, its NoteKind, a name, and a scalar or `[a value's number]`."""
     values: list[Json] = field(default_factory=list)
-    """Each has its number, the name of its class, and its JSON."""
+    """Of each: its number, the name of its class, and its JSON."""
     statements: tuple[Statement, ...] = ()
     lanes: tuple[Lane, ...] = ()
     sources: list[Json] = field(default_factory=list)

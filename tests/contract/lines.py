@@ -18,7 +18,7 @@ async def functions_by_step(bench, rerunner):
         if checkpoint.kind not in MOVES:
             found = await rerunner.run(controller.ref, checkpoint.step)
             assert (found.difference, found.has_new_code) == ("", False), checkpoint
-            functions.append({line.statement.function for line in found.lines.all})
+            functions.append({line.statement.function for line in found.lines})
     return functions
 
 
@@ -28,6 +28,6 @@ async def results_by_tool(bench, rerunner):
     for call in await calls_of(controller.history, controller.branch):
         if call.type == "tool" and call.step > bench.first_step:
             found = await rerunner.run(controller.ref, call.step, call.event)
-            returned = [note for note in found.lines.notes if note.kind == "gave"]
+            returned = list(found.lines.notes("gave"))
             results.append((call.name, returned[-1].value if returned else None))
     return results

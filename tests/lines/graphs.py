@@ -2,6 +2,8 @@
 
 import textwrap
 
+from graphdebug.debugger.lines.changes import changes_of
+
 _GRAPH = """
 
 from typing import Any
@@ -32,11 +34,11 @@ def one_node(source):
 
 def runs(found, text):
     """The runs of the lines that start with `text`."""
-    return [line for line in found.lines.all if found.lines.text_of(line).startswith(text)]
+    return [line for line in found.lines if line.text.startswith(text)]
 
 
 def changes(line):
-    return {change.name: change.value for change in line.changes()}
+    return {change.name: change.value for change in changes_of(line)}
 
 
 def variables(line):

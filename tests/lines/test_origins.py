@@ -3,6 +3,7 @@
 import pytest
 
 from graphdebug.debugger.lines import origins
+from graphdebug.debugger.lines.changes import changes_of
 from tests.lines.graphs import runs
 
 SOURCE = """
@@ -35,31 +36,31 @@ async def found(lines_of):
     return await lines_of(SOURCE, {"given": "eu"})
 
 
-def place(found, change):
-    return found.lines.text_of(change.note.line), change.value
+def place(change):
+    return change.note.line.text, change.value
 
 
 async def test_a_value_leads_back_through_calls_closures_and_aliases(found):
     lines = found.lines
     made = origins.origin_of(lines, 119)
-    assert place(found, made) == ("return price + tax", 119)
-    price, tax = origins.sources_of(lines, made)
-    assert place(found, price) == ('price = order["items"][0]["price"]', 99)
-    assert place(found, origins.only_source(lines, price)) == ('item["price"] = 99', 99)
+    assert place(made) == ("return price + tax", 119)
+    price, tax = origins.sources_of(made)
+    assert place(price) == ('price = order["items"][0]["price"]', 99)
+    assert place(origins.only_source(price)) == ('item["price"] = 99', 99)
 
     chain = [tax]
-    while source := origins.only_source(lines, chain[-1]):
+    while source := origins.only_source(chain[-1]):
         chain.append(source)
-    assert [place(found, each)[0] for each in chain] == [
+    assert [place(each)[0] for each in chain] == [
         *("tax = rate_for(region)", "return rate", "rate = RATES[region]"),
         "def rate_for(region):",
     ]
     assert (chain[-1].name, chain[-1].note.kind) == ("RATES.eu", "seen")
 
-    argument = runs(found, "def rate_for")[0].changes()[0]
-    assert place(found, origins.only_source(lines, argument)) == ("region = state.given", "eu")
+    argument = changes_of(runs(found, "def rate_for")[0])[0]
+    assert place(origins.only_source(argument)) == ("region = state.given", "eu")
 
 
 async def test_search_gives_the_line_that_set_it_first(found):
-    texts = [place(found, each)[0] for each in origins.find(found.lines, "20")]
+    texts = [place(each)[0] for each in origins.find(found.lines, "20")]
     assert texts == ["rate = RATES[region]", "return rate", "tax = rate_for(region)"]

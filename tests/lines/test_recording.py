@@ -49,7 +49,7 @@ async def test_random_programs(project, open_controller, rerunner, python, seed)
         assert not found.difference and (await live.history.load(1, step)).state["out"] == real
         recorded = []
         for line in runs(found, "see("):
-            text, held = found.lines.text_of(line), variables(line)
+            text, held = line.text, variables(line)
             values = {name: held[name] for name in re.findall(r"(\w+)=", text)}
             recorded.append([int(re.search(r"\d+", text)[0]), values])
         assert sorted(map(json.dumps, recorded)) == sorted(map(json.dumps, real)), name
@@ -157,7 +157,7 @@ async def test_it_leaves_the_program_as_it_is(project, open_controller, rerunner
     live = await run_in_a_row(project, open_controller, UNTOUCHED, list(expected), python)
     for step, (name, out) in enumerate(expected.items(), 1):
         found = await rerunner.run(live.ref, step)
-        [*_, last] = (line for line in found.lines.all if line.statement.function == name)
+        [*_, last] = (line for line in found.lines if line.statement.function == name)
         assert (found.difference, changes(last)["return"]) == ("", {"out": out}), name
 
 
@@ -225,7 +225,7 @@ async def test_a_loop_sets_its_target_at_its_own_line(lines_of):
     """)
     assert [changes(line) for line in runs(found, "for n")] == [{"n": 5}, {"n": 5}, {}]
     assert [line.caller for line in runs(found, "yield")] == runs(found, "for n")[:2]
-    setting = [line for line in found.lines.all if "m" in changes(line)]
+    setting = [line for line in found.lines if "m" in changes(line)]
     assert setting == runs(found, "for m") and len(setting) == 2
 
 
@@ -262,7 +262,7 @@ async def test_threads_and_tasks_are_kept_apart(lines_of):
         "d0",
         "d1",
     ]
-    starts = [found.lines.text_of(line.caller).split("(")[0] for line in turns[::2]]
+    starts = [line.caller.text.split("(")[0] for line in turns[::2]]
     assert starts == ["first.start", "await asyncio.to_thread", *["await asyncio.gather"] * 2]
     assert describe_lane(turns[0]) == "work › left"
     assert len({describe_lane(line) for line in turns}) == 4
@@ -279,8 +279,8 @@ async def test_a_long_loop_is_cut_and_says_so(lines_of):
             for n in range(70_000):
                 late = 1 // (60_000 - n)
     """)
-    assert changes(found.lines.all[1])["text"].endswith("… <cut: 49,990,000 more characters>")
-    assert MAX_LINES <= len(found.lines.all) < MAX_LINES + 20
+    assert changes(found.lines[1])["text"].endswith("… <cut: 49,990,000 more characters>")
+    assert MAX_LINES <= len(found.lines) < MAX_LINES + 20
     brief = runs(found, "totals[")[40_000]
     assert (brief.cut, changes(brief)) == ("brief", {"totals.sum": sum(range(40_001))})
     [after] = runs(found, "late = n")
@@ -303,8 +303,8 @@ async def test_credentials_are_masked(lines_of, monkeypatch):
             spelled = "sk-proj-a1b2c3d4e5f6g7h8i9j0k1l2"
             token = "word"
     """)
-    shown = json.dumps([found.lines.sources, [note.value for note in found.lines.notes]])
+    shown = json.dumps([found.lines.sources, list(map(variables, found.lines))])
     for secret in (key[:12], "open-sesame-4711", "1174-emases-nepo", "a1b2c3d4e5f6"):
         assert secret not in shown
-    held = variables(found.lines.all[-1])
+    held = variables(found.lines[-1])
     assert (held["header"], held["token"]) == ("Bearer <secret SHOP_API_KEY>", "word")

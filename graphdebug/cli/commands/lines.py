@@ -12,6 +12,7 @@ from graphdebug.core.paths import MISSING
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.lines import origins, words
+from graphdebug.debugger.lines.changes import changes_of
 from graphdebug.debugger.lines.model import Line
 from graphdebug.debugger.lines.rerun import LineRerunner
 from graphdebug.debugger.lines.step import StepLines
@@ -54,7 +55,7 @@ async def run(arguments: argparse.Namespace) -> int:
         listener = Progress(quiet=arguments.json, trusts=arguments.trust)
         async with LineRerunner(store, listener, Overrides(arguments.python or "")) as rerunner:
             found = await rerunner.run(ref, step, tool)
-    lines = found.lines.all
+    lines = list(found.lines)
     if arguments.find is not None:
         lines = [change.note.line for change in origins.find(found.lines, arguments.find)]
     if arguments.json:
@@ -92,13 +93,13 @@ def _line_as_json(found: StepLines, line: Line) -> Json:
         "function": statement.function,
         "depth": line.depth,
         "lane": words.describe_lane(line),
-        "text": found.lines.text_of(line),
-        "set": {c.name: "<removed>" if c.value is MISSING else c.value for c in line.changes()},
+        "text": line.text,
+        "set": {c.name: "<removed>" if c.value is MISSING else c.value for c in changes_of(line)},
     } | {key: value for key, value in (rare | {"cut": line.cut}).items() if value}
 
 
 def _say_lines(found: StepLines, lines: list[Line], wanted: str | None) -> None:
-    count = plural(len(found.lines.all), "line")
+    count = plural(len(found.lines), "line")
     ending = "" if found.difference else ", and it ends as the stored step did"
     terminal.say((one_line(f"{found.ref} step {found.step}: {found.title}", _WIDTH), "bold"))
     terminal.say(f"A dry re-run of {count}{ending}.")
@@ -113,9 +114,9 @@ def _say_lines(found: StepLines, lines: list[Line], wanted: str | None) -> None:
             terminal.say("\n", (words.describe_lane(line), "bold"))
         indent = "  " * min(line.depth, _MAX_INDENT)
         margin = f"{line.index + 1:>6}  {words.describe_position(line):<{width}}  {indent}"
-        terminal.say((margin, "dim"), one_line(found.lines.text_of(line), _WIDTH))
+        terminal.say((margin, "dim"), one_line(line.text, _WIDTH))
         details = [(words.describe_call(each, _WIDTH), "cyan") for each in found.calls_at(line)]
-        details += [(words.describe_change(each, _WIDTH), "green") for each in line.changes()]
+        details += [(words.describe_change(each, _WIDTH), "green") for each in changes_of(line)]
         if raised := line.note_of("raised"):
             details.append((words.describe_raised(raised, _WIDTH), "red"))
         if line.cut and not (last and last.cut == line.cut):

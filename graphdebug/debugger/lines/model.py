@@ -2,24 +2,34 @@
 
 The lines of a call come after the line that made it. So do those of a thread or a task after the
 line that began it, one after another, however they were interleaved in time.
+
+A step may have 100,000 lines. They stay in columns, and become objects only when they are read.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress, count
 
-from graphdebug.core.lines import CUT_MARK, Cut, Lane, LinesRecorded, NoteKind, Statement
-from graphdebug.core.paths import MISSING, Path, format_path, value_at
-from graphdebug.core.values import Json, same
+from graphdebug.core.lines import (
+    LINE_FIELDS,
+    NOTE_FIELDS,
+    VALUE_FIELDS,
+    Cut,
+    Lane,
+    LinesRecorded,
+    NoteKind,
+    Statement,
+)
+from graphdebug.core.paths import MISSING
+from graphdebug.core.values import Json
 
-_MAX_PATHS = 8
-"""If a line has changed more places in one variable, they count as one change."""
 _OF_A_VARIABLE = ("set", "changed", "seen", "unset")
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Note:
     time: int
     line: "Line"
@@ -27,37 +37,64 @@ class Note:
     name: Json
     value: Json
     class_name: str
-    before: Json = MISSING
-    """The value that the variable had until then."""
+
+    @cached_property
+    def previous(self) -> "Note | None":
+        """The same variable's note before this one."""
+        if self.kind not in _OF_A_VARIABLE:
+            return None
+        return self.line.lines.value_before(self.line.frame, self.name, self.time)
+
+    @property
+    def before(self) -> Json:
+        return self.previous.value if self.previous else MISSING
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Line:
     """One run of one statement."""
 
+    lines: "Lines"
+    index: int
+    depth: int
     time: int
     statement: Statement
-    frame: dict[str, list[Note]]
-    """The values of each variable of its function's call, in order."""
+    frame: int
+    """Stands for one call of its function."""
     lane: Lane
     cut: Cut
-    notes: list[Note] = field(default_factory=list)
-    caller: "Line | None" = None
-    previous: "Line | None" = None
-    """The line before it with the same caller."""
-    index: int = -1
-    end: int = 0
-    """The index after it and the lines of its calls."""
-    depth: int = 0
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        return self.lines.notes_of(self)
+
+    def note_of(self, kind: NoteKind) -> Note | None:
+        return next((note for note in self.notes if note.kind == kind), None)
 
     def variable(self, name: str, *, before: bool = False) -> Note | None:
         """Returns the note with a variable's value once this line has run, or before it did."""
-        notes = self.frame.get(name, [])
-        count = bisect_right(notes, self.time - before, key=lambda note: note.line.time)
-        return notes[count - 1] if count and notes[count - 1].kind != "unset" else None
+        time = self.notes[-1].time + 1 if self.notes and not before else self.time
+        note = self.lines.value_before(self.frame, name, time)
+        return note if note and note.kind != "unset" else None
 
     def variables(self) -> list[Note]:
-        return [note for name in self.frame if (note := self.variable(name))]
+        names = self.lines.variables_of(self.frame)
+        return [note for name in names if (note := self.variable(name))]
+
+    @property
+    def caller(self) -> "Line | None":
+        return self.lines.caller_of(self)
+
+    @property
+    def end(self) -> int:
+        """The index after it and the lines of its calls."""
+        return self.lines.ends.get(self.index, self.index + 1)
+
+    @property
+    def previous(self) -> "Line | None":
+        """The line before it with the same caller, or else that caller."""
+        stack = self.lines[self.index - 1].stack() if self.index else ()
+        return next((each for each in stack if each.depth <= self.depth), None)
 
     def stack(self) -> Iterator["Line"]:
         """Yields this line, and then its callers."""
@@ -66,31 +103,36 @@ class Line:
             yield line
             line = line.caller
 
-    def note_of(self, kind: NoteKind) -> Note | None:
-        return next((note for note in self.notes if note.kind == kind), None)
+    def called(self) -> Iterator["Line"]:
+        """Yields the lines whose caller is this line."""
+        index = self.index + 1
+        while index < self.end:
+            yield self.lines[index]
+            index = self.lines[index].end
 
-    def changes(self) -> list["Change"]:
-        """Returns each variable, or place in one, that this line has given a value."""
-        written = [_written(note) for note in self.notes if note.kind == "wrote"]
-        paths = [tuple(map(str, each.path)) for each in written]
-        others = (change for note in self.notes for change in _changes_in(note))
-        return written + [
-            each
-            for each in others
-            if not any(tuple(map(str, each.path[: len(path)])) == path for path in paths)
-        ]
-
-
-class Change(NamedTuple):
-    note: Note
-    path: Path
-    """It starts with a variable's name, or is `return` or `yield`."""
-    value: Json
-    before: Json = MISSING
+    def runs(self) -> tuple[list[int], int]:
+        """Returns the index of each run of its statement, and the place of this one among them."""
+        runs = self.lines.runs[self.statement.number]
+        return runs, bisect_left(runs, self.index)
 
     @property
-    def name(self) -> str:
-        return format_path(self.path)
+    def text(self) -> str:
+        """The first line of its statement, without the indent."""
+        source, number = self.lines.sources[self.statement.file], self.statement.line
+        return "".join(source[number - 1 : number]).strip()
+
+
+class _Groups:
+    """The positions at which a column has each number."""
+
+    def __init__(self, column: list[int]) -> None:
+        self._positions = sorted(range(len(column)), key=column.__getitem__)
+        self._numbers = sorted(column)
+
+    def __getitem__(self, number: int) -> list[int]:
+        return self._positions[
+            bisect_left(self._numbers, number) : bisect_right(self._numbers, number)
+        ]
 
 
 class Lines:
@@ -98,142 +140,130 @@ class Lines:
         """Keeps the lines of the wanted lanes, and all that those have called or begun."""
         self.sources: dict[str, list[str]] = dict(recorded.sources)
         self.skipped = recorded.skipped
-        self.all: list[Line] = []
-        self.notes: list[Note] = []
-        """In the order of time."""
-        self._runs: dict[int, list[Line]] = defaultdict(list)
-        lines = _lines_in(recorded)
-        self._put_in_order(lines, {each.number for each in recorded.lanes if is_wanted(each)})
-        self._add_notes(recorded, lines)
+        self.ends: dict[int, int] = {}
+        self._statements = {each.number: each for each in recorded.statements}
+        self._lanes = {each.number: each for each in recorded.lanes}
+        self._depths: list[int] = []
+        columns = _columns(recorded.lines, LINE_FIELDS)
+        order = self._order(columns, {each.number for each in recorded.lanes if is_wanted(each)})
+        self._columns = [list(map(column.__getitem__, order)) for column in columns]
+        times, statements, frames, *_ = self._columns
+        self._indexes = dict(zip(times, count(), strict=False))
+        self.runs = _Groups(statements)
+        columns = _columns(recorded.notes, NOTE_FIELDS)
+        is_kept = list(map(self._indexes.__contains__, columns[1]))
+        self._notes = [list(compress(column, is_kept)) for column in columns]
+        indexes = list(map(self._indexes.__getitem__, self._notes[1]))
+        self._notes_by_line = _Groups(indexes)
+        self._notes_by_frame = _Groups(list(map(frames.__getitem__, indexes)))
+        numbers, self._class_names, self._values = _columns(recorded.values, VALUE_FIELDS)
+        self._value_positions = dict(zip(numbers, count(), strict=False))
+        self._variables: dict[int, dict[str, list[int]]] = {}
+        self._made_lines: dict[int, Line] = {}
+        self._made_notes: dict[int, Note] = {}
 
-    def text_of(self, line: Line) -> str:
-        """Returns the first line of a line's statement, without its indent."""
-        source, number = self.sources[line.statement.file], line.statement.line
-        return "".join(source[number - 1 : number]).strip()
+    def __len__(self) -> int:
+        return len(self._depths)
 
-    def runs_of(self, line: Line) -> tuple[list[Line], int]:
-        """Returns every run of a line's statement, and the place of this one among them."""
-        runs = self._runs[line.statement.number]
-        return runs, bisect_right(runs, line.index, key=lambda each: each.index) - 1
+    def __iter__(self) -> Iterator[Line]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: int) -> Line:
+        index = range(len(self))[index]
+        if index not in self._made_lines:
+            time, statement, frame, _, lane, cut = (column[index] for column in self._columns)
+            place = (self._statements[statement], frame, self._lanes[lane])
+            self._made_lines[index] = Line(self, index, self._depths[index], time, *place, cut)
+        return self._made_lines[index]
+
+    def caller_of(self, line: Line) -> Line | None:
+        return self[self._indexes[self._columns[3][line.index]]] if line.depth else None
+
+    def first_of_each_lane(self) -> list[Line]:
+        lanes = self._columns[4]
+        firsts = dict(zip(reversed(lanes), reversed(range(len(lanes))), strict=True))
+        return [self[index] for index in sorted(firsts.values())]
 
     def nearest_runs(self, line: Line) -> dict[int, list[Line]]:
         """Returns each statement's last run in a line's frame, or else its next, by file line."""
         found: dict[int, list[Line]] = defaultdict(list)
-        for runs in self._runs.values():
-            if runs[0].statement.function == line.statement.function:
-                count = bisect_right(runs, line.index, key=lambda each: each.index)
-                near = [
-                    run for run in runs[max(count - 1, 0) : count + 1] if run.frame is line.frame
-                ]
-                found[runs[0].statement.line] += near[:1]
+        for statement in self._statements.values():
+            if statement.function == line.statement.function:
+                runs = self.runs[statement.number]
+                later = bisect_right(runs, line.index)
+                near = (self[index] for index in runs[max(later - 1, 0) : later + 1])
+                found[statement.line] += [run for run in near if run.frame == line.frame][:1]
         return found
 
-    def at(self, index: int) -> Line | None:
-        return self.all[index] if 0 <= index < len(self.all) else None
+    def notes(
+        self, *kinds: NoteKind, start: int = 0, end: int = 2**62, by: int = 1
+    ) -> Iterator[Note]:
+        """Yields the notes of these kinds between two times, with `by` as -1 the latest first."""
+        times, _, all_kinds, *_ = self._notes
+        positions = range(bisect_left(times, start), bisect_left(times, end))[::by]
+        return (self._note(each) for each in positions if all_kinds[each] in kinds)
 
-    def called_by(self, line: Line) -> Iterator[Line]:
-        """Yields the lines whose caller is this line."""
-        index = line.index + 1
-        while index < line.end:
-            yield self.all[index]
-            index = self.all[index].end
+    def notes_of(self, line: Line) -> list[Note]:
+        return list(map(self._note, self._notes_by_line[line.index]))
 
-    def _put_in_order(self, lines: dict[int, Line], wanted: set[int]) -> None:
-        inner: dict[Line | None, dict[int, list[Line]]] = {None: {}}
-        kept: set[Line | None] = set()
-        for line in lines.values():
-            if line.caller not in kept:
-                if line.lane.number not in wanted:
-                    continue
-                line.caller = None
-            kept.add(line)
-            # A router and a reducer have no node, and may run before or after one.
-            group = line.lane.number if line.lane.node else id(line.frame)
-            inner.setdefault(line.caller, {}).setdefault(group, []).append(line)
-        waiting = [line for group in inner[None].values() for line in group][::-1]
-        last: dict[Line | None, Line] = {}
+    def variables_of(self, frame: int) -> dict[str, list[int]]:
+        """Returns the positions of the notes on each variable of a frame."""
+        if frame not in self._variables:
+            _, _, kinds, names, _ = self._notes
+            variables = self._variables[frame] = defaultdict(list)
+            for position in self._notes_by_frame[frame]:
+                if kinds[position] in _OF_A_VARIABLE:
+                    variables[names[position]].append(position)
+        return self._variables[frame]
+
+    def value_before(self, frame: int, name: str, time: int) -> Note | None:
+        positions = self.variables_of(frame).get(name, [])
+        earlier = bisect_left(positions, time, key=self._notes[0].__getitem__)
+        return self._note(positions[earlier - 1]) if earlier else None
+
+    def _note(self, position: int) -> Note:
+        if position not in self._made_notes:
+            time, line, kind, name, value = (column[position] for column in self._notes)
+            value, class_name = MISSING if kind == "unset" else value, ""
+            if type(value) is list:
+                at = self._value_positions[value[0]]
+                value, class_name = self._values[at], self._class_names[at]
+            line = self[self._indexes[line]]
+            self._made_notes[position] = Note(time, line, kind, name, value, class_name)
+        return self._made_notes[position]
+
+    def _order(self, columns: list[list[Json]], wanted: set[int]) -> list[int]:
+        """Returns the positions of the lines to keep, in order, and sets their depths and ends."""
+        times, _, frames, callers, lanes, _ = columns
+        by_caller, calling = _Groups(callers), set(callers)
+
+        def called_by(time: int) -> Iterator[int]:
+            positions = by_caller[time]
+            if len(set(map(lanes.__getitem__, positions))) < 2:
+                return iter(positions)
+            groups = defaultdict(list)
+            for each in positions:
+                # A router and a reducer have no node, and may run before or after one.
+                groups[lanes[each] if self._lanes[lanes[each]].node else frames[each]].append(each)
+            return (each for group in groups.values() for each in group)
+
+        order: list[int] = []
+        waiting = [(called_by(0), 0, -1)]
         while waiting:
-            line = waiting.pop()
-            line.index, line.end = len(self.all), len(self.all) + 1
-            line.depth = line.caller.depth + 1 if line.caller else 0
-            line.previous, last[line.caller] = last.get(line.caller), line
-            self.all.append(line)
-            self._runs[line.statement.number].append(line)
-            if line in inner:
-                waiting += [each for group in inner[line].values() for each in group][::-1]
-        for line in reversed(self.all):
-            if line.caller and line.caller.end < line.end:
-                line.caller.end = line.end
-
-    def _add_notes(self, recorded: LinesRecorded, lines: dict[int, Line]) -> None:
-        values = {number: (value, name) for number, name, value in recorded.values}
-        for time, number, kind, name, value in sorted(recorded.notes):
-            if (line := lines.get(number)) is None or line.index < 0:
-                continue
-            copy, class_name = values[value[0]] if type(value) is list else (value, "")
-            note = Note(time, line, kind, name, MISSING if kind == "unset" else copy, class_name)
-            if kind in _OF_A_VARIABLE:
-                if earlier := line.frame.setdefault(name, []):
-                    note.before = earlier[-1].value
-                earlier.append(note)
-            line.notes.append(note)
-            self.notes.append(note)
+            positions, depth, caller = waiting[-1]
+            for position in positions:
+                if is_kept := bool(depth) or lanes[position] in wanted:
+                    order.append(position)
+                    self._depths.append(depth)
+                if times[position] in calling:
+                    index = len(order) - 1 if is_kept else -1
+                    waiting.append((called_by(times[position]), depth + is_kept, index))
+                    break
+            else:
+                self.ends[caller] = len(order)
+                waiting.pop()
+        return order
 
 
-def _lines_in(recorded: LinesRecorded) -> dict[int, Line]:
-    statements = {each.number: each for each in recorded.statements}
-    lanes = {each.number: each for each in recorded.lanes}
-    frames: dict[int, dict[str, list[Note]]] = defaultdict(dict)
-    lines: dict[int, Line] = {}
-    for time, statement, frame, caller, lane, cut in sorted(recorded.lines):
-        line = lines[time] = Line(time, statements[statement], frames[frame], lanes[lane], cut)
-        line.caller = lines.get(caller)
-    return lines
-
-
-def _written(note: Note) -> Change:
-    name, *rest = note.name
-    variable = note.line.variable(name, before=True)
-    before = value_at(variable.value, rest) if variable else MISSING
-    return Change(note, tuple(note.name), note.value, MISSING if _is_cut(before) else before)
-
-
-def _changes_in(note: Note) -> list[Change]:
-    if note.kind in ("set", "gave"):
-        return [Change(note, (note.name,), note.value, note.before)]
-    if note.kind != "changed":
-        return []
-    paths = changed_paths(note) or ([] if note.line.note_of("wrote") else [()])
-    while len(paths) > _MAX_PATHS:
-        longest = max(map(len, paths))
-        paths = list(dict.fromkeys(path[: longest - 1] for path in paths))
-    return [
-        Change(note, (note.name, *path), value_at(note.value, path), value_at(note.before, path))
-        for path in paths
-    ]
-
-
-def changed_paths(note: Note) -> list[Path]:
-    """Returns where a variable differs from before, in the parts that both copies have."""
-    return list(_differing(note.before, note.value, ()))
-
-
-def _differing(old: Json, new: Json, path: Path) -> Iterator[Path]:
-    if _is_cut(old) or _is_cut(new) or same(old, new):
-        return
-    if type(old) is not type(new) or not isinstance(new, dict | list):
-        yield path
-        return
-    sides = [dict(enumerate(each)) if isinstance(each, list) else each for each in (old, new)]
-    is_partial = any(_is_cut(next(reversed(side.values()), None)) for side in sides)
-    if isinstance(new, list) and len(new) < len(old) and not is_partial:
-        yield path
-        return
-    for key in sides[0] | sides[1]:
-        if not is_partial or all(key in side for side in sides):
-            one, other = (side.get(key, MISSING) for side in sides)
-            yield from _differing(one, other, (*path, key))
-
-
-def _is_cut(value: Json) -> bool:
-    return type(value) is str and value.startswith(CUT_MARK)
+def _columns(fields: list[Json], size: int) -> list[list[Json]]:
+    return [fields[start::size] for start in range(size)]

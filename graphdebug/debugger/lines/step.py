@@ -51,8 +51,8 @@ class StepLines:
         kind, request = (as_call(stored) or ())[:2], getattr(stored, "request", None)
         alike = [
             (note.line, made.event)
-            for note in self.lines.notes
-            if note.kind == "call" and note.name in self.calls
+            for note in self.lines.notes("call")
+            if note.name in self.calls
             if ((made := self.calls[note.name].call).type, made.name) == kind
         ]
         equal = (line for line, event in alike if same(getattr(event, "request", None), request))
@@ -60,14 +60,14 @@ class StepLines:
 
     def line_that_ended_it(self) -> Line | None:
         """Returns the line that raised or was held, if the step did not finish."""
-        if not (self.end.is_unfinished and self.lines.all):
+        if not (self.end.is_unfinished and self.lines):
             return None
-        raised = [note for note in self.lines.notes if note.kind == "raised"]
+        raised = list(self.lines.notes("raised"))
         if source := self.end.failure and self.end.failure.source:
             found = [each for each in raised if each.line.statement.covers(source.file, source.at)]
         else:
             found = [each for each in raised if each.name == HELD][:1]
-        return found[-1].line if found else max(self.lines.all, key=lambda line: line.time)
+        return found[-1].line if found else max(self.lines, key=lambda line: line.time)
 
     def remarks(self) -> list[str]:
         """Returns what one must know to trust these lines, a sentence each."""
@@ -81,7 +81,9 @@ class StepLines:
         for call, _ in self.calls.values():
             if (call.type, call.source) == ("tool", "stub"):
                 remarks.append(f"{one_line(call.name)} is stubbed, so it has no lines")
-        if not self.end.is_unfinished and any(note.name == HELD for note in self.lines.notes):
+        if not self.end.is_unfinished and any(
+            note.name == HELD for note in self.lines.notes("raised")
+        ):
             remarks.append("It stops at I/O that has no recording, and its stored result stands in")
         if skipped := self.lines.skipped:
             remarks.append(f"Its loops are cut: {plural(skipped, 'more line')} ran")

@@ -5,7 +5,8 @@ import os
 from graphdebug.core.lines import HELD, Cut, Lane
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
-from graphdebug.debugger.lines.model import Change, Line, Note
+from graphdebug.debugger.lines.changes import Change
+from graphdebug.debugger.lines.model import Line, Note
 from graphdebug.debugger.lines.step import LineCall
 from graphdebug.debugger.queries.descriptions import describe_event, describe_place
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
-from graphdebug.core.lines import LinesRecorded
+from graphdebug.core.lines import NOTE_FIELDS, LinesRecorded
 from graphdebug.core.protocol import (
     CallFinished,
     CallReply,
@@ -70,8 +70,10 @@ def masked_lines(lines: LinesRecorded, credentials: Credentials) -> LinesRecorde
         value = credentials.for_display(value)
         return own.for_display(value) if lines.secrets else value
 
-    # The lines themselves are only numbers.
-    return replace(convert(replace(lines, lines=[], secrets={}), mask), lines=lines.lines)
+    # Of lines and notes, only a name may have the graph's text: as a key in a write's path.
+    lines.notes[3::NOTE_FIELDS] = mask(lines.notes[3::NOTE_FIELDS])
+    texts = convert(replace(lines, lines=[], notes=[], secrets={}), mask)
+    return replace(texts, lines=lines.lines, notes=lines.notes)
 
 
 def revealed(message: DebuggerMessage, credentials: Credentials) -> DebuggerMessage:

@@ -46,13 +46,17 @@ class WorkerProcess(asyncio.SubprocessProtocol):
             (on_message if descriptor == 1 else on_output)(line)
         self._unheard.clear()
 
-    async def start(self, python: str, folder: Path, environment: dict[str, str]) -> None:
+    async def start(
+        self, python: str, folder: Path, environment: dict[str, str], pipe_bytes: int
+    ) -> None:
+        """`pipe_bytes` is how far the worker may write ahead, or -1 for the system's default."""
         python, channel = python or sys.executable, self.kernel.workers_end.fileno()
         try:
             await self._loop.subprocess_exec(
                 lambda: self,
                 *(python, str(_BOOT), str(channel)),
                 pass_fds=[channel],
+                pipesize=pipe_bytes,
                 cwd=folder,
                 env=environment,
                 # Ctrl-C is for the debugger to act on, and a kill must reach the graph's children.

@@ -18,6 +18,9 @@ from graphdebug.debugger.targets.environment import (
 )
 from graphdebug.debugger.targets.targets import resolve_target
 
+_PIPE_FOR_LINES = 2**20
+"""Lines come fast, and the program should not wait while the screen is drawn."""
+
 _early: list["WorkerStart"] = []
 
 
@@ -54,7 +57,10 @@ class WorkerStart:
 
     async def start(self) -> None:
         python = "" if self.target.is_sample else self.load.launch.python
-        await self.process.start(python, self.target.folder, _encodable(self._variables))
+        pipe_bytes = _PIPE_FOR_LINES if self.load.records_lines else -1
+        await self.process.start(
+            python, self.target.folder, _encodable(self._variables), pipe_bytes
+        )
 
 
 def _check_env_files(paths: list[str]) -> None:

@@ -15,7 +15,8 @@ from graphdebug.engines.base import TaskLocation
 from graphdebug.worker.lines.values import Copier
 from graphdebug.worker.watching.open_calls import open_call
 
-_BRIEF_VALUES = 30
+FULL, SMALL, BRIEF = MAX_SHOWN_VALUES, 300, 30
+"""How many values of one variable a line may copy."""
 _WORK_OF_A_COPY = 12
 
 
@@ -41,27 +42,31 @@ class LineLog:
         send(LinesRecorded(is_first=True))
 
     def add_note(self, line: int, kind: NoteKind, name: Json, value: Json = None) -> None:
-        self.notes.append((next(self.numbers), line, kind, name, value))
+        self.notes.extend((next(self.numbers), line, kind, name, value))
 
-    def add_value(self, value: Any, name: str, *, is_brief: bool) -> Json:
-        """Returns a scalar, or a reference that is the same object for equal values."""
+    def add_value(self, value: Any, name: str, budget: int) -> tuple[Json, bool]:
+        """Returns a scalar or a reference, and whether the value is small.
+
+        Unless the budget is BRIEF, equal values get the very same reference.
+        """
         if (kind := type(value)) is bool or value is None or (kind is int and abs(value) < 2**63):
-            return value
-        budget = _BRIEF_VALUES if is_brief else MAX_SHOWN_VALUES
+            return value, True
         copier = Copier(budget, self._secrets)
         try:
             copy = copier.copy(value, name)
         except RuntimeError:  # Another thread has resized it, or the stack is nearly full.
             copy = f"<{kind.__name__}>"
-        self.work += budget - copier.left + _WORK_OF_A_COPY
+        size = budget - copier.left
+        self.work += size + _WORK_OF_A_COPY
         if type(copy) is kind is float:
-            return copy
-        key = marshal.dumps((kind.__name__, copy), 2)  # Unlike `==`, it tells 1 from True.
-        if not (reference := self._known_values.get(key)):
+            return copy, True
+        # Unlike `==`, these bytes tell 1 from True.
+        key = b"" if budget == BRIEF else marshal.dumps((kind.__name__, copy), 2)
+        if not (reference := key and self._known_values.get(key)):
             reference = [next(self.numbers)]
-            self._values.append((reference[0], kind.__name__, copy))
+            self._values.extend((reference[0], kind.__name__, copy))
             self._known_values[key] = reference
-        return reference
+        return reference, size < SMALL // 2
 
     def add_statement(self, statement: Statement) -> None:
         if (file := statement.file) not in self._files:

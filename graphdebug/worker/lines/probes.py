@@ -19,7 +19,10 @@ Node = TypeVar("Node", bound=ast.AST)
 _BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
 _NOT_RUN = ("annotation", "returns", "type_params")
 # Each of these may change a variable that its statement does not assign.
-_EFFECTS = (ast.Call, ast.Await, ast.NamedExpr, ast.Delete, ast.Match, ast.withitem)
+_EFFECTS = (
+    *(ast.Call, ast.Await, ast.NamedExpr, ast.Delete, ast.Match),
+    *(ast.For, ast.AsyncFor, ast.With, ast.AsyncWith),
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -27,15 +30,21 @@ class Probe:
     """A statement, with what the recorder must know of it."""
 
     statement: Statement
-    names: dict[str, None]
-    """All that its function reads and assigns."""
+    function: "Function"
     stores: tuple[str, ...] = ()
+    """The variables that it assigns whenever it runs to its end."""
+    binds: tuple[str, ...] = ()
+    """Those, and the ones that it may assign or delete."""
     writes: tuple[Json, ...] = ()
     """The paths into a variable that it assigns."""
     has_effects: bool = False
+    """True if it may change more than its `stores`."""
     is_raise: bool = False
     is_loop: bool = False
     """True for a `for`, which has made its stores only if another round begins."""
+    runs: int = 0
+    last_run: int = 0
+    """How many lines it has in this move, and the number of the last."""
 
 
 probes: dict[int, Probe] = {}
@@ -55,18 +64,23 @@ def add_probes(tree: ast.AST, file: str) -> None:
         waiting += _children(node, skipping=_NOT_RUN)
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                _Function(file, node.name).rewrite(node)
+                Function(file, node.name).rewrite(node)
             case ast.Lambda():
-                entry = _Function(file, "<lambda>").probe(node, [node.body], entry=node.args)
+                entry = Function(file, "<lambda>").probe(node, [node.body], entry=node.args)
                 node.body = _call("result", node, _either(_call("lambda", node, entry), node.body))
             case ast.Yield(ast.expr() as value):
                 node.value = _call("yield", node, value)
 
 
-class _Function:
+class Function:
+    """Rewrites one function."""
+
     def __init__(self, file: str, name: str) -> None:
         self._file, self._name = file, name
-        self._names: dict[str, None] = {}
+        self.names: dict[str, None] = {}
+        """All that it reads and assigns."""
+        self.globals: tuple[str, ...] | None = None
+        """Those that are a module's data. The recorder sets them at the first call."""
 
     def rewrite(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         start = ast.get_docstring(node, clean=False) is not None
@@ -97,14 +111,20 @@ class _Function:
             stores = [each.arg for each in ast.iter_child_nodes(entry) if isinstance(each, ast.arg)]
         place = (self._file, self._name, node.lineno, last_line)
         statement = Statement(next(_numbers), *place, tuple(reads), is_entry=bool(entry))
-        self._names |= dict.fromkeys([*(path[0] for path in reads), *stores])
-        probe = probes[statement.number] = Probe(statement, self._names, tuple(stores))
-        probe.writes, probe.is_raise = tuple(writes), isinstance(node, ast.Raise)
-        probe.is_loop = isinstance(node, ast.For | ast.AsyncFor)
-        probe.has_effects = (
-            any(isinstance(each, _EFFECTS) for each in (node, *inner))
-            or any(not isinstance(each, ast.Name) for each in targets)
-            or isinstance(node, ast.For | ast.AsyncFor | ast.With | ast.AsyncWith)
+        self.names |= dict.fromkeys([*(path[0] for path in reads), *stores])
+        has_effects = any(isinstance(each, _EFFECTS) for each in (node, *inner))
+        has_effects |= any(not isinstance(each, ast.Name) for each in targets)
+        patterns = [each for case in getattr(node, "cases", ()) for each in ast.walk(case.pattern)]
+        binds = [*stores, *filter(None, map(_name_bound_by, (*inner, *patterns)))]
+        probe = probes[statement.number] = Probe(
+            statement,
+            self,
+            stores=tuple(stores),
+            binds=tuple(dict.fromkeys(binds)),
+            writes=tuple(writes),
+            has_effects=has_effects and not entry,
+            is_raise=isinstance(node, ast.Raise),
+            is_loop=isinstance(node, ast.For | ast.AsyncFor),
         )
         return probe
 
@@ -188,6 +208,15 @@ def _targets_of(node: ast.AST, parts: list[ast.AST]) -> Iterator[ast.AST]:
             yield part
 
 
+def _name_bound_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.NamedExpr(ast.Name(name)) | ast.Name(name, ast.Del()):
+            return name
+        case ast.MatchAs(name=captured) | ast.MatchStar(captured) | ast.MatchMapping(rest=captured):
+            return captured
+    return None
+
+
 def _reads_in(node: ast.AST) -> Iterator[Json]:
     path = _path_of(node)
     if not path:
@@ -212,10 +241,9 @@ def _path_of(node: ast.AST) -> list[Json] | None:
                     part = constant
                 case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
                     part = -number
-                case ast.Name(name):
-                    part = [name]
                 case _:
-                    return None
+                    if not (part := _path_of(key)):
+                        return None
         case _:
             return None
     return [*start, part] if (start := _path_of(owner)) else None

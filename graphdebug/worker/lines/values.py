@@ -25,7 +25,8 @@ from graphdebug.engines.support.contents import (
 )
 from graphdebug.engines.support.plain import MAX_INT_BITS
 
-_MAX_DEPTH = 12
+_MAX_DEPTH = 24
+_SMALL = 2**30
 _CHARACTERS_PER_VALUE = 200
 _COLLECTIONS = (dict, list, tuple, deque, set, frozenset, *map(type, ({}.keys(), {}.values())))
 _SCALARS: dict[type, Callable[[Any], Any]] = {
@@ -34,6 +35,9 @@ _SCALARS: dict[type, Callable[[Any], Any]] = {
     float: float.__float__,
 }
 _PRINTABLE_PACKAGES = ("decimal", "fractions", "uuid", "pathlib", "datetime", "zoneinfo")
+
+identity = object.__hash__
+"""Tells live objects apart as `id` does, without the cost of its audit event."""
 
 _Reader = Callable[[Any], Any]
 """Returns a scalar or a built-in collection that stands for an object."""
@@ -57,26 +61,33 @@ class Copier:
             return value
         if kind is float:
             return value if math.isfinite(value) else f"<float {value}>"
-        if id(value) in parents:
+        if identity(value) in parents:
             return f"<cycle: this {kind.__name__} again>"
-        parents = (*parents, id(value))
-        if reader := _reader_for(kind):
-            return self.copy(reader(value), name, floor, parents)
-        base = _collection_of(kind)
+        parents = (*parents, identity(value))
+        base: Any = kind
+        if kind is not dict and kind is not list:
+            if reader := _reader_for(kind):
+                return self.copy(reader(value), name, floor, parents)
+            base = _collection_of(kind)
         size = base.__len__(value)
-        room = min(self.left - floor, MAX_SHOWN_ITEMS) if len(parents) <= 2 * _MAX_DEPTH else 0
-        if size and room <= 0:
+        room = min(size, self.left - floor, MAX_SHOWN_ITEMS)
+        if size and (room <= 0 or len(parents) > _MAX_DEPTH):
             return f"{CUT_MARK}{size:,} items>"
-        self.left -= min(size, room)
-        more = f"{CUT_MARK}{size - room:,} more items>"
+        room = max(room, 0)
+        self.left -= room
+        more = f"{CUT_MARK}{size - room:,} more items>" if size > room else ""
         if base is dict:
-            members = self._members(list(islice(dict.items(value), max(room, 0))), floor, parents)
-            return members | {"…": more} if size > room > 0 else members
-        taken = list(islice(base.__iter__(value), max(room, 0)))
-        items = [self.copy(each, "", floor, parents) for each in taken]
+            members = self._members(list(islice(dict.items(value), room)), floor, parents)
+            return members | {"…": more} if more else members
+        items = [
+            each
+            if type(each) is int and -_SMALL < each < _SMALL
+            else self.copy(each, "", floor, parents)
+            for each in list(islice(base.__iter__(value), room))
+        ]
         if base is set or base is frozenset:
             items.sort(key=lambda each: (0, each) if type(each) in (int, float) else (1, str(each)))
-        return [*items, more] if size > room > 0 else items
+        return [*items, more] if more else items
 
     def _members(self, items: list[Any], floor: int, parents: tuple[int, ...]) -> dict[str, Json]:
         members: dict[str, Json] = {}
@@ -112,7 +123,7 @@ def is_data(value: Any) -> bool:
 def look_up(holder: Any, key: Any) -> tuple[Any, Any]:
     """Returns an item's or an attribute's key, counted from the start, and its value or MISSING."""
     base = _collection_of(type(holder))
-    if type(key) not in (str, int):
+    if type(key) not in (str, int) or holder is MISSING:
         return key, MISSING
     if base is dict and dict.__contains__(holder, key):
         return key, dict.get(holder, key)

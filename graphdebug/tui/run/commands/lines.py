@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from graphdebug.core.errors import UsageError
+from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import Event, NodeEvent, ToolEvent
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 from graphdebug.debugger.lines import origins
-from graphdebug.debugger.lines.model import Change, Line
+from graphdebug.debugger.lines.changes import Change
+from graphdebug.debugger.lines.model import Line
 from graphdebug.debugger.lines.rerun import LineRerunner
 from graphdebug.debugger.lines.step import StepLines
 from graphdebug.debugger.options import Overrides
@@ -15,7 +16,6 @@ from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.replay.trace import MOVES
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
-from graphdebug.tui.dialogs.waiting import Waiting
 from graphdebug.tui.run.lines.screen import LinesScreen
 from graphdebug.tui.run.view import RunView
 
@@ -50,9 +50,16 @@ async def show_lines(
     ref = view.cursor.selected.ref
     step = await _step_with_code(view, ref, step)
     run = partial(_run_again, view, ref, step, event if isinstance(event, ToolEvent) else None)
-    found = await run(reloads=False)
-    start = _start_of(found, event, value)
-    await view.dialog(LinesScreen(view, found, start, partial(run, reloads=True)))
+    screen = LinesScreen(view, partial(run, reloads=True))
+    mounting = view.screen.app.push_screen(screen)
+    try:
+        found = await run(reloads=False)
+    except (UsageError, Stopped):
+        await mounting
+        screen.dismiss()
+        raise
+    await mounting
+    screen.show_step(found, _start_of(found, event, value))
 
 
 async def _step_with_code(view: RunView, ref: Ref, step: int) -> int:
@@ -71,35 +78,27 @@ async def _run_again(
         overrides = opening.overrides if opening.ref else Overrides()
         rerunner = LineRerunner(controller.store, controller.listener, overrides)
         view.line_rerunner = await view.resources.enter_async_context(rerunner)
-    text = "It is dry: nothing is paid for or written."
-    waiting = Waiting(f"Running step {step} again", text, controller.stop)
-    await view.screen.app.push_screen(waiting)
-    try:
-        async with controller.operation(Activity.LOADING, on_stop=view.line_rerunner.stop):
-            if reloads:
-                await view.line_rerunner.close()
-            found = await view.line_rerunner.run(ref, step, tool)
-    finally:
-        view.screen.keyboard.hold()
-        waiting.dismiss()
-    if not found.lines.all:
+    async with controller.operation(Activity.LOADING, on_stop=view.line_rerunner.stop):
+        if reloads:
+            await view.line_rerunner.close()
+        found = await view.line_rerunner.run(ref, step, tool)
+    if not found.lines:
         what = f"{tool.name} in step {step}" if tool else f"step {step}"
         raise UsageError(". ".join([f"none of your lines ran for {what}", *found.remarks()]))
-    view.screen.keyboard.put_back(waiting.typed)
     return found
 
 
 def _start_of(found: StepLines, event: Event | None, value: Json) -> Line | Change:
-    lines = found.lines.all
+    lines = found.lines
     if ended := found.line_that_ended_it():
         return ended
     if value is not MISSING and (origin := origins.origin_of(found.lines, value)):
         return origin
     if event and (made := found.line_of(event)):
         return made
-    if event and not isinstance(event, ToolEvent):
-        own = (
-            each for each in lines if (each.lane.node, each.lane.task) == (event.node, event.task)
-        )
-        return next(own, None) or next((e for e in lines if e.lane.node == event.node), lines[0])
-    return next((each for each in lines if each.lane.node in found.nodes), lines[0])
+    firsts = lines.first_of_each_lane()
+    nodes = [event.node] if event else found.nodes
+    own = [each for each in firsts if each.lane.node in nodes]
+    return next(
+        (each for each in own if event and each.lane.task == event.task), (own or firsts)[0]
+    )

@@ -7,7 +7,8 @@ from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import same
 from graphdebug.debugger.lines import words
-from graphdebug.debugger.lines.model import Change, Line
+from graphdebug.debugger.lines.changes import Change, changes_of
+from graphdebug.debugger.lines.model import Line
 from graphdebug.tui.widgets.rows import Rows
 
 _MAX_OLD_VALUE = 24
@@ -30,7 +31,7 @@ class LocalsPane(Rows):
 
     def show(self, line: Line, picked: Change | None = None) -> None:
         """The cursor goes to `picked`, or to the line's first change, or stays on its name."""
-        kept, rows = picked or self.selected, line.changes()
+        kept, rows = picked or self.selected, changes_of(line)
         self._line, self._changed = line, len(rows)
         paths = {each.path for each in rows}
         rows += [picked] if picked and picked.path not in paths else []

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
@@ -15,10 +16,12 @@ from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import ModelEvent
 from graphdebug.core.text import one_line
 from graphdebug.debugger.lines import origins, words
-from graphdebug.debugger.lines.model import Change, Line
+from graphdebug.debugger.lines.changes import Change
+from graphdebug.debugger.lines.model import Line, Lines
 from graphdebug.debugger.lines.step import StepLines
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.dialogs.viewer import Viewer
+from graphdebug.tui.keyboard import Input
 from graphdebug.tui.render.events import event_lines
 from graphdebug.tui.render.values import exact_text, heading, value_lines
 from graphdebug.tui.run.lines.frames import LocalsPane, StackPane
@@ -51,6 +54,7 @@ class LinesScreen(Screen[None]):
         }
     }
     """
+    AUTO_FOCUS = ""
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
     BINDINGS = [
         Binding(
@@ -78,16 +82,15 @@ class LinesScreen(Screen[None]):
         Binding("escape", "dismiss", "Close", tooltip="Go back to the run."),
     ]
 
-    def __init__(
-        self,
-        view: RunView,
-        step: StepLines,
-        start: Line | Change,
-        reload: Callable[[], Awaitable[StepLines]],
-    ) -> None:
+    _step: StepLines
+    _line: Line
+
+    def __init__(self, view: RunView, reload: Callable[[], Awaitable[StepLines]]) -> None:
+        """It waits for `show_step`."""
         super().__init__(classes="panes")
-        self._view, self._step, self._start, self._reload = view, step, start, reload
-        self._line = step.lines.all[0]
+        self._view, self._reload = view, reload
+        self._early_keys: list[Input] | None = []
+        """Those that are typed while the step runs. None once it has."""
         self._jumped_from: list[tuple[Line, Change | None]] = []
         self._heading, self._remarks, self._note = (
             Static(id="heading"),
@@ -104,8 +107,28 @@ class LinesScreen(Screen[None]):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        self._show_step(self._step, self._start)
-        self._source.focus()
+        self._wait()
+
+    def on_key(self, event: events.Key) -> None:
+        if self._early_keys is not None:
+            event.stop()
+            # A key stops rising at its sender, and it is the app that runs a binding.
+            self._early_keys.append(events.Key(event.key, event.character).set_sender(self.app))
+            if event.key == "escape":
+                self._early_keys.clear()
+                self._view.controller.stop()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._early_keys is None
+
+    def show_step(self, step: StepLines, start: Line | Change) -> None:
+        self._step, self._line = step, step.lines[0]
+        remarks = one_line(". ".join(step.remarks()), 600)
+        self._remarks.update(Text.assemble((f"! {remarks}", "yellow")), layout=bool(remarks))
+        self._remarks.display = bool(remarks)
+        self._jump(start)
+        self._jumped_from.clear()
+        self._stop_waiting()
 
     def on_searchable_said(self, event: SourcePane.Said) -> None:
         self._note.say(event.text)
@@ -117,25 +140,24 @@ class LinesScreen(Screen[None]):
     # Stepping.
 
     def action_over(self, by: int) -> None:
-        line = self._line
         if by > 0:
-            self._step_to(self._step.lines.at(line.end), "This is the last line")
+            self._step_to(self._at(self._line.end), "This is the last line")
         else:
-            self._step_to(line.previous or line.caller, "This is the first line")
+            self._step_to(self._line.previous, "This is the first line")
 
     def action_into(self) -> None:
-        self._step_to(self._step.lines.at(self._line.index + 1), "This is the last line")
+        self._step_to(self._at(self._line.index + 1), "This is the last line")
 
     def action_out(self) -> None:
         self._step_to(self._line.caller, "None of your lines has called this function")
 
     def action_edge(self, index: int) -> None:
-        *_, outermost = self._step.lines.all[index].stack()
+        *_, outermost = self._step.lines[index].stack()
         self._jump(outermost)
 
     def action_again(self, by: int) -> None:
-        runs, count = self._step.lines.runs_of(self._line)
-        other = runs[count + by] if 0 <= count + by < len(runs) else None
+        runs, count = self._line.runs()
+        other = self._at(runs[count + by]) if 0 <= count + by < len(runs) else None
         self._step_to(other, f"This is the {'last' if by > 0 else 'first'} time that this line ran")
 
     def action_go_to_caller(self) -> None:
@@ -151,29 +173,28 @@ class LinesScreen(Screen[None]):
         self._source.action_search()
 
     def action_pick_lane(self) -> None:
-        firsts = {line.lane.number: line for line in reversed(self._step.lines.all)}
         items = [
             Item(Text.assemble((words.describe_lane(line), "bold"), f"  {_place_of(line)}"), line)
-            for line in sorted(firsts.values(), key=lambda line: line.index)
+            for line in self._step.lines.first_of_each_lane()
         ]
         self._jump_to_one("Go to a task or a thread", items)
 
     # Values.
 
     def action_where_from(self) -> None:
-        lines, line, value = self._step.lines, self._line, self._locals.selected
+        line, value = self._line, self._locals.selected
         if value is None:
             self._note.say("This function has no variable here")
             return
         if value.note.kind not in ("gave", "wrote"):
-            value = origins.last_change(lines, value.note, value.path[1:])
+            value = origins.last_change(value.note, value.path[1:])
         if value.note.line is not line:
             self._jump(value)
         elif value.note.kind == "seen":
             self._note.say(_why_unknown(value))
-        elif only := origins.only_source(lines, value):
+        elif only := origins.only_source(value):
             self._jump(only)
-        elif sources := origins.sources_of(lines, value):
+        elif sources := origins.sources_of(value):
             items = [Item(_source_text(each), each) for each in sources]
             self._jump_to_one(f"Where did {value.name} come from?", items)
         elif line.statement.is_entry and line.caller:
@@ -210,22 +231,34 @@ class LinesScreen(Screen[None]):
 
     def action_reload(self) -> None:
         async def reload() -> None:
-            step = await self._reload()
-            self._show_step(step, _counterpart(self._line, self._step, step))
+            self._wait()
+            try:
+                step = await self._reload()
+            except (UsageError, Stopped):
+                self._early_keys = []
+                self.show_step(self._step, self._line)
+                raise
+            self.show_step(step, step.line_that_ended_it() or _counterpart(self._line, step.lines))
             self._note.say("Reloaded")
 
         self._do(reload)
 
-    def _show_step(self, step: StepLines, start: Line | Change) -> None:
-        self._step, self._jumped_from = step, []
-        remarks = one_line(". ".join(step.remarks()), 600)
-        self._remarks.update(Text.assemble((f"! {remarks}", "yellow")))
-        self._remarks.display = bool(remarks)
-        self._jump(start)
-        self._jumped_from.clear()
+    def _at(self, index: int) -> Line | None:
+        return self._step.lines[index] if index < len(self._step.lines) else None
+
+    def _wait(self) -> None:
+        self._early_keys, self._remarks.display = [], False
+        self._heading.update("Running the step again, dry. Esc stops it", layout=False)
+        self.set_focus(None)
+
+    def _stop_waiting(self) -> None:
+        self._view.screen.keyboard.put_back(self._early_keys or [])
+        self._early_keys = None
+        self.set_focus(self._source)
 
     def _step_to(self, line: Line | None, otherwise: str) -> None:
-        self._note.say("" if line else otherwise)
+        if self._note.display or not line:  # Saying nothing anew would lay the screen out.
+            self._note.say("" if line else otherwise)
         if line:
             self._select(line)
 
@@ -242,7 +275,7 @@ class LinesScreen(Screen[None]):
         self._source.show(step, line)
         self._locals.show(line, value)
         self._stack.show(line)
-        place = f"step {step.step} · line {line.index + 1:,} of {len(step.lines.all):,}"
+        place = f"step {step.step} · line {line.index + 1:,} of {len(step.lines):,}"
         ending = ("differs", "bold yellow") if step.difference else ("same as stored", "green")
         title = (one_line(step.title, self.app.size.width // 4), "bold")
         self._heading.update(
@@ -290,15 +323,13 @@ def _why_unknown(seen: Change) -> str:
     return f"{seen.name} had changed by this line: in a long loop, or on another thread"
 
 
-def _counterpart(line: Line, old: StepLines, new: StepLines) -> Line:
+def _counterpart(line: Line, lines: Lines) -> Line:
     """Returns the line of a new recording that is nearest to one of the old."""
-    statement, text, (_, count) = line.statement, old.lines.text_of(line), old.lines.runs_of(line)
 
     def distance(other: Line) -> tuple[bool, bool, int]:
-        place = other.statement
-        is_other = (place.file, place.function) != (statement.file, statement.function)
-        is_edited = new.lines.text_of(other) != text
-        return is_other, is_edited, abs(place.line - statement.line)
+        old, new = line.statement, other.statement
+        is_elsewhere = (new.file, new.function) != (old.file, old.function)
+        return is_elsewhere, other.text != line.text, abs(new.line - old.line)
 
-    runs, _ = new.lines.runs_of(min(new.lines.all, key=distance))
-    return new.line_that_ended_it() or runs[min(count, len(runs) - 1)]
+    runs, _ = min(lines, key=distance).runs()
+    return lines[runs[min(line.runs()[1], len(runs) - 1)]]

@@ -11,7 +11,8 @@ from textual.strip import Strip
 
 from graphdebug.core.text import printable
 from graphdebug.debugger.lines import origins, words
-from graphdebug.debugger.lines.model import Change, Line
+from graphdebug.debugger.lines.changes import Change, changes_of
+from graphdebug.debugger.lines.model import Line
 from graphdebug.debugger.lines.step import StepLines
 from graphdebug.tui.widgets.reader import wrapped
 from graphdebug.tui.widgets.searchable import Searchable
@@ -57,7 +58,7 @@ class SourcePane(Searchable):
             self._top = 0
         self._shown = step, line
         self._lay_out(follows=True)
-        runs, count = step.lines.runs_of(line)
+        runs, count = line.runs()
         title = f"{words.describe_position(line)} · {words.describe_lane(line)}"
         self.set_titles(title, f"time {count + 1:,} of {len(runs):,}" if runs[1:] else "")
 
@@ -129,7 +130,7 @@ class SourcePane(Searchable):
         rows = list(wrapped([code], room, hanging=len(code) - len(code.plain.lstrip()) + 4))
         past = [run for run in runs if run.index <= line.index]
         if (spare := room - rows[-1].cell_len - 3) > 8:
-            changes = [words.describe_change(c, spare) for run in past for c in run.changes()]
+            changes = [words.describe_change(c, spare) for run in past for c in changes_of(run)]
             rows[-1].append(f"   {', '.join(changes)}", "italic dim")
         marks = "►" if line in runs else " ", "+" if any(r.end > r.index + 1 for r in runs) else " "
         margin = (f"{marks[0]}{number:>4}{marks[1]} ", "bold yellow" if line in runs else "dim")

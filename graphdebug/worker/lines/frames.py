@@ -1,0 +1,136 @@
+"""Notes what a line has done to the variables of its function.
+
+It keeps no frame and no object of the user's, only their identities and copies.
+"""
+
+import builtins
+import sys
+from collections.abc import Iterable, Mapping
+from types import FrameType
+from typing import Any
+
+from graphdebug.core.paths import MISSING
+from graphdebug.core.values import Json
+from graphdebug.engines.support.contents import ATOMS
+from graphdebug.worker.lines.log import BRIEF, FULL, LineLog
+from graphdebug.worker.lines.probes import Probe
+from graphdebug.worker.lines.values import identity, is_data, look_up
+
+_UNKNOWN = (MISSING, MISSING)
+
+
+class KnownFrame:
+    """What is known of one running call of a function."""
+
+    probe: Probe | None = None
+    """The statement that has begun, and has not been finished yet."""
+    line = caller = lane = 0
+    """`line` is the number of the last line that was recorded."""
+    budget = FULL
+    """That of its line. With SMALL, a large object is not compared, and with BRIEF none is."""
+    is_skipping = False
+    """True while its lines are left out."""
+
+    def __init__(self, frame: FrameType, probe: Probe, log: LineLog) -> None:
+        self.code = code = frame.f_code
+        self.function = function = probe.function
+        self.number, self._log = next(log.numbers), log
+        if function.globals is None:
+            own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+            module = frame.f_globals
+            function.globals = tuple(
+                name
+                for name in function.names
+                if name not in own and is_data(module.get(name, vars(builtins).get(name)))
+            )
+        self.globals = function.globals
+        self._shared = (*code.co_cellvars, *code.co_freevars, *self.globals)
+        self._known: dict[str, tuple[Any, Json]] = {}
+        """Each variable's scalar or else its identity, and what was last noted as its value."""
+        self.large: set[str] = set()
+        # Before Python 3.13, reading `f_locals` fills the one dict that `locals()` returns.
+        self._locals = frame.f_locals if sys.version_info < (3, 13) else {}
+        if probe.statement.is_entry or "locals" not in function.names:
+            self._locals.clear()
+
+    def finish(
+        self, frame: FrameType, *, has_stored: bool = True, ignored: tuple[str, ...] = ()
+    ) -> None:
+        """Notes what the line that has begun has done, apart from setting `ignored`."""
+        probe, self.probe, is_brief = self.probe, None, self.budget == BRIEF
+        if probe is None or self.is_skipping:
+            return
+        stores = probe.stores if has_stored else ()
+        if is_brief and not (probe.binds or probe.writes or self._shared):
+            return
+        variables = self._variables(frame)
+        for name in ignored:
+            variables.pop(name, None)
+            self._known.pop(name, None)
+        for path in probe.writes if has_stored else ():
+            self._note_write(variables, path)
+        names = probe.binds + self._shared if is_brief else self._known | variables
+        self._compare(names, variables, stores, self.budget, probe.has_effects)
+
+    def catch_up(self, frame: FrameType) -> None:
+        """Notes what has changed in lines that were brief, or were not recorded."""
+        variables = self._variables(frame)
+        self._compare(self._known | variables, variables, (), FULL, is_cause=False)
+
+    def _variables(self, frame: FrameType) -> dict[str, Any]:
+        """Returns the frame's variables and the globals that it names, and leaves no trace."""
+        before = self._locals.copy() if self._locals else None
+        found = dict(frame.f_locals)
+        self._locals.clear()
+        if before:
+            self._locals.update(before)
+        for name in self.globals:
+            found[name] = frame.f_globals.get(name, MISSING)
+        return found
+
+    def _compare(
+        self,
+        names: Iterable[str],
+        variables: Mapping[str, Any],
+        stores: tuple[str, ...],
+        budget: int,
+        is_cause: bool,
+    ) -> None:
+        """`is_cause` says that the line may have changed more than its `stores`."""
+        log, known = self._log, self._known
+        for name in names:
+            value, (old, noted) = variables.get(name, MISSING), known.get(name, _UNKNOWN)
+            if value is MISSING:
+                if known.pop(name, None):
+                    log.add_note(self.line, "unset", name)
+                continue
+            is_atom = type(value) in ATOMS
+            mark = value if is_atom else (identity(value),)
+            is_same = old is value if is_atom else type(old) is tuple and old == mark
+            is_stored = name in stores
+            is_compared = budget == FULL or not (budget == BRIEF or name in self.large)
+            if (is_same and not is_stored and (is_atom or not is_compared)) or name[:2] == "__":
+                continue
+            copy, is_small = log.add_value(value, name, budget)
+            (self.large.discard if is_small else self.large.add)(name)
+            known[name] = (mark, copy)
+            if is_stored:
+                log.add_note(self.line, "set", name, copy)
+            elif not is_same or copy is not noted:
+                log.add_note(self.line, "changed" if is_cause else "seen", name, copy)
+
+    def _note_write(self, variables: Mapping[str, Any], path: Json) -> None:
+        """Reads back the path that a line has assigned, which a bounded copy may leave out."""
+        keys, value = read_path(variables, path)
+        if value is not MISSING:
+            copy, _ = self._log.add_value(value, str(keys[-1]), self.budget)
+            self._log.add_note(self.line, "wrote", keys, copy)
+
+
+def read_path(variables: Mapping[str, Any], path: Json) -> tuple[list[Json], Any]:
+    """Returns the keys that a statement's path stands for, and the value there or MISSING."""
+    keys, value = [path[0]], variables.get(path[0], MISSING)
+    for part in path[1:]:
+        key, value = look_up(value, read_path(variables, part)[1] if type(part) is list else part)
+        keys.append(key)
+    return keys, value
