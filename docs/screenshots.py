@@ -100,6 +100,17 @@ async def trace_a_wrong_argument(size: tuple[int, int]) -> None:
         save(user, "chat-compare")
 
 
+async def find_a_line() -> None:
+    async with using("support", input="Refund 1044", size=(100, 28)) as user:
+        await user.do("c", "nothing chosen yet")
+        await user.do("1 enter", "1.1 · done")
+        await user.do("up L", "same as stored")
+        await user.do("/ 2 0 enter", "fee  20.0")
+        await user.do("w", "come from?")
+        await user.do("enter w", "rate  0.25  was 0.0")
+        save(user, "lines")
+
+
 async def follow_a_task(size: tuple[int, int]) -> None:
     page = IMAGES.with_name("parallel.md").read_text()
     Path("proposal.py").write_text(page.split("```python\n")[1].split("```")[0])
@@ -121,6 +132,7 @@ def play(scene: Coroutine[None, None, None]) -> None:
 
 if __name__ == "__main__":
     play(animate())
+    play(find_a_line())
     for size in SIZES:
         play(replay_and_compare(size))
         play(stop_at_a_breakpoint(size))

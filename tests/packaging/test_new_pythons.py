@@ -16,6 +16,8 @@ SAMPLE = [
     "tests/defaults/test_notebooks.py",
     "tests/defaults/test_script_end.py",
     "tests/forms",
+    "tests/lines/test_attach.py",
+    "tests/lines/test_recording.py",
     "tests/rewinding",
     "tests/runtime/test_stored_values.py",
     "tests/tui/test_deciding.py",
