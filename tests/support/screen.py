@@ -11,7 +11,7 @@ from graphdebug.store.location import database_path
 from graphdebug.tui.app import DebuggerApp
 from graphdebug.tui.opening import OpenRequest
 
-PATIENCE = 15
+PATIENCE = 60
 
 
 class User:
