@@ -134,7 +134,10 @@ def introspects(state, *, b=2):
 
 def recurses(state):
     def down(n):
-        return down(n + 1)
+        try:
+            return down(n + 1)
+        finally:
+            abs(n)  # It first runs when the stack is full.
     try:
         down(0)
     except RecursionError as error:

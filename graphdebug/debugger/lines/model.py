@@ -196,12 +196,18 @@ class Lines:
         return found
 
     def notes(
-        self, *kinds: NoteKind, start: int = 0, end: int = 2**62, by: int = 1
+        self,
+        *kinds: NoteKind,
+        start: int = 0,
+        end: int = 2**62,
+        by: int = 1,
+        where: Callable[[Json, Json], bool] = lambda name, value: True,
     ) -> Iterator[Note]:
         """Yields the notes of these kinds between two times, with `by` as -1 the latest first."""
-        times, _, all_kinds, *_ = self._notes
-        positions = range(bisect_left(times, start), bisect_left(times, end))[::by]
-        return (self._note(each) for each in positions if all_kinds[each] in kinds)
+        times, _, all_kinds, names, _ = self._notes
+        for each in range(bisect_left(times, start), bisect_left(times, end))[::by]:
+            if all_kinds[each] in kinds and where(names[each], self._value(each)[0]):
+                yield self._note(each)
 
     def notes_of(self, line: Line) -> list[Note]:
         return list(map(self._note, self._notes_by_line[line.index]))
@@ -223,14 +229,17 @@ class Lines:
 
     def _note(self, position: int) -> Note:
         if position not in self._made_notes:
-            time, line, kind, name, value = (column[position] for column in self._notes)
-            value, class_name = MISSING if kind == "unset" else value, ""
-            if type(value) is list:
-                at = self._value_positions[value[0]]
-                value, class_name = self._values[at], self._class_names[at]
+            time, line, kind, name, _ = (column[position] for column in self._notes)
             line = self[self._indexes[line]]
-            self._made_notes[position] = Note(time, line, kind, name, value, class_name)
+            self._made_notes[position] = Note(time, line, kind, name, *self._value(position))
         return self._made_notes[position]
+
+    def _value(self, position: int) -> tuple[Json, str]:
+        """Returns a note's value, and the name of its class."""
+        if type(value := self._notes[4][position]) is not list:
+            return MISSING if self._notes[2][position] == "unset" else value, ""
+        at = self._value_positions[value[0]]
+        return self._values[at], self._class_names[at]
 
     def _order(self, columns: list[list[Json]], wanted: set[int]) -> list[int]:
         """Returns the positions of the lines to keep, in order, and sets their depths and ends."""

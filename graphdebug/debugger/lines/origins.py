@@ -72,8 +72,8 @@ def find(lines: Lines, text: str) -> Iterator[Change]:
             has_text[id(value)] = value is not MISSING and any(places_of(text.lower(), value))
         return has_text[id(value)]
 
-    for note in lines.notes("set", "changed", "wrote", "gave"):
-        for change in _changes_in(note) if has(note.value) else ():
+    for note in lines.notes("set", "changed", "wrote", "gave", where=lambda _, value: has(value)):
+        for change in _changes_in(note):
             if note.line not in seen and has(change.value):
                 seen.add(note.line)
                 yield change
@@ -120,9 +120,12 @@ def _key_for(line: Line, part: Json) -> Json:
 def _in_another_frame(seen: Change) -> Note | None:
     """Returns where a global, or a closure's variable, was last given that value."""
     line, (name, *inside) = seen.note.line, seen.path
-    for note in line.lines.notes("set", "changed", end=seen.note.time, by=-1):
+    earlier = line.lines.notes(
+        "set", "changed", end=seen.note.time, by=-1, where=lambda other, _: other == name
+    )
+    for note in earlier:
         is_alike = (name in note.line.statement.globals) == (name in line.statement.globals)
-        if note.name == name and note.line.frame != line.frame and is_alike:
+        if note.line.frame != line.frame and is_alike:
             return note if same(value_at(note.value, inside), seen.value) else None
     return None
 

@@ -96,21 +96,19 @@ class LineLog:
             return
         try:
             # Other threads go on adding, so what is referred to is taken after what refers to it.
-            notes, lines, values = map(_taken, (self.notes, self.lines, self._values))
-            statements, lanes = tuple(_taken(self._statements)), tuple(_taken(self._new_lanes))
-            batch = LinesRecorded(lines, notes, values, statements, lanes, _taken(self._sources))
-            batch.secrets, batch.skipped, self.skipped = dict(self._secrets), self.skipped, 0
+            lists: list[list[Any]] = [self.notes, self.lines, self._values, self._statements]
+            lists += [self._new_lanes, self._sources]
+            notes, lines, values, statements, lanes, sources = taken = [each[:] for each in lists]
+            batch = LinesRecorded(lines, notes, values, tuple(statements), tuple(lanes), sources)
+            batch.secrets, batch.skipped = dict(self._secrets), self.skipped
             if not self._is_closed:
-                self._send(batch)
+                self._send(batch)  # Deep in a recursion this may raise, and is then tried again.
+            self.skipped -= batch.skipped
+            for items, sent in zip(lists, taken, strict=True):
+                del items[: len(sent)]
         finally:
             self._sending.release()
 
     def close(self) -> None:
         with self._sending:
             self._is_closed = True
-
-
-def _taken(items: list[Any]) -> list[Any]:
-    taken = items[:]
-    del items[: len(taken)]
-    return taken
