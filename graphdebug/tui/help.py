@@ -46,18 +46,21 @@ def help_lines(screen: Screen[Any]) -> list[Text]:
             for each in explained_keys(node)
         }
 
-    sections = {"Keys": keys_of(screen, screen.app) | _EVERYWHERE}
+    is_for_lines = screen.has_class("lines")
+    general = {key: _EVERYWHERE[key] for key in ("tab", "n N")} if is_for_lines else _EVERYWHERE
+    sections = {"Keys": keys_of(screen, screen.app) | general}
     for pane in screen.query(Lines):
         if keys := keys_of(pane) if pane.display else None:
             sections[f"In {pane.title.split(' · ')[0]}"] = keys
-    sections["In a form"] = _IN_A_FORM
+    if not is_for_lines:
+        sections["In a form"] = _IN_A_FORM
     lines = []
     if isinstance(screen, RunLayout) and screen.limits:
         lines += [*heading("This engine's limits"), *value_lines(screen.limits, 2)]
     for title, keys in sections.items():
         lines += heading(title)
         lines += [Text.assemble((f"{key:>6}  ", "bold yellow"), does) for key, does in keys.items()]
-    return lines[1:] + _legend()
+    return lines[1:] + ([] if is_for_lines else _legend())
 
 
 def _legend() -> list[Text]:

@@ -141,7 +141,7 @@ def recurses(state):
     try:
         down(0)
     except RecursionError as error:
-        return {"out": str(error)}
+        return {"out": str(error)[:32]}
 """
 
 

@@ -34,7 +34,9 @@ async def test_the_keys_move_through_the_lines(project):
         await user.do("w", "Where did total come from?", "tax_on()  25", "price  250")
         await user.do("enter w", "►   2", "tax  25")
         await user.do("backspace backspace", "total  385")
-        await user.do("escape escape", "Checkpoints", gone=["Locals"])
+        await user.do("question_mark", "Undo a jump", gone=["In a form"])
+        await user.do("q enter", "385", "y copy")
+        await user.do("q escape escape", "Checkpoints", gone=["Locals"])
         assert "1.2" not in user.screen
 
 

@@ -43,7 +43,7 @@ class LocalsPane(Rows):
         self.set_count(len(rows))
         places = (n for n, each in enumerate(rows) if kept and keeps and each.path == kept.path)
         self.put_cursor(next(places, 0))
-        self.set_titles("Locals", "cut: objects may be out of date" if line.cut == "brief" else "")
+        self.set_titles("Locals", "cut: a long loop" if line.cut == "brief" else "")
 
     def text_of(self, index: int) -> Text:
         row, is_changed = self._rows[index], index < self._changed
@@ -54,6 +54,9 @@ class LocalsPane(Rows):
         if self._line and row.path[0] in self._line.statement.globals:
             text.append("global ", "dim")
         text.append(f"{one_line(row.name, self.room // 2)}  ", f"bold {style or 'cyan'}")
+        is_old = self._line and self._line.cut == "brief" and row.note.line is not self._line
+        if is_old and isinstance(row.value, dict | list):
+            text.append(f"as of line {row.note.line.index + 1:,}: ", "dim")
         text.append(words.describe_new_value(row, self.room), style)
         if is_changed and not is_new and not same(row.before, row.value):
             text.append(f"  was {brief(row.before, _MAX_OLD_VALUE)}", "dim")

@@ -76,7 +76,8 @@ class LinesScreen(Screen[None]):
             "Next time",
             tooltip="Go to the next time that this line ran.",
         ),
-        _hidden("left_square_bracket", "again(-1)", "Last time", tooltip="Or the previous time."),
+        _hidden("left_square_bracket", "again(-1)", "Last time", tooltip="Go to the time before."),
+        _hidden("enter", "view_call", "View", tooltip="Show the line's call, or the marked value."),
         _hidden("backspace", "go_back", "Go back", tooltip="Undo a jump."),
         Binding("T", "pick_lane", "Tasks", tooltip="List the parallel tasks and the threads."),
         Binding("escape", "dismiss", "Close", tooltip="Go back to the run."),
@@ -87,7 +88,7 @@ class LinesScreen(Screen[None]):
 
     def __init__(self, view: RunView, reload: Callable[[], Awaitable[StepLines]]) -> None:
         """It waits for `show_step`."""
-        super().__init__(classes="panes")
+        super().__init__(classes="panes lines")
         self._view, self._reload = view, reload
         self._early_keys: list[Input] | None = []
         """Those that are typed while the step runs. None once it has."""

@@ -27,7 +27,6 @@ class SourcePane(Searchable):
     DEFAULT_CSS = "SourcePane > .source--current { background: $primary 30%; }"
     COMPONENT_CLASSES = {"source--current"}
     BINDINGS = [
-        Binding("enter", "screen.view_call", show=False, tooltip="Show the line's call in full."),
         Binding("pageup", "scroll_by(-10)", show=False),
         Binding("pagedown", "scroll_by(10)", show=False),
         Binding("down,j", "screen.over(1)", "Line", key_display="↑↓"),
