@@ -104,6 +104,10 @@ class WorkerHost:
         self._held_back: list[Event] = []
         self._refusal: Failure | None = None
 
+    @property
+    def records_lines(self) -> bool:
+        return self.lines is not None
+
     def next_request(self) -> DebuggerMessage | None:
         """Returns None when the worker is to exit."""
         with self._turn:

@@ -141,7 +141,11 @@ def _load(host: WorkerHost, request: Load) -> None:
     host.add_advice = env_files.add_advice
     launch, location = request.launch, request.location
     if launch.script is None:
-        _finish_loading(host, sources, load_engine(launch, location, host, env_files))
+        # Lines must work on any graph that runs, also one whose import fetches something.
+        host.offline = request.offline and not request.records_lines
+        loaded = load_engine(launch, location, host, env_files)
+        host.offline = request.offline
+        _finish_loading(host, sources, loaded)
         return
     from graphdebug.worker.loading.main_script import MainScript  # Most runs have no use for it.
 

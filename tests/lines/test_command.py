@@ -95,6 +95,16 @@ def test_changed_code_is_said_and_held(paid, mock_model):
 
 
 @pytest.mark.long
+def test_an_import_may_fetch_but_not_call_a_model(paid, mock_model):
+    fetch = f"import urllib.request\nurllib.request.urlopen('{mock_model.origin}/prompt')\n"
+    edit(paid, "import sqlite3\n", f"import sqlite3\n{fetch}")
+    assert paid.report("lines", "1", "--step", 1, status=0)["same"]
+    edit(paid, "def fee_of", "OpenAI().embeddings.create(model='m', input='x')\ndef fee_of")
+    assert "lines pay for nothing" in paid.run("lines", "1", "--step", 1, status=2).err
+    assert (mock_model.visits, len(mock_model.requests)) == (["GET /prompt"] * 2, 1)
+
+
+@pytest.mark.long
 def test_a_step_that_died_shows_the_lines_up_to_there(project):
     project.write("flow.py", one_node("import os\ndef work(state):\n    n = 9\n    os._exit(n)"))
     project.run("run", "flow.py", "--input", "{}", status=1)

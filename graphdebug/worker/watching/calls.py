@@ -56,6 +56,11 @@ class ModelCall:
             if self._reply.refusal:
                 effects.refuse(self._reply.refusal, self._reply.code)
             self._follow_reply(sent, effects)
+        elif sink.records_lines:
+            effects.refuse(
+                "lines pay for nothing, and a model call outside any node has no recording."
+                " Move it into one, or run the file with --main"
+            )
         elif sink.offline:
             effects.refuse("--offline refused a model call outside any node. Move it into one")
         if request.retry:

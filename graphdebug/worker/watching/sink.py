@@ -17,6 +17,9 @@ class CallSink(Protocol):
     guard: Guard
     is_catching_up: bool
 
+    @property
+    def records_lines(self) -> bool: ...
+
     def is_running(self) -> bool:
         """Returns True during a move or a script's start-up, and not in a forked child."""
 
