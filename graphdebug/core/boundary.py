@@ -40,6 +40,8 @@ class Io:
     task: Task | None = None
     file: str = ""
     line: int = 0
+    recorded_line: int = 0
+    """In a worker that records lines, the one that opened its file."""
     source: Source = "live"
     response: Json = None
 

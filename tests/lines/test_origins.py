@@ -61,6 +61,15 @@ async def test_a_value_leads_back_through_calls_closures_and_aliases(found):
     assert place(origins.only_source(argument)) == ("region = state.given", "eu")
 
 
+async def test_a_container_leads_back_through_its_earlier_changes(found):
+    latest = origins.last_change(runs(found, "return {")[0].variable("order"))
+    [earlier] = origins.sources_of(latest)
+    assert [place(each)[0] for each in (latest, earlier)] == [
+        'order["note"] = "late"',
+        'item["price"] = 99',
+    ]
+
+
 async def test_search_gives_the_line_that_set_it_first(found):
     texts = [place(each)[0] for each in origins.find(found.lines, "20")]
     assert texts == ["rate = RATES[region]", "return rate", "tax = rate_for(region)"]

@@ -168,7 +168,10 @@ async def test_each_line_has_what_it_changed(lines_of):
     found = await lines_of("""
         import contextlib, datetime, decimal, enum, sqlite3
 
-        CALLS = 0
+        CALLS, NOTES = 0, {}
+
+        class Settings:
+            rate = 1
 
         class Colour(enum.Enum):
             RED = "red"
@@ -185,6 +188,7 @@ async def test_each_line_has_what_it_changed(lines_of):
             xs[4000] = -1
             mark(order)
             CALLS += 1
+            NOTES["b"] = Settings.rate = 2
             same = same_again = 5
             same = 5
             with contextlib.suppress(KeyError):
@@ -203,6 +207,7 @@ async def test_each_line_has_what_it_changed(lines_of):
     assert of("xs = ")["xs"][-2:] == [999, "<cut: 4,000 more items>"]
     assert of("mark(order)") == of('order["seen"]') == {"order.seen": True}
     assert (of("CALLS += 1"), of("same = 5"), of("same = order")) == ({"CALLS": 1}, {"same": 5}, {})
+    assert of("NOTES[") == {"NOTES.b": 2, "Settings.rate": 2}
     assert runs(found, "same = order")[0].note_of("raised").name == "KeyError"
     assert of("rich") == {"rich": ["4.20", "2024-05-01", "red", [1, 2], "<bytes b'x'>"]}
     assert (of("connection ="), of("row = ")) == (
@@ -296,8 +301,12 @@ async def test_credentials_are_masked(lines_of, monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", key := "k3y-of-the-shop-8f2b9c4d1e")
     found = await lines_of("""
         import os
+        from pydantic import SecretStr
 
         def work(state):
+            hidden = SecretStr("-".join(["in", "a", "wrapper", "99"]))
+            unwrapped = hidden.get_secret_value()
+            headers = {"Cookie": "sid=" + "c00k1e" * 3}, [("X-Api-Key", "p41r" * 5)]
             header = "Bearer " + os.environ["SHOP_API_KEY"]
             long = "x" * 9_985 + os.environ["SHOP_API_KEY"]
             made = "-".join(["open", "sesame", "4711"])
@@ -308,6 +317,8 @@ async def test_credentials_are_masked(lines_of, monkeypatch):
     """)
     shown = json.dumps([found.lines.sources, list(map(variables, found.lines))])
     for secret in (key[:12], "open-sesame-4711", "1174-emases-nepo", "a1b2c3d4e5f6"):
+        assert secret not in shown
+    for secret in ("in-a-wrapper-99", "c00k1e" * 3, "p41r" * 5):
         assert secret not in shown
     held = variables(found.lines[-1])
     assert (held["header"], held["token"]) == ("Bearer <secret SHOP_API_KEY>", "word")

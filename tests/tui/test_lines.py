@@ -1,5 +1,7 @@
 """Stepping through a step's lines on the screen."""
 
+import asyncio
+
 import pytest
 
 from tests.lines.graphs import in_a_row, one_node
@@ -80,6 +82,28 @@ async def test_a_tool_call_opens_from_the_transcript_and_from_the_events(project
         await user.click("tool      support_agent find_order")
         await user.do("w", "find_order · step 2", 'return  "Order 1044 was')
     assert (project.folder / "support-ledger.txt").read_text().count("\n") == 1
+
+
+@pytest.mark.long
+async def test_a_slow_step_can_be_stopped_at_its_line(project, monkeypatch):
+    source = """
+        import logging, os, time
+        logging.basicConfig(filename="log")
+
+        def work(state):
+            seconds = int(os.environ["SECONDS_TO_WAIT"])
+            logging.error("waiting %s", seconds)
+            time.sleep(seconds)
+    """
+    project.write("flow.py", one_node(source))
+    monkeypatch.setenv("SECONDS_TO_WAIT", "0")
+    async with using("flow.py", input="{}") as user:
+        await user.do("c", "1.1 · done")
+        monkeypatch.setenv("SECONDS_TO_WAIT", "600")
+        await user.do("L", "Esc stops it")
+        while "waiting 600" not in (project.folder / "log").read_text():
+            await asyncio.sleep(0.05)
+        await user.do("escape", "dry re-run, stopped", "►   7", "seconds  600")
 
 
 async def test_text_from_the_graph_stays_text(project):

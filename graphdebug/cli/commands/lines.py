@@ -100,12 +100,14 @@ def _line_as_json(found: StepLines, line: Line) -> Json:
 
 def _say_lines(found: StepLines, lines: list[Line], wanted: str | None) -> None:
     count = plural(len(found.lines), "line")
-    ending = "" if found.difference else ", and it ends as the stored step did"
+    ending = "" if found.difference else ", and it ends as the stored one did"
     terminal.say((one_line(f"{found.ref} step {found.step}: {found.title}", _WIDTH), "bold"))
     terminal.say(f"A dry re-run of {count}{ending}.")
     for remark in found.remarks():
         terminal.say((f"{remark}.", "yellow"))
-    if wanted is not None and not lines:
+    if not found.lines:
+        terminal.say("None of your own code ran in it.")
+    elif wanted is not None and not lines:
         terminal.say(f"No line sets a value that has {one_line(wanted)!r}.")
     width = max((len(words.describe_position(line)) for line in lines), default=0)
     last: Line | None = None

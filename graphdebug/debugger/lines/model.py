@@ -179,6 +179,9 @@ class Lines:
     def caller_of(self, line: Line) -> Line | None:
         return self[self._indexes[self._columns[3][line.index]]] if line.depth else None
 
+    def latest(self) -> Line:
+        return self[self._indexes[max(self._indexes)]]
+
     def first_of_each_lane(self) -> list[Line]:
         lanes = self._columns[4]
         firsts = dict(zip(reversed(lanes), reversed(range(len(lanes))), strict=True))

@@ -29,7 +29,7 @@ def sources_of(change: Change) -> list[Change]:
     """
     line = change.note.line
     if not line.statement.is_entry or change.note.kind == "gave":
-        return _read_by(line, before=change.note.time)
+        return [*_read_by(line, before=change.note.time), *_earlier_contents(change)]
     return _read_by(line.caller, line.time) if line.caller and change.note.kind == "set" else []
 
 
@@ -50,7 +50,7 @@ def origin_of(lines: Lines, value: Json) -> Change | None:
     It starts at the last line that passed the value on, and follows it while it stays the same.
     """
     latest = lines.notes("set", "changed", "wrote", "gave", by=-1)
-    changes = (each for note in latest if not note.line.depth for each in _changes_in(note))
+    changes = (each for note in latest if _may_outlast(note) for each in _changes_in(note))
     if not (found := next(filter(None, (_part_with(each, value) for each in changes)), None)):
         results = (n for n in lines.notes("gave", by=-1) if n.line.lane.node and not n.line.depth)
         return next((Change(note, (note.name,), note.value) for note in results), None)
@@ -99,6 +99,16 @@ def _read_by(line: Line, before: int) -> list[Change]:
             if (name, *inside) not in read:
                 read[name, *inside] = last_change(note, tuple(inside))
     return [*last_results.values(), *read.values()]
+
+
+def _earlier_contents(change: Change) -> list[Change]:
+    """A container that a line has only changed has the rest of its contents from before."""
+    note, inside = change.note, change.path[1:]
+    if note.kind != "changed" or not isinstance(value_at(note.before, inside), dict | list):
+        return []
+    assert note.previous
+    is_read = any(path[0] == note.name for path in note.line.statement.reads)
+    return [] if is_read else [last_change(note.previous, inside)]
 
 
 def _as_read(line: Line, name: str) -> Note | None:
@@ -160,6 +170,12 @@ def _part_with(change: Change, value: Json) -> Change | None:
             members = part.items() if isinstance(part, dict) else enumerate(part)
             waiting += [((*path, key), item) for key, item in members]
     return None
+
+
+def _may_outlast(note: Note) -> bool:
+    """Returns True for a change to a global, or in a function that the framework has called."""
+    name = note.name[0] if note.kind == "wrote" else note.name
+    return not note.line.depth or name in note.line.statement.globals
 
 
 def _is_argument(change: Change) -> bool:

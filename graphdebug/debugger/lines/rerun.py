@@ -13,11 +13,16 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.lines import Lane, LinesRecorded
 from graphdebug.core.values import same
 from graphdebug.debugger.lines.model import Lines
-from graphdebug.debugger.lines.step import LineCall, StepLines
+from graphdebug.debugger.lines.step import STOPPED, LineCall, StepLines
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.queries.calls import ListedCall, as_call, request_and_reply
 from graphdebug.debugger.queries.clock_text import Period
-from graphdebug.debugger.replay.divergence import step_divergence
+from graphdebug.debugger.queries.volatile import Tolerance
+from graphdebug.debugger.replay.divergence import (
+    step_divergence,
+    tool_divergence,
+    write_divergences,
+)
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.replay.trace import MOVES, Segment
 from graphdebug.debugger.session.controller import Activity, Controller
@@ -74,16 +79,26 @@ class LineRerunner:
             controller.follow(ref.branch, await stubs_as_in(history, ref.branch, stored))
             async with controller.operation(Activity.RUNNING):
                 await controller.load()
-                new, difference = await _step_again(controller, old)
+                new, tolerance = await _step_again(controller, old)
         recorded = controller.take_lines()
-        lines = Lines(recorded, _lanes_of_tool(tool, old, recorded) if tool else _lanes_of(old))
+        call = _same_call(tool, old, recorded) if tool else None
+        lines = Lines(recorded, (lambda lane: lane.call == call) if tool else _lanes_of(old))
+        calls, difference = _calls_in(new), STOPPED
+        if tolerance:
+            engine = (await controller.history.graph(new.end.code)).engine
+            difference = step_divergence(old, new, tolerance, engine)
+            # Another call of the step may differ, while this one does not.
+            if tool and call in calls and isinstance(again := calls[call].call.event, ToolEvent):
+                writes = write_divergences(old, new, tolerance)
+                own = (str(each) for each in writes if each.name == tool.name)
+                difference = tool_divergence(tool, again, tolerance) or next(own, "")
         return StepLines(
             ref=ref,
             step=step,
             nodes=_nodes_of(stored),
             tool=tool.name if tool else "",
             lines=lines,
-            calls=_calls_in(new),
+            calls=calls,
             end=new.end,
             has_new_code=bool(new.checkpoints) and new.end.code != stored.code,
             difference=difference,
@@ -107,8 +122,8 @@ class LineRerunner:
         return controller
 
 
-async def _step_again(controller: Controller, old: Segment) -> tuple[Segment, str]:
-    """Returns what has run, and how that differs.
+async def _step_again(controller: Controller, old: Segment) -> tuple[Segment, Tolerance | None]:
+    """Returns what has run, and unless it was stopped, what to compare that with.
 
     Beside parallel work, the stored step's nodes may take several steps to get as far.
     """
@@ -127,12 +142,11 @@ async def _step_again(controller: Controller, old: Segment) -> tuple[Segment, st
     stop = await controller.run(watch=has_got_as_far)
     new = Segment(taken, controller.head.checkpoint)
     if stop.reason != "stepped":
-        return new, "it was stopped before its end"
+        return new, None
     new = await new.with_details(controller.history, controller.branch)
     [first] = await controller.history.checkpoints(controller.branch, 0, 0)
     then, now = Period(first.time, stored.time), Period(started, time.time())
-    engine = (await controller.history.graph(new.end.code)).engine
-    return new, step_divergence(old, new, await controller.tolerance(then, now), engine)
+    return new, await controller.tolerance(then, now)
 
 
 def _nodes_of(step: Checkpoint) -> list[str]:
@@ -153,10 +167,8 @@ def _lanes_of(step: Segment) -> Callable[[Lane], bool]:
     )
 
 
-def _lanes_of_tool(
-    tool: ToolEvent, step: Segment, recorded: LinesRecorded
-) -> Callable[[Lane], bool]:
-    """Finds the call again by its arguments, or if those have changed, by its place."""
+def _same_call(tool: ToolEvent, step: Segment, recorded: LinesRecorded) -> str | None:
+    """Returns a tool call's new id. It is found by its arguments, or else by its place."""
     place = (tool.node, tool.task, tool.name)
     stored = [
         e for _, e in step.events if isinstance(e, ToolEvent) and place == (e.node, e.task, e.name)
@@ -167,7 +179,7 @@ def _lanes_of_tool(
     if equal := [call for call, lane in made.items() if same(lane.arguments, tool.args)]:
         stored = [each for each in stored if same(each.args, tool.args)]
     calls, position = equal or list(made), stored.index(tool) if tool in stored else 0
-    return lambda lane: lane.call in calls[min(position, len(calls) - 1) :][:1]
+    return calls[min(position, len(calls) - 1)] if calls else None
 
 
 def _calls_in(segment: Segment) -> dict[str, LineCall]:

@@ -12,6 +12,8 @@ from graphdebug.debugger.lines.model import Line, Lines
 from graphdebug.debugger.queries.calls import ListedCall, as_call
 from graphdebug.store.model import Ref
 
+STOPPED = "it was stopped before its end"
+
 
 class LineCall(NamedTuple):
     """A model call, a tool call or I/O that a line has made."""
@@ -59,23 +61,26 @@ class StepLines:
         return next(equal, alike[0][0] if alike else None)
 
     def line_that_ended_it(self) -> Line | None:
-        """Returns the line that raised or was held, if the step did not finish."""
-        if not (self.end.is_unfinished and self.lines):
+        """Returns the line that raised, or was held or stopped, if the step did not finish."""
+        has_finished = not (self.end.is_unfinished or self.difference == STOPPED)
+        if has_finished or not self.lines:
             return None
         raised = list(self.lines.notes("raised"))
         if source := self.end.failure and self.end.failure.source:
             found = [each for each in raised if each.line.statement.covers(source.file, source.at)]
         else:
             found = [each for each in raised if each.name == HELD][:1]
-        return found[-1].line if found else max(self.lines, key=lambda line: line.time)
+        return found[-1].line if found else self.lines.latest()
 
     def remarks(self) -> list[str]:
         """Returns what one must know to trust these lines, a sentence each."""
         remarks = []
         if self.has_new_code:
             remarks.append("The code has changed since this step ran. These are today's lines")
-        if self.difference:
-            remarks.append(f"It does not end as the stored step did: {self.difference}")
+        if self.difference == STOPPED:
+            remarks.append("It was stopped, and the lines go up to there")
+        elif self.difference:
+            remarks.append(f"It does not end as the stored one did: {self.difference}")
         elif self.end.held:
             remarks.append(f"It is held, as the stored step was: {self.end.held}")
         for call, _ in self.calls.values():

@@ -14,7 +14,7 @@ CUTS: dict[Cut, str] = {
     "brief": "cut: in this long loop, a change inside an object shows only where it is assigned",
     "gap": "cut: the lines before this one were not recorded",
 }
-_PLAIN_CLASSES = ("", "str", "list", "dict")
+_PLAIN_CLASSES = ("", "str", "list", "dict", "_Members")
 
 
 def describe_value(note: Note, width: int) -> str:

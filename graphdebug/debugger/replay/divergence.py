@@ -9,9 +9,10 @@ from typing import Literal, Self
 from graphdebug.core.boundary import owner_in
 from graphdebug.core.calls import STAND_IN
 from graphdebug.core.chat import with_keys_of
+from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.events import CallEvent, ModelEvent, NodeEvent, ToolEvent, task_path
 from graphdebug.core.graph import END
-from graphdebug.core.paths import Path
+from graphdebug.core.paths import MISSING, Path
 from graphdebug.core.text import listing, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.differences import Difference, describe_difference, is_bookkeeping
@@ -100,27 +101,38 @@ def first_divergence(
 def step_divergence(old: Segment, new: Segment, tolerance: Tolerance, engine: str) -> str:
     """Says how one stored step has ended otherwise when it was run again, or returns ""."""
     then, now = old.end, new.end
-    if now.held:
-        is_same = then.held and (then.held.name, then.held.effect) == (
-            now.held.name,
-            now.held.effect,
-        )
-        return "" if is_same else ". ".join([f"it is held at {now.held}", *now.held.changes])
-    if then.failure and now.failure and tolerance.matches(str(then.failure), str(now.failure)):
-        return ""
-    if now.failure and now.failure.code:
-        what = "model call" if now.failure.code == "no_recording" else "request"
-        return f"it is held at a {what} of {one_line(now.failure.node)} that has no recording"
-    if now.failure:
-        return one_line(f"it now fails in {now.failure}", 400)
+    if now.is_unfinished:
+        return _other_failure(then, now, tolerance)
     if then.is_unfinished:
         return "it no longer fails" if then.failure else "it is no longer held"
     comparer = _Comparer(old, new, tolerance, engine)
-    if len(new.checkpoints) > 1:
-        found = comparer.updates()  # The rest may be of the work that ran beside it.
-    else:
-        found = chain(comparer.writes(), comparer.updates(), comparer.path(), comparer.ending())
+    found = chain(comparer.updates(), comparer.routes())
+    if len(new.checkpoints) == 1:  # Or else these may be of the work that ran beside it.
+        found = chain(comparer.writes(), found, comparer.path(), comparer.ending())
     return str(next(found, ""))
+
+
+def tool_divergence(old: ToolEvent, new: ToolEvent, tolerance: Tolerance) -> str:
+    """Says how one tool call has ended otherwise, or returns ""."""
+    sides = (
+        {"arguments": each.args, "error": each.error}
+        | ({} if each.result is MISSING else {"result": each.result})
+        for each in (old, new)
+    )
+    return next(map(describe_difference, tolerance.differences(*sides)), "")
+
+
+def _other_failure(then: Checkpoint, now: Checkpoint, tolerance: Tolerance) -> str:
+    if now.held:
+        is_as_before = str(then.held) == str(now.held)
+        return "" if is_as_before else ". ".join([f"it is held at {now.held}", *now.held.changes])
+    assert now.failure, "an unfinished step was held or has failed"
+    if then.failure and tolerance.matches(str(then.failure), str(now.failure)):
+        return ""
+    if now.failure.code:
+        what = "model call" if now.failure.code == "no_recording" else "request"
+        return f"it is held at a {what} of {one_line(now.failure.node)} that has no recording"
+    return one_line(f"it now fails in {now.failure}", 400)
 
 
 def write_divergences(old: Segment, new: Segment, tolerance: Tolerance) -> Iterator[Divergence]:
@@ -201,6 +213,19 @@ class _Comparer:
             updates = due[event.node, task_path(event.task)]
             if updates and (found := self._differences(updates.popleft(), event.update)):
                 yield Divergence("update", step, event.node, found)
+
+    def routes(self) -> Iterator[Divergence]:
+        """Compares where the graph goes after each node that the old segment has left."""
+        went, goes = (
+            {(edge.source, edge.target) for each in side.checkpoints for edge in each.edges}
+            for side in (self.old, self.new)
+        )
+        for source in () if self._is_imported else sorted({source for source, _ in went}):
+            before, now = ({to for at, to in side if at == source} for side in (went, goes))
+            if now and now != before:
+                targets = (listing(map(_place, sorted(each))) for each in (now, before))
+                text = f"after {_place(source)} it goes to {', not to '.join(targets)}"
+                yield Divergence("path", self.new.end.step, source, text=text)
 
     def path(self) -> Iterator[Divergence]:
         old, new = self.old, self.new

@@ -11,12 +11,16 @@ from typing import Any
 
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
-from graphdebug.engines.support.contents import ATOMS
+from graphdebug.engines.support.contents import ATOMS, is_users_class, is_users_module, namespace_of
 from graphdebug.worker.lines.log import BRIEF, FULL, LineLog
-from graphdebug.worker.lines.probes import Probe
+from graphdebug.worker.lines.probes import Function, Probe
 from graphdebug.worker.lines.values import identity, is_data, look_up
 
 _UNKNOWN = (MISSING, MISSING)
+
+
+class _Members(dict[str, Any]):
+    """Stands for a module or a class of the user's: the data in it that a function names."""
 
 
 class KnownFrame:
@@ -36,13 +40,7 @@ class KnownFrame:
         self.function = function = probe.function
         self.number, self._log = next(log.numbers), log
         if function.globals is None:
-            own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
-            module = frame.f_globals
-            function.globals = tuple(
-                name
-                for name in function.names
-                if name not in own and is_data(module.get(name, vars(builtins).get(name)))
-            )
+            function.globals = _globals_in(frame, function)
         self.globals = function.globals
         self._shared = (*code.co_cellvars, *code.co_freevars, *self.globals)
         self._known: dict[str, tuple[Any, Json]] = {}
@@ -85,7 +83,7 @@ class KnownFrame:
         if before:
             self._locals.update(before)
         for name in self.globals:
-            found[name] = frame.f_globals.get(name, MISSING)
+            found[name] = _as_global(frame.f_globals.get(name, MISSING), self.function.names[name])
         return found
 
     def _compare(
@@ -105,7 +103,7 @@ class KnownFrame:
                     log.add_note(self.line, "unset", name)
                 continue
             is_atom = type(value) in ATOMS
-            mark = value if is_atom else (identity(value),)
+            mark = value if is_atom else (type(value) is _Members or identity(value),)
             is_same = old is value if is_atom else type(old) is tuple and old == mark
             is_stored = name in stores
             is_compared = budget == FULL or not (budget == BRIEF or name in self.large)
@@ -125,6 +123,24 @@ class KnownFrame:
         if value is not MISSING:
             copy, _ = self._log.add_value(value, str(keys[-1]), self.budget)
             self._log.add_note(self.line, "wrote", keys, copy)
+
+
+def _globals_in(frame: FrameType, function: Function) -> tuple[str, ...]:
+    code = frame.f_code
+    own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+    found = []
+    for name, attributes in function.names.items():
+        value = _as_global(frame.f_globals.get(name, vars(builtins).get(name)), attributes)
+        if name not in own and (value if type(value) is _Members else is_data(value)):
+            found.append(name)
+    return tuple(found)
+
+
+def _as_global(value: Any, attributes: Iterable[str]) -> Any:
+    if not (is_users_class(value) if issubclass(type(value), type) else is_users_module(value)):
+        return value
+    members = namespace_of(value)
+    return _Members({n: members[n] for n in attributes if n in members and is_data(members[n])})
 
 
 def read_path(variables: Mapping[str, Any], path: Json) -> tuple[list[Json], Any]:

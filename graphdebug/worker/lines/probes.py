@@ -43,8 +43,7 @@ class Probe:
     is_loop: bool = False
     """True for a `for`, which has made its stores only if another round begins."""
     runs: int = 0
-    last_run: int = 0
-    """How many lines it has in this move, and the number of the last."""
+    """How many lines it has in this move."""
 
 
 probes: dict[int, Probe] = {}
@@ -77,8 +76,8 @@ class Function:
 
     def __init__(self, file: str, name: str) -> None:
         self._file, self._name = file, name
-        self.names: dict[str, None] = {}
-        """All that it reads and assigns."""
+        self.names: dict[str, dict[str, None]] = {}
+        """All that it reads and assigns, each with the attributes that it names."""
         self.globals: tuple[str, ...] | None = None
         """Those that are a module's data. The recorder sets them at the first call."""
 
@@ -111,7 +110,9 @@ class Function:
             stores = [each.arg for each in ast.iter_child_nodes(entry) if isinstance(each, ast.arg)]
         place = (self._file, self._name, node.lineno, last_line)
         statement = Statement(next(_numbers), *place, tuple(reads), is_entry=bool(entry))
-        self.names |= dict.fromkeys([*(path[0] for path in reads), *stores])
+        for name, *keys in (*reads, *writes, *([each] for each in stores)):
+            attributes = self.names.setdefault(name, {})
+            attributes |= dict.fromkeys(each for each in keys[:1] if isinstance(each, str))
         has_effects = any(isinstance(each, _EFFECTS) for each in (node, *inner))
         has_effects |= any(not isinstance(each, ast.Name) for each in targets)
         patterns = [each for case in getattr(node, "cases", ()) for each in ast.walk(case.pattern)]
@@ -143,10 +144,8 @@ class Function:
         before = [_line(probe, node)]
         match node:
             case ast.If():
-                node.body, node.orelse = (
-                    self._block(node.body, loop),
-                    self._block(node.orelse, loop),
-                )
+                node.body = self._block(node.body, loop)
+                node.orelse = self._block(node.orelse, loop)
             case ast.While():
                 before, node.test = [], _either(_call("line", node, probe), node.test)
                 node.body, node.orelse = self._block(node.body), self._block(node.orelse, loop)

@@ -81,18 +81,14 @@ class LineRecorder:
         self._log.close()
         self._log, self._frames, self._count = LineLog(self._send), {}, 0
         for probe in list(probes.values()):
-            probe.runs = probe.last_run = 0
+            probe.runs = 0
 
     def flush(self) -> None:
         self._log.flush(waits=True)
 
     def note_call(self, call: str, io: Io | None) -> None:
         """Notes a call at the line that makes it. A file is decided on after its line."""
-        line = 0
-        if io and io.type == "file":
-            opening = (p for p in list(probes.values()) if p.statement.covers(io.file, io.line))
-            line = max((each.last_run for each in opening), default=0)
-        if call and (line := line or callers.users_line().recorded):
+        if call and (line := (io and io.recorded_line) or callers.users_line().recorded):
             self._log.add_note(line, "call", call)
 
     def _hook(
@@ -159,7 +155,7 @@ class LineRecorder:
         if is_first or known.code.co_flags & _GENERATOR:
             known.caller, known.lane = self._place_of(frame)
         known.probe, known.budget, known.is_skipping = probe, budget, False
-        known.line = probe.last_run = line = next(log.numbers)
+        known.line = line = next(log.numbers)
         probe.runs, self._count = probe.runs + 1, self._count + 1
         is_brief = budget == BRIEF or (budget == SMALL and known.large)
         cut: Cut = "gap" if follows_gap else "brief" if is_brief else ""

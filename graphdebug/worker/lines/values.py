@@ -34,6 +34,8 @@ _SCALARS: dict[type, Callable[[Any], Any]] = {
     int: int.__int__,
     float: float.__float__,
 }
+# In a state these may be data. In code, they are nearly always credentials.
+_MORE_CREDENTIALS = ("auth", "bearer", "cookie", "set-cookie", "jwt")
 _PRINTABLE_PACKAGES = ("decimal", "fractions", "uuid", "pathlib", "datetime", "zoneinfo")
 
 identity = object.__hash__
@@ -66,6 +68,8 @@ class Copier:
         parents = (*parents, identity(value))
         base: Any = kind
         if kind is not dict and kind is not list:
+            if kind.__name__ == "SecretStr" and kind.__module__.startswith("pydantic"):
+                return self._secret(namespace_of(value).get("_secret_value"), name or "secret")
             if reader := _reader_for(kind):
                 return self.copy(reader(value), name, floor, parents)
             base = _collection_of(kind)
@@ -79,12 +83,17 @@ class Copier:
         if base is dict:
             members = self._members(list(islice(dict.items(value), room)), floor, parents)
             return members | {"…": more} if more else members
+        taken = list(islice(base.__iter__(value), room))
+        key = (
+            taken[0] if size == len(taken) == 2 and type(taken[0]) is str else ""
+        )  # As in headers.
         items = [
             each
-            if type(each) is int and -_SMALL < each < _SMALL
+            if type(each) is int and abs(each) < _SMALL
             else self.copy(each, "", floor, parents)
-            for each in list(islice(base.__iter__(value), room))
+            for each in taken[: 1 if key else None]
         ]
+        items += [self.copy(taken[1], key, floor, parents)] if key else []
         if base is set or base is frozenset:
             items.sort(key=lambda each: (0, each) if type(each) in (int, float) else (1, str(each)))
         return [*items, more] if more else items
@@ -106,10 +115,15 @@ class Copier:
             more = len(text) - MAX_SHOWN_TEXT
             text = f"{text[:MAX_SHOWN_TEXT]}… {CUT_MARK}{more:,} more characters>"
         self.left -= len(text) // _CHARACTERS_PER_VALUE
+        name = name.upper() if name.lower() in _MORE_CREDENTIALS else name
         if names_credential(name) and name in credentials_in_variable(name, text):
-            self._secrets[text] = name
-            return reference_to(name)
+            return self._secret(text, name)
         return text
+
+    def _secret(self, text: Any, name: str) -> str:
+        if type(text) is str:
+            self._secrets.setdefault(text, name)
+        return reference_to(name)
 
 
 def is_data(value: Any) -> bool:
@@ -162,7 +176,10 @@ def _reader_for(kind: type) -> _Reader | None:
         return lambda row: dict(zip(row._fields, row, strict=True))
     if package == "numpy" and hasattr(kind, "tolist"):
         return _array
-    is_record = is_users_class(kind) or is_mutable_data(kind) or issubclass(kind, BaseException)
+    slots = vars(kind).get("__slots__")
+    has_fields = type(slots) is tuple and slots and not any(each[0] == "_" for each in slots)
+    is_record = has_fields or is_mutable_data(kind) or issubclass(kind, BaseException)
+    is_record = is_record or is_users_class(kind)
     return _attributes if is_record and not issubclass(kind, type) else _name_of
 
 

@@ -18,7 +18,7 @@ from graphdebug.core.text import one_line
 from graphdebug.debugger.lines import origins, words
 from graphdebug.debugger.lines.changes import Change
 from graphdebug.debugger.lines.model import Line, Lines
-from graphdebug.debugger.lines.step import StepLines
+from graphdebug.debugger.lines.step import STOPPED, StepLines
 from graphdebug.tui.dialogs.picker import Picker
 from graphdebug.tui.dialogs.viewer import Viewer
 from graphdebug.tui.keyboard import Input
@@ -277,7 +277,8 @@ class LinesScreen(Screen[None]):
         self._locals.show(line, value)
         self._stack.show(line)
         place = f"step {step.step} · line {line.index + 1:,} of {len(step.lines):,}"
-        ending = ("differs", "bold yellow") if step.difference else ("same as stored", "green")
+        verdict = {"": "same as stored", STOPPED: "stopped"}.get(step.difference, "differs")
+        ending = (verdict, "bold yellow" if step.difference else "green")
         title = (one_line(step.title, self.app.size.width // 4), "bold")
         self._heading.update(
             Text.assemble(title, f" · {place} · dry re-run, ", ending), layout=False
