@@ -27,7 +27,7 @@ def work(state):
     def total():
         return price + tax
     amount = total()
-    return {"out": {"amount": amount}}
+    return {"out": {"limit": 119, "amount": amount}}
 """
 
 
@@ -42,7 +42,7 @@ def place(change):
 
 async def test_a_value_leads_back_through_calls_closures_and_aliases(found):
     lines = found.lines
-    made = origins.origin_of(lines, 119)
+    made = origins.origin_of(lines, 119, "amount")
     assert place(made) == ("return price + tax", 119)
     price, tax = origins.sources_of(made)
     assert place(price) == ('price = order["items"][0]["price"]', 99)

@@ -56,6 +56,25 @@ async def test_a_value_in_the_state_and_a_node_on_the_map_lead_to_their_lines(pr
         await user.do("w o r k enter L", "work · step 1", "►   5")
 
 
+async def test_a_thread_is_picked_from_a_list(project):
+    source = """
+        import threading
+
+        def count():
+            counted = 3
+
+        def work(state):
+            helper = threading.Thread(target=count, name="counter")
+            helper.start()
+            helper.join()
+    """
+    project.write("flow.py", one_node(source))
+    async with using("flow.py", input="{}", size=(80, 24)) as user:
+        await user.do("c", "1.1 · done")
+        await user.do("L T", "Go to a task or a thread", "work › counter  count flow.py:3")
+        await user.do("down enter down", "counted  3", "work flow.py:8")
+
+
 async def test_a_failed_step_opens_at_its_line_and_shows_the_fix(project, monkeypatch):
     flow = project.write("flow.py", one_node(SUMMING.replace("// 10", "// (250 - price)")))
     editor = project.write("editor", '#!/bin/sh\necho "$@" > opened\n')

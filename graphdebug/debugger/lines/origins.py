@@ -44,14 +44,14 @@ def only_source(change: Change) -> Change | None:
     return holding[0] if len(holding) == 1 else None
 
 
-def origin_of(lines: Lines, value: Json) -> Change | None:
-    """Returns the change that made a value which the step has given out.
+def origin_of(lines: Lines, value: Json, key: str | int = "") -> Change | None:
+    """Returns the change that made a value which the step has given out, as under `key`.
 
     It starts at the last line that passed the value on, and follows it while it stays the same.
     """
     latest = lines.notes("set", "changed", "wrote", "gave", by=-1)
     changes = (each for note in latest if _may_outlast(note) for each in _changes_in(note))
-    if not (found := next(filter(None, (_part_with(each, value) for each in changes)), None)):
+    if not (found := next(filter(None, (_part_with(each, value, key) for each in changes)), None)):
         results = (n for n in lines.notes("gave", by=-1) if n.line.lane.node and not n.line.depth)
         return next((Change(note, (note.name,), note.value) for note in results), None)
     for _ in range(_MAX_HOPS):
@@ -161,15 +161,15 @@ def _narrowed(source: Change, inside: Path) -> Change:
     return last_change(source.note, (*source.path[1:], *inside))
 
 
-def _part_with(change: Change, value: Json) -> Change | None:
-    waiting: list[tuple[Path, Json]] = [] if _is_argument(change) else [(change.path, change.value)]
-    for path, part in waiting:
-        if same(part, value):
-            return Change(change.note, path, value)
+def _part_with(change: Change, value: Json, key: str | int) -> Change | None:
+    parts: list[tuple[Path, Json]] = [] if _is_argument(change) else [(change.path, change.value)]
+    for path, part in parts:
         if isinstance(part, dict | list):
             members = part.items() if isinstance(part, dict) else enumerate(part)
-            waiting += [((*path, key), item) for key, item in members]
-    return None
+            parts += [((*path, name), item) for name, item in members]
+    equal = [path for path, part in parts if same(part, value)]
+    best = min(equal, key=lambda path: path[-1] != key, default=None)
+    return Change(change.note, best, value) if best else None
 
 
 def _may_outlast(note: Note) -> bool:

@@ -122,7 +122,8 @@ async def who_wrote(view: RunView) -> None:
     else:
         from graphdebug.tui.run.commands.lines import show_lines  # Browsing needs none of that.
 
-        await show_lines(view, write.step, value=write.after if write.has_effect else write.given)
+        value = write.after if write.given is MISSING else write.given
+        await show_lines(view, write.step, value=value, key=path[-1])
 
 
 async def name_branch(view: RunView) -> None:

@@ -7,7 +7,6 @@ from graphdebug.core.events import Event, NodeEvent, ToolEvent
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 from graphdebug.debugger.lines import origins
-from graphdebug.debugger.lines.changes import Change
 from graphdebug.debugger.lines.model import Line
 from graphdebug.debugger.lines.rerun import LineRerunner
 from graphdebug.debugger.lines.step import StepLines
@@ -43,9 +42,9 @@ async def trace_result(view: RunView) -> None:
 
 
 async def show_lines(
-    view: RunView, step: int, event: Event | None = None, value: Json = MISSING
+    view: RunView, step: int, event: Event | None = None, value: Json = MISSING, key: str | int = ""
 ) -> None:
-    """Starts at the line that made `value`, or else at that of `event`."""
+    """Starts at the line that made `value`, which is under `key`, or else at that of `event`."""
     await view.controller.wait_until_idle()
     ref = view.cursor.selected.ref
     step = await _step_with_code(view, ref, step)
@@ -59,7 +58,8 @@ async def show_lines(
         screen.dismiss()
         raise
     await mounting
-    screen.show_step(found, _start_of(found, event, value))
+    origin = None if value is MISSING else origins.origin_of(found.lines, value, key)
+    screen.show_step(found, found.line_that_ended_it() or origin or _start_of(found, event))
 
 
 async def _step_with_code(view: RunView, ref: Ref, step: int) -> int:
@@ -88,17 +88,11 @@ async def _run_again(
     return found
 
 
-def _start_of(found: StepLines, event: Event | None, value: Json) -> Line | Change:
-    lines = found.lines
-    if ended := found.line_that_ended_it():
-        return ended
-    if value is not MISSING and (origin := origins.origin_of(found.lines, value)):
-        return origin
+def _start_of(found: StepLines, event: Event | None) -> Line:
+    """Returns the line that made a call, or else the first of its node."""
     if event and (made := found.line_of(event)):
         return made
-    firsts = lines.first_of_each_lane()
-    nodes = [event.node] if event else found.nodes
-    own = [each for each in firsts if each.lane.node in nodes]
-    return next(
-        (each for each in own if event and each.lane.task == event.task), (own or firsts)[0]
-    )
+    firsts = found.lines.first_of_each_lane()
+    own = [each for each in firsts if each.lane.node in ([event.node] if event else found.nodes)]
+    of_its_task = [each for each in own if event and each.lane.task == event.task]
+    return (of_its_task or own or firsts)[0]

@@ -1,7 +1,9 @@
 """The source around the selected line, with the calls and the values of its function's lines."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from rich.syntax import Syntax
 from rich.text import Text
@@ -9,7 +11,7 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.strip import Strip
 
-from graphdebug.core.text import printable
+from graphdebug.core.text import plural, printable
 from graphdebug.debugger.lines import origins, words
 from graphdebug.debugger.lines.changes import Change, changes_of
 from graphdebug.debugger.lines.model import Line
@@ -100,25 +102,20 @@ class SourcePane(Searchable):
         source, at = self._highlighted(step, line.statement.file), line.statement.line
         nearest = step.lines.nearest_runs(line)
 
-        def rows_of(number: int) -> list[tuple[int, Text]]:
-            code = source[number - 1] if 0 < number <= len(source) else None
-            return (
-                []
-                if code is None
-                else [(number, row) for row in self._rows_of(number, code, nearest[number])]
-            )
+        @functools.cache
+        def rows_of(number: int) -> list[Text]:
+            return list(self._rows_of(number, source[number - 1], nearest[number]))
 
         def rows_from(top: int) -> list[tuple[int, Text]]:
-            return [row for number in range(top, top + height) for row in rows_of(number)][:height]
+            numbers = range(top, len(source) + 1)
+            return list(islice(((n, row) for n in numbers for row in rows_of(n)), height))
 
         self._top = min(self._top, len(source))
         self._rows = rows_from(self._top) if self._top else []
-        numbers = [number for number, _ in self._rows]
-        if follows and not (min(at + 1, len(source)) in numbers and max(at - 1, 1) in numbers):
-            self._top, above = at, len(rows_of(at))
-            while (
-                self._top > 1 and (above := above + len(rows_of(self._top - 1))) <= height * 2 // 3
-            ):
+        neighbours = {max(at - 1, 1), min(at + 1, len(source))}
+        if follows and not neighbours <= {number for number, _ in self._rows}:
+            self._top, room_above = min(at, len(source)), height // 2
+            while self._top > 1 and (room_above := room_above - len(rows_of(self._top - 1))) >= 0:
                 self._top -= 1
             self._rows = rows_from(self._top)
         self.refresh()
@@ -131,14 +128,16 @@ class SourcePane(Searchable):
         if (spare := room - rows[-1].cell_len - 3) > 8:
             changes = [words.describe_change(c, spare) for run in past for c in changes_of(run)]
             rows[-1].append(f"   {', '.join(changes)}", "italic dim")
-        marks = "►" if line in runs else " ", "+" if any(r.end > r.index + 1 for r in runs) else " "
-        margin = (f"{marks[0]}{number:>4}{marks[1]} ", "bold yellow" if line in runs else "dim")
+        arrow = "►" if line in runs else " "
+        has_inner_lines = any(run.end > run.index + 1 for run in runs)
+        style = "bold yellow" if line in runs else "dim"
+        margin = (f"{arrow}{number:>4}{'+' if has_inner_lines else ' '} ", style)
         for index, row in enumerate(rows):
             yield Text.assemble(" " * _MARGIN if index else margin, row)
-        calls = [words.describe_call(each, 400) for run in runs for each in step.calls_at(run)]
-        if calls[_MAX_CALLS:]:
-            calls[_MAX_CALLS - 1 :] = [f"and {len(calls) - _MAX_CALLS + 1:,} more calls"]
-        details = [(f"⇄ {each}", "cyan") for each in calls]
+        calls = [call for run in runs for call in step.calls_at(run)]
+        details = [(f"⇄ {words.describe_call(each, 400)}", "cyan") for each in calls[:_MAX_CALLS]]
+        if more := len(calls[_MAX_CALLS:]):
+            details.append((f"⇄ and {plural(more, 'more call')}. Enter shows all", "cyan"))
         raised = filter(None, (run.note_of("raised") for run in past))
         details += [(f"✗ {words.describe_raised(note, 400)}", "bold red") for note in raised]
         indent = " " * (len(code) - len(code.plain.lstrip()))
