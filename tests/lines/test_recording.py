@@ -313,7 +313,7 @@ async def test_credentials_are_masked(lines_of, monkeypatch):
             password = made
             url = f"postgresql://shop:{made[::-1]}@db/shop"
             spelled = "sk-proj-a1b2c3d4e5f6g7h8i9j0k1l2"
-            token = "word"
+            token, required = "word", ["password", "email"]
     """)
     shown = json.dumps([found.lines.sources, list(map(variables, found.lines))])
     for secret in (key[:12], "open-sesame-4711", "1174-emases-nepo", "a1b2c3d4e5f6"):
@@ -322,3 +322,4 @@ async def test_credentials_are_masked(lines_of, monkeypatch):
         assert secret not in shown
     held = variables(found.lines[-1])
     assert (held["header"], held["token"]) == ("Bearer <secret SHOP_API_KEY>", "word")
+    assert held["required"] == ["password", "email"]

@@ -42,7 +42,7 @@ class KnownFrame:
         if function.globals is None:
             function.globals = _globals_in(frame, function)
         self.globals = function.globals
-        self._shared = (*code.co_cellvars, *code.co_freevars, *self.globals)
+        self._shared = code.co_cellvars + code.co_freevars + self.globals
         self._known: dict[str, tuple[Any, Json]] = {}
         """Each variable's scalar or else its identity, and what was last noted as its value."""
         self.large: set[str] = set()
@@ -97,20 +97,19 @@ class KnownFrame:
         """`is_cause` says that the line may have changed more than its `stores`."""
         log, known = self._log, self._known
         for name in names:
-            value, (old, noted) = variables.get(name, MISSING), known.get(name, _UNKNOWN)
-            if value is MISSING:
+            if (value := variables.get(name, MISSING)) is MISSING:
                 if known.pop(name, None):
                     log.add_note(self.line, "unset", name)
                 continue
             is_atom = type(value) in ATOMS
             mark = value if is_atom else (type(value) is _Members or identity(value),)
-            is_same = old is value if is_atom else type(old) is tuple and old == mark
-            is_stored = name in stores
-            is_compared = budget == FULL or not (budget == BRIEF or name in self.large)
-            if (is_same and not is_stored and (is_atom or not is_compared)) or name[:2] == "__":
-                continue
-            copy, is_small = log.add_value(value, name, budget)
-            (self.large.discard if is_small else self.large.add)(name)
+            if not (is_stored := name in stores):
+                old, noted = known.get(name, _UNKNOWN)
+                is_same = old is value if is_atom else type(old) is tuple and old == mark
+                is_spared = budget == BRIEF or (budget < FULL and name in self.large)
+                if (is_same and (is_atom or is_spared)) or name.startswith("__"):
+                    continue
+            copy = log.add_value(value, name, budget, self.large)
             known[name] = (mark, copy)
             if is_stored:
                 log.add_note(self.line, "set", name, copy)
@@ -121,7 +120,7 @@ class KnownFrame:
         """Reads back the path that a line has assigned, which a bounded copy may leave out."""
         keys, value = read_path(variables, path)
         if value is not MISSING:
-            copy, _ = self._log.add_value(value, str(keys[-1]), self.budget)
+            copy = self._log.add_value(value, str(keys[-1]), self.budget)
             self._log.add_note(self.line, "wrote", keys, copy)
 
 

@@ -18,6 +18,7 @@ from graphdebug.worker.watching.open_calls import open_call
 FULL, SMALL, BRIEF = MAX_SHOWN_VALUES, 300, 30
 """How many values of one variable a line may copy."""
 _WORK_OF_A_COPY = 12
+_HUGE = 2**63
 
 
 class LineLog:
@@ -44,13 +45,14 @@ class LineLog:
     def add_note(self, line: int, kind: NoteKind, name: Json, value: Json = None) -> None:
         self.notes.extend((next(self.numbers), line, kind, name, value))
 
-    def add_value(self, value: Any, name: str, budget: int) -> tuple[Json, bool]:
-        """Returns a scalar or a reference, and whether the value is small.
+    def add_value(self, value: Any, name: str, budget: int, large: set[str] | None = None) -> Json:
+        """Returns a scalar, or a reference that is the same for equal values unless they are BRIEF.
 
-        Unless the budget is BRIEF, equal values get the very same reference.
+        If the value is large, `name` is added to `large`.
         """
-        if (kind := type(value)) is bool or value is None or (kind is int and abs(value) < 2**63):
-            return value, True
+        kind = type(value)
+        if (kind is int and -_HUGE < value < _HUGE) or kind is bool or value is None:
+            return value
         copier = Copier(budget, self._secrets)
         try:
             copy = copier.copy(value, name)
@@ -58,15 +60,17 @@ class LineLog:
             copy = f"<{kind.__name__}>"
         size = budget - copier.left
         self.work += size + _WORK_OF_A_COPY
+        if large is not None and budget > BRIEF:
+            (large.add if size > SMALL // 2 else large.discard)(name)
         if type(copy) is kind is float:
-            return copy, True
+            return copy
         # Unlike `==`, these bytes tell 1 from True.
         key = b"" if budget == BRIEF else marshal.dumps((kind.__name__, copy), 2)
         if not (reference := key and self._known_values.get(key)):
             reference = [next(self.numbers)]
             self._values.extend((reference[0], kind.__name__, copy))
             self._known_values[key] = reference
-        return reference, size < SMALL // 2
+        return reference
 
     def add_statement(self, statement: Statement) -> None:
         if (file := statement.file) not in self._files:

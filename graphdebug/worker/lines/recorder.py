@@ -180,7 +180,7 @@ class LineRecorder:
                 known.finish(frame, has_stored=False)
                 if known.budget < FULL:
                     known.catch_up(frame)
-                arguments, _ = self._log.add_value(attributes_of(error).get("args"), "", SMALL)
+                arguments = self._log.add_value(attributes_of(error).get("args"), "", SMALL)
                 self._log.add_note(known.line, "raised", type(error).__name__, arguments)
         if leaving:
             self._next_line(frame, leaving.statement.number)
@@ -203,7 +203,7 @@ class LineRecorder:
     def _giving(self, how: str) -> Callable[[FrameType, Any], None]:
         def note(frame: FrameType, value: Any) -> None:
             if (known := self._frames.get(identity(frame))) and not known.is_skipping:
-                copy, _ = self._log.add_value(value, "", known.budget)
+                copy = self._log.add_value(value, "", known.budget)
                 self._log.add_note(known.line, "gave", how, copy)
 
         return note

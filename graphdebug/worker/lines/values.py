@@ -2,7 +2,9 @@
 
 import datetime
 import enum
+import functools
 import math
+import re
 from collections import deque
 from collections.abc import Callable
 from itertools import islice
@@ -36,6 +38,7 @@ _SCALARS: dict[type, Callable[[Any], Any]] = {
 }
 # In a state these may be data. In code, they are nearly always credentials.
 _MORE_CREDENTIALS = ("auth", "bearer", "cookie", "set-cookie", "jwt")
+_HEADER = re.compile(r"(?i)authorization|cookie|x-[a-z-]{1,40}|api-key")
 _PRINTABLE_PACKAGES = ("decimal", "fractions", "uuid", "pathlib", "datetime", "zoneinfo")
 
 identity = object.__hash__
@@ -83,20 +86,21 @@ class Copier:
         if base is dict:
             members = self._members(list(islice(dict.items(value), room)), floor, parents)
             return members | {"…": more} if more else members
-        taken = list(islice(base.__iter__(value), room))
-        key = (
-            taken[0] if size == len(taken) == 2 and type(taken[0]) is str else ""
-        )  # As in headers.
-        items = [
-            each
-            if type(each) is int and abs(each) < _SMALL
-            else self.copy(each, "", floor, parents)
-            for each in taken[: 1 if key else None]
-        ]
-        items += [self.copy(taken[1], key, floor, parents)] if key else []
+        items = self._items(list(islice(base.__iter__(value), room)), floor, parents)
         if base is set or base is frozenset:
             items.sort(key=lambda each: (0, each) if type(each) in (int, float) else (1, str(each)))
         return [*items, more] if more else items
+
+    def _items(self, items: list[Any], floor: int, parents: tuple[int, ...]) -> list[Json]:
+        if len(items) == 2 and type(name := items[0]) is str and _HEADER.fullmatch(name):
+            return [name, self.copy(items[1], name, floor, parents)]
+        # Most items of a long list are small numbers, which need no call.
+        return [
+            each
+            if type(each) is int and -_SMALL < each < _SMALL
+            else self.copy(each, "", floor, parents)
+            for each in items
+        ]
 
     def _members(self, items: list[Any], floor: int, parents: tuple[int, ...]) -> dict[str, Json]:
         members: dict[str, Json] = {}
@@ -115,8 +119,7 @@ class Copier:
             more = len(text) - MAX_SHOWN_TEXT
             text = f"{text[:MAX_SHOWN_TEXT]}… {CUT_MARK}{more:,} more characters>"
         self.left -= len(text) // _CHARACTERS_PER_VALUE
-        name = name.upper() if name.lower() in _MORE_CREDENTIALS else name
-        if names_credential(name) and name in credentials_in_variable(name, text):
+        if (name := _as_credential(name)) and name in credentials_in_variable(name, text):
             return self._secret(text, name)
         return text
 
@@ -124,6 +127,13 @@ class Copier:
         if type(text) is str:
             self._secrets.setdefault(text, name)
         return reference_to(name)
+
+
+@functools.lru_cache(maxsize=1_024)
+def _as_credential(name: str) -> str:
+    """Returns a name that marks a credential, or else ""."""
+    name = name.upper() if name.lower() in _MORE_CREDENTIALS else name
+    return name if names_credential(name) else ""
 
 
 def is_data(value: Any) -> bool:

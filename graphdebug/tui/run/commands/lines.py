@@ -1,5 +1,6 @@
 """The commands that open a step, a node or a tool call as source."""
 
+import asyncio
 from functools import partial
 
 from graphdebug.core.errors import Stopped, UsageError
@@ -17,6 +18,8 @@ from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
 from graphdebug.tui.run.lines.screen import LinesScreen
 from graphdebug.tui.run.view import RunView
+
+_HEAD_START_SECONDS = 0.05
 
 
 async def open_lines(view: RunView) -> None:
@@ -50,14 +53,20 @@ async def show_lines(
     step = await _step_with_code(view, ref, step)
     run = partial(_run_again, view, ref, step, event if isinstance(event, ToolEvent) else None)
     screen = LinesScreen(view, partial(run, reloads=True))
-    mounting = view.screen.app.push_screen(screen)
+    running = asyncio.create_task(run(reloads=False))
     try:
-        found = await run(reloads=False)
+        await asyncio.sleep(0)
+        view.screen.keyboard.hold()  # Keys are for the new screen.
+        # The worker gets its move first, and the screen is then set up while that runs.
+        await asyncio.wait([running], timeout=_HEAD_START_SECONDS)
+        await view.screen.app.push_screen(screen)
+        view.screen.keyboard.release()
+        found = await running
     except (UsageError, Stopped):
-        await mounting
         screen.dismiss()
         raise
-    await mounting
+    finally:
+        running.cancel()
     origin = None if value is MISSING else origins.origin_of(found.lines, value, key)
     screen.show_step(found, found.line_that_ended_it() or origin or _start_of(found, event))
 
