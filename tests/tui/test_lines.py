@@ -1,9 +1,12 @@
 """Stepping through a step's lines on the screen."""
 
 import asyncio
+import os
 
 import pytest
 
+from graphdebug.store.location import database_path
+from tests.conversations.chats import SUPPORT_AGENT, store_chat
 from tests.lines.graphs import in_a_row, one_node
 from tests.support.screen import using
 
@@ -101,6 +104,31 @@ async def test_a_tool_call_opens_from_the_transcript_and_from_the_events(project
         await user.click("tool      support_agent find_order")
         await user.do("w", "find_order · step 2", 'return  "Order 1044 was')
     assert (project.folder / "support-ledger.txt").read_text().count("\n") == 1
+
+
+@pytest.mark.long
+async def test_a_tool_whose_error_was_caught_opens_at_its_line():
+    await store_chat(database_path(), SUPPORT_AGENT, ["Where is parcel 0?"])
+    async with using(ref="last") as user:
+        await user.click("→ track")
+        await user.do("L", "track · step", "raised ToolException: no such parcel", "line 3 of 3")
+
+
+@pytest.mark.long
+async def test_someone_elses_run_asks_before_its_code_runs(project):
+    project.write("flow.py", one_node(SUMMING))
+    project.run(
+        "run",
+        "flow.py",
+        "--input",
+        "{}",
+        status=0,
+        env=os.environ | {"XDG_STATE_HOME": str(project.folder)},
+    )
+    async with using(ref="last") as user:
+        await user.see("1.1 · done")
+        await user.do("L", "Run its code?")
+        await user.do("y", "same as stored")
 
 
 @pytest.mark.long

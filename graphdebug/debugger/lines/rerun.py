@@ -96,7 +96,7 @@ class LineRerunner:
             ref=ref,
             step=step,
             nodes=_nodes_of(stored),
-            tool=tool.name if tool else "",
+            tool=tool,
             lines=lines,
             calls=calls,
             end=new.end,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, ToolEvent
 from graphdebug.core.lines import HELD
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import Json, same
@@ -29,7 +29,7 @@ class StepLines:
     step: int
     nodes: list[str]
     """Those that the stored step has finished, or has ended in."""
-    tool: str
+    tool: ToolEvent | None
     """Set if these are the lines of one tool call."""
     lines: Lines
     calls: dict[str, LineCall]
@@ -42,7 +42,7 @@ class StepLines:
 
     @property
     def title(self) -> str:
-        return self.tool or ", ".join(self.nodes)
+        return self.tool.name if self.tool else ", ".join(self.nodes)
 
     def calls_at(self, line: Line) -> list[LineCall]:
         ids = dict.fromkeys(note.name for note in line.notes if note.kind == "call")
@@ -61,11 +61,18 @@ class StepLines:
         return next(equal, alike[0][0] if alike else None)
 
     def line_that_ended_it(self) -> Line | None:
-        """Returns the line that raised, or was held or stopped, if the step did not finish."""
+        """Returns the line that raised, or was held or stopped, unless it has finished."""
+        raised = list(self.lines.notes("raised"))
+        is_last = bool(raised) and raised[-1].line.end == len(self.lines)
+        if raised and self.tool and (is_last or self.tool.error) and not self.end.is_unfinished:
+            # The framework has caught it. It was noted at each frame, from the innermost on.
+            line = raised.pop().line
+            while raised and raised[-1].line.caller is line:
+                line = raised.pop().line
+            return line
         has_finished = not (self.end.is_unfinished or self.difference == STOPPED)
         if has_finished or not self.lines:
             return None
-        raised = list(self.lines.notes("raised"))
         if source := self.end.failure and self.end.failure.source:
             found = [each for each in raised if each.line.statement.covers(source.file, source.at)]
         else:
@@ -86,9 +93,8 @@ class StepLines:
         for call, _ in self.calls.values():
             if (call.type, call.source) == ("tool", "stub"):
                 remarks.append(f"{one_line(call.name)} is stubbed, so it has no lines")
-        if not self.end.is_unfinished and any(
-            note.name == HELD for note in self.lines.notes("raised")
-        ):
+        was_unwound = any(note.name == HELD for note in self.lines.notes("raised"))
+        if was_unwound and not self.end.is_unfinished:
             remarks.append("It stops at I/O that has no recording, and its stored result stands in")
         if skipped := self.lines.skipped:
             remarks.append(f"Its loops are cut: {plural(skipped, 'more line')} ran")

@@ -15,6 +15,7 @@ from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.queries.totals import totals_of
 from graphdebug.debugger.replay.trace import MOVES
 from graphdebug.debugger.session.controller import Activity
+from graphdebug.debugger.session.listener import require_trust
 from graphdebug.store.model import Ref
 from graphdebug.tui.run.lines.screen import LinesScreen
 from graphdebug.tui.run.view import RunView
@@ -51,6 +52,8 @@ async def show_lines(
     await view.controller.wait_until_idle()
     ref = view.cursor.selected.ref
     step = await _step_with_code(view, ref, step)
+    # Its question would otherwise be under the new screen.
+    await require_trust(view.controller.store, ref.run, view.controller.listener)
     run = partial(_run_again, view, ref, step, event if isinstance(event, ToolEvent) else None)
     screen = LinesScreen(view, partial(run, reloads=True))
     running = asyncio.create_task(run(reloads=False))

@@ -93,11 +93,8 @@ class LinesScreen(Screen[None]):
         self._early_keys: list[Input] | None = []
         """Those that are typed while the step runs. None once it has."""
         self._jumped_from: list[tuple[Line, Change | None]] = []
-        self._heading, self._remarks, self._note = (
-            Static(id="heading"),
-            Static(id="remarks"),
-            Note(),
-        )
+        self._heading, self._remarks = Static(id="heading"), Static(id="remarks")
+        self._note = Note()
         self._source, self._locals, self._stack = SourcePane(), LocalsPane(), StackPane()
 
     def compose(self) -> ComposeResult:
