@@ -51,7 +51,7 @@ def test_the_stale_variable_is_found_in_nine_keys(project, terminal, mock_model)
     terminal.do("Enter w", "amount_for shop.py:23")
     terminal.do("w Enter", "price_of shop.py:18")
     screen = terminal.do("w", "►  17", "time 3 of 3")
-    for local in ("total  9300  was 5100", '"free gift"', "cents  4200"):
+    for local in ("total  9300  was 5100", '"free gift"', "cents  4200", "earlier: cents = 4200"):
         assert local in screen
 
     assert (len(mock_model.requests), (project.folder / "shop.db").read_bytes()) == before

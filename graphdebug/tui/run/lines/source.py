@@ -19,6 +19,7 @@ from graphdebug.debugger.lines.step import StepLines
 from graphdebug.tui.widgets.reader import wrapped
 from graphdebug.tui.widgets.searchable import Searchable
 
+_LOOPS = ("for ", "async for ", "while ")
 _MARGIN = 7
 _MAX_COLUMNS = 1_000
 _MAX_CALLS = 3
@@ -55,7 +56,7 @@ class SourcePane(Searchable):
     def show(self, step: StepLines, line: Line) -> None:
         if not self._shown or step is not self._shown[0]:
             self._files, self._found, self._top = {}, {}, 0
-        elif line.statement.file != self._shown[1].statement.file:
+        elif line.frame != self._shown[1].frame:
             self._top = 0
         self._shown = step, line
         self._lay_out(follows=True)
@@ -102,9 +103,13 @@ class SourcePane(Searchable):
         source, at = self._highlighted(step, line.statement.file), line.statement.line
         nearest = step.lines.nearest_runs(line)
 
+        past = [run for runs in nearest.values() for run in runs if run.index <= line.index]
+        loops = [run for run in past if run.text.startswith(_LOOPS)]
+
         @functools.cache
         def rows_of(number: int) -> list[Text]:
-            return list(self._rows_of(number, source[number - 1], nearest[number]))
+            began = max((run.index for run in loops if run.statement.line < number), default=0)
+            return list(self._rows_of(number, source[number - 1], nearest[number], began))
 
         def rows_from(top: int) -> list[tuple[int, Text]]:
             numbers = range(top, len(source) + 1)
@@ -120,14 +125,17 @@ class SourcePane(Searchable):
             self._rows = rows_from(self._top)
         self.refresh()
 
-    def _rows_of(self, number: int, code: Text, runs: list[Line]) -> Iterator[Text]:
+    def _rows_of(self, number: int, code: Text, runs: list[Line], began: int) -> Iterator[Text]:
+        """`began` is the index at which the last loop above it began a round, or ended."""
         assert self._shown
         (step, line), room = self._shown, self.room - _MARGIN
         rows = list(wrapped([code], room, hanging=len(code) - len(code.plain.lstrip()) + 4))
         past = [run for run in runs if run.index <= line.index]
         if (spare := room - rows[-1].cell_len - 3) > 8:
             changes = [words.describe_change(c, spare) for run in past for c in changes_of(run)]
-            rows[-1].append(f"   {', '.join(changes)}", "italic dim")
+            is_old = changes and all(run.index < began for run in past)
+            when = "earlier: " if is_old else ""
+            rows[-1].append(f"   {when}{', '.join(changes)}", "italic dim")
         arrow = "►" if line in runs else " "
         has_inner_lines = any(run.end > run.index + 1 for run in runs)
         style = "bold yellow" if line in runs else "dim"
