@@ -94,8 +94,7 @@ async def trace_a_wrong_argument(size: tuple[int, int]) -> None:
         save(user, "chat-found")
         await user.press("e", *'{"total": 42}', "enter")
         await user.see("later turns again?")
-        await user.do("y", "Run the tool cancel?")
-        await user.do("l", "1.2 · paused", "nothing chosen yet")
+        await user.do("y", "1.2 · paused", "nothing chosen yet")
         await user.do("escape d", "They part", gone=["drawing edges"])
         save(user, "chat-compare")
 
