@@ -85,10 +85,14 @@ def add_steering(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--goto", metavar="NODE", help="with the first answer, also go to NODE")
 
 
+def add_python(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--python", metavar="PATH", help="the interpreter that runs the graph")
+
+
 def add_launch(parser: argparse.ArgumentParser) -> None:
     """Adds the options that say how the graph is loaded."""
     group = parser.add_argument_group("loading the graph")
-    group.add_argument("--python", metavar="PATH", help="the interpreter that runs the graph")
+    add_python(group)
     group.add_argument(
         "--env-file",
         metavar="FILE",

@@ -3,17 +3,17 @@
 from collections import deque
 from typing import Any
 
+from graphdebug.core.values import ATOMS
+
 MAX_REPEATS = 2_000_000
 """The containers that writing a value out may repeat. Eight items count as one more."""
 
 TOO_REPETITIVE = f"repeats its own parts over {MAX_REPEATS:,} times"
 
-_ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
-
 
 def repeats_too_much(value: Any) -> bool:
     """Returns True past MAX_REPEATS. The time taken is linear in the value's size in memory."""
-    if type(value) in _ATOMS:
+    if type(value) in ATOMS:
         return False
     sizes: dict[int, int] = {}
     repeats = 0
@@ -26,8 +26,8 @@ def repeats_too_much(value: Any) -> bool:
         sizes[id(part)] = 0  # A cycle is refused elsewhere, with a message of its own.
         items = _items_of(part)
         size = 1 + len(items) // 8
-        if not _ATOMS.issuperset(map(type, items)):
-            size += sum([size_of(item) for item in items if type(item) not in _ATOMS])
+        if not ATOMS.issuperset(map(type, items)):
+            size += sum([size_of(item) for item in items if type(item) not in ATOMS])
         sizes[id(part)] = size
         return size
 

@@ -33,7 +33,7 @@ MAX_GLOBAL_BYTES = 64 * 2**20
 """What is stored of one changed global. Past it, only the worker that has it can continue."""
 
 MAX_LINES = 100_000
-"""Lines that are recorded of one step. Past it, only those that have not run before are."""
+"""Lines that are recorded of one step. Past it, only a statement's first two runs are."""
 
 MAX_SHOWN_VALUES = 3_000
 MAX_SHOWN_ITEMS = 1_000

@@ -7,6 +7,9 @@ from typing import Any, TypeAlias
 Json: TypeAlias = Any
 """None, a bool, an int, a finite float, a str, or a list or str-keyed dict of those."""
 
+ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
+"""The types whose values hold no other object and never change."""
+
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _encode_sorted = json.JSONEncoder(sort_keys=True).encode
 _decode = json.JSONDecoder().decode

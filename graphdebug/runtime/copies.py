@@ -13,9 +13,8 @@ from pydantic import BaseModel
 
 from graphdebug.core.expansion import TOO_REPETITIVE, repeats_too_much
 from graphdebug.core.limits import MAX_DEPTH
+from graphdebug.core.values import ATOMS
 from graphdebug.runtime.errors import GraphError
-
-_ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
 
 
 class _TooDeep(Exception):
@@ -37,13 +36,13 @@ def detached(value: Any, name: str) -> Any:
 
 def _copy(value: Any, depth: int) -> Any:
     kind = type(value)
-    if kind in _ATOMS:
+    if kind in ATOMS:
         return value
     if depth > MAX_DEPTH:
         raise _TooDeep
     depth += 1
     if kind is list:
-        if _ATOMS.issuperset(map(type, value)):
+        if ATOMS.issuperset(map(type, value)):
             return value.copy()
         return [_copy(item, depth) for item in value]
     if kind is dict:

@@ -20,10 +20,6 @@ async def report_of(controller):
     return await branch_report(controller.history, controller.branch, controller.head)
 
 
-async def warnings_of(controller):
-    return [each["message"] for each in (await report_of(controller))["warnings"]]
-
-
 CACHED = """
     from langgraph.cache.memory import InMemoryCache
     from langgraph.types import CachePolicy

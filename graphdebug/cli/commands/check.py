@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--live", action="store_true", help="send changed prompts, and compare the outcomes"
     )
-    parser.add_argument("--python", metavar="PATH", help="the interpreter that runs the graph")
+    options.add_python(parser)
     options.add_allow_start_up(parser)
     options.add_trust(parser)
     options.add_database(parser)

@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--find", metavar="TEXT", help="only the lines that set a value with TEXT, earliest first"
     )
-    parser.add_argument("--python", metavar="PATH", help="the interpreter that runs the graph")
+    options.add_python(parser)
     options.add_trust(parser)
     options.add_database(parser)
 
@@ -55,8 +55,9 @@ async def run(arguments: argparse.Namespace) -> int:
         listener = Progress(quiet=arguments.json, trusts=arguments.trust)
         async with LineRerunner(store, listener, Overrides(arguments.python or "")) as rerunner:
             found = await rerunner.run(ref, step, tool)
-    lines = list(found.lines)
-    if arguments.find is not None:
+    if arguments.find is None:
+        lines = list(found.lines)
+    else:
         lines = [change.note.line for change in origins.find(found.lines, arguments.find)]
     if arguments.json:
         terminal.say_json(_as_json(found, lines))

@@ -35,6 +35,11 @@ def changes_of(line: Line) -> list[Change]:
     ]
 
 
+def whole_value(note: Note) -> Change:
+    """Returns all that a note's variable or result holds, as one change."""
+    return Change(note, (note.name,), note.value)
+
+
 def _written(note: Note) -> Change:
     name, *rest = note.name
     variable = note.line.variable(name, before=True)

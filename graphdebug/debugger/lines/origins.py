@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from graphdebug.core.paths import MISSING, Path, value_at
 from graphdebug.core.values import Json, same
-from graphdebug.debugger.lines.changes import Change, changes_of
+from graphdebug.debugger.lines.changes import Change, changes_of, whole_value
 from graphdebug.debugger.lines.model import Line, Lines, Note
 from graphdebug.debugger.queries.search import places_of
 
@@ -53,7 +53,7 @@ def origin_of(lines: Lines, value: Json, key: str | int = "") -> Change | None:
     changes = (each for note in latest if _may_outlast(note) for each in _changes_in(note))
     if not (found := next(filter(None, (_part_with(each, value, key) for each in changes)), None)):
         results = (n for n in lines.notes("gave", by=-1) if n.line.lane.node and not n.line.depth)
-        return next((Change(note, (note.name,), note.value) for note in results), None)
+        return next(map(whole_value, results), None)
     for _ in range(_MAX_HOPS):
         source = only_source(found)
         if not source or source.note.kind == "seen" or _is_argument(source):
@@ -86,9 +86,7 @@ def _changes_in(note: Note) -> list[Change]:
 def _read_by(line: Line, before: int) -> list[Change]:
     results = (note for inner in line.called() for note in inner.notes if note.kind == "gave")
     last_results = {
-        note.line.statement.function: Change(note, (note.name,), note.value)
-        for note in results
-        if note.time < before
+        note.line.statement.function: whole_value(note) for note in results if note.time < before
     }
     read: dict[Path, Change] = {}
     for name, *parts in line.statement.reads:

@@ -1,6 +1,5 @@
 """The tasks of a running graph, under the names that the debugger uses."""
 
-import asyncio
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.private.reducers import order_of
 from graphdebug.engines.support.labels import labels_for, own_inputs
 from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.tasks import running_task
 
 
 @dataclass(slots=True)
@@ -146,7 +146,7 @@ def fork_step(due: list[TrackedTask]) -> None:
 
 def fork_graph_call(due: list[TrackedTask], outer: TrackedTask) -> None:
     """Gives a graph that a node's code has called the lane of the thread or task that runs it."""
-    runner = (asyncio._get_running_loop() and asyncio.current_task()) or threading.get_ident()
+    runner = running_task() or threading.get_ident()
     number = outer.graph_callers.setdefault(runner, len(outer.graph_callers))
     for task in due:
         task.enter_fork(outer.source.id, number)

@@ -13,8 +13,6 @@ from graphdebug.engines.support.sources import is_users
 
 Result = TypeVar("Result")
 
-ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
-
 _CONTAINERS = (OrderedDict, dict, list, deque, set)
 _BUILT_IN_DESCRIPTORS = (GetSetDescriptorType, MemberDescriptorType)
 _PLAIN_BASES = (

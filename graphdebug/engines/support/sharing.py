@@ -7,9 +7,8 @@ import contextlib
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
-from graphdebug.core.values import Json
+from graphdebug.core.values import ATOMS, Json
 from graphdebug.engines.support.contents import (
-    ATOMS,
     contents_of,
     is_mutable_data,
     set_attribute,

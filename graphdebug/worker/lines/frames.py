@@ -10,8 +10,8 @@ from types import FrameType
 from typing import Any
 
 from graphdebug.core.paths import MISSING
-from graphdebug.core.values import Json
-from graphdebug.engines.support.contents import ATOMS, is_users_class, is_users_module, namespace_of
+from graphdebug.core.values import ATOMS, Json
+from graphdebug.engines.support.contents import is_users_class, is_users_module, namespace_of
 from graphdebug.worker.lines.log import BRIEF, FULL, LineLog
 from graphdebug.worker.lines.probes import Function, Probe
 from graphdebug.worker.lines.values import identity, is_data, look_up
@@ -118,7 +118,7 @@ class KnownFrame:
 
     def _note_write(self, variables: Mapping[str, Any], path: Json) -> None:
         """Reads back the path that a line has assigned, which a bounded copy may leave out."""
-        keys, value = read_path(variables, path)
+        keys, value = _read_path(variables, path)
         if value is not MISSING:
             copy = self._log.add_value(value, str(keys[-1]), self.budget)
             self._log.add_note(self.line, "wrote", keys, copy)
@@ -142,10 +142,10 @@ def _as_global(value: Any, attributes: Iterable[str]) -> Any:
     return _Members({n: members[n] for n in attributes if n in members and is_data(members[n])})
 
 
-def read_path(variables: Mapping[str, Any], path: Json) -> tuple[list[Json], Any]:
+def _read_path(variables: Mapping[str, Any], path: Json) -> tuple[list[Json], Any]:
     """Returns the keys that a statement's path stands for, and the value there or MISSING."""
     keys, value = [path[0]], variables.get(path[0], MISSING)
     for part in path[1:]:
-        key, value = look_up(value, read_path(variables, part)[1] if type(part) is list else part)
+        key, value = look_up(value, _read_path(variables, part)[1] if type(part) is list else part)
         keys.append(key)
     return keys, value

@@ -3,7 +3,6 @@
 import itertools
 import linecache
 import marshal
-import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +11,7 @@ from graphdebug.core.limits import MAX_SHOWN_VALUES
 from graphdebug.core.lines import Lane, LinesRecorded, NoteKind, Statement
 from graphdebug.core.values import Json
 from graphdebug.engines.base import TaskLocation
+from graphdebug.engines.support.tasks import running_task
 from graphdebug.worker.lines.values import Copier
 from graphdebug.worker.watching.open_calls import open_call
 
@@ -79,8 +79,7 @@ class LineLog:
         self._statements.append(statement)
 
     def lane_here(self, location: TaskLocation | None) -> int:
-        asyncio, opened = sys.modules.get("asyncio"), open_call()
-        task = asyncio and asyncio._get_running_loop() and asyncio.current_task()
+        task, opened = running_task(), open_call()
         thread = threading.current_thread().name if not task else task.get_name()
         tools = (each for each in opened.and_outer() if each.call.type == "tool") if opened else ()
         tool = next((each for each in tools if each.started and each.reply), None)

@@ -9,6 +9,7 @@ import weakref
 from typing import Any
 
 from graphdebug.engines.support.sources import user_frames
+from graphdebug.engines.support.tasks import running_task
 from graphdebug.worker.call_runner import HeldByDebugger
 from graphdebug.worker.loading import blocks
 
@@ -57,7 +58,7 @@ class Unwinding:
     def begin(self, *, has_failed: bool) -> ScriptEnded:
         """Returns what the call must raise."""
         self._has_failed, self._thread = has_failed, threading.current_thread()
-        self._tasks.add(_current_task())
+        self._tasks.add(running_task())
         report = threading.excepthook
         threading.excepthook = lambda it: None if self.is_end(it.exc_value) else report(it)
         self.has_begun.set()
@@ -74,7 +75,7 @@ class Unwinding:
 
     def _ends(self) -> tuple[type[BaseException], ...]:
         error = sys.exception()
-        if isinstance(error, asyncio.CancelledError) and _current_task() not in {
+        if isinstance(error, asyncio.CancelledError) and running_task() not in {
             *self._tasks,
             None,
         }:
@@ -110,10 +111,6 @@ class Unwinding:
         while time.monotonic() < deadline and _runs_users_code(self._thread):
             time.sleep(_POLL_SECONDS)
         raise ScriptEnded
-
-
-def _current_task() -> Any:
-    return asyncio._get_running_loop() and asyncio.current_task()
 
 
 def _runs_users_code(thread: threading.Thread) -> bool:

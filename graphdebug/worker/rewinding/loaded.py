@@ -11,8 +11,8 @@ from pathlib import Path
 from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+from graphdebug.core.values import ATOMS
 from graphdebug.engines.support.contents import (
-    ATOMS,
     Contents,
     container_base,
     contents_of,

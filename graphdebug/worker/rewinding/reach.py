@@ -15,8 +15,8 @@ from types import (
 )
 from typing import Any
 
+from graphdebug.core.values import ATOMS
 from graphdebug.engines.support.contents import (
-    ATOMS,
     container_base,
     contents_of,
     is_users_class,

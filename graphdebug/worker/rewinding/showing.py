@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.paths import MISSING, with_default
-from graphdebug.core.values import Json
-from graphdebug.engines.support.contents import ATOMS, Contents, contents_of, is_mutable_data
+from graphdebug.core.values import ATOMS, Json
+from graphdebug.engines.support.contents import Contents, contents_of, is_mutable_data
 from graphdebug.engines.support.plain import is_message, plain
 from graphdebug.worker.rewinding.changes import Changes
 from graphdebug.worker.rewinding.loaded import is_value

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from graphdebug.engines.support.contents import ATOMS, Contents, contents_of, namespace_of
+from graphdebug.core.values import ATOMS
+from graphdebug.engines.support.contents import Contents, contents_of, namespace_of
 
 _BATCH = 256
 _SEPARATOR = (object(),)

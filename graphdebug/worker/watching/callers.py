@@ -5,7 +5,6 @@ So each of those remembers the line that began it.
 """
 
 import contextlib
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import user_frames
+from graphdebug.engines.support.tasks import running_task
 
 
 class Line(NamedTuple):
@@ -48,8 +48,7 @@ def users_line() -> Line:
 
 def starting_line() -> Line:
     """Returns the line that began the running task, or gave the running thread its work."""
-    asyncio = sys.modules.get("asyncio")
-    task = asyncio and asyncio._get_running_loop() and asyncio.current_task()
+    task = running_task()
     return (task and _task_lines.get(task)) or _thread.line
 
 

@@ -7,7 +7,7 @@ from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import same
 from graphdebug.debugger.lines import words
-from graphdebug.debugger.lines.changes import Change, changes_of
+from graphdebug.debugger.lines.changes import Change, changes_of, whole_value
 from graphdebug.debugger.lines.model import Line
 from graphdebug.tui.widgets.rows import Rows
 
@@ -38,7 +38,7 @@ class LocalsPane(Rows):
         read, named = {path[0] for path in line.statement.reads}, line.statement.globals
         notes = sorted(line.variables(), key=lambda n: (n.name not in read, n.name in named))
         listed = {each.path for each in rows}
-        rows += [Change(n, (n.name,), n.value) for n in notes if (n.name,) not in listed]
+        rows += [whole_value(n) for n in notes if (n.name,) not in listed]
         self._rows, keeps = rows, kept and (picked or not self._changed)
         self.set_count(len(rows))
         places = (n for n, each in enumerate(rows) if kept and keeps and each.path == kept.path)

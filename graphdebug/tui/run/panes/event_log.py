@@ -10,6 +10,14 @@ from graphdebug.debugger.queries.descriptions import describe_event
 from graphdebug.tui.models.timeline import StepEvent, Timeline
 from graphdebug.tui.widgets.rows import Rows
 
+TRACE_RESULT = Binding(
+    "w",
+    "screen.trace_result",
+    "Where from",
+    show=False,
+    tooltip="Open the line that made a tool's result.",
+)
+
 _STYLES = {
     "node": "green",
     "model": "blue",
@@ -31,15 +39,7 @@ _ROOM_FOR_STEPS = 60
 
 
 class EventLog(Rows):
-    BINDINGS = [
-        Binding(
-            "w",
-            "screen.trace_result",
-            "Where from",
-            show=False,
-            tooltip="Open the line that made a tool's result.",
-        ),
-    ]
+    BINDINGS = [TRACE_RESULT]
 
     def __init__(self) -> None:
         super().__init__()

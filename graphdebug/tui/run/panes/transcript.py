@@ -13,6 +13,7 @@ from graphdebug.core.events import Event, ModelEvent, ToolEvent
 from graphdebug.core.text import one_line, plural
 from graphdebug.tui.models.conversation import Entry, Step, call_behind, open_calls
 from graphdebug.tui.render.transcript import entry_lines
+from graphdebug.tui.run.panes.event_log import TRACE_RESULT
 from graphdebug.tui.widgets.reader import wrapped
 from graphdebug.tui.widgets.searchable import Searchable
 
@@ -29,13 +30,7 @@ class Transcript(Searchable):
         Binding("m", "screen.view_model_call", "Model", tooltip="Show its model call."),
         Binding("e", "screen.edit_message", "Edit", tooltip="Edit it, and replay from its step."),
         Binding("enter,v", "screen.view_message", "View", show=False, tooltip="Show it in full."),
-        Binding(
-            "w",
-            "screen.trace_result",
-            "Where from",
-            show=False,
-            tooltip="Open the line that made a tool's result.",
-        ),
+        TRACE_RESULT,
         Binding("y", "screen.copy_message", "Copy", show=False, tooltip="Copy its text."),
         Binding(
             "i", "screen.add_message", "Add", show=False, tooltip="Append a message to the state."
