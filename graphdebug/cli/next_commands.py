@@ -65,6 +65,9 @@ class NextCommands:
                 return f"See what has happened: {self.command('show', ref)}"
             case "needs_edit":
                 return self.edit_at(ref, error.step)
+            case "past_differs":
+                replay = self.command("replay", ref, "--step", error.step)
+                return f"Run it on from before that: {replay}"
             case "question_skipped":
                 return f"To run the rest with no answer: {self.command('resume', ref)}"
         return ""

@@ -109,7 +109,13 @@ def add_launch(parser: argparse.ArgumentParser) -> None:
         help="a live context: that object, or what that function returns",
     )
     if any(action.dest == "target" for action in parser._actions):
-        group.add_argument(
+        modes = group.add_mutually_exclusive_group()
+        modes.add_argument(
+            "--script",
+            action="store_true",
+            help="run all of TARGET, with the arguments after --; each prompt is a question",
+        )
+        modes.add_argument(
             "--main",
             action="store_true",
             help="run TARGET as a script, with the arguments after --, up to its first graph call",
@@ -261,11 +267,12 @@ def overrides_of(arguments: argparse.Namespace, turns: Sequence[UserInput] = ())
     mode: Mode = vars(arguments).get("mode") or "auto"
     python, model = arguments.python or "", arguments.model or ""
     given = vars(arguments)
+    script = Script(tuple(escape(arguments.script_arguments)), is_whole=bool(given.get("script")))
     return Overrides(
         *(python, model, config, context, mode, tuple(arguments.rewind)),
         context_from=arguments.context_from or "",
         env_files=tuple(arguments.env_file),
-        script=Script(tuple(escape(arguments.script_arguments))) if given.get("main") else None,
+        script=script if given.get("main") or script.is_whole else None,
         typed_input=escape(_text_of(turns[0])) if turns else None,
     )
 

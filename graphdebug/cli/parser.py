@@ -66,7 +66,7 @@ def parse(words: list[str]) -> tuple[ModuleType, argparse.Namespace]:
     _configure(parser, module)
     words = words[1:] if name else words
     end = words.index("--") if "--" in words else len(words)
-    end = end if "--main" in words[:end] else len(words)
+    end = end if {"--main", "--script"} & {*words[:end]} else len(words)
     arguments = parser.parse_args(_with_dashed_values(words[:end]))
     arguments.script_arguments = words[end + 1 :]
     return module, arguments

@@ -122,7 +122,8 @@ class CommandRunner:
 
     async def _goes_on_from(self, stop: StopReason) -> bool:
         """Sends the next turn, or asks the user what the graph needs. Returns True to go on."""
-        if stop.reason == "done" and not self._as_json:
+        # A script has printed its own output.
+        if stop.reason == "done" and not (self._as_json or self._controller.launch.is_whole_script):
             summary.say_output(self._controller.head)
         if stop.reason == "done" and self._turns:
             if not self._as_json:

@@ -78,6 +78,7 @@ async def _refuse(opening: OpenRequest, arguments: argparse.Namespace) -> NoRetu
         words += [f"--env-file={file}" for file in arguments.env_file]
         # These two may hold a credential, so a placeholder stands for the value.
         words += [f"--{name}=V" for name in ("config", "context") if getattr(arguments, name)]
-        words += ["--main"] * arguments.main + ["--", "ARG..."] * bool(arguments.script_arguments)
+        words += [f"--{name}" for name in ("main", "script") if getattr(arguments, name)]
+        words += ["--", "ARG..."] * bool(arguments.script_arguments)
         instead = commands.command("run", opening.target or "TARGET", *words)
     raise UsageError(f"the TUI needs a terminal. Without one, use: {instead}")

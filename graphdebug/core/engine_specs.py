@@ -15,6 +15,8 @@ class Capability(enum.StrEnum):
     IMPORT_THREADS = "import"
     PARALLEL_CALLS = "parallel calls"
     GO_TO_NODE = "goto"
+    STUB_CODE = "stubs"
+    START_MIDWAY = "from-step"
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,5 +187,17 @@ GENKIT = EngineSpec(
     factory_pattern=r"\.define_(prompt_)?agent\(|\.(define_)?prompt\(",
     limits=_LOOP_LIMITS,
 )
+
+SCRIPT = "script"
+"""The engine of `--script`. It knows no framework, so it has no spec."""
+SCRIPT_LIMITS = (
+    Limit(Capability.EDIT_STATE, "a script's variables can't be edited"),
+    Limit(Capability.STUB_CODE, "a script's functions can't be stubbed or made to fail"),
+    Limit(Capability.START_MIDWAY, "a test of a script can't start from a later step"),
+    Limit(Capability.IMPORT_THREADS, "a script has no threads to import", is_listed=False),
+    _NO_GOTO,
+)
+SCRIPT_SHOWN_KEYS = ("locals", "messages")
+"""The keys of a script's state that are only shown. They are no part of its result."""
 
 ENGINE_SPECS = (NATIVE, LANGGRAPH, TRPC, OPENAI_AGENTS, PYDANTIC_AI, GENKIT)

@@ -14,6 +14,7 @@ ErrorCode = Literal[
     "question_skipped",
     "busy",
     "running",
+    "past_differs",
 ]
 """An error whose way out differs between front ends: a command to run, or a key to press."""
 

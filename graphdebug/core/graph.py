@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from graphdebug.core.engine_specs import ENGINE_SPECS, Capability
+from graphdebug.core.engine_specs import ENGINE_SPECS, SCRIPT, SCRIPT_LIMITS, Capability
 from graphdebug.core.launch import Mode
 from graphdebug.core.values import Json
 
@@ -104,16 +104,14 @@ class Graph:
     """True if its script has read `--input` by `input()`, and made `default_input` from that."""
     continues: str = ""
     """What its script's call continues, such as "a saved thread". It then has no input."""
+    left_out: str = ""
+    """With `--main`, a sentence on the script's lines that do not run."""
 
     def lacks(self, capability: Capability) -> str | None:
         """Returns why this graph or its engine lacks `capability`, or None if it has it."""
-        of_engine = (
-            limit.reason
-            for spec in ENGINE_SPECS
-            for limit in spec.limits
-            if spec.name == self.engine and limit.capability is capability
-        )
-        return self.limits.get(capability) or next(of_engine, None)
+        known = {spec.name: spec.limits for spec in ENGINE_SPECS} | {SCRIPT: SCRIPT_LIMITS}
+        reasons = (x.reason for x in known.get(self.engine, ()) if x.capability is capability)
+        return self.limits.get(capability) or next(reasons, None)
 
     @property
     def root_names(self) -> list[str]:

@@ -23,7 +23,13 @@ class Script:
 
     arguments: tuple[str, ...] = ()
     line: str | None = None
-    """What its first `input()` reads."""
+    """What its first `input()` reads, with `--main`."""
+    is_whole: bool = False
+    """True with `--script`. With `--main`, it runs only up to its first call of a graph."""
+
+    @property
+    def option(self) -> str:
+        return "--script" if self.is_whole else "--main"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +59,7 @@ class Launch:
     rewound: tuple[str, ...] = ()
     """The globals that `--rewind` has named, each as `module.name`."""
     script: Script | None = None
-    """Set with `--main`, and for a notebook."""
+    """Set with `--script` or `--main`, and for a notebook."""
     context_from: str = ""
     """The `MODULE:NAME` of a live context, which takes the place of `context`."""
     env_files: tuple[str, ...] = ()
@@ -66,6 +72,10 @@ class Launch:
     """In such a run: the provider variables that were set. Offline, each has a placeholder."""
     seal: str = ""
     """Proves that this user made or approved the run. See `store/launches.py`."""
+
+    @property
+    def is_whole_script(self) -> bool:
+        return bool(self.script and self.script.is_whole)
 
     @property
     def has_live_context(self) -> bool:

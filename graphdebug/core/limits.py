@@ -40,6 +40,9 @@ MAX_SHOWN_ITEMS = 1_000
 MAX_SHOWN_TEXT = 10_000
 """What is recorded of one variable: values in all, items of a container, characters of a text."""
 
+MAX_PROMPT_TEXT = 4_000
+"""Characters of what a script has printed before a prompt that are part of its question."""
+
 LOAD_SECONDS = 300
 """How long a graph may take to import."""
 

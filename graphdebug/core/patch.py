@@ -20,11 +20,15 @@ class RemoveKey(TypedDict):
 
 @final
 class ReplaceItems(TypedDict):
-    """Replaces a list's items from `start` to its end."""
+    """Replaces a list's items from `start` to its end. Text as `items` is added to a text."""
 
     path: list[Json]
     start: int
-    items: list[Json]
+    items: list[Json] | str
+
+
+class GrowingText(str):
+    """A text that only gets longer, so that a patch needs only its new end."""
 
 
 Patch: TypeAlias = list[SetValue | RemoveKey | ReplaceItems]
@@ -43,7 +47,10 @@ def diff_members(old: dict[str, Json], new: dict[str, Json]) -> Patch:
 
 def _diff(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
     kind = type(new)
-    if kind is not type(old):
+    if kind is GrowingText and isinstance(old, str) and new.startswith(old):
+        if added := new[len(old) :]:
+            patch.append({"path": path, "start": len(old), "items": added})
+    elif kind is not type(old):
         patch.append({"path": path, "value": new})
     elif kind is dict:
         _diff_dicts(old, new, path, patch)
@@ -96,15 +103,18 @@ def apply(document: Json, patch: Patch) -> Json:
     for operation in patch:
         parent: Json = holder
         steps = [0, *operation["path"]]
-        last = None if "items" in operation else steps.pop()
+        items: Json = operation.get("items")
+        last = None if isinstance(items, list) else steps.pop()
         for key in steps:
             child = parent[key]
             if id(child) not in copied:
                 child = parent[key] = child.copy()
                 copied[id(child)] = child
             parent = child
-        if "items" in operation:
-            parent[operation["start"] :] = operation["items"]
+        if isinstance(items, str):
+            parent[last] += items
+        elif "items" in operation:
+            parent[operation["start"] :] = items
         elif "value" in operation:
             parent[last] = operation["value"]
         else:

@@ -288,7 +288,8 @@ class CallStarted:
     sees_state: bool = False
     """True for a tool whose result may depend on the state too."""
     is_allowed: bool = False
-    """True if it is made inside a call that may write."""
+    """True if it is made inside a call that may write. For a script's past model call, True if
+    that was still under way at the checkpoint, and so may have no recording."""
     effect: str = ""
     """The first write of a tool or a node that is already running, and now waits to make it."""
     io: Io | None = None
@@ -327,6 +328,24 @@ class PastAsked:
     """Asks for the branch's snapshots. The reply has each checkpoint's time and its patch."""
 
     kind: ClassVar = "past_asked"
+
+
+@dataclass(eq=False, repr=False)
+class PromptRepeated:
+    """A script that is catching up asks again. The reply has the answer that it got before."""
+
+    kind: ClassVar = "prompt_repeated"
+    node: str
+    payload: Json
+
+
+@dataclass(eq=False, repr=False)
+class CatchingUpEnded:
+    """A script has stopped catching up."""
+
+    kind: ClassVar = "catching_up_ended"
+    instead: str = ""
+    """What it does in place of getting to the checkpoint, as in `it ends`."""
 
 
 @dataclass(eq=False, repr=False)
@@ -379,7 +398,9 @@ Notification: TypeAlias = (
     | LinesRecorded
     | ConsoleClosed
 )
-CallQuestion: TypeAlias = CallStarted | IoStarted | FileAsked | PastAsked
+CallQuestion: TypeAlias = (
+    CallStarted | IoStarted | FileAsked | PastAsked | PromptRepeated | CatchingUpEnded
+)
 Question: TypeAlias = CallQuestion | ConsolePrompt
 WorkerMessage: TypeAlias = Result | Refused | Notification | Question
 

@@ -1,7 +1,8 @@
-"""Parses a piece of source text, without running it."""
+"""Parses source text, without running it."""
 
 import ast
 import warnings
+from pathlib import Path
 
 
 def tree_of(text: str) -> ast.Module | None:
@@ -17,3 +18,12 @@ def tree_of(text: str) -> ast.Module | None:
         except (SyntaxError, ValueError):
             return None
     return ast.increment_lineno(tree, -1) if is_indented else tree
+
+
+def parse_file(file: Path) -> ast.Module | None:
+    """Returns a file's syntax tree, or None if it can't be read or parsed."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(file.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return None

@@ -57,6 +57,7 @@ class GraphUnderTest:
         context_from: str = "",
         main: Sequence[str] | None = None,
         script_input: str | None = None,
+        script: Sequence[str] | None = None,
         env_file: str | Sequence[str] = (),
     ) -> None:
         """`target` and the options are as on the command line, when that is given in `folder`.
@@ -67,6 +68,7 @@ class GraphUnderTest:
         `mode` is "auto", "sync" or "async".
         `stream` records as with `--stream`, and replays each call in the form that was recorded.
         `main` holds the arguments for `--main`. The script's `input()` reads `script_input`.
+        `script` holds the arguments for `--script`. Without it, no file is run as a whole script.
         `env_file` is one path or several. A replay does without a file that is missing.
         """
         if mode not in get_args(Mode):
@@ -78,6 +80,7 @@ class GraphUnderTest:
         self._recordings = recordings_path(test_file)
         python = str(self._folder / python) if os.sep in python else python
         env_files = [env_file] if isinstance(env_file, str) else env_file
+        words = main if script is None else script
         self._overrides = Overrides(
             python,
             model,
@@ -86,7 +89,7 @@ class GraphUnderTest:
             rewound=(*rewind,),
             context_from=context_from,
             env_files=tuple(str(self._folder / os.path.expanduser(file)) for file in env_files),
-            script=None if main is None else Script(tuple(main)),
+            script=None if words is None else Script(tuple(words), is_whole=script is not None),
             typed_input=script_input,
         )
 
@@ -180,7 +183,7 @@ class GraphUnderTest:
             warnings.warn(_ONLY_RESULTS.format(recording), stacklevel=1)
             policy = dataclasses.replace(options.policy, pretend=True)
             options = dataclasses.replace(options, policy=policy)
-        launch = new_launch(self._target, self._overrides, self._folder)
+        launch = new_launch(self._target, self._overrides, self._folder, may_be_script=False)
         recorded_model = recordings.model if recording else ""
         model = self._overrides.model or self._default_model
         model = model or (launch.model if records else "") or recorded_model

@@ -29,6 +29,7 @@ from graphdebug.core.protocol import (
     CallQuestion,
     CallReply,
     CallStarted,
+    CatchingUpEnded,
     ConsoleReply,
     DebuggerMessage,
     EventsHappened,
@@ -60,6 +61,7 @@ from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.open_calls import note_inner_call, outside_calls
 from graphdebug.worker.watching.open_files import flush_open_files
 from graphdebug.worker.watching.os_threads import carried_location
+from graphdebug.worker.watching.sink import ScriptSteps
 from graphdebug.worker.watching.tracing import flush_traces
 
 if TYPE_CHECKING:  # Most workers never import it.
@@ -82,6 +84,8 @@ class WorkerHost:
         self.calls = CallRunner(self)
         self.output = Output(self)
         self.lines: LineRecorder | None = None
+        self.script: ScriptSteps | None = None
+        """Set for a whole script, whose globals are made again and not rewound."""
         self.has_checkpoint = False
         self.is_moving = False
         self.streaming = NO_STREAMING
@@ -107,6 +111,12 @@ class WorkerHost:
     @property
     def records_lines(self) -> bool:
         return self.lines is not None
+
+    @property
+    def state(self) -> dict[str, Json]:
+        """The state at the last checkpoint."""
+        state: dict[str, Json] = self._values["state"]
+        return state
 
     def next_request(self) -> DebuggerMessage | None:
         """Returns None when the worker is to exit."""
@@ -134,10 +144,12 @@ class WorkerHost:
         if guard.uses_kernel and not self._has_armed_kernel:
             self._has_armed_kernel = True
             self._arm_kernel()
+        if not guard.holds_writes:
+            kernel.open_for(self)  # A script that has caught up still has the filter.
 
     def set_catching_up(self, is_catching_up: bool) -> None:
         self._settle_outside_calls()
-        if self.is_catching_up:
+        if self.is_catching_up and not self.script:
             self.calls.globals.undo_repeat()
         self.is_catching_up = is_catching_up
 
@@ -146,6 +158,8 @@ class WorkerHost:
         return self.calls.globals.engines_snapshots(past)
 
     def is_running(self) -> bool:
+        if self.script:
+            self.script.wait_while_stopped()
         return (self.is_moving or self.start_up.is_running) and self._pipe.is_ours
 
     def end_start_up(self) -> None:
@@ -171,6 +185,8 @@ class WorkerHost:
             return
         if self._unhandled:
             return  # It comes from a move that is being abandoned.
+        if self.script and self.is_catching_up and not isinstance(event, ModelEvent):
+            return  # An earlier step has it.
         if isinstance(event, NodeEvent | TaskEvent):
             # These nearly always end a step, so they travel with its checkpoint.
             self._held_back.append(event)
@@ -195,7 +211,12 @@ class WorkerHost:
         self, location: TaskLocation | None, effect: str, io: Io | None = None
     ) -> DryChoice:
         if self.is_moving:
-            return self.calls.before_write(location, effect, io)
+            try:
+                return self.calls.before_write(location, effect, io)
+            except HeldByDebugger:
+                if self.script:
+                    self.script.halt()
+                raise
         if self.start_up.is_running:
             with self._turn:
                 return self.start_up.before_write(effect, io)
@@ -215,6 +236,8 @@ class WorkerHost:
             if not self.is_moving:
                 raise Abandoned
             self._settle_outside_calls()
+            if self._refusal and self.script and self.is_catching_up:
+                self.ask(CatchingUpEnded(self._refusal.message), CallReply)
             if self._refusal:
                 self.fail(self._refusal, report.failure)
                 raise Abandoned
@@ -248,6 +271,8 @@ class WorkerHost:
 
     def ask(self, question: Question, reply_type: type[Reply]) -> Reply:
         """Blocks until the debugger replies. Raises Abandoned if it has given up the move."""
+        if self.script:
+            self.script.wait_while_stopped()
         with self._turn:
             if self._unhandled or (self.engine and not self.is_moving):
                 raise Abandoned
@@ -278,6 +303,8 @@ class WorkerHost:
     def refuse(self, location: TaskLocation, message: str, code: FailureCode | None) -> None:
         self._refusal = self._refusal or Failure(message, location.node, code=code)
         self.calls.has_refused = True
+        if self.script:
+            self.script.halt()
 
     def conceal(self, secret: str) -> None:
         self._pipe.send(SecretFound(secret, "api_key", is_variable=False))
@@ -303,6 +330,8 @@ class WorkerHost:
             outside_calls.settle()
 
     def _with_globals(self, values: CheckpointValues, report: StepReport) -> CheckpointValues:
+        if self.script:
+            return values
         try:
             if self.guard.is_restoring and report.interrupts and not report.finished:
                 self.calls.globals.undo_repeat()

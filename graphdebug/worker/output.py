@@ -5,6 +5,7 @@ import io
 import os
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from graphdebug.core.events import Event, PrintEvent
@@ -20,6 +21,7 @@ class _Listener(Protocol):
 
 class Output:
     def __init__(self, listener: _Listener) -> None:
+        self.on_stdout: Callable[[str], None] = lambda text: None
         self._listener = listener
         self._unfinished: dict[tuple[str, str, int], io.StringIO] = {}
         self._process = os.getpid()
@@ -34,6 +36,8 @@ class Output:
             os.write(2, text.encode("utf-8", "backslashreplace"))
             return
         location = self._listener.locate()
+        if stream == "stdout":
+            self.on_stdout(text)
         key = (stream, location.node if location else "", threading.get_ident())
         *lines, rest = text.split("\n")
         if lines and (start := self._unfinished.pop(key, None)):

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NoReturn
 
 from graphdebug.core import patch
 from graphdebug.core.checkpoints import NO_VALUES
@@ -103,7 +104,8 @@ def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
         case Attach():
             host.tell(Attached(wait_for_ide(request, host.emit)))
         case CheckSnapshot():
-            host.calls.globals.check(request.snapshot)
+            if not host.script:  # Only running a script again can tell.
+                host.calls.globals.check(request.snapshot)
             host.tell(SnapshotFits())
         case MakeMove():
             _move(host, request)
@@ -133,13 +135,16 @@ def _load(host: WorkerHost, request: Load) -> None:
     if request.records_lines:
         from graphdebug.worker.lines.recorder import LineRecorder  # Most runs have no use for it.
 
-        host.lines = LineRecorder(host, host.tell)
+        script = request.location.file if request.launch.is_whole_script else ""
+        host.lines = LineRecorder(host, host.tell, script)
     harmless.add_caches(request.location.root)
     host.boundary.effects.on_file_access = sources.note_access
     watch(host.boundary)
     env_files = EnvFiles(request, lambda text: host.emit(NoticeEvent("", text)), host.note_variable)
     host.add_advice = env_files.add_advice
     launch, location = request.launch, request.location
+    if launch.is_whole_script:
+        _load_whole_script(host, request, sources)
     if launch.script is None:
         # Lines must work on any graph that runs, also one whose import fetches something.
         host.offline = request.offline and not request.records_lines
@@ -156,6 +161,22 @@ def _load(host: WorkerHost, request: Load) -> None:
     MainScript(launch, location, host, sources).run(serve_from_the_call)
 
 
+def _load_whole_script(host: WorkerHost, request: Load, sources: SourceTracker) -> NoReturn:
+    """Serves from another thread, as a script needs the main one."""
+    from graphdebug.worker.script.engine import ScriptEngine  # Most runs have no use for it.
+
+    def serve_and_exit() -> None:
+        while request := host.next_request():
+            _attempt(host, functools.partial(_handle, host, request))
+        # A script that waits must not unwind: it would write what its answer has not led to.
+        os._exit(0)
+
+    host.engine = engine = ScriptEngine(request.launch, request.location, host, sources)
+    sources.finish_loading()
+    host.tell(Loaded(engine.describe(), request.launch.session))
+    engine.run_script(serve_and_exit)
+
+
 def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGraph) -> None:
     from graphdebug.worker.rewinding.globals import Globals  # It needs pydantic.
 
@@ -170,6 +191,7 @@ def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGrap
             not_rewound=tuple(name for name in settings if is_live(settings[name])),
             has_read_input=loaded.has_read_input,
             continues=loaded.continues,
+            left_out=loaded.left_out,
         )
     log.info("loaded %d nodes on the %s engine", len(graph.nodes), graph.engine)
     host.output.flush()
@@ -179,10 +201,13 @@ def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGrap
 
 
 def _move(host: WorkerHost, request: MakeMove) -> None:
-    engine, own = _engine(host), host.script_input
+    engine, own, move = _engine(host), host.script_input, request.move
     if host.lines:
         engine.restore(None)  # A turn that is still open would not run its earlier lines again.
-    move = host.calls.globals.begin_move(request.move, request.values)
+    if host.script:
+        engine.restore(request.values.snapshot)
+    else:
+        move = host.calls.globals.begin_move(move, request.values)
     is_first_turn = request.values.snapshot is None
     if (
         isinstance(move, Start)

@@ -8,7 +8,7 @@ from graphdebug.core.values import Json, same
 from graphdebug.debugger.explore.findings import Exploration, ExploredBranch
 from graphdebug.debugger.queries.alignment import content_key, describe_change
 from graphdebug.debugger.queries.descriptions import describe_status
-from graphdebug.debugger.queries.differences import is_bookkeeping
+from graphdebug.debugger.queries.differences import is_result
 from graphdebug.debugger.queries.report import output_at
 from graphdebug.store.model import Ref
 
@@ -39,7 +39,7 @@ def outcomes_of(result: Exploration) -> list[Outcome]:
 def _own(value: Json, engine: str, path: Path = ()) -> Json:
     """Returns a state without what the framework keeps for itself."""
     if isinstance(value, dict):
-        kept = (key for key in value if not is_bookkeeping((*path, key), engine))
+        kept = (key for key in value if is_result((*path, key), engine))
         return {key: _own(value[key], engine, (*path, key)) for key in kept}
     if isinstance(value, list):
         return [_own(item, engine, (*path, index)) for index, item in enumerate(value)]

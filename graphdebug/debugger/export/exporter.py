@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from graphdebug.core.engine_specs import NATIVE
+from graphdebug.core.engine_specs import NATIVE, SCRIPT
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing, one_line, plural
@@ -243,7 +243,7 @@ def _moves(segments: list[Segment]) -> list[object]:
 
 
 def _requirements(tests: list[ExportedTest]) -> str:
-    extras = ",".join(sorted({test.engine for test in tests} - {NATIVE.name}))
+    extras = ",".join(sorted({test.engine for test in tests} - {NATIVE.name, SCRIPT}))
     package = f"graphdebug[{extras}]" if extras else "graphdebug"
     text = f"Where pytest runs, install pytest, {package} and the packages that the graph imports."
     for launch in (test.launch for test in tests):

@@ -175,7 +175,7 @@ def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
     }
     items += [(f"{name}=", value) for name, value in options.items() if value]
     if script := launch.script:
-        items += [("main=", list(script.arguments))]
+        items += [("script=" if script.is_whole else "main=", list(script.arguments))]
         items += [("script_input=", script.line)] * (script.line is not None)
     return items if launch.context is None else [*items, ("context=", launch.context)]
 
@@ -195,7 +195,8 @@ def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> It
     settings = [*_steps(first), *_run_options(test.options, constants)]
     if move := first.segment.move:
         recording: list[Item] = [("recording=", name)] if test.recording.calls else []
-        opening = [("", constants.name_or_value(move.input)), *recording, *settings]
+        given = [] if test.launch.is_whole_script else [("", constants.name_or_value(move.input))]
+        opening = [*given, *recording, *settings]
         yield from call(1, f"with {graph}.run(", opening, ") as run:")
     else:
         yield from call(1, f"with {graph}.run_from(", [("", name), *settings], ") as run:")

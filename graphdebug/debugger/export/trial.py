@@ -10,6 +10,7 @@ from pathlib import Path
 
 from graphdebug.core.boundary import FRESH_CLOCK
 from graphdebug.core.calls import Stub
+from graphdebug.core.engine_specs import Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.paths import MISSING, format_path
@@ -24,6 +25,7 @@ from graphdebug.debugger.playback.patterns import matches, mismatches, unexpecte
 from graphdebug.debugger.playback.playback import Playback
 from graphdebug.debugger.playback.recordings import needed_calls, portable_start
 from graphdebug.debugger.queries.clock_text import Period
+from graphdebug.debugger.queries.differences import is_only_shown
 from graphdebug.debugger.queries.volatile import Supplied, Tolerance
 from graphdebug.debugger.queries.writes import pinned, writes_in
 from graphdebug.debugger.replay.cassette import TraceCassette
@@ -97,6 +99,9 @@ async def exported_test_of(
     if recording.start:
         recording = dataclasses.replace(recording, start=portable_start(recording.start))
     segments, start = recording.segments, recording.start
+    graph = await history.graph(segments[-1].end.code)
+    if start and (cause := graph.lacks(Capability.START_MIDWAY)):
+        raise UsageError(f"{cause}. Leave out --from-step")
     shown = [[segment.state, segment.end.interrupts] for segment in segments]
     if launch.session[:8] not in repr([shown, start, recording.calls]):
         launch = dataclasses.replace(launch, session="")
@@ -109,7 +114,7 @@ async def exported_test_of(
 
     periods = tuple(run.period for run in (stored, first, second) if run.period)
     patterns = _pattern_maker(periods, recording.calls, second.supplied, launch)
-    runs = [run.segments for run in (stored, first, second)]
+    runs = [[_result_of(s, graph.engine) for s in run.segments] for run in (stored, first, second)]
     last = segments[-1]
     broken = [] if last.end.failure else breaches(launch.conditions, last.state)
     test_steps = [
@@ -123,7 +128,6 @@ async def exported_test_of(
         # Its own text then judges each write, so that an edit of that text is enough.
         policy = dataclasses.replace(options.policy, pretend=True)
         options = dataclasses.replace(options, policy=policy)
-    graph = await history.graph(last.end.code)
     labels = await _labels(history, segments)
     calls = _with_loose_calls(recording, first, second)
     calls = needed_calls(calls, second.calls, {*options.stubs, *options.fails}, second.files_read)
@@ -205,6 +209,11 @@ async def _run_again(
         )
     finally:
         await playback.close()
+
+
+def _result_of(segment: Segment, engine: str) -> Segment:
+    kept = {key: part for key, part in segment.state.items() if not is_only_shown((key,), engine)}
+    return dataclasses.replace(segment, state=kept)
 
 
 def _pattern_maker(

@@ -6,6 +6,7 @@ This package works from stored data. It never imports or runs the user's code.
 from collections.abc import Sequence
 
 from graphdebug.core.checkpoints import Interrupt
+from graphdebug.core.engine_specs import SCRIPT
 from graphdebug.core.graph import Graph
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms.hints import hint
@@ -37,6 +38,10 @@ def binding_form(interrupt: Interrupt) -> Form | None:
 
 def form_for(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json] = ()) -> Form:
     """Returns the interrupt's form. `earlier` holds the same node's other answers in this run."""
+    if graph.engine == SCRIPT:
+        from graphdebug.debugger.forms.prompts import prompt_form  # As for `inferred` below.
+
+        return prompt_form(interrupt, graph)
     if form := binding_form(interrupt):
         return form
     from graphdebug.debugger.forms.inferred import inferred_form  # Most commands never need it.

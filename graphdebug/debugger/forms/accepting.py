@@ -20,6 +20,8 @@ from graphdebug.debugger.parsing.user_input import UserInput
 
 def accept(form: Form, user_input: UserInput, node: str) -> Accepted:
     """Returns the value to send. Raises UsageError if a declared or known form refuses it."""
+    if form.takes_line and user_input.text is not None:
+        return Accepted(user_input.text)  # The script itself says what it does not take.
     if form.schema is None:
         return Accepted(user_input.value)
     node = one_line(node, 80)

@@ -30,6 +30,8 @@ class Form:
     """True if this form has no choices, but a later question in the same function has."""
     gist: tuple[tuple[str, Json], ...] = ()
     """Each action to decide on, with its arguments, if they are deep in the payload."""
+    takes_line: bool = False
+    """True for a script's prompt, which gets the text as it was typed, even if that is JSON."""
 
     @property
     def shape(self) -> Shape:

@@ -240,19 +240,21 @@ def describe_setup(launch: Launch, graph: Graph, at: LoadedCheckpoint | None) ->
     mode = "" if "auto" in (launch.mode, graph.mode) else launch.mode
     python = launch.python and f"in {launch.python}"
     live = graph.not_rewound and f"live {listing(graph.not_rewound)}, not rewound"
-    main = launch.script and "as __main__"
+    main = "as a script" if launch.is_whole_script else launch.script and "as __main__"
     env = f"--env-file {listing(launch.env_files)}" if launch.env_files else ""
-    return [one_line(part) for part in (main, model, mode, python, env, live) if part]
+    return [
+        one_line(part) for part in (main, model, mode, python, env, live, graph.left_out) if part
+    ]
 
 
 def describe_foreign_run(launch: Launch) -> str:
     """Says what a run that this user has not made or approved would start."""
     python = launch.python or "graphdebug's own interpreter"
     script = launch.script
-    words = ["--main", "--", *script.arguments] if script and script.arguments else ["--main"]
+    words = [script.option, *["--"] * bool(script.arguments), *script.arguments] if script else []
     options = ["--context-from", launch.context_from] * bool(launch.context_from)
     options += [f"--env-file {file}" for file in launch.env_files]
-    target = " ".join([launch.target, *options, *(words if script else ())])
+    target = " ".join([launch.target, *options, *words])
     return one_line(
         f"this run was made elsewhere. It starts {python} on {target} in {launch.folder}",
         2_000,

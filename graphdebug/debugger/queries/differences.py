@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from graphdebug.core.engine_specs import ENGINE_SPECS
+from graphdebug.core.engine_specs import ENGINE_SPECS, SCRIPT, SCRIPT_SHOWN_KEYS
 from graphdebug.core.paths import MISSING, Path, format_path
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json, same
@@ -47,6 +47,16 @@ def is_bookkeeping(path: Path, engine: str) -> bool:
     pattern = _BOOKKEEPING.get(engine)
     keys = (str(path[0]), ".".join(map(str, path[:2])))
     return is_call_id(path) or bool(pattern and any(map(pattern.fullmatch, keys)))
+
+
+def is_result(path: Path, engine: str) -> bool:
+    """Returns True for a value of the state that counts when two runs are compared."""
+    return not (is_bookkeeping(path, engine) or is_only_shown(path, engine))
+
+
+def is_only_shown(path: Path, engine: str) -> bool:
+    """Returns True for a value that is no part of a run's result, as a script's variables are."""
+    return engine == SCRIPT and path[0] in SCRIPT_SHOWN_KEYS
 
 
 def is_call_id(path: Path) -> bool:

@@ -51,6 +51,7 @@ async def branch_report(
         "store": loaded.store,
         "globals": loaded.globals,
         "not_rewound": [*graph.not_rewound, *loaded.values.get("unrewound", ())],
+        **({"left_out": graph.left_out} if graph.left_out else {}),
         "code_versions": totals_of(loaded).versions,
         "warnings": [
             {"node": each.node, "file": each.file, "line": each.line, "message": each.message}

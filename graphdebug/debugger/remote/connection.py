@@ -29,11 +29,8 @@ from graphdebug.core.protocol import (
     ConsoleReply,
     DebuggerMessage,
     EventsHappened,
-    FileAsked,
     IoMade,
-    IoStarted,
     Loaded,
-    PastAsked,
     Refused,
     Request,
     Result,
@@ -115,7 +112,7 @@ class WorkerConnection:
                 wait = self._result_of if start.is_loading else self.request
                 loaded = await wait(start.load, Loaded)
         except TimeoutError:
-            if launch.script:
+            if launch.script and not launch.is_whole_script:
                 raise UsageError(
                     f"{launch.target} had called no graph after {LOAD_SECONDS} s. If it is a"
                     ' server, see "A web app" in docs/loading.md'
@@ -157,7 +154,7 @@ class WorkerConnection:
                     raise Stopped if self._was_stopped else message
                 case Refused():
                     raise UsageError(message.message, message.traceback, code=message.code)
-                case CallStarted() | IoStarted() | FileAsked() | PastAsked():
+                case _ if isinstance(message, CallQuestion):
                     self._send(await self._reply_to(message))
                 case Trap():
                     await self._decide_on(message)

@@ -16,6 +16,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch, Script
+from graphdebug.core.prompting import END_OF_INPUT
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.references import (
     REFERENCE,
@@ -40,6 +41,7 @@ SECRET_PREFIX = "GRAPHDEBUG_SECRET_"
 
 # In an input or an answer, a `token` is as likely to be data that the user wants to see.
 _INPUT_KEY = re.compile(r"(?i)(api_?key|password|secret)$")
+_TYPED = "typed_password"
 _BASIC = "basic_"
 """With the user's name after it, it stands for Basic auth."""
 _ENCODINGS: dict[str, Callable[[bytes], str]] = {
@@ -104,6 +106,11 @@ class Credentials:
         ):
             self._mask(value, self._names.get(value) or self._new_name(hint))
             self._add_lines(value, hint)
+
+    def add_password(self, value: str) -> None:
+        """Takes in what was typed at a password's prompt. However short, it is masked alone."""
+        if value and value != END_OF_INPUT and "<secret" not in value:
+            self._mask(value, self._names.get(value) or self._new_name(_TYPED))
 
     def add_from_source(self, source: bytes, module: str = "") -> None:
         """Takes in the keys that source code spells out. Those of a `module` come back from it."""
@@ -306,7 +313,7 @@ class Credentials:
         return spelled if spelled in self._names else unquote(spelled).replace("\\n", "\n")
 
     def _masked(self, text: str, key: str, find: _Finder, *, is_stored: bool) -> str:
-        if text in self._searched and names_credential(key):
+        if text in self._searched and (names_credential(key) or _TYPED in self._names[text]):
             return self._reference(text, text, is_stored)
         parts, done = [], 0
         for found in find(text):

@@ -41,6 +41,8 @@ class WorkerStart:
 
             placeholders = placeholders_for(launch.shared_variables)
         chosen = dict.fromkeys(MODEL_VARIABLES if launch.model else (), launch.model)
+        if launch.is_whole_script:  # Going back runs it again, and its sets must keep their order.
+            placeholders["PYTHONHASHSEED"] = "0"
         self._variables = placeholders | starting_environment(launch) | chosen
         nearby = nearby_variables(target)
         self.environment = nearby | self._variables

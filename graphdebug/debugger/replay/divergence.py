@@ -15,7 +15,11 @@ from graphdebug.core.graph import END
 from graphdebug.core.paths import MISSING, Path
 from graphdebug.core.text import listing, one_line
 from graphdebug.core.values import Json
-from graphdebug.debugger.queries.differences import Difference, describe_difference, is_bookkeeping
+from graphdebug.debugger.queries.differences import (
+    Difference,
+    describe_difference,
+    is_result,
+)
 from graphdebug.debugger.queries.parallel import longest_start, route_of
 from graphdebug.debugger.queries.volatile import Tolerance
 from graphdebug.debugger.queries.writes import (
@@ -264,7 +268,7 @@ class _Comparer:
 
     def _differences(self, old: Json, new: Json) -> tuple[Difference, ...]:
         found = self.tolerance.differences(old, with_keys_of(old, new))
-        return _first_of(d for d in found if not (d.path and is_bookkeeping(d.path, self.engine)))
+        return _first_of(d for d in found if not d.path or is_result(d.path, self.engine))
 
     @property
     def _is_imported(self) -> bool:

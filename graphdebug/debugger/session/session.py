@@ -27,12 +27,16 @@ from graphdebug.core.protocol import (
     CallFinished,
     CallQuestion,
     CallReply,
+    CallStarted,
+    CatchingUpEnded,
     CheckSnapshot,
     FileAsked,
+    IoMade,
     IoStarted,
     MakeMove,
     NextStep,
     PastAsked,
+    PromptRepeated,
     Request,
     SnapshotFits,
     StepFinished,
@@ -49,8 +53,10 @@ from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.kernel import why_missing
 from graphdebug.debugger.remote.masking import convert
 from graphdebug.debugger.replay.cassette import RunCassette
+from graphdebug.debugger.replay.io_cassette import stored_call
 from graphdebug.debugger.replay.places import Place
 from graphdebug.debugger.replay.policy import Policy
+from graphdebug.debugger.replay.script_past import ScriptPast
 from graphdebug.debugger.session.calls import CallRecorder, StepEnd
 from graphdebug.debugger.session.holds import HoldWatch
 from graphdebug.debugger.session.intents import Intents
@@ -113,6 +119,10 @@ class Session:
         """The checkpoint at which the worker waits for NextStep."""
         self._has_running_nodes = False
         """True if nodes of the worker's last step may still be running or blocked."""
+        self._script_at: LoadedCheckpoint | None = None
+        """The one checkpoint from which the worker's whole script can go on, once it has moved."""
+        self._past: ScriptPast | None = None
+        """Set while that script catches up."""
 
     @property
     def policy(self) -> Policy:
@@ -207,7 +217,9 @@ class Session:
         if self.head is not self._open_move_at:
             await self._end_running_nodes()
         unfit = self._guarded_worker if self.policy.writes_unasked else self._free_worker
-        if self.worker and self.worker is unfit:
+        at = self._script_at
+        is_elsewhere = at and (at is not self.head or at.checkpoint.is_unfinished)
+        if self.worker and (self.worker is unfit or is_elsewhere):
             await self._close_worker()
         return self.worker if self.worker and self.worker.is_alive else await self.replace_worker()
 
@@ -225,7 +237,7 @@ class Session:
             self._journal.add,
             self._serve_call,
             self._finish_call,
-            self.server.io.record,
+            self._record_io,
             self._listener.on_console,
             self._listener.on_console_closed,
         )
@@ -268,6 +280,8 @@ class Session:
             worker = await self.ready_worker()
             if not isinstance(move, Continue):
                 self.credentials.add_from_input(_user_values(move))
+            if isinstance(move, Answer) and self._asks_for_password():
+                self.credentials.add_password(str(move.value))
             finished = await self._request_step(worker, move, is_repeat=is_repeat)
         except Stopped:
             self.recorder.discard()
@@ -309,6 +323,7 @@ class Session:
         self.head, self.branch, self.is_forking = head, checkpoint.branch, False
         self._kind = kind
         self._open_move_at = None if checkpoint.ends_move else head
+        self._script_at = head if self.launch.is_whole_script else None
         self.last_events = list(new.events)
         place = (checkpoint.run, checkpoint.branch, checkpoint.step)
         log.info("stored %d.%d step %d: %s, %s", *place, checkpoint.kind, checkpoint.status)
@@ -339,7 +354,7 @@ class Session:
 
     async def _close_worker(self, *, lets_work_finish: bool = False) -> None:
         self.kill_if_busy()
-        worker, self.worker, self._open_move_at = self.worker, None, None
+        worker, self.worker, self._open_move_at, self._script_at = self.worker, None, None, None
         has_running_nodes, self._has_running_nodes = self._has_running_nodes, False
         if worker:
             if has_running_nodes:
@@ -451,6 +466,11 @@ class Session:
             guard = dataclasses.replace(guard, uses_kernel=not worker.why_no_kernel_guard)
         elif self.launch.script:
             self._free_worker = worker
+        if past := await self._past_to_repeat(worker, move):
+            files = tuple(await self._cassette.io.files()) if self._cassette.io else ()
+            has_kernel = not worker.why_no_kernel_guard
+            guard = dataclasses.replace(guard, files=files, uses_kernel=has_kernel)
+        self._past = past
         request: Request = NextStep(streaming, guard)
         if not continues:
             self._intents.begin_try()
@@ -470,15 +490,65 @@ class Session:
                 return StepFinished(StepReport("held", held=held), [])
             failure = Failure(str(gone), ", ".join(innermost(head.checkpoint.next)))
             return StepFinished(StepReport("failure", "failed", failure=failure), [])
-        except asyncio.CancelledError:
-            worker.stop()
+        except (asyncio.CancelledError, UsageError) as error:
+            # A script that has not caught up is in the middle of its past.
+            if isinstance(error, asyncio.CancelledError) or past:
+                worker.stop()
             raise
         finally:
-            self._busy_worker = None
+            self._busy_worker = self._past = None
         finished.has_running_nodes |= self._hold.has_broken_a_thread
         return finished
 
+    async def _past_to_repeat(self, worker: WorkerConnection, move: Move) -> ScriptPast | None:
+        """Returns the head's past, if a whole script must run through that first."""
+        head, has_moved = self.head, self._script_at is not None
+        if (
+            not (self.launch.is_whole_script and head)
+            or has_moved
+            or isinstance(move, Start | Edit)
+        ):
+            return None
+        if not head.values["snapshot"]:  # It is the first, from before the script's start.
+            return None
+        place = Place(self.history, self.branch, head)
+        past = await ScriptPast.read(place, self.supplied, is_answering=isinstance(move, Answer))
+        if self.policy.is_dry and not self.policy.allowed:
+            past.may_print_otherwise = worker.sources.code
+        return past
+
+    def _asks_for_password(self) -> bool:
+        waiting = self.head.checkpoint.interrupts if self.head else ()
+        return self.launch.is_whole_script and any("password" in each.payload for each in waiting)
+
+    async def _repeat_call(self, past: ScriptPast, call: CallQuestion) -> CallReply | None:
+        match call:
+            case PromptRepeated():
+                return past.answer(call)
+            case CatchingUpEnded():
+                return past.end(call)
+            case IoStarted():
+                return await past.io(call)
+            case FileAsked() if self._cassette.io:
+                return past.file_history(call, await self._cassette.io.first_content(call.path))
+            case CallStarted(type="model"):
+                return await past.model_call(call)
+            case CallStarted():
+                past.write(call)
+        return None
+
+    def _record_io(self, made: IoMade) -> None:
+        if made.is_catching_up and self.launch.is_whole_script:  # The branch has these already.
+            for io in (each for each in made.calls if each.type == "chance"):
+                self.supplied.add_draw(stored_call(io, 0))
+            made = dataclasses.replace(made, calls=())
+        self.server.io.record(made)
+
     async def _serve_call(self, call: CallQuestion) -> CallReply:
+        past = self._past
+        if past and not past.is_over and (repeated := await self._repeat_call(past, call)):
+            return repeated
+        assert not isinstance(call, PromptRepeated | CatchingUpEnded), "only a script's past has it"
         if isinstance(call, IoStarted):
             return await self.server.io.serve(call)
         if isinstance(call, FileAsked):

@@ -13,6 +13,7 @@ from graphdebug.core.calls import (
     is_named,
 )
 from graphdebug.core.checkpoints import Checkpoint
+from graphdebug.core.engine_specs import Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import ModelEvent, task_path
 from graphdebug.core.graph import Graph
@@ -42,6 +43,8 @@ class CallChange(NamedTuple):
 async def named_stubs(graph: Graph, history: History, options: Options) -> list[Stub]:
     """Returns the options' stubs. A name that is both a tool's and a node's stands for the tool."""
     results, errors, allowed = options.stubs, options.fails, options.policy.allowed
+    if (results or errors) and (cause := graph.lacks(Capability.STUB_CODE)):
+        raise UsageError(f"{cause}. Change a call's reply with: replay --call N --reply V")
     tools = {*graph.tools, *(tool for node in graph.nodes for tool in node.tools)}
     tools |= await history.tool_names()
     nodes = [node.path for node in graph.nodes]

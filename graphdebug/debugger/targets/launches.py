@@ -10,7 +10,9 @@ import uuid
 from pathlib import Path
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import MODEL_VARIABLES, Launch, Script
+from graphdebug.core.launch import MODEL_VARIABLES, GraphLocation, Launch, Script
+from graphdebug.core.prompting import Prompts
+from graphdebug.core.syntax import parse_file
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.debugger.options import Overrides
@@ -19,17 +21,35 @@ from graphdebug.debugger.targets.targets import Target, path_from, project_root,
 _TOP_LEVEL_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags", "metadata")
 
 
-def new_launch(target: str, overrides: Overrides, folder: Path | None = None) -> Launch:
+def new_launch(
+    target: str, overrides: Overrides, folder: Path | None = None, *, may_be_script: bool = True
+) -> Launch:
+    """With `may_be_script`, a file that prompts as it is imported is run as a whole script."""
     folder = folder or Path.cwd()
     resolved, script = resolve_target(target, folder), overrides.script
-    if script or resolved.location.is_notebook:
-        script = dataclasses.replace(script or Script(), line=overrides.typed_input)
-    session, python = "" if script else str(uuid.uuid4()), _default_python(resolved, folder)
+    if may_be_script and not script and _prompts_on_import(resolved.location):
+        script = Script(is_whole=True)
+    session, python = str(uuid.uuid4()), _default_python(resolved, folder)
+    if script and script.is_whole:
+        if resolved.location.name:
+            raise UsageError("--script runs a whole file. Name the file alone, or give --main")
+    elif script or resolved.location.is_notebook:
+        script, session = dataclasses.replace(script or Script(), line=overrides.typed_input), ""
     launch = Launch(target, str(folder), session, python, script=script)
     return with_overrides(launch, overrides)
 
 
+def _prompts_on_import(location: GraphLocation) -> bool:
+    tree = parse_file(Path(location.file)) if location.file.endswith(".py") else None
+    return bool(tree and not location.name and Prompts(tree).on_import())
+
+
 def with_overrides(launch: Launch, overrides: Overrides) -> Launch:
+    for_graphs = (overrides.config, overrides.context, overrides.context_from, overrides.rewound)
+    if launch.is_whole_script and any(for_graphs):
+        raise UsageError(
+            "a script takes no --config, --context or --rewind. Give its arguments after --"
+        )
     changes: dict[str, Json] = {}
     if overrides.python:
         changes["python"] = _interpreter(overrides.python)

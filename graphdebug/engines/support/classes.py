@@ -12,9 +12,9 @@ from typing import Any, Literal, Union
 from pydantic import BaseModel
 
 from graphdebug.core.errors import UsageError
+from graphdebug.core.syntax import parse_file
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
-from graphdebug.engines.support.import_scan import parse_file
 from graphdebug.engines.support.stored_classes import (
     file_of_users,
     member_of,

@@ -4,34 +4,27 @@ import ast
 import contextlib
 import importlib.util
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from graphdebug.core.syntax import parse_file
 from graphdebug.engines.support.sources import is_users
 
 _MAY_DEFER = re.compile(rb"(?m)[ \t]import\b|import_module\(")
 
 
-def deferred_imports(imported: Iterable[str]) -> set[str]:
-    """Returns the files that functions in the `imported` files may import, directly or not."""
+def deferred_imports(imported: Iterable[str], *, have_run: bool = True) -> set[str]:
+    """Returns the files that the `imported` files may still import, directly or not."""
     starts, found = set(imported), set[str]()
     todo = list(starts)
     while todo:
         file = todo.pop()
-        for module, level in _imports_in(Path(file), only_in_functions=file in starts):
+        has_run = have_run and file in starts
+        for module, level in _imports_in(Path(file), only_in_functions=has_run):
             new = set(_files_of(module, level, Path(file))) - starts - found
             found |= new
             todo += new
     return found
-
-
-def parse_file(file: Path) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(file.read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return None
 
 
 def _imports_in(file: Path, *, only_in_functions: bool) -> Iterator[tuple[str, int]]:

@@ -30,6 +30,7 @@ _WAYS_OUT: dict[ErrorCode | None, str] = {
     "busy": "Wait for it, or press x to stop it",
     "needs_edit": "Press e to edit the state",
     "no_input_yet": "Press n to give it one",
+    "past_differs": "Select the step before that one, and press c to run on from there",
     "running": "Wait for it, or stop it",
     "turn_unfinished": "Press c to finish it first",
 }

@@ -14,7 +14,7 @@ from graphdebug.core.values import ATOMS, Json
 from graphdebug.engines.support.contents import is_users_class, is_users_module, namespace_of
 from graphdebug.worker.lines.log import BRIEF, FULL, LineLog
 from graphdebug.worker.lines.probes import Function, Probe
-from graphdebug.worker.lines.values import identity, is_data, look_up
+from graphdebug.worker.lines.values import identity, is_code, is_data, look_up
 
 _UNKNOWN = (MISSING, MISSING)
 
@@ -39,15 +39,16 @@ class KnownFrame:
         self.code = code = frame.f_code
         self.function = function = probe.function
         self.number, self._log = next(log.numbers), log
+        self._is_module = code.co_name == "<module>"
         if function.globals is None:
-            function.globals = _globals_in(frame, function)
+            function.globals = () if self._is_module else _globals_in(frame, function)
         self.globals = function.globals
         self._shared = code.co_cellvars + code.co_freevars + self.globals
         self._known: dict[str, tuple[Any, Json]] = {}
         """Each variable's scalar or else its identity, and what was last noted as its value."""
         self.large: set[str] = set()
         # Before Python 3.13, reading `f_locals` fills the one dict that `locals()` returns.
-        self._locals = frame.f_locals if sys.version_info < (3, 13) else {}
+        self._locals = frame.f_locals if sys.version_info < (3, 13) and not self._is_module else {}
         if probe.statement.is_entry or "locals" not in function.names:
             self._locals.clear()
 
@@ -77,6 +78,8 @@ class KnownFrame:
 
     def _variables(self, frame: FrameType) -> dict[str, Any]:
         """Returns the frame's variables and the globals that it names, and leaves no trace."""
+        if self._is_module:
+            return {name: value for name, value in frame.f_globals.items() if not is_code(value)}
         before = self._locals.copy() if self._locals else None
         found = dict(frame.f_locals)
         self._locals.clear()

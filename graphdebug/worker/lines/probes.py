@@ -55,13 +55,15 @@ def hook_name(name: str) -> str:
     return f"__graphdebug_{name}__"
 
 
-def add_probes(tree: ast.AST, file: str) -> None:
-    """Rewrites a file's tree in place."""
+def add_probes(tree: ast.AST, file: str, *, is_script: bool) -> None:
+    """Rewrites a file's tree in place. A whole script's top-level lines get probes too."""
     waiting = [tree]
     while waiting:
         node = waiting.pop()
         waiting += _children(node, skipping=_NOT_RUN)
         match node:
+            case ast.Module() if is_script:
+                Function(file, "<module>").rewrite_module(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 Function(file, node.name).rewrite(node)
             case ast.Lambda():
@@ -87,6 +89,13 @@ class Function:
         node.body[start:] = [
             _with(entry, self._block(node.body[start:]) or [_at(node, ast.Pass())])
         ]
+
+    def rewrite_module(self, node: ast.Module) -> None:
+        start = int(ast.get_docstring(node, clean=False) is not None)
+        start += sum(getattr(each, "module", "") == "__future__" for each in node.body)
+        if body := self._block(node.body[start:]):
+            last = _call("block", body[-1], self.probe(_at(body[-1], ast.Pass()), []))
+            node.body[start:] = [_with(last, body)]
 
     def probe(
         self, node: Any, parts: list[ast.AST] | None = None, *, entry: ast.arguments | None = None

@@ -3,7 +3,7 @@
 import builtins
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import FrameType, TracebackType
 from typing import Any, Protocol
@@ -57,7 +57,10 @@ class _Exit:
 class LineRecorder:
     """Make it before any of the user's code is compiled."""
 
-    def __init__(self, host: _Host, send: Callable[[LinesRecorded], None]) -> None:
+    def __init__(
+        self, host: _Host, send: Callable[[LinesRecorded], None], script: str = ""
+    ) -> None:
+        """`script` is the file whose lines outside any function are recorded too."""
         self._host, self._send = host, send
         self._log = LineLog(send)
         self._frames: dict[int, KnownFrame] = {}
@@ -75,7 +78,7 @@ class LineRecorder:
         }
         vars(builtins).update({hook_name(name): hook for name, hook in hooks.items()})
         callers.recorded_line = self._line_in
-        rewrites.append(add_probes)
+        rewrites.append(lambda tree, file: add_probes(tree, file, is_script=file == script))
 
     def begin_move(self) -> None:
         self._log.close()
@@ -85,6 +88,18 @@ class LineRecorder:
 
     def flush(self) -> None:
         self._log.flush(waits=True)
+
+    def enter_running_lines(self, stack: Sequence[FrameType]) -> None:
+        """Begins the lines that a script is in when it has caught up. They come innermost first."""
+        for frame in reversed(stack):
+            file, name = frame.f_code.co_filename, frame.f_code.co_name
+            running = (
+                each.statement.number
+                for each in probes.values()
+                if each.statement.function == name and each.statement.covers(file, frame.f_lineno)
+            )
+            if (number := max(running, default=None)) is not None:
+                self._next_line(frame, number)
 
     def note_call(self, call: str, io: Io | None) -> None:
         """Notes a call at the line that makes it. A file is decided on after its line."""

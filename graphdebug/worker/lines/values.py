@@ -136,6 +136,13 @@ def _as_credential(name: str) -> str:
     return name if names_credential(name) else ""
 
 
+def is_code(value: Any) -> bool:
+    """Returns True for what a module imports or defines, as against its variables."""
+    kind = type(value)
+    is_hint = kind.__module__ in ("typing", "__future__")
+    return is_hint or issubclass(kind, type | ModuleType | FunctionType | BuiltinFunctionType)
+
+
 def is_data(value: Any) -> bool:
     """Returns False for code, and for a library's object such as a client."""
     kind = type(value)

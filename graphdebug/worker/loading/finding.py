@@ -62,7 +62,7 @@ def _only_graph(module: ModuleType, label: str) -> str:
             raise NoGraph(f"{label} has no graph, and a web app is not loaded. {_WEB_APP_RECIPE}")
         raise NoGraph(
             f"{label} has no graph. Name one, or its factory, as in {label}:graph."
-            " If it builds one as it runs, give --main"
+            " Or give --script, which runs the whole file as python would"
         )
     if len(names) > 1:
         raise UsageError(

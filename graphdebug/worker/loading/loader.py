@@ -45,6 +45,7 @@ class LoadedGraph(NamedTuple):
     """The input that a script gave, if it is one."""
     has_read_input: bool = False
     continues: str = ""
+    left_out: str = ""
 
 
 def label_of(location: GraphLocation) -> str:
@@ -62,7 +63,7 @@ def load_engine(
 
     try:
         with guarded_import(location.name, notify, report) as started, on_graph_start(started):
-            with _sparing_the_collector():
+            with sparing_the_collector():
                 module, script = import_target(location, notify, context_file(launch, location))
             env_files.load_as_main_would(module)
             if launch.context_from:
@@ -81,7 +82,7 @@ def load_engine(
 
 
 @contextlib.contextmanager
-def _sparing_the_collector() -> Iterator[None]:
+def sparing_the_collector() -> Iterator[None]:
     """What an import makes mostly stays, so collections would only walk it again and again."""
     usual = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from graphdebug.engines.support.import_scan import parse_file
+from graphdebug.core.syntax import parse_file
 from graphdebug.engines.support.sources import is_users
 
 _GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")

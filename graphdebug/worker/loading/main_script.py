@@ -11,14 +11,15 @@ import threading
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from types import CodeType, ModuleType
 from typing import Any
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import NoticeEvent
 from graphdebug.core.launch import GraphLocation, Launch
+from graphdebug.core.prompting import Prompts
 from graphdebug.core.references import map_text
 from graphdebug.core.secrets import names_credential
+from graphdebug.core.syntax import parse_file
 from graphdebug.engines.first_call import FirstCall
 from graphdebug.engines.registry import engine_for
 from graphdebug.engines.support.loop import adopting_running_loop, run_on_loop
@@ -28,15 +29,8 @@ from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading.blocks import make_endable
 from graphdebug.worker.loading.contexts import context_from
 from graphdebug.worker.loading.finding import NoGraph, find_graph
-from graphdebug.worker.loading.importing import spec_of_target
 from graphdebug.worker.loading.loader import LoadedGraph, explained, label_of
-from graphdebug.worker.loading.notebooks import (
-    compile_cells,
-    compile_script,
-    is_exported,
-    notebook_globals,
-    run_code,
-)
+from graphdebug.worker.loading.main_module import MainModule
 from graphdebug.worker.loading.scripts import ScriptStarted, report_delay
 from graphdebug.worker.loading.takeover import ReadCall, Takeover, join_threads
 from graphdebug.worker.loading.unwinding import Unwinding
@@ -57,7 +51,7 @@ class MainScript:
         assert launch.script
         self._launch, self._script, self._location = launch, launch.script, location
         self._host, self._sources = host, sources
-        self._label, self._module = label_of(location), ModuleType("__main__")
+        self._label = label_of(location)
         self._is_notebook = location.is_notebook
         self._has_read_input = False
         self._finished = threading.Event()
@@ -104,10 +98,10 @@ class MainScript:
         self._finished.set()
         host.end_start_up()
         if isinstance(error, ScriptStarted):
-            way_out = "Give it a line with --input TEXT"
-            if self._has_read_input:
-                way_out = "It gets only one line, so have it take the others as arguments"
-            raise UsageError(f"{error.place} calls input() before any graph. {way_out}")
+            raise UsageError(
+                f"{error.place} calls input() before any graph."
+                " Give --script in place of --main, and each prompt is a question"
+            )
         if error and not (isinstance(error, SystemExit) and not error.code):
             raise explained(error, self._location)
         graph = self._graph_left_behind()
@@ -115,39 +109,21 @@ class MainScript:
 
     def _run_to_its_end(self) -> BaseException | None:
         try:
-            parts = self._compile()
+            rewrites.insert(0, lambda tree, _: make_endable(tree))
+            self._main = MainModule(self._script, self._location, self._sources, self._notify)
             self._host.start_up.is_running = True
-            for code in parts:
-                run_code(code, vars(self._module))
+            self._main.run()
             # A thread of the script's may still be on its way to the graph.
             join_threads(but={threading.current_thread()})
         except (Exception, SystemExit, ScriptStarted) as error:
             return error
         return None
 
-    def _compile(self) -> list[CodeType]:
-        module, spec = self._module, spec_of_target(self._location)
-        path = module.__file__ = self._location.file or spec.origin or ""
-        module.__package__, module.__spec__ = spec.parent or None, spec if spec.parent else None
-        rewrites.insert(0, lambda tree, _: make_endable(tree))
-        sys.modules["__main__"], sys.argv[:] = module, [path, *self._script.arguments]
-        if self._location.file and not spec.parent:
-            sys.path.insert(0, str(Path(path).resolve().parent))
-        data = Path(path).read_bytes()
-        if self._is_notebook or is_exported(data):
-            vars(module).update(notebook_globals(self._notify))
-        if not self._is_notebook:
-            self._sources.note_source(path, data)
-            return [compile_script(data, path)]
-        cells = compile_cells(path, data, self._notify)
-        self._sources.note_notebook(path, data, [cell.text for cell in cells])
-        return [cell.code for cell in cells]
-
     def _is_wanted(self, read: ReadCall) -> bool:
         """Returns True to take over at this call: any call, or one of the target's named graph."""
         if not self._location.name:
             return True
-        named: Any = self._module
+        named: Any = self._main.module
         for part in self._location.name.split("."):
             named = getattr(named, part, None)
         try:
@@ -160,9 +136,11 @@ class MainScript:
         if self._location.name:
             cause = f"{self._label} ended without calling {self._location.name}"
         if not self._is_notebook:
-            raise UsageError(f"{cause}. Give its arguments after --, or leave out --main")
+            raise UsageError(
+                f"{cause}. Give its arguments after --, or --script in place of --main"
+            )
         try:
-            return find_graph(self._module, self._location, self._label, self._launch)
+            return find_graph(self._main.module, self._location, self._label, self._launch)
         except NoGraph:
             raise UsageError(f"{cause}, and has none. Add a cell that calls one") from None
 
@@ -198,7 +176,16 @@ class MainScript:
                 f" run. Name the graph to take over at, as in {self._label}:graph"
             )
         made = engine.create(call.graph, launch, self._location, self._host)
-        return LoadedGraph(made, launch, given, self._has_read_input, call.continues)
+        return LoadedGraph(
+            made, launch, given, self._has_read_input, call.continues, self._left_out()
+        )
+
+    def _left_out(self) -> str:
+        text = "the script's lines after its first call of a graph do not run"
+        tree = parse_file(Path(self._main.path))
+        if tree and Prompts(tree).count() > self._has_read_input:
+            return f"{text}, and they prompt: --script runs them"
+        return text
 
     def _input(self, _prompt: object = "") -> str:
         if self._finished.is_set():

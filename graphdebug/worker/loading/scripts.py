@@ -22,7 +22,7 @@ class ScriptStarted(BaseException):
 
     def __init__(self, action: str, frame: FrameType | None) -> None:
         super().__init__(f"{_where(frame)} {action} while it is imported")
-        self.place = _where(frame)
+        self.place, self.prompts = _where(frame), action.endswith("input()")
 
 
 @contextlib.contextmanager
@@ -73,7 +73,11 @@ def report_delay(finished: threading.Event, report: Callable[[str], None]) -> No
 
 
 def needs_main_guard(script: ScriptStarted) -> UsageError:
-    return UsageError(f'{script}. Move that under `if __name__ == "__main__":`, or give --main')
+    option = "--script" if script.prompts else "--main"
+    return UsageError(
+        f'{script}. Move that under `if __name__ == "__main__":`,'
+        f" or give {option}, which runs the file as python would"
+    )
 
 
 def _has_made_its_graph(module: FrameType, name: str) -> bool:

@@ -33,6 +33,7 @@ class SourceTracker:
         self, launch: Launch, location: GraphLocation, report: Callable[[SourcesRead], None]
     ) -> None:
         self._location, self._report = location, report
+        self._runs_later = launch.is_whole_script
         self._data_files = dict(launch.data_files)
         self._watched: dict[str, str] = {}
         """The SHA-256 of each file whose change calls for a reload."""
@@ -94,7 +95,8 @@ class SourceTracker:
         with self._lock:
             self._is_loading = False
             root, env_files = self._location.root, self._location.env_files
-            for path in [*deferred_imports(self._watched), *env_files, *[*self._read][:_MAX_FILES]]:
+            deferred = deferred_imports(self._watched, have_run=not self._runs_later)
+            for path in [*deferred, *env_files, *[*self._read][:_MAX_FILES]]:
                 if (
                     path not in self._watched
                     and os.path.relpath(path, root) not in self._data_files

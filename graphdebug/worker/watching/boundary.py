@@ -61,7 +61,7 @@ class Boundary:
     def is_dry(self) -> bool:
         """True if the calling code sees the recorded world, and writes nothing."""
         opened = open_call()
-        if opened and opened.may_write:
+        if self._may_write(opened):
             return False
         return self.sink.guard.is_dry or bool(opened and opened.choice)
 
@@ -70,7 +70,7 @@ class Boundary:
         """True if a write may begin before its whole content is known."""
         opened, sink = open_call(), self.sink
         is_free = not (sink.guard.holds_writes or self._is_restoring or self.is_dry)
-        return is_free or bool(opened and opened.may_write)
+        return is_free or self._may_write(opened)
 
     def call_that_reads_freely(self) -> OpenCall | None:
         """Returns the running call if its reads are not looked up, and so may be put off."""
@@ -184,6 +184,12 @@ class Boundary:
     def _is_restoring(self) -> bool:
         return self.sink.guard.is_restoring or self.sink.is_catching_up
 
+    def _may_write(self, opened: OpenCall | None) -> bool:
+        """Returns True inside a tool, a node or a script's function that has been let write."""
+        if self.sink.script and (allowed := self.sink.guard.allowed):
+            return bool((location := self.sink.locate()) and location.node in allowed)
+        return bool(opened and opened.may_write)
+
     def _record_late_reads(self, innermost: OpenCall | None) -> None:
         for opened in reversed([*innermost.and_outer()]) if innermost else ():
             reads, opened.late_reads = opened.late_reads, []
@@ -217,14 +223,14 @@ class Boundary:
         io.id, io.node, io.task = next(self._ids), location.node, location.parallel
         io.slot = slot_for(location.node, tool.fingerprint if tool else location.slot)
         if (io.writes or io.type == "http") and not io.file:
-            io.file, io.line, _ = users_line()
+            io.file, io.line, *_ = users_line()
 
     def _look_up(self, io: Io, opened: OpenCall | None, choice: DryChoice = "") -> None:
         guard, is_http = self.sink.guard, io.type == "http"
         choice = choice or (opened.choice if opened else "")
         if not (choice or guard.is_dry or self._is_restoring or (is_http and guard.serves_http)):
             return
-        may_write = bool(opened and opened.may_write)
+        may_write = self._may_write(opened)
         reply = self.sink.start_call(IoStarted(io, may_write, self.sink.is_catching_up, choice))
         if reply.refusal:
             self.effects.refuse(reply.refusal, reply.code)

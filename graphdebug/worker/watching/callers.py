@@ -21,9 +21,12 @@ class Line(NamedTuple):
     number: int
     recorded: int = 0
     """Which run of a line it is, in a worker that records lines."""
+    stack: tuple[FrameType, ...] = ()
+    """The user's frames that led to it, innermost first, in a worker that keeps stacks."""
 
 
 _NO_LINE = Line("", 0)
+_MAX_FRAMES = 20
 
 
 class _Thread(threading.local):
@@ -36,6 +39,8 @@ _task_lines: weakref.WeakKeyDictionary[Any, Line] = weakref.WeakKeyDictionary()
 
 recorded_line: Callable[[FrameType], int] | None = None
 """Set in a worker that records lines. It returns the innermost recorded one in a stack, or 0."""
+keeps_stacks = False
+"""True for a whole script, whose own functions are the only nodes that it has."""
 
 
 def users_line() -> Line:
@@ -43,7 +48,8 @@ def users_line() -> Line:
     if not (frame := next(user_frames(), None)):
         return starting_line()
     recorded = recorded_line and (recorded_line(frame) or starting_line().recorded)
-    return Line(frame.f_code.co_filename, frame.f_lineno, recorded or 0)
+    stack = (*user_frames(frame), *starting_line().stack)[:_MAX_FRAMES] if keeps_stacks else ()
+    return Line(frame.f_code.co_filename, frame.f_lineno, recorded or 0, stack)
 
 
 def starting_line() -> Line:
@@ -70,6 +76,8 @@ def follow_tasks() -> None:
             task = create(loop, *arguments, **keywords)
             if (line := users_line()).file:
                 _task_lines[task] = line
+            if line.stack:  # A frame may hold the task, which would then never be freed.
+                task.add_done_callback(_task_lines.pop)
             return task
 
         asyncio.BaseEventLoop.create_task = create_task

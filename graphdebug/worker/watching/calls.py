@@ -11,6 +11,7 @@ from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
 from graphdebug.core.secrets import without_key
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
+from graphdebug.engines.base import TaskLocation
 from graphdebug.worker.watching.apis import ParsedReply
 from graphdebug.worker.watching.apis.bedrock import tokens_in_headers
 from graphdebug.worker.watching.bodies import (
@@ -23,7 +24,7 @@ from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.edits import changed, response_with
 from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.requests import ModelRequest, model_request
-from graphdebug.worker.watching.sink import CallSink
+from graphdebug.worker.watching.sink import CallSink, ScriptCall
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
 
 # What parsing a body of an unexpected shape raises. That must never reach the graph.
@@ -44,15 +45,13 @@ class ModelCall:
         self._line = users_line()
         self._recording: Json = None
         self._reply = CallReply("")
+        self._step: ScriptCall | None = None
         for key in request.keys:
             sink.conceal(key)
         location = effects.locate()
         self._node = location.node if location else ""
         if location:
-            form, task = request.normal_form(), task_path(location.parallel)
-            self._reply = sink.start_call(
-                CallStarted(self._node, location.slot, request.fingerprint(form), form, task=task)
-            )
+            self._ask(location)
             if self._reply.refusal:
                 effects.refuse(self._reply.refusal, self._reply.code)
             self._follow_reply(sent, effects)
@@ -70,10 +69,13 @@ class ModelCall:
 
     def play(self) -> HttpResponse | None:
         """Returns the recorded response and reports the call, or returns None if it is live."""
+        if self._step and self._step.failure:
+            return _failing_again(self._step.failure)
         if self._recording is None:
             return None
         response = from_recording(self._recording)
-        self._report(self._read(response), self._recording)
+        if self._reply.id:  # One in a script's past has none.
+            self._report(self._read(response), self._recording)
         if self._request.takes_either_form:
             return in_form_asked(response, self._request.body)
         return response
@@ -83,7 +85,7 @@ class ModelCall:
         if (status := response.status) >= 300:
             said = next(filter(None, map(error_in, objects_in(response))), "")
             said = said or response.body.decode("utf-8", "replace") or _REASONS.get(status, "")
-            self._report(ParsedReply(fault=f"HTTP {status}: {said}"), None)
+            self._report(ParsedReply(fault=f"HTTP {status}: {said}"), None, response)
             return
         parsed = self._read(response)
         if error:
@@ -97,6 +99,22 @@ class ModelCall:
     def withdraw(self) -> None:
         """Tells the debugger that the call was never sent."""
         self._sink.finish_call(CallFinished(self._reply.id, None))
+
+    def _ask(self, location: TaskLocation) -> None:
+        form, task = self._request.normal_form(), task_path(location.parallel)
+        fingerprint = self._request.fingerprint(form)
+        started = CallStarted(self._node, location.slot, fingerprint, form, task=task)
+        if script := self._sink.script:
+            self._step = step = script.begin_call(fingerprint, self._messages)
+            started.is_catching_up, started.is_allowed = step.is_past, step.was_open
+        if not (self._step and self._step.failure):
+            self._reply = self._sink.start_call(started)
+
+    def _messages(self) -> list[Json]:
+        try:
+            return self._request.shown_messages()
+        except _PARSE_ERRORS:
+            return []
 
     def _follow_reply(self, sent: HttpRequest, effects: Effects) -> None:
         reply = self._reply
@@ -125,12 +143,10 @@ class ModelCall:
                 fault=f"the reply is not in the form of the {self._request.api.name} API"
             )
 
-    def _report(self, parsed: ParsedReply, recording: Json) -> None:
+    def _report(
+        self, parsed: ParsedReply, recording: Json, refusal: HttpResponse | None = None
+    ) -> None:
         request = self._request
-        try:
-            messages = request.shown_messages()
-        except _PARSE_ERRORS:
-            messages = []
         fault = parsed.fault
         for key in request.keys:
             fault = without_key(fault, key)
@@ -141,7 +157,7 @@ class ModelCall:
             model=request.model,
             origin=self._reply.source,
             request=request.body,
-            messages=messages,
+            messages=self._messages(),
             reply=parsed.reply,
             tokens=parsed.tokens,
             ms=round((time.perf_counter() - self._started) * 1000, 1),
@@ -154,6 +170,22 @@ class ModelCall:
             call=self._reply.id,
         )
         self._sink.emit(event)
+        if self._step:
+            self._step.end(parsed.reply, _stored_failure(fault, refusal) if fault else None)
+
+
+def _stored_failure(fault: str, refusal: HttpResponse | None) -> Json:
+    if refusal is None:
+        return {"cause": fault}
+    body = refusal.body.decode("utf-8", "replace")
+    return {"status": refusal.status, "content_type": refusal.content_type, "body": body}
+
+
+def _failing_again(failure: Json) -> HttpResponse:
+    if "cause" in failure:
+        raise ConnectionError(failure["cause"])
+    headers = {"content-type": failure["content_type"]}
+    return HttpResponse(failure["status"], headers, failure["body"].encode())
 
 
 def _cause_of(error: BaseException) -> str:

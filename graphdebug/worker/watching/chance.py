@@ -109,6 +109,9 @@ class Chance:
 
         @functools.wraps(make)
         def uuid4() -> Any:
+            # A script's variables are made again by catching up, and must have the same ids.
+            if self._boundary.sink.script and sys._getframe(1).f_globals is not globals():
+                return self._uuid("uuid.uuid4 of a library", make)
             made = make()
             self._boundary.note_generated(str(made))
             return made

@@ -84,7 +84,7 @@ class Effects:
         if opened := open_call():
             opened.has_unrecorded = True
         if location:
-            file, line, _ = users_line()
+            file, line, *_ = users_line()
             event = EffectEvent(location.node, kind, detail, file, line, writes=not only_reads)
             self._sink.emit(event)
 

@@ -119,7 +119,7 @@ class OpenFile:
         text = self._content() if change.is_whole else content_json(bytes(change.data))
         request = {"path": self._name, "action": action, "text": text}
         call = Io("file", self._name, request, writes=True, empty={"done": True})
-        call.file, call.line, call.recorded_line = change.line
+        call.file, call.line, call.recorded_line, _ = change.line
         if change.response:
             call.response = change.response
             self._boundary.report_made(call)

@@ -1,5 +1,6 @@
 """What the watchers of model calls and effects need from the worker."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from graphdebug.core.boundary import Io
@@ -7,7 +8,34 @@ from graphdebug.core.calls import DryChoice
 from graphdebug.core.checkpoints import FailureCode
 from graphdebug.core.events import EffectEvent, Event
 from graphdebug.core.protocol import CallFinished, CallQuestion, CallReply, Guard, WorkerMessage
+from graphdebug.core.values import Json
 from graphdebug.engines.base import TaskLocation
+
+
+class ScriptCall(Protocol):
+    """One model call of a whole script."""
+
+    is_past: bool
+    """True if the script makes it again, only to catch up."""
+    was_open: bool
+    """True if it was still under way at the checkpoint that the script is catching up with."""
+    failure: Json
+    """How it failed the first time, if it did: its `status` and `body`, or a `cause`."""
+
+    def end(self, reply: Json, failure: Json) -> None: ...
+
+
+class ScriptSteps(Protocol):
+    """A whole script has no framework to make its steps, so its model calls do."""
+
+    def begin_call(self, fingerprint: str, messages: Callable[[], list[Json]]) -> ScriptCall:
+        """Returns once the step that starts with this call may run."""
+
+    def wait_while_stopped(self) -> None:
+        """Blocks a thread of the script's for as long as the script is at a checkpoint."""
+
+    def halt(self) -> None:
+        """Ends the step, which was held or refused. A thread of the script's never returns."""
 
 
 class CallSink(Protocol):
@@ -16,6 +44,9 @@ class CallSink(Protocol):
     """The model that `--model` asks for, or ""."""
     guard: Guard
     is_catching_up: bool
+
+    @property
+    def script(self) -> ScriptSteps | None: ...
 
     @property
     def records_lines(self) -> bool: ...

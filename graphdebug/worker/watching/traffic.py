@@ -209,6 +209,8 @@ class Traffic:
     def _warn_unrecorded(self, target: str, reason: str) -> None:
         location, line = self._effects.locate(), users_line()
         node = location.node if location else ""
+        if location and self._sink.script and self._sink.is_catching_up:
+            self._effects.refuse(f"{node} calls a model, and that call is not recorded: {reason}")
         # A URL may hold an id that differs each time, so the calling line is what counts.
         if self._is_first(node, reason, str(line[:2]) if line.file else target):
             message = (

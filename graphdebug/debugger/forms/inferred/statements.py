@@ -118,7 +118,11 @@ class _Tracer(Evaluator):
     def _is_library_wrapper(self, node: ast.expr) -> bool:
         """Returns True for a library's wrapper of `interrupt()`. In a pair, the answer is first."""
         name = last_name(node.func) if isinstance(node, ast.Call) else ""
-        return node in self._trace.given and name not in ("interrupt", *self._trace.functions)
+        return node in self._trace.given and name not in (
+            "interrupt",
+            "input",
+            *self._trace.functions,
+        )
 
     def _if(self, node: ast.If, rest: list[ast.stmt]) -> None:
         guard = self.test(node.test)

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 
 from graphdebug.core.graph import Source
 from graphdebug.core.syntax import tree_of
@@ -10,12 +11,24 @@ from graphdebug.core.values import Json
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _MAX_LAMBDA = 600
+_ASKS = re.compile("interrupt|^input$", re.IGNORECASE)
 _CONVERSIONS = ("str", "bool", "int", "float", "dict", "cast")
 
 
 def function_of(source: Source) -> Function | None:
     """Returns the parsed function, whose line 1 is `source.line`, or None if it can't be parsed."""
+    if source.name == "<module>":
+        return _as_function(source.text)
     return _parse(source.text, source.name == "<lambda>")
+
+
+@functools.lru_cache(maxsize=16)
+def _as_function(script: str) -> Function | None:
+    """Makes a script's top-level lines a function's body, and keeps their numbers."""
+    [function], tree = ast.parse("def script(): pass").body, tree_of(script)
+    assert isinstance(function, ast.FunctionDef)
+    function.body = tree.body if tree else []
+    return function
 
 
 @functools.lru_cache(maxsize=1024)
@@ -66,7 +79,7 @@ def waiting_call(frame: Source, callee: str, payload: Json) -> ast.Call | None:
     if callee:
         found = [call for call in calls if callee in dotted(call.func).split(".")]
     else:
-        found = [call for call in calls if "interrupt" in last_name(call.func).lower()]
+        found = [call for call in calls if _ASKS.search(last_name(call.func))]
         # It may go by another name, or be inside a library's function.
         found = found or [call for call in calls if _could_ask(call, line)][:1]
     if len(found) > 1:

@@ -25,7 +25,8 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
 
     def database_of(connection: Any) -> Database:
         if connection not in databases:
-            databases[connection] = Database(boundary, connection._params.database)
+            weak, name = weakref.proxy(connection), connection._params.database
+            databases[connection] = Database(boundary, name, lambda: weak.is_in_transaction())
             if socket := connection._transport.get_extra_info("socket"):
                 harmless.add_socket(socket.fileno())
         return databases[connection]

@@ -3,11 +3,13 @@
 A reply has `columns`, `rows` and `rowcount`, or `error`, and whatever else its driver needs.
 """
 
+import contextlib
 import functools
 import inspect
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import weakref
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -28,17 +30,35 @@ _codec = Codec()
 _AS_THEY_ARE = frozenset((str, bool, type(None)))
 _MAX_KNOWN_READS = 500
 _EMPTY = {"columns": [], "rows": [], "rowcount": 1}
+_databases: weakref.WeakSet["Database"] = weakref.WeakSet()
 _names_credential = functools.lru_cache(maxsize=1_024)(names_credential)
 
 
 class Database:
     """One connection."""
 
-    def __init__(self, boundary: Boundary, name: str, *, has_procedures: bool = True) -> None:
+    def __init__(
+        self,
+        boundary: Boundary,
+        name: str,
+        is_in_transaction: Callable[[], object] = bool,
+        *,
+        has_procedures: bool = True,
+    ) -> None:
+        """`is_in_transaction` must not keep the connection alive."""
         self.boundary, self.name, self._has_procedures = boundary, name, has_procedures
+        self._is_in_transaction = is_in_transaction
+        _databases.add(self)
         self._has_uncommitted = False
         self._known_reads: dict[str, str] = {}
         """The name of each one's call, by its text."""
+
+    def has_open_writes(self, earlier: Collection[str]) -> bool:
+        """`earlier` names the databases that had some. A served write begins no transaction."""
+        with contextlib.suppress(Exception):  # Each driver has its own for a closed connection.
+            is_open = self._has_uncommitted and self._is_in_transaction()
+            return bool(is_open or (self._has_uncommitted and self.name in earlier))
+        return False
 
     def statement(self, text: str, parameters: Any = None, **more: Json) -> "Statement":
         """Returns once the statement is served or may be sent. `more` is part of its request."""
@@ -204,6 +224,11 @@ class LateRead:
     def __exit__(self, kind: object, error: Any, _: object) -> None:
         if error:
             self.record(Statement.keep_error, error)
+
+
+def with_open_writes(earlier: Collection[str]) -> list[str]:
+    """Names the databases with writes that would be rolled back if this process ended."""
+    return sorted({each.name for each in list(_databases) if each.has_open_writes(earlier)})
 
 
 def rows_in(reply: Json) -> list[tuple[Any, ...]]:

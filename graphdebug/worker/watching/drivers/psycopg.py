@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import sys
+import weakref
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -58,7 +59,9 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
     def database_of(connection: Any) -> Database:
         if "graphdebug_database" not in vars(connection):
             name = "" if connection.closed else connection.info.dbname
-            connection.graphdebug_database = Database(boundary, name)
+            weak = weakref.proxy(connection)
+            database = Database(boundary, name, lambda: weak.info.transaction_status)
+            connection.graphdebug_database = database
         return connection.graphdebug_database  # type: ignore[no-any-return]
 
     def note(connection: Any) -> Any:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import sys
+import weakref
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -142,7 +143,9 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
         with kernel.passing_thread():
             connection = connect(dsn, connection_factory=factory, **options)
         if isinstance(connection, _Connection):
-            connection.graphdebug_database = Database(boundary, connection.info.dbname)
+            weak, name = weakref.proxy(connection), connection.info.dbname
+            database = Database(boundary, name, lambda: weak.info.transaction_status)
+            connection.graphdebug_database = database
             harmless.add_socket(connection.fileno())
             boundary.note_server(f"PostgreSQL at {connection.info.host}:{connection.info.port}")
         return connection

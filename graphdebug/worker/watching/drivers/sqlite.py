@@ -5,6 +5,7 @@ import itertools
 import os
 import sys
 import tempfile
+import weakref
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -167,8 +168,10 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
             path, _, query = os.fsdecode(database).removeprefix("file:").partition("?")
             if path not in ("", ":memory:") and "mode=memory" not in query:
                 if not harmless.covers(path):
-                    name = files.name_of(path)
-                    self.graphdebug_database = Database(boundary, name, has_procedures=False)
+                    weak, name = weakref.proxy(self), files.name_of(path)
+                    self.graphdebug_database = Database(
+                        boundary, name, lambda: weak.in_transaction, has_procedures=False
+                    )
                 must_exist = "mode=r" in query and "mode=rwc" not in query
                 if not (must_exist or files.may_make_database(path)):
                     self._folder = tempfile.TemporaryDirectory()

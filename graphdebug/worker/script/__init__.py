@@ -1,0 +1,1 @@
+"""The engine for a whole script, which knows no framework."""

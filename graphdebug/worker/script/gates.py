@@ -1,0 +1,184 @@
+"""Stops a script's threads at each prompt and model call, or lets them through to catch up."""
+
+import os
+import queue
+import threading
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from graphdebug.core.graph import Source
+from graphdebug.core.protocol import CallReply, CatchingUpEnded, PromptRepeated
+from graphdebug.core.values import Json
+from graphdebug.engines.support.failures import message_of
+from graphdebug.worker.host import WorkerHost
+from graphdebug.worker.script.frames import function_in, locals_in, sources_of, users_stack
+from graphdebug.worker.script.position import Position
+from graphdebug.worker.script.transcript import Transcript
+from graphdebug.worker.watching.kernel import kernel
+from graphdebug.worker.watching.open_calls import outside_calls
+
+
+@dataclass(slots=True, eq=False)
+class Stop:
+    """A place at which the script waits for the engine."""
+
+    kind: Literal["call", "prompt", "end", "halt"]
+    node: str = ""
+    locals: dict[str, Json] = field(default_factory=dict)
+    payload: Json = None
+    stack: tuple[Source, ...] = ()
+    answer: Json = None
+    error: BaseException | None = None
+    """What has ended the script."""
+
+
+@dataclass(slots=True, eq=False)
+class _Call:
+    """Implements ScriptCall."""
+
+    end: Callable[[Json, Json], None]
+    is_past: bool = False
+    was_open: bool = False
+    failure: Json = None
+
+
+class Gates:
+    """Implements ScriptSteps. The engine's thread calls `run_on`, and the script's the rest."""
+
+    def __init__(self, host: WorkerHost, name: str) -> None:
+        """`name` is the node of code that no function of the user's has led to."""
+        self.transcript = Transcript()
+        self.calls = self.prompts = 0
+        self.unanswered: dict[str, Json] = {}
+        """As in a Position."""
+        self.engines_thread = 0
+        self._host, self._name, self._process = host, name, os.getpid()
+        self._stops: queue.SimpleQueue[Stop] = queue.SimpleQueue()
+        self._is_running = threading.Event()
+        self._one_at_a_time = threading.RLock()
+        self._past: Position | None = None
+        """Where it must get to, while it catches up."""
+        self._guard = host.guard
+        self._occurrences: Counter[str] = Counter()
+        self._failed: dict[str, str] = {}
+        """The key of each request that has just failed, as sending it again is no new step."""
+
+    def run_on(self) -> Stop:
+        """Lets the script run, and returns its next stop."""
+        self._is_running.set()
+        return self._stops.get()
+
+    def catch_up_with(self, position: Position) -> None:
+        """Has the script run dry from its start, and stop first at `position`."""
+        host = self._host
+        self._past, self._guard, self.transcript.is_catching_up = position, host.guard, True
+        self.unanswered = dict(position.unanswered)
+        host.set_catching_up(True)
+        kernel.close_for()
+        dry = replace(host.guard, is_dry=True, holds_writes=True, allowed=(), uploads_traces=False)
+        host.set_guard(dry)
+
+    def wait_while_stopped(self) -> None:
+        if not (self._is_running.is_set() or threading.get_ident() == self.engines_thread):
+            self._is_running.wait()
+
+    def halt(self) -> None:
+        if threading.get_ident() != self.engines_thread:
+            self._is_running.clear()
+            self._stops.put(Stop("halt"))
+            threading.Event().wait()
+
+    def ask(self, argument: str = "", **more: Json) -> Json:
+        """Returns the answer to what has just been printed, which ends with `argument`."""
+        if os.getpid() != self._process:
+            raise EOFError("only the script's own process can ask under graphdebug")
+        with self._one_at_a_time:
+            self._end_step()
+            node = function_in(users_stack()) or self._name
+            payload, answer = self.transcript.question(argument) | more, None
+            self._failed.clear()
+            if (past := self._past) and (self.prompts < past.prompts or past.is_asking):
+                answer = self._host.ask(PromptRepeated(node, payload), CallReply).response
+            if not (past and self.prompts < past.prompts):
+                answer = self._stop(Stop("prompt", node, payload=payload, answer=answer)).answer
+            self.prompts += 1
+            return answer
+
+    def begin_call(self, fingerprint: str, messages: Callable[[], list[Json]]) -> _Call:
+        with self._one_at_a_time:
+            if not (key := self._failed.pop(fingerprint, "")):
+                self._end_step()
+                past = self._past
+                if not (past and (self.calls < past.calls or self._has_prompts_ahead(past))):
+                    self._end_catching_up()
+                    self.transcript.add_request(messages())
+                    self._stop(Stop("call", function_in(users_stack()) or self._name))
+                self.calls += 1
+                self._occurrences[fingerprint] += 1
+                key = f"{fingerprint}#{self._occurrences[fingerprint]}"
+
+            def end(reply: Json, failure: Json) -> None:
+                if failure:
+                    self.unanswered[key], self._failed[fingerprint] = failure, key
+                else:
+                    self.unanswered.pop(key, None)
+                    self.transcript.add_reply(reply)
+
+            if not self._past:
+                self.unanswered[key] = None
+                return _Call(end)
+            if failure := self.unanswered.get(key):
+                self._failed[fingerprint] = key
+            was_open = not failure and self.unanswered.pop(key, False) is None
+            return _Call(end, True, was_open, failure)
+
+    def end(self, error: BaseException | None, variables: dict[str, object]) -> None:
+        """Reports that the script has ended."""
+        with self._one_at_a_time:
+            self._end_step()
+            shown = locals_in([variables], self._host.note_variable)
+            self._stop(Stop("end", self._name, shown, error=error))
+
+    def _has_prompts_ahead(self, past: Position) -> bool:
+        return self.prompts < past.prompts or past.is_asking
+
+    def _end_step(self) -> None:
+        """Completes the open I/O, at the same places whether or not the script is catching up."""
+        self.wait_while_stopped()
+        outside_calls.settle()
+        if self._past:
+            self._host.boundary.begin_step()
+
+    def _end_catching_up(self, instead: str = "") -> None:
+        if self._past:
+            host = self._host
+            host.output.flush()
+            host.ask(CatchingUpEnded(instead), CallReply)
+            self._past, self.transcript.is_catching_up = None, False
+            host.set_catching_up(False)
+            host.set_guard(self._guard)
+            if host.lines:
+                host.lines.enter_running_lines(users_stack())
+
+    def _stop(self, stop: Stop) -> Stop:
+        """Hands `stop` to the engine, and returns once the script may go on."""
+        if (past := self._past) and stop.kind == "end":
+            is_early = self.calls < past.calls or self._has_prompts_ahead(past)
+            self._end_catching_up(_describe_end(stop.error) if is_early else "")
+        self._end_catching_up()
+        if stop.kind != "end":
+            stack = users_stack()
+            stop.locals = locals_in([frame.f_locals for frame in stack], self._host.note_variable)
+            stop.stack = sources_of(stack) if stop.kind == "prompt" else ()
+        self._is_running.clear()
+        self._stops.put(stop)
+        self._is_running.wait()
+        return stop
+
+
+def _describe_end(error: BaseException | None) -> str:
+    if error is None or isinstance(error, SystemExit):
+        return "it ends"
+    return f"it fails with {message_of(error)}"

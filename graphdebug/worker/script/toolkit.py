@@ -1,0 +1,121 @@
+"""Answers prompt_toolkit's applications, and so questionary's, by pressing their keys.
+
+Their own validators and key bindings then decide what the script gets.
+"""
+
+import asyncio
+import functools
+import importlib
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from graphdebug.core.prompting import END_OF_INPUT
+from graphdebug.core.values import Json
+from graphdebug.worker.script.gates import Gates
+
+_SETTLING_ROUNDS = 20
+
+
+def watch_applications(library: ModuleType, gates: Gates) -> None:
+    inputs = importlib.import_module("prompt_toolkit.input.defaults")
+    outputs = importlib.import_module("prompt_toolkit.output")
+    run_async, pipe = library.Application.run_async, inputs.create_pipe_input()
+    keyboard = pipe.__enter__()
+    vars(inputs)["create_input"] = lambda *_, **__: (pipe, keyboard)[1]
+
+    @functools.wraps(run_async)
+    async def run_and_answer(
+        app: Any, pre_run: Callable[[], None] | None = None, *arguments: Any, **options: Any
+    ) -> Any:
+        def start() -> None:
+            if pre_run:
+                pre_run()
+            app.create_background_task(_answer(app, gates))
+
+        if app.input is not keyboard:  # The script gives it its keys.
+            return await run_async(app, pre_run, *arguments, **options)
+        app.output = app.renderer.output = outputs.DummyOutput()
+        return await run_async(app, start, *arguments, **options)
+
+    library.Application.run_async = run_and_answer
+
+
+async def _answer(app: Any, gates: Gates) -> None:
+    """Asks until the application takes an answer."""
+    while not app.is_done:
+        app.renderer.render(app, app.layout)
+        # questionary's lists have these two attributes.
+        menus = (each for each in app.layout.find_all_controls() if hasattr(each, "pointed_at"))
+        menu = next(menus, None)
+        rows = {} if menu is None else _rows_of(menu)
+        facts: dict[str, Json] = {"choices": list(rows)} if rows else {}
+        if _hides_text(app.layout.current_control):
+            facts["password"] = True
+        answer = await asyncio.to_thread(gates.ask, _screen_of(app), **facts)
+        if answer == END_OF_INPUT:
+            app.exit(exception=EOFError())
+        elif menu is None:
+            _type(app, answer)
+        else:
+            _pick(app, menu, rows, answer)
+        for _ in range(_SETTLING_ROUNDS):
+            await asyncio.sleep(0)
+
+
+def _screen_of(app: Any) -> str:
+    screen = app.renderer.last_rendered_screen
+    rows = (screen.data_buffer[row] for row in range(screen.height))
+    lines = ("".join(row[x].char for x in range(max(row, default=-1) + 1)) for row in rows)
+    return "\n".join(line.rstrip() for line in lines if line.strip())
+
+
+def _hides_text(control: Any) -> bool:
+    for each in getattr(control, "input_processors", None) or ():
+        is_on = getattr(each, "filter", lambda: True)()
+        if is_on and type(getattr(each, "processor", each)).__name__ == "PasswordProcessor":
+            return True
+    return False
+
+
+def _rows_of(menu: Any) -> dict[str, int]:
+    """Returns the position of each choice that can be picked, by its text."""
+    titles = ((each.title, index) for index, each in enumerate(menu.choices) if not each.disabled)
+    return {
+        title if isinstance(title, str) else "".join(part[1] for part in title): index
+        for title, index in titles
+    }
+
+
+def _type(app: Any, text: str) -> None:
+    """An empty answer keeps the text that the prompt starts with."""
+    if text:
+        app.current_buffer.text = ""
+    _press(app, *text, "c-m")
+    if not app.is_done and getattr(app.current_buffer, "multiline", bool)():
+        app.current_buffer.text = text
+        _press(app, "escape", "c-m")
+
+
+def _pick(app: Any, menu: Any, rows: dict[str, int], answer: str) -> None:
+    """Picks a choice, or in a list of checkboxes those between commas. Any other is asked again."""
+    takes_several = any(each.keys == (" ",) for each in app.key_bindings.bindings)
+    titles = [answer] if answer in rows else [x.strip() for x in answer.split(",") if x.strip()]
+    if not rows.keys() >= set(titles) or (titles[1:] and not takes_several):
+        return
+    if titles and takes_several:
+        menu.selected_options = []
+    for title in titles:
+        menu.pointed_at = rows[title]
+        if takes_several:
+            _press(app, " ")
+    _press(app, "c-m")
+
+
+def _press(app: Any, *keys: str) -> None:
+    key_press = importlib.import_module("prompt_toolkit.key_binding").KeyPress
+    named = importlib.import_module("prompt_toolkit.keys").Keys
+    for key in keys:
+        if not app.is_done:
+            app.key_processor.feed(key_press(named(key) if key[1:] else key))
+            app.key_processor.process_keys()
