@@ -12,6 +12,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.references import resolve
 from graphdebug.core.text import brief, listing, one_line, short_listing
 from graphdebug.core.values import Json
+from graphdebug.debugger.forms import Form
 from graphdebug.debugger.parsing.answers import AnswerQueue
 from graphdebug.debugger.parsing.inputs import check_turns
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
@@ -26,6 +27,7 @@ from graphdebug.store.database import StoreError
 
 _EXIT = "/exit"
 _MAX_NAMED = 3
+_NO_FORM = Form("none")
 _STATUSES = {"done": statuses.OK, "failed": statuses.FAILED, "limit": statuses.FAILED}
 
 
@@ -155,7 +157,9 @@ class CommandRunner:
         summary.say_question(interrupt, form, with_id=len(checkpoint.interrupts) > 1)
         try:
             is_sent = await self._prompt(
-                f"{one_line(interrupt.node)}> ", lambda line: controller.answer(interrupt.id, line)
+                f"{one_line(interrupt.node)}> ",
+                lambda line: controller.answer(interrupt.id, line),
+                form,
             )
         except QuestionChanged as changed:
             if controller.head.checkpoint.status != "paused":
@@ -176,19 +180,23 @@ class CommandRunner:
         terminal.say((f"Type the next message, or {_EXIT}.", "dim"))
         return await self._prompt("you> ", controller.start)
 
-    async def _prompt(self, prompt: str, send: Callable[[UserInput], Awaitable[object]]) -> bool:
+    async def _prompt(
+        self, prompt: str, send: Callable[[UserInput], Awaitable[object]], form: Form = _NO_FORM
+    ) -> bool:
         """Reads lines until `send` accepts one. Returns False if the user leaves instead."""
-        while (line := terminal.ask(prompt)) is not None and line.strip() != _EXIT:
-            # A stray Enter must decide nothing.
-            if not line.strip():
+        while (line := terminal.ask(prompt, is_password=form.is_password)) is not None:
+            if line.strip() == _EXIT:
+                break
+            # A stray Enter must decide nothing, though a script's free text may be empty.
+            if not line.strip() and not (form.takes_line and "enum" not in form.schema):
                 continue
             try:
-                await send(read_user_input(line))
+                await send(UserInput(line, line) if form.takes_line else read_user_input(line))
                 return True
             except QuestionChanged:
                 raise
             except UsageError as error:
-                terminal.complain(error.message, error.traceback)
+                terminal.complain(self._commands.explain(error), error.traceback)
         return False
 
     async def _report(self) -> None:

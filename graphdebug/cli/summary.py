@@ -7,6 +7,8 @@ from graphdebug.cli import terminal
 from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.calls import Held
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
+from graphdebug.core.engine_specs import Capability
+from graphdebug.core.prompting import question_text
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Form, hint
@@ -31,7 +33,7 @@ def say_question(interrupt: Interrupt, form: Form, *, with_id: bool) -> None:
     terminal.say(
         (f"◆ {describe_place(interrupt.path, interrupt.task)} asks", "bold"), (name, "dim")
     )
-    say_value(interrupt.payload)
+    say_value(question_text(interrupt.payload) if form.takes_line else interrupt.payload)
     if interrupt.unanswerable:
         terminal.say(f"It takes no answer: {interrupt.unanswerable}")
     else:
@@ -46,7 +48,9 @@ def say_value(value: Json, limit: int = _MAX_VALUE) -> None:
         if len(text) > limit:
             text = f"{text[:limit]}… [{len(text) - limit:,} more characters; --json has them]"
         label = "" if key is None else f"{one_line(key)}: "
-        terminal.say("  ", (label, "cyan"), textwrap.indent(text, "    ").lstrip(" "))
+        terminal.say(
+            "  ", (label, "cyan"), textwrap.indent(text, "    " if label else "  ").lstrip(" ")
+        )
 
 
 async def say_outcome(
@@ -63,8 +67,10 @@ async def say_outcome(
     if standing.is_running:
         terminal.say("\n", (f"Another command is running {ref}", "bold"), ". Wait for it to end.")
         return
+    graph = await history.graph(checkpoint.code)
+    can_stub = not graph.lacks(Capability.STUB_CODE)
     if checkpoint.held:
-        _say_held(ref, checkpoint.held, commands, error=error)
+        _say_held(ref, checkpoint.held, commands, error=error, can_stub=can_stub)
         return
     for interrupt in checkpoint.interrupts if questions else ():
         form = await form_of(history, checkpoint, interrupt)
@@ -77,9 +83,13 @@ async def say_outcome(
         if checkpoint.status == "stopped":
             outcome = f"{ref} was stopped in {one_line(unsettled.node or 'a step')}"
         terminal.say((outcome, "bold"), ". See whether it has written, and then:")
-        _say_ways_on(ref, unsettled.tool or unsettled.node, commands, error=False)
+        _say_ways_on(
+            ref, unsettled.tool or unsettled.node, commands, error=False, can_stub=can_stub
+        )
     else:
         terminal.say((outcome, "bold"), _what_next(ref, loaded, commands))
+    if graph.left_out:
+        terminal.say((f"With --main, {graph.left_out}.", "yellow"))
     if len(versions := totals_of(loaded).versions) > 1:
         terminal.say((f"It spans {len(versions)} versions of the code.", "yellow"))
 
@@ -100,7 +110,7 @@ def say_failure(checkpoint: Checkpoint) -> None:
         terminal.say(("graphdebug: ", "red"), str(failure), error=True)
 
 
-def _say_held(ref: Ref, held: Held, commands: NextCommands, *, error: bool) -> None:
+def _say_held(ref: Ref, held: Held, commands: NextCommands, *, error: bool, can_stub: bool) -> None:
     lines, why = describe_held(held)
     place = f" at {one_line(held.name)}" if held.name else ", outside any node"
     terminal.say("\n", (f"{ref} is held{place}", "bold"), error=error)
@@ -110,18 +120,27 @@ def _say_held(ref: Ref, held: Held, commands: NextCommands, *, error: bool) -> N
         terminal.say(f"Continue with: {commands.command('resume', ref)}", error=error)
     else:
         terminal.say(why, error=error)
-        _say_ways_on(ref, held.name, commands, error=error, can_pretend=held.can_pretend)
+        _say_ways_on(
+            ref, held.name, commands, error=error, can_stub=can_stub, can_pretend=held.can_pretend
+        )
 
 
 def _say_ways_on(
-    ref: Ref, name: str, commands: NextCommands, *, error: bool, can_pretend: bool = False
+    ref: Ref,
+    name: str,
+    commands: NextCommands,
+    *,
+    error: bool,
+    can_stub: bool,
+    can_pretend: bool = False,
 ) -> None:
     ways = {"Let all write": commands.command("resume", ref, "--yes", without="dry_run")}
     if name:
+        ways = {"Let it write": commands.command("resume", ref, "--allow", name), **ways}
+    if name and can_stub:
         ways = {
             "Give it a result": commands.command("resume", ref, "--stub", f"{name}=V"),
             "Make it fail": commands.command("resume", ref, "--fail", f"{name}=TEXT"),
-            "Let it write": commands.command("resume", ref, "--allow", name),
             **ways,
         }
     if can_pretend:

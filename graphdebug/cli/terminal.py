@@ -45,13 +45,17 @@ def complain(message: str, traceback: str = "") -> None:
     say(("graphdebug: ", "red"), " ".join(message.splitlines()), error=True)
 
 
-def ask(prompt: str) -> str | None:
+def ask(prompt: str, *, is_password: bool = False) -> str | None:
     """Returns the typed line, or None at the end of input. Ctrl-C raises KeyboardInterrupt."""
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401 (importing it gives the prompt line editing)
     # asyncio's own handler would only cancel the task, and leave the prompt waiting.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
+        if is_password:
+            import getpass  # Few commands need it.
+
+            return getpass.getpass(printable(prompt))
         if sys.stdout.isatty():
             return input(printable(prompt))
         print(printable(prompt), end="", file=sys.stderr, flush=True)

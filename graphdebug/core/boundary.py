@@ -14,6 +14,8 @@ NOT_KEPT = "not_kept"
 """The one key of a reply that could not be recorded. Its value says why."""
 FRESH_CLOCK = "<clock>"
 """Counts as generated once the user's code has read the clock where no test can replay that."""
+LIBRARY_FILE = "<library>/"
+"""Starts the name of a file that a script's library keeps for itself. Its writes are minor."""
 TOO_LARGE = f"it is over {MAX_IO_BYTES >> 20} MB"
 
 _OWNER_MARK = " | "

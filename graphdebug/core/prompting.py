@@ -16,6 +16,11 @@ _NOT_READING = ("isatty", "fileno", "reconfigure", "encoding", "close", "Style",
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
+def question_text(payload: dict[str, str]) -> str:
+    """Returns a script's question as its terminal would show it."""
+    return (payload["printed"] + payload["prompt"]).strip("\n")
+
+
 class Prompts:
     """The places in one file that ask a person."""
 

@@ -24,6 +24,11 @@ def cut(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
+def without_colours(text: str) -> str:
+    """Removes the sequences that colour a terminal's text or move its cursor."""
+    return re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", text)
+
+
 def one_line(text: str, width: int = 200) -> str:
     """Returns at most `width` printable characters, with an ellipsis if `text` was cut."""
     line = printable(text[: width + 1]).replace("\n", "↵").replace("\t", " ")

@@ -20,7 +20,15 @@ from graphdebug.core.checkpoints import (
 )
 from graphdebug.core.clock import clock
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import EffectEvent, Event, ModelEvent, NodeEvent, TaskEvent, ToolEvent
+from graphdebug.core.events import (
+    EffectEvent,
+    Event,
+    ModelEvent,
+    NodeEvent,
+    PrintEvent,
+    TaskEvent,
+    ToolEvent,
+)
 from graphdebug.core.limits import MAX_STEP_BYTES
 from graphdebug.core.protocol import (
     NO_GUARD,
@@ -44,6 +52,7 @@ from graphdebug.core.protocol import (
     encode,
 )
 from graphdebug.core.secrets import credentials_in_variable, names_credential
+from graphdebug.core.text import without_colours
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.base import Abandoned, Engine, TaskLocation
 from graphdebug.engines.calls import Call
@@ -187,6 +196,8 @@ class WorkerHost:
             return  # It comes from a move that is being abandoned.
         if self.script and self.is_catching_up and not isinstance(event, ModelEvent):
             return  # An earlier step has it.
+        if self.script and isinstance(event, PrintEvent):
+            event.text = without_colours(event.text)
         if isinstance(event, NodeEvent | TaskEvent):
             # These nearly always end a step, so they travel with its checkpoint.
             self._held_back.append(event)

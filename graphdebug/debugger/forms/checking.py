@@ -174,6 +174,8 @@ def _wanted_value(shape: FreeValue) -> str:
         return "text that is not blank"
     if schema.get("minLength") == 1 and len(schema.keys() & _LIMITS) == 1:
         return "some text"
+    if schema.get("minLength") == 0 and len(schema.keys() & _LIMITS) == 1:
+        return "a password" if schema.get("format") == "password" else "any text, or none"
     noun = _CONTAINERS.get(str(schema.get("type")), _NOUNS[shape.kind])
     limits = [words.format(schema[key]) for key, words in _LIMITS.items() if key in schema]
     item = shape.item

@@ -34,6 +34,10 @@ class Form:
     """True for a script's prompt, which gets the text as it was typed, even if that is JSON."""
 
     @property
+    def is_password(self) -> bool:
+        return self.takes_line and self.schema.get("format") == "password"
+
+    @property
     def shape(self) -> Shape:
         return shape_of(self.schema)
 

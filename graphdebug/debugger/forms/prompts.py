@@ -36,8 +36,8 @@ def prompt_form(interrupt: Interrupt, graph: Graph) -> Form:
 
 def _choices_in(payload: dict[str, str]) -> list[str]:
     text = payload["prompt"]
-    if not re.search(r"\w", text):  # The question is the line above it.
-        text = payload["printed"].rstrip().rpartition("\n")[2]
+    if not re.search(r"\w", text):  # The question is just above it.
+        text = "\n".join(payload["printed"].rstrip().split("\n")[-2:])
     if len(initials := _INITIALS.findall(text)) > 1:
         return [each.lower() for each in initials]
     listed = [x for x in _LISTED.findall(text) or _BARE.findall(text) if not _NOT_CHOICES.match(x)]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from graphdebug.core.boundary import LIBRARY_FILE
 from graphdebug.core.checkpoints import Decision
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import END, START, Graph, path_of
@@ -47,8 +48,11 @@ async def reruns(history: History, branch: int, origin: LoadedCheckpoint) -> lis
     due.update(node for node, effects in now.effects.items() if effects != then.effects.get(node))
     known = dict.fromkeys([*(node.path for node in graph.nodes), *now.runs, *now.effects])
     tools = await _tools_due(history, branch, origin, graph)
+    effects = {
+        n: tuple(e for e in made if LIBRARY_FILE not in e) for n, made in now.effects.items()
+    }
     return [
-        Rerun(node, tuple(now.effects.get(node, ())), tuple(t for at, t in tools if at == node))
+        Rerun(node, effects.get(node, ()), tuple(t for at, t in tools if at == node))
         for node in known
         if node in due
     ]

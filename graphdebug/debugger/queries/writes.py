@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from graphdebug.core.boundary import LIBRARY_FILE
 from graphdebug.core.calls import CallType
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.sql import parameter_names
@@ -27,6 +28,7 @@ def writes_in(calls: Iterable[StoredCall]) -> list[StoredCall]:
         call
         for call in calls
         if call.writes and not (call.type == "file" and call.request["action"] in _NOT_COMPARED)
+        if not call.name.startswith(LIBRARY_FILE)
     ]
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from graphdebug.core.boundary import NOT_KEPT, Io, owner_in
+from graphdebug.core.boundary import LIBRARY_FILE, NOT_KEPT, Io, owner_in
 from graphdebug.core.calls import START_UP, START_UP_NODE, Held, Source, Stub
 from graphdebug.core.events import Event, NoticeEvent
 from graphdebug.core.protocol import CallReply, FileAsked, IoMade, IoStarted
@@ -95,7 +95,7 @@ class IoServer:
         match policy.decide(case):
             case Action.SERVE if isinstance(found, Match):
                 self.approximate_calls += found.is_approximate
-                if io.writes:
+                if io.writes and not io.name.startswith(LIBRARY_FILE):
                     self.note_skipped(owner_in(io.slot))
                 return _served(io, found.recording)
             case Action.PRETEND:

@@ -148,7 +148,7 @@ class AnswerForm(VerticalGroup, can_focus=False):
         self._leave()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._has_fields or action != "toggle_raw"
+        return action != "toggle_raw" or (self._has_fields and not self._form.is_password)
 
     def action_toggle_raw(self) -> None:
         if not self._is_raw:
@@ -257,7 +257,9 @@ class AnswerForm(VerticalGroup, can_focus=False):
             shown = f"nothing {'chosen' if is_choice else 'typed'} yet"
         except UsageError as error:
             accepted, shown = None, f"nothing yet: {error.message}"
-        self._sends.update(Text(brief(accepted.value, _MAX_SHOWN) if accepted else one_line(shown)))
+        if accepted:
+            shown = "a password" if self._form.is_password else brief(accepted.value, _MAX_SHOWN)
+        self._sends.update(Text(one_line(shown, _MAX_SHOWN)))
         self._sends.set_class(not accepted, "waiting")
         self._say(accepted.warning if accepted else "", is_error=False)
 

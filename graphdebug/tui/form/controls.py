@@ -137,3 +137,8 @@ class TextBox(TextArea):
 
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
+
+
+class PasswordBox(TextBox):
+    def get_line(self, line_index: int) -> Text:
+        return Text("•" * len(self.document.get_line(line_index)), end="", no_wrap=True)

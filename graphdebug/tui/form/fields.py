@@ -29,7 +29,7 @@ from graphdebug.debugger.forms.shapes import (
     Shape,
 )
 from graphdebug.debugger.parsing.user_input import parse_user_input
-from graphdebug.tui.form.controls import ChoiceRow, TextBox
+from graphdebug.tui.form.controls import ChoiceRow, PasswordBox, TextBox
 
 MAX_LABEL = 14
 MAX_EDITABLE = 20_000
@@ -110,7 +110,8 @@ class FreeValueField(Field):
         is_plain = not isinstance(self._current, str) or printable(self._current) == self._current
         self._is_text = shape.kind == "text" and is_plain
         self._start = self._starting_text()
-        self._box = TextBox(self._start, self._placeholder())
+        box = PasswordBox if shape.schema.get("format") == "password" else TextBox
+        self._box = box(self._start, self._placeholder())
 
     def compose(self) -> ComposeResult:
         yield from self._row(self._box)
@@ -120,7 +121,7 @@ class FreeValueField(Field):
         text = self._box.text
         if text == self._start and self._current is not MISSING:
             return self._current
-        if text and self._is_text:
+        if self._is_text and (text or self._shape.schema.get("minLength") == 0):
             return text
         if text.strip():
             return parse_user_input(text).value

@@ -12,6 +12,7 @@ from graphdebug.core.engine_specs import Capability
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.core.paths import MISSING
+from graphdebug.core.prompting import question_text
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Accepted, Form
@@ -68,6 +69,8 @@ async def interrupt_question(
         lines += value_lines({action: shown})
     if form.gist:
         lines += [line for text in _descriptions_in(payload) for line in text_lines(text)]
+    elif form.takes_line:
+        lines += text_lines(question_text(payload))
     else:
         lines += value_lines(payload)
     due = [] if cursor.is_at_tip else await reruns(history, selected.branch, selected.loaded)
@@ -85,6 +88,7 @@ async def interrupt_question(
         consequences=warning_lines(checkpoint.warnings) + rerun_lines(due),
         takes_goto=not (await history.graph(checkpoint.code)).lacks(Capability.GO_TO_NODE),
         send_to_all=asking.send_to_all,
+        starts_at_end=form.takes_line,
         waiting=names_of(checkpoint.interrupts),
         index=index,
         switch=asking.switch,

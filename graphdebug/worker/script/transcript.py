@@ -1,14 +1,13 @@
 """What a script has printed, and its conversation with the models and the person."""
 
-import re
 import threading
 
 from graphdebug.core.chat import content_text
 from graphdebug.core.limits import MAX_OUTPUT, MAX_PROMPT_TEXT
 from graphdebug.core.patch import GrowingText
+from graphdebug.core.text import without_colours
 from graphdebug.core.values import Json
 
-_COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _PRINTED, _ASKED = "printed", "asked"
 
 
@@ -43,8 +42,8 @@ class Transcript:
     def question(self, argument: str) -> dict[str, Json]:
         """Returns a prompt and the text before it. `argument` is the end of what was printed."""
         with self._lock:
-            text, self._since_prompt = _COLOURS.sub("", self._since_prompt), ""
-        own = _COLOURS.sub("", argument).lstrip("\n")
+            text, self._since_prompt = without_colours(self._since_prompt), ""
+        own = without_colours(argument).lstrip("\n")
         before = text.removesuffix(own)
         printed, end, start = before.rpartition("\n")
         printed = (printed + end)[-MAX_PROMPT_TEXT:]
@@ -86,7 +85,7 @@ class Transcript:
     def _end_printing(self, without: str = "") -> None:
         text, self._new = "".join(self._new), []
         self._printed += text
-        if (shown := _COLOURS.sub("", text).removesuffix(without)).strip():
+        if (shown := without_colours(text).removesuffix(without)).strip():
             self._messages.append(_message("system", shown.strip("\n"), _PRINTED))
 
 

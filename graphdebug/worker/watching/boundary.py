@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from time import monotonic
 
-from graphdebug.core.boundary import NOT_KEPT, Io, slot_for
+from graphdebug.core.boundary import LIBRARY_FILE, NOT_KEPT, Io, slot_for
 from graphdebug.core.calls import DryChoice
 from graphdebug.core.events import EffectEvent, NoticeEvent
 from graphdebug.core.limits import MAX_DRAWS, MAX_IO_CALLS, MAX_STEP_IO_BYTES
@@ -98,6 +98,7 @@ class Boundary:
             self.pass_unrecorded(io)
             return io
         self._place(io, location, opened)
+        io.is_minor |= io.name.startswith(LIBRARY_FILE) and io.empty is not None
         self._look_up(io, opened)
         is_refused = io.type in ("http", "mail") and self.sink.offline
         if io.writes and not io.is_served and (self.sink.guard.is_dry or not is_refused):

@@ -48,8 +48,15 @@ def users_line() -> Line:
     if not (frame := next(user_frames(), None)):
         return starting_line()
     recorded = recorded_line and (recorded_line(frame) or starting_line().recorded)
-    stack = (*user_frames(frame), *starting_line().stack)[:_MAX_FRAMES] if keeps_stacks else ()
+    stack = _stack_from(frame) if keeps_stacks else ()
     return Line(frame.f_code.co_filename, frame.f_lineno, recorded or 0, stack)
+
+
+def _stack_from(frame: FrameType) -> tuple[FrameType, ...]:
+    """A task goes on from the line that began it, and not from the line that runs its loop."""
+    outer = starting_line().stack
+    own = (each for each in user_frames(frame) if each not in outer)
+    return (*own, *outer)[:_MAX_FRAMES]
 
 
 def starting_line() -> Line:

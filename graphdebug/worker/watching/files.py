@@ -14,7 +14,7 @@ from pathlib import Path
 from types import MethodType, ModuleType
 from typing import IO, Any
 
-from graphdebug.core.boundary import Io
+from graphdebug.core.boundary import LIBRARY_FILE, Io
 from graphdebug.core.events import CallEvent
 from graphdebug.core.protocol import FileAsked
 from graphdebug.core.text import one_line
@@ -90,7 +90,10 @@ class Files:
 
     def name_of(self, path: str) -> str:
         """Returns a path as it is recorded, so that the project can be moved."""
-        return os.path.abspath(path).removeprefix(self._folder)
+        name = os.path.abspath(path).removeprefix(self._folder)
+        if self._boundary.sink.script and harmless.is_librarys_own(name):
+            return LIBRARY_FILE + os.path.basename(name)
+        return name
 
     def _replace(self, module: ModuleType, name: str, watched: Callable[..., Any]) -> None:
         real = getattr(module, name)

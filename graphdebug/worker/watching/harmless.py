@@ -4,6 +4,8 @@ A guard that asked about these would be switched off.
 """
 
 import contextlib
+import functools
+import linecache
 import os
 import re
 import sys
@@ -64,6 +66,24 @@ def covers(path: str) -> bool:
         add(real)
         return True
     return False
+
+
+@functools.cache
+def is_librarys_own(path: str) -> bool:
+    """Returns True for a database among applications' data, or a lock, that the user never names.
+
+    It is still recorded and guarded, as a library may keep real data there.
+    """
+    folders = ["~/.local/share", "~/Library/Application Support", os.environ.get("XDG_DATA_HOME")]
+    if path.endswith(".lock"):
+        folders.append(os.environ.get("TMPDIR", "/tmp"))
+    elif not path.endswith((".db", ".sqlite", ".sqlite3")):
+        return False
+    if not any(path.startswith(os.path.expanduser(each)) for each in folders if each):
+        return False
+    sources = ("".join(linecache.getlines(each)) for each in [*linecache.cache] if is_users(each))
+    stem = os.path.splitext(os.path.basename(path))[0]
+    return not any(stem in text for text in (*sources, *sys.argv, *os.environ.values()))
 
 
 def is_logging() -> bool:

@@ -23,7 +23,7 @@ clerk = Agent(
     role="Clerk",
     goal="Handle refunds",
     backstory="You handle refunds.",
-    llm=LLM(model="openai/mock-model"),
+    llm=LLM(model="mock-model", provider="openai"),
     tools=[refund],
 )
 

@@ -59,13 +59,14 @@ class Question(VerticalGroup):
         switch: Callable[[int], None] = lambda index: None,
         subtitle: str = "",
         takes_goto: bool = False,
+        starts_at_end: bool = False,
         send_to_all: Callable[[Json], None] | None = None,
     ) -> None:
         """`waiting` names each waiting interrupt, and `index` is this one's position in it."""
         super().__init__()
         self.form, self._consequences, self.switch = form, consequences, switch
         self.goto, self._takes_goto = "", takes_goto
-        self._send_to_all = send_to_all
+        self._send_to_all, self._starts_at_end = send_to_all, starts_at_end
         self._reader = Reader(lines)
         self._reader.display = bool(lines)
         self._waiting = waiting
@@ -90,8 +91,10 @@ class Question(VerticalGroup):
     def on_resize(self) -> None:
         # Nobody should approve a text without knowing that there is more of it.
         is_cut = self._reader.virtual_size.height > self._reader.size.height > 0
+        if self._starts_at_end:  # A script's prompt comes after what it has printed.
+            self._reader.scroll_end(animate=False)
         notes = [
-            "PgDn for more" * is_cut,
+            f"{'PgUp' if self._starts_at_end else 'PgDn'} for more" * is_cut,
             self.goto and f"also goes to {self.goto}",
             self._subtitle,
         ]
