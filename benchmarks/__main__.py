@@ -21,6 +21,7 @@ NAMES = (
     "reads",
     "globals",
     "lines",
+    "scripts",
 )
 
 

@@ -1,5 +1,6 @@
 """The model of the scripts in cases/scripts: it asks to refund an order, and then reports."""
 
+import itertools
 import json
 import re
 
@@ -27,6 +28,11 @@ class Desk(MockOpenAI):
     @property
     def environment(self):
         return super().environment | {"GEMINI_URL": self.origin + "/v1/", "GOOGLE_API_KEY": "dummy"}
+
+    def restart(self):
+        """Returns the requests so far, byte for byte, and gives out the same ids again."""
+        bodies, self.bodies, self.numbers = self.bodies, [], itertools.count(1)
+        return bodies
 
     def _respond(self, request):
         order, text = _decide([(m["role"], str(m.get("content"))) for m in request["messages"]])

@@ -30,6 +30,7 @@ _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _HEX = r"(?:0x)?(?:[0-9a-f]{6,64}|[0-9A-F]{6,64})"
 _TOKEN = r"(?=[\w-]{0,64}[a-z][A-Z])[\w-]{21,64}(?![\w-])|[A-Za-z0-9]{16,64}"
 _MEASURED = r"\d+\.\d+ms"  # As a framework may write into its prompts.
+_ADDRESS = r"0x[0-9a-f]{8,16}"  # As in an object's default repr.
 # Not compiled here, as that is slow and most commands never use it.
 _PIECE = (
     rf"(?a)(?<![A-Za-z0-9])((?:{_MEASURED}|{_UUID}|{CLOCK_TEXT}|{_HEX}|{_TOKEN})"
@@ -190,6 +191,8 @@ class Tolerance:
             return new not in supplied or (old not in supplied and new in _as_text(whole))
         if is_measured(old) and is_measured(new):
             return not (self.is_for_io or old in supplied or new in supplied)
+        if re.fullmatch(_ADDRESS, old) and re.fullmatch(_ADDRESS, new):
+            return f" at {old}>" in _as_text(whole)
         generated = [each for each in (old, new) if supplied.is_generated(each)]
         are_alike = len(old) == len(new) or (is_number(old) and is_number(new))
         is_data = any(each not in generated and each in supplied for each in (old, new))

@@ -1,6 +1,5 @@
 """Gives a script that runs again the past of its branch, and finds the first difference."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NoReturn, Self
@@ -27,8 +26,6 @@ from graphdebug.debugger.replay.io_cassette import stored_call
 from graphdebug.debugger.replay.places import Match, Miss, Place
 from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store.model import Ref, StoredCall
-
-_ADDRESS = re.compile(r"\b0x[0-9a-f]{8,}\b")
 
 
 class ScriptPast:
@@ -133,14 +130,14 @@ class ScriptPast:
         return CallReply("")
 
     def _compare(self, node: str, old: Json, new: Json, keys: Sequence[str]) -> None:
-        """Threads may print in any order, and an object's address is new each time."""
+        """Threads may print their lines in any order."""
         tolerance = self._cassette.tolerance()
         for key in keys:
             then, now = (side.get(key) for side in (old, new))
-            if key == "printed":
-                then, now = (_ADDRESS.sub("0x…", text) for text in (then, now))
-                if tolerance.matches(sorted(then.split("\n")), sorted(now.split("\n"))):
-                    continue
+            if key == "printed" and tolerance.matches(
+                *(sorted(x.split("\n")) for x in (then, now))
+            ):
+                continue
             for difference in tolerance.differences({key: then}, {key: now}):
                 raise self._refusal(
                     f"{node} asks something else: {describe_difference(difference)}"

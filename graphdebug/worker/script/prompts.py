@@ -5,7 +5,7 @@ import functools
 import io
 import sys
 import threading
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from graphdebug.core.prompting import END_OF_INPUT
@@ -84,7 +84,7 @@ def _watch_read_pipes(stdin: Any, asyncio: ModuleType) -> None:
     async def connect_read_pipe(loop: Any, make_protocol: Any, pipe: Any) -> Any:
         if pipe is not stdin and pipe is not stdin.buffer:
             return await connect(loop, make_protocol, pipe)
-        protocol, transport = make_protocol(), asyncio.ReadTransport()
+        protocol = make_protocol()
         reader = protocol._stream_reader
 
         async def wait_for_data(_: str) -> None:
@@ -93,7 +93,7 @@ def _watch_read_pipes(stdin: Any, asyncio: ModuleType) -> None:
             else:
                 reader.feed_eof()
 
-        reader._wait_for_data, transport.close = wait_for_data, lambda: None
-        return transport, protocol
+        reader._wait_for_data = wait_for_data
+        return SimpleNamespace(close=lambda: None), protocol
 
     asyncio.BaseEventLoop.connect_read_pipe = connect_read_pipe

@@ -106,6 +106,10 @@ class Traffic:
         self._boundary, self._sink, self._effects = boundary, boundary.sink, boundary.effects
         self._reported: dict[tuple[str, ...], object] = {}
 
+    @property
+    def is_for_script(self) -> bool:
+        return self._sink.script is not None
+
     def begin(self, request: HttpRequest, *, no_model_calls: str = "") -> Exchange:
         """Reports a request that is about to be sent. Raises Refused if it may not be.
 
@@ -209,7 +213,7 @@ class Traffic:
     def _warn_unrecorded(self, target: str, reason: str) -> None:
         location, line = self._effects.locate(), users_line()
         node = location.node if location else ""
-        if location and self._sink.script and self._sink.is_catching_up:
+        if location and self.is_for_script and self._sink.is_catching_up:
             self._effects.refuse(f"{node} calls a model, and that call is not recorded: {reason}")
         # A URL may hold an id that differs each time, so the calling line is what counts.
         if self._is_first(node, reason, str(line[:2]) if line.file else target):

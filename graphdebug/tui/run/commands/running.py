@@ -230,7 +230,7 @@ async def _send_answer(
         except Stopped:
             raise
         except UsageError as error:
-            if error.traceback or not view.question:
+            if error.traceback or error.code == "past_differs" or not view.question:
                 raise
             view.question.form.show_error(error.message)
             return

@@ -17,7 +17,11 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
     def watched(handler: Any, connection_class: Any, sent: Any, **options: Any) -> Any:
         headers = headers_of(sent.header_items())
         request = HttpRequest(sent.get_method(), sent.full_url, headers, body_of(sent.data))
-        exchange = traffic.begin(request, no_model_calls=BY_URLLIB)
+        # A graph's stored runs have these as plain requests. A script's steps need model calls.
+        is_plain = not traffic.is_for_script or "accept-encoding" in headers
+        exchange = traffic.begin(request, no_model_calls=BY_URLLIB * is_plain)
+        if changed := exchange.replacement:
+            sent.full_url, sent.data = changed.url, changed.body
         if exchange.response:
             return _response(exchange.response, sent.full_url, request.method)
         with exchange.sending():
