@@ -8,11 +8,12 @@ from graphdebug.core.graph import Graph
 from graphdebug.debugger.forms.inferred import inferred_form
 from graphdebug.debugger.forms.inferred.syntax import last_name, waiting_call
 from graphdebug.debugger.forms.model import Form
-from graphdebug.debugger.forms.shapes import OPEN
+from graphdebug.debugger.forms.placeholders import SOMETHING_ELSE
+from graphdebug.debugger.forms.shapes import OPEN, TRIES
 
 _LINE = {"type": "string", "minLength": 0}
-# As in [y/N], (yes/no), [a|b] and click's (red, green).
-_LISTED = re.compile(r"[\[(] ?([\w'\"-]{1,30}(?:(?: ?[/|] ?|, )[\w'\"-]{1,30})+) ?[\])]")
+# As in [y/N], (yes/no), [y/*] and click's (red, green).
+_LISTED = re.compile(r"[\[(] ?([\w'\"-]{1,30}(?:(?: ?[/|] ?|, )[\w'\"*-]{1,30})+) ?[\])]")
 _INITIALS = re.compile(r"[\[(](\w)[\])][a-z]+")
 _BARE = re.compile(r"\b(y/n|yes/no)\b", re.IGNORECASE)
 _NOT_CHOICES = re.compile(r"(?i)[dmy]{2,4}(/[dmy]{2,4})+|[\d/]+/\d\d+|e\.g.*")
@@ -23,7 +24,8 @@ def prompt_form(interrupt: Interrupt, graph: Graph) -> Form:
     if payload.get("password"):
         return Form("known", _LINE | {"format": "password"}, "a prompt", takes_line=True)
     if choices := payload.get("choices") or _choices_in(payload):
-        schema = {"type": "string", "enum": choices, OPEN: True}
+        schema = {"type": "string", "enum": [each for each in choices if each != "*"], OPEN: True}
+        schema |= {TRIES: [SOMETHING_ELSE]} if "*" in choices else {}
         return Form("inferred", schema, "from the prompt", takes_line=True)
     # Only `input` gives the script the very text that was typed.
     call = waiting_call(interrupt.stack[0], "", None) if interrupt.stack else None
