@@ -4,14 +4,10 @@ import dataclasses
 from collections.abc import Collection
 from typing import Any
 
-from pydantic import ValidationError
-from trpc_agent_sdk.configs import RunConfig
-
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.records import from_json
-from graphdebug.core.text import brief, listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host
 from graphdebug.engines.langgraph.callbacks import Callbacks
@@ -20,12 +16,12 @@ from graphdebug.engines.langgraph.engine import LangGraphEngine
 from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.langgraph.private.observing import observed_by
 from graphdebug.engines.langgraph.saver import SnapshotSaver
-from graphdebug.engines.support.edits import describe_errors
 from graphdebug.engines.trpc import private
 from graphdebug.engines.trpc.host import AgentHost
-from graphdebug.engines.trpc.invocation import Invocation, RunnerSettings
-from graphdebug.engines.trpc.messages import text_of_input
+from graphdebug.engines.trpc.invocation import Invocation
+from graphdebug.engines.trpc.messages import split_input
 from graphdebug.engines.trpc.sessions import SavedSession
+from graphdebug.engines.trpc.settings import settings_for
 
 
 class AgentEngine(LangGraphEngine):
@@ -41,7 +37,7 @@ class AgentEngine(LangGraphEngine):
         nested_graphs: Collection[str] = (),
     ) -> None:
         """`graph` is the agent's LangGraph. `nested_graphs` are nodes that run a GraphAgent."""
-        self._agent, self._settings = agent, _settings_for(agent, launch)
+        self._agent, self._settings = agent, settings_for(agent, launch)
         self._agent_host = AgentHost(host, nested_graphs)
         self._noticed: set[str] = set()
         private.check_what_savers_load()
@@ -64,11 +60,8 @@ class AgentEngine(LangGraphEngine):
 
     def _start(self, given: Json) -> None:
         """Starts a turn. The text is its message, and other keys go into the session's state."""
-        given = {"user_input": given} if isinstance(given, str) else given
-        if not isinstance(given, dict):
-            raise UsageError(f"the input must be text or an object, not {brief(given, 40)}")
-        text = text_of_input(given)
-        values = {key: encode(given[key]) for key in given if key not in ("messages", "user_input")}
+        text, state = split_input(given)
+        values = {key: encode(value) for key, value in state.items()}
         self._begin_turn(list(values))
         session = self._agent_host.session
         self._agent_host.session = dataclasses.replace(session, state=session.state | values)
@@ -130,32 +123,3 @@ def _steering_in(move: Move) -> str:
     if isinstance(move, Answer) and move.goto:
         return "go to a node"
     return "update the state" if isinstance(move, Answer | Edit) and move.update else ""
-
-
-def _settings_for(agent: Any, launch: Launch) -> RunnerSettings:
-    if launch.context_from and not isinstance(launch.context, dict):
-        raise UsageError(
-            "tRPC-Agent's context is a dict of app, user and metadata."
-            " Have --context-from give one, with the live objects in its metadata"
-        )
-    context = launch.context if isinstance(launch.context, dict) else {}
-    app, user = str(context.get("app", agent.name)), str(context.get("user", "local"))
-    metadata = context.get("metadata", {})
-    if not isinstance(metadata, dict):
-        raise UsageError(f"--context takes an object as its metadata, not {brief(metadata, 40)}")
-    return RunnerSettings(app, user, launch.session, _run_config(launch.config), metadata)
-
-
-def _run_config(config: dict[str, Json]) -> Any:
-    # The debugger files a key that it does not know under `configurable`.
-    fields = {key: config[key] for key in config if key != "configurable"}
-    fields |= config.get("configurable", {})
-    if strays := [key for key in fields if key not in RunConfig.model_fields]:
-        raise UsageError(
-            f"--config is tRPC-Agent's RunConfig, which has no {listing(strays, 'or')}."
-            """ Put your own keys under custom_data, as in '{"custom_data": {"key": "value"}}'"""
-        )
-    try:
-        return RunConfig(**fields)
-    except ValidationError as error:
-        raise UsageError(f"--config does not fit RunConfig: {describe_errors(error)}") from None

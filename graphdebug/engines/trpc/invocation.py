@@ -8,7 +8,7 @@ agent reaches its graph, the session and the context become those of the checkpo
 import contextlib
 import dataclasses
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from trpc_agent_sdk.context import get_invocation_ctx, new_agent_context
 from trpc_agent_sdk.dsl.graph import EventUtils
@@ -34,20 +34,10 @@ from graphdebug.engines.trpc.sessions import (
     encoded,
     function_ids,
 )
+from graphdebug.engines.trpc.settings import RunnerSettings
 
 Stream = Callable[..., AsyncGenerator[Any, None]]
 """Runs the watched graph, given its input, its config and the options of `astream`."""
-
-
-class RunnerSettings(NamedTuple):
-    """What a program gives to the Runner, apart from the message."""
-
-    app: str
-    user: str
-    session: str
-    run_config: Any
-    metadata: dict[str, Json]
-    """The `agent_context`'s metadata at the start of each call."""
 
 
 class LeaveRunner(BaseException):

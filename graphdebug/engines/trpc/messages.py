@@ -22,15 +22,19 @@ def with_shown_messages(values: dict[str, Json]) -> dict[str, Json]:
     return {**values, _KEY: [_shown(message) for message in messages]}
 
 
-def text_of_input(given: dict[str, Json]) -> str:
-    """Returns the text of the one user message with which the Runner starts a turn."""
+def split_input(given: Json) -> tuple[str, dict[str, Json]]:
+    """Returns the text of the user's message in a turn's input, and what it sets in the session."""
+    given = {"user_input": given} if isinstance(given, str) else given
+    if not isinstance(given, dict):
+        raise UsageError(f"the input must be text or an object, not {brief(given, 40)}")
     messages = given.get(_KEY, [{"role": "user", "content": given.get("user_input", "")}])
     if not isinstance(messages, list) or list(map(message_type, messages)) != ["human"]:
         raise UsageError(
             f"a tRPC-Agent turn starts with one user message, not {brief(messages, 60)}."
             " Give its text with --input"
         )
-    return content_text(messages[0]["content"])
+    state = {key: given[key] for key in given if key not in (_KEY, "user_input")}
+    return content_text(messages[0]["content"]), state
 
 
 def as_change_of_parts(change: Change, messages: list[Any]) -> Change:
