@@ -1,7 +1,7 @@
 """Describes each engine as plain data, which can be read without importing an engine."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 class Capability(enum.StrEnum):
@@ -110,6 +110,12 @@ LANGGRAPH = EngineSpec(
     r"|pii_input_fingerprints|tool_search_loaded|remaining_steps|is_last_step",
 )
 
+_OBJECT_ANSWERS = Limit(Capability.ANY_JSON_ANSWER, "an answer must be a JSON object")
+_NO_SERVICES = Limit(
+    Capability.OWN_SERVICES,
+    "the session is in memory, and there is no memory service or artifact service",
+)
+
 TRPC = EngineSpec(
     name="trpc",
     package="graphdebug.engines.trpc",
@@ -126,15 +132,12 @@ TRPC = EngineSpec(
             Capability.STEP_INTO_AGENTS,
             "an LLM node or an agent node is one step, with all its calls and any graph inside it",
         ),
-        Limit(Capability.ANY_JSON_ANSWER, "an answer must be a JSON object"),
+        _OBJECT_ANSWERS,
         Limit(
             Capability.ANSWER_IN_ANY_ORDER,
             "of several interrupts, only the last one raised takes an answer",
         ),
-        Limit(
-            Capability.OWN_SERVICES,
-            "the session is in memory, and there is no memory service or artifact service",
-        ),
+        _NO_SERVICES,
         Limit(
             Capability.IMPORT_THREADS,
             "a session can't be imported from a session service's database",
@@ -147,6 +150,16 @@ _LOOP_LIMITS = (
     Limit(Capability.PARALLEL_CALLS, "parallel tool calls run one at a time, in the model's order"),
     Limit(Capability.IMPORT_THREADS, "an agent's conversation can't be imported", is_listed=False),
     _NO_GOTO,
+)
+
+TRPC_LLM = replace(
+    TRPC,
+    name="trpc-llm",
+    package="graphdebug.engines.trpc.llm",
+    run_methods=(),  # The Runner is watched once, for both engines.
+    file_pattern=r"\bLlmAgent\(",
+    bookkeeping_keys="",
+    limits=(*_LOOP_LIMITS, _OBJECT_ANSWERS, _NO_SERVICES),
 )
 
 OPENAI_AGENTS = EngineSpec(
@@ -200,4 +213,4 @@ SCRIPT_LIMITS = (
 SCRIPT_SHOWN_KEYS = ("locals", "messages")
 """The keys of a script's state that are only shown. They are no part of its result."""
 
-ENGINE_SPECS = (NATIVE, LANGGRAPH, TRPC, OPENAI_AGENTS, PYDANTIC_AI, GENKIT)
+ENGINE_SPECS = (NATIVE, LANGGRAPH, TRPC, TRPC_LLM, OPENAI_AGENTS, PYDANTIC_AI, GENKIT)
