@@ -80,6 +80,10 @@ class Adapter(ABC):
         """Returns the context as a run starts with it. `given` is the value of `--context`."""
         return Context(self.context_key, self.context_type, given)
 
+    def lets_tool_run(self, answer: Json) -> bool:
+        """Returns True if the tool that was asked about runs after this answer."""
+        return answer["type"] in ("approve", "edit")
+
     def with_input(self, history: list[Json], given: Json) -> list[Json]:
         """Returns the conversation plus a turn's input. Raises UsageError without a message."""
         if not (isinstance(given, dict) and given.keys() == {"messages"} and given["messages"]):

@@ -49,6 +49,9 @@ class Context:
                 " Give it as JSON with --context, or name an object with --context-from"
             ) from None
 
+    def take_input(self, given: Json) -> None:
+        """Sets what a turn's input has for the context. In most frameworks that is nothing."""
+
     def shown(self) -> Json:
         fields = self._fields()
         return plain(fields.get(_WHOLE, fields))

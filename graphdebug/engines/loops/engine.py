@@ -100,6 +100,7 @@ class LoopEngine:
         if not before and self._launch.context is None and context.shown() is not None:
             text = f"no --context was given, so the agent gets {name_of(adapter.context_type)}()"
             self._host.emit(NoticeEvent("", text))
+        context.take_input(move.input)
         agent = before.agent if before else adapter.inspect(adapter.root).name
         stored = context.encode()
         return Snapshot(
@@ -121,7 +122,8 @@ class LoopEngine:
             raise UsageError("an agent takes no goto or update with an answer. Send it alone")
         now = self._now
         answers = now.answers | move.by_interrupt
-        tools = [now.waiting[key]["tool"] for key, each in answers.items() if _lets_it_run(each)]
+        approved = [key for key in answers if self._adapter.lets_tool_run(answers[key])]
+        tools = [now.waiting[key]["tool"] for key in approved]
         return replace(now, answers=answers, next_tools=tools[:1])
 
     def _edited(self, move: Edit) -> Snapshot:
@@ -339,10 +341,6 @@ class LoopEngine:
         turn, self._turn = self._turn, None
         if turn:
             turn.close()
-
-
-def _lets_it_run(answer: Json) -> bool:
-    return answer["type"] in ("approve", "edit")
 
 
 def _led_to(cause: BaseException, error: BaseException | None) -> bool:

@@ -13,7 +13,7 @@ class Question:
     tool: str
     args: Json
     options: Sequence[Json]
-    """The schema of each kind of answer. An answer is an object, whose `type` names its kind."""
+    """The schema of each kind of answer. Of several kinds, an answer's `type` names one."""
     metadata: Json = None
     """What the tool has said about its question."""
 

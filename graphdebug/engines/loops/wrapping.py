@@ -29,13 +29,15 @@ class HookFinder:
     """The classes whose methods the user overrides with hooks."""
     skipped: Collection[str] = ()
     """The attributes that hold a tool's or a model's code, each as `name` or `Class.name`."""
+    protected: Collection[str] = ()
+    """The methods of `bases` that are hooks although their names start with an underscore."""
 
     def wrap_hooks(self, *roots: Any) -> None:
         """Wraps the methods of the user's subclasses, and each function that `roots` lead to."""
         for base in self.bases:
             names = [name for name in vars(base) if not name.startswith("_")]
             for kind in _subclasses_of(base):
-                for name in names:
+                for name in (*names, *self.protected):
                     _wrap_method(kind, name)
         self._wrapped(list(roots), "", {})
 

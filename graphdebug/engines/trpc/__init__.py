@@ -55,6 +55,14 @@ def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
         text = "".join(part.text or "" for part in parts)
         return {**(saved.state if saved else {}), "user_input": text}
 
+    services = {
+        "memory service": runner.memory_service,
+        "artifact service": runner.artifact_service,
+        "session service": type(runner.session_service).__name__ != "InMemorySessionService",
+    }
+    notices = [f"the script's {name} is not used" for name in services if services[name]]
+    if any(part.text is None for part in parts):
+        notices.append("only the text of the script's message is sent")
     metadata = getattr(arguments.get("agent_context"), "metadata", {})
     return FirstCall(
         runner.agent,
@@ -63,8 +71,8 @@ def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
         {"app": runner.app_name, "user": user, "metadata": metadata},
         session,
         "async",
-        notices=("only the text of the script's message is sent",)
-        * any(part.text is None for part in parts),
+        notices=tuple(notices),
+        continues="a waiting call" if any(part.function_response for part in parts) else "",
     )
 
 

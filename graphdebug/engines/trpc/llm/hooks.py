@@ -1,0 +1,111 @@
+"""Sends each model call and tool call through the turn, from inside their filters."""
+
+import functools
+from collections.abc import AsyncIterator
+from contextvars import ContextVar
+from typing import Any
+
+from trpc_agent_sdk.agents import BaseAgent, LlmAgent
+from trpc_agent_sdk.context import get_invocation_ctx
+from trpc_agent_sdk.filter import BaseFilter
+from trpc_agent_sdk.models import LLMModel
+from trpc_agent_sdk.tools import BaseTool, LongRunningFunctionTool
+
+from graphdebug.engines.loops.hooks import at_place
+from graphdebug.engines.loops.turn import Turn, current_turn
+from graphdebug.engines.loops.wrapping import HookFinder
+from graphdebug.engines.trpc import FRAMEWORK
+from graphdebug.engines.trpc.llm.agents import only_steers, rewind_output_tool
+from graphdebug.engines.trpc.llm.session import SessionContext
+from graphdebug.engines.trpc.llm.steps import FunctionCall, ModelCall
+
+own_service = ContextVar[Any]("graphdebug_session_service", default=None)
+"""The session service of the turn's own Runner. An agent that a tool runs has another."""
+
+_finder = HookFinder(
+    "trpc_agent_sdk",
+    (BaseFilter,),
+    skipped=("tools", "model"),
+    protected=("_before", "_after", "_after_every_stream"),
+)
+
+
+def _start_agent(original: Any, turn: Turn, agent: Any, *given: Any) -> Any:
+    _finder.wrap_hooks(agent)
+    invocation = original(agent, *given)
+    if isinstance(agent, LlmAgent):
+        _ = invocation.state  # If a callback made it, that callback could not be stored.
+        rewind_output_tool(agent, invocation.session.events)
+    scope = "" if _is_own(invocation) else turn.hooks.place_for("session").id.replace(".", "-")
+    assert isinstance(turn.shared, SessionContext)
+    turn.shared.follow(invocation, scope)
+    return invocation
+
+
+def _call_model(
+    original: Any, turn: Turn, model: Any, context: Any, request: Any, stream: Any, more: Any = None
+) -> Any:
+    async def stepped() -> AsyncIterator[Any]:
+        invocation = get_invocation_ctx()
+        step = ModelCall(invocation.agent, request, stream)
+        step.is_aside = not (_is_own(invocation) or turn.enclosing_tool)
+        for chunk in await turn.call(step):
+            yield chunk
+
+    # Only an agent's call has its callbacks. Any other is a part of the code that makes it.
+    return original(model, context, request, stepped if more else stream, more)
+
+
+async def _call_tool(
+    original: Any, turn: Turn, tool: Any, context: Any, request: Any, handler: Any, *more: Any
+) -> Any:
+    invocation = handler.keywords["tool_context"]
+    call_id = invocation.function_call_id or ""
+
+    async def stepped() -> Any:
+        if isinstance(tool, LongRunningFunctionTool):
+            _warn_if_nobody_is_asked(turn, invocation, tool.name)
+        return await turn.call(FunctionCall(tool, call_id, handler))
+
+    # A tool that another tool runs is a part of that one.
+    is_nested = turn.enclosing_tool and _is_own(invocation)
+    # The callbacks of parallel calls may begin in any order, so each call has its own records.
+    with at_place(turn.hooks.place_for(["filters", call_id])):
+        run = handler if is_nested or only_steers(tool) else stepped
+        return await original(tool, context, request, run, *more)
+
+
+def _warn_if_nobody_is_asked(turn: Turn, invocation: Any, tool: str) -> None:
+    if not _is_own(invocation):
+        turn.warn_of_lost_question(invocation.agent.name, [tool], "Make it one of the sub_agents")
+    elif not invocation.run_config.streaming:
+        turn.warn(
+            f"without streaming, the Runner drops {tool}'s question, so nobody is asked."
+            " Set streaming in the RunConfig"
+        )
+
+
+def _is_own(invocation: Any) -> bool:
+    return invocation.session_service is own_service.get()
+
+
+@functools.cache
+def install() -> None:
+    """Raises UsageError if the framework no longer has one of the private methods."""
+    _hook(BaseAgent, "_create_invocation_context", BaseAgent.run_async, _start_agent)
+    _hook(LLMModel, "_run_stream_filters", LLMModel.generate_async, _call_model)
+    _hook(BaseTool, "_run_filters", BaseTool.run_async, _call_tool)
+
+
+def _hook(kind: type, name: str, caller: Any, hook: Any) -> None:
+    if name not in caller.__code__.co_names:
+        raise FRAMEWORK.unsupported(f"{caller.__qualname__} no longer calls {name}")
+    original = getattr(kind, name)
+
+    @functools.wraps(original)
+    def hooked(*given: Any, **named: Any) -> Any:
+        if turn := current_turn():
+            return hook(original, turn, *given, **named)
+        return original(*given, **named)
+
+    setattr(kind, name, hooked)
