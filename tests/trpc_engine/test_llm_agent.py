@@ -21,6 +21,7 @@ YES, NO = {"status": "approved"}, {"type": "edit", "status": 403, "why": ["Too m
 FIRST = {"user_input": "Refund", "plan": "pro"}
 LOOK_UP, ASK, PAY = call("look_up", order=" A1"), call("ask", amount=40), call("pay", amount=40)
 BOTH = Reply(calls=[*LOOK_UP.calls, *call("look_up", order="B2").calls])
+TO_BILLING = call("transfer_to_agent", agent_name="billing")
 
 TURNS = {
     "Refund": [BOTH, ASK, PAY, "The secret is paid."],
@@ -28,7 +29,7 @@ TURNS = {
         *(call("stock", request="Is C3 there?"), call("look_up", order="C3"), "It is."),
         *(call("look_up", order="none"), call("pay", amount=500), call("close")),
     ],
-    "Bill me": [call("transfer_to_agent", agent_name="billing"), LOOK_UP, ASK, "Not billed."],
+    "Bill me": [TO_BILLING, LOOK_UP, ASK, "Not billed."],
     "Swear": ["Drat."],
 }
 
@@ -70,8 +71,8 @@ def test_it_runs_to_the_question_and_goes_on_in_a_new_process(project, mock_mode
     [asked] = project.report("run", target, "--input", "Pay", status=3)["interrupts"]
     pending = {"status": "waiting"}
     assert asked["payload"] == {"tool": "pay", "args": {"amount": 40}, "metadata": pending}
-    resumed = project.report("resume", "last", "--answer", "approved", status=0)
-    assert resumed["state"]["output"] == "Paid."
+    resumed = project.run("resume", "last", "--answer", "approved", status=0)
+    assert "Paid." in resumed.out and "lacks the answer" not in resumed.out + resumed.err
     assert list(map(told, mock_model.requests)) == [[], [YES]]
 
 
@@ -164,7 +165,7 @@ async def test_an_edit_of_the_session_lasts(agent, desk, mock_model, open_contro
 
 @wide
 async def test_edited_messages_stay_their_agents(desk, mock_model, open_controller):
-    mock_model.script(call("transfer_to_agent", agent_name="billing"), LOOK_UP, "Billed.")
+    mock_model.script(TO_BILLING, LOOK_UP, "Billed.")
     controller = await open_controller(f"{desk}:bare")
     await controller.start("Bill me")
     await controller.run()
@@ -192,18 +193,21 @@ async def test_a_refused_model_call_fails_its_step_and_is_made_again(
 
 @wide
 @pytest.mark.parametrize(
-    ("replies", "config", "way_out"),
+    ("replies", "config", "warning"),
     [
-        ([call("stock", request="Ask"), ASK], {}, "Make it one of the sub_agents"),
+        ([call("stock", request="Ask"), ASK], {}, "Give it to the root agent"),
+        ([TO_BILLING, ASK], {}, "billing's request lacks the answer to ask"),
         ([ASK], {"streaming": False}, "Set streaming in the RunConfig"),
     ],
 )
-def test_a_question_that_the_framework_loses_gets_a_warning(
-    replies, config, way_out, desk, project, mock_model
+def test_a_question_or_an_answer_that_the_framework_loses_gets_a_warning(
+    replies, config, warning, desk, project, mock_model
 ):
     mock_model.script(*replies)
-    ran = project.run("run", f"{desk}:bare", "--input", "Go", "--config", json.dumps(config))
-    assert (ran.status, way_out in ran.out + ran.err) == (0, True)
+    options = ["--config", json.dumps(config), *["--answer", "approved"] * (TO_BILLING in replies)]
+    ran = project.run("run", f"{desk}:bare", "--input", "Go", *options, status=0)
+    assert warning in ran.out + ran.err
+    assert "approved" not in json.dumps(mock_model.requests)
 
 
 @wide

@@ -85,7 +85,7 @@ class Progress:
             question.tool,
             question.payload,
             tuple(scope.split("/")) if scope else (),
-            schema={"oneOf": list(question.options)},
+            schema=question.schema,
         )
 
     def note_question(self, question: Question) -> None:

@@ -18,6 +18,10 @@ class Question:
     """What the tool has said about its question."""
 
     @property
+    def schema(self) -> Json:
+        return {"oneOf": list(self.options)} if len(self.options) > 1 else self.options[0]
+
+    @property
     def payload(self) -> Json:
         extra = {"metadata": self.metadata} if self.metadata else {}
         return {"tool": self.tool, "args": self.args, **extra}

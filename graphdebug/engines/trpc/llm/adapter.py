@@ -29,7 +29,7 @@ from graphdebug.engines.trpc.messages import split_input
 from graphdebug.engines.trpc.settings import RunnerSettings, settings_for
 
 _STATUS = {"anyOf": [{"enum": ["approved", "rejected"]}, {}]}
-_RESPONSE = {"title": "respond", "type": "object", "properties": {"status": _STATUS}}
+_RESPONSE = {"type": "object", "properties": {"status": _STATUS}, "additionalProperties": True}
 """Only a model reads the response, so any object will do. The framework's examples use a status."""
 
 

@@ -50,7 +50,7 @@ def passages(history: Sequence[Json], root: str) -> Iterator[Passage]:
         messages = messages_in(event.get("content", {}), speaker)
         # An agent reads another's events as quotations, so an edit must keep whose they are.
         origin = {key: event[key] for key in ("author", "branch") if event.get(key, root) != root}
-        yield Passage([event], messages if speaker == "human" else [m | origin for m in messages])
+        yield Passage([event], [m if m["type"] == "human" else m | origin for m in messages])
 
 
 def event_for(shown: Json, root: str) -> Json:

@@ -47,6 +47,7 @@ def _call_model(
 ) -> Any:
     async def stepped() -> AsyncIterator[Any]:
         invocation = get_invocation_ctx()
+        _warn_if_answer_is_dropped(turn, invocation, request)
         step = ModelCall(invocation.agent, request, stream)
         step.is_aside = not (_is_own(invocation) or turn.enclosing_tool)
         for chunk in await turn.call(step):
@@ -77,12 +78,26 @@ async def _call_tool(
 
 def _warn_if_nobody_is_asked(turn: Turn, invocation: Any, tool: str) -> None:
     if not _is_own(invocation):
-        turn.warn_of_lost_question(invocation.agent.name, [tool], "Make it one of the sub_agents")
+        turn.warn_of_lost_question(invocation.agent.name, [tool], "Give it to the root agent")
     elif not invocation.run_config.streaming:
         turn.warn(
             f"without streaming, the Runner drops {tool}'s question, so nobody is asked."
             " Set streaming in the RunConfig"
         )
+
+
+def _warn_if_answer_is_dropped(turn: Turn, invocation: Any, request: Any) -> None:
+    """The Runner resumes on the root's branch, where a sub-agent's call counts as another's."""
+    last = next((each for each in reversed(invocation.session.events) if each.content), None)
+    parts = (part for content in request.contents for part in content.parts or ())
+    sent = {part.function_response.id for part in parts if part.function_response}
+    for answer in last.get_function_responses() if last and last.author == "user" else ():
+        if answer.id not in sent:
+            turn.warn(
+                f"{invocation.agent.name}'s request lacks the answer to {answer.name}, so its model"
+                " goes on without it, as in your program. tRPC-Agent drops the answer after a"
+                " transfer: give that tool to the root agent"
+            )
 
 
 def _is_own(invocation: Any) -> bool:
