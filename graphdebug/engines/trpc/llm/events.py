@@ -55,6 +55,7 @@ def passages(history: Sequence[Json], root: str) -> Iterator[Passage]:
 
 def event_for(shown: Json, root: str) -> Json:
     speaker, content = shown["type"], shown["content"]
+    parts: list[Json]
     if speaker == "tool":
         result = {"id": shown["tool_call_id"], "name": shown.get("name", "")}
         parts = [{"function_response": result | {"response": as_response(content)}}]
