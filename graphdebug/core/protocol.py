@@ -54,6 +54,8 @@ class Guard:
     files: tuple[str, ...] = ()
     """The files that the run has written, which a dry step reads as they were."""
     uses_kernel: bool = False
+    past_calls: int = 0
+    """How many recorded model calls a script makes again before it has caught up."""
 
 
 NO_GUARD = Guard()
@@ -288,8 +290,8 @@ class CallStarted:
     sees_state: bool = False
     """True for a tool whose result may depend on the state too."""
     is_allowed: bool = False
-    """True if it is made inside a call that may write. For a script's past model call, True if
-    that was still under way at the checkpoint, and so may have no recording."""
+    """True if it is made inside a call that may write. For a script that catches up, True if a
+    model call may be one that had not ended by the checkpoint, as calls overlapped there."""
     effect: str = ""
     """The first write of a tool or a node that is already running, and now waits to make it."""
     io: Io | None = None

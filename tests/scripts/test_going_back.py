@@ -210,3 +210,34 @@ def test_calls_that_overlap_go_back_and_check(project, script, mock_model):
     assert other["state"]["printed"] == "Which? H\n"
     assert "2 the same" in project.run("check", status=0).out
     assert len(mock_model.requests) == 8
+
+
+@pytest.mark.long
+def test_a_step_among_calls_that_overlap_can_be_changed(project, script, mock_model):
+    script("""
+        import asyncio, openai
+        client = openai.AsyncOpenAI()
+
+        async def ask(text):
+            messages = [{"role": "user", "content": text}]
+            reply = await client.chat.completions.create(model="mock-model", messages=messages)
+            return reply.choices[0].message.content
+
+        async def twice(text):
+            return await ask(await ask(text) + "!")
+
+        async def main():
+            print(await asyncio.gather(*map(twice, "abc")))
+
+        asyncio.run(main())
+    """)
+    mock_model.respond = lambda request: request["messages"][0]["content"].upper()
+    done = project.report("run", "desk.py", "--script", status=0)
+
+    for step in range(1, done["step"]):
+        again = project.report("replay", "1.1", "--step", step, "--offline", status=0)
+        assert again["state"]["printed"] == "['A!', 'B!', 'C!']\n"
+    changed = project.report("replay", "1.1", "--call", 6, "--reply", "X", status=0)
+
+    assert changed["state"]["printed"].count("X") == 1
+    assert len(mock_model.requests) == 6

@@ -35,6 +35,7 @@ class ScriptPast:
         self, place: Place, cassette: TraceCassette, questions: list[tuple[Checkpoint, Decision]]
     ) -> None:
         self.is_over = False
+        self.model_calls = sum(call.type == "model" for call in cassette.trace.calls)
         self.may_print_otherwise = ""
         """In a dry run, today's version. Other code may have printed other text around a prompt."""
         self._place, self._cassette = place, cassette
@@ -59,7 +60,7 @@ class ScriptPast:
         return cls(place, cassette, questions)
 
     async def model_call(self, started: CallStarted) -> CallReply | None:
-        """Returns None for a call that was under way at the checkpoint, and has no recording."""
+        """Returns None for a call that belongs after the checkpoint, and has only come early."""
         place = (started.node, started.slot, started.fingerprint)
         call = StoredCall(*place, 0, started.request, id=f"past {len(self._cassette.played)}")
         found = await self._cassette.find(call, lambda _: True)

@@ -469,7 +469,9 @@ class Session:
         if past := await self._past_to_repeat(worker, move):
             files = tuple(await self._cassette.io.files()) if self._cassette.io else ()
             has_kernel = not worker.why_no_kernel_guard
-            guard = dataclasses.replace(guard, files=files, uses_kernel=has_kernel)
+            guard = dataclasses.replace(
+                guard, files=files, uses_kernel=has_kernel, past_calls=past.model_calls
+            )
         self._past = past
         request: Request = NextStep(streaming, guard)
         if not continues:

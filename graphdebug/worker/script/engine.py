@@ -157,22 +157,23 @@ class ScriptEngine:
         if stop.error and not isinstance(stop.error, SystemExit):
             self._fail(stop.error)
             return False
-        is_beside = stop.kind == "call" and None in gates.unanswered.values()
-        fork = before.fork or (gates.calls if is_beside else 0)
-        self._position = Position(
+        overlaps = bool(gates.open_calls)
+        self._position = now = Position(
             stop.node,
-            gates.calls,
             gates.prompts,
             is_asking=stop.kind == "prompt",
-            unanswered=dict(gates.unanswered),
+            failures=dict(gates.failures),
             uncommitted=_open_writes(before.uncommitted),
-            fork=fork if is_beside else 0,
-            is_done=stop.kind == "end",
+            forks=before.forks + (overlaps and not before.is_in_fork),
+            is_in_fork=overlaps,
+            has_forked=overlaps or (before.has_forked and stop.kind == "call"),
         )
         report = StepReport("step", next=(stop.node,))
         if ms is not None:
             self._host.emit(NodeEvent(node, ms, {}))
-            lanes = (f"{fork}.{self._lanes.setdefault(node, len(self._lanes))}",) if fork else ()
+            # Functions whose calls overlap may finish in any order.
+            lane = f"{now.forks}.{self._lanes.setdefault(node, len(self._lanes))}"
+            lanes = (lane,) if overlaps or before.is_in_fork else ()
             edge = Edge(node, END if stop.kind == "end" else stop.node)
             report = replace(report, finished=(node,), edges=(edge,), lanes=lanes)
         if stop.kind == "prompt":

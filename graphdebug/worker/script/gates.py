@@ -38,10 +38,26 @@ class Stop:
 class _Call:
     """Implements ScriptCall."""
 
-    end: Callable[[Json, Json], None]
-    is_past: bool = False
-    was_open: bool = False
-    failure: Json = None
+    gates: "Gates"
+    fingerprint: str
+    key: str
+    """Tells it from the script's other calls with the same request."""
+    is_past: bool
+    may_be_early: bool
+    failure: Json
+
+    def end(self, reply: Json, failure: Json) -> None:
+        gates = self.gates
+        if failure:
+            gates.failures[self.key], gates.just_failed[self.fingerprint] = failure, self.key
+        else:
+            gates.failures.pop(self.key, None)
+            gates.transcript.add_reply(reply)
+        gates.open_calls.discard(self)
+
+    def end_as_past(self) -> None:
+        self.gates.repeated.add(self.key)
+        self.gates.open_calls.discard(self)
 
 
 class Gates:
@@ -50,9 +66,14 @@ class Gates:
     def __init__(self, host: WorkerHost, name: str) -> None:
         """`name` is the node of code that no function of the user's has led to."""
         self.transcript = Transcript()
-        self.calls = self.prompts = 0
-        self.unanswered: dict[str, Json] = {}
-        """As in a Position."""
+        self.prompts = 0
+        self.failures: dict[str, Json] = {}
+        """As in a Position, by the calls' keys."""
+        self.just_failed: dict[str, str] = {}
+        """The key of each request that has just failed, as sending it again is no new step."""
+        self.open_calls: set[_Call] = set()
+        self.repeated: set[str] = set()
+        """The keys of the calls that catching up has made again."""
         self.engines_thread = 0
         self._host, self._name, self._process = host, name, os.getpid()
         self._stops: queue.SimpleQueue[Stop] = queue.SimpleQueue()
@@ -62,8 +83,6 @@ class Gates:
         """Where it must get to, while it catches up."""
         self._guard = host.guard
         self._occurrences: Counter[str] = Counter()
-        self._failed: dict[str, str] = {}
-        """The key of each request that has just failed, as sending it again is no new step."""
 
     def run_on(self) -> Stop:
         """Lets the script run, and returns its next stop."""
@@ -74,7 +93,7 @@ class Gates:
         """Has the script run dry from its start, and stop first at `position`."""
         host = self._host
         self._past, self._guard, self.transcript.is_catching_up = position, host.guard, True
-        self.unanswered = dict(position.unanswered)
+        self.failures = dict(position.failures)
         host.set_catching_up(True)
         kernel.close_for()
         dry = replace(host.guard, is_dry=True, holds_writes=True, allowed=(), uploads_traces=False)
@@ -98,7 +117,7 @@ class Gates:
             self._end_step()
             node = function_in(users_stack()) or self._name
             payload, answer = self.transcript.question(argument) | more, None
-            self._failed.clear()
+            self.just_failed.clear()
             if (past := self._past) and (self.prompts < past.prompts or past.is_asking):
                 answer = self._host.ask(PromptRepeated(node, payload), CallReply).response
             if not (past and self.prompts < past.prompts):
@@ -108,31 +127,24 @@ class Gates:
 
     def begin_call(self, fingerprint: str, messages: Callable[[], list[Json]]) -> _Call:
         with self._one_at_a_time:
-            if not (key := self._failed.pop(fingerprint, "")):
+            if not (key := self.just_failed.pop(fingerprint, "")):
                 self._end_step()
-                past = self._past
-                if not (past and (self.calls < past.calls or self._has_prompts_ahead(past))):
+                if not self._has_past_ahead():
                     self._end_catching_up()
                     self.transcript.add_request(messages())
                     self._stop(Stop("call", function_in(users_stack()) or self._name))
-                self.calls += 1
                 self._occurrences[fingerprint] += 1
                 key = f"{fingerprint}#{self._occurrences[fingerprint]}"
-
-            def end(reply: Json, failure: Json) -> None:
-                if failure:
-                    self.unanswered[key], self._failed[fingerprint] = failure, key
-                else:
-                    self.unanswered.pop(key, None)
-                    self.transcript.add_reply(reply)
-
-            if not self._past:
-                self.unanswered[key] = None
-                return _Call(end)
-            if failure := self.unanswered.get(key):
-                self._failed[fingerprint] = key
-            was_open = not failure and self.unanswered.pop(key, False) is None
-            return _Call(end, True, was_open, failure)
+            past = self._past
+            may_be_early = bool(past and past.has_forked and self.prompts == past.prompts)
+            failure = past and past.failures.get(key)
+            call = _Call(self, fingerprint, key, bool(past), may_be_early, failure)
+            if failure:
+                self.just_failed[fingerprint] = key
+                call.end_as_past()
+            else:
+                self.open_calls.add(call)
+            return call
 
     def end(self, error: BaseException | None, variables: dict[str, object]) -> None:
         """Reports that the script has ended."""
@@ -141,8 +153,11 @@ class Gates:
             shown = locals_in([variables], self._host.note_variable)
             self._stop(Stop("end", self._name, shown, error=error))
 
-    def _has_prompts_ahead(self, past: Position) -> bool:
-        return self.prompts < past.prompts or past.is_asking
+    def _has_past_ahead(self) -> bool:
+        if not (past := self._past):
+            return False
+        has_calls = len(self.repeated) < self._guard.past_calls + len(past.failures)
+        return has_calls or self.prompts < past.prompts or past.is_asking
 
     def _end_step(self) -> None:
         """Completes the open I/O, at the same places whether or not the script is catching up."""
@@ -164,10 +179,8 @@ class Gates:
 
     def _stop(self, stop: Stop) -> Stop:
         """Hands `stop` to the engine, and returns once the script may go on."""
-        if (past := self._past) and stop.kind == "end":
-            is_early = self.calls < past.calls or self._has_prompts_ahead(past)
-            self._end_catching_up(_describe_end(stop.error) if is_early else "")
-        self._end_catching_up()
+        is_early = stop.kind == "end" and self._has_past_ahead()
+        self._end_catching_up(_describe_end(stop.error) if is_early else "")
         if stop.kind != "end":
             stack = users_stack()
             stop.locals = locals_in([frame.f_locals for frame in stack], self._host.note_variable)

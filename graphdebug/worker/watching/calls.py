@@ -74,7 +74,9 @@ class ModelCall:
         if self._recording is None:
             return None
         response = from_recording(self._recording)
-        if self._reply.id:  # One in a script's past has none.
+        if self._step and not self._reply.id:
+            self._step.end_as_past()
+        else:
             self._report(self._read(response), self._recording)
         if self._request.takes_either_form:
             return in_form_asked(response, self._request.body)
@@ -106,7 +108,7 @@ class ModelCall:
         started = CallStarted(self._node, location.slot, fingerprint, form, task=task)
         if script := self._sink.script:
             self._step = step = script.begin_call(fingerprint, self._messages)
-            started.is_catching_up, started.is_allowed = step.is_past, step.was_open
+            started.is_catching_up, started.is_allowed = step.is_past, step.may_be_early
         if not (self._step and self._step.failure):
             self._reply = self._sink.start_call(started)
 

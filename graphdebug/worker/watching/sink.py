@@ -16,13 +16,15 @@ class ScriptCall(Protocol):
     """One model call of a whole script."""
 
     is_past: bool
-    """True if the script makes it again, only to catch up."""
-    was_open: bool
-    """True if it was still under way at the checkpoint that the script is catching up with."""
+    """True if the script is catching up."""
+    may_be_early: bool
+    """True if it may still belong after the checkpoint, as calls overlapped there."""
     failure: Json
     """How it failed the first time, if it did: its `status` and `body`, or a `cause`."""
 
     def end(self, reply: Json, failure: Json) -> None: ...
+
+    def end_as_past(self) -> None: ...
 
 
 class ScriptSteps(Protocol):
