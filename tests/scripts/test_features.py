@@ -42,7 +42,6 @@ def test_steps_state_and_map(project, refunded):
     assert said == [
         ("human", "Draft a refund"),
         ("ai", "Dear Ada."),
-        ("printed", "Dear Ada."),
         ("asked", "Refund 3600? [y/n] "),
         ("human", "y"),
         ("printed", "bye"),

@@ -241,3 +241,19 @@ def test_a_step_among_calls_that_overlap_can_be_changed(project, script, mock_mo
 
     assert changed["state"]["printed"].count("X") == 1
     assert len(mock_model.requests) == 6
+
+
+@pytest.mark.parametrize("crash", ["os._exit(1)", "1 / 0"], ids=["killed", "failed"])
+def test_a_retry_does_not_repeat_the_write_of_an_unfinished_step(project, script, crash):
+    script(f"""
+        import os
+        input("Pay? ")
+        open("paid.txt", "a").write("40")
+        {crash}
+    """)
+    project.run("run", "desk.py", *answers("y"), status=1)
+
+    retried = project.report("resume", 1, status=3)
+
+    assert retried["held"]["effect"] == "file paid.txt"
+    assert (project.folder / "paid.txt").read_text() == "40"

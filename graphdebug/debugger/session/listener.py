@@ -35,8 +35,12 @@ class Repeat(NamedTuple):
     """True if an equal write is recorded."""
     can_pretend: bool = False
     can_send: bool = True
+    is_in_script: bool = False
+    """True if `name` is one of a whole script's functions."""
 
     def __str__(self) -> str:
+        if self.is_in_script and self.name:
+            return one_line(self.name)
         if self.name == START_UP and not self.has_result:
             return "the script's start-up"
         if not self.has_result:

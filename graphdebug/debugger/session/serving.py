@@ -15,6 +15,7 @@ from graphdebug.core.calls import (
     StartUpHeld,
     Stub,
 )
+from graphdebug.core.engine_specs import SCRIPT
 from graphdebug.core.graph import innermost
 from graphdebug.core.protocol import CallFinished, CallReply, CallStarted, Guard
 from graphdebug.core.records import from_json
@@ -438,6 +439,7 @@ class CallServer:
             and not question.is_usable,
             can_pretend=held.can_pretend,
             can_send=started.can_send,
+            is_in_script=bool(self._setting.code and self._setting.code.graph.engine == SCRIPT),
         )
 
     def _reason_for(self, question: _Question) -> str:

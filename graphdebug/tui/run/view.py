@@ -110,6 +110,7 @@ class RunView:
         status = cursor.selection.checkpoint.status if cursor.selection else None
         is_static = bool(cursor.selection and cursor.selection.checkpoint.static_pause)
         is_loaded = self.updater.graph is not None
+        is_script = self.controller.launch.is_whole_script
         useful = {
             "step": is_idle and status in ("stopped", "failed"),
             "continue": is_idle and status in ("stopped", "failed"),
@@ -121,9 +122,13 @@ class RunView:
             "pick_task": is_loaded and self.screen.panes.events.timeline.has_seen_tasks,
             "show_all_tasks": self.updater.focus.is_on,
             "compare": len(cursor.branches) > 1,
-            "next_turn": is_idle and is_loaded and status in ("done", None) and not self.question,
+            "next_turn": is_idle
+            and is_loaded
+            and status in ("done", None)
+            and not (self.question or is_script),
             "filter_events": not self.question and not self.screen.panes.is_chat,
-            **dict.fromkeys(("edit", "explore", "export", "check"), is_idle and status is not None),
+            **dict.fromkeys(("explore", "export", "check"), is_idle and status is not None),
+            "edit": is_idle and status is not None and not is_script,
             "open_lines": is_idle and bool(cursor.selection and cursor.selection.step),
         }
         return useful.get(action, True)

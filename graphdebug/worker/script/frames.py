@@ -49,7 +49,9 @@ def locals_in(
     scopes: Sequence[dict[str, object]], conceal: Callable[[str, str], None]
 ) -> dict[str, Json]:
     """Copies the variables of some scopes, innermost first. `conceal` gets each credential."""
-    variables = {name: value for scope in reversed(scopes) for name, value in dict(scope).items()}
+    variables: dict[str, object] = {}
+    for scope in scopes:
+        variables |= {name: value for name, value in dict(scope).items() if name not in variables}
     secrets: dict[str, str] = {}
     shown = {
         name: Copier(MAX_SHOWN_VALUES if is_data(value) else _LIBRARY_VALUES, secrets).copy(

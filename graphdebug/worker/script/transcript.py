@@ -85,7 +85,9 @@ class Transcript:
     def _end_printing(self, without: str = "") -> None:
         text, self._new = "".join(self._new), []
         self._printed += text
-        if (shown := without_colours(text).removesuffix(without)).strip():
+        shown, last = without_colours(text).removesuffix(without), self._messages[-1:]
+        # Most scripts print the reply that is just above.
+        if shown.strip() not in ("", *(content_text(each["content"]).strip() for each in last)):
             self._messages.append(_message("system", shown.strip("\n"), _PRINTED))
 
 
