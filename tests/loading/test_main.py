@@ -151,7 +151,7 @@ def test_a_start_up_is_named_and_held_like_a_node(project):
 def test_a_script_reads_the_input_and_exports_without_its_key(project):
     tail = "while line := input('> '):\n Run(asking()).start({'said': [line, len(sys.argv[2])]})"
     project.write("flow.py", NATIVE + tail)
-    assert "Give it a line with --input" in project.refusal("run", "flow.py", "--main")
+    assert "Give --script in place of --main" in project.refusal("run", "flow.py", "--main")
     words = ("--input", "hi", "--answer", "2", "--main", "--", "--api-key", "tiger-4471-key")
     project.run("run", "flow.py", *words, status=0)
     again = project.report("replay", "1", "--step", "0", "--answer", "3")
@@ -265,7 +265,7 @@ def test_a_broken_notebook_is_refused(cells, cause, project):
 def test_a_script_without_a_call_is_refused(project):
     project.write("flow.py", "import sys\nif __name__ == '__main__':\n sys.exit()")
     assert "ended without calling a graph" in project.refusal("run", "flow.py", "--main")
-    assert "give --main" in project.refusal("run", "flow.py")
+    assert "give --script" in project.refusal("run", "flow.py")
     assert "takes MODULE:NAME" in project.refusal("run", "flow.py", "--context-from", "flow")
     assert "nothing named x" in project.refusal("run", "flow.py", "--context-from", "flow:x")
 

@@ -15,7 +15,7 @@ from tests.loading.conftest import MAKE
 async def test_input_before_the_graph_is_refused(project, said):
     project.write("flow.py", f"{MAKE}graph = saying(input('Name? '))")
     with pytest.raises(UsageError, match=r"line 16 calls input\(\) while it is imported. Move"):
-        await said("flow.py")
+        await said("flow.py:graph")
 
 
 @pytest.mark.long
@@ -30,7 +30,7 @@ async def test_input_before_the_graph_is_refused(project, said):
 def test_the_import_stops_below_the_graph(tail, deed, project):
     node = "lambda s: {'log': [open('ran', 'a').write('x')]}"
     file = write_flow(project, f"graph = chain(a={node}).compile()\n{tail}")
-    result = project.run("run", file, "--json", status=0)
+    result = project.run("run", f"{file}:graph", "--json", status=0)
     assert f"{deed} while it is imported. The import was stopped there" in result.err
     assert (project.folder / "ran").read_text() == "x"
 

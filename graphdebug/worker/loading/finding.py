@@ -10,7 +10,7 @@ from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.text import listing
-from graphdebug.engines.registry import calling_factory, engine_for, rank_of
+from graphdebug.engines.registry import calling_factory, engine_for, engines_in_use, rank_of
 from graphdebug.engines.support.loop import run_on_loop
 from graphdebug.engines.support.sources import source_of
 from graphdebug.worker.loading import resources
@@ -60,9 +60,12 @@ def _only_graph(module: ModuleType, label: str) -> str:
     if not names:
         if any(map(_is_web_app, vars(module).values())):
             raise NoGraph(f"{label} has no graph, and a web app is not loaded. {_WEB_APP_RECIPE}")
+        # Without a framework, --main would find no call to stop at, and run everything unseen.
+        main = ", or --main, which runs it up to its first call of a graph"
         raise NoGraph(
             f"{label} has no graph. Name one, or its factory, as in {label}:graph."
             " Or give --script, which runs the whole file as python would"
+            + (main if any(engines_in_use()) else "")
         )
     if len(names) > 1:
         raise UsageError(
