@@ -14,7 +14,7 @@ Status = Literal["done", "paused", "stopped", "failed"]
 BranchKind = Literal["live", "rerun", "dry"]
 """`live` if `run` or the screen began it. `dry` is a re-run that began with `--dry-run`."""
 GuardKind = Literal["kernel", "portable"]
-FailureCode = Literal["no_recording", "offline"]
+FailureCode = Literal["no_recording", "offline", "not_in_thread"]
 """Why the debugger failed a step: a call had no recording, or a connection was not allowed."""
 
 

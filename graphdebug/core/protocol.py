@@ -18,7 +18,7 @@ from graphdebug.core.lines import LinesRecorded
 from graphdebug.core.moves import Move
 from graphdebug.core.patch import Patch
 from graphdebug.core.records import to_tagged_json, union_reader
-from graphdebug.core.saved_threads import ThreadPage
+from graphdebug.core.saved_threads import SavedCall, ThreadFilter, ThreadPage
 from graphdebug.core.values import Json, from_bytes, to_bytes
 
 GREETING = b"graphdebug worker"
@@ -126,6 +126,8 @@ class ListThreads:
     database: str
     skip: int
     size: int
+    wanted: ThreadFilter
+    headers: dict[str, str]
 
 
 @dataclass(eq=False, repr=False)
@@ -135,6 +137,7 @@ class CopyThread:
     kind: ClassVar = "copy_thread"
     database: str
     thread: str
+    headers: dict[str, str]
 
 
 # Results, from the worker.
@@ -177,6 +180,7 @@ class CopiedStep:
     move: Move
     step: StepFinished
     time: float
+    calls: tuple[SavedCall, ...]
 
 
 @dataclass(eq=False, repr=False)

@@ -61,6 +61,10 @@ class Call(ABC):
         """Changes the request of a model that runs in this process."""
         raise NotImplementedError
 
+    def expect_reply(self, stored: Json) -> None:
+        """Hears that a model call inside it is being given this message of an imported thread."""
+        raise NotImplementedError
+
     def answers(self) -> Sequence[Any]:
         """Returns the answers that the calling task has been given in this step."""
         return ()

@@ -133,6 +133,8 @@ class StoredCall:
     """True for I/O that writes, and for an MCP tool that may."""
     code: str = ""
     """For a tool or a node: a digest of the code that it could run, or the code's version."""
+    thread_point: str = ""
+    """For a call that was read from a thread: a digest of the conversation that led to it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -283,13 +283,16 @@ class CallRunner:
         return result
 
     def _replace(self, opened: OpenCall, reply: CallReply) -> Any:
-        call = opened.call
-        if reply.source == "recorded" or (reply.source == "pretended" and reply.response):
+        call, is_from_thread = opened.call, reply.source == "thread"
+        if reply.source in ("recorded", "thread") or (
+            reply.source == "pretended" and reply.response
+        ):
             outcome = from_json(Outcome, reply.response)
             self._report(opened, reply, outcome)
             try:
                 self.globals.redo_call(opened, outcome.globals)
-                return end_as(call, outcome)
+                # A thread does not say which of a node's tools took its answers.
+                return call.replay(outcome.value) if is_from_thread else end_as(call, outcome)
             except (Unstorable, UsageError) as cause:
                 self._hold(opened, _held(opened, f"its recording can't be used: {cause}"))
                 self.held = self.first_held

@@ -111,7 +111,9 @@ def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
             _move(host, request)
         case ListThreads():
             with _own_requests():
-                page = _thread_reader(host, request.database).page(request.skip, request.size)
+                page = _thread_reader(host, request).page(
+                    request.skip, request.size, request.wanted
+                )
             host.tell(ThreadsListed(page))
         case CopyThread():
             _copy_thread(host, request)
@@ -242,10 +244,10 @@ def _copy_thread(host: WorkerHost, request: CopyThread) -> None:
         step = StepFinished(
             imported.report, patch.diff_members(before, values), tuple(imported.events)
         )
-        steps.append(CopiedStep(imported.move, step, imported.time))
+        steps.append(CopiedStep(imported.move, step, imported.time, imported.calls))
 
     with _own_requests():
-        _thread_reader(host, request.database).copy(request.thread, keep)
+        _thread_reader(host, request).copy(request.thread, keep)
     host.tell(ThreadCopied(tuple(steps)))
 
 
@@ -254,12 +256,12 @@ def _own_requests() -> Section:
     return Section("http", owns_sockets=True)
 
 
-def _thread_reader(host: WorkerHost, database: str) -> ThreadReader:
+def _thread_reader(host: WorkerHost, request: ListThreads | CopyThread) -> ThreadReader:
     engine = _engine(host)
     if cause := engine.describe().lacks(Capability.IMPORT_THREADS):
         raise UsageError(f"{cause}. Name the graph that made the threads")
     assert isinstance(engine, ReadsThreads), "an engine that can't import says so in its spec"
-    return engine.threads_in(database)
+    return engine.threads_in(request.database, request.headers)
 
 
 def _engine(host: WorkerHost) -> Engine:

@@ -1,5 +1,6 @@
 """Holds an imported case to what plain LangGraph does from scratch."""
 
+import datetime
 import json
 from pathlib import Path
 
@@ -45,6 +46,27 @@ def check_both_threads(project, database) -> None:
     assert (finished["state"], finished["decisions"]) == (resumed["state"], resumed["decisions"])
     replayed = project.report("replay", "2", "--decision", 1, *_as_words(second), status=0)
     assert is_subset(second["outcome"], replayed["state"])
+
+
+def check_finding(project, graph, database) -> None:
+    """`graph` is `flows.CHAT`, with a saver on `database`."""
+
+    def say(thread, text, **metadata):
+        config = {"configurable": {"thread_id": thread}, "metadata": metadata}
+        graph.invoke({"messages": [text]}, config)
+
+    def found(*words):
+        listed = project.report("import", "flow.py", "--from", database, *words, status=0)
+        return [(each["thread"], each["first_message"]) for each in listed]
+
+    say("a", "Where is my Parcel?", user="ada", tier=2)
+    between = datetime.datetime.now(datetime.UTC).isoformat()
+    say("b", "Hello", user="bob", tier=2)
+    say("b", "A parcel is lost")
+    say("c", "Close my account", user="bob", tier=1)
+    assert found("--find", "PARCEL", "--limit", 1, "--page", 2) == [("a", "Where is my Parcel?")]
+    assert found("--since", between, "--where", "tier=2", "--where", "user=bob") == [("b", "Hello")]
+    assert [thread for thread, _ in found("--since", between)] == ["c", "b"]
 
 
 def _as_words(script: dict) -> list[str]:

@@ -4,6 +4,15 @@ from langgraph.types import Command
 
 from tests.importing.service import config
 
+CHAT = """
+    from langgraph.graph import START, MessagesState, StateGraph
+
+    def reply(state):
+        return {"messages": [("ai", f"Ticket {len(state['messages'][-1].text)}")]}
+
+    graph = StateGraph(MessagesState).add_node(reply).add_edge(START, "reply").compile()
+"""
+
 REFUND = """
     import operator
     from dataclasses import dataclass

@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
-from tests.importing.checks import check_both_threads, finish, replay_each_script
-from tests.importing.flows import REFUND
+from tests.importing.checks import check_both_threads, check_finding, finish, replay_each_script
+from tests.importing.flows import CHAT, REFUND
 from tests.importing.postgres import find_binaries, free_port, running_server
 from tests.importing.service import FOLDER, serve_case
 from tests.langgraph_engine.cases import EXPECTED
@@ -62,6 +62,17 @@ async def test_one_thread_resumes_one_replays_and_no_password_is_kept(project, s
     assert PASSWORD not in listed.out + listed.err + project.run("show", "1", status=0).out
     stored = b"".join(file.read_bytes() for file in project.database.parent.iterdir())
     assert (b"shop at 127.0.0.1" in stored, PASSWORD.encode() in stored) == (True, False)
+
+
+@pytest.mark.wide
+def test_threads_are_found(project, server):
+    from langgraph.checkpoint.postgres import PostgresSaver
+
+    execute(server.url("postgres"), "CREATE DATABASE chats")
+    graph = runpy.run_path(str(project.write("flow.py", CHAT)))["graph"]
+    with PostgresSaver.from_conn_string(server.url("chats")) as saver:
+        saver.setup()
+        check_finding(project, graph.copy({"checkpointer": saver}), server.url("chats"))
 
 
 @pytest.mark.wide

@@ -1,6 +1,7 @@
 """Importing from a real `langgraph dev`, on loopback and in an environment of its own."""
 
 import contextlib
+import datetime
 import json
 import os
 import shutil
@@ -24,14 +25,15 @@ pytestmark = pytest.mark.wide
 SERVED = Path(__file__).with_name("served.py")
 GRAPHS = ("refund", "chat", "nested", "votes", "twice", "basket", "counter", "joined")
 KEY = "server-key-5c81f0d2"
+TOKEN = "token-90d1c7e3"
 AUTH = f"""
 from langgraph_sdk import Auth
 
 auth = Auth()
 
 @auth.authenticate
-async def check(headers):
-    if headers.get(b"x-api-key") != b"{KEY}":
+async def check(headers, authorization: str | None):
+    if headers.get(b"x-api-key") != b"{KEY}" and authorization != "Bearer {TOKEN}":
         raise Auth.exceptions.HTTPException(401, "no")
     return "reader"
 """
@@ -152,6 +154,33 @@ def test_what_a_server_does_not_show_is_refused(graph, answers, cause, client, u
     report = project.report("import", f"served.py:{graph}", "--from", url, "--thread", thread)
     assert sorted(each["answer"] for each in report["decisions"]) == answers
     assert cause in project.report("replay", 1, "--decision", 1, "--answer", "x", status=2)["error"]
+
+
+def test_a_server_with_its_own_auth_is_given_a_header(client, url, project, monkeypatch):
+    thread = serve(client, "refund", {"amount": 900})
+    monkeypatch.delenv("LANGGRAPH_API_KEY")
+    source = ("import", "served.py:refund", "--from", url, "--thread", thread)
+    assert "--header 'Authorization: Bearer TOKEN'" in project.refusal(*source)
+    report = project.report(*source, "--header", f"Authorization: Bearer {TOKEN}", status=0)
+    assert report["interrupts"][0]["payload"] == {"amount": 900}
+
+
+def test_threads_are_found_by_text_date_and_metadata(client, url, project):
+    def chat(text, **metadata):
+        thread = client.threads.create(metadata=metadata)["thread_id"]
+        client.runs.wait(thread, "chat", input={"messages": [text]})
+        return thread
+
+    def found(*words):
+        listed = project.report("import", "served.py:chat", "--from", url, *words, status=0)
+        return [(each["thread"], each["first_message"]) for each in listed]
+
+    old = chat("Where is my Parcel?", user="ada", tier=2)
+    between = datetime.datetime.now(datetime.UTC).isoformat()
+    new = chat("Close my account", user="bob", tier=2)
+    assert found("--find", "parcel") == [(old, "Where is my Parcel?")]
+    assert found("--since", between, "--find", "send?") == [(new, "Close my account")]
+    assert found("--where", "tier=2", "--where", "user=ada") == [(old, "Where is my Parcel?")]
 
 
 def test_a_bad_source_is_refused(client, url, project, monkeypatch):

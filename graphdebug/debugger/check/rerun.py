@@ -121,6 +121,8 @@ def _unfinished(end: Checkpoint) -> Finding:
     assert end.failure, "an unfinished step was held or has failed"
     if not end.failure.code:
         return Finding("failed", end.step, one_line(str(end.failure), 400))
+    if end.failure.code == "not_in_thread":
+        return Finding("held", end.step, one_line(str(end.failure), 400))
     what = "model call" if end.failure.code == "no_recording" else "connection"
     text = f"no recording for the {what} of {one_line(end.failure.node)}. Check with --live"
     return Finding("held", end.step, text)

@@ -28,7 +28,6 @@ from graphdebug.debugger.session.listener import Listener, require_trust
 from graphdebug.debugger.targets.environment import environment_of
 from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.store.database import StoreError
-from graphdebug.store.history import History
 from graphdebug.store.model import Ref
 from graphdebug.store.store import Store
 
@@ -70,7 +69,7 @@ class Exporter:
         self._from_step = from_step
         self._named: set[Ref] = set()
         self._trial: asyncio.Task[ExportedTest] | None = None
-        self._copies: dict[int, tuple[History, Launch, dict[str, str]]] = {}
+        self._copies: dict[int, tuple[Store, Launch, dict[str, str]]] = {}
         self._closing = contextlib.AsyncExitStack()
         self.was_stopped = False
 
@@ -172,12 +171,13 @@ class Exporter:
         self, ref: Ref, allowed: tuple[str, ...]
     ) -> tuple[ExportedTest, list[str]] | None:
         try:
-            history, launch, credentials = await self._without_credentials(ref.run)
+            copy, launch, credentials = await self._without_credentials(ref.run)
             environment = environment_of(launch)
-            variables = provider_variables(environment, await history.calls(ref.branch))
+            calls = await copy.history(ref.run).calls(ref.branch)
+            variables = provider_variables(environment, calls)
             options = Options(replace(TEST_POLICY, allowed=allowed), credentials=credentials)
             self._trial = asyncio.create_task(
-                exported_test_of(history, ref.branch, launch, variables, self._from_step, options)
+                exported_test_of(copy, ref, launch, variables, self._from_step, options)
             )
             return await self._trial, variables
         except asyncio.CancelledError:
@@ -190,7 +190,7 @@ class Exporter:
             self._skip(ref, error.message, error.traceback)
         return None
 
-    async def _without_credentials(self, number: int) -> tuple[History, Launch, dict[str, str]]:
+    async def _without_credentials(self, number: int) -> tuple[Store, Launch, dict[str, str]]:
         """Copies a run, and masks the credentials that were stored before they were known."""
         if number not in self._copies:
             launch = (await self._store.run(number)).launch
@@ -199,7 +199,7 @@ class Exporter:
             launch = credentials.mask_launch(launch)
             copy = await self._closing.enter_async_context(await self._store.copy_in_memory(number))
             await copy.rewrite(number, credentials.mask_stored)
-            self._copies[number] = copy.history(number), launch, credentials.kept
+            self._copies[number] = copy, launch, credentials.kept
         return self._copies[number]
 
     async def _warn_of_look_alikes(self, tests: dict[Ref, ExportedTest]) -> None:

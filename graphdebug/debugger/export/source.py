@@ -182,14 +182,8 @@ def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
 
 def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> Iterator[str]:
     yield f"def test_{name}():"
-    for node in dict.fromkeys(each.node for each in test.recording.calls if each.is_loose):
-        remark = f"The prompt of {quoted(node)} differs between runs, so its reply is matched by"
-        lead = f"{INDENT}# "
-        yield from textwrap.wrap(
-            f"{remark} node and occurrence.", WIDTH, initial_indent=lead, subsequent_indent=lead
-        )
-    for stub in test.recorded_stubs:
-        lead, remark = f"{INDENT}# ", f"A stub in its recording: {describe_stub(stub)}"
+    lead = f"{INDENT}# "
+    for remark in _remarks(test):
         yield from textwrap.wrap(remark, WIDTH, initial_indent=lead, subsequent_indent=lead)
     first, *rest = test.test_steps
     settings = [*_steps(first), *_run_options(test.options, constants)]
@@ -216,6 +210,21 @@ def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> It
         return
     for condition in test.launch.conditions:
         yield from call(2, "run.expect_true(", [("", condition)])
+
+
+def _remarks(test: ExportedTest) -> Iterator[str]:
+    if "" in test.from_thread:
+        yield (
+            "Model replies come from an imported thread, which holds no prompts. They are matched"
+            " by the prompts that the code made when this test was exported."
+        )
+    if tools := [quoted(name) for name in test.from_thread if name]:
+        yield f"Results of {listing(tools)} come from an imported thread, as stubs."
+    for node in dict.fromkeys(each.node for each in test.recording.calls if each.is_loose):
+        remark = f"The prompt of {quoted(node)} differs between runs, so its reply is matched by"
+        yield f"{remark} node and occurrence."
+    for stub in test.recorded_stubs:
+        yield f"A stub in its recording: {describe_stub(stub)}"
 
 
 def _move(test_step: TestStep, constants: Constants) -> Iterator[str]:

@@ -18,6 +18,7 @@ from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.export.expectations import PatternMaker, shortened, wildcards_in
 from graphdebug.debugger.export.stubs import with_stubs_of
+from graphdebug.debugger.export.threads import imported_part, replay_thread, with_results_as_stubs
 from graphdebug.debugger.forms import form_for, label_of
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.playback.parts import addition
@@ -31,11 +32,13 @@ from graphdebug.debugger.queries.writes import pinned, writes_in
 from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.replay.divergence import write_divergences
 from graphdebug.debugger.replay.replayer import Replay, Replayer
+from graphdebug.debugger.replay.thread_cassette import NOT_HELD
 from graphdebug.debugger.replay.trace import Segment, Trace
 from graphdebug.debugger.session.conditions import Breach, breaches
 from graphdebug.debugger.targets.targets import resolve_target
 from graphdebug.store.history import History
-from graphdebug.store.model import StoredCall
+from graphdebug.store.model import Ref, StoredCall
+from graphdebug.store.store import Store
 
 _CLOCK_TICK = 1.0
 _SHORT_VALUE = 80
@@ -72,6 +75,8 @@ class ExportedTest:
     """Those that it connects to, though it writes nothing there."""
     broken: list[Breach] = field(default_factory=list)
     """The run's conditions that the stored branch breaks. Its test fails until that is fixed."""
+    from_thread: list[str] = field(default_factory=list)
+    """The tools whose results come from an imported thread, and "" if a model's replies do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,15 +92,20 @@ class _Run:
 
 
 async def exported_test_of(
-    history: History,
-    branch: int,
+    copy: Store,
+    ref: Ref,
     launch: Launch,
     variables: list[str],
     from_step: int | None,
     options: Options,
 ) -> ExportedTest:
-    """Returns the test for a branch. Raises UsageError if it would not make a reliable one."""
+    """Returns the test for a branch. Raises UsageError if it would not make a reliable one.
+
+    `copy` has the run in memory, and may get another branch.
+    """
+    history, branch = copy.history(ref.run), ref.branch
     recording = await (await Trace.read(history, branch, from_step)).with_details(history, branch)
+    recording = await _with_requests(recording, copy, ref, options)
     if recording.start:
         recording = dataclasses.replace(recording, start=portable_start(recording.start))
     segments, start = recording.segments, recording.start
@@ -105,7 +115,10 @@ async def exported_test_of(
     shown = [[segment.state, segment.end.interrupts] for segment in segments]
     if launch.session[:8] not in repr([shown, start, recording.calls]):
         launch = dataclasses.replace(launch, session="")
+    graph = await history.graph(segments[-1].end.code)
+    from_thread = list(dict.fromkeys(c.name for c in recording.calls if c.source == "thread"))
     options, recorded_stubs = with_stubs_of(recording, options)
+    options, results = with_results_as_stubs(recording, graph, options)
     stored = first = _Run(segments, dict(enumerate(recording.calls)), recording.period)
     second = await _run_again(recording, stored, launch, variables, options)
     if _versions_in(segments) != _versions_in(second.segments):
@@ -139,9 +152,10 @@ async def exported_test_of(
         test_steps,
         recording,
         options,
-        recorded_stubs,
+        [*recorded_stubs, *results],
         second.servers,
         broken,
+        from_thread,
     )
 
 
@@ -178,6 +192,17 @@ def holds_for(test: ExportedTest, segments: list[Segment]) -> bool:
                 return False
             before = state
     return True
+
+
+async def _with_requests(recording: Trace, copy: Store, ref: Ref, options: Options) -> Trace:
+    """A test matches a call by its request, which an imported thread does not hold."""
+    own = [call for call in recording.calls if not call.thread_point]
+    if len(own) == len(recording.calls):
+        return recording
+    imported = imported_part(recording)
+    replay, calls = await replay_thread(copy, ref, imported, options)
+    _check_goes_alike(imported, replay)
+    return dataclasses.replace(recording, calls=[*calls, *own])
 
 
 async def _run_again(
@@ -243,7 +268,12 @@ def _check_goes_alike(stored: Trace, replay: Replay) -> None:
                 f" To let it really write, in each test run too, add --allow {held.name}"
             )
         if (failure := new.end.failure) and not old.end.failure:
-            raise UsageError(f"run again, it fails at {one_line(str(failure))}")
+            if failure.code == "no_recording" and imported_part(stored).segments:
+                raise UsageError(
+                    f"a call of {one_line(failure.node)} has no recording: {NOT_HELD}."
+                    " Replay with --live, and export that branch"
+                )
+            raise UsageError(f"run again, it fails at {one_line(str(failure), 400)}")
         if not old.goes_like(new):
             raise UsageError(f"run again, it goes {new.describe()}, where it went {old.describe()}")
     if replay.stop.reason == "misfit":

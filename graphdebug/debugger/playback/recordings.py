@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from graphdebug.core.boundary import NOT_KEPT
-from graphdebug.core.calls import STAND_IN, is_named
+from graphdebug.core.calls import STAND_IN, Source, is_named
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import MAX_DEPTH
@@ -29,6 +29,11 @@ _MAX_NESTING = 4 * MAX_DEPTH
 """A value's stored form is nested more deeply than the value."""
 _NEEDED_KEY = {"http": "status", "process": "status", "chance": "value", "mail": "refused"}
 _NEEDED_KEY |= dict.fromkeys(("model", "tool", "node"), "ending")
+_FLAGS: dict[Source, str] = {
+    "stub": "is_stub",
+    "pretended": "is_pretended",
+    "thread": "is_from_thread",
+}
 
 
 @dataclass(slots=True)
@@ -140,9 +145,11 @@ def _call_json(call: StoredCall) -> dict[str, Json]:
         data["match"] = "occurrence" if call.is_loose else "prompt"
     else:
         data |= {"type": call.type, "name": call.name}
-        flags = {"is_stub": call.source == "stub", "is_pretended": call.source == "pretended"}
-        data |= {name: True for name, is_set in (flags | {"writes": call.writes}).items() if is_set}
+        data |= {"writes": True} if call.writes else {}
         data |= {"code": call.code} if call.code else {}
+    # A model's stub is recorded as the response that it became.
+    if call.source in _FLAGS and (call.type, call.source) != ("model", "stub"):
+        data[_FLAGS[call.source]] = True
     return data | {"request": call.request, "response": call.response}
 
 
@@ -170,6 +177,8 @@ def _has_response(call: dict[str, Json]) -> bool:
     response, type_ = call["response"], call.get("type", "model")
     if not (isinstance(response, dict) and response):
         return False
+    if type_ == "model" and call.get(_FLAGS["thread"]):
+        return {"content", "tool_calls", "message"} <= response.keys()
     if type_ == "model" and call["request"]["api"] != STAND_IN:
         return "content_type" in response and any(map(response.get, ("json", "lines", "events")))
     return NOT_KEPT in response or type_ not in _NEEDED_KEY or _NEEDED_KEY[type_] in response
@@ -187,11 +196,7 @@ def _read_call(data: dict[str, Json]) -> StoredCall:
         response=data["response"],
         type=data.get("type", "model"),
         name=data.get("name", ""),
-        source="stub"
-        if data.get("is_stub")
-        else "pretended"
-        if data.get("is_pretended")
-        else "live",
+        source=next((source for source, flag in _FLAGS.items() if data.get(flag)), "live"),
         is_loose=data.get("match") == "occurrence",
         writes=data.get("writes", False),
         code=data.get("code", ""),

@@ -83,6 +83,8 @@ def numbered(calls: list[ListedCall], number: int, ref: Ref) -> ListedCall:
 
 def request_and_reply(call: ListedCall, stored: StoredCall | None) -> dict[str, Json]:
     match event := call.event:
+        case ModelEvent(origin="thread", request=None):
+            return {"request": None, "reply": event.reply, "error": None}
         case ModelEvent():
             request = event.request or {"messages": event.messages}
             return {"request": request, "reply": event.reply, "error": event.error}

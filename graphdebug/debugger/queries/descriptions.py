@@ -275,7 +275,7 @@ def _model_call(event: ModelEvent, width: int) -> str:
         "[other time or id]" if event.approximate else "",
         f"[edited {listing(event.edited)}]" if "system" in event.edited else "",
         event.model if event.model != STAND_IN else "",
-        duration(event.ms),
+        duration(event.ms) if event.origin != "thread" else "",
         plural(event.total_tokens, "token") if event.total_tokens else "",
     ]
     reply = event.reply or {}

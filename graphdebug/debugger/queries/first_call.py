@@ -85,7 +85,7 @@ def _order(found: DifferingCall) -> tuple[int, int]:
 
 def _difference(left: ListedCall | None, right: ListedCall | None) -> DifferingCall | None:
     ones, others = _parts(left), _parts(right)
-    part = next((part for part in ones if ones[part] != others.get(part)), None)
+    part = next((part for part in ones if ones[part] != others.get(part, ones[part])), None)
     return DifferingCall(left, right, part, (ones[part], others.get(part, ""))) if part else None
 
 
@@ -93,6 +93,8 @@ def _parts(call: ListedCall | None) -> dict[Part, str]:
     if call is None:
         return {"call": ""}
     match event := call.event:
+        case ModelEvent(origin="thread", request=None):
+            return {"call": "model", "reply": _said(event.reply)}
         case ModelEvent():
             settings = {k: v for k, v in (event.request or {}).items() if k not in _NOT_SETTINGS}
             return {

@@ -53,6 +53,7 @@ def masked(message: WorkerMessage, credentials: Credentials) -> WorkerMessage:
                     convert(each.move, credentials.to_stored),
                     _masked_step(each.step, credentials),
                     each.time,
+                    tuple(convert(call, credentials.to_stored) for call in each.calls),
                 )
                 for each in message.steps
             )

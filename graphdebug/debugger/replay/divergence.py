@@ -134,7 +134,7 @@ def _other_failure(then: Checkpoint, now: Checkpoint, tolerance: Tolerance) -> s
     if then.failure and tolerance.matches(str(then.failure), str(now.failure)):
         return ""
     if now.failure.code:
-        what = "model call" if now.failure.code == "no_recording" else "request"
+        what = "request" if now.failure.code == "offline" else "model call"
         return f"it is held at a {what} of {one_line(now.failure.node)} that has no recording"
     return one_line(f"it now fails in {now.failure}", 400)
 
@@ -281,7 +281,8 @@ def _calls_in(segment: Segment) -> list[StoredCall]:
     calls = [
         call
         for call in segment.calls
-        if call.type == "tool"
+        # A thread has the arguments that the model gave, which a middleware may have changed.
+        if (call.type == "tool" and not call.thread_point)
         or (call.type == "http" and not call.writes)
         or (call.type == "model" and call.request["api"] != STAND_IN)
     ]
@@ -291,7 +292,7 @@ def _calls_in(segment: Segment) -> list[StoredCall]:
         if isinstance(event, ModelEvent) and event.model == STAND_IN:
             messages = [{"content": each["content"]} for each in event.messages]
             calls.append(StoredCall(*place, {"messages": messages}, step=step))
-        elif isinstance(event, ToolEvent):
+        elif isinstance(event, ToolEvent) and event.origin != "thread":
             call = StoredCall(*place, event.args, type="tool", name=event.name, step=step)
             calls += [] if _key_of(call) in recorded else [call]
     return calls

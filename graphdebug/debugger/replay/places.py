@@ -21,6 +21,10 @@ class Miss(NamedTuple):
     """The recording that was due at that place."""
     tolerance: Tolerance | None = None
     """What their requests were compared with. Its `differences` say how they differ."""
+    reason: str = ""
+    """Why an imported thread has no reply for it."""
+    is_fatal: bool = False
+    """True if it shows that its node was given a reply that may be another call's."""
 
 
 class Place(NamedTuple):

@@ -89,7 +89,7 @@ class CallRecorder:
 
     def count(self, event: ModelEvent) -> None:
         if event.error is None and event.origin != "stub":
-            self.counts["recorded" if event.origin == "recorded" else "live"] += 1
+            self.counts["recorded" if event.origin in ("recorded", "thread") else "live"] += 1
 
     def finish(self, finished: CallFinished, code: str = "") -> None:
         """Keeps a call's response, to be stored with the running step."""

@@ -4,17 +4,20 @@ import asyncio
 import dataclasses
 import os
 import re
+from collections.abc import Mapping
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.protocol import CopyThread, ListThreads, Request, ThreadCopied, ThreadsListed
-from graphdebug.core.saved_threads import ThreadPage
+from graphdebug.core.saved_threads import ThreadFilter, ThreadPage
 from graphdebug.debugger.options import Options
+from graphdebug.debugger.queries.own_code import OwnCode
 from graphdebug.debugger.remote.connection import Expected, WorkerConnection, WorkerGone
 from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.thread_calls import ThreadCalls
 from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
@@ -24,10 +27,19 @@ _KEYWORDS = re.compile(r"(^|\s)(host|dbname|user|password|service)\s*=")
 
 
 async def list_threads(
-    launch: Launch, database: str, page: int, size: int, options: Options, listener: Listener
+    launch: Launch,
+    database: str,
+    page: int,
+    size: int,
+    options: Options,
+    listener: Listener,
+    wanted: ThreadFilter,
+    headers: Mapping[str, str] | None = None,
 ) -> ThreadPage:
     """Returns a page of threads, counted from 1. Paused threads come first, and then the newest."""
-    request = ListThreads(_address_of(database), (page - 1) * size, size)
+    request = ListThreads(
+        _address_of(database), (page - 1) * size, size, wanted, _for_server(database, headers)
+    )
     async with await Store.open(None) as store:
         session = Session(store, launch, options, listener)
         _, listed = await _ask_worker(session, request, ThreadsListed)
@@ -35,24 +47,33 @@ async def list_threads(
 
 
 async def import_thread(
-    store: Store, launch: Launch, database: str, thread: str, options: Options, listener: Listener
+    store: Store,
+    launch: Launch,
+    database: str,
+    thread: str,
+    options: Options,
+    listener: Listener,
+    headers: Mapping[str, str] | None = None,
 ) -> Ref:
     # The graph sees the id that it saw when it made the thread.
     launch = dataclasses.replace(launch, session=thread)
     if database.startswith(_SERVER) and launch.mode == "auto":
         launch = dataclasses.replace(launch, mode="async")
-    request = CopyThread(_address_of(database), thread)
+    request = CopyThread(_address_of(database), thread, _for_server(database, headers))
     session = Session(store, launch, options, listener)
     worker, copied = await _ask_worker(session, request, ThreadCopied)
     credentials = session.credentials
     launch = store.sealed(credentials.mask_launch(launch))
     journal, writer = Journal(CallRecorder(), Listener()), store.writer()
     head: LoadedCheckpoint | None = None
+    thread_calls = ThreadCalls(OwnCode(worker.graph, worker.sources.code, worker.sources.files))
     try:
         for each in copied.steps:
-            for event in each.step.events:
+            made = thread_calls.after(head, each.calls) if head else []
+            for event in (*(event for _, event in made), *each.step.events):
                 journal.add(event)
             new = journal.close_step(each.step, each.move, head, worker, each.time)
+            new.calls = [call for call, _ in made]
             if head:
                 head = await writer.append(head.checkpoint.branch, head, new, fork=False)
             else:
@@ -81,6 +102,12 @@ async def _ask_worker(
         raise
     finally:
         await worker.close()
+
+
+def _for_server(database: str, headers: Mapping[str, str] | None) -> dict[str, str]:
+    if headers and not database.startswith(_SERVER):
+        raise UsageError("--header is for a server. Leave it out, or give --from an http(s):// URL")
+    return dict(headers or {})
 
 
 def _address_of(database: str) -> str:

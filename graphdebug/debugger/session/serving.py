@@ -203,6 +203,8 @@ class CallServer:
             return outcome.ending != "unstorable"
         if self._setting.policy.records_lines and not question.started.effect:
             return False
+        if recording.source == "thread":
+            return True
         if question.started.effect and not outcome.writes:
             return False  # It did not write then, and its recording would hide that it does now.
         is_tool = recording.type == "tool"
@@ -305,6 +307,10 @@ class CallServer:
             return CallReply(call.id, changes=call.changes)
         case = await self._case_of(question, tries)
         action = self._setting.policy.decide(case)
+        miss = question.found if call.type == "model" else None
+        if isinstance(miss, Miss) and miss.reason and (miss.is_fatal or action is Action.REFUSE):
+            refusal = f"no recording: {miss.reason}. To ask the model, replay with --live"
+            return CallReply(call.id, refusal=refusal, code="not_in_thread")
         if action is Action.ASK:
             if isinstance(chosen := await self._ask(question), CallReply):
                 return chosen
@@ -348,7 +354,12 @@ class CallServer:
             response = response | {"unrecorded": True}  # Its I/O went with the earlier try.
         elif case.access == "write":
             self.io.note_skipped(call.name)
-        source: Source = "pretended" if recording.source == "pretended" else "recorded"
+        if recording.source == "thread" and call.type == "tool":
+            # So that a test still runs the tool up to its question.
+            response = response | {"answers": list(question.started.answers)}
+        source: Source = (
+            recording.source if recording.source in ("pretended", "thread") else "recorded"
+        )
         return CallReply(
             call.id, response, source=source, changes=call.changes, is_approximate=is_approximate
         )

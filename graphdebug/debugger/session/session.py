@@ -52,11 +52,11 @@ from graphdebug.debugger.remote.connection import Handlers, WorkerConnection, Wo
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.kernel import why_missing
 from graphdebug.debugger.remote.masking import convert
-from graphdebug.debugger.replay.cassette import RunCassette
 from graphdebug.debugger.replay.io_cassette import stored_call
 from graphdebug.debugger.replay.places import Place
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.replay.script_past import ScriptPast
+from graphdebug.debugger.replay.thread_cassette import ThreadCassette
 from graphdebug.debugger.session.calls import CallRecorder, StepEnd
 from graphdebug.debugger.session.holds import HoldWatch
 from graphdebug.debugger.session.intents import Intents
@@ -87,7 +87,10 @@ class Session:
         self.last_calls: list[StoredCall] = []
         """The calls that began in the head's step, without their responses."""
         self.recorder = CallRecorder()
-        self._intents, self._cassette = Intents(self._branch_to_write), RunCassette(self.tolerance)
+        self._intents = Intents(self._branch_to_write)
+        self._cassette = ThreadCassette(
+            self.tolerance, lambda: self._code, lambda: self.recorder.begun
+        )
         cassette = options.cassette or self._cassette
         self._journal = Journal(self.recorder, listener)
         self.supplied = self._journal.supplied

@@ -13,6 +13,8 @@ from graphdebug.core.events import CustomEvent, TokenEvent, ToolEvent
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host, TaskLocation
+from graphdebug.engines.langgraph.tasks import TrackedTask
+from graphdebug.engines.langgraph.thread_replies import restore_reply
 from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.plain import plain
 
@@ -20,8 +22,13 @@ from graphdebug.engines.support.plain import plain
 class Callbacks(BaseCallbackHandler):
     run_inline = True
 
-    def __init__(self, host: Host, locate: Callable[[], TaskLocation | None]) -> None:
-        self._host, self._locate = host, locate
+    def __init__(
+        self,
+        host: Host,
+        locate: Callable[[], TaskLocation | None],
+        current_task: Callable[[], TrackedTask | None] = lambda: None,
+    ) -> None:
+        self._host, self._locate, self._current_task = host, locate, current_task
         self._tools: dict[UUID, tuple[float, str, Json]] = {}
 
     @property
@@ -35,6 +42,10 @@ class Callbacks(BaseCallbackHandler):
     def on_llm_new_token(self, token: Any, **_: Any) -> None:
         if text := content_text(token):
             self._host.emit(TokenEvent(self._node(), text))
+
+    def on_llm_end(self, response: Any, **_: Any) -> None:
+        if (task := self._current_task()) and task.thread_reply:
+            restore_reply(task, response)
 
     def on_custom_event(self, name: str, data: Any, **_: Any) -> None:
         self._host.emit(CustomEvent(self._node(), {name: plain(data)}))

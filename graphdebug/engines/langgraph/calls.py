@@ -43,6 +43,10 @@ class TaskCall(Call):
     def stub(self, value: Json) -> Any:
         return value
 
+    def expect_reply(self, stored: Json) -> None:
+        if self._task:
+            self._task.thread_reply = stored
+
     def answers(self) -> Sequence[Any]:
         return self._answers
 

@@ -139,11 +139,11 @@ class LangGraphEngine:
     def locate(self) -> TaskLocation | None:
         return self._graph_call.locate() if self._graph_call else None
 
-    def threads_in(self, database: str) -> ThreadReader:
+    def threads_in(self, database: str, headers: dict[str, str]) -> ThreadReader:
         with FRAMEWORK.importing():  # Few commands need it, so it is imported late.
             from graphdebug.engines.langgraph.importing import SavedThreads
 
-        return SavedThreads(database, self._structure)
+        return SavedThreads(database, headers, self._structure)
 
     @property
     def _mode(self) -> modes.Mode:
@@ -205,7 +205,7 @@ class LangGraphEngine:
         # In LangGraph 1.0, a call's callbacks replace those that the graph was given.
         own = dict(self._graph.config or {})
         callbacks: Any = [{"callbacks": own.pop("callbacks", None)}]
-        callbacks += [{"callbacks": [Callbacks(self._host, graph_call.locate)]}]
+        callbacks += [{"callbacks": [Callbacks(self._host, graph_call.locate, self._current_task)]}]
         name = self._server.name_for(self._graph)
         graph = self._graph.copy(
             {"checkpointer": self._saver(), "store": self._store, "name": name, "config": own}

@@ -36,6 +36,7 @@ from graphdebug.engines.langgraph.tasks import (
     number_called_task,
     number_sent_tasks,
 )
+from graphdebug.engines.langgraph.thread_replies import doubt_about_reply
 from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
 from graphdebug.engines.support.failures import failure_of, message_of
 from graphdebug.engines.support.loop import run_on_loop, shared_loop
@@ -85,6 +86,9 @@ class GraphCall:
 
     def current_task(self) -> TrackedTask | None:
         return self._tasks.get(private.current_task_id() or "")
+
+    def location_of(self, task_id: str) -> TaskLocation:
+        return self._tasks[task_id].location
 
     def run_node(self, task_id: str, run: Callable[[], Any], is_async: bool) -> Any:
         task = self._tasks.get(task_id)
@@ -352,6 +356,8 @@ class GraphCall:
         else:
             self._finished.append(task.location.node)
             self._lanes.append(task.lane)
+            if task.thread_reply and (doubt := doubt_about_reply(task)):
+                self._host.emit(doubt)
             self._host.emit(task.finished_event(graph_state.types))
 
     def _record_writes(self) -> None:

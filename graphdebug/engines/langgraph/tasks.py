@@ -46,6 +46,8 @@ class TrackedTask:
     """Names its latest group of `@task` calls that overlap."""
     graph_callers: dict[object, int] = field(default_factory=dict)
     """A number for each thread or asyncio task on which its code has called a graph."""
+    thread_reply: Json = None
+    """The encoded message of an imported thread that its model call has been given."""
 
     @classmethod
     def of(

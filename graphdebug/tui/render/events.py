@@ -26,6 +26,7 @@ _ORIGINS = {
     "live": "live",
     "recorded": "recorded: another branch got this reply, and no request was sent",
     "stub": "stub: you gave this reply, and no request was sent",
+    "thread": "thread: the imported thread holds this reply, but not the request that got it",
     "stand-in": "stand-in: made by rules, not by a model",
 }
 
@@ -40,7 +41,7 @@ def event_lines(event: Event, previous: ModelEvent | None = None) -> list[Text]:
         "model": event.model,
         "origin": _ORIGINS[event.origin],
         "edited": listing(event.edited) if event.edited else "",
-        "time": duration(event.ms),
+        "time": duration(event.ms) if event.origin != "thread" else "",
         "tokens": ", ".join(f"{count} {side}" for side, count in (event.tokens or {}).items()),
         "url": event.url,
         "error": event.error,

@@ -73,7 +73,7 @@ def _result_heading(entry: Entry, event: ToolEvent | ModelEvent | None) -> Text:
     return Text.assemble(
         _call(entry.call or {"name": tool_name(entry)}),
         ("  ✗ failed", "bold red") if is_failed else ("  ✓", "green"),
-        (f" {duration(event.ms)}" if event else "", "dim"),
+        (f" {duration(event.ms)}" if event and event.origin != "thread" else "", "dim"),
     )
 
 

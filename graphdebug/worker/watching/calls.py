@@ -23,6 +23,7 @@ from graphdebug.worker.watching.bodies import (
 from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.edits import changed, response_with
 from graphdebug.worker.watching.effects import Effects
+from graphdebug.worker.watching.open_calls import open_call
 from graphdebug.worker.watching.requests import ModelRequest, model_request
 from graphdebug.worker.watching.sink import CallSink, ScriptCall
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
@@ -77,7 +78,8 @@ class ModelCall:
         if self._step and not self._reply.id:
             self._step.end_as_past()
         else:
-            self._report(self._read(response), self._recording)
+            kept = self._reply.response if self._reply.source == "thread" else self._recording
+            self._report(self._read(response), kept)
         if self._request.takes_either_form:
             return in_form_asked(response, self._request.body)
         return response
@@ -133,8 +135,10 @@ class ModelCall:
             self.replacement = changed(sent, self._request, reply.changes)
             self._request = model_request(self.replacement) or self._request
         self._recording = reply.response
-        if reply.source == "stub":
+        if reply.source in ("stub", "thread"):
             self._recording = to_recording(response_with(reply.response, self._request))
+        if reply.source == "thread" and (opened := open_call()):
+            opened.call.expect_reply(reply.response["message"])
 
     def _read(self, response: HttpResponse) -> ParsedReply:
         try:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from graphdebug.core.saved_threads import ThreadPage
+from graphdebug.core.saved_threads import ThreadFilter, ThreadPage
 from graphdebug.engines.langgraph.importing.database import ThreadSource
 from graphdebug.engines.langgraph.importing.player import ThreadPlayer
 from graphdebug.engines.langgraph.importing.postgres import open_postgres
@@ -15,12 +15,12 @@ from graphdebug.engines.saved_threads import ImportedCheckpoint
 
 
 class SavedThreads:
-    def __init__(self, address: str, structure: Structure) -> None:
-        self._address, self._structure = address, structure
+    def __init__(self, address: str, headers: dict[str, str], structure: Structure) -> None:
+        self._address, self._headers, self._structure = address, headers, structure
 
-    def page(self, skip: int, size: int) -> ThreadPage:
+    def page(self, skip: int, size: int, wanted: ThreadFilter) -> ThreadPage:
         with self._open() as database:
-            return database.page(self._structure.graphs[""], skip, size)
+            return database.page(self._structure.graphs[""], skip, size, wanted)
 
     def copy(self, thread: str, keep: Callable[[ImportedCheckpoint], None]) -> None:
         with self._open() as database:
@@ -30,5 +30,5 @@ class SavedThreads:
         if self._address.startswith(("http://", "https://")):
             from graphdebug.engines.langgraph.importing.server_api import open_server
 
-            return open_server(self._address)
+            return open_server(self._address, self._headers)
         return (open_sqlite if os.path.isabs(self._address) else open_postgres)(self._address)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Protocol
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.saved_threads import ThreadPage
+from graphdebug.core.saved_threads import ThreadFilter, ThreadPage
 from graphdebug.core.text import one_line
-from graphdebug.engines.langgraph.importing.listing import page_of
+from graphdebug.engines.langgraph.importing.finding import has_metadata
+from graphdebug.engines.langgraph.importing.listing import newest_checkpoints, page_of
 from graphdebug.engines.langgraph.importing.steps import SavedStep
 
 # The server's tables have `uuid` ids, where the savers' own have text.
@@ -36,7 +37,7 @@ class ThreadSource(Protocol):
     def notices(self) -> Sequence[str]:
         """What the user should know of the thread that `index` has read."""
 
-    def page(self, graph: Any, skip: int, size: int) -> ThreadPage: ...
+    def page(self, graph: Any, skip: int, size: int, wanted: ThreadFilter) -> ThreadPage: ...
 
     def index(self, thread: str) -> list[CheckpointRow]:
         """Returns a thread's checkpoints in every namespace. Call it before `step`."""
@@ -54,11 +55,17 @@ class SaverDatabase:
     writes_table: str
     notices: Sequence[str] = ()
 
-    def page(self, graph: Any, skip: int, size: int) -> ThreadPage:
+    def page(self, graph: Any, skip: int, size: int, wanted: ThreadFilter) -> ThreadPage:
         def root_step(thread: str, checkpoint_id: str) -> SavedStep:
             return self.step(graph, thread, "", checkpoint_id)
 
-        return page_of(self.rows, self.writes_table, root_step, skip, size)
+        def is_tagged(thread: str) -> bool:
+            # Each call of the graph brings its own metadata, and a later one may leave it out.
+            return any(has_metadata(row.metadata, wanted) for row in self.index(thread))
+
+        rows = newest_checkpoints(self.rows, self.writes_table, wanted.since)
+        tagged = (row for row in rows if not wanted.metadata or is_tagged(row.thread))
+        return page_of(tagged, root_step, skip, size, wanted)
 
     def index(self, thread: str) -> list[CheckpointRow]:
         return [

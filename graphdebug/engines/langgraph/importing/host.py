@@ -8,6 +8,7 @@ from graphdebug.core.checkpoints import Change, CheckpointValues, Kind, StepRepo
 from graphdebug.core.events import Event, NodeEvent, NoticeEvent
 from graphdebug.core.moves import Continue, Edit, Move
 from graphdebug.core.patch import changed_keys
+from graphdebug.core.saved_threads import SavedCall
 from graphdebug.core.values import Json
 from graphdebug.engines.calls import Call
 from graphdebug.engines.langgraph.importing.stacks import stack_of
@@ -28,6 +29,7 @@ class ImportHost:
         self.gaps: dict[str, str] = {}
         """The `gap` of each running graph's step, by its namespace."""
         self.events: list[Event] = []
+        self.calls: list[SavedCall] = []
         self.last: StepReport | None = None
         self._snapshot, self._structure, self._keep = snapshot, structure, keep
         self._state: dict[str, Json] = {}
@@ -90,7 +92,8 @@ class ImportHost:
         refusal = {"refusal": self._refusal} if self._refusal else {}
         values = dataclasses.replace(values, snapshot=self._snapshot.to_json() | refusal)
         events, self.events, self.last, self._state = self.events, [], report, values.state
-        self._keep(ImportedCheckpoint(move, report, values, events, self.time))
+        calls, self.calls = tuple(self.calls), []
+        self._keep(ImportedCheckpoint(move, report, values, events, self.time, calls))
 
 
 def refusal_for(cause: str) -> str:

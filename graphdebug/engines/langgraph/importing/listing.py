@@ -1,18 +1,21 @@
-"""Lists a page of a database's threads. SQL sorts them, and only that page's values are read."""
+"""Lists a page of a database's threads. SQL sorts them, and only a search reads other pages."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from graphdebug.core.checkpoints import Status
 from graphdebug.core.errors import UsageError
-from graphdebug.core.saved_threads import ThreadPage, ThreadSummary
+from graphdebug.core.saved_threads import ThreadFilter, ThreadPage, ThreadSummary
+from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
+from graphdebug.engines.langgraph.importing.finding import first_message, has_text, window
 from graphdebug.engines.langgraph.importing.steps import SavedStep
 from graphdebug.engines.support.plain import plain
 
-_MAX_ROWS = 2**62
+_UUID_EPOCH = 0x01B21DD213814000
+"""The start of 1970, in the ticks of 100 ns that a UUID counts."""
 # Checkpoint ids sort by time. A task that asked and then raised has both writes.
-_PAGE = """
+_THREADS = """
     SELECT CAST(thread_id AS TEXT), newest, EXISTS (
         SELECT 1 FROM {writes} w
         WHERE w.thread_id = t.thread_id AND w.checkpoint_ns = ''
@@ -25,32 +28,74 @@ _PAGE = """
         SELECT thread_id, max(CAST(checkpoint_id AS TEXT)) AS newest FROM checkpoints
         WHERE checkpoint_ns = '' GROUP BY thread_id
     ) t
-    ORDER BY is_paused DESC, newest DESC, 1 LIMIT ? OFFSET ?"""
+    WHERE newest >= ? ORDER BY is_paused DESC, newest DESC, 1"""
 
 
 ReadStep = Callable[[str, str], SavedStep]
 """Reads a root checkpoint, given its thread and its id."""
 
 
-def page_of(
-    select: Callable[..., list[Any]], writes_table: str, read: ReadStep, skip: int, size: int
-) -> ThreadPage:
-    query = _PAGE.format(writes=writes_table)
+class Newest(NamedTuple):
+    """A thread's last checkpoint."""
+
+    thread: str
+    id: str
+    is_paused: bool
+
+
+def newest_checkpoints(
+    select: Callable[..., list[Any]], writes_table: str, since: float | None
+) -> Iterator[Newest]:
+    query = _THREADS.format(writes=writes_table)
     channels = (private.INTERRUPT, private.INTERRUPT, private.RESUME)
-    rows = select(query, *channels, min(size + 1, _MAX_ROWS), min(skip, _MAX_ROWS))
-    return ThreadPage(tuple(_summary(read, *row) for row in rows[:size]), len(rows) > size)
+    return map(Newest._make, select(query, *channels, _first_id_at(since)))
 
 
-def _summary(read: ReadStep, thread: str, newest: str, is_paused: bool) -> ThreadSummary:
+def page_of(
+    rows: Iterator[Newest], read: ReadStep, skip: int, size: int, wanted: ThreadFilter
+) -> ThreadPage:
+    unsearched: list[str] = []
+
+    def is_found(row: Newest) -> bool:
+        summary, values = _summary(read, row)
+        if has_text([row.thread, values, list(summary.payloads)], wanted):
+            return True
+        if summary.problem:
+            unsearched.append(row.thread)
+        return False
+
+    found = window(filter(is_found, rows) if wanted.text else rows, skip, size + 1)
+    summaries = tuple(_summary(read, row)[0] for row in found[:size])
+    return ThreadPage(summaries, len(found) > size, len(unsearched))
+
+
+def _first_id_at(time: float | None) -> str:
+    """Returns how a checkpoint id starts at `time`. It is a UUID of version 6."""
+    if time is None:
+        return ""
+    ticks = f"{min(max(int(time * 10**7) + _UUID_EPOCH, 0), 16**15 - 1):015x}"
+    return f"{ticks[:8]}-{ticks[8:12]}-6{ticks[12:]}"
+
+
+def _summary(read: ReadStep, row: Newest) -> tuple[ThreadSummary, dict[str, Json]]:
+    """Also returns the thread's last state."""
     try:
-        step = read(thread, newest)
+        step = read(row.thread, row.id)
     except UsageError as error:
         problem = error.message.rpartition(". ")[0]
-        return ThreadSummary(thread, "paused" if is_paused else None, problem=problem)
+        return ThreadSummary(row.thread, "paused" if row.is_paused else None, problem=problem), {}
     due = [task for task in step.tasks.values() if not step.output(task.id)]
     status: Status = "stopped" if step.tasks else "done"
     if any(step.written(task.id, private.ERROR) for task in due):
         status = "failed"
-    asked = [plain(each.value) for task in due for each in step.interrupts(task.id) if is_paused]
-    names = tuple(task.name for task in due)
-    return ThreadSummary(thread, "paused" if is_paused else status, step.time, names, tuple(asked))
+    asked = [plain(each.value) for task in due for each in step.interrupts(task.id)]
+    values = plain(step.values)
+    summary = ThreadSummary(
+        row.thread,
+        "paused" if row.is_paused else status,
+        step.time,
+        tuple(task.name for task in due),
+        tuple(asked) if row.is_paused else (),
+        first_message=first_message(values),
+    )
+    return summary, values

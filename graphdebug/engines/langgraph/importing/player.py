@@ -8,7 +8,7 @@ from langgraph.constants import START
 from graphdebug.core.checkpoints import Failure
 from graphdebug.core.errors import UsageError
 from graphdebug.core.moves import Answer, Continue, Start
-from graphdebug.core.saved_threads import NOT_KEPT
+from graphdebug.core.saved_threads import IMPORTED_FROM, NOT_KEPT
 from graphdebug.core.text import listing, plural
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph.answer_types import as_object, type_of
@@ -125,7 +125,7 @@ class ThreadPlayer:
 
     def _say_where_from(self) -> None:
         thread, notify = self._thread, self._host.notify
-        notify(f"imported from thread {thread.id} of {thread.database.name}")
+        notify(f"{IMPORTED_FROM}{thread.id} of {thread.database.name}")
         for notice in thread.database.notices:
             notify(notice)
         if thread.left_out:

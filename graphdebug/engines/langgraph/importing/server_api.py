@@ -4,7 +4,7 @@ import contextlib
 import datetime
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import httpx
@@ -12,11 +12,17 @@ from langgraph_sdk.client import SyncLangGraphClient
 
 from graphdebug.core.checkpoints import Status
 from graphdebug.core.errors import UsageError
-from graphdebug.core.saved_threads import ThreadPage, ThreadSummary
+from graphdebug.core.saved_threads import ThreadFilter, ThreadPage, ThreadSummary
 from graphdebug.core.secrets import public_url
 from graphdebug.core.text import listing, one_line
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph.importing.database import CheckpointRow, no_such_thread
+from graphdebug.engines.langgraph.importing.finding import (
+    first_message,
+    has_metadata,
+    has_text,
+    window,
+)
 from graphdebug.engines.langgraph.importing.server_history import ServerHistory
 from graphdebug.engines.langgraph.importing.steps import SavedStep
 
@@ -31,15 +37,24 @@ _SERVERS_METADATA = {
 
 
 @contextlib.contextmanager
-def open_server(url: str) -> Iterator["Server"]:
+def open_server(url: str, given: dict[str, str]) -> Iterator["Server"]:
     name = public_url(url)
     variable = next(filter(os.environ.get, _KEY_VARIABLES), "")
-    headers = {"x-api-key": os.environ[variable].strip()} if variable else {}
+    headers = httpx.Headers({"x-api-key": os.environ[variable].strip()} if variable else {})
+    headers.update(given)
     try:
-        with httpx.Client(base_url=url, headers=headers, timeout=_TIMEOUT) as client:
+        # A redirect would take the headers to another host.
+        with httpx.Client(
+            base_url=url,
+            headers=headers,
+            timeout=_TIMEOUT,
+            follow_redirects=False,
+            event_hooks={"response": [_refuse_redirect]},
+        ) as client:
             yield Server(name, SyncLangGraphClient(client))
     except httpx.HTTPStatusError as error:
-        raise UsageError(_why_refused(name, error.response.status_code, variable)) from None
+        sent = "--header" if given else variable and f"the key in {variable}"
+        raise UsageError(_why_refused(name, error.response.status_code, sent)) from None
     except (httpx.TransportError, httpx.InvalidURL) as error:
         cause = one_line(str(error), 120) or type(error).__name__
         raise UsageError(f"can't reach {name}: {cause}. Check that the server is up") from None
@@ -52,10 +67,10 @@ class Server:
         self.name, self._client = name, client
         self.notices: list[str] = []
 
-    def page(self, graph: Any, skip: int, size: int) -> ThreadPage:
-        others = (each for each in self._search() if each["status"] != "interrupted")
-        threads = itertools.chain(self._search(status="interrupted"), others)
-        found = list(itertools.islice(threads, min(skip, 2**60), min(skip + size + 1, 2**60)))
+    def page(self, graph: Any, skip: int, size: int, wanted: ThreadFilter) -> ThreadPage:
+        others = (each for each in self._found(wanted) if each["status"] != "interrupted")
+        threads = itertools.chain(self._found(wanted, status="interrupted"), others)
+        found = window(threads, skip, size + 1)
         summaries = tuple(self._summary(graph, each) for each in found[:size])
         return ThreadPage(summaries, len(found) > size)
 
@@ -88,8 +103,20 @@ class Server:
     def step(self, graph: Any, thread: str, namespace: str, checkpoint_id: str) -> SavedStep:
         return self._history.step(graph, namespace, checkpoint_id)
 
-    def _search(self, **only: str) -> Iterator[Json]:
-        fields = ["thread_id", "status", "updated_at"]
+    def _found(self, wanted: ThreadFilter, **only: str) -> Iterator[Json]:
+        """Filters here, as the API has no search by text or date, and matches metadata by type."""
+        fields = ["metadata"] if wanted.metadata else []
+        fields += ["values", "interrupts"] if wanted.text else []
+        for thread in self._search(fields, **only):
+            if wanted.since is not None and _time_of(thread) < wanted.since:
+                return
+            asked = itertools.chain(*(thread.get("interrupts") or {}).values())
+            searched = [thread["thread_id"], thread.get("values"), [i.get("value") for i in asked]]
+            if has_metadata(thread.get("metadata") or {}, wanted) and has_text(searched, wanted):
+                yield thread
+
+    def _search(self, more_fields: Sequence[str] = (), **only: str) -> Iterator[Json]:
+        fields = ["thread_id", "status", "updated_at", *more_fields]
         options = {"sort_by": "updated_at", "sort_order": "desc", "select": fields, **only}
         return self._paged(self._client.threads.search, **options)
 
@@ -127,12 +154,12 @@ class Server:
             yield from self._states(thread, each)
 
     def _summary(self, graph: Any, thread: Json) -> ThreadSummary:
-        key, updated = thread["thread_id"], datetime.datetime.fromisoformat(thread["updated_at"])
+        key, updated = thread["thread_id"], _time_of(thread)
         try:
             state = self._client.threads.get_state(key)
         except httpx.HTTPStatusError as error:
             problem = f"the server can't give its state (HTTP {error.response.status_code})"
-            return ThreadSummary(key, None, updated.timestamp(), problem=problem)
+            return ThreadSummary(key, None, updated, problem=problem)
         waiting = [task for task in state["tasks"] if not task.get("result")]
         asked = tuple(each["value"] for task in waiting for each in task["interrupts"])
         status = "paused" if asked else _STATUSES.get(thread["status"], "stopped")
@@ -145,13 +172,29 @@ class Server:
         except UsageError as error:
             problem = error.message.rpartition(". ")[0]
         names = tuple(task["name"] for task in waiting)
-        return ThreadSummary(key, status, updated.timestamp(), names, asked, problem)
+        said = first_message(state["values"])
+        return ThreadSummary(key, status, updated, names, asked, problem, said)
 
 
-def _why_refused(name: str, status: int, variable: str) -> str:
+def _time_of(thread: Json) -> float:
+    return datetime.datetime.fromisoformat(thread["updated_at"]).timestamp()
+
+
+def _refuse_redirect(response: httpx.Response) -> None:
+    if response.is_redirect:
+        response.raise_for_status()
+
+
+def _why_refused(name: str, status: int, sent: str) -> str:
+    """`sent` names the credential that the request had, if it had one."""
     if status in (401, 403):
-        cause = f"refused the key in {variable}" if variable else "wants a key"
-        return f"{name} {cause} (HTTP {status}). Set {_KEY_VARIABLES[0]} to one that may read"
+        cause = f"refused {sent}" if sent else "wants a key"
+        return (
+            f"{name} {cause} (HTTP {status}). Give one that may read, as in"
+            f" --header 'Authorization: Bearer TOKEN', or in {_KEY_VARIABLES[0]}"
+        )
+    if httpx.codes.is_redirect(status):
+        return f"{name} redirects (HTTP {status}), which is not followed. Give the final address"
     if status >= 500 or status == 429:
         return f"{name} failed with HTTP {status}. Try again"
     return f"{name} does not answer as a LangGraph server. Give the address of its API"

@@ -35,7 +35,7 @@ class SavedTask(NamedTuple):
 class SavedStep:
     def __init__(self, graph: Any, saver: Any, saved: CheckpointTuple) -> None:
         _check(graph, saved)
-        self.checkpoint, self.metadata = saved.checkpoint, saved.metadata
+        self.graph, self.checkpoint, self.metadata = graph, saved.checkpoint, saved.metadata
         self.namespace: str = saved.config["configurable"]["checkpoint_ns"]
         self.time = datetime.datetime.fromisoformat(saved.checkpoint["ts"]).timestamp()
         self.channels, due = channels_and_tasks(graph, saver, saved)
@@ -49,6 +49,11 @@ class SavedStep:
         """Why no move may start from this step, if its source does not have all of it."""
         self.inner_answers: dict[str, Any] = {}
         """By interrupt id, the answers of subgraphs whose own checkpoints are missing."""
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Returns what each channel holds before the step."""
+        return {key: each.get() for key, each in self.channels.items() if each.is_available()}
 
     @property
     def calls(self) -> list[str]:

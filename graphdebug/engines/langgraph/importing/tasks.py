@@ -11,6 +11,7 @@ from langgraph.pregel import Pregel
 from graphdebug.core.graph import path_of
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.graph_call import GraphCall
+from graphdebug.engines.langgraph.importing.calls import CallFinder
 from graphdebug.engines.langgraph.importing.host import ImportHost
 from graphdebug.engines.langgraph.importing.loop import SavedLoop
 from graphdebug.engines.langgraph.importing.questions import (
@@ -46,12 +47,13 @@ class TaskPlayer:
         self.error: tuple[str, Any] | None = None
         """The node that failed in the thread's last step, and what it raised."""
         self._thread, self._structure, self._snapshot = thread, structure, snapshot
-        self._watcher, self._host = watcher, host
+        self._watcher, self._host, self._finder = watcher, host, CallFinder()
         self._graphs = [each for each in parts_of(structure.graphs[""]) if isinstance(each, Pregel)]
 
     def play(self, loop: Any, step: SavedStep, scope: str = "") -> Pauses:
         if not scope:
             self.error = None
+        self._finder.see(step)
         if not step.following:
             # Continuing from the thread's end needs all that LangGraph itself would find there.
             graph_state = self._snapshot.graph_states[step.namespace]
@@ -92,6 +94,8 @@ class TaskPlayer:
             question.doubt = _UNSEEN if is_unseen else ""
         yield from self._ask(loop, task, [*inner, *own] if asks_last else inner)
         if step.following != "update" and (output := step.output(task.id)):
+            place = self._watcher.location_of(task.id)
+            self._host.calls += self._finder.calls_of(step, task, place, has_subgraph=bool(lines))
             self._watcher.wrote(loop, task.id, output)
         elif not step.following and (error := step.written(task.id, private.ERROR)):
             self.error = self.error or (path, error)
