@@ -260,6 +260,8 @@ class IoMade:
     """Those that libraries have generated. They are not replayed."""
     servers: tuple[str, ...] = ()
     """Those that a driver has connected to."""
+    files_read: tuple[str, ...] = ()
+    """Those that a whole script has opened, other than a library's."""
 
 
 @dataclass(eq=False, repr=False)

@@ -1,6 +1,9 @@
 """A script gets back to a checkpoint by running again, and repeats nothing that left it."""
 
 import sqlite3
+import threading
+import time
+import uuid
 
 import pytest
 
@@ -257,3 +260,66 @@ def test_a_retry_does_not_repeat_the_write_of_an_unfinished_step(project, script
 
     assert retried["held"]["effect"] == "file paid.txt"
     assert (project.folder / "paid.txt").read_text() == "40"
+
+
+def test_replies_that_overlapped_come_in_their_first_order(project, script, mock_model):
+    script("""
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+        from model import chat
+        with ThreadPoolExecutor() as pool:
+            for done in as_completed([pool.submit(chat, text) for text in ("slow", "quick")]):
+                drafts = [*globals().get("drafts", ()), done.result()]
+        input(f"Take {drafts[0]}? ")
+    """)
+    quick_has_come = threading.Event()
+
+    def respond(request):
+        if (text := request["messages"][0]["content"]) == "slow":
+            quick_has_come.wait()
+            time.sleep(0.5)
+        quick_has_come.set()
+        return text
+
+    mock_model.respond = respond
+    project.run("run", "desk.py", status=3)
+
+    assert (
+        project.report("resume", 1, *answers("y"), status=0)["state"]["printed"] == "Take quick? "
+    )
+    assert "1 the same" in project.run("check", status=0).out
+
+
+def test_what_the_script_has_moved_logged_or_shelved_is_as_it_was(project, script):
+    script("""
+        import dbm.dumb, logging, os, pathlib, shelve, shutil, tempfile
+        logging.basicConfig(filename="app.log", level="INFO")
+        with shelve.Shelf(dbm.dumb.open("counts")) as counts:
+            counts["runs"] = counts.get("runs", 0) + 1
+            print(counts["runs"], os.urandom(16).hex(), tempfile.mkdtemp())
+        for file in sorted(pathlib.Path("inbox").glob("*.txt")):
+            logging.info(file.name)
+            if input(f"File {file.read_text()} of {len(os.listdir('inbox'))}? ") == "y":
+                shutil.move(file, file.name)
+    """)
+    for name in "abc":
+        project.write(f"inbox/{name}.txt", name)
+    project.run("run", "desk.py", *answers("y"), status=3)
+    project.run("resume", 1, *answers("y"), status=3)
+
+    done = project.report("resume", 1, *answers("n"), status=0)
+
+    assert done["state"]["printed"].endswith("File a of 3? File b of 2? File c of 1? ")
+    assert (project.folder / "app.log").read_text().count("a.txt") == 1
+    assert "1 the same" in project.run("check", status=0).out
+
+
+def test_an_id_from_a_file_is_never_let_off(project, script):
+    script("""
+        print(open("order.txt").read())
+        input("Pay? ")
+    """)
+    project.write("order.txt", str(uuid.uuid4()))
+    project.run("run", "desk.py", status=3)
+    project.write("order.txt", str(uuid.uuid4()))
+
+    assert "asks something else" in project.refusal("resume", 1, "--json", *answers("y"))

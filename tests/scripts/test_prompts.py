@@ -114,23 +114,26 @@ def test_choices_are_read_from_the_source_and_explored(project, script):
     assert sorted(end.split()[-1] for end in ends) == ["Well?", "held", "quietly", "shipped"]
 
 
-@pytest.mark.parametrize("password", ["ab1", "correct-horse-battery-9"])
+@pytest.mark.parametrize("password", ["4821", "correct-horse-battery-9"])
 def test_a_password_is_a_credential_and_comes_back(project, script, password):
     script("""
         from getpass import getpass
 
         typed = getpass()
+        open("login.txt", "w").write(f"pw={typed}")
         input("Go on? ")
         print(len(typed))
     """)
 
     first = project.run("run", "desk.py", *answers(password), status=3)
     done = project.run("resume", 1, "--json", *answers("y"), status=0)
-    project.run("export", 1, "-o", "test_desk.py", status=0)
+    export = project.run("export", 1, "-o", "test_desk.py", status=0)
     project.run("share", 1, "-o", "shared.db", status=0)
 
     assert done.json["state"]["printed"] == f"Go on? {len(password)}\n"
     shown = project.run("show", 1, "--events", "--json").out
     exported = (project.folder / "test_desk.py").read_text()
+    assert "GRAPHDEBUG_SECRET_TYPED_PASSWORD" in export.out
+    assert f"pw={password}".encode() not in (project.folder / "shared.db").read_bytes()
     assert f'"{password}"' not in first.out + first.err + done.out + shown + exported
     assert done.json["state"]["locals"]["typed"] == "<secret typed_password>"

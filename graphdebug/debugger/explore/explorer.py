@@ -223,7 +223,8 @@ class Explorer:
                 return
         elif held := checkpoint.held:
             name = one_line(held.tool or held.node)
-            self._mark_incomplete(f"{name} was held. Give it a --stub, or --allow it")
+            way_out = "Give --pretend" if controller.launch.is_whole_script else "Give it a --stub"
+            self._mark_incomplete(f"{name} was held. {way_out}, or --allow it")
         elif stop and stop.reason == "limit":
             self.result.hit_step_limit = True
             limit = plural(controller.options.max_steps, "step")

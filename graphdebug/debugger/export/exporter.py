@@ -22,7 +22,7 @@ from graphdebug.debugger.options import Options
 from graphdebug.debugger.playback.playback import TEST_POLICY
 from graphdebug.debugger.playback.recordings import Recordings, recordings_path, write_atomically
 from graphdebug.debugger.queries.descriptions import describe_outcome
-from graphdebug.debugger.remote.credentials import Credentials
+from graphdebug.debugger.remote.credentials import SECRET_PREFIX, TYPED_PASSWORD, Credentials
 from graphdebug.debugger.replay.trace import Segment, Trace, stubbed_failure
 from graphdebug.debugger.session.listener import Listener, require_trust
 from graphdebug.debugger.targets.environment import environment_of
@@ -246,6 +246,9 @@ def _requirements(tests: list[ExportedTest]) -> str:
     extras = ",".join(sorted({test.engine for test in tests} - {NATIVE.name, SCRIPT}))
     package = f"graphdebug[{extras}]" if extras else "graphdebug"
     text = f"Where pytest runs, install pytest, {package} and the packages that the graph imports."
+    names = {name for test in tests for name in test.launch.secret_names if TYPED_PASSWORD in name}
+    if variables := sorted(SECRET_PREFIX + name.upper() for name in names):
+        text += f" Set {listing(variables)} to what was typed, or the script gets a dummy password."
     for launch in (test.launch for test in tests):
         python = own_interpreter(launch)
         if python and not Path(python).is_relative_to(project_folder(launch)):

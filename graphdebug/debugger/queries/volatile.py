@@ -30,10 +30,12 @@ _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _HEX = r"(?:0x)?(?:[0-9a-f]{6,64}|[0-9A-F]{6,64})"
 _TOKEN = r"(?=[\w-]{0,64}[a-z][A-Z])[\w-]{21,64}(?![\w-])|[A-Za-z0-9]{16,64}"
 _MEASURED = r"\d+\.\d+ms"  # As a framework may write into its prompts.
+_TEMPORARY = r"tmp[a-z0-9_]{8}"  # As `tempfile` names a file.
+_LONG_ID = rf"{_UUID}|[0-9a-f]{{24,64}}"
 _ADDRESS = r"0x[0-9a-f]{8,16}"  # As in an object's default repr.
 # Not compiled here, as that is slow and most commands never use it.
 _PIECE = (
-    rf"(?a)(?<![A-Za-z0-9])((?:{_MEASURED}|{_UUID}|{CLOCK_TEXT}|{_HEX}|{_TOKEN})"
+    rf"(?a)(?<![A-Za-z0-9])((?:{_MEASURED}|{_TEMPORARY}|{_UUID}|{CLOCK_TEXT}|{_HEX}|{_TOKEN})"
     rf"(?![A-Za-z0-9]|\.\d)|{_NUMBER})"
 )
 _MAX_FILE = 8 * 2**20
@@ -131,6 +133,8 @@ class Tolerance:
     supplied: Supplied
     is_for_io: bool = False
     """If so, two readings must be of one time zone, so that `now + 1 hour` is not `now`."""
+    knows_all_inputs: bool = False
+    """True for a whole script whose reads are replayed. An id that no input has is then made up."""
 
     def matches(self, old: Json, new: Json) -> bool:
         return next(self.differences(old, new), None) is None
@@ -193,6 +197,9 @@ class Tolerance:
             return not (self.is_for_io or old in supplied or new in supplied)
         if re.fullmatch(_ADDRESS, old) and re.fullmatch(_ADDRESS, new):
             return f" at {old}>" in _as_text(whole)
+        is_opaque = all(re.fullmatch(f"{_TEMPORARY}|{_LONG_ID}", each) for each in (old, new))
+        if is_opaque and self.knows_all_inputs and not self.is_for_io:
+            return not (old in supplied or new in supplied)
         generated = [each for each in (old, new) if supplied.is_generated(each)]
         are_alike = len(old) == len(new) or (is_number(old) and is_number(new))
         is_data = any(each not in generated and each in supplied for each in (old, new))

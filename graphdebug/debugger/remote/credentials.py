@@ -41,7 +41,8 @@ SECRET_PREFIX = "GRAPHDEBUG_SECRET_"
 
 # In an input or an answer, a `token` is as likely to be data that the user wants to see.
 _INPUT_KEY = re.compile(r"(?i)(api_?key|password|secret)$")
-_TYPED = "typed_password"
+TYPED_PASSWORD = "typed_password"
+_MIN_TYPED = 4
 _BASIC = "basic_"
 """With the user's name after it, it stands for Basic auth."""
 _ENCODINGS: dict[str, Callable[[bytes], str]] = {
@@ -110,7 +111,7 @@ class Credentials:
     def add_password(self, value: str) -> None:
         """Takes in what was typed at a password's prompt. However short, it is masked alone."""
         if value and value != END_OF_INPUT and "<secret" not in value:
-            self._mask(value, self._names.get(value) or self._new_name(_TYPED))
+            self._mask(value, self._names.get(value) or self._new_name(TYPED_PASSWORD))
 
     def add_from_source(self, source: bytes, module: str = "") -> None:
         """Takes in the keys that source code spells out. Those of a `module` come back from it."""
@@ -313,11 +314,13 @@ class Credentials:
         return spelled if spelled in self._names else unquote(spelled).replace("\\n", "\n")
 
     def _masked(self, text: str, key: str, find: _Finder, *, is_stored: bool) -> str:
-        if text in self._searched and (names_credential(key) or _TYPED in self._names[text]):
+        if text in self._searched and (
+            names_credential(key) or TYPED_PASSWORD in self._names[text]
+        ):
             return self._reference(text, text, is_stored)
         parts, done = [], 0
         for found in find(text):
-            if found.start >= done and (found.is_certain or _stands_out(text, found)):
+            if found.start >= done and (found.is_certain or self._stands_out(text, found)):
                 reference = self._reference(found.value, text[found.start : found.end], is_stored)
                 parts += [text[done : found.start], reference]
                 done = found.end
@@ -325,6 +328,12 @@ class Credentials:
         if is_stored and "<secret" in text:
             parts[::2] = map(escape, parts[::2])
         return "".join(parts)
+
+    def _stands_out(self, text: str, found: Found) -> bool:
+        """A typed password is known for certain, so any word that equals it counts."""
+        is_word = len(found.value) >= _MIN_TYPED and not text[: found.start][-1:].isalnum()
+        is_typed = is_word and TYPED_PASSWORD in self._names.get(found.value, "")
+        return is_typed or _stands_out(text, found)
 
     def _reference(self, value: str, spelled: str, is_stored: bool) -> str:
         """Returns the reference to a credential that a text spells as `spelled`."""

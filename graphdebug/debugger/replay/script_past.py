@@ -1,5 +1,6 @@
 """Gives a script that runs again the past of its branch, and finds the first difference."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NoReturn, Self
@@ -55,7 +56,7 @@ class ScriptPast:
         calls = await history.calls(branch, place.step, models_only=False)
         cassette = TraceCassette(Trace(period=Period(marks[0].time, head.time), calls=calls))
         cassette.supplied = supplied
-        supplied.add([decision.answer for _, decision in questions])
+        supplied.add([*os.environ.values(), *(decision.answer for _, decision in questions)])
         supplied.add([call.response for call in calls if call.type == "model"])
         return cls(place, cassette, questions)
 
@@ -132,7 +133,7 @@ class ScriptPast:
 
     def _compare(self, node: str, old: Json, new: Json, keys: Sequence[str]) -> None:
         """Threads may print their lines in any order."""
-        tolerance = self._cassette.tolerance()
+        tolerance = replace(self._cassette.tolerance(), knows_all_inputs=True)
         for key in keys:
             then, now = (side.get(key) for side in (old, new))
             if key == "printed" and tolerance.matches(

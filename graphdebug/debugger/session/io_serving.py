@@ -126,6 +126,7 @@ class IoServer:
 
     def record(self, made: IoMade) -> None:
         self.servers |= dict.fromkeys(made.servers)
+        self.supplied.add_files(made.files_read)
         for generated in made.ids:
             self.supplied.add_generated(generated)
         for io in made.calls:

@@ -206,7 +206,8 @@ class Session:
             self._has_read_supplied = True
             for _, event in await self.history.events(self.branch, 0, self.head.checkpoint.step):
                 self.supplied.add_event(event)
-        return Tolerance(then, now, self.supplied)
+        is_replayed = self.launch.is_whole_script and self.policy.is_dry and not self.policy.allowed
+        return Tolerance(then, now, self.supplied, knows_all_inputs=is_replayed)
 
     async def set_launch(self, launch: Launch) -> None:
         """Replaces the launch, and stores it at once if the run is stored."""

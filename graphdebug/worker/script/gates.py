@@ -4,7 +4,7 @@ import os
 import queue
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -14,10 +14,14 @@ from graphdebug.core.values import Json
 from graphdebug.engines.support.failures import message_of
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.script.frames import function_in, locals_in, sources_of, users_stack
+from graphdebug.worker.script.order import Order
 from graphdebug.worker.script.position import Position
 from graphdebug.worker.script.transcript import Transcript
 from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.open_calls import outside_calls
+
+_NUMBER = "order"
+"""The key under which a recording has its place in the `Order`."""
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +49,19 @@ class _Call:
     is_past: bool
     may_be_early: bool
     failure: Json
+    has_overlapped: bool = False
+
+    def in_order(self, recording: Json) -> Json:
+        self.gates.wait_while_stopped()
+        number = self.gates.order.next()
+        return recording | {_NUMBER: number} if recording and self.has_overlapped else recording
+
+    def waits_for(self, recording: Json) -> Iterator[float]:
+        for seconds in (
+            self.gates.order.waits_for(recording[_NUMBER]) if _NUMBER in recording else ()
+        ):
+            self.gates.wait_while_stopped()
+            yield seconds
 
     def end(self, reply: Json, failure: Json) -> None:
         gates = self.gates
@@ -56,6 +73,7 @@ class _Call:
         gates.open_calls.discard(self)
 
     def end_as_past(self) -> None:
+        self.gates.order.next()
         self.gates.repeated.add(self.key)
         self.gates.open_calls.discard(self)
 
@@ -65,7 +83,7 @@ class Gates:
 
     def __init__(self, host: WorkerHost, name: str) -> None:
         """`name` is the node of code that no function of the user's has led to."""
-        self.transcript = Transcript()
+        self.transcript, self.order = Transcript(), Order()
         self.prompts = 0
         self.failures: dict[str, Json] = {}
         """As in a Position, by the calls' keys."""
@@ -118,6 +136,9 @@ class Gates:
             node = function_in(users_stack()) or self._name
             payload, answer = self.transcript.question(argument) | more, None
             self.just_failed.clear()
+            self.order.next()
+            for each in [*self.open_calls]:
+                each.has_overlapped = True
             if (past := self._past) and (self.prompts < past.prompts or past.is_asking):
                 answer = self._host.ask(PromptRepeated(node, payload), CallReply).response
             if not (past and self.prompts < past.prompts):
@@ -144,6 +165,8 @@ class Gates:
                 call.end_as_past()
             else:
                 self.open_calls.add(call)
+                for each in [*self.open_calls] if len(self.open_calls) > 1 else ():
+                    each.has_overlapped = True
             return call
 
     def end(self, error: BaseException | None, variables: dict[str, object]) -> None:

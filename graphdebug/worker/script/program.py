@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import logging
 import threading
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
@@ -13,6 +14,7 @@ from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading.loader import explained, sparing_the_collector
 from graphdebug.worker.loading.main_module import MainModule
 from graphdebug.worker.loading.versions import SourceTracker
+from graphdebug.worker.script.listings import watch_listings
 from graphdebug.worker.watching.kernel import kernel
 
 
@@ -43,6 +45,8 @@ class Program:
     def run(self) -> BaseException | None:
         """Returns the exception that has ended the script, if one has."""
         self._watch_imports()
+        self._skip_past_log_lines()
+        watch_listings(self._host.boundary)
         try:
             self._main.run()
         except BaseException as error:
@@ -52,6 +56,15 @@ class Program:
             atexit._run_exitfuncs()
             self._host.end.flush_files()
         return None
+
+    def _skip_past_log_lines(self) -> None:
+        emit = logging.FileHandler.emit
+
+        def emit_unless_past(handler: logging.FileHandler, record: logging.LogRecord) -> None:
+            if not (self._host.is_catching_up and "a" in handler.mode):
+                emit(handler, record)
+
+        logging.FileHandler.emit = emit_unless_past  # type: ignore[method-assign, assignment]
 
     def _watch_imports(self) -> None:
         run, imports = SourceFileLoader.exec_module, self._imports

@@ -45,6 +45,7 @@ class Boundary:
         self._were_catching_up = False
         self._generated: dict[str, None] = {}
         self._servers: list[str] = []
+        self.files_read: list[str] = []
         self._counts: Counter[str] = Counter()
 
     def location(self) -> TaskLocation | None:
@@ -165,12 +166,13 @@ class Boundary:
     def flush(self) -> None:
         """Sends what has been reported. Reads wait for this, so that each costs no message."""
         self._record_late_reads(open_call())
-        if self._unsent or self._generated or self._servers:
+        if self._unsent or self._generated or self._servers or self.files_read:
             with self._lock:
                 calls, self._unsent = tuple(self._unsent), {}
                 ids, self._generated = tuple(self._generated), {}
                 servers, self._servers = tuple(self._servers), []
-                self.sink.tell(IoMade(calls, self._were_catching_up, ids, servers))
+                files, self.files_read = tuple(self.files_read), []
+                self.sink.tell(IoMade(calls, self._were_catching_up, ids, servers, files))
 
     def begin_step(self) -> None:
         self._counts.clear()

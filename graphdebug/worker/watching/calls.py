@@ -3,6 +3,7 @@
 import http
 import sys
 import time
+from collections.abc import Iterator
 
 from graphdebug.core.calls import CHAT_APIS
 from graphdebug.core.completions import error_in
@@ -47,6 +48,7 @@ class ModelCall:
         self._recording: Json = None
         self._reply = CallReply("")
         self._step: ScriptCall | None = None
+        self._played: HttpResponse | None = None
         for key in request.keys:
             sink.conceal(key)
         location = effects.locate()
@@ -69,20 +71,27 @@ class ModelCall:
         self._started = time.perf_counter()
 
     def play(self) -> HttpResponse | None:
-        """Returns the recorded response and reports the call, or returns None if it is live."""
+        """Returns the recorded response, or None if the call is live. `deliver` must follow."""
         if self._step and self._step.failure:
             return _failing_again(self._step.failure)
         if self._recording is None:
             return None
-        response = from_recording(self._recording)
+        response = self._played = from_recording(self._recording)
+        if self._request.takes_either_form:
+            return in_form_asked(response, self._request.body)
+        return response
+
+    def deliver(self) -> Iterator[float]:
+        """Yields the seconds that a recorded response must still wait, and then reports it."""
+        if not self._played:
+            return
+        if self._step:
+            yield from self._step.waits_for(self._recording)
         if self._step and not self._reply.id:
             self._step.end_as_past()
         else:
             kept = self._reply.response if self._reply.source == "thread" else self._recording
-            self._report(self._read(response), kept)
-        if self._request.takes_either_form:
-            return in_form_asked(response, self._request.body)
-        return response
+            self._report(self._read(self._played), kept)
 
     def finish(self, response: HttpResponse, error: BaseException | None) -> None:
         """Reports a live call. `error` is what cut its response short, if anything did."""
@@ -153,6 +162,8 @@ class ModelCall:
         self, parsed: ParsedReply, recording: Json, refusal: HttpResponse | None = None
     ) -> None:
         request = self._request
+        if self._step:
+            recording = self._step.in_order(recording)
         fault = parsed.fault
         for key in request.keys:
             fault = without_key(fault, key)

@@ -19,6 +19,7 @@ from graphdebug.core.events import CallEvent
 from graphdebug.core.protocol import FileAsked
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
+from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
 from graphdebug.worker.watching.effects import is_housekeeping
@@ -126,8 +127,12 @@ class Files:
         )
 
     def _open_to_read(self, file: Any, mode: str, *arguments: Any, **options: Any) -> Any:
-        if isinstance(file, str | bytes | os.PathLike) and (pending := pending_here()).writes:
-            pending.settle_writes()
+        if isinstance(file, str | bytes | os.PathLike):
+            if (pending := pending_here()).writes:
+                pending.settle_writes()
+            path = os.path.abspath(os.fsdecode(file)) if self._boundary.sink.script else ""
+            if path and is_users(path) and _is_file_or_missing(path):
+                self._boundary.files_read.append(path)
         state = self._state_of(file)
         if state is State.AS_NOW:
             return real_open(file, mode, *arguments, **options)
@@ -264,6 +269,8 @@ class Files:
 
     def _move(self, real: Any, source: Any, *arguments: Any, **options: Any) -> Any:
         """Records a file's move as a write of its content, and then its removal."""
+        if not os.path.lexists(source):
+            raise _error(errno.ENOENT, source)
         if not arguments or not os.path.isfile(source):
             return real(source, *arguments, **options)
         origin, target = os.fsdecode(source), os.fsdecode(arguments[0])

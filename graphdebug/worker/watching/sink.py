@@ -1,6 +1,6 @@
 """What the watchers of model calls and effects need from the worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from graphdebug.core.boundary import Io
@@ -21,6 +21,12 @@ class ScriptCall(Protocol):
     """True if it may still belong after the checkpoint, as calls overlapped there."""
     failure: Json
     """How it failed the first time, if it did: its `status` and `body`, or a `cause`."""
+
+    def in_order(self, recording: Json) -> Json:
+        """Notes that its reply has come. Returns the recording, with when that was."""
+
+    def waits_for(self, recording: Json) -> Iterator[float]:
+        """Yields seconds to wait, until it is the turn of a recording that `in_order` has made."""
 
     def end(self, reply: Json, failure: Json) -> None: ...
 

@@ -1,6 +1,8 @@
 """Decides what happens to each HTTP request: it is a model call, a trace upload or a plain call."""
 
+import asyncio
 import contextlib
+import time
 from collections.abc import Callable, Iterable, Iterator
 
 from graphdebug.core.events import NoticeEvent, WarningEvent
@@ -69,6 +71,10 @@ class Exchange:
         self.replacement = call.replacement if isinstance(call, ModelCall) else None
         """The request to send in place of the program's own. Its URL and body may differ."""
 
+    def waits(self) -> Iterable[float]:
+        """Returns the seconds to wait before `response` is given."""
+        return self._call.deliver() if isinstance(self._call, ModelCall) else ()
+
     @contextlib.contextmanager
     def sending(self) -> Iterator[None]:
         """Marks the block that sends the request and waits for the response's headers."""
@@ -117,6 +123,15 @@ class Traffic:
         """
         exchange = self._begin(request, no_model_calls)
         exchange.is_upgrade = "upgrade" in request.headers
+        for seconds in exchange.waits():
+            time.sleep(seconds)
+        return exchange
+
+    async def begin_async(self, request: HttpRequest) -> Exchange:
+        exchange = self._begin(request, "")
+        exchange.is_upgrade = "upgrade" in request.headers
+        for seconds in exchange.waits():
+            await asyncio.sleep(seconds)
         return exchange
 
     def _begin(self, request: HttpRequest, no_model_calls: str) -> Exchange:

@@ -20,7 +20,8 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
         if _can_be_read_again(library, request.body):
             body = await request.body.as_bytes()
         headers = headers_of(request.headers.items())
-        exchange = traffic.begin(HttpRequest(request.method, str(request.url), headers, body))
+        sent = HttpRequest(request.method, str(request.url), headers, body)
+        exchange = await traffic.begin_async(sent)
         if exchange.response:
             return await _response(library, request, exchange.response)
         if new := exchange.replacement:

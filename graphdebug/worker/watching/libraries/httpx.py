@@ -40,7 +40,7 @@ class _Transports:
     def _watching(self, send: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(send)
         def handle(transport: Any, request: Any) -> Any:
-            exchange = self._begin(request)
+            exchange = self._traffic.begin(self._described(request))
             if exchange.response:
                 return self._response(exchange.response)
             with exchange.sending():
@@ -51,7 +51,7 @@ class _Transports:
     def _watching_async(self, send: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(send)
         async def handle(transport: Any, request: Any) -> Any:
-            exchange = self._begin(request)
+            exchange = await self._traffic.begin_async(self._described(request))
             if exchange.response:
                 return self._response(exchange.response)
             with exchange.sending():
@@ -61,13 +61,13 @@ class _Transports:
 
         return handle
 
-    def _begin(self, request: Any) -> Exchange:
+    def _described(self, request: Any) -> HttpRequest:
         try:
             body = request.content
         except self._library.RequestNotRead:
             body = self._read_again(request.stream)
         headers = headers_of(request.headers.items())
-        return self._traffic.begin(HttpRequest(request.method, str(request.url), headers, body))
+        return HttpRequest(request.method, str(request.url), headers, body)
 
     def _read_again(self, stream: Any) -> bytes | None:
         """Returns the body of a redirect or an upload, which httpx can read more than once."""
