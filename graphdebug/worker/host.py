@@ -115,6 +115,7 @@ class WorkerHost:
         self._budget = EventBudget()
         self._repeats = RepeatedEffects()
         self._held_back: list[Event] = []
+        self._concealed: set[str] = set()
         self._refusal: Failure | None = None
 
     @property
@@ -318,7 +319,9 @@ class WorkerHost:
             self.script.halt()
 
     def conceal(self, secret: str) -> None:
-        self._pipe.send(SecretFound(secret, "api_key", is_variable=False))
+        if secret not in self._concealed:
+            self._pipe.send(SecretFound(secret, "api_key", is_variable=False))
+            self._concealed.add(secret)
 
     def note_variable(self, name: str, value: str) -> None:
         # Loading a graph sets the same variables each time. What a node sets may never come again.

@@ -76,6 +76,8 @@ class ScriptPast:
         io = started.io
         found = await self._cassette.io.find(stored_call(io, self._step))
         if isinstance(found, Match) and NOT_KEPT not in found.recording.response:
+            if io.type == "chance":
+                self._cassette.supplied.add_draw(found.recording)
             return CallReply(io.id, found.recording.response, source="recorded")
         if io.is_minor:
             return CallReply(io.id, io.empty, source="pretended")

@@ -31,7 +31,6 @@ from graphdebug.core.protocol import (
     CatchingUpEnded,
     CheckSnapshot,
     FileAsked,
-    IoMade,
     IoStarted,
     MakeMove,
     NextStep,
@@ -52,7 +51,6 @@ from graphdebug.debugger.remote.connection import Handlers, WorkerConnection, Wo
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.kernel import why_missing
 from graphdebug.debugger.remote.masking import convert
-from graphdebug.debugger.replay.io_cassette import stored_call
 from graphdebug.debugger.replay.places import Place
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.replay.script_past import ScriptPast
@@ -241,7 +239,7 @@ class Session:
             self._journal.add,
             self._serve_call,
             self._finish_call,
-            self._record_io,
+            self.server.io.record,
             self._listener.on_console,
             self._listener.on_console_closed,
         )
@@ -542,13 +540,6 @@ class Session:
             case CallStarted():
                 past.write(call)
         return None
-
-    def _record_io(self, made: IoMade) -> None:
-        if made.is_catching_up and self.launch.is_whole_script:  # The branch has these already.
-            for io in (each for each in made.calls if each.type == "chance"):
-                self.supplied.add_draw(stored_call(io, 0))
-            made = dataclasses.replace(made, calls=())
-        self.server.io.record(made)
 
     async def _serve_call(self, call: CallQuestion) -> CallReply:
         past = self._past

@@ -3,12 +3,14 @@
 import os
 import queue
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from graphdebug.core.graph import Source
+from graphdebug.core.limits import BACKGROUND_SECONDS
 from graphdebug.core.protocol import CallReply, CatchingUpEnded, PromptRepeated
 from graphdebug.core.values import Json
 from graphdebug.engines.support.failures import message_of
@@ -20,6 +22,7 @@ from graphdebug.worker.script.transcript import Transcript
 from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.open_calls import outside_calls
 
+_POLL_SECONDS = 0.1
 _NUMBER = "order"
 """The key under which a recording has its place in the `Order`."""
 
@@ -50,6 +53,7 @@ class _Call:
     may_be_early: bool
     failure: Json
     has_overlapped: bool = False
+    thread: int = field(default_factory=threading.get_ident)
 
     def in_order(self, recording: Json) -> Json:
         self.gates.wait_while_stopped()
@@ -137,8 +141,7 @@ class Gates:
             payload, answer = self.transcript.question(argument) | more, None
             self.just_failed.clear()
             self.order.next()
-            for each in [*self.open_calls]:
-                each.has_overlapped = True
+            self._await_replies()
             if (past := self._past) and (self.prompts < past.prompts or past.is_asking):
                 answer = self._host.ask(PromptRepeated(node, payload), CallReply).response
             if not (past and self.prompts < past.prompts):
@@ -175,6 +178,16 @@ class Gates:
             self._end_step()
             shown = locals_in([variables], self._host.note_variable)
             self._stop(Stop("end", self._name, shown, error=error))
+
+    def _await_replies(self) -> None:
+        """Lets other threads' model calls end first, as the process may end at this prompt."""
+        calls, deadline = [*self.open_calls], time.monotonic() + BACKGROUND_SECONDS
+        for each in calls:
+            each.has_overlapped = True
+        if calls := [each for each in calls if each.thread != threading.get_ident()]:
+            while not self.open_calls.isdisjoint(calls) and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS)  # What follows a reply at once belongs to the same step.
 
     def _has_past_ahead(self) -> bool:
         if not (past := self._past):

@@ -54,7 +54,8 @@ class Program:
         finally:
             threading._shutdown()  # type: ignore[attr-defined]
             atexit._run_exitfuncs()
-            self._host.end.flush_files()
+            if not self._host.guard.is_dry:  # It looks at every object.
+                self._host.end.flush_files()
         return None
 
     def _skip_past_log_lines(self) -> None:

@@ -241,6 +241,8 @@ class Boundary:
 
     def _report(self, io: Io, location: TaskLocation, opened: OpenCall | None) -> None:
         io.empty = None
+        if self.sink.script and self.sink.is_catching_up:
+            return  # The branch has it already.
         if opened and io.writes:
             opened.note_write(io.source, is_restoring=self.sink.is_catching_up)
         if self._were_catching_up != self.sink.is_catching_up:
