@@ -1,5 +1,6 @@
 """Gives each call its id, and keeps the calls until a checkpoint stores them."""
 
+import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,6 +41,8 @@ class CallRecorder:
         self._finished: list[StoredCall] = []
         self._io: list[StoredCall] = []
         """The I/O that has ended, and is not stored yet."""
+        self._io_numbers: dict[str, int] = {}
+        """The order in which that I/O, and the running I/O, began."""
         self._start_up: Counter[str] = Counter()
         """Counts the calls of the newest worker's script, which each worker makes again."""
 
@@ -82,6 +85,7 @@ class CallRecorder:
             call = self._of_start_up(call)
         elif not call.discarded:
             self.begun.append(call)
+        self._io_numbers[call.id] = len(self._io_numbers)
         if call.response is None:
             self.running[call.id] = call
         else:
@@ -94,9 +98,14 @@ class CallRecorder:
     def finish(self, finished: CallFinished, code: str = "") -> None:
         """Keeps a call's response, to be stored with the running step."""
         call = self.running.pop(finished.id, None)
-        if call and finished.response is not None:
-            kept = self._io if call.type in IO_TYPES else self._finished
-            kept.append(replace(call, response=finished.response, code=code))
+        if not call or finished.response is None:
+            return
+        call = replace(call, response=finished.response, code=code)
+        if call.type in IO_TYPES:
+            # A reply may come after later I/O, and a file's changes must keep their order.
+            bisect.insort(self._io, call, key=lambda each: self._io_numbers.get(each.id, -1))
+        else:
+            self._finished.append(call)
 
     def discard(self) -> None:
         """Marks the calls of a step that was stopped as discarded."""
@@ -122,6 +131,8 @@ class CallRecorder:
                 (waiting if waits else calls).append(call)
         self._io = [call for call in waiting if call.type in IO_TYPES]
         self._finished, self.begun = [call for call in waiting if call.type not in IO_TYPES], []
+        if not (self._io or self.running):
+            self._io_numbers.clear()
         return calls
 
     def forget(self) -> None:

@@ -70,15 +70,13 @@ def covers(path: str) -> bool:
 
 @functools.cache
 def is_librarys_own(path: str) -> bool:
-    """Returns True for a database among applications' data, or a lock, that the user never names.
+    """Returns True for a file among applications' data, or a lock, that the user never names.
 
     It is still recorded and guarded, as a library may keep real data there.
     """
     folders = ["~/.local/share", "~/Library/Application Support", os.environ.get("XDG_DATA_HOME")]
     if path.endswith(".lock"):
         folders.append(os.environ.get("TMPDIR", "/tmp"))
-    elif not path.endswith((".db", ".sqlite", ".sqlite3")):
-        return False
     if not any(path.startswith(os.path.expanduser(each)) for each in folders if each):
         return False
     sources = ("".join(linecache.getlines(each)) for each in [*linecache.cache] if is_users(each))
