@@ -154,7 +154,9 @@ class WorkerHost:
         if guard.uses_kernel and not self._has_armed_kernel:
             self._has_armed_kernel = True
             self._arm_kernel()
-        if not guard.holds_writes:
+        if guard.holds_writes:
+            kernel.close_for(self)
+        else:
             kernel.open_for(self)  # A script that has caught up still has the filter.
 
     def set_catching_up(self, is_catching_up: bool) -> None:

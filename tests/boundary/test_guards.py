@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from graphdebug.debugger.remote.kernel import SWITCH
-from tests.support.policies import options_with
+from tests.support.policies import options_with, set_policy
 
 KINDS = [
     *(f"{kind}-{when}" for kind in ("file", "sqlite", "duckdb") for when in ("new", "open")),
@@ -101,6 +101,24 @@ def test_the_kernel_holds_what_c_does_by_itself(how, project):
     assert report["held"]["node"] == "pay"
     assert report["held"]["effect"] == ("process /bin/sh" if how == "system" else "file ledger.txt")
     assert (project.folder / "ledger.txt").read_text() == ""
+
+
+TWO_STEPS_FIRST = """
+graph.add_node("one", lambda _: {}).add_node("two", lambda _: {})
+graph.add_edge(START, "one").add_edge("one", "two").add_edge("two", "pay")
+"""
+
+
+@on_linux
+async def test_a_dry_run_that_is_turned_on_between_two_steps_holds_c(project, open_controller):
+    project.write("flow.py", C_WRITES.replace('.add_edge(START, "pay")', TWO_STEPS_FIRST))
+    controller = await open_controller("flow.py", options_with())
+    await controller.start({"how": "write"})
+    await controller.run(1)
+    set_policy(controller, dry_run=True)
+    await controller.run()
+    assert (project.folder / "ledger.txt").read_text() == ""
+    assert controller.head.checkpoint.held.effect == "file ledger.txt"
 
 
 @on_linux

@@ -19,7 +19,6 @@ from graphdebug.worker.script.frames import function_in, locals_in, sources_of, 
 from graphdebug.worker.script.order import Order
 from graphdebug.worker.script.position import Position
 from graphdebug.worker.script.transcript import Transcript
-from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.open_calls import outside_calls
 
 _POLL_SECONDS = 0.1
@@ -117,7 +116,6 @@ class Gates:
         self._past, self._guard, self.transcript.is_catching_up = position, host.guard, True
         self.failures = dict(position.failures)
         host.set_catching_up(True)
-        kernel.close_for()
         dry = replace(host.guard, is_dry=True, holds_writes=True, allowed=(), uploads_traces=False)
         host.set_guard(dry)
 
