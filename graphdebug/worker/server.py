@@ -65,9 +65,13 @@ def serve() -> None:
     _serve_requests(host)
 
 
-def _serve_requests(host: WorkerHost) -> None:
+def _handle_until_closed(host: WorkerHost) -> None:
     while request := host.next_request():
         _attempt(host, functools.partial(_handle, host, request))
+
+
+def _serve_requests(host: WorkerHost) -> None:
+    _handle_until_closed(host)
     timer = threading.Timer(_QUIET_EXIT_SECONDS, _report_background_work, [host])
     timer.daemon = True
     timer.start()
@@ -168,8 +172,7 @@ def _load_whole_script(host: WorkerHost, request: Load, sources: SourceTracker) 
     from graphdebug.worker.script.engine import ScriptEngine  # Most runs have no use for it.
 
     def serve_and_exit() -> None:
-        while request := host.next_request():
-            _attempt(host, functools.partial(_handle, host, request))
+        _handle_until_closed(host)
         # A script that waits must not unwind: it would write what its answer has not led to.
         os._exit(0)
 

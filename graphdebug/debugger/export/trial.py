@@ -115,7 +115,6 @@ async def exported_test_of(
     shown = [[segment.state, segment.end.interrupts] for segment in segments]
     if launch.session[:8] not in repr([shown, start, recording.calls]):
         launch = dataclasses.replace(launch, session="")
-    graph = await history.graph(segments[-1].end.code)
     from_thread = list(dict.fromkeys(c.name for c in recording.calls if c.source == "thread"))
     options, recorded_stubs = with_stubs_of(recording, options)
     options, results = with_results_as_stubs(recording, graph, options)

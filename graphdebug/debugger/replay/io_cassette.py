@@ -6,7 +6,7 @@ call come first, and then any of the same node.
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -28,6 +28,22 @@ def fingerprint_of(type_: str, name: str, request: Json) -> str:
     if type_ == "http":
         request = {key: part for key, part in request.items() if part}
     return f"{type_}:{name}:{digest_of(request)}"
+
+
+def history_of_file(first: Json, changes: Sequence[StoredCall], made: int | None = None) -> Json:
+    """Returns what a file held when it was last seen for real, and the changes since.
+
+    `first` is the reply of the run's first write to it. If only the first `made` changes have
+    been made again, the next one may still tell what the file holds now.
+    """
+    history: Json = {"changes": []} | ({"before": first["before"]} if "before" in first else {})
+    for index, call in enumerate(changes):
+        if call.source == "live" and "before" in call.response:
+            history = {"before": call.response["before"], "changes": []}
+        if index == made:
+            break
+        history["changes"].append(call.request)
+    return history
 
 
 def stored_call(io: Io, step: int, *, discarded: bool = False) -> StoredCall:

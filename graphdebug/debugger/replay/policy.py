@@ -79,6 +79,10 @@ class Policy:
         return not self.can_ask or (self.branch == "dry" and self.dry_run is None)
 
     @property
+    def is_wholly_dry(self) -> bool:
+        return self.is_dry and not self.allowed
+
+    @property
     def writes_unasked(self) -> bool:
         return not self.is_dry and (self.branch == "live" or self.yes)
 

@@ -23,7 +23,7 @@ from graphdebug.debugger.queries.differences import describe_difference
 from graphdebug.debugger.queries.volatile import Supplied
 from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.replay.divergence import Divergence
-from graphdebug.debugger.replay.io_cassette import stored_call
+from graphdebug.debugger.replay.io_cassette import history_of_file, stored_call
 from graphdebug.debugger.replay.places import Match, Miss, Place
 from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store.model import Ref, StoredCall
@@ -98,16 +98,10 @@ class ScriptPast:
 
     def file_history(self, asked: FileAsked, first: Json) -> CallReply:
         """`first` is the reply of the run's first write to that file."""
-        history: Json = {"changes": []} | ({"before": first["before"]} if "before" in first else {})
-        made = self._cassette.io.taken
-        for index, call in enumerate(self._cassette.trace.calls):
-            if (call.type, call.name) == ("file", asked.path):
-                if call.source == "live" and "before" in call.response:
-                    history = {"before": call.response["before"], "changes": []}
-                if index not in made:
-                    break
-                history["changes"].append(call.request)
-        return CallReply("", history)
+        calls, taken = self._cassette.trace.calls, self._cassette.io.taken
+        own = [i for i, call in enumerate(calls) if (call.type, call.name) == ("file", asked.path)]
+        made = next((count for count, i in enumerate(own) if i not in taken), None)
+        return CallReply("", history_of_file(first, [calls[i] for i in own], made))
 
     def answer(self, repeated: PromptRepeated) -> CallReply:
         """The reply has no answer for the head's own question."""

@@ -14,7 +14,7 @@ from graphdebug.debugger.queries.own_code import OwnCode
 from graphdebug.debugger.queries.volatile import Supplied
 from graphdebug.debugger.queries.writes import describe_changes, whole_request
 from graphdebug.debugger.replay.cassette import Cassette, RunCassette
-from graphdebug.debugger.replay.io_cassette import stored_call
+from graphdebug.debugger.replay.io_cassette import history_of_file, stored_call
 from graphdebug.debugger.replay.places import Match, Miss, Place
 from graphdebug.debugger.replay.policy import Access, Action, Case, Policy
 from graphdebug.debugger.session.calls import CallRecorder
@@ -109,20 +109,13 @@ class IoServer:
         return CallReply(io.id)
 
     async def file_history(self, asked: FileAsked) -> CallReply:
-        """Returns what a file held when it was last seen for real, and the changes since."""
         recorded = self._cassette.io
         first = await recorded.first_content(asked.path) if recorded else {}
-        history = (
-            {"before": first["before"], "changes": []} if "before" in first else {"changes": []}
-        )
         unstored = (
             c for c in self._recorder.unstored_io if (c.type, c.name) == ("file", asked.path)
         )
-        for call in (*await self._own.made_so_far(asked.path), *unstored):
-            if call.source == "live" and "before" in call.response:
-                history = {"before": call.response["before"], "changes": []}
-            history["changes"].append(call.request)
-        return CallReply("", history)
+        changes = (*await self._own.made_so_far(asked.path), *unstored)
+        return CallReply("", history_of_file(first, changes))
 
     def record(self, made: IoMade) -> None:
         self.servers |= dict.fromkeys(made.servers)

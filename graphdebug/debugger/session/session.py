@@ -204,7 +204,7 @@ class Session:
             self._has_read_supplied = True
             for _, event in await self.history.events(self.branch, 0, self.head.checkpoint.step):
                 self.supplied.add_event(event)
-        is_replayed = self.launch.is_whole_script and self.policy.is_dry and not self.policy.allowed
+        is_replayed = self.launch.is_whole_script and self.policy.is_wholly_dry
         return Tolerance(then, now, self.supplied, knows_all_inputs=is_replayed)
 
     async def set_launch(self, launch: Launch) -> None:
@@ -517,7 +517,7 @@ class Session:
             return None
         place = Place(self.history, self.branch, head)
         past = await ScriptPast.read(place, self.supplied, is_answering=isinstance(move, Answer))
-        if self.policy.is_dry and not self.policy.allowed:
+        if self.policy.is_wholly_dry:
             past.may_print_otherwise = worker.sources.code
         return past
 
