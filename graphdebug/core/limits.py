@@ -3,6 +3,9 @@
 MAX_STEPS = 10_000
 """Steps in one command, unless `--max-steps` says otherwise."""
 
+MAX_LEAD = 8
+"""Steps that the worker may have begun beyond the last one that is stored."""
+
 MAX_STEP_BYTES = 256 * 2**20
 """What one step may add to the state and the snapshot together. Past it, the step fails."""
 

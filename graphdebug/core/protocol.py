@@ -24,6 +24,9 @@ from graphdebug.core.values import Json, from_bytes, to_bytes
 GREETING = b"graphdebug worker"
 """The worker's first line. An interpreter may print before that, while it starts."""
 
+END_OF_OUTPUT = b"\0graphdebug step"
+"""Ends a step's raw output, which has a pipe of its own, if the next step begins at once."""
+
 
 @dataclass(frozen=True, slots=True)
 class Streaming:
@@ -56,6 +59,8 @@ class Guard:
     uses_kernel: bool = False
     past_calls: int = 0
     """How many recorded model calls a script makes again before it has caught up."""
+    sends_models: bool = False
+    """True if each model call is sent as it is, so that the worker need not ask."""
 
 
 NO_GUARD = Guard()
@@ -104,9 +109,12 @@ class MakeMove:
 
     kind: ClassVar = "make_move"
     move: Move
-    values: CheckpointValues
+    values: CheckpointValues | None
+    """None for those of the worker's last checkpoint."""
     streaming: Streaming = NO_STREAMING
     guard: Guard = NO_GUARD
+    further: int = 0
+    """As for NextStep."""
 
 
 @dataclass(eq=False, repr=False)
@@ -116,6 +124,15 @@ class NextStep:
     kind: ClassVar = "next_step"
     streaming: Streaming = NO_STREAMING
     guard: Guard = NO_GUARD
+    further: int = 0
+    """How many more steps the worker may then begin by itself, in the same way."""
+
+
+@dataclass(eq=False, repr=False)
+class HoldBack:
+    """Takes back `further`, so that the worker waits at its next checkpoint. It has no result."""
+
+    kind: ClassVar = "hold_back"
 
 
 @dataclass(eq=False, repr=False)
@@ -173,6 +190,8 @@ class StepFinished:
     """If so, the worker can take only NextStep. Any other move needs a new worker."""
     open_nodes: tuple[str, ...] = ()
     """Otherwise, the nodes and tools that have begun and not ended, as around a subgraph."""
+    goes_on: bool = False
+    """True if the worker has begun the next step. Its NextStep then only says this is stored."""
 
 
 @dataclass(eq=False, repr=False)
@@ -310,6 +329,8 @@ class CallStarted:
     """True if the engine is running code again, to get back to a checkpoint."""
     id: str = ""
     """Set if the debugger has been asked about this call before."""
+    is_sent: bool = False
+    """True if the worker only tells of a model call, under an id of its own, and gets no reply."""
 
 
 @dataclass(eq=False, repr=False)
@@ -394,7 +415,7 @@ class ConsoleReply:
 
 
 Request: TypeAlias = Load | Attach | CheckSnapshot | MakeMove | NextStep | ListThreads | CopyThread
-DebuggerMessage: TypeAlias = Request | CallReply | ConsoleReply
+DebuggerMessage: TypeAlias = Request | HoldBack | CallReply | ConsoleReply
 
 Result: TypeAlias = Loaded | Attached | SnapshotFits | StepFinished | ThreadsListed | ThreadCopied
 Notification: TypeAlias = (

@@ -42,6 +42,7 @@ from graphdebug.core.protocol import (
     DebuggerMessage,
     EventsHappened,
     Guard,
+    MakeMove,
     NextStep,
     PastAsked,
     Question,
@@ -59,6 +60,7 @@ from graphdebug.engines.calls import Call
 from graphdebug.engines.support.loop import shared_loop
 from graphdebug.worker.call_runner import CallRunner, HeldByDebugger
 from graphdebug.worker.ending import ProgramEnd
+from graphdebug.worker.lead import Lead
 from graphdebug.worker.output import Output
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.repeats import RepeatedEffects
@@ -106,6 +108,7 @@ class WorkerHost:
         self.has_failed = False
         """True if the last step has failed."""
         self._pipe, self._kernel_channel = pipe, kernel_channel
+        self._lead = Lead(pipe)
         self._has_armed_kernel = False
         # One thread at a time may wait for the debugger. The rest of the graph waits for that one.
         self._turn = threading.RLock()
@@ -128,12 +131,17 @@ class WorkerHost:
         state: dict[str, Json] = self._values["state"]
         return state
 
+    @property
+    def values(self) -> CheckpointValues:
+        """Those of the last checkpoint."""
+        return CheckpointValues.from_json(self._values)
+
     def next_request(self) -> DebuggerMessage | None:
         """Returns None when the worker is to exit."""
         with self._turn:
             if self._unhandled:
                 self.output.flush()  # Drops the abandoned move's unfinished lines.
-            return self._unhandled.pop() if self._unhandled else self._pipe.receive()
+            return self._unhandled.pop() if self._unhandled else self._lead.receive()
 
     def begin_move(self, values: CheckpointValues) -> None:
         self._values, self._refusal, self._held_back = values.to_json(), None, []
@@ -144,6 +152,10 @@ class WorkerHost:
         if self.lines:
             self.lines.begin_move()
         self.has_checkpoint, self.is_moving = False, True
+
+    def begin_step(self, request: MakeMove | NextStep) -> None:
+        self.streaming, self._lead.allowed = request.streaming, request.further
+        self.set_guard(request.guard)
 
     def set_guard(self, guard: Guard) -> None:
         if guard.uploads_traces != self.guard.uploads_traces:
@@ -264,14 +276,13 @@ class WorkerHost:
                 report = _as_held(report, held)
             if repeats := self._repeats.warnings(restarting):
                 report = dataclasses.replace(report, warnings=report.warnings + repeats)
-            self._send_step(report, self._with_globals(values, report).to_json())
-            if report.ends_move:
+            goes_on = self._send_step(report, self._with_globals(values, report).to_json())
+            if report.ends_move or goes_on:
                 return
-            request = self._pipe.receive()
+            request = self._lead.receive()
             if not isinstance(request, NextStep):
                 raise self._abandon_for(request)
-            self.streaming = request.streaming
-            self.set_guard(request.guard)
+            self.begin_step(request)
 
     def fail(self, failure: Failure, raised: Failure | None = None) -> None:
         """Ends the move with a failure, and with the values of the last checkpoint."""
@@ -288,11 +299,8 @@ class WorkerHost:
         if self.script:
             self.script.wait_while_stopped()
         with self._turn:
-            if self._unhandled or (self.engine and not self.is_moving):
-                raise Abandoned
-            self.boundary.flush()
-            self._pipe.send(question)
-            reply = self._pipe.receive()
+            self._put(question)
+            reply = self._lead.receive()
             if isinstance(reply, reply_type):
                 return reply
             raise self._abandon_for(reply)
@@ -301,11 +309,12 @@ class WorkerHost:
         self._pipe.send(message)
 
     def start_call(self, call: CallQuestion) -> CallReply:
-        if isinstance(call, CallStarted) and call.type == "model":
+        if is_model := isinstance(call, CallStarted) and call.type == "model":
             note_inner_call("<model>")
         # The debugger may ask the user, and that wait must not set off the graph's timeouts.
         with self._turn, clock.stopped():
-            reply = self.ask(call, CallReply)
+            is_sent = is_model and self.guard.sends_models and not self.is_catching_up
+            reply = self._tell_of(call) if is_sent else self.ask(call, CallReply)
         if self.lines:
             self.lines.note_call(reply.id, getattr(call, "io", None))
         return reply
@@ -334,11 +343,26 @@ class WorkerHost:
         elif found or names_credential(name):
             self._pipe.send(SecretFound(value, name, is_variable=True))
 
+    def _put(self, question: Question) -> None:
+        if self._unhandled or (self.engine and not self.is_moving):
+            raise Abandoned
+        self.boundary.flush()
+        self._pipe.send(question)
+
+    def _tell_of(self, call: CallQuestion) -> CallReply:
+        """Lets a model call go out unasked, once a kill could cost no earlier step's reply."""
+        assert isinstance(call, CallStarted)
+        call.id, call.is_sent = self.boundary.new_id(), True
+        self._put(call)
+        if not self._lead.wait_until_stored():
+            raise self._abandon_for(None)
+        return CallReply(call.id)
+
     def _arm_kernel(self) -> None:
         flush_open_files()
         tempfile.gettempdir()  # Its first call writes a file, to try the folder.
         waker = getattr(shared_loop(), "_csock", None)
-        own = [1, 2, self._pipe.descriptor, *([waker.fileno()] if waker else [])]
+        own = [1, 2, *self._pipe.descriptors, *([waker.fileno()] if waker else [])]
         kernel.arm(self._kernel_channel, [*harmless.names, *harmless.understood], own)
 
     def _settle_outside_calls(self) -> None:
@@ -361,7 +385,8 @@ class WorkerHost:
         self.is_moving = False
         return Abandoned()
 
-    def _send_step(self, report: StepReport, values: dict[str, Json]) -> None:
+    def _send_step(self, report: StepReport, values: dict[str, Json]) -> bool:
+        """Returns True if the next step may begin at once."""
         self.output.flush()
         self.boundary.flush()
         if self.lines:
@@ -373,7 +398,8 @@ class WorkerHost:
         is_busy = bool(self.engine and self.engine.has_running_nodes())
         changes = patch.diff_members(self._values, values)
         open_nodes = () if is_busy else self.calls.open_nodes()
-        line = encode(StepFinished(report, changes, events, is_busy, open_nodes))
+        goes_on = not report.ends_move and self._lead.may_go_on()
+        line = encode(StepFinished(report, changes, events, is_busy, open_nodes, goes_on))
         if len(line) > MAX_STEP_BYTES and _is_too_large(changes, len(line)):
             failure = _too_large(report, self._values["state"], values["state"])
             if report.kind in ("input", "decision", "edit"):
@@ -389,6 +415,9 @@ class WorkerHost:
         self.has_checkpoint, self.is_moving = True, not report.ends_move
         self.has_failed = report.failure is not None
         self._pipe.send_line(line)
+        if goes_on:
+            self._lead.go_on()
+        return goes_on
 
     def _take_held_back(self) -> tuple[Event, ...]:
         events = tuple(self._held_back)

@@ -1,11 +1,13 @@
 """The worker's end of the pipes. They block, which is what holds a graph at a checkpoint."""
 
+import contextlib
 import os
 import threading
 
 from graphdebug.core.conversations import Conversations
 from graphdebug.core.log import log
 from graphdebug.core.protocol import (
+    END_OF_OUTPUT,
     GREETING,
     DebuggerMessage,
     WorkerMessage,
@@ -20,7 +22,8 @@ class Pipe:
         """Takes over stdin and stdout. The graph then reads nothing, and writes to stderr."""
         self._reader = os.fdopen(os.dup(0), "rb")
         self._writer = os.fdopen(os.dup(1), "wb")
-        self.descriptor = self._writer.fileno()
+        self._output = os.dup(2)
+        self.descriptors = self._writer.fileno(), self._output
         self._sending = threading.RLock()
         self._conversations = Conversations()
         self._process = os.getpid()
@@ -48,6 +51,18 @@ class Pipe:
                 self._writer.flush()
             except OSError:
                 os._exit(0)
+
+    def end_output(self) -> None:
+        with contextlib.suppress(OSError):
+            os.write(self._output, END_OF_OUTPUT + b"\n")
+
+    def has_message(self) -> bool:
+        # `select` would miss one that is in the reader's buffer already.
+        os.set_blocking(self._reader.fileno(), False)
+        try:
+            return bool(self._reader.peek(1))
+        finally:
+            os.set_blocking(self._reader.fileno(), True)
 
     def receive(self) -> DebuggerMessage | None:
         """Returns None once the debugger has closed the pipe."""

@@ -207,13 +207,14 @@ def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGrap
 
 def _move(host: WorkerHost, request: MakeMove) -> None:
     engine, own, move = _engine(host), host.script_input, request.move
+    values = request.values or host.values
     if host.lines:
         engine.restore(None)  # A turn that is still open would not run its earlier lines again.
     if host.script:
-        engine.restore(request.values.snapshot)
+        engine.restore(values.snapshot)
     else:
-        move = host.calls.globals.begin_move(move, request.values)
-    is_first_turn = request.values.snapshot is None
+        move = host.calls.globals.begin_move(move, values)
+    is_first_turn = values.snapshot is None
     if (
         isinstance(move, Start)
         and is_first_turn
@@ -221,9 +222,8 @@ def _move(host: WorkerHost, request: MakeMove) -> None:
         and same(move.input, plain(own))
     ):
         move = replace(move, input=copy_containers(own))  # With its objects, which JSON lacks.
-    host.begin_move(request.values)
-    host.streaming = request.streaming
-    host.set_guard(request.guard)
+    host.begin_move(values)
+    host.begin_step(request)
     token = in_move.set(True)
     try:
         engine.move(move)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import importlib.util
 import os
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from graphdebug.core.limits import BACKGROUND_SECONDS, LOAD_SECONDS
 from graphdebug.core.lines import LinesRecorded
 from graphdebug.core.log import log
 from graphdebug.core.protocol import (
+    END_OF_OUTPUT,
     Attach,
     Attached,
     CallFinished,
@@ -29,7 +31,9 @@ from graphdebug.core.protocol import (
     ConsoleReply,
     DebuggerMessage,
     EventsHappened,
+    HoldBack,
     IoMade,
+    IoStarted,
     Loaded,
     Refused,
     Request,
@@ -82,6 +86,14 @@ class WorkerConnection:
         self.sources = LoadedSources()
         self._handlers, self._credentials = handlers, credentials
         self._inbox: asyncio.Queue[WorkerMessage | Trap | Exception] = asyncio.Queue()
+        self.is_ahead = False
+        """True if the worker has begun a step that has not been asked for."""
+        self._unread: deque[bytes | Trap | None] = deque()
+        """None stands for the worker's end."""
+        self._is_behind = False
+        """True while what comes must wait, as the worker has not waited for what came before."""
+        self._output: deque[bytes] = deque()
+        self._steps_ahead_of_output = 0
         self._is_started = self._was_stopped = False
         self.why_no_kernel_guard = why_missing()
         self._last_output = ""
@@ -101,11 +113,11 @@ class WorkerConnection:
             self._notify(text)
         self._credentials.add_from_launch(launch)
         process.listen(self._receive, self._receive_output)
-        process.kernel.on_trap = self._inbox.put_nowait
+        process.kernel.on_trap = self._receive_trap
         process.kernel.on_failure = self._note_no_kernel_guard
         if not start.is_loading:
             await start.start()
-        process.ended.add_done_callback(lambda _: self._inbox.put_nowait(self._gone()))
+        process.ended.add_done_callback(lambda _: self._receive(None))
         self._is_started = True
         try:
             async with asyncio.timeout(LOAD_SECONDS) as self._load_timeout:
@@ -141,12 +153,24 @@ class WorkerConnection:
             self._send(request)
         return await self._result_of(request, expected)
 
+    def hold_back(self) -> None:
+        """Has the worker wait at its next checkpoint. It may have passed some already."""
+        if self.is_alive:
+            self._send(HoldBack())
+
     async def _result_of(self, request: Request, expected: type[Expected]) -> Expected:
-        if self._was_stopped:
+        was_ahead, self.is_ahead = self.is_ahead, False
+        if self._was_stopped and not was_ahead:
             raise Stopped
+        self._steps_ahead_of_output += was_ahead
+        self._read_output()
         while True:
+            if self._inbox.empty():
+                self._is_behind = False
+                self._read_on()
             message = await self._inbox.get()
             if isinstance(message, expected):
+                self.is_ahead = isinstance(message, StepFinished) and message.goes_on
                 return message
             match message:
                 case Exception():
@@ -154,7 +178,11 @@ class WorkerConnection:
                     raise Stopped if self._was_stopped else message
                 case Refused():
                     raise UsageError(message.message, message.traceback, code=message.code)
+                case CallStarted(is_sent=True):
+                    await self._reply_to(message)
                 case _ if isinstance(message, CallQuestion):
+                    if _may_change_guard(message):
+                        self.hold_back()
                     self._send(await self._reply_to(message))
                 case Trap():
                     await self._decide_on(message)
@@ -172,6 +200,7 @@ class WorkerConnection:
         kernel, effect = self._process.kernel, self._credentials.for_display(trap.effect)
         effect = one_line(effect.replace(os.path.join(self._root, ""), ""))
         started = CallStarted("", "", "", None, "node", effect=effect, can_unwind=False)
+        self.hold_back()
         if kernel.passes_all or not (await self._reply_to(started)).held:
             kernel.passes_all = True
             kernel.let_through(trap)
@@ -231,12 +260,25 @@ class WorkerConnection:
         log.debug("sent %s, %d bytes", message.kind, len(line))
         self._process.write_line(line)
 
-    def _receive(self, line: bytes) -> None:
-        try:
-            self._dispatch(line)
-        except Exception as error:
-            # asyncio would only log it, and the request would wait for ever.
-            self._inbox.put_nowait(error)
+    def _receive(self, received: bytes | Trap | None) -> None:
+        self._unread.append(received)
+        self._read_on()
+
+    def _receive_trap(self, trap: Trap) -> None:
+        """It has another way here than the lines before it, which the loop's next turn brings."""
+        asyncio.get_running_loop().call_later(0, self._receive, trap)
+
+    def _read_on(self) -> None:
+        while self._unread and not self._is_behind:
+            received = self._unread.popleft()
+            if not isinstance(received, bytes):
+                self._inbox.put_nowait(received or self._gone())
+                continue
+            try:
+                self._dispatch(received)
+            except Exception as error:
+                # asyncio would only log it, and the request would wait for ever.
+                self._inbox.put_nowait(error)
 
     def _dispatch(self, line: bytes) -> None:
         sent, size = from_bytes(line), len(line)
@@ -259,9 +301,12 @@ class WorkerConnection:
         match message:
             case StepFinished():
                 self._process.flush_output()
-                self._last_output = ""
+                self._last_output, self._is_behind = "", message.goes_on
                 for event in message.events:
                     self._handlers.on_event(event)
+                self._inbox.put_nowait(message)
+            case CallStarted(is_sent=True):
+                self._is_behind = True
                 self._inbox.put_nowait(message)
             case EventsHappened():
                 for event in message.events:
@@ -289,10 +334,29 @@ class WorkerConnection:
             self._conversations.change(credentials.for_display)
 
     def _receive_output(self, line: bytes) -> None:
-        text = self._credentials.for_display(line.decode("utf-8", "backslashreplace"))
-        self._last_output = text.strip() or self._last_output
-        self._handlers.on_event(PrintEvent("", text, "stderr"))
+        if line != END_OF_OUTPUT and line.endswith(END_OF_OUTPUT):
+            self._output.append(line.removesuffix(END_OF_OUTPUT))
+            line = END_OF_OUTPUT
+        self._output.append(line)
+        self._read_output()
+
+    def _read_output(self) -> None:
+        """Passes on raw output, up to that of a step which has not been asked for."""
+        while self._output and self._steps_ahead_of_output >= 0:
+            if (line := self._output.popleft()) == END_OF_OUTPUT:
+                self._steps_ahead_of_output -= 1
+                continue
+            text = self._credentials.for_display(line.decode("utf-8", "backslashreplace"))
+            self._last_output = text.strip() or self._last_output
+            self._handlers.on_event(PrintEvent("", text, "stderr"))
 
     def _gone(self) -> WorkerGone:
         last_output = f" ({one_line(self._last_output)})" if self._last_output else ""
         return WorkerGone(self._process.describe_exit() + last_output)
+
+
+def _may_change_guard(question: CallQuestion) -> bool:
+    """Returns False for a model call or a read, after which the next step is guarded as before."""
+    if isinstance(question, IoStarted):
+        return question.io.writes
+    return not (isinstance(question, CallStarted) and question.type == "model")

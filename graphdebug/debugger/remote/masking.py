@@ -88,7 +88,7 @@ def revealed(message: DebuggerMessage, credentials: Credentials) -> DebuggerMess
         case CheckSnapshot():
             return CheckSnapshot(reveal(message.snapshot))
         case MakeMove(values=values):
-            values = replace(values, snapshot=reveal(values.snapshot))
+            values = values and replace(values, snapshot=reveal(values.snapshot))
             return replace(message, move=convert(message.move, reveal), values=values)
         case CallReply():
             try:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -36,6 +36,7 @@ class Breakpoint:
 class Breakpoints:
     def __init__(self, store: Store, target: str, items: list[Breakpoint]) -> None:
         self.items = items
+        self.on_change: Callable[[], None] = lambda: None
         self._store, self._target = store, target
 
     @classmethod
@@ -68,6 +69,10 @@ class Breakpoints:
         await self._save([switched if each == point else each for each in self.items])
 
     @property
+    def has_any_enabled(self) -> bool:
+        return any(each.enabled for each in self.items)
+
+    @property
     def tools(self) -> set[str]:
         return {each.subject for each in self.items if each.enabled and each.kind == "tool"}
 
@@ -92,6 +97,7 @@ class Breakpoints:
     async def _save(self, items: list[Breakpoint]) -> None:
         await self._store.save_breakpoints(self._target, [to_json(item) for item in items])
         self.items = items
+        self.on_change()
 
 
 def _is_hit(

@@ -71,7 +71,8 @@ class CallRecorder:
             return replace(call, id=f"{START_UP}.{self._start_up.total()}"), []
         on_path = (await place.sites_of(call))[0] if place else []
         occurrence = self._next_occurrence(call, on_path)
-        call = replace(call, occurrence=occurrence, id=f"{call.step}.{len(self.begun) + 1}")
+        new_id = started.id if started.is_sent else f"{call.step}.{len(self.begun) + 1}"
+        call = replace(call, occurrence=occurrence, id=new_id)
         self.begun.append(call)
         return call, [site for site in reversed(on_path) if site.occurrence == occurrence]
 

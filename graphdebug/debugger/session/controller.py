@@ -177,6 +177,7 @@ class Controller:
     def toggle_streaming(self) -> None:
         """Turns `--stream` on or off, from the next step."""
         self._session.stream_switch.is_on = not self.streams
+        self._session.hold_back()
 
     @property
     def policy(self) -> Policy:
@@ -276,6 +277,7 @@ class Controller:
             log.info("stop requested while %s", self.activity)
             self.is_stopping = True
             self._stops += 1
+            self._session.hold_back()
             asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._kill_if_stopping)
             if self._on_stop:
                 self._on_stop()
@@ -536,7 +538,8 @@ class Controller:
                 await self.answer(asked.id, answers.given[0], answers.goto, answers.update)
                 answers.mark_answered()
                 continue
-            if hit:
+            # A breakpoint that was set while the graph ran may have come too late for this step.
+            if hit and not self._session.is_ahead:
                 return StopReason("breakpoint", hit)
             if taken and checkpoint.static_pause and not (pass_static_pauses or answers):
                 return StopReason("static pause")
@@ -545,22 +548,26 @@ class Controller:
             if steps is None and self._steps_left <= 0 and not self.is_stopping:
                 limit = plural(self.options.max_steps, "step")
                 return StopReason("limit", f"stopped at the limit of {limit}")
-            await self._take_step(heeds_breakpoints=steps is None)
+            await self._take_step(heeds_breakpoints=steps is None, is_watched=bool(watch))
             taken += 1
             self._steps_left -= 1
             self._breakpoint_hit = self._check_breakpoints(head)
 
-    async def _take_step(self, *, heeds_breakpoints: bool) -> None:
-        server = self._session.server
-        if heeds_breakpoints and self.breakpoints and self.breakpoints.tools:
-            server.stops_before = self.breakpoints.tools_inside_steps(await self.load())
+    async def _take_step(self, *, heeds_breakpoints: bool, is_watched: bool) -> None:
+        server, points = self._session.server, self.breakpoints
+        if heeds_breakpoints and points and points.tools:
+            server.stops_before = points.tools_inside_steps(await self.load())
+        if points:
+            points.on_change = self._session.hold_back
+        may_stop = is_watched or not heeds_breakpoints or (points and points.has_any_enabled)
+        self._session.further = 0 if may_stop or self.is_stopping else self._steps_left - 1
         try:
             await self._move(Continue())
         finally:
-            server.stops_before = set()
+            server.stops_before, self._session.further = set(), 0
 
     async def _move(self, move: Move, *, is_repeat: bool = False) -> LoadedCheckpoint:
-        if self.is_stopping:
+        if self.is_stopping and not self._session.is_ahead:
             raise Stopped
         if self._has_unchecked_names:
             await self.load()

@@ -19,6 +19,9 @@ class Intents:
         self._taken: dict[str, int] = {}
         """The number of each call's intent, by the call's id."""
 
+    def __bool__(self) -> bool:
+        return bool(self._by_number)
+
     def load(self, stored: list[Intent]) -> None:
         self._by_number = {each.number: each for each in stored}
         self._taken = {call: n for call, n in self._taken.items() if n in self._by_number}

@@ -82,6 +82,8 @@ class CallServer:
         """The calls of the unfinished step that have been held for their breakpoints."""
         self._held_node: str | None = None
         """The node that was held, until it has finished. What was held never goes out unasked."""
+        self._may_have_tries = False
+        """True if a held step may have left a model call's reply, for that call's next try."""
         self._lasting: dict[str, Choice] = {}
         """The choices that hold for the rest of this run, by the name of the tool or node."""
 
@@ -94,6 +96,8 @@ class CallServer:
             self._recorder.running.clear()
         else:
             self._stopped.clear()
+        if head.held or head.interrupts or head.status == "done":
+            self._may_have_tries = bool(head.held)
         if head.held and not head.held.is_at_breakpoint:
             self._held_node = head.held.node
         elif self._held_node in head.finished or head.interrupts or head.status == "done":
@@ -101,7 +105,7 @@ class CallServer:
 
     def forget(self) -> None:
         """Call it when the head moves to another checkpoint."""
-        self._held_node = None
+        self._held_node, self._may_have_tries = None, True
 
     @property
     def is_waiting_for_a_reply(self) -> bool:
@@ -122,6 +126,7 @@ class CallServer:
             is_restoring=self._setting.is_restoring,
             serves_http=guard.serves_http or self.stubs.has_any_for_io,
             files=tuple(await io.files()) if io and guard.holds_writes else (),
+            sends_models=self._sends_models(),
         )
 
     async def serve(self, started: CallStarted) -> CallReply:
@@ -129,6 +134,9 @@ class CallServer:
         tries: list[CallSite] = []
         if not (call := self._recorder.running.get(started.id)):
             call, tries = await self._recorder.begin(started, self._setting.place)
+        if started.is_sent:
+            self._recorder.running[call.id] = call
+            return CallReply(call.id)
         question = _Question(started, call)
         if not started.id and started.fingerprint:
             question.stub = self.stubs.take(call, call.occurrence, call.step)
@@ -152,6 +160,14 @@ class CallServer:
             await self._intents.finish(call, finished)
 
     # The facts.
+
+    def _sends_models(self) -> bool:
+        """Returns True if no model call of this step could be served, changed or refused."""
+        setting = self._setting
+        if setting.model or self.stubs.current or self._may_use_recording(Case("model")):
+            return False
+        is_in_script = setting.code and setting.code.graph.engine == SCRIPT
+        return not (is_in_script or setting.is_repeat or self._may_have_tries or self._intents)
 
     def _changes_to(self, call: StoredCall, stub: Stub | None) -> dict[str, str]:
         model, request = self._setting.model, call.request

@@ -79,6 +79,8 @@ class Session:
         """The checkpoint that the next move starts from. None until the first input."""
         self.is_forking = False
         """True if the next checkpoint starts a new branch."""
+        self.further = 0
+        """The steps that the worker may begin by itself after the next. See `is_ahead`."""
         self.follows: int | None = None
         """The branch whose recordings come first, if it is not the head's own or its parent."""
         self.last_events: list[Event] = []
@@ -118,6 +120,10 @@ class Session:
         self._busy_worker: WorkerConnection | None = None
         self._open_move_at: LoadedCheckpoint | None = None
         """The checkpoint at which the worker waits for NextStep."""
+        self._last_made: LoadedCheckpoint | None = None
+        """The checkpoint whose values the worker has."""
+        self._step_policy = options.policy
+        """The one under which the worker has begun its latest step."""
         self._has_running_nodes = False
         """True if nodes of the worker's last step may still be running or blocked."""
         self._script_at: LoadedCheckpoint | None = None
@@ -135,6 +141,18 @@ class Session:
     @policy.setter
     def policy(self, policy: Policy) -> None:
         self._policy = policy
+        self.hold_back()
+
+    @property
+    def is_ahead(self) -> bool:
+        """True if the worker has begun the step after the head, which must then be stored."""
+        return bool(self.worker and self.worker.is_ahead and self.head is self._open_move_at)
+
+    def hold_back(self) -> None:
+        """Has the worker begin no further step by itself. Call it when the next one may differ."""
+        self.further = 0
+        if self.worker:
+            self.worker.hold_back()
 
     @property
     def why_no_kernel_guard(self) -> str:
@@ -216,6 +234,8 @@ class Session:
 
     async def ready_worker(self) -> WorkerConnection:
         """Returns the running worker, and starts one if there is none."""
+        if self.worker and self.is_ahead:
+            return self.worker
         if self.head is not self._open_move_at:
             await self._end_running_nodes()
         unfit = self._guarded_worker if self.policy.writes_unasked else self._free_worker
@@ -289,7 +309,7 @@ class Session:
             self.recorder.discard()
             self.stream_switch.forget()
             raise
-        self._has_running_nodes = finished.has_running_nodes
+        self._has_running_nodes = finished.has_running_nodes or finished.goes_on
         if finished.report.is_unfinished:
             self.stream_switch.forget()
         if not isinstance(move, Continue):
@@ -316,7 +336,9 @@ class Session:
             head = await self._writer.append(
                 self.branch, parent, new, fork=self._forks_for(move), kind=self._fork_kind
             )
-            kind = kind if head.checkpoint.branch == self.branch else self._fork_kind
+            if head.checkpoint.branch != self.branch and kind != self._fork_kind:
+                kind = self._fork_kind
+                self.hold_back()
         else:
             head = await self._writer.begin(self._launch_to_store(), new, kind)
             self.history = self._store.history(head.checkpoint.run)
@@ -325,6 +347,7 @@ class Session:
         self.head, self.branch, self.is_forking = head, checkpoint.branch, False
         self._kind = kind
         self._open_move_at = None if checkpoint.ends_move else head
+        self._last_made = head
         self._script_at = head if self.launch.is_whole_script else None
         self.last_events = list(new.events)
         place = (checkpoint.run, checkpoint.branch, checkpoint.step)
@@ -349,6 +372,8 @@ class Session:
         """Kills the worker if it is loading or running a step. An idle one is kept."""
         if self._busy_worker:
             self._busy_worker.stop()
+        elif self.worker and self.worker.is_ahead:
+            self.worker.stop()
 
     async def close(self) -> None:
         await self._close_worker(lets_work_finish=self._options.lets_work_finish)
@@ -357,6 +382,7 @@ class Session:
     async def _close_worker(self, *, lets_work_finish: bool = False) -> None:
         self.kill_if_busy()
         worker, self.worker, self._open_move_at, self._script_at = self.worker, None, None, None
+        self._last_made = None
         has_running_nodes, self._has_running_nodes = self._has_running_nodes, False
         if worker:
             if has_running_nodes:
@@ -445,7 +471,10 @@ class Session:
         """Sets how the calls of the next step are served. Without `code`, those of a start-up."""
         place = Place(self.history, self.branch, self.head, self.follows) if self.head else None
         self._cassette.begin_step(place, continues_io=continues and bool(self.recorder.unstored_io))
-        setting = Setting(self.policy, place, code, self.launch.forced_model, is_repeat)
+        if not (code and self.worker and self.worker.is_ahead):
+            self._step_policy = self.policy
+        policy = dataclasses.replace(self._step_policy, branch=self.policy.branch)
+        setting = Setting(policy, place, code, self.launch.forced_model, is_repeat)
         self.server.begin(setting)
         return setting
 
@@ -475,13 +504,16 @@ class Session:
                 guard, files=files, uses_kernel=has_kernel, past_calls=past.model_calls
             )
         self._past = past
-        request: Request = NextStep(streaming, guard)
+        if self.launch.is_whole_script or (self.launch.has_streamed and not streaming.everywhere):
+            self.further = 0  # What the next step is told depends on this one.
+        request: Request = NextStep(streaming, guard, self.further)
         if not continues:
             self._intents.begin_try()
             self._hold.forget()
             values = CheckpointValues.from_json(head.values) if head else NO_VALUES
-            request = MakeMove(move, values, streaming, guard)
-        self._open_move_at, self._busy_worker = None, worker
+            has_values = head and head is self._last_made
+            request = MakeMove(move, None if has_values else values, streaming, guard, self.further)
+        self._open_move_at, self._last_made, self._busy_worker = None, None, worker
         try:
             with self._hold.watching(worker):
                 finished = await worker.request(request, StepFinished)

@@ -48,6 +48,9 @@ class Boundary:
         self.files_read: list[str] = []
         self._counts: Counter[str] = Counter()
 
+    def new_id(self) -> str:
+        return next(self._ids)
+
     def location(self) -> TaskLocation | None:
         """Returns where the calling code's I/O is recorded, or None, as at import."""
         if not self.sink.is_running():
@@ -223,7 +226,7 @@ class Boundary:
         if io.type == "http":
             note_inner_call("<http>")
         tool = opened and opened.call.type == "tool" and opened.started
-        io.id, io.node, io.task = next(self._ids), location.node, location.parallel
+        io.id, io.node, io.task = self.new_id(), location.node, location.parallel
         io.slot = slot_for(location.node, tool.fingerprint if tool else location.slot)
         if (io.writes or io.type == "http") and not io.file:
             io.file, io.line, *_ = users_line()
