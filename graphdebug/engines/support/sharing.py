@@ -4,7 +4,8 @@ A link is a pair: the path of a place, and the first path to its object or else 
 """
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
+from itertools import count, repeat
 from typing import Any, Protocol
 
 from graphdebug.core.values import ATOMS, Json
@@ -21,12 +22,18 @@ class UsersGlobals(Protocol):
     def addresses(self) -> Callable[[object], str | None]:
         """Returns what gives the address of an object that a global holds now."""
 
+    def held_among(self, ids: Set[int]) -> set[int]:
+        """Returns the ids of the objects that have an address."""
+
     def object_at(self, address: str) -> Any:
         """Returns None if there is none."""
 
 
 users_globals: UsersGlobals | None = None
 """The worker sets it once the graph is loaded."""
+
+_Path = tuple[Json, ...]
+_LONG_LIST = 32
 
 _enters: dict[type, bool | None] = {}
 """For each class: True to look inside, False for one that is shared only whole, or else None."""
@@ -35,20 +42,25 @@ _enters: dict[type, bool | None] = {}
 def links_in(values: dict[str, Any]) -> list[Json]:
     """Returns a link for each place whose object is at an earlier place too, or in a global."""
     links: list[Json] = []
-    waiting: list[tuple[list[Json], Any]]
-    waiting = [([key], value) for key, value in values.items() if type(value) not in ATOMS]
+    waiting: list[tuple[_Path, Any]]
+    waiting = [((key,), value) for key, value in values.items() if type(value) not in ATOMS]
     address_of = users_globals.addresses() if waiting and users_globals else lambda _: None
-    first: dict[int, list[Json]] = {}
+    first: dict[int, _Path] = {}
     for path, value in waiting:
         if (enters := _kind_of(value)) is None:
             continue
         if source := first.get(id(value)) or address_of(value):
             if not isinstance(value, tuple) or not ATOMS.issuperset(map(type, value)):
-                links.append([path, source])
+                links.append([list(path), source if isinstance(source, str) else list(source)])
             continue
         first[id(value)] = path
-        if enters:
-            waiting += [([*path, k], v) for k, v in _parts_of(value) if type(v) not in ATOMS]
+        if places := _places_in_conversation(value, path):
+            shared = places.keys() & first.keys()
+            shared |= users_globals.held_among(places.keys()) if users_globals else set()
+            waiting += [(each, value[each[-1]]) for each in sorted(map(places.pop, shared))]
+            first |= places
+        elif enters:
+            waiting += [((*path, k), v) for k, v in _parts_of(value) if type(v) not in ATOMS]
     return links
 
 
@@ -73,6 +85,16 @@ def _kind_of(value: object) -> bool | None:
         # Looking into each message would cost a long chat more than its steps do.
         _enters[kind] = not is_message(value) if is_entered else None
     return _enters[kind]
+
+
+def _places_in_conversation(value: Any, path: _Path) -> dict[int, _Path]:
+    """Returns each item's path by its id, for a long list of distinct messages, without a loop."""
+    if type(value) is not list or len(value) < _LONG_LIST:
+        return {}
+    if any(_enters.get(kind) is not False for kind in set(map(type, value))):
+        return {}
+    places = dict(zip(map(id, value), zip(*map(repeat, path), count()), strict=False))
+    return places if len(places) == len(value) else {}
 
 
 def _parts_of(value: Any) -> Iterable[tuple[str | int, Any]]:

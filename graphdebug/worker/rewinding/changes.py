@@ -1,7 +1,7 @@
 """Makes a table of what steps have changed in the user's modules."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -75,6 +75,9 @@ class Changes:
     def address_of(self, value: object) -> str | None:
         place = self.loaded.places.get(id(value))
         return place.address if place else self._addresses.get(id(value))
+
+    def held_among(self, ids: Set[int]) -> set[int]:
+        return (self.loaded.places.keys() & ids) | (self._addresses.keys() & ids)
 
     def capture(self, *, afresh: bool = False) -> Table:
         unread, self._unread = self._take_unread(), {}

@@ -1,7 +1,7 @@
 """The globals that are rewound with no option: whatever steps change in the user's modules."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
@@ -60,6 +60,9 @@ class FoundGlobals:
         """Implements `sharing.UsersGlobals`."""
         self.capture()
         return self._changes.address_of
+
+    def held_among(self, ids: Set[int]) -> set[int]:
+        return self._changes.held_among(ids)
 
     def object_at(self, address: str) -> Any:
         return self._changes.made.get(address, self.loaded.objects.get(address))

@@ -1,14 +1,18 @@
 """Works on each message of a conversation once, though every request repeats them all."""
 
+import copy
 import hashlib
 import json
+import re
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress, count
 from operator import ne
+from typing import Any, Self
 
+from graphdebug.core.conversations import CONVERSATION_KEYS
 from graphdebug.core.values import Json, same
 
 _ID_KEYS = ("id", "tool_call_id", "call_id", "tool_use_id", "toolUseId")
@@ -23,9 +27,13 @@ _HOLDERS = (
     "toolResult",
 )
 
+_MEMBER = re.compile(r'(?:\A\s*\{|\s*,)\s*("(?:[^"\\]|\\.)*")\s*:\s*')
+_LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
+
 _recent: deque["Conversation"] = deque(maxlen=32)
 _recent_lock = threading.Lock()
 _canonical = json.JSONEncoder(sort_keys=True).encode
+_decode_at = json.JSONDecoder().raw_decode
 
 
 @dataclass(slots=True)
@@ -37,62 +45,114 @@ class _Message:
     """What stands for each of its ids in the normal form."""
     has_numbers: bool
     """True if `==` could take it for a message that has 1 in place of True or 1.0."""
-    shown: Json = None
+    shown: dict[str, list[Json]] = field(default_factory=dict)
+    """What it is shown as, by the API's name."""
 
 
 class Conversation:
-    """A request's messages. Those that a recent request had too are the same objects as there."""
+    """A request's messages. Those that a recent request had too are the same objects as there.
 
-    def __init__(self, items: list[Json]) -> None:
-        with _recent_lock:
-            earlier = next((each for each in _recent if each.items[1:2] == items[1:2]), None)
-        olds, known = (earlier.items, earlier._messages) if earlier else ([], [])
-        self.items: list[Json] = olds[: len(items)] + items[len(olds) :]
+    What is worked out of them is kept, so that a request that only adds some goes on from there.
+    """
+
+    def __init__(self) -> None:
+        self.items: list[Json] = []
+        self.normal_form: list[Json] = []
+        """The messages, with their generated ids numbered in order."""
+        self.text = ""
+        """The list as the request spells it, up to the end of its last item."""
         self._messages: list[_Message] = []
-        self._shown: list[Json] = earlier._shown if earlier else []
+        self._ids: dict[str, str] = {}
+        self._digest: tuple[str, int, Any] = ("", 0, None)
+        """What came before the messages, how many of them followed, and the hash of both."""
+        self._shown: tuple[str, int, list[Json]] = ("", 0, [])
+        """The API's name, a number of messages, and what those are shown as."""
+
+    def extended(self, added: list[Json]) -> Self:
+        new = copy.copy(self)
+        new._ids = dict(self._ids)
+        messages = [_read(item, new._ids) for item in added]
+        new.items, new._messages = self.items + added, self._messages + messages
+        new.normal_form = self.normal_form + [each.normal for each in messages]
+        return new
+
+    def changed_to(self, items: list[Json]) -> "Conversation":
+        new, olds, known = Conversation(), self.items, self._messages
+        new.items = olds[: len(items)] + items[len(olds) :]
         changed = set(compress(count(), map(ne, olds, items)))
-        ids: dict[str, str] = {}
         for index, item in enumerate(items):
             old = known[index] if index < len(known) and index not in changed else None
             if (
                 old is None
                 or (old.has_numbers and not same(olds[index], item))
-                or (old.numbers and _numbered(old.numbers, ids) != old.numbers)
+                or (old.numbers and _numbered(old.numbers, new._ids) != old.numbers)
             ):
-                old, self.items[index] = _read(item, ids), item
-            self._messages.append(old)
-        with _recent_lock:
-            if earlier and earlier in _recent:
-                _recent.remove(earlier)
-            if len(items) > 1:
-                _recent.appendleft(self)
-
-    def normal_form(self) -> list[Json]:
-        """Returns the messages with their generated ids numbered in order."""
-        return [each.normal for each in self._messages]
+                old, new.items[index] = _read(item, new._ids), item
+            new._messages.append(old)
+        new.normal_form = [each.normal for each in new._messages]
+        return new
 
     def digest_in(self, form: dict[str, Json], key: str) -> str:
         """Returns `digest_of(form)`, for a form that has this normal form under `key`."""
         before = _canonical({name: form[name] for name in form if name < key} | {key: []})
         after = _canonical({name: form[name] for name in form if name > key})
-        digest = hashlib.sha256(before[:-2].encode())
-        digest.update(b", ".join([each.text for each in self._messages]))
+        last_before, done, so_far = self._digest
+        if before != last_before:
+            done, so_far = 0, hashlib.sha256(before[:-2].encode())
+        so_far = so_far.copy()
+        so_far.update(b", ".join([b""] * bool(done) + [m.text for m in self._messages[done:]]))
+        self._digest = before, len(self._messages), so_far
+        digest = so_far.copy()
         digest.update(("]}" if after == "{}" else f"], {after[1:]}").encode())
-        return digest.hexdigest()[:32]
+        return str(digest.hexdigest()[:32])
 
-    def each_shown(self, show: Callable[[Json], Json]) -> list[Json]:
-        """Returns `show` of each message, which it calls only for new ones."""
-        for item, message in zip(self.items, self._messages, strict=True):
-            if message.shown is None:
-                message.shown = show(item)
-        return [each.shown for each in self._messages]
+    def shown_in(self, api: str, show: Callable[[Json], list[Json]]) -> list[Json]:
+        """Returns all that `show` makes of the messages. It is called only for new ones."""
+        done, shown = self._shown[1:] if self._shown[0] == api else (0, [])
+        shown = list(shown)
+        for item, message in zip(self.items[done:], self._messages[done:], strict=True):
+            if api not in message.shown:
+                message.shown[api] = show(item)
+            shown += message.shown[api]
+        self._shown = api, len(self.items), shown
+        return shown
 
-    def share_shown(self, shown: list[Json]) -> list[Json]:
-        """Returns `shown`, with the objects of the last request wherever those are equal."""
-        pairs = zip(self._shown, shown, strict=False)
-        kept = [old if _is_same_shown(old, new) else new for old, new in pairs]
-        self._shown = kept + shown[len(kept) :]
-        return self._shown
+
+def read_body(data: bytes) -> tuple[dict[str, Json], dict[str, Conversation]]:
+    """Returns a JSON object and the conversations in it, or raises ValueError."""
+    text = data.decode(json.detect_encoding(data), "surrogatepass")
+    body, conversations, end = {}, {}, 0
+    while member := _MEMBER.match(text, end):
+        key, start = json.loads(member[1]), member.end()
+        if key in CONVERSATION_KEYS and _LIST_OF_OBJECTS.match(text, start):
+            conversations[key], end = _read_conversation(text, start)
+            body[key] = conversations[key].items
+        else:
+            body[key], end = _decode_at(text, start)
+    if text[end:].strip() != "}":
+        raise ValueError("it is no JSON object")
+    return body, conversations
+
+
+def _read_conversation(text: str, start: int) -> tuple[Conversation, int]:
+    """Returns the list at `start`, and its end. Text that a recent one began with is skipped."""
+    with _recent_lock:
+        recent = list(_recent)
+    if earlier := next((e for e in recent if e.text and text.startswith(e.text, start)), None):
+        skipped = start + len(earlier.text)
+        (_, *added), length = _decode_at("[{}" + text[skipped:])
+        new, end = earlier.extended(added), skipped + length - len("[{}")
+    else:
+        items, end = _decode_at(text, start)
+        earlier = next((each for each in recent if each.items[1:2] == items[1:2]), None)
+        new = (earlier or Conversation()).changed_to(items)
+    new.text = text[start : end - 1].rstrip() if isinstance(new.items[-1], dict) else ""
+    with _recent_lock:
+        if earlier and earlier in _recent:
+            _recent.remove(earlier)
+        if len(new.items) > 1:
+            _recent.appendleft(new)
+    return new, end
 
 
 def renumbered(value: Json, ids: dict[str, str]) -> Json:
@@ -118,11 +178,6 @@ def _read(item: Json, ids: dict[str, str]) -> _Message:
 
 def _numbered(own: dict[str, str], ids: dict[str, str]) -> dict[str, str]:
     return {each: ids.setdefault(each, f"id_{len(ids) + 1}") for each in own}
-
-
-def _is_same_shown(old: Json, new: Json) -> bool:
-    is_text = type(old.get("content")) is str and not old.get("tool_calls")
-    return bool(old == new) if is_text else same(old, new)
 
 
 def _has_numbers(value: Json) -> bool:

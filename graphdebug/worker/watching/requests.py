@@ -8,8 +8,8 @@ from graphdebug.core.conversations import CONVERSATION_KEYS
 from graphdebug.core.secrets import public_url
 from graphdebug.core.values import Json, digest_of
 from graphdebug.worker.watching.apis import APIS, CHAT, Api
-from graphdebug.worker.watching.apis.chat import chat_message
-from graphdebug.worker.watching.conversation import Conversation, renumbered
+from graphdebug.worker.watching.apis.bedrock import INVOKE
+from graphdebug.worker.watching.conversation import Conversation, read_body, renumbered
 from graphdebug.worker.watching.wire import HttpRequest
 
 _KEY_HEADERS = ("authorization", "api-key", "x-api-key", "x-goog-api-key", "x-amz-security-token")
@@ -49,7 +49,7 @@ class ModelRequest:
         elif self.url.endswith(_STREAMING_PATHS):
             form["stream"] = True
         if self.conversation:
-            return form | {self.key: self.conversation.normal_form()}
+            return form | {self.key: self.conversation.normal_form}
         ids: dict[str, str] = {}
         return form | {key: renumbered(form[key], ids) for key in CONVERSATION_KEYS if key in form}
 
@@ -59,10 +59,13 @@ class ModelRequest:
         return digest_of(normal_form)
 
     def shown_messages(self) -> list[Json]:
-        if self.conversation and self.api is CHAT:
-            return self.conversation.each_shown(chat_message)
-        shown = self.api.messages(self.body)
-        return self.conversation.share_shown(shown) if self.conversation else shown
+        api, key = self.api, self.key
+        if api is INVOKE or not self.conversation:  # That one shows its body whole.
+            return api.messages(self.body)
+        system = api.messages(self.body | {key: []})
+        return system + self.conversation.shown_in(
+            api.name, lambda item: api.messages({key: [item]})
+        )
 
 
 def model_request(request: HttpRequest) -> ModelRequest | None:
@@ -73,10 +76,10 @@ def model_request(request: HttpRequest) -> ModelRequest | None:
             continue
         if api.header and not any(name.startswith(api.header) for name in request.headers):
             continue
-        body, groups = json_body(request), found.groupdict()
+        (body, key, conversation), groups = _body_of(request), found.groupdict()
         if "id" in groups:
             # A poll has no body, so what it asks for stands in for one.
-            body = {"id": groups["id"]}
+            body, key, conversation = {"id": groups["id"]}, "", None
             body |= {name: text for name, text in request.query.items() if name in _POLL_PARAMETERS}
         if body and api.accepts(body):
             named = MODEL_IN_PATH.search(path)
@@ -84,7 +87,7 @@ def model_request(request: HttpRequest) -> ModelRequest | None:
             retry = request.headers.get("x-stainless-retry-count", "")
             url, keys = public_url(request.url), credentials_in(request)
             retries = int(retry) if retry.isdecimal() else 0
-            return ModelRequest(api, url, body, model, keys, retries, *_conversation_in(body))
+            return ModelRequest(api, url, body, model, keys, retries, key, conversation)
     return None
 
 
@@ -108,11 +111,13 @@ def json_body(request: HttpRequest) -> dict[str, Json]:
     return body if isinstance(body, dict) else {}
 
 
-def _conversation_in(body: dict[str, Json]) -> tuple[str, Conversation | None]:
-    """Also puts the objects of earlier requests in `body`, in place of equal messages."""
+def _body_of(request: HttpRequest) -> tuple[dict[str, Json], str, Conversation | None]:
+    """Returns what `json_body` does, and the key and the conversation if it has just one."""
+    try:
+        body, conversations = read_body(request.body or b"")
+    except (ValueError, RecursionError):
+        return {}, "", None
     match [key for key in CONVERSATION_KEYS if key in body]:
-        case [key] if isinstance(body[key], list) and body[key] and isinstance(body[key][0], dict):
-            conversation = Conversation(body[key])
-            body[key] = conversation.items
-            return key, conversation
-    return "", None
+        case [key] if key in conversations:
+            return body, key, conversations[key]
+    return body, "", None
