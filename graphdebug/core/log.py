@@ -37,6 +37,12 @@ def start_log(process: str) -> None:
     log.info("started with Python %s at %s", sys.version.split()[0], sys.executable)
 
 
+def log_descriptors() -> list[int]:
+    return [
+        each.stream.fileno() for each in log.handlers if isinstance(each, logging.StreamHandler)
+    ]
+
+
 def log_internal_error(error: BaseException) -> str:
     """Logs where `error` was raised, and returns a sentence that points the user to the log."""
     frames = (

@@ -30,6 +30,7 @@ from graphdebug.core.events import (
     ToolEvent,
 )
 from graphdebug.core.limits import MAX_STEP_BYTES
+from graphdebug.core.log import log_descriptors
 from graphdebug.core.protocol import (
     NO_GUARD,
     NO_STREAMING,
@@ -362,7 +363,13 @@ class WorkerHost:
         flush_open_files()
         tempfile.gettempdir()  # Its first call writes a file, to try the folder.
         waker = getattr(shared_loop(), "_csock", None)
-        own = [1, 2, *self._pipe.descriptors, *([waker.fileno()] if waker else [])]
+        own = [
+            1,
+            2,
+            *self._pipe.descriptors,
+            *log_descriptors(),
+            *([waker.fileno()] if waker else []),
+        ]
         kernel.arm(self._kernel_channel, [*harmless.names, *harmless.understood], own)
 
     def _settle_outside_calls(self) -> None:
