@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from graphdebug.core.events import Event, PrintEvent
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.engines.base import TaskLocation
+from graphdebug.worker.identity import is_worker
 
 
 class _Listener(Protocol):
@@ -24,7 +25,6 @@ class Output:
         self.on_stdout: Callable[[str], None] = lambda text: None
         self._listener = listener
         self._unfinished: dict[tuple[str, str, int], io.StringIO] = {}
-        self._process = os.getpid()
 
     def capture(self) -> None:
         # They are held here, or a program that wraps their buffers anew would have them closed.
@@ -32,7 +32,7 @@ class Output:
         sys.stdout, sys.stderr = self._streams
 
     def write(self, stream: str, text: str) -> None:
-        if os.getpid() != self._process:
+        if not is_worker():
             os.write(2, text.encode("utf-8", "backslashreplace"))
             return
         location = self._listener.locate()
