@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import os
 import threading
 import time
 from collections.abc import Awaitable, Iterator
@@ -20,6 +19,7 @@ from graphdebug.core.values import digest_of, same
 from graphdebug.engines.base import Abandoned, TaskLocation
 from graphdebug.engines.calls import Call, StubbedFailure
 from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.worker.identity import is_worker
 from graphdebug.worker.outcomes import digests_of, end_as, outcome_of
 from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.kernel import kernel
@@ -58,7 +58,7 @@ class CallRunner:
         """The running calls that have written."""
         self._cleared: set[tuple[str, str, bool]] = set()
         """The places from which a write outside any call has been let through in this step."""
-        self._sink, self._process = sink, os.getpid()
+        self._sink = sink
         self._unreported_tools: list[OpenCall] = []
         self._first_write = threading.RLock()
 
@@ -77,7 +77,7 @@ class CallRunner:
 
     def run(self, call: Call) -> Any:
         """Implements `Host.call`."""
-        location = self._sink.locate() if os.getpid() == self._process else None
+        location = self._sink.locate() if is_worker() else None
         if location is None:
             return call.run()
         opened = OpenCall(call, location, open_call(), call.answers_taken())

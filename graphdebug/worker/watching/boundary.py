@@ -39,7 +39,9 @@ class Boundary:
 
     def __init__(self, sink: CallSink, effects: Effects) -> None:
         self.sink, self.effects = sink, effects
-        self._ids = map(f"{os.urandom(3).hex()}.{{}}".format, itertools.count(1))
+        self._ids = _new_ids()
+        # The workers that are forked from one template must not share ids.
+        os.register_at_fork(after_in_child=lambda: setattr(self, "_ids", _new_ids()))
         self._lock = threading.RLock()
         self._unsent: dict[Io, None] = {}
         self._were_catching_up = False
@@ -254,6 +256,10 @@ class Boundary:
             if isinstance(event := io.as_event(), EffectEvent):
                 self.sink.note_repeatable(event, location)
             self.flush()
+
+
+def _new_ids() -> Iterator[str]:
+    return map(f"{os.urandom(3).hex()}.{{}}".format, itertools.count(1))
 
 
 def _credentials_in(value: Json, key: str = "") -> Iterator[str]:

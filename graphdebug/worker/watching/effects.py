@@ -14,6 +14,7 @@ from graphdebug.core.text import cut, one_line
 from graphdebug.engines.base import Refused, TaskLocation
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.identity import is_worker
 from graphdebug.worker.watching import harmless, sockets
 from graphdebug.worker.watching.audited import READERS
 from graphdebug.worker.watching.callers import users_line
@@ -47,12 +48,10 @@ class Effects:
     def __init__(self, sink: CallSink) -> None:
         self.on_file_access: Callable[[str, bool], None] = lambda path, writes: None
         """Gets the path of each file that is opened, and whether to write it."""
-        self._sink, self._process = sink, os.getpid()
+        self._sink = sink
 
     def listen(self) -> None:
-        watched = frozenset(
-            [*READERS, *_TEMPORARY, "os.putenv", *["socket.getaddrinfo"] * self._sink.offline]
-        )
+        watched = frozenset([*READERS, *_TEMPORARY, "os.putenv", "socket.getaddrinfo"])
 
         # This runs for every audit event, even each call of id(), so it must stay this small.
         def hook(name: str, arguments: tuple[Any, ...]) -> None:
@@ -65,7 +64,7 @@ class Effects:
 
     def locate(self) -> TaskLocation | None:
         """Returns the running task, or None in a forked child, which can't reach the debugger."""
-        return self._sink.locate() if os.getpid() == self._process else None
+        return self._sink.locate() if is_worker() else None
 
     def note(self, kind: EffectType, detail: str, *, only_reads: bool = False) -> None:
         """Reports an effect that is about to happen, unless the debugger holds it.
@@ -76,7 +75,7 @@ class Effects:
         is_refused = self._sink.offline and kind in ("request", "connection")
         # A dry run holds it first. Any other must not store the intent of what it will refuse.
         is_asked_about = not only_reads and (self._sink.guard.is_dry or not is_refused)
-        if is_asked_about and os.getpid() == self._process:
+        if is_asked_about and is_worker():
             pending_here().settle_writes()
             self._sink.before_write(location, one_line(f"{kind} {detail}"))
         if is_refused:
@@ -135,7 +134,7 @@ class Effects:
         elif name == "socket.getaddrinfo":
             # Offline, a name may not resolve, and then no connection would be seen.
             host, port = arguments[:2]
-            if host and port and not is_inside("sql"):
+            if self._sink.offline and host and port and not is_inside("sql"):
                 self.note("connection", f"{os.fsdecode(host)}:{port}", only_reads=is_inside("http"))
         else:
             if name == "socket.connect":
@@ -145,7 +144,7 @@ class Effects:
     def _audit_effect(self, name: str, arguments: tuple[Any, ...]) -> None:
         try:
             effect = READERS[name](*arguments)
-            if name in _PATH_ARGUMENT and os.getpid() == self._process:
+            if name in _PATH_ARGUMENT and is_worker():
                 path = os.fsdecode(arguments[_PATH_ARGUMENT[name]])
                 if name == "open":
                     self.on_file_access(path, bool(arguments[2] & WRITING_FLAGS))
