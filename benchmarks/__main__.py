@@ -22,6 +22,7 @@ NAMES = (
     "globals",
     "lines",
     "scripts",
+    "imports",
 )
 
 

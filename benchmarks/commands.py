@@ -15,26 +15,26 @@ class Program:
     def __init__(self, folder: Path, environment: dict[str, str]) -> None:
         self.folder, self.database = folder, folder / "runs.db"
         self.output = ""
-        self._environment = os.environ | environment | {"GRAPHDEBUG_DB": str(self.database)}
+        self.environment = os.environ | environment | {"GRAPHDEBUG_DB": str(self.database)}
 
     def plain(self) -> float:
         """Returns the seconds that the program takes by itself."""
-        return self._seconds([sys.executable, "flow.py"])
+        return self.seconds([sys.executable, "flow.py"])
 
     def command(self, *words: str) -> float:
         """Returns the seconds that a command takes. It must exit with 0."""
-        return self._seconds([*loops.COMMAND, *words])
+        return self.seconds([*loops.COMMAND, *words])
 
     def new_run(self, *words: str) -> float:
         self.database.unlink(missing_ok=True)
         return self.command("run", "flow.py", *words)
 
-    def _seconds(self, command: list[str]) -> float:
+    def seconds(self, command: list[str]) -> float:
         started = time.perf_counter()
         done = subprocess.run(
             command,
             cwd=self.folder,
-            env=self._environment,
+            env=self.environment,
             input="",
             capture_output=True,
             text=True,

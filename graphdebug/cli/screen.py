@@ -11,6 +11,7 @@ from graphdebug.cli import options, terminal
 from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.parsing.user_input import UserInput
+from graphdebug.debugger.targets.shared_imports import sharing_imports
 from graphdebug.tui.opening import OpenRequest
 
 _RUN_OPTIONS = ("python", "model", "context_from")
@@ -35,7 +36,8 @@ def open_screen(
     )
     if not terminal.is_interactive():
         asyncio.run(_refuse(opening, arguments))
-    return asyncio.run(_show(opening))
+    with sharing_imports():
+        return asyncio.run(_show(opening))
 
 
 async def _show(opening: OpenRequest) -> int:

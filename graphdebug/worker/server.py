@@ -5,7 +5,7 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NoReturn
 
@@ -59,10 +59,31 @@ def serve() -> None:
     start_log("worker")
     kernel_channel = int(sys.argv.pop())
     os.set_inheritable(kernel_channel, False)
-    host = WorkerHost(Pipe(), kernel_channel)
+    if len(sys.argv) > 1:
+        _serve_as_template(kernel_channel, int(sys.argv.pop()))
+    else:
+        _serve_requests(_new_host(Pipe(), kernel_channel))
+
+
+def _new_host(pipe: Pipe, kernel_channel: int) -> WorkerHost:
+    host = WorkerHost(pipe, kernel_channel)
     host.output.capture()
     hook_breakpoint(host)
-    _serve_requests(host)
+    return host
+
+
+def _serve_as_template(control: int, output: int) -> None:
+    from graphdebug.worker.template.serving import Template  # A plain worker has no use for it.
+
+    template = Template(control, output)
+    host = _new_host(template.pipe, control)
+    host.offline = template.load.offline
+    env_files = _watch(host, template.load)
+    template.serve(host)
+    request = host.next_request()
+    if isinstance(request, Load):
+        _attempt(host, lambda: _load(host, request, env_files, template.files))
+        _serve_requests(host)
 
 
 def _handle_until_closed(host: WorkerHost) -> None:
@@ -133,7 +154,21 @@ def _refuse(host: WorkerHost, refusal: Refused) -> None:
     host.tell(refusal)
 
 
-def _load(host: WorkerHost, request: Load) -> None:
+def _watch(host: WorkerHost, request: Load) -> EnvFiles:
+    """Sets up all that must come before a library's import."""
+    harmless.add_caches(request.location.root)
+    watch(host.boundary)
+    if request.launch.is_whole_script:
+        from graphdebug.worker.script.engine import watch_script  # Most runs have no use for it.
+
+        watch_script(host)
+    return EnvFiles(request, lambda text: host.emit(NoticeEvent("", text)), host.note_variable)
+
+
+def _load(
+    host: WorkerHost, request: Load, env_files: EnvFiles | None = None, read: Iterable[str] = ()
+) -> None:
+    """A template has made `env_files`, and its libraries have `read` some files."""
     host.offline, host.model = request.offline, request.launch.forced_model
     host.set_guard(request.guard)
     sources = SourceTracker(request.launch, request.location, host.tell)
@@ -143,10 +178,10 @@ def _load(host: WorkerHost, request: Load) -> None:
 
         script = request.location.file if request.launch.is_whole_script else ""
         host.lines = LineRecorder(host, host.tell, script)
-    harmless.add_caches(request.location.root)
     host.boundary.effects.on_file_access = sources.note_access
-    watch(host.boundary)
-    env_files = EnvFiles(request, lambda text: host.emit(NoticeEvent("", text)), host.note_variable)
+    for path in read:
+        sources.note_access(path, False)
+    env_files = env_files or _watch(host, request)
     host.add_advice = env_files.add_advice
     launch, location = request.launch, request.location
     if launch.is_whole_script:

@@ -16,6 +16,7 @@ from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.environment import starting_environment
 from graphdebug.debugger.targets.providers import placeholder_variables
+from graphdebug.debugger.targets.shared_imports import sharing_imports
 from graphdebug.store.database import Database
 from graphdebug.store.store import Store
 
@@ -51,9 +52,10 @@ class Playback:
         cassette.supplied = controller.supplied
         try:
             with (
+                sharing_imports(),
                 contextlib.nullcontext()
                 if is_live
-                else placeholder_variables(variables, environment)
+                else placeholder_variables(variables, environment),
             ):
                 return cls(database, controller, await controller.load())
         except BaseException:

@@ -69,8 +69,6 @@ class KernelWatcher:
         self._loop = asyncio.get_running_loop()
 
     def start(self) -> None:
-        """Call it once the worker has its end of the channel."""
-        self.workers_end.close()
         self._loop.add_reader(self.channel, self._take_listener)
 
     def close(self) -> None:

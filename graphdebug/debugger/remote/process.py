@@ -2,28 +2,27 @@
 
 import asyncio
 import contextlib
+import fcntl
 import os
 import signal
-import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import cast
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.log import log
 from graphdebug.core.protocol import GREETING
 from graphdebug.debugger.remote.kernel import KernelWatcher
+from graphdebug.debugger.remote.spawning import Interpreter, dying_with_us, kill_group
+from graphdebug.debugger.remote.templates import Order
 
-_BOOT = Path(__file__).parents[2] / "worker" / "boot.py"
-# A process of its own, because nothing in the debugger runs after `kill -9`. Its input ends
-# without a line only if the debugger has died, and it then kills the worker's process group.
-_PARENT_WATCH = 'read -r _ || kill -s KILL -- "-$0"'
 _DRAIN_SECONDS = 0.1
+_READ_BYTES = 2**18
 
 
-class WorkerProcess(asyncio.SubprocessProtocol):
+class WorkerProcess:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[None] = self._loop.create_future()
@@ -31,7 +30,12 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         self._on_message: Callable[[bytes], None] = lambda line: self._unheard.append((1, line))
         self._on_output: Callable[[bytes], None] = lambda line: self._unheard.append((2, line))
         self._buffers = {1: bytearray(), 2: bytearray()}
-        self._has_greeted = self._spares_children = False
+        self._pipes: dict[int, int] = {}
+        """Our end of the worker's descriptors 1 and 2, while those are open."""
+        self._has_greeted = self._spares_children = self._is_killed = False
+        self._pid = 0
+        self._status: int | None = None
+        self._watch = contextlib.ExitStack()
         self.kernel = KernelWatcher()
 
     def listen(
@@ -47,35 +51,46 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         self._unheard.clear()
 
     async def start(
-        self, python: str, folder: Path, environment: dict[str, str], pipe_bytes: int
+        self,
+        python: str,
+        folder: Path,
+        environment: dict[str, str],
+        pipe_bytes: int,
+        template_load: bytes = b"",
     ) -> None:
-        """`pipe_bytes` is how far the worker may write ahead, or -1 for the system's default."""
-        python, channel = python or sys.executable, self.kernel.workers_end.fileno()
+        """`pipe_bytes` is how far the worker may write ahead, or -1 for the system's default.
+
+        With `template_load`, it may be forked from a template that has prepared for that.
+        """
+        (stdin, writer), (self._pipes[1], stdout), (self._pipes[2], stderr) = (
+            os.pipe() for _ in range(3)
+        )
+        if pipe_bytes > 0 and sys.platform == "linux":
+            with contextlib.suppress(OSError):  # The system may allow less.
+                fcntl.fcntl(stdout, fcntl.F_SETPIPE_SZ, pipe_bytes)
+        theirs = [stdin, stdout, stderr, self.kernel.workers_end.detach()]
+        file = os.fdopen(writer, "wb", buffering=0)
         try:
-            await self._loop.subprocess_exec(
-                lambda: self,
-                *(python, str(_BOOT), str(channel)),
-                pass_fds=[channel],
-                pipesize=pipe_bytes,
-                cwd=folder,
-                env=environment,
-                # Ctrl-C is for the debugger to act on, and a kill must reach the graph's children.
-                start_new_session=True,
-            )
-        except (OSError, ValueError) as error:
+            self._stdin, _ = await self._loop.connect_write_pipe(asyncio.Protocol, file)
+            interpreter = Interpreter(python or sys.executable, folder, environment)
+            self._order = Order(interpreter, template_load, theirs)
+        except BaseException:
+            for descriptor in (*theirs, *self._pipes.values()):
+                os.close(descriptor)
             self.kernel.close()
-            if not folder.is_dir():
-                raise UsageError(f"this run's folder, {folder}, is gone. Put it back") from None
-            raise UsageError(f"can't start {python}: {error}. Name another with --python") from None
+            raise
+        for number, pipe in self._pipes.items():
+            os.set_blocking(pipe, False)
+            self._loop.add_reader(pipe, self._read, number)
         self.kernel.start()
-        log.info("started worker %d in %s", self._transport.get_pid(), folder)
+        threading.Thread(target=self._wait_for_exit, args=[theirs], daemon=True).start()
 
     @property
     def is_alive(self) -> bool:
-        return self._transport.get_returncode() is None
+        return self._status is None
 
     def describe_exit(self) -> str:
-        status = self._transport.get_returncode() or 0
+        status = self._status or 0
         if status >= 0:
             return f"its process exited with status {status}"
         name = signal.Signals(-status).name if -status in set(signal.Signals) else -status
@@ -93,8 +108,8 @@ class WorkerProcess(asyncio.SubprocessProtocol):
 
     def kill(self) -> None:
         if not self.ended.done():
-            with contextlib.suppress(OSError):
-                os.killpg(self._transport.get_pid(), signal.SIGKILL)
+            self._is_killed = True
+            kill_group(self._pid) if self._pid else self._order.cancel()
 
     async def close(self, seconds: float, *, spare_children: bool = False) -> bool:
         """Lets the worker exit as a program would, and kills it if that takes over `seconds`.
@@ -111,18 +126,44 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         await self.ended
         return has_exited
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.SubprocessTransport, transport)
-        self._stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
-        self._parent_watch = subprocess.Popen(
-            ["/bin/sh", "-c", _PARENT_WATCH, str(self._transport.get_pid())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+    def _wait_for_exit(self, theirs: list[int]) -> None:
+        """Runs on a thread of its own. `theirs` are the worker's ends of its pipes."""
+        child, status = None, -signal.SIGKILL.value
+        try:
+            child = self._order.wait(lambda line: self._call(lambda: self._on_message(line)))
+        except (UsageError, OSError) as error:
+            status = 1
+            os.write(theirs[2], os.fsencode(str(error)))
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
+        if child:
+            self._pid = child.pid
+            log.info("started worker %d", child.pid)
+            if self._is_killed:
+                kill_group(child.pid)
+            self._watch.enter_context(dying_with_us(child.pid))
+            status = child.wait()
+        self._call(lambda: self._exited(status))
 
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
+    def _call(self, callback: Callable[[], None]) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has been closed.
+            self._loop.call_soon_threadsafe(callback)
+
+    def _read(self, fd: int) -> None:
+        with contextlib.suppress(BlockingIOError):
+            if data := os.read(self._pipes[fd], _READ_BYTES):
+                self._split(fd, data)
+            else:
+                self._close_pipe(fd)
+                if not (self._pipes or self.is_alive):
+                    self._end()
+
+    def _close_pipe(self, fd: int) -> None:
+        self._loop.remove_reader(pipe := self._pipes.pop(fd))
+        os.close(pipe)
+
+    def _split(self, fd: int, data: bytes) -> None:
         buffer = self._buffers[fd]
         *lines, unfinished = data.split(b"\n")
         if lines and buffer:
@@ -139,17 +180,20 @@ class WorkerProcess(asyncio.SubprocessProtocol):
         if len(self._buffers[2]) > MAX_LINE:
             self.flush_output()
 
-    def process_exited(self) -> None:
+    def _exited(self, status: int) -> None:
+        self._status = status
         # A child of the graph's may hold the pipes open for ever.
-        self._loop.call_later(_DRAIN_SECONDS, self.connection_lost, None)
+        self._loop.call_later(_DRAIN_SECONDS if self._pipes else 0, self._end)
 
-    def connection_lost(self, exc: Exception | None) -> None:
+    def _end(self) -> None:
         if not self.ended.done():
             self.flush_output()
             if not self._spares_children:
                 self.kill()
-            self._parent_watch.communicate(b"\n")
-            self._transport.close()
+            self._watch.close()
+            for fd in list(self._pipes):
+                self._close_pipe(fd)
+            self._stdin.close()
             self.kernel.close()
             self.ended.set_result(None)
-            log.info("worker %d ended: %s", self._transport.get_pid(), self.describe_exit())
+            log.info("worker %d ended: %s", self._pid, self.describe_exit())

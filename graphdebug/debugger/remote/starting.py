@@ -8,7 +8,7 @@ from pathlib import Path
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import MODEL_VARIABLES, Launch
-from graphdebug.core.protocol import Load, encode
+from graphdebug.core.protocol import NO_GUARD, Load, encode
 from graphdebug.debugger.remote.process import WorkerProcess
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.targets.environment import (
@@ -60,9 +60,18 @@ class WorkerStart:
     async def start(self) -> None:
         python = "" if self.target.is_sample else self.load.launch.python
         pipe_bytes = _PIPE_FOR_LINES if self.load.records_lines else -1
+        variables = _encodable(self._variables)
         await self.process.start(
-            python, self.target.folder, _encodable(self._variables), pipe_bytes
+            python, self.target.folder, variables, pipe_bytes, _for_template(self.load)
         )
+
+
+def _for_template(load: Load) -> bytes:
+    """Returns `load` with only what the libraries' import depends on, so that more can share it."""
+    launch = load.launch
+    launch = Launch("", launch.folder, "", script=launch.script, context_from=launch.context_from)
+    line = encode(replace(load, launch=launch, offline=True, guard=NO_GUARD, records_lines=False))
+    return b"" if b"<secret" in line else line  # Only a connection can resolve that.
 
 
 def _check_env_files(paths: list[str]) -> None:

@@ -21,7 +21,7 @@ def deferred_imports(imported: Iterable[str], *, have_run: bool = True) -> set[s
         file = todo.pop()
         has_run = have_run and file in starts
         for module, level in _imports_in(Path(file), only_in_functions=has_run):
-            new = set(_files_of(module, level, Path(file))) - starts - found
+            new = set(files_of(module, level, Path(file))) - starts - found
             found |= new
             todo += new
     return found
@@ -51,7 +51,7 @@ def _imports_in(file: Path, *, only_in_functions: bool) -> Iterator[tuple[str, i
                 yield name, 0
 
 
-def _files_of(module: str, level: int, importer: Path) -> Iterator[str]:
+def files_of(module: str, level: int, importer: Path) -> Iterator[str]:
     """Yields the user's files that an import runs: those of the module and of its packages."""
     parts = module.split(".")
     if level:

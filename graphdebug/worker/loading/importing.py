@@ -33,17 +33,37 @@ class _SiblingFinder:
         return PathFinder.find_spec(name, self._path) if path is None else None
 
 
-def spec_of_target(location: GraphLocation, beside: str = "") -> ModuleSpec:
-    """Sets up the path for a target's imports, and returns its module's spec.
+def base_of(location: GraphLocation, beside: str = "") -> Path | None:
+    """Returns the folder from which a target's file is imported, or None for a module.
 
     `beside` is a file that is loaded too, and must know the target's package by the same name.
     """
+    if not location.file:
+        return None
+    file = Path(location.file)
+    return _root_used_by(beside, file, location) or _import_root(file, location)
+
+
+def set_up_path(location: GraphLocation, base: Path | None) -> None:
+    """A second call changes nothing that an import would find."""
     sys.path[:0] = [path for path in location.import_paths if path not in sys.path]
-    return (
-        _spec_of_file(Path(location.file), location, beside)
-        if location.file
-        else _spec_of(location)
-    )
+    if base:
+        if str(base) not in sys.path:
+            sys.path.insert(0, str(base))
+        sys.meta_path.append(_SiblingFinder(Path(location.file).resolve().parent))
+        return
+    top = location.module.partition(".")[0]
+    if top == _SAMPLES and (samples := str(Path(__file__).parents[3])) not in sys.path:
+        sys.path.append(samples)
+    package = importlib.util.find_spec(top)
+    if package and package.has_location and package.origin and not is_users(package.origin):
+        adopt(os.path.dirname(package.origin) if package.parent else package.origin)
+
+
+def spec_of_target(location: GraphLocation, beside: str = "") -> ModuleSpec:
+    """Sets up the path for a target's imports, and returns its module's spec."""
+    set_up_path(location, base := base_of(location, beside))
+    return _spec_of_file(Path(location.file), base) if base else _spec_of(location)
 
 
 def import_target(
@@ -71,12 +91,7 @@ def import_target(
 
 
 def _spec_of(location: GraphLocation) -> ModuleSpec:
-    top = location.module.partition(".")[0]
-    if top == _SAMPLES:
-        sys.path.append(str(Path(__file__).parents[3]))
-    package = importlib.util.find_spec(top)
-    if package and package.has_location and package.origin and not is_users(package.origin):
-        adopt(os.path.dirname(package.origin) if package.parent else package.origin)
+    package = importlib.util.find_spec(location.module.partition(".")[0])
     try:
         spec = package and importlib.util.find_spec(location.module)
     except ModuleNotFoundError as error:
@@ -91,11 +106,7 @@ def _spec_of(location: GraphLocation) -> ModuleSpec:
     return spec
 
 
-def _spec_of_file(file: Path, location: GraphLocation, beside: str) -> ModuleSpec:
-    base = _root_used_by(beside, file, location) or _import_root(file, location)
-    if str(base) not in sys.path:
-        sys.path.insert(0, str(base))
-    sys.meta_path.append(_SiblingFinder(file.resolve().parent))
+def _spec_of_file(file: Path, base: Path) -> ModuleSpec:
     *packages, stem = file.relative_to(base).with_suffix("").parts
     name = ".".join(packages if stem == "__init__" else [*packages, stem.replace(".", "_")])
     if packages and stem != "__init__":

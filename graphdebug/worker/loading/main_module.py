@@ -16,6 +16,15 @@ from graphdebug.worker.loading.notebooks import (
 )
 from graphdebug.worker.loading.versions import SourceTracker
 
+_MAIN = ModuleType("__main__")
+
+
+def set_up_main(script: Script, path: str, *, is_in_package: bool) -> None:
+    """Sets what a library may read of a script. In a forked worker, its template has done that."""
+    if not is_in_package and sys.modules["__main__"] is not _MAIN:
+        sys.path.insert(0, str(Path(path).resolve().parent))
+    sys.modules["__main__"], _MAIN.__file__, sys.argv[:] = _MAIN, path, [path, *script.arguments]
+
 
 class MainModule:
     def __init__(
@@ -25,15 +34,13 @@ class MainModule:
         sources: SourceTracker,
         notify: Callable[[str], None],
     ) -> None:
-        self.module = module = ModuleType("__main__")
+        self.module = module = _MAIN
         # `python FILE` imports none of the packages around the file.
         spec = None if script.is_whole and location.file else spec_of_target(location)
-        self.path = path = module.__file__ = location.file or (spec and spec.origin) or ""
+        self.path = path = location.file or (spec and spec.origin) or ""
         if spec and spec.parent:
             module.__package__, module.__spec__ = spec.parent, spec
-        elif location.file:
-            sys.path.insert(0, str(Path(path).resolve().parent))
-        sys.modules["__main__"], sys.argv[:] = module, [path, *script.arguments]
+        set_up_main(script, path, is_in_package=bool(module.__package__ or not location.file))
         data = Path(path).read_bytes()
         if location.is_notebook or is_exported(data):
             vars(module).update(notebook_globals(notify))

@@ -1,7 +1,6 @@
 """Runs a script or a notebook as `__main__`, and makes an engine from its first call of a graph."""
 
 import atexit
-import builtins
 import contextlib
 import dataclasses
 import inspect
@@ -31,7 +30,7 @@ from graphdebug.worker.loading.contexts import context_from
 from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.loader import LoadedGraph, explained, label_of
 from graphdebug.worker.loading.main_module import MainModule
-from graphdebug.worker.loading.scripts import ScriptStarted, report_delay
+from graphdebug.worker.loading.scripts import ScriptStarted, replace_input, report_delay
 from graphdebug.worker.loading.takeover import ReadCall, Takeover, join_threads
 from graphdebug.worker.loading.unwinding import Unwinding
 from graphdebug.worker.loading.versions import SourceTracker
@@ -89,7 +88,7 @@ class MainScript:
     def _run_until_taken(self, takeover: Takeover, unwinding: Unwinding) -> None:
         host = self._host
         takeover.watch()
-        builtins.input = self._input
+        replace_input(self._input)
         report_delay(self._finished, lambda text: self._notify(text, is_progress=True))
         error = self._run_to_its_end()
         if error and unwinding.has_begun.is_set():
@@ -191,7 +190,7 @@ class MainScript:
         if self._finished.is_set():
             raise EOFError("input() has no terminal under graphdebug. Ask with interrupt() instead")
         if self._script.line is None or self._has_read_input:
-            raise ScriptStarted("calls input()", sys._getframe(1))
+            raise ScriptStarted("calls input()", sys._getframe(2))
         self._has_read_input = True
         return self._script.line
 

@@ -16,6 +16,8 @@ from graphdebug.engines.support.sources import user_frames
 
 _FIRST_NOTICE_SECONDS = 5
 
+_read_input: Callable[[object], str] = input
+
 
 class ScriptStarted(BaseException):
     """Cuts an import short. It is not an Exception, so that the script can't catch it."""
@@ -48,7 +50,7 @@ def guarded_import(
         if module:
             notify(f"{_where(module)} runs a graph while it is imported, outside the debugger")
 
-    builtins.input = no_input
+    replace_input(no_input)
     report_delay(finished, report)
     try:
         yield graph_started
@@ -58,7 +60,17 @@ def guarded_import(
         finished.set()
 
 
-def report_delay(finished: threading.Event, report: Callable[[str], None]) -> None:
+def replace_input(read: Callable[[object], str]) -> None:
+    """Has `input` call `read`, also in a library such as click, which keeps the first it sees."""
+    global _read_input
+    _read_input, builtins.input = read, _input
+
+
+def _input(prompt: object = "") -> str:
+    return _read_input(prompt)
+
+
+def report_delay(finished: threading.Event, report: Callable[[str], None]) -> threading.Thread:
     """Says now and then where the calling thread is, until `finished` is set."""
     importing = threading.get_ident()
 
@@ -69,7 +81,9 @@ def report_delay(finished: threading.Event, report: Callable[[str], None]) -> No
             seconds, wait = time.monotonic() - started, min(wait * 2, LOAD_SECONDS // 5)
             report(f"still importing after {seconds:.0f} s, in {_where(frame)}{_line_of(frame)}")
 
-    threading.Thread(target=watch, daemon=True).start()
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    return watcher
 
 
 def needs_main_guard(script: ScriptStarted) -> UsageError:

@@ -29,6 +29,7 @@ from graphdebug.worker.loading.loader import explained
 from graphdebug.worker.loading.versions import SourceTracker
 from graphdebug.worker.script.frames import function_in
 from graphdebug.worker.script.gates import Gates, Stop
+from graphdebug.worker.script.listings import watch_listings
 from graphdebug.worker.script.outline import outline
 from graphdebug.worker.script.position import Position
 from graphdebug.worker.script.program import Program
@@ -36,6 +37,17 @@ from graphdebug.worker.script.prompts import watch_prompts
 from graphdebug.worker.watching import callers
 
 _DRIVERS = "graphdebug.worker.watching.drivers.base"
+
+
+def watch_script(host: WorkerHost) -> None:
+    """Call it before any library is imported, as one may keep `sys.stdin` or `getpass`."""
+
+    def ask(argument: str, **more: Json) -> Json:
+        assert isinstance(host.script, Gates), "a template refuses an import that asks"
+        return host.script.ask(argument, **more)
+
+    watch_prompts(ask)
+    watch_listings(host.boundary)
 
 
 class ScriptEngine:
@@ -62,7 +74,6 @@ class ScriptEngine:
             serve()
 
         callers.keeps_stacks, self._host.output.on_stdout = True, gates.transcript.print
-        watch_prompts(gates)
         _thread.start_new_thread(serve_as_engine, ())
         gates.wait_while_stopped()
         gates.end(self._program.run(), self._program.variables)

@@ -14,7 +14,6 @@ from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading.loader import explained, sparing_the_collector
 from graphdebug.worker.loading.main_module import MainModule
 from graphdebug.worker.loading.versions import SourceTracker
-from graphdebug.worker.script.listings import watch_listings
 from graphdebug.worker.watching.kernel import kernel
 
 
@@ -46,7 +45,6 @@ class Program:
         """Returns the exception that has ended the script, if one has."""
         self._watch_imports()
         self._skip_past_log_lines()
-        watch_listings(self._host.boundary)
         try:
             self._main.run()
         except BaseException as error:

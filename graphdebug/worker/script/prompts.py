@@ -5,13 +5,16 @@ import functools
 import io
 import sys
 import threading
+from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from graphdebug.core.prompting import END_OF_INPUT
+from graphdebug.core.values import Json
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
-from graphdebug.worker.script.gates import Gates
+
+Ask = Callable[..., Json]
 
 
 class _Asking(threading.local):
@@ -27,11 +30,11 @@ class _Keyboard(io.RawIOBase):
 
     name = "<stdin>"
 
-    def __init__(self, gates: Gates) -> None:
-        self._gates, self._typed = gates, b""
+    def __init__(self, ask: Ask) -> None:
+        self._ask, self._typed = ask, b""
 
     def readinto(self, buffer: Any) -> int:
-        if not self._typed and (answer := self._gates.ask(_asking.argument)) != END_OF_INPUT:
+        if not self._typed and (answer := self._ask(_asking.argument)) != END_OF_INPUT:
             self._typed = f"{answer}\n".encode(errors="replace")
         data, self._typed = self._typed[: len(buffer)], self._typed[len(buffer) :]
         buffer[: len(data)] = data
@@ -48,8 +51,8 @@ class _Keyboard(io.RawIOBase):
         return is_users(sys._getframe(1).f_code.co_filename)
 
 
-def watch_prompts(gates: Gates) -> None:
-    stdin = io.TextIOWrapper(io.BufferedReader(_Keyboard(gates)), "utf-8")
+def watch_prompts(ask: Ask) -> None:
+    stdin = io.TextIOWrapper(io.BufferedReader(_Keyboard(ask)), "utf-8")
     vars(sys).update(stdin=stdin, __stdin__=stdin)
     read_line = builtins.input
 
@@ -62,14 +65,14 @@ def watch_prompts(gates: Gates) -> None:
             _asking.argument = ""
 
     def getpass(prompt: str = "Password: ", *_: object, **__: object) -> str:
-        if (answer := gates.ask(prompt, password=True)) == END_OF_INPUT:
+        if (answer := ask(prompt, password=True)) == END_OF_INPUT:
             raise EOFError
         return str(answer)
 
     def watch_toolkit(module: ModuleType) -> None:
         from graphdebug.worker.script.toolkit import watch_applications  # Few scripts use it.
 
-        watch_applications(module, gates)
+        watch_applications(module, ask)
 
     vars(builtins)["input"] = input
     when_imported("getpass", lambda module: vars(module).update(getpass=getpass))

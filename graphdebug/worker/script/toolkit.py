@@ -12,12 +12,11 @@ from typing import Any
 
 from graphdebug.core.prompting import END_OF_INPUT
 from graphdebug.core.values import Json
-from graphdebug.worker.script.gates import Gates
 
 _SETTLING_ROUNDS = 20
 
 
-def watch_applications(library: ModuleType, gates: Gates) -> None:
+def watch_applications(library: ModuleType, ask: Callable[..., Any]) -> None:
     inputs = importlib.import_module("prompt_toolkit.input.defaults")
     outputs = importlib.import_module("prompt_toolkit.output")
     run_async, pipe = library.Application.run_async, inputs.create_pipe_input()
@@ -31,7 +30,7 @@ def watch_applications(library: ModuleType, gates: Gates) -> None:
         def start() -> None:
             if pre_run:
                 pre_run()
-            app.create_background_task(_answer(app, gates))
+            app.create_background_task(_answer(app, ask))
 
         if app.input is not keyboard:  # The script gives it its keys.
             return await run_async(app, pre_run, *arguments, **options)
@@ -41,7 +40,7 @@ def watch_applications(library: ModuleType, gates: Gates) -> None:
     library.Application.run_async = run_and_answer
 
 
-async def _answer(app: Any, gates: Gates) -> None:
+async def _answer(app: Any, ask: Callable[..., Any]) -> None:
     """Asks until the application takes an answer."""
     while not app.is_done:
         app.renderer.render(app, app.layout)
@@ -52,7 +51,7 @@ async def _answer(app: Any, gates: Gates) -> None:
         facts: dict[str, Json] = {"choices": list(rows)} if rows else {}
         if _hides_text(app.layout.current_control):
             facts["password"] = True
-        answer = await asyncio.to_thread(gates.ask, _screen_of(app), **facts)
+        answer = await asyncio.to_thread(ask, _screen_of(app), **facts)
         if answer == END_OF_INPUT:
             app.exit(exception=EOFError())
         elif menu is None:

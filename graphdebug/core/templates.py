@@ -1,0 +1,15 @@
+"""What a template answers when it is asked for a worker: a word and a detail, on a line."""
+
+FORKED = b"forked"
+"""With the worker's process id. The template will write its exit status to the pipe for that."""
+BECAME = b"became"
+"""With its own process id. Forking was not safe, so the template is the worker now."""
+STALE = b"stale"
+"""The graph's imports or the libraries have changed."""
+REFUSED = b"refused"
+"""With an import that only a worker may make. The template has ended."""
+PROGRESS = b"progress"
+"""With a message about a slow import. The answer is still to come."""
+
+TEST_VARIABLE = "PYTEST_CURRENT_TEST"
+"""The one variable in which a worker may differ from its template. Each request has its value."""

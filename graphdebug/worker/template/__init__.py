@@ -1,0 +1,1 @@
+"""A process that imports a graph's libraries once, and forks a worker for each request."""

@@ -1,0 +1,190 @@
+"""Reads which libraries a program imports before its own code has done anything to them.
+
+It follows the user's modules in the order in which they would run, and runs none of them. Only
+a statement that sets variables, such as `load_dotenv()`, is run, and is undone at the end.
+"""
+
+import ast
+import importlib.util
+import os
+import pkgutil
+import re
+import sys
+from collections.abc import Generator, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from graphdebug.core.syntax import parse_file
+from graphdebug.engines.support.import_scan import files_of
+from graphdebug.engines.support.sources import is_users
+
+_ONLY_DEFINES = re.compile(
+    r"(typing|typing_extensions|dataclasses|enum|functools|collections|abc|re|pathlib|os\.path)\..*"
+    r"|pydantic\.\w+|langchain(_core)?\.(tools|prompts|messages)\..*|agents\.function_tool"
+    r"|logging\.getLogger|os\.(getenv|getcwd|environ\.get)|dotenv\.find_dotenv"
+    r"|int|float|str|bool|list|dict|set|frozenset|tuple|property|staticmethod|classmethod"
+)
+"""Calls that make a value, and change nothing that a later import could read."""
+_SETS_VARIABLES = re.compile(r"dotenv\.load_dotenv|os\.environ\.(setdefault|update|pop)")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
+
+
+class Import(NamedTuple):
+    module: str
+    name: str
+    """What is taken from the module, or "" for `import module`."""
+    variables: dict[str, str | None]
+    """Those that the program has changed by then."""
+    follows_code: bool
+    """False if only imports come before it."""
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"from {self.module} import {self.name}" if self.name else f"import {self.module}"
+
+    def run(self, importer: str) -> None:
+        """A warning names the user's line, as it would have."""
+        exec(compile("\n" * (self.line - 1) + str(self), self.file, "exec"), {"__name__": importer})
+
+
+class _Unknown(Exception):
+    """The next statement may change what an import does."""
+
+
+def leading_imports(files: Iterable[str], main: str) -> Generator[Import, None, None]:
+    """`files` run in turn, and `main` as `__main__`. Make each import before you take the next."""
+    reader = _Reader(main)
+    try:
+        for file in files:
+            yield from reader.read(file)
+    except _Unknown:
+        pass
+    finally:
+        for name, value in reader.replaced.items():
+            os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+
+
+class _Reader:
+    def __init__(self, main: str) -> None:
+        self.replaced: dict[str, str | None] = {}
+        self._main, self._follows_code = main, False
+        self._names: dict[str, dict[str, str]] = {}
+        """For each file, the dotted name that each of its names stands for. "" is the user's."""
+
+    def read(self, file: str) -> Iterator[Import]:
+        if file not in self._names:
+            self._names[file] = {}
+            if not (file.endswith(".py") and (tree := parse_file(Path(file)))):
+                raise _Unknown
+            yield from self._block(tree.body, file)
+
+    def _block(self, body: list[ast.stmt], file: str) -> Iterator[Import]:
+        for node in body:
+            match node:
+                case ast.Import() | ast.ImportFrom():
+                    for alias in node.names:
+                        yield from self._import(node, alias, file)
+                case ast.Try():  # An import that fails ends the list, so no handler runs before.
+                    yield from self._block([*node.body, *node.orelse, *node.finalbody], file)
+                case ast.If(test) if self._dotted(test, file) == "typing.TYPE_CHECKING":
+                    yield from self._block(node.orelse, file)
+                case ast.If(test) if ast.unparse(test) == "__name__ == '__main__'":
+                    yield from self._block(node.body if file == self._main else node.orelse, file)
+                case ast.Expr(ast.Constant()) | ast.Pass():
+                    pass
+                case _:
+                    self._pass_over(node, file)
+
+    def _import(
+        self, node: ast.Import | ast.ImportFrom, alias: ast.alias, file: str
+    ) -> Iterator[Import]:
+        module, name, level = alias.name, "", 0
+        if isinstance(node, ast.ImportFrom):
+            module, name, level = node.module or "", alias.name, node.level
+        dotted, top = f"{module}.{name}".strip("."), module.partition(".")[0]
+        if is_library := not level and _is_library(top):
+            variables = {each: os.environ.get(each) for each in self.replaced}
+            yield Import(module, name, variables, self._follows_code, file, node.lineno)
+        else:
+            files = list(files_of(dotted, level, Path(file)))
+            if not (files or level):
+                raise _Unknown
+            for each in files:
+                yield from self.read(each)
+        bound = alias.asname or name or top
+        self._names[file][bound] = (dotted if alias.asname or name else top) if is_library else ""
+
+    def _pass_over(self, statement: ast.stmt, file: str) -> None:
+        sets_variables, bound = False, []
+        for node in _run_now(statement):
+            called = list(getattr(node, "decorator_list", ()))
+            match node:
+                case ast.Call():
+                    called = [node.func]
+                case ast.Subscript(ctx=ast.Store()) if (
+                    self._dotted(node.value, file) == "os.environ"
+                ):
+                    sets_variables = True
+                case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                    raise _Unknown
+                case ast.Name() if self._dotted(node, file).partition(".")[0] == "sys":
+                    raise _Unknown
+                case ast.keyword("metaclass") | ast.FunctionDef("__init_subclass__"):
+                    raise _Unknown
+                case ast.Name(name, ast.Store()) | ast.FunctionDef(name) | ast.ClassDef(name):
+                    bound.append(name)
+                case ast.stmt() if not isinstance(node, (*_DEFINITIONS, ast.Expr, ast.Pass)):
+                    raise _Unknown
+            for name in (self._dotted(each, file) for each in called):
+                if _SETS_VARIABLES.fullmatch(name):
+                    sets_variables = True
+                elif isinstance(statement, ast.Expr) and not sets_variables:
+                    raise _Unknown  # It is called for its effect.
+                elif not _ONLY_DEFINES.fullmatch(name):
+                    raise _Unknown
+        if sets_variables:
+            self._run(statement, file)
+        self._names[file] |= dict.fromkeys(bound, "")
+        self._follows_code = True
+
+    def _run(self, statement: ast.stmt, file: str) -> None:
+        before, names = dict(os.environ), self._names[file]
+        used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+        try:
+            given = {name: pkgutil.resolve_name(names[name]) for name in used & names.keys()}
+            exec(compile(ast.Module([statement], []), file, "exec"), given | {"__file__": file})
+        except Exception:  # It needs a value of the user's.
+            raise _Unknown from None
+        finally:
+            for name, _ in before.items() ^ os.environ.items():
+                self.replaced.setdefault(name, before.get(name))
+
+    def _dotted(self, node: ast.expr, file: str) -> str:
+        match node:
+            case ast.Name(name):
+                return self._names[file].get(name, name)
+            case ast.Attribute(value, name):
+                return f"{self._dotted(value, file)}.{name}"
+            case ast.Call(function):
+                return self._dotted(function, file)
+        return ""
+
+
+def _run_now(node: ast.AST) -> Iterator[ast.AST]:
+    """Yields `node` and its parts, outermost first, apart from the bodies of functions."""
+    yield node
+    is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
+    for field, value in ast.iter_fields(node):
+        for part in value if isinstance(value, list) else [value]:
+            if isinstance(part, ast.AST) and not (is_function and field == "body"):
+                yield from _run_now(part)
+
+
+def _is_library(top: str) -> bool:
+    if top in sys.modules:
+        return top != "__main__"
+    if not (spec := importlib.util.find_spec(top)):
+        return False
+    places = [spec.origin] if spec.has_location else spec.submodule_search_locations or ()
+    return not any(place and is_users(place) for place in places)

@@ -1,0 +1,193 @@
+"""Imports a graph's libraries ahead of its code, and knows when those imports no longer fit."""
+
+import contextlib
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NoReturn
+
+from graphdebug.core.protocol import Load
+from graphdebug.engines.support.import_scan import files_of
+from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.host import WorkerHost
+from graphdebug.worker.loading.contexts import context_file
+from graphdebug.worker.loading.importing import base_of, set_up_path
+from graphdebug.worker.loading.main_module import set_up_main
+from graphdebug.worker.loading.scripts import replace_input
+from graphdebug.worker.template.leading import Import, leading_imports
+from graphdebug.worker.watching.file_states import real_stat
+
+_NEVER = float("inf")
+
+_Binding = tuple[dict[str, object], str, object]
+"""A module's members, the name of one that the program imports, and its value at that line."""
+
+
+class Libraries:
+    def __init__(
+        self,
+        load: Load,
+        host: WorkerHost,
+        said: list[bytes],
+        refused: list[str],
+        refuse: Callable[[str], NoReturn],
+    ) -> None:
+        """`said` has the host's messages. `refuse` gets an import that only a worker may make."""
+        self._load, self._host, self._said = load, host, said
+        self._refused, self._refuse = refused, refuse
+        self.files: dict[str, object] = {}
+        """What the imports have read, with each file's stamp."""
+        self.made: list[Import] = []
+        """The imports that loaded a module or printed."""
+        self._printed: list[Import] = []
+        self._since = dict.fromkeys(sys.modules, 0)
+        """For each dotted name, how many of `made` it takes until importing it does nothing."""
+        self._sought: set[str] = set()
+        self._own_entries: list[str] = []
+        self._base = self._find_base()
+        script, location = load.launch.script, load.location
+        if not (script and script.is_whole and location.file):
+            set_up_path(location, self._base)
+        if files := self._target_files():
+            sys.argv[:] = files[-1:]
+        if script and files:
+            set_up_main(script, files[-1], is_in_package=self._base != Path(files[-1]).parent)
+        for folder in sys.path:  # Installing a package changes its folder's stamp.
+            if not is_users(os.path.join(folder, "*")):
+                self.files[folder] = _stamp(folder)
+
+    def update(self) -> bool:
+        """Makes the program's leading imports. Returns False if earlier ones no longer fit."""
+        importlib.invalidate_caches()
+        is_same = all(_stamp(path) == stamp for path, stamp in self.files.items())
+        if not (
+            is_same and self._own_entries == self._entries() and self._base == self._find_base()
+        ):
+            return False
+        files, count = self._target_files(), 0
+        bound: list[_Binding] = []
+        main = files[-1] if files and self._load.launch.script else ""
+        said = list(self._said)
+        with contextlib.closing(leading_imports(files, main)) as imports:
+            for each in imports:
+                members = getattr(sys.modules.get(each.module), "__dict__", {})
+                since = self._since.get(each.module) if each.name in members else None
+                if str(each) in self._refused:
+                    break
+                if count < len(self.made) and self._is_same(each, self.made[count]):
+                    count += 1
+                elif self._since.get(_dotted(each), _NEVER if since is None else since) > count:
+                    if count < len(self.made):
+                        break
+                    said += self._make(each, "__main__" if each.file == main else "", bound)
+                    count = len(self.made)
+                members = getattr(sys.modules.get(each.module), "__dict__", {})
+                if each.name in members:
+                    bound.append((members, each.name, members[each.name]))
+        self._said[:], self._own_entries = said, self._entries()
+        return count == len(self.made)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        self._sought.add(name)
+
+    def _is_same(self, one: Import, made: Import) -> bool:
+        """What an import has printed may name its line."""
+        return one == made if made in self._printed else one[:4] == made[:4]
+
+    def _make(self, wanted: Import, importer: str, bound: list[_Binding]) -> list[bytes]:
+        """Returns the messages that a worker will not send when it repeats the statement."""
+        variables, importer = dict(os.environ), importer or Path(wanted.file).stem
+        with self._watching(wanted):
+            said = self._messages_of(wanted, importer)
+            again = self._messages_of(wanted, importer) if said else []
+        # The program's earlier lines run later now, and must not see a difference.
+        if (
+            (wanted.follows_code and variables != dict(os.environ))
+            or any(members.get(name) is not value for members, name, value in bound)
+            or (said and self._load.launch.script)
+        ):
+            self._refuse(str(wanted))
+        if (new := sys.modules.keys() - self._since.keys()) or said:
+            self.made.append(wanted)
+            self._printed += [wanted] * bool(said)
+        self._since = dict.fromkeys([*new, _dotted(wanted)], len(self.made)) | self._since
+        return [each for each in said if each not in again]
+
+    def _messages_of(self, wanted: Import, importer: str) -> list[bytes]:
+        self._said.clear()
+        wanted.run(importer)
+        self._host.output.flush()
+        return list(self._said)
+
+    @contextlib.contextmanager
+    def _watching(self, wanted: Import) -> Iterator[None]:
+        """Refuses the import before it has an effect, asks or runs the user's code."""
+
+        def refuse(*_: object, **__: object) -> NoReturn:
+            self._refuse(str(wanted))
+
+        def note_access(path: str, is_write: bool) -> None:
+            if "__pycache__" in path or path.endswith(".pyc"):
+                with contextlib.suppress(ValueError):
+                    path = importlib.util.source_from_cache(path)
+                    if is_users(path):
+                        refuse()
+            if not (
+                is_write or path.startswith("/proc/") or (path.endswith(".py") and is_users(path))
+            ):
+                self.files[os.path.abspath(path)] = _stamp(path)
+
+        effects, script = self._host.boundary.effects, self._load.launch.script
+        vars(effects).update(note=refuse, on_file_access=note_access)
+        if not (script and script.is_whole):
+            replace_input(refuse)
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        except BaseException:
+            refuse()
+        sys.meta_path.remove(self)
+        vars(effects).update(on_file_access=lambda *_: None)
+        del vars(effects)["note"]
+
+    def _find_base(self) -> Path | None:
+        launch, location = self._load.launch, self._load.location
+        if launch.is_whole_script and location.file:
+            return Path(location.file).parent
+        with contextlib.suppress(OSError, SyntaxError, ValueError):
+            return base_of(location, "" if launch.script else context_file(launch, location))
+        return self._refuse("")
+
+    def _target_files(self) -> list[str]:
+        """Returns the files that loading the target runs: those of its packages, and its own."""
+        location = self._load.location
+        if not self._base:
+            return list(files_of(location.module, 0, Path()))
+        folders = reversed(Path(location.file).relative_to(self._base).parents[:-1])
+        starts = (self._base / folder / "__init__.py" for folder in folders)
+        return [*(str(each) for each in starts if each.is_file()), location.file]
+
+    def _entries(self) -> list[str]:
+        """Returns the project's files that an import has looked for, or would have noticed."""
+        folders = {os.getcwd(), os.path.dirname(self._load.location.file), *sys.path}
+        return sorted(
+            os.path.join(folder, name)
+            for folder in folders
+            if self._sought and os.path.isdir(folder) and folder not in self.files
+            for name in os.listdir(folder)
+            if name.partition(".")[0] in self._sought or name == ".env" or name.endswith("-info")
+        )
+
+
+def _dotted(wanted: Import) -> str:
+    return f"{wanted.module}.{wanted.name}".rstrip(".")
+
+
+def _stamp(path: str) -> object:
+    with contextlib.suppress(OSError):
+        status = real_stat(path)
+        return status.st_mtime_ns, status.st_size, status.st_ino
+    return None

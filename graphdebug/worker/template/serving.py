@@ -1,0 +1,150 @@
+"""Answers requests for a worker. `debugger/remote/templates.py` is the other side."""
+
+import contextlib
+import json
+import os
+import select
+import socket
+import threading
+from typing import NoReturn
+
+from graphdebug.core.events import NoticeEvent
+from graphdebug.core.log import log
+from graphdebug.core.protocol import (
+    EventsHappened,
+    Load,
+    WorkerMessage,
+    decode_from_debugger,
+    encode,
+)
+from graphdebug.core.templates import BECAME, FORKED, PROGRESS, REFUSED, STALE, TEST_VARIABLE
+from graphdebug.worker.host import WorkerHost
+from graphdebug.worker.identity import become_worker
+from graphdebug.worker.loading.loader import sparing_the_collector
+from graphdebug.worker.loading.scripts import report_delay
+from graphdebug.worker.pipe import Pipe
+from graphdebug.worker.template.hazards import Hazards
+from graphdebug.worker.template.libraries import Libraries
+
+_DESCRIPTORS = 5
+"""A request has a worker's three streams, its kernel channel and a pipe for its exit status."""
+
+
+class _LatePipe(Pipe):
+    """Keeps its messages until it is connected, so that each worker sends them."""
+
+    def __init__(self) -> None:
+        self.said: list[bytes] = []
+        self._is_connected = False
+
+    def connect(self) -> None:
+        super().__init__()
+        self._is_connected = True
+        for line in self.said:
+            self.send_line(line)
+
+    def send(self, message: WorkerMessage) -> None:
+        super().send(message) if self._is_connected else self.said.append(encode(message))
+
+
+class Template:
+    def __init__(self, control: int, output: int) -> None:
+        """A worker gets its kernel channel as `control`. `output` has this process's own."""
+        with open(0, "rb", closefd=False) as stdin:
+            line, self._refused = json.load(stdin)
+        load = decode_from_debugger(line.encode())
+        assert isinstance(load, Load)
+        self.load, self.pipe = load, _LatePipe()
+        self.files: list[str] = []
+        """Those that the libraries have read."""
+        self._control, self._output, self._written = socket.socket(fileno=control), output, b""
+        self._workers: dict[int, tuple[int, int]] = {}
+        """Each one's process id and status pipe, by a descriptor that tells of its end."""
+        os.set_blocking(output, False)
+
+    def serve(self, host: WorkerHost) -> None:
+        """Returns only in a worker."""
+        hazards, has_forked = Hazards(), False
+        libraries = Libraries(self.load, host, self.pipe.said, self._refused, self._refuse)
+        self._update(libraries, hazards)
+        while request := self._next_request():
+            test, (*streams, status) = request
+            fits = self._update(libraries, hazards)
+            hazard = fits and hazards.why_not_fork()
+            if not fits or (hazard and has_forked):
+                self._answer(STALE)
+                os.close(status)
+            elif hazard or not (pid := hazards.fork()):
+                os.close(status)
+                if hazard:
+                    log.info("no fork, because of %s", hazard)
+                else:
+                    os.setsid()
+                self._answer(BECAME if hazard else FORKED, str(os.getpid()).encode())
+                self.files = list(libraries.files)
+                return self._become_worker(test, streams)
+            else:
+                self._workers[os.pidfd_open(pid)], has_forked = (pid, status), True
+            for descriptor in streams:
+                os.close(descriptor)
+        while self._workers:
+            self._collect([])
+        os._exit(0)
+
+    def _update(self, libraries: Libraries, hazards: Hazards) -> bool:
+        finished = threading.Event()
+        reporter = report_delay(finished, self._report)
+        with hazards.watching(), sparing_the_collector():
+            fits = libraries.update()
+        finished.set()
+        reporter.join()
+        with contextlib.suppress(BlockingIOError):
+            self._written += os.read(self._output, 2**20)
+        return fits
+
+    def _next_request(self) -> tuple[str | None, list[int]] | None:
+        while not self._collect([self._control.fileno()]):
+            pass
+        with contextlib.suppress(OSError), self._control.makefile("rb") as lines:
+            if descriptors := socket.recv_fds(self._control, 1, _DESCRIPTORS)[1]:
+                return json.loads(lines.readline()), descriptors
+        return None
+
+    def _collect(self, others: list[int]) -> bool:
+        """Waits until a worker ends, and reports its status, or until one of `others` is ready."""
+        ready = select.select([*others, *self._workers], [], [])[0]
+        for ended in self._workers.keys() & ready:
+            pid, pipe = self._workers.pop(ended)
+            status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            with contextlib.suppress(OSError):
+                os.write(pipe, str(status).encode())
+            os.close(pipe)
+            os.close(ended)
+        return any(each in ready for each in others)
+
+    def _become_worker(self, test: str | None, streams: list[int]) -> None:
+        become_worker()
+        for number, given in zip((0, 1, 2, self._control.detach()), streams, strict=True):
+            os.dup2(given, number, inheritable=number <= 2)
+        statuses = (pipe for _, pipe in self._workers.values())
+        for descriptor in (*streams, self._output, *self._workers, *statuses):
+            os.close(descriptor)
+        os.write(2, self._written)
+        self.pipe.connect()
+        os.environ.pop(TEST_VARIABLE, None)
+        os.environ.update({} if test is None else {TEST_VARIABLE: test})
+
+    def _report(self, text: str) -> None:
+        if select.select([self._control], [], [], 0)[0]:  # Nobody waits for a spare.
+            self._answer(
+                PROGRESS, encode(EventsHappened((NoticeEvent("", text, is_progress=True),)))
+            )
+
+    def _refuse(self, statement: str) -> NoReturn:
+        if statement:
+            self._answer(REFUSED, statement.encode())
+        os._exit(0)
+
+    def _answer(self, word: bytes, detail: bytes = b"") -> None:
+        with contextlib.suppress(OSError):
+            os.write(self._control.fileno(), b"%s %s\n" % (word, detail))
