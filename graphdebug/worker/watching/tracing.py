@@ -55,18 +55,30 @@ _QUEUES = (
 )
 _FLUSH_SECONDS = 5
 
+_frozen_queues: list[object] = []
 
-def flush_traces() -> None:
-    """Has the queued traces sent now, so that they go by the rule of the steps that made them."""
-    flushes = {
+
+def remember_queues() -> None:
+    """Call it before `gc.freeze`, which hides objects from the search for queues."""
+    if flushes := _flushes():
+        _frozen_queues.extend(each for each in gc.get_referrers(*flushes) if type(each) in flushes)
+
+
+def _flushes() -> dict[type, str]:
+    return {
         kind: method
         for module, name, method in _QUEUES
         if (base := getattr(sys.modules.get(module), name, None))
         for kind in (base, *base.__subclasses__())
     }
 
+
+def flush_traces() -> None:
+    """Has the queued traces sent now, so that they go by the rule of the steps that made them."""
+    flushes = _flushes()
+
     def flush() -> None:
-        for each in gc.get_referrers(*flushes):
+        for each in (*_frozen_queues, *gc.get_referrers(*flushes)):
             if type(each) in flushes:
                 with contextlib.suppress(Exception):
                     getattr(each, flushes[type(each)])()
