@@ -22,6 +22,7 @@ from graphdebug.worker.loading.env_files import EnvFiles
 from graphdebug.worker.loading.finding import NoGraph, find_graph
 from graphdebug.worker.loading.importing import import_target
 from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard
+from graphdebug.worker.watching.tracing import remember_queues
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_001  # Odd, to tell it from a value that the program has set.
 # Modules whose package has another name.
@@ -35,6 +36,8 @@ _PACKAGES = {
     "googleapiclient": "google-api-python-client",
     **{module: package for spec in ENGINE_SPECS for module, package in spec.requirements},
 }
+
+_stays_frozen = False
 
 
 class LoadedGraph(NamedTuple):
@@ -92,8 +95,17 @@ def sparing_the_collector() -> Iterator[None]:
         if gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS:
             gc.set_threshold(*usual)
     # This moves them to the oldest generation. Left frozen, `gc.get_objects` would miss them.
+    if not _stays_frozen:
+        gc.freeze()
+        gc.unfreeze()
+
+
+def freeze_for_forks() -> None:
+    """Hides what there is from the collector, which would make a fork copy each of its pages."""
+    global _stays_frozen
+    _stays_frozen = True
+    remember_queues()
     gc.freeze()
-    gc.unfreeze()
 
 
 def explained(error: BaseException, location: GraphLocation) -> UsageError:

@@ -1,16 +1,18 @@
 """Reads which libraries a program imports before its own code has done anything to them.
 
 It follows the user's modules in the order in which they would run, and runs none of them. Only
-a statement that sets variables, such as `load_dotenv()`, is run, and is undone at the end.
+a statement that sets variables, such as `load_dotenv()`, is run, and is undone at the end. Making
+a model's client counts as an import, as that is when its library imports much of itself.
 """
 
 import ast
+import contextlib
 import importlib.util
 import os
 import pkgutil
 import re
 import sys
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,13 +21,19 @@ from graphdebug.engines.support.import_scan import files_of
 from graphdebug.engines.support.sources import is_users
 
 _ONLY_DEFINES = re.compile(
-    r"(typing|typing_extensions|dataclasses|enum|functools|collections|abc|re|pathlib|os\.path)\..*"
+    r"(typing|typing_extensions|dataclasses|enum|functools|collections|abc|re|os\.path)\..*"
+    r"|pathlib\.Path(\.(parents?|resolve|absolute|cwd|home))*|textwrap\.dedent"
     r"|pydantic\.\w+|langchain(_core)?\.(tools|prompts|messages)\..*|agents\.function_tool"
     r"|logging\.getLogger|os\.(getenv|getcwd|environ\.get)|dotenv\.find_dotenv"
-    r"|int|float|str|bool|list|dict|set|frozenset|tuple|property|staticmethod|classmethod"
+    r"|int|float|str|bool|list|dict|set|frozenset|tuple|range|len|sorted|zip|enumerate"
+    r"|property|staticmethod|classmethod"
 )
 """Calls that make a value, and change nothing that a later import could read."""
 _SETS_VARIABLES = re.compile(r"dotenv\.load_dotenv|os\.environ\.(setdefault|update|pop)")
+_MAKES_A_CLIENT = re.compile(
+    r"(openai|anthropic)\.(Async)?(OpenAI|Anthropic)|langchain\.chat_models\.init_chat_model"
+    r"|langchain_(openai|anthropic)\.(Azure)?Chat(OpenAI|Anthropic)"
+)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
 
 
@@ -39,27 +47,30 @@ class Import(NamedTuple):
     """False if only imports come before it."""
     file: str
     line: int
+    arguments: str = ""
+    """In brackets, if `name` is called."""
 
-    def __str__(self) -> str:
-        return f"from {self.module} import {self.name}" if self.name else f"import {self.module}"
+    @property
+    def dotted(self) -> str:
+        return f"{self.module}.{self.name}".rstrip(".") + "()" * bool(self.arguments)
 
     def run(self, importer: str) -> None:
         """A warning names the user's line, as it would have."""
-        exec(compile("\n" * (self.line - 1) + str(self), self.file, "exec"), {"__name__": importer})
+        text = f"from {self.module} import {self.name}" if self.name else f"import {self.module}"
+        text += f"; {self.name}{self.arguments}" if self.arguments else ""
+        exec(compile("\n" * (self.line - 1) + text, self.file, "exec"), {"__name__": importer})
 
 
 class _Unknown(Exception):
     """The next statement may change what an import does."""
 
 
-def leading_imports(files: Iterable[str], main: str) -> Generator[Import, None, None]:
+@contextlib.contextmanager
+def leading_imports(files: Iterable[str], main: str) -> Iterator[Iterator[Import]]:
     """`files` run in turn, and `main` as `__main__`. Make each import before you take the next."""
     reader = _Reader(main)
     try:
-        for file in files:
-            yield from reader.read(file)
-    except _Unknown:
-        pass
+        yield reader.read_all(files)
     finally:
         for name, value in reader.replaced.items():
             os.environ.pop(name, None) if value is None else os.environ.update({name: value})
@@ -71,8 +82,15 @@ class _Reader:
         self._main, self._follows_code = main, False
         self._names: dict[str, dict[str, str]] = {}
         """For each file, the dotted name that each of its names stands for. "" is the user's."""
+        self._values: dict[tuple[str, str], ast.expr] = {}
+        """What each of the user's names has been assigned, by its file and name."""
 
-    def read(self, file: str) -> Iterator[Import]:
+    def read_all(self, files: Iterable[str]) -> Iterator[Import]:
+        with contextlib.suppress(_Unknown):
+            for file in files:
+                yield from self._read(file)
+
+    def _read(self, file: str) -> Iterator[Import]:
         if file not in self._names:
             self._names[file] = {}
             if not (file.endswith(".py") and (tree := parse_file(Path(file)))):
@@ -94,7 +112,7 @@ class _Reader:
                 case ast.Expr(ast.Constant()) | ast.Pass():
                     pass
                 case _:
-                    self._pass_over(node, file)
+                    yield from self._pass_over(node, file)
 
     def _import(
         self, node: ast.Import | ast.ImportFrom, alias: ast.alias, file: str
@@ -104,19 +122,22 @@ class _Reader:
             module, name, level = node.module or "", alias.name, node.level
         dotted, top = f"{module}.{name}".strip("."), module.partition(".")[0]
         if is_library := not level and _is_library(top):
-            variables = {each: os.environ.get(each) for each in self.replaced}
-            yield Import(module, name, variables, self._follows_code, file, node.lineno)
+            yield self._at(module, name, file, node.lineno)
         else:
             files = list(files_of(dotted, level, Path(file)))
             if not (files or level):
                 raise _Unknown
             for each in files:
-                yield from self.read(each)
+                yield from self._read(each)
         bound = alias.asname or name or top
         self._names[file][bound] = (dotted if alias.asname or name else top) if is_library else ""
 
-    def _pass_over(self, statement: ast.stmt, file: str) -> None:
-        sets_variables, bound = False, []
+    def _at(self, module: str, name: str, file: str, line: int, arguments: str = "") -> Import:
+        variables = {each: os.environ.get(each) for each in self.replaced}
+        return Import(module, name, variables, self._follows_code, file, line, arguments)
+
+    def _pass_over(self, statement: ast.stmt, file: str) -> Iterator[Import]:
+        sets_variables, bound, clients = False, [], []
         for node in _run_now(statement):
             called = list(getattr(node, "decorator_list", ()))
             match node:
@@ -141,19 +162,50 @@ class _Reader:
                     sets_variables = True
                 elif isinstance(statement, ast.Expr) and not sets_variables:
                     raise _Unknown  # It is called for its effect.
+                elif _MAKES_A_CLIENT.fullmatch(name) and node is getattr(statement, "value", None):
+                    clients.append(node)
                 elif not _ONLY_DEFINES.fullmatch(name):
                     raise _Unknown
-        if sets_variables:
-            self._run(statement, file)
-        self._names[file] |= dict.fromkeys(bound, "")
         self._follows_code = True
+        if sets_variables:
+            self._set_variables(statement, file)
+        elif clients and isinstance(call := clients[0], ast.Call):
+            module, _, name = self._dotted(call, file).rpartition(".")
+            yield self._at(module, name, file, call.lineno, self._arguments(call, file))
+        for name in bound:
+            self._names[file][name] = ""
+            self._values.pop((file, name), None)
+        match statement:
+            case ast.Assign([ast.Name(name)], value) if not (sets_variables or clients):
+                self._values[file, name] = value
 
-    def _run(self, statement: ast.stmt, file: str) -> None:
-        before, names = dict(os.environ), self._names[file]
-        used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    def _arguments(self, call: ast.Call, file: str) -> str:
+        """Leaves out those that are not plain values."""
+        texts = []
+        for name, node in [
+            *(("", x) for x in call.args),
+            *((x.arg, x.value) for x in call.keywords),
+        ]:
+            with contextlib.suppress(Exception):
+                if isinstance(value := self._evaluate(node, file), str | int | float | None):
+                    texts.append(f"{name}={value!r}" if name else repr(value))
+        return f"({', '.join(texts)})"
+
+    def _evaluate(self, node: ast.expr | ast.stmt, file: str) -> object:
+        given: dict[str, object] = {"__file__": file}
+        used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+        for name in used & self._names[file].keys():
+            if dotted := self._names[file][name]:
+                given[name] = pkgutil.resolve_name(dotted)
+            elif value := self._values.get((file, name)):
+                given[name] = self._evaluate(value, file)
+        mode = "exec" if isinstance(node, ast.stmt) else "eval"
+        return eval(compile(ast.unparse(node), file, mode), given)
+
+    def _set_variables(self, statement: ast.stmt, file: str) -> None:
+        before = dict(os.environ)
         try:
-            given = {name: pkgutil.resolve_name(names[name]) for name in used & names.keys()}
-            exec(compile(ast.Module([statement], []), file, "exec"), given | {"__file__": file})
+            self._evaluate(statement, file)
         except Exception:  # It needs a value of the user's.
             raise _Unknown from None
         finally:

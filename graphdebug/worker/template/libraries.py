@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
+from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.protocol import Load
 from graphdebug.engines.support.import_scan import files_of
 from graphdebug.engines.support.sources import is_users
@@ -21,6 +22,7 @@ from graphdebug.worker.template.leading import Import, leading_imports
 from graphdebug.worker.watching.file_states import real_stat
 
 _NEVER = float("inf")
+_GLOBALS = "graphdebug.worker.rewinding.globals"
 
 _Binding = tuple[dict[str, object], str, object]
 """A module's members, the name of one that the program imports, and its value at that line."""
@@ -71,15 +73,16 @@ class Libraries:
         bound: list[_Binding] = []
         main = files[-1] if files and self._load.launch.script else ""
         said = list(self._said)
-        with contextlib.closing(leading_imports(files, main)) as imports:
+        with leading_imports(files, main) as imports:
             for each in imports:
                 members = getattr(sys.modules.get(each.module), "__dict__", {})
                 since = self._since.get(each.module) if each.name in members else None
-                if str(each) in self._refused:
+                since = None if each.arguments else since
+                if each.dotted in self._refused:
                     break
                 if count < len(self.made) and self._is_same(each, self.made[count]):
                     count += 1
-                elif self._since.get(_dotted(each), _NEVER if since is None else since) > count:
+                elif self._since.get(each.dotted, _NEVER if since is None else since) > count:
                     if count < len(self.made):
                         break
                     said += self._make(each, "__main__" if each.file == main else "", bound)
@@ -87,6 +90,11 @@ class Libraries:
                 members = getattr(sys.modules.get(each.module), "__dict__", {})
                 if each.name in members:
                     bound.append((members, each.name, members[each.name]))
+            for each in _engine_imports() if count == len(self.made) else ():
+                if each.module not in (*self._refused, *self._since):
+                    with self._watching(each):
+                        said += self._messages_of(each, __name__)
+                    self._since = dict.fromkeys(sys.modules, count) | self._since
         self._said[:], self._own_entries = said, self._entries()
         return count == len(self.made)
 
@@ -95,7 +103,11 @@ class Libraries:
 
     def _is_same(self, one: Import, made: Import) -> bool:
         """What an import has printed may name its line."""
-        return one == made if made in self._printed else one[:4] == made[:4]
+        return (
+            one == made
+            if made in self._printed
+            else (one.dotted, one[2:4]) == (made.dotted, made[2:4])
+        )
 
     def _make(self, wanted: Import, importer: str, bound: list[_Binding]) -> list[bytes]:
         """Returns the messages that a worker will not send when it repeats the statement."""
@@ -109,11 +121,11 @@ class Libraries:
             or any(members.get(name) is not value for members, name, value in bound)
             or (said and self._load.launch.script)
         ):
-            self._refuse(str(wanted))
-        if (new := sys.modules.keys() - self._since.keys()) or said:
+            self._refuse(wanted.dotted)
+        if (new := sys.modules.keys() - self._since.keys()) or said or wanted.arguments:
             self.made.append(wanted)
             self._printed += [wanted] * bool(said)
-        self._since = dict.fromkeys([*new, _dotted(wanted)], len(self.made)) | self._since
+        self._since = dict.fromkeys([*new, wanted.dotted], len(self.made)) | self._since
         return [each for each in said if each not in again]
 
     def _messages_of(self, wanted: Import, importer: str) -> list[bytes]:
@@ -127,7 +139,7 @@ class Libraries:
         """Refuses the import before it has an effect, asks or runs the user's code."""
 
         def refuse(*_: object, **__: object) -> NoReturn:
-            self._refuse(str(wanted))
+            self._refuse(wanted.dotted)
 
         def note_access(path: str, is_write: bool) -> None:
             if "__pycache__" in path or path.endswith(".pyc"):
@@ -182,8 +194,13 @@ class Libraries:
         )
 
 
-def _dotted(wanted: Import) -> str:
-    return f"{wanted.module}.{wanted.name}".rstrip(".")
+def _engine_imports() -> Iterator[Import]:
+    """Yields those of our own modules that a worker will need for the frameworks that are loaded."""
+    for spec in ENGINE_SPECS:
+        if spec.runner.module in sys.modules:
+            names = (f"{spec.package}.{name}" for name in ("engine", "adapter"))
+            for name in (*filter(importlib.util.find_spec, names), _GLOBALS):
+                yield Import(name, "", {}, False, __file__, 1)
 
 
 def _stamp(path: str) -> object:

@@ -1,10 +1,13 @@
 """Answers requests for a worker. `debugger/remote/templates.py` is the other side."""
 
+import atexit
 import contextlib
+import ctypes
 import json
 import os
 import select
 import socket
+import sys
 import threading
 from typing import NoReturn
 
@@ -20,7 +23,7 @@ from graphdebug.core.protocol import (
 from graphdebug.core.templates import BECAME, FORKED, PROGRESS, REFUSED, STALE, TEST_VARIABLE
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.identity import become_worker
-from graphdebug.worker.loading.loader import sparing_the_collector
+from graphdebug.worker.loading.loader import freeze_for_forks, sparing_the_collector
 from graphdebug.worker.loading.scripts import report_delay
 from graphdebug.worker.pipe import Pipe
 from graphdebug.worker.template.hazards import Hazards
@@ -65,6 +68,7 @@ class Template:
     def serve(self, host: WorkerHost) -> None:
         """Returns only in a worker."""
         hazards, has_forked = Hazards(), False
+        atexit.register(self._spare_the_libraries, host)  # It runs after the libraries' own.
         libraries = Libraries(self.load, host, self.pipe.said, self._refused, self._refuse)
         self._update(libraries, hazards)
         while request := self._next_request():
@@ -81,7 +85,7 @@ class Template:
                 else:
                     os.setsid()
                 self._answer(BECAME if hazard else FORKED, str(os.getpid()).encode())
-                self.files = list(libraries.files)
+                self.files, self._modules = list(libraries.files), dict(sys.modules)
                 return self._become_worker(test, streams)
             else:
                 self._workers[os.pidfd_open(pid)], has_forked = (pid, status), True
@@ -96,6 +100,7 @@ class Template:
         reporter = report_delay(finished, self._report)
         with hazards.watching(), sparing_the_collector():
             fits = libraries.update()
+        freeze_for_forks()
         finished.set()
         reporter.join()
         with contextlib.suppress(BlockingIOError):
@@ -133,6 +138,14 @@ class Template:
         self.pipe.connect()
         os.environ.pop(TEST_VARIABLE, None)
         os.environ.update({} if test is None else {TEST_VARIABLE: test})
+
+    def _spare_the_libraries(self, host: WorkerHost) -> None:
+        """Has Python tear down only what the worker has made. The rest takes most of a second."""
+        host.end.flush_files()
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._modules))
+        for name in self._modules:
+            if name.partition(".")[0] not in (*sys.stdlib_module_names, "__main__"):
+                sys.modules.pop(name, None)
 
     def _report(self, text: str) -> None:
         if select.select([self._control], [], [], 0)[0]:  # Nobody waits for a spare.
