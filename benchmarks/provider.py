@@ -21,7 +21,7 @@ class _Handler(BaseHTTPRequestHandler):
         choice = {"index": 0, "delta" if is_stream else "message": message, "finish_reason": "stop"}
         usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
         reply = {"id": text[:12], "created": 0, "model": "pad", "choices": [choice], "usage": usage}
-        body = json.dumps(reply)
+        body = json.dumps(reply | {"object": f"chat.completion{'.chunk' if is_stream else ''}"})
         data = (f"data: {body}\n\ndata: [DONE]\n\n" if is_stream else body).encode()
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
