@@ -15,6 +15,7 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.text import brief, listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host
+from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.genkit import hooks, messages, private
 from graphdebug.engines.genkit.agents import inspect_agent
 from graphdebug.engines.genkit.messages import wire_form
@@ -125,7 +126,7 @@ class _GenkitAdapter(Adapter):
         assert isinstance(turn.shared, SessionContext)
         hooks.current_run.set(run := hooks.Run(turn, turn.shared.follow))
         try:
-            history = [Message.model_validate(each) for each in turn.history]
+            history = turn.conversions.load(turn.history, _message_from)
             reply = await self._generate(turn, history, None)
             while not reply.error and (waiting := reply.messages[-1].interrupts):
                 resume = await self._resume_for(turn, waiting)
@@ -135,7 +136,7 @@ class _GenkitAdapter(Adapter):
                 task.cancel()
         if reply.error:
             raise run.error or GenerationFailed(reply.error.message)
-        return TurnEnd([wire_form(each) for each in reply.messages], reply.output, turn.agent)
+        return TurnEnd(turn.conversions.dump(reply.messages, wire_form), reply.output, turn.agent)
 
     @abstractmethod
     async def _generate(self, turn: Turn, history: list[Any], resume: Any) -> _Reply:
@@ -238,6 +239,11 @@ class _PromptAdapter(_GenkitAdapter):
             return _Reply(response.messages, None, response.error)
         is_structured = options.output and options.output.format not in (None, "text")
         return _Reply(response.messages, response.output if is_structured else response.text, None)
+
+
+def _message_from(item: Json) -> Message:
+    # Validation keeps a tool's input and output as they are, and a hook may change them in place.
+    return Message.model_validate(copy_containers(item))
 
 
 def _approval_for(question: Question) -> dict[str, Json]:

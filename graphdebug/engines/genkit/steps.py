@@ -9,6 +9,7 @@ from genkit import GenkitError, ModelResponse, MultipartToolResponse
 from graphdebug.core.values import Json
 from graphdebug.engines.genkit import private
 from graphdebug.engines.genkit.messages import call_in, passages, wire_form
+from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.messages import message, shown
 from graphdebug.engines.loops.steps import ModelStep, OnToken, ToolStep
 from graphdebug.engines.support.plain import plain
@@ -40,10 +41,10 @@ class ModelCall(ModelStep):
             context = dataclasses.replace(context, on_chunk=on_chunk)
         return await _unwrapping(self._go_on(self._params, context))
 
-    def messages(self) -> list[Json]:
+    def messages(self, conversions: Conversions) -> list[Json]:
         """Leaves out an agent's system prompt, which its session does not hold either."""
-        own = (each for each in self._messages if private.PREAMBLE_KEY not in (each.metadata or ()))
-        return shown(passages([wire_form(each) for each in own]))
+        own = [each for each in self._messages if private.PREAMBLE_KEY not in (each.metadata or ())]
+        return conversions.show(conversions.dump(own, wire_form), passages)
 
     def encode(self, result: Any) -> Json:
         return wire_form(result, exclude={"request", "raw", "custom", "latency_ms"})

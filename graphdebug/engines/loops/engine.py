@@ -13,7 +13,8 @@ from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, CannotContinue, Host, TaskLocation
 from graphdebug.engines.loops.adapter import Adapter, TurnEnd
 from graphdebug.engines.loops.context import Context, LiveContext, name_of
-from graphdebug.engines.loops.messages import checked_messages, edited_history, shown
+from graphdebug.engines.loops.conversions import Conversions
+from graphdebug.engines.loops.messages import checked_messages, edited_history
 from graphdebug.engines.loops.progress import StepNews
 from graphdebug.engines.loops.snapshot import Snapshot
 from graphdebug.engines.loops.steps import ToolStep
@@ -38,6 +39,7 @@ class LoopEngine:
         """The open turn, stopped at `_snapshot`. It outlives a move, so no hook runs again."""
         self._before_call: Snapshot | None = None
         """Where the running step had got when its call began, if hooks ran before that."""
+        self._conversions = Conversions()
         self._live, self._given = None, None
         if launch.has_live_context and launch.context is not None and adapter.shares_context:
             self._live = LiveContext(adapter.context_key, launch.context)
@@ -114,7 +116,7 @@ class LoopEngine:
             agent=agent,
             context=stored,
             shown_context=context.shown(),
-            messages=shown(adapter.passages(history)),
+            messages=self._shown(history),
         )
 
     def _answered(self, move: Answer) -> Snapshot:
@@ -149,10 +151,13 @@ class LoopEngine:
                     f"messages can be edited only at a turn's input or end. {_EDIT_A_CALL}"
                 )
             history = edited_history(adapter.passages(now.history), messages, adapter.items_for)
-            now = replace(now, history=history, messages=shown(adapter.passages(history)))
+            now = replace(now, history=history, messages=self._shown(history))
             now = replace(now, output=None)
         stored = context.encode()
         return now if stored == now.context else now.with_context(stored, context.shown())
+
+    def _shown(self, history: list[Json]) -> list[Json]:
+        return self._conversions.show(history, self._adapter.passages)
 
     def _new_context(self) -> Context:
         return self._live or self._adapter.new_context(self._given)
@@ -185,7 +190,7 @@ class LoopEngine:
         now = self._now
         try:
             context = self._new_context()
-            turn = self._turn = Turn(now, context, self._host)
+            turn = self._turn = Turn(now, context, self._conversions, self._host)
             turn.start(self._adapter.run)
             if isinstance(turn.error, CannotContinue):
                 raise turn.error
@@ -232,23 +237,26 @@ class LoopEngine:
         return self._report("interrupt" if asked else "step", snapshot, news, unanswered)
 
     def _report_end(self, turn: Turn, end: TurnEnd) -> bool:
-        captured, news = self._captured(turn), turn.progress.news
+        context, news = turn.shared.encode(), turn.progress.news
         snapshot = replace(
-            captured,
+            self._now,
             history=end.history,
-            first_context=captured.context,
+            first_context=context,
+            context=context,
+            shown_context=turn.shared.shown(),
             journal=[],
             hooks={},
             waiting={},
+            answers={},
             next=[],
             next_tools=[],
             is_done=True,
             agent=end.agent,
-            messages=shown(self._adapter.passages(end.history)),
+            messages=self._shown(end.history),
             inner_messages={},
             output=plain(end.output),
         )
-        news.edges.append(Edge(captured.agent, END))
+        news.edges.append(Edge(turn.progress.agent, END))
         self._close_turn()
         return self._report("step", snapshot, news)
 

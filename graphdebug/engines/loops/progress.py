@@ -10,6 +10,7 @@ from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.events import Event, NodeEvent, ToolEvent
 from graphdebug.core.graph import END, START, Edge, path_of
 from graphdebug.core.values import Json
+from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.messages import tool_message
 from graphdebug.engines.loops.questions import Question
 from graphdebug.engines.loops.steps import ModelStep, ToolStep
@@ -23,8 +24,9 @@ _AHEAD = 1_000_000
 @dataclass(slots=True)
 class _Conversation:
     agent: str
-    request: Callable[[], list[Json]]
+    request: Callable[[Conversions], list[Json]]
     """Returns the messages of the latest model call."""
+    conversions: Conversions
     later: list[Json] = field(default_factory=list)
 
 
@@ -47,9 +49,9 @@ class StepNews:
 
 
 class Progress:
-    def __init__(self, agent: str, messages: list[Json]) -> None:
+    def __init__(self, agent: str, messages: list[Json], conversions: Conversions) -> None:
         self.news = StepNews()
-        self._conversations = {"": _Conversation(agent, lambda: messages)}
+        self._conversations = {"": _Conversation(agent, lambda _: messages, conversions)}
         self._requests: dict[str, _Request] = {}
         self._request_counts = Counter[str]()
         self._answers: dict[str, list[Json]] = {}
@@ -61,7 +63,10 @@ class Progress:
 
     def messages(self) -> dict[str, list[Json]]:
         """Returns each running conversation, by its scope."""
-        return {scope: each.request() + each.later for scope, each in self._conversations.items()}
+        return {
+            scope: each.request(each.conversions) + each.later
+            for scope, each in self._conversations.items()
+        }
 
     def rank(self, visit: Visit) -> int:
         """Orders calls that wait side by side: guardrails, then tools as the model listed them."""
@@ -104,7 +109,8 @@ class Progress:
             before = self._conversations.get(scope)
             if not before or before.agent != step.agent:
                 self._add_edge(scope, before.agent if before else START, step.agent)
-            self._conversations[scope] = _Conversation(step.agent, step.messages)
+            conversions = before.conversions if before else Conversions()
+            self._conversations[scope] = _Conversation(step.agent, step.messages, conversions)
 
     def note_end(self, visit: Visit, ms: float) -> list[Event]:
         """Returns the events for a call that has ended."""

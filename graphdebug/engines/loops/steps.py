@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from graphdebug.core.values import Json
+from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.given import Given, GivenAgain
 from graphdebug.engines.support.codec import Codec
 from graphdebug.engines.support.conversion_cache import Unstorable
@@ -58,7 +59,7 @@ class ModelStep(Step):
         """Calls the model. With `on_token`, the debugger wants the reply streamed."""
 
     @abstractmethod
-    def messages(self) -> list[Json]:
+    def messages(self, conversions: Conversions) -> list[Json]:
         """Returns the request's conversation, as a state shows it. It may be called much later."""
 
     @abstractmethod

@@ -18,6 +18,7 @@ from graphdebug.core.values import Json
 from graphdebug.engines.base import CannotContinue, Host, TaskLocation
 from graphdebug.engines.loops.calls import ToolCall
 from graphdebug.engines.loops.context import Context
+from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.given import Given, GivenAgain
 from graphdebug.engines.loops.hook_calls import HookCall
 from graphdebug.engines.loops.hooks import Hooks, at_place, current_place
@@ -45,12 +46,16 @@ def current_turn() -> "Turn | None":
 
 
 class Turn:
-    def __init__(self, snapshot: Snapshot, context: Context, host: Host) -> None:
+    def __init__(
+        self, snapshot: Snapshot, context: Context, conversions: Conversions, host: Host
+    ) -> None:
         self.history, self.input = snapshot.history, snapshot.input
+        self.conversions = conversions
+        """Those of the turn's own conversation. They outlive the turn."""
         self.agent = snapshot.first_agent
         """The name of the agent to start with."""
         self.journal = Journal(snapshot.journal, snapshot.hooks, snapshot.first_context)
-        self.progress = Progress(snapshot.first_agent, snapshot.messages)
+        self.progress = Progress(snapshot.first_agent, snapshot.messages, conversions)
         self.shared = context
         self.end: Any = None
         """The adapter's TurnEnd, once the turn is done."""

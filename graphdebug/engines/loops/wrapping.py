@@ -9,13 +9,14 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FunctionType, MethodType
 from typing import Any
 
 from graphdebug.engines.loops.hook_calls import HookCall
 from graphdebug.engines.loops.hooks import current_place
 from graphdebug.engines.loops.turn import current_turn
+from graphdebug.engines.support.contents import is_users_class
 from graphdebug.engines.support.sources import is_users, named_by
 
 _wrappers = weakref.WeakSet[FunctionType]()
@@ -31,14 +32,19 @@ class HookFinder:
     """The attributes that hold a tool's or a model's code, each as `name` or `Class.name`."""
     protected: Collection[str] = ()
     """The methods of `bases` that are hooks although their names start with an underscore."""
+    _searched: set[type] = field(default_factory=set)
+    """The libraries' subclasses. Each is searched once, as a framework has very many methods."""
 
     def wrap_hooks(self, *roots: Any) -> None:
         """Wraps the methods of the user's subclasses, and each function that `roots` lead to."""
+        found = set()
         for base in self.bases:
             names = [name for name in vars(base) if not name.startswith("_")]
-            for kind in _subclasses_of(base):
+            for kind in _subclasses_of(base) - self._searched:
                 for name in (*names, *self.protected):
                     _wrap_method(kind, name)
+                found.add(kind)
+        self._searched.update(each for each in found if not is_users_class(each))
         self._wrapped(list(roots), "", {})
 
     def _wrapped(self, value: Any, name: str, seen: dict[int, Any]) -> Any:

@@ -1,6 +1,5 @@
 """Runs a turn with the SDK's Runner, and resumes it from each pause."""
 
-import copy
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,6 +12,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.values import Json
 from graphdebug.engines.base import CannotContinue
+from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.loops.adapter import Adapter, AgentInfo, TurnEnd
 from graphdebug.engines.loops.config import given_config
 from graphdebug.engines.loops.messages import Passage
@@ -61,7 +61,7 @@ class AgentsAdapter(Adapter):
             )
         hooks.own_config.set(self._config)
         options: dict[str, Any] = {"run_config": self._config, **self._limits}
-        history = copy.deepcopy(turn.history)
+        history = turn.conversions.load(turn.history, copy_containers)
         result = await Runner.run(agent, history, context=turn.context, **options)
         while result.interruptions:
             waiting = [(item, _question(item)) for item in result.interruptions]
@@ -74,7 +74,8 @@ class AgentsAdapter(Adapter):
                     state.reject(item, rejection_message=answer.get("message") or None)
             result = await Runner.run(agent, state, **options)
         last = self._agents.setdefault(result.last_agent.name, result.last_agent)
-        return TurnEnd(json.loads(to_json(result.to_input_list())), result.final_output, last.name)
+        history = turn.conversions.dump(result.to_input_list(), lambda x: json.loads(to_json(x)))
+        return TurnEnd(history, result.final_output, last.name)
 
     def passages(self, history: Sequence[Json]) -> Iterator[Passage]:
         return items.passages(history)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from graphdebug.core.chat import content_text, speaker_of
 from graphdebug.core.values import Json
 from graphdebug.engines.loops.messages import Passage, message, parsed_arguments, tool_message
+from graphdebug.engines.support.plain import plain
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system"}
 _BOOKKEEPING = ("type", "id", "call_id", "status", "provider_data")
@@ -61,7 +62,7 @@ def tool_name_of(item: Json) -> str:
 
 
 def arguments_of(item: Json) -> Json:
-    return parsed_arguments(item["arguments"]) if "arguments" in item else _details(item)
+    return plain(parsed_arguments(item["arguments"])) if "arguments" in item else _details(item)
 
 
 def items_for(shown: Json) -> list[Json]:

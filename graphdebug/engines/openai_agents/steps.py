@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from graphdebug.core.values import Json
 from graphdebug.engines.calls import is_read_only
-from graphdebug.engines.loops.messages import parsed_arguments, shown
+from graphdebug.engines.loops.conversions import Conversions
+from graphdebug.engines.loops.messages import parsed_arguments
 from graphdebug.engines.loops.steps import (
     ModelStep,
     OnToken,
@@ -39,8 +40,9 @@ class _ModelCall(ModelStep):
         given = request["input"]
         self._input = [{"role": "user", "content": given}] if isinstance(given, str) else [*given]
 
-    def messages(self) -> list[Json]:
-        return plain(shown(items.passages([as_item(item) for item in self._input])))  # type: ignore[no-any-return]
+    def messages(self, conversions: Conversions) -> list[Json]:
+        dumped = conversions.dump(self._input, lambda item: plain(as_item(item)))
+        return conversions.show(dumped, items.passages)
 
     async def _events(self, on_token: OnToken | None) -> list[Any]:
         events = []

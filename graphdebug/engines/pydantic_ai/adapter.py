@@ -63,10 +63,9 @@ class PydanticAdapter(Adapter):
         options = {"deps": turn.context, **self._options}
         options["capabilities"] = [*options.get("capabilities", ()), stepping]
         earlier, last = parts.split_prompt(turn.history)
-        prompt = last and parts.load([last])[0].parts[0].content  # type: ignore[union-attr]
-        result = await self.root.run(
-            prompt, message_history=parts.load(earlier), infer_name=False, **options
-        )
+        prompt = last and parts.load(last).parts[0].content  # type: ignore[union-attr]
+        history = turn.conversions.load(earlier, parts.load)
+        result = await self.root.run(prompt, message_history=history, infer_name=False, **options)
         while isinstance(waiting := result.output, DeferredToolRequests):
             answers = await turn.ask(list(_questions(waiting, stepping)), needs_all=True)
             result = await self.root.run(
@@ -75,7 +74,9 @@ class PydanticAdapter(Adapter):
                 infer_name=False,
                 **options,
             )
-        return TurnEnd(parts.dump(result.all_messages()), result.output, name)
+        return TurnEnd(
+            turn.conversions.dump(result.all_messages(), parts.dump), result.output, name
+        )
 
     def passages(self, history: Sequence[Json]) -> Iterator[Passage]:
         return parts.passages(history)
@@ -83,7 +84,8 @@ class PydanticAdapter(Adapter):
     def items_for(self, message: Json) -> list[Json]:
         items = parts.items_for(message)
         try:
-            parts.load(items)
+            for item in items:
+                parts.load(item)
         except ValidationError as error:
             raise UsageError(
                 f"Pydantic AI does not take that message ({describe_errors(error)})."

@@ -12,14 +12,12 @@ _SPEAKERS = {"user-prompt": "human", "system-prompt": "system", "retry-feedback"
 _PROMPTS = {"human": "user-prompt", "system": "system-prompt"}
 
 
-def dump(messages: Sequence[ModelMessage]) -> list[Json]:
-    data = ModelMessagesTypeAdapter.dump_json(list(messages), fallback=repr, warnings=False)
-    dumped: list[Json] = json.loads(data)
-    return dumped
+def dump(said: ModelMessage) -> Json:
+    return json.loads(ModelMessagesTypeAdapter.dump_json([said], fallback=repr, warnings=False))[0]
 
 
-def load(history: Sequence[Json]) -> list[ModelMessage]:
-    return ModelMessagesTypeAdapter.validate_json(json.dumps(history))
+def load(item: Json) -> ModelMessage:
+    return ModelMessagesTypeAdapter.validate_json(json.dumps([item]))[0]
 
 
 def passages(history: Sequence[Json]) -> Iterator[Passage]:

@@ -15,7 +15,7 @@ _NOT_USED = ("conversation", "workspace", "spec", "timeout")
 
 def read_call(method: str, arguments: dict[str, Any]) -> FirstCall:
     given = {name: value for name, value in arguments.items() if value is not None}
-    messages = shown(parts.passages(parts.dump(list(given.get("message_history", ())))))
+    messages = shown(parts.passages(list(map(parts.dump, given.get("message_history", ())))))
     if "user_prompt" in given:
         messages.append({"role": "user", "content": given["user_prompt"]})
     return FirstCall(

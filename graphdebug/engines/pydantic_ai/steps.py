@@ -21,8 +21,8 @@ from pydantic_core import to_jsonable_python
 
 from graphdebug.core.values import Json
 from graphdebug.engines.calls import is_read_only
+from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.given import Given, GivenAgain
-from graphdebug.engines.loops.messages import shown
 from graphdebug.engines.loops.steps import ModelStep, OnToken, ToolStep, codec
 from graphdebug.engines.pydantic_ai import parts
 from graphdebug.engines.support.conversion_cache import Unstorable
@@ -50,13 +50,13 @@ class ModelCall(ModelStep):
         return stream.get()
 
     def encode(self, result: ModelResponse) -> Json:
-        return parts.dump([result])[0]
+        return parts.dump(result)
 
     def decode(self, stored: Json) -> Any:
-        return parts.load([stored])[0]
+        return parts.load(stored)
 
-    def messages(self) -> list[Json]:
-        return shown(parts.passages(parts.dump(self._messages)))
+    def messages(self, conversions: Conversions) -> list[Json]:
+        return conversions.show(conversions.dump(self._messages, parts.dump), parts.passages)
 
     def shown(self, result: ModelResponse) -> Json:
         return parts.reply_message(self.encode(result))

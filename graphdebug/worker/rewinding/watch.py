@@ -1,16 +1,13 @@
 """Tells which of many objects have had their contents changed."""
 
-import gc
-import operator
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphdebug.core.values import ATOMS
-from graphdebug.engines.support.contents import Contents, contents_of, namespace_of
+from graphdebug.engines.support.contents import Contents, contents_of
+from graphdebug.engines.support.referents import Referents, are_identical
 
 _BATCH = 256
-_SEPARATOR = (object(),)
 
 
 class Watch:
@@ -52,34 +49,20 @@ class Watch:
 class _Batch:
     def __init__(self) -> None:
         self.objects: dict[int, Any] = {}
-        self._holders: list[Any] = []
-        self._dicts: list[Any] = []
-        self._parts: list[Any] | None = None
+        self._referents: Referents | None = None
 
     def add(self, value: object) -> None:
-        self.objects[id(value)], self._parts = value, None
+        self.objects[id(value)], self._referents = value, None
 
     def remove(self, key: int) -> None:
         del self.objects[key]
-        self._holders, self._dicts, self._parts = [], [], None
+        self._referents = None
 
     def may_have_changed(self) -> bool:
-        if self._parts is not None and _are_identical(self._parts, self._look()):
+        if self._referents and not self._referents.have_changed():
             return False
-        self._holders, self._dicts = [], []
-        for value in self.objects.values():
-            # A class shows only a view of its dict.
-            own = namespace_of(value)
-            own = own if isinstance(own, dict) else gc.get_referents(own)[0]
-            self._holders += (value, own, _SEPARATOR)
-            self._dicts += (value, own) if issubclass(type(value), dict) else (own,)
-        self._parts = self._look()
+        self._referents = Referents(self.objects.values())
         return True
-
-    def _look(self) -> list[Any]:
-        # The collector is not shown a dict's keys if they are all text.
-        keys = chain.from_iterable(map(dict.keys, self._dicts))
-        return [*gc.get_referents(*self._holders), *keys]
 
 
 def is_same(old: object, new: object) -> bool:
@@ -93,10 +76,6 @@ def same_contents(old: Contents, new: Contents) -> bool:
 def _same_items(old: Any, new: Any) -> bool:
     if type(old) is dict:
         return _same_items([*old], [*new]) and _same_items([*old.values()], [*new.values()])
-    if old is None or _are_identical(old, new):
+    if old is None or are_identical(old, new):
         return True
     return len(old) == len(new) and all(map(is_same, old, new))
-
-
-def _are_identical(old: Sequence[Any], new: Sequence[Any]) -> bool:
-    return len(old) == len(new) and all(map(operator.is_, old, new))

@@ -73,7 +73,7 @@ class LlmAdapter(Adapter):
     async def run(self, turn: Turn) -> TurnEnd:
         if not turn.history or turn.history[-1]["author"] != "user":
             raise UsageError("a turn starts with a user's message. Put one at the end of messages")
-        *history, last = (events.load(Event, each) for each in turn.history)
+        *history, last = turn.conversions.load(turn.history, lambda each: events.load(Event, each))
         sent = await self._call_runner(turn, history, last.content)
         while waiting := [each for each in sent if isinstance(each, LongRunningEvent)]:
             answers = await turn.ask(list(map(_question_in, waiting)), needs_all=True)
@@ -82,7 +82,7 @@ class LlmAdapter(Adapter):
         said = [text for each in sent if (text := _text_in(each))]
         stays = self._settings.run_config.start_from_last_agent
         agent = turn.progress.agent if stays else self.root.name
-        return TurnEnd(list(map(events.dump, history)), said[-1] if said else "", agent)
+        return TurnEnd(turn.conversions.dump(history, events.dump), said[-1] if said else "", agent)
 
     async def _call_runner(self, turn: Turn, history: list[Any], content: Any) -> list[Any]:
         """Returns the events that a program would get, and updates `history` and the state."""

@@ -6,6 +6,7 @@ from trpc_agent_sdk.models import LlmResponse
 
 from graphdebug.core.values import Json
 from graphdebug.engines.calls import is_read_only
+from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.messages import message
 from graphdebug.engines.loops.steps import ModelStep, OnToken, ToolStep
 from graphdebug.engines.support.plain import plain
@@ -36,7 +37,8 @@ class ModelCall(ModelStep):
     def decode(self, stored: Json) -> list[Any]:
         return [load(LlmResponse, each) for each in stored]
 
-    def messages(self) -> list[Json]:
+    def messages(self, conversions: Conversions) -> list[Json]:
+        # `conversions` has the session's events, and these contents are new copies at each call.
         return [each for content in self._contents for each in messages_in(dump(content))]
 
     def shown(self, result: list[Any]) -> Json:

@@ -1,0 +1,61 @@
+"""Tells whether objects have been changed in place, in a few C calls and with no user's code."""
+
+import datetime
+import decimal
+import enum
+import gc
+import operator
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any, Self
+
+from graphdebug.core.values import ATOMS
+from graphdebug.engines.support.contents import is_mutable_data, is_users_class, namespace_of
+
+_SEPARATOR = (object(),)
+_CONSTANTS = (type, enum.Enum, datetime.date, datetime.timedelta, decimal.Decimal)
+
+
+class Referents:
+    """What some objects directly hold, by identity."""
+
+    __slots__ = ("_dicts", "_holders", "_parts")
+
+    def __init__(self, objects: Iterable[Any]) -> None:
+        self._holders: list[Any] = []
+        self._dicts: list[Any] = []
+        for value in objects:
+            # A class shows only a view of its dict.
+            own = namespace_of(value)
+            own = own if isinstance(own, dict) else gc.get_referents(own)[0]
+            self._holders += (value, own, _SEPARATOR)
+            self._dicts += (value, own) if issubclass(type(value), dict) else (own,)
+        self._parts = self._look()
+
+    @classmethod
+    def below(cls, root: Any) -> Self | None:
+        """Covers all that `root` leads to. Returns None unless that is only a library's data."""
+        found: dict[int, Any] = {}
+        todo = [root]
+        for value in todo:
+            kind: type = type(value)
+            if kind in ATOMS or id(value) in found or issubclass(kind, _CONSTANTS):
+                continue
+            if kind is not tuple and (is_users_class(kind) or not is_mutable_data(kind)):
+                return None
+            found[id(value)] = value
+            todo += gc.get_referents(value)
+            todo += namespace_of(value).values()
+        return cls(found.values())
+
+    def have_changed(self) -> bool:
+        return not are_identical(self._parts, self._look())
+
+    def _look(self) -> list[Any]:
+        # The collector is not shown a dict's keys if they are all text.
+        keys = chain.from_iterable(map(dict.keys, self._dicts))
+        return [*gc.get_referents(*self._holders), *keys]
+
+
+def are_identical(old: Sequence[Any], new: Sequence[Any]) -> bool:
+    return len(old) == len(new) and all(map(operator.is_, old, new))
