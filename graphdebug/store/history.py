@@ -1,7 +1,8 @@
 """Reads one run's tree. The cost of a read does not grow with the length of a branch."""
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple, get_args
 
 from graphdebug.core import patch
@@ -23,6 +24,8 @@ from graphdebug.store.model import CallSite, Intent, LoadedCheckpoint, Ref, Stan
 
 TIP = 2**62
 """A step past the end of any branch."""
+LOOK_BACK = 100
+"""Once a step is loaded, its parent and the step this far before it are cheap to load."""
 
 _FACTS = "branch, step, kind, status, time, finished, facts"
 _IS_MODEL = "fingerprint NOT GLOB '*:*'"
@@ -44,7 +47,9 @@ class History:
         self._forks: dict[int, tuple[int | None, int]] = {}
         self._kinds: dict[int, BranchKind] = {}
         self._graphs: dict[str, Graph] = {}
-        self._call_unpacker = Unpacker(database, run)
+        self._unpacker = Unpacker(database, run)
+        self._recent: deque[tuple[int, int, Json]] = deque(maxlen=2)
+        """The branch that stored it, the number and the values of steps before the last loaded."""
 
     async def step_ranges(self, branch: int, first: int = 0, last: int = TIP) -> list[StepRange]:
         """Splits these steps of `branch` by the branch that stored them, oldest first."""
@@ -122,8 +127,7 @@ class History:
         try:
             [row] = await self._rows(f"{_FACTS}, base, allowance", branch, step, step)
             [checkpoint] = await self._checkpoints([row])
-            patches = await self.patches(branch, row[-2], step)
-            values = patch.apply(None, [operation for each in patches for operation in each])
+            values = await self._values(branch, row[-2], step)
         except (LookupError, TypeError, ValueError, AttributeError):
             await self._database.require_run(self.run)
             raise self._database.damaged(f"step {step} of run {self.run} can't be read") from None
@@ -166,11 +170,13 @@ class History:
 
     async def patches(self, branch: int, first: int, last: int) -> list[patch.Patch]:
         """Returns each step's patch, which turns the previous step's values into its own."""
-        return list(map(decode_patch, await self._unpacked("patch", branch, first, last)))
+        blobs = [row[0] for row in await self._rows("patch", branch, first, last)]
+        return list(map(decode_patch, await unpack(self._database, self.run, blobs)))
 
     async def events(self, branch: int, first: int = 0, last: int = TIP) -> list[tuple[int, Event]]:
         """Returns the events that led to these checkpoints, each with its step."""
-        groups = enumerate(await self._unpacked("events", branch, first, last), max(first, 0))
+        rows = await self._rows("events", branch, first, last)
+        groups = enumerate(await self._unpack_repeats([row[0] for row in rows]), max(first, 0))
         return [(step, event) for step, events in groups for event in decode_events(events)]
 
     async def graph(self, code: str) -> Graph:
@@ -287,9 +293,30 @@ class History:
         return upgrades.stored_call(call, version)
 
     async def _unpack_calls(self, blobs: list[bytes]) -> list[StoredCall]:
-        if self._call_unpacker.is_full:
-            self._call_unpacker = Unpacker(self._database, self.run)
-        return [from_json(StoredCall, value) for value in await self._call_unpacker.unpack(blobs)]
+        return [from_json(StoredCall, value) for value in await self._unpack_repeats(blobs)]
+
+    async def _unpack_repeats(self, blobs: list[bytes]) -> list[Json]:
+        """Unpacks calls or events, which repeat the conversation of those that were read before."""
+        if self._unpacker.is_full:
+            self._unpacker = Unpacker(self._database, self.run)
+        return await self._unpacker.unpack(blobs)
+
+    async def _values(self, branch: int, base: int, step: int) -> Json:
+        """Goes on from recent values if it can, as steps are often loaded near each other."""
+        at, values = base - 1, None
+        for owner, known, kept in list(self._recent):
+            if at < known <= step and await self._owner(branch, known) == owner:
+                at, values = known, kept
+        patches = await self.patches(branch, at + 1, step)
+        for stop in (step - LOOK_BACK, step - 1):
+            if stop > at:
+                values = patch.apply(values, list(chain.from_iterable(patches[: stop - at])))
+                at, patches = stop, patches[stop - at :]
+                self._recent.append((await self._owner(branch, at), at, values))
+        return patch.apply(values, patches[0]) if at < step else values
+
+    async def _owner(self, branch: int, step: int) -> int:
+        return (await self.step_ranges(branch, step, step))[0].branch
 
     async def _rows(
         self,
@@ -314,10 +341,6 @@ class History:
         if self._forks and not rows:  # A run that is not stored yet has no branches.
             await self._database.require_run(self.run)
         return rows
-
-    async def _unpacked(self, column: str, branch: int, first: int, last: int) -> list[Json]:
-        rows = await self._rows(column, branch, first, last)
-        return await unpack(self._database, self.run, [row[0] for row in rows])
 
     async def _checkpoints(self, rows: list[Row]) -> list[Checkpoint]:
         if any(row[2] not in _KINDS or row[3] not in STATUSES for row in rows):
