@@ -6,14 +6,15 @@ import shutil
 from graphdebug.cli import options, statuses, summary, terminal
 from graphdebug.cli.next_commands import NextCommands
 from graphdebug.cli.progress import say_event
-from graphdebug.core.records import to_tagged_json
 from graphdebug.core.text import listing, one_line, plural
+from graphdebug.debugger.queries.calls import as_call
 from graphdebug.debugger.queries.descriptions import (
     describe_place,
     describe_setup,
     describe_stub,
     duration,
 )
+from graphdebug.debugger.queries.printed_events import printed_events
 from graphdebug.debugger.queries.report import branch_report, output_at
 from graphdebug.debugger.queries.task_table import TaskTable
 from graphdebug.debugger.queries.tasks import NO_TASKS, TaskRun, tasks_of
@@ -64,7 +65,10 @@ async def run(arguments: argparse.Namespace) -> int:
             report["tasks"] = [each.to_json() for each in tasks.runs]
         if arguments.events:
             events = await history.events(ref.branch, 0, loaded.checkpoint.step)
-            report["events"] = [{"step": step, **to_tagged_json(event)} for step, event in events]
+            report["events"] = printed = printed_events(events)
+            calls = (each for each, (_, e) in zip(printed, events, strict=True) if as_call(e))
+            for number, each in enumerate(calls, 1):
+                each["number"] = number
         terminal.say_json(report)
     return statuses.OK
 
@@ -120,8 +124,7 @@ def _say_tasks(runs: list[TaskRun]) -> None:
 
 def _say_task(task_run: TaskRun, loaded: LoadedCheckpoint, *, as_json: bool) -> None:
     if as_json:
-        events = [{"step": step, **to_tagged_json(event)} for step, event in task_run.events]
-        terminal.say_json(task_run.to_json() | {"events": events})
+        terminal.say_json(task_run.to_json() | {"events": printed_events(task_run.events)})
         return
     terminal.say((f"{describe_place(task_run.node, task_run.task)} · {task_run.summary}", "bold"))
     for step, event in task_run.events:
