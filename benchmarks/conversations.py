@@ -44,13 +44,18 @@ def measure() -> list[Figure]:
     ):
         for folder in (long, short):
             asyncio.run(_store_the_chat(folder))
-        opening = medians(partial(_open, long), partial(_open, short), rounds=3)
+        *opening, whole = medians(
+            partial(_open, long), partial(_open, short), partial(_open, long, f"of {_LONG:,}")
+        )
         sizes = f"{_LONG:,} messages against {_SHORT}"
-        figures = [Figure(f"Opening a transcript, {sizes}", *opening, "ms")]
+        figures = [
+            Figure(f"Opening a transcript, {sizes}", *opening, "ms", 1.5),
+            Figure("… until its earlier steps are read too", whole, opening[1], "ms"),
+        ]
         command = [*loops.COMMAND, "open", "1.1"]
         with running(command, long) as one, running(command, short) as other:
-            for terminal in (one, other):
-                terminal.time("", "from step")
+            for terminal, count in ((one, _LONG), (other, _SHORT)):
+                terminal.time("", f"of {count:,}")
             for work, timed in {"A key": _key, "A search": _search, "A jump": _jump}.items():
                 times = medians(
                     partial(timed, one, _LONG), partial(timed, other, _SHORT), rounds=11
@@ -65,9 +70,9 @@ async def _store_the_chat(folder: Path) -> None:
         await controller.run()
 
 
-def _open(folder: Path) -> float:
+def _open(folder: Path, text: str = "from step") -> float:
     with running([*loops.COMMAND, "open", "1.1"], folder) as terminal:
-        return terminal.time("", "from step")
+        return terminal.time("", text)
 
 
 def _press(terminal: Terminal, keys: str) -> None:

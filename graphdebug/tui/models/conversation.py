@@ -7,7 +7,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, count
+from itertools import compress, count, takewhile
 from operator import is_not
 
 from graphdebug.core import patch
@@ -15,10 +15,12 @@ from graphdebug.core.chat import calls_in, content_text, conversation_key, messa
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.events import Event, ModelEvent, NodeEvent, Task, ToolEvent
 from graphdebug.core.values import Json, same, to_bytes
-from graphdebug.store.history import History
+from graphdebug.store.history import LOOK_BACK, History
 from graphdebug.store.model import LoadedCheckpoint
 
-_PAGE = 200
+_PAGE = 100
+_QUICKLY_READ = 500
+"""A branch of more steps has its end shown first."""
 _STEPS_BETWEEN_COPIES = 16
 _NEARBY = 200
 """How many entries may lie between a tool call and its result."""
@@ -73,6 +75,8 @@ class Step:
     agents: dict[str, Agent]
     """The running sub-agents, by scope."""
     said: list[Entry] = field(default_factory=list)
+    is_whole: bool = True
+    """False if `entries` are only the latest, and `turn` is not known yet."""
 
     def asker_of(self, interrupt: Interrupt) -> str:
         """Names the agent that asks, and its own tool calls that wait."""
@@ -107,16 +111,31 @@ class Conversation:
         async with self._reading:
             if branch != self.branch:
                 await self._keep_shared_steps(history, branch)
-            await self._read_up_to(history, branch, tip)
+            await self._read_steps(history, branch, len(self.steps), tip)
 
-    async def _read_up_to(self, history: History, branch: int, tip: int) -> None:
-        for first in range(len(self.steps), tip + 1, _PAGE):
+    @classmethod
+    async def ending_at(cls, history: History, checkpoint: Checkpoint) -> Step | None:
+        """Returns a step with only its latest entries, or None if reading all is about as fast."""
+        if checkpoint.step <= _QUICKLY_READ:
+            return None
+        recent, start = cls(), checkpoint.step - LOOK_BACK
+        recent._last = loaded = await history.load(checkpoint.branch, start)
+        earlier = [Entry(each, start, n) for n, each in enumerate(messages_in(loaded.state))]
+        recent.steps = [Step(loaded.checkpoint, 0, earlier, len(earlier), earlier.copy(), {})]
+        await recent._read_steps(history, checkpoint.branch, start + 1, checkpoint.step)
+        end = recent.steps[-1]
+        # The first of those steps has got all that a running sub-agent had said before.
+        known = [*takewhile(lambda entry: entry.step > start + 1, reversed(end.entries))][::-1]
+        return replace(end, entries=known, length=len(known), is_whole=False)
+
+    async def _read_steps(self, history: History, branch: int, start: int, tip: int) -> None:
+        for first in range(start, tip + 1, _PAGE):
             last = min(first + _PAGE - 1, tip)
             checkpoints = await history.checkpoints(branch, first, last)
             patches = await history.patches(branch, first, last)
             for checkpoint, changes in zip(checkpoints, patches, strict=True):
                 values = patch.apply(self._last and self._last.values, changes)
-                await self._add(history, LoadedCheckpoint(checkpoint, values))
+                await self._add(history, LoadedCheckpoint(checkpoint, values), changes)
 
     def step_at(self, checkpoint: Checkpoint) -> Step | None:
         """Returns None for a checkpoint that is not on this branch, or has not been read."""
@@ -143,7 +162,7 @@ class Conversation:
             entries, roots = end.entries[: end.length], end.roots[: len(messages)]
             self.steps[-1] = replace(end, entries=entries, roots=roots)
 
-    async def _add(self, history: History, loaded: LoadedCheckpoint) -> None:
+    async def _add(self, history: History, loaded: LoadedCheckpoint, changes: patch.Patch) -> None:
         checkpoint = loaded.checkpoint
         old = self.steps[-1] if self.steps else Step(checkpoint, 0, [], 0, [], {})
         before = self._last or LoadedCheckpoint(checkpoint, {"state": {}, "scopes": {}})
@@ -164,7 +183,7 @@ class Conversation:
                 if scope not in old.agents:
                     known = known[: _shared_length(known, messages)]
                 _follow_nested(step, agent, known, messages)
-        _follow_root(step, messages_in(before.state), messages_in(loaded.state))
+        _follow_root(step, *_root_messages(before.state, loaded.state, changes))
         step.length = len(step.entries)
         inner = (before.scopes.get(scope, state) for scope, state in loaded.scopes.items())
         has_changed = checkpoint.changed or not all(map(same, inner, loaded.scopes.values()))
@@ -255,8 +274,22 @@ def _add_nested(step: Step, agent: Agent, message: Json, at: int) -> None:
     )
 
 
-def _follow_root(step: Step, old: list[Json], new: list[Json]) -> None:
-    start = _shared_length(old, new)
+def _root_messages(
+    before: Json, state: Json, changes: patch.Patch
+) -> tuple[list[Json], list[Json], int]:
+    """Returns the root's messages before a step and after it, and how many they start with."""
+    old, new = messages_in(before), messages_in(state)
+    for each in changes:
+        match each:
+            case {"path": ["state", key], "start": start} if start == len(old):
+                # Comparing the lists at each step would take time by the square of their length.
+                inside = (other["path"][:2] == ["state", key] for other in changes)
+                if before.get(key) is old and state[key] is new and sum(inside) == 1:
+                    return old, new, len(old)
+    return old, new, _shared_length(old, new)
+
+
+def _follow_root(step: Step, old: list[Json], new: list[Json], start: int) -> None:
     kept: dict[bytes, list[list[Entry]]] = {}
     groups: list[list[Entry]] = [[]]
     if start < len(old):

@@ -22,7 +22,7 @@ from graphdebug.debugger.replay.policy import Policy
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.models.captions import caption_of
-from graphdebug.tui.models.conversation import Step
+from graphdebug.tui.models.conversation import Conversation, Step, has_messages
 from graphdebug.tui.models.task_focus import TaskFocus
 from graphdebug.tui.run.cursor import RunCursor, Selection
 from graphdebug.tui.run.layout import RunLayout
@@ -73,18 +73,38 @@ class PaneUpdater:
 
     async def paint(self) -> None:
         async with self._painting:
-            self._is_all_wanted = False
-            screen, selection = self._screen, self._cursor.selection
-            if selection:
-                await self._paint_selection(selection)
-            else:
-                screen.panes.node_map.show(self._known(), Marks(breakpoints=self._breakpoints()))
-                screen.panes.events.show()
-                screen.panes.rearrange()
-            policy = await self._cursor.policy()
-            heading = heading_of(self._cursor, policy, self.graph, self.progress, self.focus.task)
-            screen.heading.update(heading, layout=False)
-            screen.refresh_bindings()
+            try:
+                if not self._screen.panes.is_chat:
+                    await self._paint_ending()
+                self._is_all_wanted = False
+                await self._paint(self._cursor.selection)
+            finally:
+                self._screen.panes.transcript.has_been_read.set()
+
+    async def _paint_ending(self) -> None:
+        """Draws the end of a long conversation, before all of its steps are read."""
+        selection, history = self._cursor.selection, self._cursor.controller.history
+        is_chat = selection and has_messages(selection.loaded)
+        if (
+            selection
+            and is_chat
+            and (end := await Conversation.ending_at(history, selection.checkpoint))
+        ):
+            await self._paint(selection, end)
+            await self._throttle(time.perf_counter())
+
+    async def _paint(self, selection: Selection | None, ending: Step | None = None) -> None:
+        screen = self._screen
+        if selection:
+            await self._paint_selection(selection, ending)
+        else:
+            screen.panes.node_map.show(self._known(), Marks(breakpoints=self._breakpoints()))
+            screen.panes.events.show()
+            screen.panes.rearrange()
+        policy = await self._cursor.policy()
+        heading = heading_of(self._cursor, policy, self.graph, self.progress, self.focus.task)
+        screen.heading.update(heading, layout=False)
+        screen.refresh_bindings()
 
     async def events_at(self, step: int) -> list[Event]:
         """Returns the events of one step of the selected branch."""
@@ -101,7 +121,7 @@ class PaneUpdater:
             line.display = bool(files)
             self._screen.refresh_bindings()
 
-    async def _paint_selection(self, selection: Selection) -> None:
+    async def _paint_selection(self, selection: Selection, ending: Step | None) -> None:
         screen, cursor, loaded = self._screen, self._cursor, selection.loaded
         history, totals = cursor.controller.history, totals_of(loaded)
         self.graph = await history.graph(selection.checkpoint.code)
@@ -115,7 +135,7 @@ class PaneUpdater:
         screen.panes.checkpoints.task_run = run
         screen.panes.inspector.narrow(self.focus.task)
         has_jumped = await screen.panes.events.timeline.move_to(history, selection.checkpoint, run)
-        if step := await cursor.conversation_step(selection):
+        if step := ending or await cursor.conversation_step(selection):
             self._show_conversation(step)
         await screen.panes.checkpoints.show(cursor.branches, selection.branch, selection.step)
         screen.panes.node_map.show(self._topology, marks)
@@ -137,9 +157,10 @@ class PaneUpdater:
 
     def _show_conversation(self, step: Step) -> None:
         panes = self._screen.panes
+        if step.is_whole:
+            panes.checkpoints.conversation = self._cursor.conversation
         if not panes.is_chat:
             panes.add_class("chat")
-            panes.checkpoints.conversation = self._cursor.conversation
             panes.rearrange()
             if panes.checkpoints.has_focus:
                 panes.focus_main()

@@ -1,5 +1,6 @@
 """The conversation at the selected checkpoint. It lays out only the messages in sight."""
 
+import asyncio
 from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
@@ -22,6 +23,7 @@ Place = tuple[int, int]
 
 _MAX_RESULT_ROWS = 8
 _MAX_CACHED = 500
+_MOVING_KEYS = ("up", "k", "down", "j", "pageup", "pagedown", "end")
 
 
 class Transcript(Searchable):
@@ -53,6 +55,9 @@ class Transcript(Searchable):
     def __init__(self) -> None:
         super().__init__()
         self.read_events: Callable[[int], Awaitable[Sequence[Event]]] | None = None
+        self.has_been_read = asyncio.Event()
+        """Clear while only the end of the conversation is shown."""
+        self.has_been_read.set()
         self.cursor = 0
         self._step: Step | None = None
         self._entries: Sequence[Entry] = ()
@@ -73,11 +78,19 @@ class Transcript(Searchable):
         return (self._entries[n] for n in range(self.cursor, self._length if by > 0 else -1, by))
 
     def show(self, step: Step) -> None:
-        if step is not self._step:
-            self._step, self._entries, self._length = step, step.entries, step.length
-            self.action_edge(True)
-            if step.said:
-                self.pick(step.said[-1])
+        if step is (old := self._step):
+            return
+        self._step, self._entries, self._length = step, step.entries, step.length
+        if not step.is_whole:
+            self.has_been_read.clear()
+        if old and old.length and not old.is_whole and old.checkpoint == step.checkpoint:
+            added, top = step.length - old.length, self._top
+            self.cursor += added
+            self._show_from(top and (top[0] + added, top[1]))
+            return
+        self.action_edge(True)
+        if step.said:
+            self.pick(step.said[-1])
 
     def pick(self, entry: Entry) -> None:
         places = (n for n in range(self._length - 1, -1, -1) if self._entries[n] is entry)
@@ -117,6 +130,11 @@ class Transcript(Searchable):
     def action_edge(self, is_end: bool) -> None:
         self.cursor = max(self._length - 1, 0) if is_end else 0
         self._show_from(None if is_end else (0, 0))
+
+    async def on_key(self, event: events.Key) -> None:
+        """Holds a key that may need the earlier messages, until those are read."""
+        if event.key not in _MOVING_KEYS or self.cursor < self._height:
+            await self.has_been_read.wait()
 
     def on_mouse_scroll_up(self) -> None:
         self._scroll_by(-3)
@@ -185,11 +203,11 @@ class Transcript(Searchable):
                 return
             del self._visible[self._height :]
             self.call_later(self._read_calls)
-        entry = self.entry
-        place = f"{self.cursor + 1:,} of {self._length:,} · from step {entry.step}" if entry else ""
-        self.set_titles(
-            f"Transcript · turn {self._step.turn}" if self._step else "Transcript", place
-        )
+        title, number = "Transcript", "reading earlier steps…"
+        if self._step and self._step.is_whole:
+            title = f"Transcript · turn {self._step.turn}"
+            number = f"{self.cursor + 1:,} of {self._length:,}"
+        self.set_titles(title, f"{number} · from step {self.entry.step}" if self.entry else "")
         self.refresh()
 
     def _rows(self, index: int) -> list[Text]:
