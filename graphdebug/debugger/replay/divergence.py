@@ -1,5 +1,6 @@
 """The first difference between two runs of the same moves."""
 
+import marshal
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -262,11 +263,15 @@ class _Comparer:
             yield Divergence("state", end.step, differences=found)
 
     def _is_same_request(self, old: StoredCall, new: StoredCall) -> bool:
+        if _are_alike(_request_of(old), _request_of(new)):
+            return True
         new = replace(new, request=upgrades.request_as_in(old.request, new.request))
         forms = upgrades.request_forms(_request_of(new))
         return any(self.tolerance.matches(_request_of(old), form) for form in forms)
 
     def _differences(self, old: Json, new: Json) -> tuple[Difference, ...]:
+        if _are_alike(old, new):
+            return ()
         found = self.tolerance.differences(old, with_keys_of(old, new))
         return _first_of(d for d in found if not d.path or is_result(d.path, self.engine))
 
@@ -296,6 +301,14 @@ def _calls_in(segment: Segment) -> list[StoredCall]:
             call = StoredCall(*place, event.args, type="tool", name=event.name, step=step)
             calls += [] if _key_of(call) in recorded else [call]
     return calls
+
+
+def _are_alike(old: Json, new: Json) -> bool:
+    """Settles the usual case without a walk through the conversation. `==` takes 1 for True."""
+    try:
+        return marshal.dumps(old, 2) == marshal.dumps(new, 2)  # Version 2 ignores identity.
+    except ValueError:
+        return False
 
 
 def _first_of(differences: Iterable[Difference]) -> tuple[Difference, ...]:

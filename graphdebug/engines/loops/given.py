@@ -6,6 +6,7 @@ given is stored as the path to it, and only what is new is stored as data.
 
 import collections
 from collections.abc import Iterable
+from operator import is_
 from types import CellType
 from typing import Any
 
@@ -18,6 +19,7 @@ from graphdebug.engines.support.codec import Codec
 from graphdebug.engines.support.contents import (
     container_base,
     contents_of,
+    for_each_class,
     is_mutable_data,
     is_users_class,
     set_attribute,
@@ -102,11 +104,9 @@ class Given:
                 continue
             self._seen.add(id(value))
             self._before.append((value, path, parts := _parts_of(value)))
-            todo += [
-                (part, (*path, key), _is_watched(kind, key))
-                for key, part in parts.items()
-                if type(part) not in _SCALARS
-            ]
+            for key, part in parts.items():
+                if type(part) not in _SCALARS:
+                    todo.append((part, (*path, key), is_data or _is_watched(kind, key)))
 
 
 class GivenAgain:
@@ -157,7 +157,9 @@ class GivenAgain:
 
 def _parts_of(value: Any) -> dict[Any, Any]:
     """Returns a container's items by their keys or indexes, or any other object's attributes."""
-    if isinstance(value, tuple):
+    if type(value) is dict:
+        return value.copy()
+    if type(value) is list or isinstance(value, tuple):
         return dict(enumerate(value))
     attributes, items = contents_of(value)
     if items is None:
@@ -177,6 +179,8 @@ def _fill(holder: Any, parts: dict[Any, Any]) -> Any:
 def _changed_parts(holder: Any, before: dict[Any, Any]) -> dict[Any, Any] | None:
     """Returns all of a container that has changed, or an object's changed attributes, or None."""
     now, kind = _parts_of(holder), type(holder)
+    if all(map(is_, now.values(), before.values())) and [*now] == [*before]:
+        return None
     changed = {key: new for key, new in now.items() if before.get(key, before) is not new}
     if container_base(kind):
         return now if changed or len(now) != len(before) else None
@@ -185,6 +189,7 @@ def _changed_parts(holder: Any, before: dict[Any, Any]) -> dict[Any, Any] | None
     return {key: new for key, new in changed.items() if _is_watched(kind, key)} or None
 
 
+@for_each_class
 def _is_data(kind: type) -> bool:
     """Returns True for a container, a variable of a closure, and the user's own classes."""
     return bool(container_base(kind) or issubclass(kind, tuple | CellType) or is_users_class(kind))

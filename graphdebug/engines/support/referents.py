@@ -44,8 +44,8 @@ class Referents:
             if kind is not tuple and (is_users_class(kind) or not is_mutable_data(kind)):
                 return None
             found[id(value)] = value
-            todo += gc.get_referents(value)
-            todo += namespace_of(value).values()
+            own = namespace_of(value)
+            todo += (each for each in gc.get_referents(value, own) if each is not own)
         return cls(found.values())
 
     def have_changed(self) -> bool:
