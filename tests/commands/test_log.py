@@ -28,6 +28,11 @@ def test_both_processes_write_it_and_no_credential_is_in_it(project):
     assert KEY not in log
 
 
+def test_a_dry_run_does_not_hold_it_as_a_write(project):
+    project.write("flow.py", chain(one="pass", two="pass"))
+    assert project.report("run", "flow.py", "--dry-run", env=with_log())["status"] == "done"
+
+
 def test_a_log_that_cannot_be_written_is_refused(project):
     assert "GRAPHDEBUG_LOG" in project.refusal("runs", env=with_log(GRAPHDEBUG_LOG="no/such/file"))
 

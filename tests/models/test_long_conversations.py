@@ -40,6 +40,32 @@ def test_any_series_of_requests_arrives_as_it_was_sent(seed):
         assert digest_of(event["request"]) == digest_of(body)
 
 
+@pytest.mark.parametrize(
+    "spelling", [{}, {"indent": 1}, {"separators": ",:", "ensure_ascii": False}]
+)
+@pytest.mark.parametrize(
+    ("path", "key", "rest"),
+    [
+        ("/v1/chat/completions", "messages", {}),
+        ("/v1/responses", "input", {"instructions": "Be brief"}),
+        ("/v1/messages", "messages", {"system": 'Say "messages": [{'}),
+    ],
+)
+def test_a_growing_chat_is_read_as_if_each_request_were_the_first(path, key, rest, spelling):
+    chat = []
+    for turn in [0, 1, 2, 2, 3, 4]:
+        chat[turn:] = [{"role": "user", "content": f"é}}] {turn}", "id": f"x{turn % 2}"}]
+        body = {"model": "m", "max_tokens": turn // 2, key: chat, **rest}
+        sent = json.dumps(body, **spelling).encode()
+        request = model_request(HttpRequest("POST", f"http://127.0.0.1{path}", {}, sent))
+        form = {"api": request.api.name, **body, key: renumbered(chat, {})}
+        assert request.body == body and request.normal_form() == form
+        assert request.fingerprint(form) == digest_of(form)
+        assert request.shown_messages() == request.api.messages(body)
+        for broken in (sent[:-1], sent + b"]", sent[: sent.rindex(b"]")]):
+            assert not model_request(HttpRequest("POST", f"http://127.0.0.1{path}", {}, broken))
+
+
 @pytest.mark.long
 def test_a_credential_in_an_early_message_is_masked_in_every_later_call(
     project, mock_model, monkeypatch
