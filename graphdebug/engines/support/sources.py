@@ -6,6 +6,7 @@ import functools
 import glob
 import inspect
 import io
+import linecache
 import os
 import re
 import sys
@@ -20,6 +21,7 @@ from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.support.plain import plain
 
 _MAX_CONSTANT_BYTES = 2_000
+_DEFINITION = re.compile(r"\s*(def\s|async\s+def\s|@)|.*\blambda[:\s]")
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
 _real_folder = functools.cache(os.path.realpath)
@@ -147,11 +149,15 @@ def _text_of(code: CodeType) -> tuple[int, str]:
 # Equal code objects can come from different files, so the file is part of the key.
 @functools.cache
 def _read(file: str, code: CodeType) -> tuple[int, str]:
+    # `inspect.getsourcelines` would first resolve the path of every imported module.
+    linecache.checkcache(file)
+    lines, first = linecache.getlines(file), code.co_firstlineno
     try:
-        lines, first = inspect.getsourcelines(code)
+        while first > 1 and not _DEFINITION.match(lines[first - 1]):
+            first -= 1
+        return max(first, 1), "".join(inspect.getblock(lines[max(first, 1) - 1 :]))
     except Exception:
         return code.co_firstlineno, ""
-    return max(first, 1), "".join(lines)
 
 
 def _used_names(code: CodeType) -> list[str]:
