@@ -57,7 +57,9 @@ def member_of(holder: object, name: str) -> Any:
 
 def file_of_users(module: object) -> str:
     """Returns a module's file if it is the user's code, or else ""."""
-    file = member_of(module, "__file__")
+    # It is asked of every loaded module, for which `member_of` is too slow.
+    members = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
+    file = members.get("__file__")
     return file if isinstance(file, str) and is_users(file) else ""
 
 
