@@ -49,14 +49,17 @@ def _reloads(triage: Program) -> Iterator[Figure]:
     command, rounds = [*loops.COMMAND, "flow.py", "--input", '{"ticket": "It broke"}'], []
     for _ in range(3):
         with running(command, triage.folder, **triage.environment) as shared:
-            shared.time("", "stopped before")
+            opening = shared.time("", "stopped before")
             first, later = _reload(shared, triage), _reload(shared, triage)
         with running(command, triage.folder, **triage.environment, **_UNSHARED) as unshared:
             unshared.time("", "stopped before")
-            rounds.append((first, later, _reload(unshared, triage)))
-    first, later, cold = (sorted(column)[1] for column in zip(*rounds, strict=True))
-    yield Figure("The first reload after an edit, against a cold load", first, cold, "ms", 0.25)
+            rounds.append((first, later, opening, _reload(unshared, triage)))
+    first, later, opening, cold = (sorted(column)[1] for column in zip(*rounds, strict=True))
+    yield Figure(
+        "The first reload after an edit, against one that imports anew", first, cold, "ms", 0.25
+    )
     yield Figure("… a later one", later, cold, "ms", 0.25)
+    yield Figure("… the first, against opening the screen", first, opening, "ms", 0.25)
 
 
 def _refs(count: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -211,13 +212,14 @@ class Exporter:
                 if each.status == "done" and each.tip > (self._from_step or -1):
                     trace = await Trace.read(history, each.ref.branch, self._from_step)
                     others[each.ref] = (await trace.with_details(history, each.ref.branch)).segments
+        moves = {ref: _moves(segments) for ref, segments in others.items()}
         for ref, test in tests.items():
             alike = (
                 other
                 for other, segments in others.items()
                 if other.run == ref.run
                 and ref in others
-                and _moves(segments) != _moves(others[ref])
+                and moves[other] != moves[ref]
                 and holds_for(test, segments)
             )
             if other := next(alike, None):
@@ -249,7 +251,7 @@ def _requirements(tests: list[ExportedTest]) -> str:
     names = {name for test in tests for name in test.launch.secret_names if TYPED_PASSWORD in name}
     if variables := sorted(SECRET_PREFIX + name.upper() for name in names):
         text += f" Set {listing(variables)} to what was typed, or the script gets a dummy password."
-    for launch in (test.launch for test in tests):
+    for launch, _ in itertools.groupby(test.launch for test in tests):
         python = own_interpreter(launch)
         if python and not Path(python).is_relative_to(project_folder(launch)):
             return (

@@ -72,6 +72,8 @@ def _flat(value: Json) -> str:
 
 def quoted(text: str) -> str:
     quote = "'" if text.count('"') > text.count("'") else '"'
+    if text.isprintable():
+        return quote + text.replace("\\", "\\\\").replace(quote, f"\\{quote}") + quote
     return quote + "".join(_escaped(character, quote) for character in text) + quote
 
 

@@ -101,8 +101,10 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
     graphs: dict[str, str] = {}
     loads: list[str] = []
     tests: list[str] = []
+    launch = None
     for name, test in exported_tests.items():
-        arguments = _graph_arguments(test.launch, test_file.parent)
+        if test.launch != launch:  # The tests of one run mostly share it.
+            launch, arguments = test.launch, _graph_arguments(test.launch, test_file.parent)
         if (key := repr(arguments)) not in graphs:
             graphs[key] = f"graph_{len(graphs) + 1}" if graphs else "graph"
             loads += call(

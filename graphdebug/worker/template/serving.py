@@ -144,7 +144,7 @@ class Template:
         host.end.flush_files()
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._modules))
         for name in self._modules:
-            if name.partition(".")[0] not in (*sys.stdlib_module_names, "__main__"):
+            if name != "__main__" and name.partition(".")[0] not in sys.stdlib_module_names:
                 sys.modules.pop(name, None)
 
     def _report(self, text: str) -> None:
