@@ -73,7 +73,8 @@ def _new_host(pipe: Pipe, kernel_channel: int) -> WorkerHost:
 
 
 def _serve_as_template(control: int, output: int) -> None:
-    from graphdebug.worker.template.serving import Template  # A plain worker has no use for it.
+    # A plain worker has no use for these.
+    from graphdebug.worker.template.serving import Template, exit_quickly
 
     template = Template(control, output)
     host = _new_host(template.pipe, control)
@@ -84,6 +85,7 @@ def _serve_as_template(control: int, output: int) -> None:
     if isinstance(request, Load):
         _attempt(host, lambda: _load(host, request, env_files, template.files))
         _serve_requests(host)
+    exit_quickly(host)
 
 
 def _handle_until_closed(host: WorkerHost) -> None:

@@ -1,6 +1,9 @@
 """Acts on a module when the user's code imports it, without importing it ourselves."""
 
+import functools
 import importlib.util
+import itertools
+import operator
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
@@ -34,6 +37,21 @@ class _ImportWatcher:
 
 
 _watcher = _ImportWatcher()
+_MARK = ModuleType("_graphdebug_libraries_end")
+
+
+def mark_libraries_end() -> None:
+    """Says that no module so far is the user's, apart from `__main__`."""
+    sys.modules.pop(_MARK.__name__, None)
+    sys.modules[_MARK.__name__] = _MARK
+
+
+def possible_users_modules() -> list[ModuleType]:
+    """Leaves out a template's libraries: a fork would copy the pages that it looked at."""
+    newest = reversed(sys.modules.values())
+    # Another thread may be importing, so no Python code runs while the modules are read.
+    modules = list(itertools.takewhile(functools.partial(operator.is_not, _MARK), newest))[::-1]
+    return [sys.modules["__main__"], *modules] if _MARK.__name__ in sys.modules else modules
 
 
 def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:

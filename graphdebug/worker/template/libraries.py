@@ -40,9 +40,10 @@ class Libraries:
         """`said` has the host's messages. `refuse` gets an import that only a worker may make."""
         self._load, self._host, self._said = load, host, said
         self._refused, self._refuse = refused, refuse
-        self.files: dict[str, object] = {}
+        self.project_files: list[str] = []
+        self._stamps: dict[str, object] = {}
         """What the imports have read, with each file's stamp."""
-        self.made: list[Import] = []
+        self._made: list[Import] = []
         """The imports that loaded a module or printed."""
         self._printed: list[Import] = []
         self._since = dict.fromkeys(sys.modules, 0)
@@ -59,12 +60,12 @@ class Libraries:
             set_up_main(script, files[-1], is_in_package=self._base != Path(files[-1]).parent)
         for folder in sys.path:  # Installing a package changes its folder's stamp.
             if not is_users(os.path.join(folder, "*")):
-                self.files[folder] = _stamp(folder)
+                self._stamps[folder] = _stamp(folder)
 
     def update(self) -> bool:
         """Makes the program's leading imports. Returns False if earlier ones no longer fit."""
         importlib.invalidate_caches()
-        is_same = all(_stamp(path) == stamp for path, stamp in self.files.items())
+        is_same = all(_stamp(path) == stamp for path, stamp in self._stamps.items())
         if not (
             is_same and self._own_entries == self._entries() and self._base == self._find_base()
         ):
@@ -80,23 +81,23 @@ class Libraries:
                 since = None if each.arguments else since
                 if each.dotted in self._refused:
                     break
-                if count < len(self.made) and self._is_same(each, self.made[count]):
+                if count < len(self._made) and self._is_same(each, self._made[count]):
                     count += 1
                 elif self._since.get(each.dotted, _NEVER if since is None else since) > count:
-                    if count < len(self.made):
+                    if count < len(self._made):
                         break
                     said += self._make(each, "__main__" if each.file == main else "", bound)
-                    count = len(self.made)
+                    count = len(self._made)
                 members = getattr(sys.modules.get(each.module), "__dict__", {})
                 if each.name in members:
                     bound.append((members, each.name, members[each.name]))
-            for each in _engine_imports() if count == len(self.made) else ():
+            for each in _engine_imports() if count == len(self._made) else ():
                 if each.module not in (*self._refused, *self._since):
                     with self._watching(each):
                         said += self._messages_of(each, __name__)
                     self._since = dict.fromkeys(sys.modules, count) | self._since
         self._said[:], self._own_entries = said, self._entries()
-        return count == len(self.made)
+        return count == len(self._made)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         self._sought.add(name)
@@ -123,9 +124,9 @@ class Libraries:
         ):
             self._refuse(wanted.dotted)
         if (new := sys.modules.keys() - self._since.keys()) or said or wanted.arguments:
-            self.made.append(wanted)
+            self._made.append(wanted)
             self._printed += [wanted] * bool(said)
-        self._since = dict.fromkeys([*new, wanted.dotted], len(self.made)) | self._since
+        self._since = dict.fromkeys([*new, wanted.dotted], len(self._made)) | self._since
         return [each for each in said if each not in again]
 
     def _messages_of(self, wanted: Import, importer: str) -> list[bytes]:
@@ -150,7 +151,9 @@ class Libraries:
             if not (
                 is_write or path.startswith("/proc/") or (path.endswith(".py") and is_users(path))
             ):
-                self.files[os.path.abspath(path)] = _stamp(path)
+                self._stamps[path := os.path.abspath(path)] = _stamp(path)
+                if not path.endswith(".py") and is_users(path):
+                    self.project_files.append(path)
 
         effects, script = self._host.boundary.effects, self._load.launch.script
         vars(effects).update(note=refuse, on_file_access=note_access)
@@ -188,7 +191,7 @@ class Libraries:
         return sorted(
             os.path.join(folder, name)
             for folder in folders
-            if self._sought and os.path.isdir(folder) and folder not in self.files
+            if self._sought and os.path.isdir(folder) and folder not in self._stamps
             for name in os.listdir(folder)
             if name.partition(".")[0] in self._sought or name == ".env" or name.endswith("-info")
         )

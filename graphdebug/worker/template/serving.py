@@ -21,6 +21,7 @@ from graphdebug.core.protocol import (
     encode,
 )
 from graphdebug.core.templates import BECAME, FORKED, PROGRESS, REFUSED, STALE, TEST_VARIABLE
+from graphdebug.engines.support.imports import mark_libraries_end
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.identity import become_worker
 from graphdebug.worker.loading.loader import freeze_for_forks, sparing_the_collector
@@ -59,7 +60,7 @@ class Template:
         assert isinstance(load, Load)
         self.load, self.pipe = load, _LatePipe()
         self.files: list[str] = []
-        """Those that the libraries have read."""
+        """The project's files that the libraries have read."""
         self._control, self._output, self._written = socket.socket(fileno=control), output, b""
         self._workers: dict[int, tuple[int, int]] = {}
         """Each one's process id and status pipe, by a descriptor that tells of its end."""
@@ -68,7 +69,6 @@ class Template:
     def serve(self, host: WorkerHost) -> None:
         """Returns only in a worker."""
         hazards, has_forked = Hazards(), False
-        atexit.register(self._spare_the_libraries, host)  # It runs after the libraries' own.
         libraries = Libraries(self.load, host, self.pipe.said, self._refused, self._refuse)
         self._update(libraries, hazards)
         while request := self._next_request():
@@ -85,7 +85,7 @@ class Template:
                 else:
                     os.setsid()
                 self._answer(BECAME if hazard else FORKED, str(os.getpid()).encode())
-                self.files, self._modules = list(libraries.files), dict(sys.modules)
+                self.files = libraries.project_files
                 return self._become_worker(test, streams)
             else:
                 self._workers[os.pidfd_open(pid)], has_forked = (pid, status), True
@@ -100,6 +100,7 @@ class Template:
         reporter = report_delay(finished, self._report)
         with hazards.watching(), sparing_the_collector():
             fits = libraries.update()
+        mark_libraries_end()
         freeze_for_forks()
         finished.set()
         reporter.join()
@@ -139,14 +140,6 @@ class Template:
         os.environ.pop(TEST_VARIABLE, None)
         os.environ.update({} if test is None else {TEST_VARIABLE: test})
 
-    def _spare_the_libraries(self, host: WorkerHost) -> None:
-        """Has Python tear down only what the worker has made. The rest takes most of a second."""
-        host.end.flush_files()
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._modules))
-        for name in self._modules:
-            if name != "__main__" and name.partition(".")[0] not in sys.stdlib_module_names:
-                sys.modules.pop(name, None)
-
     def _report(self, text: str) -> None:
         if select.select([self._control], [], [], 0)[0]:  # Nobody waits for a spare.
             self._answer(
@@ -161,3 +154,16 @@ class Template:
     def _answer(self, word: bytes, detail: bytes = b"") -> None:
         with contextlib.suppress(OSError):
             os.write(self._control.fileno(), b"%s %s\n" % (word, detail))
+
+
+def exit_quickly(host: WorkerHost) -> NoReturn:
+    """Ends as Python would, but without freeing the libraries, which takes most of a second."""
+    try:
+        threading._shutdown()  # type: ignore[attr-defined]
+        atexit._run_exitfuncs()
+        host.end.flush_files()
+        for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+            stream.flush()
+        ctypes.CDLL(None).fflush(None)
+    finally:
+        os._exit(0)
