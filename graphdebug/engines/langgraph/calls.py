@@ -1,6 +1,5 @@
 """The calls of a graph's nodes, and of LangChain's tools."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.langgraph.private import calling
 from graphdebug.engines.langgraph.tasks import TrackedTask
 from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.imports import possible_users_modules
 from graphdebug.engines.support.node_inputs import NodeInput
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.stored_classes import file_of_users
@@ -131,7 +131,7 @@ def users_tools(kind: type = BaseTool) -> tuple[str, ...]:
     """Returns the names of the tools at the top of the user's modules, alone or in a list."""
     found = (
         each
-        for module in list(sys.modules.values())
+        for module in possible_users_modules()
         if file_of_users(module)
         for value in list(vars(module).values())
         for each in (

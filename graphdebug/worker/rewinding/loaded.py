@@ -22,6 +22,7 @@ from graphdebug.engines.support.contents import (
     is_users_module,
     namespace_of,
 )
+from graphdebug.engines.support.imports import possible_users_modules
 from graphdebug.engines.support.plain import is_message
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.rewinding.reach import Reach
@@ -63,7 +64,7 @@ class LoadedObjects:
         self._counts: Counter[tuple[str, str]] = Counter()
         self._too_large: list[tuple[Any, Place]] = []
         """The variables that are not watched."""
-        modules = [each for each in list(sys.modules.values()) if is_users_module(each)]
+        modules = [each for each in possible_users_modules() if is_users_module(each)]
         # An object belongs to the first module that has it. Python lists each as its import ends,
         # but the target, which it did not import itself, as that begins.
         modules.sort(key=lambda module: not hasattr(module.__spec__, "_initializing"))

@@ -1,7 +1,6 @@
 """Finds what a graph's steps can reach, from the names in the user's code that the graph holds."""
 
 import gc
-import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from types import (
@@ -23,6 +22,7 @@ from graphdebug.engines.support.contents import (
     is_users_module,
     namespace_of,
 )
+from graphdebug.engines.support.imports import possible_users_modules
 from graphdebug.engines.support.sources import is_users
 
 # Each of these leads to a whole module's globals. A set's order differs between processes.
@@ -43,7 +43,7 @@ class Reach:
         self._waiting: deque[Any] = deque([root])
         self._by_name: defaultdict[str, list[Any]] = defaultdict(list)
         """The attributes and the modules that no code has named yet."""
-        self.add_modules(filter(is_users_module, list(sys.modules.values())))
+        self.add_modules(filter(is_users_module, possible_users_modules()))
 
     def add_modules(self, modules: Iterable[ModuleType]) -> None:
         for module in modules:  # A function may import it.
