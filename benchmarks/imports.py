@@ -14,19 +14,22 @@ from benchmarks import loops
 from benchmarks.commands import Program, program
 from benchmarks.figures import Figure, medians
 from benchmarks.provider import serving
-from benchmarks.terminal import Terminal, running
+from benchmarks.terminal import running
 
 _TESTS, _BRANCHES = 20, 50
+_INPUT = '{"ticket": "It broke"}'
 _UNSHARED = {"GRAPHDEBUG_SHARE_IMPORTS": "0"}
 _PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 
 
 def measure() -> Iterator[Figure]:
-    with serving() as environment, program("triage", 8, environment) as triage:
-        triage.command("explore", "flow.py", "--input", '{"ticket": "It broke"}', "--json")
+    # pytest's plugins would add the same seconds to both sides.
+    bare = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    with serving() as environment, program("triage", 8, environment | bare) as triage:
+        triage.command("explore", "flow.py", "--input", _INPUT, "--json")
         yield from _tests(triage)
         yield _export(triage)
-        yield from _reloads(triage)
+        yield _reloads(triage)
 
 
 def _tests(triage: Program) -> Iterator[Figure]:
@@ -35,7 +38,7 @@ def _tests(triage: Program) -> Iterator[Figure]:
     many, one = ([*_PYTEST, f"test_{count}.py"] for count in (_TESTS, 1))
     times = medians(partial(triage.seconds, many), partial(triage.seconds, one), rounds=3)
     yield Figure(f"{_TESTS} exported LangGraph tests, against one", *times, "s", 2.5)
-    peaks = _peak(triage, many, {}), _peak(triage, [*many, "-k", "0"], _UNSHARED)
+    peaks = _peak(triage, many, {}), _peak(triage, [*many, "-k", "option_0_then"], _UNSHARED)
     yield Figure("… their memory, against a new process for each", *peaks, "MB", 1.25)
 
 
@@ -45,33 +48,23 @@ def _export(triage: Program) -> Figure:
     return Figure(f"Exporting {_BRANCHES} branches, against `check` of them", *times, "s", 3)
 
 
-def _reloads(triage: Program) -> Iterator[Figure]:
-    command, rounds = [*loops.COMMAND, "flow.py", "--input", '{"ticket": "It broke"}'], []
-    for _ in range(3):
-        with running(command, triage.folder, **triage.environment) as shared:
-            opening = shared.time("", "stopped before")
-            first, later = _reload(shared, triage), _reload(shared, triage)
-        with running(command, triage.folder, **triage.environment, **_UNSHARED) as unshared:
-            unshared.time("", "stopped before")
-            rounds.append((first, later, opening, _reload(unshared, triage)))
-    first, later, opening, cold = (sorted(column)[1] for column in zip(*rounds, strict=True))
-    yield Figure(
-        "The first reload after an edit, against one that imports anew", first, cold, "ms", 0.25
-    )
-    yield Figure("… a later one", later, cold, "ms", 0.25)
-    yield Figure("… the first, against opening the screen", first, opening, "ms", 0.25)
+def _reloads(triage: Program) -> Figure:
+    shared, anew = medians(*(partial(_reload, triage, each) for each in ({}, _UNSHARED)), rounds=3)
+    return Figure("The first reload after an edit, against a cold load", shared, anew, "ms", 0.25)
 
 
 def _refs(count: int) -> list[str]:
     return [f"1.{number}" for number in range(1, count + 1)]
 
 
-def _reload(terminal: Terminal, triage: Program) -> float:
-    with (triage.folder / "flow.py").open("a") as file:
-        print(f"EDITED = {time.time()}", file=file)
-    terminal.time("\t", "")  # A key clears the last reload's message.
-    terminal.idle(1)
-    return terminal.time("R", "Reloaded")
+def _reload(triage: Program, variables: dict[str, str]) -> float:
+    command = [*loops.COMMAND, "flow.py", "--input", _INPUT]
+    with running(command, triage.folder, **triage.environment, **variables) as terminal:
+        terminal.time("", "stopped before")
+        with (triage.folder / "flow.py").open("a") as file:
+            print(f"EDITED = {time.time()}", file=file)
+        terminal.idle(0.5)
+        return terminal.time("R", "Reloaded")
 
 
 def _peak(triage: Program, command: list[str], variables: dict[str, str]) -> float:

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import importlib.util
 import os
+import struct
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from graphdebug.worker.loading.contexts import context_file
 from graphdebug.worker.loading.importing import base_of, set_up_path
 from graphdebug.worker.loading.main_module import set_up_main
 from graphdebug.worker.loading.scripts import replace_input
+from graphdebug.worker.template.hazards import Hazards
 from graphdebug.worker.template.leading import Import, leading_imports
 from graphdebug.worker.watching.file_states import real_stat
 
@@ -28,21 +30,36 @@ _Binding = tuple[dict[str, object], str, object]
 """A module's members, the name of one that the program imports, and its value at that line."""
 
 
+class _Stamps:
+    """Files, each as it was when it was read. Two buffers are quick to read after a fork."""
+
+    def __init__(self) -> None:
+        self._paths, self._stamps = bytearray(), bytearray()
+
+    def add(self, path: str) -> None:
+        self._paths += os.fsencode(path) + b"\0"
+        self._stamps += _stamp(os.fsencode(path))
+
+    def are_current(self) -> bool:
+        return b"".join(map(_stamp, bytes(self._paths).split(b"\0")[:-1])) == self._stamps
+
+
 class Libraries:
     def __init__(
         self,
         load: Load,
         host: WorkerHost,
+        hazards: Hazards,
         said: list[bytes],
         refused: list[str],
         refuse: Callable[[str], NoReturn],
     ) -> None:
         """`said` has the host's messages. `refuse` gets an import that only a worker may make."""
-        self._load, self._host, self._said = load, host, said
+        self._load, self._host, self._said, self._hazards = load, host, said, hazards
         self._refused, self._refuse = refused, refuse
         self.project_files: list[str] = []
-        self._stamps: dict[str, object] = {}
-        """What the imports have read, with each file's stamp."""
+        self._stamps = _Stamps()
+        self._library_folders = [x for x in sys.path if not is_users(os.path.join(x, "*"))]
         self._made: list[Import] = []
         """The imports that loaded a module or printed."""
         self._printed: list[Import] = []
@@ -58,14 +75,13 @@ class Libraries:
             sys.argv[:] = files[-1:]
         if script and files:
             set_up_main(script, files[-1], is_in_package=self._base != Path(files[-1]).parent)
-        for folder in sys.path:  # Installing a package changes its folder's stamp.
-            if not is_users(os.path.join(folder, "*")):
-                self._stamps[folder] = _stamp(folder)
+        for folder in self._library_folders:  # Installing a package changes its folder's stamp.
+            self._stamps.add(folder)
 
     def update(self) -> bool:
         """Makes the program's leading imports. Returns False if earlier ones no longer fit."""
         importlib.invalidate_caches()
-        is_same = all(_stamp(path) == stamp for path, stamp in self._stamps.items())
+        is_same = self._stamps.are_current()
         if not (
             is_same and self._own_entries == self._entries() and self._base == self._find_base()
         ):
@@ -151,7 +167,7 @@ class Libraries:
             if not (
                 is_write or path.startswith("/proc/") or (path.endswith(".py") and is_users(path))
             ):
-                self._stamps[path := os.path.abspath(path)] = _stamp(path)
+                self._stamps.add(path := os.path.abspath(path))
                 if not path.endswith(".py") and is_users(path):
                     self.project_files.append(path)
 
@@ -161,7 +177,8 @@ class Libraries:
             replace_input(refuse)
         sys.meta_path.insert(0, self)
         try:
-            yield
+            with self._hazards.watching():
+                yield
         except BaseException:
             refuse()
         sys.meta_path.remove(self)
@@ -191,14 +208,14 @@ class Libraries:
         return sorted(
             os.path.join(folder, name)
             for folder in folders
-            if self._sought and os.path.isdir(folder) and folder not in self._stamps
+            if self._sought and os.path.isdir(folder) and folder not in self._library_folders
             for name in os.listdir(folder)
             if name.partition(".")[0] in self._sought or name == ".env" or name.endswith("-info")
         )
 
 
 def _engine_imports() -> Iterator[Import]:
-    """Yields those of our own modules that a worker will need for the frameworks that are loaded."""
+    """Yields those of our own modules that a worker will need for the loaded frameworks."""
     for spec in ENGINE_SPECS:
         if spec.runner.module in sys.modules:
             names = (f"{spec.package}.{name}" for name in ("engine", "adapter"))
@@ -206,8 +223,9 @@ def _engine_imports() -> Iterator[Import]:
                 yield Import(name, "", {}, False, __file__, 1)
 
 
-def _stamp(path: str) -> object:
-    with contextlib.suppress(OSError):
+def _stamp(path: bytes) -> bytes:
+    try:
         status = real_stat(path)
-        return status.st_mtime_ns, status.st_size, status.st_ino
-    return None
+    except OSError:
+        return b"-"
+    return struct.pack("qqQ", status.st_mtime_ns, status.st_size, status.st_ino)

@@ -69,11 +69,11 @@ class Template:
     def serve(self, host: WorkerHost) -> None:
         """Returns only in a worker."""
         hazards, has_forked = Hazards(), False
-        libraries = Libraries(self.load, host, self.pipe.said, self._refused, self._refuse)
-        self._update(libraries, hazards)
+        libraries = Libraries(self.load, host, hazards, self.pipe.said, self._refused, self._refuse)
+        self._update(libraries)
         while request := self._next_request():
             test, (*streams, status) = request
-            fits = self._update(libraries, hazards)
+            fits = self._update(libraries)
             hazard = fits and hazards.why_not_fork()
             if not fits or (hazard and has_forked):
                 self._answer(STALE)
@@ -95,10 +95,10 @@ class Template:
             self._collect([])
         os._exit(0)
 
-    def _update(self, libraries: Libraries, hazards: Hazards) -> bool:
+    def _update(self, libraries: Libraries) -> bool:
         finished = threading.Event()
         reporter = report_delay(finished, self._report)
-        with hazards.watching(), sparing_the_collector():
+        with sparing_the_collector():
             fits = libraries.update()
         mark_libraries_end()
         freeze_for_forks()
