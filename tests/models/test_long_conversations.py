@@ -66,6 +66,57 @@ def test_a_growing_chat_is_read_as_if_each_request_were_the_first(path, key, res
             assert not model_request(HttpRequest("POST", f"http://127.0.0.1{path}", {}, broken))
 
 
+CHANGED_IN_PLACE = """
+from typing import Any, TypedDict
+
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, StateGraph
+
+GREETING = AIMessage("Hello")
+
+
+class State(TypedDict):
+    before: Any
+    messages: list
+    after: Any
+    seen: str
+
+
+def fill(state):
+    messages = [GREETING, *(AIMessage(f"{n}", response_metadata={"n": 1}) for n in range(70))]
+    return {"before": messages[1], "messages": messages, "after": messages[2:]}
+
+
+def number(state):
+    state["messages"][3].response_metadata["n"] = True
+
+
+def extra(state):
+    state["messages"][40].mood = "calm"
+
+
+def look(state):
+    messages = state["messages"]
+    holders = [GREETING, state["before"], *state["after"]]
+    are_shared = all(one is other for one, other in zip(messages, holders))
+    return {"seen": repr([messages[3].response_metadata, messages[40].mood, are_shared])}
+
+
+steps = [fill, ("wait", lambda state: None), number, extra, look]
+graph = StateGraph(State).add_sequence(steps).add_edge(START, "fill").compile()
+"""
+
+
+async def test_an_early_message_keeps_its_changes_and_its_other_holders(project, open_controller):
+    project.write("flow.py", CHANGED_IN_PLACE)
+    controller = await open_controller("flow.py")
+    await controller.start({})
+    for step in (None, 4, 3):
+        await controller.seek(1, step)
+        await controller.run()
+        assert controller.head.state["seen"] == "[{'n': True}, 'calm', True]"
+
+
 @pytest.mark.long
 def test_a_credential_in_an_early_message_is_masked_in_every_later_call(
     project, mock_model, monkeypatch

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 from graphdebug.core.expansion import TOO_REPETITIVE, repeats_too_much
 from graphdebug.core.values import Json
+from graphdebug.engines.support.contents import for_each_class
 from graphdebug.engines.support.fingerprints import fingerprint
-from graphdebug.engines.support.plain import is_message, plain
+from graphdebug.engines.support.plain import is_message_class, plain
 
 _BLOCK = 32
 _TEXT_ONLY = {str}
-_FIELDS_OF = operator.attrgetter(
-    "__dict__", "__pydantic_extra__", "__pydantic_private__", "__pydantic_fields_set__"
+_FIELDS, _EXTRA, _PRIVATE, _GIVEN = (
+    operator.attrgetter(f"__{name}__")
+    for name in ("dict", "pydantic_extra", "pydantic_private", "pydantic_fields_set")
 )
 
 
@@ -84,15 +86,22 @@ def _is_unchanged(block: _Block, items: list[Any]) -> bool:
     )
 
 
+@for_each_class
+def _is_message_model(kind: type) -> bool:
+    return is_message_class(kind) and hasattr(kind, "__pydantic_fields_set__")
+
+
 def _fingerprint_of(items: list[Any]) -> object:
     """Returns a value that is equal for equal content, since nodes change values in place."""
     kinds = list(map(type, items))
-    examples = dict(zip(kinds, items, strict=True))
-    if examples.keys() == _TEXT_ONLY:
+    distinct = set(kinds)
+    if distinct == _TEXT_ONLY:
         return items
-    if all(is_message(each) and hasattr(each, "__pydantic_extra__") for each in examples.values()):
+    if all(map(_is_message_model, distinct)):
         # Pickling a model itself runs Python code, which takes four times as long.
-        return kinds, fingerprint(list(map(_FIELDS_OF, items)))
+        rare = [*map(_EXTRA, items), *map(_PRIVATE, items)]
+        contents = fingerprint([list(map(_FIELDS, items)), any(rare) and rare])
+        return kinds, contents, sum(map(len, map(_GIVEN, items)))
     try:
         # Only ever compared: these bytes are neither stored nor loaded.
         return pickle.dumps(items, pickle.HIGHEST_PROTOCOL)

@@ -109,9 +109,11 @@ def _sorted(items: list[Json]) -> list[Json]:
 
 
 def is_message(value: Any) -> bool:
-    return any(
-        _MESSAGE_MODULES.get(each.__name__) == each.__module__ for each in type(value).__mro__
-    )
+    return is_message_class(type(value))
+
+
+def is_message_class(kind: type) -> bool:
+    return any(_MESSAGE_MODULES.get(each.__name__) == each.__module__ for each in kind.__mro__)
 
 
 def _message(message: Any, parents: tuple[int, ...]) -> Json:

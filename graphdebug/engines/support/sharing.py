@@ -5,7 +5,7 @@ A link is a pair: the path of a place, and the first path to its object or else 
 
 import contextlib
 from collections.abc import Callable, Iterable, Set
-from itertools import count, repeat
+from itertools import count
 from typing import Any, Protocol
 
 from graphdebug.core.values import ATOMS, Json
@@ -46,19 +46,24 @@ def links_in(values: dict[str, Any]) -> list[Json]:
     waiting = [((key,), value) for key, value in values.items() if type(value) not in ATOMS]
     address_of = users_globals.addresses() if waiting and users_globals else lambda _: None
     first: dict[int, _Path] = {}
+    # A long conversation is taken in at once: each message gets its list's path and positions.
+    conversations: dict[int, tuple[_Path, dict[int, int]]] = {}
     for path, value in waiting:
         if (enters := _kind_of(value)) is None:
             continue
-        if source := first.get(id(value)) or address_of(value):
+        if conversation := conversations.get(key := id(value)):
+            first[key] = (*conversation[0], conversation[1][key])
+        if source := first.get(key) or address_of(value):
             if not isinstance(value, tuple) or not ATOMS.issuperset(map(type, value)):
                 links.append([list(path), source if isinstance(source, str) else list(source)])
             continue
-        first[id(value)] = path
-        if places := _places_in_conversation(value, path):
-            shared = places.keys() & first.keys()
-            shared |= users_globals.held_among(places.keys()) if users_globals else set()
-            waiting += [(each, value[each[-1]]) for each in sorted(map(places.pop, shared))]
-            first |= places
+        first[key] = path
+        if positions := _positions_in_conversation(value):
+            ids = positions.keys()
+            shared = (ids & first.keys()) | (ids & conversations.keys())
+            shared |= users_globals.held_among(ids) if users_globals else set()
+            waiting += [((*path, n), value[n]) for n in sorted(map(positions.pop, shared))]
+            conversations |= dict.fromkeys(positions, (path, positions))
         elif enters:
             waiting += [((*path, k), v) for k, v in _parts_of(value) if type(v) not in ATOMS]
     return links
@@ -87,14 +92,14 @@ def _kind_of(value: object) -> bool | None:
     return _enters[kind]
 
 
-def _places_in_conversation(value: Any, path: _Path) -> dict[int, _Path]:
-    """Returns each item's path by its id, for a long list of distinct messages, without a loop."""
+def _positions_in_conversation(value: Any) -> dict[int, int]:
+    """Returns each item's position by its id, for a long list of distinct messages."""
     if type(value) is not list or len(value) < _LONG_LIST:
         return {}
     if any(_enters.get(kind) is not False for kind in set(map(type, value))):
         return {}
-    places = dict(zip(map(id, value), zip(*map(repeat, path), count()), strict=False))
-    return places if len(places) == len(value) else {}
+    positions = dict(zip(map(id, value), count()))
+    return positions if len(positions) == len(value) else {}
 
 
 def _parts_of(value: Any) -> Iterable[tuple[str | int, Any]]:

@@ -51,6 +51,8 @@ def not_data(module: str, name: str) -> UsageError:
 
 def member_of(holder: object, name: str) -> Any:
     """Returns a module's or class's attribute, or None. No `__getattr__` or property runs."""
+    if type(holder) is ModuleType and name in vars(holder):  # Each stored message comes here.
+        return vars(holder)[name]
     is_namespace = isinstance(holder, ModuleType | type)
     return inspect.getattr_static(holder, name, None) if is_namespace else None
 
