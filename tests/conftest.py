@@ -10,6 +10,7 @@ import pytest
 from graphdebug.debugger.options import Options, Overrides
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
+from graphdebug.debugger.targets.shared_imports import import_group
 from graphdebug.store.store import Store
 from tests.support.commands import Project
 from tests.support.policies import options_with
@@ -41,6 +42,8 @@ def pytest_configure():
     # A background job ignores these, and the commands that tests start would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    # As on the screen, a test's workers are forked from one that has imported the libraries.
+    import_group.set(1)
 
 
 def pytest_xdist_auto_num_workers():

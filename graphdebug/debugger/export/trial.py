@@ -35,6 +35,7 @@ from graphdebug.debugger.replay.replayer import Replay, Replayer
 from graphdebug.debugger.replay.thread_cassette import NOT_HELD
 from graphdebug.debugger.replay.trace import Segment, Trace
 from graphdebug.debugger.session.conditions import Breach, breaches
+from graphdebug.debugger.targets.shared_imports import sharing_imports
 from graphdebug.debugger.targets.targets import resolve_target
 from graphdebug.store.history import History
 from graphdebug.store.model import Ref, StoredCall
@@ -122,7 +123,9 @@ async def exported_test_of(
     second = await _run_again(recording, stored, launch, variables, options)
     if _versions_in(segments) != _versions_in(second.segments):
         # Otherwise, what the new code does differently would be taken for an id or a time.
-        first, second = second, await _run_again(recording, second, launch, variables, options)
+        # Forks of one template would agree on the order of a set, so this run has another.
+        with sharing_imports(group=2):
+            first, second = second, await _run_again(recording, second, launch, variables, options)
 
     periods = tuple(run.period for run in (stored, first, second) if run.period)
     patterns = _pattern_maker(periods, recording.calls, second.supplied, launch)

@@ -9,8 +9,8 @@ import_group = ContextVar("import_group", default=0)
 
 
 @contextlib.contextmanager
-def sharing_imports(group: int = 1) -> Iterator[None]:
-    token = import_group.set(import_group.get() or group)
+def sharing_imports(group: int = 0) -> Iterator[None]:
+    token = import_group.set(group or import_group.get() or 1)
     try:
         yield
     finally:
