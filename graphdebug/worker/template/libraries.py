@@ -21,6 +21,7 @@ from graphdebug.worker.loading.main_module import set_up_main
 from graphdebug.worker.loading.scripts import replace_input
 from graphdebug.worker.template.hazards import Hazards
 from graphdebug.worker.template.leading import Import, leading_imports
+from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.file_states import real_stat
 
 _NEVER = float("inf")
@@ -59,14 +60,12 @@ class Libraries:
         self._refused, self._refuse = refused, refuse
         self.project_files: list[str] = []
         self._stamps = _Stamps()
-        self._library_folders = [x for x in sys.path if not is_users(os.path.join(x, "*"))]
         self._made: list[Import] = []
         """The imports that loaded a module or printed."""
         self._printed: list[Import] = []
         self._since = dict.fromkeys(sys.modules, 0)
         """For each dotted name, how many of `made` it takes until importing it does nothing."""
         self._sought: set[str] = set()
-        self._own_entries: list[str] = []
         self._base = self._find_base()
         script, location = load.launch.script, load.location
         if not (script and script.is_whole and location.file):
@@ -75,15 +74,14 @@ class Libraries:
             sys.argv[:] = files[-1:]
         if script and files:
             set_up_main(script, files[-1], is_in_package=self._base != Path(files[-1]).parent)
-        for folder in self._library_folders:  # Installing a package changes its folder's stamp.
-            self._stamps.add(folder)
+        self._known_entries = self._entries()
 
     def update(self) -> bool:
         """Makes the program's leading imports. Returns False if earlier ones no longer fit."""
         importlib.invalidate_caches()
         is_same = self._stamps.are_current()
         if not (
-            is_same and self._own_entries == self._entries() and self._base == self._find_base()
+            is_same and self._known_entries == self._entries() and self._base == self._find_base()
         ):
             return False
         files, count = self._target_files(), 0
@@ -112,7 +110,7 @@ class Libraries:
                     with self._watching(each):
                         said += self._messages_of(each, __name__)
                     self._since = dict.fromkeys(sys.modules, count) | self._since
-        self._said[:], self._own_entries = said, self._entries()
+        self._said[:], self._known_entries = said, self._entries()
         return count == len(self._made)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
@@ -159,17 +157,19 @@ class Libraries:
             self._refuse(wanted.dotted)
 
         def note_access(path: str, is_write: bool) -> None:
-            if "__pycache__" in path or path.endswith(".pyc"):
-                with contextlib.suppress(ValueError):
-                    path = importlib.util.source_from_cache(path)
-                    if is_users(path):
-                        refuse()
-            if not (
-                is_write or path.startswith("/proc/") or (path.endswith(".py") and is_users(path))
-            ):
-                self._stamps.add(path := os.path.abspath(path))
-                if not path.endswith(".py") and is_users(path):
-                    self.project_files.append(path)
+            path = os.path.abspath(path)
+            if is_write:
+                # `tempfile` tries its folder with a file.
+                is_probe = os.path.dirname(path) == os.path.abspath(os.getenv("TMPDIR", "/tmp"))
+                if not (is_probe or ".pyc" in path or harmless.covers(path)):
+                    refuse()
+            elif path.endswith(".pyc"):  # The loader tries that before the source.
+                self._stamps.add(source := importlib.util.source_from_cache(path))
+                if is_users(source):
+                    refuse()
+            elif not path.startswith("/proc/") and not (path.endswith(".py") and is_users(path)):
+                self._stamps.add(path)
+                self.project_files += [path] * is_users(path)
 
         effects, script = self._host.boundary.effects, self._load.launch.script
         vars(effects).update(note=refuse, on_file_access=note_access)
@@ -203,14 +203,13 @@ class Libraries:
         return [*(str(each) for each in starts if each.is_file()), location.file]
 
     def _entries(self) -> list[str]:
-        """Returns the project's files that an import has looked for, or would have noticed."""
+        """Returns the files that an import has looked for, and the packages that are installed."""
         folders = {os.getcwd(), os.path.dirname(self._load.location.file), *sys.path}
         return sorted(
             os.path.join(folder, name)
-            for folder in folders
-            if self._sought and os.path.isdir(folder) and folder not in self._library_folders
+            for folder in filter(os.path.isdir, folders)
             for name in os.listdir(folder)
-            if name.partition(".")[0] in self._sought or name == ".env" or name.endswith("-info")
+            if name.partition(".")[0] in self._sought or name.endswith((".env", "-info", ".pth"))
         )
 
 
