@@ -35,14 +35,18 @@ class Conversions:
         self._items: list[Json] = []
         self._loaded: list[_Pair] = []
         self._dumped: dict[int, _Pair] = {}
+        self._at_end: dict[int, _Pair] = {}
+        """What was dumped at a turn's end, until the next turn can change it."""
         self._shown_items: list[Json] = []
         self._shown: list[Json] = []
 
     def load(self, items: list[Json], read: Callable[[Json], Any]) -> list[Any]:
         """Returns `read` of each item. An object that was changed in place is made again."""
-        pairs = []
+        pairs, at_end, self._at_end = [], self._at_end, {}
         for item, pair in zip_longest(items, self._loaded[: len(items)]):
-            if not (pair and pair.item is item and pair.is_current):
+            dumped = pair and at_end.get(id(pair.value))
+            is_known = dumped and dumped.item is item
+            if not (pair and pair.item is item and (is_known or pair.is_current)):
                 value = read(item)
                 pair = _Pair(item, value, Referents.below(value))
             pairs.append(pair)
@@ -65,6 +69,10 @@ class Conversions:
             for index, pair in pairs.items()
         }
         return items
+
+    def end_turn(self) -> None:
+        """Notes that no code runs after the last `dump`, so `load` need not look again."""
+        self._at_end = self._dumped
 
     def show(self, items: list[Json], passages: Passages) -> list[Json]:
         """Returns the messages that show the items."""

@@ -258,6 +258,7 @@ class LoopEngine:
         )
         news.edges.append(Edge(turn.progress.agent, END))
         self._close_turn()
+        self._conversions.end_turn()
         return self._report("step", snapshot, news)
 
     def _report_failure(self, turn: Turn) -> bool:
