@@ -115,7 +115,7 @@ class Conversation:
 
     @classmethod
     async def ending_at(cls, history: History, checkpoint: Checkpoint) -> Step | None:
-        """Returns a step with only its latest entries, or None if reading all is about as fast."""
+        """Returns a step with only its latest entries. None if it has none, or few steps to read."""
         if checkpoint.step <= _QUICKLY_READ:
             return None
         recent, start = cls(), checkpoint.step - LOOK_BACK
@@ -126,7 +126,7 @@ class Conversation:
         end = recent.steps[-1]
         # The first of those steps has got all that a running sub-agent had said before.
         known = [*takewhile(lambda entry: entry.step > start + 1, reversed(end.entries))][::-1]
-        return replace(end, entries=known, length=len(known), is_whole=False)
+        return replace(end, entries=known, length=len(known), is_whole=False) if known else None
 
     async def _read_steps(self, history: History, branch: int, start: int, tip: int) -> None:
         for first in range(start, tip + 1, _PAGE):

@@ -83,7 +83,7 @@ class Transcript(Searchable):
         self._step, self._entries, self._length = step, step.entries, step.length
         if not step.is_whole:
             self.has_been_read.clear()
-        if old and old.length and not old.is_whole and old.checkpoint == step.checkpoint:
+        if old and not old.is_whole and old.checkpoint == step.checkpoint:
             added, top = step.length - old.length, self._top
             self.cursor += added
             self._show_from(top and (top[0] + added, top[1]))
