@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import importlib.util
 import os
+import struct
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from graphdebug.worker.loading.contexts import context_file
 from graphdebug.worker.loading.importing import base_of, set_up_path
 from graphdebug.worker.loading.main_module import set_up_main
 from graphdebug.worker.loading.scripts import replace_input
+from graphdebug.worker.template.hazards import Hazards
 from graphdebug.worker.template.leading import Import, leading_imports
 from graphdebug.worker.watching.file_states import real_stat
 
@@ -28,21 +30,37 @@ _Binding = tuple[dict[str, object], str, object]
 """A module's members, the name of one that the program imports, and its value at that line."""
 
 
+class _Stamps:
+    """Files, each as it was when it was read. Two buffers are quick to read after a fork."""
+
+    def __init__(self) -> None:
+        self._paths, self._stamps = bytearray(), bytearray()
+
+    def add(self, path: str) -> None:
+        self._paths += os.fsencode(path) + b"\0"
+        self._stamps += _stamp(os.fsencode(path))
+
+    def are_current(self) -> bool:
+        return b"".join(map(_stamp, bytes(self._paths).split(b"\0")[:-1])) == self._stamps
+
+
 class Libraries:
     def __init__(
         self,
         load: Load,
         host: WorkerHost,
+        hazards: Hazards,
         said: list[bytes],
         refused: list[str],
         refuse: Callable[[str], NoReturn],
     ) -> None:
         """`said` has the host's messages. `refuse` gets an import that only a worker may make."""
-        self._load, self._host, self._said = load, host, said
+        self._load, self._host, self._said, self._hazards = load, host, said, hazards
         self._refused, self._refuse = refused, refuse
-        self.files: dict[str, object] = {}
-        """What the imports have read, with each file's stamp."""
-        self.made: list[Import] = []
+        self.project_files: list[str] = []
+        self._stamps = _Stamps()
+        self._library_folders = [x for x in sys.path if not is_users(os.path.join(x, "*"))]
+        self._made: list[Import] = []
         """The imports that loaded a module or printed."""
         self._printed: list[Import] = []
         self._since = dict.fromkeys(sys.modules, 0)
@@ -57,14 +75,13 @@ class Libraries:
             sys.argv[:] = files[-1:]
         if script and files:
             set_up_main(script, files[-1], is_in_package=self._base != Path(files[-1]).parent)
-        for folder in sys.path:  # Installing a package changes its folder's stamp.
-            if not is_users(os.path.join(folder, "*")):
-                self.files[folder] = _stamp(folder)
+        for folder in self._library_folders:  # Installing a package changes its folder's stamp.
+            self._stamps.add(folder)
 
     def update(self) -> bool:
         """Makes the program's leading imports. Returns False if earlier ones no longer fit."""
         importlib.invalidate_caches()
-        is_same = all(_stamp(path) == stamp for path, stamp in self.files.items())
+        is_same = self._stamps.are_current()
         if not (
             is_same and self._own_entries == self._entries() and self._base == self._find_base()
         ):
@@ -80,23 +97,23 @@ class Libraries:
                 since = None if each.arguments else since
                 if each.dotted in self._refused:
                     break
-                if count < len(self.made) and self._is_same(each, self.made[count]):
+                if count < len(self._made) and self._is_same(each, self._made[count]):
                     count += 1
                 elif self._since.get(each.dotted, _NEVER if since is None else since) > count:
-                    if count < len(self.made):
+                    if count < len(self._made):
                         break
                     said += self._make(each, "__main__" if each.file == main else "", bound)
-                    count = len(self.made)
+                    count = len(self._made)
                 members = getattr(sys.modules.get(each.module), "__dict__", {})
                 if each.name in members:
                     bound.append((members, each.name, members[each.name]))
-            for each in _engine_imports() if count == len(self.made) else ():
+            for each in _engine_imports() if count == len(self._made) else ():
                 if each.module not in (*self._refused, *self._since):
                     with self._watching(each):
                         said += self._messages_of(each, __name__)
                     self._since = dict.fromkeys(sys.modules, count) | self._since
         self._said[:], self._own_entries = said, self._entries()
-        return count == len(self.made)
+        return count == len(self._made)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         self._sought.add(name)
@@ -123,9 +140,9 @@ class Libraries:
         ):
             self._refuse(wanted.dotted)
         if (new := sys.modules.keys() - self._since.keys()) or said or wanted.arguments:
-            self.made.append(wanted)
+            self._made.append(wanted)
             self._printed += [wanted] * bool(said)
-        self._since = dict.fromkeys([*new, wanted.dotted], len(self.made)) | self._since
+        self._since = dict.fromkeys([*new, wanted.dotted], len(self._made)) | self._since
         return [each for each in said if each not in again]
 
     def _messages_of(self, wanted: Import, importer: str) -> list[bytes]:
@@ -150,7 +167,9 @@ class Libraries:
             if not (
                 is_write or path.startswith("/proc/") or (path.endswith(".py") and is_users(path))
             ):
-                self.files[os.path.abspath(path)] = _stamp(path)
+                self._stamps.add(path := os.path.abspath(path))
+                if not path.endswith(".py") and is_users(path):
+                    self.project_files.append(path)
 
         effects, script = self._host.boundary.effects, self._load.launch.script
         vars(effects).update(note=refuse, on_file_access=note_access)
@@ -158,7 +177,8 @@ class Libraries:
             replace_input(refuse)
         sys.meta_path.insert(0, self)
         try:
-            yield
+            with self._hazards.watching():
+                yield
         except BaseException:
             refuse()
         sys.meta_path.remove(self)
@@ -188,14 +208,14 @@ class Libraries:
         return sorted(
             os.path.join(folder, name)
             for folder in folders
-            if self._sought and os.path.isdir(folder) and folder not in self.files
+            if self._sought and os.path.isdir(folder) and folder not in self._library_folders
             for name in os.listdir(folder)
             if name.partition(".")[0] in self._sought or name == ".env" or name.endswith("-info")
         )
 
 
 def _engine_imports() -> Iterator[Import]:
-    """Yields those of our own modules that a worker will need for the frameworks that are loaded."""
+    """Yields those of our own modules that a worker will need for the loaded frameworks."""
     for spec in ENGINE_SPECS:
         if spec.runner.module in sys.modules:
             names = (f"{spec.package}.{name}" for name in ("engine", "adapter"))
@@ -203,8 +223,9 @@ def _engine_imports() -> Iterator[Import]:
                 yield Import(name, "", {}, False, __file__, 1)
 
 
-def _stamp(path: str) -> object:
-    with contextlib.suppress(OSError):
+def _stamp(path: bytes) -> bytes:
+    try:
         status = real_stat(path)
-        return status.st_mtime_ns, status.st_size, status.st_ino
-    return None
+    except OSError:
+        return b"-"
+    return struct.pack("qqQ", status.st_mtime_ns, status.st_size, status.st_ino)
