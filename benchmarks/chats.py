@@ -1,9 +1,10 @@
 """Whole commands on a long conversation, against the plain program."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 
-from benchmarks.commands import program
+from benchmarks.commands import Program, program
 from benchmarks.figures import Figure, medians
 from benchmarks.provider import serving
 
@@ -18,8 +19,13 @@ def measure() -> Iterator[Figure]:
         for engine, (name, limit) in _PROGRAMS.items():
             for calls, rounds in ((300, 3), (1_000, 1)):
                 with program(name, calls, environment) as chat:
-                    times = medians(partial(chat.new_run, *_RUN), chat.plain, rounds=rounds)
-                    yield Figure(f"A chat of {calls:,} calls on {engine}", *times, "s", limit)
+                    others = [partial(_with_saver, chat)] * (engine == "LangGraph")
+                    ours, plain, *saved = medians(
+                        partial(chat.new_run, *_RUN), chat.plain, *others, rounds=rounds
+                    )
+                yield Figure(f"A chat of {calls:,} calls on {engine}", ours, plain, "s", limit)
+                for seconds in saved:
+                    yield Figure("… the program itself with `SqliteSaver`", seconds, plain, "s")
         with program("long_chat", 300, environment) as chat:
             chat.new_run(*_RUN)
             size = chat.database.stat().st_size / _MB
@@ -28,6 +34,12 @@ def measure() -> Iterator[Figure]:
             yield Figure("Replaying 300 calls on LangGraph from recordings", *times, "s", 1.1)
         sizes = [_recordings(calls, environment) for calls in (300, 30)]
         yield Figure("Exported recordings, 300 calls against 30", *sizes, "MB", 12)
+
+
+def _with_saver(chat: Program) -> float:
+    seconds = chat.seconds([sys.executable, "flow.py", "--sqlite"])
+    (chat.folder / "saver.db").unlink()
+    return seconds
 
 
 def _recordings(calls: int, environment: dict[str, str]) -> float:

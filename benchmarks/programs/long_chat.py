@@ -29,8 +29,18 @@ builder.add_conditional_edges("chat", lambda s: "chat" if s["n"] < N else "ask",
 graph = builder.compile()
 
 if __name__ == "__main__":
+    import sys
+
     from langgraph.checkpoint.memory import InMemorySaver
 
-    graph, config = builder.compile(InMemorySaver()), {"configurable": {"thread_id": "1"}}
-    graph.invoke({"messages": [("user", "hi")]}, config, durability="exit")
+    saver, durability = InMemorySaver(), "exit"
+    if "--sqlite" in sys.argv:
+        import sqlite3
+
+        from langgraph.checkpoint.sqlite import SqliteSaver
+
+        saver = SqliteSaver(sqlite3.connect("saver.db", check_same_thread=False))
+        durability = None  # LangGraph's default, which stores each step in the background.
+    graph, config = builder.compile(saver), {"configurable": {"thread_id": "1"}}
+    graph.invoke({"messages": [("user", "hi")]}, config, durability=durability)
     print(len(graph.invoke(Command(resume="y"), config)["messages"]))

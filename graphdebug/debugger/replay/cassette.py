@@ -106,8 +106,14 @@ class RunCassette(Cassette):
         self._place = place
         self._takers.clear()
         if not (continues_io and self._io):
-            self._io = place and RunIo(self._index, place, self._io_tolerance_for)
+            self._io = RunIo(self._index, place, self._io_tolerance_for) if place else None
             self._pasts = {}
+
+    async def read_ahead(self) -> None:
+        """Reads the model calls that this step made last time, before the worker asks."""
+        if (place := self._place) and (replayed := await place.replayed_branch()):
+            for call in await place.history.calls(replayed, place.step + 1, first=place.step + 1):
+                await anext(self._equal(call), None)
 
     async def past(self, *, is_catching_up: bool) -> IoCassette | None:
         """Returns the branch's own I/O, for code that runs again only for the debugger's sake."""
@@ -124,7 +130,7 @@ class RunCassette(Cassette):
         await self._index.catch_up(place)
         sites = [site for site in self._index.files.get(file, ()) if not site.discarded]
         own = await place.history.sites_along(sites, place.branch, place.step)
-        return [await self._index.call(place, site) for site in own]
+        return [await place.call(site) for site in own]
 
     async def recorded_nodes(self) -> list[str]:
         if self._place:
@@ -144,7 +150,7 @@ class RunCassette(Cassette):
             replayed = set(await place.history.sites_along(elsewhere, branch))
             elsewhere.sort(key=lambda site: (site.discarded, site not in replayed))
         for site in (*reversed(tries), *elsewhere):
-            recording = await place.history.call(site)
+            recording = await place.call(site)
             if await self._may_answer(place, site, recording, call):
                 yield site.id, recording
 

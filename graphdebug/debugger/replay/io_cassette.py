@@ -169,7 +169,6 @@ class RunIndex:
         self.files: dict[str, list[CallSite]] = defaultdict(list)
         self.nodes: dict[str, None] = {}
         self.sites: dict[int, CallSite] = {}
-        self._calls: dict[int, StoredCall] = {}
         self._newest = 0
         self._read_at: Place | None = None
 
@@ -177,7 +176,6 @@ class RunIndex:
         if place is self._read_at:
             return
         self._read_at = place
-        self._calls.clear()
         for slot, fingerprint, site in await place.history.calls_after(self._newest):
             self._newest, type_ = site.id, fingerprint.partition(":")[0]
             if type_ == "node":
@@ -188,11 +186,6 @@ class RunIndex:
                     self.groups[key].append(site)
                 if type_ == "file":
                     self.files[name_in(fingerprint)].append(site)
-
-    async def call(self, place: Place, site: CallSite) -> StoredCall:
-        if site.id not in self._calls:
-            self._calls[site.id] = await place.history.call(site)
-        return self._calls[site.id]
 
 
 class RunIo(IoCassette):
@@ -216,7 +209,7 @@ class RunIo(IoCassette):
     async def first_content(self, file: str) -> Json:
         await self._index.catch_up(self._place)
         sites = self._index.files.get(file)
-        return (await self._index.call(self._place, sites[0])).response if sites else {}
+        return (await self._place.call(sites[0])).response if sites else {}
 
     async def _sites(self, key: _Key) -> list[CallSite]:
         await self._index.catch_up(self._place)
@@ -241,7 +234,7 @@ class RunIo(IoCassette):
         return []
 
     async def _recording(self, number: int) -> StoredCall | None:
-        call = await self._index.call(self._place, self._index.sites[number])
+        call = await self._place.call(self._index.sites[number])
         is_foreign = call.source == "pretended" and number in self._of_other_branches
         return None if call.source == "stub" or is_foreign else call
 

@@ -1,5 +1,6 @@
 """Where a cassette is asked for a recording, and what it answers."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from graphdebug.debugger.queries.volatile import Tolerance
@@ -27,14 +28,17 @@ class Miss(NamedTuple):
     """True if it shows that its node was given a reply that may be another call's."""
 
 
-class Place(NamedTuple):
-    """The checkpoint from which the running step started."""
+@dataclass(frozen=True, slots=True)
+class Place:
+    """The checkpoint from which the running step started. It reads each call from there once."""
 
     history: History
     branch: int
     head: LoadedCheckpoint
     follows: int | None = None
     """The branch whose recordings come first, if it is not the one that this came from."""
+    _sites: dict[tuple[str, str], list[CallSite]] = field(default_factory=dict)
+    _calls: dict[CallSite, StoredCall] = field(default_factory=dict)
 
     @property
     def step(self) -> int:
@@ -50,10 +54,17 @@ class Place(NamedTuple):
 
     async def sites_of(self, call: StoredCall) -> tuple[list[CallSite], list[CallSite]]:
         """Returns the calls with its slot and request: those on the way here, and the others."""
-        sites = await self.history.call_sites(call.slot, call.fingerprint)
+        if (key := (call.slot, call.fingerprint)) not in self._sites:
+            self._sites[key] = await self.history.call_sites(*key)
+        sites = self._sites[key]
         on_path = await self.history.sites_along(sites, self.branch, self.step) if sites else []
         own = set(on_path)
         return on_path, [site for site in sites if site not in own]
+
+    async def call(self, site: CallSite) -> StoredCall:
+        if site not in self._calls:
+            self._calls[site] = await self.history.call(site)
+        return self._calls[site]
 
     async def last_step_kept(self, *, is_catching_up: bool) -> int:
         """Returns the step after which code runs again: to catch up, or else to ask again."""

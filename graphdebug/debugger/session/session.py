@@ -492,6 +492,8 @@ class Session:
         continues = isinstance(move, Continue) and head is not None and head is self._open_move_at
         self._begin(self._code_in(worker), is_repeat=is_repeat, continues=continues)
         guard = await self.server.guard()
+        if worker.is_ahead and not (guard.sends_models or self._options.cassette):
+            await self._cassette.read_ahead()
         if guard.holds_writes:
             self._guarded_worker = worker
             guard = dataclasses.replace(guard, uses_kernel=not worker.why_no_kernel_guard)
