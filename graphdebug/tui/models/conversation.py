@@ -115,7 +115,7 @@ class Conversation:
 
     @classmethod
     async def ending_at(cls, history: History, checkpoint: Checkpoint) -> Step | None:
-        """Returns a step with only its latest entries. None if it has none, or few steps to read."""
+        """Returns a step with only its latest entries. None if it has none, or is an early one."""
         if checkpoint.step <= _QUICKLY_READ:
             return None
         recent, start = cls(), checkpoint.step - LOOK_BACK
