@@ -70,7 +70,7 @@ class Searchable(Lines):
     def action_end_search(self) -> None:
         self.search("")
 
-    def on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         if (typed := self._typed) is None:
             return
         event.stop()
