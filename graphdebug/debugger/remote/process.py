@@ -69,16 +69,16 @@ class WorkerProcess:
             with contextlib.suppress(OSError):  # The system may allow less.
                 fcntl.fcntl(stdout, fcntl.F_SETPIPE_SZ, pipe_bytes)
         theirs = [stdin, stdout, stderr, self.kernel.workers_end.detach()]
-        file = os.fdopen(writer, "wb", buffering=0)
-        try:
+        with contextlib.ExitStack() as undo:
+            undo.callback(self.kernel.close)
+            for descriptor in (*theirs, *self._pipes.values()):
+                undo.callback(os.close, descriptor)
+            file = os.fdopen(writer, "wb", buffering=0)
             self._stdin, _ = await self._loop.connect_write_pipe(asyncio.Protocol, file)
+            undo.callback(self._stdin.close)
             interpreter = Interpreter(python or sys.executable, folder, environment)
             self._order = Order(interpreter, template_load, theirs)
-        except BaseException:
-            for descriptor in (*theirs, *self._pipes.values()):
-                os.close(descriptor)
-            self.kernel.close()
-            raise
+            undo.pop_all()
         for number, pipe in self._pipes.items():
             os.set_blocking(pipe, False)
             self._loop.add_reader(pipe, self._read, number)
