@@ -174,7 +174,12 @@ def holds_for(test: ExportedTest, segments: list[Segment]) -> bool:
     """Returns True if all that a test expects is also true of another branch's segments."""
     if len(segments) != len(test.test_steps):
         return False
-    if test.broken or breaches(test.launch.conditions, segments[-1].state):
+    last, end = test.test_steps[-1], segments[-1].state
+    # Most branches end with other values, which is the quickest to see.
+    is_whole = last.state is not MISSING and last.added is None
+    if is_whole and not all(matches(last.state[key], end.get(key, MISSING)) for key in last.state):
+        return False
+    if test.broken or breaches(test.launch.conditions, end):
         return False
     before = test.recording.start.state if test.recording.start else {}
     for step, segment in zip(test.test_steps, segments, strict=True):
