@@ -11,6 +11,7 @@ import graphdebug
 NAMES = (
     "steps",
     "chats",
+    "agents",
     "bulk",
     "space",
     "browsing",

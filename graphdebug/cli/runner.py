@@ -130,7 +130,7 @@ class CommandRunner:
         if stop.reason == "done" and self._turns:
             if not self._as_json:
                 terminal.say()
-            await self._controller.start(self._turns[0])
+            await self._controller.start(self._turns[0], runs_on=not self.replayer)
             del self._turns[0]
             return True
         if not self._may_prompt:

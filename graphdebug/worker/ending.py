@@ -1,9 +1,15 @@
 """The program's end: its `with` and `finally` blocks, which run once nobody can be asked."""
 
+import atexit
 import contextlib
+import ctypes
 import gc
 import io
+import os
+import sys
+import threading
 from collections.abc import Iterator
+from typing import NoReturn
 
 from graphdebug.core.events import NoticeEvent
 from graphdebug.engines.support.failures import message_of
@@ -41,8 +47,20 @@ class ProgramEnd:
             self._sink.emit(NoticeEvent("", text))
         self._output.flush()
 
+    def exit(self) -> NoReturn:
+        """Ends as Python would, but without freeing the libraries, which takes most of a second."""
+        try:
+            threading._shutdown()  # type: ignore[attr-defined]
+            atexit._run_exitfuncs()
+            self.flush_files()
+            for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+                stream.flush()
+            ctypes.CDLL(None).fflush(None)
+        finally:
+            os._exit(0)
+
     def flush_files(self) -> None:
-        """Writes out the files that the program has left open, as Python's own exit would."""
+        """Writes out the files that the program has left open."""
         with self.reporting():
             flush_open_files()
             for each in gc.get_objects():

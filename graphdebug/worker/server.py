@@ -60,9 +60,10 @@ def serve() -> None:
     kernel_channel = int(sys.argv.pop())
     os.set_inheritable(kernel_channel, False)
     if len(sys.argv) > 1:
-        _serve_as_template(kernel_channel, int(sys.argv.pop()))
+        host = _serve_as_template(kernel_channel, int(sys.argv.pop()))
     else:
-        _serve_requests(_new_host(Pipe(), kernel_channel))
+        _serve_requests(host := _new_host(Pipe(), kernel_channel))
+    host.end.exit()
 
 
 def _new_host(pipe: Pipe, kernel_channel: int) -> WorkerHost:
@@ -72,9 +73,9 @@ def _new_host(pipe: Pipe, kernel_channel: int) -> WorkerHost:
     return host
 
 
-def _serve_as_template(control: int, output: int) -> None:
+def _serve_as_template(control: int, output: int) -> WorkerHost:
     # A plain worker has no use for these.
-    from graphdebug.worker.template.serving import Template, exit_quickly
+    from graphdebug.worker.template.serving import Template
 
     template = Template(control, output)
     host = _new_host(template.pipe, control)
@@ -85,7 +86,7 @@ def _serve_as_template(control: int, output: int) -> None:
     if isinstance(request, Load):
         _attempt(host, lambda: _load(host, request, env_files, template.files))
         _serve_requests(host)
-    exit_quickly(host)
+    return host
 
 
 def _handle_until_closed(host: WorkerHost) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import enum
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -339,11 +339,12 @@ class Controller:
         await self._session.store_fork()
 
     async def start(
-        self, given: UserInput | Json = None, *, skip_question: bool = False
+        self, given: UserInput | Json = None, *, skip_question: bool = False, runs_on: bool = False
     ) -> LoadedCheckpoint:
         """Stores a turn's input, by default the graph's own. No node runs until `run`.
 
-        With `skip_question`, it abandons a turn that has not finished.
+        With `skip_question`, it abandons a turn that has not finished. With `runs_on`, the caller
+        promises a plain `run` next, in the same operation, so the worker need not wait for that.
         """
         async with self.operation(Activity.LOADING):
             before = self._session.head
@@ -356,7 +357,8 @@ class Controller:
                 user_input = None  # The script has made its own input from it.
             value = input_for(graph, user_input)
             is_stored = user_input is None or user_input.is_stored
-            await self._move(Start(value if is_stored else escape(value), skips))
+            with self._running_ahead(self._steps_left if runs_on else 0):
+                await self._move(Start(value if is_stored else escape(value), skips))
             if before:
                 self._breakpoint_hit = self._check_breakpoints(before)
             return self.head
@@ -557,14 +559,24 @@ class Controller:
         server, points = self._session.server, self.breakpoints
         if heeds_breakpoints and points and points.tools:
             server.stops_before = points.tools_inside_steps(await self.load())
-        if points:
-            points.on_change = self._session.hold_back
-        may_stop = is_watched or not heeds_breakpoints or (points and points.has_any_enabled)
-        self._session.further = 0 if may_stop or self.is_stopping else self._steps_left - 1
+        further = self._steps_left - 1 if heeds_breakpoints and not is_watched else 0
         try:
-            await self._move(Continue())
+            with self._running_ahead(further):
+                await self._move(Continue())
         finally:
-            server.stops_before, self._session.further = set(), 0
+            server.stops_before = set()
+
+    @contextlib.contextmanager
+    def _running_ahead(self, steps: int) -> Iterator[None]:
+        """Lets the worker begin `steps` more after the block's move, if nothing may stop them."""
+        if points := self.breakpoints:
+            points.on_change = self._session.hold_back
+        may_stop = self.is_stopping or (points and points.has_any_enabled)
+        self._session.further = 0 if may_stop else steps
+        try:
+            yield
+        finally:
+            self._session.further = 0
 
     async def _move(self, move: Move, *, is_repeat: bool = False) -> LoadedCheckpoint:
         if self.is_stopping and not self._session.is_ahead:

@@ -1,13 +1,10 @@
 """Answers requests for a worker. `debugger/remote/templates.py` is the other side."""
 
-import atexit
 import contextlib
-import ctypes
 import json
 import os
 import select
 import socket
-import sys
 import threading
 from typing import NoReturn
 
@@ -154,16 +151,3 @@ class Template:
     def _answer(self, word: bytes, detail: bytes = b"") -> None:
         with contextlib.suppress(OSError):
             os.write(self._control.fileno(), b"%s %s\n" % (word, detail))
-
-
-def exit_quickly(host: WorkerHost) -> NoReturn:
-    """Ends as Python would, but without freeing the libraries, which takes most of a second."""
-    try:
-        threading._shutdown()  # type: ignore[attr-defined]
-        atexit._run_exitfuncs()
-        host.end.flush_files()
-        for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
-            stream.flush()
-        ctypes.CDLL(None).fflush(None)
-    finally:
-        os._exit(0)
