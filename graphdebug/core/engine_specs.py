@@ -62,6 +62,10 @@ class EngineSpec:
     """Pairs of a module and what to `pip install` for it, where the two names differ."""
     bookkeeping_keys: str = ""
     """A regular expression for the framework's own state keys, each as `key` or `key.inner`."""
+    definers: tuple[str, ...] = ()
+    """Regular expressions for the dotted names of its functions that only make a value."""
+    clients: tuple[str, ...] = ()
+    """The same for those that make a model's client, and import much as they do."""
     limits: tuple[Limit, ...] = ()
 
     def runners(self) -> tuple[tuple[ClassPath, tuple[str, ...]], ...]:
@@ -102,6 +106,11 @@ LANGGRAPH = EngineSpec(
     factory_pattern=r"StateGraph\(|\.compile\(|create_\w*agent\(",
     message_class=ClassPath("langchain_core.messages.base", "BaseMessage"),
     config_type="RunnableConfig",
+    definers=(r"langchain(_core)?\.(tools|prompts|messages)\..*",),
+    clients=(
+        r"langchain\.chat_models\.init_chat_model",
+        r"langchain_(openai|anthropic)\.(Azure)?Chat(OpenAI|Anthropic)",
+    ),
     requirements=(
         ("langgraph.checkpoint.sqlite", "langgraph-checkpoint-sqlite"),
         ("langgraph.checkpoint.postgres", "langgraph-checkpoint-postgres"),
