@@ -174,6 +174,7 @@ TRPC_LLM = replace(
 OPENAI_AGENTS = EngineSpec(
     name="openai-agents",
     package="graphdebug.engines.openai_agents",
+    definers=(r"agents\.function_tool",),
     # Many projects have a package of their own that is called `agents`.
     framework="agents.run_context",
     runner=ClassPath("agents.run", "AgentRunner"),

@@ -16,6 +16,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.syntax import parse_file
 from graphdebug.engines.support.import_scan import files_of
 from graphdebug.engines.support.sources import is_users
@@ -23,16 +24,16 @@ from graphdebug.engines.support.sources import is_users
 _ONLY_DEFINES = re.compile(
     r"(typing|typing_extensions|dataclasses|enum|functools|collections|abc|re|os\.path)\..*"
     r"|pathlib\.Path(\.(parents?|resolve|absolute|cwd|home))*|textwrap\.dedent"
-    r"|pydantic\.\w+|langchain(_core)?\.(tools|prompts|messages)\..*|agents\.function_tool"
-    r"|logging\.getLogger|os\.(getenv|getcwd|environ\.get)|dotenv\.find_dotenv"
+    r"|pydantic\.\w+|logging\.getLogger|os\.(getenv|getcwd|environ\.get)|dotenv\.find_dotenv"
     r"|int|float|str|bool|list|dict|set|frozenset|tuple|range|len|sorted|zip|enumerate"
     r"|property|staticmethod|classmethod"
+    + "".join(f"|{each}" for spec in ENGINE_SPECS for each in spec.definers)
 )
 """Calls that make a value, and change nothing that a later import could read."""
 _SETS_VARIABLES = re.compile(r"dotenv\.load_dotenv|os\.environ\.(setdefault|update|pop)")
 _MAKES_A_CLIENT = re.compile(
-    r"(openai|anthropic)\.(Async)?(OpenAI|Anthropic)|langchain\.chat_models\.init_chat_model"
-    r"|langchain_(openai|anthropic)\.(Azure)?Chat(OpenAI|Anthropic)"
+    r"(openai|anthropic)\.(Async)?(OpenAI|Anthropic)"
+    + "".join(f"|{each}" for spec in ENGINE_SPECS for each in spec.clients)
 )
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
 
