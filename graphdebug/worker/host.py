@@ -61,6 +61,7 @@ from graphdebug.engines.calls import Call
 from graphdebug.engines.support.loop import shared_loop
 from graphdebug.worker.call_runner import CallRunner, HeldByDebugger
 from graphdebug.worker.ending import ProgramEnd
+from graphdebug.worker.identity import is_worker
 from graphdebug.worker.lead import Lead
 from graphdebug.worker.output import Output
 from graphdebug.worker.pipe import Pipe
@@ -185,7 +186,7 @@ class WorkerHost:
     def is_running(self) -> bool:
         if self.script:
             self.script.wait_while_stopped()
-        return (self.is_moving or self.start_up.is_running) and self._pipe.is_ours
+        return (self.is_moving or self.start_up.is_running) and is_worker()
 
     def end_start_up(self) -> None:
         """Raises UsageError if one of its calls was refused, even if the script caught that."""

@@ -15,6 +15,7 @@ from graphdebug.core.protocol import (
 )
 from graphdebug.core.records import to_tagged_json
 from graphdebug.core.values import to_bytes
+from graphdebug.worker.identity import is_worker
 
 
 class Pipe:
@@ -26,24 +27,18 @@ class Pipe:
         self.descriptors = self._writer.fileno(), self._output
         self._sending = threading.RLock()
         self._conversations = Conversations()
-        self._process = os.getpid()
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
         self.send_line(b"\n" + GREETING)
 
-    @property
-    def is_ours(self) -> bool:
-        """False in a process that the graph has forked, which must not talk to the debugger."""
-        return os.getpid() == self._process
-
     def send(self, message: WorkerMessage) -> None:
-        if self.is_ours:
+        if is_worker():
             with self._sending:
                 self.send_line(to_bytes(self._conversations.shorten(to_tagged_json(message))))
 
     def send_line(self, line: bytes) -> None:
-        if not self.is_ours:
+        if not is_worker():
             return
         with self._sending:
             try:

@@ -1,6 +1,5 @@
 """Stops a script's threads at each prompt and model call, or lets them through to catch up."""
 
-import os
 import queue
 import threading
 import time
@@ -15,6 +14,7 @@ from graphdebug.core.protocol import CallReply, CatchingUpEnded, PromptRepeated
 from graphdebug.core.values import Json
 from graphdebug.engines.support.failures import message_of
 from graphdebug.worker.host import WorkerHost
+from graphdebug.worker.identity import is_worker
 from graphdebug.worker.script.frames import function_in, locals_in, sources_of, users_stack
 from graphdebug.worker.script.order import Order
 from graphdebug.worker.script.position import Position
@@ -96,7 +96,7 @@ class Gates:
         self.repeated: set[str] = set()
         """The keys of the calls that catching up has made again."""
         self.engines_thread = 0
-        self._host, self._name, self._process = host, name, os.getpid()
+        self._host, self._name = host, name
         self._stops: queue.SimpleQueue[Stop] = queue.SimpleQueue()
         self._is_running = threading.Event()
         self._one_at_a_time = threading.RLock()
@@ -131,7 +131,7 @@ class Gates:
 
     def ask(self, argument: str = "", **more: Json) -> Json:
         """Returns the answer to what has just been printed, which ends with `argument`."""
-        if os.getpid() != self._process:
+        if not is_worker():
             raise EOFError("only the script's own process can ask under graphdebug")
         with self._one_at_a_time:
             self._end_step()
