@@ -4,7 +4,7 @@ import base64
 import hashlib
 from dataclasses import dataclass
 
-from graphdebug.core.calls import IoType, Source, name_in
+from graphdebug.core.calls import IoType, ReplySource, name_in
 from graphdebug.core.events import CallEvent, EffectEvent, EffectType, Task
 from graphdebug.core.limits import MAX_IO_BYTES
 from graphdebug.core.text import cut, plural
@@ -44,7 +44,7 @@ class Io:
     line: int = 0
     recorded_line: int = 0
     """In a worker that records lines, the one that opened its file."""
-    source: Source = "live"
+    source: ReplySource = "live"
     response: Json = None
 
     @property

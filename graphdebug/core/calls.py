@@ -14,7 +14,7 @@ from graphdebug.core.values import Json
 IoType = Literal["http", "sql", "file", "process", "mail", "mcp", "chance"]
 CallType = Literal["model", "tool", "node", IoType]
 IO_TYPES = frozenset(get_args(IoType))
-Source = Literal["live", "recorded", "stub", "pretended", "thread"]
+ReplySource = Literal["live", "recorded", "stub", "pretended", "thread"]
 """`thread` is a reply or a result that an imported thread holds."""
 DryChoice = Literal["", "recorded", "pretend"]
 """How a person has chosen to go on with one tool or node, without letting it write."""

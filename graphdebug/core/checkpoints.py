@@ -18,6 +18,13 @@ FailureCode = Literal["no_recording", "offline", "not_in_thread"]
 """Why the debugger failed a step: a call had no recording, or a connection was not allowed."""
 
 
+# Our own JSON Schema keywords, which an engine may put in an interrupt's schema.
+CURRENT = "x-current"
+"""The value that is being edited."""
+ALIASES = "x-aliases"
+"""Other words that pick an option."""
+
+
 @dataclass(frozen=True, slots=True)
 class Interrupt:
     id: str

@@ -9,7 +9,7 @@ import re
 from graphdebug.core.chat import content_text
 from graphdebug.core.values import Json
 
-END: Json = {}
+END_OF_BODY: Json = {}
 """Stands for the proper end of a body, as some servers give no `finish_reason`."""
 
 _TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
@@ -74,7 +74,7 @@ class Completion:
         self.usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or self.usage
         choice: Json = next((c for c in chunk.get("choices") or () if not c.get("index")), {})
         self.finish_reason = choice.get("finish_reason") or self.finish_reason
-        self._is_whole |= chunk is END or ("message" in choice and "delta" not in choice)
+        self._is_whole |= chunk is END_OF_BODY or ("message" in choice and "delta" not in choice)
         delta = choice.get("delta") or choice.get("message") or {"content": choice.get("text")}
         for name in _TEXTS:
             if delta.get(name) is not None:

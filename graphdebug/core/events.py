@@ -9,9 +9,10 @@ The classes generate only the methods that are used, because every command waits
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
-from graphdebug.core.calls import CallType, Source
+from graphdebug.core.calls import CallType, ReplySource
+from graphdebug.core.limits import MAX_EVENTS, MAX_LINE, MAX_OUTPUT
 from graphdebug.core.paths import MISSING
-from graphdebug.core.values import Json
+from graphdebug.core.values import Json, to_bytes
 
 EffectType = Literal["request", "connection", "process", "file", "database"]
 
@@ -133,7 +134,7 @@ class ModelEvent(_OfCall):
     kind: ClassVar = "model"
     node: str
     model: str
-    origin: Source | Literal["stand-in"]
+    origin: ReplySource | Literal["stand-in"]
     request: Json
     messages: list[Json]
     reply: Json
@@ -165,7 +166,7 @@ class ToolEvent(_OfCall):
     ms: float
     result: Json = MISSING
     error: Json = None
-    origin: Source = "live"
+    origin: ReplySource = "live"
     writes: bool = False
     """True if it has a write that is no call of its own."""
 
@@ -178,7 +179,7 @@ class CallEvent(_OfIo):
     node: str
     type: CallType
     name: str
-    origin: Source
+    origin: ReplySource
     summary: str
 
 
@@ -299,3 +300,40 @@ Event: TypeAlias = (
     | ErrorEvent
     | HeldEvent
 )
+
+
+_UNBOUNDED = ("print", "custom", "effect", "call", "notice")
+
+
+class EventBudget:
+    """Counts one step's events against the limits."""
+
+    def __init__(self) -> None:
+        self._counts = dict.fromkeys(_UNBOUNDED, 0)
+        self._characters = dict.fromkeys(_UNBOUNDED, 0)
+
+    def admit(self, event: Event) -> Event | None:
+        """Returns the event to keep, with a long line cut.
+
+        The first event over a limit becomes a notice, and later ones become None.
+        """
+        count = self._counts.get(event.kind)
+        if count is None:
+            return event
+        if count > MAX_EVENTS:
+            return None
+        self._counts[event.kind] += 1
+        if isinstance(event, CustomEvent):
+            self._characters["custom"] += len(to_bytes(event.value))
+        if count == MAX_EVENTS or self._characters[event.kind] > MAX_OUTPUT:
+            self._counts[event.kind] = MAX_EVENTS + 1
+            text = f"cut: this step's further {event.kind} events are not kept, after {count:,}"
+            return NoticeEvent(event.node, text)
+        if not isinstance(event, PrintEvent):
+            return event
+        text = event.text
+        self._characters["print"] += len(text)
+        if len(text) <= MAX_LINE:
+            return event
+        cut = f"{text[: MAX_LINE - 100]}… [cut: the line had {len(text):,} characters or more]"
+        return PrintEvent(event.node, cut, event.stream)

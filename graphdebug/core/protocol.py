@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
 from graphdebug.core.boundary import Io
-from graphdebug.core.calls import CallType, DryChoice, Held, Source
+from graphdebug.core.calls import CallType, DryChoice, Held, ReplySource
 from graphdebug.core.checkpoints import CheckpointValues, FailureCode, StepReport
 from graphdebug.core.errors import ErrorCode
 from graphdebug.core.events import Event
@@ -26,6 +26,22 @@ GREETING = b"graphdebug worker"
 
 END_OF_OUTPUT = b"\0graphdebug step"
 """Ends a step's raw output, which has a pipe of its own, if the next step begins at once."""
+
+
+# A template answers each request for a worker with one of these words and a detail, on a line.
+FORKED = b"forked"
+"""With the worker's process id. The template will write its exit status to the pipe for that."""
+BECAME = b"became"
+"""With its own process id. Forking was not safe, so the template is the worker now."""
+STALE = b"stale"
+"""The graph's imports or the libraries have changed."""
+REFUSED = b"refused"
+"""With an import that only a worker may make. The template has ended."""
+PROGRESS = b"progress"
+"""With a message about a slow import. The answer is still to come."""
+
+TEST_VARIABLE = "PYTEST_CURRENT_TEST"
+"""The one variable in which a worker may differ from its template. Each request has its value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -315,8 +331,12 @@ class CallStarted:
     sees_state: bool = False
     """True for a tool whose result may depend on the state too."""
     is_allowed: bool = False
-    """True if it is made inside a call that may write. For a script that catches up, True if a
-    model call may be one that had not ended by the checkpoint, as calls overlapped there."""
+    """True if it is made inside a call that may write."""
+    may_be_early: bool = False
+    """True if a script that catches up may be making a model call from after the checkpoint.
+
+    That happens where its calls overlapped, as they may then start in another order.
+    """
     effect: str = ""
     """The first write of a tool or a node that is already running, and now waits to make it."""
     io: Io | None = None
@@ -388,7 +408,7 @@ class CallReply:
     """Why the step must fail, if it must."""
     code: FailureCode | None = None
     held: Held | None = None
-    source: Source = "live"
+    source: ReplySource = "live"
     error: str | None = None
     """The text of the error that a stub raises."""
     changes: dict[str, str] = field(default_factory=dict)

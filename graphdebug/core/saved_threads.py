@@ -7,7 +7,7 @@ from graphdebug.core.checkpoints import Status
 from graphdebug.core.events import Task
 from graphdebug.core.values import Json
 
-NOT_KEPT = "<not kept in the database>"
+NOT_SAVED = "<not kept in the database>"
 """Stands for an input, a payload or an answer that the framework overwrote or never saved."""
 IMPORTED_FROM = "imported from thread "
 """How the notice starts that an imported run's first checkpoint has."""

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import Literal, NamedTuple
 
-Access = Literal["read", "write", "commit", "session"]
+StatementAccess = Literal["read", "write", "commit", "session"]
 """A `session` statement changes only its connection, as BEGIN and SET do. It is always sent."""
 
 _NOT_CODE = re.compile(
@@ -69,27 +69,27 @@ _COMPARED = re.compile(r"""(?i)(\w+)["`]?\s*(?:=|<>|!=|[<>]=?|like)\s*(?:[\w."`]
 _MAX_NAMED = 2_000
 
 
-class Statement(NamedTuple):
-    access: Access
+class ParsedStatement(NamedTuple):
+    access: StatementAccess
     head: str
     """Its verb and its table, as in `INSERT INTO refunds`."""
     returns_rows: bool
 
 
 @functools.lru_cache(maxsize=512)
-def read_statement(text: str, *, has_procedures: bool = True) -> Statement:
+def read_statement(text: str, *, has_procedures: bool = True) -> ParsedStatement:
     """With `has_procedures`, the database's own functions may write, as PostgreSQL's can."""
     code = " ".join(_NOT_CODE.sub(_blanked, text).lower().split())
     parts = [part.strip() for part in code.split(";") if part.strip()]
     found = {_access_of(part, has_procedures) for part in parts}
-    order: tuple[Access, ...] = ("write", "commit", "session")
-    access: Access = next((each for each in order if each in found), "read")
+    order: tuple[StatementAccess, ...] = ("write", "commit", "session")
+    access: StatementAccess = next((each for each in order if each in found), "read")
     verb = next(iter(re.findall(r"\w+", code[:50])), "").upper()
     head = verb
     if table := _TABLE.search(text[:_MAX_NAMED]):
         words = table[1].upper().split()
         head = " ".join([*(words if words[0] == verb else [verb, *words]), table[2]])
-    return Statement(access, head, verb == "SELECT" or " returning " in code)
+    return ParsedStatement(access, head, verb == "SELECT" or " returning " in code)
 
 
 @functools.lru_cache(maxsize=512)
@@ -113,7 +113,7 @@ def _blanked(found: re.Match[str]) -> str:
     return "quoted" if found["name"] else " '' " if found[0].endswith(("'", "$")) else " "
 
 
-def _access_of(code: str, has_procedures: bool) -> Access:
+def _access_of(code: str, has_procedures: bool) -> StatementAccess:
     if _COMMIT.match(code):
         return "commit"
     if _SESSION.match(code):

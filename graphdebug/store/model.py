@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graphdebug.core.calls import CallType, Source
+from graphdebug.core.calls import CallType, ReplySource
 from graphdebug.core.checkpoints import BranchKind, Checkpoint, Status
 from graphdebug.core.events import Task
 from graphdebug.core.launch import Launch
@@ -117,7 +117,7 @@ class StoredCall:
     name: str = ""
     task: str = ""
     """The path of its parallel task."""
-    source: Source = "live"
+    source: ReplySource = "live"
     changes: dict[str, str] = field(default_factory=dict)
     """The `model` and `system` that were sent in place of the request's own."""
     is_approximate: bool = False

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from graphdebug.core import patch
 from graphdebug.core.boundary import Io
-from graphdebug.core.budget import EventBudget
 from graphdebug.core.calls import DryChoice, Held
 from graphdebug.core.checkpoints import (
     NO_VALUES,
@@ -23,6 +22,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.events import (
     EffectEvent,
     Event,
+    EventBudget,
     ModelEvent,
     NodeEvent,
     PrintEvent,

@@ -4,7 +4,7 @@ import pytest
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.saved_threads import NOT_KEPT
+from graphdebug.core.saved_threads import NOT_SAVED
 from graphdebug.debugger.forms import form_for
 from graphdebug.debugger.queries.replays import find_decision
 from graphdebug.debugger.queries.totals import totals_of
@@ -73,10 +73,10 @@ async def test_an_import_has_the_path_and_decisions_of_a_live_run(
     for made in theirs:
         assert any(
             made.interrupt.path == each.interrupt.path
-            and made.answer in (each.answer, NOT_KEPT)
-            and made.interrupt.payload in (each.interrupt.payload, NOT_KEPT)
+            and made.answer in (each.answer, NOT_SAVED)
+            and made.interrupt.payload in (each.interrupt.payload, NOT_SAVED)
             and made.interrupt.schema == each.interrupt.schema
-            and (made.interrupt.payload == NOT_KEPT or form_at(made) == form_at(each))
+            and (made.interrupt.payload == NOT_SAVED or form_at(made) == form_at(each))
             for each in ours
         ), made
 
@@ -102,8 +102,8 @@ async def test_the_order_of_parallel_answers_is_marked_as_a_guess(open_case):
 async def test_what_a_second_question_overwrote_is_marked(open_case):
     controller = await open_case("two_questions", "finished")
     (_, first), (step, second) = await controller.history.decisions(1)
-    assert (first.interrupt.payload, first.answer) == (NOT_KEPT, "Lisbon")
-    assert (second.interrupt.payload, second.answer) == ("How many nights in Lisbon?", NOT_KEPT)
+    assert (first.interrupt.payload, first.answer) == (NOT_SAVED, "Lisbon")
+    assert (second.interrupt.payload, second.answer) == ("How many nights in Lisbon?", NOT_SAVED)
     await controller.seek(1, step)
     with pytest.raises(UsageError, match=r"can't be replayed exactly: .* does not have its answer"):
         await controller.run(1)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 from urllib.parse import unquote
 
-from graphdebug.core.keywords import ALIASES as ALIASES
-from graphdebug.core.keywords import CURRENT as CURRENT
+from graphdebug.core.checkpoints import ALIASES as ALIASES
+from graphdebug.core.checkpoints import CURRENT as CURRENT
 from graphdebug.core.paths import MISSING, value_at
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json, same

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from graphdebug.core.boundary import NOT_KEPT
-from graphdebug.core.calls import STAND_IN, Source, is_named
+from graphdebug.core.calls import STAND_IN, ReplySource, is_named
 from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import MAX_DEPTH
@@ -29,7 +29,7 @@ _MAX_NESTING = 4 * MAX_DEPTH
 """A value's stored form is nested more deeply than the value."""
 _NEEDED_KEY = {"http": "status", "process": "status", "chance": "value", "mail": "refused"}
 _NEEDED_KEY |= dict.fromkeys(("model", "tool", "node"), "ending")
-_FLAGS: dict[Source, str] = {
+_FLAGS: dict[ReplySource, str] = {
     "stub": "is_stub",
     "pretended": "is_pretended",
     "thread": "is_from_thread",

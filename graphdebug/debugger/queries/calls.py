@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
-from graphdebug.core.calls import CallType, Source
+from graphdebug.core.calls import CallType, ReplySource
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import CallEvent, EffectEvent, Event, ModelEvent, ToolEvent
 from graphdebug.core.paths import MISSING
@@ -22,7 +22,7 @@ class ListedCall:
     step: int
     type: CallType
     name: str
-    source: Source
+    source: ReplySource
     event: Event
 
     def to_json(self) -> dict[str, Json]:
@@ -58,7 +58,7 @@ async def calls_of(history: History, branch: int) -> list[ListedCall]:
     ]
 
 
-def as_call(event: Event) -> tuple[CallType, str, Source] | None:
+def as_call(event: Event) -> tuple[CallType, str, ReplySource] | None:
     """Returns the type, the name and the source of the call that an event stands for."""
     match event:
         case ModelEvent():

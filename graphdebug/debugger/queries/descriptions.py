@@ -5,7 +5,7 @@ import os
 from collections import Counter
 
 from graphdebug.core.boundary import Io
-from graphdebug.core.calls import STAND_IN, Attempt, CallType, Held, Source, Stub
+from graphdebug.core.calls import STAND_IN, Attempt, CallType, Held, ReplySource, Stub
 from graphdebug.core.chat import content_text
 from graphdebug.core.checkpoints import Checkpoint, Decision
 from graphdebug.core.events import (
@@ -285,7 +285,7 @@ def _model_call(event: ModelEvent, width: int) -> str:
     return one_line("  ".join(filter(None, parts)), width)
 
 
-def _mark(source: Source) -> str:
+def _mark(source: ReplySource) -> str:
     return "" if source == "live" else f"[{source}]  "
 
 

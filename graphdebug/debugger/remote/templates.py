@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from graphdebug.core.log import log
-from graphdebug.core.templates import BECAME, FORKED, PROGRESS, REFUSED, STALE, TEST_VARIABLE
+from graphdebug.core.protocol import BECAME, FORKED, PROGRESS, REFUSED, STALE, TEST_VARIABLE
 from graphdebug.debugger.remote.spawning import Child, Interpreter, dying_with_us, kill_group
 from graphdebug.debugger.targets.shared_imports import import_group
 

@@ -68,7 +68,7 @@ class ScriptPast:
         if isinstance(found, Match):
             self._step = found.recording.step
             return CallReply("", found.recording.response, source="recorded")
-        if started.is_allowed:
+        if started.may_be_early:
             return None
         raise self._refusal_of(found, f"{started.node} makes a model call that it did not make")
 

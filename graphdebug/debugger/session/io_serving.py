@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from graphdebug.core.boundary import LIBRARY_FILE, NOT_KEPT, Io, owner_in
-from graphdebug.core.calls import START_UP, START_UP_NODE, Held, Source, Stub
+from graphdebug.core.calls import START_UP, START_UP_NODE, Held, ReplySource, Stub
 from graphdebug.core.events import Event, NoticeEvent
 from graphdebug.core.protocol import CallReply, FileAsked, IoMade, IoStarted
 from graphdebug.core.text import one_line
@@ -193,7 +193,7 @@ def _is_kept(found: Match | Miss) -> bool:
 
 
 def _served(io: Io, recording: StoredCall) -> CallReply:
-    source: Source = "pretended" if recording.source == "pretended" else "recorded"
+    source: ReplySource = "pretended" if recording.source == "pretended" else "recorded"
     return CallReply(io.id, recording.response, source=source)
 
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Literal
 
 from graphdebug.core import patch
-from graphdebug.core.budget import EventBudget
 from graphdebug.core.calls import START_UP_NODE, Stub
 from graphdebug.core.checkpoints import (
     NO_VALUES,
@@ -21,6 +20,7 @@ from graphdebug.core.events import (
     EffectEvent,
     ErrorEvent,
     Event,
+    EventBudget,
     HeldEvent,
     InputEvent,
     InterruptEvent,

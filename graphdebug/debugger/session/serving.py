@@ -11,7 +11,7 @@ from graphdebug.core.calls import (
     Attempt,
     Held,
     Outcome,
-    Source,
+    ReplySource,
     StartUpHeld,
     Stub,
 )
@@ -373,7 +373,7 @@ class CallServer:
         if recording.source == "thread" and call.type == "tool":
             # So that a test still runs the tool up to its question.
             response = response | {"answers": list(question.started.answers)}
-        source: Source = (
+        source: ReplySource = (
             recording.source if recording.source in ("pretended", "thread") else "recorded"
         )
         return CallReply(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from graphdebug.core.keywords import ALIASES, CURRENT
+from graphdebug.core.checkpoints import ALIASES, CURRENT
 from graphdebug.core.values import Json, to_bytes
 
 

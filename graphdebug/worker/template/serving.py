@@ -11,13 +11,18 @@ from typing import NoReturn
 from graphdebug.core.events import NoticeEvent
 from graphdebug.core.log import log
 from graphdebug.core.protocol import (
+    BECAME,
+    FORKED,
+    PROGRESS,
+    REFUSED,
+    STALE,
+    TEST_VARIABLE,
     EventsHappened,
     Load,
     WorkerMessage,
     decode_from_debugger,
     encode,
 )
-from graphdebug.core.templates import BECAME, FORKED, PROGRESS, REFUSED, STALE, TEST_VARIABLE
 from graphdebug.engines.support.imports import mark_libraries_end
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.identity import become_worker

@@ -8,7 +8,7 @@ A recording is `{"content_type", "json"}`, for a stream of text `{"content_type"
 import json
 import re
 
-from graphdebug.core.completions import END, BodyReader, Completion
+from graphdebug.core.completions import END_OF_BODY, BodyReader, Completion
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import eventstream
 from graphdebug.worker.watching.wire import HttpResponse
@@ -26,7 +26,9 @@ def objects_in(response: HttpResponse) -> list[Json]:
     reader = BodyReader()
     objects = reader.feed(response.body) + reader.finish()
     has_ended = response.body.rstrip().endswith(b"[DONE]") or response.body.lstrip()[:1] == b"{"
-    return [*objects, END] if has_ended and any(o.get("choices") for o in objects) else objects
+    return (
+        [*objects, END_OF_BODY] if has_ended and any(o.get("choices") for o in objects) else objects
+    )
 
 
 def to_recording(response: HttpResponse) -> Json:

@@ -119,7 +119,7 @@ class ModelCall:
         started = CallStarted(self._node, location.slot, fingerprint, form, task=task)
         if script := self._sink.script:
             self._step = step = script.begin_call(fingerprint, self._messages)
-            started.is_catching_up, started.is_allowed = step.is_past, step.may_be_early
+            started.is_catching_up, started.may_be_early = step.is_past, step.may_be_early
         if not (self._step and self._step.failure):
             self._reply = self._sink.start_call(started)
 

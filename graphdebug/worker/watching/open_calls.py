@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from graphdebug.core.boundary import Io
-from graphdebug.core.calls import DryChoice, Source
+from graphdebug.core.calls import DryChoice, ReplySource
 from graphdebug.core.protocol import CallReply, CallStarted
 from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.calls import Call
@@ -54,7 +54,7 @@ class OpenCall:
     """Those that are over and not yet recorded, each with what finishes it."""
     reads_due: float = 0
     choice: DryChoice = ""
-    write_sources: set[Source] = field(default_factory=set)
+    write_sources: set[ReplySource] = field(default_factory=set)
     has_unrecorded: bool = False
     is_held: bool = False
     has_ended: bool = False
@@ -71,7 +71,7 @@ class OpenCall:
     def can_send(self) -> bool:
         return self.write_sources <= {"live"}
 
-    def note_write(self, source: Source, *, is_restoring: bool) -> None:
+    def note_write(self, source: ReplySource, *, is_restoring: bool) -> None:
         self.call.has_written = True
         if not is_restoring:  # That write did go out, in an earlier worker.
             self.write_sources.add(source)

@@ -8,7 +8,7 @@ from langgraph.constants import START
 from graphdebug.core.checkpoints import Failure
 from graphdebug.core.errors import UsageError
 from graphdebug.core.moves import Answer, Continue, Start
-from graphdebug.core.saved_threads import IMPORTED_FROM, NOT_KEPT
+from graphdebug.core.saved_threads import IMPORTED_FROM, NOT_SAVED
 from graphdebug.core.text import listing, plural
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph.answer_types import as_object, type_of
@@ -38,7 +38,7 @@ class ThreadPlayer:
         self._watcher = GraphCall(self._snapshot, structure, Inputs(self._graph), host, "step")
         self._tasks = TaskPlayer(thread, structure, self._snapshot, self._watcher, host)
         self._loop: Any = SavedLoop(self._graph, "", None)
-        self._input: Start | None = Start(NOT_KEPT)
+        self._input: Start | None = Start(NOT_SAVED)
         """The input of a turn that has no checkpoint yet."""
 
     def play(self) -> None:
@@ -59,7 +59,7 @@ class ThreadPlayer:
         host.gaps = {"": step.gap}
         if source == "input":
             self._input = Start(plain(step.checkpoint["channel_values"].get(START)))
-        elif host.last is None and self._input == Start(NOT_KEPT):
+        elif host.last is None and self._input == Start(NOT_SAVED):
             host.notify("the thread's first steps are not in the database")
         self._loop.advance_to(step)
         is_ours = bool(self._input or source == "update" or unsaved > 0)
@@ -87,7 +87,7 @@ class ThreadPlayer:
             host.notify(f"this pause can't be replayed: {doubt}")
         if len(answered) > 1:
             host.notify("the database does not say which answer came first, so that is a guess")
-        if any(each.interrupt.value is NOT_KEPT for each in waiting):
+        if any(each.interrupt.value is NOT_SAVED for each in waiting):
             host.notify("the node's next question overwrote this one's payload")
         types = {key: type_of(each.answer) for key, each in answered.items()}
         self._snapshot.answer_types = {key: each for key, each in types.items() if each}
@@ -101,7 +101,7 @@ class ThreadPlayer:
     def _decide(self, question: SavedQuestion) -> None:
         host, refusal, key = self._host, self._host.refusal, question.interrupt.id
         shown = plain(question.answer)
-        if question.answer is NOT_KEPT:
+        if question.answer is NOT_SAVED:
             host.notify("LangGraph did not save this answer")
             host.refusal = refusal or refusal_for("the database does not have its answer")
         elif encode(question.answer) != shown:

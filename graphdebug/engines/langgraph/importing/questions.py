@@ -10,7 +10,7 @@ from typing import Any
 
 from langgraph.types import Interrupt
 
-from graphdebug.core.saved_threads import NOT_KEPT
+from graphdebug.core.saved_threads import NOT_SAVED
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.importing.private import interrupt_id
 from graphdebug.engines.langgraph.importing.steps import SavedStep, SavedTask
@@ -35,7 +35,7 @@ def own_questions(step: SavedStep, task: SavedTask) -> list[SavedQuestion]:
     answers = list(step.written(task.id, private.RESUME, ()))
     ids = [interrupt_id(step.namespace_of(task), count) for count in range(len(answers) + 1)]
     last = next((each for each in step.interrupts(task.id) if each.id in ids), None)
-    asked = [Interrupt(NOT_KEPT, ids[count]) for count in range(len(answers))]
+    asked = [Interrupt(NOT_SAVED, ids[count]) for count in range(len(answers))]
     has_ended = _has_ended(step, task.id) or step.written(task.id, private.ERROR)
     if last and last.id != ids[-1] and has_ended:
         asked[ids.index(last.id)] = last
@@ -64,7 +64,7 @@ def passed_on(step: SavedStep, task: SavedTask, names: Iterable[str]) -> list[Sa
         places = (f"{step.namespace_of(task)}|{name}:{asker}" for name in names)
         answers = {interrupt_id(p, count): each for p in places for count, each in enumerate(told)}
         answers |= step.inner_answers
-        lost = NOT_KEPT if _has_ended(step, asker) else UNANSWERED
+        lost = NOT_SAVED if _has_ended(step, asker) else UNANSWERED
         for each in step.interrupts(asker):
             found[each.id] = SavedQuestion(each, answers.get(each.id, lost), held)
     return sorted(found.values(), key=lambda question: question.answer is UNANSWERED)
@@ -77,13 +77,13 @@ def _has_ended(step: SavedStep, task_id: str) -> bool:
 
 def _has_more(step: SavedStep, task_id: str, answers: list[Any]) -> bool:
     """Returns True if the database shows an answer of this task beyond `answers`."""
-    return _last_answer(step, task_id, answers) not in (NOT_KEPT, UNANSWERED)
+    return _last_answer(step, task_id, answers) not in (NOT_SAVED, UNANSWERED)
 
 
 def _last_answer(step: SavedStep, task_id: str, earlier: list[Any]) -> Any:
     if not _has_ended(step, task_id):
         return UNANSWERED
     # An answer given without an id is also saved on its own, until the next such answer.
-    bare = step.written(private.NULL_TASK_ID, private.RESUME, NOT_KEPT)
+    bare = step.written(private.NULL_TASK_ID, private.RESUME, NOT_SAVED)
     is_only_asker = [key for key in step.writes if step.interrupts(key)] == [task_id]
-    return bare if is_only_asker and bare not in earlier else NOT_KEPT
+    return bare if is_only_asker and bare not in earlier else NOT_SAVED

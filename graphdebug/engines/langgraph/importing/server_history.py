@@ -17,7 +17,7 @@ from langgraph.types import Interrupt, Send
 from pydantic import TypeAdapter
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.saved_threads import NOT_KEPT
+from graphdebug.core.saved_threads import NOT_SAVED
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.importing.private import interrupt_id
@@ -92,7 +92,7 @@ class ServerHistory:
                 is_deferred = graph.builder.nodes[name].defer
                 values[f"branch:to:{name}"] = (None, True) if is_deferred else None
             else:
-                values.setdefault("__pregel_tasks", []).append(Send(name, NOT_KEPT))
+                values.setdefault("__pregel_tasks", []).append(Send(name, NOT_SAVED))
         namespace, key = _place(state["checkpoint"])
         checkpoint: Any = {
             "v": FORMAT,
