@@ -53,8 +53,10 @@ class CommandRunner:
         graph = await self._controller.load()
         controller, launch = self._controller, self._controller.launch
         setup = describe_setup(launch, graph, controller.head if controller.has_started else None)
-        setup += ["--stream"] * controller.streams + controller.labels_for(controller.policy)
-        setup += map(describe_stub, controller.stubs)
+        setup += ["--stream"] * controller.session.streams + controller.session.labels_for(
+            controller.policy
+        )
+        setup += map(describe_stub, controller.session.stubs.current)
         if not self._as_json:
             terminal.say((" · ".join([launch.target, *setup]), "dim"))
         elif launch.python:
@@ -103,7 +105,7 @@ class CommandRunner:
                 raise UsageError(f"{changed.message}, and {controller.ref} is done") from None
             terminal.warn(changed.message)
             status = _STATUSES.get(controller.head.checkpoint.status, statuses.WAITING)
-        await controller.store_fork()
+        await controller.session.store_fork()
         await self._report()
         return status
 
@@ -118,7 +120,7 @@ class CommandRunner:
         except UsageError as error:
             if error.code or controller.head.checkpoint.status != "paused":
                 raise
-            is_stored = not controller.is_forking
+            is_stored = not controller.session.is_forking
             outcome = f"Run {controller.ref} is still paused" if is_stored else "Nothing was stored"
             raise UsageError(f"{error.message.rstrip('.')}. {outcome}.", error.traceback) from None
 
@@ -211,14 +213,16 @@ class CommandRunner:
         if self.replayer:
             unsent = [resolve(each.input) for each in self.replayer.inputs_left]
         is_over = head.checkpoint.status in ("done", "failed")
-        for stub in (each for each in controller.stubs if not each.used_at):
+        for stub in (each for each in controller.session.stubs.current if not each.used_at):
             unused_stub = "was never used" if is_over else "has not been used yet"
             terminal.warn(f"a stub {unused_stub}: {describe_stub(stub)}")
         if is_over and self._model and self._model not in totals_of(head).models:
             terminal.warn(f"--model {self._model} was not used: no chat request went to it")
         summary.say_failure(head.checkpoint)
         if self._as_json:
-            report = await branch_report(history, controller.branch, head, controller.model_calls)
+            report = await branch_report(
+                history, controller.branch, head, controller.session.recorder.model_calls
+            )
             if unsent:
                 report["unsent_inputs"] = unsent
             if head.checkpoint.held:

@@ -158,7 +158,7 @@ class GraphUnderTest:
                     )
                 yield run
                 run.expect_no_failure()
-                for stub in playback.controller.stubs:
+                for stub in playback.controller.session.stubs.current:
                     if not stub.used_at:
                         warnings.warn(f"a stub was never used: {describe_stub(stub)}", stacklevel=3)
             except Exception as error:

@@ -214,7 +214,7 @@ class Run:
 
     def _masked(self, expected: Json) -> Json:
         """Lets a test spell out a credential, though the run shows only a reference to it."""
-        mask = self._controller.supplied.mask
+        mask = self._controller.session.supplied.mask
         return map_text(expected, lambda text, _: text if "<secret " in text else mask(text))
 
     def _status_error(self, wanted: str) -> AssertionError:
@@ -236,7 +236,7 @@ class Run:
 
     def _start_from(self, start: LoadedCheckpoint, steps: int | None) -> None:
         __tracebackhide__ = True
-        self._wait_for(self._controller.start_from(start))
+        self._wait_for(self._controller.session.start_from(start))
         self._before_turn = start.state
         self._run(steps)
 

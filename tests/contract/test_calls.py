@@ -44,7 +44,7 @@ class Till(Listener):
     async def replay(self, *stubs, answer=YES):
         step, _ = await find_decision(self.controller.history, 1, 1)
         await self.controller.seek(1, step, fork=True)
-        self.controller.add_stubs(stubs)
+        self.controller.session.stubs.add(*stubs)
         return await self.finish(answer)
 
     async def finish(self, answer=YES):
@@ -117,7 +117,7 @@ async def test_another_answer_never_gets_the_recorded_result(till):
     assert (till.at.status, held.node, held.tool) == ("stopped", "book", None)
     assert held.effect.endswith("books.db: insert into sales values (?)")
 
-    till.controller.add_stubs([Stub("node", "book", "return", {"row": 7})])
+    till.controller.session.stubs.add(Stub("node", "book", "return", {"row": 7}))
     assert await till.finish() == "done"
     assert till.controller.head.state["row"] == 7
 
@@ -131,7 +131,7 @@ async def test_a_tool_that_needed_approval_is_held_for_other_arguments(till):
     assert (till.at.held.tool, till.at.held.effect) == ("pay", "file ledger")
     assert till.model.requests == []
 
-    till.controller.add_stubs([Stub("tool", "pay", "return", "paid in play money")])
+    till.controller.session.stubs.add(Stub("tool", "pay", "return", "paid in play money"))
     assert await till.finish() == "done"
     assert "play money" in till.model.requests[-1]["messages"][-1]["content"]
     sources = [(each.type, each.source) for each in await till.calls()]

@@ -147,7 +147,7 @@ async def test_going_on_from_any_checkpoint_gives_the_same_end(bench, plan, answ
     branch, path = controller.branch, await bench.path()
     for step in range(bench.first_step, bench.at.step):
         await controller.seek(branch, step, fork=True)
-        await controller.store_fork()
+        await controller.session.store_fork()
         finished = await bench.path()
         bench.ran()
         await controller.run()
@@ -173,11 +173,11 @@ async def test_a_turn_sees_the_turns_before_it(bench, model):
 async def test_tokens_arrive_once_each(bench, model):
     model.script("We have pens.")
     bench.watch.tokens.clear()
-    bench.controller.toggle_streaming()
+    bench.controller.session.toggle_streaming()
     try:
         await bench.run("agent")
     finally:
-        bench.controller.toggle_streaming()  # The controller is shared with the next test.
+        bench.controller.session.toggle_streaming()  # The controller is shared with the next test.
     nodes, texts = zip(*bench.watch.tokens, strict=True)
     assert (set(nodes), "".join(texts)) == ({"clerk"}, "We have pens.")
 

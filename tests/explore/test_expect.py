@@ -94,7 +94,7 @@ async def test_after_a_change_of_code_the_base_runs_again(project, open_controll
     await controller.run()
     write_graph(project, GATES.replace('name != "c"', "name"))
     graph = await controller.reload()
-    await controller.expect(["len(log) == 5"])
+    await controller.session.expect(["len(log) == 5"])
     await controller.seek(1, 0)
     [found] = (await Explorer(controller, graph, Limits(vary=0)).run()).found
     assert (str(found.ref), found.label, found.broken) == ("1.2", "base: rejected ×5", [])

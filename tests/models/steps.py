@@ -26,7 +26,10 @@ async def go(controller, *answers):
         await controller.answer(controller.waiting().id, answer)
         await controller.run()
     return await branch_report(
-        controller.history, controller.branch, controller.head, controller.model_calls
+        controller.history,
+        controller.branch,
+        controller.head,
+        dict(controller.session.recorder.model_calls),
     )
 
 

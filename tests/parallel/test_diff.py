@@ -68,7 +68,7 @@ async def test_the_cause_is_the_move_or_the_code_that_differs(project, store, op
     assert await branch_with(True) == []
     stub = Stub("node", "gate", "return", {"log": []})
     await controller.seek(1, 3)
-    controller.add_stubs([stub])
+    controller.session.stubs.add(stub)
     await controller.run()
     causes = (await compare_branches(store, Ref(1, 1), controller.ref)).right.causes
     assert [cause.text for cause in causes] == ['stub: gate returns {"log": []}']

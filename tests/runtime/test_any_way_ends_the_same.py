@@ -76,6 +76,6 @@ async def test_under_the_debugger(open_controller, monkeypatch, seed):
     assert (await controller.history.load(1)).state == end
 
     await controller.seek(1, 0, fork=True)
-    await controller.store_fork()
+    await controller.session.store_fork()
     controller = await finish(controller, answers, chance.sample(steps, min(len(steps), 3)))
     assert controller.head.state == end, "resuming"

@@ -157,7 +157,7 @@ async def _explorer_for(controller: Controller, arguments: argparse.Namespace) -
     )
     extra_answers = ExtraAnswers(arguments.extra_answers, graph)
     if arguments.expect:
-        await controller.expect(arguments.expect)
+        await controller.session.expect(arguments.expect)
     explorer = Explorer(controller, graph, limits, extra_answers, say_progress)
     return explorer
 
@@ -221,7 +221,7 @@ async def _say_json(result: Exploration, controller: Controller) -> None:
             "nodes_not_reached": result.nodes_not_reached,
             "complete": result.complete,
             "reasons": result.reasons,
-            "model_calls": controller.model_calls,
+            "model_calls": controller.session.recorder.model_calls,
         }
     )
 

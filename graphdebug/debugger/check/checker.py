@@ -124,8 +124,8 @@ class Checker:
                 report(CheckedBranch(ref, found, kept))
 
     def _count_calls(self, controller: Controller) -> None:
-        self._results.model_calls.update(controller.model_calls)
-        self._results.approximate_calls += controller.approximate_calls
+        self._results.model_calls.update(controller.session.recorder.model_calls)
+        self._results.approximate_calls += controller.session.recorder.approximate_calls
 
 
 def _cases_in(run: StoredRun) -> list[Ref]:

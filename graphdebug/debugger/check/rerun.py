@@ -50,12 +50,15 @@ class Rerunner:
         controller, at, [old] = self._controller, reached.checkpoint, part.segments
         if not old.move:
             return Reached(None, Finding("failed", 0, "it does not start with an input"), False)
-        await (controller.seek(at.branch, at.step) if at else controller.seek_before_input(branch))
+        if at:
+            await controller.seek(at.branch, at.step)
+        else:
+            controller.session.seek_before_input(branch)
         replayer = Replayer(controller, part)
         if reached.finding and not await replayer.fits(old.move):
             return replace(reached, can_continue=False)
         try:
-            controller.follow(branch, old.move.stubs)
+            controller.session.follow(branch, old.move.stubs)
             replay = await replayer.repeat(self._following(branch, old))
             if not replay.trace.segments:
                 raise UsageError(replay.stop.detail)
@@ -75,7 +78,7 @@ class Rerunner:
 
         async def set_stubs(_: Checkpoint) -> bool:
             stubs = await stubs_as_in(self._history, branch, next(steps, old.end))
-            self._controller.follow(branch, stubs)
+            self._controller.session.follow(branch, stubs)
             return False
 
         return set_stubs
@@ -101,7 +104,7 @@ class Rerunner:
         controller, at = self._controller, reached.checkpoint
         assert at
         await controller.seek(at.branch, at.step)
-        controller.follow(branch, failed.stubs)
+        controller.session.follow(branch, failed.stubs)
         await controller.run(1)
         now, finding = controller.head.checkpoint, None
         if now.held:

@@ -163,7 +163,7 @@ class Explorer:
         """Reads the base, and moves the head along the steps of it that need not run again."""
         controller, step = self._controller, self._controller.head.checkpoint.step
         self._base = base = await Base.read(controller.history, controller.branch, step)
-        is_current = base.versions == {await controller.code_version()}
+        is_current = base.versions == {await controller.session.code_version()}
         is_current = is_current and not (controller.options.stubs or controller.options.fails)
         if base.pauses or is_current:
             await controller.seek(base.branch, base.stop_after(step - 1))
@@ -233,7 +233,7 @@ class Explorer:
 
     async def _add_branch(self, route: _Route) -> None:
         controller, result = self._controller, self.result
-        await controller.store_fork()
+        await controller.session.store_fork()
         tip, is_variation = controller.head, self._limits.vary is not None
         path = await controller.history.path(controller.branch, tip.checkpoint.step)
         broken = breaches(result.conditions, tip.state) if tip.checkpoint.status == "done" else []
@@ -303,7 +303,7 @@ class Explorer:
         if not left or interrupt.unanswerable:
             return None
         now = Period(self._started, time.time())
-        tolerance = await self._controller.tolerance(now, self._base.period or now)
+        tolerance = await self._controller.session.tolerance(now, self._base.period or now)
         asked = find_counterpart(interrupt, [each.interrupt for each in left], tolerance)
         return next((each for each in left if each.interrupt is asked), None)
 

@@ -39,8 +39,8 @@ async def replay_thread(
             if imported.start:
                 await controller.seek(ref.branch, first - 1, fork=True)
             else:
-                await controller.seek_before_input(ref.branch)
-            controller.follow(ref.branch, ())
+                controller.session.seek_before_input(ref.branch)
+            controller.session.follow(ref.branch, ())
             replay = await Replayer(controller, imported).repeat()
         calls = await controller.history.calls(controller.branch, first=first, models_only=False)
         return replay, [call for call in calls if call.source == "thread"]

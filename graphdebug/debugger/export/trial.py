@@ -225,7 +225,7 @@ async def _run_again(
     controller = playback.controller
     try:
         if stored.start:
-            await controller.start_from(stored.start)
+            await controller.session.start_from(stored.start)
         replay = await Replayer(controller, stored).repeat()
         _check_goes_alike(stored, replay)
         calls = await controller.history.calls(controller.branch, models_only=False)
@@ -234,10 +234,10 @@ async def _run_again(
             again.segments,
             cassette.played,
             again.period,
-            controller.supplied,
+            controller.session.supplied,
             calls,
             cassette.io.files_read,
-            controller.servers,
+            list(controller.session.recorder.servers),
         )
     finally:
         await playback.close()

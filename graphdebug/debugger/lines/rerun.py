@@ -76,11 +76,11 @@ class LineRerunner:
             start -= 1
         controller = await self._controller_at(ref, start)
         with offline_variables(controller.launch, self._model_calls):
-            controller.follow(ref.branch, await stubs_as_in(history, ref.branch, stored))
+            controller.session.follow(ref.branch, await stubs_as_in(history, ref.branch, stored))
             async with controller.operation(Activity.RUNNING):
                 await controller.load()
                 new, tolerance = await _step_again(controller, old)
-        recorded = controller.take_lines()
+        recorded = controller.session.take_lines()
         call = _same_call(tool, old, recorded) if tool else None
         lines = Lines(recorded, (lambda lane: lane.call == call) if tool else _lanes_of(old))
         calls, difference = _calls_in(new), STOPPED
@@ -107,12 +107,14 @@ class LineRerunner:
     async def _controller_at(self, ref: Ref, step: int) -> Controller:
         await require_trust(self._store, ref.run, self._listener)
         launch = (await self._store.run(ref.run)).launch
-        if self._controller and (launch != self._launch or self._controller.changed_files()):
+        if self._controller and (
+            launch != self._launch or self._controller.session.changed_files()
+        ):
             await self.close()
         copy, self._launch = await self._store.copy_in_memory(ref.run), launch
         if controller := self._controller:
             async with controller.store:
-                await controller.seek_in(copy, ref.branch, step)
+                await controller.session.change_store(copy, ref.branch, step)
         else:
             controller = await Controller.open(copy, ref, Options(_POLICY), None, self._overrides)
             self._controller = controller
@@ -146,7 +148,7 @@ async def _step_again(controller: Controller, old: Segment) -> tuple[Segment, To
     new = await new.with_details(controller.history, controller.branch)
     [first] = await controller.history.checkpoints(controller.branch, 0, 0)
     then, now = Period(first.time, stored.time), Period(started, time.time())
-    return new, await controller.tolerance(then, now)
+    return new, await controller.session.tolerance(then, now)
 
 
 def _nodes_of(step: Checkpoint) -> list[str]:

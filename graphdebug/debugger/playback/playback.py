@@ -49,7 +49,7 @@ class Playback:
             allows_dummy_credentials=not is_live,
         )
         controller = Controller(Store(database, None), launch, options, listener)
-        cassette.supplied = controller.supplied
+        cassette.supplied = controller.session.supplied
         try:
             with (
                 sharing_imports(),

@@ -23,6 +23,15 @@ _EXTRA_STEPS = 500
 """How much longer than before a segment may run, before it counts as another path."""
 
 
+class _Session(Protocol):
+    """The part of the session that a replayer reads."""
+
+    last_events: list[Event]
+    last_calls: list[StoredCall]
+
+    async def tolerance(self, then: Period | None, now: Period) -> Tolerance: ...
+
+
 class Driver(Protocol):
     """The part of the controller that a replayer uses."""
 
@@ -33,9 +42,7 @@ class Driver(Protocol):
     def history(self) -> History: ...
 
     @property
-    def last_step(self) -> tuple[list[Event], list[StoredCall]]: ...
-
-    async def tolerance(self, then: Period | None, now: Period) -> Tolerance: ...
+    def session(self) -> _Session: ...
 
     async def redo(self, move: Checkpoint, interrupts: Sequence[Interrupt]) -> object: ...
 
@@ -84,7 +91,7 @@ class Replayer:
 
     async def tolerance(self) -> Tolerance:
         now = Period(self._started, time.time())
-        return await self._controller.tolerance(self._trace.period, now)
+        return await self._controller.session.tolerance(self._trace.period, now)
 
     # Running it as it ran before.
 
@@ -139,7 +146,7 @@ class Replayer:
 
         async def collect(checkpoint: Checkpoint) -> bool:
             if old.move or checkpoint is not new.end:
-                events, calls = controller.last_step
+                events, calls = controller.session.last_events, controller.session.last_calls
                 new.checkpoints.append(checkpoint)
                 new.events.extend((checkpoint.step, event) for event in events)
                 new.calls.extend(calls)

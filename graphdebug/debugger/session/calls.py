@@ -32,8 +32,12 @@ class StepEnd:
 
 class CallRecorder:
     def __init__(self) -> None:
-        self.counts: Counter[str] = Counter(live=0, recorded=0)
+        self.model_calls = {"live": 0, "recorded": 0}
         """The numbers of model calls since the run was opened."""
+        self.approximate_calls = 0
+        """How many calls have got the recording of a request with another time or id."""
+        self.servers: dict[str, None] = {}
+        """The database servers that the graph has connected to, in order."""
         self.running: dict[str, StoredCall] = {}
         """By their ids."""
         self.begun: list[StoredCall] = []
@@ -94,7 +98,7 @@ class CallRecorder:
 
     def count(self, event: ModelEvent) -> None:
         if event.error is None and event.origin != "stub":
-            self.counts["recorded" if event.origin in ("recorded", "thread") else "live"] += 1
+            self.model_calls["recorded" if event.origin in ("recorded", "thread") else "live"] += 1
 
     def finish(self, finished: CallFinished, code: str = "") -> None:
         """Keeps a call's response, to be stored with the running step."""

@@ -4,17 +4,14 @@ import asyncio
 import contextlib
 import enum
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
-from graphdebug.core.calls import Stub
 from graphdebug.core.checkpoints import Change, Checkpoint, Interrupt, StopReason, Update
-from graphdebug.core.errors import ErrorCode, Stopped, UsageError
-from graphdebug.core.events import Event
+from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
-from graphdebug.core.lines import LinesRecorded
 from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.references import escape, names_held_in, reference_to, referenced_names
@@ -28,17 +25,16 @@ from graphdebug.debugger.parsing.inputs import input_for
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.questions import form_of
-from graphdebug.debugger.queries.volatile import Supplied, Tolerance
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.replay.replayer import Watch
 from graphdebug.debugger.session.breakpoints import Breakpoints
 from graphdebug.debugger.session.changed_code import asked_again, is_past, skipped_question
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.debugger.session.session import Session, running_error
+from graphdebug.debugger.session.session import Session
 from graphdebug.debugger.session.what_if import CallChange, named_stubs, stub_for_call
 from graphdebug.debugger.targets.launches import with_overrides
 from graphdebug.store.history import History
-from graphdebug.store.model import LoadedCheckpoint, Ref, StoredCall
+from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
 
 _GRACE_SECONDS = 0.3
@@ -68,17 +64,20 @@ class Controller:
     ) -> None:
         """Makes a new run, which is stored once it has its input."""
         start_log("debugger")
-        self.store, self.options = store, options or Options()
+        self.options = options or Options()
         self.breakpoints: Breakpoints | None = None
         self.activity: Activity | None = None
         """What the running operation does, or None when idle."""
         self.is_stopping = False
         self.listener = listener or Listener()
-        self._session = Session(store, launch, self.options, self.listener)
+        self.session = Session(store, launch, self.options, self.listener)
+        """The run and its worker. Read it and set it up freely, but move only through here."""
         self._operation_lock = asyncio.Lock()
         self._operation_task: asyncio.Task[object] | None = None
         self._on_stop: Callable[[], None] | None = None
-        self._stops = self._steps_left = 0
+        self._stops = 0
+        """Counts the requests to stop, so that a waiting command can tell that one came."""
+        self._steps_left = 0
         self._breakpoint_hit = ""
         self._has_unchecked_names = any(
             (self.options.stubs, self.options.fails, self.options.policy.allowed)
@@ -97,14 +96,14 @@ class Controller:
         if options and options.trusts:
             await store.trust(ref.run)
         controller = cls(store, (await store.run(ref.run)).launch, options, listener)
-        session = controller._session
+        session = controller.session
         await session.attach(*ref)
         session.launch = with_overrides(session.launch, overrides or Overrides())
         return controller
 
     async def close(self) -> None:
         """Ends the worker. A later move starts a new one."""
-        await self._session.close()
+        await self.session.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -116,20 +115,24 @@ class Controller:
 
     @property
     def has_started(self) -> bool:
-        return self._session.head is not None
+        return self.session.head is not None
 
     @property
     def head(self) -> LoadedCheckpoint:
-        assert self._session.head, "the run has no input yet"
-        return self._session.head
+        assert self.session.head, "the run has no input yet"
+        return self.session.head
+
+    @property
+    def store(self) -> Store:
+        return self.session.store
 
     @property
     def history(self) -> History:
-        return self._session.history
+        return self.session.history
 
     @property
     def branch(self) -> int:
-        return self._session.branch
+        return self.session.branch
 
     @property
     def ref(self) -> Ref:
@@ -137,89 +140,22 @@ class Controller:
 
     @property
     def launch(self) -> Launch:
-        return self._session.launch
-
-    @property
-    def is_forking(self) -> bool:
-        """True if the next checkpoint starts a new branch."""
-        return self._session.is_forking
-
-    @property
-    def model_calls(self) -> dict[str, int]:
-        """The numbers of live and of recorded model calls since the run was opened."""
-        return dict(self._session.recorder.counts)
-
-    @property
-    def approximate_calls(self) -> int:
-        """How many calls have got the recording of a request with another time or id."""
-        return self._session.server.io.approximate_calls
-
-    @property
-    def servers(self) -> list[str]:
-        """The database servers that the graph has connected to, since the run was opened."""
-        return list(self._session.server.io.servers)
-
-    def labels_for(self, policy: Policy) -> list[str]:
-        """Returns what a heading says of a policy, and of the guard that backs it up."""
-        is_weaker = self._session.why_no_kernel_guard and not policy.writes_unasked
-        return [*policy.labels, *["portable guard only"] * bool(is_weaker)]
-
-    @property
-    def supplied(self) -> Supplied:
-        """The text that the run has been given, which is never taken for a time or an id."""
-        return self._session.supplied
-
-    @property
-    def streams(self) -> bool:
-        """True if chat models are asked to stream, as with `--stream`."""
-        return self._session.stream_switch.is_on
-
-    def toggle_streaming(self) -> None:
-        """Turns `--stream` on or off, from the next step."""
-        self._session.stream_switch.is_on = not self.streams
-        self._session.hold_back()
+        return self.session.launch
 
     @property
     def policy(self) -> Policy:
-        """What decides about the next step's calls. Setting it leaves its `branch` alone."""
-        return self._session.policy
+        """The policy of the next step. The setter ignores the new policy's `branch`."""
+        return self.session.policy
 
     @policy.setter
     def policy(self, policy: Policy) -> None:
-        self._session.policy = policy
-
-    @property
-    def last_step(self) -> tuple[list[Event], list[StoredCall]]:
-        """The events of the step that made the head, and the calls that began in it."""
-        return self._session.last_events, self._session.last_calls
-
-    async def tolerance(self, then: Period | None, now: Period) -> Tolerance:
-        """Returns what compares an earlier value with a present one, apart from times and ids."""
-        return await self._session.tolerance(then, now)
-
-    @property
-    def stubs(self) -> tuple[Stub, ...]:
-        """The stubs that the next step runs with. Moving the head gives it its branch's."""
-        return self._session.server.stubs.current
-
-    def add_stubs(self, stubs: Iterable[Stub]) -> None:
-        """Adds stubs to the branch, from the next step on. Their values are in stored form."""
-        for stub in stubs:
-            self._session.server.stubs.add(stub)
+        self.session.policy = policy
 
     async def try_call(self, number: int, change: CallChange) -> None:
-        """Moves the head to just before a call of its branch, which a new branch then changes."""
+        """Moves the head to just before the branch's call `number`, and stubs that call."""
         step, stub = await stub_for_call(self.history, self.branch, number, change)
         await self.seek(self.branch, step - 1, fork=True)
-        self.add_stubs([stub])
-
-    def changed_files(self) -> list[str]:
-        """Returns the source files that have changed since the worker loaded them."""
-        return self._session.worker.sources.changed_files() if self._session.worker else []
-
-    def take_lines(self) -> LinesRecorded:
-        """Returns what the last move has recorded, under a policy that records lines."""
-        return self._session.worker.take_lines() if self._session.worker else LinesRecorded()
+        self.session.stubs.add(stub)
 
     def waiting(self, interrupt_id: str | None = None) -> Interrupt:
         """Returns the head's interrupt with this id, or its first."""
@@ -255,8 +191,8 @@ class Controller:
                 yield
             finally:
                 self.activity = self._operation_task = self._on_stop = None
-                self._session.release_branch()
-                self._session.server.stubs.chosen.clear()
+                self.session.release_branch()
+                self.session.stubs.chosen.clear()
                 self.listener.on_activity()
 
     async def wait_until_idle(self) -> None:
@@ -277,7 +213,7 @@ class Controller:
             log.info("stop requested while %s", self.activity)
             self.is_stopping = True
             self._stops += 1
-            self._session.hold_back()
+            self.session.hold_back()
             asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._kill_if_stopping)
             if self._on_stop:
                 self._on_stop()
@@ -290,17 +226,17 @@ class Controller:
         Refuses if `--stub`, `--fail` or `--allow` names something that the graph does not have.
         """
         async with self.operation(Activity.LOADING):
-            graph = (await self._session.ready_worker()).graph
+            graph = (await self.session.ready_worker()).graph
             if self._has_unchecked_names:
                 stubs = await named_stubs(graph, self.history, self.options)
-                self._session.server.stubs.add_standing(*stubs)
+                self.session.stubs.add_standing(*stubs)
                 self._has_unchecked_names = False
             return graph
 
     async def reload(self, resuming: LoadedCheckpoint | None = None) -> Graph:
         """Loads the source again. If that fails, or can't resume `resuming`, nothing changes."""
         async with self.operation(Activity.LOADING):
-            return (await self._session.replace_worker(resuming)).graph
+            return (await self.session.replace_worker(resuming)).graph
 
     async def seek(self, branch: int, step: int | None = None, *, fork: bool = False) -> None:
         """Moves the head, by default to the branch's tip.
@@ -308,35 +244,7 @@ class Controller:
         The next checkpoint starts a new branch if the head is not the tip, or with `fork`.
         """
         async with self.operation(Activity.LOADING):
-            await self._session.seek(branch, step, fork=fork)
-
-    async def seek_in(self, copy: Store, branch: int, step: int) -> None:
-        """Moves the head to a fork in a newer copy of the run. The graph stays loaded."""
-        async with self.operation(Activity.LOADING):
-            self.store = copy
-            await self._session.change_store(copy, branch, step)
-
-    async def expect(self, conditions: Sequence[str]) -> None:
-        """Sets what must hold at the end of each branch. Explore checks it, and export keeps it."""
-        await self._session.set_launch(replace(self.launch, conditions=tuple(conditions)))
-
-    async def code_version(self) -> str:
-        """Returns the version of the code that the next move would run."""
-        return (await self._session.ready_worker()).sources.code
-
-    async def seek_before_input(self, branch: int) -> None:
-        """Moves the head to before the run's first input. Only a copy of a run may branch there."""
-        async with self.operation(Activity.LOADING):
-            self._session.seek_before_input(branch)
-
-    def follow(self, branch: int, stubs: Iterable[Stub]) -> None:
-        """Has the next steps prefer the recordings of `branch`, and use only these stubs."""
-        self._session.follows = branch
-        self._session.server.stubs.inherit(stubs, self.head.checkpoint.step)
-
-    async def store_fork(self) -> None:
-        """Stores the branch that `seek` began, even though it has no checkpoint of its own."""
-        await self._session.store_fork()
+            await self.session.seek(branch, step, fork=fork)
 
     async def start(
         self, given: UserInput | Json = None, *, skip_question: bool = False, runs_on: bool = False
@@ -347,10 +255,10 @@ class Controller:
         promises a plain `run` next, in the same operation, so the worker need not wait for that.
         """
         async with self.operation(Activity.LOADING):
-            before = self._session.head
+            before = self.session.head
             skips = bool(skip_question and before and before.checkpoint.status != "done")
             if before and not skips:
-                self.check_can_start(before.checkpoint)
+                check_can_start(self.ref, before.checkpoint)
             user_input = None if given is None else _as_user_input(given)
             graph = await self.load()
             if graph.has_read_input and not before and not (user_input and user_input.is_stored):
@@ -362,11 +270,6 @@ class Controller:
             if before:
                 self._breakpoint_hit = self._check_breakpoints(before)
             return self.head
-
-    async def start_from(self, start: LoadedCheckpoint) -> None:
-        """Begins a new run at a checkpoint that another run has stored."""
-        async with self.operation(Activity.LOADING):
-            await self._session.start_from(start)
 
     async def answer(
         self, interrupt_id: str, given: UserInput | Json, goto: str = "", update: Json = None
@@ -386,7 +289,7 @@ class Controller:
             waiting = {each.id: each for each in head.interrupts}
             asked = [waiting.get(key) or self.waiting(key) for key in answers]
             for interrupt in asked:
-                self.check_answerable(head, interrupt)
+                check_answerable(self.ref, head, interrupt)
             await self._check_node(goto)
             if update is not None and not answers[asked[0].id].is_stored:
                 update = self._storable_update(update)
@@ -426,7 +329,7 @@ class Controller:
             return await self._move(Edit(update=Update(stored, as_node)))
 
     async def redo(self, move: Checkpoint, interrupts: Sequence[Interrupt]) -> LoadedCheckpoint:
-        """Makes a stored input, decision or edit again. Its answers go to `interrupts`."""
+        """Makes a stored input, decision or edit again. A decision answers `interrupts`."""
         if decision := move.decision:
             ids = [each.id for each in interrupts]
             answers = [UserInput(each.answer, is_stored=True) for each in move.decisions]
@@ -461,37 +364,6 @@ class Controller:
             except Stopped:
                 return StopReason("stopped")
 
-    # Checks that make no move, so that a front end can refuse early.
-
-    def check_can_start(self, checkpoint: Checkpoint) -> None:
-        if checkpoint.status != "done":
-            raise self._error(
-                f"this turn has not finished ({checkpoint.status})", "turn_unfinished"
-            )
-
-    def check_answerable(self, checkpoint: Checkpoint, interrupt: Interrupt) -> None:
-        if interrupt.unanswerable:
-            raise UsageError(
-                f"{interrupt.node} takes no answer: {interrupt.unanswerable}",
-                code="needs_edit" if interrupt.needs_edit else None,
-                ref=str(self.ref),
-                step=checkpoint.step,
-            )
-
-    def check_can_resume(self, *, tip: int | None, has_only_answers: bool) -> None:
-        """Refuses if the head is not step `tip`, or if answers are given to a finished turn.
-
-        It also refuses if another command is running the steps that follow the head.
-        """
-        checkpoint = self.head.checkpoint
-        if checkpoint.status in ("stopped", "failed") and self.history.lock(self.branch).is_held():
-            raise running_error(self.ref)
-        if tip not in (None, checkpoint.step):
-            cause = f"the tip of {self.ref} is step {checkpoint.step}, not step {tip}"
-            raise self._error(cause, "tip_has_moved")
-        if has_only_answers and checkpoint.status == "done":
-            raise self._error(f"{self.ref} is done, so that answer is left over", "turn_finished")
-
     async def check_answer(self, interrupt: Interrupt, given: UserInput | Json) -> Accepted:
         """Returns what `answer` would send to an interrupt of the head, or raises its refusal."""
         user_input = _as_user_input(given)
@@ -502,11 +374,6 @@ class Controller:
             form = binding_form(interrupt) or Form("none")
         else:
             form = await form_of(self.history, self.head.checkpoint, interrupt)
-        return self.preview_answer(form, interrupt, user_input)
-
-    @staticmethod
-    def preview_answer(form: Form, interrupt: Interrupt, user_input: UserInput) -> Accepted:
-        """Does what `check_answer` does, for a form that is being filled in."""
         return accept(form, user_input, interrupt.node)
 
     async def _run(
@@ -541,7 +408,7 @@ class Controller:
                 answers.mark_answered()
                 continue
             # A breakpoint that was set while the graph ran may have come too late for this step.
-            if hit and not self._session.is_ahead:
+            if hit and not self.session.is_ahead:
                 return StopReason("breakpoint", hit)
             if taken and checkpoint.static_pause and not (pass_static_pauses or answers):
                 return StopReason("static pause")
@@ -556,7 +423,7 @@ class Controller:
             self._breakpoint_hit = self._check_breakpoints(head)
 
     async def _take_step(self, *, heeds_breakpoints: bool, is_watched: bool) -> None:
-        server, points = self._session.server, self.breakpoints
+        server, points = self.session.server, self.breakpoints
         if heeds_breakpoints and points and points.tools:
             server.stops_before = points.tools_inside_steps(await self.load())
         further = self._steps_left - 1 if heeds_breakpoints and not is_watched else 0
@@ -570,34 +437,34 @@ class Controller:
     def _running_ahead(self, steps: int) -> Iterator[None]:
         """Lets the worker begin `steps` more after the block's move, if nothing may stop them."""
         if points := self.breakpoints:
-            points.on_change = self._session.hold_back
+            points.on_change = self.session.hold_back
         may_stop = self.is_stopping or (points and points.has_any_enabled)
-        self._session.further = 0 if may_stop else steps
+        self.session.further = 0 if may_stop else steps
         try:
             yield
         finally:
-            self._session.further = 0
+            self.session.further = 0
 
     async def _move(self, move: Move, *, is_repeat: bool = False) -> LoadedCheckpoint:
-        if self.is_stopping and not self._session.is_ahead:
+        if self.is_stopping and not self.session.is_ahead:
             raise Stopped
         if self._has_unchecked_names:
             await self.load()
         if isinstance(move, Continue) and await self._code_has_changed():
             move = Continue(has_new_code=True)
-        return await self._session.move(move, is_repeat=is_repeat)
+        return await self.session.move(move, is_repeat=is_repeat)
 
     def _kill_if_stopping(self) -> None:
         if self.is_stopping:
-            self._session.kill_if_busy()
+            self.session.kill_if_busy()
 
     def _check_breakpoints(self, before: LoadedCheckpoint) -> str:
         if self.breakpoints is None:
             return ""
-        return self.breakpoints.hit(before, self.head, self._session.last_events)
+        return self.breakpoints.hit(before, self.head, self.session.last_events)
 
     async def _code_has_changed(self) -> bool:
-        return await self.code_version() != self.head.checkpoint.code
+        return await self.session.code_version() != self.head.checkpoint.code
 
     async def _ask_again(self, *asked: Interrupt) -> list[Interrupt]:
         """Lets the new code ask again, and returns its interrupts if the questions are the same.
@@ -611,7 +478,9 @@ class Controller:
             if now.ends_move or is_past(start, now):
                 break
         [first] = await self.history.checkpoints(self.branch, 0, 0)
-        tolerance = await self.tolerance(Period(first.time, start.time), Period(started, now.time))
+        tolerance = await self.session.tolerance(
+            Period(first.time, start.time), Period(started, now.time)
+        )
         again: list[Interrupt] = []
         for each in asked:
             waiting = [other for other in now.interrupts if other not in again]
@@ -630,7 +499,9 @@ class Controller:
             await self._ask_again(skipped)
         else:
             cause = f"the code has changed, and {skipped.node} no longer asks"
-            raise self._error(f"{cause}. No answer was sent", "question_skipped")
+            raise UsageError(
+                f"{cause}. No answer was sent", code="question_skipped", ref=str(self.ref)
+            )
 
     async def _check_node(self, name: str) -> None:
         """Refuses a name that is given and is not a node of the root graph."""
@@ -656,8 +527,23 @@ class Controller:
                 " get it as text. Type the credential itself, or leave that value as it is"
             )
 
-    def _error(self, message: str, code: ErrorCode) -> UsageError:
-        return UsageError(message, code=code, ref=str(self.ref), step=self.head.checkpoint.step)
+
+def check_can_start(ref: Ref, checkpoint: Checkpoint) -> None:
+    """Raises UsageError unless a new turn can start from `checkpoint`."""
+    if checkpoint.status != "done":
+        message = f"this turn has not finished ({checkpoint.status})"
+        raise UsageError(message, code="turn_unfinished", ref=str(ref))
+
+
+def check_answerable(ref: Ref, checkpoint: Checkpoint, interrupt: Interrupt) -> None:
+    """Raises UsageError if `interrupt`, which waits at `checkpoint`, takes no answer."""
+    if interrupt.unanswerable:
+        raise UsageError(
+            f"{interrupt.node} takes no answer: {interrupt.unanswerable}",
+            code="needs_edit" if interrupt.needs_edit else None,
+            ref=str(ref),
+            step=checkpoint.step,
+        )
 
 
 def _as_user_input(given: UserInput | Json) -> UserInput:

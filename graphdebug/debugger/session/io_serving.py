@@ -59,9 +59,6 @@ class IoServer:
     ) -> None:
         """`own` has the running run, which is not `cassette` in a test."""
         self.stubs = Stubs()
-        self.approximate_calls = 0
-        self.servers: dict[str, None] = {}
-        """Those that the graph's drivers have connected to."""
         self._recorder, self._cassette, self._own = recorder, cassette, own
         self.supplied, self._add_event, self._listener = supplied, add_event, listener
         self._setting = Setting(Policy())
@@ -94,7 +91,7 @@ class IoServer:
         case = replace(case, is_recorded=_is_kept(found), can_pretend=likely is not None)
         match policy.decide(case):
             case Action.SERVE if isinstance(found, Match):
-                self.approximate_calls += found.is_approximate
+                self._recorder.approximate_calls += found.is_approximate
                 if io.writes and not io.name.startswith(LIBRARY_FILE):
                     self.note_skipped(owner_in(io.slot))
                 return _served(io, found.recording)
@@ -118,7 +115,7 @@ class IoServer:
         return CallReply("", history_of_file(first, changes))
 
     def record(self, made: IoMade) -> None:
-        self.servers |= dict.fromkeys(made.servers)
+        self._recorder.servers |= dict.fromkeys(made.servers)
         self.supplied.add_files(made.files_read)
         for generated in made.ids:
             self.supplied.add_generated(generated)

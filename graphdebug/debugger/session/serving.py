@@ -364,7 +364,7 @@ class CallServer:
             return CallReply(call.id, stub.value, source="stub")
         assert isinstance(question.found, Match), "only a recorded call is served"
         recording, is_approximate = question.found
-        self.io.approximate_calls += is_approximate
+        self._recorder.approximate_calls += is_approximate
         response = recording.response
         if case.attempt == "finished" and call.type != "model" and response.get("writes"):
             response = response | {"unrecorded": True}  # Its I/O went with the earlier try.

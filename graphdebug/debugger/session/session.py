@@ -3,9 +3,9 @@
 import asyncio
 import dataclasses
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from graphdebug.core.calls import START_UP_NODE
+from graphdebug.core.calls import START_UP_NODE, Stub
 from graphdebug.core.checkpoints import (
     NO_VALUES,
     BranchKind,
@@ -19,6 +19,7 @@ from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import Event, NoticeEvent
 from graphdebug.core.graph import innermost
 from graphdebug.core.launch import Launch, Mode
+from graphdebug.core.lines import LinesRecorded
 from graphdebug.core.log import log
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.patch import SetValue
@@ -73,7 +74,7 @@ class Session:
     """Makes whatever move it is given. The controller decides which moves are allowed."""
 
     def __init__(self, store: Store, launch: Launch, options: Options, listener: Listener) -> None:
-        self.launch = launch
+        self.store, self.launch = store, launch
         self.history, self.branch = store.history(0), 0
         self.head: LoadedCheckpoint | None = None
         """The checkpoint that the next move starts from. None until the first input."""
@@ -81,7 +82,7 @@ class Session:
         """True if the next checkpoint starts a new branch."""
         self.further = 0
         """The steps that the worker may begin by itself after the next. See `is_ahead`."""
-        self.follows: int | None = None
+        self._followed_branch: int | None = None
         """The branch whose recordings come first, if it is not the head's own or its parent."""
         self.last_events: list[Event] = []
         self.last_calls: list[StoredCall] = []
@@ -98,11 +99,12 @@ class Session:
             self.recorder, cassette, self._cassette, self.supplied, self._journal.add, listener
         )
         self.server = CallServer(self.recorder, cassette, io, self._intents, listener)
+        self.stubs = self.server.stubs
         self._hold = HoldWatch(self.server)
         self._code: OwnCode | None = None
-        self.stream_switch = StreamSwitch(options)
+        self._stream_switch = StreamSwitch(options)
         self.worker: WorkerConnection | None = None
-        self._store, self._writer, self._stored_launch = store, store.writer(), launch
+        self._writer, self._stored_launch = store.writer(), launch
         self._options, self._listener = options, listener
         self.supplied.add([launch.config, launch.context])
         self.credentials = self._credentials_with(options.credentials)
@@ -155,8 +157,33 @@ class Session:
             self.worker.hold_back()
 
     @property
-    def why_no_kernel_guard(self) -> str:
-        return self.worker.why_no_kernel_guard if self.worker else why_missing()
+    def streams(self) -> bool:
+        """True if chat models are asked to stream, as with `--stream`."""
+        return self._stream_switch.is_on
+
+    def toggle_streaming(self) -> None:
+        """Turns `--stream` on or off, from the next step."""
+        self._stream_switch.is_on = not self.streams
+        self.hold_back()
+
+    def labels_for(self, policy: Policy) -> list[str]:
+        """Returns a heading's words for a policy. They warn if the kernel does not back it up."""
+        why_not = self.worker.why_no_kernel_guard if self.worker else why_missing()
+        if why_not and not policy.writes_unasked:
+            return [*policy.labels, "portable guard only"]
+        return policy.labels
+
+    def changed_files(self) -> list[str]:
+        """Returns the source files that have changed since the worker loaded them."""
+        return self.worker.sources.changed_files() if self.worker else []
+
+    def take_lines(self) -> LinesRecorded:
+        """Returns the lines of the last move, under a policy that records lines."""
+        return self.worker.take_lines() if self.worker else LinesRecorded()
+
+    async def code_version(self) -> str:
+        """Returns the version of the code that the next move would run."""
+        return (await self.ready_worker()).sources.code
 
     @property
     def _fork_kind(self) -> BranchKind:
@@ -165,15 +192,15 @@ class Session:
     async def attach(self, run: int, branch: int) -> None:
         """Continues a stored run, from the tip of `branch`. `launch` is still the stored one."""
         # A copy in memory is of a run that its maker has had trusted.
-        self._is_trusted = not self._store.path or self._store.is_sealed(self.launch)
-        self._stored_credentials = self._store.vault.read(run, self.launch.session)
+        self._is_trusted = not self.store.path or self.store.is_sealed(self.launch)
+        self._stored_credentials = self.store.vault.read(run, self.launch.session)
         self.credentials = self._credentials_with(self._stored_credentials)
-        self.history, self._writer = self._store.history(run), self._store.writer(run)
+        self.history, self._writer = self.store.history(run), self.store.writer(run)
         await self.seek(branch)
 
     async def change_store(self, copy: Store, branch: int, step: int) -> None:
-        """Goes on in a newer copy of the run, and keeps the worker."""
-        run, self._store, self.head = self.history.run, copy, None
+        """Moves the head to a fork in a newer copy of the run, and keeps the worker."""
+        run, self.store, self.head = self.history.run, copy, None
         self.history, self._writer = copy.history(run), copy.writer(run)
         self._has_read_supplied = False
         self._cassette.forget()
@@ -186,25 +213,32 @@ class Session:
             if not (head and loaded.checkpoint == head.checkpoint):
                 self.head = head = loaded
                 self._journal.forget()
-                self.stream_switch.forget()
+                self._stream_switch.forget()
         tip, at = await self.history.tip(branch), head.checkpoint
         if branch != self.branch or head is not before:
             [last] = [at] if at.step == tip else await self.history.checkpoints(branch, tip, tip)
-            self.server.stubs.inherit(last.stubs, at.step)
-            self.server.stubs.drop(self._policy.allowed)
+            self.stubs.inherit(last.stubs, at.step)
+            self.stubs.drop(self._policy.allowed)
             self.server.forget()
         self.branch, self.is_forking = branch, fork or at.step != tip
         self._kind = await self.history.kind(branch)
 
     def seek_before_input(self, branch: int) -> None:
-        """The next move starts a branch that shares no checkpoint with `branch`."""
+        """Moves the head to before the run's first input. Only a copy of a run may branch there."""
         before = Checkpoint("step", "done", run=self.history.run, branch=branch, step=-1)
         self.head = LoadedCheckpoint(before, BEFORE_THE_RUN, allowance=-1)
         self.branch, self.is_forking = branch, True
         self._journal.forget()
-        self.stream_switch.forget()
+        self._stream_switch.forget()
+
+    def follow(self, branch: int, stubs: Iterable[Stub]) -> None:
+        """Has the next steps prefer the recordings of `branch`, and use only these stubs."""
+        assert self.head, "the run has no input yet"
+        self._followed_branch = branch
+        self.stubs.inherit(stubs, self.head.checkpoint.step)
 
     async def store_fork(self) -> None:
+        """Stores the branch that `seek` began, even though it has no checkpoint of its own."""
         if self.is_forking and self.head:
             self._kind, step = self._fork_kind, self.head.checkpoint.step
             self.branch = await self._writer.branch_off(self.branch, step, self._kind)
@@ -225,11 +259,11 @@ class Session:
         is_replayed = self.launch.is_whole_script and self.policy.is_wholly_dry
         return Tolerance(then, now, self.supplied, knows_all_inputs=is_replayed)
 
-    async def set_launch(self, launch: Launch) -> None:
-        """Replaces the launch, and stores it at once if the run is stored."""
-        self.launch = launch
+    async def expect(self, conditions: Sequence[str]) -> None:
+        """Sets what must hold at the end of each branch. Explore checks it, and export keeps it."""
+        self.launch = dataclasses.replace(self.launch, conditions=tuple(conditions))
         if self.head:
-            await self._store.remember_launch(self.history.run, self._launch_to_store())
+            await self.store.remember_launch(self.history.run, self._launch_to_store())
             self._store_credentials()
 
     async def ready_worker(self) -> WorkerConnection:
@@ -248,7 +282,7 @@ class Session:
     async def replace_worker(self, resuming: LoadedCheckpoint | None = None) -> WorkerConnection:
         """Starts a new worker. If it can't load, or continue from `resuming`, the old one stays."""
         if not self._is_trusted:
-            await require_trust(self._store, self.history.run, self._listener)
+            await require_trust(self.store, self.history.run, self._listener)
             self._is_trusted = True
         self.recorder.begin_worker()
         # Only a new run's first worker is its first to run a script's start-up.
@@ -307,14 +341,14 @@ class Session:
             finished = await self._request_step(worker, move, is_repeat=is_repeat)
         except Stopped:
             self.recorder.discard()
-            self.stream_switch.forget()
+            self._stream_switch.forget()
             raise
         self._has_running_nodes = finished.has_running_nodes or finished.goes_on
         if finished.report.is_unfinished:
-            self.stream_switch.forget()
+            self._stream_switch.forget()
         if not isinstance(move, Continue):
             move = convert(move, self.credentials.mask_stored)
-        stubs = self.server.stubs
+        stubs = self.stubs
         stubs.current = tuple(convert(each, self.credentials.mask_stored) for each in stubs.current)
         self.last_calls, kind = self.recorder.begun, self.policy.branch
         guard: GuardKind | None = "portable" if worker.why_no_kernel_guard else "kernel"
@@ -332,7 +366,7 @@ class Session:
             ):
                 launch = self._launch_to_store()
                 self._store_credentials()
-                await self._store.remember_launch(self.history.run, launch)
+                await self.store.remember_launch(self.history.run, launch)
             head = await self._writer.append(
                 self.branch, parent, new, fork=self._forks_for(move), kind=self._fork_kind
             )
@@ -341,7 +375,7 @@ class Session:
                 self.hold_back()
         else:
             head = await self._writer.begin(self._launch_to_store(), new, kind)
-            self.history = self._store.history(head.checkpoint.run)
+            self.history = self.store.history(head.checkpoint.run)
             self._store_credentials()
         checkpoint, self._stored_launch = head.checkpoint, self.launch
         self.head, self.branch, self.is_forking = head, checkpoint.branch, False
@@ -364,7 +398,7 @@ class Session:
         values = start.values | {"tally": EMPTY_TOTALS}
         new = NewCheckpoint(checkpoint, values, [], [], [], worker.graph)
         self.head = await self._writer.begin(self._launch_to_store(), new)
-        self.history = self._store.history(self.head.checkpoint.run)
+        self.history = self.store.history(self.head.checkpoint.run)
         self.branch = self.head.checkpoint.branch
         self.supplied.add(start.state)
 
@@ -398,12 +432,12 @@ class Session:
             self.launch = dataclasses.replace(self.launch, mode=loaded)
 
     async def _streaming(self) -> Streaming:
-        if self.stream_switch.is_on and not self.launch.has_streamed:
+        if self._stream_switch.is_on and not self.launch.has_streamed:
             self.launch = dataclasses.replace(self.launch, has_streamed=True)
         if not (self.launch.has_streamed and self.head):
             return NO_STREAMING
         step = self.head.checkpoint.step
-        return await self.stream_switch.for_step_after(self.history, self.branch, step)
+        return await self._stream_switch.for_step_after(self.history, self.branch, step)
 
     def _credentials_with(self, kept: Mapping[str, str]) -> Credentials:
         return Credentials(
@@ -414,12 +448,12 @@ class Session:
 
     def _launch_to_store(self) -> Launch:
         launch = self.credentials.mask_launch(self.launch)
-        return self._store.sealed(launch) if self._is_trusted and self._store.path else launch
+        return self.store.sealed(launch) if self._is_trusted and self.store.path else launch
 
     def _store_credentials(self) -> None:
         if self.credentials.kept != self._stored_credentials:
             self._stored_credentials = dict(self.credentials.kept)
-            self._store.vault.add(self.history.run, self.launch.session, self._stored_credentials)
+            self.store.vault.add(self.history.run, self.launch.session, self._stored_credentials)
 
     async def _end_running_nodes(self) -> None:
         """Ends the worker if nodes still run in it, because nothing else can stop their threads."""
@@ -440,7 +474,7 @@ class Session:
         head, ref = self.head.checkpoint, Ref(self.history.run, self.branch)
         is_free = self._lock_branch()
         if not is_free and isinstance(move, Continue) and head.status != "paused":
-            raise running_error(ref)
+            raise UsageError(f"another command is running {ref}", code="running", ref=str(ref))
         if is_free and await self.history.tip(self.branch) == head.step:
             self._intents.load(await self.history.intents(self.branch))
             return
@@ -469,7 +503,11 @@ class Session:
         self, code: OwnCode | None = None, *, is_repeat: bool, continues: bool = False
     ) -> Setting:
         """Sets how the calls of the next step are served. Without `code`, those of a start-up."""
-        place = Place(self.history, self.branch, self.head, self.follows) if self.head else None
+        place = (
+            Place(self.history, self.branch, self.head, self._followed_branch)
+            if self.head
+            else None
+        )
         self._cassette.begin_step(place, continues_io=continues and bool(self.recorder.unstored_io))
         if not (code and self.worker and self.worker.is_ahead):
             self._step_policy = self.policy
@@ -587,7 +625,7 @@ class Session:
         if isinstance(call, PastAsked):
             return CallReply("", await self._past_snapshots())
         if call.type == "model" and call.node != START_UP_NODE:
-            self.stream_switch.count_call(call.node)
+            self._stream_switch.count_call(call.node)
         reply = await self.server.serve(call)
         if reply.held:
             self._hold.note(reply.held, can_unwind=call.can_unwind)
@@ -609,10 +647,6 @@ class Session:
         if self.head:
             self._store_credentials()  # An intent's outcome may refer to a new one.
         await self.server.finish(finished)
-
-
-def running_error(ref: Ref) -> UsageError:
-    return UsageError(f"another command is running {ref}", code="running", ref=str(ref))
 
 
 def _user_values(move: Start | Answer | Edit) -> Json:

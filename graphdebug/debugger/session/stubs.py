@@ -29,10 +29,11 @@ class Stubs:
             if not any(replace(each, used_at=0) == stub for each in self.current):
                 self.add(stub)
 
-    def add(self, stub: Stub) -> None:
-        """Adds a stub, in place of any for the same calls."""
-        key = (stub.type, stub.name, stub.only)
-        self.current = (*(s for s in self.current if (s.type, s.name, s.only) != key), stub)
+    def add(self, *stubs: Stub) -> None:
+        """Adds stubs, in their stored form. Each replaces an older stub for the same calls."""
+        for stub in stubs:
+            key = (stub.type, stub.name, stub.only)
+            self.current = (*(s for s in self.current if (s.type, s.name, s.only) != key), stub)
 
     def drop(self, names: Collection[str]) -> None:
         self.current = tuple(stub for stub in self.current if not is_named(stub.name, names))

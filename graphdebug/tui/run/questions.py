@@ -16,6 +16,7 @@ from graphdebug.core.prompting import question_text
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Accepted, Form
+from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.parsing.inputs import input_for, text_field
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.queries.descriptions import describe_place
@@ -80,7 +81,7 @@ async def interrupt_question(
         lines,
         AnswerForm(
             form,
-            lambda user_input: cursor.controller.preview_answer(form, interrupt, user_input),
+            lambda user_input: accept(form, user_input, interrupt.node),
             asking.send,
             asking.leave,
             previous=previous,
@@ -134,7 +135,7 @@ def update_question(graph: Graph, loaded: LoadedCheckpoint, asking: QuestionCall
         fields[chat] = {"description": "a user's text to add, or JSON"}
     schema = {"type": "object", "properties": fields | {AS_NODE: {"enum": graph.root_names}}}
 
-    def accept(user_input: UserInput) -> Accepted:
+    def as_update(user_input: UserInput) -> Accepted:
         values = user_input.value
         if not (isinstance(values, dict) and values):
             raise UsageError("fill in a key, or pick a node")
@@ -143,7 +144,7 @@ def update_question(graph: Graph, loaded: LoadedCheckpoint, asking: QuestionCall
         return Accepted(values)
 
     form = Form("declared", schema, "the state's keys. Reducers and routers run")
-    return Question("Update the state", [], AnswerForm(form, accept, asking.send, asking.leave))
+    return Question("Update the state", [], AnswerForm(form, as_update, asking.send, asking.leave))
 
 
 def _descriptions_in(payload: Json) -> list[str]:

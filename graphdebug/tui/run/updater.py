@@ -114,7 +114,7 @@ class PaneUpdater:
         return [event for _, event in found]
 
     def check_source(self) -> None:
-        files, line = self._cursor.controller.changed_files(), self._screen.changed
+        files, line = self._cursor.controller.session.changed_files(), self._screen.changed
         if files:
             line.update(changed_line(files), layout=False)
         if line.display != bool(files):
@@ -203,7 +203,10 @@ def heading_of(
 ) -> Text:
     controller, selection = cursor.controller, cursor.selection
     parts = [Text(one_line(_name_of(controller.launch.target), _MAX_NAME), "bold")]
-    parts += (Text(label, _POLICY_STYLES.get(label, "")) for label in controller.labels_for(policy))
+    parts += (
+        Text(label, _POLICY_STYLES.get(label, ""))
+        for label in controller.session.labels_for(policy)
+    )
     if selection:
         branch = cursor.branches[selection.branch]
         parts.append(Text(one_line(f"{branch.ref} {branch.name}".strip(), 40), "bold"))
@@ -223,7 +226,7 @@ def heading_of(
     parts += map(Text, describe_setup(controller.launch, graph, head) if graph else ())
     parts += [Text("--live")] * (policy.recordings == "fresh")
     parts += [Text("--offline")] * policy.offline
-    parts += [Text("--stream")] * controller.streams
+    parts += [Text("--stream")] * controller.session.streams
     return Text.assemble((" · ", "dim")).join(parts)
 
 

@@ -139,7 +139,7 @@ async def test_going_on_from_any_checkpoint_gives_the_same_end(bench, model, rep
     prints = len(await bench.events("print"))
     for step in reversed(range(bench.first_step, bench.at.step)):
         await controller.seek(branch, step, fork=True)
-        await controller.store_fork()
+        await controller.session.store_fork()
         done = [each for each in await bench.events("tool") if each.name != "ask_stock"]
         await controller.run()
         for answer in answers[len(await bench.answers()) :]:
@@ -174,7 +174,7 @@ async def test_it_sends_what_the_plain_framework_sends(bench, model, streams):
     await bench.begin(*replies, text=texts[1])
     model.numbers, outputs = itertools.count(1000), []
     bench.watch.tokens.clear()
-    with switched(bench.controller.toggle_streaming, streams):
+    with switched(bench.controller.session.toggle_streaming, streams):
         await bench.controller.run()
         await bench.answer(answers[0])
         await bench.answer(answers[1])
@@ -319,7 +319,7 @@ async def test_a_dry_run_holds_an_approved_tool_until_it_is_stubbed(bench):
         refund = call("refund", order="D4", amount=1)
         assert (await bench.run(refund, answers=[APPROVE])).reason == "held"
         assert (bench.at.held.tool, bench.at.held.effect) == ("refund", "file ledger")
-        bench.controller.add_stubs([Stub("tool", "refund", "return", "play money")])
+        bench.controller.session.stubs.add(Stub("tool", "refund", "return", "play money"))
         await bench.controller.run()
     assert (bench.output, ledger(bench)) == ("Done: play money", [])
 
@@ -336,7 +336,7 @@ async def test_a_write_inside_a_sub_agent_is_held(bench, model):
 async def test_a_sub_agent_can_be_stubbed_and_a_tool_failed(bench, model):
     await bench.begin(delegating()[0], LOOK_UP)
     stubs = [Stub("tool", "ask_stock", "return", "Yes."), Stub("tool", "look_up", "fail", "no ink")]
-    bench.controller.add_stubs(stubs)
+    bench.controller.session.stubs.add(*stubs)
     await bench.controller.run()
     assert (results_in(model.requests[-1]), bench.ran()) == (["Yes."], [])
     assert str(bench.at.failure) == "look_up: StubbedFailure: no ink"

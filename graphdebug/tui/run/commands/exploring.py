@@ -57,7 +57,7 @@ async def explore(view: RunView) -> None:
     async with view.controller.operation(Activity.EXPLORING):
         graph = await controller.load()
         extra_answers = ExtraAnswers(settings.tries, graph)
-        await controller.expect(settings.conditions)
+        await controller.session.expect(settings.conditions)
         explorer = Explorer(controller, graph, settings.limits, extra_answers, show_progress)
         await cursor.seek_to_selection()
         try:

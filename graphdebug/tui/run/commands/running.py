@@ -15,7 +15,7 @@ from graphdebug.debugger.queries.descriptions import describe_intent
 from graphdebug.debugger.queries.replays import reruns
 from graphdebug.debugger.replay.replayer import Replayer
 from graphdebug.debugger.session.changed_code import QuestionChanged
-from graphdebug.debugger.session.controller import Activity
+from graphdebug.debugger.session.controller import Activity, check_answerable, check_can_start
 from graphdebug.tui.dialogs.confirm import Confirm
 from graphdebug.tui.messages import Failed
 from graphdebug.tui.render.events import rerun_lines
@@ -133,9 +133,13 @@ async def stop(view: RunView) -> None:
 
 
 async def toggle_streaming(view: RunView) -> None:
-    view.controller.toggle_streaming()
+    view.controller.session.toggle_streaming()
     view.updater.repaint()
-    how = "are asked to stream" if view.controller.streams else "stream only if the program asks"
+    how = (
+        "are asked to stream"
+        if view.controller.session.streams
+        else "stream only if the program asks"
+    )
     view.say(f"From the next step, chat models {how}")
 
 
@@ -157,7 +161,7 @@ async def replay(view: RunView) -> None:
 async def next_turn(view: RunView) -> None:
     await view.controller.wait_until_idle()
     if (selection := view.cursor.selection) and selection.checkpoint.status != "paused":
-        view.controller.check_can_start(selection.checkpoint)
+        check_can_start(selection.ref, selection.checkpoint)
     await _ask_for_input(view)
 
 
@@ -195,7 +199,7 @@ async def ask(
         index = likely[0] if likely else 0
     interrupt = interrupts[index]
     if len(interrupts) == 1:
-        view.controller.check_answerable(view.cursor.selected.checkpoint, interrupt)
+        check_answerable(view.cursor.selected.ref, view.cursor.selected.checkpoint, interrupt)
     alike = tuple(each for each in interrupts if each.path == interrupt.path)
 
     def sender(asked: tuple[Interrupt, ...]) -> Callable[[Json], None]:
