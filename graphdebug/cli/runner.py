@@ -2,9 +2,11 @@
 
 import argparse
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
 from graphdebug.cli import options, statuses, summary, terminal
+from graphdebug.cli.listener import TerminalListener
 from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.calls import StartUpHeld
 from graphdebug.core.checkpoints import StopReason
@@ -24,6 +26,7 @@ from graphdebug.debugger.replay.replayer import Replayer
 from graphdebug.debugger.session.changed_code import QuestionChanged
 from graphdebug.debugger.session.controller import Activity, Controller
 from graphdebug.store.database import StoreError
+from graphdebug.store.store import Store
 
 _EXIT = "/exit"
 _MAX_NAMED = 3
@@ -236,3 +239,16 @@ class CommandRunner:
                 self._commands,
                 questions=not self._has_shown_question,
             )
+
+
+@contextlib.asynccontextmanager
+async def open_stored_run(arguments: argparse.Namespace) -> AsyncIterator[Controller]:
+    """Yields a controller whose head is the branch's tip."""
+    overrides = options.overrides_of(arguments)
+    async with await Store.open(options.database_of(arguments), create=False) as store:
+        ref = await store.resolve(arguments.ref)
+        progress = TerminalListener(quiet=arguments.json)
+        async with await Controller.open(
+            store, ref, options.options_of(arguments), progress, overrides
+        ) as controller:
+            yield controller

@@ -21,7 +21,7 @@ from graphdebug.core.limits import BACKGROUND_SECONDS
 from graphdebug.core.text import UNPRINTABLE
 from graphdebug.tui.colours import ON_DARK, ON_LIGHT, save_theme, saved_theme
 from graphdebug.tui.keyboard import Input, Keyboard
-from graphdebug.tui.messages import Chosen, Failed
+from graphdebug.tui.navigation import Chosen, Failed
 from graphdebug.tui.opening import OpenRequest
 
 _INTERRUPTED = 130
@@ -97,7 +97,7 @@ class DebuggerApp(App[UsageError]):
         yield SystemCommand("Theme", "Pick a light or a dark theme.", self.action_change_theme)
 
     def action_help(self) -> None:
-        from graphdebug.tui.dialogs.viewer import Viewer
+        from graphdebug.tui.dialogs import Viewer
         from graphdebug.tui.help import help_lines
 
         self.push_screen(Viewer("Help", help_lines(self.screen)))
@@ -124,7 +124,7 @@ class DebuggerApp(App[UsageError]):
     async def on_failed(self, event: Failed) -> None:
         """Exits if the command line's target or the database failed, or else shows a dialog."""
         from graphdebug.store.database import StoreError
-        from graphdebug.tui.dialogs.viewer import error_viewer
+        from graphdebug.tui.dialogs import error_viewer
 
         if not self._has_chosen or isinstance(event.error, StoreError):
             self.exit(event.error)

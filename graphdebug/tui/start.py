@@ -18,11 +18,11 @@ from graphdebug.core.text import one_line, plural
 from graphdebug.debugger.targets.samples import SAMPLES
 from graphdebug.store.model import StoredRun
 from graphdebug.tui.colours import STATUS_STYLES
-from graphdebug.tui.messages import Chosen, Failed
+from graphdebug.tui.navigation import Chosen, Failed
 from graphdebug.tui.opening import OpenRequest
 from graphdebug.tui.widgets.keybar import KeyBar
-from graphdebug.tui.widgets.menu import Item, Menu
 from graphdebug.tui.widgets.note import Note
+from graphdebug.tui.widgets.rows import Item, Menu
 
 _MAX_BRANCHES = 3
 
@@ -74,7 +74,7 @@ class StartScreen(Screen[None]):
 
     @work
     async def action_search(self) -> None:
-        from graphdebug.tui.dialogs.prompt import Prompt
+        from graphdebug.tui.dialogs import Prompt
 
         hint = "Words of a target, input, branch name or status. Leave it empty for all."
         text = await self.app.push_screen_wait(Prompt("Search", hint, self._search))
@@ -84,7 +84,7 @@ class StartScreen(Screen[None]):
 
     @work
     async def action_delete(self) -> None:
-        from graphdebug.tui.dialogs.confirm import Confirm
+        from graphdebug.tui.dialogs import Confirm
 
         run = next((each for each in self._runs or () if each.number == self._menu.value), None)
         if run is None:

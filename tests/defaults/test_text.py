@@ -3,7 +3,7 @@
 import pytest
 from rich.text import Text
 
-from graphdebug.tui.dialogs.viewer import Viewer
+from graphdebug.tui.dialogs import Viewer
 from tests.support.screen import using
 
 TITLE = "\x1b]0;RETITLED\x07"

@@ -13,7 +13,7 @@ from tests.support.screen import using
 CRASHING = """
 import sys
 from graphdebug.cli import main
-from graphdebug.tui.run.commands import browsing
+from graphdebug.tui.run.actions import browsing
 from graphdebug.tui.run.screen import RunScreen
 
 def crash(*_):

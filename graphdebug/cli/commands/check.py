@@ -10,8 +10,8 @@ import asyncio
 import signal
 
 from graphdebug.cli import options, statuses, terminal
+from graphdebug.cli.listener import TerminalListener
 from graphdebug.cli.next_commands import NextCommands
-from graphdebug.cli.progress import Progress
 from graphdebug.core.values import Json
 from graphdebug.debugger.check import CheckedBranch, Checker, CheckResults
 from graphdebug.debugger.options import Overrides
@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(arguments: argparse.Namespace) -> int:
     async with await Store.open(options.database_of(arguments), create=False) as store:
-        listener = Progress(quiet=arguments.json, trusts=arguments.trust)
+        listener = TerminalListener(quiet=arguments.json, trusts=arguments.trust)
         checker = await Checker.prepare(store, arguments.refs, listener)
         total, width = len(checker.branches), max(len(str(ref)) for ref in checker.branches)
         numbers = iter(range(1, total + 1))

@@ -11,8 +11,8 @@ import re
 import shutil
 
 from graphdebug.cli import options, statuses, terminal
+from graphdebug.cli.listener import TerminalListener
 from graphdebug.cli.next_commands import NextCommands
-from graphdebug.cli.progress import Progress
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, NoticeEvent, WarningEvent
 from graphdebug.core.text import listing, one_line
@@ -179,7 +179,7 @@ async def _explore(explorer: Explorer, controller: Controller, *, is_new: bool) 
     return statuses.FAILED if result.hit_step_limit or result.has_found_a_fault else statuses.OK
 
 
-class _Warnings(Progress):
+class _Warnings(TerminalListener):
     """Prints each of the graph's warnings once, however many branches raise it."""
 
     def __init__(self, *, quiet: bool) -> None:

@@ -12,7 +12,7 @@ import signal
 from pathlib import Path
 
 from graphdebug.cli import options, statuses, terminal
-from graphdebug.cli.progress import Progress
+from graphdebug.cli.listener import TerminalListener
 from graphdebug.debugger.export import Exported, Exporter
 from graphdebug.store.store import Store
 
@@ -45,7 +45,7 @@ async def run(arguments: argparse.Namespace) -> int:
         exporter = await Exporter.prepare(
             store, arguments.refs, file, overwrite=arguments.force, from_step=arguments.from_step
         )
-        await exporter.require_trust(Progress(quiet=arguments.json, trusts=arguments.trust))
+        await exporter.require_trust(TerminalListener(quiet=arguments.json, trusts=arguments.trust))
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, exporter.stop)
         exported = await exporter.run(
             lambda ref: terminal.say((f"trying {ref}", "dim"), error=True), tuple(arguments.allow)

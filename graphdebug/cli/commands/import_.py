@@ -8,8 +8,8 @@ import datetime
 import time
 
 from graphdebug.cli import options, statuses, summary, terminal
+from graphdebug.cli.listener import TerminalListener, say_event
 from graphdebug.cli.next_commands import NextCommands
-from graphdebug.cli.progress import Progress, say_event
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.saved_threads import ThreadFilter, ThreadPage, ThreadSummary
@@ -88,7 +88,7 @@ async def run(arguments: argparse.Namespace) -> int:
         arguments.page,
         arguments.limit,
         options.loading_options(arguments),
-        Progress(quiet=True),
+        TerminalListener(quiet=True),
         wanted,
         headers,
     )
@@ -115,7 +115,7 @@ async def _import(launch: Launch, arguments: argparse.Namespace, headers: dict[s
             arguments.source,
             arguments.thread,
             options.loading_options(arguments),
-            Progress(quiet=True),
+            TerminalListener(quiet=True),
             headers,
         )
         history = store.history(ref.run)

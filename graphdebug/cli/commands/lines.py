@@ -6,7 +6,7 @@ It is dry and offline: nothing is paid for or written, and no branch is added.
 import argparse
 
 from graphdebug.cli import options, statuses, terminal
-from graphdebug.cli.progress import Progress
+from graphdebug.cli.listener import TerminalListener
 from graphdebug.core.events import ToolEvent
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import one_line, plural
@@ -52,7 +52,7 @@ async def run(arguments: argparse.Namespace) -> int:
         if arguments.call:
             call = numbered(await calls_of(store.history(ref.run), ref.branch), arguments.call, ref)
             step, tool = call.step, call.event if isinstance(call.event, ToolEvent) else None
-        listener = Progress(quiet=arguments.json, trusts=arguments.trust)
+        listener = TerminalListener(quiet=arguments.json, trusts=arguments.trust)
         async with LineRerunner(store, listener, Overrides(arguments.python or "")) as rerunner:
             found = await rerunner.run(ref, step, tool)
     if arguments.find is None:

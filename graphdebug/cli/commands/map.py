@@ -3,7 +3,7 @@
 import argparse
 
 from graphdebug.cli import options, statuses, terminal
-from graphdebug.cli.progress import Progress
+from graphdebug.cli.listener import TerminalListener
 from graphdebug.core.graph import Graph
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
@@ -35,7 +35,7 @@ async def run(arguments: argparse.Namespace) -> int:
     async with (
         await Store.open(None) as store,
         Controller(
-            store, launch, options.loading_options(arguments), Progress(quiet=True)
+            store, launch, options.loading_options(arguments), TerminalListener(quiet=True)
         ) as controller,
     ):
         graph = await controller.load()

@@ -4,8 +4,7 @@ import argparse
 import json
 
 from graphdebug.cli import options, terminal
-from graphdebug.cli.runner import CommandRunner
-from graphdebug.cli.stored import open_stored_run
+from graphdebug.cli.runner import CommandRunner, open_stored_run
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import listing, one_line

@@ -3,8 +3,7 @@
 import argparse
 
 from graphdebug.cli import options
-from graphdebug.cli.runner import CommandRunner
-from graphdebug.cli.stored import open_stored_run
+from graphdebug.cli.runner import CommandRunner, open_stored_run
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.parsing.answers import AnswerQueue
 from graphdebug.debugger.session.controller import Controller

@@ -23,7 +23,7 @@ async def run(arguments: argparse.Namespace) -> int:
     chosen, overrides = options.options_of(arguments), options.overrides_of(arguments, turns)
     async with head_start(arguments.target, overrides, chosen) as launch:
         # These are imported while the worker imports the graph.
-        from graphdebug.cli.progress import Progress
+        from graphdebug.cli.listener import TerminalListener
         from graphdebug.cli.runner import CommandRunner
         from graphdebug.debugger.parsing.answers import AnswerQueue
         from graphdebug.debugger.session.controller import Controller
@@ -31,7 +31,7 @@ async def run(arguments: argparse.Namespace) -> int:
 
         async with (
             await Store.open(options.database_of(arguments)) as store,
-            Controller(store, launch, chosen, Progress(quiet=arguments.json)) as controller,
+            Controller(store, launch, chosen, TerminalListener(quiet=arguments.json)) as controller,
         ):
             runner = CommandRunner(controller, arguments, AnswerQueue(answers))
             await runner.load()

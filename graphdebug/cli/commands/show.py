@@ -4,8 +4,8 @@ import argparse
 import shutil
 
 from graphdebug.cli import options, statuses, summary, terminal
+from graphdebug.cli.listener import say_event
 from graphdebug.cli.next_commands import NextCommands
-from graphdebug.cli.progress import say_event
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.queries.calls import as_call
 from graphdebug.debugger.queries.descriptions import (

@@ -4,21 +4,31 @@ import asyncio
 import dataclasses
 import os
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from graphdebug.core.calls import Outcome
+from graphdebug.core.chat import content_text
+from graphdebug.core.checkpoints import Checkpoint
 from graphdebug.core.errors import UsageError
+from graphdebug.core.events import Event, ModelEvent, ToolEvent, task_path
 from graphdebug.core.launch import Launch
 from graphdebug.core.protocol import CopyThread, ListThreads, Request, ThreadCopied, ThreadsListed
-from graphdebug.core.saved_threads import ThreadFilter, ThreadPage
+from graphdebug.core.records import to_json
+from graphdebug.core.references import resolve
+from graphdebug.core.saved_threads import SavedCall, ThreadFilter, ThreadPage
+from graphdebug.core.text import brief
+from graphdebug.core.values import Json, digest_of
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.queries.own_code import OwnCode
 from graphdebug.debugger.remote.connection import Expected, WorkerConnection, WorkerGone
-from graphdebug.debugger.session.calls import CallRecorder
+from graphdebug.debugger.replay.thread_cassette import point_of, reply_slot
 from graphdebug.debugger.session.journal import Journal
 from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.session.recorder import CallRecorder
 from graphdebug.debugger.session.session import Session
-from graphdebug.debugger.session.thread_calls import ThreadCalls
-from graphdebug.store.model import LoadedCheckpoint, Ref
+from graphdebug.store.model import LoadedCheckpoint, Ref, StoredCall
 from graphdebug.store.store import Store
 
 _URL = re.compile(r"(postgres(?:ql)?|sqlite)(?:\+\w+)?://(.*)", re.DOTALL)
@@ -66,7 +76,7 @@ async def import_thread(
     launch = store.sealed(credentials.mask_launch(launch))
     journal, writer = Journal(CallRecorder(), Listener()), store.writer()
     head: LoadedCheckpoint | None = None
-    thread_calls = ThreadCalls(OwnCode(worker.graph, worker.sources.code, worker.sources.files))
+    thread_calls = _ThreadCalls(OwnCode(worker.graph, worker.sources.code, worker.sources.files))
     try:
         for each in copied.steps:
             made = thread_calls.after(head, each.calls) if head else []
@@ -126,3 +136,66 @@ def _address_of(database: str) -> str:
     if re.search(r":.*[@?]|://", database, re.DOTALL):
         raise UsageError("--from takes a SQLite file, or a postgresql:// or http(s):// URL")
     raise UsageError(f"{database} does not exist. Give --from a SQLite file or a URL")
+
+
+class _ThreadCalls:
+    def __init__(self, code: OwnCode) -> None:
+        self._code = code
+        self._past: list[Checkpoint] = []
+        self._occurrences: Counter[tuple[str, str]] = Counter()
+
+    def after(
+        self, head: LoadedCheckpoint, saved: Sequence[SavedCall]
+    ) -> list[tuple[StoredCall, Event]]:
+        """Returns the calls of the step after `head`. Call it for each checkpoint, in order."""
+        self._past.append(head.checkpoint)
+        made = []
+        for number, each in enumerate(saved, 1):
+            call = self._stored(each, point_of(self._past, head, each.node))
+            self._occurrences[key := (call.slot, call.fingerprint)] += 1
+            step = head.checkpoint.step + 1
+            call = replace(
+                call, id=f"{step}.{number}", step=step, occurrence=self._occurrences[key]
+            )
+            made.append((call, _event_of(each, call.id)))
+        return made
+
+    def _stored(self, saved: SavedCall, point: str) -> StoredCall:
+        is_tool = saved.type == "tool"
+        arguments = resolve(saved.request)
+        return StoredCall(
+            saved.node,
+            saved.node if is_tool else reply_slot(saved.node),
+            f"tool:{saved.name}:{digest_of(arguments)}" if is_tool else point,
+            0,
+            arguments,
+            _outcome_of(saved) if is_tool else _reply_of(saved),
+            type=saved.type,
+            name=saved.name if is_tool else "",
+            task=task_path(saved.task),
+            source="thread",
+            code=self._code.digest(saved.name if is_tool else saved.node, is_tool=is_tool),
+            thread_point=point,
+        )
+
+
+def _reply_of(saved: SavedCall) -> Json:
+    """It has the form of a stub's reply, and the engine's own message beside that."""
+    text = content_text(saved.shown["content"])
+    return {"content": text, "tool_calls": saved.shown["tool_calls"], "message": saved.stored}
+
+
+def _outcome_of(saved: SavedCall) -> Json:
+    """Its value has a `stub`, if a stub of that would give the same message."""
+    shown = saved.shown
+    is_plain = shown.get("status") != "error" and "artifact" not in shown
+    value = saved.stored | {"stub": shown["content"]} if is_plain else saved.stored
+    return to_json(Outcome("returned", value, brief(resolve(shown["content"]))))
+
+
+def _event_of(saved: SavedCall, call_id: str) -> Event:
+    node, name, task, shown = saved.node, saved.name, saved.task, resolve(saved.shown)
+    if saved.type == "model":
+        return ModelEvent(node, name, "thread", None, [], shown, None, 0, task=task, call=call_id)
+    arguments, result = resolve(saved.request), shown["content"]
+    return ToolEvent(node, name, arguments, 0, result, origin="thread", task=task, call=call_id)

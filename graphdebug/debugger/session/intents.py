@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 
 from graphdebug.core.protocol import CallFinished
-from graphdebug.debugger.session.calls import StepEnd
+from graphdebug.debugger.session.recorder import StepEnd
 from graphdebug.store.model import Intent, StoredCall
 from graphdebug.store.writer import Writer
 

@@ -17,8 +17,8 @@ from graphdebug.debugger.replay.cassette import Cassette, RunCassette
 from graphdebug.debugger.replay.io_cassette import history_of_file, stored_call
 from graphdebug.debugger.replay.places import Match, Miss, Place
 from graphdebug.debugger.replay.policy import Access, Action, Case, Policy
-from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.session.recorder import CallRecorder
 from graphdebug.debugger.session.stubs import Stubs
 from graphdebug.store.model import StoredCall
 

@@ -37,8 +37,8 @@ from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import EMPTY_TOTALS, totals_patch
 from graphdebug.debugger.queries.volatile import Supplied
 from graphdebug.debugger.remote.connection import WorkerConnection
-from graphdebug.debugger.session.calls import CallRecorder, StepEnd
 from graphdebug.debugger.session.listener import Listener
+from graphdebug.debugger.session.recorder import CallRecorder, StepEnd
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.writer import NewCheckpoint
 

@@ -25,10 +25,10 @@ from graphdebug.debugger.queries.descriptions import describe_held
 from graphdebug.debugger.replay.cassette import Cassette
 from graphdebug.debugger.replay.places import Match, Miss
 from graphdebug.debugger.replay.policy import Access, Action, Case, Policy
-from graphdebug.debugger.session.calls import CallRecorder
 from graphdebug.debugger.session.intents import Intents
 from graphdebug.debugger.session.io_serving import IoServer, Setting
 from graphdebug.debugger.session.listener import Choice, Listener, Repeat
+from graphdebug.debugger.session.recorder import CallRecorder
 from graphdebug.debugger.session.stubs import position_of
 from graphdebug.store.model import CallSite, StoredCall
 

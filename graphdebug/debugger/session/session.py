@@ -56,12 +56,12 @@ from graphdebug.debugger.replay.places import Place
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.replay.script_past import ScriptPast
 from graphdebug.debugger.replay.thread_cassette import ThreadCassette
-from graphdebug.debugger.session.calls import CallRecorder, StepEnd
 from graphdebug.debugger.session.holds import HoldWatch
 from graphdebug.debugger.session.intents import Intents
 from graphdebug.debugger.session.io_serving import IoServer, Setting
 from graphdebug.debugger.session.journal import BEFORE_THE_RUN, Journal
 from graphdebug.debugger.session.listener import Listener, require_trust
+from graphdebug.debugger.session.recorder import CallRecorder, StepEnd
 from graphdebug.debugger.session.serving import CallServer
 from graphdebug.debugger.session.streaming import StreamSwitch
 from graphdebug.store.locks import BranchLock

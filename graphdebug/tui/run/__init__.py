@@ -1,1 +1,1 @@
-"""The screen of one run. `panes` show the selected checkpoint, and `commands` are its keys."""
+"""The screen of one run. `panes` show the selected checkpoint, and `actions` serve its keys."""

@@ -67,7 +67,7 @@ class RunLayout(Screen[None]):
         self.note.say(event.text)
 
     def do_in_background(self, job: Callable[[], Awaitable[None]]) -> None:
-        """Runs a command. Keys wait until it ends, runs the graph or has opened a dialog."""
+        """Runs an action. Keys wait until it ends, runs the graph or has opened a dialog."""
         self.keyboard.hold()
         self._do(job)
 
@@ -75,7 +75,7 @@ class RunLayout(Screen[None]):
     def keyboard(self) -> Keyboard:
         return self.app.keyboard  # type: ignore[attr-defined, no-any-return]
 
-    @work(description="a command")
+    @work(description="an action")
     async def _do(self, job: Callable[[], Awaitable[None]]) -> None:
         try:
             await job()

@@ -5,9 +5,13 @@ from rich.text import Text
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, NoticeEvent, PrintEvent
 from graphdebug.core.launch import Launch
+from graphdebug.core.text import one_line
+from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.queries.descriptions import describe_foreign_run
 from graphdebug.debugger.session.listener import Choice, Listener, Repeat
 from graphdebug.store.model import LoadedCheckpoint
+from graphdebug.tui.dialogs import Choose, Prompt
+from graphdebug.tui.render.values import value_lines
 from graphdebug.tui.run.view import RunView
 
 
@@ -49,7 +53,7 @@ class ScreenListener(Listener):
         view.updater.repaint()
 
     async def on_foreign_run(self, launch: Launch) -> None:
-        from graphdebug.tui.dialogs.confirm import Confirm
+        from graphdebug.tui.dialogs import Confirm
 
         if not await self.view.dialog(
             Confirm("Run its code?", [Text(describe_foreign_run(launch))])
@@ -57,9 +61,8 @@ class ScreenListener(Listener):
             raise UsageError("nothing was run. You can still browse this run")
 
     async def on_repeat(self, repeat: Repeat) -> Choice:
-        from graphdebug.tui.run.repeats import ask_about
 
-        return await ask_about(self.view, repeat)
+        return await _ask_about(self.view, repeat)
 
     async def on_console(self, text: str) -> str | None:
         terminal = self.view.terminal
@@ -71,3 +74,40 @@ class ScreenListener(Listener):
 
     def on_console_closed(self, text: str) -> None:
         self.view.terminal.take_back()
+
+
+_MAX_LINES = 200
+_CAPITALS = "A capital letter holds for the rest of this run. Esc stops here."
+
+
+async def _ask_about(view: RunView, repeat: Repeat) -> Choice:
+    """Returns the user's choice about a call. Closing the dialog holds it."""
+    choices, reason = repeat.choices(), one_line(repeat.reason, 600)
+    lines = [Text(f"{reason[0].upper()}{reason[1:]}.", "yellow")]
+    lines += [Text(line, "bold") for line in repeat.write]
+    lines += value_lines(repeat.arguments)[:_MAX_LINES] if repeat.arguments else []
+    title, words = f"Run the {repeat.type} {repeat.name}?", {k: v[1] for k, v in choices.items()}
+    title = title if repeat.has_result else f"Let {repeat} write?"
+    while key := await view.dialog(Choose(title, lines, words, capitals=_CAPITALS)):
+        choice = Choice(choices[key.lower()][0], is_lasting=key.isupper())
+        if choice.action not in ("return", "fail"):
+            return choice
+        if typed := await _typed(view, repeat, choice):
+            return typed
+    return Choice("hold")
+
+
+async def _typed(view: RunView, repeat: Repeat, choice: Choice) -> Choice | None:
+    made: list[Choice] = []
+
+    async def take(text: str) -> None:
+        if not text.strip():
+            raise UsageError("type something first")
+        value = text if choice.action == "fail" else parse_user_input(text).value
+        made.append(repeat.checked(choice._replace(value=value)))
+
+    if choice.action == "fail":
+        await view.dialog(Prompt(f"{repeat.name} raises", "The error's text", take=take))
+    else:
+        await view.dialog(Prompt(f"{repeat.name} returns", "JSON, or text", take=take))
+    return made[0] if made else None

@@ -1,4 +1,4 @@
-"""What every command works with: the run's controller and cursor, and its screen."""
+"""What every action works with: the run's controller and cursor, and its screen."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,7 +11,7 @@ from textual.screen import Screen
 from graphdebug.core.chat import message_type
 from graphdebug.core.errors import ErrorCode, Stopped, UsageError
 from graphdebug.core.events import Event
-from graphdebug.tui.dialogs.viewer import error_viewer
+from graphdebug.tui.dialogs import error_viewer
 from graphdebug.tui.models.conversation import call_behind
 from graphdebug.tui.run.cursor import RunCursor
 from graphdebug.tui.run.layout import RunLayout
@@ -21,7 +21,7 @@ from graphdebug.tui.terminal import Terminal
 
 if TYPE_CHECKING:
     from graphdebug.debugger.lines.rerun import LineRerunner
-    from graphdebug.tui.dialogs.explore import ExploreSettings
+    from graphdebug.tui.run.explore_dialog import ExploreSettings
 
 Result = TypeVar("Result")
 Work = Callable[[], Awaitable[None]]
@@ -48,7 +48,8 @@ class RunView:
         self.question: Question | None = None
         self.explore_settings: ExploreSettings | None = None
         self.line_rerunner: LineRerunner | None = None
-        self._selecting = asyncio.Lock()
+        self.selecting = asyncio.Lock()
+        """Held while the selection changes, so that quick keys each move it from the last."""
 
     @property
     def is_busy(self) -> bool:
@@ -66,7 +67,7 @@ class RunView:
 
         def on_close(result: Result | None) -> None:
             if not self.is_busy:
-                self.screen.keyboard.hold()  # The command may open something else.
+                self.screen.keyboard.hold()  # The action may open something else.
             if not closed.done():
                 closed.set_result(result)
 
@@ -75,20 +76,7 @@ class RunView:
         return await closed  # type: ignore[no-any-return]
 
     async def select(self, branch: int, step: int | None = None) -> None:
-        async with self._selecting:
-            await self.cursor.select(branch, step)
-        self.close_question()
-
-    async def select_by(self, steps: int) -> None:
-        async with self._selecting:
-            branch, step = self.cursor.selected.branch, self.cursor.selected.step + steps
-            if run := self.updater.focus.run:
-                onward = (at for at in run.steps[::steps] if (at - step) * steps >= 0)
-                step = next(onward, -1)
-            if not 0 <= step <= self.cursor.branches[branch].tip:
-                whose = f" of {run.task}" if run else ""
-                self.say(f"This is the {'first' if steps < 0 else 'last'} checkpoint{whose}")
-                return
+        async with self.selecting:
             await self.cursor.select(branch, step)
         self.close_question()
 
@@ -104,34 +92,35 @@ class RunView:
         events = await self.updater.events_at(entry.step) if is_from_a_call else []
         return entry.step, call_behind(entry, events) if events else None
 
-    def is_useful(self, action: str) -> bool:
-        """Returns True if the screen's action of this name would do something now."""
-        cursor, is_idle = self.cursor, not self.is_busy
-        status = cursor.selection.checkpoint.status if cursor.selection else None
-        is_static = bool(cursor.selection and cursor.selection.checkpoint.static_pause)
+    def is_useful(self, key: str) -> bool:
+        """Returns True if this one of the screen's keys would do something now."""
+        cursor, panes, selection = self.cursor, self.screen.panes, self.cursor.selection
         is_loaded = self.updater.graph is not None
-        is_script = self.controller.launch.is_whole_script
-        useful = {
-            "step": is_idle and status in ("stopped", "failed"),
-            "continue": is_idle and status in ("stopped", "failed"),
-            "stop": self.is_busy,
-            "answer": is_idle and (status == "paused" or is_static) and not self.question,
-            "reload": is_idle
-            and (status == "failed" or self.screen.changed.display or not is_loaded),
-            "replay": is_idle and cursor.may_have_decisions,
-            "pick_task": is_loaded and self.screen.panes.events.timeline.has_seen_tasks,
-            "show_all_tasks": self.updater.focus.is_on,
-            "compare": len(cursor.branches) > 1,
-            "next_turn": is_idle
-            and is_loaded
-            and status in ("done", None)
-            and not (self.question or is_script),
-            "filter_events": not self.question and not self.screen.panes.is_chat,
-            **dict.fromkeys(("explore", "export", "check"), is_idle and status is not None),
-            "edit": is_idle and status is not None and not is_script,
-            "open_lines": is_idle and bool(cursor.selection and cursor.selection.step),
+        always = {
+            "x": self.is_busy,
+            "T": is_loaded and panes.events.timeline.has_seen_tasks,
+            "escape": self.updater.focus.is_on,
+            "d": len(cursor.branches) > 1,
+            "slash": not (self.question or panes.is_chat),
         }
-        return useful.get(action, True)
+        status = selection.checkpoint.status if selection else None
+        can_answer = status == "paused" or bool(selection and selection.checkpoint.static_pause)
+        is_script = self.controller.launch.is_whole_script
+        when_idle = {
+            "s": status in ("stopped", "failed"),
+            "c": status in ("stopped", "failed"),
+            "a": can_answer and not self.question,
+            "R": status == "failed" or self.screen.changed.display or not is_loaded,
+            "r": cursor.may_have_decisions,
+            "n": is_loaded and status in ("done", None) and not (self.question or is_script),
+            "E": status is not None,
+            "t": status is not None,
+            "e": status is not None and not is_script,
+            "L": bool(selection and selection.step),
+        }
+        if key in when_idle:
+            return when_idle[key] and not self.is_busy
+        return always.get(key, True)
 
     async def open_question(self, question: Question) -> None:
         self.screen.keyboard.hold()

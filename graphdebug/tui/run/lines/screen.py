@@ -19,8 +19,7 @@ from graphdebug.debugger.lines import origins, words
 from graphdebug.debugger.lines.changes import Change
 from graphdebug.debugger.lines.model import Line, Lines
 from graphdebug.debugger.lines.step import STOPPED, StepLines
-from graphdebug.tui.dialogs.picker import Picker
-from graphdebug.tui.dialogs.viewer import Viewer
+from graphdebug.tui.dialogs import Picker, Viewer
 from graphdebug.tui.keyboard import Input
 from graphdebug.tui.render.events import event_lines
 from graphdebug.tui.render.values import exact_text, heading, value_lines
@@ -28,8 +27,8 @@ from graphdebug.tui.run.lines.frames import LocalsPane, StackPane
 from graphdebug.tui.run.lines.source import SourcePane
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.keybar import KeyBar
-from graphdebug.tui.widgets.menu import Item
 from graphdebug.tui.widgets.note import Note
+from graphdebug.tui.widgets.rows import Item
 
 _hidden = partial(Binding, show=False)
 

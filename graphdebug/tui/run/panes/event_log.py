@@ -8,11 +8,12 @@ from graphdebug.core.events import TokenEvent
 from graphdebug.core.text import one_line, plural
 from graphdebug.debugger.queries.descriptions import describe_event
 from graphdebug.tui.models.timeline import StepEvent, Timeline
+from graphdebug.tui.run.keys import action
 from graphdebug.tui.widgets.rows import Rows
 
 TRACE_RESULT = Binding(
     "w",
-    "screen.trace_result",
+    action("lines.trace_result"),
     "Where from",
     show=False,
     tooltip="Open the line that made a tool's result.",
@@ -90,7 +91,7 @@ class EventLog(Rows):
             self._read_earlier()
 
     def chosen(self) -> None:
-        self.call_later(self.run_action, "screen.view_event")
+        self.call_later(self.run_action, action("viewing.view_event"))
 
     def on_resize(self) -> None:
         if not self.has_focus:

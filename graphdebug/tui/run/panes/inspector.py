@@ -14,6 +14,7 @@ from graphdebug.debugger.queries.search import places_of
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.models.inspection import Inspection, Mark, StateRow, ValueLocation
 from graphdebug.tui.render.values import SPEAKER_STYLES, tool_calls_of
+from graphdebug.tui.run.keys import action
 from graphdebug.tui.widgets.rows import Rows
 from graphdebug.tui.widgets.searchable import Searchable
 
@@ -28,11 +29,11 @@ _SHORT_VALUE = 16
 
 class Inspector(Rows, Searchable):
     BINDINGS = [
-        Binding("v", "screen.view_value", "View", tooltip="Show the whole value."),
-        Binding("y", "screen.copy_value", "Copy", tooltip="Copy the value."),
+        Binding("v", action("viewing.view_value"), "View", tooltip="Show the whole value."),
+        Binding("y", action("viewing.copy_value"), "Copy", tooltip="Copy the value."),
         Binding(
             "w",
-            "screen.who_wrote",
+            action("browsing.who_wrote"),
             "Who wrote",
             tooltip="List the steps that changed the value. Enter goes to one, or to its line.",
         ),
@@ -144,7 +145,7 @@ class Inspector(Rows, Searchable):
         elif entry.has_items and (entry.is_open or not message_type(entry.shown)):
             self.action_unfold(not entry.is_open)
         else:
-            self.call_later(self.run_action, "screen.view_value")
+            self.call_later(self.run_action, action("viewing.view_value"))
 
     def action_unfold(self, is_open: bool) -> None:
         if (entry := self.entry) is None:

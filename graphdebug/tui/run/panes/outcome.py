@@ -14,11 +14,14 @@ from graphdebug.debugger.session.conditions import breaches
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.render.events import failure_summary, warning_lines
 from graphdebug.tui.render.values import text_lines, value_lines
+from graphdebug.tui.run.keys import action
 from graphdebug.tui.widgets.reader import Reader
 
 
 class Outcome(Reader):
-    BINDINGS = [Binding("enter", "screen.view_outcome", "Open", tooltip="Show it in full.")]
+    BINDINGS = [
+        Binding("enter", action("viewing.view_outcome"), "Open", tooltip="Show it in full.")
+    ]
 
     _shown: tuple[LoadedCheckpoint | None, Task | None, Sequence[str]] = (None, None, ())
 
@@ -41,7 +44,7 @@ class Outcome(Reader):
             self.show(lines)
 
     def on_click(self) -> None:
-        self.call_later(self.run_action, "screen.view_outcome")
+        self.call_later(self.run_action, action("viewing.view_outcome"))
 
 
 def _contents(loaded: LoadedCheckpoint, task: TaskRun | None) -> tuple[str, list[Text]]:

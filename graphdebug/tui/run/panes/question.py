@@ -11,6 +11,7 @@ from textual.widgets import Static
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.tui.form import AnswerForm
+from graphdebug.tui.run.keys import action
 from graphdebug.tui.widgets.reader import Reader
 
 
@@ -105,7 +106,7 @@ class Question(VerticalGroup):
         self.on_resize()
 
     async def action_goto(self) -> None:
-        await self.run_action("screen.choose_goto")
+        await self.run_action(action("running.choose_goto"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "send_to_all":
@@ -122,7 +123,7 @@ class Question(VerticalGroup):
         self.switch((self._index + 1) % self._count)
 
     async def action_list_questions(self) -> None:
-        await self.run_action("screen.pick_question")
+        await self.run_action(action("running.pick_question"))
 
     def action_page(self, by: int) -> None:
         self._reader.scroll_relative(y=by * max(self._reader.size.height - 1, 1), animate=False)

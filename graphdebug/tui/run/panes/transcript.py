@@ -14,6 +14,7 @@ from graphdebug.core.events import Event, ModelEvent, ToolEvent
 from graphdebug.core.text import one_line, plural
 from graphdebug.tui.models.conversation import Entry, Step, call_behind, open_calls
 from graphdebug.tui.render.transcript import entry_lines
+from graphdebug.tui.run.keys import action
 from graphdebug.tui.run.panes.event_log import TRACE_RESULT
 from graphdebug.tui.widgets.reader import wrapped
 from graphdebug.tui.widgets.searchable import Searchable
@@ -28,18 +29,35 @@ _MOVING_KEYS = ("up", "k", "down", "j", "pageup", "pagedown", "end")
 
 class Transcript(Searchable):
     BINDINGS = [
-        Binding("g", "screen.go_to_message", "Jump", tooltip="Select the step that made it."),
-        Binding("m", "screen.view_model_call", "Model", tooltip="Show its model call."),
-        Binding("e", "screen.edit_message", "Edit", tooltip="Edit it, and replay from its step."),
-        Binding("enter,v", "screen.view_message", "View", show=False, tooltip="Show it in full."),
-        TRACE_RESULT,
-        Binding("y", "screen.copy_message", "Copy", show=False, tooltip="Copy its text."),
         Binding(
-            "i", "screen.add_message", "Add", show=False, tooltip="Append a message to the state."
+            "g", action("messages.go_to_message"), "Jump", tooltip="Select the step that made it."
+        ),
+        Binding("m", action("messages.view_model_call"), "Model", tooltip="Show its model call."),
+        Binding(
+            "e",
+            action("messages.edit_message"),
+            "Edit",
+            tooltip="Edit it, and replay from its step.",
+        ),
+        Binding(
+            "enter,v",
+            action("messages.view_message"),
+            "View",
+            show=False,
+            tooltip="Show it in full.",
+        ),
+        TRACE_RESULT,
+        Binding("y", action("messages.copy_message"), "Copy", show=False, tooltip="Copy its text."),
+        Binding(
+            "i",
+            action("messages.add_message"),
+            "Add",
+            show=False,
+            tooltip="Append a message to the state.",
         ),
         Binding(
             "delete",
-            "screen.delete_message",
+            action("messages.delete_message"),
             "Delete",
             show=False,
             tooltip="Delete it from the state.",

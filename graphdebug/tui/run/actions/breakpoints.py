@@ -1,4 +1,4 @@
-"""The commands that set, list and toggle breakpoints."""
+"""Sets, lists and switches breakpoints."""
 
 from functools import partial
 
@@ -10,15 +10,14 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import format_path
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.session.breakpoints import Breakpoint, BreakpointKind
-from graphdebug.tui.dialogs.dialog import Dialog
-from graphdebug.tui.dialogs.prompt import Prompt
+from graphdebug.tui.dialogs import Dialog, Prompt
 from graphdebug.tui.run.view import RunView
-from graphdebug.tui.widgets.menu import Item, Menu
+from graphdebug.tui.widgets.rows import Item, Menu
 
 _NONE_YET = "None yet. Add one with c, k or t here, or with b on a node in the map."
 
 
-async def toggle_breakpoint(view: RunView) -> None:
+async def toggle(view: RunView) -> None:
     breakpoints, node = view.cursor.breakpoints, view.screen.panes.node_map.picked
     if not node:
         raise UsageError("pick a node on the map first, with f or the arrow keys")
@@ -31,7 +30,7 @@ async def toggle_breakpoint(view: RunView) -> None:
     view.updater.repaint()
 
 
-async def list_breakpoints(view: RunView) -> None:
+async def show_list(view: RunView) -> None:
     await view.dialog(_BreakpointList(view))
     view.updater.repaint()
 

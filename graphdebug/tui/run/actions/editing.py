@@ -1,4 +1,4 @@
-"""The command that sets a value in the state, and its dialog."""
+"""Sets a value in the state, in a dialog."""
 
 import json
 from typing import NamedTuple
@@ -20,14 +20,13 @@ from graphdebug.debugger.parsing.user_input import UserInput, parse_user_input
 from graphdebug.debugger.queries.replays import reruns
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import LoadedCheckpoint
-from graphdebug.tui.dialogs.dialog import Dialog
+from graphdebug.tui.dialogs import Dialog, LineInput
 from graphdebug.tui.form.controls import TextBox
 from graphdebug.tui.form.fields import MAX_EDITABLE, json_text
 from graphdebug.tui.render.events import rerun_lines
-from graphdebug.tui.run.commands.running import offer_later_turns, run_from_selection
+from graphdebug.tui.run.actions.running import offer_later_turns, run_from_selection
 from graphdebug.tui.run.cursor import Selection
 from graphdebug.tui.run.view import RunView
-from graphdebug.tui.widgets.line_input import LineInput
 from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.reader import Reader
 

@@ -1,4 +1,4 @@
-"""The command that compares two branches, and its screen."""
+"""Compares two branches, on a screen of its own."""
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -14,15 +14,15 @@ from graphdebug.debugger.map.diagram import Topology
 from graphdebug.debugger.map.marks import marks_of_both
 from graphdebug.store.model import Ref
 from graphdebug.tui.colours import STATUS_STYLES
-from graphdebug.tui.dialogs.picker import Picker
+from graphdebug.tui.dialogs import Picker
 from graphdebug.tui.models.captions import caption_of
 from graphdebug.tui.models.conversation import has_messages
 from graphdebug.tui.render.comparison import comparison_lines
 from graphdebug.tui.run.panes.node_map import NodeMap
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.keybar import KeyBar
-from graphdebug.tui.widgets.menu import Item
 from graphdebug.tui.widgets.note import Note
+from graphdebug.tui.widgets.rows import Item
 from graphdebug.tui.widgets.searchable import SearchableReader
 
 _ROOM_FOR_A_CHAT = 110

@@ -1,4 +1,4 @@
-"""The commands on a message of the transcript."""
+"""Shows, edits, adds and deletes the transcript's messages."""
 
 from rich.text import Text
 
@@ -10,13 +10,11 @@ from graphdebug.core.values import same
 from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import LoadedCheckpoint
-from graphdebug.tui.dialogs.confirm import Confirm
-from graphdebug.tui.dialogs.prompt import Prompt
-from graphdebug.tui.dialogs.viewer import Viewer, copy
+from graphdebug.tui.dialogs import Confirm, Prompt, Viewer, copy
 from graphdebug.tui.models.conversation import Entry, call_behind
 from graphdebug.tui.render.values import exact_text, message_lines, value_lines
-from graphdebug.tui.run.commands.editing import EditTarget, after_edit, check_can_edit, edit_at
-from graphdebug.tui.run.commands.viewing import show_event
+from graphdebug.tui.run.actions.editing import EditTarget, after_edit, check_can_edit, edit_at
+from graphdebug.tui.run.actions.viewing import show_event
 from graphdebug.tui.run.view import RunView
 
 _NOT_IN_A_STATE = "no checkpoint has a sub-agent's last reply. Use the message that passes it on"

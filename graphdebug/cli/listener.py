@@ -1,11 +1,10 @@
-"""Prints a run's events as they happen."""
+"""Prints a run's events as they happen, and asks the controller's questions at the terminal."""
 
 import sys
 from collections.abc import Iterator
 from itertools import takewhile
 
 from graphdebug.cli import terminal
-from graphdebug.cli.repeats import ask_about
 from graphdebug.core.chat import calls_in, content_text, conversation_key, message_type, unusual_end
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, NodeEvent, NoticeEvent, PrintEvent, WarningEvent
@@ -13,6 +12,7 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
+from graphdebug.debugger.parsing.user_input import read_user_input
 from graphdebug.debugger.queries.descriptions import (
     describe_event,
     describe_foreign_run,
@@ -28,7 +28,7 @@ _RESULTS = ("input", "node", "decision", "edit")
 """These are printed only once they are stored."""
 
 
-class Progress(Listener):
+class TerminalListener(Listener):
     def __init__(self, *, quiet: bool, trusts: bool = False) -> None:
         """With `quiet`, stdout is left for a report, and warnings and prints go to stderr.
 
@@ -80,7 +80,7 @@ class Progress(Listener):
             raise UsageError("nothing was run. The show command reads a run without its code")
 
     async def on_repeat(self, repeat: Repeat) -> Choice:
-        return ask_about(repeat)
+        return _ask_about(repeat)
 
     async def on_console(self, text: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):
@@ -117,3 +117,29 @@ def say_event(event: Event, prefix: str = "") -> None:
     text = describe_event(event, MAX_LINE if isinstance(event, PrintEvent) else _WIDTH)
     kind = (f"{event.kind:<9} ", _STYLES.get(event.kind, "cyan"))
     terminal.say((prefix, "dim"), kind, (node, "bold"), text)
+
+
+def _ask_about(repeat: Repeat) -> Choice:
+    """Returns the user's choice about a call. Leaving the prompt holds it."""
+    choices = repeat.choices()
+    terminal.say()
+    terminal.say((f"◆ About to run {repeat}", "bold"))
+    terminal.say(f"  {one_line(repeat.reason[0].upper() + repeat.reason[1:], 600)}.")
+    for shown in repeat.write:
+        terminal.say("  ", (shown, "yellow"))
+    for key, (_, text) in choices.items():
+        terminal.say("  ", (key, "cyan"), f"  {text}")
+    terminal.say(("  A capital letter holds for the rest of this run. /exit stops here.", "dim"))
+    while (line := terminal.ask(f"{'/'.join(choices)}> ")) is not None and line.strip() != "/exit":
+        if (key := line.strip()).lower() not in choices:
+            continue
+        choice = Choice(choices[key.lower()][0], is_lasting=key.isupper())
+        if choice.action not in ("return", "fail"):
+            return choice
+        if typed := terminal.ask("its result> " if choice.action == "return" else "its error> "):
+            try:
+                value = typed if choice.action == "fail" else read_user_input(typed).value
+                return repeat.checked(choice._replace(value=value))
+            except UsageError as error:
+                terminal.complain(error.message)
+    return Choice("hold")

@@ -1,4 +1,4 @@
-"""The command that writes the run's finished branches as tests."""
+"""Writes the finished branches as tests."""
 
 import os
 import re
@@ -11,9 +11,7 @@ from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.export import Exported, Exporter
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
-from graphdebug.tui.dialogs.confirm import Confirm
-from graphdebug.tui.dialogs.prompt import Prompt
-from graphdebug.tui.dialogs.viewer import Viewer
+from graphdebug.tui.dialogs import Confirm, Prompt, Viewer
 from graphdebug.tui.run.view import RunView
 
 

@@ -1,4 +1,4 @@
-"""Commands that show one thing in full."""
+"""Shows a value, an event, a node or an outcome in full."""
 
 from graphdebug.core.chat import message_type
 from graphdebug.core.errors import UsageError
@@ -8,7 +8,7 @@ from graphdebug.core.records import to_json
 from graphdebug.debugger.queries.descriptions import describe_place
 from graphdebug.debugger.queries.report import output_at
 from graphdebug.debugger.queries.visits import last_visits, previous_call
-from graphdebug.tui.dialogs.viewer import Viewer, copy
+from graphdebug.tui.dialogs import Viewer, copy
 from graphdebug.tui.models.inspection import StateRow
 from graphdebug.tui.render.events import event_lines, failure_lines, fields_of
 from graphdebug.tui.render.nodes import node_lines

@@ -1,4 +1,4 @@
-"""The commands for browsing a run. None of them moves the graph."""
+"""Moves the selection, searches, and arranges the panes. Nothing here runs the graph."""
 
 from rich.text import Text
 
@@ -10,21 +10,28 @@ from graphdebug.debugger.queries.descriptions import short
 from graphdebug.debugger.queries.provenance import Write, writes_to
 from graphdebug.debugger.queries.search import Appearance, appearances
 from graphdebug.debugger.replay.trace import MOVES
-from graphdebug.tui.dialogs.picker import Picker
-from graphdebug.tui.dialogs.prompt import Prompt
+from graphdebug.tui.dialogs import Picker, Prompt
 from graphdebug.tui.run.view import RunView
-from graphdebug.tui.widgets.menu import Item
+from graphdebug.tui.widgets.rows import Item
 
 
-async def back(view: RunView) -> None:
-    await view.select_by(-1)
+async def move(view: RunView, by: int) -> None:
+    """Selects the previous or the next checkpoint, or that of the task which is followed."""
+    async with view.selecting:
+        cursor, run = view.cursor, view.updater.focus.run
+        branch, step = cursor.selected.branch, cursor.selected.step + by
+        if run:
+            onward = (at for at in run.steps[::by] if (at - step) * by >= 0)
+            step = next(onward, -1)
+        if not 0 <= step <= cursor.branches[branch].tip:
+            whose = f" of {run.task}" if run else ""
+            view.say(f"This is the {'first' if by < 0 else 'last'} checkpoint{whose}")
+            return
+        await cursor.select(branch, step)
+    view.close_question()
 
 
-async def forward(view: RunView) -> None:
-    await view.select_by(1)
-
-
-async def select_turn(view: RunView, by: int) -> None:
+async def move_by_turn(view: RunView, by: int) -> None:
     """Selects the end of the previous or the next turn."""
     selected, history = view.cursor.selected, view.controller.history
     ends = [c.step - 1 for c in await history.landmarks(selected.branch) if c.kind == "input"]
@@ -54,7 +61,7 @@ async def choose_panes(view: RunView) -> None:
     view.updater.repaint()
 
 
-async def find_on_branch(view: RunView) -> None:
+async def first_seen(view: RunView) -> None:
     branch, panes = view.cursor.selected.branch, view.screen.panes
     hint = "Lists the steps that put this text into the state, or a sub-agent's. Case is ignored."
     if not (text := await view.dialog(Prompt("Where did it first appear?", hint))):
@@ -88,7 +95,7 @@ async def find_node(view: RunView) -> None:
         view.screen.panes.reveal(node_map)
 
 
-async def filter_events(view: RunView) -> None:
+async def search(view: RunView) -> None:
     log, transcript = view.screen.panes.events, view.screen.panes.transcript
     if transcript.display and not log.has_focus:
         view.screen.panes.reveal(transcript)
@@ -120,7 +127,7 @@ async def who_wrote(view: RunView) -> None:
     elif selected.checkpoint.kind in MOVES:
         view.say(f"It came from this {selected.checkpoint.kind}, and from no line")
     else:
-        from graphdebug.tui.run.commands.lines import show_lines  # Browsing needs none of that.
+        from graphdebug.tui.run.actions.lines import show_lines  # Browsing needs none of that.
 
         value = write.after if write.given is MISSING else write.given
         await show_lines(view, write.step, value=value, key=path[-1])

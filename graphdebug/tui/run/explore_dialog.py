@@ -12,8 +12,7 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.text import one_line
 from graphdebug.debugger.explore import DEFAULT_DEPTH, ExtraAnswers, Limits
 from graphdebug.debugger.session.conditions import Condition
-from graphdebug.tui.dialogs.dialog import Dialog
-from graphdebug.tui.dialogs.prompt import Prompt
+from graphdebug.tui.dialogs import Dialog, Prompt
 from graphdebug.tui.widgets.reader import Reader
 
 _OPTIONS = {

@@ -1,4 +1,4 @@
-"""The commands that make the graph run: step, continue, answer, replay and reload."""
+"""Moves the graph: step, continue, answer, update, replay and reload."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +8,7 @@ from rich.text import Text
 
 from graphdebug.core.checkpoints import Interrupt, StopReason
 from graphdebug.core.errors import Stopped, UsageError
-from graphdebug.core.text import plural
+from graphdebug.core.text import brief, one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.parsing.inputs import check_turns
 from graphdebug.debugger.queries.descriptions import describe_intent
@@ -16,12 +16,20 @@ from graphdebug.debugger.queries.replays import reruns
 from graphdebug.debugger.replay.replayer import Replayer
 from graphdebug.debugger.session.changed_code import QuestionChanged
 from graphdebug.debugger.session.controller import Activity, check_answerable, check_can_start
-from graphdebug.tui.dialogs.confirm import Confirm
-from graphdebug.tui.messages import Failed
+from graphdebug.tui.dialogs import Confirm, Picker
+from graphdebug.tui.navigation import Failed
 from graphdebug.tui.render.events import rerun_lines
 from graphdebug.tui.run.cursor import Selection
-from graphdebug.tui.run.questions import QuestionCallbacks, input_question, interrupt_question
+from graphdebug.tui.run.questions import (
+    AS_NODE,
+    QuestionCallbacks,
+    input_question,
+    interrupt_question,
+    names_of,
+    update_question,
+)
 from graphdebug.tui.run.view import RunView
+from graphdebug.tui.widgets.rows import Item
 
 
 async def open_run(view: RunView) -> bool:
@@ -127,11 +135,6 @@ async def toggle_dry_run(view: RunView) -> None:
         view.say("Tools and nodes really run. A re-run asks before it writes")
 
 
-async def stop(view: RunView) -> None:
-    view.controller.stop()
-    view.say("Stopping. Finished steps are kept" if view.is_busy else "Nothing is running")
-
-
 async def toggle_streaming(view: RunView) -> None:
     view.controller.session.toggle_streaming()
     view.updater.repaint()
@@ -144,10 +147,47 @@ async def toggle_streaming(view: RunView) -> None:
 
 
 async def answer(view: RunView) -> None:
+    """Opens the waiting question. A static pause has none, and takes an update."""
     await view.controller.wait_until_idle()
-    if not view.cursor.selected.checkpoint.interrupts:
+    checkpoint = view.cursor.selected.checkpoint
+    if checkpoint.static_pause:
+        await update(view)
+    elif checkpoint.interrupts:
+        await ask(view)
+    else:
         raise UsageError("no question is waiting at this checkpoint")
-    await ask(view)
+
+
+async def update(view: RunView) -> None:
+    await view.controller.wait_until_idle()
+    selected = view.cursor.selected
+    graph = await view.controller.history.graph(selected.checkpoint.code)
+    asking = QuestionCallbacks(
+        lambda value: view.start(partial(_send_update, view, value)), view.close_question
+    )
+    await view.open_question(update_question(graph, selected.loaded, asking))
+
+
+async def choose_goto(view: RunView) -> None:
+    """Picks a node that the graph also goes to when the open question is answered."""
+    question, graph = view.question, view.updater.graph
+    if not (question and graph):
+        return
+    items = [Item(Text(one_line(name)), name) for name in graph.root_names]
+    picker = Picker("With the answer, also go to", [*items, Item(Text("no other node", "dim"), "")])
+    if (node := await view.dialog(picker)) is not None:
+        question.set_goto(node)
+
+
+async def pick_question(view: RunView) -> None:
+    question, waiting = view.question, view.cursor.selected.checkpoint.interrupts
+    items = [
+        Item(Text.assemble((f"{name}  ", "bold"), brief(each.payload)), index)
+        for index, (name, each) in enumerate(zip(names_of(waiting), waiting, strict=True))
+    ]
+    index = await view.dialog(Picker("Waiting questions", items, wide=True))
+    if question and index is not None:
+        question.switch(index)
 
 
 async def replay(view: RunView) -> None:
@@ -272,6 +312,24 @@ async def _send_input(view: RunView, value: Json) -> None:
             return
         stop = await view.cursor.run()
     await _report(view, stop, one_step=False)
+
+
+async def _send_update(view: RunView, given: dict[str, Json]) -> None:
+    if view.is_busy or not (question := view.question):
+        return
+    origin, values = view.cursor.selected, {k: v for k, v in given.items() if k != AS_NODE}
+    try:
+        async with view.controller.operation(Activity.LOADING):
+            await view.cursor.seek_to_selection()
+            await view.controller.update(values, given.get(AS_NODE, ""))
+    except Stopped:
+        raise
+    except UsageError as error:
+        question.form.show_error(error.message)
+        return
+    view.close_question()
+    await offer_later_turns(view, origin)
+    await run_from_selection(view)
 
 
 async def _leave(view: RunView, back_to: Selection | None) -> None:

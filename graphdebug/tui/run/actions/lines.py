@@ -1,4 +1,4 @@
-"""The commands that open a step, a node or a tool call as source."""
+"""Opens a step, a node or a tool call as source."""
 
 import asyncio
 from functools import partial

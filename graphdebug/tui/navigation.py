@@ -1,4 +1,4 @@
-"""The messages that a screen posts to the app."""
+"""The messages with which a screen asks the app for another screen."""
 
 from dataclasses import dataclass
 

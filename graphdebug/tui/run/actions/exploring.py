@@ -1,4 +1,4 @@
-"""The command that tries the answers, starting at the selected checkpoint."""
+"""Tries the answers, starting at the selected checkpoint."""
 
 from dataclasses import replace
 
@@ -18,11 +18,11 @@ from graphdebug.debugger.map.diagram import name_of
 from graphdebug.debugger.queries.replays import reruns
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.tui.colours import STATUS_STYLES
-from graphdebug.tui.dialogs.explore import ExploreDialog, ExploreSettings
-from graphdebug.tui.dialogs.picker import Picker
+from graphdebug.tui.dialogs import Picker
 from graphdebug.tui.render.events import rerun_lines
+from graphdebug.tui.run.explore_dialog import ExploreDialog, ExploreSettings
 from graphdebug.tui.run.view import RunView
-from graphdebug.tui.widgets.menu import Item
+from graphdebug.tui.widgets.rows import Item
 
 
 async def explore(view: RunView) -> None:

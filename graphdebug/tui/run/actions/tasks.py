@@ -1,4 +1,4 @@
-"""The table of a branch's parallel tasks."""
+"""Lists a branch's parallel tasks in a table, and follows one."""
 
 from collections.abc import Sequence
 
@@ -8,21 +8,44 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.widgets import Static
 
+from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line, plural
 from graphdebug.debugger.queries.descriptions import compact_path, describe_event, describe_place
 from graphdebug.debugger.queries.task_table import TaskTable
-from graphdebug.debugger.queries.tasks import TaskRun
-from graphdebug.tui.dialogs.dialog import Dialog
-from graphdebug.tui.dialogs.picker import Picker
-from graphdebug.tui.widgets.line_input import LineInput
+from graphdebug.debugger.queries.tasks import NO_TASKS, TaskRun
+from graphdebug.tui.dialogs import Dialog, LineInput, Picker
+from graphdebug.tui.run.actions.running import ask
+from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.rows import Rows
+
+
+async def pick_task(view: RunView) -> None:
+    selected, focus = view.cursor.selected, view.updater.focus
+    tip = view.cursor.branches[selected.branch].tip
+    whole = await focus.read(view.controller.history, selected.branch, tip)
+    runs = [run for run in whole if run.steps[0] <= selected.step]
+    if not runs:
+        later = whole and f"the first task starts at step {whole[0].steps[0]}. Select a later step"
+        raise UsageError(later or NO_TASKS)
+    shown = runs if selected.step == tip else [run.until(selected.step) for run in runs]
+    odd = (index for index, run in enumerate(shown) if run.needs_a_look)
+    start = runs.index(focus.run) if focus.run in runs else next(odd, 0)
+    if (index := await view.dialog(_TaskPicker(shown, start))) is None:
+        return
+    focus.pick(runs[index])
+    if shown[index].status == "asks" and selected.checkpoint.interrupts:
+        view.close_question()
+        await ask(view)
+    else:
+        await view.select(selected.branch, shown[index].steps[-1])
+
 
 _STATUS_STYLES = {"done": "green", "asks": "yellow", "failed": "red"}
 _DETAIL_WIDTH = 400
 
 
-class TaskPicker(Dialog[int]):
+class _TaskPicker(Dialog[int]):
     """Returns the index of the picked task. Typing narrows the table."""
 
     DEFAULT_CSS = """

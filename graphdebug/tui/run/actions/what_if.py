@@ -1,4 +1,4 @@
-"""The command that tries one call in another way, on a new branch."""
+"""Tries one call in another way, on a new branch."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -15,12 +15,10 @@ from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.queries.calls import ListedCall, calls_of
 from graphdebug.debugger.queries.descriptions import describe_event
 from graphdebug.debugger.session.what_if import CallChange
-from graphdebug.tui.dialogs.choose import Choose
-from graphdebug.tui.dialogs.picker import Picker
-from graphdebug.tui.dialogs.prompt import Prompt
-from graphdebug.tui.run.commands.running import run_new_branch
+from graphdebug.tui.dialogs import Choose, Picker, Prompt
+from graphdebug.tui.run.actions.running import run_new_branch
 from graphdebug.tui.run.view import RunView
-from graphdebug.tui.widgets.menu import Item
+from graphdebug.tui.widgets.rows import Item
 
 _Edit = tuple[str, Json, Callable[[Json], CallChange]]
 """What is edited, its value now, and the change that a new value makes."""

@@ -1,4 +1,4 @@
-"""The command that runs the run's finished branches again on today's code."""
+"""Runs the finished branches again on today's code."""
 
 import textwrap
 from dataclasses import replace
@@ -8,10 +8,10 @@ from rich.text import Text
 from graphdebug.debugger.check import CheckedBranch, Checker, CheckResults
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
-from graphdebug.tui.dialogs.picker import Picker
-from graphdebug.tui.messages import Chosen
+from graphdebug.tui.dialogs import Picker
+from graphdebug.tui.navigation import Chosen
 from graphdebug.tui.run.view import RunView
-from graphdebug.tui.widgets.menu import Item
+from graphdebug.tui.widgets.rows import Item
 
 _MARGINS = 18
 _STYLES = {"same": "green", "differs": "yellow", "held": "cyan", "failed": "red"}

@@ -1,1 +1,0 @@
-"""What the keys do. Each command is an async function of the view."""
