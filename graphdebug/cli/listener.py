@@ -18,7 +18,7 @@ from graphdebug.debugger.queries.descriptions import (
     describe_foreign_run,
     describe_place,
 )
-from graphdebug.debugger.session.listener import Choice, Listener, Repeat
+from graphdebug.debugger.session.listener import Listener, PendingWrite, WriteChoice
 from graphdebug.store.model import LoadedCheckpoint
 
 _STYLES = {"node": "green", "error": "red", "warning": "yellow", "notice": "yellow"}
@@ -79,8 +79,8 @@ class TerminalListener(Listener):
         if not terminal.confirm("Run it?"):
             raise UsageError("nothing was run. The show command reads a run without its code")
 
-    async def on_repeat(self, repeat: Repeat) -> Choice:
-        return _ask_about(repeat)
+    async def on_pending_write(self, pending: PendingWrite) -> WriteChoice:
+        return _ask_about(pending)
 
     async def on_console(self, text: str) -> str | None:
         if not (sys.stdin and sys.stdin.isatty()):
@@ -119,13 +119,13 @@ def say_event(event: Event, prefix: str = "") -> None:
     terminal.say((prefix, "dim"), kind, (node, "bold"), text)
 
 
-def _ask_about(repeat: Repeat) -> Choice:
+def _ask_about(pending: PendingWrite) -> WriteChoice:
     """Returns the user's choice about a call. Leaving the prompt holds it."""
-    choices = repeat.choices()
+    choices = pending.choices()
     terminal.say()
-    terminal.say((f"◆ About to run {repeat}", "bold"))
-    terminal.say(f"  {one_line(repeat.reason[0].upper() + repeat.reason[1:], 600)}.")
-    for shown in repeat.write:
+    terminal.say((f"◆ About to run {pending}", "bold"))
+    terminal.say(f"  {one_line(pending.reason[0].upper() + pending.reason[1:], 600)}.")
+    for shown in pending.write:
         terminal.say("  ", (shown, "yellow"))
     for key, (_, text) in choices.items():
         terminal.say("  ", (key, "cyan"), f"  {text}")
@@ -133,13 +133,13 @@ def _ask_about(repeat: Repeat) -> Choice:
     while (line := terminal.ask(f"{'/'.join(choices)}> ")) is not None and line.strip() != "/exit":
         if (key := line.strip()).lower() not in choices:
             continue
-        choice = Choice(choices[key.lower()][0], is_lasting=key.isupper())
+        choice = WriteChoice(choices[key.lower()][0], is_lasting=key.isupper())
         if choice.action not in ("return", "fail"):
             return choice
         if typed := terminal.ask("its result> " if choice.action == "return" else "its error> "):
             try:
                 value = typed if choice.action == "fail" else read_user_input(typed).value
-                return repeat.checked(choice._replace(value=value))
+                return pending.checked(choice._replace(value=value))
             except UsageError as error:
                 terminal.complain(error.message)
-    return Choice("hold")
+    return WriteChoice("hold")

@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import sys
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from graphdebug.core.errors import UsageError
@@ -29,6 +30,11 @@ def say(*pieces: str | tuple[str, str], error: bool = False) -> None:
         text = printable(text)
         line += f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if coloured and style else text
     _write(stream, line)
+
+
+def say_lines(lines: Iterable[Sequence[tuple[str, str]]]) -> None:
+    for line in lines:
+        say(*line)
 
 
 def say_json(value: Json) -> None:

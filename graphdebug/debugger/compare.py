@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.queries.alignment import aligned_differences
 from graphdebug.debugger.queries.causes import Cause, causes_of
-from graphdebug.debugger.queries.differences import Difference, is_bookkeeping, is_call_id
+from graphdebug.debugger.queries.differences import Difference, is_bookkeeping
 from graphdebug.debugger.queries.first_call import DifferingCall, first_differing_call
 from graphdebug.debugger.queries.parallel import same_route
 from graphdebug.debugger.queries.report import output_at
@@ -82,27 +81,6 @@ async def compare_branches(store: Store, left: Ref, right: Ref) -> Comparison:
         ),
         await _divergence(store, left, right, shared, engine),
     )
-
-
-def describe_divergence(comparison: Comparison) -> str:
-    """Returns "" if the branches had other moves, as those are then where they first differ."""
-    found = comparison.divergence
-    if not found or comparison.left.parting or comparison.right.parting:
-        return ""
-    return f"{comparison.right.ref} first differs at step {found.step}: {found}"
-
-
-def describe_one_path(comparison: Comparison) -> str:
-    is_reordered = comparison.left.path != comparison.right.path
-    return "The paths are the same" + ", apart from the order of parallel work" * is_reordered
-
-
-def describe_folded(comparison: Comparison) -> str:
-    names = (
-        "tool call ids" if is_call_id(each.path) else str(each.path[0])
-        for each in comparison.bookkeeping
-    )
-    return one_line(f"apart from the framework's own {listing(dict.fromkeys(names))}")
 
 
 async def _divergence(

@@ -43,13 +43,13 @@ _ONLY_TEXT = _OnlyText()
 
 class DebuggerApp(App[UsageError]):
     CSS = """
-    .panes > * Lines, .panes > Lines {
+    .panes > * LineView, .panes > LineView {
         border: round $foreground 30%;
         border-title-color: $foreground;
         border-subtitle-color: $text-muted;
         &:focus { border: heavy $primary; border-title-style: bold; }
     }
-    .panes Question Lines, .panes Question Lines:focus { border: none; }
+    .panes QuestionPane LineView, .panes QuestionPane LineView:focus { border: none; }
     """
     TITLE = "graphdebug"
     BINDINGS = [

@@ -16,10 +16,10 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line, plural, printable
 from graphdebug.tui.render.values import text_lines
 from graphdebug.tui.widgets.keybar import KeyBar
-from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.reader import Reader
 from graphdebug.tui.widgets.rows import Item, Menu, Value
 from graphdebug.tui.widgets.searchable import SearchableReader
+from graphdebug.tui.widgets.status_line import StatusLine
 
 Result = TypeVar("Result")
 
@@ -41,8 +41,8 @@ class Dialog(ModalScreen[Result | None]):
             border-title-style: bold;
         }
         &.wide > VerticalGroup { max-width: 130; }
-        Lines { height: auto; max-height: 74vh; }
-        Note { padding: 0; }
+        LineView { height: auto; max-height: 74vh; }
+        StatusLine { padding: 0; }
         KeyBar { dock: bottom; }
         Input { background: $foreground 10%; }
     }
@@ -142,10 +142,10 @@ class Prompt(Dialog[str]):
     def contents(self) -> ComposeResult:
         yield Static(Text(printable(self._hint), "dim"))
         yield LineInput(printable(self._value))
-        yield Note()
+        yield StatusLine()
 
     def on_input_changed(self) -> None:
-        self.query_one(Note).clear_error()
+        self.query_one(StatusLine).clear_error()
 
     async def on_input_submitted(self, event: LineInput.Submitted) -> None:
         text = event.value
@@ -153,7 +153,7 @@ class Prompt(Dialog[str]):
             if self._take:
                 await self._take(text)
         except UsageError as error:
-            self.query_one(Note).say(error.message, is_error=True)
+            self.query_one(StatusLine).say(error.message, is_error=True)
         else:
             self.dismiss(text)
 
@@ -228,14 +228,16 @@ class Viewer(Dialog[None]):
 
     def contents(self) -> ComposeResult:
         yield SearchableReader(self._lines, start=self._start)
-        yield Note()
+        yield StatusLine()
 
     def on_searchable_said(self, event: SearchableReader.Said) -> None:
-        self.query_one(Note).say(event.text)
+        self.query_one(StatusLine).say(event.text)
 
     def action_copy(self) -> None:
         shown = "\n".join(line.plain for line in self._lines)
-        self.query_one(Note).say(copy(self.app, shown if self._exact is None else self._exact))
+        self.query_one(StatusLine).say(
+            copy(self.app, shown if self._exact is None else self._exact)
+        )
 
 
 def copy(app: App[object], text: str) -> str:

@@ -12,7 +12,7 @@ from graphdebug.debugger.map.diagram import KIND_GLYPHS, OPEN_ENDED
 from graphdebug.debugger.map.painting import BREAKPOINT, STATUS_GLYPHS
 from graphdebug.tui.render.values import heading, value_lines
 from graphdebug.tui.run.layout import RunLayout
-from graphdebug.tui.widgets.lines import Lines
+from graphdebug.tui.widgets.line_view import LineView
 
 _EVERYWHERE = {
     "tab": "Go to the next pane or field.",
@@ -49,7 +49,7 @@ def help_lines(screen: Screen[Any]) -> list[Text]:
     is_for_lines = screen.has_class("lines")
     general = {key: _EVERYWHERE[key] for key in ("tab", "n N")} if is_for_lines else _EVERYWHERE
     sections = {"Keys": keys_of(screen, screen.app) | general}
-    for pane in screen.query(Lines):
+    for pane in screen.query(LineView):
         if keys := keys_of(pane) if pane.display else None:
             sections[f"In {pane.title.split(' · ')[0]}"] = keys
     if not is_for_lines:

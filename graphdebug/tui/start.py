@@ -21,8 +21,8 @@ from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.navigation import Chosen, Failed
 from graphdebug.tui.opening import OpenRequest
 from graphdebug.tui.widgets.keybar import KeyBar
-from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.rows import Item, Menu
+from graphdebug.tui.widgets.status_line import StatusLine
 
 _MAX_BRANCHES = 3
 
@@ -47,7 +47,7 @@ class StartScreen(Screen[None]):
         super().__init__(classes="panes")
         self._opening = opening
         self._menu: Menu[str | int] = Menu()
-        self._note = Note()
+        self._note = StatusLine()
         self._targets: list[str] | None = None
         self._runs: list[StoredRun] | None = None
         self._search = ""

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from graphdebug.debugger.session.listener import Choice, Listener
+from graphdebug.debugger.session.listener import Listener, WriteChoice
 from graphdebug.store.model import Ref
 from tests.dry.smtp import MailServer
 from tests.support.policies import options_with
@@ -67,9 +67,9 @@ class Person(Listener):
     def __init__(self, action):
         self.action, self.asked = action, []
 
-    async def on_repeat(self, repeat):
+    async def on_pending_write(self, repeat):
         self.asked.append(repeat)
-        return Choice(self.action)
+        return WriteChoice(self.action)
 
 
 @pytest.mark.long

@@ -11,7 +11,7 @@ from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.queries.calls import calls_of
 from graphdebug.debugger.queries.replays import find_decision
 from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.session.listener import Choice, Listener
+from graphdebug.debugger.session.listener import Listener, WriteChoice
 from graphdebug.debugger.session.what_if import CallChange
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.model import Ref
@@ -37,7 +37,7 @@ class Till(Listener):
     def __init__(self, folder, model):
         self.folder, self.model, self.asked, self.choices = folder, model, [], []
 
-    async def on_repeat(self, repeat):
+    async def on_pending_write(self, repeat):
         self.asked.append(repeat)
         return self.choices.pop(0)
 
@@ -173,7 +173,7 @@ async def test_a_call_is_sent_again_with_another_model_and_prompt(till):
 
 async def test_a_replay_asks_before_each_effect(till):
     set_policy(till.controller, dry_run=None, can_ask=True)
-    till.choices = [Choice("recorded"), Choice("return", {"row": 9})]
+    till.choices = [WriteChoice("recorded"), WriteChoice("return", {"row": 9})]
 
     assert await till.replay() == "done"
     assert [(each.name, each.type) for each in till.asked] == [("pay", "tool"), ("book", "node")]

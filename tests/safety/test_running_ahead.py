@@ -9,7 +9,7 @@ import pytest
 from graphdebug.core.limits import MAX_LEAD
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.session.breakpoints import Breakpoints
-from graphdebug.debugger.session.listener import Choice, Listener
+from graphdebug.debugger.session.listener import Listener, WriteChoice
 from tests.support.graphs import marks, wait_until
 from tests.support.policies import options_with, set_policy
 
@@ -70,9 +70,9 @@ class Lagging(Listener):
             time.sleep(0.2)  # Time for it to go too far.
             self.seen = self._act()
 
-    async def on_repeat(self, repeat):
+    async def on_pending_write(self, repeat):
         self.asked.append(repeat)
-        return Choice("run" if len(self.asked) == 1 else "hold")
+        return WriteChoice("run" if len(self.asked) == 1 else "hold")
 
 
 @pytest.fixture(params=["graphdebug", "langgraph.graph"])

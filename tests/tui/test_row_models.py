@@ -188,7 +188,7 @@ def marks_in(value, before, path=()):
 
 def unfold_all(inspection, loaded, parent):
     while True:
-        rows = inspection.entries(loaded, parent)
+        rows = inspection.rows(loaded, parent)
         closed = [row for row in rows if row.left_out or (row.has_items and not row.is_open)]
         if not closed:
             return rows
@@ -222,7 +222,7 @@ async def test_a_long_list_shows_its_end_and_a_long_object_its_start(tree):
     for location in locations:
         inspection.set_open(location, True)
     for shown in (PAGE, 4 * PAGE):
-        rows = inspection.entries(loaded, None)
+        rows = inspection.rows(loaded, None)
         assert [row.location.scope for row in rows[:5]] == ["a/b", "a/b", "a", "a", ""]
         more = [("more", size - shown)]
         items = [("more", r.left_out) if r.left_out else r.value for r in rows[4:] if r.depth]

@@ -15,13 +15,12 @@ from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.values import Json
 from graphdebug.debugger.check import CheckedBranch, Checker, CheckResults
 from graphdebug.debugger.options import Overrides
+from graphdebug.debugger.reports import check_summary, verdict_line
 from graphdebug.store.store import Store
 
 EXAMPLE = """\
 graphdebug check
 graphdebug check 3 4.2 --live"""
-
-_STYLES = {"same": "green", "differs": "yellow", "held": "cyan", "failed": "red"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,8 +51,8 @@ async def run(arguments: argparse.Namespace) -> int:
             terminal.say(
                 (f"{next(numbers):>{len(str(total))}}/{total}  ", "dim"),
                 f"{checked.ref!s:<{width}}  ",
-                (checked.verdict, _STYLES[checked.verdict]),
-                f" at step {found.step}: {found.text}" if found else "",
+                *verdict_line(checked),
+                f": {found.text}" if found else "",
                 (f"  (kept as {checked.kept})" if checked.kept else "", "dim"),
                 error=arguments.json,
             )
@@ -88,8 +87,7 @@ def _as_json(results: CheckResults) -> Json:
 
 
 def _say_summary(results: CheckResults, commands: NextCommands) -> None:
-    terminal.say("\n", (results.headline, "bold"))
-    for note in results.notes:
-        terminal.say((note, "yellow"))
+    terminal.say()
+    terminal.say_lines(check_summary(results))
     if first := next((each for each in results.branches if each.kept), None):
         terminal.say(f"Compare with: {commands.command('diff', str(first.ref), str(first.kept))}")

@@ -4,34 +4,22 @@ import argparse
 
 from graphdebug.cli import options, statuses, terminal
 from graphdebug.core.paths import MISSING, format_path
-from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.compare import (
     Comparison,
     Side,
     compare_branches,
-    describe_divergence,
-    describe_folded,
-    describe_one_path,
 )
-from graphdebug.debugger.queries.causes import NO_CAUSE, describe_causes
-from graphdebug.debugger.queries.descriptions import describe_path, short
 from graphdebug.debugger.queries.differences import (
     WORD_MARKS,
     Difference,
-    WordSide,
-    are_prose,
-    word_differences,
 )
 from graphdebug.debugger.queries.first_call import DifferingCall
 from graphdebug.debugger.replay.divergence import Divergence
+from graphdebug.debugger.reports import ComparisonReport
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug diff 3.1 3.2"
-
-_MAX_DIFFERENCES = 100
-_MAX_TEXT = 2_000
-_STYLES = {"left": "red", "right": "green"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +35,9 @@ async def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         terminal.say_json(_as_json(comparison))
     else:
-        _say(comparison)
+        terminal.say_lines(
+            ComparisonReport(comparison, max_differences=100, max_text=2_000).lines()
+        )
     return statuses.OK
 
 
@@ -100,78 +90,3 @@ def _side_as_json(side: Side) -> Json:
         "output": side.output,
         "tokens": side.totals.tokens,
     }
-
-
-def _say(comparison: Comparison) -> None:
-    left, right, shared = comparison.left, comparison.right, comparison.shared_step
-    both = f"{left.ref} and {right.ref}"
-    _heading(
-        f"{both} are of two runs" if shared is None else f"{both} part after step {shared}",
-        gap=False,
-    )
-    if left.causes or right.causes:
-        _pair(comparison, describe_causes(left.causes), describe_causes(right.causes))
-    else:
-        terminal.say(f"  {NO_CAUSE}")
-    if divergence := describe_divergence(comparison):
-        terminal.say(f"  {divergence}")
-    if call := comparison.first_call:
-        _heading(call.heading)
-        _pair(comparison, *call.describe())
-        if call.part != "call":
-            _say_words(call.words())
-    _heading(describe_one_path(comparison) if comparison.has_one_path else "Path")
-    _pair(comparison, *(describe_path(s.path, s.tip.checkpoint) for s in (left, right)))
-    _heading("State" if comparison.state else "The states are the same")
-    _say_differences(comparison, comparison.state)
-    if comparison.bookkeeping:
-        terminal.say((f"  {describe_folded(comparison)}; --json has them", "dim"))
-    for title, differences in (("Store", comparison.store), ("Globals", comparison.globals)):
-        if differences:
-            _heading(title)
-            _say_differences(comparison, differences)
-    if left.output or right.output:
-        _heading("Output" if left.output != right.output else "The outputs are the same")
-        _say_words(word_differences(left.output or "", right.output or ""))
-    _heading("Tokens")
-    _pair(comparison, f"{left.totals.tokens:,}", f"{right.totals.tokens:,}")
-
-
-def _say_differences(comparison: Comparison, differences: list[Difference]) -> None:
-    for difference in differences[:_MAX_DIFFERENCES]:
-        _say_difference(comparison, difference)
-    if (more := len(differences) - _MAX_DIFFERENCES) > 0:
-        terminal.say(f"  and {more:,} more; --json has them all")
-
-
-def _say_difference(comparison: Comparison, difference: Difference) -> None:
-    left, right = difference.left, difference.right
-    terminal.say("  ", (one_line(format_path(difference.path)), "cyan"))
-    if right is MISSING:
-        terminal.say("    ", (f"only in {comparison.left.ref}  ", "red"), short(left))
-    elif left is MISSING:
-        terminal.say("    ", (f"only in {comparison.right.ref}  ", "green"), short(right))
-    elif are_prose(left, right):
-        _say_words(word_differences(left, right), "    ")
-    else:
-        _pair(comparison, short(left), short(right), indent="    ")
-
-
-def _say_words(words: list[tuple[WordSide, str]], indent: str = "  ") -> None:
-    pieces = []
-    for side, text in words:
-        if len(text) > _MAX_TEXT:
-            text = f"{text[: _MAX_TEXT // 2]} … {text[-_MAX_TEXT // 2 :]}"
-        marked = WORD_MARKS[side].format(text)
-        pieces.append((marked.replace("\n", f"\n{indent}"), _STYLES.get(side, "")))
-    terminal.say(indent, *pieces)
-
-
-def _pair(comparison: Comparison, *texts: str, indent: str = "  ") -> None:
-    sides = ((comparison.left, "red"), (comparison.right, "green"))
-    for (side, style), text in zip(sides, texts, strict=True):
-        terminal.say(indent, (f"{side.ref}  ", style), text)
-
-
-def _heading(text: str, *, gap: bool = True) -> None:
-    terminal.say("\n" * gap, (text, "bold"))

@@ -15,7 +15,7 @@ from graphdebug.cli.listener import TerminalListener
 from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, NoticeEvent, WarningEvent
-from graphdebug.core.text import listing, one_line
+from graphdebug.core.text import one_line
 from graphdebug.debugger.explore import (
     DEFAULT_DEPTH,
     Exploration,
@@ -30,6 +30,7 @@ from graphdebug.debugger.explore import (
 from graphdebug.debugger.parsing.inputs import check_turns
 from graphdebug.debugger.queries.descriptions import describe_event, describe_status
 from graphdebug.debugger.queries.report import branch_report
+from graphdebug.debugger.reports import exploration_summary
 from graphdebug.debugger.session.conditions import Condition
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
@@ -262,18 +263,8 @@ def _say_table(result: Exploration) -> None:
 
 
 def _say_summary(result: Exploration, run: int, commands: NextCommands) -> None:
-    not_reached, not_taken = result.missed_headings
-    edges = [one_line(f"{source} → {target}") for source, target in result.edges_not_taken]
     terminal.say()
-    terminal.say((result.headline, "bold"))
-    if nodes := result.nodes_not_reached:
-        terminal.say((f"{not_reached}: ", "yellow"), listing(map(one_line, nodes)))
-    if edges:
-        terminal.say((f"{not_taken}: ", "yellow"), ", ".join(edges))
-    elif result.graph.edges:
-        terminal.say("Every edge was taken.")
-    for reason in result.reasons:
-        terminal.say(("Not complete: ", "yellow"), reason)
+    terminal.say_lines(exploration_summary(result))
     if held := next((each for each in result.found if each.tip.checkpoint.held), None):
         terminal.say(f"See the held write, and the ways on: {commands.command('show', held.ref)}")
     if result.has_found_a_fault:

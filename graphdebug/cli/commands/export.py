@@ -7,13 +7,13 @@ your code runs, and each write is compared and not sent. Only what --allow names
 import argparse
 import asyncio
 import os
-import shlex
 import signal
 from pathlib import Path
 
 from graphdebug.cli import options, statuses, terminal
 from graphdebug.cli.listener import TerminalListener
 from graphdebug.debugger.export import Exported, Exporter
+from graphdebug.debugger.reports import export_summary, export_warnings
 from graphdebug.store.store import Store
 
 EXAMPLE = "graphdebug export 3 --output tests/test_refund.py"
@@ -50,11 +50,12 @@ async def run(arguments: argparse.Namespace) -> int:
         exported = await exporter.run(
             lambda ref: terminal.say((f"trying {ref}", "dim"), error=True), tuple(arguments.allow)
         )
-    for ref, reason in exported.skipped.items():
-        terminal.warn(f"{ref} was not exported: {reason}")
-    for warning in exported.warnings:
+    for warning in export_warnings(exported):
         terminal.warn(warning)
-    (_say_json if arguments.json else _say_text)(exported)
+    if arguments.json:
+        _say_json(exported)
+    else:
+        terminal.say_lines(export_summary(exported))
     return statuses.INTERRUPTED if exporter.was_stopped else statuses.OK
 
 
@@ -76,14 +77,3 @@ def _say_json(exported: Exported) -> None:
             "servers": exported.servers,
         }
     )
-
-
-def _say_text(exported: Exported) -> None:
-    if not exported.tests:
-        terminal.say("Nothing was written.")
-        return
-    for ref, name in exported.tests.items():
-        terminal.say(f"{ref}  {name}")
-    terminal.say(exported.headline)
-    terminal.say(f"Run them with: pytest {shlex.quote(str(exported.file))}")
-    terminal.say((exported.needs, "dim"))

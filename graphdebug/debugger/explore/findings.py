@@ -106,11 +106,6 @@ class Exploration:
         return f"{', '.join(parts)}."
 
     @property
-    def missed_headings(self) -> tuple[str, str]:
-        """What to call the nodes and the edges that no branch has. A cut search proves nothing."""
-        return ("Not reached", "Not taken") if self.complete else ("Not seen yet", "Not taken yet")
-
-    @property
     def branches(self) -> list[ExploredBranch]:
         """Those that break a condition are first, then failures, each by fewest changes."""
 

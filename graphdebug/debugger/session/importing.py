@@ -24,7 +24,7 @@ from graphdebug.debugger.options import Options
 from graphdebug.debugger.queries.own_code import OwnCode
 from graphdebug.debugger.remote.connection import Expected, WorkerConnection, WorkerGone
 from graphdebug.debugger.replay.thread_cassette import point_of, reply_slot
-from graphdebug.debugger.session.journal import Journal
+from graphdebug.debugger.session.builder import CheckpointBuilder
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.session.recorder import CallRecorder
 from graphdebug.debugger.session.session import Session
@@ -74,15 +74,15 @@ async def import_thread(
     worker, copied = await _ask_worker(session, request, ThreadCopied)
     credentials = session.credentials
     launch = store.sealed(credentials.mask_launch(launch))
-    journal, writer = Journal(CallRecorder(), Listener()), store.writer()
+    builder, writer = CheckpointBuilder(CallRecorder(), Listener()), store.writer()
     head: LoadedCheckpoint | None = None
     thread_calls = _ThreadCalls(OwnCode(worker.graph, worker.sources.code, worker.sources.files))
     try:
         for each in copied.steps:
             made = thread_calls.after(head, each.calls) if head else []
             for event in (*(event for _, event in made), *each.step.events):
-                journal.add(event)
-            new = journal.close_step(each.step, each.move, head, worker, each.time)
+                builder.add(event)
+            new = builder.close_step(each.step, each.move, head, worker, each.time)
             new.calls = [call for call, _ in made]
             if head:
                 head = await writer.append(head.checkpoint.branch, head, new, fork=False)

@@ -24,7 +24,7 @@ from graphdebug.store.model import StoredCall
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class StepSetting:
     """What is the same for all the calls of one step, or of one start-up."""
 
     policy: Policy
@@ -61,12 +61,12 @@ class IoServer:
         self.stubs = Stubs()
         self._recorder, self._cassette, self._own = recorder, cassette, own
         self.supplied, self._add_event, self._listener = supplied, add_event, listener
-        self._setting = Setting(Policy())
+        self._setting = StepSetting(Policy())
         self._found: dict[str, Match | Miss] = {}
         """For each write of this step, by its id, as it may be asked about more than once."""
         self._restored: set[str] = set()
 
-    def begin(self, setting: Setting) -> None:
+    def begin(self, setting: StepSetting) -> None:
         self._setting, self._found = setting, {}
 
     async def serve(self, started: IoStarted) -> CallReply:

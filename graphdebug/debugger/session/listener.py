@@ -12,10 +12,10 @@ from graphdebug.debugger.queries.descriptions import describe_foreign_run
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.store import Store
 
-Action = Literal["recorded", "return", "fail", "run", "hold", "pretend"]
+WriteAction = Literal["recorded", "return", "fail", "run", "hold", "pretend"]
 
 
-class Repeat(NamedTuple):
+class PendingWrite(NamedTuple):
     """A tool or a node that is about to act outside the state, in a re-run."""
 
     type: CallType
@@ -49,12 +49,12 @@ class Repeat(NamedTuple):
             return f"the node {one_line(self.name)}"
         return f"the tool {one_line(self.name)} {brief(self.arguments, 300)}"
 
-    def choices(self) -> dict[str, tuple[Action, str]]:
+    def choices(self) -> dict[str, tuple[WriteAction, str]]:
         """Returns each action that is on offer and its words, by the key that picks it."""
         last = f"use last time's result: {one_line(self.last_result or '', 46)}"
         if self.is_recorded:
             last = "use last time's reply to this write, and send nothing"
-        offered: dict[str, tuple[Action, str, bool]] = {
+        offered: dict[str, tuple[WriteAction, str, bool]] = {
             "l": ("recorded", last, self.is_recorded or self.last_result is not None),
             "p": ("pretend", "pretend: go on without sending it", self.can_pretend),
             "t": ("return", "type a result", self.has_result),
@@ -63,7 +63,7 @@ class Repeat(NamedTuple):
         }
         return {key: (action, text) for key, (action, text, fits) in offered.items() if fits}
 
-    def checked(self, choice: "Choice") -> "Choice":
+    def checked(self, choice: "WriteChoice") -> "WriteChoice":
         """Raises UsageError if a typed result can't be this call's."""
         # The input of a node that is a plain function call is its arguments, and not a state.
         is_update = self.type == "node" and isinstance(self.arguments, dict)
@@ -72,10 +72,10 @@ class Repeat(NamedTuple):
         return choice
 
 
-class Choice(NamedTuple):
-    """What the user wants done about a Repeat."""
+class WriteChoice(NamedTuple):
+    """What the user wants done about a PendingWrite."""
 
-    action: Action
+    action: WriteAction
     value: Json = None
     """The result to return, or the error's text."""
     is_lasting: bool = False
@@ -107,9 +107,9 @@ class Listener:
         """
         raise UsageError(f"{describe_foreign_run(launch)}. If you trust it, add --trust")
 
-    async def on_repeat(self, repeat: Repeat) -> Choice:
+    async def on_pending_write(self, pending: PendingWrite) -> WriteChoice:
         """Called before such a call goes ahead, if the policy can ask. The graph waits."""
-        return Choice("hold")
+        return WriteChoice("hold")
 
     async def on_console(self, text: str) -> str | None:
         """Shows pdb's `text`, which ends with a prompt, and returns the line typed.

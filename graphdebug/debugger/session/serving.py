@@ -26,8 +26,8 @@ from graphdebug.debugger.replay.cassette import Cassette
 from graphdebug.debugger.replay.places import Match, Miss
 from graphdebug.debugger.replay.policy import Access, Action, Case, Policy
 from graphdebug.debugger.session.intents import Intents
-from graphdebug.debugger.session.io_serving import IoServer, Setting
-from graphdebug.debugger.session.listener import Choice, Listener, Repeat
+from graphdebug.debugger.session.io_serving import IoServer, StepSetting
+from graphdebug.debugger.session.listener import Listener, PendingWrite, WriteChoice
 from graphdebug.debugger.session.recorder import CallRecorder
 from graphdebug.debugger.session.stubs import position_of
 from graphdebug.store.model import CallSite, StoredCall
@@ -39,7 +39,7 @@ _CODE_CHANGED = "Last time's result can't stand in for it, as code that it may r
 
 
 @dataclass(slots=True)
-class _Question:
+class _CallFacts:
     """One message about a call, and what has been found out about that call."""
 
     started: CallStarted
@@ -77,17 +77,17 @@ class CallServer:
         """The tools to hold for their breakpoints, each after its node."""
         self._recorder, self._cassette = recorder, cassette
         self._intents, self._listener = intents, listener
-        self._setting = Setting(Policy())
+        self._setting = StepSetting(Policy())
         self._stopped: set[tuple[str, str, int]] = set()
         """The calls of the unfinished step that have been held for their breakpoints."""
         self._held_node: str | None = None
         """The node that was held, until it has finished. What was held never goes out unasked."""
         self._may_have_tries = False
         """True if a held step may have left a model call's reply, for that call's next try."""
-        self._lasting: dict[str, Choice] = {}
+        self._lasting: dict[str, WriteChoice] = {}
         """The choices that hold for the rest of this run, by the name of the tool or node."""
 
-    def begin(self, setting: Setting) -> None:
+    def begin(self, setting: StepSetting) -> None:
         self._setting = setting
         self.io.begin(setting)
         if not (head := setting.place and setting.place.head.checkpoint):
@@ -137,15 +137,15 @@ class CallServer:
         if started.is_sent:
             self._recorder.running[call.id] = call
             return CallReply(call.id)
-        question = _Question(started, call)
+        facts = _CallFacts(started, call)
         if not started.id and started.fingerprint:
-            question.stub = self.stubs.take(call, call.occurrence, call.step)
+            facts.stub = self.stubs.take(call, call.occurrence, call.step)
         if call.type == "model":
-            question.call = call = replace(call, changes=self._changes_to(call, question.stub))
-        if not (tries or started.id or question.stub) and self._stops_at_breakpoint(call):
+            facts.call = call = replace(call, changes=self._changes_to(call, facts.stub))
+        if not (tries or started.id or facts.stub) and self._stops_at_breakpoint(call):
             reply = CallReply(call.id, held=Held(call.node, call.name, AT_BREAKPOINT))
         else:
-            reply = await self._reply_to(question, tries)
+            reply = await self._reply_to(facts, tries)
         if reply.held and call.node == START_UP_NODE:
             raise StartUpHeld(replace(reply.held, node=START_UP))
         if started.fingerprint and not reply.refusal:
@@ -185,8 +185,8 @@ class CallServer:
         self._stopped.add(key)
         return is_new
 
-    async def _case_of(self, question: _Question, tries: list[CallSite]) -> Case:
-        started, call, stub = question.started, question.call, question.stub
+    async def _case_of(self, facts: _CallFacts, tries: list[CallSite]) -> Case:
+        started, call, stub = facts.started, facts.call, facts.stub
         is_function = call.type != "model"
         case = Case(
             "write" if is_function else "model",
@@ -197,31 +197,31 @@ class CallServer:
         )
         if stub and stub.action != "send":
             return replace(case, is_stubbed=True)
-        await self._find_earlier_try(question, tries)
-        case = replace(case, attempt=question.attempt)
+        await self._find_earlier_try(facts, tries)
+        case = replace(case, attempt=facts.attempt)
         # `replay --call` asks for that call to be made again.
         is_new_try = stub and stub.only and not stub.only.occurrence
         has_no_recording = is_new_try or not started.fingerprint
-        if not (question.found or has_no_recording) and self._may_use_recording(case):
-            question.found = await self._cassette.find(call, self._fits(started, call))
-        if is_function and question.recording and question.recording.source == "stub":
-            question.stub = Stub(call.type, call.name, *question.recording.response["value"])
+        if not (facts.found or has_no_recording) and self._may_use_recording(case):
+            facts.found = await self._cassette.find(call, self._fits(started, call))
+        if is_function and facts.recording and facts.recording.source == "stub":
+            facts.stub = Stub(call.type, call.name, *facts.recording.response["value"])
             return replace(case, is_stubbed=True)
-        question.is_usable = self._is_usable(question)
-        return replace(case, access=_access_of(question), is_recorded=question.is_usable)
+        facts.is_usable = self._is_usable(facts)
+        return replace(case, access=_access_of(facts), is_recorded=facts.is_usable)
 
-    def _is_usable(self, question: _Question) -> bool:
+    def _is_usable(self, facts: _CallFacts) -> bool:
         """A result stands in only for I/O that has no recording, and only for unchanged code."""
-        recording, outcome, code = question.recording, question.outcome, self._setting.code
+        recording, outcome, code = facts.recording, facts.outcome, self._setting.code
         if not (recording and outcome):
             return recording is not None and not self._quotes_an_old_id(recording)
-        if outcome.ending == "unstorable" or question.started.remote:
+        if outcome.ending == "unstorable" or facts.started.remote:
             return outcome.ending != "unstorable"
-        if self._setting.policy.records_lines and not question.started.effect:
+        if self._setting.policy.records_lines and not facts.started.effect:
             return False
         if recording.source == "thread":
             return True
-        if question.started.effect and not outcome.writes:
+        if facts.started.effect and not outcome.writes:
             return False  # It did not write then, and its recording would hide that it does now.
         is_tool = recording.type == "tool"
         is_needed = outcome.unrecorded and (outcome.writes or not outcome.inner)
@@ -252,24 +252,24 @@ class CallServer:
         # A test's recordings have its stubs too.
         return not is_sent or policy.recordings in ("only", "renew")
 
-    async def _find_earlier_try(self, question: _Question, tries: list[CallSite]) -> None:
+    async def _find_earlier_try(self, facts: _CallFacts, tries: list[CallSite]) -> None:
         """Sets the call's `attempt`. If that is `finished`, it has found the earlier outcome."""
-        started, call = question.started, question.call
+        started, call = facts.started, facts.call
         fits, earlier = self._fits(started, call), self._intents.earlier_try_of(call)
         done = await self._done_in_held_step(call, tries)
         if not done and earlier and earlier.has_result and earlier.code == self._code_of(call):
             done = replace(call, response=earlier.response)
         if done and fits(done):
-            question.attempt, question.found = "finished", Match(done)
+            facts.attempt, facts.found = "finished", Match(done)
         elif earlier or (tries and call.type == "model"):
-            question.attempt = "unsettled"
+            facts.attempt = "unsettled"
         elif (
             self._setting.is_repeat
             or started.is_catching_up
             or call.node == self._held_node
             or self._intents.earlier_at(call)
         ):
-            question.attempt = "repeat"
+            facts.attempt = "repeat"
 
     async def _done_in_held_step(
         self, call: StoredCall, tries: list[CallSite]
@@ -316,54 +316,54 @@ class CallServer:
 
     # What is done.
 
-    async def _reply_to(self, question: _Question, tries: list[CallSite]) -> CallReply:
-        call = question.call
+    async def _reply_to(self, facts: _CallFacts, tries: list[CallSite]) -> CallReply:
+        call = facts.call
         is_stand_in = call.type == "model" and call.request["api"] == STAND_IN
-        if is_stand_in and not (question.stub and question.stub.action != "send"):
+        if is_stand_in and not (facts.stub and facts.stub.action != "send"):
             return CallReply(call.id, changes=call.changes)
-        case = await self._case_of(question, tries)
+        case = await self._case_of(facts, tries)
         action = self._setting.policy.decide(case)
-        miss = question.found if call.type == "model" else None
+        miss = facts.found if call.type == "model" else None
         if isinstance(miss, Miss) and miss.reason and (miss.is_fatal or action is Action.REFUSE):
             refusal = f"no recording: {miss.reason}. To ask the model, replay with --live"
             return CallReply(call.id, refusal=refusal, code="not_in_thread")
         if action is Action.ASK:
-            if isinstance(chosen := await self._ask(question), CallReply):
+            if isinstance(chosen := await self._ask(facts), CallReply):
                 return chosen
             action = chosen
         match action:
             case Action.SERVE:
-                return self._served(question, case)
+                return self._served(facts, case)
             case Action.PRETEND:
-                return self._pretended(question)
+                return self._pretended(facts)
             case Action.HOLD:
-                if question.started.io:
-                    self.io.note_held(question.started.io)
-                return CallReply(call.id, held=await self._held(question))
+                if facts.started.io:
+                    self.io.note_held(facts.started.io)
+                return CallReply(call.id, held=await self._held(facts))
             case Action.REFUSE:
                 mode = "--offline" if self._setting.policy.offline else "this run"
                 refusal = f"{mode} has no recording of this model call"
                 return CallReply(call.id, refusal=refusal, code="no_recording")
-        return await self._sent(question, case)
+        return await self._sent(facts, case)
 
-    async def _sent(self, question: _Question, case: Case) -> CallReply:
-        call, policy = question.call, self._setting.policy
+    async def _sent(self, facts: _CallFacts, case: Case) -> CallReply:
+        call, policy = facts.call, self._setting.policy
         if call.type == "model":
             return CallReply(call.id, changes=call.changes)
         if case.access == "write" and call.node != START_UP_NODE:
-            await self._intents.begin(call, self._effect_of(question), self._code_of(call))
+            await self._intents.begin(call, self._effect_of(facts), self._code_of(call))
         is_allowed = case.is_allowed or policy.allows(call.name)
         return CallReply(call.id, may_write=case.access == "write" or is_allowed)
 
-    def _served(self, question: _Question, case: Case) -> CallReply:
-        call, stub = question.call, question.stub
+    def _served(self, facts: _CallFacts, case: Case) -> CallReply:
+        call, stub = facts.call, facts.stub
         self._intents.take_over(call)
         if stub and stub.action == "fail":
             return CallReply(call.id, source="stub", error=stub.value)
         if stub and stub.action == "return":
             return CallReply(call.id, stub.value, source="stub")
-        assert isinstance(question.found, Match), "only a recorded call is served"
-        recording, is_approximate = question.found
+        assert isinstance(facts.found, Match), "only a recorded call is served"
+        recording, is_approximate = facts.found
         self._recorder.approximate_calls += is_approximate
         response = recording.response
         if case.attempt == "finished" and call.type != "model" and response.get("writes"):
@@ -372,7 +372,7 @@ class CallServer:
             self.io.note_skipped(call.name)
         if recording.source == "thread" and call.type == "tool":
             # So that a test still runs the tool up to its question.
-            response = response | {"answers": list(question.started.answers)}
+            response = response | {"answers": list(facts.started.answers)}
         source: ReplySource = (
             recording.source if recording.source in ("pretended", "thread") else "recorded"
         )
@@ -380,26 +380,26 @@ class CallServer:
             call.id, response, source=source, changes=call.changes, is_approximate=is_approximate
         )
 
-    def _pretended(self, question: _Question) -> CallReply:
+    def _pretended(self, facts: _CallFacts) -> CallReply:
         """Gives an MCP tool the result of its nearest recorded call, or else an empty one."""
-        nearest = question.found.nearest if isinstance(question.found, Miss) else None
+        nearest = facts.found.nearest if isinstance(facts.found, Miss) else None
         is_usable = nearest and nearest.response["ending"] == "returned"
         response = nearest.response | {"answers": []} if nearest and is_usable else ""
-        return CallReply(question.call.id, response, source="pretended")
+        return CallReply(facts.call.id, response, source="pretended")
 
-    async def _held(self, question: _Question) -> Held:
-        started, call, found = question.started, question.call, question.found
+    async def _held(self, facts: _CallFacts) -> Held:
+        started, call, found = facts.started, facts.call, facts.found
         tool = call.name if call.type == "tool" else None
-        held = Held(call.node, tool, self._effect_of(question), attempt=question.attempt)
+        held = Held(call.node, tool, self._effect_of(facts), attempt=facts.attempt)
         if not (started.can_unwind or call.node):
             held = self._with_running_call(held)
         if started.io:
             return await self.io.with_write(held, started.io)
-        if (outcome := question.outcome) and outcome.unrecorded and not question.is_usable:
+        if (outcome := facts.outcome) and outcome.unrecorded and not facts.is_usable:
             held = replace(held, changes=() if outcome.ending == "unstorable" else (_CODE_CHANGED,))
         if not tool:
             return held
-        nearest = found.nearest if isinstance(found, Miss) else question.recording
+        nearest = found.nearest if isinstance(found, Miss) else facts.recording
         recorded = nearest.request if nearest else None
         return replace(held, request=call.request, recorded=recorded, can_pretend=call.writes)
 
@@ -411,26 +411,26 @@ class CallServer:
         due = innermost(place.head.checkpoint.next) if (place := self._setting.place) else []
         return replace(held, node=due[0]) if len(due) == 1 else held
 
-    def _effect_of(self, question: _Question) -> str:
+    def _effect_of(self, facts: _CallFacts) -> str:
         """Names a call's write: the one that it is about to make, or else what is known of it."""
-        outcome = question.outcome
-        if question.started.effect:
-            return question.started.effect
-        if earlier := self._intents.earlier_try_of(question.call):
+        outcome = facts.outcome
+        if facts.started.effect:
+            return facts.started.effect
+        if earlier := self._intents.earlier_try_of(facts.call):
             return earlier.effect
         if outcome and outcome.ending == "unstorable":
             return f"its result was not recorded, as it can't be stored ({outcome.summary})"
         if outcome and outcome.writes:
             return short_listing(outcome.writes, _SHOWN_WRITES)
-        return "it is an MCP tool that is not marked read-only" if question.call.writes else ""
+        return "it is an MCP tool that is not marked read-only" if facts.call.writes else ""
 
-    async def _ask(self, question: _Question) -> Action | CallReply:
-        """Has the person choose. A typed result or error becomes the question's stub."""
-        started, call = question.started, question.call
-        repeat = await self._repeat_for(question)
-        choice = self._lasting.get(call.name) if question.attempt != "unsettled" else None
-        if not choice or all(choice.action != action for action, _ in repeat.choices().values()):
-            choice = await self._listener.on_repeat(repeat)
+    async def _ask(self, facts: _CallFacts) -> Action | CallReply:
+        """Has the person choose. A typed result or error becomes the call's stub."""
+        started, call = facts.started, facts.call
+        pending = await self._pending_write(facts)
+        choice = self._lasting.get(call.name) if facts.attempt != "unsettled" else None
+        if not choice or all(choice.action != action for action, _ in pending.choices().values()):
+            choice = await self._listener.on_pending_write(pending)
         if choice.is_lasting and choice.action in ("run", "recorded", "pretend"):
             self._lasting[call.name] = choice
         match choice.action:
@@ -439,55 +439,53 @@ class CallServer:
             case "run":
                 return Action.SEND
             case "recorded":
-                return CallReply(call.id, choice="recorded") if repeat.is_recorded else Action.SERVE
+                return (
+                    CallReply(call.id, choice="recorded") if pending.is_recorded else Action.SERVE
+                )
             case "pretend":
                 return CallReply(call.id, choice="pretend") if started.io else Action.PRETEND
         only = None if choice.is_lasting else position_of(call, call.occurrence)
         value = escape(choice.value)
-        question.stub = Stub(call.type, call.name, choice.action, value, only, call.step)
-        self.stubs.add(question.stub)
+        facts.stub = Stub(call.type, call.name, choice.action, value, only, call.step)
+        self.stubs.add(facts.stub)
         if choice.is_lasting:
-            self.stubs.chosen.append(replace(question.stub, used_at=0))
+            self.stubs.chosen.append(replace(facts.stub, used_at=0))
         return Action.SERVE
 
-    async def _repeat_for(self, question: _Question) -> Repeat:
-        started, call, outcome = question.started, question.call, question.outcome
-        held = await self._held(question)
-        return Repeat(
+    async def _pending_write(self, facts: _CallFacts) -> PendingWrite:
+        started, call, outcome = facts.started, facts.call, facts.outcome
+        held = await self._held(facts)
+        return PendingWrite(
             call.type,
             call.name or held.name,
             call.node,
             call.request,
-            self._reason_for(question),
-            outcome.summary if outcome and question.is_usable else None,
+            self._reason_for(facts),
+            outcome.summary if outcome and facts.is_usable else None,
             has_result=bool(started.fingerprint),
             write=tuple(describe_held(held)[0][1:]) if started.io else held.changes,
             is_recorded=bool(started.io and await self.io.is_recorded(started.io))
-            and not question.is_usable,
+            and not facts.is_usable,
             can_pretend=held.can_pretend,
             can_send=started.can_send,
             is_in_script=bool(self._setting.code and self._setting.code.graph.engine == SCRIPT),
         )
 
-    def _reason_for(self, question: _Question) -> str:
-        effect, outcome = self._effect_of(question), question.outcome
-        if question.attempt == "unsettled":
+    def _reason_for(self, facts: _CallFacts) -> str:
+        effect, outcome = self._effect_of(facts), facts.outcome
+        if facts.attempt == "unsettled":
             return f"an earlier try began it, and may have had this effect: {effect}"
-        if question.started.effect:
+        if facts.started.effect:
             return f"it is about to have this effect: {effect}"
         if outcome and outcome.writes:
             return f"it had this effect last time: {short_listing(outcome.writes, _SHOWN_WRITES)}"
         return effect
 
 
-def _access_of(question: _Question) -> Access:
-    started, outcome = question.started, question.outcome
+def _access_of(facts: _CallFacts) -> Access:
+    started, outcome = facts.started, facts.outcome
     if started.type == "model":
         return "model"
-    if (
-        started.effect
-        or question.call.writes
-        or (question.is_usable and outcome and outcome.writes)
-    ):
+    if started.effect or facts.call.writes or (facts.is_usable and outcome and outcome.writes):
         return "write"
-    return "read" if started.remote or question.is_usable else "code"
+    return "read" if started.remote or facts.is_usable else "code"

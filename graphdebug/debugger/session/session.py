@@ -56,10 +56,10 @@ from graphdebug.debugger.replay.places import Place
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.replay.script_past import ScriptPast
 from graphdebug.debugger.replay.thread_cassette import ThreadCassette
+from graphdebug.debugger.session.builder import BEFORE_THE_RUN, CheckpointBuilder
 from graphdebug.debugger.session.holds import HoldWatch
 from graphdebug.debugger.session.intents import Intents
-from graphdebug.debugger.session.io_serving import IoServer, Setting
-from graphdebug.debugger.session.journal import BEFORE_THE_RUN, Journal
+from graphdebug.debugger.session.io_serving import IoServer, StepSetting
 from graphdebug.debugger.session.listener import Listener, require_trust
 from graphdebug.debugger.session.recorder import CallRecorder, StepEnd
 from graphdebug.debugger.session.serving import CallServer
@@ -93,10 +93,10 @@ class Session:
             self.tolerance, lambda: self._code, lambda: self.recorder.begun
         )
         cassette = options.cassette or self._cassette
-        self._journal = Journal(self.recorder, listener)
-        self.supplied = self._journal.supplied
+        self._builder = CheckpointBuilder(self.recorder, listener)
+        self.supplied = self._builder.supplied
         io = IoServer(
-            self.recorder, cassette, self._cassette, self.supplied, self._journal.add, listener
+            self.recorder, cassette, self._cassette, self.supplied, self._builder.add, listener
         )
         self.server = CallServer(self.recorder, cassette, io, self._intents, listener)
         self.stubs = self.server.stubs
@@ -212,7 +212,7 @@ class Session:
             loaded = await self.history.load(branch, step)
             if not (head and loaded.checkpoint == head.checkpoint):
                 self.head = head = loaded
-                self._journal.forget()
+                self._builder.forget()
                 self._stream_switch.forget()
         tip, at = await self.history.tip(branch), head.checkpoint
         if branch != self.branch or head is not before:
@@ -228,7 +228,7 @@ class Session:
         before = Checkpoint("step", "done", run=self.history.run, branch=branch, step=-1)
         self.head = LoadedCheckpoint(before, BEFORE_THE_RUN, allowance=-1)
         self.branch, self.is_forking = branch, True
-        self._journal.forget()
+        self._builder.forget()
         self._stream_switch.forget()
 
     def follow(self, branch: int, stubs: Iterable[Stub]) -> None:
@@ -288,9 +288,9 @@ class Session:
         # Only a new run's first worker is its first to run a script's start-up.
         setting = self._begin(is_repeat=self._has_loaded or self.head is not None)
         self._has_loaded = True
-        self._journal.said_of_start_up.clear()
+        self._builder.said_of_start_up.clear()
         handlers = Handlers(
-            self._journal.add,
+            self._builder.add,
             self._serve_call,
             self._finish_call,
             self.server.io.record,
@@ -353,7 +353,7 @@ class Session:
         self.last_calls, kind = self.recorder.begun, self.policy.branch
         guard: GuardKind | None = "portable" if worker.why_no_kernel_guard else "kernel"
         guard = guard if worker is self._guarded_worker else None
-        new = self._journal.close_step(
+        new = self._builder.close_step(
             finished, move, parent, worker, time.time(), stubs.current, guard
         )
         new.settled = self._intents.settle(StepEnd(finished, new.events), self.recorder.running)
@@ -428,7 +428,7 @@ class Session:
         if loaded not in ("auto", self.launch.mode):
             if self.launch.mode != "auto":
                 text = f"--{self.launch.mode} does nothing, as this engine is always {loaded}"
-                self._journal.add(NoticeEvent("", text))
+                self._builder.add(NoticeEvent("", text))
             self.launch = dataclasses.replace(self.launch, mode=loaded)
 
     async def _streaming(self) -> Streaming:
@@ -461,7 +461,7 @@ class Session:
             was_in_a_step = self._open_move_at is not None
             await self._close_worker()
             if was_in_a_step:
-                self._journal.forget()
+                self._builder.forget()
 
     async def _claim_branch(self, move: Move) -> None:
         """Locks the head's branch for a move, or has the move start a new branch."""
@@ -479,7 +479,7 @@ class Session:
             self._intents.load(await self.history.intents(self.branch))
             return
         text = f"another command has continued {ref}, so this is a new branch, and a re-run"
-        self._journal.add(NoticeEvent("", text))
+        self._builder.add(NoticeEvent("", text))
         self.is_forking = True
         await self._claim_branch(move)
 
@@ -501,7 +501,7 @@ class Session:
 
     def _begin(
         self, code: OwnCode | None = None, *, is_repeat: bool, continues: bool = False
-    ) -> Setting:
+    ) -> StepSetting:
         """Sets how the calls of the next step are served. Without `code`, those of a start-up."""
         place = (
             Place(self.history, self.branch, self.head, self._followed_branch)
@@ -512,7 +512,7 @@ class Session:
         if not (code and self.worker and self.worker.is_ahead):
             self._step_policy = self.policy
         policy = dataclasses.replace(self._step_policy, branch=self.policy.branch)
-        setting = Setting(policy, place, code, self.launch.forced_model, is_repeat)
+        setting = StepSetting(policy, place, code, self.launch.forced_model, is_repeat)
         self.server.begin(setting)
         return setting
 

@@ -9,12 +9,12 @@ from graphdebug.core.text import brief, listing, one_line
 from graphdebug.debugger.forms import form_for, label_of
 from graphdebug.debugger.queries.descriptions import describe_move
 from graphdebug.store.history import History
-from graphdebug.tui.models.conversation import Entry, Step
+from graphdebug.tui.models.conversation import ChatStep, Entry
 
 _MAX_TASKS = 3
 
 
-def chat_caption_of(step: Step) -> str | None:
+def chat_caption_of(step: ChatStep) -> str | None:
     """Returns what was said at a step of a conversation, or None if its usual caption fits."""
     checkpoint = step.checkpoint
     if checkpoint.kind == "input":

@@ -64,7 +64,7 @@ class Entry:
 
 
 @dataclass(slots=True)
-class Step:
+class ChatStep:
     checkpoint: Checkpoint
     turn: int
     entries: list[Entry]
@@ -86,7 +86,7 @@ class Step:
         recent = range(self.length - 1, max(self.length - _NEARBY, 0) - 1, -1)
         own = (n for n in recent if self.entries[n].agent is agent and not self.entries[n].call)
         index = next(own, None) if agent or not scope else None
-        calls = [] if index is None else open_calls(self.entries, index, self.length)
+        calls = [] if index is None else unanswered_calls(self.entries, index, self.length)
         counts = Counter(str(call.get("name")) for call in calls)
         tools = ", ".join(name + f" ×{count}" * (count > 1) for name, count in counts.items())
         if agent:
@@ -99,7 +99,7 @@ class Step:
 class Conversation:
     def __init__(self) -> None:
         self.branch = 0
-        self.steps: list[Step] = []
+        self.steps: list[ChatStep] = []
         self.eventful: list[int] = []
         """The steps at which something was said, changed or asked."""
         self._copies: list[Json] = []
@@ -114,14 +114,14 @@ class Conversation:
             await self._read_steps(history, branch, len(self.steps), tip)
 
     @classmethod
-    async def ending_at(cls, history: History, checkpoint: Checkpoint) -> Step | None:
+    async def ending_at(cls, history: History, checkpoint: Checkpoint) -> ChatStep | None:
         """Returns a step with only its latest entries. None if it has none, or is an early one."""
         if checkpoint.step <= _QUICKLY_READ:
             return None
         recent, start = cls(), checkpoint.step - LOOK_BACK
         recent._last = loaded = await history.load(checkpoint.branch, start)
-        earlier = [Entry(each, start, n) for n, each in enumerate(messages_in(loaded.state))]
-        recent.steps = [Step(loaded.checkpoint, 0, earlier, len(earlier), earlier.copy(), {})]
+        earlier = [Entry(each, start, n) for n, each in enumerate(state_messages(loaded.state))]
+        recent.steps = [ChatStep(loaded.checkpoint, 0, earlier, len(earlier), earlier.copy(), {})]
         await recent._read_steps(history, checkpoint.branch, start + 1, checkpoint.step)
         end = recent.steps[-1]
         # The first of those steps has got all that a running sub-agent had said before.
@@ -137,7 +137,7 @@ class Conversation:
                 values = patch.apply(self._last and self._last.values, changes)
                 await self._add(history, LoadedCheckpoint(checkpoint, values), changes)
 
-    def step_at(self, checkpoint: Checkpoint) -> Step | None:
+    def step_at(self, checkpoint: Checkpoint) -> ChatStep | None:
         """Returns None for a checkpoint that is not on this branch, or has not been read."""
         found = self.steps[checkpoint.step : checkpoint.step + 1]
         return found[0] if found and found[0].checkpoint.branch == checkpoint.branch else None
@@ -158,16 +158,16 @@ class Conversation:
         self.eventful = [step for step in self.eventful if step < shared]
         self._copies = self._copies[: -(-shared // _STEPS_BETWEEN_COPIES)]
         if self._last:
-            end, messages = self.steps[-1], messages_in(self._last.state)
+            end, messages = self.steps[-1], state_messages(self._last.state)
             entries, roots = end.entries[: end.length], end.roots[: len(messages)]
             self.steps[-1] = replace(end, entries=entries, roots=roots)
 
     async def _add(self, history: History, loaded: LoadedCheckpoint, changes: patch.Patch) -> None:
         checkpoint = loaded.checkpoint
-        old = self.steps[-1] if self.steps else Step(checkpoint, 0, [], 0, [], {})
+        old = self.steps[-1] if self.steps else ChatStep(checkpoint, 0, [], 0, [], {})
         before = self._last or LoadedCheckpoint(checkpoint, {"state": {}, "scopes": {}})
         turn = old.turn + (checkpoint.kind == "input")
-        step = Step(checkpoint, turn, old.entries, 0, old.roots, {})
+        step = ChatStep(checkpoint, turn, old.entries, 0, old.roots, {})
         ended = [agent for scope, agent in old.agents.items() if scope not in loaded.scopes]
         if ended:
             events = await history.events(checkpoint.branch, checkpoint.step, checkpoint.step)
@@ -175,9 +175,9 @@ class Conversation:
                 for message in _last_words(agent, [event for _, event in events]):
                     _add_nested(step, agent, message, -1)
         for scope, state in loaded.scopes.items():
-            if messages := messages_in(state):
+            if messages := state_messages(state):
                 outer = loaded.scopes.get(scope.rpartition("/")[0], loaded.state)
-                known = messages_in(before.scopes[scope] if scope in old.agents else outer)
+                known = state_messages(before.scopes[scope] if scope in old.agents else outer)
                 agent = old.agents.get(scope) or _new_agent(scope, loaded.task_of(scope), known)
                 step.agents[scope] = agent
                 if scope not in old.agents:
@@ -195,16 +195,16 @@ class Conversation:
         self._last = loaded
 
 
-def messages_in(state: Json) -> list[Json]:
+def state_messages(state: Json) -> list[Json]:
     key = conversation_key(state) if isinstance(state, dict) else None
     return state[key] if key else []
 
 
 def has_messages(loaded: LoadedCheckpoint) -> bool:
-    return any(map(messages_in, (loaded.state, *loaded.scopes.values())))
+    return any(map(state_messages, (loaded.state, *loaded.scopes.values())))
 
 
-def open_calls(entries: Sequence[Entry], index: int, length: int) -> list[Json]:
+def unanswered_calls(entries: Sequence[Entry], index: int, length: int) -> list[Json]:
     """Returns the tool calls of an entry that have no result among the first `length` entries."""
     calls = calls_in(entries[index].message)
     later = entries[index + 1 : min(index + _NEARBY, length)] if calls else ()
@@ -237,10 +237,10 @@ def _last_words(agent: Agent, events: Sequence[Event]) -> Iterator[Json]:
     """Yields the messages of an agent's last step, which no checkpoint has in its state."""
     for event in events:
         if isinstance(event, NodeEvent) and agent.is_at(event.node.rpartition("/")[0], event.task):
-            yield from messages_in(event.update)
+            yield from state_messages(event.update)
 
 
-def _follow_nested(step: Step, agent: Agent, old: list[Json], new: list[Json]) -> None:
+def _follow_nested(step: ChatStep, agent: Agent, old: list[Json], new: list[Json]) -> None:
     """Adds what a sub-agent has said. At its start, `old` is what it has from its parent."""
     start = _shared_length(old, new)
     kept = set(map(to_bytes, old[start:]))
@@ -255,7 +255,7 @@ def _follow_nested(step: Step, agent: Agent, old: list[Json], new: list[Json]) -
             _add_nested(step, agent, message, index)
 
 
-def _add_nested(step: Step, agent: Agent, message: Json, at: int) -> None:
+def _add_nested(step: ChatStep, agent: Agent, message: Json, at: int) -> None:
     entries, place = step.entries, len(step.entries)
     # Agents that run side by side each keep their messages together.
     for index in range(place - 1, max(place - _NEARBY, 0) - 1, -1):
@@ -278,7 +278,7 @@ def _root_messages(
     before: Json, state: Json, changes: patch.Patch
 ) -> tuple[list[Json], list[Json], int]:
     """Returns the root's messages before a step and after it, and how many they start with."""
-    old, new = messages_in(before), messages_in(state)
+    old, new = state_messages(before), state_messages(state)
     for each in changes:
         match each:
             case {"path": ["state", key], "start": start} if start == len(old):
@@ -289,7 +289,7 @@ def _root_messages(
     return old, new, _shared_length(old, new)
 
 
-def _follow_root(step: Step, old: list[Json], new: list[Json], start: int) -> None:
+def _follow_root(step: ChatStep, old: list[Json], new: list[Json], start: int) -> None:
     kept: dict[bytes, list[list[Entry]]] = {}
     groups: list[list[Entry]] = [[]]
     if start < len(old):
@@ -318,7 +318,7 @@ def _follow_root(step: Step, old: list[Json], new: list[Json], start: int) -> No
     step.entries += groups[-1]
 
 
-def _said_by_sub_agent(step: Step, message: Json) -> Entry | None:
+def _said_by_sub_agent(step: ChatStep, message: Json) -> Entry | None:
     """Returns the entry of a message that a subgraph has handed on to the root."""
     found = None
     for entry in reversed(step.entries[-_NEARBY:]):
@@ -329,7 +329,7 @@ def _said_by_sub_agent(step: Step, message: Json) -> Entry | None:
 
 
 def _new_entry(
-    step: Step, message: Json, index: int, agent: Agent | None, earlier: list[Entry]
+    step: ChatStep, message: Json, index: int, agent: Agent | None, earlier: list[Entry]
 ) -> Entry:
     call = _call_for(message, agent, earlier) if message_type(message) == "tool" else None
     parts = message if isinstance(message, dict) else {"content": message}

@@ -67,23 +67,21 @@ class Inspection:
     def show_more(self, location: ValueLocation) -> None:
         self._pages[location] = self._pages.get(location, 1) * 4
 
-    def entries(self, loaded: LoadedCheckpoint, parent: LoadedCheckpoint | None) -> list[StateRow]:
+    def rows(self, loaded: LoadedCheckpoint, parent: LoadedCheckpoint | None) -> list[StateRow]:
         """Returns the visible rows. The innermost subgraph, which is the running one, is first."""
-        entries: list[StateRow] = []
+        rows: list[StateRow] = []
         scopes = self.scopes_of(loaded)
         for scope in scopes:
             state, before = loaded.scopes[scope], parent.scopes.get(scope, {}) if parent else {}
             is_quiet = len(scopes) > _MAX_OPEN_SCOPES and same(state, before)
-            entries += self._walk(ValueLocation(scope, ()), 0, state, before, is_quiet=is_quiet)
-        entries += self._items(
-            ValueLocation("", ()), 0, loaded.state, parent.state if parent else {}
-        )
+            rows += self._walk(ValueLocation(scope, ()), 0, state, before, is_quiet=is_quiet)
+        rows += self._items(ValueLocation("", ()), 0, loaded.state, parent.state if parent else {})
         for scope, values in loaded.beside_state.items():
             earlier = parent or loaded
             before = earlier.globals_beside(loaded) if scope == GLOBALS else earlier.store
             if values or before:
-                entries += self._walk(ValueLocation(scope, ()), 0, values, before)
-        return entries
+                rows += self._walk(ValueLocation(scope, ()), 0, values, before)
+        return rows
 
     def scopes_of(self, loaded: LoadedCheckpoint) -> list[str]:
         tasks = {scope: loaded.task_of(scope) for scope in loaded.scopes}
@@ -103,10 +101,10 @@ class Inspection:
         is_quiet: bool = False,
     ) -> Iterator[StateRow]:
         mark = _mark_of(value, before)
-        entry = StateRow(location, depth, value, before, mark)
+        row = StateRow(location, depth, value, before, mark)
         is_folded = is_quiet or (self.folds_messages and is_conversation(value))
-        default = entry.has_items and not is_folded and _opens_by_default(entry)
-        is_open = entry.has_items and self._opened.get(location, default)
+        default = row.has_items and not is_folded and _opens_by_default(row)
+        is_open = row.has_items and self._opened.get(location, default)
         yield StateRow(location, depth, value, before, mark, is_open)
         if is_open:
             yield from self._items(location, depth + 1, value, before)
@@ -143,10 +141,10 @@ def _mark_of(value: Json, before: Json) -> Mark:
     return "" if same(value, before) else "changed"
 
 
-def _opens_by_default(entry: StateRow) -> bool:
-    if not entry.location.path or is_conversation(entry.value):
+def _opens_by_default(row: StateRow) -> bool:
+    if not row.location.path or is_conversation(row.value):
         return True
-    if entry.mark == "changed":
-        return not message_type(entry.value)
-    is_new_key = entry.mark == "added" and len(entry.location.path) == 1
-    return is_new_key and len(entry.value) <= _MAX_OPENED_BY_DEFAULT
+    if row.mark == "changed":
+        return not message_type(row.value)
+    is_new_key = row.mark == "added" and len(row.location.path) == 1
+    return is_new_key and len(row.value) <= _MAX_OPENED_BY_DEFAULT

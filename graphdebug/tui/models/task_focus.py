@@ -5,7 +5,7 @@ from dataclasses import replace
 from graphdebug.core.events import Task
 from graphdebug.debugger.queries.tasks import TaskIndex, TaskRun
 from graphdebug.store.history import History
-from graphdebug.tui.models.conversation import Step
+from graphdebug.tui.models.conversation import ChatStep
 
 
 class TaskFocus:
@@ -14,7 +14,7 @@ class TaskFocus:
         """The picked task's run on the branch that was last read, if it has one."""
         self._picked: TaskRun | None = None
         self._index, self._branch, self._tip = TaskIndex(), 0, -1
-        self._narrowed: tuple[Step, Task, Step] | None = None
+        self._narrowed: tuple[ChatStep, Task, ChatStep] | None = None
 
     @property
     def is_on(self) -> bool:
@@ -27,7 +27,7 @@ class TaskFocus:
     def pick(self, run: TaskRun | None) -> None:
         self._picked = self.run = run
 
-    def narrowed(self, step: Step) -> Step:
+    def narrowed(self, step: ChatStep) -> ChatStep:
         """Returns a step of a conversation without what the other tasks' sub-agents said."""
         if not (task := self.task):
             return step

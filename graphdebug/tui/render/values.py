@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
@@ -20,6 +21,11 @@ _SHOWN_ABOVE = ("type", "role", "content", "tool_calls")
 
 def heading(text: str) -> list[Text]:
     return [Text(), Text(one_line(text), "bold cyan")]
+
+
+def styled_lines(report: Iterable[Sequence[tuple[str, str]]]) -> list[Text]:
+    """Returns the lines of one of the reports that the commands print too."""
+    return [Text.assemble(*line) for line in report]
 
 
 def text_lines(text: str, indent: int = 0, style: str = "") -> list[Text]:

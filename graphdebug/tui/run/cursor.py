@@ -17,7 +17,7 @@ from graphdebug.debugger.replay.replayer import Replayer
 from graphdebug.debugger.session.breakpoints import Breakpoints
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.store.model import Branch, LoadedCheckpoint, Ref
-from graphdebug.tui.models.conversation import Conversation, Step, has_messages
+from graphdebug.tui.models.conversation import ChatStep, Conversation, has_messages
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +123,7 @@ class RunCursor:
             return await conversation.load(history, step)
         return await history.load(branch, step)
 
-    async def conversation_step(self, selection: Selection) -> Step | None:
+    async def conversation_step(self, selection: Selection) -> ChatStep | None:
         """Reads the selection's branch, and returns its step. None if the run is no chat."""
         if not (self.conversation.steps or has_messages(selection.loaded)):
             return None

@@ -14,7 +14,7 @@ from graphdebug.core.text import one_line
 from graphdebug.tui.keyboard import Keyboard
 from graphdebug.tui.opening import OpenRequest
 from graphdebug.tui.widgets.keybar import KeyBar
-from graphdebug.tui.widgets.note import Note
+from graphdebug.tui.widgets.status_line import StatusLine
 
 if TYPE_CHECKING:
     from graphdebug.tui.run.panes import Panes
@@ -33,7 +33,7 @@ class RunLayout(Screen[None]):
     """
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
-    ALLOW_IN_MAXIMIZED_VIEW = "#heading, Note, KeyBar"
+    ALLOW_IN_MAXIMIZED_VIEW = "#heading, StatusLine, KeyBar"
     panes: "Panes"
 
     def __init__(self, opening: OpenRequest) -> None:
@@ -42,7 +42,7 @@ class RunLayout(Screen[None]):
         name = one_line(opening.target or opening.ref)
         self.heading = Static(Text.assemble((name, "bold"), " · loading…"), id="heading")
         self.changed = Static(id="changed")
-        self.note = Note()
+        self.note = StatusLine()
         self.limits: dict[str, str] = {}
         """What the engine can't do, for the help."""
 

@@ -8,7 +8,7 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.text import one_line
 from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.queries.descriptions import describe_foreign_run
-from graphdebug.debugger.session.listener import Choice, Listener, Repeat
+from graphdebug.debugger.session.listener import Listener, PendingWrite, WriteChoice
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.dialogs import Choose, Prompt
 from graphdebug.tui.render.values import value_lines
@@ -60,9 +60,9 @@ class ScreenListener(Listener):
         ):
             raise UsageError("nothing was run. You can still browse this run")
 
-    async def on_repeat(self, repeat: Repeat) -> Choice:
+    async def on_pending_write(self, pending: PendingWrite) -> WriteChoice:
 
-        return await _ask_about(self.view, repeat)
+        return await _ask_about(self.view, pending)
 
     async def on_console(self, text: str) -> str | None:
         terminal = self.view.terminal
@@ -80,34 +80,34 @@ _MAX_LINES = 200
 _CAPITALS = "A capital letter holds for the rest of this run. Esc stops here."
 
 
-async def _ask_about(view: RunView, repeat: Repeat) -> Choice:
+async def _ask_about(view: RunView, pending: PendingWrite) -> WriteChoice:
     """Returns the user's choice about a call. Closing the dialog holds it."""
-    choices, reason = repeat.choices(), one_line(repeat.reason, 600)
+    choices, reason = pending.choices(), one_line(pending.reason, 600)
     lines = [Text(f"{reason[0].upper()}{reason[1:]}.", "yellow")]
-    lines += [Text(line, "bold") for line in repeat.write]
-    lines += value_lines(repeat.arguments)[:_MAX_LINES] if repeat.arguments else []
-    title, words = f"Run the {repeat.type} {repeat.name}?", {k: v[1] for k, v in choices.items()}
-    title = title if repeat.has_result else f"Let {repeat} write?"
+    lines += [Text(line, "bold") for line in pending.write]
+    lines += value_lines(pending.arguments)[:_MAX_LINES] if pending.arguments else []
+    title, words = f"Run the {pending.type} {pending.name}?", {k: v[1] for k, v in choices.items()}
+    title = title if pending.has_result else f"Let {pending} write?"
     while key := await view.dialog(Choose(title, lines, words, capitals=_CAPITALS)):
-        choice = Choice(choices[key.lower()][0], is_lasting=key.isupper())
+        choice = WriteChoice(choices[key.lower()][0], is_lasting=key.isupper())
         if choice.action not in ("return", "fail"):
             return choice
-        if typed := await _typed(view, repeat, choice):
+        if typed := await _typed(view, pending, choice):
             return typed
-    return Choice("hold")
+    return WriteChoice("hold")
 
 
-async def _typed(view: RunView, repeat: Repeat, choice: Choice) -> Choice | None:
-    made: list[Choice] = []
+async def _typed(view: RunView, pending: PendingWrite, choice: WriteChoice) -> WriteChoice | None:
+    made: list[WriteChoice] = []
 
     async def take(text: str) -> None:
         if not text.strip():
             raise UsageError("type something first")
         value = text if choice.action == "fail" else parse_user_input(text).value
-        made.append(repeat.checked(choice._replace(value=value)))
+        made.append(pending.checked(choice._replace(value=value)))
 
     if choice.action == "fail":
-        await view.dialog(Prompt(f"{repeat.name} raises", "The error's text", take=take))
+        await view.dialog(Prompt(f"{pending.name} raises", "The error's text", take=take))
     else:
-        await view.dialog(Prompt(f"{repeat.name} returns", "JSON, or text", take=take))
+        await view.dialog(Prompt(f"{pending.name} returns", "JSON, or text", take=take))
     return made[0] if made else None

@@ -29,7 +29,7 @@ from graphdebug.tui.form import AnswerForm
 from graphdebug.tui.render.events import rerun_lines, warning_lines
 from graphdebug.tui.render.values import text_lines, value_lines
 from graphdebug.tui.run.cursor import RunCursor
-from graphdebug.tui.run.panes.question import Question
+from graphdebug.tui.run.panes.question import QuestionPane
 
 AS_NODE = "as node"
 _MAX_TITLE = 50
@@ -51,7 +51,7 @@ async def interrupt_question(
     asking: QuestionCallbacks,
     *,
     one_step: bool,
-) -> Question:
+) -> QuestionPane:
     """Returns the pane for an interrupt. `old` is the branch's decision at the selected pause."""
     selected, history = cursor.selected, cursor.controller.history
     await cursor.conversation_step(selected)
@@ -76,7 +76,7 @@ async def interrupt_question(
         lines += value_lines(payload)
     due = [] if cursor.is_at_tip else await reruns(history, selected.branch, selected.loaded)
     previous = old.answer if old and old.interrupt.id == interrupt.id else MISSING
-    return Question(
+    return QuestionPane(
         f"Replay decision {old.number} · {title}" if old else title,
         lines,
         AnswerForm(
@@ -97,7 +97,7 @@ async def interrupt_question(
     )
 
 
-def input_question(graph: Graph, asking: QuestionCallbacks, status: Status | None) -> Question:
+def input_question(graph: Graph, asking: QuestionCallbacks, status: Status | None) -> QuestionPane:
     """`status` is that of the selected checkpoint, or None before the first input."""
     is_first = status is None
     title = "Next turn, in place of an answer" if status == "paused" else "Next turn"
@@ -108,7 +108,7 @@ def input_question(graph: Graph, asking: QuestionCallbacks, status: Status | Non
         form = Form("none", origin=f"text{keys}")
     else:
         form = Form("declared", schema, "the graph's input")
-    return Question(
+    return QuestionPane(
         f"Input for {graph.name}" if is_first else title,
         list[Text](),
         AnswerForm(
@@ -122,7 +122,9 @@ def input_question(graph: Graph, asking: QuestionCallbacks, status: Status | Non
     )
 
 
-def update_question(graph: Graph, loaded: LoadedCheckpoint, asking: QuestionCallbacks) -> Question:
+def update_question(
+    graph: Graph, loaded: LoadedCheckpoint, asking: QuestionCallbacks
+) -> QuestionPane:
     """Returns the pane for an update of the state. Its value may name a node under `AS_NODE`."""
     declared = (graph.input_schema or {}).get("properties", {})
     fields: dict[str, Json] = {
@@ -144,7 +146,9 @@ def update_question(graph: Graph, loaded: LoadedCheckpoint, asking: QuestionCall
         return Accepted(values)
 
     form = Form("declared", schema, "the state's keys. Reducers and routers run")
-    return Question("Update the state", [], AnswerForm(form, as_update, asking.send, asking.leave))
+    return QuestionPane(
+        "Update the state", [], AnswerForm(form, as_update, asking.send, asking.leave)
+    )
 
 
 def _descriptions_in(payload: Json) -> list[str]:

@@ -22,7 +22,7 @@ from graphdebug.debugger.replay.policy import Policy
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.models.captions import caption_of
-from graphdebug.tui.models.conversation import Conversation, Step, has_messages
+from graphdebug.tui.models.conversation import ChatStep, Conversation, has_messages
 from graphdebug.tui.models.task_focus import TaskFocus
 from graphdebug.tui.run.cursor import RunCursor, Selection
 from graphdebug.tui.run.layout import RunLayout
@@ -93,7 +93,7 @@ class PaneUpdater:
             await self._paint(selection, end)
             await self._throttle(time.perf_counter())
 
-    async def _paint(self, selection: Selection | None, ending: Step | None = None) -> None:
+    async def _paint(self, selection: Selection | None, ending: ChatStep | None = None) -> None:
         screen = self._screen
         if selection:
             await self._paint_selection(selection, ending)
@@ -121,7 +121,7 @@ class PaneUpdater:
             line.display = bool(files)
             self._screen.refresh_bindings()
 
-    async def _paint_selection(self, selection: Selection, ending: Step | None) -> None:
+    async def _paint_selection(self, selection: Selection, ending: ChatStep | None) -> None:
         screen, cursor, loaded = self._screen, self._cursor, selection.loaded
         history, totals = cursor.controller.history, totals_of(loaded)
         self.graph = await history.graph(selection.checkpoint.code)
@@ -155,7 +155,7 @@ class PaneUpdater:
             f"↻ {plural(versions, 'code version')}" if versions > 1 else "",
         )
 
-    def _show_conversation(self, step: Step) -> None:
+    def _show_conversation(self, step: ChatStep) -> None:
         panes = self._screen.panes
         if step.is_whole:
             panes.checkpoints.conversation = self._cursor.conversation
@@ -183,7 +183,7 @@ class PaneUpdater:
         return [(each, await caption_of(history, each)) for each in checkpoints]
 
 
-def _says_outcome(step: Step | None, loaded: LoadedCheckpoint) -> bool:
+def _says_outcome(step: ChatStep | None, loaded: LoadedCheckpoint) -> bool:
     """Returns True if the transcript ends with the output, or with the call that is asked about."""
     last, checkpoint = step and step.length and step.entries[step.length - 1], loaded.checkpoint
     if not (last and message_type(last.message)):

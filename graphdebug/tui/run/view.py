@@ -15,7 +15,7 @@ from graphdebug.tui.dialogs import error_viewer
 from graphdebug.tui.models.conversation import call_behind
 from graphdebug.tui.run.cursor import RunCursor
 from graphdebug.tui.run.layout import RunLayout
-from graphdebug.tui.run.panes.question import Question
+from graphdebug.tui.run.panes.question import QuestionPane
 from graphdebug.tui.run.updater import PaneUpdater
 from graphdebug.tui.terminal import Terminal
 
@@ -45,7 +45,7 @@ class RunView:
         self.screen, self.cursor, self.terminal = screen, cursor, terminal
         self.controller = cursor.controller
         self.updater = PaneUpdater(screen, cursor)
-        self.question: Question | None = None
+        self.question: QuestionPane | None = None
         self.explore_settings: ExploreSettings | None = None
         self.line_rerunner: LineRerunner | None = None
         self.selecting = asyncio.Lock()
@@ -122,7 +122,7 @@ class RunView:
             return when_idle[key] and not self.is_busy
         return always.get(key, True)
 
-    async def open_question(self, question: Question) -> None:
+    async def show_question(self, question: QuestionPane) -> None:
         self.screen.keyboard.hold()
         self.close_question()
         self.question = question

@@ -7,10 +7,10 @@ from rich.text import Text
 from textual.geometry import Size
 from textual.strip import Strip
 
-from graphdebug.tui.widgets.lines import Lines
+from graphdebug.tui.widgets.line_view import LineView
 
 
-class Reader(Lines):
+class Reader(LineView):
     """A view of wrapped lines. They must be printable, and hold no newline or tab."""
 
     def __init__(self, lines: Sequence[Text] = (), *, start: int = 0, id: str | None = None):

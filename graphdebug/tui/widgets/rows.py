@@ -11,13 +11,13 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from graphdebug.tui.widgets.lines import Lines
+from graphdebug.tui.widgets.line_view import LineView
 
 _FOCUSED = Style(reverse=True, bold=True, dim=False)
 _FAR = 2**62
 
 
-class Rows(Lines):
+class Rows(LineView):
     """The base of the list widgets. A subclass defines `text_of`, and may override the hooks."""
 
     DEFAULT_CSS = "Rows > .rows--cursor { color: $foreground; background: $background; }"

@@ -11,11 +11,11 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.strip import Strip
 
-from graphdebug.tui.widgets.lines import Lines
+from graphdebug.tui.widgets.line_view import LineView
 from graphdebug.tui.widgets.reader import Reader
 
 
-class Searchable(Lines):
+class Searchable(LineView):
     """A view with `/` search. A subclass defines `matches` and `show_match`.
 
     It posts `Said` with each status line, for its screen to show.

@@ -59,9 +59,9 @@ class _BreakpointList(Dialog[None]):
         await self.action_switch()
 
     def action_add(self, kind: BreakpointKind) -> None:
-        graph, entry = self._view.updater.graph, self._view.screen.panes.inspector.entry
+        graph, row = self._view.updater.graph, self._view.screen.panes.inspector.row
         tools = [tool for node in graph.nodes for tool in node.tools] if graph else []
-        key = format_path(entry.location.path, entry.location.scope) if entry else ""
+        key = format_path(row.location.path, row.location.scope) if row else ""
         title, hint, value = {
             "condition": ("Stop when", "A Python expression on the state: balance < 600", ""),
             "change": ("Stop when this changes", "A path in the state: order.items[0]", key),

@@ -109,10 +109,10 @@ async def search(view: RunView) -> None:
 
 
 async def who_wrote(view: RunView) -> None:
-    selected, entry = view.cursor.selected, view.screen.panes.inspector.entry
-    if entry is None:
+    selected, row = view.cursor.selected, view.screen.panes.inspector.row
+    if row is None:
         raise UsageError("no value is selected in the state")
-    scope, path = entry.location
+    scope, path = row.location
     if not path:
         raise UsageError("that row is a whole state. Select one of its keys")
     writes = await writes_to(view.controller.history, selected.branch, selected.step, path, scope)

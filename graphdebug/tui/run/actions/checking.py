@@ -6,15 +6,16 @@ from dataclasses import replace
 from rich.text import Text
 
 from graphdebug.debugger.check import CheckedBranch, Checker, CheckResults
+from graphdebug.debugger.reports import check_summary, verdict_line
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
 from graphdebug.tui.dialogs import Picker
 from graphdebug.tui.navigation import Chosen
+from graphdebug.tui.render.values import styled_lines
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.rows import Item
 
 _MARGINS = 18
-_STYLES = {"same": "green", "differs": "yellow", "held": "cyan", "failed": "red"}
 
 
 async def check(view: RunView) -> None:
@@ -37,17 +38,9 @@ async def check(view: RunView) -> None:
             results = await checker.run(show_progress, live=is_live, allowed=policy.allowed)
         finally:
             await view.cursor.read_branches()
-    above = [Text(results.headline, "bold"), *(Text(note, "yellow") for note in results.notes)]
-    if not (
-        ref := await view.dialog(
-            Picker(
-                "Checked",
-                _items(results, view.screen.size.width - _MARGINS),
-                above=above,
-                wide=True,
-            )
-        )
-    ):
+    items = _items(results, view.screen.size.width - _MARGINS)
+    picker = Picker("Checked", items, above=styled_lines(check_summary(results)), wide=True)
+    if not (ref := await view.dialog(picker)):
         return
     if ref.run == controller.ref.run:
         await view.select(ref.branch)
@@ -58,8 +51,7 @@ async def check(view: RunView) -> None:
 def _items(results: CheckResults, width: int) -> list[Item[Ref]]:
     items: list[Item[Ref]] = []
     for each in sorted(results.branches, key=lambda each: each.verdict == "same"):
-        title = Text.assemble((f"{each.ref}  ", "bold"), (each.verdict, _STYLES[each.verdict]))
-        title.append(f" at step {each.finding.step}" if each.finding else "")
+        title = Text.assemble((f"{each.ref}  ", "bold"), *verdict_line(each))
         title.append(f"  kept as {each.kept}" if each.kept else "", "dim")
         items.append(Item(title, each.kept or each.ref))
         if each.finding:

@@ -12,18 +12,19 @@ from graphdebug.core.text import one_line
 from graphdebug.debugger.compare import Comparison, compare_branches
 from graphdebug.debugger.map.diagram import Topology
 from graphdebug.debugger.map.marks import marks_of_both
+from graphdebug.debugger.reports import ComparisonReport
 from graphdebug.store.model import Ref
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.dialogs import Picker
 from graphdebug.tui.models.captions import caption_of
 from graphdebug.tui.models.conversation import has_messages
-from graphdebug.tui.render.comparison import comparison_lines
+from graphdebug.tui.render.values import styled_lines
 from graphdebug.tui.run.panes.node_map import NodeMap
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.keybar import KeyBar
-from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.rows import Item
 from graphdebug.tui.widgets.searchable import SearchableReader
+from graphdebug.tui.widgets.status_line import StatusLine
 
 _ROOM_FOR_A_CHAT = 110
 """The columns at which a map fits beside the messages that differ."""
@@ -86,14 +87,15 @@ class _ComparisonScreen(ModalScreen[bool]):
         yield Static(
             Text.assemble((f"Compare {left} and {right}   ", "bold"), *legend), id="legend"
         )
-        differences = SearchableReader(comparison_lines(self._comparison))
+        report = ComparisonReport(self._comparison, max_differences=1_000, max_text=1_000_000)
+        differences = SearchableReader(styled_lines(report.lines()))
         differences.set_titles("Differences")
         yield Horizontal(NodeMap(shared_is_plain=True), differences)
-        yield Note()
+        yield StatusLine()
         yield KeyBar(lambda binding: binding.action != "open")
 
     def on_searchable_said(self, event: SearchableReader.Said) -> None:
-        self.query_one(Note).say(event.text)
+        self.query_one(StatusLine).say(event.text)
 
     def on_node_map_drawn(self, event: NodeMap.Drawn) -> None:
         self.query_one(NodeMap).styles.width = event.columns

@@ -27,8 +27,8 @@ from graphdebug.tui.render.events import rerun_lines
 from graphdebug.tui.run.actions.running import offer_later_turns, run_from_selection
 from graphdebug.tui.run.cursor import Selection
 from graphdebug.tui.run.view import RunView
-from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.reader import Reader
+from graphdebug.tui.widgets.status_line import StatusLine
 
 
 class EditTarget(NamedTuple):
@@ -44,12 +44,8 @@ async def check_can_edit(view: RunView) -> None:
 
 async def edit(view: RunView) -> None:
     await check_can_edit(view)
-    entry = view.screen.panes.inspector.entry
-    path = (
-        format_path(entry.location.path, entry.location.scope)
-        if entry and entry.location.path
-        else ""
-    )
+    row = view.screen.panes.inspector.row
+    path = format_path(row.location.path, row.location.scope) if row and row.location.path else ""
     await edit_at(view, [EditTarget(view.cursor.selected, path)])
 
 
@@ -90,7 +86,7 @@ class _EditDialog(Dialog[bool]):
         self._consequences.can_focus = False
         self._consequences.display = bool(consequences)
         self._path, self._value = LineInput(printable(self.target.path)), TextBox()
-        self._note = Note()
+        self._note = StatusLine()
 
     @property
     def target(self) -> EditTarget:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from graphdebug.core.text import listing, one_line, plural
+from graphdebug.core.text import one_line, plural
 from graphdebug.debugger.explore import (
     Exploration,
     ExploredBranch,
@@ -14,12 +14,13 @@ from graphdebug.debugger.explore import (
     exploring_notice,
     outcomes_of,
 )
-from graphdebug.debugger.map.diagram import name_of
 from graphdebug.debugger.queries.replays import reruns
+from graphdebug.debugger.reports import exploration_summary
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.dialogs import Picker
 from graphdebug.tui.render.events import rerun_lines
+from graphdebug.tui.render.values import styled_lines
 from graphdebug.tui.run.explore_dialog import ExploreDialog, ExploreSettings
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.rows import Item
@@ -91,18 +92,7 @@ def _items(result: Exploration) -> list[Item[int]]:
 
 
 def _summary(result: Exploration) -> list[Text]:
-    lines = [Text(result.headline, "bold")]
-    not_reached, not_taken = result.missed_headings
-    edges = [f"{name_of(source)} → {name_of(target)}" for source, target in result.edges_not_taken]
-    if nodes := result.nodes_not_reached:
-        lines.append(
-            Text.assemble((f"∅ {not_reached}: ", "magenta"), listing(map(one_line, nodes)))
-        )
-    if edges:
-        lines.append(Text.assemble((f"× {not_taken}: ", "magenta"), ", ".join(edges)))
-    elif result.graph.edges:
-        lines[0].append(" Every edge was taken.", "not bold")
-    lines += [Text.assemble(("Not complete: ", "yellow"), one_line(r)) for r in result.reasons]
+    lines = styled_lines(exploration_summary(result))
     lines += [Text.assemble((one_line(each, 400), "yellow")) for each in result.warnings]
     if result.reasons:
         lines.append(Text("Press E again to set those options.", "dim"))

@@ -2,16 +2,17 @@
 
 import os
 import re
-import shlex
 from pathlib import Path
 
 from rich.text import Text
 
 from graphdebug.core.text import listing, one_line
-from graphdebug.debugger.export import Exported, Exporter
+from graphdebug.debugger.export import Exporter
+from graphdebug.debugger.reports import export_summary, export_warnings
 from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import Ref
 from graphdebug.tui.dialogs import Confirm, Prompt, Viewer
+from graphdebug.tui.render.values import styled_lines
 from graphdebug.tui.run.view import RunView
 
 
@@ -46,19 +47,5 @@ async def export(view: RunView) -> None:
 
     async with view.controller.operation(Activity.EXPORTING, on_stop=exporter.stop):
         exported = await exporter.run(show_progress, allowed)
-    await view.dialog(Viewer("Exported", _summary(exported)))
-
-
-def _summary(exported: Exported) -> list[Text]:
-    lines = [Text(f"{ref}  {name}") for ref, name in exported.tests.items()]
-    lines += [
-        Text(one_line(f"{r} has no test: {why}", 600), "yellow")
-        for r, why in exported.skipped.items()
-    ]
-    lines += [Text(one_line(warning, 600), "yellow") for warning in exported.warnings]
-    if not exported.tests:
-        return [*lines, Text("Nothing was written.")]
-    file = one_line(shlex.quote(str(exported.file)))
-    wrote = one_line(exported.headline, 600)
-    lines += [Text(), Text(wrote, "bold"), Text(f"Run them with: pytest {file}")]
-    return [*lines, Text(exported.needs, "dim")]
+    warnings = [Text(one_line(each, 600), "yellow") for each in export_warnings(exported)]
+    await view.dialog(Viewer("Exported", warnings + styled_lines(export_summary(exported))))

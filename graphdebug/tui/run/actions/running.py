@@ -69,7 +69,7 @@ async def _show_first_checkpoint(view: RunView) -> None:
     if not cursor.selection:
         await _ask_for_input(view)
     elif cursor.selected.checkpoint.status == "paused":
-        await ask(view)
+        await open_question(view)
 
 
 async def step(view: RunView) -> None:
@@ -80,7 +80,7 @@ async def continue_run(view: RunView, *, one_step: bool = False) -> None:
     await view.controller.wait_until_idle()
     selected = view.cursor.selected
     if selected.checkpoint.status == "paused":
-        await ask(view, one_step=one_step)
+        await open_question(view, one_step=one_step)
     elif selected.checkpoint.status == "done" and not (
         view.cursor.has_later_turns or await view.cursor.is_given_turn_due()
     ):
@@ -153,7 +153,7 @@ async def answer(view: RunView) -> None:
     if checkpoint.static_pause:
         await update(view)
     elif checkpoint.interrupts:
-        await ask(view)
+        await open_question(view)
     else:
         raise UsageError("no question is waiting at this checkpoint")
 
@@ -165,7 +165,7 @@ async def update(view: RunView) -> None:
     asking = QuestionCallbacks(
         lambda value: view.start(partial(_send_update, view, value)), view.close_question
     )
-    await view.open_question(update_question(graph, selected.loaded, asking))
+    await view.show_question(update_question(graph, selected.loaded, asking))
 
 
 async def choose_goto(view: RunView) -> None:
@@ -195,7 +195,7 @@ async def replay(view: RunView) -> None:
     origin = view.cursor.selected
     pause, _ = await view.cursor.decision_to_replay(view.updater.focus.task)
     await view.select(origin.branch, pause)
-    await ask(view, back_to=origin)
+    await open_question(view, back_to=origin)
 
 
 async def next_turn(view: RunView) -> None:
@@ -219,7 +219,7 @@ async def reload(view: RunView) -> None:
         await run_from_selection(view)
 
 
-async def ask(
+async def open_question(
     view: RunView,
     index: int | None = None,
     *,
@@ -252,11 +252,11 @@ async def ask(
         send_to_all=sender(alike) if alike[1:] else None,
         leave=lambda: view.start(partial(_leave, view, back_to)),
         switch=lambda other: view.start(
-            partial(ask, view, other, one_step=one_step, back_to=back_to)
+            partial(open_question, view, other, one_step=one_step, back_to=back_to)
         ),
     )
     question = await interrupt_question(view.cursor, index, old, asking, one_step=one_step)
-    await view.open_question(question)
+    await view.show_question(question)
 
 
 async def _send_answer(
@@ -294,7 +294,7 @@ async def _ask_for_input(view: RunView) -> None:
         lambda value: view.start(partial(_send_input, view, value)), view.close_question
     )
     status = view.cursor.selected.checkpoint.status if view.cursor.selection else None
-    await view.open_question(input_question(graph, asking, status))
+    await view.show_question(input_question(graph, asking, status))
 
 
 async def _send_input(view: RunView, value: Json) -> None:
@@ -379,4 +379,4 @@ async def _report(view: RunView, stop: StopReason, *, one_step: bool) -> None:
     elif view.screen.opening.turns[1:]:
         view.say(_turns_left(view))
     if view.cursor.is_following and view.cursor.selected.checkpoint.status == "paused":
-        await ask(view, one_step=one_step)
+        await open_question(view, one_step=one_step)

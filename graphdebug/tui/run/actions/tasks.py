@@ -15,7 +15,7 @@ from graphdebug.debugger.queries.descriptions import compact_path, describe_even
 from graphdebug.debugger.queries.task_table import TaskTable
 from graphdebug.debugger.queries.tasks import NO_TASKS, TaskRun
 from graphdebug.tui.dialogs import Dialog, LineInput, Picker
-from graphdebug.tui.run.actions.running import ask
+from graphdebug.tui.run.actions.running import open_question
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.rows import Rows
 
@@ -36,7 +36,7 @@ async def pick_task(view: RunView) -> None:
     focus.pick(runs[index])
     if shown[index].status == "asks" and selected.checkpoint.interrupts:
         view.close_question()
-        await ask(view)
+        await open_question(view)
     else:
         await view.select(selected.branch, shown[index].steps[-1])
 

@@ -23,13 +23,13 @@ from graphdebug.tui.run.view import RunView
 
 
 async def view_value(view: RunView) -> None:
-    entry = _selected_row(view)
-    lines = (message_lines if message_type(entry.shown) else value_lines)(entry.shown)
-    if entry.mark == "changed":
-        lines += [*heading("Before this step"), *value_lines(entry.before)]
-    scope, path = entry.location
-    title = f"{format_path(path, scope)} {entry.mark and f'({entry.mark})'}"
-    await view.dialog(Viewer(title.strip(), lines, exact=exact_text(entry.shown)))
+    row = _selected_row(view)
+    lines = (message_lines if message_type(row.shown) else value_lines)(row.shown)
+    if row.mark == "changed":
+        lines += [*heading("Before this step"), *value_lines(row.before)]
+    scope, path = row.location
+    title = f"{format_path(path, scope)} {row.mark and f'({row.mark})'}"
+    await view.dialog(Viewer(title.strip(), lines, exact=exact_text(row.shown)))
 
 
 async def copy_value(view: RunView) -> None:
@@ -88,6 +88,6 @@ async def view_outcome(view: RunView) -> None:
 
 
 def _selected_row(view: RunView) -> StateRow:
-    if entry := view.screen.panes.inspector.entry:
-        return entry
+    if row := view.screen.panes.inspector.row:
+        return row
     raise UsageError("the state has no value to show")

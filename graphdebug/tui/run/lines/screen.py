@@ -27,8 +27,8 @@ from graphdebug.tui.run.lines.frames import LocalsPane, StackPane
 from graphdebug.tui.run.lines.source import SourcePane
 from graphdebug.tui.run.view import RunView
 from graphdebug.tui.widgets.keybar import KeyBar
-from graphdebug.tui.widgets.note import Note
 from graphdebug.tui.widgets.rows import Item
+from graphdebug.tui.widgets.status_line import StatusLine
 
 _hidden = partial(Binding, show=False)
 
@@ -93,7 +93,7 @@ class LinesScreen(Screen[None]):
         """Those that are typed while the step runs. None once it has."""
         self._jumped_from: list[tuple[Line, Change | None]] = []
         self._heading, self._remarks = Static(id="heading"), Static(id="remarks")
-        self._note = Note()
+        self._note = StatusLine()
         self._source, self._locals, self._stack = SourcePane(), LocalsPane(), StackPane()
 
     def compose(self) -> ComposeResult:

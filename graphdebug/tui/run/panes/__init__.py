@@ -7,9 +7,9 @@ from graphdebug.tui.run.panes.checkpoint_tree import CheckpointTree
 from graphdebug.tui.run.panes.event_log import EventLog
 from graphdebug.tui.run.panes.inspector import Inspector
 from graphdebug.tui.run.panes.node_map import NodeMap
-from graphdebug.tui.run.panes.outcome import Outcome
+from graphdebug.tui.run.panes.outcome import OutcomePane
 from graphdebug.tui.run.panes.transcript import Transcript
-from graphdebug.tui.widgets.lines import Lines
+from graphdebug.tui.widgets.line_view import LineView
 
 _FEW_NODES = 2
 
@@ -20,14 +20,14 @@ class Panes(Horizontal):
         #left { width: 0; min-width: 40%; max-width: 50%; }
         NodeMap, Inspector { height: 3fr; }
         CheckpointTree, EventLog { height: 2fr; min-height: 3; }
-        Outcome { display: none; height: auto; max-height: 45%; }
-        Outcome.done { border-title-color: $text-success; }
-        Outcome.paused { border-title-color: $text-warning; }
-        Outcome.failed { border-title-color: $text-error; max-height: 60%; }
+        OutcomePane { display: none; height: auto; max-height: 45%; }
+        OutcomePane.done { border-title-color: $text-success; }
+        OutcomePane.paused { border-title-color: $text-warning; }
+        OutcomePane.failed { border-title-color: $text-error; max-height: 60%; }
         Transcript { height: 7fr; }
         &.chat #left { min-width: 38%; max-width: 38%; }
         &.chat CheckpointTree { height: 4fr; }
-        &.chat Outcome.paused { max-height: 25%; }
+        &.chat OutcomePane.paused { max-height: 25%; }
         &.chat #left.alone, #left.alone { min-width: 100%; max-width: 100%; }
     }
     """
@@ -35,10 +35,10 @@ class Panes(Horizontal):
     def __init__(self) -> None:
         super().__init__()
         self.node_map, self.checkpoints = NodeMap(), CheckpointTree()
-        self.inspector, self.outcome, self.events = Inspector(), Outcome(), EventLog()
+        self.inspector, self.outcome, self.events = Inspector(), OutcomePane(), EventLog()
         self.transcript = Transcript()
         self.transcript.display = False
-        self.chosen: dict[Lines, bool] = {}
+        self.chosen: dict[LineView, bool] = {}
         """The panes that the user has shown or hidden."""
         self._left = Vertical(self.node_map, self.checkpoints, id="left")
         self._right = Vertical(self.transcript, self.inspector, self.outcome, self.events)
@@ -48,7 +48,7 @@ class Panes(Horizontal):
         return self.has_class("chat")
 
     @property
-    def optional(self) -> list[Lines]:
+    def optional(self) -> list[LineView]:
         """The panes that can be hidden."""
         panes = [self.checkpoints, self.node_map, self.inspector, self.events]
         return [self.transcript, *panes] if self.is_chat else panes
@@ -74,7 +74,7 @@ class Panes(Horizontal):
         if focused is None or (focused in self.optional and not focused.display):
             self.focus_main()
 
-    def reveal(self, pane: Lines) -> None:
+    def reveal(self, pane: LineView) -> None:
         """Focuses a pane, and shows it if it is hidden."""
         if not pane.display:
             self.chosen[pane] = True
@@ -95,7 +95,7 @@ class Panes(Horizontal):
         self._left.styles.width = event.columns
         self.rearrange()
 
-    def _has_room(self, pane: Lines) -> bool:
+    def _has_room(self, pane: LineView) -> bool:
         is_short, is_asking = self.screen.has_class("-short"), self.screen.has_class("asking")
         if not self.is_chat:
             return not (is_short and is_asking and pane in (self.checkpoints, self.events))
@@ -106,7 +106,7 @@ class Panes(Horizontal):
             return not (is_short and is_asking)
         return pane is self.transcript or not (is_short or (is_asking and pane is self.events))
 
-    def _limit(self, pane: Lines, rows: int, share: float) -> None:
+    def _limit(self, pane: LineView, rows: int, share: float) -> None:
         """Makes a pane as high as its rows, if that is less than its share of the column."""
         fits = 0 < rows <= self.size.height * share - 2 and pane is not self.screen.maximized
         pane.styles.height = rows + 2 if fits else None

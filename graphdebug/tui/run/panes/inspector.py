@@ -54,7 +54,7 @@ class Inspector(Rows, Searchable):
         self.set_titles("State")
 
     @property
-    def entry(self) -> StateRow | None:
+    def row(self) -> StateRow | None:
         return self._rows[self.cursor][0] if self._rows else None
 
     @property
@@ -102,7 +102,7 @@ class Inspector(Rows, Searchable):
         self._inspection.reveal(match)
         while True:
             self._list()
-            rows = [entry for entry, _ in self._rows]
+            rows = [row for row, _ in self._rows]
             found = [n for n, row in enumerate(rows) if row.location == match and not row.left_out]
             around = [row for row in rows if row.left_out and row.location.holds(match)]
             if found or not around:
@@ -116,46 +116,46 @@ class Inspector(Rows, Searchable):
         self._show_marked()
 
     def text_of(self, index: int) -> Text:
-        entry, is_old = self._rows[index]
-        indent = "  " * entry.depth
-        if entry.left_out:
-            return Text(f"   {indent}… {entry.left_out:,} more", "dim")
+        row, is_old = self._rows[index]
+        indent = "  " * row.depth
+        if row.left_out:
+            return Text(f"   {indent}… {row.left_out:,} more", "dim")
         if is_old:
-            return Text(f"     {indent}was {short(entry.before)}", "dim")
-        glyph, style = _MARKS[entry.mark]
-        fold = "▾" if entry.is_open else "▸" if entry.has_items else " "
+            return Text(f"     {indent}was {short(row.before)}", "dim")
+        glyph, style = _MARKS[row.mark]
+        fold = "▾" if row.is_open else "▸" if row.has_items else " "
         text = Text.assemble((glyph, f"bold {style}"), indent, (f"{fold} ", "dim"))
-        if not entry.location.path:
-            return text + Text(self._name_of(entry.location.scope), "bold cyan")
-        if message_type(entry.shown) and isinstance(entry.location.path[-1], int):
-            return text + _message(entry.shown)
-        text.append(one_line(str(entry.location.path[-1]), 60) + "  ", style or "cyan")
-        if entry.is_open or is_conversation(entry.shown):
-            count = plural(len(entry.shown), "key" if isinstance(entry.shown, dict) else "item")
+        if not row.location.path:
+            return text + Text(self._name_of(row.location.scope), "bold cyan")
+        if message_type(row.shown) and isinstance(row.location.path[-1], int):
+            return text + _message(row.shown)
+        text.append(one_line(str(row.location.path[-1]), 60) + "  ", style or "cyan")
+        if row.is_open or is_conversation(row.shown):
+            count = plural(len(row.shown), "key" if isinstance(row.shown, dict) else "item")
             return text + Text(count, "dim")
-        if entry.mark == "changed" and not _has_old_row(entry):
-            text.append(f"{short(entry.before)} → ", "dim")
-        return text + Text(short(entry.shown), "dim" if entry.value is MISSING else "")
+        if row.mark == "changed" and not _has_old_row(row):
+            text.append(f"{short(row.before)} → ", "dim")
+        return text + Text(short(row.shown), "dim" if row.value is MISSING else "")
 
     def chosen(self) -> None:
-        entry = self._rows[self.cursor][0]
-        if entry.left_out:
-            self._inspection.show_more(entry.location)
+        row = self._rows[self.cursor][0]
+        if row.left_out:
+            self._inspection.show_more(row.location)
             self._list()
-        elif entry.has_items and (entry.is_open or not message_type(entry.shown)):
-            self.action_unfold(not entry.is_open)
+        elif row.has_items and (row.is_open or not message_type(row.shown)):
+            self.action_unfold(not row.is_open)
         else:
             self.call_later(self.run_action, action("viewing.view_value"))
 
     def action_unfold(self, is_open: bool) -> None:
-        if (entry := self.entry) is None:
+        if (row := self.row) is None:
             return
-        if entry.has_items and entry.is_open != is_open:
-            self._inspection.set_open(entry.location, is_open)
+        if row.has_items and row.is_open != is_open:
+            self._inspection.set_open(row.location, is_open)
             self._list()
         elif not is_open:
             above = range(self.cursor, -1, -1)
-            parents = (index for index in above if self._rows[index][0].depth < entry.depth)
+            parents = (index for index in above if self._rows[index][0].depth < row.depth)
             self.put_cursor(next(parents, self.cursor))
 
     def _name_of(self, scope: str) -> str:
@@ -165,22 +165,22 @@ class Inspector(Rows, Searchable):
 
     def _list(self) -> None:
         assert self._loaded
-        kept = self.entry
+        kept = self.row
         self._rows = [
-            (entry, is_old)
-            for entry in self._inspection.entries(self._loaded, self._before)
-            for is_old in ((False, True) if _has_old_row(entry) else (False,))
+            (row, is_old)
+            for row in self._inspection.rows(self._loaded, self._before)
+            for is_old in ((False, True) if _has_old_row(row) else (False,))
         ]
         if len(self._rows) != self.count:
             self.post_message(self.Listed())
         self.set_count(len(self._rows))
         same = (
-            n for n, (entry, _) in enumerate(self._rows) if kept and entry.location == kept.location
+            n for n, (row, _) in enumerate(self._rows) if kept and row.location == kept.location
         )
         self.cursor = next(same, self.cursor)
 
     def _marked(self) -> list[int]:
-        return [index for index, (entry, _) in enumerate(self._rows) if entry.mark]
+        return [index for index, (row, _) in enumerate(self._rows) if row.mark]
 
     def _show_marked(self) -> None:
         if not self.has_focus and (marked := self._marked()):
@@ -189,14 +189,12 @@ class Inspector(Rows, Searchable):
                 self.bring_into_view(marked[0], marked[0])
 
 
-def _has_old_row(entry: StateRow) -> bool:
+def _has_old_row(row: StateRow) -> bool:
     """Returns True if the old value needs its own row. A short one shares the new one's."""
-    is_open_and_alike = entry.is_open and type(entry.before) is type(entry.value)
-    if entry.mark != "changed" or is_open_and_alike or is_conversation(entry.value):
+    is_open_and_alike = row.is_open and type(row.before) is type(row.value)
+    if row.mark != "changed" or is_open_and_alike or is_conversation(row.value):
         return False
-    return (
-        entry.is_open or bool(message_type(entry.value)) or len(short(entry.before)) > _SHORT_VALUE
-    )
+    return row.is_open or bool(message_type(row.value)) or len(short(row.before)) > _SHORT_VALUE
 
 
 def _message(message: Json) -> Text:

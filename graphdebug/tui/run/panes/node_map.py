@@ -19,7 +19,7 @@ from graphdebug.debugger.map.marks import Marks, Tone
 from graphdebug.debugger.map.painting import Span, paint_row
 from graphdebug.debugger.map.sheet import Sheet, sheets_of
 from graphdebug.tui.render.nodes import describe_totals
-from graphdebug.tui.widgets.lines import Lines
+from graphdebug.tui.widgets.line_view import LineView
 
 _STYLES: dict[Tone, str] = {
     "idle": "dim",
@@ -34,7 +34,7 @@ _STYLES: dict[Tone, str] = {
 _MAX_BOXES_IN_A_PLACEHOLDER = 2_000
 
 
-class NodeMap(Lines):
+class NodeMap(LineView):
     DEFAULT_CSS = "NodeMap { overflow: auto auto; }"
     BINDINGS = [
         Binding("up,k", "pick(-1)", "Previous node", show=False),

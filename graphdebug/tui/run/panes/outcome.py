@@ -18,7 +18,7 @@ from graphdebug.tui.run.keys import action
 from graphdebug.tui.widgets.reader import Reader
 
 
-class Outcome(Reader):
+class OutcomePane(Reader):
     BINDINGS = [
         Binding("enter", action("viewing.view_outcome"), "Open", tooltip="Show it in full.")
     ]

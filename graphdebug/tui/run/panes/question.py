@@ -15,9 +15,9 @@ from graphdebug.tui.run.keys import action
 from graphdebug.tui.widgets.reader import Reader
 
 
-class Question(VerticalGroup):
+class QuestionPane(VerticalGroup):
     DEFAULT_CSS = """
-    Question {
+    QuestionPane {
         border: round $warning;
         border-title-color: $text-warning;
         border-title-style: bold;
@@ -31,8 +31,8 @@ class Question(VerticalGroup):
         & > #consequences { max-height: 13vh; }
         VerticalScroll { height: auto; max-height: 34vh; scrollbar-size-vertical: 1; }
     }
-    .-short.-narrow Question #halves > Reader { max-height: 30vh; }
-    .-wide Question {
+    .-short.-narrow QuestionPane #halves > Reader { max-height: 30vh; }
+    .-wide QuestionPane {
         & > #halves { layout: horizontal; }
         #halves > Reader { width: 1fr; max-height: 36vh; margin-right: 2; }
         VerticalScroll { width: 1fr; max-height: 36vh; }

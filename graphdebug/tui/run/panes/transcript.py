@@ -12,14 +12,14 @@ from textual.strip import Strip
 from graphdebug.core.chat import message_type
 from graphdebug.core.events import Event, ModelEvent, ToolEvent
 from graphdebug.core.text import one_line, plural
-from graphdebug.tui.models.conversation import Entry, Step, call_behind, open_calls
+from graphdebug.tui.models.conversation import ChatStep, Entry, call_behind, unanswered_calls
 from graphdebug.tui.render.transcript import entry_lines
 from graphdebug.tui.run.keys import action
 from graphdebug.tui.run.panes.event_log import TRACE_RESULT
 from graphdebug.tui.widgets.reader import wrapped
 from graphdebug.tui.widgets.searchable import Searchable
 
-Place = tuple[int, int]
+RowPosition = tuple[int, int]
 """An entry's index, and one of its rows."""
 
 _MAX_RESULT_ROWS = 8
@@ -77,10 +77,10 @@ class Transcript(Searchable):
         """Clear while only the end of the conversation is shown."""
         self.has_been_read.set()
         self.cursor = 0
-        self._step: Step | None = None
+        self._step: ChatStep | None = None
         self._entries: Sequence[Entry] = ()
         self._length = 0
-        self._top: Place | None = None
+        self._top: RowPosition | None = None
         """The first row in sight, or None to keep the last one at the bottom."""
         self._visible: list[tuple[int, Text]] = []
         self._cache: dict[tuple[object, ...], list[Text]] = {}
@@ -95,7 +95,7 @@ class Transcript(Searchable):
         """Yields the cursor's entry, and then the later ones, or with -1 the earlier ones."""
         return (self._entries[n] for n in range(self.cursor, self._length if by > 0 else -1, by))
 
-    def show(self, step: Step) -> None:
+    def show(self, step: ChatStep) -> None:
         if step is (old := self._step):
             return
         self._step, self._entries, self._length = step, step.entries, step.length
@@ -120,7 +120,9 @@ class Transcript(Searchable):
         found = [n for n, entry in enumerate(entries) if wanted in entry.text]
         del found[bisect_right(found, length - 1) :]
         recent = range(max(length - 20, 0), length)
-        waiting = (n for n in recent if wanted in str(open_calls(entries, n, length) or "").lower())
+        waiting = (
+            n for n in recent if wanted in str(unanswered_calls(entries, n, length) or "").lower()
+        )
         return sorted({*found, *waiting})
 
     def first_match(self, matches: Sequence[int]) -> int:
@@ -193,11 +195,11 @@ class Transcript(Searchable):
             self.cursor = min(max(self.cursor, self._visible[0][0]), self._visible[-1][0])
             self._show_from(self._top)
 
-    def _first_place(self) -> Place:
+    def _first_place(self) -> RowPosition:
         last = self._length - 1
         return self._top or self._moved((last, len(self._rows(last)) - 1), 1 - self._height)
 
-    def _moved(self, place: Place, rows: int) -> Place:
+    def _moved(self, place: RowPosition, rows: int) -> RowPosition:
         index, row = place[0], place[1] + rows
         while row < 0 and index > 0:
             index -= 1
@@ -207,7 +209,7 @@ class Transcript(Searchable):
             index += 1
         return index, max(row, 0)
 
-    def _show_from(self, top: Place | None) -> None:
+    def _show_from(self, top: RowPosition | None) -> None:
         self._top, self._visible = top, []
         if self._length and self.room > 12:
             first, row = self._first_place()
@@ -231,7 +233,7 @@ class Transcript(Searchable):
     def _rows(self, index: int) -> list[Text]:
         entry, entries = self._entries[index], self._entries
         agent, event = entry.agent, self._calls.get(entry)
-        waiting = open_calls(entries, index, self._length)
+        waiting = unanswered_calls(entries, index, self._length)
         wanted = self.wanted if self.wanted in entry.text else ""
         is_first = agent is not None and (index == 0 or entries[index - 1].agent is not agent)
         name = one_line(agent.name, 60) if agent and is_first else ""

@@ -47,7 +47,7 @@ BEFORE_THE_RUN = {**NO_VALUES.to_json(), "tally": EMPTY_TOTALS}
 _MAX_NAMED = 20
 
 
-class Journal:
+class CheckpointBuilder:
     """Holds the events and calls of the running step until its checkpoint comes."""
 
     def __init__(self, recorder: CallRecorder, listener: Listener) -> None:

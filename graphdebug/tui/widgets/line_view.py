@@ -9,9 +9,9 @@ from textual.strip import Strip
 from graphdebug.core.text import one_line
 
 
-class Lines(ScrollView, can_focus=True):
+class LineView(ScrollView, can_focus=True):
     DEFAULT_CSS = """
-    Lines {
+    LineView {
         background: transparent;
         overflow: hidden auto;
         scrollbar-size: 1 1;

@@ -6,8 +6,8 @@ from textual.widgets import Static
 from graphdebug.core.text import one_line
 
 
-class Note(Static):
-    DEFAULT_CSS = "Note { display: none; height: auto; max-height: 4; padding: 0 1; }"
+class StatusLine(Static):
+    DEFAULT_CSS = "StatusLine { display: none; height: auto; max-height: 4; padding: 0 1; }"
 
     _is_error = False
 
