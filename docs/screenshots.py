@@ -42,7 +42,7 @@ async def animate() -> None:
         ("1 enter", "1.1 · done", "1, Enter: approved, and really paid"),
         ("r 2", '{"approved": false}', "r, 2: replay that decision as rejected"),
         ("enter", "1.2 · done", "Enter: a second branch"),
-        ("d", "They part", "d: compare the two"),
+        ("d", "part after", "d: compare the two"),
         (
             "escape r 1 enter",
             "Run the tool refund?",
@@ -66,7 +66,7 @@ async def replay_and_compare(size: tuple[int, int]) -> None:
         await user.do("2", '{"status": "rejected"}')
         save(user, "replay")
         await user.do("enter", "1.2 · done")
-        await user.do("d", "They part", "draft_action ✦")
+        await user.do("d", "part after", "draft_action ✦")
         save(user, "compare")
 
 
@@ -95,7 +95,7 @@ async def trace_a_wrong_argument(size: tuple[int, int]) -> None:
         await user.press("e", *'{"total": 42}', "enter")
         await user.see("later turns again?")
         await user.do("y", "1.2 · paused", "nothing chosen yet")
-        await user.do("escape d", "They part", gone=["drawing edges"])
+        await user.do("escape d", "part after", gone=["drawing edges"])
         save(user, "chat-compare")
 
 

@@ -42,7 +42,7 @@ async def test_markup_escapes_and_a_megabyte_show_as_text_everywhere(project):
         assert user.app.clipboard.count("x") == 2**20
         await user.do("escape r", "Replay decision 1")
         await user.do("n o enter", "1.2 · failed")
-        await user.do("d", "They part", "ok [/oops]")
+        await user.do("d", "part after", "ok [/oops]")
         await user.do("escape H", "Stored runs", "[/oops]")
 
 
