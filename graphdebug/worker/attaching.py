@@ -9,6 +9,7 @@ from typing import Any
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, NoticeEvent
+from graphdebug.core.installing import install_command
 from graphdebug.core.protocol import Attach
 from graphdebug.worker.watching.sections import Section
 
@@ -35,7 +36,7 @@ def _debugpy(ours: str) -> Any:
     if not importlib.util.find_spec("debugpy"):
         spec = ours and importlib.util.spec_from_file_location("debugpy", f"{ours}/__init__.py")
         if not (spec and spec.loader):
-            raise UsageError('--attach needs debugpy. Install it: pip install "graphdebug[attach]"')
+            raise UsageError(f"--attach needs debugpy. Install it: {install_command('debugpy')}")
         sys.modules["debugpy"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["debugpy"])
     return importlib.import_module("debugpy")

@@ -2,14 +2,19 @@
 
 import asyncio
 import contextlib
+import importlib.util
 import itertools
+import json
+import shlex
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
+from urllib.parse import unquote, urlsplit
 
-from graphdebug.core.engine_specs import NATIVE, SCRIPT
 from graphdebug.core.errors import UsageError
+from graphdebug.core.installing import install_command
 from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.export.source import file_text, name_for, own_interpreter
@@ -43,7 +48,7 @@ class Exported:
     """Why each of the other branches was not exported."""
     warnings: list[str] = field(default_factory=list)
     requirements: str = ""
-    """What to install where the tests will run, as a sentence."""
+    """How to run the tests, in a few sentences."""
     servers: list[str] = field(default_factory=list)
     """Those that the tests still connect to."""
 
@@ -146,7 +151,7 @@ class Exporter:
             self._result.recordings = recordings_path(self._result.file)
             recordings.write(self._result.recordings, project_folder(tests[0].launch))
         write_atomically(self._result.file, text)
-        self._result.requirements = _requirements(tests)
+        self._result.requirements = _requirements(tests, self._result.file)
         self._result.servers = sorted({server for test in tests for server in test.servers})
         await self._warn_of_look_alikes(dict(zip(self._result.tests, tests, strict=True)))
         return self._result
@@ -244,10 +249,16 @@ def _moves(segments: list[Segment]) -> list[object]:
     return [move.given for move in moves]
 
 
-def _requirements(tests: list[ExportedTest]) -> str:
-    extras = ",".join(sorted({test.engine for test in tests} - {NATIVE.name, SCRIPT}))
-    package = f"graphdebug[{extras}]" if extras else "graphdebug"
-    text = f"Where pytest runs, install pytest, {package} and the packages that the graph imports."
+def _requirements(tests: list[ExportedTest], file: Path) -> str:
+    """Says how to run the tests. No command installs graphdebug beside the project's packages."""
+    pytest = f"pytest {shlex.quote(str(file))}"
+    command = f"{shlex.quote(sys.executable)} -m {pytest}"
+    if not importlib.util.find_spec("pytest"):
+        command = f"{install_command('pytest')} && {command}"
+    text = (
+        f"Run them with `{command}`. Elsewhere, `uvx --with {shlex.quote(_own_origin())} {pytest}`"
+        " leaves the project's packages as they are, and runs the graph in $VIRTUAL_ENV or .venv."
+    )
     names = {name for test in tests for name in test.launch.secret_names if TYPED_PASSWORD in name}
     if variables := sorted(SECRET_PREFIX + name.upper() for name in names):
         text += f" Set {listing(variables)} to what was typed, or the script gets a dummy password."
@@ -259,6 +270,24 @@ def _requirements(tests: list[ExportedTest]) -> str:
                 " $VIRTUAL_ENV, the project's .venv or pytest's own interpreter."
             )
     return text
+
+
+def _own_origin() -> str:
+    """Returns what this graphdebug was installed from, since no package index has it."""
+    from importlib import metadata  # It is slow to import.
+
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        origin = json.loads(
+            metadata.distribution("graphdebug").read_text("direct_url.json") or "{}"
+        )
+        url = urlsplit(str(origin.get("url")))
+        if vcs := origin.get("vcs_info"):
+            return f"{vcs['vcs']}+{url.geturl()}@{vcs['commit_id']}"
+        if url.scheme in ("http", "https"):
+            return url.geturl()
+        if url.scheme == "file" and Path(unquote(url.path)).exists():
+            return unquote(url.path)
+    return "PATH_TO_GRAPHDEBUG"
 
 
 def _check_destination(file: Path, overwrite: bool) -> None:

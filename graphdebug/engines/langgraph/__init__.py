@@ -11,6 +11,7 @@ from importlib.metadata import version
 from typing import Any
 
 from graphdebug.core.errors import UsageError
+from graphdebug.core.installing import install_command
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.first_call import FirstCall
@@ -62,7 +63,8 @@ def check_version() -> None:
     """Refuses another major version. Call it before importing any private name."""
     installed = version("langgraph")
     if not installed.startswith(f"{_MAJOR}."):
+        tested = f'"langgraph>={_MAJOR},<{_MAJOR + 1}"'
         raise UsageError(
             f"{sys.executable} has LangGraph {installed}, and graphdebug is tested with"
-            f' {_MAJOR}.x only. Install that there: pip install "langgraph>={_MAJOR},<{_MAJOR + 1}"'
+            f" {_MAJOR}.x only. Install that: {install_command(tested)}"
         )

@@ -1,12 +1,12 @@
 """Refuses a version of a framework on which an engine's hooks or private names don't work."""
 
 import contextlib
-import sys
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import NamedTuple
 
 from graphdebug.core.errors import UsageError
+from graphdebug.core.installing import install_command
 
 
 class Framework(NamedTuple):
@@ -19,10 +19,10 @@ class Framework(NamedTuple):
 
     def unsupported(self, cause: str) -> UsageError:
         """Returns the error that names the installed version, `cause` and the way out."""
+        tested = f'"{self.distribution}=={self.tested}.*"'
         return UsageError(
             f"can't debug graphs on {self.title} {version(self.distribution)}: {cause}."
-            " Upgrade graphdebug, or install a tested version:"
-            f' {sys.executable} -m pip install "{self.distribution}=={self.tested}.*"'
+            f" Upgrade graphdebug, or install a tested version: {install_command(tested)}"
         )
 
     def check_major_version(self) -> None:

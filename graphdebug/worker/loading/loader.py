@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import NoticeEvent
+from graphdebug.core.installing import install_command
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.registry import engine_for, on_graph_start
@@ -126,7 +127,7 @@ def _cause_of(error: BaseException, location: GraphLocation) -> str:
             package = f"-r {requirements}"
         return (
             f"{label} needs {error.name}, which {sys.executable} does not have. Install it there"
-            f" (pip install {package}), or name the project's interpreter with --python"
+            f" ({install_command(package)}), or name the project's interpreter with --python"
         )
     if isinstance(error, SyntaxError) and error.filename:
         file = os.path.basename(error.filename)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from graphdebug.core.errors import UsageError
+from graphdebug.core.installing import install_command
 from graphdebug.core.saved_threads import ThreadFilter, ThreadPage
 from graphdebug.core.text import one_line
 from graphdebug.engines.langgraph.importing.finding import has_metadata
@@ -97,5 +98,5 @@ def not_checkpoints(name: str, cause: str) -> UsageError:
 
 def needs(packages: str, kind: str) -> UsageError:
     return UsageError(
-        f"{sys.executable} can't read {kind} checkpoints. Run there: pip install {packages}"
+        f"{sys.executable} can't read {kind} checkpoints. Run: {install_command(packages)}"
     )
