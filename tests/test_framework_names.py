@@ -16,7 +16,7 @@ MAY_NAME_ONE = (
     *("engines/langgraph/", "engines/trpc/", "core/engine_specs.py"),
     *("engines/openai_agents/", "engines/pydantic_ai/", "engines/genkit/"),
     "debugger/targets/",  # It reads langgraph.json.
-    "debugger/forms/known/",
+    "debugger/forms/known.py",
     # They know LangSmith as a tracing service, whatever the engine.
     *("worker/watching/tracing.py", "worker/watching/libraries/", "worker/watching/__init__.py"),
     "core/launch.py",  # TRPC_AGENT_MODEL_NAME and its like are settings of every engine.

@@ -3,6 +3,7 @@ import signal
 import pytest
 
 from tests.explore.graphs import nodes_run, write_graph
+from tests.support.graphs import chain
 
 FAULTY = """
 def drop(state):
@@ -66,3 +67,26 @@ def test_ctrl_c_keeps_what_was_found(project):
     assert process.returncode == 130
     assert "Not complete: it was stopped" in out
     assert project.report("show", "1.1")["status"] == "done"
+
+
+def test_options_that_are_objects_and_a_gate_that_only_rejects(project):
+    choose = """
+        plans = [{"name": "basic", "price": 5}, {"name": "pro", "price": 20}]
+        plan = interrupt({"message": "Which plan?", "options": plans})
+        return {"value": f"{plan['name']}: {plan['price']}"}
+    """
+    gate = """
+        if interrupt("Bill it?") == "reject":
+            return {"value": "not billed"}
+    """
+    project.write("flow.py", chain(choose=choose, gate=gate))
+    explored = project.report("explore", "flow.py", "--input", "{}", "--vary", "1", status=0)
+    basic, pro = {"name": "basic", "price": 5}, {"name": "pro", "price": 20}
+    assert [
+        ([made["answer"] for made in each["decisions"]], each["state"]["value"])
+        for each in explored["branches"]
+    ] == [
+        ([basic, "approve"], "basic: 5"),
+        ([pro, "approve"], "pro: 20"),
+        ([basic, "reject"], "not billed"),
+    ]

@@ -123,6 +123,40 @@ def listed_but_read_as_truth(state):
     return {"verdict": "sent" if approved else "dropped"}
 
 
+PLANS = [{"name": "basic", "price": 5}, {"name": "pro", "price": 20}]
+
+
+def picks_an_object(state):
+    plan = interrupt({"options": PLANS})
+    return {"verdict": f"{plan['name']}: {plan['price']}"}
+
+
+def picks_under_a_key(state):
+    return {"verdict": interrupt({"message": "Which plan?", "plans": PLANS})["plan"]["price"]}
+
+
+def picks_a_pair(state):
+    name, price = interrupt({"options": [["basic", 5], ["pro", 20]]})
+    return {"verdict": f"{name}: {price}"}
+
+
+def edits_an_object(state):
+    return {"verdict": interrupt({"message": "Add a plan", "plans": PLANS})["price"]}
+
+
+def only_rejects(state):
+    return {"verdict": "dropped" if interrupt("Go on?") == "reject" else "sent"}
+
+
+def only_objects(state):
+    action = interrupt("Go on?")["action"]
+    return {"verdict": "dropped" if action in ("DENIED", "EDIT") else "sent"}
+
+
+def by_a_refusing_flag(state):
+    return {"verdict": "dropped" if interrupt("Go on?").get("rejected") else "sent"}
+
+
 def used_as_text(state):
     return {"verdict": interrupt("Your PIN?").strip()}
 
@@ -135,7 +169,8 @@ GATES = [
     *(by_key, in_a_tuple, in_a_constant, by_truth, silence_is_yes, with_a_default, by_match),
     *(by_table, by_enum, by_amount, in_a_helper, asked_by_a_helper, in_a_later_node, in_a_router),
     *(listed_under_any_name, listed_as_objects, listed_in_prose, listed_but_read_as_truth),
-    *(used_as_text, unread),
+    *(picks_an_object, picks_under_a_key, picks_a_pair, edits_an_object),
+    *(only_rejects, only_objects, by_a_refusing_flag, used_as_text, unread),
 ]
 
 graph = StateGraph(State)

@@ -10,7 +10,7 @@ from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.store.store import Store
-from tests.forms.gates import GATES
+from tests.forms.gates import GATES, PLANS
 
 ELSE = "<anything else>"
 OFFERS = {
@@ -23,7 +23,7 @@ OFFERS = {
     "in_a_constant": ["y", "yes", ELSE],
     "by_truth": [True, False],
     "silence_is_yes": [{"approved": True}, {"approved": False}],
-    "with_a_default": [{"action": "reject"}, {"action": "approve"}],
+    "with_a_default": [{"action": "approve"}, {"action": "reject"}],
     "by_match": ["ship", "hold", ELSE],
     "by_table": ["small", "large"],
     "by_enum": ["slow", "fast"],
@@ -36,6 +36,13 @@ OFFERS = {
     "listed_as_objects": [{"choice": "send"}, {"choice": "bin"}],
     "listed_in_prose": ["yes", "no"],
     "listed_but_read_as_truth": [True, False],
+    "picks_an_object": PLANS,
+    "picks_under_a_key": [{"plan": plan} for plan in PLANS],
+    "picks_a_pair": [["basic", 5], ["pro", 20]],
+    "edits_an_object": [],
+    "only_rejects": ["approve", "reject"],
+    "only_objects": [{"action": "APPROVED"}, {"action": "DENIED"}, {"action": "EDIT"}],
+    "by_a_refusing_flag": [{"rejected": False}, {"rejected": True}],
     "used_as_text": [],
     "unread": [],
 }

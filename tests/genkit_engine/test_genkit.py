@@ -178,3 +178,20 @@ def test_check_needs_no_plugin_to_list_its_models(project, mock_model):
     project.run("run", "listing.py", "--input", "Hi", status=0)
     project.run("check", status=0)
     assert (len(mock_model.visits), len(mock_model.requests)) == (1, 1)
+
+
+def test_the_form_offers_the_keys_that_a_tool_reads_and_a_bare_answer_fills_them(project):
+    def output(wish, answer):
+        words = ("metadata.py:clerk", "--input", wish, "--answer", answer)
+        return project.report("run", *words, status=0)["output"]
+
+    assert output("refund", "approve") == "refund | refunded 5"
+    assert output("ship", "fast") == "ship | shipped fast"
+    explored = project.report("explore", "1.1", status=0)["branches"]
+    answers = [(each["decisions"][0]["answer"], each["output"]) for each in explored]
+    approval = {"type": "approve", "metadata": {"approved": False}}
+    assert (approval, "refund | refused") in answers
+    assert [said for answer, said in answers if answer["type"] == "edit"] == [
+        "refund | refunded 5",
+        "refund | refused",
+    ]

@@ -14,7 +14,7 @@ from graphdebug.debugger.queries.report import output_at
 from tests.support.commands import CASES
 
 CASE = str(CASES / "trpc" / "agent.py")
-APPROVED, REJECTED = '{"status": "approved"}', '{"status": "rejected"}'
+REJECTED = '{"status": "rejected"}'
 EXAMPLES = os.environ.get("TRPC_EXAMPLES", "")
 THEIR_EXAMPLE = pytest.param(
     str(Path(EXAMPLES, "graph_with_interrupt", "agent", "agent.py")),
@@ -38,9 +38,9 @@ async def test_approve_then_replay_as_rejected_with_no_new_request(model, open_c
     form = await form_of(controller.history, controller.head.checkpoint, asked)
     assert (asked.payload["draft"], form.source) == ("Search is faster.", "inferred")
     assert list(form.schema["properties"]) == ["status", "note"]
-    with pytest.raises(UsageError, match="takes only an object as an answer"):
-        await controller.answer(asked.id, "approved")
-    await controller.answer(asked.id, {"status": "approved"})
+    with pytest.raises(UsageError, match=r'takes only an object.*like {"status": "approved"'):
+        await controller.answer(asked.id, ["approved"])
+    await controller.answer(asked.id, "approved")
     await controller.run()
     assert output_at(controller.head) == "Published: Search is faster. | Announced: Hear ye."
 
@@ -58,7 +58,7 @@ async def test_approve_then_replay_as_rejected_with_no_new_request(model, open_c
 )
 def test_every_command(target, key, model, project, monkeypatch):
     project.run("run", target, "--input", "We made search faster", status=3)
-    assert project.report("resume", "1", "--answer", APPROVED)["state"][key] == "approved"
+    assert project.report("resume", "1", "--answer", "approved")["state"][key] == "approved"
     replayed = project.report("replay", "1", "--decision", 1, "--answer", REJECTED, status=0)
     assert (replayed["state"][key], len(model.requests)) == ("rejected", 2)
     again = project.report("replay", "1.1", "--step", 0, "--offline", status=3)

@@ -11,7 +11,7 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms.hints import hint
 from graphdebug.debugger.forms.known import known_form
-from graphdebug.debugger.forms.model import Accepted, Form
+from graphdebug.debugger.forms.model import Accepted, Form, takes_only_objects
 from graphdebug.debugger.forms.offers import Offer, choices, label_of, made_up_answer
 
 __all__ = [
@@ -27,13 +27,11 @@ __all__ = [
 ]
 
 
-def binding_form(interrupt: Interrupt) -> Form | None:
-    """Returns the known or declared form, if there is one. Only these can refuse an answer."""
-    if known := known_form(interrupt):
-        return known
-    return (
-        Form("declared", interrupt.schema, "the interrupt's schema") if interrupt.schema else None
-    )
+def binding_form(interrupt: Interrupt, graph: Graph) -> Form | None:
+    """Returns the form if it can refuse or fill in an answer. Other forms only give advice."""
+    if form := _stated_form(interrupt, graph):
+        return form
+    return form_for(interrupt, graph) if takes_only_objects(graph) else None
 
 
 def form_for(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json] = ()) -> Form:
@@ -42,8 +40,16 @@ def form_for(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json] = ()) -
         from graphdebug.debugger.forms.prompts import prompt_form  # As for `inferred` below.
 
         return prompt_form(interrupt, graph)
-    if form := binding_form(interrupt):
+    if form := _stated_form(interrupt, graph):
         return form
     from graphdebug.debugger.forms.inferred import inferred_form  # Most commands never need it.
 
     return inferred_form(interrupt, graph, earlier)
+
+
+def _stated_form(interrupt: Interrupt, graph: Graph) -> Form | None:
+    if known := known_form(interrupt, graph):
+        return known
+    if interrupt.schema:
+        return Form("declared", interrupt.schema, "the interrupt's schema")
+    return None

@@ -1,10 +1,13 @@
 """Turns what the user typed into the value to send."""
 
+from dataclasses import replace
+
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms.bare import filled
 from graphdebug.debugger.forms.checking import misfits, problem_with, stray_keys
+from graphdebug.debugger.forms.hints import hint
 from graphdebug.debugger.forms.model import Accepted, Form
 from graphdebug.debugger.forms.shapes import (
     ALSO,
@@ -26,6 +29,8 @@ def accept(form: Form, user_input: UserInput, node: str) -> Accepted:
         return Accepted(user_input.value)
     node = one_line(node, 80)
     if form.source == "inferred":
+        if form.takes_object and not isinstance(user_input.value, dict):
+            user_input = _as_object(form, user_input, node)
         return _as_typed(form.shape, user_input, node)
     value = filled(form.shape, user_input)
     problem = problem_with(form.schema, value)
@@ -34,10 +39,23 @@ def accept(form: Form, user_input: UserInput, node: str) -> Accepted:
     return Accepted(value, f"{node} {problem.words}" if problem else "")
 
 
+def _as_object(form: Form, user_input: UserInput, node: str) -> UserInput:
+    """Puts a bare value under the key that the source reads."""
+    value = filled(form.shape, user_input)
+    if not isinstance(value, dict):
+        raise UsageError(
+            f"{node} takes only an object as an answer, not {brief(value, 40)}."
+            f" Give one like {hint(form)}"
+        )
+    return replace(user_input, value=value)
+
+
 def _as_typed(shape: Shape, user_input: UserInput, node: str) -> Accepted:
     """Returns the answer as typed, and warns of a mismatch. An inferred form is only a guess."""
     value = user_input.value
-    if user_input.text is not None and _wants_text(shape, value):
+    if user_input.text is None:  # Data, or a choice that was picked in the form.
+        return Accepted(value)
+    if _wants_text(shape, value):
         value = user_input.text
     doubts = [*stray_keys(shape, value), *misfits(shape, value)]
     if not doubts or (

@@ -4,6 +4,8 @@ from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.forms.shapes import (
     CURRENT,
+    IMPLIED,
+    OPEN,
     Choice,
     Fixed,
     FreeValue,
@@ -11,6 +13,7 @@ from graphdebug.debugger.forms.shapes import (
     Member,
     Shape,
     is_kind,
+    list_at,
 )
 from graphdebug.debugger.parsing.user_input import UserInput
 
@@ -50,12 +53,21 @@ def _chosen(choice: Choice, user_input: UserInput) -> Json:
         if (word == option.label or spoken) and not isinstance(option.shape, FreeValue):
             return skeleton(option.shape)
     if choice.tag:
-        return {choice.tag: user_input.value}
+        guessed = (o.shape for o in choice.options if _is_guessed_choice(o.shape, user_input.value))
+        inside = next(guessed, None)
+        return filled(inside, user_input) if inside else {choice.tag: user_input.value}
     for option in choice.options:
         if isinstance(option.shape, FreeValue) and is_kind(option.shape, user_input.value):
             return user_input.value
     inner = [option.shape for option in choice.options if _takes_anything(option.shape)]
     return filled(inner[0], user_input) if len(inner) == 1 else user_input.value
+
+
+def _is_guessed_choice(shape: Shape, value: Json) -> bool:
+    """Returns True if the field that takes a bare value has `value` among its inferred choices."""
+    if isinstance(shape, Group):
+        return any(_is_guessed_choice(member.shape, value) for member in bare_members(shape))
+    return bool(shape.schema.get(OPEN)) and value in list_at(shape.schema, "enum")
 
 
 def _takes_anything(shape: Shape) -> bool:
@@ -108,6 +120,8 @@ def skeleton(shape: Shape) -> Json:
 
 
 def _known(member: Member) -> Json:
+    if IMPLIED in member.shape.schema:
+        return member.shape.schema[IMPLIED]
     # A union's tag is often optional in the schema, for it has a default, yet it must be sent.
     needed = member.required or isinstance(member.shape, Fixed) or CURRENT in member.shape.schema
     return skeleton(member.shape) if needed else MISSING

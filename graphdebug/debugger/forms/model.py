@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from graphdebug.core.engine_specs import Capability
+from graphdebug.core.graph import Graph
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms.shapes import Shape, shape_of
 
@@ -32,6 +34,8 @@ class Form:
     """Each action to decide on, with its arguments, if they are deep in the payload."""
     takes_line: bool = False
     """True for a script's prompt, which gets the text as it was typed, even if that is JSON."""
+    takes_object: bool = False
+    """True if the engine can send only an object, so that a bare value fills even a guess."""
 
     @property
     def is_password(self) -> bool:
@@ -47,3 +51,7 @@ class Accepted:
     value: Json
     """Exactly what the graph will get."""
     warning: str = ""
+
+
+def takes_only_objects(graph: Graph) -> bool:
+    return Capability.ANY_JSON_ANSWER.value in graph.limits

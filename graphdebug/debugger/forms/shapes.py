@@ -25,8 +25,13 @@ WHEN = "x-when"
 """`{key: values}`: this field is read only when that one, beside it, has one of the values."""
 ALSO = "x-also"
 """Another schema that the source accepts, and that needs no fields of its own."""
+GUESS = "x-guess"
+"""An inferred schema for a part of a declared form. It is drawn and offered, but never refuses."""
+IMPLIED = "x-implied"
+"""The value that a field gets when a bare word, such as `approve`, picks the field's option."""
 
 ANYTHING_ELSE = "anything else"
+_NAMING_KEYS = ("label", "title", "name", "id")
 _MAX_FIELDS = 300
 _MAX_NESTING = 12
 
@@ -170,6 +175,8 @@ class _Reader:
         for _ in range(_MAX_NESTING):
             if isinstance(reference := merged.pop("$ref", None), str):
                 inner = self._pointed_at(reference)
+            elif GUESS in merged:
+                inner = merged.pop(GUESS)
             elif len(list_at(merged, "allOf")) == 1:
                 inner = merged.pop("allOf")[0]
             else:
@@ -221,7 +228,20 @@ def _option_for(value: Json, among: list[Json]) -> Option:
     if isinstance(value, bool) and not any(isinstance(other, str) for other in among):
         word = "yes" if value else "no"
         return Option(word, Fixed(value), (word[0], str(value).lower()))
+    if isinstance(value, dict) and (key := _naming_key(among)):
+        return Option(value[key], Fixed(value))
     return Option(value if isinstance(value, str) and value.strip() else brief(value), Fixed(value))
+
+
+def _naming_key(options: list[Json]) -> str:
+    """Returns a key whose text tells these objects apart, or "" if there is none."""
+    if not options or not all(isinstance(each, dict) for each in options):
+        return ""
+    for key in (*_NAMING_KEYS, *options[0]):
+        names = {each[key].strip() for each in options if isinstance(each.get(key), str)}
+        if len(names - {""}) == len(options):
+            return key
+    return ""
 
 
 def _tag_of(shapes: list[Shape]) -> str:

@@ -369,9 +369,9 @@ class Controller:
         user_input = _as_user_input(given)
         if not user_input.is_stored:
             self._check_no_masked_credential(user_input.value)
-        # An inferred form only interprets typed text, so data needs none.
         if user_input.text is None:
-            form = binding_form(interrupt) or Form("none")
+            graph = await self.history.graph(self.head.checkpoint.code)
+            form = binding_form(interrupt, graph) or Form("none")
         else:
             form = await form_of(self.history, self.head.checkpoint, interrupt)
         return accept(form, user_input, interrupt.node)

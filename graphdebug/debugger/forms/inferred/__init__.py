@@ -7,17 +7,18 @@
 from collections.abc import Sequence
 
 from graphdebug.core.checkpoints import Interrupt
-from graphdebug.core.graph import Graph
+from graphdebug.core.graph import Graph, Source
 from graphdebug.core.paths import Path
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.debugger.forms.inferred.flow import readings_of
+from graphdebug.debugger.forms.inferred.flow import attribute_readings, readings_of
 from graphdebug.debugger.forms.inferred.listed import note_listed
 from graphdebug.debugger.forms.inferred.readings import Readings, add_new
-from graphdebug.debugger.forms.inferred.schema import has_choices, schema_of
+from graphdebug.debugger.forms.inferred.schema import approving_values, has_choices, schema_of
 from graphdebug.debugger.forms.inferred.syntax import function_of, interrupt_calls
-from graphdebug.debugger.forms.model import Form
+from graphdebug.debugger.forms.model import Form, takes_only_objects
 from graphdebug.debugger.forms.placeholders import PLACEHOLDER, SOMETHING_ELSE
+from graphdebug.debugger.forms.shapes import IMPLIED
 
 _MAX_EVIDENCE = 6
 _MAX_EARLIER = 3
@@ -39,14 +40,39 @@ def inferred_form(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json]) -
         origins.append("earlier answers")
 
     schema = schema_of(readings, interrupt.payload)
+    if takes_only_objects(graph) and "anyOf" in schema:
+        schema = next((each for each in schema["anyOf"] if "properties" in each), schema)
     later = (call for call in calls if frame and frame.line + call.lineno - 1 > frame.at)
     precedes_choice = not has_choices(schema) and any(
         has_choices(schema_of(readings_of(interrupt, graph, call), None)) for call in later
     )
     if not schema.keys() - {"default"}:
         return Form("none", precedes_choice=precedes_choice)
-    evidence = tuple(readings.evidence[:_MAX_EVIDENCE])
-    return Form("inferred", schema, f"from {listing(origins)}", evidence, precedes_choice)
+    return Form(
+        "inferred",
+        schema,
+        f"from {listing(origins)}",
+        tuple(readings.evidence[:_MAX_EVIDENCE]),
+        precedes_choice,
+        takes_object=takes_only_objects(graph) and "properties" in schema,
+    )
+
+
+def attribute_form(
+    source: Source, attribute: str, interrupt: Interrupt, graph: Graph
+) -> Form | None:
+    """Infers the object that a function reads from an argument, as in `ctx.attribute["key"]`."""
+    try:
+        readings = attribute_readings(source, attribute, interrupt, graph)
+    except RecursionError:
+        return None
+    schema = schema_of(readings, interrupt.payload)
+    if "properties" not in schema:
+        return None
+    schema["additionalProperties"] = True
+    if implied := approving_values(schema):
+        schema[IMPLIED] = implied
+    return Form("inferred", schema, evidence=tuple(readings.evidence[:_MAX_EVIDENCE]))
 
 
 def _note_earlier(answer: Json, path: Path, readings: Readings) -> bool:

@@ -27,8 +27,7 @@ from graphdebug.debugger.forms.inferred.values import (
 
 def readings_of(interrupt: Interrupt, graph: Graph, call: ast.Call | None = None) -> Readings:
     """Returns what the stored source does with the answer, or with the result of `call`."""
-    sources = [*(node.source for node in graph.nodes), *graph.helpers, *interrupt.stack]
-    trace = Trace({source.name: source for source in sources if source})
+    trace = _trace_for(interrupt, graph)
     state = Holder()
     _up_the_stack(interrupt, trace, state, call)
     if routes := state.items.pop(ROUTE, ()):
@@ -38,6 +37,23 @@ def readings_of(interrupt: Interrupt, graph: Graph, call: ast.Call | None = None
         if isinstance(key, str) and is_tainted(value):
             _through_the_state(key, value, interrupt, graph, trace)
     return trace.readings
+
+
+def attribute_readings(
+    source: Source, attribute: str, interrupt: Interrupt, graph: Graph
+) -> Readings:
+    """Returns what a function does with an answer that is an attribute of one of its arguments."""
+    trace = _trace_for(interrupt, graph)
+    if function := function_of(source):
+        carrier = Holder({attribute: (Part(),)})
+        names = [*parameters(function), *(each.arg for each in function.args.kwonlyargs)]
+        trace.run(source, dict.fromkeys(names, (carrier,)), None)
+    return trace.readings
+
+
+def _trace_for(interrupt: Interrupt, graph: Graph) -> Trace:
+    sources = [*(node.source for node in graph.nodes), *graph.helpers, *interrupt.stack]
+    return Trace({source.name: source for source in sources if source})
 
 
 def _up_the_stack(interrupt: Interrupt, trace: Trace, state: Holder, call: ast.Call | None) -> None:

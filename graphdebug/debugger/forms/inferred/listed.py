@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from graphdebug.core.paths import Path
+from graphdebug.core.paths import MISSING, Path, value_at
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms.inferred.readings import Readings, add_new
 
@@ -18,6 +18,7 @@ _DECISION = re.compile(
     re.I,
 )
 _ASKS = re.compile(r"(?:\b(?:which|choose|pick|select|options?|reply with)\b.*|\?)\s*\Z", re.I)
+_ASKS_TO_PICK = re.compile(r"\b(which|choose|pick|select)\b", re.I)
 _SLASHED = re.compile(r"(?<![\w/.:-])\w{1,20}(?: ?/ ?\w{1,20}){1,6}(?![\w/])")
 _BULLETED = re.compile(
     r"^ *(?:[-*•]|\d+[.)]) +(?:\*\*|[`'\"])([^*`'\"\n]{1,40}?):?(?:\*\*|[`'\"])", re.MULTILINE
@@ -33,6 +34,10 @@ class _List:
     values: list[Json]
     is_plain: bool = False
     """True if it is a list of short values, and not as keys, objects or prose."""
+    items: list[Json] = field(default_factory=list)
+    """Its items, if they are objects or lists. `values` then has the id of each, if any."""
+    beside: str = ""
+    """The texts that stand beside it in the payload."""
 
     @property
     def is_decisions(self) -> bool:
@@ -46,6 +51,8 @@ class _List:
 def note_listed(payload: Json, readings: Readings) -> bool:
     """Adds the payload's choices to `readings`. Returns True if there were any."""
     lists = list(_lists_in(payload, "", depth=3))
+    whole = [found for found in lists if found.items and _note_whole_options(found, readings)]
+    lists = [found for found in lists if found.values and found not in whole]
     named = [found for found in lists if _NAMED_AS_CHOICES.search(found.name)]
     plain = [found for found in lists if found.is_plain]
     # The strongest evidence comes first. The weakest is that there is no other list.
@@ -60,10 +67,31 @@ def note_listed(payload: Json, readings: Readings) -> bool:
         if path is not None and found not in used and not readings[path].listed:
             add_new(readings[path].listed, *found.values)
             used.append(found)
-    return bool(used)
+    return bool(used or whole)
 
 
-def _lists_in(value: Json, name: str, depth: int) -> Iterator[_List]:
+def _note_whole_options(found: _List, readings: Readings) -> bool:
+    """Offers the items themselves where the source reads their fields, as in `plan["price"]`."""
+    is_named = bool(_NAMED_AS_CHOICES.search(found.name))
+    if is_named and not found.values and _is_unread(readings) and not readings[()].whole_options:
+        add_new(readings[()].whole_options, *found.items)
+        return True
+    for path, reading in list(readings.items()):
+        keys = readings.keys_in(path)
+        columns = {key: [value_at(item, [key]) for item in found.items] for key in keys}
+        shared = [key for key, column in columns.items() if MISSING not in column]
+        lacks_key = any(readings[(*path, key)].is_needed for key in keys if key not in shared)
+        # Where the source reads only the id, the ids are the choices.
+        reads_fields = any(columns[key] != found.values for key in shared)
+        # A list of drafts to edit has the answer's keys too, but its name is not an option's.
+        is_offer = is_named or (len(found.items) > 1 and bool(_ASKS_TO_PICK.search(found.beside)))
+        if is_offer and reads_fields and not lacks_key and not reading.whole_options:
+            add_new(reading.whole_options, *found.items)
+            return True
+    return False
+
+
+def _lists_in(value: Json, name: str, depth: int, beside: str = "") -> Iterator[_List]:
     if isinstance(value, str):
         prompt = value[-_MAX_PROMPT:]
         marked = list(_BULLETED.finditer(prompt))
@@ -80,17 +108,17 @@ def _lists_in(value: Json, name: str, depth: int) -> Iterator[_List]:
         if all(isinstance(item, str | int | float) for item in value):
             is_short = all(len(str(item)) <= 40 and str(item).count(" ") < 4 for item in value)
             yield _List(name, value, is_plain=is_short and len(value) > 1)
-        elif key := next((k for k in _VALUE_KEYS if all(_has(item, k) for item in value)), None):
-            yield _List(name, [item[key] for item in value])
+        elif all(isinstance(item, dict | list) for item in value):
+            key = next((k for k in _VALUE_KEYS if all(_has(item, k) for item in value)), None)
+            ids = [item[key] for item in value] if key else []
+            yield _List(name, ids, items=value, beside=beside)
     elif isinstance(value, dict) and depth:
-        if (
-            name
-            and 1 < len(value) <= _MAX_CHOICES
-            and all(isinstance(v, str) for v in value.values())
-        ):
+        texts = [inner for inner in value.values() if isinstance(inner, str)]
+        if name and 1 < len(value) <= _MAX_CHOICES and len(texts) == len(value):
             yield _List(name, list(value))
+        beside = " ".join(text[-_MAX_PROMPT:] for text in texts)
         for key, inner in value.items():
-            yield from _lists_in(inner, key, depth - 1)
+            yield from _lists_in(inner, key, depth - 1, beside)
 
 
 def _has(item: Json, key: str) -> bool:

@@ -32,6 +32,8 @@ class Reading:
     """What it is compared with."""
     listed: list[Json] = field(default_factory=list)
     """What the payload offers for it."""
+    whole_options: list[Json] = field(default_factory=list)
+    """The objects or lists that the payload offers for it, which the source reads parts of."""
     earlier: list[Json] = field(default_factory=list)
     bounds: list[float] = field(default_factory=list)
     """Numbers on each side of what it is ordered against."""

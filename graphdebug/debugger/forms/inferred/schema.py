@@ -5,6 +5,13 @@ import re
 from graphdebug.core.paths import MISSING, Path, value_at
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms.inferred.readings import Reading, Readings, add_new, type_of
+from graphdebug.debugger.forms.inferred.verdicts import (
+    NAMED_AS_APPROVAL,
+    NAMED_AS_REFUSAL,
+    approval_among,
+    is_refusal,
+    word_for_else,
+)
 from graphdebug.debugger.forms.placeholders import PLACEHOLDER, SOMETHING_ELSE, placeholder
 from graphdebug.debugger.forms.shapes import ALSO, CURRENT, OPEN, TRIES, WHEN, Schema, shape_of
 
@@ -14,13 +21,15 @@ _NAMED_AS_CONTENT = re.compile(
     r"|correct(ion|ed)|revis|args|data|value|_id$|^id$",
     re.I,
 )
-_NAMED_AS_FLAG = re.compile(r"approv|confirm|accept|proceed|allow|^(is|should)_|^ok$", re.I)
+_NAMED_AS_FLAG = re.compile(rf"{NAMED_AS_APPROVAL.pattern}|^(is|should)_", re.I)
 _CONTAINERS = {"object", "array"}
 
 
 def schema_of(readings: Readings, payload: Json, path: Path = ()) -> Schema:
     """Returns the schema of the value at `path`. It is empty if nothing is known."""
     reading = readings[path]
+    if reading.whole_options:
+        return {"enum": reading.whole_options}
     _settle_membership(readings, path)
     keys = readings.keys_in(path)
     if names := [key for key in keys if isinstance(key, str)]:
@@ -112,6 +121,8 @@ def _scalar(reading: Reading, types: list[str]) -> Schema:
         flag = {"const": True} if reading.is_closed and values == [True] else {"type": "boolean"}
         return schema | {"anyOf": [flag, {"type": "string"}]}
     if values or "boolean" in types or (types == [""] and _is_flag(reading)):
+        if any(map(NAMED_AS_REFUSAL.search, reading.names)):
+            schema["enum"] = [False, True]  # Explore takes the first choice as its base.
         return schema | {"type": "boolean"}
     if reading.bounds or {"integer", "number"} & set(types):
         schema["type"] = "integer" if "integer" in types and "number" not in types else "number"
@@ -133,17 +144,35 @@ def _is_flag(reading: Reading) -> bool:
 
 def _choice(reading: Reading, types: list[str]) -> Schema:
     values = reading.choices
+    has_else = not (reading.is_closed or reading.lists_the_else)
     if not reading.is_closed and ("boolean" in types or any(value is True for value in values)):
         add_new(values, True, False)
+        has_else = has_else and len(values) == len(reading.choices)
+    if has_else and (word := word_for_else(values)):
+        values.append(word)
+        has_else = False
+    if not reading.listed and is_refusal(values[0]) and (approval := approval_among(values)):
+        # Explore takes the first choice as its base.
+        values = [approval, *(value for value in values if value != approval)]
     schema: Schema = {"enum": values, OPEN: True}
     if all(isinstance(value, str) for value in values) and not {"integer", "number"} & set(types):
         schema["type"] = "string"
-    has_else = not (
-        reading.is_closed or reading.lists_the_else or len(values) > len(reading.choices)
-    )
     numbers = [value for value in values if type(value) in (int, float)]
     if tries := [bound for bound in reading.bounds if bound not in values]:
         schema[TRIES] = tries
     elif has_else:
         schema[TRIES] = [max(numbers) + 1 if len(numbers) == len(values) else SOMETHING_ELSE]
     return schema
+
+
+def approving_values(record: Schema) -> dict[str, Json]:
+    """Returns the value that means "go ahead" for each key of an object that has one."""
+    values: dict[str, Json] = {}
+    for key, schema in record["properties"].items():
+        if approval := approval_among(schema.get("enum", [])):
+            values[key] = approval
+        elif schema.get("type") == "boolean" and NAMED_AS_REFUSAL.search(key):
+            values[key] = False
+        elif schema.get("type") == "boolean" and NAMED_AS_APPROVAL.search(key):
+            values[key] = True
+    return values
