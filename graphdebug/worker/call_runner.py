@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import threading
 import time
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +17,12 @@ from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import digest_of, same
 from graphdebug.engines.base import Abandoned, TaskLocation
-from graphdebug.engines.calls import Call, StubbedFailure
+from graphdebug.engines.calls import Call, DependsOnMore, StubbedFailure
 from graphdebug.engines.support.conversion_cache import Unstorable
-from graphdebug.worker.identity import is_worker
-from graphdebug.worker.outcomes import digests_of, end_as, outcome_of
+from graphdebug.engines.support.failures import message_of
+from graphdebug.engines.support.plain import plain
+from graphdebug.engines.support.stored_errors import encode_error, rebuild_error
+from graphdebug.worker.pipe import is_worker
 from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.open_calls import (
@@ -215,7 +217,7 @@ class CallRunner:
                 call.type,
                 call.name,
                 task_path(location.parallel),
-                answers=digests_of(call.answers()[opened.answers_taken :]),
+                answers=_digests_of(call.answers()[opened.answers_taken :]),
                 remote=call.remote,
                 sees_state=call.type == "tool" and call.sees_state,
                 is_allowed=opened.may_write,
@@ -267,7 +269,7 @@ class CallRunner:
             self.globals.redo_call(opened)  # It will start again.
         outcome = None
         if opened.call.type == "tool" or opened.writes:
-            outcome = outcome_of(opened.call, result, error, opened.answers_taken)
+            outcome = _outcome_of(opened.call, result, error, opened.answers_taken)
             # It may have caught a refusal and ended on that, or built on a pretended reply.
             if self.has_refused or "pretended" in opened.write_sources:
                 outcome = Outcome("unfinished")
@@ -292,7 +294,7 @@ class CallRunner:
             try:
                 self.globals.redo_call(opened, outcome.globals)
                 # A thread does not say which of a node's tools took its answers.
-                return call.replay(outcome.value) if is_from_thread else end_as(call, outcome)
+                return call.replay(outcome.value) if is_from_thread else _end_as(call, outcome)
             except (Unstorable, UsageError) as cause:
                 self._hold(opened, _held(opened, f"its recording can't be used: {cause}"))
                 self.held = self.first_held
@@ -339,3 +341,42 @@ def _is_replaced(opened: OpenCall) -> bool:
 def _held(opened: OpenCall, effect: str) -> Held:
     call = opened.call
     return Held(opened.location.node, call.name if call.type == "tool" else None, effect)
+
+
+def _digests_of(answers: Sequence[Any]) -> tuple[str, ...]:
+    return tuple(digest_of(plain(answer)) for answer in answers)
+
+
+def _outcome_of(call: Call, result: Any, error: BaseException | None, taken_before: int) -> Outcome:
+    """Returns how a call ended. It never raises, since recording must not fail the step."""
+    try:
+        outcome = _ending_of(call, result, error)
+    except DependsOnMore:
+        outcome = Outcome("unfinished")
+    except Exception as cause:
+        outcome = Outcome("unstorable", summary=one_line(str(cause)))
+    return replace(
+        outcome, answers=_digests_of(call.answers()[taken_before : call.answers_taken()])
+    )
+
+
+def _end_as(call: Call, outcome: Outcome) -> Any:
+    """Returns, raises or asks as the recorded call did. Raises Unstorable if it can't."""
+    for _ in outcome.answers:
+        call.interrupt()
+    if outcome.ending == "asked":
+        call.interrupt(outcome.value)
+    if outcome.ending == "raised":
+        return call.fail(rebuild_error(outcome.value))
+    return call.replay(outcome.value)
+
+
+def _ending_of(call: Call, result: Any, error: BaseException | None) -> Outcome:
+    if error is None:
+        shown = getattr(result, "content", None) or getattr(result, "value", result)
+        return Outcome("returned", call.encode(result), brief(plain(shown)))
+    if (question := call.question_in(error)) is not None:
+        return Outcome("asked", question, "it asked a question")
+    if not isinstance(error, Exception) or type(error).__name__ == "BdbQuit":
+        raise DependsOnMore
+    return Outcome("raised", encode_error(error), one_line(f"raised {message_of(error)}"))

@@ -60,20 +60,17 @@ from graphdebug.engines.base import Abandoned, Engine, TaskLocation
 from graphdebug.engines.calls import Call
 from graphdebug.engines.support.loop import shared_loop
 from graphdebug.worker.call_runner import CallRunner, HeldByDebugger
-from graphdebug.worker.ending import ProgramEnd
-from graphdebug.worker.identity import is_worker
-from graphdebug.worker.lead import Lead
 from graphdebug.worker.output import Output
-from graphdebug.worker.pipe import Pipe
+from graphdebug.worker.outside_steps import START_UP_LOCATION, ProgramEnd, StartUp
+from graphdebug.worker.pipe import Lead, Pipe, is_worker
 from graphdebug.worker.repeats import RepeatedEffects
-from graphdebug.worker.start_up import START_UP_LOCATION, StartUp
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.callers import carried_location
 from graphdebug.worker.watching.effects import Effects
 from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.open_calls import note_inner_call, outside_calls
 from graphdebug.worker.watching.open_files import flush_open_files
-from graphdebug.worker.watching.os_threads import carried_location
 from graphdebug.worker.watching.sink import ScriptSteps
 from graphdebug.worker.watching.tracing import flush_traces
 

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from graphdebug.core.events import Event, PrintEvent
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.engines.base import TaskLocation
-from graphdebug.worker.identity import is_worker
+from graphdebug.worker.pipe import is_worker
 
 
 class _Listener(Protocol):

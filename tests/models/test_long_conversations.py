@@ -8,8 +8,8 @@ import pytest
 
 from graphdebug.core.conversations import Conversations
 from graphdebug.core.values import digest_of, from_bytes, to_bytes
-from graphdebug.worker.watching.conversation import renumbered
-from graphdebug.worker.watching.requests import model_request
+from graphdebug.worker.watching.model_messages import renumbered
+from graphdebug.worker.watching.model_requests import model_request
 from graphdebug.worker.watching.wire import HttpRequest
 
 

@@ -12,9 +12,9 @@ from typing import Any
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import ATOMS, Json
 from graphdebug.engines.support.contents import is_users_class, is_users_module, namespace_of
-from graphdebug.worker.lines.log import BRIEF, FULL, LineLog
-from graphdebug.worker.lines.probes import Function, Probe
-from graphdebug.worker.lines.values import identity, is_code, is_data, look_up
+from graphdebug.worker.lines.collecting import BRIEF, FULL, LineLog
+from graphdebug.worker.lines.copying import identity, is_code, is_data, look_up
+from graphdebug.worker.lines.probes import Probe, ProbedFunction
 
 _UNKNOWN = (MISSING, MISSING)
 
@@ -127,7 +127,7 @@ class KnownFrame:
             self._log.add_note(self.line, "wrote", keys, copy)
 
 
-def _globals_in(frame: FrameType, function: Function) -> tuple[str, ...]:
+def _globals_in(frame: FrameType, function: ProbedFunction) -> tuple[str, ...]:
     code = frame.f_code
     own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
     found = []

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from graphdebug.core.lines import Statement
 from graphdebug.core.values import Json
 
-Node = TypeVar("Node", bound=ast.AST)
+_Node = TypeVar("_Node", bound=ast.AST)
 
 _BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
 _NOT_RUN = ("annotation", "returns", "type_params")
@@ -30,7 +30,7 @@ class Probe:
     """A statement, with what the recorder must know of it."""
 
     statement: Statement
-    function: "Function"
+    function: "ProbedFunction"
     stores: tuple[str, ...] = ()
     """The variables that it assigns whenever it runs to its end."""
     binds: tuple[str, ...] = ()
@@ -63,17 +63,17 @@ def add_probes(tree: ast.AST, file: str, *, is_script: bool) -> None:
         waiting += _children(node, skipping=_NOT_RUN)
         match node:
             case ast.Module() if is_script:
-                Function(file, "<module>").rewrite_module(node)
+                ProbedFunction(file, "<module>").rewrite_module(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                Function(file, node.name).rewrite(node)
+                ProbedFunction(file, node.name).rewrite(node)
             case ast.Lambda():
-                entry = Function(file, "<lambda>").probe(node, [node.body], entry=node.args)
+                entry = ProbedFunction(file, "<lambda>").probe(node, [node.body], entry=node.args)
                 node.body = _call("result", node, _either(_call("lambda", node, entry), node.body))
             case ast.Yield(ast.expr() as value):
                 node.value = _call("yield", node, value)
 
 
-class Function:
+class ProbedFunction:
     """Rewrites one function."""
 
     def __init__(self, file: str, name: str) -> None:
@@ -278,6 +278,6 @@ def _either(hook: ast.expr, value: ast.expr) -> ast.expr:
     return _at(hook, ast.BoolOp(ast.Or(), [hook, value]))
 
 
-def _at(place: Any, node: Node) -> Node:
+def _at(place: Any, node: _Node) -> _Node:
     vars(node).update(lineno=place.lineno, end_lineno=place.lineno, col_offset=0, end_col_offset=0)
     return node

@@ -14,10 +14,10 @@ from graphdebug.core.lines import Cut, LinesRecorded
 from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.support.contents import attributes_of
 from graphdebug.worker.compiling import rewrites
+from graphdebug.worker.lines.collecting import BRIEF, FULL, SMALL, LineLog
+from graphdebug.worker.lines.copying import identity
 from graphdebug.worker.lines.frames import KnownFrame
-from graphdebug.worker.lines.log import BRIEF, FULL, SMALL, LineLog
 from graphdebug.worker.lines.probes import Probe, add_probes, hook_name, probes
-from graphdebug.worker.lines.values import identity
 from graphdebug.worker.watching import callers
 from graphdebug.worker.watching.open_calls import open_call
 

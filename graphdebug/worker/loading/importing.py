@@ -14,8 +14,8 @@ from types import ModuleType
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation
 from graphdebug.engines.support.sources import adopt, is_users
+from graphdebug.worker.loading.import_guard import ScriptStarted
 from graphdebug.worker.loading.notebooks import is_exported, notebook_globals
-from graphdebug.worker.loading.scripts import ScriptStarted
 
 _SAMPLES = "sample_graphs"
 

@@ -21,8 +21,8 @@ from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.loading.contexts import context_file, context_from
 from graphdebug.worker.loading.env_files import EnvFiles
 from graphdebug.worker.loading.finding import NoGraph, find_graph
+from graphdebug.worker.loading.import_guard import guarded_import, needs_main_guard
 from graphdebug.worker.loading.importing import import_target
-from graphdebug.worker.loading.scripts import guarded_import, needs_main_guard
 from graphdebug.worker.watching.tracing import remember_queues
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_001  # Odd, to tell it from a value that the program has set.
@@ -52,7 +52,7 @@ class LoadedGraph(NamedTuple):
     left_out: str = ""
 
 
-def label_of(location: GraphLocation) -> str:
+def target_name(location: GraphLocation) -> str:
     return os.path.basename(location.file) or location.module
 
 
@@ -73,7 +73,7 @@ def load_engine(
             if launch.context_from:
                 launch = dataclasses.replace(launch, context=context_from(launch, location, notify))
             try:
-                graph = find_graph(module, location, label_of(location), launch)
+                graph = find_graph(module, location, target_name(location), launch)
             except NoGraph as error:
                 raise needs_main_guard(script) if script else error from None
         if script:
@@ -82,7 +82,7 @@ def load_engine(
         assert engine
         return LoadedGraph(engine.create(graph, launch, location, host), launch)
     except (Exception, SystemExit) as error:
-        raise explained(error, location) from None
+        raise as_usage_error(error, location) from None
 
 
 @contextlib.contextmanager
@@ -109,14 +109,14 @@ def freeze_for_forks() -> None:
     gc.freeze()
 
 
-def explained(error: BaseException, location: GraphLocation) -> UsageError:
+def as_usage_error(error: BaseException, location: GraphLocation) -> UsageError:
     if isinstance(error, UsageError):
         return error
     return UsageError(_cause_of(error, location), traceback_of(error))
 
 
 def _cause_of(error: BaseException, location: GraphLocation) -> str:
-    label = label_of(location)
+    label = target_name(location)
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
     if cell := next((file for file in files if file.startswith(f"{location.file} cell ")), ""):
         label = os.path.basename(cell)

@@ -1,17 +1,22 @@
 """Runs a script or a notebook as `__main__`, and makes an engine from its first call of a graph."""
 
+import asyncio
 import atexit
 import contextlib
+import contextvars
 import dataclasses
+import functools
+import importlib
 import inspect
 import os
 import sys
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Any
 
+from graphdebug.core.engine_specs import EngineSpec
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import NoticeEvent
 from graphdebug.core.launch import GraphLocation, Launch
@@ -19,24 +24,103 @@ from graphdebug.core.prompting import Prompts
 from graphdebug.core.references import map_text
 from graphdebug.core.secrets import names_credential
 from graphdebug.core.syntax import parse_file
-from graphdebug.engines.first_call import FirstCall
-from graphdebug.engines.registry import engine_for
+from graphdebug.engines.first_call import FirstCall, TakesOver
+from graphdebug.engines.registry import engine_for, wrap_run_methods
+from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.loop import adopting_running_loop, run_on_loop
 from graphdebug.engines.support.plain import plain
 from graphdebug.worker.compiling import rewrites
 from graphdebug.worker.host import WorkerHost
-from graphdebug.worker.loading.blocks import make_endable
 from graphdebug.worker.loading.contexts import context_from
 from graphdebug.worker.loading.finding import NoGraph, find_graph
-from graphdebug.worker.loading.loader import LoadedGraph, explained, label_of
+from graphdebug.worker.loading.import_guard import ScriptStarted, replace_input, report_delay
+from graphdebug.worker.loading.loader import LoadedGraph, as_usage_error, target_name
 from graphdebug.worker.loading.main_module import MainModule
-from graphdebug.worker.loading.scripts import ScriptStarted, replace_input, report_delay
-from graphdebug.worker.loading.takeover import ReadCall, Takeover, join_threads
-from graphdebug.worker.loading.unwinding import Unwinding
+from graphdebug.worker.loading.unwinding import CallDropped, Unwinding, make_endable
 from graphdebug.worker.loading.versions import SourceTracker
+from graphdebug.worker.watching.callers import users_threads
 
 Serve = Callable[[Callable[[], LoadedGraph]], None]
 """Loads a graph with the function that it is given, and serves requests until the last."""
+
+
+_ReadCall = Callable[[], FirstCall]
+"""Describes the call. Raises UsageError if it can't be debugged."""
+
+_is_script = contextvars.ContextVar[bool]("graphdebug_is_script")
+"""True in the script's own tasks, and False in those that serving starts."""
+
+
+class _Takeover:
+    def __init__(
+        self,
+        serve: Callable[[_ReadCall], BaseException],
+        is_wanted: Callable[[_ReadCall], bool],
+        is_in_a_node: Callable[[], bool],
+        unwinding: Unwinding,
+    ) -> None:
+        """`serve` is called inside the first call that `is_wanted`. It returns what that raises."""
+        self._serve, self._is_wanted, self._is_in_a_node = serve, is_wanted, is_in_a_node
+        self._unwinding, self._first = unwinding, threading.Lock()
+        self._thread: threading.Thread | None = None
+        self.earlier_threads: set[threading.Thread] = set()
+        """Those that were running at the call."""
+
+    def watch(self) -> None:
+        _is_script.set(True)
+        # Only asyncio's own loop can be taken over, and a framework may pick uvloop by itself.
+        when_imported("uvloop", lambda uvloop: setattr(uvloop, "run", asyncio.run))
+        wrap_run_methods(self._watched)
+
+    def take(self, read: _ReadCall) -> None:
+        """Serves from here, and then raises. Returns only if another call has been taken."""
+        if self._first.acquire(blocking=False):
+            self._thread = threading.current_thread()
+            self.earlier_threads = set(threading.enumerate())
+            _is_script.set(False)
+            raise self._serve(read)
+
+    def park_if_taken(self) -> None:
+        """Blocks a thread of the script until the script ends, if another thread serves."""
+        if self._first.locked():
+            if threading.current_thread() is not self._thread:
+                self._unwinding.has_begun.wait()
+            elif not self._unwinding.has_begun.is_set():
+                raise RuntimeError("graphdebug has taken over this script at an earlier call")
+            raise CallDropped
+
+    def _watched(self, spec: EngineSpec, method: str, run: Callable[..., Any]) -> Any:
+        async def awaited(read: _ReadCall) -> None:
+            self.take(read)
+            await asyncio.Event().wait()
+
+        async def iterated(read: _ReadCall) -> AsyncIterator[None]:
+            await awaited(read)
+            yield
+
+        @functools.wraps(run)
+        def watched(*arguments: Any, **options: Any) -> Any:
+            if self._unwinding.has_begun.is_set():
+                raise CallDropped
+            if self._is_in_a_node() or not _is_script.get(
+                threading.current_thread() is not self._thread
+            ):
+                return run(*arguments, **options)
+            given = inspect.signature(run).bind(*arguments, **options).arguments
+            read = functools.cache(lambda: _read_call(spec, method, given))
+            if not (self._first.locked() or self._is_wanted(read)):
+                return run(*arguments, **options)
+            # An async call begins where it is awaited, which may be on a loop that is not made yet.
+            if inspect.iscoroutinefunction(run):
+                return awaited(read)
+            if inspect.isasyncgenfunction(run):
+                return iterated(read)
+            if inspect.isasyncgenfunction(inspect.unwrap(run)):
+                return contextlib.asynccontextmanager(iterated)(read)
+            self.take(read)
+            return self.park_if_taken()
+
+        return watched
 
 
 class MainScript:
@@ -50,7 +134,7 @@ class MainScript:
         assert launch.script
         self._launch, self._script, self._location = launch, launch.script, location
         self._host, self._sources = host, sources
-        self._label = label_of(location)
+        self._label = target_name(location)
         self._is_notebook = location.is_notebook
         self._has_read_input = False
         self._finished = threading.Event()
@@ -60,12 +144,12 @@ class MainScript:
         """Runs the script, and exits. Raises UsageError if it ends without a graph."""
         host, unwinding = self._host, Unwinding()
 
-        def serve_from(read: ReadCall) -> BaseException:
+        def serve_from(read: _ReadCall) -> BaseException:
             with self._while_serving:
                 serve(lambda: self._load(read))
             return unwinding.begin(has_failed=host.has_failed)
 
-        takeover = Takeover(
+        takeover = _Takeover(
             serve_from, self._is_wanted, lambda: bool(host.engine and host.locate()), unwinding
         )
         unwinding.prepare()
@@ -79,13 +163,13 @@ class MainScript:
                     raise
         # Python's own exit would also wait for threads that only the script's later lines stop.
         try:
-            join_threads(but={*takeover.earlier_threads, threading.current_thread()})
+            _join_threads(but={*takeover.earlier_threads, threading.current_thread()})
             atexit._run_exitfuncs()
             host.end.flush_files()
         finally:
             os._exit(0)
 
-    def _run_until_taken(self, takeover: Takeover, unwinding: Unwinding) -> None:
+    def _run_until_taken(self, takeover: _Takeover, unwinding: Unwinding) -> None:
         host = self._host
         takeover.watch()
         replace_input(self._input)
@@ -102,7 +186,7 @@ class MainScript:
                 " Give --script in place of --main, and each prompt is a question"
             )
         if error and not (isinstance(error, SystemExit) and not error.code):
-            raise explained(error, self._location)
+            raise as_usage_error(error, self._location)
         graph = self._graph_left_behind()
         takeover.take(lambda: FirstCall(graph))
 
@@ -113,12 +197,12 @@ class MainScript:
             self._host.start_up.is_running = True
             self._main.run()
             # A thread of the script's may still be on its way to the graph.
-            join_threads(but={threading.current_thread()})
+            _join_threads(but={threading.current_thread()})
         except (Exception, SystemExit, ScriptStarted) as error:
             return error
         return None
 
-    def _is_wanted(self, read: ReadCall) -> bool:
+    def _is_wanted(self, read: _ReadCall) -> bool:
         """Returns True to take over at this call: any call, or one of the target's named graph."""
         if not self._location.name:
             return True
@@ -143,13 +227,13 @@ class MainScript:
         except NoGraph:
             raise UsageError(f"{cause}, and has none. Add a cell that calls one") from None
 
-    def _load(self, read: ReadCall) -> LoadedGraph:
+    def _load(self, read: _ReadCall) -> LoadedGraph:
         self._finished.set()
         self._host.end_start_up()
         try:
             return self._engine_from(read())
         except Exception as error:
-            raise explained(error, self._location) from None
+            raise as_usage_error(error, self._location) from None
 
     def _engine_from(self, call: FirstCall) -> LoadedGraph:
         launch = self._launch
@@ -210,3 +294,17 @@ def _merged(own: dict[str, Any], given: dict[str, Any], session: str) -> dict[st
         configurable["thread_id"] = session
     configurable |= given.get("configurable", {})
     return own | given | ({"configurable": configurable} if configurable else {})
+
+
+def _read_call(spec: EngineSpec, method: str, arguments: dict[str, Any]) -> FirstCall:
+    engine: object = importlib.import_module(spec.package)
+    if not isinstance(engine, TakesOver):
+        raise UsageError(f"--main can't take over a call of {spec.framework}. Name a factory")
+    return engine.first_call(method, arguments)
+
+
+def _join_threads(but: set[threading.Thread]) -> None:
+    """Waits for the user's threads. A library's idle pool would end only with the script."""
+    for thread in set(threading.enumerate()) - but:
+        if thread in users_threads and not thread.daemon:
+            thread.join()

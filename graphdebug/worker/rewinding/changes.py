@@ -12,10 +12,10 @@ from graphdebug.engines.support.contents import Contents, is_mutable_data
 from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.worker.rewinding.loaded import LoadedObjects, key_label, shown_address
 from graphdebug.worker.rewinding.table import Encoded, Table, TableCodec, TooLarge
-from graphdebug.worker.rewinding.watch import Watch, is_same, same_contents
+from graphdebug.worker.rewinding.watch import ChangeDetector, is_same, same_contents
 
 
-class Difference(NamedTuple):
+class DictChanges(NamedTuple):
     """How a dict, or an object's attributes, differ from what was imported."""
 
     changed: dict[Any, Any]
@@ -30,7 +30,7 @@ class Oversized:
     def __init__(self, value: object) -> None:
         self.token, self.may_fit = uuid.uuid4().hex, False
         """The token is new after each change."""
-        self._watch = Watch()
+        self._watch = ChangeDetector()
         self._add([value])
 
     def has_changed(self) -> bool:
@@ -67,10 +67,10 @@ class Changes:
         self.left_alone: list[str] = []
         self._codec = TableCodec(address_of=self._address_for)
         self._addresses: dict[int, str] = {}
-        self._watch, self._count = Watch(), 0
+        self._watch, self._count = ChangeDetector(), 0
         self._unread: dict[int, Any] = {}
         self._entries: dict[int, Encoded] = {}
-        self._differences: dict[tuple[int, str], Difference] = {}
+        self._differences: dict[tuple[int, str], DictChanges] = {}
 
     def address_of(self, value: object) -> str | None:
         place = self.loaded.places.get(id(value))
@@ -113,7 +113,7 @@ class Changes:
             if now and key not in self.changed and not added.isdisjoint(map(id, now.values())):
                 loaded.accept_change(value)
 
-    def difference(self, value: object, part: str) -> Difference:
+    def difference(self, value: object, part: str) -> DictChanges:
         """`part` is a field of Contents."""
         key = id(value), part
         if key not in self._differences:
@@ -267,8 +267,8 @@ def _name_of(address: str, key: Any, part: str) -> str:
     return f"{address}[{key_label(key, 0)}]" if part == "items" else f"{address}.{key}"
 
 
-def _difference(old: dict[Any, Any], new: dict[Any, Any]) -> Difference:
+def _difference(old: dict[Any, Any], new: dict[Any, Any]) -> DictChanges:
     changed = {key: each for key, each in new.items() if not is_same(old.get(key, MISSING), each)}
     natural = [key for key in old | new if key in new]
     order = list(new)
-    return Difference(changed, [key for key in old if key not in new], order * (order != natural))
+    return DictChanges(changed, [key for key in old if key not in new], order * (order != natural))

@@ -26,7 +26,7 @@ from graphdebug.engines.support.imports import possible_users_modules
 from graphdebug.engines.support.plain import is_message
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.rewinding.reach import Reach
-from graphdebug.worker.rewinding.watch import Watch
+from graphdebug.worker.rewinding.watch import ChangeDetector
 
 _SMALL = 200
 """A variable of up to this many values is watched even if no code seems to reach it."""
@@ -39,7 +39,7 @@ _STATELESS = (
 )
 
 
-class Place(NamedTuple):
+class ObjectPlace(NamedTuple):
     address: str
     variable: tuple[str, ...]
     """The path of the module, the class or the variable that it is or is in."""
@@ -50,7 +50,7 @@ class Place(NamedTuple):
 
 class LoadedObjects:
     def __init__(self, engine: object, context: object) -> None:
-        self.places: dict[int, Place] = {}
+        self.places: dict[int, ObjectPlace] = {}
         """By the object's id."""
         self.objects: dict[str, Any] = {}
         """By address. An object that is held twice has two."""
@@ -58,17 +58,17 @@ class LoadedObjects:
         """What each watched object held, by its id."""
         self.libraries: list[str] = []
         """The libraries' objects that steps use."""
-        self.watch = Watch(self._read)
+        self.watch = ChangeDetector(self._read)
         self.reach = Reach(engine)
         self._own_seen = 0
         self._counts: Counter[tuple[str, str]] = Counter()
-        self._too_large: list[tuple[Any, Place]] = []
+        self._too_large: list[tuple[Any, ObjectPlace]] = []
         """The variables that are not watched."""
         modules = [each for each in possible_users_modules() if is_users_module(each)]
         # An object belongs to the first module that has it. Python lists each as its import ends,
         # but the target, which it did not import itself, as that begins.
         modules.sort(key=lambda module: not hasattr(module.__spec__, "_initializing"))
-        self._add([*map(_as_root, modules), (context, Place(_CONTEXT, (_CONTEXT,)))])
+        self._add([*map(_as_root, modules), (context, ObjectPlace(_CONTEXT, (_CONTEXT,)))])
         self._add_unnamed()
 
     def add_module(self, module: ModuleType) -> None:
@@ -81,7 +81,7 @@ class LoadedObjects:
     def add_variable(self, name: str, value: object) -> None:
         """Watches a value whatever its size, though no code seems to reach it."""
         if id(value) not in self.contents:
-            self._add([(value, Place(name, tuple(name.split("."))))])
+            self._add([(value, ObjectPlace(name, tuple(name.split("."))))])
 
     def accept_change(self, value: object) -> None:
         """Counts an object's present contents as those that it was loaded with."""
@@ -101,12 +101,12 @@ class LoadedObjects:
                 count = self._counts[module, name] = self._counts[module, name] + 1
                 is_taken = count > 1 or f"{module}.{name}" in self.objects
                 variable = (*module.split("."), f"{name}#{count}" if is_taken else name)
-                self._add([(value, Place(".".join(variable), variable))])
+                self._add([(value, ObjectPlace(".".join(variable), variable))])
 
-    def _add(self, roots: Iterable[tuple[Any, Place]]) -> None:
+    def _add(self, roots: Iterable[tuple[Any, ObjectPlace]]) -> None:
         # A place in a list may change with the data, so any other address is preferred.
-        queue: deque[tuple[Any, Place]] = deque(roots)
-        in_lists: deque[tuple[Any, Place]] = deque()
+        queue: deque[tuple[Any, ObjectPlace]] = deque(roots)
+        in_lists: deque[tuple[Any, ObjectPlace]] = deque()
         entered: set[int] = set()
         while queue or in_lists:
             value, place = (queue or in_lists).popleft()
@@ -120,7 +120,7 @@ class LoadedObjects:
             for child in self._children(value, place, contents) if contents else ():
                 (in_lists if child[1].is_in_list else queue).append(child)
 
-    def _take_in(self, value: Any, place: Place) -> Contents | None:
+    def _take_in(self, value: Any, place: ObjectPlace) -> Contents | None:
         """Returns the contents to look into, if there are any."""
         if issubclass(type(value), tuple | frozenset):
             return Contents({})
@@ -134,14 +134,14 @@ class LoadedObjects:
         return contents
 
     def _children(
-        self, value: Any, place: Place, contents: Contents
-    ) -> Iterator[tuple[Any, Place]]:
+        self, value: Any, place: ObjectPlace, contents: Contents
+    ) -> Iterator[tuple[Any, ObjectPlace]]:
         address, variable, is_in_list, is_named = place
         is_namespace = issubclass(type(value), ModuleType | type | FunctionType)
         for name, child in (contents.attributes | _captured_by(value)).items():
             if type(child) in ATOMS or issubclass(type(child), ModuleType):
                 continue
-            inner = Place(
+            inner = ObjectPlace(
                 f"{address}.{name}",
                 (*variable, name) if is_namespace else variable,
                 is_in_list,
@@ -159,7 +159,7 @@ class LoadedObjects:
             child = items[key] if type(items) is dict else key
             if type(child) not in ATOMS:
                 label = key_label(key, index) if type(items) is dict else index
-                yield child, Place(f"{address}[{label}]", variable, is_in_list, is_named)
+                yield child, ObjectPlace(f"{address}[{label}]", variable, is_in_list, is_named)
 
     def _is_watched(self, value: Any) -> bool:
         kind = type(value)
@@ -182,7 +182,7 @@ class LoadedObjects:
             attributes={name: each for name, each in contents.attributes.items() if name in names}
         )
 
-    def _note_library(self, value: Any, place: Place) -> None:
+    def _note_library(self, value: Any, place: ObjectPlace) -> None:
         is_code = issubclass(type(value), _CODE)
         has_state = not (is_code or _is_stateless(type(value)))
         if place.is_named and has_state and place.variable != (_CONTEXT,):
@@ -218,9 +218,9 @@ def _has_over(root: object, limit: int) -> bool:
     return False
 
 
-def _as_root(module: ModuleType) -> tuple[ModuleType, Place]:
+def _as_root(module: ModuleType) -> tuple[ModuleType, ObjectPlace]:
     name = _name_of(module)
-    return module, Place(name, tuple(name.split(".")))
+    return module, ObjectPlace(name, tuple(name.split(".")))
 
 
 def _name_of(module: object) -> str:

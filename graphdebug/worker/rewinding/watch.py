@@ -10,7 +10,7 @@ from graphdebug.engines.support.referents import Referents, are_identical
 _BATCH = 256
 
 
-class Watch:
+class ChangeDetector:
     """Looks at a batch of objects in a few C calls, and at each one only if the batch differs."""
 
     def __init__(self, read: Callable[[Any], Contents] = contents_of) -> None:

@@ -5,12 +5,17 @@ the last, and the script catches up there.
 """
 
 import _thread
+import atexit
+import contextlib
 import json
+import logging
 import sys
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
 from typing import NoReturn
 
 from graphdebug.core.checkpoints import CheckpointValues, Interrupt, StepReport
@@ -24,17 +29,18 @@ from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, CannotContinue, TaskLocation
 from graphdebug.engines.support.failures import failure_of
+from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.host import WorkerHost
-from graphdebug.worker.loading.loader import explained
+from graphdebug.worker.loading.loader import as_usage_error, sparing_the_collector
+from graphdebug.worker.loading.main_module import MainModule
 from graphdebug.worker.loading.versions import SourceTracker
-from graphdebug.worker.script.frames import function_in
-from graphdebug.worker.script.gates import Gates, Stop
+from graphdebug.worker.script.gates import Gates, Position, Stop
 from graphdebug.worker.script.listings import watch_listings
 from graphdebug.worker.script.outline import outline
-from graphdebug.worker.script.position import Position
-from graphdebug.worker.script.program import Program
 from graphdebug.worker.script.prompts import watch_prompts
+from graphdebug.worker.script.stacks import function_in
 from graphdebug.worker.watching import callers
+from graphdebug.worker.watching.kernel import kernel
 
 _DRIVERS = "graphdebug.worker.watching.drivers.base"
 
@@ -56,7 +62,7 @@ class ScriptEngine:
     ) -> None:
         """Compiles the script, and runs none of it."""
         self._host, self._location = host, location
-        self._program = program = Program(launch, location, host, sources)
+        self._program = program = _Program(launch, location, host, sources)
         self._graph = outline(program.path, launch.forced_model)
         self._name = self._graph.name
         self._gates = host.script = Gates(host, self._name)
@@ -210,7 +216,7 @@ class ScriptEngine:
         source = failure.source
         node = source.name if source and not source.name.startswith("<") else self._name
         if isinstance(error, ModuleNotFoundError):
-            failure = replace(failure, message=explained(error, self._location).message)
+            failure = replace(failure, message=as_usage_error(error, self._location).message)
         self._host.fail(replace(failure, node=node))
 
     def _report(self, report: StepReport, variables: dict[str, Json], status: int = 0) -> None:
@@ -228,3 +234,68 @@ def _open_writes(earlier: tuple[str, ...]) -> tuple[str, ...]:
     """The drivers' adapters are imported only with a driver."""
     drivers = sys.modules.get(_DRIVERS)
     return tuple(drivers.with_open_writes(earlier)) if drivers else ()
+
+
+class _Imports(threading.local):
+    is_in_library = False
+
+
+class _Program:
+    def __init__(
+        self, launch: Launch, location: GraphLocation, host: WorkerHost, sources: SourceTracker
+    ) -> None:
+        """Raises UsageError if the file does not compile."""
+        assert launch.script
+        self._host, self._imports = host, _Imports()
+        try:
+            self._main = MainModule(
+                launch.script, location, sources, lambda text: host.emit(NoticeEvent("", text))
+            )
+        except Exception as error:
+            raise as_usage_error(error, location) from None
+        self.path, self.variables = self._main.path, vars(self._main.module)
+
+    @property
+    def is_importing_library(self) -> bool:
+        """A library's import belongs to no step, as it does not for a graph."""
+        return self._imports.is_in_library
+
+    def run(self) -> BaseException | None:
+        """Returns the exception that has ended the script, if one has."""
+        self._watch_imports()
+        self._skip_past_log_lines()
+        try:
+            self._main.run()
+        except BaseException as error:
+            return error
+        finally:
+            threading._shutdown()  # type: ignore[attr-defined]
+            atexit._run_exitfuncs()
+            if not self._host.guard.is_dry:  # It looks at every object.
+                self._host.end.flush_files()
+        return None
+
+    def _skip_past_log_lines(self) -> None:
+        emit = logging.FileHandler.emit
+
+        def emit_unless_past(handler: logging.FileHandler, record: logging.LogRecord) -> None:
+            if not (self._host.is_catching_up and "a" in handler.mode):
+                emit(handler, record)
+
+        logging.FileHandler.emit = emit_unless_past  # type: ignore[method-assign, assignment]
+
+    def _watch_imports(self) -> None:
+        run, imports = SourceFileLoader.exec_module, self._imports
+
+        def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+            was_in_library = imports.is_in_library
+            imports.is_in_library = not is_users(loader.path)
+            with contextlib.ExitStack() as stack:
+                stack.callback(setattr, imports, "is_in_library", was_in_library)
+                if imports.is_in_library and not was_in_library:
+                    stack.enter_context(kernel.passing_thread())
+                    if threading.current_thread() is threading.main_thread():
+                        stack.enter_context(sparing_the_collector())
+                run(loader, module)
+
+        SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign, assignment]

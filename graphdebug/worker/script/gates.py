@@ -14,16 +14,34 @@ from graphdebug.core.protocol import CallReply, CatchingUpEnded, PromptRepeated
 from graphdebug.core.values import Json
 from graphdebug.engines.support.failures import message_of
 from graphdebug.worker.host import WorkerHost
-from graphdebug.worker.identity import is_worker
-from graphdebug.worker.script.frames import function_in, locals_in, sources_of, users_stack
-from graphdebug.worker.script.order import Order
-from graphdebug.worker.script.position import Position
-from graphdebug.worker.script.transcript import Transcript
+from graphdebug.worker.pipe import is_worker
+from graphdebug.worker.script.stacks import function_in, locals_in, stack_sources, users_stack
+from graphdebug.worker.script.transcript import ScriptTranscript
 from graphdebug.worker.watching.open_calls import outside_calls
 
 _POLL_SECONDS = 0.1
 _NUMBER = "order"
 """The key under which a recording has its place in the `Order`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    node: str = ""
+    """The function in which it waits, or "" if it has not started."""
+    prompts: int = 0
+    """How many prompts it has gone past."""
+    is_asking: bool = False
+    """True if it waits at a prompt, and not before a model call."""
+    is_answered: bool = False
+    failures: dict[str, Json] = field(default_factory=dict)
+    """How each model call has failed that has no recording."""
+    uncommitted: tuple[str, ...] = ()
+    """The databases in which it has an open transaction that has written."""
+    forks: int = 0
+    """How often model calls have begun to overlap."""
+    is_in_fork: bool = False
+    has_forked: bool = False
+    """True if calls have overlapped since the last prompt, and so may come in another order."""
 
 
 @dataclass(slots=True, eq=False)
@@ -38,6 +56,32 @@ class Stop:
     answer: Json = None
     error: BaseException | None = None
     """What has ended the script."""
+
+
+_TURN_POLL_SECONDS = 0.005
+_SETTLING_POLLS = 6
+"""Lets the script act on one reply before it gets the next."""
+_PATIENT_POLLS = 300
+"""After this, the script is taken to have left the way that it went before."""
+
+
+class _ReplyOrder:
+    """Numbers the replies and the prompts of a script, as they come."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def next(self) -> int:
+        self._count += 1
+        return self._count
+
+    def waits_for(self, number: int) -> Iterator[float]:
+        """Yields seconds to wait, until it is the turn of a recording's `number`."""
+        seen, polls = self._count, 0
+        while polls < (_SETTLING_POLLS if seen + 1 >= number else _PATIENT_POLLS):
+            yield _TURN_POLL_SECONDS
+            seen, polls = self._count, polls + 1 if self._count == seen else 0
+        self._count = max(self._count, number - 1)
 
 
 @dataclass(slots=True, eq=False)
@@ -86,7 +130,7 @@ class Gates:
 
     def __init__(self, host: WorkerHost, name: str) -> None:
         """`name` is the node of code that no function of the user's has led to."""
-        self.transcript, self.order = Transcript(), Order()
+        self.transcript, self.order = ScriptTranscript(), _ReplyOrder()
         self.prompts = 0
         self.failures: dict[str, Json] = {}
         """As in a Position, by the calls' keys."""
@@ -218,7 +262,7 @@ class Gates:
         if stop.kind != "end":
             stack = users_stack()
             stop.locals = locals_in([frame.f_locals for frame in stack], self._host.note_variable)
-            stop.stack = sources_of(stack) if stop.kind == "prompt" else ()
+            stop.stack = stack_sources(stack) if stop.kind == "prompt" else ()
         self._is_running.clear()
         self._stops.put(stop)
         self._is_running.wait()

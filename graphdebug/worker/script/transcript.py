@@ -11,7 +11,7 @@ from graphdebug.core.values import Json
 _PRINTED, _ASKED = "printed", "asked"
 
 
-class Transcript:
+class ScriptTranscript:
     def __init__(self) -> None:
         self.is_catching_up = False
         """True while the script repeats what the transcript has already."""

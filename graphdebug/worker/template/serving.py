@@ -25,12 +25,11 @@ from graphdebug.core.protocol import (
 )
 from graphdebug.engines.support.imports import mark_libraries_end
 from graphdebug.worker.host import WorkerHost
-from graphdebug.worker.identity import become_worker
+from graphdebug.worker.loading.import_guard import report_delay
 from graphdebug.worker.loading.loader import freeze_for_forks, sparing_the_collector
-from graphdebug.worker.loading.scripts import report_delay
-from graphdebug.worker.pipe import Pipe
+from graphdebug.worker.pipe import Pipe, become_worker
 from graphdebug.worker.template.hazards import Hazards
-from graphdebug.worker.template.libraries import Libraries
+from graphdebug.worker.template.preloading import Preloader
 
 _DESCRIPTORS = 5
 """A request has a worker's three streams, its kernel channel and a pipe for its exit status."""
@@ -71,7 +70,7 @@ class Template:
     def serve(self, host: WorkerHost) -> None:
         """Returns only in a worker."""
         hazards, has_forked = Hazards(), False
-        libraries = Libraries(self.load, host, hazards, self.pipe.said, self._refused, self._refuse)
+        libraries = Preloader(self.load, host, hazards, self.pipe.said, self._refused, self._refuse)
         self._update(libraries)
         while request := self._next_request():
             test, (*streams, status) = request
@@ -97,7 +96,7 @@ class Template:
             self._collect([])
         os._exit(0)
 
-    def _update(self, libraries: Libraries) -> bool:
+    def _update(self, libraries: Preloader) -> bool:
         finished = threading.Event()
         reporter = report_delay(finished, self._report)
         with sparing_the_collector():

@@ -7,11 +7,10 @@ from types import ModuleType
 
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.worker.watching.boundary import Boundary
-from graphdebug.worker.watching.callers import follow_tasks
+from graphdebug.worker.watching.callers import follow_tasks, follow_threads
 from graphdebug.worker.watching.chance import Chance
 from graphdebug.worker.watching.files import Files
 from graphdebug.worker.watching.mcp import watch_mcp
-from graphdebug.worker.watching.os_threads import follow_threads
 from graphdebug.worker.watching.processes import Processes
 
 _NETWORK_MODULES = (

@@ -5,18 +5,22 @@ So each of those remembers the line that began it.
 """
 
 import contextlib
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
+from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.support.imports import when_imported
-from graphdebug.engines.support.sources import user_frames
+from graphdebug.engines.support.sources import is_users, user_frames
 from graphdebug.engines.support.tasks import running_task
+from graphdebug.worker.watching.open_calls import current_call
+from graphdebug.worker.watching.sections import current_section
 
 
-class Line(NamedTuple):
+class CallingLine(NamedTuple):
     file: str
     number: int
     recorded: int = 0
@@ -25,7 +29,7 @@ class Line(NamedTuple):
     """The user's frames that led to it, innermost first, in a worker that keeps stacks."""
 
 
-_NO_LINE = Line("", 0)
+_NO_LINE = CallingLine("", 0)
 _MAX_FRAMES = 20
 
 
@@ -34,7 +38,7 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
-_task_lines: weakref.WeakKeyDictionary[Any, Line] = weakref.WeakKeyDictionary()
+_task_lines: weakref.WeakKeyDictionary[Any, CallingLine] = weakref.WeakKeyDictionary()
 
 
 recorded_line: Callable[[FrameType], int] | None = None
@@ -43,13 +47,13 @@ keeps_stacks = False
 """True for a whole script, whose own functions are the only nodes that it has."""
 
 
-def users_line() -> Line:
+def users_line() -> CallingLine:
     """Returns the user's innermost running line, or an empty one if only libraries are running."""
     if not (frame := next(user_frames(), None)):
         return starting_line()
     recorded = recorded_line and (recorded_line(frame) or starting_line().recorded)
     stack = _stack_from(frame) if keeps_stacks else ()
-    return Line(frame.f_code.co_filename, frame.f_lineno, recorded or 0, stack)
+    return CallingLine(frame.f_code.co_filename, frame.f_lineno, recorded or 0, stack)
 
 
 def _stack_from(frame: FrameType) -> tuple[FrameType, ...]:
@@ -59,14 +63,14 @@ def _stack_from(frame: FrameType) -> tuple[FrameType, ...]:
     return (*own, *outer)[:_MAX_FRAMES]
 
 
-def starting_line() -> Line:
+def starting_line() -> CallingLine:
     """Returns the line that began the running task, or gave the running thread its work."""
     task = running_task()
     return (task and _task_lines.get(task)) or _thread.line
 
 
 @contextlib.contextmanager
-def working_for(line: Line) -> Iterator[None]:
+def working_for(line: CallingLine) -> Iterator[None]:
     """Attributes this thread's calls and effects to `line`, inside the block."""
     _thread.line = line
     try:
@@ -90,3 +94,67 @@ def follow_tasks() -> None:
         asyncio.BaseEventLoop.create_task = create_task
 
     when_imported("asyncio", follow)
+
+
+class _Carried(threading.local):
+    location: TaskLocation | None = None
+
+
+_carried = _Carried()
+
+users_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
+"""The threads that the user's own code has started."""
+
+
+def carried_location() -> TaskLocation | None:
+    return _carried.location
+
+
+def follow_threads(locate: Callable[[], TaskLocation | None]) -> None:
+    start = threading.Thread.start
+
+    def start_with_location(thread: threading.Thread) -> None:
+        # A library's thread outlives the node that happened to start it, and serves them all.
+        if is_users(sys._getframe(1).f_code.co_filename):
+            users_threads.add(thread)
+            thread.run = _carrying(locate(), thread.run)  # type: ignore[method-assign]
+        start(thread)
+
+    def follow_pools(module: ModuleType) -> None:
+        submit = module.ThreadPoolExecutor.submit
+
+        def submit_with_location(pool: Any, work: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            return submit(pool, _carrying(locate(), work), *arguments, **keywords)
+
+        module.ThreadPoolExecutor.submit = submit_with_location
+
+    def follow_aiosqlite(module: ModuleType) -> None:
+        execute = module.Connection._execute
+
+        def execute_with_location(connection: Any, work: Any, /, *given: Any, **named: Any) -> Any:
+            return execute(connection, _carrying(locate(), work), *given, **named)
+
+        module.Connection._execute = execute_with_location
+
+    when_imported("aiosqlite.core", follow_aiosqlite)
+    threading.Thread.start = start_with_location  # type: ignore[method-assign, assignment]
+    when_imported("concurrent.futures.thread", follow_pools)
+
+
+def _carrying(location: TaskLocation | None, work: Callable[..., Any]) -> Callable[..., Any]:
+    if location is None:
+        return work
+    line, call, section = users_line(), current_call.get(), current_section.get()
+
+    def work_with_location(*arguments: Any, **keywords: Any) -> Any:
+        _carried.location, token = location, current_call.set(call)
+        section_token = current_section.set(section)
+        try:
+            with working_for(line):
+                return work(*arguments, **keywords)
+        finally:
+            _carried.location = None
+            current_call.reset(token)
+            current_section.reset(section_token)
+
+    return work_with_location

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import sys
 from collections.abc import Callable
@@ -10,18 +11,19 @@ from typing import Any, NoReturn
 
 from graphdebug.core.checkpoints import FailureCode
 from graphdebug.core.events import EffectEvent, EffectType, NoticeEvent
+from graphdebug.core.secrets import public_url
 from graphdebug.core.text import cut, one_line
 from graphdebug.engines.base import Refused, TaskLocation
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users
-from graphdebug.worker.identity import is_worker
+from graphdebug.worker.pipe import is_worker
 from graphdebug.worker.watching import harmless, sockets
-from graphdebug.worker.watching.audited import READERS
 from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.kernel import WRITING_FLAGS
 from graphdebug.worker.watching.open_calls import open_call, pending_here
 from graphdebug.worker.watching.sections import is_inside, open_section
 from graphdebug.worker.watching.sink import CallSink
+from graphdebug.worker.watching.sockets import describe_address
 
 _MAX_DETAIL = 1_000
 _PATH_ARGUMENT = {"open": 0, "os.remove": 0, "os.rename": 1}
@@ -51,7 +53,7 @@ class Effects:
         self._sink = sink
 
     def listen(self) -> None:
-        watched = frozenset([*READERS, *_TEMPORARY, "os.putenv", "socket.getaddrinfo"])
+        watched = frozenset([*_READERS, *_TEMPORARY, "os.putenv", "socket.getaddrinfo"])
 
         # This runs for every audit event, even each call of id(), so it must stay this small.
         def hook(name: str, arguments: tuple[Any, ...]) -> None:
@@ -143,7 +145,7 @@ class Effects:
 
     def _audit_effect(self, name: str, arguments: tuple[Any, ...]) -> None:
         try:
-            effect = READERS[name](*arguments)
+            effect = _READERS[name](*arguments)
             if name in _PATH_ARGUMENT and is_worker():
                 path = os.fsdecode(arguments[_PATH_ARGUMENT[name]])
                 if name == "open":
@@ -177,3 +179,66 @@ def is_housekeeping(name: str = "") -> bool:
             return True
         frame = frame.f_back
     return False
+
+
+_Effect = tuple[EffectType, str]
+
+_REQUEST_LINE = re.compile(rb"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) (\S+) HTTP/1\.[01]\r\n")
+_RECIPIENT = re.compile(rb"rcpt TO:<(.*?)>", re.IGNORECASE)
+
+
+def _file_effect(path: Any, what: str = "") -> _Effect | None:
+    if isinstance(path, int):
+        return None
+    if harmless.covers(name := os.fsdecode(path)):
+        return None
+    return "file", f"{name} ({what})" if what else name
+
+
+def _process_effect(words: Any) -> _Effect:
+    if isinstance(words, str | bytes | os.PathLike):
+        words = [words]
+    return "process", " ".join(map(os.fsdecode, words))
+
+
+def _connection_effect(address: Any) -> _Effect | None:
+    return ("connection", describe_address(address)) if address else None
+
+
+def _request_effect(connection: Any, data: Any) -> _Effect | None:
+    if not (isinstance(data, bytes) and (line := _REQUEST_LINE.match(data))):
+        return None
+    method, target = (part.decode("latin-1") for part in line.groups())
+    if target.startswith("/"):
+        scheme = "https" if connection.default_port == 443 else "http"
+        port = "" if connection.port == connection.default_port else f":{connection.port}"
+        target = f"{scheme}://{connection.host}{port}{target}"
+    return "request", f"{method} {public_url(target)}"
+
+
+def _mail_effect(_: Any, data: Any) -> _Effect | None:
+    recipient = _RECIPIENT.match(data)
+    return ("request", f"mail to {recipient[1].decode('utf-8', 'replace')}") if recipient else None
+
+
+_READERS: dict[str, Callable[..., _Effect | None]] = {
+    "open": lambda path, _, flags: _file_effect(path) if flags & WRITING_FLAGS else None,
+    "os.remove": lambda path, *_: _file_effect(path, "removed"),
+    "os.rename": lambda path, target, *_: _file_effect(target, f"moved from {os.fsdecode(path)}"),
+    "os.truncate": lambda path, _: _file_effect(path, "truncated"),
+    "os.link": lambda _, link, *__: _file_effect(link, "linked"),
+    "os.symlink": lambda _, link, *__: _file_effect(link, "linked"),
+    "os.mkdir": lambda path, *_: None if os.path.isdir(path) else _file_effect(path, "folder made"),
+    "os.rmdir": lambda path, *_: _file_effect(path, "folder removed"),
+    "os.chmod": lambda path, *_: _file_effect(path, "permissions changed"),
+    "os.chown": lambda path, *_: _file_effect(path, "owner changed"),
+    "subprocess.Popen": lambda _, words, *__: _process_effect(words),
+    "os.posix_spawn": lambda _, words, *__: _process_effect(words),
+    "os.system": _process_effect,
+    "os.exec": lambda _, words, *__: _process_effect(words),
+    "os.fork": lambda: _process_effect("a fork of this process"),
+    "socket.connect": lambda _, address: _connection_effect(address),
+    "socket.sendto": lambda _, address: _connection_effect(address),
+    "http.client.send": _request_effect,
+    "smtplib.send": _mail_effect,
+}

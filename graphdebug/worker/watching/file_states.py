@@ -13,7 +13,7 @@ from graphdebug.core.values import Json
 real_open, real_stat = open, os.stat
 
 
-class State(enum.Enum):
+class FileState(enum.Enum):
     """What there is at a path, unless it is a file whose bytes are known."""
 
     MISSING = enum.auto()
@@ -44,27 +44,27 @@ def content_now(path: str) -> Json:
     return {}
 
 
-def state_after(path: str, history: Json) -> bytes | State:
+def state_after(path: str, history: Json) -> bytes | FileState:
     """`history` has the requests that changed the file, and what it held before, if known."""
     before = history["before"] if "before" in history else content_now(path)
-    state = State.MISSING if before is None else _known(before)
+    state = FileState.MISSING if before is None else _known(before)
     for change in history["changes"]:
         match change["action"]:
             case "write":
                 state = _known(change["text"])
             case "append":
-                old, new = b"" if state is State.MISSING else state, _known(change["text"])
+                old, new = b"" if state is FileState.MISSING else state, _known(change["text"])
                 is_known = isinstance(old, bytes) and isinstance(new, bytes)
-                state = old + new if is_known else State.AS_NOW  # type: ignore[operator]
+                state = old + new if is_known else FileState.AS_NOW  # type: ignore[operator]
             case "removed" | "folder removed":
-                state = State.MISSING
+                state = FileState.MISSING
             case "folder made":
-                state = State.FOLDER
+                state = FileState.FOLDER
             case "database made":
-                state = State.AS_NOW
+                state = FileState.AS_NOW
     return state
 
 
-def _known(content: Json) -> bytes | State:
+def _known(content: Json) -> bytes | FileState:
     data = content_bytes(content)
-    return State.AS_NOW if data is None else data
+    return FileState.AS_NOW if data is None else data

@@ -24,7 +24,7 @@ from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
 from graphdebug.worker.watching.effects import is_housekeeping
 from graphdebug.worker.watching.file_states import (
-    State,
+    FileState,
     content_now,
     content_of,
     real_open,
@@ -114,14 +114,14 @@ class Files:
 
     # Reading.
 
-    def _state_of(self, path: Any) -> bytes | State:
+    def _state_of(self, path: Any) -> bytes | FileState:
         guard = self._boundary.sink.guard
         if not (guard.holds_writes and (guard.files or self._written)):
-            return State.AS_NOW
+            return FileState.AS_NOW
         name = self.name_of(os.fsdecode(path))
         is_written = name in self._written or name in guard.files
         if not (is_written and self._boundary.location() and self._boundary.is_dry):
-            return State.AS_NOW
+            return FileState.AS_NOW
         return state_after(
             os.fsdecode(path), self._boundary.sink.start_call(FileAsked(name)).response
         )
@@ -134,7 +134,7 @@ class Files:
             if path and is_users(path) and _is_file_or_missing(path):
                 self._boundary.files_read.append(path)
         state = self._state_of(file)
-        if state is State.AS_NOW:
+        if state is FileState.AS_NOW:
             return real_open(file, mode, *arguments, **options)
         if location := self._boundary.location():
             name = self.name_of(os.fsdecode(file))
@@ -145,16 +145,16 @@ class Files:
 
     def _stat(self, real: Callable[..., Any], path: Any, **options: Any) -> Any:
         state = self._state_of(path)
-        if state is State.AS_NOW:
+        if state is FileState.AS_NOW:
             return real(path, **options)
-        if state is State.FOLDER:
+        if state is FileState.FOLDER:
             return real_stat(self._folder)
         with self._copy_of(path, state) as copy:
             return os.fstat(copy.fileno())
 
-    def _copy_of(self, path: Any, state: bytes | State) -> IO[bytes]:
-        if state in (State.MISSING, State.FOLDER):
-            raise _error(errno.ENOENT if state is State.MISSING else errno.EISDIR, path)
+    def _copy_of(self, path: Any, state: bytes | FileState) -> IO[bytes]:
+        if state in (FileState.MISSING, FileState.FOLDER):
+            raise _error(errno.ENOENT if state is FileState.MISSING else errno.EISDIR, path)
         with Section("file"):
             copy = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         if isinstance(state, bytes):
@@ -264,7 +264,7 @@ class Files:
 
     def _settle_temporary(self, settle: Any, prefix: Any, suffix: Any, folder: Any) -> Any:
         """Puts a temporary file elsewhere if the making of its folder was only served."""
-        is_served = folder and self._state_of(folder) is State.FOLDER
+        is_served = folder and self._state_of(folder) is FileState.FOLDER
         return settle(prefix, suffix, None if is_served else folder)
 
     def _move(self, real: Any, source: Any, *arguments: Any, **options: Any) -> Any:

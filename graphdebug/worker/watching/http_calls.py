@@ -15,8 +15,8 @@ from graphdebug.core.limits import MAX_IO_BYTES
 from graphdebug.core.secrets import is_distinctive, names_credential
 from graphdebug.core.values import Json
 from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.model_requests import credentials_in
 from graphdebug.worker.watching.open_calls import pending_here
-from graphdebug.worker.watching.requests import credentials_in
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
 
 _DROPPED_HEADERS = (
@@ -36,7 +36,7 @@ _EMPTY = {"status": 200, "headers": {"content-type": "application/json"}, "text"
 _HIDDEN = "<hidden>"
 
 
-class HttpCall:
+class WatchedHttpCall:
     max_bytes = MAX_IO_BYTES
 
     def __init__(self, request: HttpRequest, boundary: Boundary) -> None:

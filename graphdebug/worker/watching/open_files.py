@@ -15,7 +15,7 @@ from graphdebug.core.limits import MAX_IO_BYTES
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
-from graphdebug.worker.watching.callers import Line, users_line
+from graphdebug.worker.watching.callers import CallingLine, users_line
 from graphdebug.worker.watching.file_states import content_of, real_open
 from graphdebug.worker.watching.open_calls import Pending, pending_here
 from graphdebug.worker.watching.sections import Section
@@ -37,7 +37,7 @@ class _Change:
     response: Json
     """Set if it has gone out already."""
     data: bytearray = field(default_factory=bytearray)
-    line: Line = field(default_factory=users_line)
+    line: CallingLine = field(default_factory=users_line)
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
 
 

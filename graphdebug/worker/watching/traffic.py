@@ -11,17 +11,19 @@ from graphdebug.core.text import one_line
 from graphdebug.worker.watching.apis.responses import names_agent
 from graphdebug.worker.watching.boundary import Boundary
 from graphdebug.worker.watching.callers import users_line
-from graphdebug.worker.watching.calls import ModelCall
-from graphdebug.worker.watching.http_calls import HttpCall
+from graphdebug.worker.watching.http_calls import WatchedHttpCall
 from graphdebug.worker.watching.kernel import kernel
-from graphdebug.worker.watching.lookalikes import (
+from graphdebug.worker.watching.mcp import is_mcp_client_running
+from graphdebug.worker.watching.model_calls import WatchedModelCall
+from graphdebug.worker.watching.model_requests import (
+    credentials_in,
     is_surely_model_call,
+    json_body,
     looks_like_model_call,
+    model_request,
     runs_hosted_tool,
 )
-from graphdebug.worker.watching.mcp import is_mcp_client_running
 from graphdebug.worker.watching.open_calls import open_call
-from graphdebug.worker.watching.requests import credentials_in, json_body, model_request
 from graphdebug.worker.watching.sections import Section, is_inside
 from graphdebug.worker.watching.tracing import tracing_service
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
@@ -62,18 +64,20 @@ class Exchange:
     """One request. A library returns `response` if there is one, and otherwise sends and taps."""
 
     def __init__(
-        self, call: ModelCall | HttpCall | None = None, response: HttpResponse | None = None
+        self,
+        call: WatchedModelCall | WatchedHttpCall | None = None,
+        response: HttpResponse | None = None,
     ) -> None:
         self._call = call
         self.is_upgrade = False
         """True if its socket goes on to carry another protocol, which no adapter understands."""
         self.response = response
-        self.replacement = call.replacement if isinstance(call, ModelCall) else None
+        self.replacement = call.replacement if isinstance(call, WatchedModelCall) else None
         """The request to send in place of the program's own. Its URL and body may differ."""
 
     def waits(self) -> Iterable[float]:
         """Returns the seconds to wait before `response` is given."""
-        return self._call.deliver() if isinstance(self._call, ModelCall) else ()
+        return self._call.deliver() if isinstance(self._call, WatchedModelCall) else ()
 
     @contextlib.contextmanager
     def sending(self) -> Iterator[None]:
@@ -144,7 +148,7 @@ class Traffic:
         if not no_model_calls and (asked := model_request(request)):
             if not asked.model and names_agent(asked.body):
                 self._refuse_if_model_is_forced("the stored agent has its own")
-            call = ModelCall(request, asked, self._sink, self._effects)
+            call = WatchedModelCall(request, asked, self._sink, self._effects)
             if not self._effects.locate():
                 self._warn_unrecorded(asked.url, "it is made outside any node")
             if not (response := call.play()) and runs_hosted_tool(request):
@@ -158,7 +162,7 @@ class Traffic:
         if is_surely_model_call(request) and self.warn_if_model_call(request, reason):
             self._effects.note("request", request.summary, only_reads=not runs_hosted_tool(request))
             return Exchange()
-        if not (self._boundary.location() and HttpCall.can_record(request)):
+        if not (self._boundary.location() and WatchedHttpCall.can_record(request)):
             self.warn_if_model_call(request, reason)
         return self._begin_plain(request)
 
@@ -200,7 +204,7 @@ class Traffic:
             self._sink.emit(NoticeEvent("", text))
         return self._sink.guard.uploads_traces
 
-    def _note_hosted_tool(self, call: ModelCall, url: str) -> None:
+    def _note_hosted_tool(self, call: WatchedModelCall, url: str) -> None:
         try:
             self._effects.note("request", f"POST {url}, which lets the provider run a hosted tool")
         except BaseException:
@@ -212,10 +216,10 @@ class Traffic:
             if self._sink.offline:
                 self._effects.note("request", request.summary, only_reads=True)
             return Exchange()
-        if not (self._boundary.location() and HttpCall.can_record(request)):
+        if not (self._boundary.location() and WatchedHttpCall.can_record(request)):
             self._effects.note("request", request.summary, only_reads=not request.writes)
             return Exchange()
-        call = HttpCall(request, self._boundary)
+        call = WatchedHttpCall(request, self._boundary)
         return Exchange(call, call.play())
 
     def _refuse_if_model_is_forced(self, reason: str) -> None:

@@ -9,7 +9,13 @@ from typing import Any
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
-from graphdebug.worker.watching.drivers.base import Database, Statement, connecting, rows_in, wrap
+from graphdebug.worker.watching.drivers.base import (
+    WatchedDatabase,
+    WatchedStatement,
+    connecting,
+    rows_in,
+    run_inside,
+)
 from graphdebug.worker.watching.sections import Section
 
 _RECORDED = ("execute", "executemany", "fetch", "fetchrow", "fetchval", "fetchmany")
@@ -21,12 +27,14 @@ _READS = ("copy_from_table",)
 
 
 def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
-    databases: weakref.WeakKeyDictionary[Any, Database] = weakref.WeakKeyDictionary()
+    databases: weakref.WeakKeyDictionary[Any, WatchedDatabase] = weakref.WeakKeyDictionary()
 
-    def database_of(connection: Any) -> Database:
+    def database_of(connection: Any) -> WatchedDatabase:
         if connection not in databases:
             weak, name = weakref.proxy(connection), connection._params.database
-            databases[connection] = Database(boundary, name, lambda: weak.is_in_transaction())
+            databases[connection] = WatchedDatabase(
+                boundary, name, lambda: weak.is_in_transaction()
+            )
             if socket := connection._transport.get_extra_info("socket"):
                 harmless.add_socket(socket.fileno())
         return databases[connection]
@@ -83,18 +91,18 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
             and name[0] != "_"
             and name not in _ABOUT_THE_SESSION
         ):
-            wrap(library.Connection, name, unrecorded(name))
+            run_inside(library.Connection, name, unrecorded(name))
     for name in vars(prepared).keys() & _RECORDED:
         setattr(prepared, name, recording(prepared, name))
-    wrap(prepared, "explain", of_query)
+    run_inside(prepared, "explain", of_query)
     for name in ("_bind_exec", "_bind"):
-        wrap(library.cursor.BaseCursor, name, of_query)
-    wrap(library.connect_utils, "_connect", connecting)
-    wrap(library.connect_utils, "_connect_addr", note_server)
-    wrap(library.connect_utils, "_cancel", connecting)
+        run_inside(library.cursor.BaseCursor, name, of_query)
+    run_inside(library.connect_utils, "_connect", connecting)
+    run_inside(library.connect_utils, "_connect_addr", note_server)
+    run_inside(library.connect_utils, "_cancel", connecting)
 
 
-def _record(library: Any, statement: Statement, name: str, result: Any, tag: str) -> None:
+def _record(library: Any, statement: WatchedStatement, name: str, result: Any, tag: str) -> None:
     if not statement.is_recorded:
         return
     if name == "fetchval":

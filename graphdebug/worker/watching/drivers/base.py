@@ -30,11 +30,11 @@ _codec = Codec()
 _AS_THEY_ARE = frozenset((str, bool, type(None)))
 _MAX_KNOWN_READS = 500
 _EMPTY = {"columns": [], "rows": [], "rowcount": 1}
-_databases: weakref.WeakSet["Database"] = weakref.WeakSet()
+_databases: weakref.WeakSet["WatchedDatabase"] = weakref.WeakSet()
 _names_credential = functools.lru_cache(maxsize=1_024)(names_credential)
 
 
-class Database:
+class WatchedDatabase:
     """One connection."""
 
     def __init__(
@@ -60,16 +60,16 @@ class Database:
             return bool(is_open or (self._has_uncommitted and self.name in earlier))
         return False
 
-    def statement(self, text: str, parameters: Any = None, **more: Json) -> "Statement":
+    def statement(self, text: str, parameters: Any = None, **more: Json) -> "WatchedStatement":
         """Returns once the statement is served or may be sent. `more` is part of its request."""
         if is_inside("sql"):
-            return Statement(self, None)
+            return WatchedStatement(self, None)
         access, head, returns_rows = read_statement(text, has_procedures=self._has_procedures)
         if access == "commit":
             return self.commit()
         if access == "session":
             self._has_uncommitted &= not head.startswith("ROLLBACK")
-            return Statement(self, None)
+            return WatchedStatement(self, None)
         request = {
             "statement": text,
             "parameters": self.shown(text, _plain_parameter(parameters)),
@@ -79,7 +79,7 @@ class Database:
         call.empty = _EMPTY if call.writes and not returns_rows else None
         self.boundary.begin(call)
         self._has_uncommitted |= call.writes
-        return Statement(self, call)
+        return WatchedStatement(self, call)
 
     def late_read(self, text: str, parameters: Any) -> "LateRead | None":
         """Returns None unless the statement is a known read that is sent at once."""
@@ -96,7 +96,7 @@ class Database:
             words = [*columns, *re.findall(r"\w+", text)]
             known[text] = "" if any(map(_names_credential, words)) else call.name
 
-    def commit(self) -> "Statement":
+    def commit(self) -> "WatchedStatement":
         """A commit is always sent, to end the transaction. It is a call if there was a write."""
         call = None
         if self._has_uncommitted and not is_inside("sql"):
@@ -106,9 +106,9 @@ class Database:
             if self.boundary.location():
                 self.boundary.begin(call)
             self._has_uncommitted = False
-        return Statement(self, call, is_commit=True)
+        return WatchedStatement(self, call, is_commit=True)
 
-    def rollback(self) -> "Statement":
+    def rollback(self) -> "WatchedStatement":
         return self.statement("ROLLBACK")
 
     def unrecorded(self, text: str) -> Section:
@@ -131,12 +131,14 @@ class Database:
         return shown
 
 
-class Statement(Section):
+class WatchedStatement(Section):
     """A block that sends a statement unless `reply` is set, and then calls `keep`."""
 
     __slots__ = ("_boundary", "_call", "_database", "_is_commit", "reply")
 
-    def __init__(self, database: Database, call: Io | None, *, is_commit: bool = False) -> None:
+    def __init__(
+        self, database: WatchedDatabase, call: Io | None, *, is_commit: bool = False
+    ) -> None:
         self.type, self.owns_sockets = "sql", False
         self._database, self._boundary, self._is_commit = database, database.boundary, is_commit
         self._call = call if call and call.id and not call.is_served else None
@@ -203,9 +205,9 @@ class Statement(Section):
 
 @dataclass(slots=True)
 class LateRead:
-    """Stands for a `Statement` whose result can't change, so that recording it can wait."""
+    """Stands for a `WatchedStatement` whose result can't change, so that recording it can wait."""
 
-    database: Database
+    database: WatchedDatabase
     opened: OpenCall
     call: Io
     reply: None = None
@@ -213,7 +215,7 @@ class LateRead:
     def record(self, keep: Callable[..., None], *result: Any) -> None:
         def finish() -> None:
             request["parameters"] = database.shown(request["statement"], request["parameters"])
-            keep(Statement(database, self.call), *result)
+            keep(WatchedStatement(database, self.call), *result)
 
         database, request = self.database, self.call.request
         database.boundary.put_off(self.opened, self.call, finish)
@@ -223,7 +225,7 @@ class LateRead:
 
     def __exit__(self, kind: object, error: Any, _: object) -> None:
         if error:
-            self.record(Statement.keep_error, error)
+            self.record(WatchedStatement.keep_error, error)
 
 
 def with_open_writes(earlier: Collection[str]) -> list[str]:
@@ -242,7 +244,7 @@ def size_of(values: Iterable[Any]) -> int:
     )
 
 
-def wrap(kind: Any, name: str, around: Callable[..., Any]) -> None:
+def run_inside(kind: Any, name: str, around: Callable[..., Any]) -> None:
     """Has a method, sync or async, run inside the block that `around` returns for its arguments."""
     if (method := getattr(kind, name, None)) is None:
         return

@@ -13,12 +13,12 @@ from graphdebug.core.values import Json
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
 from graphdebug.worker.watching.drivers.base import (
-    Database,
     LateRead,
-    Statement,
+    WatchedDatabase,
+    WatchedStatement,
     connecting,
     rows_in,
-    wrap,
+    run_inside,
 )
 from graphdebug.worker.watching.kernel import kernel
 
@@ -56,11 +56,11 @@ class _Result:
 
 
 def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
-    def database_of(connection: Any) -> Database:
+    def database_of(connection: Any) -> WatchedDatabase:
         if "graphdebug_database" not in vars(connection):
             name = "" if connection.closed else connection.info.dbname
             weak = weakref.proxy(connection)
-            database = Database(boundary, name, lambda: weak.info.transaction_status)
+            database = WatchedDatabase(boundary, name, lambda: weak.info.transaction_status)
             connection.graphdebug_database = database
         return connection.graphdebug_database  # type: ignore[no-any-return]
 
@@ -76,7 +76,7 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
             return str(query.as_string(cursor))
         return str(library.sql.as_string(query, cursor))  # A template string.
 
-    def begin(cursor: Any, query: Any, parameters: Any) -> Statement | LateRead:
+    def begin(cursor: Any, query: Any, parameters: Any) -> WatchedStatement | LateRead:
         database = database_of(cursor._conn)
         text = query if type(query) is str else text_of(cursor, query)
         return database.late_read(text, parameters) or database.statement(text, parameters)
@@ -118,14 +118,14 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
         for name in ("copy", "stream"):
             setattr(kind, name, _checked_first(getattr(kind, name), unrecorded))
     for kind in (library.ServerCursor, library.AsyncServerCursor):
-        wrap(kind, "execute", unrecorded)
+        run_inside(kind, "execute", unrecorded)
     for kind in (library.Connection, library.AsyncConnection):
-        wrap(kind, "commit", lambda connection: database_of(connection).commit())
-        wrap(kind, "rollback", lambda connection: database_of(connection).rollback())
+        run_inside(kind, "commit", lambda connection: database_of(connection).commit())
+        run_inside(kind, "rollback", lambda connection: database_of(connection).rollback())
         for name in ("tpc_commit", "tpc_rollback"):
-            wrap(kind, name, lambda c, *_, **__: database_of(c).unrecorded("COMMIT PREPARED"))
-    wrap(library.Transaction, "__exit__", ending)
-    wrap(library.AsyncTransaction, "__aexit__", ending)
+            run_inside(kind, name, lambda c, *_, **__: database_of(c).unrecorded("COMMIT PREPARED"))
+    run_inside(library.Transaction, "__exit__", ending)
+    run_inside(library.AsyncTransaction, "__aexit__", ending)
     _watch_connect(library, note)
 
 
@@ -167,14 +167,14 @@ def _take_parameters(arguments: tuple[Any, ...], options: dict[str, Any], *, man
     return list(given) if many else given
 
 
-def _record(cursor: Any, statement: Statement | LateRead) -> None:
+def _record(cursor: Any, statement: WatchedStatement | LateRead) -> None:
     if cursor._conn._pipeline:
-        statement.record(Statement.leave_out, "it was sent in a pipeline")
+        statement.record(WatchedStatement.leave_out, "it was sent in a pipeline")
     else:
         statement.record(_keep, [*cursor._results], cursor._rowcount, cursor.statusmessage)
 
 
-def _keep(statement: Statement, results: list[Any], rowcount: int, tag: str | None) -> None:
+def _keep(statement: WatchedStatement, results: list[Any], rowcount: int, tag: str | None) -> None:
     if len(results) > 1 and any(each.nfields for each in results[1:]) and not statement.writes:
         statement.leave_out("it has several results")
         return

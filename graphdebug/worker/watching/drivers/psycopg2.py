@@ -13,7 +13,12 @@ from graphdebug.core.limits import MAX_IO_BYTES
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
-from graphdebug.worker.watching.drivers.base import Database, Statement, rows_in, wrap
+from graphdebug.worker.watching.drivers.base import (
+    WatchedDatabase,
+    WatchedStatement,
+    rows_in,
+    run_inside,
+)
 from graphdebug.worker.watching.kernel import kernel
 
 _native: Any = sys.modules["psycopg2.extensions"]
@@ -97,7 +102,7 @@ class _Cursor(_native.cursor):  # type: ignore[misc]
         if statement.is_recorded:
             self._record(statement)
 
-    def _record(self, statement: Statement) -> None:
+    def _record(self, statement: WatchedStatement) -> None:
         columns, rows = self.description or (), []
         if columns and self.rowcount > MAX_IO_BYTES // 8:
             statement.leave_out(TOO_LARGE)
@@ -117,7 +122,7 @@ class _Cursor(_native.cursor):  # type: ignore[misc]
 
 
 class _Connection(_native.connection):  # type: ignore[misc]
-    graphdebug_database: Database
+    graphdebug_database: WatchedDatabase
 
     def cursor(
         self, name: Any = None, cursor_factory: Any = None, *more: Any, **options: Any
@@ -144,7 +149,7 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
             connection = connect(dsn, connection_factory=factory, **options)
         if isinstance(connection, _Connection):
             weak, name = weakref.proxy(connection), connection.info.dbname
-            database = Database(boundary, name, lambda: weak.info.transaction_status)
+            database = WatchedDatabase(boundary, name, lambda: weak.info.transaction_status)
             connection.graphdebug_database = database
             harmless.add_socket(connection.fileno())
             boundary.note_server(f"PostgreSQL at {connection.info.host}:{connection.info.port}")
@@ -158,12 +163,14 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
 
         return around
 
-    wrap(_Connection, "commit", lambda connection: connection.graphdebug_database.commit())
-    wrap(_Connection, "rollback", lambda connection: connection.graphdebug_database.rollback())
-    wrap(_Connection, "lobject", unrecorded("a large object"))
-    wrap(_Connection, "tpc_commit", unrecorded("COMMIT PREPARED"))
-    wrap(_Cursor, "callproc", unrecorded("CALL"))
-    wrap(_Cursor, "copy_from", unrecorded("COPY FROM STDIN"))
-    wrap(_Cursor, "copy_to", unrecorded("COPY rows TO STDOUT"))
-    wrap(_Cursor, "copy_expert", unrecorded(""))
+    run_inside(_Connection, "commit", lambda connection: connection.graphdebug_database.commit())
+    run_inside(
+        _Connection, "rollback", lambda connection: connection.graphdebug_database.rollback()
+    )
+    run_inside(_Connection, "lobject", unrecorded("a large object"))
+    run_inside(_Connection, "tpc_commit", unrecorded("COMMIT PREPARED"))
+    run_inside(_Cursor, "callproc", unrecorded("CALL"))
+    run_inside(_Cursor, "copy_from", unrecorded("COPY FROM STDIN"))
+    run_inside(_Cursor, "copy_to", unrecorded("COPY rows TO STDOUT"))
+    run_inside(_Cursor, "copy_expert", unrecorded(""))
     vars(library)["_connect"] = connect_watched

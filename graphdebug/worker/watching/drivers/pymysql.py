@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from graphdebug.worker.watching.boundary import Boundary
-from graphdebug.worker.watching.drivers.base import Database, connecting, wrap
+from graphdebug.worker.watching.drivers.base import WatchedDatabase, connecting, run_inside
 from graphdebug.worker.watching.sections import Section
 
 _QUIT, _INIT_DB, _QUERY, _PING = 1, 2, 3, 14
@@ -25,7 +25,7 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
             for each in (sql if command == _QUERY else f"command {command}", connection.db)
         )
         # In MySQL, a backslash can escape a quote.
-        return Database(boundary, name or "mysql").unrecorded(re.sub(r"(?s)\\.", "", text))
+        return WatchedDatabase(boundary, name or "mysql").unrecorded(re.sub(r"(?s)\\.", "", text))
 
-    wrap(library.Connection, "connect", note_server)
-    wrap(library.Connection, "_execute_command", check)
+    run_inside(library.Connection, "connect", note_server)
+    run_inside(library.Connection, "_execute_command", check)

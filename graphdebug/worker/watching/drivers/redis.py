@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from graphdebug.worker.watching.boundary import Boundary
-from graphdebug.worker.watching.drivers.base import connecting, wrap
+from graphdebug.worker.watching.drivers.base import connecting, run_inside
 from graphdebug.worker.watching.sections import Section, is_inside
 
 _ABOUT_THE_SESSION = re.compile(
@@ -44,7 +44,7 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
 
     kind = getattr(library, "AbstractConnection", library.Connection)
     for name in ("send_command", "pack_command"):
-        wrap(kind, name, lambda _, *command, **__: check([command]))
+        run_inside(kind, name, lambda _, *command, **__: check([command]))
     pack = kind.pack_commands
 
     def pack_commands(connection: Any, commands: Iterable[Any]) -> Any:
@@ -53,4 +53,4 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
 
     kind.pack_commands = pack_commands
     for each in (library.Connection, library.UnixDomainSocketConnection):
-        wrap(each, "_connect", note_server)
+        run_inside(each, "_connect", note_server)

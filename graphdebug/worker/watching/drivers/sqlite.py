@@ -15,7 +15,13 @@ from graphdebug.core.limits import MAX_IO_BYTES
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
-from graphdebug.worker.watching.drivers.base import Database, Statement, rows_in, size_of, wrap
+from graphdebug.worker.watching.drivers.base import (
+    WatchedDatabase,
+    WatchedStatement,
+    rows_in,
+    run_inside,
+    size_of,
+)
 from graphdebug.worker.watching.files import Files
 from graphdebug.worker.watching.open_calls import pending_here
 from graphdebug.worker.watching.sections import Section
@@ -30,8 +36,8 @@ _native: Any = sys.modules["_sqlite3"]
 class _Reading:
     """Copies a query's rows as they are fetched. Reading ahead would change what a loop sees."""
 
-    def __init__(self, statement: Statement, columns: list[str], facts: Json) -> None:
-        self._statement: Statement | None = statement
+    def __init__(self, statement: WatchedStatement, columns: list[str], facts: Json) -> None:
+        self._statement: WatchedStatement | None = statement
         self._columns, self._facts, self._size = columns, facts, 0
         self._rows: list[Any] = []
         self._pending = pending_here()
@@ -135,7 +141,7 @@ class Cursor(_native.Cursor):  # type: ignore[misc]
                 self._record(statement)
         return self
 
-    def _record(self, statement: Statement) -> None:
+    def _record(self, statement: WatchedStatement) -> None:
         columns = [each[0] for each in self.description or ()]
         if columns and not statement.writes:
             facts = {"rowcount": self.rowcount, "lastrowid": self.lastrowid}
@@ -161,7 +167,7 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
     connect = library.connect
 
     class Connection(_native.Connection):  # type: ignore[misc]
-        graphdebug_database: Database | None = None
+        graphdebug_database: WatchedDatabase | None = None
         _is_stand_in = False
 
         def __init__(self, database: Any, *arguments: Any, **options: Any) -> None:
@@ -169,7 +175,7 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
             if path not in ("", ":memory:") and "mode=memory" not in query:
                 if not harmless.covers(path):
                     weak, name = weakref.proxy(self), files.name_of(path)
-                    self.graphdebug_database = Database(
+                    self.graphdebug_database = WatchedDatabase(
                         boundary, name, lambda: weak.in_transaction, has_procedures=False
                     )
                 must_exist = "mode=r" in query and "mode=rwc" not in query
@@ -192,7 +198,7 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
         def executescript(self, *arguments: Any) -> Any:
             return super().cursor(Cursor).executescript(*arguments)
 
-        def graphdebug_check(self, statement: Statement) -> None:
+        def graphdebug_check(self, statement: WatchedStatement) -> None:
             if self._is_stand_in and statement.writes and statement.is_recorded:
                 boundary.effects.refuse("a dry step has opened this database. Reload, and retry")
 
@@ -207,8 +213,8 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
         return around
 
     for name in ("commit", "rollback", "__exit__", "blobopen"):
-        wrap(Connection, name, ending(name))
-    wrap(Connection, "backup", lambda _, target, **__: ending("blobopen")(target))
+        run_inside(Connection, name, ending(name))
+    run_inside(Connection, "backup", lambda _, target, **__: ending("blobopen")(target))
 
     @functools.wraps(connect)
     def connect_watched(database: Any, *arguments: Any, **options: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from graphdebug.worker.watching.lookalikes import is_model_method
+from graphdebug.worker.watching.model_requests import is_model_method
 from graphdebug.worker.watching.tracing import LANGSMITH, OPENTELEMETRY
 from graphdebug.worker.watching.traffic import Traffic
 from graphdebug.worker.watching.wire import HttpRequest, body_of, headers_of

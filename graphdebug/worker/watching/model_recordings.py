@@ -19,7 +19,7 @@ _EVENT = re.compile(r"[^\n]+\n*|\n+")
 _KEPT_HEADERS = "x-amzn-bedrock-"
 
 
-def objects_in(response: HttpResponse) -> list[Json]:
+def documents_in(response: HttpResponse) -> list[Json]:
     """Returns a response's stream events, or its one JSON document."""
     if response.content_type.startswith(eventstream.CONTENT_TYPE):
         return [eventstream.as_object(event) for event in eventstream.decode(response.body)]
@@ -58,7 +58,7 @@ def in_form_asked(response: HttpResponse, request: Json) -> HttpResponse:
     is_stream = response.content_type.startswith(_STREAM)
     if bool(request.get("stream")) == is_stream:
         return response
-    chunks, completion = objects_in(response), Completion()
+    chunks, completion = documents_in(response), Completion()
     for chunk in chunks:
         completion.add(chunk)
     envelope = {key: value for chunk in chunks for key, value in chunk.items() if value}

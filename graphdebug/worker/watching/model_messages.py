@@ -30,7 +30,7 @@ _HOLDERS = (
 _MEMBER = re.compile(r'(?:\A\s*\{|\s*,)\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 _LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
 
-_recent: deque["Conversation"] = deque(maxlen=32)
+_recent: deque["RequestMessages"] = deque(maxlen=32)
 _recent_lock = threading.Lock()
 _canonical = json.JSONEncoder(sort_keys=True).encode
 _decode_at = json.JSONDecoder().raw_decode
@@ -49,7 +49,7 @@ class _Message:
     """What it is shown as, by the API's name."""
 
 
-class Conversation:
+class RequestMessages:
     """A request's messages. Those that a recent request had too are the same objects as there.
 
     What is worked out of them is kept, so that a request that only adds some goes on from there.
@@ -76,8 +76,8 @@ class Conversation:
         new.normal_form = self.normal_form + [each.normal for each in messages]
         return new
 
-    def changed_to(self, items: list[Json]) -> "Conversation":
-        new, olds, known = Conversation(), self.items, self._messages
+    def changed_to(self, items: list[Json]) -> "RequestMessages":
+        new, olds, known = RequestMessages(), self.items, self._messages
         new.items = olds[: len(items)] + items[len(olds) :]
         changed = set(compress(count(), map(ne, olds, items)))
         for index, item in enumerate(items):
@@ -118,7 +118,7 @@ class Conversation:
         return shown
 
 
-def read_body(data: bytes) -> tuple[dict[str, Json], dict[str, Conversation]]:
+def read_body(data: bytes) -> tuple[dict[str, Json], dict[str, RequestMessages]]:
     """Returns a JSON object and the conversations in it, or raises ValueError."""
     text = data.decode(json.detect_encoding(data), "surrogatepass")
     body, conversations, end = {}, {}, 0
@@ -134,7 +134,7 @@ def read_body(data: bytes) -> tuple[dict[str, Json], dict[str, Conversation]]:
     return body, conversations
 
 
-def _read_conversation(text: str, start: int) -> tuple[Conversation, int]:
+def _read_conversation(text: str, start: int) -> tuple[RequestMessages, int]:
     """Returns the list at `start`, and its end. Text that a recent one began with is skipped."""
     with _recent_lock:
         recent = list(_recent)
@@ -145,7 +145,7 @@ def _read_conversation(text: str, start: int) -> tuple[Conversation, int]:
     else:
         items, end = _decode_at(text, start)
         earlier = next((each for each in recent if each.items[1:2] == items[1:2]), None)
-        new = (earlier or Conversation()).changed_to(items)
+        new = (earlier or RequestMessages()).changed_to(items)
     new.text = text[start : end - 1].rstrip() if isinstance(new.items[-1], dict) else ""
     with _recent_lock:
         if earlier and earlier in _recent:

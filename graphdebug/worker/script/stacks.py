@@ -11,7 +11,7 @@ from graphdebug.core.graph import Source
 from graphdebug.core.limits import MAX_SHOWN_VALUES
 from graphdebug.core.values import Json
 from graphdebug.engines.support.sources import source_of_frame, user_frames
-from graphdebug.worker.lines.values import Copier, is_code, is_data
+from graphdebug.worker.lines.copying import ValueCopier, is_code, is_data
 from graphdebug.worker.watching.callers import users_line
 
 _MODULE = "<module>"
@@ -35,7 +35,7 @@ def function_in(stack: Sequence[FrameType]) -> str:
     return ""
 
 
-def sources_of(stack: Sequence[FrameType]) -> tuple[Source, ...]:
+def stack_sources(stack: Sequence[FrameType]) -> tuple[Source, ...]:
     def source(frame: FrameType) -> Source:
         if frame.f_code.co_name != _MODULE:
             return source_of_frame(frame)
@@ -54,7 +54,7 @@ def locals_in(
         variables |= {name: value for name, value in dict(scope).items() if name not in variables}
     secrets: dict[str, str] = {}
     shown = {
-        name: Copier(MAX_SHOWN_VALUES if is_data(value) else _LIBRARY_VALUES, secrets).copy(
+        name: ValueCopier(MAX_SHOWN_VALUES if is_data(value) else _LIBRARY_VALUES, secrets).copy(
             value, name
         )
         for name, value in variables.items()

@@ -12,7 +12,7 @@ from graphdebug.core.lines import Lane, LinesRecorded, NoteKind, Statement
 from graphdebug.core.values import Json
 from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.support.tasks import running_task
-from graphdebug.worker.lines.values import Copier
+from graphdebug.worker.lines.copying import ValueCopier
 from graphdebug.worker.watching.open_calls import open_call
 
 FULL, SMALL, BRIEF = MAX_SHOWN_VALUES, 300, 30
@@ -53,7 +53,7 @@ class LineLog:
         kind = type(value)
         if (kind is int and -_HUGE < value < _HUGE) or kind is bool or value is None:
             return value
-        copier = Copier(budget, self._secrets)
+        copier = ValueCopier(budget, self._secrets)
         try:
             copy = copier.copy(value, name)
         except RuntimeError:  # Another thread has resized it, or the stack is nearly full.

@@ -48,7 +48,7 @@ _Reader = Callable[[Any], Any]
 """Returns a scalar or a built-in collection that stands for an object."""
 
 
-class Copier:
+class ValueCopier:
     """Copies one value. What is past its budget is replaced by a mark."""
 
     def __init__(self, budget: int, secrets: dict[str, str]) -> None:

@@ -8,16 +8,40 @@ import io
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NoReturn
 
+from graphdebug.core.boundary import Io
+from graphdebug.core.calls import START_UP, START_UP_NODE, DryChoice
 from graphdebug.core.events import NoticeEvent
+from graphdebug.core.protocol import CallReply, CallStarted
+from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.support.failures import message_of
 from graphdebug.worker.call_runner import HeldByDebugger
 from graphdebug.worker.output import Output
 from graphdebug.worker.watching.open_calls import outside_calls
 from graphdebug.worker.watching.open_files import flush_open_files
 from graphdebug.worker.watching.sink import CallSink
+
+START_UP_LOCATION = TaskLocation(START_UP_NODE, START_UP_NODE, START_UP_NODE)
+
+
+class StartUp:
+    """Watches a script's start-up. It makes live objects, so no result can stand in for it."""
+
+    def __init__(self, ask: Callable[[CallStarted], CallReply]) -> None:
+        self.is_running = self._may_write = False
+        self._ask = ask
+
+    def before_write(self, effect: str, io: Io | None) -> DryChoice:
+        """Asks the debugger about the first write. To hold it, the debugger ends this worker."""
+        if not self._may_write:
+            place = (START_UP_NODE, START_UP_NODE)
+            asked = CallStarted(*place, "", None, "node", START_UP, effect=effect, io=io)
+            if choice := self._ask(asked).choice:
+                return choice
+            self._may_write = True
+        return ""
 
 
 class ProgramEnd:

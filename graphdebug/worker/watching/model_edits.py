@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import eventstream
-from graphdebug.worker.watching.requests import MODEL_IN_PATH, ModelRequest
+from graphdebug.worker.watching.model_requests import MODEL_IN_PATH, ModelRequest
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
 
 _Forms = tuple[Json, list[Json]]

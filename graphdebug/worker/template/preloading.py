@@ -16,9 +16,9 @@ from graphdebug.engines.support.import_scan import files_of
 from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading.contexts import context_file
+from graphdebug.worker.loading.import_guard import replace_input
 from graphdebug.worker.loading.importing import base_of, set_up_path
 from graphdebug.worker.loading.main_module import set_up_main
-from graphdebug.worker.loading.scripts import replace_input
 from graphdebug.worker.template.hazards import Hazards
 from graphdebug.worker.template.leading import Import, leading_imports
 from graphdebug.worker.watching import harmless
@@ -45,7 +45,7 @@ class _Stamps:
         return b"".join(map(_stamp, bytes(self._paths).split(b"\0")[:-1])) == self._stamps
 
 
-class Libraries:
+class Preloader:
     def __init__(
         self,
         load: Load,

@@ -15,17 +15,17 @@ from graphdebug.core.values import Json
 from graphdebug.engines.base import TaskLocation
 from graphdebug.worker.watching.apis import ParsedReply
 from graphdebug.worker.watching.apis.bedrock import tokens_in_headers
-from graphdebug.worker.watching.bodies import (
+from graphdebug.worker.watching.callers import users_line
+from graphdebug.worker.watching.effects import Effects
+from graphdebug.worker.watching.model_edits import changed, response_with
+from graphdebug.worker.watching.model_recordings import (
+    documents_in,
     from_recording,
     in_form_asked,
-    objects_in,
     to_recording,
 )
-from graphdebug.worker.watching.callers import users_line
-from graphdebug.worker.watching.edits import changed, response_with
-from graphdebug.worker.watching.effects import Effects
+from graphdebug.worker.watching.model_requests import ModelRequest, model_request
 from graphdebug.worker.watching.open_calls import open_call
-from graphdebug.worker.watching.requests import ModelRequest, model_request
 from graphdebug.worker.watching.sink import CallSink, ScriptCall
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
 
@@ -34,7 +34,7 @@ _PARSE_ERRORS = (LookupError, TypeError, AttributeError, ValueError)
 _REASONS = {status.value: status.phrase for status in http.HTTPStatus}
 
 
-class ModelCall:
+class WatchedModelCall:
     max_bytes = sys.maxsize
 
     def __init__(
@@ -96,7 +96,7 @@ class ModelCall:
     def finish(self, response: HttpResponse, error: BaseException | None) -> None:
         """Reports a live call. `error` is what cut its response short, if anything did."""
         if (status := response.status) >= 300:
-            said = next(filter(None, map(error_in, objects_in(response))), "")
+            said = next(filter(None, map(error_in, documents_in(response))), "")
             said = said or response.body.decode("utf-8", "replace") or _REASONS.get(status, "")
             self._report(ParsedReply(fault=f"HTTP {status}: {said}"), None, response)
             return
@@ -151,7 +151,7 @@ class ModelCall:
 
     def _read(self, response: HttpResponse) -> ParsedReply:
         try:
-            parsed = self._request.api.read(objects_in(response))
+            parsed = self._request.api.read(documents_in(response))
             return parsed._replace(tokens=parsed.tokens or tokens_in_headers(response.headers))
         except _PARSE_ERRORS:
             return ParsedReply(
