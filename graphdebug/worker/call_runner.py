@@ -68,7 +68,7 @@ class CallRunner:
         self.held = self.first_held = None
         self._unreported_tools, self._open, self._writers = [], set(), set()
         self.has_refused = False
-        kernel.close_for()
+        kernel.close_for_all()
 
     def end_step(self) -> None:
         self._cleared.clear()

@@ -125,6 +125,10 @@ class WorkerHost:
         return self.lines is not None
 
     @property
+    def is_script_catching_up(self) -> bool:
+        return self.script is not None and self.is_catching_up
+
+    @property
     def state(self) -> dict[str, Json]:
         """The state at the last checkpoint."""
         state: dict[str, Json] = self._values["state"]
@@ -208,7 +212,7 @@ class WorkerHost:
             return
         if self._unhandled:
             return  # It comes from a move that is being abandoned.
-        if self.script and self.is_catching_up and not isinstance(event, ModelEvent):
+        if self.is_script_catching_up and not isinstance(event, ModelEvent):
             return  # An earlier step has it.
         if self.script and isinstance(event, PrintEvent):
             event.text = without_colours(event.text)
@@ -261,7 +265,7 @@ class WorkerHost:
             if not self.is_moving:
                 raise Abandoned
             self._settle_outside_calls()
-            if self._refusal and self.script and self.is_catching_up:
+            if self._refusal and self.is_script_catching_up:
                 self.ask(CatchingUpEnded(self._refusal.message), CallReply)
             if self._refusal:
                 self.fail(self._refusal, report.failure)

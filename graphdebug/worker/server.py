@@ -48,7 +48,7 @@ from graphdebug.worker.loading.env_files import EnvFiles
 from graphdebug.worker.loading.loader import LoadedGraph, load_engine
 from graphdebug.worker.loading.versions import SourceTracker
 from graphdebug.worker.pipe import Pipe
-from graphdebug.worker.watching import harmless, watch
+from graphdebug.worker.watching import harmless, watch_everything
 from graphdebug.worker.watching.open_calls import in_move
 from graphdebug.worker.watching.sections import Section
 
@@ -160,7 +160,7 @@ def _refuse(host: WorkerHost, refusal: Refused) -> None:
 def _watch(host: WorkerHost, request: Load) -> EnvFiles:
     """Sets up all that must come before a library's import."""
     harmless.add_caches(request.location.root)
-    watch(host.boundary)
+    watch_everything(host.boundary)
     if request.launch.is_whole_script:
         from graphdebug.worker.script.engine import watch_script  # Most runs have no use for it.
 

@@ -1,8 +1,12 @@
-"""Watches what a graph does outside its state: model calls, other I/O and chance."""
+"""Watches what a graph does outside its state: model calls, other I/O and chance.
+
+Each adapter wraps one library, and describes that library's calls to the `Boundary`. HTTP goes
+through `Traffic` first, which hands model calls to the `model_*` modules. `Effects` and the
+kernel's guard catch the writes that no adapter has described.
+"""
 
 import functools
 import importlib
-from collections.abc import Callable
 from types import ModuleType
 
 from graphdebug.engines.support.imports import when_imported
@@ -13,10 +17,20 @@ from graphdebug.worker.watching.files import Files
 from graphdebug.worker.watching.mcp import watch_mcp
 from graphdebug.worker.watching.processes import Processes
 
-_NETWORK_MODULES = (
-    *("httpx", "httpx2", "aiohttp", "urllib3", "urllib.request", "http.client"),
-    *("websockets.client", "grpc._channel", "grpc.aio._channel", "langsmith.client"),
-)
+# A network library's module, and the function in `libraries/` that watches it.
+_NETWORK_LIBRARIES = {
+    "httpx": "httpx.watch",
+    "httpx2": "httpx.watch",
+    "aiohttp": "aiohttp.watch",
+    "urllib3": "urllib3.watch",
+    "urllib.request": "urllib.watch",
+    "http.client": "unrecorded.watch_http_client",
+    "websockets.client": "unrecorded.watch_websockets",
+    "grpc._channel": "unrecorded.watch_grpc",
+    "grpc.aio._channel": "unrecorded.watch_grpc",
+    "langsmith.client": "unrecorded.watch_langsmith",
+}
+# A database driver's module, and its adapter in `drivers/`.
 _DRIVERS = {
     "sqlite3": "sqlite",
     "psycopg": "psycopg",
@@ -29,7 +43,7 @@ _DRIVERS = {
 }
 
 
-def watch(boundary: Boundary) -> None:
+def watch_everything(boundary: Boundary) -> None:
     """Starts watching. Call it once, before the user's code is imported.
 
     A library's adapter is imported with that library, so that no other graph waits for it.
@@ -43,14 +57,16 @@ def watch(boundary: Boundary) -> None:
     follow_tasks()
 
     @functools.cache
-    def library_watcher() -> Callable[[str, ModuleType], None]:
-        from graphdebug.worker.watching.libraries import watch_library
+    def traffic() -> object:
         from graphdebug.worker.watching.traffic import Traffic
 
-        return functools.partial(watch_library, Traffic(boundary))
+        return Traffic(boundary)
 
-    def watch_network(name: str, module: ModuleType) -> None:
-        library_watcher()(name, module)
+    def watch_network(adapter: str, module: ModuleType) -> None:
+        file, function = adapter.split(".")
+        getattr(importlib.import_module(f"{__name__}.libraries.{file}"), function)(
+            module, traffic()
+        )
 
     def watch_driver(adapter: str, module: ModuleType) -> None:
         importlib.import_module(f"{__name__}.drivers.{adapter}").watch(module, boundary, files)
@@ -60,8 +76,8 @@ def watch(boundary: Boundary) -> None:
 
         mail.watch_mail(boundary, module)
 
-    for name in _NETWORK_MODULES:
-        when_imported(name, functools.partial(watch_network, name))
+    for name, adapter in _NETWORK_LIBRARIES.items():
+        when_imported(name, functools.partial(watch_network, adapter))
     for name, adapter in _DRIVERS.items():
         when_imported(name, functools.partial(watch_driver, adapter))
     when_imported("smtplib", watch_mail)

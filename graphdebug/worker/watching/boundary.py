@@ -1,4 +1,4 @@
-"""Where all I/O passes: it gets its recorded reply, or goes out once it may, and is reported."""
+"""The one place where all recorded I/O passes: it is served, or sent once it may be."""
 
 import itertools
 import os
@@ -35,7 +35,11 @@ _NOWHERE = TaskLocation("", "", "")
 
 
 class Boundary:
-    """An adapter calls `begin`, and unless the call is served, sends it and calls `finish`."""
+    """An adapter describes its call as an `Io`, and calls `begin`.
+
+    If the call is then served, `io.response` is its reply. Otherwise the adapter sends the call
+    inside a `Section`, and gives the reply to `finish`, or a reason to `leave_out`.
+    """
 
     def __init__(self, sink: CallSink, effects: Effects) -> None:
         self.sink, self.effects = sink, effects
@@ -44,11 +48,14 @@ class Boundary:
         os.register_at_fork(after_in_child=lambda: setattr(self, "_ids", _new_ids()))
         self._lock = threading.RLock()
         self._unsent: dict[Io, None] = {}
+        """The calls that the debugger has not been told of yet, in order."""
         self._were_catching_up = False
+        """Whether those were made while catching up."""
         self._generated: dict[str, None] = {}
         self._servers: list[str] = []
         self.files_read: list[str] = []
         self._counts: Counter[str] = Counter()
+        """What this step has used of each bound."""
 
     def new_id(self) -> str:
         return next(self._ids)
@@ -59,9 +66,12 @@ class Boundary:
             return None
         opened = open_call()
         if opened and opened.call.remote:
-            return None  # It is recorded whole.
-        location = self.sink.locate() or (opened and opened.location)
-        return location or (_NOWHERE if in_move.get() else None)
+            return None  # The remote tool's call is recorded as a whole.
+        if location := self.sink.locate():
+            return location
+        if opened:
+            return opened.location
+        return _NOWHERE if in_move.get() else None
 
     @property
     def is_dry(self) -> bool:
@@ -79,14 +89,14 @@ class Boundary:
         return is_free or self._may_write(opened)
 
     def call_that_reads_freely(self) -> OpenCall | None:
-        """Returns the running call if its reads are not looked up, and so may be put off."""
+        """Returns the running tool or node if its reads are live, so that recording can wait."""
         opened, guard = current_call.get(), self.sink.guard
         if not opened or opened.has_ended or opened.choice or opened.call.remote:
             return None
         return None if guard.is_dry or guard.is_restoring or self.sink.is_catching_up else opened
 
     def put_off(self, opened: OpenCall, io: Io, finish: Callable[[], None]) -> None:
-        """Records a read later, with others. Just after a wait, the same work is far slower."""
+        """Records a read later, in a batch. Right after a wait for the network, that is slower."""
         if not opened.late_reads:
             opened.pending.reads[self] = self.flush
             opened.reads_due = monotonic() + _PUT_OFF_SECONDS
@@ -95,7 +105,7 @@ class Boundary:
             self.flush()
 
     def begin(self, io: Io) -> Io:
-        """Returns `io` once it is served, or may be sent. It unwinds the caller to hold a write."""
+        """Returns `io` once it is served or may be sent. Raises to hold a write."""
         location, opened = self.location(), open_call()
         self._record_late_reads(opened)
         if len(self._unsent) >= _BATCH:
@@ -103,10 +113,12 @@ class Boundary:
         if not (location and self._has_room(io, location)):
             self.pass_unrecorded(io)
             return io
-        self._place(io, location, opened)
-        io.is_minor |= io.name.startswith(LIBRARY_FILE) and io.empty is not None
+        self._stamp(io, location, opened)
+        if io.name.startswith(LIBRARY_FILE) and io.empty is not None:
+            io.is_minor = True
         self._look_up(io, opened)
         is_refused = io.type in ("http", "mail") and self.sink.offline
+        # A dry run holds a write first. Any other must not store the intent of what it will refuse.
         if io.writes and not io.is_served and (self.sink.guard.is_dry or not is_refused):
             effect = one_line(" ".join(io.effect))
             if choice := self.sink.before_write(location if location.node else None, effect, io):
@@ -120,7 +132,7 @@ class Boundary:
         """Records a write that has gone out already, as `before_write` had allowed."""
         location, opened = self.location(), open_call()
         if location and self._has_room(io, location):
-            self._place(io, location, opened)
+            self._stamp(io, location, opened)
             self._report(io, location, opened)
         else:
             self.note_unrecorded()
@@ -152,24 +164,27 @@ class Boundary:
         self.finish(io, {NOT_KEPT: why})
 
     def note_unrecorded(self) -> None:
+        """Marks the running tool or node as one that has done I/O with no recording."""
         if opened := open_call():
             opened.has_unrecorded = True
 
     def note_generated(self, generated: str) -> None:
+        """Reports a fresh id that is not replayed, so that comparisons can ignore it."""
         if len(self._generated) < MAX_DRAWS:
             self._generated[generated] = None
 
     def note_server(self, server: str) -> None:
+        """Reports a server that a driver has connected to, as in `Redis at HOST:PORT`."""
         if server not in self._servers:
             self._servers.append(server)
 
     def conceal_in(self, value: Json) -> None:
-        """Keeps out the values that their own keys call credentials, as in a login."""
+        """Conceals each text in `value` whose key names a credential, as `password` does."""
         for secret in _credentials_in(value):
             self.sink.conceal(secret)
 
     def flush(self) -> None:
-        """Sends what has been reported. Reads wait for this, so that each costs no message."""
+        """Sends the debugger the batch of calls so far. Batching spares each read a message."""
         self._record_late_reads(open_call())
         if self._unsent or self._generated or self._servers or self.files_read:
             with self._lock:
@@ -199,11 +214,13 @@ class Boundary:
         return bool(opened and opened.may_write)
 
     def _record_late_reads(self, innermost: OpenCall | None) -> None:
-        for opened in reversed([*innermost.and_outer()]) if innermost else ():
+        if innermost is None:
+            return
+        for opened in reversed([*innermost.and_outer()]):
             reads, opened.late_reads = opened.late_reads, []
             for io, finish in reads:
                 if self._has_room(io, opened.location):
-                    self._place(io, opened.location, opened)
+                    self._stamp(io, opened.location, opened)
                     self._report(io, opened.location, opened)
                     finish()
                 else:
@@ -212,28 +229,35 @@ class Boundary:
                     self.flush()  # The debugger takes these in while the next are made.
 
     def _has_room(self, io: Io, location: TaskLocation) -> bool:
+        """Counts a call against the step's bounds. The first call past one gives a notice."""
         kind, most = (io.name, MAX_DRAWS) if io.type == "chance" else ("I/O", MAX_IO_CALLS)
         self._counts[kind] = count = self._counts[kind] + 1
         if count <= most and self._counts["bytes"] <= MAX_STEP_IO_BYTES:
             return True
-        if not self._counts[told := f"told of {kind}"]:
+        told = f"told of {kind}"
+        if not self._counts[told]:
             self._counts[told] = 1
             text = f"cut: this step's further {kind} calls are not recorded, after {count - 1:,}"
             self.sink.emit(NoticeEvent(location.node, text))
         return False
 
-    def _place(self, io: Io, location: TaskLocation, opened: OpenCall | None) -> None:
+    def _stamp(self, io: Io, location: TaskLocation, opened: OpenCall | None) -> None:
+        """Gives a call its id, and the node, task, slot and line that it comes from."""
         if io.writes:
             pending_here().settle_writes()  # They began earlier.
         if io.type == "http":
             note_inner_call("<http>")
-        tool = opened and opened.call.type == "tool" and opened.started
-        io.id, io.node, io.task = self.new_id(), location.node, location.parallel
-        io.slot = slot_for(location.node, tool.fingerprint if tool else location.slot)
+        owner = location.slot
+        if opened and opened.call.type == "tool" and opened.started:
+            owner = opened.started.fingerprint
+        io.id = self.new_id()
+        io.node, io.task = location.node, location.parallel
+        io.slot = slot_for(location.node, owner)
         if (io.writes or io.type == "http") and not io.file:
             io.file, io.line, *_ = users_line()
 
     def _look_up(self, io: Io, opened: OpenCall | None, choice: DryChoice = "") -> None:
+        """Asks the debugger for the call's reply, unless the policy would give it none."""
         guard, is_http = self.sink.guard, io.type == "http"
         choice = choice or (opened.choice if opened else "")
         if not (choice or guard.is_dry or self._is_restoring or (is_http and guard.serves_http)):
@@ -245,8 +269,9 @@ class Boundary:
         io.source, io.response = reply.source, reply.response
 
     def _report(self, io: Io, location: TaskLocation, opened: OpenCall | None) -> None:
+        """Adds a call to the batch. A write or an HTTP request sends the batch at once."""
         io.empty = None
-        if self.sink.script and self.sink.is_catching_up:
+        if self.sink.is_script_catching_up:
             return  # The branch has it already.
         if opened and io.writes:
             opened.note_write(io.source, is_restoring=self.sink.is_catching_up)

@@ -1,10 +1,9 @@
-"""Finds the line of the user's code that a model call or an effect comes from.
+"""Finds who is behind a model call or an effect: the user's line, and the node.
 
-A library may call in a task or a thread of its own, whose stack has no line of the user's.
-So each of those remembers the line that began it.
+The call may run on another thread or task, whose stack has neither. So each thread and task
+remembers the line that began it, and a thread also carries the node that gave it its work.
 """
 
-import contextlib
 import sys
 import threading
 import weakref
@@ -24,7 +23,7 @@ class CallingLine(NamedTuple):
     file: str
     number: int
     recorded: int = 0
-    """Which run of a line it is, in a worker that records lines."""
+    """The line's number in the recording, in a worker that records lines."""
     stack: tuple[FrameType, ...] = ()
     """The user's frames that led to it, innermost first, in a worker that keeps stacks."""
 
@@ -34,7 +33,10 @@ _MAX_FRAMES = 20
 
 
 class _Thread(threading.local):
+    """Where the work that a thread is doing came from."""
+
     line = _NO_LINE
+    location: TaskLocation | None = None
 
 
 _thread = _Thread()
@@ -42,7 +44,9 @@ _task_lines: weakref.WeakKeyDictionary[Any, CallingLine] = weakref.WeakKeyDictio
 
 
 recorded_line: Callable[[FrameType], int] | None = None
-"""Set in a worker that records lines. It returns the innermost recorded one in a stack, or 0."""
+"""In a worker that records lines, returns the innermost recorded line of a stack, or 0."""
+users_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
+"""The threads that the user's own code has started."""
 keeps_stacks = False
 """True for a whole script, whose own functions are the only nodes that it has."""
 
@@ -51,13 +55,23 @@ def users_line() -> CallingLine:
     """Returns the user's innermost running line, or an empty one if only libraries are running."""
     if not (frame := next(user_frames(), None)):
         return starting_line()
-    recorded = recorded_line and (recorded_line(frame) or starting_line().recorded)
+    recorded = 0
+    if recorded_line:
+        recorded = recorded_line(frame) or starting_line().recorded
     stack = _stack_from(frame) if keeps_stacks else ()
-    return CallingLine(frame.f_code.co_filename, frame.f_lineno, recorded or 0, stack)
+    return CallingLine(frame.f_code.co_filename, frame.f_lineno, recorded, stack)
+
+
+def library_files() -> Iterator[str]:
+    """Yields the file of each running frame, from the innermost up to the user's own code."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and not is_users(file := frame.f_code.co_filename):
+        yield file
+        frame = frame.f_back
 
 
 def _stack_from(frame: FrameType) -> tuple[FrameType, ...]:
-    """A task goes on from the line that began it, and not from the line that runs its loop."""
+    """Returns the user's frames. A task's go on from where it began, not from its loop."""
     outer = starting_line().stack
     own = (each for each in user_frames(frame) if each not in outer)
     return (*own, *outer)[:_MAX_FRAMES]
@@ -69,17 +83,9 @@ def starting_line() -> CallingLine:
     return (task and _task_lines.get(task)) or _thread.line
 
 
-@contextlib.contextmanager
-def working_for(line: CallingLine) -> Iterator[None]:
-    """Attributes this thread's calls and effects to `line`, inside the block."""
-    _thread.line = line
-    try:
-        yield
-    finally:
-        _thread.line = _NO_LINE
-
-
 def follow_tasks() -> None:
+    """Has each asyncio task remember the user's line that created it."""
+
     def follow(asyncio: ModuleType) -> None:
         create = asyncio.BaseEventLoop.create_task
 
@@ -96,21 +102,13 @@ def follow_tasks() -> None:
     when_imported("asyncio", follow)
 
 
-class _Carried(threading.local):
-    location: TaskLocation | None = None
-
-
-_carried = _Carried()
-
-users_threads: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
-"""The threads that the user's own code has started."""
-
-
 def carried_location() -> TaskLocation | None:
-    return _carried.location
+    """Returns the node that has given this thread its work, if one has."""
+    return _thread.location
 
 
 def follow_threads(locate: Callable[[], TaskLocation | None]) -> None:
+    """Has a thread that a node starts, or gives work to, count as part of that node."""
     start = threading.Thread.start
 
     def start_with_location(thread: threading.Thread) -> None:
@@ -147,13 +145,13 @@ def _carrying(location: TaskLocation | None, work: Callable[..., Any]) -> Callab
     line, call, section = users_line(), current_call.get(), current_section.get()
 
     def work_with_location(*arguments: Any, **keywords: Any) -> Any:
-        _carried.location, token = location, current_call.set(call)
+        _thread.location, _thread.line = location, line
+        token = current_call.set(call)
         section_token = current_section.set(section)
         try:
-            with working_for(line):
-                return work(*arguments, **keywords)
+            return work(*arguments, **keywords)
         finally:
-            _carried.location = None
+            _thread.location, _thread.line = None, _NO_LINE
             current_call.reset(token)
             current_section.reset(section_token)
 

@@ -1,7 +1,7 @@
 """Records the ids, the random numbers and the clock readings that the user's code is given.
 
-It is the user's code that looks a function up, even where a library calls it later, as with
-`default_factory=uuid4`. So only that look-up gives a watched function, and libraries keep the real.
+A module such as `time` gives a watched function only when the user's code looks it up, so libraries
+keep the real one. That also covers `default_factory=uuid4`, which a library calls.
 """
 
 import datetime
@@ -31,7 +31,8 @@ _MAX_PICKED = 10_000
 _STAMPERS = ("/gzip.py", "/zipfile.py", "/zipfile/__init__.py")
 
 _Draw = Callable[..., Any]
-"""Takes the function's name, the real function and its arguments."""
+"""Records or replays one draw. It takes the function's name, the real function and its arguments.
+"""
 
 
 class _Watched:
@@ -58,6 +59,8 @@ class _Watched:
 
 
 class _ModuleMember:
+    """A descriptor for a module's function, which gives the user's code a `_Watched` one."""
+
     def __init__(self, draw: _Draw, module: ModuleType, name: str) -> None:
         self._draw, self._name, self._real = draw, name, getattr(module, name)
 
@@ -72,6 +75,8 @@ class _ModuleMember:
 
 
 class _ClassMethod:
+    """The same for a class method, such as `datetime.now`."""
+
     def __init__(self, draw: _Draw, real: Any) -> None:
         self._draw, self._real = draw, real
 
@@ -90,16 +95,24 @@ class Chance:
         """Each counter's last reading outside any step, as at import."""
 
     def watch(self) -> None:
-        draws: dict[str, _Draw] = dict.fromkeys(_COUNTERS, self._count)
-        _watch_module(time, draws | dict.fromkeys(_CALENDARS, self._calendar))
+        clocks: dict[str, _Draw] = {
+            **dict.fromkeys(_COUNTERS, self._count),
+            **dict.fromkeys(_CALENDARS, self._calendar),
+        }
+        randoms: dict[str, _Draw] = {
+            **dict.fromkeys(_NUMBERS, self._number),
+            **dict.fromkeys(_PICKS, self._pick),
+            "seed": self._reseed,
+        }
+        tokens: dict[str, _Draw] = {
+            **dict.fromkeys(("token_hex", "token_urlsafe", "randbelow"), self._number),
+            "choice": self._pick,
+        }
+        _watch_module(time, clocks)
         for kind, names in ((datetime.date, ["today"]), (datetime.datetime, ["now", "utcnow"])):
             [members] = gc.get_referents(vars(kind))  # A built-in class takes no assignment.
             members |= {name: _ClassMethod(self._date, members[name]) for name in names}
         (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
-        randoms: dict[str, _Draw] = dict.fromkeys(_NUMBERS, self._number) | {"seed": self._reseed}
-        tokens: dict[str, _Draw] = dict.fromkeys(("token_hex", "token_urlsafe"), self._number)
-        tokens |= {"randbelow": self._number, "choice": self._pick}
-        randoms |= dict.fromkeys(_PICKS, self._pick)
         when_imported("random", functools.partial(_watch_module, draws=randoms))
         when_imported("secrets", functools.partial(_watch_module, draws=tokens))
         when_imported("uuid", self._watch_uuid)
@@ -151,7 +164,10 @@ class Chance:
         real(*arguments, **options)
 
     def _pick(self, name: str, real: Any, *arguments: Any, **options: Any) -> Any:
-        """Picks positions, which takes the same numbers from the generator as picking items."""
+        """Records a choice, a sample or a shuffle by the positions that it picks.
+
+        Picking positions takes the same numbers from the generator as picking the items would.
+        """
         items, shuffles = arguments[0] if arguments else None, name.endswith("shuffle")
         is_small = isinstance(items, list if shuffles else Sequence) and len(items) <= _MAX_PICKED
         if not (is_small and items and options.get("k", 0) <= _MAX_PICKED):
@@ -163,7 +179,8 @@ class Chance:
         chosen = items[picked] if isinstance(picked, int) else [items[each] for each in picked]
         if shuffles:
             items[:] = chosen
-        return None if shuffles else chosen
+            return None
+        return chosen
 
     def _count(self, name: str, real: Any) -> Any:
         fresh = real()
@@ -184,7 +201,8 @@ class Chance:
         fresh = real(*arguments)
         if len(arguments) > _CALENDARS[real.__name__]:
             return fresh
-        value = self._value(name, list(arguments), shown := plain(fresh))
+        shown = plain(fresh)
+        value = self._value(name, list(arguments), shown)
         return fresh if value == shown else type(fresh)(value)
 
     def _date(self, name: str, real: Any, *arguments: Any, **options: Any) -> Any:

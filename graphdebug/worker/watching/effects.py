@@ -1,4 +1,7 @@
-"""Guards and reports the effects that no adapter records, and enforces `--offline`."""
+"""Guards and reports the effects that no adapter records, and enforces `--offline`.
+
+It sees them through Python's audit events, and through each send on a socket.
+"""
 
 import contextlib
 import os
@@ -15,15 +18,15 @@ from graphdebug.core.secrets import public_url
 from graphdebug.core.text import cut, one_line
 from graphdebug.engines.base import Refused, TaskLocation
 from graphdebug.engines.support.imports import when_imported
-from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.pipe import is_worker
 from graphdebug.worker.watching import harmless, sockets
-from graphdebug.worker.watching.callers import users_line
+from graphdebug.worker.watching.callers import library_files, users_line
 from graphdebug.worker.watching.kernel import WRITING_FLAGS
 from graphdebug.worker.watching.open_calls import open_call, pending_here
 from graphdebug.worker.watching.sections import is_inside, open_section
 from graphdebug.worker.watching.sink import CallSink
 from graphdebug.worker.watching.sockets import describe_address
+from graphdebug.worker.watching.wire import whole_url
 
 _MAX_DETAIL = 1_000
 _PATH_ARGUMENT = {"open": 0, "os.remove": 0, "os.rename": 1}
@@ -49,7 +52,7 @@ _REPORTED_ELSEWHERE = {
 class Effects:
     def __init__(self, sink: CallSink) -> None:
         self.on_file_access: Callable[[str, bool], None] = lambda path, writes: None
-        """Gets the path of each file that is opened, and whether to write it."""
+        """Called with the path of each file that is opened, and with whether that is to write."""
         self._sink = sink
 
     def listen(self) -> None:
@@ -121,7 +124,7 @@ class Effects:
 
     def _note_connect(self, connection: socket.socket) -> None:
         section = open_section()
-        sockets.understood.discard(connection.fileno())
+        sockets.passing.discard(connection.fileno())
         is_understood = section.owns_sockets if section else is_housekeeping("socket.connect")
         if is_understood or _is_between_own_processes():
             sockets.understand(connection)
@@ -171,15 +174,15 @@ def _is_between_own_processes() -> bool:
 
 
 def is_housekeeping(name: str = "") -> bool:
-    """Returns True if the calling code is a library's housekeeping, or repeats another event."""
-    files = _HOUSEKEEPING + _REPORTED_ELSEWHERE.get(name, ())
-    frame = sys._getframe(1)
-    while frame.f_back and not is_users(frame.f_code.co_filename):
-        if frame.f_code.co_filename.endswith(files):
-            return True
-        frame = frame.f_back
-    return False
+    """Returns True if the calling code is a library's housekeeping.
 
+    Given an audit event's `name`, it is also True if another event reports the same effect.
+    """
+    files = _HOUSEKEEPING + _REPORTED_ELSEWHERE.get(name, ())
+    return any(file.endswith(files) for file in library_files())
+
+
+# Each reader turns one audit event's arguments into an effect's type and detail, or into None.
 
 _Effect = tuple[EffectType, str]
 
@@ -209,11 +212,7 @@ def _request_effect(connection: Any, data: Any) -> _Effect | None:
     if not (isinstance(data, bytes) and (line := _REQUEST_LINE.match(data))):
         return None
     method, target = (part.decode("latin-1") for part in line.groups())
-    if target.startswith("/"):
-        scheme = "https" if connection.default_port == 443 else "http"
-        port = "" if connection.port == connection.default_port else f":{connection.port}"
-        target = f"{scheme}://{connection.host}{port}{target}"
-    return "request", f"{method} {public_url(target)}"
+    return "request", f"{method} {public_url(whole_url(connection, target))}"
 
 
 def _mail_effect(_: Any, data: Any) -> _Effect | None:

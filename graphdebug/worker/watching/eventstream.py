@@ -20,7 +20,7 @@ _PRELUDE_SIZE = _LENGTHS.size + _CHECKSUM_SIZE
 _STRING = 7
 
 
-def decode(data: bytes) -> list[Json]:
+def decode_events(data: bytes) -> list[Json]:
     """Returns the events in `data`, up to the first one that is incomplete or damaged."""
     events: list[Json] = []
     start = 0
@@ -36,11 +36,11 @@ def decode(data: bytes) -> list[Json]:
     return events
 
 
-def encode(events: list[Json]) -> bytes:
+def encode_events(events: list[Json]) -> bytes:
     return b"".join(map(_frame, events))
 
 
-def as_object(event: Json) -> Json:
+def as_document(event: Json) -> Json:
     """Returns a chunk's own JSON, an error as `{"error": …}`, or another event under its type."""
     headers = event["headers"]
     if "chunk" in event:
@@ -50,8 +50,8 @@ def as_object(event: Json) -> Json:
     return {"error": event["json"] or headers.get(":error-message") or headers}
 
 
-def from_object(event: Json) -> Json:
-    """The inverse of `as_object`. A model's own JSON is told by its `type`."""
+def from_document(event: Json) -> Json:
+    """The inverse of `as_document`. A model's own JSON is told by its `type`."""
     kind = "chunk" if "type" in event else next(iter(event))
     headers = {":event-type": kind, ":content-type": "application/json", ":message-type": "event"}
     return {"headers": headers, **({"chunk": event} if kind == "chunk" else {"json": event[kind]})}

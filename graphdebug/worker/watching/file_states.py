@@ -19,6 +19,7 @@ class FileState(enum.Enum):
     MISSING = enum.auto()
     FOLDER = enum.auto()
     AS_NOW = enum.auto()
+    """Whatever is on the disk now."""
 
 
 def content_of(file: Any) -> Json:
@@ -31,7 +32,7 @@ def content_of(file: Any) -> Json:
 
 
 def content_now(path: str) -> Json:
-    """Returns None for a missing file, and no content for a large one or any other thing."""
+    """Returns a file as `content_json` does, None if it is missing, or {} if it can't be kept."""
     try:
         status = real_stat(path)
         if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_IO_BYTES:
@@ -45,7 +46,7 @@ def content_now(path: str) -> Json:
 
 
 def state_after(path: str, history: Json) -> bytes | FileState:
-    """`history` has the requests that changed the file, and what it held before, if known."""
+    """Returns what a path holds after the changes in `history`, the reply to FileAsked."""
     before = history["before"] if "before" in history else content_now(path)
     state = FileState.MISSING if before is None else _known(before)
     for change in history["changes"]:
@@ -53,9 +54,12 @@ def state_after(path: str, history: Json) -> bytes | FileState:
             case "write":
                 state = _known(change["text"])
             case "append":
-                old, new = b"" if state is FileState.MISSING else state, _known(change["text"])
-                is_known = isinstance(old, bytes) and isinstance(new, bytes)
-                state = old + new if is_known else FileState.AS_NOW  # type: ignore[operator]
+                old = b"" if state is FileState.MISSING else state
+                new = _known(change["text"])
+                if isinstance(old, bytes) and isinstance(new, bytes):
+                    state = old + new
+                else:
+                    state = FileState.AS_NOW
             case "removed" | "folder removed":
                 state = FileState.MISSING
             case "folder made":

@@ -1,4 +1,4 @@
-"""Records what is done to files. A dry run reads those that the run has written as they were."""
+"""Records changes to files. In a dry run, a file that the run has written reads as it was then."""
 
 import builtins
 import errno
@@ -53,7 +53,7 @@ class Files:
         self._written: set[str] = set()
         """The names of the files that this worker has written, or been served a write to."""
         self._kept: set[str] = set()
-        """Those whose earlier content it has recorded."""
+        """The names of the files whose content before the first write is recorded."""
 
     def watch(self) -> None:
         # Bound methods, as a plain function would bind again as a class's attribute.
@@ -67,7 +67,7 @@ class Files:
             self._replace(os, name, self._stat)
         Path.touch = _touch_by_open(Path.touch)  # type: ignore[method-assign]
         settle = vars(tempfile)["_sanitize_params"]
-        vars(tempfile)["_sanitize_params"] = functools.partial(self._settle_temporary, settle)
+        vars(tempfile)["_sanitize_params"] = functools.partial(self._place_temporary, settle)
 
     def open(self, file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
         is_read = not isinstance(mode, str) or set(mode).isdisjoint("wax+")
@@ -75,9 +75,10 @@ class Files:
             return real_open(file, mode, *arguments, **options)
         if is_read:
             return self._open_to_read(file, mode, *arguments, **options)
-        if is_inside("file") or harmless.covers(path := os.fsdecode(file)) or is_housekeeping():
+        if is_inside("file"):
             return real_open(file, mode, *arguments, **options)
-        if not _is_file_or_missing(path):
+        path = os.fsdecode(file)
+        if harmless.covers(path) or is_housekeeping() or not _is_file_or_missing(path):
             return real_open(file, mode, *arguments, **options)
         return self._open_to_write(file, mode, *arguments, **options)
 
@@ -97,17 +98,19 @@ class Files:
         return name
 
     def _replace(self, module: ModuleType, name: str, watched: Callable[..., Any]) -> None:
+        """Has a function call `watched(real, ...)` whenever it is given a plain path."""
         real = getattr(module, name)
 
         @functools.wraps(real)
         def replacement(real: Any, /, *arguments: Any, **options: Any) -> Any:
             by_path = arguments and isinstance(arguments[0], str | bytes | os.PathLike)
-            has_folder = any("dir_fd" in key and fd is not None for key, fd in options.items())
-            if not by_path or has_folder or is_inside("file"):
+            has_descriptor = any("dir_fd" in key and fd is not None for key, fd in options.items())
+            if not by_path or has_descriptor or is_inside("file"):
                 return real(*arguments, **options)
             return watched(real, *arguments, **options)
 
-        setattr(module, name, bound := MethodType(replacement, real))
+        bound = MethodType(replacement, real)
+        setattr(module, name, bound)
         for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             if real in abilities:
                 abilities.add(bound)
@@ -115,6 +118,7 @@ class Files:
     # Reading.
 
     def _state_of(self, path: Any) -> bytes | FileState:
+        """Returns what the calling code must find at a path. That differs only in a dry step."""
         guard = self._boundary.sink.guard
         if not (guard.holds_writes and (guard.files or self._written)):
             return FileState.AS_NOW
@@ -122,9 +126,8 @@ class Files:
         is_written = name in self._written or name in guard.files
         if not (is_written and self._boundary.location() and self._boundary.is_dry):
             return FileState.AS_NOW
-        return state_after(
-            os.fsdecode(path), self._boundary.sink.start_call(FileAsked(name)).response
-        )
+        history = self._boundary.sink.start_call(FileAsked(name)).response
+        return state_after(os.fsdecode(path), history)
 
     def _open_to_read(self, file: Any, mode: str, *arguments: Any, **options: Any) -> Any:
         if isinstance(file, str | bytes | os.PathLike):
@@ -153,6 +156,7 @@ class Files:
             return os.fstat(copy.fileno())
 
     def _copy_of(self, path: Any, state: bytes | FileState) -> IO[bytes]:
+        """Returns a temporary file that holds `state`, or raises as `open` would."""
         if state in (FileState.MISSING, FileState.FOLDER):
             raise _error(errno.ENOENT if state is FileState.MISSING else errno.EISDIR, path)
         with Section("file"):
@@ -213,9 +217,7 @@ class Files:
         exists = os.path.exists(file)
         if exists and "x" in mode:
             raise _error(errno.EEXIST, file)
-        if not exists and (
-            "r" in mode or not os.path.isdir(os.path.dirname(os.path.abspath(file)))
-        ):
+        if not exists and ("r" in mode or not _has_folder(file)):
             raise _error(errno.ENOENT, file)
         is_read_too = exists and "w" not in mode and "+" in mode
         copy = self._copy_of(file, self._state_of(file) if is_read_too else b"")
@@ -225,12 +227,13 @@ class Files:
         return copy
 
     def _allow(self, path: str) -> Json:
+        """Waits until the file may be written, and returns the reply to record."""
         location = self._boundary.effects.locate()
         self._boundary.sink.before_write(location, one_line(f"file {self.name_of(path)}"))
         return self._reply_for(path)
 
     def _reply_for(self, path: str) -> Json:
-        """The first real write to a file keeps what it held, for the steps that came before."""
+        """Returns a write's reply. The first has the file's old content, for earlier steps."""
         if (name := self.name_of(path)) in self._kept:
             return _DONE
         self._kept.add(name)
@@ -245,25 +248,30 @@ class Files:
         return call
 
     def _change(self, action: str, real: Any, given: Any, *arguments: Any, **options: Any) -> Any:
-        if not (harmless.covers(path := os.fsdecode(given)) or is_housekeeping("os.chmod")):
+        """Removes a path, makes a folder or changes its metadata, unless that is served."""
+        path = os.fsdecode(given)
+        if not (harmless.covers(path) or is_housekeeping("os.chmod")):
             pending_here().settle_writes()  # One of them may make the file.
+            # A call that would fail raises here, so that it is not held or recorded as a write.
             exists = os.path.lexists(path)
-            if exists == (action == "folder made"):
-                if options.get("ignore_errors") or arguments[:1] == (True,):
+            must_exist = action != "folder made"
+            if exists != must_exist:
+                if options.get("ignore_errors") or arguments[:1] == (True,):  # As for `rmtree`.
                     return None
                 raise _error(errno.EEXIST if exists else errno.ENOENT, given)
-            if not (exists or os.path.isdir(os.path.dirname(os.path.abspath(path)))):
+            if not (exists or _has_folder(path)):
                 raise _error(errno.ENOENT, given)
             is_chmod = action == "permissions changed" and arguments
-            call = self._begin(path, action, **({"mode": f"{arguments[0]:o}"} if is_chmod else {}))
+            values = {"mode": f"{arguments[0]:o}"} if is_chmod else {}
+            call = self._begin(path, action, **values)
             if call.is_served:
                 return None
             self._boundary.finish(call, self._reply_for(path))
         with Section("file"):
             return real(given, *arguments, **options)
 
-    def _settle_temporary(self, settle: Any, prefix: Any, suffix: Any, folder: Any) -> Any:
-        """Puts a temporary file elsewhere if the making of its folder was only served."""
+    def _place_temporary(self, settle: Any, prefix: Any, suffix: Any, folder: Any) -> Any:
+        """Puts a temporary file in the usual folder, if its own exists only in the recording."""
         is_served = folder and self._state_of(folder) is FileState.FOLDER
         return settle(prefix, suffix, None if is_served else folder)
 
@@ -291,7 +299,7 @@ class Files:
 
 
 def _touch_by_open(touch: Callable[..., None]) -> Any:
-    """`Path.touch` makes its file by `os.open`, which has no recording."""
+    """Has `Path.touch` make its file by `open`, since its own `os.open` is not recorded."""
 
     @functools.wraps(touch)
     def replacement(path: Path, mode: int = 0o666, exist_ok: bool = True) -> None:
@@ -301,6 +309,10 @@ def _touch_by_open(touch: Callable[..., None]) -> Any:
             touch(path, mode, exist_ok)
 
     return replacement
+
+
+def _has_folder(path: Any) -> bool:
+    return os.path.isdir(os.path.dirname(os.path.abspath(path)))
 
 
 def _is_file_or_missing(path: str) -> bool:

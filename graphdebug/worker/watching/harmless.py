@@ -1,6 +1,6 @@
-"""What any run may write to: logs, temporary files, caches, and sockets that are understood.
+"""Lists what any run may write to unasked: logs, temporary files, caches and watched sockets.
 
-A guard that asked about these would be switched off.
+A guard that asked about these would be switched off by its users.
 """
 
 import contextlib
@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterable
 
 from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.watching.callers import library_files
 from graphdebug.worker.watching.kernel import kernel
 
 _DEVICES = ("null", "zero", "tty", "stdout", "stderr", "fd", "pts", "ptmx", "shm")
@@ -19,11 +20,11 @@ _CACHE_VARIABLES = ("XDG_CACHE_HOME", "HF_HOME", "TIKTOKEN_CACHE_DIR", "PYTHONPY
 _LOGGERS = re.compile(r"/(logging/(__init__|handlers)|(loguru|structlog)/\w+)\.py$")
 
 names = {"/proc/self", *(f"/dev/{device}" for device in _DEVICES)}
-"""Paths, which cover what is under them."""
+"""The harmless paths. A folder covers all that is under it."""
 understood: set[str] = set()
 """Files, sockets and pipes, as Linux names them, whose every write an adapter sees."""
 temporary: set[str] = set()
-"""Those of `names` that `tempfile` has made."""
+"""The paths that `tempfile` has made. They are in `names` too."""
 
 
 def add(name: str) -> None:
@@ -39,6 +40,7 @@ def add_understood(name: str) -> None:
 
 
 def add_socket(descriptor: int) -> None:
+    """Has the kernel's guard pass a socket, as an adapter sees each request on it."""
     with contextlib.suppress(OSError):
         add_understood(f"socket:[{os.fstat(descriptor).st_ino}]")
 
@@ -58,7 +60,7 @@ def add_caches(project: str) -> None:
 
 
 def covers(path: str) -> bool:
-    """Returns True if a file may be written. One that a logger writes counts from then on."""
+    """Returns True if a file may be written unasked. A file that a logger writes is added."""
     real = os.path.realpath(path)
     if "__pycache__" in real or not names.isdisjoint(_and_parents(os.path.abspath(path), real)):
         return True
@@ -86,12 +88,7 @@ def is_librarys_own(path: str) -> bool:
 
 def is_logging() -> bool:
     """Returns True if a logging library is running, and not a handler of the user's own."""
-    frame = sys._getframe(1)
-    while frame.f_back and not is_users(file := frame.f_code.co_filename):
-        if _LOGGERS.search(file):
-            return True
-        frame = frame.f_back
-    return False
+    return any(map(_LOGGERS.search, library_files()))
 
 
 def _and_parents(*paths: str) -> Iterable[str]:

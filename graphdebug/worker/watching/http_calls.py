@@ -1,4 +1,4 @@
-"""An HTTP request that is no model call: its form as a call, and its reply's as a recording."""
+"""Records and replays an HTTP request that is no model call."""
 
 import base64
 import contextlib
@@ -57,7 +57,8 @@ class WatchedHttpCall:
             boundary.sink.conceal(secret)
         boundary.conceal_in({"body": body, "headers": dict(request.headers)})
         form = {key: part for key, part in {"query": query, "body": body}.items() if part}
-        call = Io("http", request.summary, form | {"headers": headers}, request.writes, _EMPTY)
+        form["headers"] = headers
+        call = Io("http", request.summary, form, writes=request.writes, empty=_EMPTY)
         self._call = boundary.begin(call)
         if not call.is_served:
             unread = functools.partial(boundary.leave_out, call, "it was not read to its end")
@@ -78,6 +79,7 @@ class WatchedHttpCall:
         return HttpResponse(recording["status"], recording["headers"], body, cookies)
 
     def finish(self, response: HttpResponse, error: BaseException | None) -> None:
+        """Records the response. `error` is what cut its body short, if anything did."""
         headers, body = response.headers, response.body
         length = "" if "content-encoding" in headers else headers.get("content-length", "")
         self._pending.reads.pop(self, None)
@@ -108,6 +110,7 @@ class WatchedHttpCall:
 
 
 def _readable(body: bytes, content_type: str) -> Json:
+    """Returns a body as JSON that is easy to read and compare: its fields, its document or text."""
     if content_type.startswith("multipart/"):
         return list(_parts_of(body, content_type)) or content_json(body)
     if len(body) > MAX_IO_BYTES:

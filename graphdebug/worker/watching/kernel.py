@@ -27,7 +27,10 @@ _Instruction = tuple[int, int, int, int]
 
 
 class KernelGuard:
-    """Until it is armed, its methods do next to nothing."""
+    """Installs the seccomp filter, and tells the debugger which trapped calls to let through.
+
+    Until `arm` is called, its other methods do next to nothing.
+    """
 
     def __init__(self) -> None:
         self._board: Board | None = None
@@ -36,9 +39,10 @@ class KernelGuard:
         self._lock = threading.RLock()
 
     def arm(self, channel: int, names: Iterable[str], own: Collection[int]) -> None:
-        """Sends the debugger the listener, or else why there is none.
+        """Installs the filter, and sends the debugger its listener or the reason for failing.
 
-        `names` are harmless so far, and writes to the descriptors in `own` are never trapped.
+        `names` are the paths and sockets that are harmless so far. Writes to the descriptors in
+        `own` are never trapped.
         """
         self._board = board = Board()
         for name in names:
@@ -72,17 +76,24 @@ class KernelGuard:
             if self._board:
                 self._board.passes_all = True
 
-    def close_for(self, *writers: object) -> None:
-        """With no argument, closes for all."""
+    def close_for(self, writer: object) -> None:
+        """Undoes `open_for`. Calls are trapped again once no writer is left."""
         with self._lock:
-            self._writers -= set(writers) or self._writers
+            self._writers.discard(writer)
             if self._board:
                 self._board.passes_all = bool(self._writers)
+
+    def close_for_all(self) -> None:
+        with self._lock:
+            self._writers.clear()
+            if self._board:
+                self._board.passes_all = False
 
     @contextlib.contextmanager
     def passing_thread(self) -> Iterator[None]:
         """Lets this thread's calls through, inside the block."""
-        if not ((board := self._board) and self._free_slots):
+        board = self._board
+        if not (board and self._free_slots):
             yield
             return
         slot = self._free_slots.pop()

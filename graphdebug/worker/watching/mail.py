@@ -13,9 +13,17 @@ from graphdebug.core.values import Json
 from graphdebug.worker.watching.boundary import Boundary
 from graphdebug.worker.watching.sections import Section
 
-# What each of these returns, with no server.
-_GREETINGS = {"connect": 220, "ehlo": 250, "helo": 250, "noop": 250, "starttls": 220}
-_GREETINGS |= {"login": 235, "rset": 250, "quit": 221}
+# The code that each of these methods returns in a dry run, which has no server.
+_GREETINGS = {
+    "connect": 220,
+    "ehlo": 250,
+    "helo": 250,
+    "noop": 250,
+    "starttls": 220,
+    "login": 235,
+    "rset": 250,
+    "quit": 221,
+}
 _OWN_HEADERS = ("date", "message-id", "mime-version", "content-type", "content-transfer-encoding")
 
 
@@ -29,7 +37,8 @@ def watch_mail(boundary: Boundary, library: ModuleType) -> None:
         @functools.wraps(method)
         def greet(client: Any, *arguments: Any, **options: Any) -> Any:
             if name == "login":
-                boundary.conceal_in({"password": options.get("password", [*arguments, ""][1:2][0])})
+                password = arguments[1] if len(arguments) > 1 else options.get("password")
+                boundary.conceal_in({"password": password})
             if name == "connect":
                 client.graphdebug_is_dry = bool(boundary.location()) and boundary.is_dry
             if getattr(client, "graphdebug_is_dry", False):

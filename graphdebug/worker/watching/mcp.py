@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from graphdebug.core.boundary import TOO_LARGE, Io
@@ -10,20 +10,17 @@ from graphdebug.core.limits import MAX_IO_BYTES
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.calls import is_read_only
 from graphdebug.engines.support.plain import plain
-from graphdebug.engines.support.sources import is_users
 from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.callers import library_files
 
 _EMPTY: Json = {"result": {"content": []}}
 
 
 def is_mcp_client_running() -> bool:
     """Returns True inside the MCP client's transport, whose tool calls `watch_mcp` has seen."""
-    frame: FrameType | None = sys._getframe(1) if "mcp.client.session" in sys.modules else None
-    while frame and not is_users(file := frame.f_code.co_filename):
-        if "/mcp/client/" in file:
-            return True
-        frame = frame.f_back
-    return False
+    if "mcp.client.session" not in sys.modules:
+        return False
+    return any("/mcp/client/" in file for file in library_files())
 
 
 def watch_mcp(boundary: Boundary, library: ModuleType) -> None:
@@ -43,7 +40,7 @@ def watch_mcp(boundary: Boundary, library: ModuleType) -> None:
     ) -> Any:
         writes = name not in getattr(session, "graphdebug_read_only", ())
         request = {"arguments": plain(arguments)}
-        call = boundary.begin(Io("mcp", f"MCP tool {name}", request, writes, _EMPTY))
+        call = boundary.begin(Io("mcp", f"MCP tool {name}", request, writes=writes, empty=_EMPTY))
         if call.is_served:
             return sys.modules["mcp.types"].CallToolResult.model_validate(call.response["result"])
         try:

@@ -1,4 +1,4 @@
-"""One model call: looks for its recording, and reports it as an event when it has ended."""
+"""Serves or records one model call, and reports it as an event when it has ended."""
 
 import http
 import sys
@@ -17,7 +17,7 @@ from graphdebug.worker.watching.apis import ParsedReply
 from graphdebug.worker.watching.apis.bedrock import tokens_in_headers
 from graphdebug.worker.watching.callers import users_line
 from graphdebug.worker.watching.effects import Effects
-from graphdebug.worker.watching.model_edits import changed, response_with
+from graphdebug.worker.watching.model_edits import changed_request, response_with
 from graphdebug.worker.watching.model_recordings import (
     documents_in,
     from_recording,
@@ -47,7 +47,8 @@ class WatchedModelCall:
         self._line = users_line()
         self._recording: Json = None
         self._reply = CallReply("")
-        self._step: ScriptCall | None = None
+        self._in_script: ScriptCall | None = None
+        """Set in a whole script, where the call starts a step."""
         self._played: HttpResponse | None = None
         for key in request.keys:
             sink.conceal(key)
@@ -72,8 +73,8 @@ class WatchedModelCall:
 
     def play(self) -> HttpResponse | None:
         """Returns the recorded response, or None if the call is live. `deliver` must follow."""
-        if self._step and self._step.failure:
-            return _failing_again(self._step.failure)
+        if self._in_script and self._in_script.failure:
+            return _failing_again(self._in_script.failure)
         if self._recording is None:
             return None
         response = self._played = from_recording(self._recording)
@@ -85,10 +86,10 @@ class WatchedModelCall:
         """Yields the seconds that a recorded response must still wait, and then reports it."""
         if not self._played:
             return
-        if self._step:
-            yield from self._step.waits_for(self._recording)
-        if self._step and not self._reply.id:
-            self._step.end_as_past()
+        if self._in_script:
+            yield from self._in_script.waits_for(self._recording)
+        if self._in_script and not self._reply.id:
+            self._in_script.end_as_past()
         else:
             kept = self._reply.response if self._reply.source == "thread" else self._recording
             self._report(self._read(self._played), kept)
@@ -118,9 +119,10 @@ class WatchedModelCall:
         fingerprint = self._request.fingerprint(form)
         started = CallStarted(self._node, location.slot, fingerprint, form, task=task)
         if script := self._sink.script:
-            self._step = step = script.begin_call(fingerprint, self._messages)
-            started.is_catching_up, started.may_be_early = step.is_past, step.may_be_early
-        if not (self._step and self._step.failure):
+            self._in_script = script.begin_call(fingerprint, self._messages)
+            started.is_catching_up = self._in_script.is_past
+            started.may_be_early = self._in_script.may_be_early
+        if not (self._in_script and self._in_script.failure):
             self._reply = self._sink.start_call(started)
 
     def _messages(self) -> list[Json]:
@@ -130,6 +132,7 @@ class WatchedModelCall:
             return []
 
     def _follow_reply(self, sent: HttpRequest, effects: Effects) -> None:
+        """Applies the debugger's reply: a changed request, and a recording or an edited reply."""
         reply = self._reply
         api = self._request.api.name
         if api not in CHAT_APIS and (reply.source == "stub" or "system" in reply.changes):
@@ -141,7 +144,7 @@ class WatchedModelCall:
                     "graphdebug can't change a request that AWS credentials have signed."
                     " Change the model or the prompt in your code"
                 )
-            self.replacement = changed(sent, self._request, reply.changes)
+            self.replacement = changed_request(sent, self._request, reply.changes)
             self._request = model_request(self.replacement) or self._request
         self._recording = reply.response
         if reply.source in ("stub", "thread"):
@@ -162,8 +165,8 @@ class WatchedModelCall:
         self, parsed: ParsedReply, recording: Json, refusal: HttpResponse | None = None
     ) -> None:
         request = self._request
-        if self._step:
-            recording = self._step.in_order(recording)
+        if self._in_script:
+            recording = self._in_script.in_order(recording)
         fault = parsed.fault
         for key in request.keys:
             fault = without_key(fault, key)
@@ -187,11 +190,12 @@ class WatchedModelCall:
             call=self._reply.id,
         )
         self._sink.emit(event)
-        if self._step:
-            self._step.end(parsed.reply, _stored_failure(fault, refusal) if fault else None)
+        if self._in_script:
+            self._in_script.end(parsed.reply, _stored_failure(fault, refusal) if fault else None)
 
 
 def _stored_failure(fault: str, refusal: HttpResponse | None) -> Json:
+    """Returns how a script's call has failed, so that catching up can fail it in the same way."""
     if refusal is None:
         return {"cause": fault}
     body = refusal.body.decode("utf-8", "replace")

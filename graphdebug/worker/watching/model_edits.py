@@ -11,7 +11,7 @@ from urllib.parse import quote
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import eventstream
 from graphdebug.worker.watching.model_requests import MODEL_IN_PATH, ModelRequest
-from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
+from graphdebug.worker.watching.wire import HttpRequest, HttpResponse, json_response, ok_response
 
 _Forms = tuple[Json, list[Json]]
 """A reply as one document, and as the events of a stream."""
@@ -23,21 +23,23 @@ def response_with(reply: Json, request: ModelRequest) -> HttpResponse:
     document, events = _WRITERS[api](reply["content"], reply["tool_calls"], request.model)
     # A chat completion is converted to a stream as any recording is. Ollama streams by default.
     if api == "chat" or not request.normal_form().get("stream", api == "ollama"):
-        return HttpResponse(
-            200, {"content-type": "application/json"}, json.dumps(document).encode()
-        )
+        return json_response(document)
     if api == "ollama":
-        body = f"{json.dumps(document)}\n".encode()
-        return HttpResponse(200, {"content-type": "application/x-ndjson"}, body)
+        return ok_response("application/x-ndjson", f"{json.dumps(document)}\n".encode())
     if request.url.endswith(("/converse-stream", "/invoke-with-response-stream")):
-        body = eventstream.encode([eventstream.from_object(event) for event in events])
-        return HttpResponse(200, {"content-type": eventstream.CONTENT_TYPE}, body)
-    names = (f"event: {event['type']}\n" if "type" in event else "" for event in events)
-    text = "".join(f"{n}data: {json.dumps(e)}\n\n" for n, e in zip(names, events, strict=True))
-    return HttpResponse(200, {"content-type": "text/event-stream"}, text.encode())
+        body = eventstream.encode_events([eventstream.from_document(each) for each in events])
+        return ok_response(eventstream.CONTENT_TYPE, body)
+    return ok_response("text/event-stream", "".join(map(_server_sent, events)).encode())
 
 
-def changed(request: HttpRequest, asked: ModelRequest, changes: dict[str, str]) -> HttpRequest:
+def _server_sent(event: Json) -> str:
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
+
+
+def changed_request(
+    request: HttpRequest, asked: ModelRequest, changes: dict[str, str]
+) -> HttpRequest:
     """Returns a model call's request with another `model` or `system`."""
     url, body = request.url, asked.body
     if "system" in changes:
@@ -90,7 +92,9 @@ def _chat(text: str, calls: list[Json], model: str) -> _Forms:
 def _responses(text: str, calls: list[Json], model: str) -> _Forms:
     part = {"type": "output_text", "text": text, "annotations": []}
     # The server would look an item's id up in a later request, and these were never its own.
-    items: list[Json] = [{"type": "message", "role": "assistant", "content": [part]}] * bool(text)
+    items: list[Json] = (
+        [{"type": "message", "role": "assistant", "content": [part]}] if text else []
+    )
     items += [{"type": "function_call", "call_id": call["id"], **_function(call)} for call in calls]
     usage = dict.fromkeys(("input_tokens", "output_tokens", "total_tokens"), 0) | {
         "input_tokens_details": {"cached_tokens": 0},
@@ -120,7 +124,7 @@ def _responses(text: str, calls: list[Json], model: str) -> _Forms:
 
 
 def _anthropic(text: str, calls: list[Json], model: str) -> _Forms:
-    blocks: list[Json] = [{"type": "text", "text": text}] * bool(text)
+    blocks: list[Json] = [{"type": "text", "text": text}] if text else []
     blocks += [
         {"type": "tool_use", "id": c["id"], "name": c["name"], "input": c["args"]} for c in calls
     ]
@@ -144,7 +148,7 @@ def _anthropic(text: str, calls: list[Json], model: str) -> _Forms:
 
 
 def _gemini(text: str, calls: list[Json], model: str) -> _Forms:
-    parts: list[Json] = [{"text": text}] * bool(text)
+    parts: list[Json] = [{"text": text}] if text else []
     parts += [{"functionCall": {"name": call["name"], "args": call["args"]}} for call in calls]
     candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP", "index": 0}
     whole: Json = {"candidates": [candidate], "modelVersion": model}
@@ -159,7 +163,7 @@ def _ollama(text: str, calls: list[Json], model: str) -> _Forms:
 
 
 def _converse(text: str, calls: list[Json], model: str) -> _Forms:
-    blocks: list[Json] = [{"text": text}] * bool(text)
+    blocks: list[Json] = [{"text": text}] if text else []
     blocks += [
         {"toolUse": {"toolUseId": c["id"], "name": c["name"], "input": c["args"]}} for c in calls
     ]
@@ -175,9 +179,8 @@ def _converse(text: str, calls: list[Json], model: str) -> _Forms:
             delta = {"toolUse": {"input": json.dumps(use["input"])}}
         events += [{"contentBlockDelta": {**at, "delta": delta}}, {"contentBlockStop": at}]
     events += [{"messageStop": ending}, {"metadata": metadata}]
-    return {
-        "output": {"message": {"role": "assistant", "content": blocks}}
-    } | ending | metadata, events
+    output = {"message": {"role": "assistant", "content": blocks}}
+    return {"output": output, **ending, **metadata}, events
 
 
 def _function(call: Json) -> Json:

@@ -1,4 +1,4 @@
-"""Works on each message of a conversation once, though every request repeats them all."""
+"""Parses, fingerprints and shows each message once, though every model request repeats them all."""
 
 import copy
 import hashlib
@@ -42,17 +42,18 @@ class _Message:
     text: bytes
     """The normal form, as it is fingerprinted."""
     numbers: dict[str, str]
-    """What stands for each of its ids in the normal form."""
+    """The number that replaces each of its generated ids in the normal form."""
     has_numbers: bool
     """True if `==` could take it for a message that has 1 in place of True or 1.0."""
     shown: dict[str, list[Json]] = field(default_factory=dict)
-    """What it is shown as, by the API's name."""
+    """The message as a state shows it, by the API's name."""
 
 
 class RequestMessages:
-    """A request's messages. Those that a recent request had too are the same objects as there.
+    """The messages of one request, with their normal form, their hash and their shown form.
 
-    What is worked out of them is kept, so that a request that only adds some goes on from there.
+    A message that a recent request had too is the same object as there, with all that was worked
+    out for it. So a request that only adds messages costs only those.
     """
 
     def __init__(self) -> None:
@@ -64,11 +65,13 @@ class RequestMessages:
         self._messages: list[_Message] = []
         self._ids: dict[str, str] = {}
         self._digest: tuple[str, int, Any] = ("", 0, None)
-        """What came before the messages, how many of them followed, and the hash of both."""
+        """The hash so far: the request's text before the messages, a count of them, and the hash.
+        """
         self._shown: tuple[str, int, list[Json]] = ("", 0, [])
-        """The API's name, a number of messages, and what those are shown as."""
+        """What is shown so far: the API's name, a count of messages, and their shown form."""
 
     def extended(self, added: list[Json]) -> Self:
+        """Returns a copy with more messages at the end."""
         new = copy.copy(self)
         new._ids = dict(self._ids)
         messages = [_read(item, new._ids) for item in added]
@@ -77,6 +80,7 @@ class RequestMessages:
         return new
 
     def changed_to(self, items: list[Json]) -> "RequestMessages":
+        """Returns the messages of `items`, and reuses each of these that is the same there."""
         new, olds, known = RequestMessages(), self.items, self._messages
         new.items = olds[: len(items)] + items[len(olds) :]
         changed = set(compress(count(), map(ne, olds, items)))
@@ -100,7 +104,8 @@ class RequestMessages:
         if before != last_before:
             done, so_far = 0, hashlib.sha256(before[:-2].encode())
         so_far = so_far.copy()
-        so_far.update(b", ".join([b""] * bool(done) + [m.text for m in self._messages[done:]]))
+        texts = [each.text for each in self._messages[done:]]
+        so_far.update(b", ".join([b"", *texts] if done else texts))
         self._digest = before, len(self._messages), so_far
         digest = so_far.copy()
         digest.update(("]}" if after == "{}" else f"], {after[1:]}").encode())
@@ -135,10 +140,14 @@ def read_body(data: bytes) -> tuple[dict[str, Json], dict[str, RequestMessages]]
 
 
 def _read_conversation(text: str, start: int) -> tuple[RequestMessages, int]:
-    """Returns the list at `start`, and its end. Text that a recent one began with is skipped."""
+    """Parses the list of messages at `start`, and returns it with the position of its end.
+
+    If its text begins with that of a recent request's list, only the rest is parsed.
+    """
     with _recent_lock:
         recent = list(_recent)
-    if earlier := next((e for e in recent if e.text and text.startswith(e.text, start)), None):
+    earlier = next((e for e in recent if e.text and text.startswith(e.text, start)), None)
+    if earlier:
         skipped = start + len(earlier.text)
         (_, *added), length = _decode_at("[{}" + text[skipped:])
         new, end = earlier.extended(added), skipped + length - len("[{}")

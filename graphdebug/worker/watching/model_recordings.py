@@ -1,4 +1,4 @@
-"""Converts a response's body to a recording, and back.
+"""Converts a model's response to a recording, and back.
 
 A recording is `{"content_type", "json"}`, for a stream of text `{"content_type", "before", "after",
 "lines"}`, and for Amazon's event stream `{"content_type", "events"}`. Any of them may have
@@ -11,7 +11,7 @@ import re
 from graphdebug.core.completions import END_OF_BODY, BodyReader, Completion
 from graphdebug.core.values import Json
 from graphdebug.worker.watching import eventstream
-from graphdebug.worker.watching.wire import HttpResponse
+from graphdebug.worker.watching.wire import HttpResponse, json_response, ok_response
 
 _STREAM = "text/event-stream"
 _EVENT = re.compile(r"[^\n]+\n*|\n+")
@@ -22,7 +22,9 @@ _KEPT_HEADERS = "x-amzn-bedrock-"
 def documents_in(response: HttpResponse) -> list[Json]:
     """Returns a response's stream events, or its one JSON document."""
     if response.content_type.startswith(eventstream.CONTENT_TYPE):
-        return [eventstream.as_object(event) for event in eventstream.decode(response.body)]
+        return [
+            eventstream.as_document(event) for event in eventstream.decode_events(response.body)
+        ]
     reader = BodyReader()
     objects = reader.feed(response.body) + reader.finish()
     has_ended = response.body.rstrip().endswith(b"[DONE]") or response.body.lstrip()[:1] == b"{"
@@ -41,7 +43,7 @@ def from_recording(recording: Json) -> HttpResponse:
     if "json" in recording:
         body = json.dumps(recording["json"]).encode()
     elif "events" in recording:
-        body = eventstream.encode(recording["events"])
+        body = eventstream.encode_events(recording["events"])
     else:
         before, after = recording["before"], recording["after"]
         lines = (
@@ -68,9 +70,7 @@ def in_form_asked(response: HttpResponse, request: Json) -> HttpResponse:
     if is_stream:
         whole = {"object": "chat.completion", "usage": completion.usage}
         whole["choices"] = [{**choice, "message": message}]
-        return HttpResponse(
-            200, {"content-type": "application/json"}, json.dumps(envelope | whole).encode()
-        )
+        return json_response(envelope | whole)
     for index, call in enumerate(message.get("tool_calls", ())):
         call["index"] = index
     envelope["object"] = "chat.completion.chunk"
@@ -78,12 +78,12 @@ def in_form_asked(response: HttpResponse, request: Json) -> HttpResponse:
     if (request.get("stream_options") or {}).get("include_usage"):
         events.append(envelope | {"usage": completion.usage})
     text = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
-    return HttpResponse(200, {"content-type": _STREAM}, f"{text}data: [DONE]\n\n".encode())
+    return ok_response(_STREAM, f"{text}data: [DONE]\n\n".encode())
 
 
 def _recorded_body(response: HttpResponse) -> dict[str, Json]:
     if response.content_type.startswith(eventstream.CONTENT_TYPE):
-        return {"events": eventstream.decode(response.body)}
+        return {"events": eventstream.decode_events(response.body)}
     try:
         return {"json": json.loads(response.body)}
     except ValueError:

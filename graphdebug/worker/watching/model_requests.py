@@ -1,6 +1,5 @@
-"""Recognises model calls among requests, and fingerprints them so that equal ones match."""
+"""Recognises model calls among HTTP requests, and fingerprints them so that equal ones match."""
 
-import itertools
 import json
 import re
 from dataclasses import dataclass
@@ -23,15 +22,18 @@ MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
 
 @dataclass(frozen=True, slots=True)
 class ModelRequest:
+    """A request in one of the APIs that can be recorded."""
+
     api: Api
     url: str
     body: dict[str, Json]
     model: str
     keys: list[str]
+    """The credentials that it is sent with."""
     retry: int
     """The number of earlier attempts, if the client reports it."""
-    key: str = ""
-    """Where the body has its `conversation`."""
+    conversation_key: str = ""
+    """The key under which the body has its `conversation`."""
     conversation: RequestMessages | None = None
 
     @property
@@ -50,17 +52,17 @@ class ModelRequest:
         elif self.url.endswith(_STREAMING_PATHS):
             form["stream"] = True
         if self.conversation:
-            return form | {self.key: self.conversation.normal_form}
+            return form | {self.conversation_key: self.conversation.normal_form}
         ids: dict[str, str] = {}
         return form | {key: renumbered(form[key], ids) for key in CONVERSATION_KEYS if key in form}
 
     def fingerprint(self, normal_form: dict[str, Json]) -> str:
         if self.conversation:
-            return self.conversation.digest_in(normal_form, self.key)
+            return self.conversation.digest_in(normal_form, self.conversation_key)
         return digest_of(normal_form)
 
     def shown_messages(self) -> list[Json]:
-        api, key = self.api, self.key
+        api, key = self.api, self.conversation_key
         if api is INVOKE or not self.conversation:  # That one shows its body whole.
             return api.messages(self.body)
         system = api.messages(self.body | {key: []})
@@ -77,18 +79,25 @@ def model_request(request: HttpRequest) -> ModelRequest | None:
             continue
         if api.header and not any(name.startswith(api.header) for name in request.headers):
             continue
-        (body, key, conversation), groups = _body_of(request), found.groupdict()
+        groups = found.groupdict()
+        body, key, conversation = _body_of(request)
         if "id" in groups:
             # A poll has no body, so what it asks for stands in for one.
             body, key, conversation = {"id": groups["id"]}, "", None
             body |= {name: text for name, text in request.query.items() if name in _POLL_PARAMETERS}
         if body and api.accepts(body):
             named = MODEL_IN_PATH.search(path)
-            model = groups.get("model") or (named[1] if named else str(body.get("model", "")))
             retry = request.headers.get("x-stainless-retry-count", "")
-            url, keys = public_url(request.url), credentials_in(request)
-            retries = int(retry) if retry.isdecimal() else 0
-            return ModelRequest(api, url, body, model, keys, retries, key, conversation)
+            return ModelRequest(
+                api,
+                public_url(request.url),
+                body,
+                model=groups.get("model") or (named[1] if named else str(body.get("model", ""))),
+                keys=credentials_in(request),
+                retry=int(retry) if retry.isdecimal() else 0,
+                conversation_key=key,
+                conversation=conversation,
+            )
     return None
 
 
@@ -113,7 +122,7 @@ def json_body(request: HttpRequest) -> dict[str, Json]:
 
 
 def _body_of(request: HttpRequest) -> tuple[dict[str, Json], str, RequestMessages | None]:
-    """Returns what `json_body` does, and the key and the conversation if it has just one."""
+    """Returns `json_body`, and the key and the messages of its conversation if it has just one."""
     try:
         body, conversations = read_body(request.body or b"")
     except (ValueError, RecursionError):
@@ -123,6 +132,8 @@ def _body_of(request: HttpRequest) -> tuple[dict[str, Json], str, RequestMessage
             return body, key, conversations[key]
     return body, "", None
 
+
+# The rest recognises what is probably a model call, though its API can't be recorded.
 
 _PROVIDER_HOST = re.compile(
     r"""(
@@ -163,7 +174,10 @@ def looks_like_model_call(request: HttpRequest) -> bool:
 
 
 def is_surely_model_call(request: HttpRequest) -> bool:
-    """Returns True if the path says so, and the host or the body agrees. Any other may write."""
+    """Returns True if the path says so, and the host or the body agrees.
+
+    Only such a request counts as a read. One that merely looks like a model call may write.
+    """
     if not looks_like_model_call(request):
         return False
     if model_request(request):
@@ -179,22 +193,20 @@ def runs_hosted_tool(request: HttpRequest) -> bool:
     if b'"mcp' not in (request.body or b""):
         return False
     body = json_body(request)
-    tools, items = (
-        [each for each in body[key] if isinstance(each, dict)]
-        if isinstance(body.get(key), list)
-        else []
-        for key in ("tools", "input")
-    )
-    # An approval stays in the conversation. It is new until the provider's call follows it.
-    newest = itertools.takewhile(lambda item: item.get("type") != "mcp_call", reversed(items))
-    return (
-        any(each.get("type") == "mcp_approval_response" and each.get("approve") for each in newest)
-        or any(
-            t.get("type") == "mcp" and t.get("require_approval", "always") != "always"
-            for t in tools
-        )
-        or bool(body.get("mcp_servers"))
-    )
+    for item in reversed(_objects_at(body, "input")):
+        if item.get("type") == "mcp_call":
+            break  # An approval stays in the conversation, but is used up by the call after it.
+        if item.get("type") == "mcp_approval_response" and item.get("approve"):
+            return True
+    for tool in _objects_at(body, "tools"):
+        if tool.get("type") == "mcp" and tool.get("require_approval", "always") != "always":
+            return True
+    return bool(body.get("mcp_servers"))
+
+
+def _objects_at(body: dict[str, Json], key: str) -> list[Json]:
+    items = body.get(key)
+    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
 
 
 def is_model_method(method: str) -> bool:

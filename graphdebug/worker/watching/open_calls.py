@@ -1,4 +1,4 @@
-"""The tool or node that the calling code runs in."""
+"""Tracks the tool or node that the calling code runs in, and the I/O that it has left open."""
 
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -12,8 +12,11 @@ from graphdebug.engines.calls import Call
 
 
 @dataclass(slots=True, eq=False)
-class Pending:
-    """The I/O that a call has begun, each with what completes it if the call ends first."""
+class PendingIo:
+    """The I/O that a tool or a node has begun, such as an open file or a half-read response.
+
+    Each has a function that completes its recording, for when the tool or node ends first.
+    """
 
     writes: dict[object, Callable[[], None]] = field(default_factory=dict)
     reads: dict[object, Callable[[], None]] = field(default_factory=dict)
@@ -38,6 +41,8 @@ class Pending:
 
 @dataclass(slots=True, eq=False)
 class OpenCall:
+    """A tool or a node that is running."""
+
     call: Call
     location: TaskLocation
     outer: "OpenCall | None"
@@ -47,14 +52,16 @@ class OpenCall:
     reply: CallReply | None = None
     """The debugger's last reply about it. A node is not asked about until that matters."""
     writes: dict[str, None] = field(default_factory=dict)
-    """Those that have really gone out."""
+    """The writes that have really gone out, a line each."""
     inner: dict[str, None] = field(default_factory=dict)
-    pending: Pending = field(default_factory=Pending)
+    """As in its Outcome."""
+    pending: PendingIo = field(default_factory=PendingIo)
     late_reads: list[tuple[Io, Callable[[], None]]] = field(default_factory=list)
-    """Those that are over and not yet recorded, each with what finishes it."""
+    """The reads that are over and not yet recorded, each with the function that records it."""
     reads_due: float = 0
     choice: DryChoice = ""
     write_sources: set[ReplySource] = field(default_factory=set)
+    """Where the replies to its writes have come from."""
     has_unrecorded: bool = False
     is_held: bool = False
     has_ended: bool = False
@@ -69,6 +76,7 @@ class OpenCall:
 
     @property
     def can_send(self) -> bool:
+        """False once one of its writes was served, since a real write must not build on that."""
         return self.write_sources <= {"live"}
 
     def note_write(self, source: ReplySource, *, is_restoring: bool) -> None:
@@ -77,6 +85,7 @@ class OpenCall:
             self.write_sources.add(source)
 
     def and_outer(self) -> Iterator["OpenCall"]:
+        """Yields this call, and then each call around it."""
         each: OpenCall | None = self
         while each:
             yield each
@@ -86,8 +95,8 @@ class OpenCall:
 current_call = ContextVar[OpenCall | None]("graphdebug_call", default=None)
 in_move = ContextVar("graphdebug_in_move", default=False)
 """True in the code that an engine runs. A thread or a task that began at import lacks it."""
-outside_calls = Pending()
-"""That of routers and hooks. It is settled at each checkpoint."""
+outside_calls = PendingIo()
+"""The open I/O of routers and hooks. It is settled at each checkpoint."""
 
 
 def open_call() -> OpenCall | None:
@@ -98,7 +107,7 @@ def open_call() -> OpenCall | None:
     return opened
 
 
-def pending_here() -> Pending:
+def pending_here() -> PendingIo:
     opened = open_call()
     return opened.pending if opened else outside_calls
 

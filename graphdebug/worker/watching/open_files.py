@@ -1,4 +1,4 @@
-"""A file that is open for writing. All that one tool or node writes to it in a row is one call."""
+"""Records the writes to an open file. Those that one tool or node makes in a row are one call."""
 
 import contextlib
 import contextvars
@@ -17,14 +17,14 @@ from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.boundary import Boundary
 from graphdebug.worker.watching.callers import CallingLine, users_line
 from graphdebug.worker.watching.file_states import content_of, real_open
-from graphdebug.worker.watching.open_calls import Pending, pending_here
+from graphdebug.worker.watching.open_calls import PendingIo, pending_here
 from graphdebug.worker.watching.sections import Section
 
 _open_files: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def flush_open_files() -> None:
-    """Writes out what was written while that was allowed, and is still in a buffer."""
+    """Flushes the program's open files, so that writes which were allowed are not held later."""
     for file in list(_open_files):
         with contextlib.suppress(OSError, ValueError):
             file.flush()
@@ -35,24 +35,28 @@ class _Change:
     is_whole: bool
     """True if it replaces the file's content. Otherwise it adds `data`."""
     response: Json
-    """Set if it has gone out already."""
+    """The write's reply, if the write was let out as it began."""
     data: bytearray = field(default_factory=bytearray)
     line: CallingLine = field(default_factory=users_line)
     context: contextvars.Context = field(default_factory=contextvars.copy_context)
 
 
 class OpenFile:
-    """In a re-run, what is written goes to a copy or to memory, until all of it is decided on."""
+    """One file that is open for writing.
+
+    In a live step, writes go straight to the file. In a re-run they go to a copy or to memory,
+    until the whole change is known and the debugger has decided on it.
+    """
 
     def __init__(
         self, boundary: Boundary, path: str, name: str, mode: str, allow: Callable[[], Json]
     ) -> None:
-        """`allow` returns a write's reply, once it may go out."""
+        """`allow` waits until a write may go out, and returns the reply to record for it."""
         self.copy: IO[bytes] | None = None
         """The temporary file that is open in the real one's place."""
         self._boundary, self._path, self._name = boundary, path, name
         self._mode, self._allow = mode, allow
-        self._changes: dict[Pending, _Change] = {}
+        self._changes: dict[PendingIo, _Change] = {}
         self._file: Callable[[], Any] = lambda: None
 
     def begin_change(self, *, is_whole: bool) -> _Change:
@@ -72,7 +76,7 @@ class OpenFile:
         if buffering == 0:
             file = raw
         else:
-            kind = _watched(io.BufferedRandom if "+" in self._mode else io.BufferedWriter)
+            kind = _watched_class(io.BufferedRandom if "+" in self._mode else io.BufferedWriter)
             size = getattr(raw, "_blksize", io.DEFAULT_BUFFER_SIZE)
             file = kind(raw, buffering if buffering > 1 else size)
         file.graphdebug_file, self._file = self, weakref.ref(file)
@@ -80,7 +84,7 @@ class OpenFile:
         return file
 
     def passes(self, data: Any) -> bool:
-        """Takes in a write, and returns True if it may go to the descriptor."""
+        """Notes a write. Returns False if it must wait in memory for the debugger's decision."""
         if not (change := self._changes.get(pending_here())):
             if not self.copy and (harmless.is_logging() or self._path in harmless.names):
                 harmless.add(self._path)
@@ -95,24 +99,27 @@ class OpenFile:
         return bool(change.response or self.copy)
 
     def after_write(self) -> None:
-        change = self._changes.get(pending := pending_here())
+        pending = pending_here()
+        change = self._changes.get(pending)
         if change and len(change.data) > MAX_IO_BYTES:
             self._settle(pending)
 
     def before_truncating(self) -> None:
-        if not ((change := self._changes.get(pending_here())) and change.is_whole):
+        change = self._changes.get(pending_here())
+        if not (change and change.is_whole):
             self._boundary.effects.note("file", f"{self._name} (truncated)")
 
     def settle_all(self) -> None:
         for pending in list(self._changes):
             self._settle(pending)
 
-    def _settle(self, pending: Pending) -> None:
+    def _settle(self, pending: PendingIo) -> None:
         pending.writes.pop(self, None)
         if change := self._changes.pop(pending, None):
             change.context.run(self._make, change)
 
     def _make(self, change: _Change) -> None:
+        """Records a finished change as one call, and writes it out if it has waited and may go."""
         if (file := self._file()) and not file.closed:
             file.flush()
         action = "write" if change.is_whole else "append"
@@ -161,11 +168,11 @@ def _from_start(copy: IO[bytes]) -> Iterator[IO[bytes]]:
 
 
 def raw_class(buffering: int) -> Any:
-    return _watched(io.FileIO) if buffering == 0 else io.FileIO
+    return _watched_class(io.FileIO) if buffering == 0 else io.FileIO
 
 
 @functools.cache
-def _watched(kind: Any) -> Any:
+def _watched_class(kind: Any) -> Any:
     class Watched(kind):  # type: ignore[misc]
         graphdebug_file: OpenFile | None = None
 

@@ -26,7 +26,7 @@ from graphdebug.worker.watching.open_calls import pending_here
 from graphdebug.worker.watching.sections import Section, open_section
 
 # Whole commands that only look at their surroundings. No shell syntax can match.
-_LOOKS = re.compile(
+_READ_ONLY_COMMAND = re.compile(
     r"""(\S*/)?(
     (uname|whoami|id|arch|nproc|lscpu|sw_vers|lsb_release|getconf|which|pwd|ls|cat|head|wc|grep)ARGS
     |hostname|nvidia-smi(\ -L|\ --(query|format)\S*)*|ldconfig\ -p|sysctl\ -n\ [\w.]+
@@ -39,7 +39,7 @@ _LOOKS = re.compile(
     re.VERBOSE,
 )
 # A real process gives the recorded output, so that its pipes and its status work as they do.
-_PLAY = (
+_PLAYER_SCRIPT = (
     '[ "$4" ] && /bin/cat >/dev/null; /bin/cat "$1"; /bin/cat "$2" >&2; /bin/rm "$1" "$2"; exit $3'
 )
 _EMPTY = {"status": 0}
@@ -113,7 +113,7 @@ class Processes:
         if given is not None:
             call.request["input"] = content_json(_as_bytes(given, options.get("encoding")))
         if is_housekeeping() or is_mcp_client_running():
-            call.name = ""
+            call.name = ""  # It is no call of the program's.
         elif _is_recordable(call, options, has_input=given is not None):
             self._boundary.begin(call)
         else:
@@ -127,7 +127,8 @@ class Processes:
             self._boundary.leave_out(call, "it did not start")
             raise
         process.args = args
-        if process.stdin and (call.id or not (call.name and call.writes)):
+        is_unrecorded_write = call.name and call.writes and not call.id
+        if process.stdin and not is_unrecorded_write:
             harmless.add_understood(f"pipe:[{os.fstat(process.stdin.fileno()).st_ino}]")
         if call.id and not call.is_served:
             process.graphdebug_call = call
@@ -142,10 +143,12 @@ class Processes:
         name = os.path.basename(line.strip().partition(" ")[0])
         for option, value in re.findall(r"--([\w-]+)[= ](\S+)", line):
             self._boundary.conceal_in({option: value})
-        return Io("process", name, request, writes=not _LOOKS.fullmatch(line), empty=_EMPTY)
+        return Io(
+            "process", name, request, writes=not _READ_ONLY_COMMAND.fullmatch(line), empty=_EMPTY
+        )
 
     def _note_end(self, process: Any, status: int, result: Any) -> None:
-        """`result` is what `communicate` or `wait` has returned."""
+        """Records a process's end. `result` is what `communicate` or `wait` has returned."""
         if not (call := getattr(process, "graphdebug_call", None)):
             return
         if isinstance(result, tuple):
@@ -156,9 +159,11 @@ class Processes:
 
     def _finish(self, call: Io, status: int, outputs: tuple[bytes | None, ...]) -> None:
         size = sum(len(each or b"") for each in outputs)
-        if status < 0 or size > MAX_IO_BYTES:
-            why = "a signal ended it" if status < 0 else TOO_LARGE
-            self._boundary.leave_out(call, why, is_news=status >= 0)
+        if status < 0:
+            self._boundary.leave_out(call, "a signal ended it")
+            return
+        if size > MAX_IO_BYTES:
+            self._boundary.leave_out(call, TOO_LARGE, is_news=True)
             return
         named = zip(("stdout", "stderr"), outputs, strict=True)
         response = {"status": status} | {name: content_json(data) for name, data in named if data}
@@ -167,7 +172,7 @@ class Processes:
         self._boundary.finish(call, response, size)
 
     def _conceal_in_output(self, call: Io, output: str) -> None:
-        """Keeps out what a command such as `gh auth token` or `op read` prints."""
+        """Conceals what a command such as `gh auth token` or `op read` prints."""
         with contextlib.suppress(ValueError, RecursionError):
             self._boundary.conceal_in(json.loads(output))
             return
@@ -188,13 +193,14 @@ def _is_recordable(call: Io, options: dict[str, Any], *, has_input: bool) -> boo
 
 
 def _player_of(response: Json, given: Any) -> list[str]:
+    """Returns the command of a shell that gives a recorded output and status."""
     paths = []
     for name in ("stdout", "stderr"):
         with tempfile.NamedTemporaryFile(delete=False) as file:
             file.write(content_bytes(response.get(name, "")) or b"")
         paths.append(file.name)
     status = str(int(response["status"]))
-    return ["/bin/sh", "-c", _PLAY, "sh", *paths, status, "" if given is None else "input"]
+    return ["/bin/sh", "-c", _PLAYER_SCRIPT, "sh", *paths, status, "" if given is None else "input"]
 
 
 def _as_bytes(data: Any, encoding: str | None) -> bytes:

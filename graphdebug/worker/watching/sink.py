@@ -1,4 +1,4 @@
-"""What the watchers of model calls and effects need from the worker."""
+"""The interfaces through which the watchers reach the worker's host, and a whole script's steps."""
 
 from collections.abc import Callable, Iterator
 from typing import Protocol
@@ -18,23 +18,25 @@ class ScriptCall(Protocol):
     is_past: bool
     """True if the script is catching up."""
     may_be_early: bool
-    """True if it may still belong after the checkpoint, as calls overlapped there."""
+    """True if the call may belong after the checkpoint, as calls overlapped there."""
     failure: Json
     """How it failed the first time, if it did: its `status` and `body`, or a `cause`."""
 
     def in_order(self, recording: Json) -> Json:
-        """Notes that its reply has come. Returns the recording, with when that was."""
+        """Notes that the reply has come. Returns the recording, numbered if calls overlapped."""
 
     def waits_for(self, recording: Json) -> Iterator[float]:
-        """Yields seconds to wait, until it is the turn of a recording that `in_order` has made."""
+        """Yields seconds to wait, until the replies that came before this recording's are given."""
 
-    def end(self, reply: Json, failure: Json) -> None: ...
+    def end(self, reply: Json, failure: Json) -> None:
+        """Ends a call of the present step, with its reply or else its failure."""
 
-    def end_as_past(self) -> None: ...
+    def end_as_past(self) -> None:
+        """Ends a call that the script has repeated while it catches up."""
 
 
 class ScriptSteps(Protocol):
-    """A whole script has no framework to make its steps, so its model calls do."""
+    """Divides a whole script into steps, at its model calls and prompts."""
 
     def begin_call(self, fingerprint: str, messages: Callable[[], list[Json]]) -> ScriptCall:
         """Returns once the step that starts with this call may run."""
@@ -43,10 +45,12 @@ class ScriptSteps(Protocol):
         """Blocks a thread of the script's for as long as the script is at a checkpoint."""
 
     def halt(self) -> None:
-        """Ends the step, which was held or refused. A thread of the script's never returns."""
+        """Ends a step that was held or refused. On a thread of the script's, it never returns."""
 
 
 class CallSink(Protocol):
+    """What the watchers need from the worker. `WorkerHost` implements it."""
+
     offline: bool
     model: str
     """The model that `--model` asks for, or ""."""
@@ -55,6 +59,10 @@ class CallSink(Protocol):
 
     @property
     def script(self) -> ScriptSteps | None: ...
+
+    @property
+    def is_script_catching_up(self) -> bool:
+        """True while a whole script repeats steps that its branch has stored already."""
 
     @property
     def records_lines(self) -> bool: ...
@@ -80,9 +88,9 @@ class CallSink(Protocol):
     def before_write(
         self, location: TaskLocation | None, effect: str, io: Io | None = None
     ) -> DryChoice:
-        """Returns "" if the calling code may make this write, and unwinds it to hold that.
+        """Returns "" once the calling code may make a write. Raises to hold the write.
 
-        For `io`, a person may also choose that it is served.
+        If the write is recordable `io`, it may instead return the user's choice of how to serve it.
         """
 
     def refuse(self, location: TaskLocation, message: str, code: FailureCode | None) -> None:
@@ -92,4 +100,4 @@ class CallSink(Protocol):
         """Keeps a credential out of the database and off the screen from now on."""
 
     def note_variable(self, name: str, value: str) -> None:
-        """Does the same for a variable that the program sets, if that is a credential."""
+        """Conceals the value of a variable that the program sets, if that is a credential."""

@@ -12,11 +12,13 @@ from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.sections import open_section
 
-understood: set[int] = set()
+passing: set[int] = set()
 """The descriptors of the sockets whose sends are no effect of their own."""
 
 
 def watch_sockets(on_send: Callable[[socket.socket], None]) -> None:
+    """Has `on_send` called before each send that is outside a section, on any other socket."""
+
     def guard(kind: type, *names: str) -> None:
         for name in names:
             setattr(kind, name, guarded(getattr(kind, name)))
@@ -24,7 +26,7 @@ def watch_sockets(on_send: Callable[[socket.socket], None]) -> None:
     def guarded(send: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(send)
         def send_guarded(sender: socket.socket, *arguments: Any, **options: Any) -> Any:
-            if sender.fileno() not in understood and not open_section():
+            if sender.fileno() not in passing and not open_section():
                 on_send(sender)
             return send(sender, *arguments, **options)
 
@@ -60,7 +62,8 @@ def watch_sockets(on_send: Callable[[socket.socket], None]) -> None:
 
 
 def understand(connection: socket.socket) -> None:
-    understood.add(connection.fileno())
+    """Lets all sends on a socket pass, in Python and in the kernel."""
+    passing.add(connection.fileno())
     harmless.add_socket(connection.fileno())
 
 

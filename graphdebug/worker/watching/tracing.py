@@ -7,18 +7,16 @@ import sys
 import threading
 from typing import NamedTuple
 
-from graphdebug.worker.watching.wire import HttpRequest, HttpResponse
+from graphdebug.worker.watching.wire import HttpRequest, HttpResponse, json_response, ok_response
 
 LANGSMITH = "LangSmith"
 OPENTELEMETRY = "an OpenTelemetry collector"
 
-_EMPTY_JSON = HttpResponse(200, {"content-type": "application/json"}, b"{}")
-_EMPTY_PROTOBUF = HttpResponse(200, {"content-type": "application/x-protobuf"}, b"")
+_EMPTY_JSON = json_response({})
+_EMPTY_PROTOBUF = ok_response("application/x-protobuf", b"")
 _NO_ERRORS = HttpResponse(207, _EMPTY_JSON.headers, b'{"successes": [], "errors": []}')
 # Without this flag, LangSmith's client logs that the server needs an update.
-_LANGSMITH_INFO = HttpResponse(
-    200, _EMPTY_JSON.headers, b'{"instance_flags": {"zstd_compression_enabled": true}}'
-)
+_LANGSMITH_INFO = json_response({"instance_flags": {"zstd_compression_enabled": True}})
 
 
 class TracingService(NamedTuple):
@@ -59,12 +57,13 @@ _frozen_queues: list[object] = []
 
 
 def remember_queues() -> None:
-    """Call it before `gc.freeze`, which hides objects from the search for queues."""
+    """Keeps the queues that exist now. Call it before `gc.freeze`, which hides them from `gc`."""
     if flushes := _flushes():
         _frozen_queues.extend(each for each in gc.get_referrers(*flushes) if type(each) in flushes)
 
 
 def _flushes() -> dict[type, str]:
+    """Returns each imported class of queue, with the name of its method that flushes."""
     return {
         kind: method
         for module, name, method in _QUEUES
@@ -74,7 +73,7 @@ def _flushes() -> dict[type, str]:
 
 
 def flush_traces() -> None:
-    """Has the queued traces sent now, so that they go by the rule of the steps that made them."""
+    """Flushes the queued traces, so that a change of policy does not apply to earlier steps'."""
     flushes = _flushes()
 
     def flush() -> None:

@@ -16,6 +16,7 @@ from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.mcp import is_mcp_client_running
 from graphdebug.worker.watching.model_calls import WatchedModelCall
 from graphdebug.worker.watching.model_requests import (
+    ModelRequest,
     credentials_in,
     is_surely_model_call,
     json_body,
@@ -35,7 +36,9 @@ class Tap:
     """Keeps a copy of a response's body as it passes, and reports the call once, at its end."""
 
     def __init__(self, finish: Callable[[bytes, BaseException | None], None], limit: int) -> None:
-        self._finish, self._room = [finish], limit
+        self._finish = [finish]
+        """Emptied by the first `end`."""
+        self._room = limit
         self._parts: list[bytes] = []
 
     def add(self, part: bytes) -> None:
@@ -61,7 +64,10 @@ class Tap:
 
 
 class Exchange:
-    """One request. A library returns `response` if there is one, and otherwise sends and taps."""
+    """One request. Its adapter returns `response` if that is set.
+
+    Otherwise the adapter sends the request inside `sending`, and copies the body to `tap`.
+    """
 
     def __init__(
         self,
@@ -101,9 +107,11 @@ class Exchange:
             return None
         headers: dict[str, str] = {}
         cookies = []
-        for name, text in ((name.lower(), text) for name, text in pairs):
+        for given_name, text in pairs:
+            name = given_name.lower()
             headers[name] = f"{headers[name]}, {text}" if name in headers else text
-            cookies += [text] * (name == "set-cookie")
+            if name == "set-cookie":
+                cookies.append(text)
 
         def finish(data: bytes, error: BaseException | None) -> None:
             call.finish(HttpResponse(status, headers, decompress(data), tuple(cookies)), error)
@@ -112,6 +120,8 @@ class Exchange:
 
 
 class Traffic:
+    """The network libraries' adapters call `begin` for each request, and follow its Exchange."""
+
     def __init__(self, boundary: Boundary) -> None:
         self._boundary, self._sink, self._effects = boundary, boundary.sink, boundary.effects
         self._reported: dict[tuple[str, ...], object] = {}
@@ -126,19 +136,22 @@ class Traffic:
         `no_model_calls` is the reason, if the calling library's model calls can't be recorded.
         """
         exchange = self._begin(request, no_model_calls)
-        exchange.is_upgrade = "upgrade" in request.headers
         for seconds in exchange.waits():
             time.sleep(seconds)
         return exchange
 
     async def begin_async(self, request: HttpRequest) -> Exchange:
-        exchange = self._begin(request, "")
-        exchange.is_upgrade = "upgrade" in request.headers
+        exchange = self._begin(request)
         for seconds in exchange.waits():
             await asyncio.sleep(seconds)
         return exchange
 
-    def _begin(self, request: HttpRequest, no_model_calls: str) -> Exchange:
+    def _begin(self, request: HttpRequest, no_model_calls: str = "") -> Exchange:
+        exchange = self._exchange_for(request, no_model_calls)
+        exchange.is_upgrade = "upgrade" in request.headers
+        return exchange
+
+    def _exchange_for(self, request: HttpRequest, no_model_calls: str) -> Exchange:
         # One transport or library may pass a request on to another. The outer one has seen it.
         if is_inside("http"):
             return Exchange()
@@ -146,14 +159,7 @@ class Traffic:
             may_send = self.allow_upload(service.name)
             return Exchange(response=None if may_send else service.acknowledgement)
         if not no_model_calls and (asked := model_request(request)):
-            if not asked.model and names_agent(asked.body):
-                self._refuse_if_model_is_forced("the stored agent has its own")
-            call = WatchedModelCall(request, asked, self._sink, self._effects)
-            if not self._effects.locate():
-                self._warn_unrecorded(asked.url, "it is made outside any node")
-            if not (response := call.play()) and runs_hosted_tool(request):
-                self._note_hosted_tool(call, asked.url)
-            return Exchange(call, response)
+            return self._begin_model_call(request, asked)
         reason = no_model_calls or "graphdebug does not know this API"
         if request.headers.get("upgrade", "").lower() == "websocket":
             reason = "it uses a WebSocket"
@@ -167,7 +173,7 @@ class Traffic:
         return self._begin_plain(request)
 
     def warn_if_model_call(self, request: HttpRequest, reason: str) -> bool:
-        """Warns about a request that can't be recorded, and returns True, if it seems to be one."""
+        """Warns and returns True if a request that can't be recorded seems to be a model call."""
         if is_inside("http") or not looks_like_model_call(request):
             return False
         for credential in credentials_in(request):
@@ -204,12 +210,21 @@ class Traffic:
             self._sink.emit(NoticeEvent("", text))
         return self._sink.guard.uploads_traces
 
-    def _note_hosted_tool(self, call: WatchedModelCall, url: str) -> None:
-        try:
-            self._effects.note("request", f"POST {url}, which lets the provider run a hosted tool")
-        except BaseException:
-            call.withdraw()
-            raise
+    def _begin_model_call(self, request: HttpRequest, asked: ModelRequest) -> Exchange:
+        if not asked.model and names_agent(asked.body):
+            self._refuse_if_model_is_forced("the stored agent has its own")
+        call = WatchedModelCall(request, asked, self._sink, self._effects)
+        if not self._effects.locate():
+            self._warn_unrecorded(asked.url, "it is made outside any node")
+        response = call.play()
+        if not response and runs_hosted_tool(request):
+            detail = f"POST {asked.url}, which lets the provider run a hosted tool"
+            try:
+                self._effects.note("request", detail)
+            except BaseException:
+                call.withdraw()
+                raise
+        return Exchange(call, response)
 
     def _begin_plain(self, request: HttpRequest) -> Exchange:
         if is_mcp_client_running():
@@ -232,10 +247,10 @@ class Traffic:
     def _warn_unrecorded(self, target: str, reason: str) -> None:
         location, line = self._effects.locate(), users_line()
         node = location.node if location else ""
-        if location and self.is_for_script and self._sink.is_catching_up:
+        if location and self._sink.is_script_catching_up:
             self._effects.refuse(f"{node} calls a model, and that call is not recorded: {reason}")
         # A URL may hold an id that differs each time, so the calling line is what counts.
-        if self._is_first(node, reason, str(line[:2]) if line.file else target):
+        if self._is_first(node, reason, f"{line.file}:{line.number}" if line.file else target):
             message = (
                 f"{node or 'the program'} seems to call a model ({one_line(target, 160)}), and"
                 f" that call is not recorded: {reason}. A replay may pay for it again,"

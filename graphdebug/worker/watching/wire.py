@@ -1,12 +1,15 @@
 """An HTTP request and its response, whichever library sends them."""
 
 import http
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from graphdebug.core.secrets import public_url
+from graphdebug.core.values import Json
 
 MAX_UPLOAD = 64 * 2**20
 """A larger upload is not read a second time, and so is not recorded."""
@@ -68,11 +71,12 @@ class HttpResponse:
     """Each `Set-Cookie` header, as those can't be joined into one."""
 
     def header_pairs(self) -> list[tuple[str, str]]:
-        """Returns the headers with which a library gets it."""
+        """Returns the headers to give a library, with a length and with each cookie apart."""
         headers = {"content-length": str(len(self.body)), **self.headers}
         return [*headers.items(), *(("set-cookie", each) for each in self.cookies)]
 
     def head(self) -> bytes:
+        """Returns the status line and the headers, as a server sends them."""
         lines = [f"HTTP/1.1 {self.status} {http.HTTPStatus(self.status).phrase}"]
         lines += [f"{name}: {text}" for name, text in self.header_pairs()]
         return "\r\n".join([*lines, "", ""]).encode()
@@ -80,6 +84,23 @@ class HttpResponse:
     @property
     def content_type(self) -> str:
         return self.headers.get("content-type", "")
+
+
+def ok_response(content_type: str, body: bytes) -> HttpResponse:
+    return HttpResponse(200, {"content-type": content_type}, body)
+
+
+def json_response(document: Json) -> HttpResponse:
+    return ok_response("application/json", json.dumps(document).encode())
+
+
+def whole_url(connection: Any, target: str) -> str:
+    """Returns the URL of a request that an `http.client` connection sends for `target`."""
+    if not target.startswith("/"):
+        return target
+    scheme = "https" if connection.default_port == 443 else "http"
+    port = "" if connection.port == connection.default_port else f":{connection.port}"
+    return f"{scheme}://{connection.host}{port}{target}"
 
 
 def headers_of(pairs: Iterable[tuple[object, object]]) -> dict[str, str]:

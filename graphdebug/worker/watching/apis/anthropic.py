@@ -6,7 +6,7 @@ from graphdebug.worker.watching.apis.base import (
     ParsedReply,
     fault,
     having,
-    message,
+    shown_message,
     tokens,
     tool_call,
 )
@@ -17,13 +17,13 @@ _NOT_TEXT = ("tool_use", "tool_result", "thinking", "redacted_thinking")
 
 
 def _messages(body: Json) -> list[Json]:
-    messages = [message("system", body["system"])] if body.get("system") else []
+    messages = [shown_message("system", body["system"])] if body.get("system") else []
     for each in body["messages"]:
         content = each["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         results = [block for block in blocks if block["type"] == "tool_result"]
         messages += [
-            message("tool", r.get("content"), tool_call_id=r["tool_use_id"]) for r in results
+            shown_message("tool", r.get("content"), tool_call_id=r["tool_use_id"]) for r in results
         ]
         if len(results) < len(blocks):
             messages.append(_message(each["role"], blocks))
@@ -65,11 +65,13 @@ def _message(role: str, blocks: list[Json]) -> Json:
         for block in blocks
         if block["type"] == "tool_use"
     )
-    return message(role, [block for block in blocks if block["type"] not in _NOT_TEXT], calls)
+    return shown_message(role, [block for block in blocks if block["type"] not in _NOT_TEXT], calls)
 
 
 def _read_count(documents: list[Json]) -> ParsedReply:
-    return ParsedReply(message("assistant", f"<counted {documents[0]['input_tokens']} tokens>"))
+    return ParsedReply(
+        shown_message("assistant", f"<counted {documents[0]['input_tokens']} tokens>")
+    )
 
 
 ANTHROPIC = Api("anthropic", "/messages", having("model", "messages"), _messages, _read)

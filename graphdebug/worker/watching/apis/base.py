@@ -1,4 +1,4 @@
-"""What the watcher needs to know of a model API."""
+"""The interface for a model API, and helpers that convert its messages to a state's form."""
 
 import contextlib
 import json
@@ -12,13 +12,16 @@ from graphdebug.core.values import Json
 
 class ParsedReply(NamedTuple):
     reply: Json = None
+    """The model's message, as `shown_message` makes it."""
     tokens: Json = None
+    """The counts, as `tokens` makes them."""
     fault: str = ""
     """Why the call failed. Then it is not recorded."""
 
 
 class Api(NamedTuple):
     name: str
+    """It is part of each request's fingerprint, so it must never change."""
     path: str
     """A pattern for the end of its requests' path. It may have the groups `model` and `id`."""
     accepts: Callable[[Json], bool]
@@ -39,10 +42,12 @@ def having(*keys: str) -> Callable[[Json], bool]:
 
 def unfinished(status: str) -> ParsedReply:
     """Returns the reply to a call that runs in the background, and has no result yet."""
-    return ParsedReply(message("assistant", f"<in the background: {status}>"))
+    return ParsedReply(shown_message("assistant", f"<in the background: {status}>"))
 
 
-def message(role: str, content: Json, calls: Iterable[Json] = (), tool_call_id: str = "") -> Json:
+def shown_message(
+    role: str, content: Json, calls: Iterable[Json] = (), tool_call_id: str = ""
+) -> Json:
     """Returns a message as a state shows it. `tool_call_id` is the id of a tool message's call."""
     shown = {"type": speaker_of(role), "content": _text_of(content), "tool_calls": list(calls)}
     return {**shown, "tool_call_id": tool_call_id} if tool_call_id else shown
@@ -67,6 +72,7 @@ def tokens(usage: Json, sent: str | tuple[str, ...], received: str | tuple[str, 
 
 
 def fault(events: list[Json], *, has_ended: bool) -> str:
+    """Returns why a reply is unusable: an error among its events, or a missing end. Else ""."""
     return fault_of(next(filter(None, map(error_in, events)), ""), has_ended=has_ended)
 
 

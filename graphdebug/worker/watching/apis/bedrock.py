@@ -10,7 +10,7 @@ from graphdebug.worker.watching.apis.base import (
     ParsedReply,
     fault,
     having,
-    message,
+    shown_message,
     tokens,
     tool_call,
 )
@@ -34,7 +34,7 @@ def _messages(body: Json) -> list[Json]:
         results = [block["toolResult"] for block in each["content"] if "toolResult" in block]
         for result in results:
             texts = [part.get("text") or json.dumps(part.get("json")) for part in result["content"]]
-            messages.append(message("tool", texts, tool_call_id=result["toolUseId"]))
+            messages.append(shown_message("tool", texts, tool_call_id=result["toolUseId"]))
         if len(results) < len(each["content"]):
             messages.append(_message(each["role"], each["content"]))
     return messages
@@ -66,18 +66,18 @@ def _read(events: list[Json]) -> ParsedReply:
 def _message(role: str, blocks: list[Json]) -> Json:
     uses = (block["toolUse"] for block in blocks if "toolUse" in block)
     calls = (tool_call(use["toolUseId"], use["name"], use.get("input", "")) for use in uses)
-    return message(role, [block["text"] for block in blocks if "text" in block], calls)
+    return shown_message(role, [block["text"] for block in blocks if "text" in block], calls)
 
 
 def _invoke_messages(body: Json) -> list[Json]:
-    return [message("user", body.get("prompt") or body.get("inputText") or _as_text(body))]
+    return [shown_message("user", body.get("prompt") or body.get("inputText") or _as_text(body))]
 
 
 def _read_invoke(events: list[Json]) -> ParsedReply:
     """Shows the reply as JSON, since each family of models has a form of its own."""
     metrics = events[-1].get(_METRICS) if events else None
     return ParsedReply(
-        message("assistant", _as_text(events[0] if len(events) == 1 else events)),
+        shown_message("assistant", _as_text(events[0] if len(events) == 1 else events)),
         tokens(metrics, "inputTokenCount", "outputTokenCount"),
         fault(events, has_ended=len(events) == 1 or bool(metrics)),
     )
@@ -100,6 +100,5 @@ INVOKE = Api(
     having(),
     _invoke_messages,
     _read_invoke,
-    "POST",
-    ("amz-", "x-amz"),
+    header=("amz-", "x-amz"),
 )

@@ -6,7 +6,7 @@ from graphdebug.worker.watching.apis.base import (
     Api,
     ParsedReply,
     having,
-    message,
+    shown_message,
     tokens,
     tool_call,
 )
@@ -20,7 +20,7 @@ def chat_message(data: Json) -> Json:
     if old_style := data.get("function_call"):
         calls.append(tool_call("", old_style["name"], old_style.get("arguments")))
     content = data.get("content") or data.get("refusal")
-    return message(data["role"], content, calls, data.get("tool_call_id", ""))
+    return shown_message(data["role"], content, calls, data.get("tool_call_id", ""))
 
 
 def chat_messages(body: Json) -> list[Json]:
@@ -47,7 +47,7 @@ COMPLETIONS = Api(
     "completions",
     "/completions",
     having("model", "prompt"),
-    lambda body: [message("user", body["prompt"])],
+    lambda body: [shown_message("user", body["prompt"])],
     _read,
 )
 AZURE_COMPLETIONS = COMPLETIONS._replace(

@@ -2,7 +2,14 @@
 
 from graphdebug.core.text import plural
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, having, message, tokens
+from graphdebug.worker.watching.apis.base import (
+    Api,
+    ParsedReply,
+    fault,
+    having,
+    shown_message,
+    tokens,
+)
 
 
 def _messages(body: Json) -> list[Json]:
@@ -10,7 +17,7 @@ def _messages(body: Json) -> list[Json]:
     if "requests" in body:
         given = [each["content"]["parts"] for each in body["requests"]]
     texts = given if isinstance(given, list) else [given]
-    return [message("user", "<tokens>" if _is_tokens(text) else text) for text in texts]
+    return [shown_message("user", "<tokens>" if _is_tokens(text) else text) for text in texts]
 
 
 def _is_tokens(text: Json) -> bool:
@@ -21,7 +28,7 @@ def _read(documents: list[Json]) -> ParsedReply:
     whole = documents[0] if documents else {}
     count = len(whole.get("data") or whole.get("embeddings") or ()) or int("embedding" in whole)
     return ParsedReply(
-        message("assistant", f"<{plural(count, 'embedding')}>"),
+        shown_message("assistant", f"<{plural(count, 'embedding')}>"),
         tokens(
             whole.get("usage", whole), ("prompt_tokens", "prompt_eval_count"), "completion_tokens"
         ),

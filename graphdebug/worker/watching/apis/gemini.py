@@ -8,7 +8,7 @@ from graphdebug.worker.watching.apis.base import (
     ParsedReply,
     fault,
     having,
-    message,
+    shown_message,
     tokens,
     tool_call,
 )
@@ -24,7 +24,7 @@ def _messages(body: Json) -> list[Json]:
         results = [part["functionResponse"] for part in each["parts"] if "functionResponse" in part]
         for result in results:
             text = json.dumps(result.get("response"), ensure_ascii=False)
-            messages.append(message("tool", text, tool_call_id=result.get("id", "")))
+            messages.append(shown_message("tool", text, tool_call_id=result.get("id", "")))
         if len(results) < len(each["parts"]):
             messages.append(_message(each.get("role", "user"), each["parts"]))
     return messages
@@ -37,7 +37,7 @@ def _read(events: list[Json]) -> ParsedReply:
     used = tokens(usage, _INPUT_TOKENS, _OUTPUT_TOKENS)
     for event in events:
         if reason := event.get("promptFeedback", {}).get("blockReason"):
-            return ParsedReply(message("model", f"<the prompt was blocked: {reason}>"), used)
+            return ParsedReply(shown_message("model", f"<the prompt was blocked: {reason}>"), used)
     has_ended = any(first.get("finishReason") for first in firsts)
     return ParsedReply(_message("model", parts), used, fault(events, has_ended=has_ended))
 
@@ -45,7 +45,9 @@ def _read(events: list[Json]) -> ParsedReply:
 def _message(role: str, parts: list[Json]) -> Json:
     text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
     calls = (part["functionCall"] for part in parts if "functionCall" in part)
-    return message(role, text, (tool_call(c.get("id"), c["name"], c.get("args")) for c in calls))
+    return shown_message(
+        role, text, (tool_call(c.get("id"), c["name"], c.get("args")) for c in calls)
+    )
 
 
 GEMINI = Api(

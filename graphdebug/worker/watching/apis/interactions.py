@@ -8,7 +8,7 @@ from graphdebug.worker.watching.apis.base import (
     ParsedReply,
     fault,
     having,
-    message,
+    shown_message,
     tokens,
     tool_call,
     unfinished,
@@ -21,19 +21,21 @@ _OUTPUT_TOKENS = ("total_output_tokens", "total_thought_tokens")
 
 def _messages(body: Json) -> list[Json]:
     system, given = body.get("system_instruction"), body["input"]
-    messages = [message("system", system)] if system else []
+    messages = [shown_message("system", system)] if system else []
     for item in given if isinstance(given, list) else [given]:
         kind = item.get("type") if isinstance(item, dict) else "text"
         if kind == "function_call":
-            messages.append(message("model", "", [_call(item)]))
+            messages.append(shown_message("model", "", [_call(item)]))
         elif kind == "function_result":
             result = item["result"]
             shown = json.dumps(result, ensure_ascii=False) if isinstance(result, dict) else result
-            messages.append(message("tool", shown, tool_call_id=item["call_id"]))
+            messages.append(shown_message("tool", shown, tool_call_id=item["call_id"]))
         elif kind in _ROLES or kind is None:
-            messages.append(message(_ROLES.get(kind or "") or item["role"], item.get("content")))
+            messages.append(
+                shown_message(_ROLES.get(kind or "") or item["role"], item.get("content"))
+            )
         elif kind != "thought":
-            messages.append(message("user", item))
+            messages.append(shown_message("user", item))
     return messages
 
 
@@ -60,7 +62,7 @@ def _read(events: list[Json]) -> ParsedReply:
     ]
     calls = (_call(step) for step in steps if step["type"] == "function_call")
     return ParsedReply(
-        message("model", texts, calls),
+        shown_message("model", texts, calls),
         tokens(whole.get("usage"), _INPUT_TOKENS, _OUTPUT_TOKENS),
         fault(events, has_ended=status not in (None, "queued", "in_progress", "failed")),
     )
@@ -84,6 +86,6 @@ INTERACTION_POLL = Api(
     having(),
     lambda _: [],
     _read,
-    "GET",
-    "x-goog-",
+    method="GET",
+    header="x-goog-",
 )

@@ -1,14 +1,14 @@
 """Ollama's own API, which streams one object a line."""
 
 from graphdebug.core.values import Json
-from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, message, tokens
+from graphdebug.worker.watching.apis.base import Api, ParsedReply, fault, shown_message, tokens
 from graphdebug.worker.watching.apis.chat import chat_message, chat_messages
 
 
 def _messages(body: Json) -> list[Json]:
     if "messages" in body:
         return chat_messages(body)
-    return [message("user", body.get("prompt"))]
+    return [shown_message("user", body.get("prompt"))]
 
 
 def _read(events: list[Json]) -> ParsedReply:

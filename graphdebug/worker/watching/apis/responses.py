@@ -6,7 +6,7 @@ from graphdebug.worker.watching.apis.base import (
     ParsedReply,
     fault,
     having,
-    message,
+    shown_message,
     tokens,
     tool_call,
     unfinished,
@@ -18,14 +18,14 @@ _RESULTS = ("function_call_output", "custom_tool_call_output")
 
 def _messages(body: Json) -> list[Json]:
     items = body.get("input") or []
-    messages = [message("system", body["instructions"])] if body.get("instructions") else []
+    messages = [shown_message("system", body["instructions"])] if body.get("instructions") else []
     for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
         if item.get("type") in _CALLS:
-            messages.append(message("assistant", "", [_call(item)]))
+            messages.append(shown_message("assistant", "", [_call(item)]))
         elif item.get("type") in _RESULTS:
-            messages.append(message("tool", item["output"], tool_call_id=item["call_id"]))
+            messages.append(shown_message("tool", item["output"], tool_call_id=item["call_id"]))
         elif "role" in item:
-            messages.append(message(item["role"], item.get("content")))
+            messages.append(shown_message(item["role"], item.get("content")))
     return messages
 
 
@@ -36,7 +36,7 @@ def _read(events: list[Json]) -> ParsedReply:
     if response.get("status") in ("queued", "in_progress", "cancelled") and events == [response]:
         return unfinished(response["status"])
     items = response.get("output") or ()
-    reply = message(
+    reply = shown_message(
         "assistant",
         [item["content"] for item in items if item["type"] == "message"],
         [_call(item) for item in items if item["type"] in _CALLS],
@@ -71,5 +71,5 @@ def _accepts(body: Json) -> bool:
 
 RESPONSES = Api("responses", "/responses", _accepts, _messages, _read)
 RESPONSE_POLL = Api(
-    "responses", r"/responses/(?P<id>resp_[^/]+)", having(), lambda _: [], _read_poll, "GET"
+    "responses", r"/responses/(?P<id>resp_[^/]+)", having(), lambda _: [], _read_poll, method="GET"
 )

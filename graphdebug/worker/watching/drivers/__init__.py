@@ -1,1 +1,1 @@
-"""An adapter for each database driver, on `base`. Each has `watch(library, boundary, files)`."""
+"""An adapter for each database driver. `base.py` says how to write one."""

@@ -40,27 +40,31 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
         return databases[connection]
 
     def recording(kind: Any, name: str) -> Any:
-        method, is_prepared = getattr(kind, name), kind is not library.Connection
+        method = getattr(kind, name)
+        is_prepared = kind is not library.Connection
 
         @functools.wraps(method)
         async def watched(owner: Any, *arguments: Any, **options: Any) -> Any:
             given = list(arguments)
             if not (is_prepared or given):
                 given = [options.pop("query", None) or options.pop("command")]
-            start = 0 if is_prepared else 1
-            if name.endswith("many"):
-                given[start:] = [list(given[start] if given[start:] else options.pop("args"))]
-            connection, text = (
-                (owner._connection, owner._query) if is_prepared else (owner, given[0])
-            )
-            parameters = given[start] if name.endswith("many") else given[start:] or None
+            if is_prepared:
+                connection, text, start = owner._connection, owner._query, 0
+            else:
+                connection, text, start = owner, given[0], 1
+            parameters = given[start:] or None
+            if name.endswith("many"):  # Its rows of parameters may be an iterator.
+                parameters = list(given[start] if parameters else options.pop("args"))
+                given[start:] = [parameters]
             with database_of(connection).statement(text, parameters, method=name) as statement:
                 if reply := statement.reply:
                     if is_prepared:
                         owner._last_status = reply.get("tag", "").encode()
                     return _served(library, name, reply)
                 result = await method(owner, *given, **options)
-                tag = owner.get_statusmsg() if is_prepared else result if name == "execute" else ""
+                tag = result if name == "execute" else ""
+                if is_prepared:
+                    tag = owner.get_statusmsg()
                 _record(library, statement, name, result, tag or "")
                 return result
 
@@ -74,7 +78,7 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
 
         return around
 
-    def of_query(owner: Any, *_: Any, **__: Any) -> Section:
+    def unrecorded_query(owner: Any, *_: Any, **__: Any) -> Section:
         return database_of(owner._connection).unrecorded(owner._query)
 
     def note_server(*_: Any, addr: Any, **__: Any) -> Section:
@@ -94,9 +98,9 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
             run_inside(library.Connection, name, unrecorded(name))
     for name in vars(prepared).keys() & _RECORDED:
         setattr(prepared, name, recording(prepared, name))
-    run_inside(prepared, "explain", of_query)
+    run_inside(prepared, "explain", unrecorded_query)
     for name in ("_bind_exec", "_bind"):
-        run_inside(library.cursor.BaseCursor, name, of_query)
+        run_inside(library.cursor.BaseCursor, name, unrecorded_query)
     run_inside(library.connect_utils, "_connect", connecting)
     run_inside(library.connect_utils, "_connect_addr", note_server)
     run_inside(library.connect_utils, "_cancel", connecting)
@@ -108,7 +112,9 @@ def _record(library: Any, statement: WatchedStatement, name: str, result: Any, t
     if name == "fetchval":
         statement.keep(["value"], [[result]], tag=tag)
         return
-    rows = result if isinstance(result, list) else [result] * (name == "fetchrow" and bool(result))
+    rows = result if isinstance(result, list) else []
+    if name == "fetchrow" and result:
+        rows = [result]
     columns = list(rows[0].keys()) if rows else []
     if rows and (type(rows[0]) is not library.Record or len(set(columns)) < len(columns)):
         statement.leave_out("its records can't be made again")

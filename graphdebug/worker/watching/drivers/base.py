@@ -1,6 +1,22 @@
-"""What the drivers' adapters share: a statement becomes a call, and rows and errors a reply.
+"""The interface for a database driver's adapter.
 
-A reply has `columns`, `rows` and `rowcount`, or `error`, and whatever else its driver needs.
+An adapter is a module in this package, with a line in `_DRIVERS` in `watching/__init__.py`. Its
+`watch(library, boundary, files)` is called once, when the user's code has imported the driver.
+`library` is the driver's module, and `files` matters only to a database that is a file. It must:
+
+1. Wrap the code that connects in `connecting()`, so that the connection is no write.
+2. Make one `WatchedDatabase` for each connection.
+3. Run each statement in `with database.statement(text, parameters) as statement`. If
+   `statement.reply` is set, send nothing, and make the driver's result from `rows_in(reply)`.
+   Otherwise send the statement, and give its result to `statement.keep`.
+4. Wrap commits and rollbacks in `database.commit()` and `database.rollback()`, and anything else
+   that runs SQL in `database.unrecorded(text)`. `run_inside` does such wrapping.
+
+This module does the rest: it tells reads from writes, holds writes, stores values and errors,
+raises a recorded error again, and masks credentials. An adapter that only guards, as `pymysql.py`
+does, uses `unrecorded` in place of step 3.
+
+A reply has `columns`, `rows` and whatever else the adapter gave `keep`, or else `error`.
 """
 
 import contextlib
@@ -9,7 +25,7 @@ import inspect
 import math
 import re
 import weakref
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -23,6 +39,7 @@ from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.stored_errors import rebuild_error
 from graphdebug.worker.watching.boundary import Boundary
+from graphdebug.worker.watching.kernel import kernel
 from graphdebug.worker.watching.open_calls import OpenCall
 from graphdebug.worker.watching.sections import Section, is_inside
 
@@ -35,7 +52,11 @@ _names_credential = functools.lru_cache(maxsize=1_024)(names_credential)
 
 
 class WatchedDatabase:
-    """One connection."""
+    """One connection to a database. Its methods return the block in which to send a statement.
+
+    Each returns only once the statement has a reply or may be sent. To hold a write, it raises an
+    exception that the adapter must let pass.
+    """
 
     def __init__(
         self,
@@ -45,63 +66,54 @@ class WatchedDatabase:
         *,
         has_procedures: bool = True,
     ) -> None:
-        """`is_in_transaction` must not keep the connection alive."""
-        self.boundary, self.name, self._has_procedures = boundary, name, has_procedures
+        """`name` is the database's name. It is part of each recording, so it must have no host.
+
+        `is_in_transaction` asks the driver whether a transaction is open, and must hold the
+        connection only weakly. `has_procedures` is False if a SELECT can't call a function that
+        writes, as in SQLite.
+        """
+        self.boundary, self.name = boundary, name
+        self._has_procedures = has_procedures
         self._is_in_transaction = is_in_transaction
         _databases.add(self)
         self._has_uncommitted = False
         self._known_reads: dict[str, str] = {}
-        """The name of each one's call, by its text."""
-
-    def has_open_writes(self, earlier: Collection[str]) -> bool:
-        """`earlier` names the databases that had some. A served write begins no transaction."""
-        with contextlib.suppress(Exception):  # Each driver has its own for a closed connection.
-            is_open = self._has_uncommitted and self._is_in_transaction()
-            return bool(is_open or (self._has_uncommitted and self.name in earlier))
-        return False
+        """For each read that has run before, its call's name by its text. "" if it can't be late.
+        """
 
     def statement(self, text: str, parameters: Any = None, **more: Json) -> "WatchedStatement":
-        """Returns once the statement is served or may be sent. `more` is part of its request."""
+        """Begins a statement whose reply is recorded, or raises the error that was recorded.
+
+        `more` is anything else that the reply depends on, such as the method that was called.
+        """
         if is_inside("sql"):
             return WatchedStatement(self, None)
         access, head, returns_rows = read_statement(text, has_procedures=self._has_procedures)
         if access == "commit":
             return self.commit()
         if access == "session":
-            self._has_uncommitted &= not head.startswith("ROLLBACK")
+            if head.startswith("ROLLBACK"):
+                self._has_uncommitted = False
             return WatchedStatement(self, None)
         request = {
             "statement": text,
-            "parameters": self.shown(text, _plain_parameter(parameters)),
+            "parameters": self.recorded_parameters(text, _plain_parameter(parameters)),
             **more,
         }
-        call = Io("sql", f"{self.name}: {head}", request, access == "write")
+        call = Io("sql", f"{self.name}: {head}", request, writes=access == "write")
         call.empty = _EMPTY if call.writes and not returns_rows else None
         self.boundary.begin(call)
         self._has_uncommitted |= call.writes
         return WatchedStatement(self, call)
 
-    def late_read(self, text: str, parameters: Any) -> "LateRead | None":
-        """Returns None unless the statement is a known read that is sent at once."""
-        name = self._known_reads.get(text)
-        if not (name and (opened := self.boundary.call_that_reads_freely())):
-            return None
-        request = {"statement": text, "parameters": _plain_parameter(parameters)}
-        return LateRead(self, opened, Io("sql", name, request))
-
-    def note_read(self, call: Io, columns: Sequence[str]) -> None:
-        """A read with a credential is never late, as that must be masked before it is used."""
-        text, known = call.request["statement"], self._known_reads
-        if text not in known and len(known) < _MAX_KNOWN_READS:
-            words = [*columns, *re.findall(r"\w+", text)]
-            known[text] = "" if any(map(_names_credential, words)) else call.name
-
     def commit(self) -> "WatchedStatement":
-        """A commit is always sent, to end the transaction. It is a call if there was a write."""
+        """Begins a commit. It is always sent, and is recorded only if there was a write."""
         call = None
         if self._has_uncommitted and not is_inside("sql"):
             request = {"statement": "COMMIT", "parameters": None}
-            call = Io("sql", f"{self.name}: COMMIT", request, True, _EMPTY, is_minor=True)
+            call = Io(
+                "sql", f"{self.name}: COMMIT", request, writes=True, empty=_EMPTY, is_minor=True
+            )
             # A program may commit as it ends. Only what was allowed is in the transaction.
             if self.boundary.location():
                 self.boundary.begin(call)
@@ -109,30 +121,62 @@ class WatchedDatabase:
         return WatchedStatement(self, call, is_commit=True)
 
     def rollback(self) -> "WatchedStatement":
+        """Begins a rollback, which is always sent and never recorded."""
         return self.statement("ROLLBACK")
 
     def unrecorded(self, text: str) -> Section:
-        """Returns once a statement whose reply can't be recorded may be sent."""
+        """Begins a statement whose reply can't be recorded, such as COPY. A write is still held."""
         access, head, _ = read_statement(text, has_procedures=self._has_procedures)
         if access in ("read", "write") and not is_inside("sql"):
-            call = Io("sql", f"{self.name}: {head}", {"statement": text}, access == "write")
+            call = Io("sql", f"{self.name}: {head}", {"statement": text}, writes=access == "write")
             self.boundary.pass_unrecorded(call)
         return Section("sql")
 
-    def shown(self, text: str, shown: Json) -> Json:
-        """Returns a statement's parameters as they are recorded."""
-        if isinstance(shown, dict):
-            self.boundary.conceal_in(shown)
-        elif isinstance(shown, list) and shown:
+    def late_read(self, text: str, parameters: Any) -> "LateRead | None":
+        """A faster `statement` for a live read that has run before. Returns None for any other.
+
+        It is optional, and suits only a driver whose result can still be read later.
+        """
+        name = self._known_reads.get(text)
+        if not (name and (opened := self.boundary.call_that_reads_freely())):
+            return None
+        request = {"statement": text, "parameters": _plain_parameter(parameters)}
+        return LateRead(self, opened, Io("sql", name, request))
+
+    # Only this module calls the methods below.
+
+    def note_read(self, call: Io, columns: Sequence[str]) -> None:
+        """Lets a read be late from now on, unless it may hold a credential to mask at once."""
+        text, known = call.request["statement"], self._known_reads
+        if text not in known and len(known) < _MAX_KNOWN_READS:
+            words = [*columns, *re.findall(r"\w+", text)]
+            known[text] = "" if any(map(_names_credential, words)) else call.name
+
+    def recorded_parameters(self, text: str, parameters: Json) -> Json:
+        """Conceals the credentials in `parameters`. Returns them, or their hash if large."""
+        if isinstance(parameters, dict):
+            self.boundary.conceal_in(parameters)
+        elif isinstance(parameters, list) and parameters:
             for index in _credential_positions(text):
-                self.boundary.conceal_in({"password": shown[index] if index < len(shown) else ""})
-        if not _is_small(shown) and len(to_bytes(shown)) > MAX_IO_BYTES:
-            return {"items": len(shown), "sha256": digest_of(shown)}
-        return shown
+                if index < len(parameters):
+                    self.boundary.conceal_in({"password": parameters[index]})
+        if not _is_small(parameters) and len(to_bytes(parameters)) > MAX_IO_BYTES:
+            return {"items": len(parameters), "sha256": digest_of(parameters)}
+        return parameters
+
+    def has_open_writes(self, earlier: Collection[str]) -> bool:
+        """Returns True if it has writes that are not committed.
+
+        A served write begins no real transaction, so `earlier` names the databases that had such
+        writes at the last checkpoint.
+        """
+        with contextlib.suppress(Exception):  # Each driver has its own for a closed connection.
+            return self._has_uncommitted and bool(self._is_in_transaction() or self.name in earlier)
+        return False
 
 
 class WatchedStatement(Section):
-    """A block that sends a statement unless `reply` is set, and then calls `keep`."""
+    """The `with` block of one statement. An error that leaves it is recorded as the reply."""
 
     __slots__ = ("_boundary", "_call", "_database", "_is_commit", "reply")
 
@@ -144,23 +188,30 @@ class WatchedStatement(Section):
         self._call = call if call and call.id and not call.is_served else None
         reply = call.response if call and call.is_served else None
         if reply and "error" in reply:
-            raise _rebuilt(reply["error"])
+            raise _decoded_error(reply["error"])
         self.reply: Json = None if is_commit else reply
+        """The recorded or pretended reply. If it is set, the statement must not be sent."""
 
     @property
     def is_recorded(self) -> bool:
+        """True if `keep` wants the result. Otherwise the adapter need not read it."""
         return self._call is not None and not self._is_commit
 
     @property
     def writes(self) -> bool:
+        """True for a write that is about to be sent and recorded."""
         return bool(self._call and self._call.writes)
 
     def record(self, keep: Callable[..., None], *result: Any) -> None:
+        """Calls `keep(self, *result)` if the result is wanted. A `LateRead` does that later."""
         if self.is_recorded:
             keep(self, *result)
 
     def keep(self, columns: Sequence[str], rows: Iterable[Iterable[Any]], **more: Json) -> None:
-        """Records the reply, or that it can't be kept."""
+        """Records the result: the columns' names, and each row's values in that order.
+
+        `more` comes back in `reply`. Give `rowcount`, which a pretended write's reply has too.
+        """
         if not (call := self._call):
             return
         if not call.writes:
@@ -177,17 +228,20 @@ class WatchedStatement(Section):
             self._boundary.leave_out(call, f"a value can't be stored ({error})", is_news=True)
             return
         for index, name in enumerate(columns):
-            for values in kept if _names_credential(name) else ():
-                self._boundary.conceal_in({name: values[index]})
+            if _names_credential(name):
+                for values in kept:
+                    self._boundary.conceal_in({name: values[index]})
         self._boundary.finish(call, {"columns": list(columns), "rows": kept, **more}, size)
 
     def keep_error(self, error: BaseException) -> None:
+        """Records the database's error. A lost connection or a cancellation is not kept."""
         if isinstance(error, OSError) or not isinstance(error, Exception):
             self.leave_out("it was cut short")
         elif self._call:
             self._boundary.finish(self._call, {"error": _encoded_error(error)})
 
     def leave_out(self, why: str) -> None:
+        """Records that the result is not kept. `why` ends the sentence "it is not kept, as"."""
         if self._call:
             self._boundary.leave_out(self._call, why, is_news=why == TOO_LARGE)
 
@@ -205,7 +259,7 @@ class WatchedStatement(Section):
 
 @dataclass(slots=True)
 class LateRead:
-    """Stands for a `WatchedStatement` whose result can't change, so that recording it can wait."""
+    """Used as a `WatchedStatement` is, for a read that is sent now and recorded later."""
 
     database: WatchedDatabase
     opened: OpenCall
@@ -214,7 +268,9 @@ class LateRead:
 
     def record(self, keep: Callable[..., None], *result: Any) -> None:
         def finish() -> None:
-            request["parameters"] = database.shown(request["statement"], request["parameters"])
+            request["parameters"] = database.recorded_parameters(
+                request["statement"], request["parameters"]
+            )
             keep(WatchedStatement(database, self.call), *result)
 
         database, request = self.database, self.call.request
@@ -234,18 +290,26 @@ def with_open_writes(earlier: Collection[str]) -> list[str]:
 
 
 def rows_in(reply: Json) -> list[tuple[Any, ...]]:
+    """Returns a reply's rows, with each value as the driver had made it."""
     return [tuple(map(_decoded, row)) for row in reply["rows"]]
 
 
 def size_of(values: Iterable[Any]) -> int:
     """Returns roughly the bytes that a row takes."""
-    return sum(
-        len(v) + 3 if type(v) is str else 8 if type(v) is int else len(repr(v)) for v in values
-    )
+    size = 0
+    for value in values:
+        if type(value) is str:
+            size += len(value) + 3
+        else:
+            size += 8 if type(value) is int else len(repr(value))
+    return size
 
 
 def run_inside(kind: Any, name: str, around: Callable[..., Any]) -> None:
-    """Has a method, sync or async, run inside the block that `around` returns for its arguments."""
+    """Wraps the method `name` of `kind`, sync or async, in `with around(its arguments)`.
+
+    It does nothing if this version of the driver has no such method.
+    """
     if (method := getattr(kind, name, None)) is None:
         return
 
@@ -262,7 +326,15 @@ def run_inside(kind: Any, name: str, around: Callable[..., Any]) -> None:
 
 
 def connecting(*_: Any, **__: Any) -> Section:
+    """Returns the block in which a driver connects through Python's `socket`."""
     return Section("sql", owns_sockets=True)
+
+
+@contextlib.contextmanager
+def connecting_in_c() -> Iterator[None]:
+    """The block in which a C library connects. Then give its socket to `harmless.add_socket`."""
+    with connecting(), kernel.passing_thread():
+        yield
 
 
 @functools.lru_cache(maxsize=512)
@@ -270,11 +342,11 @@ def _credential_positions(text: str) -> list[int]:
     return [index for index, name in parameter_names(text).items() if names_credential(name)]
 
 
-def _is_small(shown: Json) -> bool:
-    """A quick look, which spares most statements the encoding."""
-    if not isinstance(shown, list):
-        return not shown
-    return len(shown) < 100 and all(type(v) is int or len(str(v)) < 10_000 for v in shown)
+def _is_small(parameters: Json) -> bool:
+    """Returns True for parameters that are surely under the bound, without encoding them."""
+    if not isinstance(parameters, list):
+        return not parameters
+    return len(parameters) < 100 and all(type(v) is int or len(str(v)) < 10_000 for v in parameters)
 
 
 def _plain_parameter(value: Any) -> Json:
@@ -319,7 +391,7 @@ def _encoded_error(error: Exception) -> Json:
     }
 
 
-def _rebuilt(stored: Json) -> Exception:
+def _decoded_error(stored: Json) -> Exception:
     error = rebuild_error(stored)
     error.__setstate__(stored["fields"])
     if stored["details"]:

@@ -32,14 +32,14 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
     @functools.wraps(connect)
     def connect_watched(database: Any = ":memory:", *arguments: Any, **options: Any) -> Any:
         path = os.fsdecode(database)
-        is_own = not path or path.startswith(":") or harmless.covers(path)
-        if not is_own:
+        is_harmless = not path or path.startswith(":") or harmless.covers(path)
+        if not is_harmless:
             on_disk[files.name_of(path)] = None
             if not os.path.exists(path):
                 boundary.effects.note("file", f"{files.name_of(path)} (database made)")
         with kernel.passing_thread():
             connection = connect(database, *arguments, **options)
-        if is_own:
+        if is_harmless:
             in_memory.add(connection)
         return connection
 
@@ -49,12 +49,11 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
         elif not on_disk or (owner in in_memory and "duckdb" not in on_disk):
             return
         if read_statement(text, has_procedures=False).access == "write":
-            boundary.effects.note(
-                "database", f"{[*on_disk][-1]}: {' '.join(cut(text, 200).split())}"
-            )
-            # It finishes that write when the connection is dropped, which may be after the call.
+            name = list(on_disk)[-1]
+            boundary.effects.note("database", f"{name}: {' '.join(cut(text, 200).split())}")
+            # DuckDB finishes the write when the connection is dropped, which may be after the call.
             for ending in ("", ".wal"):
-                harmless.add_understood(os.path.realpath([*on_disk][-1]) + ending)
+                harmless.add_understood(os.path.realpath(name) + ending)
         else:
             boundary.note_unrecorded()
 
@@ -63,9 +62,10 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
             return
 
         def watched(*arguments: Any, **options: Any) -> Any:
-            given = [*arguments[holder is not library :], options.get("query")][0]
+            owner, *rest = (library, *arguments) if holder is library else arguments
+            given = rest[0] if rest else options.get("query")
             text = statement or str(getattr(given, "query", given))
-            check(library if holder is library else arguments[0], text)
+            check(owner, text)
             return _as_from_caller(method, arguments, options)
 
         setattr(holder, name, watched)
@@ -81,7 +81,7 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
 
 
 def _as_from_caller(method: Callable[..., Any], arguments: Any, options: Any) -> Any:
-    """DuckDB finds a query's data frames among the variables of the frame that calls it."""
+    """Calls `method` with the caller's variables in scope, where DuckDB looks for data frames."""
     caller = sys._getframe(2)
     names = {**caller.f_locals, "graphdebug_call": functools.partial(method, *arguments, **options)}
     return eval("graphdebug_call()", caller.f_globals, names)

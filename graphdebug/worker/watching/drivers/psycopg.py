@@ -1,11 +1,9 @@
 """Records psycopg 3's results as the server sent them, so that its own loaders make the values."""
 
-import contextlib
 import functools
 import importlib
 import sys
 import weakref
-from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
@@ -16,17 +14,17 @@ from graphdebug.worker.watching.drivers.base import (
     LateRead,
     WatchedDatabase,
     WatchedStatement,
-    connecting,
+    connecting_in_c,
     rows_in,
     run_inside,
 )
-from graphdebug.worker.watching.kernel import kernel
+from graphdebug.worker.watching.sections import call_before
 
 _COMMAND_OK, _TUPLES_OK = 1, 2
 
 
 class _Result:
-    """Stands for libpq's result."""
+    """Takes the place of libpq's result for a statement that was served."""
 
     def __init__(self, reply: Json) -> None:
         self._reply, self._rows = reply, rows_in(reply)
@@ -64,14 +62,16 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
             connection.graphdebug_database = database
         return connection.graphdebug_database  # type: ignore[no-any-return]
 
-    def note(connection: Any) -> Any:
+    def note_server(connection: Any) -> Any:
         harmless.add_socket(connection.pgconn.socket)
         boundary.note_server(f"PostgreSQL at {connection.info.host}:{connection.info.port}")
         return connection
 
     def text_of(cursor: Any, query: Any) -> str:
-        if isinstance(query, str | bytes):
-            return query if isinstance(query, str) else query.decode(errors="replace")
+        if isinstance(query, str):
+            return query
+        if isinstance(query, bytes):
+            return query.decode(errors="replace")
         if isinstance(query, library.sql.Composable):
             return str(query.as_string(cursor))
         return str(library.sql.as_string(query, cursor))  # A template string.
@@ -108,7 +108,7 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
 
         return watched_async if method.__qualname__.startswith("Async") else watched
 
-    def ending(block: Any, kind: Any = None, *_: Any) -> Any:
+    def end_transaction(block: Any, kind: Any = None, *_: Any) -> Any:
         database = database_of(block.connection)
         return database.rollback() if kind or block.force_rollback else database.commit()
 
@@ -116,7 +116,7 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
         kind.execute = recording(kind.execute, many=False)
         kind.executemany = recording(kind.executemany, many=True)
         for name in ("copy", "stream"):
-            setattr(kind, name, _checked_first(getattr(kind, name), unrecorded))
+            call_before(kind, name, unrecorded)
     for kind in (library.ServerCursor, library.AsyncServerCursor):
         run_inside(kind, "execute", unrecorded)
     for kind in (library.Connection, library.AsyncConnection):
@@ -124,42 +124,27 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
         run_inside(kind, "rollback", lambda connection: database_of(connection).rollback())
         for name in ("tpc_commit", "tpc_rollback"):
             run_inside(kind, name, lambda c, *_, **__: database_of(c).unrecorded("COMMIT PREPARED"))
-    run_inside(library.Transaction, "__exit__", ending)
-    run_inside(library.AsyncTransaction, "__aexit__", ending)
-    _watch_connect(library, note)
+    run_inside(library.Transaction, "__exit__", end_transaction)
+    run_inside(library.AsyncTransaction, "__aexit__", end_transaction)
+    _watch_connect(library, note_server)
 
 
-def _watch_connect(library: ModuleType, note: Any) -> None:
+def _watch_connect(library: ModuleType, note_server: Any) -> None:
     connect, connect_async = library.connect.__func__, library.AsyncConnection.connect.__func__
 
     @functools.wraps(connect)
     def watched(kind: Any, *arguments: Any, **options: Any) -> Any:
-        with _connecting():
-            return note(connect(kind, *arguments, **options))
+        with connecting_in_c():
+            return note_server(connect(kind, *arguments, **options))
 
     @functools.wraps(connect_async)
     async def watched_async(kind: Any, *arguments: Any, **options: Any) -> Any:
-        with _connecting():
-            return note(await connect_async(kind, *arguments, **options))
+        with connecting_in_c():
+            return note_server(await connect_async(kind, *arguments, **options))
 
     library.Connection.connect = classmethod(watched)
     library.AsyncConnection.connect = classmethod(watched_async)
     vars(library)["connect"] = library.Connection.connect
-
-
-@contextlib.contextmanager
-def _connecting() -> Iterator[None]:
-    with connecting(), kernel.passing_thread():
-        yield
-
-
-def _checked_first(method: Any, check: Any) -> Any:
-    @functools.wraps(method)
-    def watched(*arguments: Any, **options: Any) -> Any:
-        check(*arguments, **options)
-        return method(*arguments, **options)
-
-    return watched
 
 
 def _take_parameters(arguments: tuple[Any, ...], options: dict[str, Any], *, many: bool) -> Any:
@@ -178,11 +163,11 @@ def _keep(statement: WatchedStatement, results: list[Any], rowcount: int, tag: s
     if len(results) > 1 and any(each.nfields for each in results[1:]) and not statement.writes:
         statement.leave_out("it has several results")
         return
-    first = results[0] if results else None
+    first: Any = results[0] if results else None
     columns = range(first.nfields if first else 0)
-    types = [[first.ftype(i), first.fmod(i), first.fsize(i), first.fformat(i)] for i in columns]  # type: ignore[union-attr]
+    types = [[first.ftype(i), first.fmod(i), first.fsize(i), first.fformat(i)] for i in columns]
     statement.keep(
-        [first.fname(i).decode("utf-8", "replace") for i in columns],  # type: ignore[union-attr]
+        [first.fname(i).decode("utf-8", "replace") for i in columns],
         (
             [_as_text(each.get_value(row, column)) for column in columns]
             for each in results

@@ -54,7 +54,9 @@ class _Cursor(_native.cursor):  # type: ignore[misc]
         return self._as_row(next(self._rows)) if self._has_served_rows else super().__next__()
 
     def fetchone(self) -> Any:
-        return next(iter(self._take(1)), None) if self._has_served_rows else super().fetchone()
+        if not self._has_served_rows:
+            return super().fetchone()
+        return next(iter(self._take(1)), None)
 
     def fetchmany(self, size: int | None = None) -> Any:
         if not self._has_served_rows:
@@ -71,6 +73,7 @@ class _Cursor(_native.cursor):  # type: ignore[misc]
         return bool(self._served)
 
     def _take(self, count: int) -> list[Any]:
+        """Returns the next `count` served rows, or all the rest if `count` is negative."""
         return [
             self._as_row(row) for row in itertools.islice(self._rows, None if count < 0 else count)
         ]
@@ -133,7 +136,7 @@ class _Connection(_native.connection):  # type: ignore[misc]
 
 @functools.cache
 def _watched(kind: Any, base: Any) -> Any:
-    """Returns a class in which `base` comes between the program's own and psycopg2's."""
+    """Returns a subclass of `kind` that has our `base` just above psycopg2's own class."""
     if not isinstance(kind, type):
         return kind  # The kernel's guard sees what a factory function makes.
     bases = (base,) if kind is base.__base__ else (kind, base)

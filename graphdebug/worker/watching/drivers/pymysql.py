@@ -20,12 +20,14 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
     def check(connection: Any, command: int, sql: Any) -> Section:
         if command in (_QUIT, _INIT_DB, _PING):
             return Section("sql")
-        text, name = (
-            each.decode(errors="replace") if isinstance(each, bytes) else str(each or "")
-            for each in (sql if command == _QUERY else f"command {command}", connection.db)
-        )
+        text = _as_text(sql) if command == _QUERY else f"command {command}"
+        database = WatchedDatabase(boundary, _as_text(connection.db) or "mysql")
         # In MySQL, a backslash can escape a quote.
-        return WatchedDatabase(boundary, name or "mysql").unrecorded(re.sub(r"(?s)\\.", "", text))
+        return database.unrecorded(re.sub(r"(?s)\\.", "", text))
 
     run_inside(library.Connection, "connect", note_server)
     run_inside(library.Connection, "_execute_command", check)
+
+
+def _as_text(value: Any) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value or "")

@@ -28,7 +28,9 @@ _READ = re.compile(
 
 def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
     def check(commands: Iterable[Any]) -> Section:
-        for command in () if is_inside("sql") else commands:
+        if is_inside("sql"):
+            return Section("sql")
+        for command in commands:
             words = [e.decode("latin-1") if type(e) is bytes else str(e) for e in command[:2]]
             names = words[0].upper(), " ".join(words).upper()  # As in `CLIENT SETINFO`.
             if any(map(_READ.fullmatch, names)):
@@ -48,7 +50,8 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
     pack = kind.pack_commands
 
     def pack_commands(connection: Any, commands: Iterable[Any]) -> Any:
-        with check(listed := list(commands)):
+        listed = list(commands)
+        with check(listed):
             return pack(connection, listed)
 
     kind.pack_commands = pack_commands

@@ -62,7 +62,7 @@ class _Reading:
 class Cursor(_native.Cursor):  # type: ignore[misc]
     _served: Json = None
     _rows: Iterator[Any] | None = None
-    """Those that do not come from SQLite's own cursor."""
+    """The rows to fetch, if they are served or were read ahead for a write's recording."""
     _reading: _Reading | None = None
 
     def execute(self, sql: Any, parameters: Any = (), /) -> Any:
@@ -98,9 +98,9 @@ class Cursor(_native.Cursor):  # type: ignore[misc]
         return next(self, None)
 
     def fetchmany(self, size: int | None = None) -> Any:
-        if self._rows is None and not self._reading:
-            return super().fetchmany(self.arraysize if size is None else size)
         size = self.arraysize if size is None else size
+        if self._rows is None and not self._reading:
+            return super().fetchmany(size)
         return list(itertools.islice(self, size if size > 0 else None))
 
     def fetchall(self) -> Any:
@@ -116,6 +116,7 @@ class Cursor(_native.Cursor):  # type: ignore[misc]
         self._served = self._rows = self._reading = None
 
     def _raw_rows(self) -> Iterator[Any]:
+        """Yields SQLite's own rows as tuples, whatever the program's `row_factory` is."""
         while True:
             factory, self.row_factory = self.row_factory, None  # type: ignore[has-type]
             try:
@@ -131,11 +132,12 @@ class Cursor(_native.Cursor):  # type: ignore[misc]
         database = getattr(self.connection, "graphdebug_database", None)
         if not (database and isinstance(sql, str)):
             return send(sql, *parameters)
-        with database.statement(sql, parameters[0] or None if parameters else None) as statement:
+        values = parameters[0] if parameters else None
+        with database.statement(sql, values or None) as statement:
             if statement.reply:
                 self._serve(statement.reply, functools.partial(send, sql, *parameters))
                 return self
-            self.connection.graphdebug_check(statement)
+            self.connection.graphdebug_refuse_stand_in(statement)
             send(sql, *parameters)
             if statement.is_recorded:
                 self._record(statement)
@@ -152,6 +154,8 @@ class Cursor(_native.Cursor):  # type: ignore[misc]
         self._rows = iter(rows)
 
     def _serve(self, reply: Json, send: Any) -> None:
+        """Gives the recorded rows. If the program reads past those, `send` gets the rest."""
+
         def the_rest() -> Iterator[Any]:
             send()
             yield from itertools.islice(self._raw_rows(), len(reply["rows"]), None)
@@ -198,23 +202,27 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
         def executescript(self, *arguments: Any) -> Any:
             return super().cursor(Cursor).executescript(*arguments)
 
-        def graphdebug_check(self, statement: WatchedStatement) -> None:
+        def graphdebug_refuse_stand_in(self, statement: WatchedStatement) -> None:
             if self._is_stand_in and statement.writes and statement.is_recorded:
                 boundary.effects.refuse("a dry step has opened this database. Reload, and retry")
 
-    def ending(name: str) -> Any:
-        def around(connection: Any, *details: Any, **_: Any) -> Any:
-            if not (database := connection.graphdebug_database):
-                return Section("sql")
-            if name == "blobopen":
-                return database.unrecorded(name)
-            return database.rollback() if name == "rollback" or any(details) else database.commit()
+    def end_transaction(connection: Any, *, commits: bool) -> Section:
+        if not (database := connection.graphdebug_database):
+            return Section("sql")
+        block: Section = database.commit() if commits else database.rollback()
+        return block
 
-        return around
+    def write_raw(connection: Any, *_: Any, **__: Any) -> Any:
+        database = connection.graphdebug_database
+        return database.unrecorded("blobopen") if database else Section("sql")
 
-    for name in ("commit", "rollback", "__exit__", "blobopen"):
-        run_inside(Connection, name, ending(name))
-    run_inside(Connection, "backup", lambda _, target, **__: ending("blobopen")(target))
+    run_inside(Connection, "commit", lambda each: end_transaction(each, commits=True))
+    run_inside(Connection, "rollback", lambda each: end_transaction(each, commits=False))
+    run_inside(
+        Connection, "__exit__", lambda each, *error: end_transaction(each, commits=not any(error))
+    )
+    run_inside(Connection, "blobopen", write_raw)
+    run_inside(Connection, "backup", lambda _, target, **__: write_raw(target))
 
     @functools.wraps(connect)
     def connect_watched(database: Any, *arguments: Any, **options: Any) -> Any:

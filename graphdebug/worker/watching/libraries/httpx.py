@@ -81,6 +81,7 @@ class _Transports:
         return b"".join(stream) if size and size <= MAX_UPLOAD else None
 
     def _to_send(self, request: Any, exchange: Exchange) -> Any:
+        """Returns `request`, or its replacement if the user has changed a model call."""
         if (new := exchange.replacement) is None:
             return request
         options = {"headers": new.headers, "content": new.body, "extensions": request.extensions}
@@ -110,6 +111,8 @@ class _Transports:
 
 
 class _TappedStream:
+    """A response's body, which is copied to a tap as the program reads it."""
+
     def __init__(self, stream: Any, tap: Tap) -> None:
         self._stream, self._tap = stream, tap
 

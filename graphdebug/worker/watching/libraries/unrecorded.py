@@ -6,9 +6,10 @@ from types import ModuleType
 from typing import Any
 
 from graphdebug.worker.watching.model_requests import is_model_method
+from graphdebug.worker.watching.sections import call_before
 from graphdebug.worker.watching.tracing import LANGSMITH, OPENTELEMETRY
 from graphdebug.worker.watching.traffic import Traffic
-from graphdebug.worker.watching.wire import HttpRequest, body_of, headers_of
+from graphdebug.worker.watching.wire import HttpRequest, body_of, headers_of, whole_url
 
 BY_URLLIB = "it is sent with urllib or http.client"
 
@@ -19,14 +20,11 @@ def watch_http_client(library: ModuleType, traffic: Traffic) -> None:
     def check(
         connection: Any, method: str, url: str, body: Any = None, headers: Any = (), **_: Any
     ) -> None:
-        if url.startswith("/"):
-            scheme = "https" if connection.default_port == 443 else "http"
-            port = "" if connection.port == connection.default_port else f":{connection.port}"
-            url = f"{scheme}://{connection.host}{port}{url}"
+        url = whole_url(connection, url)
         request = HttpRequest(method, url, headers_of(dict(headers).items()), body_of(body))
         traffic.warn_if_model_call(request, BY_URLLIB)
 
-    _call_before(library.HTTPConnection, "request", check)
+    call_before(library.HTTPConnection, "request", check)
 
 
 def watch_websockets(library: ModuleType, traffic: Traffic) -> None:
@@ -35,7 +33,7 @@ def watch_websockets(library: ModuleType, traffic: Traffic) -> None:
         handshake = HttpRequest("GET", f"//{headers.get('host')}{request.path}", headers)
         traffic.warn_if_model_call(handshake, "it uses a WebSocket")
 
-    _call_before(getattr(library, "ClientProtocol", None), "send_request", check)
+    call_before(getattr(library, "ClientProtocol", None), "send_request", check)
 
 
 def watch_grpc(library: ModuleType, traffic: Traffic) -> None:
@@ -63,17 +61,4 @@ def watch_grpc(library: ModuleType, traffic: Traffic) -> None:
 
 def watch_langsmith(library: ModuleType, traffic: Traffic) -> None:
     """Gives the tracing notice when a trace is queued, since a short run ends before the upload."""
-    _call_before(library.Client, "create_run", lambda *_, **__: traffic.allow_upload(LANGSMITH))
-
-
-def _call_before(kind: Any, name: str, check: Callable[..., object]) -> None:
-    """Has `check` called with the arguments of each call of a method, if this version has it."""
-    if (method := getattr(kind, name, None)) is None:
-        return
-
-    @functools.wraps(method)
-    def checked(*arguments: Any, **options: Any) -> Any:
-        check(*arguments, **options)
-        return method(*arguments, **options)
-
-    setattr(kind, name, checked)
+    call_before(library.Client, "create_run", lambda *_, **__: traffic.allow_upload(LANGSMITH))

@@ -19,7 +19,7 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
         request = HttpRequest(sent.get_method(), sent.full_url, headers, body_of(sent.data))
         # A graph's stored runs have these as plain requests. A script's steps need model calls.
         is_plain = not traffic.is_for_script or "accept-encoding" in headers
-        exchange = traffic.begin(request, no_model_calls=BY_URLLIB * is_plain)
+        exchange = traffic.begin(request, no_model_calls=BY_URLLIB if is_plain else "")
         if changed := exchange.replacement:
             sent.full_url, sent.data = changed.url, changed.body
         if exchange.response:
@@ -62,7 +62,7 @@ class _TappedFile:
         self._tap.end()
 
 
-def parsed(data: bytes, method: str = "GET") -> Any:
+def parse_response(data: bytes, method: str = "GET") -> Any:
     """Returns `http.client`'s response for these bytes."""
     import http.client  # Its import is hooked, so it can't happen while the hooks load.
 
@@ -76,12 +76,14 @@ def _dechunked(data: bytes) -> bytes:
     import http.client
 
     try:
-        return bytes(parsed(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n" + data).read())
+        return bytes(
+            parse_response(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n" + data).read()
+        )
     except http.client.IncompleteRead as cut:
         return cut.partial
 
 
 def _response(given: HttpResponse, url: str, method: str) -> Any:
-    response = parsed(given.head() + given.body, method)
+    response = parse_response(given.head() + given.body, method)
     response.url, response.msg = url, response.reason
     return response

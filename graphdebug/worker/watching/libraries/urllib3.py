@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
-from graphdebug.worker.watching.libraries.urllib import parsed
+from graphdebug.worker.watching.libraries.urllib import parse_response
 from graphdebug.worker.watching.traffic import Tap, Traffic
 from graphdebug.worker.watching.wire import HttpRequest, HttpResponse, body_of, headers_of
 
@@ -28,7 +28,7 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
         **options: Any,
     ) -> Any:
         sent_headers = headers_of((pool.headers if headers is None else headers).items())
-        request = HttpRequest(method.upper(), _whole_url(pool, url), sent_headers, body_of(body))
+        request = HttpRequest(method.upper(), _url_in_pool(pool, url), sent_headers, body_of(body))
         exchange = traffic.begin(request)
         preloads = options.get("preload_content", True)
         if exchange.response:
@@ -52,7 +52,7 @@ def watch(library: ModuleType, traffic: Traffic) -> None:
     library.HTTPConnectionPool.urlopen = watched
 
 
-def _whole_url(pool: Any, url: str) -> str:
+def _url_in_pool(pool: Any, url: str) -> str:
     if not url.startswith("/"):
         return url
     host = f"[{pool.host}]" if ":" in pool.host else pool.host
@@ -61,7 +61,9 @@ def _whole_url(pool: Any, url: str) -> str:
 
 
 def _response(library: Any, given: HttpResponse, method: str, url: str, *, preloads: bool) -> Any:
-    original = parsed(given.head() + given.body, method)  # `requests` takes its cookies from that.
+    original = parse_response(
+        given.head() + given.body, method
+    )  # `requests` takes its cookies from that.
     return library.HTTPResponse(
         original,
         given.header_pairs(),
