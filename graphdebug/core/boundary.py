@@ -1,4 +1,4 @@
-"""I/O: the calls that leave the process, and the values of chance that come into it."""
+"""Describes I/O: a call that leaves the process, or a value of chance that comes into it."""
 
 import base64
 import hashlib
@@ -13,7 +13,7 @@ from graphdebug.core.values import Json
 NOT_KEPT = "not_kept"
 """The one key of a reply that could not be recorded. Its value says why."""
 FRESH_CLOCK = "<clock>"
-"""Counts as generated once the user's code has read the clock where no test can replay that."""
+"""Is reported as a generated id if the user's code has read a clock that no test can replay."""
 LIBRARY_FILE = "<library>/"
 """Starts the name of a file that a script's library keeps for itself. Its writes are minor."""
 TOO_LARGE = f"it is over {MAX_IO_BYTES >> 20} MB"
@@ -25,7 +25,7 @@ _EFFECT_TYPES: dict[IoType, EffectType] = {"sql": "database", "file": "file", "p
 
 @dataclass(eq=False, repr=False, slots=True)
 class Io:
-    """One call. An adapter fills in the first six fields, and the boundary the rest."""
+    """One call. An adapter fills in the fields up to `is_minor`, and the boundary the rest."""
 
     type: IoType
     name: str
@@ -43,7 +43,7 @@ class Io:
     file: str = ""
     line: int = 0
     recorded_line: int = 0
-    """In a worker that records lines, the one that opened its file."""
+    """In a worker that records lines, the number of the line that opened the file."""
     source: ReplySource = "live"
     response: Json = None
 

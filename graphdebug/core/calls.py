@@ -15,14 +15,14 @@ IoType = Literal["http", "sql", "file", "process", "mail", "mcp", "chance"]
 CallType = Literal["model", "tool", "node", IoType]
 IO_TYPES = frozenset(get_args(IoType))
 ReplySource = Literal["live", "recorded", "stub", "pretended", "thread"]
-"""`thread` is a reply or a result that an imported thread holds."""
+"""Where a call's reply came from. `thread` means that an imported thread held it."""
 DryChoice = Literal["", "recorded", "pretend"]
 """How a person has chosen to go on with one tool or node, without letting it write."""
 Attempt = Literal["first", "repeat", "unsettled", "finished"]
-"""How a call stands to what its own branch has done.
+"""How a call relates to what its own branch has done before.
 
 `repeat`: its code runs again because of us, as when catching up. `unsettled`: an earlier try began
-the same call, and left no outcome to use. `finished`: an earlier try left one.
+the same call, and left no outcome to use. `finished`: an earlier try left an outcome.
 """
 
 CHAT_APIS = ("chat", "responses", "anthropic", "gemini", "ollama", "bedrock")
@@ -45,7 +45,7 @@ class Outcome:
     value: Json = None
     """The result, the error or the question, as its engine encodes it."""
     summary: str = ""
-    """The same in one line, or why it can't be stored."""
+    """The value in one line, or the reason why it can't be stored."""
     writes: tuple[str, ...] = ()
     """Its own writes, a line each."""
     answers: tuple[str, ...] = ()
@@ -98,10 +98,10 @@ class Held:
     request: Json = None
     """What it would have written. Where that is not known, a tool's arguments."""
     recorded: Json = None
-    """The same of the nearest recorded call."""
+    """What the nearest recorded call wrote."""
     attempt: Attempt = "first"
     changes: tuple[str, ...] = ()
-    """How the two differ, a line each."""
+    """How `request` differs from `recorded`, a line each."""
     can_pretend: bool = False
     type: IoType | None = None
     """The kind of `request`, if that is I/O."""

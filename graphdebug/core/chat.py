@@ -50,13 +50,16 @@ def conversation_key(state: Json) -> str | None:
 def calls_in(message: Json, key: str = "tool_calls") -> list[Json]:
     """Returns a message's tool calls as `{"id", "name", "args"}`, also from OpenAI's form."""
     calls = message.get(key) if isinstance(message, dict) else None
-    return [
-        {**call, "name": called.get("name"), "args": called.get("arguments")}
-        if isinstance(called := call.get("function"), dict)
-        else call
-        for call in (calls if isinstance(calls, list) else ())
-        if isinstance(call, dict)
-    ]
+    if not isinstance(calls, list):
+        return []
+    return [_as_shown_call(call) for call in calls if isinstance(call, dict)]
+
+
+def _as_shown_call(call: dict[str, Json]) -> Json:
+    called = call.get("function")
+    if not isinstance(called, dict):
+        return call
+    return {**call, "name": called.get("name"), "args": called.get("arguments")}
 
 
 def unusual_end(message: Json) -> str:

@@ -186,7 +186,7 @@ class Checkpoint(StepReport):
     input: Json = None
     decision: Decision | None = None
     more_decisions: tuple[Decision, ...] = ()
-    """Those that were made in the same move, as by `--answer-all`."""
+    """The other decisions of the same move, as `--answer-all` makes them."""
     changes: tuple[Change, ...] = ()
     """What an edit set."""
     update: Update | None = None
@@ -196,7 +196,7 @@ class Checkpoint(StepReport):
     stubs: tuple[Stub, ...] = ()
     """The branch's stubs, as they were in this step."""
     guard: GuardKind | None = None
-    """What kept unknown writes in, during this step. None if writes went out unasked."""
+    """The guard that held unknown writes during this step. None if writes went out unasked."""
 
     @property
     def decisions(self) -> tuple[Decision, ...]:
@@ -209,7 +209,8 @@ class Checkpoint(StepReport):
     @property
     def given(self) -> Json:
         """All that its input, decision or edit gave the graph, for comparing two moves."""
-        made, edits = self.decision, (*self.changes, *filter(None, [self.update]))
+        made = self.decision
+        edits = (*self.changes, *filter(None, [self.update]))
         answer = made and [[d.answer for d in self.decisions], made.goto, made.update]
         return [self.input, self.skips_question, answer, list(map(to_json, edits))]
 
@@ -247,7 +248,7 @@ class CheckpointValues:
     scopes: dict[str, Json] = field(default_factory=dict)
     """The state of each running subgraph, by its path."""
     scope_tasks: dict[str, Json] = field(default_factory=dict)
-    """The Task of each of those subgraphs that runs in one."""
+    """The Task of each running subgraph that is inside a parallel task, by its path."""
     store: dict[str, Json] = field(default_factory=dict)
     """The items of the graph's long-term store, by namespace and then by key."""
     unrewound: dict[str, Json] = field(default_factory=dict)
@@ -255,7 +256,7 @@ class CheckpointValues:
     globals: dict[str, Json] = field(default_factory=dict)
     """The globals that steps have changed, by module and then by name."""
     imported: Json = ()
-    """The path of each of those, with its value as it was imported."""
+    """The path of each changed global, with its value as it was imported."""
 
     def to_json(self) -> dict[str, Json]:
         values = {"state": self.state, "scopes": self.scopes, "snapshot": self.snapshot}

@@ -34,7 +34,7 @@ class BodyReader:
             if line.startswith(b"data:"):
                 # An event may span lines, and some servers leave no blank line between events.
                 self._data.append(line[5:])
-                if objects := _objects_in(b"\n".join(self._data)):
+                if objects := _parse_objects(b"\n".join(self._data)):
                     found += objects
                     self._data.clear()
                 elif line[5:].strip() in (b"", b"[DONE]"):
@@ -46,8 +46,8 @@ class BodyReader:
     def finish(self) -> list[Json]:
         found = self.feed(b"\n")
         lines = self._other_lines
-        whole = _objects_in(b"\n".join(lines))
-        return found + (whole or [each for line in lines for each in _objects_in(line)])
+        whole = _parse_objects(b"\n".join(lines))
+        return found + (whole or [each for line in lines for each in _parse_objects(line)])
 
 
 class Completion:
@@ -149,9 +149,10 @@ def error_in(body: Json) -> str:
 def _with_provider_error(message: str, error: Json) -> str:
     """Adds the provider's own error, where a router such as OpenRouter passes one on."""
     metadata = error.get("metadata")
-    if not (raw := isinstance(metadata, dict) and metadata.get("raw")):
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    if not raw:
         return message
-    parsed = _objects_in(raw) if isinstance(raw, str) else [raw]
+    parsed = _parse_objects(raw) if isinstance(raw, str) else [raw]
     return f"{message}: {next(filter(None, map(error_in, parsed)), raw)}"
 
 
@@ -169,10 +170,10 @@ def _starts_new_call(call: Json, call_id: str | None, name: str, arguments: str)
         return False
     if name != name_so_far or (call_id and call["id"] and call_id != call["id"]):
         return True
-    return bool(arguments and _objects_in(arguments_so_far))
+    return bool(arguments and _parse_objects(arguments_so_far))
 
 
-def _objects_in(text: bytes | str) -> list[Json]:
+def _parse_objects(text: bytes | str) -> list[Json]:
     try:
         value = json.loads(text)
     except ValueError:

@@ -24,7 +24,7 @@ class Conversations:
         self._lists: dict[int, list[Json]] = {}
 
     def shorten(self, message: dict[str, Json]) -> Json:
-        """Returns what to send. Items that it has sent before are known by their identity."""
+        """Returns the message without the items that were sent before, known by their identity."""
         found = []
         for path, items in _conversations_in(message, []):
             # The first item is often a system prompt that changes.
@@ -37,6 +37,7 @@ class Conversations:
         return [patch.apply(message, [patch.SetValue(path=f[0], value=0) for f in found]), found]
 
     def restore(self, sent: Json) -> Json:
+        """Undoes `shorten`, at the receiving end."""
         if isinstance(sent, dict):
             return sent
         changes: patch.Patch = []
@@ -54,6 +55,7 @@ class Conversations:
         self._lists = {key: change(items) for key, items in self._lists.items()}
 
     def _replace(self, key: int, items: list[Json]) -> list[Json]:
+        """Remembers a conversation, and returns the one that had its key before."""
         old = self._lists.pop(key, [])
         self._lists[key] = items
         if len(self._lists) > _REMEMBERED:

@@ -1,6 +1,7 @@
 """Describes each engine as plain data, which can be read without importing an engine."""
 
 import enum
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 
@@ -28,6 +29,11 @@ class Limit:
     """A sentence for the user."""
     is_listed: bool = True
     """False if the framework has no such feature, so that `map` need not list it as missing."""
+
+
+def listed(limits: Iterable[Limit]) -> dict[str, str]:
+    """Returns the limits that `map` lists, in the form of `Graph.limits`."""
+    return {limit.capability.value: limit.reason for limit in limits if limit.is_listed}
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +71,7 @@ class EngineSpec:
     definers: tuple[str, ...] = ()
     """Regular expressions for the dotted names of its functions that only make a value."""
     clients: tuple[str, ...] = ()
-    """The same for those that make a model's client, and import much as they do."""
+    """The same for its functions that make a model's client, which imports many modules."""
     limits: tuple[Limit, ...] = ()
 
     def runners(self) -> tuple[tuple[ClassPath, tuple[str, ...]], ...]:
@@ -73,7 +79,7 @@ class EngineSpec:
 
     def listed_limits(self) -> dict[str, str]:
         """Returns the `Graph.limits` that all of this engine's graphs have."""
-        return {limit.capability.value: limit.reason for limit in self.limits if limit.is_listed}
+        return listed(self.limits)
 
 
 _NO_GOTO = Limit(Capability.GO_TO_NODE, "an answer can't also go to a node", is_listed=False)

@@ -302,15 +302,16 @@ Event: TypeAlias = (
 )
 
 
-_UNBOUNDED = ("print", "custom", "effect", "call", "notice")
+_LIMITED_KINDS = ("print", "custom", "effect", "call", "notice")
+"""The kinds of event of which a step could make any number."""
 
 
 class EventBudget:
-    """Counts one step's events against the limits."""
+    """Limits how many events, and how much output, one step may keep."""
 
     def __init__(self) -> None:
-        self._counts = dict.fromkeys(_UNBOUNDED, 0)
-        self._characters = dict.fromkeys(_UNBOUNDED, 0)
+        self._counts = dict.fromkeys(_LIMITED_KINDS, 0)
+        self._characters = dict.fromkeys(_LIMITED_KINDS, 0)
 
     def admit(self, event: Event) -> Event | None:
         """Returns the event to keep, with a long line cut.

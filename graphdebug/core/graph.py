@@ -17,7 +17,7 @@ def path_of(scope: str, name: str) -> str:
 
 
 def innermost(paths: Sequence[str]) -> list[str]:
-    """Leaves out each node that only holds others of these."""
+    """Returns the paths without each subgraph node that has another of them inside it."""
     return [
         path for path in dict.fromkeys(paths) if not any(p.startswith(f"{path}/") for p in paths)
     ]
@@ -61,7 +61,7 @@ class Node:
 
 
 def node_at(path: str, known: Iterable[str]) -> Node:
-    """Splits a path after the innermost of the `known` nodes. A name may hold a slash too."""
+    """Returns the node at a path. The `known` paths tell its scope, as a name may hold a slash."""
     scope = max((each for each in known if path.startswith(f"{each}/")), key=len, default="")
     return Node(path.removeprefix(f"{scope}/") if scope else path, scope=scope)
 

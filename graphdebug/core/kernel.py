@@ -62,7 +62,7 @@ NAMES_BYTES = 2**22
 
 
 class Board(ctypes.Structure):
-    """What the worker has understood. The debugger reads it from the worker's memory.
+    """Says which trapped calls may pass. The debugger reads it from the worker's memory.
 
     A message would not do, as the trapped thread may hold the interpreter's lock.
     """

@@ -63,7 +63,7 @@ class Launch:
     context_from: str = ""
     """The `MODULE:NAME` of a live context, which takes the place of `context`."""
     env_files: tuple[str, ...] = ()
-    """Those of `--env-file`, relative to `folder` if they are in its project."""
+    """The files of `--env-file`, relative to `folder` if they are in its project."""
     had_nearby_env: bool = False
     """True in a run that began when a project with no env file of its own was given `.env`."""
     shared_folder: str = ""

@@ -22,7 +22,7 @@ MAX_OUTPUT = 16 * 2**20
 """Characters of output kept for one step. The rest is cut, with a notice."""
 
 MAX_IO_BYTES = 2**20
-"""A reply, a request's body or a file's content. Past it, only a request's hash is kept."""
+"""Bytes in a reply, a request's body or a file. Past it, a request keeps only its hash."""
 
 MAX_IO_CALLS = 10_000
 MAX_STEP_IO_BYTES = 64 * 2**20

@@ -37,7 +37,7 @@ class Statement:
     is_entry: bool = False
     """True for a `def` or a `lambda`, which sets the parameters."""
     globals: tuple[str, ...] = ()
-    """Those that are recorded as variables of its function."""
+    """The globals that are recorded along with its function's variables."""
 
     def covers(self, file: str, line: int) -> bool:
         return file == self.file and self.line <= line <= self.last_line
@@ -67,11 +67,14 @@ class LinesRecorded:
 
     kind: ClassVar = "lines_recorded"
     lines: list[Json] = field(default_factory=list)
-    """Of each: its number, its statement, its frame, its caller's line, its lane and its Cut."""
+    """For each line: its number, its statement, its frame, its caller's line, its lane, its Cut."""
     notes: list[Json] = field(default_factory=list)
-    """Of each: its number, its line, its NoteKind, a name, and a scalar or `[a value's number]`."""
+    """For each note: its number, its line, its NoteKind, a name, and a scalar or `[a value]`.
+
+    A value is given by its number.
+    """
     values: list[Json] = field(default_factory=list)
-    """Of each: its number, the name of its class, and its JSON."""
+    """For each value: its number, the name of its class, and its JSON."""
     statements: tuple[Statement, ...] = ()
     lanes: tuple[Lane, ...] = ()
     sources: list[Json] = field(default_factory=list)

@@ -34,6 +34,10 @@ class GrowingText(str):
 Patch: TypeAlias = list[SetValue | RemoveKey | ReplaceItems]
 
 
+_MANY = 4
+"""With this many operations on most of a list's end, that end is replaced as a whole."""
+
+
 def diff(old: Json, new: Json) -> Patch:
     patch: Patch = []
     _diff(old, new, [], patch)
@@ -41,7 +45,7 @@ def diff(old: Json, new: Json) -> Patch:
 
 
 def diff_members(old: dict[str, Json], new: dict[str, Json]) -> Patch:
-    """Ignores the order of the outermost keys, so the patch also fits a dict that has more keys."""
+    """As `diff`, but ignores the outermost keys' order, so the patch fits a dict with more keys."""
     return diff(old, {key: new[key] for key in (*old, *new) if key in new})
 
 
@@ -84,16 +88,12 @@ def _diff_lists(old: Json, new: Json, path: list[Json], patch: Patch) -> None:
         _diff(old[index], new[index], [*path, index], inner)
         if len(inner) > before:
             changed.append(index)
-    if changed and len(changed) * 2 > shared - changed[0] and not _few(inner):
+    if changed and len(changed) * 2 > shared - changed[0] and len(inner) >= _MANY:
         patch.append({"path": path, "start": changed[0], "items": new[changed[0] :]})
         return
     patch.extend(inner)
     if len(old) != len(new):
         patch.append({"path": path, "start": shared, "items": new[shared:]})
-
-
-def _few(patch: Patch) -> bool:
-    return len(patch) < 4
 
 
 def apply(document: Json, patch: Patch) -> Json:

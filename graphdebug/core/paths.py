@@ -17,7 +17,7 @@ STORE = "#store"
 GLOBALS = "#globals"
 """The scope that stands for the globals that steps have changed."""
 BESIDE_STATE = {STORE: "store", GLOBALS: "globals"}
-"""The key of each among a checkpoint's values."""
+"""The key under which a checkpoint's values hold each of those two scopes."""
 
 _NAME = r"""[^.\[\]"/=]+"""
 _QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'

@@ -58,15 +58,16 @@ class Prompts:
                     return True
                 match node:
                     case ast.Call(ast.Name(name) | ast.Attribute(ast.Call(), name)):
-                        waiting += [] if name in called else self._functions.get(name, [])
-                        called.add(name)
+                        if name not in called:
+                            called.add(name)
+                            waiting += self._functions.get(name, [])
         return False
 
     def count(self) -> int:
         """Returns how many times the file may prompt. One in a loop counts as two."""
         loops = (node for node in ast.walk(self._tree) if isinstance(node, ast.While | ast.For))
         repeated = any(self.is_prompt(node) for loop in loops for node in ast.walk(loop))
-        return sum(map(self.is_prompt, ast.walk(self._tree))) + repeated
+        return sum(map(self.is_prompt, ast.walk(self._tree))) + int(repeated)
 
     def _names_prompt(self, node: ast.expr) -> bool:
         name = self._name_of(node)

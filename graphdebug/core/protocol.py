@@ -130,7 +130,7 @@ class MakeMove:
     streaming: Streaming = NO_STREAMING
     guard: Guard = NO_GUARD
     further: int = 0
-    """As for NextStep."""
+    """As in NextStep."""
 
 
 @dataclass(eq=False, repr=False)
@@ -203,9 +203,9 @@ class StepFinished:
     """Turns the values of the previous checkpoint into this one's."""
     events: tuple[Event, ...] = ()
     has_running_nodes: bool = False
-    """If so, the worker can take only NextStep. Any other move needs a new worker."""
+    """True if nodes still run. The worker then takes only NextStep, and a move needs a new one."""
     open_nodes: tuple[str, ...] = ()
-    """Otherwise, the nodes and tools that have begun and not ended, as around a subgraph."""
+    """If none runs: the nodes that have begun and not ended, as around a subgraph."""
     goes_on: bool = False
     """True if the worker has begun the next step. Its NextStep then only says this is stored."""
 
@@ -292,11 +292,11 @@ class IoMade:
     calls: tuple[Io, ...] = ()
     is_catching_up: bool = False
     ids: tuple[str, ...] = ()
-    """Those that libraries have generated. They are not replayed."""
+    """The ids that libraries have generated. They are not replayed."""
     servers: tuple[str, ...] = ()
-    """Those that a driver has connected to."""
+    """The servers that a driver has connected to."""
     files_read: tuple[str, ...] = ()
-    """Those that a whole script has opened, other than a library's."""
+    """The files that a whole script has opened to read, other than a library's."""
 
 
 @dataclass(eq=False, repr=False)
@@ -342,7 +342,7 @@ class CallStarted:
     io: Io | None = None
     """That write, if it is one that can be recorded."""
     can_send: bool = True
-    """False once one of its writes was served. A real one would then build on what never was."""
+    """False once one of its writes was served, since a real write must not build on that."""
     can_unwind: bool = True
     """False on a thread or a task of no node, where an exception would hang the step."""
     is_catching_up: bool = False
@@ -415,7 +415,7 @@ class CallReply:
     """A model request's new `model` and `system`."""
     may_write: bool = False
     is_approximate: bool = False
-    """As for a StoredCall."""
+    """True if the recording is of a request with another clock, timing or generated id."""
     choice: DryChoice = ""
 
 

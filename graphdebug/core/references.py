@@ -36,7 +36,7 @@ def referenced_names(value: Json) -> set[str]:
 
 
 def names_held_in(stored: Json, names: set[str]) -> set[str]:
-    """Returns those of `names` that `stored` refers to, in any form, as `NAME__url` is of NAME."""
+    """Returns those of `names` that `stored` refers to. `NAME__url` counts as a form of NAME."""
     held = {name.partition("__")[0].lower() for name in referenced_names(stored)}
     return {name for name in names if name.partition("__")[0].lower() in held}
 

@@ -10,7 +10,7 @@ from graphdebug.core.values import Json
 NOT_SAVED = "<not kept in the database>"
 """Stands for an input, a payload or an answer that the framework overwrote or never saved."""
 IMPORTED_FROM = "imported from thread "
-"""How the notice starts that an imported run's first checkpoint has."""
+"""The start of the notice at an imported run's first checkpoint."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class SavedCall:
     shown: Json
     """The message, as a state shows it."""
     stored: Json
-    """The same, as its engine encodes it."""
+    """The message, as its engine encodes it."""
 
 
 @dataclass(frozen=True, slots=True)

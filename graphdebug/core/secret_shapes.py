@@ -21,7 +21,9 @@ class Shape(NamedTuple):
     check: Callable[[re.Match[str]], bool] = bool
 
     def spans(self, text: str) -> Iterator[Span]:
-        for found in re.finditer(self.pattern, text) if re.search(self.hint, text) else ():
+        if not re.search(self.hint, text):
+            return
+        for found in re.finditer(self.pattern, text):
             if self.check(found):
                 yield found.span(found.lastindex or 0)
 

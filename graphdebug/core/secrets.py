@@ -72,11 +72,15 @@ def credentials_in_variable(name: str, value: str) -> dict[str, str]:
     for shape in shapes_hinted_in(value):
         for number, (start, end) in enumerate(shape.spans(value), 1):
             label = "_URL_PASSWORD" if shape is URL_PASSWORD else f"__{shape.name}"
-            label = "" if end - start == len(value) else label + f"_{number}" * (number > 1)
+            if end - start == len(value):
+                label = ""
+            elif number > 1:
+                label += f"_{number}"
             found.setdefault(name + label, value[start:end])
             found.setdefault(f"{name}{label}__decoded", unquote(value[start:end]))
-    if {"webhook", "hook"}.intersection(words) and (path := re.match(_WEBHOOK_PATH, value)):
-        found |= {f"{name}__webhook": path[1]} if looks_random(path[1]) else {}
+    path = re.match(_WEBHOOK_PATH, value) if {"webhook", "hook"}.intersection(words) else None
+    if path and looks_random(path[1]):
+        found[f"{name}__webhook"] = path[1]
     return found
 
 
@@ -120,7 +124,9 @@ def without_key(text: str, key: str) -> str:
     """Masks `key` in a provider's error. Call it before the text is cut."""
     if is_distinctive(key):
         return text.replace(key, "<secret>")
-    return re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])", "<secret>", text) if key[3:] else text
+    if len(key) <= 3:
+        return text
+    return re.sub(rf"(?<![\w-]){re.escape(key)}(?![\w-])", "<secret>", text)
 
 
 def without_credential_settings(env_file: bytes) -> bytes:

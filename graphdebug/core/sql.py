@@ -78,7 +78,7 @@ class ParsedStatement(NamedTuple):
 
 @functools.lru_cache(maxsize=512)
 def read_statement(text: str, *, has_procedures: bool = True) -> ParsedStatement:
-    """With `has_procedures`, the database's own functions may write, as PostgreSQL's can."""
+    """Classifies a statement. With `has_procedures`, a call of an unknown function may write."""
     code = " ".join(_NOT_CODE.sub(_blanked, text).lower().split())
     parts = [part.strip() for part in code.split(";") if part.strip()]
     found = {_access_of(part, has_procedures) for part in parts}
@@ -110,7 +110,10 @@ def parameter_names(text: str) -> dict[int, str]:
 
 
 def _blanked(found: re.Match[str]) -> str:
-    return "quoted" if found["name"] else " '' " if found[0].endswith(("'", "$")) else " "
+    """Returns what stands for a quoted name, a string or a comment, whose words are no code."""
+    if found["name"]:
+        return "quoted"
+    return " '' " if found[0].endswith(("'", "$")) else " "
 
 
 def _access_of(code: str, has_procedures: bool) -> StatementAccess:

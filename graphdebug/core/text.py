@@ -53,7 +53,7 @@ def listing(names: Iterable[str], conjunction: str = "and") -> str:
 
 def short_listing(names: Sequence[str], most: int, conjunction: str = "and") -> str:
     """Lists the first `most` names, and counts the rest."""
-    more = [f"{len(names) - most} more"] * (len(names) > most)
+    more = [f"{len(names) - most} more"] if len(names) > most else []
     return listing([*names[:most], *more], conjunction)
 
 

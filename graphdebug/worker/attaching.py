@@ -31,10 +31,12 @@ def wait_for_ide(request: Attach, emit: Callable[[Event], None]) -> int:
     return int(port)
 
 
-def _debugpy(ours: str) -> Any:
+def _debugpy(own_folder: str) -> Any:
     """Imports the project's own debugpy, or else graphdebug's, which runs in any Python."""
     if not importlib.util.find_spec("debugpy"):
-        spec = ours and importlib.util.spec_from_file_location("debugpy", f"{ours}/__init__.py")
+        spec = own_folder and importlib.util.spec_from_file_location(
+            "debugpy", f"{own_folder}/__init__.py"
+        )
         if not (spec and spec.loader):
             raise UsageError(f"--attach needs debugpy. Install it: {install_command('debugpy')}")
         sys.modules["debugpy"] = importlib.util.module_from_spec(spec)
@@ -43,7 +45,7 @@ def _debugpy(ours: str) -> Any:
 
 
 def _check_is_free(port: int) -> None:
-    """debugpy binds on a thread of its own, and would wait for ever if that failed."""
+    """Raises UsageError for a busy port. debugpy binds on a thread, and would wait for ever."""
     try:
         socket.create_server((_LOOPBACK, port)).close()
     except OSError as error:

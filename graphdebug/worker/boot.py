@@ -11,7 +11,8 @@ import sys
 
 
 def _load_package(folder: str) -> None:
-    name, start = os.path.basename(folder), os.path.join(folder, "__init__.py")
+    name = os.path.basename(folder)
+    start = os.path.join(folder, "__init__.py")
     spec = importlib.util.spec_from_file_location(name, start, submodule_search_locations=[folder])
     assert spec and spec.loader
     sys.modules[name] = importlib.util.module_from_spec(spec)

@@ -47,13 +47,16 @@ class HeldByDebugger(BaseException):
 
 
 class CallRunner:
+    """Runs the engines' tools and nodes, and asks the debugger before each one's first write."""
+
     globals: "Globals"
     """It is set once the graph is loaded."""
 
     def __init__(self, sink: CallSink) -> None:
         self.held: Held | None = None
-        """The first call that was held in this move, once it has begun to unwind."""
+        """The hold that this move reports. It is set once the held call has begun to unwind."""
         self.first_held: Held | None = None
+        """The first hold in this move, from the moment that the debugger decides on it."""
         self.has_refused = False
         self._open: set[OpenCall] = set()
         self._writers: set[OpenCall] = set()
@@ -66,13 +69,15 @@ class CallRunner:
 
     def begin_move(self) -> None:
         self.held = self.first_held = None
-        self._unreported_tools, self._open, self._writers = [], set(), set()
+        self._unreported_tools = []
+        self._open = set()
+        self._writers = set()
         self.has_refused = False
         kernel.close_for_all()
 
     def end_step(self) -> None:
         self._cleared.clear()
-        kernel.close_for(None)
+        kernel.close_for(None)  # None stands for the code outside any call.
 
     def open_nodes(self) -> tuple[str, ...]:
         return tuple({each.location.node for each in [*self._open]})
@@ -91,9 +96,11 @@ class CallRunner:
             call.resend(changes)
         self._open.add(opened)
         self.globals.begin_call(opened)
-        result, error, token = None, None, current_call.set(opened)
+        result, error = None, None
+        token = current_call.set(opened)
         try:
-            result = None if opened.is_held or _is_replaced(opened) else call.run()
+            if not (opened.is_held or _is_replaced(opened)):
+                result = call.run()
         except BaseException as raised:
             error = raised
         finally:
@@ -138,7 +145,8 @@ class CallRunner:
         if open_call():
             self.before_write(location, effect, None)
             return
-        node, starter = location.node if location else "", current_call.get()
+        node = location.node if location else ""
+        starter = current_call.get()
         is_allowed = is_named(node, self._sink.guard.allowed) or (starter and starter.may_write)
         if self._sink.guard.holds_writes and not is_allowed:
             self._sink.emit(NoticeEvent(node, f"held a background thread's write: {effect}"))
@@ -151,28 +159,42 @@ class CallRunner:
             for each in self._unreported_tools
             if (each.location.node, each.call.name) == (event.node, event.name) and each.started
         ]
+        if not named:
+            return
         equal = (each for each in named if each.started and same(each.started.request, event.args))
-        if opened := next(equal, named[0] if named else None):
-            self._unreported_tools.remove(opened)
-            if opened.reply:
-                event.call, event.origin = opened.reply.id, opened.reply.source
-            is_unrecorded = opened.has_unrecorded and opened.writes and not opened.write_sources
-            event.writes = bool(is_unrecorded) or opened.call.remote == "writes"
+        opened = next(equal, named[0])
+        self._unreported_tools.remove(opened)
+        if opened.reply:
+            event.call, event.origin = opened.reply.id, opened.reply.source
+        is_unrecorded = opened.has_unrecorded and opened.writes and not opened.write_sources
+        event.writes = bool(is_unrecorded) or opened.call.remote == "writes"
 
     def _before_stray_write(
         self, location: TaskLocation | None, effect: str, io: Io | None
     ) -> DryChoice:
         """Asks about a write outside any tool or node, as by a router, a hook or a thread."""
         node, task = (location.node, task_path(location.parallel)) if location else ("", "")
-        place, starter = (node, task, self._sink.is_catching_up), current_call.get()
+        place = (node, task, self._sink.is_catching_up)
+        starter = current_call.get()
         if place in self._cleared:
             return ""
-        started = CallStarted(node, node, "", None, "node", node, task, effect=effect, io=io)
-        started.can_unwind = bool(location) or in_move.get()
+        can_unwind = bool(location) or in_move.get()
         # A background thread or task may be writing for any call that is running.
-        callers = [starter] if started.can_unwind else [starter, *self._open]
-        started.is_allowed = any(each and each.may_write for each in callers)
-        started.is_catching_up = self._sink.is_catching_up
+        callers = [starter] if can_unwind else [starter, *self._open]
+        started = CallStarted(
+            node,
+            slot=node,
+            fingerprint="",
+            request=None,
+            type="node",
+            name=node,
+            task=task,
+            is_allowed=any(each and each.may_write for each in callers),
+            effect=effect,
+            io=io,
+            can_unwind=can_unwind,
+            is_catching_up=self._sink.is_catching_up,
+        )
         if not (held := self.first_held):
             try:
                 reply = self._sink.start_call(started)
@@ -190,6 +212,7 @@ class CallRunner:
         return ""
 
     async def _awaited(self, opened: OpenCall, pending: Awaitable[Any]) -> Any:
+        """Does the rest of `run` for a call that has returned an awaitable."""
         token = current_call.set(opened)
         result, error = None, None
         try:
@@ -205,18 +228,19 @@ class CallRunner:
         return await result if _is_replaced(opened) and inspect.isawaitable(result) else result
 
     def _ask(self, opened: OpenCall, effect: str = "", io: Io | None = None) -> CallReply:
+        """Asks the debugger about a call: before it starts, or at its first write, `effect`."""
         call, location = opened.call, opened.location
         if opened.started is None:
             request = call.request()
             opened.started = CallStarted(
                 location.node,
                 # A tool's place among parallel calls changes when one of those is rejected.
-                location.node if call.type == "tool" else location.slot,
-                f"{call.type}:{call.name}:{digest_of(request)}",
-                request,
-                call.type,
-                call.name,
-                task_path(location.parallel),
+                slot=location.node if call.type == "tool" else location.slot,
+                fingerprint=f"{call.type}:{call.name}:{digest_of(request)}",
+                request=request,
+                type=call.type,
+                name=call.name,
+                task=task_path(location.parallel),
                 answers=_digests_of(call.answers()[opened.answers_taken :]),
                 remote=call.remote,
                 sees_state=call.type == "tool" and call.sees_state,
@@ -267,28 +291,38 @@ class CallRunner:
         if opened.is_held:
             self.held, error = self.held or self.first_held, HeldByDebugger()
             self.globals.redo_call(opened)  # It will start again.
-        outcome = None
-        if opened.call.type == "tool" or opened.writes:
-            outcome = _outcome_of(opened.call, result, error, opened.answers_taken)
-            # It may have caught a refusal and ended on that, or built on a pretended reply.
-            if self.has_refused or "pretended" in opened.write_sources:
-                outcome = Outcome("unfinished")
-            outcome = replace(outcome, writes=tuple(opened.writes), inner=tuple(opened.inner))
-            if opened.has_unrecorded and (opened.writes or not opened.write_sources):
-                outcome = replace(outcome, unrecorded=True)
-            if outcome.ending in ("asked", "unfinished") and not opened.writes:
-                outcome = None
+        outcome = self._outcome_to_record(opened, result, error)
         self._record(opened, self.globals.end_call(opened, outcome))
         self._writers.discard(opened)
         if error:
             raise error
         return result
 
+    def _outcome_to_record(
+        self, opened: OpenCall, result: Any, error: BaseException | None
+    ) -> Outcome | None:
+        """Returns None for a call whose recording could never stand in for it."""
+        if not (opened.call.type == "tool" or opened.writes):
+            return None
+        outcome = _outcome_of(opened.call, result, error, opened.answers_taken)
+        # It may have caught a refusal and ended on that, or built on a pretended reply.
+        if self.has_refused or "pretended" in opened.write_sources:
+            outcome = Outcome("unfinished")
+        if outcome.ending in ("asked", "unfinished") and not opened.writes:
+            return None
+        return replace(
+            outcome,
+            writes=tuple(opened.writes),
+            inner=tuple(opened.inner),
+            unrecorded=opened.has_unrecorded and bool(opened.writes or not opened.write_sources),
+        )
+
     def _replace(self, opened: OpenCall, reply: CallReply) -> Any:
-        call, is_from_thread = opened.call, reply.source == "thread"
-        if reply.source in ("recorded", "thread") or (
-            reply.source == "pretended" and reply.response
-        ):
+        """Ends a call that has not run as its recording or its stub says."""
+        call = opened.call
+        is_from_thread = reply.source == "thread"
+        is_pretended = reply.source == "pretended" and reply.response
+        if reply.source == "recorded" or is_from_thread or is_pretended:
             outcome = from_json(Outcome, reply.response)
             self._report(opened, reply, outcome)
             try:
@@ -335,6 +369,7 @@ def _settled(opened: OpenCall) -> BaseException | None:
 
 
 def _is_replaced(opened: OpenCall) -> bool:
+    """Returns True if a call must not run, as it gets a recording or a stub."""
     return bool(opened.reply and opened.reply.source != "live")
 
 

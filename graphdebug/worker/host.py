@@ -25,6 +25,7 @@ from graphdebug.core.events import (
     EventBudget,
     ModelEvent,
     NodeEvent,
+    NoticeEvent,
     PrintEvent,
     TaskEvent,
     ToolEvent,
@@ -86,39 +87,47 @@ class WorkerHost:
     """Implements Host for the engines, and CallSink for the watchers."""
 
     def __init__(self, pipe: Pipe, kernel_channel: int) -> None:
+        # What loading sets.
         self.engine: Engine | None = None
         self.offline = False
         self.model = ""
-        self.guard, self.is_catching_up = NO_GUARD, False
-        self.boundary = Boundary(self, Effects(self))
-        self.calls = CallRunner(self)
-        self.output = Output(self)
+        self.always_streams = False
         self.lines: LineRecorder | None = None
         self.script: ScriptSteps | None = None
         """Set for a whole script, whose globals are made again and not rewound."""
-        self.has_checkpoint = False
-        self.is_moving = False
-        self.streaming = NO_STREAMING
-        self.always_streams = False
         self.script_input: Any = None
+        """With `--main`, the input that the script gave its graph, with its live objects."""
         self.add_advice: Callable[[str], str] = lambda message: message
         """Adds a way out to a failure's message, if loading knows of one."""
-        self.start_up, self.end = StartUp(self.start_call), ProgramEnd(self, self.output)
+
+        # The present move and step.
+        self.guard = NO_GUARD
+        self.streaming = NO_STREAMING
+        self.is_moving = False
+        self.is_catching_up = False
+        self.has_checkpoint = False
+        """True once this move has made one."""
         self.has_failed = False
         """True if the last step has failed."""
-        self._pipe, self._kernel_channel = pipe, kernel_channel
-        self._lead = Lead(pipe)
-        self._has_armed_kernel = False
-        # One thread at a time may wait for the debugger. The rest of the graph waits for that one.
-        self._turn = threading.RLock()
-        self._unhandled: list[DebuggerMessage | None] = []
-        """The message that abandoned the last move, until the request loop takes it."""
         self._values = NO_VALUES.to_json()
         self._budget = EventBudget()
         self._repeats = RepeatedEffects()
         self._held_back: list[Event] = []
-        self._concealed: set[str] = set()
         self._refusal: Failure | None = None
+        self._unhandled: list[DebuggerMessage | None] = []
+        """The message that abandoned the last move, until the request loop takes it."""
+
+        self.boundary = Boundary(self, Effects(self))
+        self.calls = CallRunner(self)
+        self.output = Output(self)
+        self.start_up = StartUp(self.start_call)
+        self.end = ProgramEnd(self, self.output)
+        self._pipe, self._kernel_channel = pipe, kernel_channel
+        self._lead = Lead(pipe)
+        self._has_armed_kernel = False
+        self._concealed: set[str] = set()
+        # One thread at a time may wait for the debugger. The rest of the graph waits for that one.
+        self._turn = threading.RLock()
 
     @property
     def records_lines(self) -> bool:
@@ -136,7 +145,7 @@ class WorkerHost:
 
     @property
     def values(self) -> CheckpointValues:
-        """Those of the last checkpoint."""
+        """The values of the last checkpoint."""
         return CheckpointValues.from_json(self._values)
 
     def next_request(self) -> DebuggerMessage | None:
@@ -147,7 +156,9 @@ class WorkerHost:
             return self._unhandled.pop() if self._unhandled else self._lead.receive()
 
     def begin_move(self, values: CheckpointValues) -> None:
-        self._values, self._refusal, self._held_back = values.to_json(), None, []
+        self._values = values.to_json()
+        self._refusal = None
+        self._held_back = []
         self._repeats = RepeatedEffects()
         self.is_catching_up = False
         self.boundary.forget()
@@ -230,6 +241,10 @@ class WorkerHost:
         if admitted := self._budget.admit(event):
             self._pipe.send(EventsHappened((*self._take_held_back(), admitted)))
 
+    def notify(self, text: str, *, is_progress: bool = False) -> None:
+        """Gives the user a notice that belongs to no node."""
+        self.emit(NoticeEvent("", text, is_progress=is_progress))
+
     def call(self, call: Call) -> Any:
         return self.calls.run(call)
 
@@ -270,7 +285,10 @@ class WorkerHost:
             if self._refusal:
                 self.fail(self._refusal, report.failure)
                 raise Abandoned
-            if held := self.calls.held or (report.ends_move and self.calls.first_held):
+            held = self.calls.held
+            if not held and report.ends_move:
+                held = self.calls.first_held
+            if held:
                 if not report.failure:
                     # The hold may have been caught, so nothing that followed it is kept.
                     self._held_back.clear()
@@ -302,7 +320,7 @@ class WorkerHost:
         if self.script:
             self.script.wait_while_stopped()
         with self._turn:
-            self._put(question)
+            self._send_question(question)
             reply = self._lead.receive()
             if isinstance(reply, reply_type):
                 return reply
@@ -312,12 +330,13 @@ class WorkerHost:
         self._pipe.send(message)
 
     def start_call(self, call: CallQuestion) -> CallReply:
-        if is_model := isinstance(call, CallStarted) and call.type == "model":
+        is_model = isinstance(call, CallStarted) and call.type == "model"
+        if is_model:
             note_inner_call("<model>")
         # The debugger may ask the user, and that wait must not set off the graph's timeouts.
         with self._turn, clock.stopped():
             is_sent = is_model and self.guard.sends_models and not self.is_catching_up
-            reply = self._tell_of(call) if is_sent else self.ask(call, CallReply)
+            reply = self._send_unasked(call) if is_sent else self.ask(call, CallReply)
         if self.lines:
             self.lines.note_call(reply.id, getattr(call, "io", None))
         return reply
@@ -346,17 +365,21 @@ class WorkerHost:
         elif found or names_credential(name):
             self._pipe.send(SecretFound(value, name, is_variable=True))
 
-    def _put(self, question: Question) -> None:
+    def _send_question(self, question: Question) -> None:
         if self._unhandled or (self.engine and not self.is_moving):
             raise Abandoned
         self.boundary.flush()
         self._pipe.send(question)
 
-    def _tell_of(self, call: CallQuestion) -> CallReply:
-        """Lets a model call go out unasked, once a kill could cost no earlier step's reply."""
+    def _send_unasked(self, call: CallQuestion) -> CallReply:
+        """Tells the debugger of a model call, and lets it go out without a reply.
+
+        It waits until the earlier steps are stored, so that a kill can't lose a reply of theirs.
+        """
         assert isinstance(call, CallStarted)
-        call.id, call.is_sent = self.boundary.new_id(), True
-        self._put(call)
+        call.id = self.boundary.new_id()
+        call.is_sent = True
+        self._send_question(call)
         if not self._lead.wait_until_stored():
             raise self._abandon_for(None)
         return CallReply(call.id)
@@ -365,13 +388,9 @@ class WorkerHost:
         flush_open_files()
         tempfile.gettempdir()  # Its first call writes a file, to try the folder.
         waker = getattr(shared_loop(), "_csock", None)
-        own = [
-            1,
-            2,
-            *self._pipe.descriptors,
-            *log_descriptors(),
-            *([waker.fileno()] if waker else []),
-        ]
+        own = [1, 2, *self._pipe.descriptors, *log_descriptors()]
+        if waker:
+            own.append(waker.fileno())
         kernel.arm(self._kernel_channel, [*harmless.names, *harmless.understood], own)
 
     def _settle_outside_calls(self) -> None:
@@ -390,12 +409,13 @@ class WorkerHost:
             raise Abandoned from None
 
     def _abandon_for(self, message: DebuggerMessage | None) -> Abandoned:
+        """Ends the move, as the debugger has sent another request. Returns what to raise."""
         self._unhandled.append(message)
         self.is_moving = False
         return Abandoned()
 
     def _send_step(self, report: StepReport, values: dict[str, Json]) -> bool:
-        """Returns True if the next step may begin at once."""
+        """Sends a checkpoint to the debugger. Returns True if the next step may begin at once."""
         self.output.flush()
         self.boundary.flush()
         if self.lines:
@@ -418,10 +438,12 @@ class WorkerHost:
             else:
                 self.fail(failure)
             raise Abandoned
-        self._values, self._budget = values, EventBudget()
+        self._values = values
+        self._budget = EventBudget()
         self.calls.end_step()
         self.boundary.begin_step()
-        self.has_checkpoint, self.is_moving = True, not report.ends_move
+        self.has_checkpoint = True
+        self.is_moving = not report.ends_move
         self.has_failed = report.failure is not None
         self._pipe.send_line(line)
         if goes_on:
@@ -439,7 +461,7 @@ def _as_held(failed: StepReport, held: Held) -> StepReport:
 
 
 def _is_too_large(changes: patch.Patch, sent: int) -> bool:
-    """The bound is on what a step adds. That is sent for the snapshot, the state and the events."""
+    """Returns True if a step adds too much. The `sent` bytes hold several copies of that."""
     added = [each for each in changes if each["path"][0] == "snapshot"]
     return sent > _MAX_COPIES * MAX_STEP_BYTES or len(to_bytes(added)) > MAX_STEP_BYTES
 

@@ -6,25 +6,20 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
-from graphdebug.core.events import Event, PrintEvent
+from graphdebug.core.events import PrintEvent
 from graphdebug.core.limits import MAX_LINE
-from graphdebug.engines.base import TaskLocation
 from graphdebug.worker.pipe import is_worker
-
-
-class _Listener(Protocol):
-    def locate(self) -> TaskLocation | None: ...
-
-    def emit(self, event: Event) -> None: ...
+from graphdebug.worker.watching.sink import CallSink
 
 
 class Output:
-    def __init__(self, listener: _Listener) -> None:
+    def __init__(self, sink: CallSink) -> None:
         self.on_stdout: Callable[[str], None] = lambda text: None
-        self._listener = listener
+        self._sink = sink
         self._unfinished: dict[tuple[str, str, int], io.StringIO] = {}
+        """The lines that have no end yet, by stream, node and thread."""
 
     def capture(self) -> None:
         # They are held here, or a program that wraps their buffers anew would have them closed.
@@ -35,7 +30,7 @@ class Output:
         if not is_worker():
             os.write(2, text.encode("utf-8", "backslashreplace"))
             return
-        location = self._listener.locate()
+        location = self._sink.locate()
         if stream == "stdout":
             self.on_stdout(text)
         key = (stream, location.node if location else "", threading.get_ident())
@@ -61,7 +56,8 @@ class Output:
             self._emit(key, line.getvalue())
 
     def _emit(self, key: tuple[str, str, int], line: str) -> None:
-        self._listener.emit(PrintEvent(key[1], line, key[0]))
+        stream, node, _ = key
+        self._sink.emit(PrintEvent(node, line, stream))
 
 
 class _Buffer(io.FileIO):

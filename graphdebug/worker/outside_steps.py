@@ -1,4 +1,4 @@
-"""The program's end: its `with` and `finally` blocks, which run once nobody can be asked."""
+"""Guards what a program does outside any step: a script's start-up, and the program's end."""
 
 import atexit
 import contextlib
@@ -27,7 +27,10 @@ START_UP_LOCATION = TaskLocation(START_UP_NODE, START_UP_NODE, START_UP_NODE)
 
 
 class StartUp:
-    """Watches a script's start-up. It makes live objects, so no result can stand in for it."""
+    """What a script does before its first call of a graph. It is watched as a node is.
+
+    It makes live objects, so no recorded result can stand in for it.
+    """
 
     def __init__(self, ask: Callable[[CallStarted], CallReply]) -> None:
         self.is_running = self._may_write = False
@@ -36,8 +39,16 @@ class StartUp:
     def before_write(self, effect: str, io: Io | None) -> DryChoice:
         """Asks the debugger about the first write. To hold it, the debugger ends this worker."""
         if not self._may_write:
-            place = (START_UP_NODE, START_UP_NODE)
-            asked = CallStarted(*place, "", None, "node", START_UP, effect=effect, io=io)
+            asked = CallStarted(
+                START_UP_NODE,
+                slot=START_UP_NODE,
+                fingerprint="",
+                request=None,
+                type="node",
+                name=START_UP,
+                effect=effect,
+                io=io,
+            )
             if choice := self._ask(asked).choice:
                 return choice
             self._may_write = True
@@ -45,14 +56,16 @@ class StartUp:
 
 
 class ProgramEnd:
+    """The program's last `with` and `finally` blocks, which run once nobody can be asked."""
+
     def __init__(self, sink: CallSink, output: Output) -> None:
         self.has_come = False
         self._sink, self._output = sink, output
 
     def before_write(self, effect: str) -> None:
-        """Holds it, unless the last step's writes went out unasked."""
+        """Holds the write, unless the last step's writes went out unasked."""
         guard = self._sink.guard
-        # A worker that is still restoring has only done again what another has ended already.
+        # A worker that is still restoring only repeats a program that another worker has ended.
         if guard.holds_writes or guard.is_restoring:
             text = f"held a write at the program's end, as its last step was not live: {effect}"
             self._sink.emit(NoticeEvent("", text))

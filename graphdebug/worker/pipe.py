@@ -1,4 +1,4 @@
-"""The worker's end of the pipes. They block, which is what holds a graph at a checkpoint."""
+"""The worker's end of its pipes. Reading blocks, which is what holds a graph at a checkpoint."""
 
 import contextlib
 import os
@@ -23,6 +23,7 @@ _worker = os.getpid()
 
 
 def is_worker() -> bool:
+    """Returns False in a process that the graph has forked, which can't reach the debugger."""
     return os.getpid() == _worker
 
 
@@ -62,6 +63,7 @@ class Pipe:
                 os._exit(0)
 
     def end_output(self) -> None:
+        """Marks the end of a step in the raw output, which has a pipe of its own."""
         with contextlib.suppress(OSError):
             os.write(self._output, END_OF_OUTPUT + b"\n")
 
@@ -84,18 +86,23 @@ class Pipe:
 
 
 class Lead:
-    """Reads the pipe for the host. One thread at a time may use it."""
+    """Reads the pipe for the host, and counts the steps that begin before the debugger asks.
+
+    The debugger still sends NextStep for each of them, once it has stored the step before. One
+    thread at a time may use this.
+    """
 
     def __init__(self, pipe: Pipe) -> None:
         self.allowed = 0
         """How many more steps may begin without waiting."""
         self._pipe = pipe
         self._steps = 0
-        """How many have begun whose NextStep has not come."""
+        """How many steps have begun whose NextStep has not come yet."""
 
     def may_go_on(self) -> bool:
+        """Returns True if the next step may begin unasked. At MAX_LEAD, it waits for the store."""
         while self.allowed and (self._steps >= MAX_LEAD or self._pipe.has_message()):
-            self._is_own(self._pipe.receive())
+            self._absorb(self._pipe.receive())
         return self.allowed > 0
 
     def go_on(self) -> None:
@@ -106,17 +113,18 @@ class Lead:
     def wait_until_stored(self) -> bool:
         """Returns once all earlier steps are stored, or False if the debugger has gone."""
         while self._steps:
-            if not self._is_own(self._pipe.receive()):
+            if not self._absorb(self._pipe.receive()):
                 return False
         return True
 
     def receive(self) -> DebuggerMessage | None:
         """Returns the next message that is not about running ahead."""
-        while self._is_own(message := self._pipe.receive()):
+        while self._absorb(message := self._pipe.receive()):
             pass
         return message
 
-    def _is_own(self, message: DebuggerMessage | None) -> bool:
+    def _absorb(self, message: DebuggerMessage | None) -> bool:
+        """Returns True if the message was only about running ahead, and so is dealt with."""
         if isinstance(message, NextStep) and self._steps:
             self._steps -= 1
             return True

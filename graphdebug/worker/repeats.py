@@ -33,6 +33,7 @@ class RepeatedEffects:
             warnings.setdefault((warning.file, warning.line), warning)
 
     def warnings(self, restarting: Collection[str]) -> tuple[GraphWarning, ...]:
+        """Returns a warning for each effect of the tasks that will start again when answered."""
         found = (each for task in restarting for each in self._by_task.get(task, {}).values())
         return tuple(dict.fromkeys(found))
 

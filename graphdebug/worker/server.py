@@ -1,4 +1,4 @@
-"""The worker's request loop."""
+"""The worker's request loop. It loads the graph, and then makes each move that it is asked for."""
 
 import contextlib
 import functools
@@ -13,7 +13,6 @@ from graphdebug.core import patch
 from graphdebug.core.checkpoints import NO_VALUES
 from graphdebug.core.engine_specs import Capability
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import NoticeEvent
 from graphdebug.core.limits import BACKGROUND_SECONDS
 from graphdebug.core.log import log, start_log
 from graphdebug.core.moves import Continue, Start
@@ -40,7 +39,6 @@ from graphdebug.engines.first_call import copy_containers, is_live
 from graphdebug.engines.saved_threads import ImportedCheckpoint, ReadsThreads, ThreadReader
 from graphdebug.engines.support.failures import failure_of, traceback_of, unexpected_message
 from graphdebug.engines.support.plain import plain
-from graphdebug.worker.attaching import wait_for_ide
 from graphdebug.worker.console import hook_breakpoint
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading import resources
@@ -62,7 +60,8 @@ def serve() -> None:
     if len(sys.argv) > 1:
         host = _serve_as_template(kernel_channel, int(sys.argv.pop()))
     else:
-        _serve_requests(host := _new_host(Pipe(), kernel_channel))
+        host = _new_host(Pipe(), kernel_channel)
+        _serve_requests(host)
     host.end.exit()
 
 
@@ -75,12 +74,13 @@ def _new_host(pipe: Pipe, kernel_channel: int) -> WorkerHost:
 
 def _serve_as_template(control: int, output: int) -> WorkerHost:
     # A plain worker has no use for these.
+    """Imports the libraries and forks. It returns only in a worker, once that has served."""
     from graphdebug.worker.template.serving import Template
 
     template = Template(control, output)
     host = _new_host(template.pipe, control)
     host.offline = template.load.offline
-    env_files = _watch(host, template.load)
+    env_files = _start_watching(host, template.load)
     template.serve(host)
     request = host.next_request()
     if isinstance(request, Load):
@@ -95,6 +95,7 @@ def _handle_until_closed(host: WorkerHost) -> None:
 
 
 def _serve_requests(host: WorkerHost) -> None:
+    """Serves until the debugger closes the pipe, and then closes what the program has open."""
     _handle_until_closed(host)
     timer = threading.Timer(_QUIET_EXIT_SECONDS, _report_background_work, [host])
     timer.daemon = True
@@ -105,6 +106,7 @@ def _serve_requests(host: WorkerHost) -> None:
 
 
 def _attempt(host: WorkerHost, work: Callable[[], None]) -> None:
+    """Does a request's work, and refuses the request if that raises."""
     try:
         with contextlib.suppress(Abandoned):
             work()
@@ -116,13 +118,11 @@ def _attempt(host: WorkerHost, work: Callable[[], None]) -> None:
 
 def _report_background_work(host: WorkerHost) -> None:
     """Python waits for these threads before it exits, and so does the debugger."""
-    if any(
-        not each.daemon and each is not threading.main_thread() for each in threading.enumerate()
-    ):
-        text = (
+    others = set(threading.enumerate()) - {threading.main_thread()}
+    if any(not each.daemon for each in others):
+        host.notify(
             f"waiting up to {BACKGROUND_SECONDS} s for the graph's background work. Ctrl-C ends it"
         )
-        host.emit(NoticeEvent("", text))
 
 
 def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
@@ -130,6 +130,8 @@ def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
         case Load():
             _load(host, request)
         case Attach():
+            from graphdebug.worker.attaching import wait_for_ide  # Most runs have no use for it.
+
             host.tell(Attached(wait_for_ide(request, host.emit)))
         case CheckSnapshot():
             if not host.script:  # Only running a script again can tell.
@@ -139,9 +141,8 @@ def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
             _move(host, request)
         case ListThreads():
             with _own_requests():
-                page = _thread_reader(host, request).page(
-                    request.skip, request.size, request.wanted
-                )
+                reader = _thread_reader(host, request)
+                page = reader.page(request.skip, request.size, request.wanted)
             host.tell(ThreadsListed(page))
         case CopyThread():
             _copy_thread(host, request)
@@ -157,7 +158,7 @@ def _refuse(host: WorkerHost, refusal: Refused) -> None:
     host.tell(refusal)
 
 
-def _watch(host: WorkerHost, request: Load) -> EnvFiles:
+def _start_watching(host: WorkerHost, request: Load) -> EnvFiles:
     """Sets up all that must come before a library's import."""
     harmless.add_caches(request.location.root)
     watch_everything(host.boundary)
@@ -165,48 +166,54 @@ def _watch(host: WorkerHost, request: Load) -> EnvFiles:
         from graphdebug.worker.script.engine import watch_script  # Most runs have no use for it.
 
         watch_script(host)
-    return EnvFiles(request, lambda text: host.emit(NoticeEvent("", text)), host.note_variable)
+    return EnvFiles(request, host.notify, host.note_variable)
 
 
 def _load(
     host: WorkerHost, request: Load, env_files: EnvFiles | None = None, read: Iterable[str] = ()
 ) -> None:
-    """A template has made `env_files`, and its libraries have `read` some files."""
-    host.offline, host.model = request.offline, request.launch.forced_model
+    """Loads the target. In a fork, the template has made `env_files`, and has `read` some files."""
+    launch, location = request.launch, request.location
+    # Lines must work on any graph that runs, also one whose import fetches something.
+    import_may_fetch = request.records_lines and launch.script is None
+    host.offline = request.offline and not import_may_fetch
+    host.model = launch.forced_model
     host.set_guard(request.guard)
-    sources = SourceTracker(request.launch, request.location, host.tell)
+    sources = SourceTracker(launch, location, host.tell)
     sources.track_imports()
     if request.records_lines:
         from graphdebug.worker.lines.recorder import LineRecorder  # Most runs have no use for it.
 
-        script = request.location.file if request.launch.is_whole_script else ""
-        host.lines = LineRecorder(host, host.tell, script)
+        host.lines = LineRecorder(host, host.tell, location.file if launch.is_whole_script else "")
     host.boundary.effects.on_file_access = sources.note_access
     for path in read:
-        sources.note_access(path, False)
-    env_files = env_files or _watch(host, request)
+        sources.note_access(path, is_write=False)
+    env_files = env_files or _start_watching(host, request)
     host.add_advice = env_files.add_advice
-    launch, location = request.launch, request.location
+
     if launch.is_whole_script:
         _load_whole_script(host, request, sources)
-    if launch.script is None:
-        # Lines must work on any graph that runs, also one whose import fetches something.
-        host.offline = request.offline and not request.records_lines
+    elif launch.script:
+        _load_up_to_first_call(host, request, sources)
+    else:
         loaded = load_engine(launch, location, host, env_files)
         host.offline = request.offline
         _finish_loading(host, sources, loaded)
-        return
+
+
+def _load_up_to_first_call(host: WorkerHost, request: Load, sources: SourceTracker) -> None:
+    """Runs a script with `--main`, and serves from inside its first call of a graph."""
     from graphdebug.worker.loading.main_script import MainScript  # Most runs have no use for it.
 
     def serve_from_the_call(load: Callable[[], LoadedGraph]) -> None:
         _attempt(host, lambda: _finish_loading(host, sources, load()))
         _serve_requests(host)
 
-    MainScript(launch, location, host, sources).run(serve_from_the_call)
+    MainScript(request.launch, request.location, host, sources).run(serve_from_the_call)
 
 
 def _load_whole_script(host: WorkerHost, request: Load, sources: SourceTracker) -> NoReturn:
-    """Serves from another thread, as a script needs the main one."""
+    """Runs a script with `--script`. It gets the main thread, and another thread serves."""
     from graphdebug.worker.script.engine import ScriptEngine  # Most runs have no use for it.
 
     def serve_and_exit() -> None:
@@ -244,7 +251,8 @@ def _finish_loading(host: WorkerHost, sources: SourceTracker, loaded: LoadedGrap
 
 
 def _move(host: WorkerHost, request: MakeMove) -> None:
-    engine, own, move = _engine(host), host.script_input, request.move
+    engine = _engine(host)
+    move = request.move
     values = request.values or host.values
     if host.lines:
         engine.restore(None)  # A turn that is still open would not run its earlier lines again.
@@ -252,14 +260,10 @@ def _move(host: WorkerHost, request: MakeMove) -> None:
         engine.restore(values.snapshot)
     else:
         move = host.calls.globals.begin_move(move, values)
-    is_first_turn = values.snapshot is None
-    if (
-        isinstance(move, Start)
-        and is_first_turn
-        and own is not None
-        and same(move.input, plain(own))
-    ):
-        move = replace(move, input=copy_containers(own))  # With its objects, which JSON lacks.
+    is_first_input = values.snapshot is None and host.script_input is not None
+    if isinstance(move, Start) and is_first_input and same(move.input, plain(host.script_input)):
+        # The script's own input has its objects, which JSON lacks.
+        move = replace(move, input=copy_containers(host.script_input))
     host.begin_move(values)
     host.begin_step(request)
     token = in_move.set(True)
@@ -277,7 +281,8 @@ def _move(host: WorkerHost, request: MakeMove) -> None:
 
 
 def _copy_thread(host: WorkerHost, request: CopyThread) -> None:
-    values, steps = NO_VALUES.to_json(), []
+    values = NO_VALUES.to_json()
+    steps = []
 
     def keep(imported: ImportedCheckpoint) -> None:
         nonlocal values
@@ -293,7 +298,7 @@ def _copy_thread(host: WorkerHost, request: CopyThread) -> None:
 
 
 def _own_requests() -> Section:
-    """A server's threads are read by POST, which the guard would take for the graph's write."""
+    """Returns a block for our own requests. The guard would take their POST for a write."""
     return Section("http", owns_sockets=True)
 
 

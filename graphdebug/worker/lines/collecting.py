@@ -22,7 +22,10 @@ _HUGE = 2**63
 
 
 class LineLog:
-    """Any thread may add to it. It takes no lock for that, as a finalizer may run at any point."""
+    """The lines, notes and values of one move that have not been sent yet.
+
+    Any thread may add to it. That takes no lock, as a finalizer may run at any point.
+    """
 
     def __init__(self, send: Callable[[LinesRecorded], None]) -> None:
         self.numbers = itertools.count(1)
@@ -39,16 +42,19 @@ class LineLog:
         self._known_values: dict[bytes, list[int]] = {}
         self._lanes: dict[object, int] = {}
         self._files: set[str] = set()
-        self._send, self._sending, self._is_closed = send, threading.Lock(), False
+        self._send = send
+        self._sending = threading.Lock()
+        self._is_closed = False
         send(LinesRecorded(is_first=True))
 
     def add_note(self, line: int, kind: NoteKind, name: Json, value: Json = None) -> None:
         self.notes.extend((next(self.numbers), line, kind, name, value))
 
     def add_value(self, value: Any, name: str, budget: int, large: set[str] | None = None) -> Json:
-        """Returns a scalar, or a reference that is the same for equal values unless they are BRIEF.
+        """Copies a value, and returns it as a note holds it: a scalar, or `[its number]`.
 
-        If the value is large, `name` is added to `large`.
+        Equal values get the same number, unless they are BRIEF. `large` collects the names of the
+        variables whose values are large.
         """
         kind = type(value)
         if (kind is int and -_HUGE < value < _HUGE) or kind is bool or value is None:
@@ -61,12 +67,16 @@ class LineLog:
         size = budget - copier.left
         self.work += size + _WORK_OF_A_COPY
         if large is not None and budget > BRIEF:
-            (large.add if size > SMALL // 2 else large.discard)(name)
+            if size > SMALL // 2:
+                large.add(name)
+            else:
+                large.discard(name)
         if type(copy) is kind is float:
             return copy
         # Unlike `==`, these bytes tell 1 from True.
         key = b"" if budget == BRIEF else marshal.dumps((kind.__name__, copy), 2)
-        if not (reference := key and self._known_values.get(key)):
+        reference = self._known_values.get(key) if key else None
+        if not reference:
             reference = [next(self.numbers)]
             self._values.extend((reference[0], kind.__name__, copy))
             self._known_values[key] = reference
@@ -79,6 +89,7 @@ class LineLog:
         self._statements.append(statement)
 
     def lane_here(self, location: TaskLocation | None) -> int:
+        """Returns the number of the calling thread's or task's Lane, and adds it if it is new."""
         task, opened = running_task(), open_call()
         thread = threading.current_thread().name if not task else task.get_name()
         tools = (each for each in opened.and_outer() if each.call.type == "tool") if opened else ()
@@ -94,7 +105,7 @@ class LineLog:
         return self._lanes[key]
 
     def flush(self, *, waits: bool) -> None:
-        """Sends what is new. Unless it `waits`, it leaves that to a flush that is under way."""
+        """Sends what is new. Without `waits`, it returns at once if another flush is under way."""
         if not self._sending.acquire(blocking=waits):
             return
         try:
@@ -103,7 +114,8 @@ class LineLog:
             lists += [self._new_lanes, self._sources]
             notes, lines, values, statements, lanes, sources = taken = [each[:] for each in lists]
             batch = LinesRecorded(lines, notes, values, tuple(statements), tuple(lanes), sources)
-            batch.secrets, batch.skipped = dict(self._secrets), self.skipped
+            batch.secrets = dict(self._secrets)
+            batch.skipped = self.skipped
             if not self._is_closed:
                 self._send(batch)  # Deep in a recursion this may raise, and is then tried again.
             self.skipped -= batch.skipped

@@ -1,4 +1,4 @@
-"""Copies a bounded part of a value as plain JSON, and runs none of the user's code to do so."""
+"""Copies a bounded part of a value as JSON. Unlike `plain`, it runs none of the user's code."""
 
 import datetime
 import enum
@@ -52,11 +52,11 @@ class ValueCopier:
     """Copies one value. What is past its budget is replaced by a mark."""
 
     def __init__(self, budget: int, secrets: dict[str, str]) -> None:
-        """`secrets` gets the texts whose names say that they are credentials."""
+        """`secrets` collects each text whose name marks it as a credential, with that name."""
         self.left, self._secrets = budget, secrets
 
     def copy(self, value: Any, name: str, floor: int = 0, parents: tuple[int, ...] = ()) -> Json:
-        """`floor` is the part of the budget that is kept for the values after this one."""
+        """Returns the copy. `floor` is the part of the budget to keep for the values after it."""
         kind = type(value)
         if kind is str:
             return self._text(value, name)
@@ -172,7 +172,7 @@ def _collection_of(kind: type) -> Any:
 
 @for_each_class
 def _reader_for(kind: type) -> _Reader | None:
-    """Returns None for a collection, which is read as it is."""
+    """Returns the reader for a class, or None for a collection, which is read as it is."""
     package = str(kind.__module__).partition(".")[0]
     if issubclass(kind, enum.Enum):
         return lambda value: namespace_of(value).get("_value_")
@@ -201,8 +201,9 @@ def _reader_for(kind: type) -> _Reader | None:
 
 
 def _attributes(value: Any) -> dict[str, Any]:
-    """Leaves out what is private to a library's class, and what is empty in its objects."""
-    kind, found = type(value), attributes_of(value)
+    """Returns an object's attributes. Of a library's, the private and empty ones are left out."""
+    kind = type(value)
+    found = attributes_of(value)
     if type(extra := found.get("__pydantic_extra__")) is dict:
         found |= extra
     hidden = "__" if is_plain_class(kind) else "_"

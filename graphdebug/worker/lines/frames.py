@@ -31,21 +31,22 @@ class KnownFrame:
     line = caller = lane = 0
     """`line` is the number of the last line that was recorded."""
     budget = FULL
-    """That of its line. With SMALL, a large object is not compared, and with BRIEF none is."""
+    """The budget of its line. SMALL compares no large object, and BRIEF no object at all."""
     is_skipping = False
     """True while its lines are left out."""
 
     def __init__(self, frame: FrameType, probe: Probe, log: LineLog) -> None:
         self.code = code = frame.f_code
         self.function = function = probe.function
-        self.number, self._log = next(log.numbers), log
+        self.number = next(log.numbers)
+        self._log = log
         self._is_module = code.co_name == "<module>"
         if function.globals is None:
             function.globals = () if self._is_module else _globals_in(frame, function)
         self.globals = function.globals
         self._shared = code.co_cellvars + code.co_freevars + self.globals
         self._known: dict[str, tuple[Any, Json]] = {}
-        """Each variable's scalar or else its identity, and what was last noted as its value."""
+        """For each variable: its scalar value or its identity, and the copy that was last noted."""
         self.large: set[str] = set()
         # Before Python 3.13, reading `f_locals` fills the one dict that `locals()` returns.
         self._locals = frame.f_locals if sys.version_info < (3, 13) and not self._is_module else {}
@@ -55,8 +56,12 @@ class KnownFrame:
     def finish(
         self, frame: FrameType, *, has_stored: bool = True, ignored: tuple[str, ...] = ()
     ) -> None:
-        """Notes what the line that has begun has done, apart from setting `ignored`."""
-        probe, self.probe, is_brief = self.probe, None, self.budget == BRIEF
+        """Notes what the running line has done to the variables, apart from the `ignored`.
+
+        `has_stored` is False if the line ended before its assignments, as when it raised.
+        """
+        probe, self.probe = self.probe, None
+        is_brief = self.budget == BRIEF
         if probe is None or self.is_skipping:
             return
         stores = probe.stores if has_stored else ()
@@ -66,10 +71,11 @@ class KnownFrame:
         for name in ignored:
             variables.pop(name, None)
             self._known.pop(name, None)
-        for path in probe.writes if has_stored else ():
-            self._note_write(variables, path)
+        if has_stored:
+            for path in probe.writes:
+                self._note_write(variables, path)
         names = probe.binds + self._shared if is_brief else self._known | variables
-        self._compare(names, variables, stores, self.budget, probe.has_effects)
+        self._compare(names, variables, stores, self.budget, is_cause=probe.has_effects)
 
     def catch_up(self, frame: FrameType) -> None:
         """Notes what has changed in lines that were brief, or were not recorded."""
@@ -95,9 +101,13 @@ class KnownFrame:
         variables: Mapping[str, Any],
         stores: tuple[str, ...],
         budget: int,
+        *,
         is_cause: bool,
     ) -> None:
-        """`is_cause` says that the line may have changed more than its `stores`."""
+        """Notes each of `names` that the line has assigned, or whose value is not the known one.
+
+        `is_cause` is True if the line may have changed more than its `stores`.
+        """
         log, known = self._log, self._known
         for name in names:
             if (value := variables.get(name, MISSING)) is MISSING:
@@ -106,7 +116,8 @@ class KnownFrame:
                 continue
             is_atom = type(value) in ATOMS
             mark = value if is_atom else (type(value) is _Members or identity(value),)
-            if not (is_stored := name in stores):
+            is_stored = name in stores
+            if not is_stored:
                 old, noted = known.get(name, _UNKNOWN)
                 is_same = old is value if is_atom else type(old) is tuple and old == mark
                 is_spared = budget == BRIEF or (budget < FULL and name in self.large)
@@ -128,6 +139,7 @@ class KnownFrame:
 
 
 def _globals_in(frame: FrameType, function: ProbedFunction) -> tuple[str, ...]:
+    """Names the globals that a function uses as data. Code and clients are left out."""
     code = frame.f_code
     own = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
     found = []
@@ -139,6 +151,7 @@ def _globals_in(frame: FrameType, function: ProbedFunction) -> tuple[str, ...]:
 
 
 def _as_global(value: Any, attributes: Iterable[str]) -> Any:
+    """Returns a value as it is, or for a module or a class of the user's, its named data."""
     if not (is_users_class(value) if issubclass(type(value), type) else is_users_module(value)):
         return value
     members = namespace_of(value)

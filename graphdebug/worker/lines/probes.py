@@ -34,7 +34,7 @@ class Probe:
     stores: tuple[str, ...] = ()
     """The variables that it assigns whenever it runs to its end."""
     binds: tuple[str, ...] = ()
-    """Those, and the ones that it may assign or delete."""
+    """Its `stores`, and the variables that it may assign or delete."""
     writes: tuple[Json, ...] = ()
     """The paths into a variable that it assigns."""
     has_effects: bool = False
@@ -43,7 +43,7 @@ class Probe:
     is_loop: bool = False
     """True for a `for`, which has made its stores only if another round begins."""
     runs: int = 0
-    """How many lines it has in this move."""
+    """How many times it has been recorded in this move."""
 
 
 probes: dict[int, Probe] = {}
@@ -79,12 +79,12 @@ class ProbedFunction:
     def __init__(self, file: str, name: str) -> None:
         self._file, self._name = file, name
         self.names: dict[str, dict[str, None]] = {}
-        """All that it reads and assigns, each with the attributes that it names."""
+        """The variables that it reads or assigns, each with the attributes that it names."""
         self.globals: tuple[str, ...] | None = None
-        """Those that are a module's data. The recorder sets them at the first call."""
+        """Those of `names` that are a module's data. The recorder sets them at the first call."""
 
     def rewrite(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        start = ast.get_docstring(node, clean=False) is not None
+        start = int(ast.get_docstring(node, clean=False) is not None)
         entry = _call("enter", node, self.probe(node, [], entry=node.args))
         node.body[start:] = [
             _with(entry, self._block(node.body[start:]) or [_at(node, ast.Pass())])
@@ -139,7 +139,7 @@ class ProbedFunction:
         return probe
 
     def _block(self, block: list[ast.stmt], loop: Probe | None = None) -> list[ast.stmt]:
-        """`loop` is the `for` that a `continue` in the block goes straight to."""
+        """Adds probes to a block. `loop` is the `for` that a `continue` in it goes straight to."""
         return [new for old in block for new in self._statement(old, loop)]
 
     def _statement(self, node: ast.stmt, loop: Probe | None) -> list[ast.stmt]:
@@ -175,7 +175,7 @@ class ProbedFunction:
         return [*before, node]
 
     def _rewrite_try(self, node: ast.Try | ast.TryStar, loop: Probe | None) -> None:
-        """The recorder must see an exception before any of the user's code handles it."""
+        """Rewrites a `try`, so that the recorder sees an exception before the user's code does."""
 
         def watched(block: list[ast.stmt]) -> list[ast.stmt]:
             return [_with(_call("block", node), block)] if block else []

@@ -55,7 +55,7 @@ class _Exit:
 
 
 class LineRecorder:
-    """Make it before any of the user's code is compiled."""
+    """Gets the calls of the probes. Make it before any of the user's code is compiled."""
 
     def __init__(
         self, host: _Host, send: Callable[[LinesRecorded], None], script: str = ""
@@ -64,7 +64,7 @@ class LineRecorder:
         self._host, self._send = host, send
         self._log = LineLog(send)
         self._frames: dict[int, KnownFrame] = {}
-        """By the frame's identity."""
+        """What is known of each running frame, by the frame's identity."""
         self._count = 0
         hooks: dict[str, Callable[..., Any]] = {
             "line": self._hook(self._next_line),
@@ -82,7 +82,9 @@ class LineRecorder:
 
     def begin_move(self) -> None:
         self._log.close()
-        self._log, self._frames, self._count = LineLog(self._send), {}, 0
+        self._log = LineLog(self._send)
+        self._frames = {}
+        self._count = 0
         for probe in list(probes.values()):
             probe.runs = 0
 
@@ -103,7 +105,9 @@ class LineRecorder:
 
     def note_call(self, call: str, io: Io | None) -> None:
         """Notes a call at the line that makes it. A file is decided on after its line."""
-        if call and (line := (io and io.recorded_line) or callers.users_line().recorded):
+        if not call:
+            return
+        if line := (io and io.recorded_line) or callers.users_line().recorded:
             self._log.add_note(line, "call", call)
 
     def _hook(
@@ -113,6 +117,10 @@ class LineRecorder:
         gives: _Exit | None = None,
         passes_on: bool = False,
     ) -> Callable[[Any], Any]:
+        """Returns a function for the probes to call, which records only during a move.
+
+        That function returns its own argument with `passes_on`, and otherwise `gives`.
+        """
         host = self._host
 
         def hook(given: Any) -> Any:
@@ -127,7 +135,7 @@ class LineRecorder:
         return hook
 
     def _block(self, leaving: int = -1) -> _Exit:
-        """`leaving` is the statement that runs after the block, as a `with` does."""
+        """Returns the manager around a block. `leaving` is a statement that runs at its end."""
         return _Exit(self._leave_block, probes.get(leaving))
 
     def _enter(self, frame: FrameType, number: int) -> None:
@@ -145,7 +153,8 @@ class LineRecorder:
         if probe.runs < _FIRST_RUNS:
             self._begin(frame, known, probe, FULL)
         elif self._count >= MAX_LINES:
-            known.probe, known.is_skipping = probe, True
+            known.probe = probe
+            known.is_skipping = True
             self._log.skipped += 1
         elif self._log.work <= _MAX_WORK:
             self._begin(frame, known, probe, FULL)
@@ -162,18 +171,24 @@ class LineRecorder:
 
     def _begin(self, frame: FrameType, known: KnownFrame, probe: Probe, budget: int) -> None:
         log, statement = self._log, probe.statement
-        is_first, follows_gap = not known.line, known.is_skipping
+        is_first = not known.line
+        follows_gap = known.is_skipping
         if budget > known.budget and not follows_gap:
             known.catch_up(frame)
         if not probe.runs:
             log.add_statement(replace(statement, globals=known.globals))
         if is_first or known.code.co_flags & _GENERATOR:
             known.caller, known.lane = self._place_of(frame)
-        known.probe, known.budget, known.is_skipping = probe, budget, False
+        known.probe = probe
+        known.budget = budget
+        known.is_skipping = False
         known.line = line = next(log.numbers)
-        probe.runs, self._count = probe.runs + 1, self._count + 1
+        probe.runs += 1
+        self._count += 1
         is_brief = budget == BRIEF or (budget == SMALL and known.large)
-        cut: Cut = "gap" if follows_gap else "brief" if is_brief else ""
+        cut: Cut = "brief" if is_brief else ""
+        if follows_gap:
+            cut = "gap"
         log.lines.extend((line, statement.number, known.number, known.caller, known.lane, cut))
         if follows_gap or (is_first and not statement.is_entry):
             known.catch_up(frame)

@@ -51,7 +51,7 @@ def context_from(launch: Launch, location: GraphLocation, notify: Callable[[str]
 def _module(
     where: str, launch: Launch, location: GraphLocation, notify: Callable[[str], None]
 ) -> ModuleType:
-    """Returns the target's own copy of a module if it has one: a second would repeat its work."""
+    """Imports the module `where`, unless the target has: a second copy would repeat its work."""
     file = context_file(launch, location)
     for module in list(sys.modules.values()):
         if file and file_of_users(module) == file:

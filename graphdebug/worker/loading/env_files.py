@@ -23,6 +23,9 @@ from graphdebug.engines.support.sources import is_users
 
 _ABOUT_A_KEY = re.compile(r"auth|api.?key|credential|\b401\b", re.IGNORECASE)
 _MAX_NAMED = 3
+_MAIN_TESTS = ("__name__ == '__main__'", "'__main__' == __name__")
+_MAX_DEPTH = 3
+"""How many calls deep the user's functions are followed, in search of `load_dotenv`."""
 
 
 class EnvFiles:
@@ -33,7 +36,10 @@ class EnvFiles:
         self._load, self._notify, self._on_read = load, notify, on_read
         self._read: list[str] = []
         self._missed: dict[str, bool] = {}
-        """The nearby variables that were sought with no default, and whether by the user's code."""
+        """The variables of the nearby `.env` that were looked up with no default, and not found.
+
+        A value is True if the user's own code looked.
+        """
         when_imported("dotenv.main", self._watch_dotenv)
         if load.nearby_variables:
             self._watch_look_ups()
@@ -42,7 +48,8 @@ class EnvFiles:
 
     def load_as_main_would(self, module: ModuleType) -> None:
         """Loads the env files of a module's `__main__` block, which importing it does not run."""
-        location, earlier = self._load.location, len(self._read)
+        location = self._load.location
+        earlier = len(self._read)
         try:
             if not location.manifest:
                 _run_dotenv_calls(module)
@@ -68,6 +75,7 @@ class EnvFiles:
         )
 
     def _is_wanted(self, name: str, message: str) -> bool:
+        """Returns True if the lack of the variable `name` may have caused the failure `message`."""
         if name == "PYTHONPATH":  # Only Python's start reads it.
             return "does not have" in message or "ModuleNotFoundError" in message
         if name in os.environ:
@@ -85,7 +93,8 @@ class EnvFiles:
             self._notify(f"using the variables in {listing(map(os.path.relpath, files))}")
 
     def _watch_look_ups(self) -> None:
-        get, nearby = os.environ.get, set(self._load.nearby_variables)
+        get = os.environ.get
+        nearby = set(self._load.nearby_variables)
 
         def get_watched(key: str, default: Any = None) -> Any:
             if key in nearby and default in (None, "") and key not in os.environ:
@@ -117,9 +126,7 @@ class EnvFiles:
             vars(module)["find_dotenv"] = functools.partial(module.find_dotenv, usecwd=True)
 
 
-_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
-_MAX_DEPTH = 3
-"""How many calls deep the user's functions are followed."""
+# The rest makes the `load_dotenv` calls of a `__main__` block, and runs nothing else of it.
 
 
 class _CannotTell(Exception):
@@ -130,17 +137,19 @@ def _run_dotenv_calls(module: ModuleType) -> None:
     file = vars(module).get("__file__") or ""
     tree = parse_file(Path(file))
     for statement in tree.body if tree else ():
-        if isinstance(statement, ast.If) and ast.unparse(statement.test) in _GUARDS:
+        if isinstance(statement, ast.If) and ast.unparse(statement.test) in _MAIN_TESTS:
             _Scope(file, vars(module), callers=()).run(statement.body)
 
 
 class _Scope:
-    """A block or a function. A name of its own is worked out only if a call needs that."""
+    """The `__main__` block or a function. Its variables are computed only if a call needs them."""
 
     def __init__(self, file: str, names: dict[str, Any], callers: tuple[FunctionType, ...]) -> None:
-        self._file, self._names, self._callers = file, dict(names), callers
+        self._file = file
+        self._names = dict(names)
+        self._callers = callers
         self._unbound: dict[str, list[ast.stmt | None]] = {}
-        """The statements that have set each name so far. None is for a value that can't be had."""
+        """The statements that have set each name so far. None stands for one that can't be run."""
 
     def run(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
@@ -164,6 +173,7 @@ class _Scope:
                 scope.run(body)
 
     def _loads(self, node: ast.AST) -> bool:
+        """Returns True if `node` calls `load_dotenv`, directly or through the user's functions."""
         for call in (each for each in ast.walk(node) if isinstance(each, ast.Call)):
             called = self._called_by(call)
             if _is_load(call) or (called and any(map(called[0]._loads, called[1]))):
@@ -217,7 +227,8 @@ class _Scope:
 @functools.cache
 def _bodies_in(file: str) -> dict[str, list[ast.stmt]]:
     """Returns the body of each of a file's own functions, by name."""
-    tree, kinds = parse_file(Path(file)), (ast.FunctionDef, ast.AsyncFunctionDef)
+    tree = parse_file(Path(file))
+    kinds = (ast.FunctionDef, ast.AsyncFunctionDef)
     return {each.name: each.body for each in (tree.body if tree else ()) if isinstance(each, kinds)}
 
 

@@ -19,6 +19,7 @@ _FACTORY_NAME = re.compile(r"graph|agent|workflow|app|build", re.IGNORECASE)
 _MAKES_A_GRAPH = re.compile("|".join(spec.factory_pattern for spec in ENGINE_SPECS))
 _CONFIG_TYPES = [spec.config_type.lower() for spec in ENGINE_SPECS if spec.config_type]
 _WEB_FRAMEWORKS = {"starlette", "flask", "quart", "litestar", "sanic", "django", "aiohttp"}
+_WEB_APP = re.compile(r"Starlette|Flask|Quart|Litestar|Sanic|[AW]SGIHandler|Application")
 _WEB_APP_RECIPE = (
     "Name a factory of its graph, and give its live objects with --context-from:"
     ' see "A web app" in docs/loading.md'
@@ -27,7 +28,7 @@ _NUMBERS = {2: "two", 3: "three", 4: "four"}
 
 
 class NoGraph(UsageError):
-    pass
+    """The target has no graph, or none of the given name."""
 
 
 def find_graph(module: ModuleType, location: GraphLocation, label: str, launch: Launch) -> object:
@@ -35,7 +36,7 @@ def find_graph(module: ModuleType, location: GraphLocation, label: str, launch: 
     value: Any = module
     for part in name.split("."):
         if not hasattr(value, part):
-            names = _graph_names(module) or _factory_names(module) or _lesser_names(module)
+            names = _candidates(module)
             way_out = f"It has {listing(names)}" if names else "It has no graph by any other name"
             raise NoGraph(f"{label} has nothing named {name}. {way_out}")
         value = getattr(value, part)
@@ -46,7 +47,8 @@ def find_graph(module: ModuleType, location: GraphLocation, label: str, launch: 
             value = _call_factory(value, _arguments_for(value, name, launch, served))
     if not engine_for(value):
         # Many projects wrap their graph in a class of their own.
-        if len(held := _graph_names(value) if hasattr(value, "__dict__") else []) == 1:
+        held = _graph_names(value) if hasattr(value, "__dict__") else []
+        if len(held) == 1:
             return getattr(value, held[0])
         raise UsageError(
             f"{label}:{name} gives a {type(value).__name__}, not a graph."
@@ -56,7 +58,7 @@ def find_graph(module: ModuleType, location: GraphLocation, label: str, launch: 
 
 
 def _only_graph(module: ModuleType, label: str) -> str:
-    names = _graph_names(module) or _factory_names(module) or _lesser_names(module)
+    names = _candidates(module)
     if not names:
         if any(map(_is_web_app, vars(module).values())):
             raise NoGraph(f"{label} has no graph, and a web app is not loaded. {_WEB_APP_RECIPE}")
@@ -75,8 +77,10 @@ def _only_graph(module: ModuleType, label: str) -> str:
     return names[0]
 
 
-def _lesser_names(module: ModuleType) -> list[str]:
-    """Returns the best of what counts as a graph only where there is no usual one."""
+def _candidates(module: ModuleType) -> list[str]:
+    """Names a module's graphs, or else its factories, or else its best-ranked other runnables."""
+    if names := _graph_names(module) or _factory_names(module):
+        return names
     ranks = [rank_of(value) for value in list(vars(module).values()) if engine_for(value)]
     return _graph_names(module, min(ranks)) if ranks else []
 
@@ -108,14 +112,13 @@ def _is_outer(one: int, other: int, parts: dict[int, set[int]], values: dict[int
 
 def _is_web_app(value: object) -> bool:
     return any(
-        base.__module__.partition(".")[0] in _WEB_FRAMEWORKS
-        and re.fullmatch(r"Starlette|Flask|Quart|Litestar|Sanic|[AW]SGIHandler|Application", name)
+        base.__module__.partition(".")[0] in _WEB_FRAMEWORKS and _WEB_APP.fullmatch(base.__name__)
         for base in type(value).__mro__
-        if (name := base.__name__)
     )
 
 
 def _factory_names(module: ModuleType) -> list[str]:
+    """Names the functions that seem to build a graph, and that no other such function calls."""
     texts = {
         name: source.text
         for name, value in vars(module).items()
@@ -148,15 +151,13 @@ def _call_factory(factory: Callable[..., Any], arguments: dict[str, Any]) -> obj
 def _arguments_for(
     factory: Callable[..., Any], name: str, launch: Launch, served: dict[str, Any]
 ) -> dict[str, Any]:
-    """Returns `served`, and fills the factory's other parameters by their names."""
+    """Returns a factory's arguments: what a server would give, and the rest guessed by name."""
     arguments = dict(served)
     for parameter in inspect.signature(factory).parameters.values():
         hint = f"{parameter.name} {parameter.annotation}".lower()
         required = parameter.default is parameter.empty
-        if parameter.name in served or parameter.kind in (
-            parameter.VAR_POSITIONAL,
-            parameter.VAR_KEYWORD,
-        ):
+        is_starred = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if parameter.name in served or is_starred:
             continue
         takes_config = parameter.name.strip("_") in ("config", "cfg") and (
             required or parameter.annotation is parameter.empty or "dict" in hint

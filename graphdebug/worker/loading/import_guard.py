@@ -1,4 +1,4 @@
-"""Handles a module that is really a script: it runs its graph, or prompts, as it is imported."""
+"""Stops the import of a module that is really a script: one that prompts or runs its graph."""
 
 import builtins
 import contextlib
@@ -14,6 +14,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import LOAD_SECONDS
 from graphdebug.engines.support.sources import user_frames
 
+NO_TERMINAL = "input() has no terminal under graphdebug. Ask with interrupt() instead"
 _FIRST_NOTICE_SECONDS = 5
 
 _read_input: Callable[[object], str] = input
@@ -24,7 +25,8 @@ class ScriptStarted(BaseException):
 
     def __init__(self, action: str, frame: FrameType | None) -> None:
         super().__init__(f"{_where(frame)} {action} while it is imported")
-        self.place, self.prompts = _where(frame), action.endswith("input()")
+        self.place = _where(frame)
+        self.prompts = action.endswith("input()")
 
 
 @contextlib.contextmanager
@@ -40,7 +42,7 @@ def guarded_import(
     def no_input(_prompt: object = "") -> str:
         if not finished.is_set():
             raise ScriptStarted("calls input()", next(user_frames(), None))
-        raise EOFError("input() has no terminal under graphdebug. Ask with interrupt() instead")
+        raise EOFError(NO_TERMINAL)
 
     def graph_started() -> None:
         frames = [] if finished.is_set() else list(user_frames())
@@ -75,7 +77,8 @@ def report_delay(finished: threading.Event, report: Callable[[str], None]) -> th
     importing = threading.get_ident()
 
     def watch() -> None:
-        started, wait = time.monotonic(), _FIRST_NOTICE_SECONDS
+        started = time.monotonic()
+        wait = _FIRST_NOTICE_SECONDS
         while not finished.wait(wait):
             frame = next(user_frames(sys._current_frames()[importing]), None)
             seconds, wait = time.monotonic() - started, min(wait * 2, LOAD_SECONDS // 5)

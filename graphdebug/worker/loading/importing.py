@@ -45,7 +45,7 @@ def base_of(location: GraphLocation, beside: str = "") -> Path | None:
 
 
 def set_up_path(location: GraphLocation, base: Path | None) -> None:
-    """A second call changes nothing that an import would find."""
+    """Lets the target's imports be found, from `base` for a file. A second call is harmless."""
     sys.path[:0] = [path for path in location.import_paths if path not in sys.path]
     if base:
         if str(base) not in sys.path:
@@ -62,7 +62,8 @@ def set_up_path(location: GraphLocation, base: Path | None) -> None:
 
 def spec_of_target(location: GraphLocation, beside: str = "") -> ModuleSpec:
     """Sets up the path for a target's imports, and returns its module's spec."""
-    set_up_path(location, base := base_of(location, beside))
+    base = base_of(location, beside)
+    set_up_path(location, base)
     return _spec_of_file(Path(location.file), base) if base else _spec_of(location)
 
 
@@ -142,9 +143,10 @@ def _import_root(file: Path, location: GraphLocation) -> Path:
     for root in reversed(base.parents):
         package = file.relative_to(root).parts[0]
         is_listed = str(root) in location.import_paths
-        if (is_listed and package in imported) or (
-            (is_listed or root.is_relative_to(location.root))
-            and any(name.startswith(f"{package}.") and _is_in(root, name) for name in imported)
+        if is_listed and package in imported:
+            return root
+        if (is_listed or root.is_relative_to(location.root)) and any(
+            name.startswith(f"{package}.") and _is_in(root, name) for name in imported
         ):
             return root
     return base

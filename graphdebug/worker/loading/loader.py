@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import gc
 import os
 import sys
@@ -11,13 +12,13 @@ from typing import Any, NamedTuple
 
 from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import NoticeEvent
 from graphdebug.core.installing import install_command
 from graphdebug.core.launch import GraphLocation, Launch
-from graphdebug.engines.base import Engine, Host
+from graphdebug.engines.base import Engine
 from graphdebug.engines.registry import engine_for, on_graph_start
 from graphdebug.engines.support.failures import traceback_of, unexpected_message
 from graphdebug.engines.support.sources import is_users
+from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading.contexts import context_file, context_from
 from graphdebug.worker.loading.env_files import EnvFiles
 from graphdebug.worker.loading.finding import NoGraph, find_graph
@@ -50,6 +51,7 @@ class LoadedGraph(NamedTuple):
     has_read_input: bool = False
     continues: str = ""
     left_out: str = ""
+    """These three are as in `Graph`."""
 
 
 def target_name(location: GraphLocation) -> str:
@@ -57,13 +59,11 @@ def target_name(location: GraphLocation) -> str:
 
 
 def load_engine(
-    launch: Launch, location: GraphLocation, host: Host, env_files: EnvFiles
+    launch: Launch, location: GraphLocation, host: WorkerHost, env_files: EnvFiles
 ) -> LoadedGraph:
-    def notify(text: str) -> None:
-        host.emit(NoticeEvent("", text))
-
-    def report(text: str) -> None:
-        host.emit(NoticeEvent("", text, is_progress=True))
+    """Imports the target's module, and makes an engine for its graph. Raises UsageError."""
+    notify = host.notify
+    report = functools.partial(notify, is_progress=True)
 
     try:
         with guarded_import(location.name, notify, report) as started, on_graph_start(started):
@@ -75,7 +75,7 @@ def load_engine(
             try:
                 graph = find_graph(module, location, target_name(location), launch)
             except NoGraph as error:
-                raise needs_main_guard(script) if script else error from None
+                raise (needs_main_guard(script) if script else error) from None
         if script:
             notify(f"{script}. The import was stopped there, and the graph above it is used")
         engine = engine_for(graph)
@@ -87,7 +87,7 @@ def load_engine(
 
 @contextlib.contextmanager
 def sparing_the_collector() -> Iterator[None]:
-    """What an import makes mostly stays, so collections would only walk it again and again."""
+    """Makes garbage collections rare inside the block, since what an import makes mostly stays."""
     usual = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
@@ -102,7 +102,7 @@ def sparing_the_collector() -> Iterator[None]:
 
 
 def freeze_for_forks() -> None:
-    """Hides what there is from the collector, which would make a fork copy each of its pages."""
+    """Hides all objects so far from the collector, which would make a fork copy their pages."""
     global _stays_frozen
     _stays_frozen = True
     remember_queues()
@@ -110,6 +110,7 @@ def freeze_for_forks() -> None:
 
 
 def as_usage_error(error: BaseException, location: GraphLocation) -> UsageError:
+    """Returns an error of loading as one that says what the user can do about it."""
     if isinstance(error, UsageError):
         return error
     return UsageError(_cause_of(error, location), traceback_of(error))

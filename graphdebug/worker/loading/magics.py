@@ -85,7 +85,7 @@ class Shell:
 
     def _run(self, words: list[str], names: dict[str, Any]) -> None:
         shares_names = words[:1] == ["-i"]
-        file, *arguments = words[shares_names:] or ["-"]
+        file, *arguments = (words[1:] if shares_names else words) or ["-"]
         if file.startswith("-"):
             raise UsageError("%run takes only -i and a file here. Import that code instead")
         path = os.path.abspath(file if os.path.exists(file) else f"{file}.py")
@@ -105,7 +105,7 @@ def without_options(line: str) -> str:
 
 
 def _evaluate(magic: str, code: str, names: dict[str, Any], own: Any) -> Any:
-    """Runs timed code once. What `timeit` assigns is its own."""
+    """Runs the code of a timing magic once. What `%timeit` assigns is not kept, as in IPython."""
     if magic == "timeit":
         names = own = names | dict(own)
     tree = ast.parse(code.strip())
@@ -121,7 +121,8 @@ def _expanded(line: str, names: dict[str, Any]) -> str:
     def value_of(match: re.Match[str]) -> str:
         if match[2] and line[: match.start()].count("'") % 2:
             return match[0]
-        return str(eval(text, names)) if (text := match[1] or match[2]) else match[0][0]
+        expression = match[1] or match[2]
+        return str(eval(expression, names)) if expression else match[0][0]
 
     with contextlib.suppress(Exception):
         return _VARIABLE.sub(value_of, line)
@@ -150,7 +151,8 @@ def _output_of(command: str) -> _Lines:
 
 
 def _write_file(words: list[str], text: str) -> None:
-    path, appends = Path(words[-1]).expanduser(), len(words) > 1
+    path = Path(words[-1]).expanduser()
+    appends = len(words) > 1
     if appends or not path.is_file() or path.read_bytes() != text.encode():
         with path.open("a" if appends else "w", encoding="utf-8") as file:
             file.write(text)

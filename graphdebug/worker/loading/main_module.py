@@ -20,10 +20,12 @@ _MAIN = ModuleType("__main__")
 
 
 def set_up_main(script: Script, path: str, *, is_in_package: bool) -> None:
-    """Sets what a library may read of a script. In a forked worker, its template has done that."""
+    """Sets `__main__`, `sys.argv` and `sys.path` as Python does. A template may have done so."""
     if not is_in_package and sys.modules["__main__"] is not _MAIN:
         sys.path.insert(0, str(Path(path).resolve().parent))
-    sys.modules["__main__"], _MAIN.__file__, sys.argv[:] = _MAIN, path, [path, *script.arguments]
+    sys.modules["__main__"] = _MAIN
+    _MAIN.__file__ = path
+    sys.argv[:] = [path, *script.arguments]
 
 
 class MainModule:
@@ -37,7 +39,10 @@ class MainModule:
         self.module = module = _MAIN
         # `python FILE` imports none of the packages around the file.
         spec = None if script.is_whole and location.file else spec_of_target(location)
-        self.path = path = location.file or (spec and spec.origin) or ""
+        path = location.file
+        if not path and spec:
+            path = spec.origin or ""
+        self.path = path
         if spec and spec.parent:
             module.__package__, module.__spec__ = spec.parent, spec
         set_up_main(script, path, is_in_package=bool(module.__package__ or not location.file))

@@ -18,7 +18,6 @@ from typing import Any
 
 from graphdebug.core.engine_specs import EngineSpec
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import NoticeEvent
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.prompting import Prompts
 from graphdebug.core.references import map_text
@@ -33,14 +32,19 @@ from graphdebug.worker.compiling import rewrites
 from graphdebug.worker.host import WorkerHost
 from graphdebug.worker.loading.contexts import context_from
 from graphdebug.worker.loading.finding import NoGraph, find_graph
-from graphdebug.worker.loading.import_guard import ScriptStarted, replace_input, report_delay
+from graphdebug.worker.loading.import_guard import (
+    NO_TERMINAL,
+    ScriptStarted,
+    replace_input,
+    report_delay,
+)
 from graphdebug.worker.loading.loader import LoadedGraph, as_usage_error, target_name
 from graphdebug.worker.loading.main_module import MainModule
 from graphdebug.worker.loading.unwinding import CallDropped, Unwinding, make_endable
 from graphdebug.worker.loading.versions import SourceTracker
 from graphdebug.worker.watching.callers import users_threads
 
-Serve = Callable[[Callable[[], LoadedGraph]], None]
+_Serve = Callable[[Callable[[], LoadedGraph]], None]
 """Loads a graph with the function that it is given, and serves requests until the last."""
 
 
@@ -52,6 +56,8 @@ _is_script = contextvars.ContextVar[bool]("graphdebug_is_script")
 
 
 class _Takeover:
+    """Intercepts a script's first call of a graph, which then ends the script and never returns."""
+
     def __init__(
         self,
         serve: Callable[[_ReadCall], BaseException],
@@ -59,12 +65,13 @@ class _Takeover:
         is_in_a_node: Callable[[], bool],
         unwinding: Unwinding,
     ) -> None:
-        """`serve` is called inside the first call that `is_wanted`. It returns what that raises."""
+        """`serve` runs inside the first call that `is_wanted`, and returns the error to raise."""
         self._serve, self._is_wanted, self._is_in_a_node = serve, is_wanted, is_in_a_node
-        self._unwinding, self._first = unwinding, threading.Lock()
+        self._unwinding = unwinding
+        self._first = threading.Lock()
         self._thread: threading.Thread | None = None
         self.earlier_threads: set[threading.Thread] = set()
-        """Those that were running at the call."""
+        """The threads that were running at that call."""
 
     def watch(self) -> None:
         _is_script.set(True)
@@ -73,7 +80,7 @@ class _Takeover:
         wrap_run_methods(self._watched)
 
     def take(self, read: _ReadCall) -> None:
-        """Serves from here, and then raises. Returns only if another call has been taken."""
+        """Serves requests from here, and then raises. Returns only if another call was first."""
         if self._first.acquire(blocking=False):
             self._thread = threading.current_thread()
             self.earlier_threads = set(threading.enumerate())
@@ -102,9 +109,8 @@ class _Takeover:
         def watched(*arguments: Any, **options: Any) -> Any:
             if self._unwinding.has_begun.is_set():
                 raise CallDropped
-            if self._is_in_a_node() or not _is_script.get(
-                threading.current_thread() is not self._thread
-            ):
+            is_other_thread = threading.current_thread() is not self._thread
+            if self._is_in_a_node() or not _is_script.get(is_other_thread):
                 return run(*arguments, **options)
             given = inspect.signature(run).bind(*arguments, **options).arguments
             read = functools.cache(lambda: _read_call(spec, method, given))
@@ -135,14 +141,15 @@ class MainScript:
         self._launch, self._script, self._location = launch, launch.script, location
         self._host, self._sources = host, sources
         self._label = target_name(location)
-        self._is_notebook = location.is_notebook
+
         self._has_read_input = False
         self._finished = threading.Event()
         self._while_serving = contextlib.ExitStack()
 
-    def run(self, serve: Serve) -> None:
+    def run(self, serve: _Serve) -> None:
         """Runs the script, and exits. Raises UsageError if it ends without a graph."""
-        host, unwinding = self._host, Unwinding()
+        host = self._host
+        unwinding = Unwinding()
 
         def serve_from(read: _ReadCall) -> BaseException:
             with self._while_serving:
@@ -173,7 +180,7 @@ class MainScript:
         host = self._host
         takeover.watch()
         replace_input(self._input)
-        report_delay(self._finished, lambda text: self._notify(text, is_progress=True))
+        report_delay(self._finished, lambda text: self._host.notify(text, is_progress=True))
         error = self._run_to_its_end()
         if error and unwinding.has_begun.is_set():
             raise error
@@ -185,7 +192,8 @@ class MainScript:
                 f"{error.place} calls input() before any graph."
                 " Give --script in place of --main, and each prompt is a question"
             )
-        if error and not (isinstance(error, SystemExit) and not error.code):
+        has_exited_well = isinstance(error, SystemExit) and not error.code
+        if error and not has_exited_well:
             raise as_usage_error(error, self._location)
         graph = self._graph_left_behind()
         takeover.take(lambda: FirstCall(graph))
@@ -193,7 +201,7 @@ class MainScript:
     def _run_to_its_end(self) -> BaseException | None:
         try:
             rewrites.insert(0, lambda tree, _: make_endable(tree))
-            self._main = MainModule(self._script, self._location, self._sources, self._notify)
+            self._main = MainModule(self._script, self._location, self._sources, self._host.notify)
             self._host.start_up.is_running = True
             self._main.run()
             # A thread of the script's may still be on its way to the graph.
@@ -215,10 +223,11 @@ class MainScript:
             return False
 
     def _graph_left_behind(self) -> object:
+        """Returns the graph that a notebook has defined and never called. Raises for a script."""
         cause = f"{self._label} ended without calling a graph or an agent"
         if self._location.name:
             cause = f"{self._label} ended without calling {self._location.name}"
-        if not self._is_notebook:
+        if not self._location.is_notebook:
             raise UsageError(
                 f"{cause}. Give its arguments after --, or --script in place of --main"
             )
@@ -243,7 +252,7 @@ class MainScript:
         given = run_on_loop(call.input()) if inspect.iscoroutinefunction(call.input) else call.input
         context = call.context if launch.context is None else launch.context
         if launch.context_from:
-            context = context_from(launch, self._location, self._notify)
+            context = context_from(launch, self._location, self._host.notify)
         session = launch.session or call.session or str(uuid.uuid4())
         config = _merged(call.config, launch.config, session)
         launch = dataclasses.replace(
@@ -251,7 +260,7 @@ class MainScript:
         )
         map_text(plain([config, context]), self._note_credential)
         for notice in call.notices:
-            self._notify(notice)
+            self._host.notify(notice)
         self._host.always_streams = call.streams
         if not (engine := engine_for(call.graph)):
             raise UsageError(
@@ -264,15 +273,16 @@ class MainScript:
         )
 
     def _left_out(self) -> str:
+        """Returns the sentence for `Graph.left_out`."""
         text = "the script's lines after its first call of a graph do not run"
         tree = parse_file(Path(self._main.path))
-        if tree and Prompts(tree).count() > self._has_read_input:
+        if tree and Prompts(tree).count() > int(self._has_read_input):
             return f"{text}, and they prompt: --script runs them"
         return text
 
     def _input(self, _prompt: object = "") -> str:
         if self._finished.is_set():
-            raise EOFError("input() has no terminal under graphdebug. Ask with interrupt() instead")
+            raise EOFError(NO_TERMINAL)
         if self._script.line is None or self._has_read_input:
             raise ScriptStarted("calls input()", sys._getframe(2))
         self._has_read_input = True
@@ -283,12 +293,9 @@ class MainScript:
             self._host.note_variable(key, text)
         return text
 
-    def _notify(self, text: str, *, is_progress: bool = False) -> None:
-        self._host.emit(NoticeEvent("", text, is_progress=is_progress))
-
 
 def _merged(own: dict[str, Any], given: dict[str, Any], session: str) -> dict[str, Any]:
-    """Puts `--config` over the script's. A thread id that is new each time becomes the run's."""
+    """Returns the script's config with `--config` over it, and with the run's thread id."""
     configurable = dict(own.get("configurable", {}))
     if str(configurable.get("thread_id", session)) != session:
         configurable["thread_id"] = session

@@ -43,7 +43,8 @@ def compile_cells(path: str, data: bytes, notify: Callable[[str], None]) -> list
     """Compiles the code cells. A cell's file name is the notebook's, with the cell's number."""
     cells: list[Cell] = []
     skipped: list[str] = []
-    names, flags = set[str](), 0
+    names = set[str]()
+    flags = 0
     for number, text in _code_cells(os.path.basename(path), data):
         left_out: list[str] = []
         cell = _compile_cell(f"{path} cell {number}", _lines_of(text, names), flags, left_out)
@@ -62,8 +63,9 @@ def compile_script(source: str | bytes, name: str, flags: int = 0) -> CodeType:
 
 
 def run_code(code: CodeType, names: dict[str, Any]) -> None:
-    if inspect.iscoroutine(awaiting := eval(code, names)):
-        run_on_loop(awaiting)
+    result = eval(code, names)
+    if inspect.iscoroutine(result):
+        run_on_loop(result)
 
 
 def is_exported(source: bytes) -> bool:
@@ -120,10 +122,13 @@ def _compile_cell(name: str, lines: list[str], flags: int, left_out: list[str]) 
         try:
             return Cell(compile_script(text, name, flags), text)
         except SyntaxError as error:
-            at = following = min(error.lineno or 1, len(lines)) - 1
+            at = min(error.lineno or 1, len(lines)) - 1
             line = lines[at]
-            while line.endswith("\\") and (following := following + 1) < len(lines):
-                line, lines[following] = f"{line[:-1]} {lines[following]}", ""
+            for following in range(at + 1, len(lines)):
+                if not line.endswith("\\"):
+                    break
+                line = f"{line[:-1]} {lines[following]}"
+                lines[following] = ""
             if (python := _as_python(line, name, left_out)) is None:
                 raise
             lines[at] = python

@@ -27,7 +27,10 @@ def enter(manager: Any) -> Any:
 
     def leave(_kind: object, error: BaseException | None, _traceback: object) -> None:
         if not task.done():
-            ended.set_exception(error) if error else ended.set_result(None)
+            if error:
+                ended.set_exception(error)
+            else:
+                ended.set_result(None)
             run_on_loop(task)
 
     task = shared_loop().create_task(hold())

@@ -1,4 +1,9 @@
-"""Ends a script from inside the call that was taken over, on whichever thread or task that is."""
+"""Ends a `--main` script from inside the call that was taken over, on any thread or task.
+
+Only an exception can leave a call that has no result. A transaction's `with` would see that
+exception and roll back, and a bare `except` would go on to the lines that follow. So `make_endable`
+rewrites the script's blocks, and they are left as a `return` would leave them.
+"""
 
 import ast
 import asyncio
@@ -34,6 +39,8 @@ class _LeavesTheLoop(ScriptEnded, SystemExit):
 
 
 class Unwinding:
+    """Takes the script's end from the call that was taken over to its other tasks and threads."""
+
     def __init__(self) -> None:
         self.has_begun = threading.Event()
         self._has_failed = False
@@ -41,7 +48,7 @@ class Unwinding:
         self._makers: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
         """For each task, the task that made it."""
         self._tasks: set[Any] = set()
-        """The call's task, and those of its makers that the end has reached."""
+        """The call's task, and each task above it that the end has reached."""
 
     def prepare(self) -> None:
         """Call it on the main thread, before the script starts."""
@@ -58,8 +65,9 @@ class Unwinding:
         asyncio.BaseEventLoop.create_task = create_task  # type: ignore[method-assign, assignment]
 
     def begin(self, *, has_failed: bool) -> ScriptEnded:
-        """Returns what the call must raise."""
-        self._has_failed, self._thread = has_failed, threading.current_thread()
+        """Starts to end the script. Returns the exception that the call must raise."""
+        self._has_failed = has_failed
+        self._thread = threading.current_thread()
         self._tasks.add(running_task())
         report = threading.excepthook
         threading.excepthook = lambda it: None if self.is_end(it.exc_value) else report(it)
@@ -76,19 +84,20 @@ class Unwinding:
         return self.has_begun.is_set() and isinstance(error, kinds)
 
     def _ends(self) -> tuple[type[BaseException], ...]:
+        """Returns the types for a rewritten `except`: all if the script is ending, else none."""
         error = sys.exception()
-        if isinstance(error, asyncio.CancelledError) and running_task() not in {
-            *self._tasks,
-            None,
-        }:
-            return ()  # Another task is cancelled as it is when any script ends.
+        if isinstance(error, asyncio.CancelledError):
+            task = running_task()
+            if task is not None and task not in self._tasks:
+                return ()  # Another task is cancelled as it is when any script ends.
         return (BaseException,) if self.is_end(error) else ()
 
     def _ends_well(self) -> tuple[type[BaseException], ...]:
+        """As `_ends`, unless the blocks must see a failure and roll back."""
         return () if self._has_failed or isinstance(sys.exception(), CallDropped) else self._ends()
 
     def _end_maker_of(self, task: Any) -> None:
-        """A task that only waits for another, or gathers its exception, would go on."""
+        """Cancels the task that made an ended one, as it might catch the end and go on."""
         if task not in self._tasks:
             return
         if not task.cancelled() and self.is_end(task._exception):
@@ -103,7 +112,7 @@ class Unwinding:
             task.get_loop().call_later(_PATIENCE_SECONDS, _leave_the_loop)
 
     def _end_main_thread(self, *_: object) -> None:
-        """The main thread may be waiting for the call's thread, and would go on after it."""
+        """Ends the main thread, which may be waiting for the call's thread and would go on."""
         if not self.has_begun.is_set():
             return
         if loop := asyncio._get_running_loop():
@@ -171,7 +180,7 @@ def _ending_quietly(node: ast.stmt) -> list[ast.stmt]:
 
 
 def _committing(block: list[ast.stmt]) -> list[ast.stmt]:
-    """Has a `commit()` be made if the script ends in a statement that leads straight to it."""
+    """Has a `commit()` still run if the script ends in the statements that lead straight to it."""
     result: list[ast.stmt] = []
     for statement in block:
         if commit := _commit_in(statement):

@@ -97,10 +97,8 @@ class SourceTracker:
             root, env_files = self._location.root, self._location.env_files
             deferred = deferred_imports(self._watched, have_run=not self._runs_later)
             for path in [*deferred, *env_files, *[*self._read][:_MAX_FILES]]:
-                if (
-                    path not in self._watched
-                    and os.path.relpath(path, root) not in self._data_files
-                ):
+                is_data = os.path.relpath(path, root) in self._data_files
+                if not (is_data or path in self._watched):
                     self._add_file(path)
             self._send()
 

@@ -1,5 +1,6 @@
 """Makes a table of what steps have changed in the user's modules."""
 
+import functools
 import uuid
 from collections.abc import Callable, Set
 from types import ModuleType
@@ -28,14 +29,17 @@ class Oversized:
     """A value that is too large to store. It stays in this worker, and is only watched."""
 
     def __init__(self, value: object) -> None:
-        self.token, self.may_fit = uuid.uuid4().hex, False
-        """The token is new after each change."""
+        self.token = uuid.uuid4().hex
+        """Names the present contents. It is new after each change."""
+        self.may_fit = False
+        """True if it has changed since it was found too large."""
         self._watch = ChangeDetector()
         self._add([value])
 
     def has_changed(self) -> bool:
         if changed := self._watch.take_changed():
-            self.token, self.may_fit = uuid.uuid4().hex, True
+            self.token = uuid.uuid4().hex
+            self.may_fit = True
             self._add([part for each in changed for part in self._watch.seen[id(each)].values()])
         return bool(changed)
 
@@ -53,6 +57,8 @@ class Oversized:
 
 
 class Changes:
+    """Keeps the table up to date. A capture encodes only the objects that have changed since."""
+
     def __init__(self, loaded: LoadedObjects) -> None:
         self.loaded = loaded
         self.table: Table = {}
@@ -65,9 +71,11 @@ class Changes:
         """The latest value at each place that was left alone or was too large, by its name."""
         self.oversized: dict[str, Oversized] = {}
         self.left_alone: list[str] = []
+        """The changed globals that can't be stored, such as a client, and so are not rewound."""
         self._codec = TableCodec(address_of=self._address_for)
         self._addresses: dict[int, str] = {}
-        self._watch, self._count = ChangeDetector(), 0
+        self._watch = ChangeDetector()
+        self._count = 0
         self._unread: dict[int, Any] = {}
         self._entries: dict[int, Encoded] = {}
         self._differences: dict[tuple[int, str], DictChanges] = {}
@@ -77,6 +85,7 @@ class Changes:
         return place.address if place else self._addresses.get(id(value))
 
     def held_among(self, ids: Set[int]) -> set[int]:
+        """Returns those of `ids` that are objects in the globals."""
         return (self.loaded.places.keys() & ids) | (self._addresses.keys() & ids)
 
     def capture(self, *, afresh: bool = False) -> Table:
@@ -100,12 +109,17 @@ class Changes:
         self._forget_all_but({})
         for address, value in made.items():
             self._add_made(address, value)
-        self.table, self._count = table, max((int(each[1:]) for each in made), default=0)
+        self.table = table
+        self._count = max((int(each[1:]) for each in made), default=0)
         self.capture(afresh=True)
 
     def add_module(self, module: ModuleType) -> None:
-        """Takes in a late import. It never runs again, so what it registered is never undone."""
-        loaded, known = self.loaded, set(self.loaded.places)
+        """Takes in a module that a step has imported.
+
+        An import never runs again, so what it has added to other modules counts as imported too.
+        """
+        loaded = self.loaded
+        known = set(self.loaded.places)
         loaded.add_module(module)
         added = loaded.places.keys() - known
         for key, value in list(self._take_unread().items()):
@@ -114,7 +128,7 @@ class Changes:
                 loaded.accept_change(value)
 
     def difference(self, value: object, part: str) -> DictChanges:
-        """`part` is a field of Contents."""
+        """Returns how an imported object has changed. `part` is `attributes` or `items`."""
         key = id(value), part
         if key not in self._differences:
             old, new = self.loaded.contents[id(value)], self.loaded.watch.seen[id(value)]
@@ -139,22 +153,27 @@ class Changes:
         address, items = self.loaded.places[id(value)].address, self._contents(value).items
         is_list = type(items) is list and is_mutable_data(type(value))
         if is_list or self._is_stored_whole(value):
-            mark = self._mark_unless(address, value, lambda: self._add_objects([value], table))
-            table |= {address: mark} if mark else {}
+            mark = self._store_or_mark(address, value, lambda: self._add_objects([value], table))
+            if mark:
+                table[address] = mark
             return
         entry = table[address] = {}
         self._add_part(entry, "attributes", value, table)
-        if type(items) is dict and (
-            mark := self._mark_unless(
-                address, value, lambda: self._add_part(entry, "items", value, table)
-            )
-        ):
-            table[address] = mark
+        if type(items) is dict:
+            add_items = functools.partial(self._add_part, entry, "items", value, table)
+            if mark := self._store_or_mark(address, value, add_items):
+                table[address] = mark
 
     def _add_part(self, entry: Json, part: str, holder: object, table: Table) -> None:
-        """Each variable has the bound to itself. A dict's items share it, or raise TooLarge."""
+        """Adds an object's changed attributes or items to its `entry`.
+
+        The size limit is for each attribute alone. A dict's items share it, and past it raise
+        TooLarge.
+        """
         changed, removed, order = self.difference(holder, part)
-        address, stored, size = self.loaded.places[id(holder)].address, {}, 0
+        address = self.loaded.places[id(holder)].address
+        stored = {}
+        size = 0
 
         def add(key: Any) -> None:
             nonlocal size
@@ -162,12 +181,13 @@ class Changes:
             size += encoded.size + self._add_objects(encoded.parts, table, only_whole=True)
             stored[key] = encoded.stored
 
-        is_dict, keys = part == "items", self._encoded([list(changed), removed, order], table)
+        is_dict = part == "items"
+        keys = self._encoded([list(changed), removed, order], table)
         names = {key: _name_of(address, key, part) for key in changed}
         for key in changed:
             if is_dict and size > MAX_GLOBAL_VALUES:
                 raise TooLarge
-            if mark := self._mark_unless(names[key], changed[key], lambda k=key: add(k)):
+            if mark := self._store_or_mark(names[key], changed[key], functools.partial(add, key)):
                 stored[key] = mark
         for flag in self._flags_among(changed, stored):
             stored[flag] = self._leave_alone(names[flag], True)
@@ -184,7 +204,8 @@ class Changes:
     def _add_objects(self, roots: list[Any], table: Table, *, only_whole: bool = False) -> int:
         """Adds these objects and all below them, or none. Returns their size."""
         found: Table = {}
-        waiting, size = [each for each in roots if not only_whole or self._is_stored_whole(each)], 0
+        waiting = [each for each in roots if not only_whole or self._is_stored_whole(each)]
+        size = 0
         while waiting:
             value = waiting.pop()
             address = self.address_of(value) or ""
@@ -202,8 +223,8 @@ class Changes:
         table |= found
         return size
 
-    def _mark_unless(self, name: str, value: object, store: Callable[..., object]) -> Json:
-        """Returns None if `store` can store the value, and else the mark that stands for it."""
+    def _store_or_mark(self, name: str, value: object, store: Callable[..., object]) -> Json:
+        """Calls `store`. Returns None, or the mark that stands for a value that it can't store."""
         known = self.oversized.get(name) if self.unstored.get(name) is value else None
         try:
             if not known or known.may_fit:
@@ -223,7 +244,11 @@ class Changes:
         return {"$": "left", "name": name}
 
     def _flags_among(self, changed: dict[Any, Any], stored: dict[Any, Json]) -> list[Any]:
-        """Finds a flag such as `is_connected`, which without its client would be a lie."""
+        """Finds the flags that must be left alone along with a client that is.
+
+        Suppose one function sets `client` and `is_connected = True`. Restoring only the flag would
+        tell a new worker that it has a client.
+        """
         left = {key for key, each in stored.items() if type(each) is dict and each["$"] == "left"}
         functions = [each for each in self.loaded.reach.names_by_function if left and left & each]
         return [
@@ -233,7 +258,11 @@ class Changes:
         ]
 
     def _is_stored_whole(self, value: object) -> bool:
-        """What a list holds is, as the list may be read from a file that has changed since."""
+        """Returns True if an object is stored whole, and not as changes to what was imported.
+
+        That holds for new objects, and for a list's items, since a list may be read from a file
+        that has changed since.
+        """
         if place := self.loaded.places.get(id(value)):
             is_watched = id(value) in self.loaded.contents
             return place.is_in_list and is_watched and is_mutable_data(type(value))
@@ -246,7 +275,8 @@ class Changes:
         address = self.address_of(value)
         if address is None and is_mutable_data(type(value)):
             self._count += 1
-            self._add_made(address := f"#{self._count}", value)
+            address = f"#{self._count}"
+            self._add_made(address, value)
         return address
 
     def _add_made(self, address: str, value: object) -> None:
@@ -259,8 +289,9 @@ class Changes:
         for key in gone:
             del self._addresses[key]
             self._entries.pop(key, None)
-        for key in self._entries.keys() - self._addresses.keys() if gone else ():
-            del self._entries[key]  # It may refer to one of those.
+        if gone:
+            for key in self._entries.keys() - self._addresses.keys():
+                del self._entries[key]  # An imported object's entry may refer to one that is gone.
 
 
 def _name_of(address: str, key: Any, part: str) -> str:
@@ -270,5 +301,5 @@ def _name_of(address: str, key: Any, part: str) -> str:
 def _difference(old: dict[Any, Any], new: dict[Any, Any]) -> DictChanges:
     changed = {key: each for key, each in new.items() if not is_same(old.get(key, MISSING), each)}
     natural = [key for key in old | new if key in new]
-    order = list(new)
-    return DictChanges(changed, [key for key in old if key not in new], order * (order != natural))
+    removed = [key for key in old if key not in new]
+    return DictChanges(changed, removed, order=[] if list(new) == natural else list(new))

@@ -23,18 +23,29 @@ from graphdebug.worker.rewinding.loaded import LoadedObjects, is_value
 from graphdebug.worker.rewinding.restoring import Restoring
 from graphdebug.worker.rewinding.table import Table, TooLarge
 
+_MAX_SHOWN = 5_000
+"""The most values that a global may hold and still be shown."""
+
+
+class _Shown(NamedTuple):
+    now: dict[str, Json]
+    """The changed globals, by module and then by name."""
+    imported: list[Json]
+    """The path and the imported value of each of them that the import had made."""
+
 
 class FoundGlobals:
     def __init__(
         self, engine: object, context: object, conceal: Callable[[str, str], None]
     ) -> None:
-        """`conceal` is given each credential in a table, with its name, before that is returned."""
+        """`conceal` gets each credential's name and value, before a table with it is returned."""
         self.loaded = LoadedObjects(engine, context)
-        self._changes, self._conceal = Changes(self.loaded), conceal
+        self._changes = Changes(self.loaded)
+        self._conceal = conceal
         self._lock = threading.RLock()
         self._table: Table = {}
         self.shown = _Shown({}, [])
-        """As of the last `capture`."""
+        """The changed globals as they are shown, as of the last `capture`."""
         self._concealed: set[str] = set()
         self._watch_imports()
 
@@ -46,7 +57,8 @@ class FoundGlobals:
         with self._lock:
             table, old = self._changes.capture(), self._table
             if table is not old:
-                self._table, self.shown = table, shown(self._changes)
+                self._table = table
+                self.shown = _shown_globals(self._changes)
                 for address, entry in table.items():
                     if entry is not old.get(address):
                         self._conceal_in(self.object_at(address), entry)
@@ -55,7 +67,7 @@ class FoundGlobals:
             return table
 
     def restore(self, table: Table) -> None:
-        """Raises UsageError if that can't be done exactly."""
+        """Makes the globals as `table` says. Raises UsageError if that can't be done exactly."""
         with self._lock:
             if not same(self._changes.capture(), table):
                 Restoring(self._changes, table).run()
@@ -89,7 +101,9 @@ class FoundGlobals:
         elif "$" not in entry:
             parts = (self._changes.difference(value, part).changed for part in entry)
         for members in parts:
-            for name, member in members.items() if type(members) is dict else ():
+            if type(members) is not dict:
+                continue
+            for name, member in members.items():
                 if type(member) is str and type(name) is str:
                     self._note_member(member, name)
 
@@ -101,18 +115,7 @@ class FoundGlobals:
         return text
 
 
-_MAX_SHOWN = 5_000
-"""The values in a global that is shown."""
-
-
-class _Shown(NamedTuple):
-    now: dict[str, Json]
-    """By module and then by name."""
-    imported: list[Json]
-    """For each of those that there was then, its path and its value as it was imported."""
-
-
-def shown(changes: Changes) -> _Shown:
+def _shown_globals(changes: Changes) -> _Shown:
     def as_imported(value: object) -> Contents:
         return changes.loaded.contents.get(id(value)) or contents_of(value)
 
@@ -120,13 +123,14 @@ def shown(changes: Changes) -> _Shown:
     imported = []
     for path, (old, new) in sorted(_changed_variables(changes).items()):
         if ".".join(path) not in changes.left_alone:
-            now = with_default(now, path, _plain(new, contents_of))
-            imported += [] if old is MISSING else [[list(path), _plain(old, as_imported)]]
+            now = with_default(now, path, _shown_value(new, contents_of))
+            if old is not MISSING:
+                imported.append([list(path), _shown_value(old, as_imported)])
     return _Shown(now, imported)
 
 
 def _changed_variables(changes: Changes) -> dict[tuple[str, ...], tuple[Any, Any]]:
-    """Returns the object that each had on import, and the one that it has now."""
+    """Returns each changed variable's object on import and its object now, by its path."""
     loaded = changes.loaded
     in_place, assigned = {}, {}
     for key, value in changes.changed.items():
@@ -141,8 +145,11 @@ def _changed_variables(changes: Changes) -> dict[tuple[str, ...], tuple[Any, Any
     return in_place | assigned
 
 
-def _plain(root: object, read: Callable[[Any], Contents]) -> Json:
-    """As `plain`, but bounded, and with the attributes of the user's objects."""
+def _shown_value(root: object, read: Callable[[Any], Contents]) -> Json:
+    """Returns a global as `plain` shows it, with the user's objects opened by `read`.
+
+    `read` may give an object's contents as they were on import, which `plain` alone can't see.
+    """
     left = _MAX_SHOWN
 
     def opened(value: Any, parents: tuple[int, ...]) -> Any:

@@ -24,19 +24,31 @@ from graphdebug.worker.rewinding.restoring import with_left_alone
 from graphdebug.worker.rewinding.variables import Variable
 from graphdebug.worker.watching.open_calls import OpenCall
 
+_STATE_KEY = "globals"
+# The keys of a snapshot for the globals that `--rewind` names, and for all the others.
+_NAMED = "$globals"
+_FOUND = "$found"
+# A variable that holds one of these declares no type, so it may be set to anything.
+_ANY_TYPE = (type(None), bool, int, float, str)
+
 
 class Globals:
+    """What the host and the call runner use: each move, checkpoint and call has a method here."""
+
     def __init__(self, engine: Engine, launch: Launch, conceal: Callable[[str, str], None]) -> None:
         """Call it once the graph is loaded. Raises UsageError for a bad name after `--rewind`."""
         found = sharing.users_globals = FoundGlobals(engine, launch.context, conceal)
-        self._engine, self._rewinder = engine, _Rewinder(found, launch.rewound)
+        self._engine = engine
+        self._rewinder = _Rewinder(found, launch.rewound)
         self._lock = threading.RLock()
         self._at_checkpoint: dict[str, Json] = {}
+        """The globals' stored forms at the last checkpoint."""
         self._has_called = False
         """True once a call has begun since that checkpoint."""
         self._at_start: dict[OpenCall, dict[str, Json]] = {}
+        """Their stored forms at the start of each running call."""
         self._outer: set[OpenCall] = set()
-        """The calls in which another has ended since that checkpoint."""
+        """The calls inside which another call has ended since that checkpoint."""
         self._unrewound: dict[str, Json] = {}
 
     def check(self, snapshot: Json) -> None:
@@ -48,16 +60,21 @@ class Globals:
         """Restores the engine and the globals. Returns the part of `move` that is the engine's."""
         self.check(values.snapshot)
         move = self._rewinder.take_edits(move)
-        self._at_checkpoint, self._has_called = self._rewinder.stored(), False
-        self._at_start, self._unrewound = {}, values.unrewound
+        self._at_checkpoint = self._rewinder.stored()
+        self._has_called = False
+        self._at_start = {}
+        self._unrewound = values.unrewound
         return move
 
     def added_to(self, values: CheckpointValues) -> CheckpointValues:
-        """Raises UsageError if a global that `--rewind` names can't be stored."""
+        """Returns an engine's values with the globals added.
+
+        Raises UsageError if a global that `--rewind` names can't be stored.
+        """
         with self._lock:
             self._at_checkpoint = self._rewinder.stored()
             self._has_called = bool(self._at_start)
-            # If one of those is held, its inner steps up to here don't run again.
+            # If an outer call is held later, its inner steps up to here don't run again.
             outer, self._outer = self._outer & self._at_start.keys(), set()
             self._at_start |= dict.fromkeys(outer, self._at_checkpoint)
             values = replace(values, unrewound=self._unrewound)
@@ -89,12 +106,14 @@ class Globals:
         """Returns `outcome` with the call's changes, so that its recording can make them too."""
         with self._lock, contextlib.suppress(UsageError):
             before = self._at_start.pop(opened, None)
-            self._outer.update(around := set(opened.and_outer()))
+            around = set(opened.and_outer())
+            self._outer.update(around)
             others = self._at_start.keys() - around
             if before and (outcome or others):
                 changes = self._rewinder.changes_since(before)
-                for other in others if changes else ():
-                    self._tell(other, changes)
+                if changes:
+                    for other in others:
+                        self._exclude_from(other, changes)
                 return outcome and replace(outcome, globals=tuple(changes))
         return outcome
 
@@ -107,26 +126,27 @@ class Globals:
             if before := self._at_start.get(opened):
                 self._rewinder.set_all(_with_changes(before, changes))
 
-    def _tell(self, other: OpenCall, changes: list[Json]) -> None:
-        """Keeps a call that runs beside another from taking that one's changes for its own."""
+    def _exclude_from(self, other: OpenCall, changes: list[Json]) -> None:
+        """Keeps a running call from counting a parallel call's `changes` as its own."""
         try:
             self._at_start[other] = _with_changes(self._at_start[other], changes)
         except Unstorable:
             self._at_start[other] = self._rewinder.stored()
 
 
-_STATE_KEY = "globals"
-_NAMED = "$globals"
-_FOUND = "$found"
-
-
 def _engines_part(snapshot: Json) -> Json:
+    """Returns a snapshot as its engine made it, without the globals."""
     if _has(snapshot, _FOUND):
         snapshot = {key: part for key, part in snapshot.items() if key != _FOUND}
     return snapshot["engine"] if _has(snapshot, _NAMED) else snapshot
 
 
 class _Rewinder:
+    """Adds the globals to an engine's checkpoints, and takes them out again.
+
+    Those that `--rewind` names are part of the state too, so that they can be edited and tested.
+    """
+
     def __init__(self, found: FoundGlobals, names: Sequence[str]) -> None:
         """Raises UsageError for a name that can't be rewound."""
         self._found, self._state_key = found, _STATE_KEY
@@ -141,7 +161,7 @@ class _Rewinder:
         return named | {_FOUND: self._found.capture()}
 
     def added_to(self, values: CheckpointValues, stored: dict[str, Json]) -> CheckpointValues:
-        """`stored` is what `stored` has just returned."""
+        """Returns `values` with the globals. `stored` is what `stored()` has just returned."""
         state, snapshot = values.state, values.snapshot
         if self._variables:
             key = f"_{_STATE_KEY}" if _STATE_KEY in state else _STATE_KEY
@@ -197,7 +217,8 @@ class _Rewinder:
             *outer, last = name.split(".")
             holder = shown
             for part in outer:
-                holder[part] = holder = dict(holder.get(part, {}))
+                holder[part] = dict(holder.get(part, {}))
+                holder = holder[part]
             holder[last] = variable.read()[1]
         return shown
 
@@ -215,15 +236,16 @@ class _Rewinder:
         )
 
 
-# A variable that holds one of these declares no type, so it may be set to anything.
-_ANY_TYPE = (type(None), bool, int, float, str)
-
-
 def _with_changes(stored: dict[str, Json], changes: Sequence[Json]) -> dict[str, Json]:
-    """Applies what `changes_since` returned. Raises Unstorable if it replaced other values."""
+    """Applies what `changes_since` returned.
+
+    Suppose a call changed `BALANCE` from 100 to 60. If `BALANCE` is not 100 in `stored`, this
+    raises Unstorable.
+    """
     operations = []
     for change in changes:
-        name, old = change["path"][0], value_at(stored, change["path"])
+        name = change["path"][0]
+        old = value_at(stored, change["path"])
         if name not in stored:
             continue
         if change["was"] is None and isinstance(old, list):

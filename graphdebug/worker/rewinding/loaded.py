@@ -40,9 +40,11 @@ _STATELESS = (
 
 
 class ObjectPlace(NamedTuple):
+    """Where an imported object is held."""
+
     address: str
     variable: tuple[str, ...]
-    """The path of the module, the class or the variable that it is or is in."""
+    """The path of the module, class or variable that is the object, or that holds it."""
     is_in_list: bool = False
     is_named: bool = False
     """True if the steps' code names it, or the container that it is in."""
@@ -57,13 +59,13 @@ class LoadedObjects:
         self.contents: dict[int, Contents] = {}
         """What each watched object held, by its id."""
         self.libraries: list[str] = []
-        """The libraries' objects that steps use."""
+        """The names of the libraries' objects that steps use. They are not rewound."""
         self.watch = ChangeDetector(self._read)
         self.reach = Reach(engine)
         self._own_seen = 0
         self._counts: Counter[tuple[str, str]] = Counter()
         self._too_large: list[tuple[Any, ObjectPlace]] = []
-        """The variables that are not watched."""
+        """The large variables that no code seems to reach, which are not watched."""
         modules = [each for each in possible_users_modules() if is_users_module(each)]
         # An object belongs to the first module that has it. Python lists each as its import ends,
         # but the target, which it did not import itself, as that begins.
@@ -95,9 +97,9 @@ class LoadedObjects:
             if id(value) not in self.contents:
                 named = value if type(value) is FunctionType or _is_class(value) else type(value)
                 module = _name_of(sys.modules.get(named.__module__))
-                name = named.__qualname__.replace(".<locals>", "") + (
-                    "" if named is value else "()"
-                )
+                name = named.__qualname__.replace(".<locals>", "")
+                if named is not value:
+                    name += "()"
                 count = self._counts[module, name] = self._counts[module, name] + 1
                 is_taken = count > 1 or f"{module}.{name}" in self.objects
                 variable = (*module.split("."), f"{name}#{count}" if is_taken else name)
@@ -116,12 +118,12 @@ class LoadedObjects:
             if id(value) in self.contents or id(value) in entered:
                 continue
             entered.add(id(value))
-            contents = self._take_in(value, place)
-            for child in self._children(value, place, contents) if contents else ():
-                (in_lists if child[1].is_in_list else queue).append(child)
+            if contents := self._take_in(value, place):
+                for child, inner in self._children(value, place, contents):
+                    (in_lists if inner.is_in_list else queue).append((child, inner))
 
     def _take_in(self, value: Any, place: ObjectPlace) -> Contents | None:
-        """Returns the contents to look into, if there are any."""
+        """Notes an object's place, and watches it if it is data. Returns its contents to follow."""
         if issubclass(type(value), tuple | frozenset):
             return Contents({})
         if not is_value(value):
@@ -171,9 +173,10 @@ class LoadedObjects:
         return kind is CellType or (is_data and not is_value(value))
 
     def _read(self, value: Any) -> Contents:
-        """Of a subclass of a library's class, reads only the attributes that steps name."""
-        contents, kind = contents_of(value), type(value)
-        if is_mutable_data(kind) or not is_users_class(kind := value if _is_class(value) else kind):
+        """Returns an object's contents. Of a library's subclass, only the attributes in use."""
+        contents = contents_of(value)
+        kind = value if _is_class(value) else type(value)
+        if is_mutable_data(type(value)) or not is_users_class(kind):
             return contents
         if _is_class(value) and is_plain_class(kind):
             return contents
@@ -192,6 +195,7 @@ class LoadedObjects:
 
 
 def key_label(key: object, index: int) -> str:
+    """Returns a dict's key as an address spells it: its repr if that is stable, or its position."""
     parts = key if type(key) is tuple else (key,)
     is_stable = all(type(each) in ATOMS or is_value(each) for each in parts)
     return repr(key) if is_stable else f"#{index}"
@@ -224,7 +228,7 @@ def _as_root(module: ModuleType) -> tuple[ModuleType, ObjectPlace]:
 
 
 def _name_of(module: object) -> str:
-    """A script goes by its file's name, unless a module has that."""
+    """Returns a module's name. A script goes by its file's name, unless a module has that."""
     name = str(getattr(module, "__name__", ""))
     stem = Path(getattr(module, "__file__", name)).stem if name == "__main__" else name
     return stem if sys.modules.get(stem, module) is module else name

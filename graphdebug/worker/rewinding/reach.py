@@ -31,6 +31,8 @@ _WORKER = __name__.rpartition(".rewinding")[0]
 
 
 class Reach:
+    """Walks from the engine to the user's functions, and on to the values that they name."""
+
     def __init__(self, root: object) -> None:
         self.names: set[str] = set()
         """The names and the texts in the code that was reached."""
@@ -107,6 +109,7 @@ class Reach:
             self._offer(name, value)
 
     def _offer(self, name: str, value: object) -> None:
+        """Follows `value` if some code has named it, or else keeps it until some code does."""
         if name in self.names:
             self._take(value)
         elif type(value) not in ATOMS:

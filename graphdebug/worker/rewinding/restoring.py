@@ -1,4 +1,4 @@
-"""Makes the user's objects as a table says. Imported ones are refilled, as others hold them."""
+"""Makes the user's objects as a table says. Imported ones are refilled, since others hold them."""
 
 import contextlib
 import re
@@ -49,8 +49,10 @@ class Restoring:
         if address in self._objects:
             return self._objects[address]
         entry = self._table.get(address, {})
-        value = self._changes.made.get(address, MISSING)
-        value = value if address[0] == "#" else self._imported(address)
+        if address.startswith("#"):
+            value = self._changes.made.get(address, MISSING)
+        else:
+            value = self._imported(address)
         if "class" in entry and type(value) is not self._codec.class_of(entry):
             value = self._codec.blank_for(entry)
         if value is MISSING:
@@ -87,7 +89,8 @@ class Restoring:
             self._refill(value, Contents(attributes, items))
 
     def _applied(self, imported: dict[Any, Any], difference: Json) -> dict[Any, Any]:
-        decode, result = self._codec.decode, dict(imported)
+        decode = self._codec.decode
+        result = dict(imported)
         for key in decode(difference.get("removed", [])):
             result.pop(key, None)
         for key, stored in difference.get("set", ()):
@@ -110,7 +113,7 @@ class Restoring:
 
 
 def with_left_alone(table: Table, other: Table) -> Table:
-    """Returns `table` with the marks of what `other` leaves alone."""
+    """Returns `table`, with a mark for each value that `other` leaves alone, such as a client."""
     merged = dict(table)
     for address, entry in other.items():
         if entry.get("$") == "left":

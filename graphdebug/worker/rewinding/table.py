@@ -25,7 +25,7 @@ _BYTES_PER_VALUE = MAX_GLOBAL_BYTES // MAX_GLOBAL_VALUES
 
 
 class TooLarge(Exception):
-    pass
+    """A global holds more than MAX_GLOBAL_VALUES."""
 
 
 class Encoded(NamedTuple):
@@ -33,7 +33,7 @@ class Encoded(NamedTuple):
     parts: list[Any]
     """The objects that it refers to."""
     size: int
-    """In values. A long text counts as several."""
+    """Its size in values. A long text counts as several."""
 
 
 class TableCodec(Codec):
@@ -51,7 +51,7 @@ class TableCodec(Codec):
         self._size = 0
 
     def value(self, value: object) -> Encoded:
-        """Raises Unstorable for a library's object, and TooLarge."""
+        """Encodes a value. Raises Unstorable for a library's object, and TooLarge."""
         self._parts, self._size = [], 0
         return Encoded(self.encode(value, 1), self._parts, self._size)
 

@@ -22,7 +22,8 @@ from graphdebug.engines.support.sources import is_users
 class Variable:
     def __init__(self, name: str) -> None:
         """Raises UsageError unless `name` is a variable in one of the user's modules."""
-        self.name, self._codec = name, Codec()
+        self.name = name
+        self._codec = Codec()
         self._module, self._path = module_of(name)
         self._fingerprint: object = None
         self._stored = self._shown = None
@@ -130,7 +131,8 @@ def _users_module(name: str) -> ModuleType | None:
     """Returns a loaded module, or imports one of the user's. It never imports a library."""
     if name in sys.modules:
         return sys.modules[name]
-    spec, script = importlib.util.find_spec(name), sys.modules["__main__"]
+    spec = importlib.util.find_spec(name)
+    script = sys.modules["__main__"]
     if spec and is_users_module(script) and spec.origin == script.__file__:
         return script  # Importing it would run it again, and make a second set of its globals.
     is_own = spec and (spec.origin is None or (spec.has_location and is_users(spec.origin)))

@@ -1,4 +1,4 @@
-"""Tells which of many objects have had their contents changed."""
+"""Tells which of many objects have had their contents changed, and runs none of their code."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -38,7 +38,9 @@ class ChangeDetector:
         """Returns the objects that have changed since they were last looked at."""
         changed = []
         for batch in self._batches:
-            for value in list(batch.objects.values()) if batch.may_have_changed() else ():
+            if not batch.may_have_changed():
+                continue
+            for value in list(batch.objects.values()):
                 now = self._read(value)
                 if not same_contents(self.seen[id(value)], now):
                     self.seen[id(value)] = now
@@ -52,7 +54,8 @@ class _Batch:
         self._referents: Referents | None = None
 
     def add(self, value: object) -> None:
-        self.objects[id(value)], self._referents = value, None
+        self.objects[id(value)] = value
+        self._referents = None
 
     def remove(self, key: int) -> None:
         del self.objects[key]

@@ -20,7 +20,7 @@ from typing import NoReturn
 
 from graphdebug.core.checkpoints import CheckpointValues, Interrupt, StepReport
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import NodeEvent, NoticeEvent
+from graphdebug.core.events import NodeEvent
 from graphdebug.core.graph import END, START, Edge, Graph
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Answer, Continue, Move, Start
@@ -42,7 +42,7 @@ from graphdebug.worker.script.stacks import function_in
 from graphdebug.worker.watching import callers
 from graphdebug.worker.watching.kernel import kernel
 
-_DRIVERS = "graphdebug.worker.watching.drivers.base"
+_DRIVERS_BASE = "graphdebug.worker.watching.drivers.base"
 
 
 def watch_script(host: WorkerHost) -> None:
@@ -57,6 +57,8 @@ def watch_script(host: WorkerHost) -> None:
 
 
 class ScriptEngine:
+    """Implements Engine for `--script`."""
+
     def __init__(
         self, launch: Launch, location: GraphLocation, host: WorkerHost, sources: SourceTracker
     ) -> None:
@@ -72,14 +74,15 @@ class ScriptEngine:
         self._lanes: dict[str, int] = {}
 
     def run_script(self, serve: Callable[[], None]) -> NoReturn:
-        """Calls `serve` on a thread that the script does not see, and runs that when it is due."""
+        """Calls `serve` on a hidden thread, and runs the script on this one at the first move."""
         gates = self._gates
 
         def serve_as_engine() -> None:
             gates.engines_thread = threading.get_ident()
             serve()
 
-        callers.keeps_stacks, self._host.output.on_stdout = True, gates.transcript.print
+        callers.keeps_stacks = True
+        self._host.output.on_stdout = gates.note_output
         _thread.start_new_thread(serve_as_engine, ())
         gates.wait_while_stopped()
         gates.end(self._program.run(), self._program.variables)
@@ -102,11 +105,10 @@ class ScriptEngine:
         return TaskLocation(node, node, node)
 
     def move(self, move: Move) -> None:
+        is_plain_answer = isinstance(move, Answer) and not (move.goto or move.update)
         if isinstance(move, Start):
             self._start(move)
-        elif not isinstance(move, Continue) and (
-            not isinstance(move, Answer) or move.goto or move.update
-        ):
+        elif not (isinstance(move, Continue) or is_plain_answer):
             raise UsageError(
                 "a script's variables can't be edited, and it takes no goto or update."
                 " Change an answer, a model's reply or the code"
@@ -132,7 +134,8 @@ class ScriptEngine:
     def _catch_up(self) -> bool:
         """Runs the script up to the checkpoint. Returns False if that has ended the move."""
         position, gates = self._position, self._gates
-        if position.uncommitted and not (self._host.guard.is_dry and not self._host.guard.allowed):
+        may_write = not self._host.guard.is_dry or self._host.guard.allowed
+        if position.uncommitted and may_write:
             raise CannotContinue(
                 f"the script had an open transaction in {listing(position.uncommitted)} here, and"
                 " that ended with its process. Replay from a step before its first write, with"
@@ -154,7 +157,7 @@ class ScriptEngine:
         self._report(StepReport("decision", next=(self._stop.node,)), self._stop.locals)
 
     def _step(self) -> bool:
-        """Returns True if the move continues."""
+        """Runs the script to its next stop, and reports it. Returns True if the move goes on."""
         position, stop = self._position, self._stop
         if stop and position.is_asking and not position.is_answered:
             return self._report_stop(stop, None)
@@ -165,7 +168,10 @@ class ScriptEngine:
         return self._report_stop(self._stop, round((time.perf_counter() - started) * 1000, 1))
 
     def _report_stop(self, stop: Stop, ms: float | None) -> bool:
-        """`ms` is how long the step took, or None if the script has only got back to its place."""
+        """Makes a checkpoint of a stop. Returns True if the move goes on.
+
+        `ms` is how long the step took, or None if the script has only got back to its place.
+        """
         before, gates = self._position, self._gates
         node = before.node or self._name
         if stop.kind == "halt":  # The host knows why, and reports that in place of this.
@@ -181,7 +187,7 @@ class ScriptEngine:
             is_asking=stop.kind == "prompt",
             failures=dict(gates.failures),
             uncommitted=_open_writes(before.uncommitted),
-            forks=before.forks + (overlaps and not before.is_in_fork),
+            forks=before.forks + 1 if overlaps and not before.is_in_fork else before.forks,
             is_in_fork=overlaps,
             has_forked=overlaps or (before.has_forked and stop.kind == "call"),
         )
@@ -208,7 +214,7 @@ class ScriptEngine:
         status = code if isinstance(code, int) else int(code is not None)
         if status:
             said = "" if isinstance(code, int) else f": {code}"
-            self._host.emit(NoticeEvent("", f"the script exited with status {status}{said}"))
+            self._host.notify(f"the script exited with status {status}{said}")
         return status
 
     def _fail(self, error: BaseException) -> None:
@@ -231,8 +237,8 @@ def _as_text(answer: Json) -> str:
 
 
 def _open_writes(earlier: tuple[str, ...]) -> tuple[str, ...]:
-    """The drivers' adapters are imported only with a driver."""
-    drivers = sys.modules.get(_DRIVERS)
+    """Names the databases with uncommitted writes. There are none if no driver is imported."""
+    drivers = sys.modules.get(_DRIVERS_BASE)
     return tuple(drivers.with_open_writes(earlier)) if drivers else ()
 
 
@@ -241,23 +247,25 @@ class _Imports(threading.local):
 
 
 class _Program:
+    """Runs a script's file from its first line to its exit, as `python` would."""
+
     def __init__(
         self, launch: Launch, location: GraphLocation, host: WorkerHost, sources: SourceTracker
     ) -> None:
         """Raises UsageError if the file does not compile."""
         assert launch.script
-        self._host, self._imports = host, _Imports()
+        self._host = host
+        self._imports = _Imports()
         try:
-            self._main = MainModule(
-                launch.script, location, sources, lambda text: host.emit(NoticeEvent("", text))
-            )
+            self._main = MainModule(launch.script, location, sources, host.notify)
         except Exception as error:
             raise as_usage_error(error, location) from None
-        self.path, self.variables = self._main.path, vars(self._main.module)
+        self.path = self._main.path
+        self.variables = vars(self._main.module)
 
     @property
     def is_importing_library(self) -> bool:
-        """A library's import belongs to no step, as it does not for a graph."""
+        """True while this thread imports a library. That belongs to no step, as for a graph."""
         return self._imports.is_in_library
 
     def run(self) -> BaseException | None:
@@ -276,6 +284,7 @@ class _Program:
         return None
 
     def _skip_past_log_lines(self) -> None:
+        """Keeps a script that catches up from adding the same lines to its log files again."""
         emit = logging.FileHandler.emit
 
         def emit_unless_past(handler: logging.FileHandler, record: logging.LogRecord) -> None:

@@ -20,12 +20,19 @@ from graphdebug.worker.script.transcript import ScriptTranscript
 from graphdebug.worker.watching.open_calls import outside_calls
 
 _POLL_SECONDS = 0.1
+_TURN_POLL_SECONDS = 0.005
+_SETTLING_POLLS = 6
+"""Lets the script act on one recorded reply before it gets the next."""
+_PATIENT_POLLS = 300
+"""After this many, the script is taken to have left the way that it went before."""
 _NUMBER = "order"
-"""The key under which a recording has its place in the `Order`."""
+"""The key under which a recording has its number in the `_ReplyOrder`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Position:
+    """How far a script has got. It is the engine's snapshot, so the field names are stored."""
+
     node: str = ""
     """The function in which it waits, or "" if it has not started."""
     prompts: int = 0
@@ -34,7 +41,7 @@ class Position:
     """True if it waits at a prompt, and not before a model call."""
     is_answered: bool = False
     failures: dict[str, Json] = field(default_factory=dict)
-    """How each model call has failed that has no recording."""
+    """The failure of each model call that has no recording, by the call's key."""
     uncommitted: tuple[str, ...] = ()
     """The databases in which it has an open transaction that has written."""
     forks: int = 0
@@ -58,15 +65,12 @@ class Stop:
     """What has ended the script."""
 
 
-_TURN_POLL_SECONDS = 0.005
-_SETTLING_POLLS = 6
-"""Lets the script act on one reply before it gets the next."""
-_PATIENT_POLLS = 300
-"""After this, the script is taken to have left the way that it went before."""
-
-
 class _ReplyOrder:
-    """Numbers the replies and the prompts of a script, as they come."""
+    """Numbers a script's replies and prompts as they come, and replays them in that order.
+
+    Suppose two model calls overlapped, and the second was answered first. Served at once, their
+    recordings would come in the order of the requests, and the script could go another way.
+    """
 
     def __init__(self) -> None:
         self._count = 0
@@ -80,7 +84,8 @@ class _ReplyOrder:
         seen, polls = self._count, 0
         while polls < (_SETTLING_POLLS if seen + 1 >= number else _PATIENT_POLLS):
             yield _TURN_POLL_SECONDS
-            seen, polls = self._count, polls + 1 if self._count == seen else 0
+            polls = polls + 1 if self._count == seen else 0
+            seen = self._count
         self._count = max(self._count, number - 1)
 
 
@@ -91,7 +96,7 @@ class _Call:
     gates: "Gates"
     fingerprint: str
     key: str
-    """Tells it from the script's other calls with the same request."""
+    """The fingerprint and its occurrence, which tell the call from equal ones."""
     is_past: bool
     may_be_early: bool
     failure: Json
@@ -104,9 +109,9 @@ class _Call:
         return recording | {_NUMBER: number} if recording and self.has_overlapped else recording
 
     def waits_for(self, recording: Json) -> Iterator[float]:
-        for seconds in (
-            self.gates.order.waits_for(recording[_NUMBER]) if _NUMBER in recording else ()
-        ):
+        if _NUMBER not in recording:
+            return
+        for seconds in self.gates.order.waits_for(recording[_NUMBER]):
             self.gates.wait_while_stopped()
             yield seconds
 
@@ -130,7 +135,8 @@ class Gates:
 
     def __init__(self, host: WorkerHost, name: str) -> None:
         """`name` is the node of code that no function of the user's has led to."""
-        self.transcript, self.order = ScriptTranscript(), _ReplyOrder()
+        self.transcript = ScriptTranscript()
+        self.order = _ReplyOrder()
         self.prompts = 0
         self.failures: dict[str, Json] = {}
         """As in a Position, by the calls' keys."""
@@ -145,7 +151,7 @@ class Gates:
         self._is_running = threading.Event()
         self._one_at_a_time = threading.RLock()
         self._past: Position | None = None
-        """Where it must get to, while it catches up."""
+        """The checkpoint that the script must get to, while it catches up."""
         self._guard = host.guard
         self._occurrences: Counter[str] = Counter()
 
@@ -157,11 +163,14 @@ class Gates:
     def catch_up_with(self, position: Position) -> None:
         """Has the script run dry from its start, and stop first at `position`."""
         host = self._host
-        self._past, self._guard, self.transcript.is_catching_up = position, host.guard, True
+        self._past, self._guard = position, host.guard
         self.failures = dict(position.failures)
         host.set_catching_up(True)
         dry = replace(host.guard, is_dry=True, holds_writes=True, allowed=(), uploads_traces=False)
         host.set_guard(dry)
+
+    def note_output(self, text: str) -> None:
+        self.transcript.print(text, is_repeat=self._past is not None)
 
     def wait_while_stopped(self) -> None:
         if not (self._is_running.is_set() or threading.get_ident() == self.engines_thread):
@@ -180,13 +189,16 @@ class Gates:
         with self._one_at_a_time:
             self._end_step()
             node = function_in(users_stack()) or self._name
-            payload, answer = self.transcript.question(argument) | more, None
+            payload = self.transcript.question(argument) | more
+            answer = None
             self.just_failed.clear()
             self.order.next()
             self._await_replies()
-            if (past := self._past) and (self.prompts < past.prompts or past.is_asking):
+            past = self._past
+            is_answered = past is not None and self.prompts < past.prompts
+            if is_answered or (past and past.is_asking):
                 answer = self._host.ask(PromptRepeated(node, payload), CallReply).response
-            if not (past and self.prompts < past.prompts):
+            if not is_answered:
                 answer = self._stop(Stop("prompt", node, payload=payload, answer=answer)).answer
             self.prompts += 1
             return answer
@@ -204,14 +216,22 @@ class Gates:
             past = self._past
             may_be_early = bool(past and past.has_forked and self.prompts == past.prompts)
             failure = past and past.failures.get(key)
-            call = _Call(self, fingerprint, key, bool(past), may_be_early, failure)
+            call = _Call(
+                self,
+                fingerprint,
+                key,
+                is_past=bool(past),
+                may_be_early=may_be_early,
+                failure=failure,
+            )
             if failure:
                 self.just_failed[fingerprint] = key
                 call.end_as_past()
             else:
                 self.open_calls.add(call)
-                for each in [*self.open_calls] if len(self.open_calls) > 1 else ():
-                    each.has_overlapped = True
+                if len(self.open_calls) > 1:
+                    for each in [*self.open_calls]:
+                        each.has_overlapped = True
             return call
 
     def end(self, error: BaseException | None, variables: dict[str, object]) -> None:
@@ -223,7 +243,8 @@ class Gates:
 
     def _await_replies(self) -> None:
         """Lets other threads' model calls end first, as the process may end at this prompt."""
-        calls, deadline = [*self.open_calls], time.monotonic() + BACKGROUND_SECONDS
+        calls = [*self.open_calls]
+        deadline = time.monotonic() + BACKGROUND_SECONDS
         for each in calls:
             each.has_overlapped = True
         if calls := [each for each in calls if each.thread != threading.get_ident()]:
@@ -232,6 +253,7 @@ class Gates:
             time.sleep(_POLL_SECONDS)  # What follows a reply at once belongs to the same step.
 
     def _has_past_ahead(self) -> bool:
+        """Returns True if the script must repeat more calls or prompts to reach its checkpoint."""
         if not (past := self._past):
             return False
         has_calls = len(self.repeated) < self._guard.past_calls + len(past.failures)
@@ -245,11 +267,12 @@ class Gates:
             self._host.boundary.begin_step()
 
     def _end_catching_up(self, instead: str = "") -> None:
+        """`instead` says what the script does, if it will not reach its checkpoint."""
         if self._past:
             host = self._host
             host.output.flush()
             host.ask(CatchingUpEnded(instead), CallReply)
-            self._past, self.transcript.is_catching_up = None, False
+            self._past = None
             host.set_catching_up(False)
             host.set_guard(self._guard)
             if host.lines:

@@ -24,7 +24,9 @@ class _RecordedEntry(os.PathLike[str]):
     """Stands for an `os.DirEntry`."""
 
     def __init__(self, folder: str, name: str, is_folder: bool) -> None:
-        self.name, self.path, self._is_folder = name, os.path.join(folder, name), is_folder
+        self.name = name
+        self.path = os.path.join(folder, name)
+        self._is_folder = is_folder
         self.stat = functools.partial(os.stat, self.path)
 
     def is_dir(self, **_: object) -> bool:
@@ -84,7 +86,8 @@ def watch_listings(boundary: Boundary) -> None:
     for watched in (scandir, listdir):
         real = getattr(os, watched.__name__)
         # A bound method, as a plain function would bind again as a class's attribute.
-        setattr(os, watched.__name__, bound := MethodType(watched, real))
+        bound = MethodType(watched, real)
+        setattr(os, watched.__name__, bound)
         os.supports_fd.add(bound)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from graphdebug.core.engine_specs import SCRIPT, SCRIPT_LIMITS
+from graphdebug.core.engine_specs import SCRIPT, SCRIPT_LIMITS, listed
 from graphdebug.core.graph import END, START, Edge, Graph, Node, Source
 from graphdebug.core.prompting import Prompts, running_nodes
 from graphdebug.core.syntax import parse_file
@@ -25,7 +25,7 @@ _GUESSED = "the map is a guess from the source. A run adds each function as it a
 class _Function(NamedTuple):
     source: Source
     kind: str
-    """Its kind as a node, or "" if it is none."""
+    """Its `Node.kind`, or "" if it neither asks nor calls a model, and so is no node."""
     names: set[str]
     """The names that it refers to."""
 
@@ -43,7 +43,7 @@ def outline(path: str, model: str) -> Graph:
         for node in nodes
         for callee in _nodes_reached_from(node.name, functions)
     ]
-    limits = {limit.capability.value: limit.reason for limit in SCRIPT_LIMITS if limit.is_listed}
+
     return Graph(
         SCRIPT,
         name,
@@ -52,7 +52,7 @@ def outline(path: str, model: str) -> Graph:
         helpers=tuple(each.source for each in functions.values() if not each.kind),
         default_input={},
         model=model,
-        limits={"map": _GUESSED} | limits,
+        limits={"map": _GUESSED} | listed(SCRIPT_LIMITS),
         tools=tuple(key for key, each in functions.items() if not each.kind),
     )
 
@@ -60,13 +60,17 @@ def outline(path: str, model: str) -> Graph:
 def _functions_in(file: str) -> Iterator[_Function]:
     if not (tree := parse_file(Path(file))):
         return
-    prompts, lines = Prompts(tree), linecache.getlines(file)
+    prompts = Prompts(tree)
+    lines = linecache.getlines(file)
 
     def described(name: str, body: list[ast.stmt], first: int, last: int | None) -> _Function:
         nodes = [node for statement in body for node in running_nodes(statement)]
         calls = (ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call))
-        kind = "llm" if any(map(_CALLS_A_MODEL.fullmatch, calls)) else ""
-        kind = kind or ("function" if any(map(prompts.is_prompt, nodes)) else "")
+        kind = ""
+        if any(map(_CALLS_A_MODEL.fullmatch, calls)):
+            kind = "llm"
+        elif any(map(prompts.is_prompt, nodes)):
+            kind = "function"
         names = {getattr(node, "id", getattr(node, "attr", "")) for node in nodes}
         return _Function(Source(name, file, first, "".join(lines[first - 1 : last])), kind, names)
 

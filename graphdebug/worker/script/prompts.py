@@ -19,7 +19,7 @@ Ask = Callable[..., Json]
 
 class _Asking(threading.local):
     argument = ""
-    """That of the `input` that is running."""
+    """The prompt of the `input` that is running on this thread."""
 
 
 _asking = _Asking()
@@ -31,7 +31,8 @@ class _Keyboard(io.RawIOBase):
     name = "<stdin>"
 
     def __init__(self, ask: Ask) -> None:
-        self._ask, self._typed = ask, b""
+        self._ask = ask
+        self._typed = b""
 
     def readinto(self, buffer: Any) -> int:
         if not self._typed and (answer := self._ask(_asking.argument)) != END_OF_INPUT:
@@ -47,7 +48,7 @@ class _Keyboard(io.RawIOBase):
         return 0
 
     def isatty(self) -> bool:
-        """There is a person to ask. A library that hears so would go on to use the device."""
+        """True for the user's own code. A library that heard so would go on to open the device."""
         return is_users(sys._getframe(1).f_code.co_filename)
 
 
@@ -81,7 +82,7 @@ def watch_prompts(ask: Ask) -> None:
 
 
 def _watch_read_pipes(stdin: Any, asyncio: ModuleType) -> None:
-    """A loop would wait on the descriptor. Its stream asks when it needs more, instead."""
+    """Has an asyncio stream on stdin ask when it needs data, and not wait on the descriptor."""
     connect = asyncio.BaseEventLoop.connect_read_pipe
 
     async def connect_read_pipe(loop: Any, make_protocol: Any, pipe: Any) -> Any:

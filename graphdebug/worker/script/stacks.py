@@ -53,13 +53,11 @@ def locals_in(
     for scope in scopes:
         variables |= {name: value for name, value in dict(scope).items() if name not in variables}
     secrets: dict[str, str] = {}
-    shown = {
-        name: ValueCopier(MAX_SHOWN_VALUES if is_data(value) else _LIBRARY_VALUES, secrets).copy(
-            value, name
-        )
-        for name, value in variables.items()
-        if name.isidentifier() and not name.startswith("__") and not is_code(value)
-    }
+    shown = {}
+    for name, value in variables.items():
+        if name.isidentifier() and not name.startswith("__") and not is_code(value):
+            budget = MAX_SHOWN_VALUES if is_data(value) else _LIBRARY_VALUES
+            shown[name] = ValueCopier(budget, secrets).copy(value, name)
     for secret, name in secrets.items():
         conceal(name, secret)
     return shown

@@ -19,8 +19,10 @@ _SETTLING_ROUNDS = 20
 def watch_applications(library: ModuleType, ask: Callable[..., Any]) -> None:
     inputs = importlib.import_module("prompt_toolkit.input.defaults")
     outputs = importlib.import_module("prompt_toolkit.output")
-    run_async, pipe = library.Application.run_async, inputs.create_pipe_input()
+    run_async = library.Application.run_async
+    pipe = inputs.create_pipe_input()
     keyboard = pipe.__enter__()
+    # Naming `pipe` keeps it alive, and so open.
     vars(inputs)["create_input"] = lambda *_, **__: (pipe, keyboard)[1]
 
     @functools.wraps(run_async)
@@ -87,7 +89,7 @@ def _rows_of(menu: Any) -> dict[str, int]:
 
 
 def _type(app: Any, text: str) -> None:
-    """An empty answer keeps the text that the prompt starts with."""
+    """Types an answer and presses Enter. An empty answer keeps the prompt's default text."""
     if text:
         app.current_buffer.text = ""
     _press(app, *text, "c-m")
@@ -97,7 +99,7 @@ def _type(app: Any, text: str) -> None:
 
 
 def _pick(app: Any, menu: Any, rows: dict[str, int], answer: str) -> None:
-    """Picks a choice, or in a list of checkboxes those between commas. Any other is asked again."""
+    """Picks a choice, or the checkboxes between commas. Any other answer is asked for again."""
     takes_several = any(each.keys == (" ",) for each in app.key_bindings.bindings)
     titles = [answer] if answer in rows else [x.strip() for x in answer.split(",") if x.strip()]
     if not rows.keys() >= set(titles) or (titles[1:] and not takes_several):

@@ -13,8 +13,6 @@ _PRINTED, _ASKED = "printed", "asked"
 
 class ScriptTranscript:
     def __init__(self) -> None:
-        self.is_catching_up = False
-        """True while the script repeats what the transcript has already."""
         self._printed, self._messages = "", list[Json]()
         self._new: list[str] = []
         """What has been printed since the last message."""
@@ -32,10 +30,11 @@ class ScriptTranscript:
             self._room = MAX_OUTPUT
             return {"printed": GrowingText(self._printed), "messages": list(self._messages)}
 
-    def print(self, text: str) -> None:
+    def print(self, text: str, *, is_repeat: bool) -> None:
+        """Takes in output. A repeat, from catching up, counts only for the next question."""
         with self._lock:
             self._since_prompt = (self._since_prompt + text)[-2 * MAX_PROMPT_TEXT :]
-            if not self.is_catching_up and self._room > 0:
+            if not is_repeat and self._room > 0:
                 self._new.append(text[: self._room])
                 self._room -= len(text)
 
@@ -59,7 +58,7 @@ class ScriptTranscript:
         self._add([_message("human", text)])
 
     def add_request(self, messages: list[Json]) -> None:
-        """Adds what a request has after its last reply, which no earlier one can have had."""
+        """Adds a model request's new messages, which are those after its last reply."""
         replies = [index for index, each in enumerate(messages) if each["type"] == "ai"]
         if replies and any(each["type"] == "ai" for each in reversed(self._messages)):
             messages = messages[replies[-1] + 1 :]
@@ -83,9 +82,11 @@ class ScriptTranscript:
             self._messages += messages
 
     def _end_printing(self, without: str = "") -> None:
+        """Makes a message of the output since the last message, `without` a prompt at its end."""
         text, self._new = "".join(self._new), []
         self._printed += text
-        shown, last = without_colours(text).removesuffix(without), self._messages[-1:]
+        shown = without_colours(text).removesuffix(without)
+        last = self._messages[-1:]
         # Most scripts print the reply that is just above.
         if shown.strip() not in ("", *(content_text(each["content"]).strip() for each in last)):
             self._messages.append(_message("system", shown.strip("\n"), _PRINTED))

@@ -1,4 +1,4 @@
-"""Finds what an import has left that forked workers would lose or share."""
+"""Finds what an import has left that forked workers would lose or share, such as a thread."""
 
 import _thread
 import contextlib
@@ -26,8 +26,10 @@ class Hazards:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        """Import inside the block."""
-        seed, seed_shared, held = random.Random.seed, random.seed, _held()
+        """Notes the seeds and the resources of the imports that are made inside the block."""
+        seed = random.Random.seed
+        seed_shared = random.seed
+        held = _held()
 
         def seed_watched(generator: random.Random, a: Any = None, *more: Any, **named: Any) -> None:
             self._is_seeded[generator] = a is not None
@@ -41,11 +43,11 @@ class Hazards:
         self._found = self._found or next(iter(_held() - held), "")
 
     def why_not_fork(self) -> str:
-        """Returns "" if it is safe."""
+        """Returns what makes a fork unsafe, or "" if it is safe."""
         return self._found or ("a thread" if _has_threads() else "")
 
     def fork(self) -> int:
-        """In the child, only a generator that had a library's own seed repeats its numbers."""
+        """Forks. The child's random generators get new seeds, unless a library has seeded them."""
         state = self._shared.getstate()
         if pid := os.fork():
             return pid
@@ -61,7 +63,7 @@ class Hazards:
 
 
 def _can_fork() -> bool:
-    """macOS's own libraries are not safe after a fork, and give no sign of their use."""
+    """Returns True on Linux. macOS's libraries are not safe after a fork, and can't be detected."""
     if sys.platform != "linux":
         return False
     try:
@@ -88,6 +90,9 @@ def _has_threads() -> bool:
         return bool(_thread._count())
     # A pool that is made for forking, as NumPy's is, stops its threads at a fork.
     with warnings.catch_warnings(action="ignore"):
-        os.waitpid(os.fork() or os._exit(0), 0)
+        child = os.fork()
+        if not child:
+            os._exit(0)
+        os.waitpid(child, 0)
     time.sleep(_THREAD_EXIT_SECONDS)
     return len(os.listdir("/proc/self/task")) > 1

@@ -39,24 +39,27 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign,
 
 
 class Import(NamedTuple):
+    """One import of a library that the program makes, or one call that makes a model's client."""
+
     module: str
     name: str
     """What is taken from the module, or "" for `import module`."""
     variables: dict[str, str | None]
-    """Those that the program has changed by then."""
+    """The environment variables that the program has changed by then."""
     follows_code: bool
     """False if only imports come before it."""
     file: str
     line: int
     arguments: str = ""
-    """In brackets, if `name` is called."""
+    """The arguments in their brackets, if `name` is called."""
 
     @property
     def dotted(self) -> str:
-        return f"{self.module}.{self.name}".rstrip(".") + "()" * bool(self.arguments)
+        name = f"{self.module}.{self.name}".rstrip(".")
+        return f"{name}()" if self.arguments else name
 
     def run(self, importer: str) -> None:
-        """A warning names the user's line, as it would have."""
+        """Makes the import as if from the user's file and line, so that a warning names those."""
         text = f"from {self.module} import {self.name}" if self.name else f"import {self.module}"
         text += f"; {self.name}{self.arguments}" if self.arguments else ""
         exec(compile("\n" * (self.line - 1) + text, self.file, "exec"), {"__name__": importer})
@@ -68,19 +71,27 @@ class _Unknown(Exception):
 
 @contextlib.contextmanager
 def leading_imports(files: Iterable[str], main: str) -> Iterator[Iterator[Import]]:
-    """`files` run in turn, and `main` as `__main__`. Make each import before you take the next."""
+    """Yields the leading imports of `files`, which run in turn, with `main` as `__main__`.
+
+    Make each import before you take the next. The environment is restored after the block.
+    """
     reader = _Reader(main)
     try:
         yield reader.read_all(files)
     finally:
         for name, value in reader.replaced.items():
-            os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
 class _Reader:
     def __init__(self, main: str) -> None:
         self.replaced: dict[str, str | None] = {}
-        self._main, self._follows_code = main, False
+        """The earlier value of each environment variable that a statement has changed."""
+        self._main = main
+        self._follows_code = False
         self._names: dict[str, dict[str, str]] = {}
         """For each file, the dotted name that each of its names stands for. "" is the user's."""
         self._values: dict[tuple[str, str], ast.expr] = {}
@@ -122,7 +133,8 @@ class _Reader:
         if isinstance(node, ast.ImportFrom):
             module, name, level = node.module or "", alias.name, node.level
         dotted, top = f"{module}.{name}".strip("."), module.partition(".")[0]
-        if is_library := not level and _is_library(top):
+        is_library = not level and _is_library(top)
+        if is_library:
             yield self._at(module, name, file, node.lineno)
         else:
             files = list(files_of(dotted, level, Path(file)))
@@ -131,13 +143,15 @@ class _Reader:
             for each in files:
                 yield from self._read(each)
         bound = alias.asname or name or top
-        self._names[file][bound] = (dotted if alias.asname or name else top) if is_library else ""
+        stands_for = dotted if alias.asname or name else top
+        self._names[file][bound] = stands_for if is_library else ""
 
     def _at(self, module: str, name: str, file: str, line: int, arguments: str = "") -> Import:
         variables = {each: os.environ.get(each) for each in self.replaced}
         return Import(module, name, variables, self._follows_code, file, line, arguments)
 
     def _pass_over(self, statement: ast.stmt, file: str) -> Iterator[Import]:
+        """Reads past a statement that is no import. Raises _Unknown if it could affect one."""
         sets_variables, bound, clients = False, [], []
         for node in _run_now(statement):
             called = list(getattr(node, "decorator_list", ()))
@@ -181,12 +195,10 @@ class _Reader:
                 self._values[file, name] = value
 
     def _arguments(self, call: ast.Call, file: str) -> str:
-        """Leaves out those that are not plain values."""
+        """Returns a call's arguments as source text, without those that are not plain values."""
         texts = []
-        for name, node in [
-            *(("", x) for x in call.args),
-            *((x.arg, x.value) for x in call.keywords),
-        ]:
+        given = [("", each) for each in call.args] + [(k.arg or "", k.value) for k in call.keywords]
+        for name, node in given:
             with contextlib.suppress(Exception):
                 if isinstance(value := self._evaluate(node, file), str | int | float | None):
                     texts.append(f"{name}={value!r}" if name else repr(value))

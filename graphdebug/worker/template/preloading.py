@@ -32,7 +32,7 @@ _Binding = tuple[dict[str, object], str, object]
 
 
 class _Stamps:
-    """Files, each as it was when it was read. Two buffers are quick to read after a fork."""
+    """Each file's time, size and inode when it was read. Two buffers cost a fork few pages."""
 
     def __init__(self) -> None:
         self._paths, self._stamps = bytearray(), bytearray()
@@ -46,6 +46,8 @@ class _Stamps:
 
 
 class Preloader:
+    """Makes the program's leading imports in the template, one at a time and under watch."""
+
     def __init__(
         self,
         load: Load,
@@ -55,7 +57,10 @@ class Preloader:
         refused: list[str],
         refuse: Callable[[str], NoReturn],
     ) -> None:
-        """`said` has the host's messages. `refuse` gets an import that only a worker may make."""
+        """`said` collects the host's messages, and `refused` names imports that failed before.
+
+        `refuse` is called with an import that only a worker may make, and ends the template.
+        """
         self._load, self._host, self._said, self._hazards = load, host, said, hazards
         self._refused, self._refuse = refused, refuse
         self.project_files: list[str] = []
@@ -63,8 +68,9 @@ class Preloader:
         self._made: list[Import] = []
         """The imports that loaded a module or printed."""
         self._printed: list[Import] = []
+        """Those of `_made` that printed."""
         self._since = dict.fromkeys(sys.modules, 0)
-        """For each dotted name, how many of `made` it takes until importing it does nothing."""
+        """For each dotted name, how many imports of `_made` it takes until it is imported."""
         self._sought: set[str] = set()
         self._base = self._find_base()
         script, location = load.launch.script, load.location
@@ -79,53 +85,71 @@ class Preloader:
     def update(self) -> bool:
         """Makes the program's leading imports. Returns False if earlier ones no longer fit."""
         importlib.invalidate_caches()
-        is_same = self._stamps.are_current()
-        if not (
-            is_same and self._known_entries == self._entries() and self._base == self._find_base()
-        ):
+        if not self._is_current():
             return False
-        files, count = self._target_files(), 0
+        files = self._target_files()
+        count = 0
         bound: list[_Binding] = []
         main = files[-1] if files and self._load.launch.script else ""
         said = list(self._said)
         with leading_imports(files, main) as imports:
             for each in imports:
-                members = getattr(sys.modules.get(each.module), "__dict__", {})
-                since = self._since.get(each.module) if each.name in members else None
-                since = None if each.arguments else since
                 if each.dotted in self._refused:
                     break
                 if count < len(self._made) and self._is_same(each, self._made[count]):
                     count += 1
-                elif self._since.get(each.dotted, _NEVER if since is None else since) > count:
+                elif self._imports_needed_for(each) > count:
                     if count < len(self._made):
                         break
                     said += self._make(each, "__main__" if each.file == main else "", bound)
                     count = len(self._made)
-                members = getattr(sys.modules.get(each.module), "__dict__", {})
+                members = _members_of(each.module)
                 if each.name in members:
                     bound.append((members, each.name, members[each.name]))
-            for each in _engine_imports() if count == len(self._made) else ():
-                if each.module not in (*self._refused, *self._since):
-                    with self._watching(each):
-                        said += self._messages_of(each, __name__)
-                    self._since = dict.fromkeys(sys.modules, count) | self._since
-        self._said[:], self._known_entries = said, self._entries()
+            if count == len(self._made):
+                said += self._import_engines()
+        self._said[:] = said
+        self._known_entries = self._entries()
         return count == len(self._made)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        """As an import finder, notes each module that an import looks for."""
         self._sought.add(name)
 
-    def _is_same(self, one: Import, made: Import) -> bool:
-        """What an import has printed may name its line."""
+    def _is_current(self) -> bool:
+        """Returns False if a file or a package has changed that the imports so far depend on."""
         return (
-            one == made
-            if made in self._printed
-            else (one.dotted, one[2:4]) == (made.dotted, made[2:4])
+            self._stamps.are_current()
+            and self._known_entries == self._entries()
+            and self._base == self._find_base()
         )
 
+    def _imports_needed_for(self, wanted: Import) -> float:
+        """Returns how many imports of `_made` it takes until `wanted` has nothing left to do."""
+        if wanted.dotted in self._since:
+            return self._since[wanted.dotted]
+        if not wanted.arguments and wanted.name in _members_of(wanted.module):
+            return self._since.get(wanted.module, _NEVER)
+        return _NEVER
+
+    def _is_same(self, one: Import, made: Import) -> bool:
+        if made in self._printed:
+            return one == made  # What it has printed may name its line.
+        is_same_setting = one.variables == made.variables and one.follows_code == made.follows_code
+        return is_same_setting and one.dotted == made.dotted
+
+    def _import_engines(self) -> list[bytes]:
+        """Imports our own modules for the loaded frameworks, and returns the host's messages."""
+        said = []
+        for each in _engine_imports():
+            if each.module not in (*self._refused, *self._since):
+                with self._watching(each):
+                    said += self._messages_of(each, __name__)
+                self._since = dict.fromkeys(sys.modules, len(self._made)) | self._since
+        return said
+
     def _make(self, wanted: Import, importer: str, bound: list[_Binding]) -> list[bytes]:
-        """Returns the messages that a worker will not send when it repeats the statement."""
+        """Makes an import. Returns the messages that a worker, which repeats it, will not send."""
         variables, importer = dict(os.environ), importer or Path(wanted.file).stem
         with self._watching(wanted):
             said = self._messages_of(wanted, importer)
@@ -137,9 +161,11 @@ class Preloader:
             or (said and self._load.launch.script)
         ):
             self._refuse(wanted.dotted)
-        if (new := sys.modules.keys() - self._since.keys()) or said or wanted.arguments:
+        new = sys.modules.keys() - self._since.keys()
+        if new or said or wanted.arguments:
             self._made.append(wanted)
-            self._printed += [wanted] * bool(said)
+        if said:
+            self._printed.append(wanted)
         self._since = dict.fromkeys([*new, wanted.dotted], len(self._made)) | self._since
         return [each for each in said if each not in again]
 
@@ -169,7 +195,8 @@ class Preloader:
                     refuse()
             elif not path.startswith("/proc/") and not (path.endswith(".py") and is_users(path)):
                 self._stamps.add(path)
-                self.project_files += [path] * is_users(path)
+                if is_users(path):
+                    self.project_files.append(path)
 
         effects, script = self._host.boundary.effects, self._load.launch.script
         vars(effects).update(note=refuse, on_file_access=note_access)
@@ -219,7 +246,11 @@ def _engine_imports() -> Iterator[Import]:
         if spec.runner.module in sys.modules:
             names = (f"{spec.package}.{name}" for name in ("engine", "adapter"))
             for name in (*filter(importlib.util.find_spec, names), _GLOBALS):
-                yield Import(name, "", {}, False, __file__, 1)
+                yield Import(name, "", variables={}, follows_code=False, file=__file__, line=1)
+
+
+def _members_of(module: str) -> dict[str, object]:
+    return getattr(sys.modules.get(module), "__dict__", {})
 
 
 def _stamp(path: bytes) -> bytes:

@@ -49,58 +49,71 @@ class _LatePipe(Pipe):
             self.send_line(line)
 
     def send(self, message: WorkerMessage) -> None:
-        super().send(message) if self._is_connected else self.said.append(encode(message))
+        if self._is_connected:
+            super().send(message)
+        else:
+            self.said.append(encode(message))
 
 
 class Template:
     def __init__(self, control: int, output: int) -> None:
-        """A worker gets its kernel channel as `control`. `output` has this process's own."""
+        """`control` is the socket for requests, and `output` reads this process's own output.
+
+        A worker gets its kernel channel under the descriptor of `control`.
+        """
         with open(0, "rb", closefd=False) as stdin:
             line, self._refused = json.load(stdin)
         load = decode_from_debugger(line.encode())
         assert isinstance(load, Load)
-        self.load, self.pipe = load, _LatePipe()
+        self.load = load
+        self.pipe = _LatePipe()
         self.files: list[str] = []
         """The project's files that the libraries have read."""
-        self._control, self._output, self._written = socket.socket(fileno=control), output, b""
+        self._control = socket.socket(fileno=control)
+        self._output = output
+        self._written = b""
         self._workers: dict[int, tuple[int, int]] = {}
-        """Each one's process id and status pipe, by a descriptor that tells of its end."""
+        """Each worker's process id and status pipe, by the pidfd that tells of its end."""
         os.set_blocking(output, False)
 
     def serve(self, host: WorkerHost) -> None:
-        """Returns only in a worker."""
-        hazards, has_forked = Hazards(), False
-        libraries = Preloader(self.load, host, hazards, self.pipe.said, self._refused, self._refuse)
-        self._update(libraries)
+        """Answers each request with a fork. Returns only in a process that is now a worker."""
+        hazards = Hazards()
+        has_forked = False
+        preloader = Preloader(self.load, host, hazards, self.pipe.said, self._refused, self._refuse)
+        self._update(preloader)
         while request := self._next_request():
             test, (*streams, status) = request
-            fits = self._update(libraries)
-            hazard = fits and hazards.why_not_fork()
+            fits = self._update(preloader)
+            hazard = hazards.why_not_fork() if fits else ""
             if not fits or (hazard and has_forked):
                 self._answer(STALE)
                 os.close(status)
             elif hazard or not (pid := hazards.fork()):
+                # This is the fork, or else the template itself, which can't fork safely.
                 os.close(status)
                 if hazard:
                     log.info("no fork, because of %s", hazard)
                 else:
                     os.setsid()
                 self._answer(BECAME if hazard else FORKED, str(os.getpid()).encode())
-                self.files = libraries.project_files
-                return self._become_worker(test, streams)
+                self.files = preloader.project_files
+                self._become_worker(test, streams)
+                return
             else:
-                self._workers[os.pidfd_open(pid)], has_forked = (pid, status), True
+                self._workers[os.pidfd_open(pid)] = (pid, status)
+                has_forked = True
             for descriptor in streams:
                 os.close(descriptor)
         while self._workers:
             self._collect([])
         os._exit(0)
 
-    def _update(self, libraries: Preloader) -> bool:
+    def _update(self, preloader: Preloader) -> bool:
         finished = threading.Event()
         reporter = report_delay(finished, self._report)
         with sparing_the_collector():
-            fits = libraries.update()
+            fits = preloader.update()
         mark_libraries_end()
         freeze_for_forks()
         finished.set()
@@ -139,13 +152,13 @@ class Template:
         os.write(2, self._written)
         self.pipe.connect()
         os.environ.pop(TEST_VARIABLE, None)
-        os.environ.update({} if test is None else {TEST_VARIABLE: test})
+        if test is not None:
+            os.environ[TEST_VARIABLE] = test
 
     def _report(self, text: str) -> None:
         if select.select([self._control], [], [], 0)[0]:  # Nobody waits for a spare.
-            self._answer(
-                PROGRESS, encode(EventsHappened((NoticeEvent("", text, is_progress=True),)))
-            )
+            notice = NoticeEvent("", text, is_progress=True)
+            self._answer(PROGRESS, encode(EventsHappened((notice,))))
 
     def _refuse(self, statement: str) -> NoReturn:
         if statement:

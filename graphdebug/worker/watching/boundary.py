@@ -84,13 +84,15 @@ class Boundary:
     @property
     def writes_unasked(self) -> bool:
         """True if a write may begin before its whole content is known."""
-        opened, sink = open_call(), self.sink
+        opened = open_call()
+        sink = self.sink
         is_free = not (sink.guard.holds_writes or self._is_restoring or self.is_dry)
         return is_free or self._may_write(opened)
 
     def call_that_reads_freely(self) -> OpenCall | None:
         """Returns the running tool or node if its reads are live, so that recording can wait."""
-        opened, guard = current_call.get(), self.sink.guard
+        opened = current_call.get()
+        guard = self.sink.guard
         if not opened or opened.has_ended or opened.choice or opened.call.remote:
             return None
         return None if guard.is_dry or guard.is_restoring or self.sink.is_catching_up else opened
@@ -258,7 +260,8 @@ class Boundary:
 
     def _look_up(self, io: Io, opened: OpenCall | None, choice: DryChoice = "") -> None:
         """Asks the debugger for the call's reply, unless the policy would give it none."""
-        guard, is_http = self.sink.guard, io.type == "http"
+        guard = self.sink.guard
+        is_http = io.type == "http"
         choice = choice or (opened.choice if opened else "")
         if not (choice or guard.is_dry or self._is_restoring or (is_http and guard.serves_http)):
             return

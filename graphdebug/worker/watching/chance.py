@@ -62,7 +62,9 @@ class _ModuleMember:
     """A descriptor for a module's function, which gives the user's code a `_Watched` one."""
 
     def __init__(self, draw: _Draw, module: ModuleType, name: str) -> None:
-        self._draw, self._name, self._real = draw, name, getattr(module, name)
+        self._draw = draw
+        self._name = name
+        self._real = getattr(module, name)
 
     def __get__(self, module: ModuleType, _: object = None) -> Any:
         value, file = vars(module)[self._name], sys._getframe(1).f_code.co_filename
@@ -168,7 +170,8 @@ class Chance:
 
         Picking positions takes the same numbers from the generator as picking the items would.
         """
-        items, shuffles = arguments[0] if arguments else None, name.endswith("shuffle")
+        items = arguments[0] if arguments else None
+        shuffles = name.endswith("shuffle")
         is_small = isinstance(items, list if shuffles else Sequence) and len(items) <= _MAX_PICKED
         if not (is_small and items and options.get("k", 0) <= _MAX_PICKED):
             return real(*arguments, **options)

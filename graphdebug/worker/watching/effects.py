@@ -118,7 +118,8 @@ class Effects:
             sockets.understand(sender)
             return
         with contextlib.suppress(OSError):  # The send itself will say that it is not connected.
-            peer, opened = sockets.describe_address(sender.getpeername()), open_call()
+            peer = sockets.describe_address(sender.getpeername())
+            opened = open_call()
             if peer and not (opened and f"connection {peer}" in opened.writes):
                 self.note("connection", peer)
 

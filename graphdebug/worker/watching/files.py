@@ -49,7 +49,8 @@ _MINOR = ("folder made", "database made", "touched")
 
 class Files:
     def __init__(self, boundary: Boundary) -> None:
-        self._boundary, self._folder = boundary, os.path.join(os.getcwd(), "")
+        self._boundary = boundary
+        self._folder = os.path.join(os.getcwd(), "")
         self._written: set[str] = set()
         """The names of the files that this worker has written, or been served a write to."""
         self._kept: set[str] = set()
@@ -182,7 +183,8 @@ class Files:
         closefd: bool = True,
         opener: None = None,
     ) -> Any:
-        path, is_binary = os.path.abspath(os.fsdecode(file)), "b" in mode
+        path = os.path.abspath(os.fsdecode(file))
+        is_binary = "b" in mode
         # Has `open` itself refuse what it would, before anything is changed.
         nowhere = lambda *_: os.open(os.devnull, os.O_RDWR)  # noqa: E731
         real_open(os.devnull, mode, buffering, encoding, errors, newline, closefd, nowhere).close()

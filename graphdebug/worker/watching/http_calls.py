@@ -41,7 +41,8 @@ class WatchedHttpCall:
 
     def __init__(self, request: HttpRequest, boundary: Boundary) -> None:
         """Returns once the request is served or may be sent."""
-        self._boundary, self._is_head = boundary, request.method == "HEAD"
+        self._boundary = boundary
+        self._is_head = request.method == "HEAD"
         keys = credentials_in(request)
         query = [
             f"{name}={_HIDDEN if text in keys or names_credential(name) else text}"
@@ -74,7 +75,8 @@ class WatchedHttpCall:
         if not self._call.is_served:
             return None
         recording = self._call.response
-        text, cookies = recording.get("text"), tuple(recording.get("cookies", ()))
+        text = recording.get("text")
+        cookies = tuple(recording.get("cookies", ()))
         body = base64.b64decode(recording["base64"]) if text is None else text.encode()
         return HttpResponse(recording["status"], recording["headers"], body, cookies)
 

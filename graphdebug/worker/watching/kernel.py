@@ -130,7 +130,8 @@ def _filter_for(own: Collection[int]) -> list[_Instruction]:
 
 
 def _install(program: list[_Instruction]) -> int:
-    libc, word = ctypes.CDLL(None, use_errno=True), ctypes.c_long
+    libc = ctypes.CDLL(None, use_errno=True)
+    word = ctypes.c_long
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in program))
     header = struct.pack("HP", len(program), ctypes.addressof(code))
     libc.prctl(_SET_NO_NEW_PRIVS, word(1), word(0), word(0), word(0))

@@ -115,7 +115,8 @@ class WatchedModelCall:
         self._sink.finish_call(CallFinished(self._reply.id, None))
 
     def _ask(self, location: TaskLocation) -> None:
-        form, task = self._request.normal_form(), task_path(location.parallel)
+        form = self._request.normal_form()
+        task = task_path(location.parallel)
         fingerprint = self._request.fingerprint(form)
         started = CallStarted(self._node, location.slot, fingerprint, form, task=task)
         if script := self._sink.script:

@@ -105,7 +105,8 @@ def _responses(text: str, calls: list[Json], model: str) -> _Forms:
     begun = whole | {"status": "in_progress", "output": []}
     events: list[Json] = [{"type": "response.created", "response": begun}]
     for index, item in enumerate(items):
-        at, is_text = {"output_index": index, "item_id": ""}, item["type"] == "message"
+        at = {"output_index": index, "item_id": ""}
+        is_text = item["type"] == "message"
         empty = (item | {"content": []}) if is_text else (item | {"arguments": ""})
         events.append({"type": "response.output_item.added", **at, "item": empty})
         if is_text:
@@ -172,7 +173,8 @@ def _converse(text: str, calls: list[Json], model: str) -> _Forms:
     metadata = {"usage": usage, "metrics": {"latencyMs": 0}}
     events: list[Json] = [{"messageStart": {"role": "assistant"}}]
     for index, block in enumerate(blocks):
-        at, delta = {"contentBlockIndex": index}, block
+        at = {"contentBlockIndex": index}
+        delta = block
         if use := block.get("toolUse"):
             start = {"toolUse": {"toolUseId": use["toolUseId"], "name": use["name"]}}
             events.append({"contentBlockStart": {**at, "start": start}})

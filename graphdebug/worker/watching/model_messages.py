@@ -75,13 +75,16 @@ class RequestMessages:
         new = copy.copy(self)
         new._ids = dict(self._ids)
         messages = [_read(item, new._ids) for item in added]
-        new.items, new._messages = self.items + added, self._messages + messages
+        new.items = self.items + added
+        new._messages = self._messages + messages
         new.normal_form = self.normal_form + [each.normal for each in messages]
         return new
 
     def changed_to(self, items: list[Json]) -> "RequestMessages":
         """Returns the messages of `items`, and reuses each of these that is the same there."""
-        new, olds, known = RequestMessages(), self.items, self._messages
+        new = RequestMessages()
+        olds = self.items
+        known = self._messages
         new.items = olds[: len(items)] + items[len(olds) :]
         changed = set(compress(count(), map(ne, olds, items)))
         for index, item in enumerate(items):
@@ -91,7 +94,8 @@ class RequestMessages:
                 or (old.has_numbers and not same(olds[index], item))
                 or (old.numbers and _numbered(old.numbers, new._ids) != old.numbers)
             ):
-                old, new.items[index] = _read(item, new._ids), item
+                old = _read(item, new._ids)
+                new.items[index] = item
             new._messages.append(old)
         new.normal_form = [each.normal for each in new._messages]
         return new

@@ -60,7 +60,8 @@ def in_form_asked(response: HttpResponse, request: Json) -> HttpResponse:
     is_stream = response.content_type.startswith(_STREAM)
     if bool(request.get("stream")) == is_stream:
         return response
-    chunks, completion = documents_in(response), Completion()
+    chunks = documents_in(response)
+    completion = Completion()
     for chunk in chunks:
         completion.add(chunk)
     envelope = {key: value for chunk in chunks for key, value in chunk.items() if value}

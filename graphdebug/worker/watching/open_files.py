@@ -61,7 +61,8 @@ class OpenFile:
 
     def begin_change(self, *, is_whole: bool) -> _Change:
         goes_out = self._boundary.writes_unasked and not self.copy
-        pending, change = pending_here(), _Change(is_whole, self._allow() if goes_out else None)
+        pending = pending_here()
+        change = _Change(is_whole, self._allow() if goes_out else None)
         self._changes[pending] = change
         pending.writes[self] = functools.partial(self._settle, pending)
         return change
@@ -79,7 +80,8 @@ class OpenFile:
             kind = _watched_class(io.BufferedRandom if "+" in self._mode else io.BufferedWriter)
             size = getattr(raw, "_blksize", io.DEFAULT_BUFFER_SIZE)
             file = kind(raw, buffering if buffering > 1 else size)
-        file.graphdebug_file, self._file = self, weakref.ref(file)
+        file.graphdebug_file = self
+        self._file = weakref.ref(file)
         _open_files.add(file)
         return file
 

@@ -109,7 +109,8 @@ class Processes:
         return status
 
     def _start(self, start: Any, process: Any, args: Any, options: dict[str, Any]) -> None:
-        call, given = self._call_for(args, options.get("cwd")), _given_input.get()
+        call = self._call_for(args, options.get("cwd"))
+        given = _given_input.get()
         if given is not None:
             call.request["input"] = content_json(_as_bytes(given, options.get("encoding")))
         if is_housekeeping() or is_mcp_client_running():

@@ -24,7 +24,8 @@ class Section:
         self.type, self.owns_sockets = type, owns_sockets
 
     def __enter__(self) -> None:
-        self.is_open, self._token = True, current_section.set(self)
+        self.is_open = True
+        self._token = current_section.set(self)
 
     def __exit__(self, *_: object) -> None:
         self.is_open = False  # A task that began in it may outlive it.

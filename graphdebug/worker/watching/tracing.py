@@ -90,7 +90,8 @@ def flush_traces() -> None:
 
 def tracing_service(request: HttpRequest) -> TracingService | None:
     """Returns the service that `request` uploads traces to, or None if it is no such upload."""
-    line, agent = f"{request.method} {request.path}", request.headers.get("user-agent", "")
+    line = f"{request.method} {request.path}"
+    agent = request.headers.get("user-agent", "")
     for service in _SERVICES:
         if agent.startswith(service.user_agent) and re.fullmatch(service.request, line):
             return service

@@ -245,7 +245,8 @@ class Traffic:
             )
 
     def _warn_unrecorded(self, target: str, reason: str) -> None:
-        location, line = self._effects.locate(), users_line()
+        location = self._effects.locate()
+        line = users_line()
         node = location.node if location else ""
         if location and self._sink.is_script_catching_up:
             self._effects.refuse(f"{node} calls a model, and that call is not recorded: {reason}")

@@ -20,7 +20,8 @@ _OUTPUT_TOKENS = ("total_output_tokens", "total_thought_tokens")
 
 
 def _messages(body: Json) -> list[Json]:
-    system, given = body.get("system_instruction"), body["input"]
+    system = body.get("system_instruction")
+    given = body["input"]
     messages = [shown_message("system", system)] if system else []
     for item in given if isinstance(given, list) else [given]:
         kind = item.get("type") if isinstance(item, dict) else "text"

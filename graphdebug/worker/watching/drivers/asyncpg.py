@@ -31,7 +31,8 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
 
     def database_of(connection: Any) -> WatchedDatabase:
         if connection not in databases:
-            weak, name = weakref.proxy(connection), connection._params.database
+            weak = weakref.proxy(connection)
+            name = connection._params.database
             databases[connection] = WatchedDatabase(
                 boundary, name, lambda: weak.is_in_transaction()
             )

@@ -27,7 +27,8 @@ class _Result:
     """Takes the place of libpq's result for a statement that was served."""
 
     def __init__(self, reply: Json) -> None:
-        self._reply, self._rows = reply, rows_in(reply)
+        self._reply = reply
+        self._rows = rows_in(reply)
         self.status = _TUPLES_OK if reply["columns"] else _COMMAND_OK
         self.nfields, self.ntuples = len(reply["columns"]), len(self._rows)
         self.command_status = reply.get("tag", "").encode()
@@ -192,7 +193,9 @@ def _serve(cursor: Any, reply: Json, *, many: bool) -> Any:
     name = "psycopg._py_transformer"
     transformers = sys.modules.get(name) or importlib.import_module(name)
     cursor._reset()
-    cursor._tx, cursor._last_query, start = transformers.Transformer(cursor), None, 0
+    cursor._tx = transformers.Transformer(cursor)
+    cursor._last_query = None
+    start = 0
     for count in reply.get("sets", [len(reply["rows"])]):
         cursor._results.append(_Result(reply | {"rows": reply["rows"][start : start + count]}))
         start += count

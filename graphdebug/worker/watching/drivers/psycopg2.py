@@ -92,21 +92,24 @@ class _Cursor(_native.cursor):  # type: ignore[misc]
         return str(query.as_string(self) if hasattr(query, "as_string") else query)
 
     def _run(self, send: Any, query: Any, parameters: Any) -> None:
-        database, self._served = self.connection.graphdebug_database, None
+        database = self.connection.graphdebug_database
+        self._served = None
         if self.name or self.connection.async_:
             with database.unrecorded(self._text_of(query)):
                 send(query, parameters)
             return
         with database.statement(self._text_of(query), parameters) as statement:
             if statement.reply:
-                self._served, self._rows = statement.reply, iter(rows_in(statement.reply))
+                self._served = statement.reply
+                self._rows = iter(rows_in(statement.reply))
                 return
             send(query, parameters)
         if statement.is_recorded:
             self._record(statement)
 
     def _record(self, statement: WatchedStatement) -> None:
-        columns, rows = self.description or (), []
+        columns = self.description or ()
+        rows = []
         if columns and self.rowcount > MAX_IO_BYTES // 8:
             statement.leave_out(TOO_LARGE)
             return
@@ -151,7 +154,8 @@ def watch(library: ModuleType, boundary: Boundary, _: object) -> None:
         with kernel.passing_thread():
             connection = connect(dsn, connection_factory=factory, **options)
         if isinstance(connection, _Connection):
-            weak, name = weakref.proxy(connection), connection.info.dbname
+            weak = weakref.proxy(connection)
+            name = connection.info.dbname
             database = WatchedDatabase(boundary, name, lambda: weak.info.transaction_status)
             connection.graphdebug_database = database
             harmless.add_socket(connection.fileno())

@@ -38,7 +38,9 @@ class _Reading:
 
     def __init__(self, statement: WatchedStatement, columns: list[str], facts: Json) -> None:
         self._statement: WatchedStatement | None = statement
-        self._columns, self._facts, self._size = columns, facts, 0
+        self._columns = columns
+        self._facts = facts
+        self._size = 0
         self._rows: list[Any] = []
         self._pending = pending_here()
         self._pending.reads[self] = self.end
@@ -178,14 +180,16 @@ def watch(library: ModuleType, boundary: Boundary, files: Files) -> None:
             path, _, query = os.fsdecode(database).removeprefix("file:").partition("?")
             if path not in ("", ":memory:") and "mode=memory" not in query:
                 if not harmless.covers(path):
-                    weak, name = weakref.proxy(self), files.name_of(path)
+                    weak = weakref.proxy(self)
+                    name = files.name_of(path)
                     self.graphdebug_database = WatchedDatabase(
                         boundary, name, lambda: weak.in_transaction, has_procedures=False
                     )
                 must_exist = "mode=r" in query and "mode=rwc" not in query
                 if not (must_exist or files.may_make_database(path)):
                     self._folder = tempfile.TemporaryDirectory()
-                    database, self._is_stand_in = os.path.join(self._folder.name, "db"), True
+                    database = os.path.join(self._folder.name, "db")
+                    self._is_stand_in = True
                 for suffix in ("", "-journal", "-wal", "-shm"):
                     harmless.add_understood(os.path.realpath(path) + suffix)
             super().__init__(database, *arguments, **options)

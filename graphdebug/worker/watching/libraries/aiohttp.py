@@ -62,7 +62,8 @@ def _attach(library: ModuleType, reader: Any, tap: Tap) -> None:
         tap.end(reader.exception())
         return
     # The event loop feeds the reader, outside the context that says which node is running.
-    context, base = contextvars.copy_context(), type(reader)
+    context = contextvars.copy_context()
+    base = type(reader)
 
     def feed_data(self: Any, data: bytes, *arguments: Any) -> Any:
         tap.add(data)
