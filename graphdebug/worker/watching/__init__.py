@@ -64,9 +64,8 @@ def watch_everything(boundary: Boundary) -> None:
 
     def watch_network(adapter: str, module: ModuleType) -> None:
         file, function = adapter.split(".")
-        getattr(importlib.import_module(f"{__name__}.libraries.{file}"), function)(
-            module, traffic()
-        )
+        watch = getattr(importlib.import_module(f"{__name__}.libraries.{file}"), function)
+        watch(module, traffic())
 
     def watch_driver(adapter: str, module: ModuleType) -> None:
         importlib.import_module(f"{__name__}.drivers.{adapter}").watch(module, boundary, files)

@@ -78,8 +78,7 @@ class WatchedDatabase:
         _databases.add(self)
         self._has_uncommitted = False
         self._known_reads: dict[str, str] = {}
-        """For each read that has run before, its call's name by its text. "" if it can't be late.
-        """
+        """The call's name for each read that has run, by its text, or "" if it can't be late."""
 
     def statement(self, text: str, parameters: Any = None, **more: Json) -> "WatchedStatement":
         """Begins a statement whose reply is recorded, or raises the error that was recorded.
@@ -101,7 +100,8 @@ class WatchedDatabase:
             **more,
         }
         call = Io("sql", f"{self.name}: {head}", request, writes=access == "write")
-        call.empty = _EMPTY if call.writes and not returns_rows else None
+        if call.writes and not returns_rows:
+            call.empty = _EMPTY
         self.boundary.begin(call)
         self._has_uncommitted |= call.writes
         return WatchedStatement(self, call)
@@ -219,7 +219,8 @@ class WatchedStatement(Section):
         kept, size = [], 0
         try:
             for row in rows:
-                kept.append(values := list(map(_encoded, row)))
+                values = list(map(_encoded, row))
+                kept.append(values)
                 size += size_of(values)
                 if size > MAX_IO_BYTES:
                     self._boundary.leave_out(call, TOO_LARGE, is_news=True)
@@ -241,7 +242,7 @@ class WatchedStatement(Section):
             self._boundary.finish(self._call, {"error": _encoded_error(error)})
 
     def leave_out(self, why: str) -> None:
-        """Records that the result is not kept. `why` ends the sentence "it is not kept, as"."""
+        """Records that the result is not kept. `why` is a clause, such as "it has no end"."""
         if self._call:
             self._boundary.leave_out(self._call, why, is_news=why == TOO_LARGE)
 
