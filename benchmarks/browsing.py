@@ -66,7 +66,7 @@ def _replay(folder: Path, steps: int) -> float:
     with running([*loops.COMMAND, "open", "1.1"], folder) as terminal:
         terminal.time("", f"State · step {steps + 3}")
         terminal.idle(0.5)
-        to_the_form = terminal.time("r", "may run again")
+        to_the_form = terminal.time("r", "Replay decision")
         terminal.idle(0.3)
         return to_the_form + terminal.time("no\r", f"State · step {steps + 3}")
 

@@ -7,7 +7,14 @@ from itertools import takewhile
 from graphdebug.cli import terminal
 from graphdebug.core.chat import calls_in, content_text, conversation_key, message_type, unusual_end
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event, NodeEvent, NoticeEvent, PrintEvent, WarningEvent
+from graphdebug.core.events import (
+    Event,
+    ModelEvent,
+    NodeEvent,
+    NoticeEvent,
+    PrintEvent,
+    WarningEvent,
+)
 from graphdebug.core.launch import Launch
 from graphdebug.core.limits import MAX_LINE
 from graphdebug.core.text import one_line
@@ -18,6 +25,7 @@ from graphdebug.debugger.queries.descriptions import (
     describe_foreign_run,
     describe_place,
 )
+from graphdebug.debugger.queries.questions import rejected_calls
 from graphdebug.debugger.session.listener import Listener, PendingWrite, WriteChoice
 from graphdebug.store.model import LoadedCheckpoint
 
@@ -36,6 +44,8 @@ class TerminalListener(Listener):
         """
         self._quiet, self._trusts = quiet, trusts
         self._skipped: set[str] = set()
+        self._rejected: list[str] = []
+        """The tools that have been rejected since the last model call."""
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, WarningEvent | NoticeEvent):
@@ -52,11 +62,14 @@ class TerminalListener(Listener):
             say_event(event)
 
     def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
+        self._rejected += [name for name, _ in rejected_calls(loaded.checkpoint)]
         for event in events:
+            if isinstance(event, ModelEvent):
+                self._rejected.clear()
             if event.kind in _RESULTS and not self._quiet:
                 say_event(event)
                 if isinstance(event, NodeEvent):
-                    for remark in _remarks_on(event.update):
+                    for remark in _remarks_on(event.update, self._rejected):
                         terminal.say((f"{'':<10}{one_line(remark, _WIDTH)}", "yellow"))
 
     def on_answer_warning(self, text: str) -> None:
@@ -95,7 +108,7 @@ class TerminalListener(Listener):
             terminal.say(text.rstrip("\n"), error=True)
 
 
-def _remarks_on(update: Json) -> Iterator[str]:
+def _remarks_on(update: Json, rejected: list[str]) -> Iterator[str]:
     """Yields what an update's last reply and results have that its one line may cut off."""
     key = conversation_key(update) if isinstance(update, dict) else None
     turn = takewhile(
@@ -103,7 +116,9 @@ def _remarks_on(update: Json) -> Iterator[str]:
     )
     for message in reversed(list(turn)):
         if message.get("status") == "error":
-            yield f"{message.get('name') or 'a tool'} failed: {content_text(message['content'])}"
+            name = message.get("name") or "a tool"
+            ending = "was rejected" if name in rejected else "failed"
+            yield f"{name} {ending}: {content_text(message['content'])}"
         if reasoning := message.get("reasoning"):
             yield f"reasoning: {reasoning}"
         for call in calls_in(message, "invalid_tool_calls"):

@@ -19,6 +19,7 @@ from graphdebug.debugger.queries.differences import (
     shared_length,
     word_differences,
 )
+from graphdebug.debugger.queries.replays import Rerun
 
 # A command imports only the feature that it reports on.
 if TYPE_CHECKING:
@@ -140,6 +141,18 @@ class ComparisonReport:
             lines[-1].append((first, _SIDE_STYLES[side]))
             lines += [[(indent, ""), (each, _SIDE_STYLES[side])] for each in rest]
         return lines
+
+
+def rerun_report(reruns: Sequence[Rerun]) -> Iterator[StyledLine]:
+    """Yields lines on the nodes that a replay may run again, and that had effects last time."""
+    if with_effects := [each for each in reruns if each.effects]:
+        yield [("May run again: ", "dim"), (listing(map(str, with_effects)), "")]
+    for each in with_effects:
+        for effect in each.effects:
+            text = (
+                f"last time, {one_line(each.node)} had this effect: {one_line(effect, _MAX_VALUE)}"
+            )
+            yield [(text, "yellow")]
 
 
 def verdict_line(checked: "CheckedBranch") -> StyledLine:

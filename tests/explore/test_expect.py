@@ -56,7 +56,6 @@ async def test_vary_changes_at_most_that_many_answers(project, explore, vary, co
     changes = [found.decisions.count("rejected") for found in result.found]
     assert changes == sorted(changes) and max(changes) == vary
     assert result.complete == (vary == 5)
-    assert result.complete == (vary == 5)
 
 
 def test_broken_branches_come_first_with_the_fewest_changes(project):

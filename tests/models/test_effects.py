@@ -61,7 +61,7 @@ def test_a_replay_names_what_may_run_again_before_it_runs(project, mock_model):
     effect = f"request GET {mock_model.origin}/urllib"
 
     text = project.run("replay", "1.1", "--decision", 1, status=3).out
-    assert "May run again: gate and act\n" in text
+    assert "May run again: act\n" in text
     assert f"last time, act had this effect: {effect}\n" in text
     report = project.report("replay", "1.1", "--decision", 1, "--answer", "[]", status=0)
     assert report["may_run_again"] == [

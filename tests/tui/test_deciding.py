@@ -17,7 +17,7 @@ async def test_approve_then_replay_as_rejected(project, size):
         await user.do("enter", "Nothing was sent")
         await user.do("1", '{"status": "approved"}')
         await user.do("enter", "1.1 · done", "Decision: approved")
-        await user.do("r", "Replay decision 1", 'was    {"status": "approved"}', "may run again")
+        await user.do("r", "Replay decision 1", 'was    {"status": "approved"}')
         await user.do("2 enter", "1.2 · done", "Decision: rejected", "1.1 approved done")
         await user.do("d", "part after step 2", "[-approved-]{+rejected+}")
     events = project.report("show", "1.2", "--events")["events"]

@@ -15,7 +15,7 @@ from graphdebug.core.values import same
 from graphdebug.store.writer import NewCheckpoint
 from graphdebug.tui.models.inspection import PAGE, Inspection, ValueLocation
 from graphdebug.tui.models.outline import Outline
-from graphdebug.tui.models.timeline import Timeline
+from graphdebug.tui.run.panes.event_log import Timeline
 from tests.store.test_history import any_value, changed
 
 LONG = 1_250

@@ -7,12 +7,12 @@ from graphdebug.cli import options, terminal
 from graphdebug.cli.runner import CommandRunner, open_stored_run
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import MISSING
-from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.parsing.answers import AnswerQueue
 from graphdebug.debugger.parsing.edits import parse_assignment
 from graphdebug.debugger.parsing.user_input import read_user_input
-from graphdebug.debugger.queries.replays import Rerun, find_decision, reruns
+from graphdebug.debugger.queries.replays import find_decision, reruns
 from graphdebug.debugger.replay.replayer import Replayer
+from graphdebug.debugger.reports import rerun_report
 from graphdebug.debugger.session.what_if import CallChange
 
 EXAMPLE = """\
@@ -80,7 +80,8 @@ async def run(arguments: argparse.Namespace) -> int:
             for each in may_rerun
         ]
         await runner.load()
-        _say_reruns(may_rerun, as_json=arguments.json)
+        for line in rerun_report(may_rerun):
+            terminal.say(*line, error=arguments.json)
         if changes:
             await controller.edit(changes)
         await runner.steer(arguments)
@@ -100,12 +101,3 @@ def _call_change(arguments: argparse.Namespace) -> CallChange | None:
         system = given.value if isinstance(given.value, str) else json.dumps(given.value)
     reply = MISSING if arguments.reply is None else read_user_input(arguments.reply).value
     return CallChange(reply, model, system)
-
-
-def _say_reruns(may_rerun: list[Rerun], *, as_json: bool) -> None:
-    if may_rerun and not as_json:
-        terminal.say(("May run again: ", "dim"), listing(map(str, may_rerun)))
-    for each in may_rerun:
-        for effect in each.effects:
-            text = f"last time, {one_line(each.node)} had this effect: {effect}"
-            terminal.say((text, "yellow"), error=as_json)

@@ -114,7 +114,7 @@ def name_of(path: str) -> str:
 def _box(node: Node, name_width: int) -> Box:
     glyph = KIND_GLYPHS.get(node.kind, KIND_GLYPHS["function"])
     badge = f"{glyph} {OPEN_ENDED}" if node.open_ended else glyph
-    return Box(node.path, _cut(node.name, name_width), badge)
+    return Box(node.path, _shortened(node.name, name_width), badge)
 
 
 def _links(edges: dict[Pair, Edge]) -> tuple[Link, ...]:
@@ -135,3 +135,12 @@ def _links(edges: dict[Pair, Edge]) -> tuple[Link, ...]:
 def _cut(text: str, width: int) -> str:
     line = one_line(text)
     return line if cell_len(line) <= width else f"{set_cell_size(line, width - 1)}…"
+
+
+def _shortened(name: str, width: int) -> str:
+    """Cuts the middle out of a long name, as `Review.after_model` needs both of its ends."""
+    line = one_line(name)
+    if cell_len(line) <= width:
+        return line
+    end = set_cell_size(line[::-1], width * 3 // 5)[::-1].lstrip()
+    return _cut(line, width - cell_len(end)) + end

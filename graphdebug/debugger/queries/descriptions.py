@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections import Counter
+from collections.abc import Callable
 
 from graphdebug.core.boundary import Io
 from graphdebug.core.calls import STAND_IN, Attempt, CallType, Held, ReplySource, Stub
@@ -46,21 +47,25 @@ _WHY_HELD: dict[Attempt, str] = {
 }
 
 
-def describe_event(event: Event, width: int = 200) -> str:
-    """Returns an event's details as one printable line, without its kind and node."""
+def describe_event(event: Event, width: int = 200, show: Callable[[Json, int], str] = brief) -> str:
+    """Returns an event's details as one printable line, without its kind and node.
+
+    `show` writes a value in a given width. By default that is as JSON.
+    """
     match event:
         case NodeEvent():
-            update = f"  {brief(event.update, width)}" if event.update else ""
+            update = f"  {show(event.update, width)}" if event.update else ""
             return update.lstrip() if event.ms is None else duration(event.ms) + update
         case ModelEvent():
             return _model_call(event, width)
         case ToolEvent():
-            outcome = (
-                short(event.result, width) if event.error is None else f"failed: {event.error}"
-            )
+            if event.error is not None:
+                outcome = f"failed: {event.error}"
+            else:
+                outcome = repr(MISSING) if event.result is MISSING else show(event.result, width)
             # In an agent loop, a tool is its own node.
             name = "" if event.name == event.node else f"{event.name} "
-            call = f"{name}{brief(event.args, width)}"
+            call = f"{name}{show(event.args, width)}"
             return one_line(f"{_mark(event.origin)}{call} → {outcome}", width)
         case CallEvent():
             what = "did not run" if event.type == "node" else event.name
@@ -78,24 +83,24 @@ def describe_event(event: Event, width: int = 200) -> str:
         case WarningEvent():
             return one_line(event.text, max(width, 400)) + _line_of(event)
         case DecisionEvent():
-            return f"{event.number}: {brief(event.answer, width)}"
+            return f"{event.number}: {show(event.answer, width)}"
         case EditEvent(how="remove"):
             return f"{one_line(event.path)} removed"
         case EditEvent(how="update"):
-            return f"{one_line(event.path)} updated with {brief(event.value, width)}"
+            return f"{one_line(event.path)} updated with {show(event.value, width)}"
         case EditEvent():
-            return f"{one_line(event.path)} = {brief(event.value, width)}"
+            return f"{one_line(event.path)} = {show(event.value, width)}"
         case RetryEvent():
             attempt = f"attempt {event.attempt} of {event.max_attempts}"
             return one_line(f"{attempt} failed: {event.error}", width)
         case CacheEvent():
             return "did not run: its update is from the cache"
         case DroppedEvent():
-            return one_line(f"no effect on {event.key}: {brief(event.value, width)}", width)
+            return one_line(f"no effect on {event.key}: {show(event.value, width)}", width)
         case TaskEvent():
-            return brief(event.input, width)
+            return show(event.input, width)
         case InputEvent(input=value) | InterruptEvent(payload=value) | CustomEvent(value=value):
-            return brief(value, width)
+            return show(value, width)
     return one_line(event.text, width)
 
 

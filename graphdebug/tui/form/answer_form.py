@@ -124,6 +124,11 @@ class AnswerForm(VerticalGroup, can_focus=False):
         self.screen.set_focus((choices or required or controls)[0])
         self.call_after_refresh(self._keep_in_view)
 
+    @property
+    def rows_to_answer(self) -> int:
+        """The height of all that is above the lines of source which the form was inferred from."""
+        return sum(each.size.height for each in self.displayed_children if each.id != "evidence")
+
     def show_error(self, text: str) -> None:
         self._say(text, is_error=True)
         self.call_after_refresh(self._message.scroll_visible, animate=False)
@@ -223,7 +228,13 @@ class AnswerForm(VerticalGroup, can_focus=False):
     def _keep_in_view(self) -> None:
         if self.has_focus_within and self.screen.focused:
             self._sends.scroll_visible(animate=False, immediate=True)
-            self.screen.focused.scroll_visible(animate=False, immediate=True)
+            focused = self.screen.focused
+            region = focused.chosen_region if isinstance(focused, ChoiceRow) else None
+            if region and isinstance(scroll := self.parent, Widget):
+                offset = focused.region.offset - scroll.content_region.offset + scroll.scroll_offset
+                scroll.scroll_to_region(region.translate(offset), animate=False, immediate=True)
+            else:
+                focused.scroll_visible(animate=False, immediate=True)
 
     def _accepted(self) -> Accepted | None:
         """Returns what Enter would send. Raises UsageError if the form refuses it."""

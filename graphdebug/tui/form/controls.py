@@ -1,7 +1,9 @@
 """A form's two focusable controls: a row of options, and a box to type in."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from rich.cells import cell_len
 from rich.style import Style
@@ -9,7 +11,7 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import TextArea
@@ -55,6 +57,14 @@ class ChoiceRow(Widget, can_focus=True):
         self.chosen = index
         self.refresh()
         self.post_message(self.Changed(self, was_clicked))
+
+    @property
+    def chosen_region(self) -> Region | None:
+        """The line of the chosen option, within this widget."""
+        if self.chosen is None:
+            return None
+        ends = list(accumulate(map(len, self._lines(self.size.width))))
+        return Region(0, bisect_right(ends, self.chosen), self.size.width, 1)
 
     def action_shift(self, by: int) -> None:
         start = self.chosen if self.chosen is not None else -1 if by > 0 else 0

@@ -42,7 +42,8 @@ def _said(entry: Entry) -> str:
         return brief(message)
     text = " ".join(content_text(message["content"])[:300].replace("**", "").split())
     if message_type(message) == "tool":
-        text = f"{(entry.call or message).get('name') or 'tool'}: {text}"
+        name = (entry.call or message).get("name") or "tool"
+        text = f"{name} rejected: {text}" if entry.is_rejected else f"{name}: {text}"
     elif calls := calls_in(message):
         text = f"→ {', '.join(str(call.get('name')) for call in calls)}"
     agent = entry.agent

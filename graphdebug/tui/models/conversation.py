@@ -15,6 +15,7 @@ from graphdebug.core.chat import calls_in, content_text, conversation_key, messa
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.events import Event, ModelEvent, NodeEvent, Task, ToolEvent
 from graphdebug.core.values import Json, same, to_bytes
+from graphdebug.debugger.queries.questions import rejected_calls
 from graphdebug.store.history import LOOK_BACK, History
 from graphdebug.store.model import LoadedCheckpoint
 
@@ -57,10 +58,13 @@ class Entry:
     is_edited: bool = False
     text: str = ""
     """What a search looks through, in lower case."""
+    is_rejected: bool = False
+    """True for the result that a tool call got because a person rejected it."""
 
     @property
     def has_failed(self) -> bool:
-        return isinstance(self.message, dict) and self.message.get("status") == "error"
+        is_error = isinstance(self.message, dict) and self.message.get("status") == "error"
+        return is_error and not self.is_rejected
 
 
 @dataclass(slots=True)
@@ -77,6 +81,8 @@ class ChatStep:
     said: list[Entry] = field(default_factory=list)
     is_whole: bool = True
     """False if `entries` are only the latest, and `turn` is not known yet."""
+    rejected: list[tuple[Json, Json]] = field(default_factory=list)
+    """The name and arguments of each rejected tool call whose result is still to come."""
 
     def asker_of(self, interrupt: Interrupt) -> str:
         """Names the agent that asks, and its own tool calls that wait."""
@@ -168,6 +174,9 @@ class Conversation:
         before = self._last or LoadedCheckpoint(checkpoint, {"state": {}, "scopes": {}})
         turn = old.turn + (checkpoint.kind == "input")
         step = ChatStep(checkpoint, turn, old.entries, 0, old.roots, {})
+        step.rejected = (
+            [] if checkpoint.kind == "input" else old.rejected + rejected_calls(checkpoint)
+        )
         ended = [agent for scope, agent in old.agents.items() if scope not in loaded.scopes]
         if ended:
             events = await history.events(checkpoint.branch, checkpoint.step, checkpoint.step)
@@ -337,11 +346,13 @@ def _new_entry(
     shown = [call and call.get("name"), call and call.get("args"), parts.get("content")]
     shown += [parts.get(key) for key in ("reasoning", "artifact", "invalid_tool_calls")]
     text = "\n".join(content_text(x) or to_bytes(x).decode(errors="replace") for x in shown if x)
-    is_edited = step.checkpoint.kind == "edit"
-    step.said.append(
-        Entry(message, step.checkpoint.step, index, agent, call, is_edited, text.lower())
-    )
-    return step.said[-1]
+    entry = Entry(message, step.checkpoint.step, index, agent, call, text=text.lower())
+    entry.is_edited = step.checkpoint.kind == "edit"
+    if call and (named := (call.get("name"), call.get("args"))) in step.rejected:
+        step.rejected.remove(named)
+        entry.is_rejected = True
+    step.said.append(entry)
+    return entry
 
 
 def _call_for(result: Json, agent: Agent | None, earlier: list[Entry]) -> Json:

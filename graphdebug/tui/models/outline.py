@@ -35,7 +35,7 @@ class Outline:
         self._branches = branches
         self._children: dict[int, list[Branch]] = defaultdict(list)
         for branch in branches.values():
-            if (owner := self._owner_of_fork(branch)) is not None:
+            if (owner := original_of(branch, self._branches)) is not None:
                 self._children[owner].append(branch)
         self._starts: list[int] = []
         self._rows: list[Row] = []
@@ -103,7 +103,7 @@ class Outline:
             for child in self._children[branch.ref.branch]:
                 if child is not on_path and child.fork <= last:
                     forks[child.fork] += self._folded(child, child.fork)
-            if (owner := self._owner_of_fork(branch)) is None:
+            if (owner := original_of(branch, self._branches)) is None:
                 return dict(forks)
             branch, on_path, last = self._branches[owner], branch, branch.fork
 
@@ -115,9 +115,13 @@ class Outline:
             children = self._children[branch.ref.branch]
             todo += [(each, each.fork, depth + 1) for each in children[::-1] if each.fork > after]
 
-    def _owner_of_fork(self, branch: Branch) -> int | None:
-        """Returns the branch that made the last checkpoint that `branch` shares."""
-        owner = branch.parent
-        while owner is not None and self._branches[owner].fork >= branch.fork:
-            owner = self._branches[owner].parent
-        return owner
+
+def original_of(branch: Branch, branches: Mapping[int, Branch]) -> int | None:
+    """Returns the number of the branch that made the checkpoint at which `branch` forks.
+
+    That is not its parent, if the parent is another replay from the same point or a later one.
+    """
+    owner = branch.parent
+    while owner is not None and branches[owner].fork >= branch.fork:
+        owner = branches[owner].parent
+    return owner

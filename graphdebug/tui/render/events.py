@@ -13,11 +13,13 @@ from graphdebug.core.text import listing, one_line
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.debugger.queries.descriptions import describe_event, duration
 from graphdebug.debugger.queries.replays import Rerun
+from graphdebug.debugger.reports import rerun_report
 from graphdebug.tui.render.values import (
     heading,
     location_of,
     message_lines,
     source_lines,
+    styled_lines,
     text_lines,
     value_lines,
 )
@@ -98,16 +100,7 @@ def _locals(failure: Failure, width: int) -> list[Text]:
 
 
 def rerun_lines(reruns: Sequence[Rerun]) -> list[Text]:
-    """Returns lines on what may run again. The effects come first, as they can do harm."""
-    lines = [
-        Text(f"! last time, {one_line(each.node)}: {one_line(effect)}", "yellow")
-        for each in reruns
-        for effect in each.effects
-    ]
-    if reruns:
-        nodes = listing(map(str, reruns))
-        lines.append(Text.assemble(("may run again: ", "dim"), nodes))
-    return lines
+    return styled_lines(rerun_report(reruns))
 
 
 def warning_lines(warnings: Sequence[GraphWarning]) -> list[Text]:

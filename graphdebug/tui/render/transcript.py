@@ -1,17 +1,18 @@
 """One message of a transcript as lines. The first names its speaker, or its tool."""
 
 import json
+import re
 from collections.abc import Sequence
+from itertools import groupby, zip_longest
 
 from rich.text import Text
 
 from graphdebug.core.chat import calls_in, content_text, message_type, unusual_end
 from graphdebug.core.events import ModelEvent, ToolEvent
-from graphdebug.core.text import brief, one_line
+from graphdebug.core.text import brief, one_line, printable
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.descriptions import duration
 from graphdebug.tui.models.conversation import Entry
-from graphdebug.tui.render.markdown import markdown_lines
 from graphdebug.tui.render.values import SPEAKER_STYLES, text_lines, value_lines
 
 _MAX_TEXT = 20_000
@@ -69,10 +70,15 @@ def _speech(entry: Entry, speaker: str, body: list[Text], waiting: Sequence[Json
 
 
 def _result_heading(entry: Entry, event: ToolEvent | ModelEvent | None) -> Text:
-    is_failed = entry.has_failed or (event is not None and event.error is not None)
+    if entry.is_rejected:
+        ending = ("  ⊘ rejected", "bold yellow")
+    elif entry.has_failed or (event is not None and event.error is not None):
+        ending = ("  ✗ failed", "bold red")
+    else:
+        ending = ("  ✓", "green")
     return Text.assemble(
         _call(entry.call or {"name": tool_name(entry)}),
-        ("  ✗ failed", "bold red") if is_failed else ("  ✓", "green"),
+        ending,
         (f" {duration(event.ms)}" if event and event.origin != "thread" else "", "dim"),
     )
 
@@ -101,7 +107,7 @@ def _content_lines(content: Json, speaker: str, wanted: str) -> list[Text]:
         return [*text_lines(text[start : start + _MAX_TEXT]), Text(rest, "dim"), *notes]
     if (value := _json_in(text)) is not None:
         return value_lines(value) + notes
-    render = markdown_lines if speaker == "ai" else text_lines
+    render = _markdown_lines if speaker == "ai" else text_lines
     return (render(text.strip("\n")) if text.strip() else []) + notes
 
 
@@ -116,3 +122,65 @@ def _json_in(text: str) -> Json:
 
 def _indented(line: Text) -> Text:
     return Text.assemble("  ", line)
+
+
+_INLINE = re.compile(
+    r"`(?P<cyan>[^`]+)`"
+    r"|\*\*(?P<bold>[^*\s][^*]*)\*\*"
+    r"|(?<![\w*])\*(?P<italic>[^*\s][^*]*)(?<!\s)\*(?![\w*])"
+    r"|~~(?P<strike>[^~]+)~~"
+)
+_BLOCK = re.compile(r"(?P<heading>#{1,6} +)|(?P<indent> *)[-*+] +|(?P<quote>> ?)")
+
+
+def _markdown_lines(text: str) -> list[Text]:
+    """Renders Markdown. It keeps the text's own line breaks, and links and HTML stay text."""
+    lines: list[Text] = []
+    is_code = False
+    source = printable(text).expandtabs(4).split("\n")
+    for is_table, group in groupby(source, lambda line: line.startswith("|")):
+        if is_table and not is_code:
+            lines += _table(list(group))
+            continue
+        for line in group:
+            if line.lstrip().startswith("```") and line.count("`") == 3:
+                is_code = not is_code
+            else:
+                lines.append(Text(f"  {line}", "cyan") if is_code else _block(line))
+    return lines
+
+
+def _block(line: str) -> Text:
+    if not (match := _BLOCK.match(line)):
+        return _inline(line)
+    rest = _inline(line[match.end() :])
+    if match["heading"]:
+        rest.stylize("bold underline")
+        return rest
+    return Text.assemble(("│ ", "dim") if match["quote"] else f"{match['indent']}• ", rest)
+
+
+def _inline(line: str) -> Text:
+    text, end = Text(), 0
+    for match in _INLINE.finditer(line):
+        style = str(match.lastgroup)
+        text.append(line[end : match.start()])
+        text.append(match[style], style)
+        end = match.end()
+    return text.append(line[end:])
+
+
+def _table(source: list[str]) -> list[Text]:
+    rows = [
+        [_inline(cell.strip()) for cell in line.strip().strip("|").split("|")]
+        for line in source
+        if line.strip("|-: ") or "-" not in line
+    ]
+    widths = [max(c.cell_len for c in column) for column in zip_longest(*rows, fillvalue=Text())]
+    for row in rows:
+        for cell, width in zip(row[:-1], widths, strict=False):
+            cell.pad_right(min(width, 40) - cell.cell_len)
+    lines = [Text.assemble((" │ ", "dim")).join(row) for row in rows]
+    if len(rows) < len(source) and lines:
+        lines[0].stylize("bold")
+    return lines

@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
-from graphdebug.core.chat import content_text, is_conversation, message_type
+from graphdebug.core.chat import calls_in, content_text, is_conversation, message_type
 from graphdebug.core.graph import Source
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import one_line, printable
@@ -46,6 +46,45 @@ def value_lines(value: Json, indent: int = 0) -> list[Text]:
     if isinstance(value, list) and len(short(value)) > _ONE_LINE:
         return [line for n, item in enumerate(value) for line in _member(f"[{n}]", item, indent)]
     return text_lines(_scalar(value), indent)
+
+
+def value_in_one_line(value: Json, width: int) -> str:
+    """Returns what `value_lines` lays out as one line. A large value costs only what is shown."""
+    line = ""
+    for piece in _pieces(value, is_nested=False):
+        line += piece[: width + 1]
+        if len(line) > width:
+            break
+    return one_line(line, width)
+
+
+def _pieces(value: Json, *, is_nested: bool = True) -> Iterator[str]:
+    if speaker := message_type(value):
+        yield f"{speaker}:"
+        if text := content_text(value["content"]):
+            yield f" {text}"
+        for call in calls_in(value):
+            yield f" → {call.get('name')} "
+            yield from _pieces(call.get("args"))
+    elif is_conversation(value):
+        for index, message in enumerate(value):
+            yield " · " if index else ""
+            yield from _pieces(message)
+    elif isinstance(value, dict) and value:
+        yield "{" if is_nested else ""
+        for index, (key, item) in enumerate(value.items()):
+            yield ", " if index else ""
+            yield "" if key == "messages" and is_conversation(item) else f"{key}: "
+            yield from _pieces(item)
+        yield "}" if is_nested else ""
+    elif isinstance(value, list):
+        yield "["
+        for index, item in enumerate(value):
+            yield ", " if index else ""
+            yield from _pieces(item)
+        yield "]"
+    else:
+        yield _scalar(value)
 
 
 def message_lines(message: Json, indent: int = 0) -> list[Text]:

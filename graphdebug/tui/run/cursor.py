@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -207,20 +208,22 @@ class RunCursor:
         """Loads the source again. If it can't continue from the selection, nothing changes."""
         await self.controller.reload(self.selection.loaded if self.selection else None)
 
-    async def decision_to_replay(self, task: Task | None = None) -> tuple[int, Decision]:
-        """Returns the selected decision, or else the last, after the step of its pause.
+    async def pause_to_replay(self, step: int, task: Task | None) -> int:
+        """Returns the step of the pause whose decision is nearest to `step` of the selected branch.
 
-        Given a task that has decisions, it picks one of those.
+        That is the last one up to `step`, unless only a later one is in the same turn. If `task`
+        has decisions, only those count.
         """
-        selected = self.selected
-        decisions = await self.controller.history.decisions(selected.branch)
+        history, selected = self.controller.history, self.selected
+        decisions = await history.decisions(selected.branch)
         if not decisions:
             raise UsageError(f"{selected.ref} has no decision to replay yet")
-        decisions = [d for d in decisions if task and task.holds(d[1].interrupt.task)] or decisions
-        made = dict(decisions)
-        near = (step for step in (selected.step, selected.step + 1) if step in made)
-        step = next(near, decisions[-1][0])
-        return step - 1, made[step]
+        own = [(at, made) for at, made in decisions if task and task.holds(made.interrupt.task)]
+        pauses = [at - 1 for at, _ in own or decisions]
+        inputs = [c.step for c in await history.landmarks(selected.branch) if c.kind == "input"]
+        turn = bisect_right(inputs, step)
+        pauses = [each for each in pauses if bisect_right(inputs, each) == turn] or pauses
+        return max((each for each in pauses if each <= step), default=pauses[0])
 
     async def decision_after_selection(self) -> Decision | None:
         """Returns the branch's decision at the selected pause, if it made one."""

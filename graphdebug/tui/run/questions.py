@@ -17,6 +17,7 @@ from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Accepted, Form
 from graphdebug.debugger.forms.accepting import accept
+from graphdebug.debugger.forms.shapes import Choice
 from graphdebug.debugger.parsing.inputs import input_for, text_field
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.queries.descriptions import describe_place
@@ -33,6 +34,7 @@ from graphdebug.tui.run.panes.question import QuestionPane
 
 AS_NODE = "as node"
 _MAX_TITLE = 50
+_MAX_OPTION = 60
 _REPEATS_THE_CALL = re.compile(r"^(Tool|Args): .*", re.MULTILINE)
 
 
@@ -73,7 +75,7 @@ async def interrupt_question(
     elif form.takes_line:
         lines += text_lines(question_text(payload))
     else:
-        lines += value_lines(payload)
+        lines += value_lines(_without_options(payload, form))
     due = [] if cursor.is_at_tip else await reruns(history, selected.branch, selected.loaded)
     previous = old.answer if old and old.interrupt.id == interrupt.id else MISSING
     return QuestionPane(
@@ -156,6 +158,17 @@ def _descriptions_in(payload: Json) -> list[str]:
     texts = (text for path, text in places_of("description", payload) if "args" not in path)
     found = (_REPEATS_THE_CALL.sub("", text).strip() for text in texts)
     return list(dict.fromkeys(filter(None, found)))
+
+
+def _without_options(payload: Json, form: Form) -> Json:
+    """Leaves out a payload's list of options, if the form shows each of them in full."""
+    shape = form.shape
+    if not (isinstance(shape, Choice) and isinstance(payload, dict)):
+        return payload
+    labels = [each.label for each in shape.options if len(each.label) <= _MAX_OPTION]
+    return {
+        key: value for key, value in payload.items() if not labels or value != labels
+    } or payload
 
 
 def _titled(interrupt: Interrupt) -> tuple[str, Json]:

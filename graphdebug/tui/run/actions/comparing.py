@@ -18,6 +18,7 @@ from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.dialogs import Picker
 from graphdebug.tui.models.captions import caption_of
 from graphdebug.tui.models.conversation import has_messages
+from graphdebug.tui.models.outline import original_of
 from graphdebug.tui.render.values import styled_lines
 from graphdebug.tui.run.panes.node_map import NodeMap
 from graphdebug.tui.run.view import RunView
@@ -37,7 +38,10 @@ async def compare(view: RunView) -> None:
     others = [number for number in cursor.branches if number != ref.branch]
     if not others:
         raise UsageError(f"run {ref.run} has one branch. Make another with r or e")
-    other = cursor.branches[ref.branch].parent or (await _pick(view) if others[1:] else others[0])
+    branch = cursor.branches[ref.branch]
+    other = original_of(branch, cursor.branches) or branch.parent
+    if not other:
+        other = await _pick(view) if len(others) > 1 else others[0]
     while other:
         comparison = await compare_branches(view.controller.store, Ref(ref.run, other), ref)
         wants_another = await view.dialog(

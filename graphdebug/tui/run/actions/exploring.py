@@ -35,7 +35,7 @@ async def explore(view: RunView) -> None:
     due = await reruns(history, origin.branch, await history.load(origin.branch, step))
     lines = [Text(exploring_notice(controller.policy))]
     if not controller.policy.dry_run:
-        lines += rerun_lines([each for each in due if each.effects])
+        lines += rerun_lines(due)
     last_time = view.explore_settings or ExploreSettings(
         controller.launch.conditions, controller.options.max_steps
     )

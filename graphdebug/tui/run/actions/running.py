@@ -193,7 +193,7 @@ async def pick_question(view: RunView) -> None:
 async def replay(view: RunView) -> None:
     await view.controller.wait_until_idle()
     origin = view.cursor.selected
-    pause, _ = await view.cursor.decision_to_replay(view.updater.focus.task)
+    pause = await view.cursor.pause_to_replay(await _step_at_cursor(view), view.updater.focus.task)
     await view.select(origin.branch, pause)
     await open_question(view, back_to=origin)
 
@@ -330,6 +330,16 @@ async def _send_update(view: RunView, given: dict[str, Json]) -> None:
     view.close_question()
     await offer_later_turns(view, origin)
     await run_from_selection(view)
+
+
+async def _step_at_cursor(view: RunView) -> int:
+    """Returns the step of the focused event, or the last at which the focused message is newest."""
+    step, _ = await view.pointed_at()
+    transcript = view.screen.panes.transcript
+    if step is not None and transcript.has_focus:
+        later = (each.step - 1 for each in transcript.entries_from_cursor(1) if each.step > step)
+        return next(later, view.cursor.selected.step)
+    return view.cursor.selected.step if step is None else step
 
 
 async def _leave(view: RunView, back_to: Selection | None) -> None:

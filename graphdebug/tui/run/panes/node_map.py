@@ -17,7 +17,7 @@ from graphdebug.debugger.map.diagram import Diagram, Topology
 from graphdebug.debugger.map.layout import Layout, lay_out, stacked
 from graphdebug.debugger.map.marks import Marks, Tone
 from graphdebug.debugger.map.painting import Span, paint_row
-from graphdebug.debugger.map.sheet import Sheet, sheets_of
+from graphdebug.debugger.map.sheet import Sheet, sheet_of, sheets_of
 from graphdebug.tui.render.nodes import describe_totals
 from graphdebug.tui.widgets.line_view import LineView
 
@@ -32,6 +32,9 @@ _STYLES: dict[Tone, str] = {
     "untaken": "magenta",
 }
 _MAX_BOXES_IN_A_PLACEHOLDER = 2_000
+_SHORTER_NAME_WIDTHS = (22, 14)
+_MAX_BOXES_TO_SHORTEN = 16
+"""A larger graph has to be scrolled, however short its names are."""
 
 
 class NodeMap(LineView):
@@ -61,6 +64,8 @@ class NodeMap(LineView):
         self._marks, self._scope = Marks(), ""
         self._diagram = Diagram()
         self._drawn: dict[Diagram, tuple[Sheet, Sheet]] = {}
+        self._narrower: dict[Diagram, list[Sheet]] = {}
+        """Compact drawings with ever shorter names, for a pane that is too narrow for the rest."""
         self._sheet = Sheet()
         self._totals: dict[int, str] = {}
         """By row, the time and tokens of its nodes. They show if there is room beside it."""
@@ -80,10 +85,11 @@ class NodeMap(LineView):
         """Returns the height of the drawing, or 0 until it has been made."""
         if not (sheets := self._drawn.get(self._diagram)):
             return 0
-        framed, compact = sheets
+        framed, compact = sheets[0], self._compact_sheet()
         is_framed = not is_compact and framed.width <= self.size.width
         is_framed = is_framed and len(framed.rows) <= self.screen.size.height // 2
-        return len((framed if is_framed else compact).rows) + (compact.width > self.size.width)
+        scrollbar = int(compact.width > self.size.width)
+        return len((framed if is_framed else compact).rows) + scrollbar
 
     def pick(self, path: str, *, redraw: bool = False) -> None:
         self.picked, scope = path, self.topology.scope_of(path)
@@ -162,11 +168,25 @@ class NodeMap(LineView):
         placeholder = self.set_timer(0.3, lambda: self._show_placeholder(stacked(diagram)))
         try:
             layout = await lay_out(diagram)
-            self._drawn[diagram] = await sheets_of(layout)
+            sheets = await sheets_of(layout)
+            self._narrower[diagram] = await self._narrower_sheets(diagram)
+            self._drawn[diagram] = sheets
         finally:
             placeholder.stop()
         self.post_message(self.Drawn(self._drawn[diagram][1].width + 3))
         self._fit()
+
+    async def _narrower_sheets(self, diagram: Diagram) -> list[Sheet]:
+        if len(diagram.boxes) > _MAX_BOXES_TO_SHORTEN:
+            return []
+        shortened = [self.topology.diagram(self._scope, width) for width in _SHORTER_NAME_WIDTHS]
+        layouts = [await lay_out(each) for each in dict.fromkeys(shortened) if each != diagram]
+        return [sheet_of(layout, framed=False) for layout in layouts]
+
+    def _compact_sheet(self) -> Sheet:
+        """Returns the compact drawing with the longest names that fit, or else with whole names."""
+        sheets = [self._drawn[self._diagram][1], *self._narrower[self._diagram]]
+        return next((each for each in sheets if each.width <= self.size.width), sheets[0])
 
     async def _show_placeholder(self, layout: Layout) -> None:
         if len(layout.rects) <= _MAX_BOXES_IN_A_PLACEHOLDER:
@@ -176,9 +196,9 @@ class NodeMap(LineView):
 
     def _fit(self) -> None:
         if sheets := self._drawn.get(self._diagram):
-            framed, compact = sheets
+            framed, _ = sheets
             fits = len(framed.rows) <= self.size.height and framed.width <= self.size.width
-            self._use(framed if fits else compact)
+            self._use(framed if fits else self._compact_sheet())
 
     def _use(self, sheet: Sheet) -> None:
         self._sheet = sheet

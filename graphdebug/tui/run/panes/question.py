@@ -11,8 +11,12 @@ from textual.widgets import Static
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.tui.form import AnswerForm
+from graphdebug.tui.form.controls import ChoiceRow
 from graphdebug.tui.run.keys import action
 from graphdebug.tui.widgets.reader import Reader
+
+_ROWS_AROUND = 6
+"""The heading, the status line, the key bar, and one framed row of the panes."""
 
 
 class QuestionPane(VerticalGroup):
@@ -70,6 +74,7 @@ class QuestionPane(VerticalGroup):
         self._send_to_all, self._starts_at_end = send_to_all, starts_at_end
         self._reader = Reader(lines)
         self._reader.display = bool(lines)
+        self._form_scroll = VerticalScroll(form, can_focus=False)
         self._waiting = waiting
         self._index, self._count = index, len(waiting)
         self.border_title, self._subtitle = Text(one_line(title)), subtitle
@@ -85,11 +90,12 @@ class QuestionPane(VerticalGroup):
             yield Static(line, id="waiting")
         with HorizontalGroup(id="halves"):
             yield self._reader
-            yield VerticalScroll(self.form, can_focus=False)
+            yield self._form_scroll
         if self._consequences:
             yield Reader(self._consequences, id="consequences")
 
     def on_resize(self) -> None:
+        self._make_room_for_options()
         # Nobody should approve a text without knowing that there is more of it.
         is_cut = self._reader.virtual_size.height > self._reader.size.height > 0
         if self._starts_at_end:  # A script's prompt comes after what it has printed.
@@ -100,6 +106,17 @@ class QuestionPane(VerticalGroup):
             self._subtitle,
         ]
         self.border_subtitle = Text(one_line(" · ".join(filter(None, notes))))
+
+    def _make_room_for_options(self) -> None:
+        """Lets a form with many options take rows from the panes above it."""
+        scroll = self._form_scroll
+        is_beside = self.screen.has_class("-wide")
+        others = self.outer_size.height - scroll.size.height
+        if is_beside:
+            others -= max(self._reader.size.height - scroll.size.height, 0)
+        rows = min(self.form.rows_to_answer, self.screen.size.height - others - _ROWS_AROUND)
+        if rows > scroll.size.height > 0 and self.form.query(ChoiceRow):
+            scroll.styles.max_height = rows
 
     def set_goto(self, node: str) -> None:
         self.goto = node
