@@ -23,6 +23,7 @@ Statement = tuple[str, Sequence[Row]]
 _BUSY_SECONDS = 30
 _DELETED = "another command has deleted this run. Start a new one"
 _SYNCING = {True: "PRAGMA synchronous = FULL", False: "PRAGMA synchronous = NORMAL"}
+_BATCH = "batch:"
 _OLDEST_SQLITE = (3, 31)
 
 
@@ -38,6 +39,22 @@ class Conflict(Exception):
     """Another writer has already stored this step of the branch."""
 
 
+class _Connection(sqlite3.Connection):
+    """Lets a whole transaction run in one visit to aiosqlite's thread, as one `executemany`."""
+
+    def executemany(self, sql: str, rows: Iterable[Any], /) -> sqlite3.Cursor:
+        """If `sql` starts with `_BATCH`, runs the rest of it, and commits `rows` as statements."""
+        if not sql.startswith(_BATCH):
+            return super().executemany(sql, rows)
+        if pragma := sql.removeprefix(_BATCH):
+            self.execute(pragma)
+        cursor = self.execute("BEGIN IMMEDIATE")
+        with self:
+            for statement, parameters in rows:
+                cursor.executemany(statement, parameters)
+        return cursor
+
+
 class Database:
     _opened: ClassVar["weakref.WeakSet[Database]"] = weakref.WeakSet()
 
@@ -45,7 +62,8 @@ class Database:
         self.path = path
         self._connection = connection
         self._writing = asyncio.Lock()
-        self._is_outdated = self._waits_for_disk = False
+        self._is_outdated = False
+        self._waits_for_disk = False
 
     @classmethod
     async def open(cls, path: Path | None, *, existing: bool = False) -> Self:
@@ -81,7 +99,7 @@ class Database:
     @classmethod
     async def _connect(cls, address: str, path: Path | None, *, is_exclusive: bool) -> Self:
         connection = aiosqlite.connect(
-            address, uri=True, isolation_level=None, timeout=_BUSY_SECONDS
+            address, uri=True, isolation_level=None, timeout=_BUSY_SECONDS, factory=_Connection
         )
         database = cls(connection, path)
         try:
@@ -121,24 +139,13 @@ class Database:
         """Runs statements as one transaction. A step waits for it, so it switches thread once."""
         if self._is_outdated:
             await self._migrate()
-        # aiosqlite has no public way to run several statements in one visit to its thread.
-        inner: Any = self._connection
         async with self._writing:
+            pragma = "" if durable == self._waits_for_disk else _SYNCING[durable]
+            self._waits_for_disk = durable
             try:
-                await inner._execute(self._commit, inner._conn, statements, durable)
+                await self._connection.executemany(_BATCH + pragma, statements)
             except sqlite3.Error as error:
                 raise self._explained(error) from None
-
-    def _commit(
-        self, connection: sqlite3.Connection, statements: Sequence[Statement], durable: bool
-    ) -> None:
-        if durable != self._waits_for_disk:
-            connection.execute(_SYNCING[durable])
-            self._waits_for_disk = durable
-        connection.execute("BEGIN IMMEDIATE")
-        with connection:
-            for sql, rows in statements:
-                connection.executemany(sql, rows)
 
     @contextlib.asynccontextmanager
     async def transaction(self, *, durable: bool = False) -> AsyncIterator["Transaction"]:
