@@ -203,7 +203,7 @@ class Database:
         )
 
     async def require_run(self, run: int) -> None:
-        """Call it before taking a row that is missing for damage, as `rm` may have run since."""
+        """Raises StoreError if the run was deleted. Call it before reporting a row as damaged."""
         if not await self.read("SELECT 1 FROM runs WHERE id = ?", run):
             raise StoreError(_DELETED)
 

@@ -8,15 +8,15 @@ be mistaken for either.
 import base64
 import hashlib
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from graphdebug.core.values import Json, from_bytes, to_bytes
-from graphdebug.store.checksums import checked, to_blob, with_checksum
 from graphdebug.store.database import Database
+from graphdebug.store.encoding import to_blob, verified_data, with_checksum
 
 _MARK = "^"
-REFERENCE = re.compile(rb'"\^([\w-]{22})"')
+_REFERENCE = re.compile(rb'"\^([\w-]{22})"')
 _REFERENCE_SIZE = 26
 _SMALL_DOCUMENT = 700
 _LONG_TEXT = 100
@@ -24,6 +24,8 @@ _LARGE_CONTAINER = 400
 _BLOCK = 32
 _DIGESTS_PER_QUERY = 900  # SQLite before 3.32 takes 999 parameters.
 _MAX_RECENT_BYTES = 32 * 2**20
+
+_BLOBS = {"checkpoints": ("facts", "events", "patch"), "calls": ("call",), "graphs": ("graph",)}
 
 _Packed = tuple[Json, int]
 """A value's stored form, and roughly its size."""
@@ -59,13 +61,13 @@ class Packer:
         return to_blob(self._pack(value, outermost=True)[0])
 
     def pack_calls(self, value: Json) -> bytes:
-        """Does what `pack` does, without reading again the messages that earlier calls had too."""
+        """Packs a value that repeats a conversation. Messages seen before are known by identity."""
         if self._recent is None:
             self._recent = {}
         return to_blob(self._pack(value, outermost=True)[0])
 
     def mark_stored(self) -> None:
-        """Call it once the transaction is committed."""
+        """Remembers the new shared values. Call it once the transaction is committed."""
         stored = self._stored
         stored.digests.update(self.new_shared)
         if self._recent:
@@ -85,7 +87,7 @@ class Packer:
             self._recent_bytes += _LARGE_CONTAINER + 40 * len(value)
         return known[1]
 
-    def _pack(self, value: Json, outermost: bool = False) -> _Packed:
+    def _pack(self, value: Json, *, outermost: bool = False) -> _Packed:
         kind = type(value)
         if kind is str:
             if len(value) < _LONG_TEXT and not value.startswith(_MARK):
@@ -117,13 +119,13 @@ class Packer:
     def _share(self, value: Json) -> str:
         data = to_bytes(value)
         self._recent_bytes += len(data) if type(value) is str else 0
-        name = digest_name(data)
+        name = _digest_name(data)
         if name not in self._stored.digests:
             self.new_shared[name] = with_checksum(data)
         return _MARK + name
 
 
-def digest_name(data: bytes) -> str:
+def _digest_name(data: bytes) -> str:
     return base64.urlsafe_b64encode(hashlib.blake2b(data, digest_size=16).digest())[:22].decode()
 
 
@@ -143,7 +145,8 @@ class Unpacker:
     """Remembers the shared values that it has read, for calls that each repeat a conversation."""
 
     def __init__(self, database: Database, run: int) -> None:
-        self._database, self._run, self._size = database, run, 0
+        self._database, self._run = database, run
+        self._size = 0
         self._shared: dict[str, bytes] = {}
         self._expanded: dict[str, Json] = {}
 
@@ -152,11 +155,11 @@ class Unpacker:
         return self._size > _MAX_RECENT_BYTES
 
     async def unpack(self, blobs: Sequence[bytes]) -> list[Json]:
-        documents = [checked(self._database, blob) for blob in blobs]
+        documents = [verified_data(self._database, blob) for blob in blobs]
         self._shared.update(await self._fetch(documents))
         try:
             return [
-                self.expand(from_bytes(data)) if b'"^' in data else from_bytes(data)
+                self._expand(from_bytes(data)) if b'"^' in data else from_bytes(data)
                 for data in documents
             ]
         except KeyError:
@@ -166,7 +169,7 @@ class Unpacker:
     async def _fetch(self, documents: Sequence[bytes]) -> dict[str, bytes]:
         shared: dict[str, bytes] = {}
         while documents:
-            named = {each.decode() for data in documents for each in REFERENCE.findall(data)}
+            named = {each.decode() for data in documents for each in _REFERENCE.findall(data)}
             digests = [each for each in named if each not in shared and each not in self._shared]
             found: dict[str, bytes] = {}
             for start in range(0, len(digests), _DIGESTS_PER_QUERY):
@@ -174,28 +177,72 @@ class Unpacker:
                 marks = ",".join("?" * len(some))
                 rows = await self._database.read(
                     f"SELECT digest, value FROM shared WHERE run = ? AND digest IN ({marks})",
-                    *(self._run, *some),
+                    self._run,
+                    *some,
                 )
-                found |= {digest: checked(self._database, blob) for digest, blob in rows}
+                found |= {digest: verified_data(self._database, blob) for digest, blob in rows}
             shared |= found
             self._size += sum(map(len, found.values()))
             documents = [data for data in found.values() if not data.startswith(b'"')]
         return shared
 
-    def expand(self, value: Json) -> Json:
+    def _expand(self, value: Json) -> Json:
         kind = type(value)
         if kind is str:
             return self._look_up(value[1:]) if value.startswith(_MARK) else value
         if kind is dict:
-            return {key: self.expand(item) for key, item in value.items()}
+            return {key: self._expand(item) for key, item in value.items()}
         if kind is not list:
             return value
         if value and value[0] == _MARK:
-            return [item for block in value[1:] for item in self.expand(block)]
-        return [self.expand(item) for item in value]
+            return [item for block in value[1:] for item in self._expand(block)]
+        return [self._expand(item) for item in value]
 
     def _look_up(self, digest: str) -> Json:
         if digest not in self._expanded:
             value = from_bytes(self._shared[digest])
-            self._expanded[digest] = value if type(value) is str else self.expand(value)
+            self._expanded[digest] = value if type(value) is str else self._expand(value)
         return self._expanded[digest]
+
+
+async def rewrite(database: Database, run: int, change: Callable[[Json], Json]) -> None:
+    """Applies `change`, which keeps a value's shape, to all of a database that has only one run."""
+    shared = {row[0]: row[1] for row in await database.read("SELECT digest, value FROM shared")}
+    names: dict[bytes, bytes] = {}
+    kept: dict[str, bytes] = {}
+
+    def rewritten(blob: bytes) -> bytes:
+        data = verified_data(database, blob)
+        if not data.startswith(b'"'):
+            data = _REFERENCE.sub(lambda match: b'"^%b"' % renamed(match[1]), data)
+        return to_bytes(change(from_bytes(data)))
+
+    def renamed(digest: bytes) -> bytes:
+        """A shared value is named by its content, so one that changes gets a new name."""
+        if digest not in names and digest.decode() in shared:
+            data = rewritten(shared[digest.decode()])
+            name = _digest_name(data)
+            kept[name] = with_checksum(data)
+            names[digest] = name.encode()
+        return names.get(digest, digest)
+
+    async with database.transaction() as transaction:
+        for table, columns in _BLOBS.items():
+            for column in columns:
+                rows = await transaction.run(f"SELECT {column}, rowid FROM {table}")
+                await transaction.run_many(
+                    f"UPDATE {table} SET {column} = ? WHERE rowid = ?",
+                    [(with_checksum(rewritten(blob)), key) for blob, key in rows],
+                )
+        # The fingerprint of some I/O has its name, such as a URL or a path.
+        rows = await transaction.run("SELECT fingerprint, rowid FROM calls")
+        await transaction.run_many(
+            "UPDATE calls SET fingerprint = ? WHERE rowid = ?",
+            [(change(fingerprint), key) for fingerprint, key in rows],
+        )
+        await transaction.run("DELETE FROM shared")
+        await transaction.run_many(
+            "INSERT INTO shared VALUES (?, ?, ?)", [(run, *each) for each in kept.items()]
+        )
+        [(summary,)] = await transaction.run("SELECT summary FROM runs")
+        await transaction.run("UPDATE runs SET summary = ?", change(summary))

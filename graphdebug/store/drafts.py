@@ -10,15 +10,22 @@ _MARK = "graphdebug-draft"
 
 
 @contextlib.contextmanager
-def drafting(file: Path) -> Iterator[Path]:
-    """Yields the path to write, which then becomes `file`. Raises OSError."""
+def drafting(file: Path, *, keep_existing: bool = False) -> Iterator[Path]:
+    """Yields the path to write, which then becomes `file`. Raises OSError.
+
+    With `keep_existing`, the draft is dropped if another command has made `file` first.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned(file)
     draft = file.with_name(f".{file.name}.{_MARK}.{os.getpid()}")
     try:
         draft.unlink(missing_ok=True)  # In a container, each command may have the same id.
         yield draft
-        draft.replace(file)
+        if keep_existing:
+            with contextlib.suppress(FileExistsError):
+                os.link(draft, file)
+        else:
+            draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -14,10 +14,15 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.records import from_json
 from graphdebug.core.values import Json, from_bytes
 from graphdebug.store import upgrades
-from graphdebug.store.checksums import checked, from_blob
 from graphdebug.store.database import Database, Row
 from graphdebug.store.dedup import Unpacker, unpack
-from graphdebug.store.encoding import decode_checkpoint, decode_events, decode_patch
+from graphdebug.store.encoding import (
+    decode_checkpoint,
+    decode_events,
+    decode_patch,
+    from_blob,
+    verified_data,
+)
 from graphdebug.store.launches import is_sealed, unpack_launch
 from graphdebug.store.locks import BranchLock
 from graphdebug.store.model import CallSite, Intent, LoadedCheckpoint, Ref, Standing, StoredCall
@@ -28,12 +33,14 @@ LOOK_BACK = 100
 """Once a step is loaded, its parent and the step this far before it are cheap to load."""
 
 _FACTS = "branch, step, kind, status, time, finished, facts"
+_SITE = "rowid, branch, step, occurrence, discarded"
 _IS_MODEL = "fingerprint NOT GLOB '*:*'"
-_KINDS, STATUSES = get_args(Kind), get_args(Status)
+_KINDS = get_args(Kind)
+STATUSES = get_args(Status)
 
 
 class StepRange(NamedTuple):
-    """A range of steps along a branch that one branch stored: itself or an ancestor."""
+    """Consecutive steps of a branch, with the branch that stored them: itself or an ancestor."""
 
     branch: int
     first: int
@@ -49,7 +56,7 @@ class History:
         self._graphs: dict[str, Graph] = {}
         self._unpacker = Unpacker(database, run)
         self._recent: deque[tuple[int, int, Json]] = deque(maxlen=2)
-        """The branch that stored it, the number and the values of steps before the last loaded."""
+        """Steps shortly before the last one loaded, each as (owning branch, step, values)."""
 
     async def step_ranges(self, branch: int, first: int = 0, last: int = TIP) -> list[StepRange]:
         """Splits these steps of `branch` by the branch that stored them, oldest first."""
@@ -74,13 +81,14 @@ class History:
         return self._forks[branch][0]
 
     async def kind(self, branch: int) -> BranchKind:
-        """Returns how a branch began. One that another account began is a re-run for this one."""
+        """Returns how a branch began. A live branch that another user made counts as a re-run."""
         if branch not in self._kinds:
             rows = await upgrades.read_kinds_or_intents(
                 self._database,
                 "SELECT kind, launch FROM branches JOIN runs ON id = run"
                 " WHERE run = ? AND number = ?",
-                *(self.run, branch),
+                self.run,
+                branch,
             )
             kind, launch = rows[0] if rows else ("rerun", b"")
             if kind == "live" and is_sealed(self._database, unpack_launch(self._database, launch)):
@@ -93,7 +101,8 @@ class History:
         rows = await upgrades.read_kinds_or_intents(
             self._database,
             "SELECT intent FROM intents WHERE run = ? AND branch = ? ORDER BY number",
-            *(self.run, branch),
+            self.run,
+            branch,
         )
         return [from_json(Intent, from_blob(self._database, row[0])) for row in rows]
 
@@ -165,7 +174,7 @@ class History:
     async def path(self, branch: int, last: int = TIP) -> list[str]:
         """Returns the nodes that finished, in order."""
         rows = await self._rows("finished", branch, 0, last)
-        groups = from_bytes(b"[%b]" % b",".join(checked(self._database, r[0]) for r in rows))
+        groups = from_bytes(b"[%b]" % b",".join(verified_data(self._database, r[0]) for r in rows))
         return [node for group in groups for node in group]
 
     async def patches(self, branch: int, first: int, last: int) -> list[patch.Patch]:
@@ -194,7 +203,7 @@ class History:
 
     async def call_sites(self, slot: str, fingerprint: str) -> list[CallSite]:
         rows = await self._database.read(
-            "SELECT rowid, branch, step, occurrence, discarded FROM calls"
+            f"SELECT {_SITE} FROM calls"
             " WHERE run = ? AND fingerprint = ? AND slot = ? ORDER BY rowid",
             self.run,
             fingerprint,
@@ -219,7 +228,7 @@ class History:
         ]
 
     async def call_of(self, branch: int, step: int, event: Event) -> StoredCall | None:
-        """Returns what is stored of the call that an event of `step` stands for."""
+        """Returns the stored call that an event of `step` stands for."""
         calls = await self.calls(branch, step, first=step, models_only=False)
         if not (wanted := getattr(event, "call", "")):
             events = [each for _, each in await self.events(branch, step, step)]
@@ -234,17 +243,19 @@ class History:
         rows = await self._database.read(
             "SELECT call, max(rowid) FROM calls WHERE run = ? AND slot = ?"
             " GROUP BY fingerprint, occurrence ORDER BY 2",
-            *(self.run, START_UP_NODE),
+            self.run,
+            START_UP_NODE,
         )
-        return list(map(upgrades.stored_call, await self._unpack_calls([row[0] for row in rows])))
+        return list(map(upgrades.upgraded_call, await self._unpack_calls([row[0] for row in rows])))
 
     async def sites_at(self, slot: str, type_: CallType) -> list[CallSite]:
         """Returns the calls of one type at one slot, on any branch, without discarded ones."""
         of_type = _IS_MODEL if type_ == "model" else f"fingerprint GLOB '{type_}:*'"
         rows = await self._database.read(
-            "SELECT rowid, branch, step, occurrence, discarded FROM calls"
+            f"SELECT {_SITE} FROM calls"
             f" WHERE run = ? AND slot = ? AND {of_type} AND NOT discarded ORDER BY rowid",
-            *(self.run, slot),
+            self.run,
+            slot,
         )
         return [CallSite(*row) for row in rows]
 
@@ -271,11 +282,13 @@ class History:
 
     async def calls_after(self, newest: int) -> list[tuple[str, str, CallSite]]:
         """Returns the slot, the fingerprint and the site of each call after the id `newest`."""
+        # The plus sign keeps SQLite from reading the run's whole index for a few new rows.
+        run_column = "+run" if newest else "run"
         rows = await self._database.read(
-            "SELECT slot, fingerprint, rowid, branch, step, occurrence, discarded FROM calls"
-            # The plus sign keeps SQLite from reading the run's whole index for a few new rows.
-            f" WHERE {'+' * bool(newest)}run = ? AND rowid > ? ORDER BY rowid",
-            *(self.run, newest),
+            f"SELECT slot, fingerprint, {_SITE} FROM calls"
+            f" WHERE {run_column} = ? AND rowid > ? ORDER BY rowid",
+            self.run,
+            newest,
         )
         return [(row[0], row[1], CallSite(*row[2:])) for row in rows]
 
@@ -288,21 +301,22 @@ class History:
         return checkpoints, dict(Counter(types))
 
     async def _upgraded(self, call: StoredCall, branch: int, step: int) -> StoredCall:
-        is_old = upgrades.lacks_code(call)
-        version = (await self.checkpoints(branch, step, step))[0].code if is_old else ""
-        return upgrades.stored_call(call, version)
+        if not upgrades.lacks_code(call):
+            return upgrades.upgraded_call(call)
+        [checkpoint] = await self.checkpoints(branch, step, step)
+        return upgrades.upgraded_call(call, checkpoint.code)
 
     async def _unpack_calls(self, blobs: list[bytes]) -> list[StoredCall]:
         return [from_json(StoredCall, value) for value in await self._unpack_repeats(blobs)]
 
     async def _unpack_repeats(self, blobs: list[bytes]) -> list[Json]:
-        """Unpacks calls or events, which repeat the conversation of those that were read before."""
+        """Unpacks calls or events, and reuses the conversation that earlier ones had."""
         if self._unpacker.is_full:
             self._unpacker = Unpacker(self._database, self.run)
         return await self._unpacker.unpack(blobs)
 
     async def _values(self, branch: int, base: int, step: int) -> Json:
-        """Goes on from recent values if it can, as steps are often loaded near each other."""
+        """Returns a step's values. It patches recent values if it can, or else those at `base`."""
         at, values = base - 1, None
         for owner, known, kept in list(self._recent):
             if at < known <= step and await self._owner(branch, known) == owner:
@@ -346,11 +360,9 @@ class History:
         if any(row[2] not in _KINDS or row[3] not in STATUSES for row in rows):
             raise self._database.damaged(f"a step of run {self.run} can't be read")
         all_facts = await unpack(self._database, self.run, [row[6] for row in rows])
-        return [
-            decode_checkpoint(
-                facts,
-                dict(zip(("branch", "step", "kind", "status", "time"), row, strict=False))
-                | {"run": self.run, "finished": from_blob(self._database, row[5])},
-            )
-            for row, facts in zip(rows, all_facts, strict=True)
-        ]
+        checkpoints = []
+        for row, facts in zip(rows, all_facts, strict=True):
+            columns = dict(zip(("branch", "step", "kind", "status", "time"), row, strict=False))
+            columns |= {"run": self.run, "finished": from_blob(self._database, row[5])}
+            checkpoints.append(decode_checkpoint(facts, columns))
+        return checkpoints

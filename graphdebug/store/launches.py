@@ -1,6 +1,5 @@
 """Stores a launch with relative paths, so that a project can be moved together with its runs."""
 
-import contextlib
 import dataclasses
 import os
 from pathlib import Path
@@ -9,8 +8,9 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.values import to_bytes
 from graphdebug.store import upgrades
-from graphdebug.store.checksums import from_blob, to_blob
 from graphdebug.store.database import Database
+from graphdebug.store.drafts import drafting
+from graphdebug.store.encoding import from_blob, to_blob
 from graphdebug.store.location import project_of, state_folder
 from graphdebug.store.schema import FORMAT
 
@@ -62,13 +62,9 @@ def _signing_key() -> str:
     try:
         if not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft = path.with_name(f"{path.name}.{os.getpid()}")
-            draft.touch(0o600)
-            draft.write_text(os.urandom(32).hex())
-            # Of several commands that start at once, the first one's key stays.
-            with contextlib.suppress(FileExistsError):
-                os.link(draft, path)
-            draft.unlink()
+            with drafting(path, keep_existing=True) as draft:
+                draft.touch(0o600, exist_ok=False)
+                draft.write_text(os.urandom(32).hex())
         return path.read_text()
     except (OSError, ValueError):
         return ""

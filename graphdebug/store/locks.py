@@ -1,9 +1,10 @@
-"""Marks the branches that commands are running. The system drops a lock when its process dies."""
+"""Locks on a running branch, and on a folder. The system drops a lock when its process dies."""
 
 import contextlib
 import glob
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from graphdebug.store.model import Ref
@@ -13,7 +14,7 @@ _PAUSE_SECONDS = 0.01
 
 
 class BranchLock:
-    """A file beside the database, which is there only while it is locked, or after a kill."""
+    """Marks a branch that a command is running, with a locked file beside the database."""
 
     def __init__(self, database: Path | None, ref: Ref) -> None:
         self.ref = ref
@@ -59,6 +60,19 @@ def remove_locks(database: Path | None, run: int) -> None:
         return
     for path in glob.glob(f"{glob.escape(str(database.resolve()))}-{run}.*.lock"):
         Path(path).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Waits for other processes' locks on a folder, and locks it during the block."""
+    import fcntl  # Windows has none, and can still read runs.
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _lock(descriptor: int, *, is_shared: bool) -> bool:

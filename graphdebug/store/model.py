@@ -12,7 +12,7 @@ from graphdebug.core.records import from_json
 from graphdebug.core.values import Json
 
 KEPT_NAME = "check of "
-"""How the name starts of a branch that `check` has kept."""
+"""The start of the name of each branch that `check` has kept."""
 
 
 class Ref(NamedTuple):
@@ -83,7 +83,7 @@ class LoadedCheckpoint:
         return self.values.get("globals", {})  # type: ignore[no-any-return]
 
     def globals_beside(self, other: "LoadedCheckpoint") -> dict[str, Json]:
-        """Also has, as they were imported, those that have changed only in `other`."""
+        """Returns the globals, plus the imported value of each that has changed only in `other`."""
         values = self.globals
         for path, value in other.values.get("imported", ()):
             values = with_default(values, path, value)
@@ -141,7 +141,7 @@ class StoredCall:
 class Intent:
     """A write that was let through. It is stored first, and deleted once a checkpoint covers it.
 
-    So one that is still there belongs to work that continuing the branch will run again.
+    So an intent that is still stored belongs to a step that will run again if the branch continues.
     """
 
     number: int
@@ -162,7 +162,7 @@ class Intent:
 
 
 class Standing(NamedTuple):
-    """What is true of a branch as a whole, and that no checkpoint says."""
+    """A branch's kind, whether a command is running it, and its unfinished writes."""
 
     kind: BranchKind
     is_running: bool

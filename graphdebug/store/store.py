@@ -5,6 +5,7 @@ import dataclasses
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -12,14 +13,14 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing, printable
 from graphdebug.core.values import Json, to_bytes
-from graphdebug.store.checksums import from_blob, to_blob
 from graphdebug.store.database import Database
+from graphdebug.store.dedup import rewrite
+from graphdebug.store.encoding import from_blob, to_blob
 from graphdebug.store.history import STATUSES, History
 from graphdebug.store.launches import is_sealed, pack_launch, seal_of, unpack_launch
 from graphdebug.store.location import project_of
 from graphdebug.store.locks import remove_locks
 from graphdebug.store.model import Branch, Ref, StoredRun
-from graphdebug.store.rewriting import Change, rewrite
 from graphdebug.store.schema import TABLES_OF_A_RUN
 from graphdebug.store.vault import Vault
 from graphdebug.store.writer import Writer
@@ -104,7 +105,7 @@ class Store:
     async def copy_in_memory(self, run: int) -> "Store":
         """Returns a store that holds only a copy of one run, under the same numbers."""
         stored = await self.run(run)
-        # Rows are only ever added, so whatever those of one table refer to is in the later ones.
+        # Another command may be adding rows, so a table is read before those that it refers to.
         tables = {
             table: await self._database.read(
                 f"SELECT {_COPIED_COLUMNS.get(table, '*')} FROM {table} WHERE run = ?"
@@ -129,13 +130,13 @@ class Store:
         copy.vault = self.vault  # Its references are to the same credentials.
         return copy
 
-    async def rewrite(self, run: int, change: Change) -> None:
+    async def rewrite(self, run: int, change: Callable[[Json], Json]) -> None:
         """Changes the text in every value. Only for a store that `copy_in_memory` has made."""
         assert self.path is None
         await rewrite(self._database, run, change)
 
     async def write_to(self, file: Path) -> None:
-        """Writes a new file that has all the rows, and nothing of any that were replaced."""
+        """Writes a compact copy of the database, with no trace of replaced rows."""
         await self._database.write_to(file)
 
     async def name_branch(self, ref: Ref, name: str) -> None:

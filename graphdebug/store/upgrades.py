@@ -17,9 +17,10 @@ _ABBREVIATED_ARRAY = re.compile(r"<(array|tensor)\(.*\.\.\..*\)>", re.DOTALL)
 
 
 def launch_fields(fields: dict[str, Json]) -> dict[str, Json]:
-    """Format 1 asked chat models to stream, and its `--model` changed no request.
+    """Upgrades a launch.
 
-    Formats 1 and 2 gave a graph the nearest `.env`, and such a run goes on with what it had.
+    Format 1 asked chat models to stream, and its `--model` changed no request. Formats 1 and 2 gave
+    a graph the nearest `.env`, and such a run keeps getting it.
     """
     if fields.get("format", 1) < 3:
         fields = fields | {"had_nearby_env": True}
@@ -29,14 +30,14 @@ def launch_fields(fields: dict[str, Json]) -> dict[str, Json]:
 
 
 async def read_kinds_or_intents(database: Database, sql: str, *parameters: object) -> list[Row]:
-    """Formats 1 and 2 have neither, and a file is not migrated until its first write."""
+    """Runs a query on branch kinds or intents. A file of format 1 or 2 has no such rows."""
     return await database.read(sql, *parameters) if await database.format() >= 3 else []
 
 
 def call_without_id(
     event: Event, events: Sequence[Event], calls: Sequence[StoredCall]
 ) -> StoredCall | None:
-    """In formats 1 and 2 no event names its call. Finds it in its step, if that is certain."""
+    """Finds the call of an event from format 1 or 2, which has no id. Returns None if unsure."""
     calls = [
         each
         for each in calls
@@ -53,8 +54,11 @@ def lacks_code(call: StoredCall) -> bool:
     return call.type in ("tool", "node") and not call.code
 
 
-def stored_call(call: StoredCall, version: str = "") -> StoredCall:
-    """In format 2, only its result stands for a tool's writes. `version` is that of its code."""
+def upgraded_call(call: StoredCall, version: str = "") -> StoredCall:
+    """Upgrades a call of format 2, which did not record writes apart from a tool's result.
+
+    `version` is the version of the code that made the call.
+    """
     if call.type == "http" and not call.writes:
         return replace(call, writes=not call.name.startswith(("GET ", "HEAD ")))
     if not lacks_code(call):
@@ -64,12 +68,12 @@ def stored_call(call: StoredCall, version: str = "") -> StoredCall:
 
 
 def has_only_results(calls: Iterable[StoredCall]) -> bool:
-    """A test of format 2 has neither its writes nor a way to tell whether its code has changed."""
+    """Returns True for a test of format 2, which has a tool's result but not its writes or code."""
     return any(lacks_code(call) and call.response.get("writes") for call in calls)
 
 
 def request_as_in(recorded: Json, request: Json) -> Json:
-    """Format 2 kept no header of an HTTP request."""
+    """Drops the headers of an HTTP request if its recording has none, as in format 2."""
     is_http = isinstance(request, dict) and request.keys() <= {"query", "body", "headers"}
     if is_http and isinstance(recorded, dict) and "headers" not in recorded:
         return {key: part for key, part in request.items() if key != "headers"}
@@ -77,7 +81,7 @@ def request_as_in(recorded: Json, request: Json) -> Json:
 
 
 def recordings_file(data: dict[str, Json]) -> dict[str, Json]:
-    """Format 1 had one list of calls for all the tests, and each test had indexes into it."""
+    """Upgrades a file of format 1, in which each test had indexes into one list of calls."""
     if data["format"] > 1:
         return data
     recordings = {
@@ -88,7 +92,7 @@ def recordings_file(data: dict[str, Json]) -> dict[str, Json]:
 
 
 def find_credential(name: str, known: Iterable[str]) -> str | None:
-    """Format 1 named a credential that had no variable by a short hash of its value."""
+    """Finds a credential by the short hash of its value that format 1 used as its name."""
     hashes = ((hashlib.sha256(to_bytes(value)[1:-1]).hexdigest(), value) for value in known)
     return next((value for digest, value in hashes if digest[:6] == name), None)
 
@@ -100,7 +104,7 @@ def request_forms(request: Json) -> Iterable[Json]:
 
 
 def is_abbreviation_of(shown: Json, value: Json) -> bool:
-    """Format 1 showed a long array as its repr, without most of its items."""
+    """Returns True if `shown` is the shortened repr that format 1 stored for a long array."""
     if not (isinstance(shown, str) and _ABBREVIATED_ARRAY.fullmatch(shown)):
         return False
     return isinstance(value, list) or str(value).startswith(shown[:-1])

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from graphdebug.store.database import StoreError
+from graphdebug.store.drafts import drafting
+from graphdebug.store.locks import locked_folder
 
 _Contents = dict[str, dict[str, str]]
 
@@ -44,20 +46,13 @@ class Vault:
         if self._path is None:
             yield {}
             return
-        import fcntl  # Windows has none, and can still read runs.
-
-        draft = self._path.with_name(f"{self._path.name}.new")
         try:
-            with contextlib.ExitStack() as stack:
-                folder = os.open(self._path.parent, os.O_RDONLY)
-                stack.callback(os.close, folder)
-                fcntl.flock(folder, fcntl.LOCK_EX)
+            with locked_folder(self._path.parent):
                 contents = self._load()
                 yield contents
-                draft.unlink(missing_ok=True)
-                with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-                    json.dump(contents, file)
-                draft.replace(self._path)
+                with drafting(self._path) as draft:
+                    draft.touch(0o600, exist_ok=False)
+                    draft.write_text(json.dumps(contents))
         except OSError as error:
             cause = f"can't write to {self._path}: {error.strerror}"
             raise StoreError(f"{cause}. Name another database with --db") from None

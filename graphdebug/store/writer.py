@@ -14,10 +14,9 @@ from graphdebug.core.patch import Patch, SetValue
 from graphdebug.core.records import to_json
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
-from graphdebug.store.checksums import to_blob
 from graphdebug.store.database import Conflict, Database, Statement, Transaction
 from graphdebug.store.dedup import Packer, StoredParts
-from graphdebug.store.encoding import encode_events, encode_facts, encode_patch
+from graphdebug.store.encoding import encode_events, encode_facts, encode_patch, to_blob
 from graphdebug.store.launches import pack_launch
 from graphdebug.store.model import Intent, LoadedCheckpoint, StoredCall
 
@@ -92,11 +91,11 @@ class Writer:
         if not fork:
             try:
                 statements = rows.statements(self.run, branch)
-                await self._database.write_all(statements, durable=rows.must_last)
+                await self._database.write_all(statements, durable=new.must_last)
                 return rows.committed(self.run, branch)
             except Conflict:
                 pass
-        async with self._database.transaction(durable=rows.must_last) as transaction:
+        async with self._database.transaction(durable=new.must_last) as transaction:
             branch = await self._branch(transaction, branch, parent.checkpoint.step, kind)
             await rows.insert(transaction, self.run, branch)
         return rows.committed(self.run, branch)
@@ -107,7 +106,7 @@ class Writer:
             return await self._branch(transaction, branch, step, kind)
 
     async def save_intent(self, branch: int, intent: Intent) -> None:
-        """Adds or replaces an intent. One whose write is still to come waits for the disk."""
+        """Adds or replaces an intent. Before the write itself, this waits for the disk."""
         row = (self.run, branch, intent.number, to_blob(to_json(intent)))
         statement = ("INSERT OR REPLACE INTO intents VALUES (?, ?, ?, ?)", [row])
         await self._database.write_all([statement], durable=intent.response is None)
@@ -124,7 +123,12 @@ class Writer:
         await transaction.run(
             "INSERT INTO branches (run, number, parent, fork, created, kind)"
             " VALUES (?, ?, ?, ?, ?, ?)",
-            *(self.run, number, parent, fork, time.time(), kind),
+            self.run,
+            number,
+            parent,
+            fork,
+            time.time(),
+            kind,
         )
         return int(number)
 
@@ -139,7 +143,7 @@ class _Rows:
         parts: StoredParts,
         codes: set[str],
     ) -> None:
-        self._new, self._codes, self.must_last = new, codes, new.must_last
+        self._new, self._codes = new, codes
         self._packer = packer = Packer(parts)
         self._patch = packer.pack(encode_patch(new.patch)) if parent else b""
         self._base = parent.base if parent else 0
@@ -150,37 +154,32 @@ class _Rows:
             self._base, self._allowance = new.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
         self._facts = packer.pack(encode_facts(new.checkpoint))
         is_only_io = all(call.type in IO_TYPES for call in new.calls)
-        self._events = (packer.pack if is_only_io else packer.pack_calls)(encode_events(new.events))
+        events = encode_events(new.events)
+        self._events = packer.pack(events) if is_only_io else packer.pack_calls(events)
         self._calls = [
-            (packer.pack if call.type in IO_TYPES else packer.pack_calls)(to_json(call))
+            packer.pack(to_json(call))
+            if call.type in IO_TYPES
+            else packer.pack_calls(to_json(call))
             for call in new.calls
         ]
         self._graph = None if new.checkpoint.code in codes else packer.pack(to_json(new.graph))
 
     def statements(self, run: int, branch: int) -> list[Statement]:
-        at, calls = self._new.checkpoint, zip(self._new.calls, self._calls, strict=True)
+        at = self._new.checkpoint
         place = (run, branch, at.step)
-        checkpoint = (
-            *(*place, at.kind, at.status, at.time, self._base, self._allowance),
-            *(to_blob(at.finished), self._facts, self._events, self._patch),
-        )
+        blobs = (to_blob(at.finished), self._facts, self._events, self._patch)
+        checkpoint = (*place, at.kind, at.status, at.time, self._base, self._allowance, *blobs)
+        shared = [(run, digest, value) for digest, value in self._packer.new_shared.items()]
+        graphs = [(run, at.code, self._graph)] if self._graph else []
+        calls = [
+            (*place, call.slot, call.fingerprint, call.occurrence, call.discarded, data)
+            for call, data in zip(self._new.calls, self._calls, strict=True)
+        ]
         statements: list[Statement] = [
             (_INSERT, [checkpoint]),
-            (
-                "INSERT OR IGNORE INTO shared VALUES (?, ?, ?)",
-                [(run, digest, value) for digest, value in self._packer.new_shared.items()],
-            ),
-            (
-                "INSERT OR REPLACE INTO graphs VALUES (?, ?, ?)",
-                [(run, at.code, self._graph)] if self._graph else [],
-            ),
-            (
-                "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                [
-                    (*place, c.slot, c.fingerprint, c.occurrence, c.discarded, data)
-                    for c, data in calls
-                ],
-            ),
+            ("INSERT OR IGNORE INTO shared VALUES (?, ?, ?)", shared),
+            ("INSERT OR REPLACE INTO graphs VALUES (?, ?, ?)", graphs),
+            ("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", calls),
             (_DELETE_INTENT, [(run, branch, number) for number in self._new.settled]),
         ]
         return [(sql, rows) for sql, rows in statements if rows]

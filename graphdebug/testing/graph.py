@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import fcntl
 import os
 import shlex
 import tempfile
@@ -28,6 +27,7 @@ from graphdebug.debugger.targets.environment import environment_of
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.providers import provider_variables
 from graphdebug.store import upgrades
+from graphdebug.store.locks import locked_folder
 from graphdebug.testing.background import Background
 from graphdebug.testing.explanations import RECORD_VARIABLE
 from graphdebug.testing.run import Run
@@ -215,7 +215,7 @@ class GraphUnderTest:
         variables = provider_variables(
             environment_of(launch), [c for c in made if c.type == "model"]
         )
-        with _locked(self._recordings.parent):
+        with locked_folder(self._recordings.parent):
             recordings = Recordings.read(self._recordings, self._folder)
             start = cassette.trace.start
             recordings.by_name[recording] = Trace(period=trace.period, start=start, calls=calls)
@@ -243,17 +243,6 @@ class _Printer(Listener):
     def on_event(self, event: Event) -> None:
         if isinstance(event, PrintEvent):
             print(printable(event.text))
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Locks a folder, as the tests of one file may be recording in several processes."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 async def _saved(playback: Playback) -> str:

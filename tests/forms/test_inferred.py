@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.forms import choices, form_for, hint
+from graphdebug.debugger.forms import form_for, hint, offers_of
 from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.parsing.user_input import parse_user_input
@@ -72,7 +72,7 @@ def form_at(tmp_path_factory):
 
 @pytest.mark.parametrize("gate", [gate.__name__ for gate in GATES])
 def test_the_choices_of_a_gate(gate, form_at):
-    assert [offer.value for offer in choices(form_at(gate))] == OFFERS[gate]
+    assert [offer.value for offer in offers_of(form_at(gate))] == OFFERS[gate]
 
 
 def test_a_form_says_that_it_is_a_guess_and_from_what(form_at):
@@ -89,7 +89,7 @@ def test_a_form_says_that_it_is_a_guess_and_from_what(form_at):
 def test_earlier_answers_only_fill_in_what_nothing_else_shows(form_at):
     form = form_at("unread", [{"name": "Ada"}])
     assert form.origin == "from earlier answers"
-    assert [offer.value for offer in choices(form)] == [{"name": "Ada"}]
+    assert [offer.value for offer in offers_of(form)] == [{"name": "Ada"}]
     assert form_at("in_a_tuple", ["ys"]) == form_at("in_a_tuple")
 
 

@@ -3,7 +3,7 @@ import pytest
 from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import Graph
-from graphdebug.debugger.forms import choices, form_for
+from graphdebug.debugger.forms import form_for, offers_of
 from graphdebug.debugger.forms.accepting import accept
 from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.debugger.queries.questions import form_of
@@ -38,7 +38,7 @@ def sent(form, text):
 def test_the_middleware_offers_each_action_exactly_its_own_decisions():
     form = form_with(MIDDLEWARE)
     assert (form.source, form.origin) == ("known", "HumanInTheLoopMiddleware")
-    offers = {offer.label: offer.value["decisions"] for offer in choices(form)}
+    offers = {offer.label: offer.value["decisions"] for offer in offers_of(form)}
     firsts, seconds = ("approve", "edit", "reject"), ("reject", "respond")
     assert list(offers) == [f"{first}, {second}" for first in firsts for second in seconds]
     assert offers["edit, respond"] == [
@@ -68,7 +68,7 @@ def test_the_middleware_refuses_what_the_payload_does_not_allow(typed):
 @pytest.mark.parametrize("payload", [INBOX, [INBOX]])
 def test_agent_inbox(payload):
     form = form_with(payload)
-    assert {offer.label: offer.value for offer in choices(form)} == {
+    assert {offer.label: offer.value for offer in offers_of(form)} == {
         "accept": [{"type": "accept", "args": None}],
         "edit": [{"type": "edit", "args": {"action": "send", "args": {"to": "ada"}}}],
         "ignore": [{"type": "ignore", "args": None}],
@@ -81,7 +81,7 @@ def test_agent_inbox(payload):
 def test_ask_user():
     question = {"question": "Colour?", "choices": [{"value": "red"}]}
     form = form_with({"type": "ask_user", "tool_call_id": "1", "questions": [question]})
-    values = [offer.value for offer in choices(form)]
+    values = [offer.value for offer in offers_of(form)]
     assert {"answers": ["red"]} in values and {"status": "cancelled"} in values
     assert sent(form, '{"answers": ["teal"]}') == {"answers": ["teal"]}
 
@@ -113,7 +113,7 @@ async def test_the_real_middleware_takes_what_its_form_sends(open_controller):
     await controller.start(EXPECTED["agent_middleware"]["input"])
     await controller.run()
     form = await form_of(controller.history, controller.head.checkpoint, controller.waiting())
-    edit = next(offer.value for offer in choices(form) if offer.label == "edit")
+    edit = next(offer.value for offer in offers_of(form) if offer.label == "edit")
     edit["decisions"][0]["edited_action"]["args"]["amount"] = 30
     await controller.answer(controller.waiting().id, edit)
     await controller.run()

@@ -16,7 +16,7 @@ from graphdebug.core.values import same, to_bytes
 from graphdebug.debugger.explore.base import Base
 from graphdebug.debugger.explore.extra_answers import ExtraAnswers
 from graphdebug.debugger.explore.findings import Exploration, ExploredBranch, GivenAnswer
-from graphdebug.debugger.forms import Offer, choices, form_for, label_of, made_up_answer
+from graphdebug.debugger.forms import Offer, form_for, label_of, made_up_answer, offers_of
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.descriptions import describe_stub
@@ -339,10 +339,10 @@ class Explorer:
     async def _answers_to(self, interrupt: Interrupt, *, has_one: bool) -> list[Offer]:
         controller, node = self._controller, one_line(interrupt.path)
         form = form_for(interrupt, self.result.graph)
-        offers = [*choices(form), *self._extra_answers.offers(interrupt, form)]
+        offers = [*offers_of(form), *self._extra_answers.offers(interrupt, form)]
         if not offers:
             # Earlier answers are a last resort, as they include this exploration's own.
-            offers = choices(
+            offers = offers_of(
                 await form_of(controller.history, controller.head.checkpoint, interrupt)
             )
         if not offers:

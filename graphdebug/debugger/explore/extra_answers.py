@@ -9,7 +9,7 @@ from graphdebug.core.graph import Graph, Node
 from graphdebug.core.text import listing, one_line
 from graphdebug.debugger.forms import Form, Offer, label_of
 from graphdebug.debugger.forms.accepting import accept
-from graphdebug.debugger.forms.foreseen import foreseen_forms
+from graphdebug.debugger.forms.inferred import foreseen_forms
 from graphdebug.debugger.parsing.user_input import UserInput, read_user_input
 
 _MAX_NODES_LISTED = 30

@@ -9,21 +9,21 @@ from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.engine_specs import SCRIPT
 from graphdebug.core.graph import Graph
 from graphdebug.core.values import Json
-from graphdebug.debugger.forms.hints import hint
+from graphdebug.debugger.forms.checking import hint
 from graphdebug.debugger.forms.known import known_form
 from graphdebug.debugger.forms.model import Accepted, Form, takes_only_objects
-from graphdebug.debugger.forms.offers import Offer, choices, label_of, made_up_answer
+from graphdebug.debugger.forms.offers import Offer, label_of, made_up_answer, offers_of
 
 __all__ = [
     "Accepted",
     "Form",
     "Offer",
     "binding_form",
-    "choices",
     "form_for",
     "hint",
     "label_of",
     "made_up_answer",
+    "offers_of",
 ]
 
 
@@ -37,7 +37,9 @@ def binding_form(interrupt: Interrupt, graph: Graph) -> Form | None:
 def form_for(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json] = ()) -> Form:
     """Returns the interrupt's form. `earlier` holds the same node's other answers in this run."""
     if graph.engine == SCRIPT:
-        from graphdebug.debugger.forms.prompts import prompt_form  # As for `inferred` below.
+        from graphdebug.debugger.forms.inferred.prompts import (
+            prompt_form,  # As for `inferred` below.
+        )
 
         return prompt_form(interrupt, graph)
     if form := _stated_form(interrupt, graph):

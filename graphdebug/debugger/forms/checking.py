@@ -1,7 +1,7 @@
-"""Checks a value against a form, and explains a mismatch.
+"""Says in words what a form takes: in a hint, and when a value does not fit.
 
 The JSON Schema validator gives the verdict. Its messages quote whole schemas, so the words come
-from the form's shape wherever that can tell. Each completes a sentence that starts with the node.
+from the form's shape where they can.
 """
 
 import difflib
@@ -9,15 +9,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from graphdebug.core.paths import MISSING, Path, format_path, value_at
-from graphdebug.core.text import brief, one_line, plural, short_listing
+from graphdebug.core.text import brief, listing, one_line, plural, short_listing
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.forms.formats import FORMATS
+from graphdebug.debugger.forms.model import Form
 from graphdebug.debugger.forms.shapes import (
-    Choice,
+    ANYTHING_ELSE,
+    TRIES,
     Fixed,
     FreeValue,
     Group,
+    OneOf,
     Shape,
+    bare_members,
     is_kind,
     list_at,
     option_of,
@@ -86,11 +90,11 @@ def misfits(shape: Shape, value: Json, path: Path = ()) -> Iterator[Problem]:
             yield _takes(path, wanted(shape), value)
         case FreeValue() if not is_kind(shape, value):
             yield _takes(path, wanted(shape), value)
-        case Choice() if option := option_of(shape, value):
+        case OneOf() if option := option_of(shape, value):
             yield from misfits(option.shape, value, path)
-        case Choice() if shape.tag and isinstance(value, dict):
+        case OneOf() if shape.tag and isinstance(value, dict):
             yield _takes((*path, shape.tag), wanted(shape), value.get(shape.tag, MISSING))
-        case Choice():
+        case OneOf():
             yield _takes(path, wanted(shape), value)
         case Group() if not _is_group(shape, value):
             yield _takes(path, wanted(shape), value)
@@ -111,7 +115,7 @@ def _is_group(group: Group, value: Json) -> bool:
 
 def stray_keys(shape: Shape, value: Json, path: Path = ()) -> Iterator[Problem]:
     """Yields the keys that the form lacks. Most schemas allow them, and the graph drops them."""
-    if isinstance(shape, Choice) and (option := option_of(shape, value)):
+    if isinstance(shape, OneOf) and (option := option_of(shape, value)):
         yield from stray_keys(option.shape, value, path)
     if not isinstance(shape, Group) or not _is_group(shape, value):
         return
@@ -143,7 +147,7 @@ def wanted(shape: Shape) -> str:
     match shape:
         case Fixed():
             return brief(shape.value, 40)
-        case Choice():
+        case OneOf():
             words = (
                 brief(option.label, 40) if shape.tag else wanted(option.shape)
                 for option in shape.options
@@ -162,7 +166,7 @@ def wanted(shape: Shape) -> str:
 
 
 def _is_union(shape: Shape) -> bool:
-    return isinstance(shape, Choice) or bool(shape.schema.keys() & {"anyOf", "oneOf"})
+    return isinstance(shape, OneOf) or bool(shape.schema.keys() & {"anyOf", "oneOf"})
 
 
 def _wanted_value(shape: FreeValue) -> str:
@@ -187,3 +191,45 @@ def _wanted_value(shape: FreeValue) -> str:
 
 def _listed(words: list[str], conjunction: str) -> str:
     return one_line(short_listing(words, _MAX_LISTED, conjunction), 400)
+
+
+def hint(form: Form) -> str:
+    """Returns one line that tells someone at a prompt what to type."""
+    shape = form.shape
+    if form.schema is None:
+        return "text or JSON"
+    if form.source == "inferred":
+        return f"{_sketch(shape)} (a guess)"
+    words = _bare_words(shape)
+    if not words:
+        return _sketch(shape)
+    is_whole = isinstance(shape, FreeValue | Fixed) or (isinstance(shape, OneOf) and not shape.tag)
+    return words if is_whole else one_line(f"{words}, or {_sketch(shape)}", 240)
+
+
+def _bare_words(shape: Shape) -> str:
+    if isinstance(shape, Group):
+        return next((_bare_words(member.shape) for member in bare_members(shape)), "")
+    if isinstance(shape, OneOf):
+        return one_line(listing((option.label for option in shape.options), "or"), 120)
+    return wanted(shape)
+
+
+def _sketch(shape: Shape) -> str:
+    """Returns a template, as in `{"action": "ship"|"hold", "note"?: text}`."""
+    if isinstance(shape, Group) and shape.is_list:
+        text = f"[{', '.join(_sketch(member.shape) for member in shape.members)}]"
+    elif isinstance(shape, Group):
+        members = (
+            f"{brief(member.key)}{'' if member.required else '?'}: {_sketch(member.shape)}"
+            for member in shape.members
+        )
+        text = f"{{{', '.join(members)}}}"
+    elif isinstance(shape, OneOf) and shape.tag:
+        text = f"{{{brief(shape.tag)}: …}}"
+    elif isinstance(shape, OneOf):
+        rest = [ANYTHING_ELSE] if TRIES in shape.schema else []
+        text = " | ".join([*(_sketch(option.shape) for option in shape.options), *rest])
+    else:
+        text = wanted(shape)
+    return one_line(text, 200)

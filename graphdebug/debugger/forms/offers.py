@@ -1,31 +1,40 @@
-"""The complete answers that a form offers, which are what explore tries, and their labels."""
+"""The complete answers that a form offers, which explore tries, with their labels.
+
+A required field that has no choices gets a placeholder.
+"""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from graphdebug.core.checkpoints import CURRENT
 from graphdebug.core.paths import MISSING, value_at
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.debugger.forms.checking import problem_with
+from graphdebug.debugger.forms.formats import FORMATS
 from graphdebug.debugger.forms.model import Form
-from graphdebug.debugger.forms.placeholders import placeholder
 from graphdebug.debugger.forms.shapes import (
     ANYTHING_ELSE,
-    CURRENT,
     TRIES,
     WHEN,
-    Choice,
     Fixed,
     FreeValue,
     Group,
     Member,
+    OneOf,
     Shape,
     list_at,
     option_of,
 )
 
+PLACEHOLDER = "<placeholder>"
+SOMETHING_ELSE = "<anything else>"
+
+_MAX_LENGTH = 10_000
+_MAX_DEPTH = 24
 MAX_OFFERS = 4096
 """Choices multiply, so a form's list of them is cut here."""
 
@@ -42,7 +51,7 @@ class _Candidate(NamedTuple):
     """Part of the value is a placeholder."""
 
 
-def choices(form: Form) -> list[Offer]:
+def offers_of(form: Form) -> list[Offer]:
     """Returns an answer for each combination of choices. A form of only free values has none."""
     shape = form.shape
     candidates = {
@@ -78,7 +87,7 @@ def _has_alternatives(shape: Shape) -> bool:
     if isinstance(shape, Group):
         return any(_has_alternatives(member.shape) for member in shape.members)
     is_open = CURRENT not in shape.schema
-    return is_open and (isinstance(shape, Choice) or len(list_at(shape.schema, TRIES)) > 1)
+    return is_open and (isinstance(shape, OneOf) or len(list_at(shape.schema, TRIES)) > 1)
 
 
 def _candidates(shape: Shape) -> Iterator[_Candidate]:
@@ -90,7 +99,7 @@ def _candidates(shape: Shape) -> Iterator[_Candidate]:
     elif isinstance(shape, FreeValue):
         examples = [_Candidate(value) for value in list_at(shape.schema, "examples")]
         yield from tries or examples[-1:] or [_Candidate(placeholder(shape), made_up=True)]
-    elif isinstance(shape, Choice):
+    elif isinstance(shape, OneOf):
         for option in shape.options:
             yield from _candidates(option.shape)
         yield from tries
@@ -135,7 +144,7 @@ def _label(shape: Shape, value: Json) -> str:
         labels = {key: label for key, label in labels.items() if label}
         named = len(labels) > 1 and not shape.is_list
         return ", ".join(f"{one_line(str(k), 40)} {v}" if named else v for k, v in labels.items())
-    if not isinstance(shape, Choice):
+    if not isinstance(shape, OneOf):
         return _words(value)
     if option := option_of(shape, value):
         return f"{one_line(option.label, 40)} {_label(option.shape, value)}".strip()
@@ -144,3 +153,51 @@ def _label(shape: Shape, value: Json) -> str:
 
 def _words(value: Json) -> str:
     return one_line(value, 40) if isinstance(value, str) and value.strip() else brief(value, 40)
+
+
+def placeholder(shape: Shape, depth: int = 0) -> Json:
+    """Returns a made-up value of this shape. It may not match a `pattern`."""
+    if depth > _MAX_DEPTH:  # A model may require itself.
+        return None
+    match shape:
+        case Fixed():
+            return shape.value
+        case OneOf():
+            return placeholder(shape.options[0].shape, depth + 1)
+        case Group():
+            required = (member for member in shape.members if member.required)
+            return shape.build({m.key: placeholder(m.shape, depth + 1) for m in required})
+        case FreeValue(kind="integer" | "number"):
+            return _number_within(shape)
+        case FreeValue(schema={"type": "array"}):
+            length = _length(shape, "minItems", 0)
+            return [placeholder(shape.item, depth + 1)] * length if length else []
+        case FreeValue(schema={"type": "object"}):
+            return {}
+        case FreeValue(alternatives=[first, *_]):
+            return placeholder(first, depth + 1)
+    if known := FORMATS.get(str(shape.schema.get("format"))):
+        return known.example
+    padded = PLACEHOLDER.ljust(_length(shape, "minLength", 0), ".")
+    return padded[: _length(shape, "maxLength", len(padded))]
+
+
+def _number_within(shape: FreeValue) -> float:
+    """Returns 1, or the nearest number that the limits allow."""
+    low = max(_limit(shape, key, -math.inf) for key in ("minimum", "exclusiveMinimum"))
+    high = min(_limit(shape, key, math.inf) for key in ("maximum", "exclusiveMaximum"))
+    step = _limit(shape, "multipleOf", 1) or 1
+    edges = [edge for edge in (low, high) if math.isfinite(edge)]
+    near = [step, *((edge // step + offset) * step for edge in edges for offset in (0, 1, -1))]
+    candidates = [*sorted(near, key=lambda number: abs(number - 1)), sum(edges) / 2]
+    number = next((n for n in candidates if not problem_with(shape.schema, n)), 1)
+    return int(number) if shape.kind == "integer" else number
+
+
+def _length(shape: FreeValue, keyword: str, default: int) -> int:
+    return min(int(_limit(shape, keyword, default)), _MAX_LENGTH)
+
+
+def _limit(shape: FreeValue, keyword: str, default: float) -> float:
+    limit = shape.schema.get(keyword)
+    return limit if isinstance(limit, int | float) else default

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 from urllib.parse import unquote
 
-from graphdebug.core.checkpoints import ALIASES as ALIASES
-from graphdebug.core.checkpoints import CURRENT as CURRENT
+from graphdebug.core.checkpoints import ALIASES
 from graphdebug.core.paths import MISSING, value_at
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json, same
@@ -76,7 +75,9 @@ class Option:
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class OneOf:
+    """A choice between options, as from an enum, a boolean or a union."""
+
     options: tuple[Option, ...]
     schema: Schema
     otherwise: FreeValue | None = None
@@ -104,7 +105,7 @@ class Group:
         return list(values.values()) if self.is_list else values
 
 
-Shape: TypeAlias = Fixed | FreeValue | Choice | Group
+Shape: TypeAlias = Fixed | FreeValue | OneOf | Group
 
 
 def shape_of(schema: Json, root: Json = None) -> Shape:
@@ -147,7 +148,11 @@ class _Reader:
             return self._union(schema, branches, around)
         if items := list_at(schema, "prefixItems"):
             shapes = (self.read(item, around) for item in items)
-            return Group(tuple(Member(i, s, True) for i, s in enumerate(shapes)), schema, True)
+            return Group(
+                tuple(Member(i, s, required=True) for i, s in enumerate(shapes)),
+                schema,
+                is_list=True,
+            )
         if nullable and not kinds:
             return Fixed(None, schema)
         return FreeValue(_KINDS.get(kind, "json"), schema, nullable, self._root)
@@ -167,7 +172,7 @@ class _Reader:
         if any(_is_text(option.shape) for option in options):
             # "yes" and "no" would be answers of their own.
             options = [_without_yes_and_no(option) for option in options]
-        return Choice(tuple(options), outer, _otherwise(outer), tag)
+        return OneOf(tuple(options), outer, _otherwise(outer), tag)
 
     def _flattened(self, schema: Json) -> Schema:
         """Returns `schema` with its references merged in. A remote one is never fetched."""
@@ -185,6 +190,7 @@ class _Reader:
         return merged
 
     def _pointed_at(self, reference: str) -> Json:
+        """Follows a local `$ref`. `referencing` could, but it is too slow to import for a hint."""
         start, *parts = unquote(reference).split("/")
         keys = [part.replace("~1", "/").replace("~0", "~") for part in parts]
         path = [int(key) if key.isdecimal() else key for key in keys]
@@ -216,7 +222,7 @@ def _without_yes_and_no(option: Option) -> Option:
 def _one_of(values: list[Json], schema: Schema) -> Shape:
     if len(values) == 1 and not schema.get(OPEN):
         return Fixed(values[0], schema)
-    return Choice(tuple(_option_for(v, values) for v in values), schema, _otherwise(schema))
+    return OneOf(tuple(_option_for(v, values) for v in values), schema, _otherwise(schema))
 
 
 def _otherwise(schema: Schema) -> FreeValue | None:
@@ -262,7 +268,7 @@ def _fixed_members(group: Group) -> dict[str | int, Json]:
 def _options_of(shape: Shape, tag: str) -> tuple[Option, ...]:
     aliases = tuple(map(str, list_at(shape.schema, ALIASES)))
     match shape:
-        case Choice():
+        case OneOf():
             return shape.options
         case Fixed():
             return (_option_for(shape.value, []),)
@@ -275,7 +281,7 @@ def _options_of(shape: Shape, tag: str) -> tuple[Option, ...]:
             return (Option(str(title), shape, aliases),)
 
 
-def option_of(choice: Choice, value: Json) -> Option | None:
+def option_of(choice: OneOf, value: Json) -> Option | None:
     """Returns the option that `value` is meant to be, whether or not it is a valid one."""
     fitting = [option for option in choice.options if _is_meant(option.shape, value, choice.tag)]
     return max(fitting, key=lambda option: _likeness(option.shape, value), default=None)
@@ -291,7 +297,7 @@ def _is_meant(shape: Shape, value: Json, tag: str) -> bool:
             return isinstance(value, list if shape.is_list else dict)
         case FreeValue():
             return is_kind(shape, value)
-        case Choice():
+        case OneOf():
             return option_of(shape, value) is not None
 
 
@@ -307,3 +313,24 @@ def is_kind(shape: FreeValue, value: Json) -> bool:
     if shape.kind == "integer" and type(value) is float:
         return value.is_integer()
     return type(value) in ((str,) if shape.kind == "text" else (int, float))
+
+
+def bare_members(group: Group) -> list[Member]:
+    """Returns the members that take a bare value: the one choice or field, or a list's choices."""
+    free = [member for member in group.members if not isinstance(member.shape, Fixed)]
+    if not free:
+        return list(group.members[:1])
+    if group.is_list and all(_has_choice(member.shape) for member in free):
+        return free
+    required = [member for member in free if member.required]
+    for members in (required, free):
+        for found in ([member for member in members if _has_choice(member.shape)], members):
+            if len(found) == 1:
+                return found
+    return []
+
+
+def _has_choice(shape: Shape) -> bool:
+    if isinstance(shape, Group):
+        return any(_has_choice(member.shape) for member in shape.members)
+    return isinstance(shape, OneOf)

@@ -14,10 +14,10 @@ class AnswerQueue:
     first_interrupt: str | None = None
     """The id of the interrupt that is answered first, where several wait."""
     goto: str = ""
-    """Goes with the first of `given`, as `update` does."""
+    """The node to go to. Like `update`, it is sent with the first answer only."""
     update: Json = None
     _unanswered: set[str] = field(default_factory=set)
-    """The interrupts that a ForAll is still due to, where an engine takes one answer at a time."""
+    """The interrupts left for the current ForAll, where an engine takes one answer at a time."""
 
     def __bool__(self) -> bool:
         return bool(self.given)
@@ -27,7 +27,7 @@ class AnswerQueue:
         return min(waiting, key=lambda i: (i.id != self.first_interrupt, bool(i.unanswerable)))
 
     def for_all(self, waiting: tuple[Interrupt, ...]) -> dict[str, UserInput]:
-        """If the next answer is a ForAll, returns it by each interrupt that can take it now."""
+        """If the next answer is a ForAll, maps each interrupt that can take it now to it."""
         if not (self.given and isinstance(self.given[0], ForAll)):
             return {}
         due = self._due_for_all(waiting)

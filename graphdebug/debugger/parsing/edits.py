@@ -30,11 +30,8 @@ def change_for(
     scope = _scope_named(loaded, scope)
     current = _values_at(loaded, scope, path)
     is_number = type(user_input.value) in (int, float)
-    if (
-        is_number
-        and user_input.text is not None
-        and any(isinstance(value, str) for value in current)
-    ):
+    replaces_text = any(isinstance(value, str) for value in current)
+    if is_number and replaces_text and user_input.text is not None:
         return Change(path, user_input.text, scope)
     return Change(path, user_input.value, scope)
 

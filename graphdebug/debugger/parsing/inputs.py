@@ -22,11 +22,9 @@ def input_for(graph: Graph, user_input: UserInput | None) -> Json:
     if isinstance(user_input.value, dict):
         return user_input.value
     if "properties" not in schema:
-        return (
-            user_input.text
-            if schema.get("type") == "string" and user_input.text
-            else user_input.value
-        )
+        if schema.get("type") == "string" and user_input.text:
+            return user_input.text
+        return user_input.value
     text = user_input.value if isinstance(user_input.value, str) else user_input.text
     if text is not None and not isinstance(user_input.value, list):
         if graph.takes_messages:

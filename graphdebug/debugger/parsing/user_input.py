@@ -25,7 +25,7 @@ class UserInput:
 
 
 class ForAll(UserInput):
-    """An answer for every question that waits when its turn comes."""
+    """One answer for all the questions that are waiting at once."""
 
 
 def read_user_input(text: str) -> UserInput:
@@ -69,7 +69,7 @@ def _parse(text: str, name: str, *, is_json: bool) -> UserInput:
             return UserInput(text, text)
         cause = str(error)
         if isinstance(error, json.JSONDecodeError):
-            line = f"line {error.lineno}, " * ("\n" in text)
+            line = f"line {error.lineno}, " if "\n" in text else ""
             cause = f"{error.msg} at {line}column {error.colno}"
         raise UsageError(
             f"{name} is not valid JSON: {cause}. Fix it, or quote it as a JSON string to send text"

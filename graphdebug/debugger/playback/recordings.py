@@ -201,7 +201,7 @@ def _read_call(data: dict[str, Json]) -> StoredCall:
         writes=data.get("writes", False),
         code=data.get("code", ""),
     )
-    return upgrades.stored_call(call)
+    return upgrades.upgraded_call(call)
 
 
 def _in_json(folder: Path) -> str:

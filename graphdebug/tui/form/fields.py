@@ -11,21 +11,21 @@ from textual.containers import HorizontalGroup, VerticalGroup
 from textual.widget import Widget
 from textual.widgets import Static
 
+from graphdebug.core.checkpoints import CURRENT
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, listing, one_line, printable
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.forms.checking import wanted
-from graphdebug.debugger.forms.placeholders import SOMETHING_ELSE
+from graphdebug.debugger.forms.offers import SOMETHING_ELSE
 from graphdebug.debugger.forms.shapes import (
     ANYTHING_ELSE,
-    CURRENT,
     TRIES,
     WHEN,
-    Choice,
     Fixed,
     FreeValue,
     Group,
     Member,
+    OneOf,
     Shape,
 )
 from graphdebug.debugger.parsing.user_input import parse_user_input
@@ -166,7 +166,7 @@ class FreeValueField(Field):
 class ChoiceField(Field):
     """The options, and under them the fields of the chosen one."""
 
-    def __init__(self, shape: Choice, position: FieldPosition) -> None:
+    def __init__(self, shape: OneOf, position: FieldPosition) -> None:
         super().__init__(position)
         inner = FieldPosition("", indent=position.indent + 1)
         options = [(option.label, option.shape) for option in shape.options]
@@ -261,7 +261,7 @@ def field_for(shape: Shape, position: FieldPosition) -> Field:
             return FixedField(Fixed(shape.schema[CURRENT]), position)
         case FreeValue():
             return FreeValueField(shape, position)
-        case Choice():
+        case OneOf():
             return ChoiceField(shape, replace(position, label=position.label or shape.tag))
         case Group():
             return GroupField(shape, position)

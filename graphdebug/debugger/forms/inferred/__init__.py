@@ -1,13 +1,15 @@
 """Infers a form from the source and the payload, for an interrupt that declares none.
 
-`flow` follows the answer through the stored source, with `statements`, `expressions`, `calls` and
-`uses`, and gathers `readings`. `listed` adds the payload's choices, and `schema` builds the result.
+`flow` follows the answer through the stored source, with `tracer` and `uses`, and gathers
+`readings`. `listed` adds the payload's choices, and `schema` builds the result.
 """
 
+import ast
+import contextlib
 from collections.abc import Sequence
 
 from graphdebug.core.checkpoints import Interrupt
-from graphdebug.core.graph import Graph, Source
+from graphdebug.core.graph import Graph, Node, Source
 from graphdebug.core.paths import Path
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
@@ -15,9 +17,9 @@ from graphdebug.debugger.forms.inferred.flow import attribute_readings, readings
 from graphdebug.debugger.forms.inferred.listed import note_listed
 from graphdebug.debugger.forms.inferred.readings import Readings, add_new
 from graphdebug.debugger.forms.inferred.schema import approving_values, has_choices, schema_of
-from graphdebug.debugger.forms.inferred.syntax import function_of, interrupt_calls
+from graphdebug.debugger.forms.inferred.syntax import dotted, interrupt_calls, parse_function
 from graphdebug.debugger.forms.model import Form, takes_only_objects
-from graphdebug.debugger.forms.placeholders import PLACEHOLDER, SOMETHING_ELSE
+from graphdebug.debugger.forms.offers import PLACEHOLDER, SOMETHING_ELSE
 from graphdebug.debugger.forms.shapes import IMPLIED
 
 _MAX_EVIDENCE = 6
@@ -33,10 +35,12 @@ def inferred_form(interrupt: Interrupt, graph: Graph, earlier: Sequence[Json]) -
     if note_listed(interrupt.payload, readings):
         origins.append("the payload")
     frame = interrupt.stack[0] if interrupt.stack else None
-    function = frame and function_of(frame)
+    function = frame and parse_function(frame)
     calls = interrupt_calls(function) if function else []
     # Where a node asks several questions, its earlier answers may be to the others.
-    if len(calls) <= 1 and sum(_note_earlier(a, (), readings) for a in earlier[-_MAX_EARLIER:]):
+    recent = earlier[-_MAX_EARLIER:] if len(calls) <= 1 else ()
+    noted = [_note_earlier(answer, (), readings) for answer in recent]
+    if any(noted):
         origins.append("earlier answers")
 
     schema = schema_of(readings, interrupt.payload)
@@ -82,10 +86,29 @@ def _note_earlier(answer: Json, path: Path, readings: Readings) -> bool:
         return False
     if isinstance(answer, dict) and len(path) < 2 and set(reading.types) <= {"object"}:
         items = [(key, value) for key, value in answer.items() if key in keys or not keys]
-        return sum(_note_earlier(value, (*path, key), readings) for key, value in items) > 0
+        noted = [_note_earlier(value, (*path, key), readings) for key, value in items]
+        return any(noted)
     if keys:
         return False
     if isinstance(answer, bool) and not reading.types:
         reading.types.append("boolean")
     add_new(reading.earlier, answer)
     return True
+
+
+def foreseen_forms(node: Node) -> list[Form]:
+    """Returns a form for each `interrupt()` call of a node that has not run yet."""
+    function = node.source and parse_function(node.source)
+    if not (node.source and function):
+        return []
+    schemas = [_declared_schema(call, node.source) for call in interrupt_calls(function)]
+    return [Form("declared", s) if isinstance(s, dict) else Form("none") for s in schemas]
+
+
+def _declared_schema(call: ast.Call, source: Source) -> Json:
+    for keyword in call.keywords:
+        if keyword.arg == "response_schema":
+            with contextlib.suppress(ValueError, TypeError):
+                return ast.literal_eval(keyword.value)
+            return source.constants.get(f"response_schema={dotted(keyword.value)}")
+    return None

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 
 from graphdebug.core.checkpoints import Interrupt
 from graphdebug.core.graph import END, START, Edge, Graph, Source, path_of
-from graphdebug.debugger.forms.inferred.calls import ROUTE
-from graphdebug.debugger.forms.inferred.readings import Guard, Readings
-from graphdebug.debugger.forms.inferred.statements import Trace
+from graphdebug.debugger.forms.inferred.readings import Precondition, Readings
 from graphdebug.debugger.forms.inferred.syntax import (
     Function,
-    function_of,
     parameters,
+    parse_function,
     waiting_call,
 )
-from graphdebug.debugger.forms.inferred.uses import Uses
+from graphdebug.debugger.forms.inferred.tracer import Analysis
+from graphdebug.debugger.forms.inferred.uses import ROUTE, Uses
 from graphdebug.debugger.forms.inferred.values import (
     Holder,
     Part,
@@ -27,45 +26,47 @@ from graphdebug.debugger.forms.inferred.values import (
 
 def readings_of(interrupt: Interrupt, graph: Graph, call: ast.Call | None = None) -> Readings:
     """Returns what the stored source does with the answer, or with the result of `call`."""
-    trace = _trace_for(interrupt, graph)
+    analysis = _analysis_for(interrupt, graph)
     state = Holder()
-    _up_the_stack(interrupt, trace, state, call)
+    _up_the_stack(interrupt, analysis, state, call)
     if routes := state.items.pop(ROUTE, ()):
         names = [_own_name(edge.target, graph) for edge in _routes_from({interrupt.path}, graph)]
-        _chooses_route(interrupt.stack[-1], trace, routes, names)
+        _chooses_route(interrupt.stack[-1], analysis, routes, names)
     for key, value in list(state.items.items()):
         if isinstance(key, str) and is_tainted(value):
-            _through_the_state(key, value, interrupt, graph, trace)
-    return trace.readings
+            _through_the_state(key, value, interrupt, graph, analysis)
+    return analysis.readings
 
 
 def attribute_readings(
     source: Source, attribute: str, interrupt: Interrupt, graph: Graph
 ) -> Readings:
     """Returns what a function does with an answer that is an attribute of one of its arguments."""
-    trace = _trace_for(interrupt, graph)
-    if function := function_of(source):
+    analysis = _analysis_for(interrupt, graph)
+    if function := parse_function(source):
         carrier = Holder({attribute: (Part(),)})
         names = [*parameters(function), *(each.arg for each in function.args.kwonlyargs)]
-        trace.run(source, dict.fromkeys(names, (carrier,)), None)
-    return trace.readings
+        analysis.run(source, dict.fromkeys(names, (carrier,)), None)
+    return analysis.readings
 
 
-def _trace_for(interrupt: Interrupt, graph: Graph) -> Trace:
+def _analysis_for(interrupt: Interrupt, graph: Graph) -> Analysis:
     sources = [*(node.source for node in graph.nodes), *graph.helpers, *interrupt.stack]
-    return Trace({source.name: source for source in sources if source})
+    return Analysis({source.name: source for source in sources if source})
 
 
-def _up_the_stack(interrupt: Interrupt, trace: Trace, state: Holder, call: ast.Call | None) -> None:
+def _up_the_stack(
+    interrupt: Interrupt, analysis: Analysis, state: Holder, call: ast.Call | None
+) -> None:
     value: Value = (Part(),)
     callee = ""
     for frame in interrupt.stack:
         call = call or waiting_call(frame, callee, interrupt.payload)
-        function = function_of(frame)
+        function = parse_function(frame)
         if call is None or function is None:
             break  # A framework stands between the two frames, so the inner one is a node.
-        trace.given[call] = value
-        value = trace.run(frame, dict.fromkeys(parameters(function)[:1], (state,)), None)
+        analysis.given[call] = value
+        value = analysis.run(frame, dict.fromkeys(parameters(function)[:1], (state,)), None)
         callee, call = frame.name, None
     for update in holders(value):
         for key, written in list(update.items.items()):
@@ -73,14 +74,14 @@ def _up_the_stack(interrupt: Interrupt, trace: Trace, state: Holder, call: ast.C
 
 
 def _through_the_state(
-    key: str, value: Value, interrupt: Interrupt, graph: Graph, trace: Trace
+    key: str, value: Value, interrupt: Interrupt, graph: Graph, analysis: Analysis
 ) -> None:
     readers, keepers = _downstream(key, interrupt.path, graph)
     nodes = [node.source for node in graph.nodes if node.path in readers and node.source]
     routes = _routes_from(keepers, graph)
     waiting = {(frame.file, frame.line) for frame in interrupt.stack}
     for source in (*graph.helpers, *nodes):
-        function = function_of(source) if _mentions(source, key) else None
+        function = parse_function(source) if _mentions(source, key) else None
         if function is None or (source.file, source.line) in waiting:
             continue
         is_node = source in nodes
@@ -89,11 +90,11 @@ def _through_the_state(
         arguments: dict[str, Value] = dict.fromkeys(
             parameters(function)[:1], (Holder({key: value}),)
         )
-        returned = trace.run(source, arguments, Guard() if is_node else None)
+        returned = analysis.run(source, arguments, Precondition() if is_node else None)
         if not is_node:
             own = _routes_from({interrupt.path}, graph) or routes
             _chooses_route(
-                source, trace, returned, [e.label or _own_name(e.target, graph) for e in own]
+                source, analysis, returned, [e.label or _own_name(e.target, graph) for e in own]
             )
 
 
@@ -101,9 +102,9 @@ def _mentions(source: Source, key: str) -> bool:
     return key in source.text or key in source.constants.values()
 
 
-def _chooses_route(source: Source, trace: Trace, value: Value, names: list[str]) -> None:
+def _chooses_route(source: Source, analysis: Analysis, value: Value, names: list[str]) -> None:
     """Notes the route names as choices, where the answer itself names the route."""
-    uses = Uses(source, trace.readings)
+    uses = Uses(source, analysis.readings)
     uses.line = len(source.text.rstrip().split("\n"))
     if set(names) == {"True", "False"}:
         uses.used_as(value, "boolean")
@@ -138,7 +139,7 @@ def _successors(path: str, graph: Graph) -> Iterator[str]:
 
 def _asks_again(source: Source, key: str) -> bool:
     """Returns True if a node is another gate, which stores its own answer under `key`."""
-    function = function_of(source) if "interrupt(" in source.text else None
+    function = parse_function(source) if "interrupt(" in source.text else None
     dicts = (node for node in ast.walk(function) if isinstance(node, ast.Dict)) if function else ()
     return any(isinstance(k, ast.Constant) and k.value == key for d in dicts for k in d.keys)
 

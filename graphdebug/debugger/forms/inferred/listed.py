@@ -30,10 +30,12 @@ _MAX_PROMPT = 2_000
 
 @dataclass(frozen=True, slots=True)
 class _List:
+    """Some values in the payload that may be choices."""
+
     name: str
     values: list[Json]
     is_plain: bool = False
-    """True if it is a list of short values, and not as keys, objects or prose."""
+    """True if the payload has it as a list of short values, and not as keys, objects or prose."""
     items: list[Json] = field(default_factory=list)
     """Its items, if they are objects or lists. `values` then has the id of each, if any."""
     beside: str = ""
@@ -146,6 +148,7 @@ def _named_like(found: _List, readings: Readings) -> Path | None:
 
 
 def _free_part(found: _List, readings: Readings) -> Path | None:
+    """Returns the part of the answer that a list of decisions is for, where no name says so."""
     keys = readings.keys_in(())
     if len(keys) > 1:
         keys = [key for key in keys if _NAMED_AS_DECISION.search(str(key))][:1]

@@ -19,8 +19,11 @@ TYPE_NAMES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Guard:
-    """Code that runs only for some answers: those with one of `values` at `path`, if known."""
+class Precondition:
+    """Says that some code runs only if the answer has one of `values` at `path`.
+
+    With no values, the code depends on the answer in some other way.
+    """
 
     path: Path = ()
     values: tuple[Json, ...] = ()
@@ -28,6 +31,8 @@ class Guard:
 
 @dataclass(slots=True)
 class Reading:
+    """What the source does with one part of the answer. Each field describes that part."""
+
     literals: list[Json] = field(default_factory=list)
     """What it is compared with."""
     listed: list[Json] = field(default_factory=list)
@@ -43,8 +48,8 @@ class Reading:
     """The JSON types that it is used as, or tested for."""
     names: list[str] = field(default_factory=list)
     """The variables and keys that hold it."""
-    guards: list[Guard | None] = field(default_factory=list)
-    """For a key, the guard around each expression that reads it."""
+    preconditions: list[Precondition | None] = field(default_factory=list)
+    """For a key, the precondition around each expression that reads it."""
     default: Json = MISSING
     is_needed: bool = False
     """True if it is a key that is read with no default."""
@@ -92,5 +97,5 @@ def add_new(values: list[Json], *more: Json) -> None:
             values.append(value)
 
 
-def type_of(value: Json) -> str:
+def json_type_of(value: Json) -> str:
     return TYPE_NAMES.get(type(value).__name__, "")

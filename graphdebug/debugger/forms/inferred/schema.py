@@ -2,18 +2,55 @@
 
 import re
 
+from graphdebug.core.checkpoints import CURRENT
 from graphdebug.core.paths import MISSING, Path, value_at
 from graphdebug.core.values import Json
-from graphdebug.debugger.forms.inferred.readings import Reading, Readings, add_new, type_of
-from graphdebug.debugger.forms.inferred.verdicts import (
-    NAMED_AS_APPROVAL,
-    NAMED_AS_REFUSAL,
-    approval_among,
-    is_refusal,
-    word_for_else,
-)
-from graphdebug.debugger.forms.placeholders import PLACEHOLDER, SOMETHING_ELSE, placeholder
-from graphdebug.debugger.forms.shapes import ALSO, CURRENT, OPEN, TRIES, WHEN, Schema, shape_of
+from graphdebug.debugger.forms.inferred.readings import Reading, Readings, add_new, json_type_of
+from graphdebug.debugger.forms.offers import PLACEHOLDER, SOMETHING_ELSE, placeholder
+from graphdebug.debugger.forms.shapes import ALSO, OPEN, TRIES, WHEN, Schema, shape_of
+
+_OPPOSITES = {
+    "reject": "approve",
+    "rejected": "approved",
+    "deny": "approve",
+    "denied": "approved",
+    "refuse": "accept",
+    "refused": "accepted",
+    "decline": "accept",
+    "declined": "accepted",
+    "cancel": "continue",
+    "canceled": "confirmed",
+    "cancelled": "confirmed",
+    "abort": "continue",
+    "stop": "continue",
+    "no": "yes",
+    "n": "y",
+}
+_APPROVALS = {*_OPPOSITES.values(), "allow", "confirm", "ok", "proceed"}
+_REVISIONS = {"edit", "modify", "retry", "revise"}
+_NAMED_AS_APPROVAL = re.compile(r"approv|confirm|accept|proceed|allow|^ok$", re.I)
+_NAMED_AS_REFUSAL = re.compile(r"reject|den(y|ied)|refus|declin|cancel|abort", re.I)
+
+
+def _approval_among(choices: list[Json]) -> str | None:
+    return next((each for each in choices if str(each).lower() in _APPROVALS), None)
+
+
+def _is_refusal(choice: Json) -> bool:
+    return str(choice).lower() in _OPPOSITES
+
+
+def _word_for_else(choices: list[Json]) -> str | None:
+    """Names the `else` of a gate that looks only for objections: `approve` beside `reject`."""
+    refusals = [each for each in choices if _is_refusal(each)]
+    others = {str(each).lower() for each in choices if not _is_refusal(each)}
+    if not refusals or others - _REVISIONS:
+        return None
+    word = _OPPOSITES[refusals[0].lower()]
+    if refusals[0].isupper():
+        return word.upper()
+    return word.title() if refusals[0].istitle() else word
+
 
 # `if feedback:` asks whether there is any; `if approved:` asks yes or no. Only the name tells.
 _NAMED_AS_CONTENT = re.compile(
@@ -21,7 +58,7 @@ _NAMED_AS_CONTENT = re.compile(
     r"|correct(ion|ed)|revis|args|data|value|_id$|^id$",
     re.I,
 )
-_NAMED_AS_FLAG = re.compile(rf"{NAMED_AS_APPROVAL.pattern}|^(is|should)_", re.I)
+_NAMED_AS_FLAG = re.compile(rf"{_NAMED_AS_APPROVAL.pattern}|^(is|should)_", re.I)
 _CONTAINERS = {"object", "array"}
 
 
@@ -67,7 +104,7 @@ def _object(readings: Readings, payload: Json, path: Path, keys: list[str]) -> S
     required = []
     for key, schema in properties.items():
         reading = readings[(*path, key)]
-        if key == decision or (reading.is_needed and None in reading.guards):
+        if key == decision or (reading.is_needed and None in reading.preconditions):
             required.append(key)
         elif when := _condition(reading, (*path, decision or "")):
             schema[WHEN] = {decision: when}
@@ -84,10 +121,10 @@ def _object(readings: Readings, payload: Json, path: Path, keys: list[str]) -> S
 def _condition(reading: Reading, decision: Path) -> list[Json]:
     """Returns the decisions after which a key is read, or none if it is always read."""
     values: list[Json] = []
-    for guard in reading.guards:
-        if not guard or guard.path != decision or not guard.values:
+    for precondition in reading.preconditions:
+        if not precondition or precondition.path != decision or not precondition.values:
             return []
-        add_new(values, *guard.values)
+        add_new(values, *precondition.values)
     return values
 
 
@@ -112,7 +149,7 @@ def _values(schema: Schema) -> list[Json]:
 
 def _scalar(reading: Reading, types: list[str]) -> Schema:
     values = reading.choices
-    types = types or [type_of(reading.default)]
+    types = types or [json_type_of(reading.default)]
     schema: Schema = {} if reading.default is MISSING else {"default": reading.default}
     if any(not isinstance(value, bool) for value in values):
         return schema | _choice(reading, types)
@@ -121,7 +158,7 @@ def _scalar(reading: Reading, types: list[str]) -> Schema:
         flag = {"const": True} if reading.is_closed and values == [True] else {"type": "boolean"}
         return schema | {"anyOf": [flag, {"type": "string"}]}
     if values or "boolean" in types or (types == [""] and _is_flag(reading)):
-        if any(map(NAMED_AS_REFUSAL.search, reading.names)):
+        if any(map(_NAMED_AS_REFUSAL.search, reading.names)):
             schema["enum"] = [False, True]  # Explore takes the first choice as its base.
         return schema | {"type": "boolean"}
     if reading.bounds or {"integer", "number"} & set(types):
@@ -148,10 +185,10 @@ def _choice(reading: Reading, types: list[str]) -> Schema:
     if not reading.is_closed and ("boolean" in types or any(value is True for value in values)):
         add_new(values, True, False)
         has_else = has_else and len(values) == len(reading.choices)
-    if has_else and (word := word_for_else(values)):
+    if has_else and (word := _word_for_else(values)):
         values.append(word)
         has_else = False
-    if not reading.listed and is_refusal(values[0]) and (approval := approval_among(values)):
+    if not reading.listed and _is_refusal(values[0]) and (approval := _approval_among(values)):
         # Explore takes the first choice as its base.
         values = [approval, *(value for value in values if value != approval)]
     schema: Schema = {"enum": values, OPEN: True}
@@ -169,10 +206,10 @@ def approving_values(record: Schema) -> dict[str, Json]:
     """Returns the value that means "go ahead" for each key of an object that has one."""
     values: dict[str, Json] = {}
     for key, schema in record["properties"].items():
-        if approval := approval_among(schema.get("enum", [])):
+        if approval := _approval_among(schema.get("enum", [])):
             values[key] = approval
-        elif schema.get("type") == "boolean" and NAMED_AS_REFUSAL.search(key):
+        elif schema.get("type") == "boolean" and _NAMED_AS_REFUSAL.search(key):
             values[key] = False
-        elif schema.get("type") == "boolean" and NAMED_AS_APPROVAL.search(key):
+        elif schema.get("type") == "boolean" and _NAMED_AS_APPROVAL.search(key):
             values[key] = True
     return values

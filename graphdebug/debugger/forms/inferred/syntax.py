@@ -15,7 +15,7 @@ _ASKS = re.compile("interrupt|^input$", re.IGNORECASE)
 _CONVERSIONS = ("str", "bool", "int", "float", "dict", "cast")
 
 
-def function_of(source: Source) -> Function | None:
+def parse_function(source: Source) -> Function | None:
     """Returns the parsed function, whose line 1 is `source.line`, or None if it can't be parsed."""
     if source.name == "<module>":
         return _as_function(source.text)
@@ -69,7 +69,7 @@ def interrupt_calls(function: Function) -> list[ast.Call]:
 
 def waiting_call(frame: Source, callee: str, payload: Json) -> ast.Call | None:
     """Returns the call that a stack frame is waiting in. `callee` names the next frame, if any."""
-    function = function_of(frame)
+    function = parse_function(frame)
     line = frame.at - frame.line + 1
     calls = [
         node

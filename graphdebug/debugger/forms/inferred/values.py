@@ -72,6 +72,7 @@ def parts_within(value: Value, depth: int = 4) -> Iterator[Part]:
 
 
 def is_tainted(value: Value) -> bool:
+    """Returns True if a part of the answer is anywhere inside `value`."""
     return any(parts_within(value))
 
 

@@ -8,7 +8,7 @@ from graphdebug.core.graph import Graph
 from graphdebug.debugger.forms.inferred import inferred_form
 from graphdebug.debugger.forms.inferred.syntax import last_name, waiting_call
 from graphdebug.debugger.forms.model import Form
-from graphdebug.debugger.forms.placeholders import SOMETHING_ELSE
+from graphdebug.debugger.forms.offers import SOMETHING_ELSE
 from graphdebug.debugger.forms.shapes import OPEN, TRIES
 
 _LINE = {"type": "string", "minLength": 0}
