@@ -17,7 +17,7 @@ from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.forms import Accepted, Form
 from graphdebug.debugger.forms.accepting import accept
-from graphdebug.debugger.forms.shapes import Choice
+from graphdebug.debugger.forms.shapes import OneOf
 from graphdebug.debugger.parsing.inputs import input_for, text_field
 from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.queries.descriptions import describe_place
@@ -163,7 +163,7 @@ def _descriptions_in(payload: Json) -> list[str]:
 def _without_options(payload: Json, form: Form) -> Json:
     """Leaves out a payload's list of options, if the form shows each of them in full."""
     shape = form.shape
-    if not (isinstance(shape, Choice) and isinstance(payload, dict)):
+    if not (isinstance(shape, OneOf) and isinstance(payload, dict)):
         return payload
     labels = [each.label for each in shape.options if len(each.label) <= _MAX_OPTION]
     return {
