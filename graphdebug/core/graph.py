@@ -78,6 +78,8 @@ class Edge:
 
 @dataclass(frozen=True, slots=True)
 class Graph:
+    """A graph's nodes and edges, and what its engine can do with it."""
+
     engine: str
     name: str
     nodes: tuple[Node, ...] = ()

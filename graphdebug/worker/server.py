@@ -117,7 +117,7 @@ def _attempt(host: WorkerHost, work: Callable[[], None]) -> None:
 
 
 def _report_background_work(host: WorkerHost) -> None:
-    """Python waits for these threads before it exits, and so does the debugger."""
+    """Tells the user of threads that still run, as the worker's exit waits for them."""
     others = set(threading.enumerate()) - {threading.main_thread()}
     if any(not each.daemon for each in others):
         host.notify(

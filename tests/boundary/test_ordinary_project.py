@@ -127,3 +127,32 @@ def test_the_samples_replay_and_check_as_the_same(sample, project):
     project.run("run", sample, "--answer", answer, status=0)
     project.run("replay", "1.1", "--step", 0, "--keep-answers", status=0)
     assert "2 the same" in project.run("check", status=0).out
+
+
+LOGS_IN_BY_KEYWORD = """
+import smtplib
+
+from pydantic import BaseModel
+
+from graphdebug import START, StateGraph
+
+
+class State(BaseModel):
+    said: str = ""
+
+
+def log_in(state):
+    try:
+        smtplib.SMTP(local_hostname="localhost").login(user="kim", password="made-up")
+    except smtplib.SMTPServerDisconnected as error:
+        return {"said": str(error)}
+
+
+graph = StateGraph(State).add_node("log_in", log_in).add_edge(START, "log_in")
+"""
+
+
+def test_a_mail_login_by_keyword_reaches_smtplib(project):
+    project.write("flow.py", LOGS_IN_BY_KEYWORD)
+    state = project.report("run", "flow.py", "--input", "{}", status=0)["state"]
+    assert state == {"said": "please run connect() first"}

@@ -130,6 +130,8 @@ class _Takeover:
 
 
 class MainScript:
+    """Loads a target that has `--main`, or is a notebook."""
+
     def __init__(
         self,
         launch: Launch,

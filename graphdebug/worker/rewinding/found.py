@@ -35,6 +35,8 @@ class _Shown(NamedTuple):
 
 
 class FoundGlobals:
+    """Captures the changed globals as a table, and restores them from one."""
+
     def __init__(
         self, engine: object, context: object, conceal: Callable[[str, str], None]
     ) -> None:

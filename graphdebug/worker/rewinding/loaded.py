@@ -51,6 +51,8 @@ class ObjectPlace(NamedTuple):
 
 
 class LoadedObjects:
+    """Keeps an address and a shallow copy of each object that is reached or is small."""
+
     def __init__(self, engine: object, context: object) -> None:
         self.places: dict[int, ObjectPlace] = {}
         """By the object's id."""

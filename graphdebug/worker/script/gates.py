@@ -267,7 +267,7 @@ class Gates:
             self._host.boundary.begin_step()
 
     def _end_catching_up(self, instead: str = "") -> None:
-        """`instead` says what the script does, if it will not reach its checkpoint."""
+        """Goes back to the step's own guard. `instead` says why the checkpoint was not reached."""
         if self._past:
             host = self._host
             host.output.flush()

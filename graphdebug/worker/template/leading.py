@@ -87,6 +87,8 @@ def leading_imports(files: Iterable[str], main: str) -> Iterator[Iterator[Import
 
 
 class _Reader:
+    """Follows the user's modules statement by statement, until one could affect an import."""
+
     def __init__(self, main: str) -> None:
         self.replaced: dict[str, str | None] = {}
         """The earlier value of each environment variable that a statement has changed."""

@@ -56,6 +56,8 @@ class _LatePipe(Pipe):
 
 
 class Template:
+    """The template's request loop. Each request gets a fork with the libraries imported."""
+
     def __init__(self, control: int, output: int) -> None:
         """`control` is the socket for requests, and `output` reads this process's own output.
 

@@ -84,10 +84,8 @@ class Boundary:
     @property
     def writes_unasked(self) -> bool:
         """True if a write may begin before its whole content is known."""
-        opened = open_call()
-        sink = self.sink
-        is_free = not (sink.guard.holds_writes or self._is_restoring or self.is_dry)
-        return is_free or self._may_write(opened)
+        is_free = not (self.sink.guard.holds_writes or self._is_restoring or self.is_dry)
+        return is_free or self._may_write(open_call())
 
     def call_that_reads_freely(self) -> OpenCall | None:
         """Returns the running tool or node if its reads are live, so that recording can wait."""

@@ -90,6 +90,8 @@ class _ClassMethod:
 
 
 class Chance:
+    """Watches `time`, `datetime`, `random`, `secrets` and `uuid`. Each draw is one `Io`."""
+
     def __init__(self, boundary: Boundary) -> None:
         self._boundary = boundary
         self._seed: Json = None

@@ -4,6 +4,7 @@ It sees them through Python's audit events, and through each send on a socket.
 """
 
 import contextlib
+import functools
 import os
 import re
 import socket
@@ -19,13 +20,12 @@ from graphdebug.core.text import cut, one_line
 from graphdebug.engines.base import Refused, TaskLocation
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.worker.pipe import is_worker
-from graphdebug.worker.watching import harmless, sockets
+from graphdebug.worker.watching import harmless
 from graphdebug.worker.watching.callers import library_files, users_line
-from graphdebug.worker.watching.kernel import WRITING_FLAGS
+from graphdebug.worker.watching.kernel import WRITING_FLAGS, kernel
 from graphdebug.worker.watching.open_calls import open_call, pending_here
 from graphdebug.worker.watching.sections import is_inside, open_section
 from graphdebug.worker.watching.sink import CallSink
-from graphdebug.worker.watching.sockets import describe_address
 from graphdebug.worker.watching.wire import whole_url
 
 _MAX_DETAIL = 1_000
@@ -50,6 +50,8 @@ _REPORTED_ELSEWHERE = {
 
 
 class Effects:
+    """Asks the debugger before each unrecorded write, and reports it as an event."""
+
     def __init__(self, sink: CallSink) -> None:
         self.on_file_access: Callable[[str, bool], None] = lambda path, writes: None
         """Called with the path of each file that is opened, and with whether that is to write."""
@@ -64,7 +66,7 @@ class Effects:
                 self._audit(name, arguments)
 
         sys.addaudithook(hook)
-        sockets.watch_sockets(self._note_send)
+        _watch_sockets(self._note_send)
         when_imported("multiprocessing.process", self._watch_multiprocessing)
 
     def locate(self) -> TaskLocation | None:
@@ -115,20 +117,20 @@ class Effects:
 
     def _note_send(self, sender: socket.socket) -> None:
         if is_housekeeping("socket.send"):
-            sockets.understand(sender)
+            _let_pass(sender)
             return
         with contextlib.suppress(OSError):  # The send itself will say that it is not connected.
-            peer = sockets.describe_address(sender.getpeername())
+            peer = _describe_address(sender.getpeername())
             opened = open_call()
             if peer and not (opened and f"connection {peer}" in opened.writes):
                 self.note("connection", peer)
 
     def _note_connect(self, connection: socket.socket) -> None:
         section = open_section()
-        sockets.passing.discard(connection.fileno())
+        _passing_sockets.discard(connection.fileno())
         is_understood = section.owns_sockets if section else is_housekeeping("socket.connect")
         if is_understood or _is_between_own_processes():
-            sockets.understand(connection)
+            _let_pass(connection)
         elif section:
             harmless.add_socket(connection.fileno())
 
@@ -183,6 +185,65 @@ def is_housekeeping(name: str = "") -> bool:
     return any(file.endswith(files) for file in library_files())
 
 
+_passing_sockets: set[int] = set()
+"""The descriptors of the sockets whose sends are no effect of their own."""
+
+
+def _watch_sockets(on_send: Callable[[socket.socket], None]) -> None:
+    """Has `on_send` called before each send outside a section, unless its socket may pass."""
+
+    def guard(kind: type, *names: str) -> None:
+        for name in names:
+            setattr(kind, name, guarded(getattr(kind, name)))
+
+    def guarded(send: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(send)
+        def send_guarded(sender: socket.socket, *arguments: Any, **options: Any) -> Any:
+            if sender.fileno() not in _passing_sockets and not open_section():
+                on_send(sender)
+            return send(sender, *arguments, **options)
+
+        return send_guarded
+
+    def guard_tls(ssl: ModuleType) -> None:
+        guard(ssl.SSLSocket, "send", "write")
+
+    guard(socket.socket, "send", "sendall", "sendmsg", "sendfile")
+    when_imported("ssl", guard_tls)
+    make_pair, accept, look_up = socket.socketpair, socket.socket.accept, socket.getaddrinfo
+
+    @functools.wraps(make_pair)
+    def pair_understood(*arguments: Any, **options: Any) -> Any:
+        pair = make_pair(*arguments, **options)  # As for an event loop's wake-up.
+        for each in pair:
+            _let_pass(each)
+        return pair
+
+    @functools.wraps(accept)
+    def accept_understood(server: socket.socket) -> Any:
+        accepted = accept(server)  # What goes out on it is a reply.
+        _let_pass(accepted[0])
+        return accepted
+
+    @functools.wraps(look_up)
+    def look_up_passing(*arguments: Any, **options: Any) -> Any:
+        with kernel.passing_thread():
+            return look_up(*arguments, **options)
+
+    vars(socket).update(socketpair=pair_understood, getaddrinfo=look_up_passing)
+    socket.socket.accept = accept_understood  # type: ignore[method-assign, assignment]
+
+
+def _let_pass(connection: socket.socket) -> None:
+    """Lets all sends on a socket pass, in Python and in the kernel."""
+    _passing_sockets.add(connection.fileno())
+    harmless.add_socket(connection.fileno())
+
+
+def _describe_address(address: Any) -> str:
+    return f"{address[0]}:{address[1]}" if isinstance(address, tuple) else os.fsdecode(address)
+
+
 # Each reader turns one audit event's arguments into an effect's type and detail, or into None.
 
 _Effect = tuple[EffectType, str]
@@ -206,7 +267,7 @@ def _process_effect(words: Any) -> _Effect:
 
 
 def _connection_effect(address: Any) -> _Effect | None:
-    return ("connection", describe_address(address)) if address else None
+    return ("connection", _describe_address(address)) if address else None
 
 
 def _request_effect(connection: Any, data: Any) -> _Effect | None:

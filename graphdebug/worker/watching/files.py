@@ -48,6 +48,8 @@ _MINOR = ("folder made", "database made", "touched")
 
 
 class Files:
+    """Replaces `open`, and the functions of `os` and `shutil` that change or inspect a path."""
+
     def __init__(self, boundary: Boundary) -> None:
         self._boundary = boundary
         self._folder = os.path.join(os.getcwd(), "")

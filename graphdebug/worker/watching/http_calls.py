@@ -37,6 +37,8 @@ _HIDDEN = "<hidden>"
 
 
 class WatchedHttpCall:
+    """One request. Either `play` serves it, or `finish` or `fail` records it."""
+
     max_bytes = MAX_IO_BYTES
 
     def __init__(self, request: HttpRequest, boundary: Boundary) -> None:

@@ -35,6 +35,8 @@ _REASONS = {status.value: status.phrase for status in http.HTTPStatus}
 
 
 class WatchedModelCall:
+    """One model call. Either `play` and `deliver` serve it, or `finish` or `fail` records it."""
+
     max_bytes = sys.maxsize
 
     def __init__(

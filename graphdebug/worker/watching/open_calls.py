@@ -114,6 +114,6 @@ def pending_here() -> PendingIo:
 
 def note_inner_call(name: str) -> None:
     """Tells the running tools and nodes of a call that begins inside them."""
-    opened = open_call()
-    for each in opened.and_outer() if opened else ():
-        each.inner[name] = None
+    if opened := open_call():
+        for each in opened.and_outer():
+            each.inner[name] = None

@@ -49,6 +49,8 @@ _given_input = ContextVar[Any]("graphdebug_input", default=None)
 
 
 class Processes:
+    """Watches `subprocess`, `os.system` and asyncio's subprocesses."""
+
     def __init__(self, boundary: Boundary) -> None:
         self._boundary = boundary
 

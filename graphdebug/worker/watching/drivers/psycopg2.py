@@ -26,6 +26,8 @@ _COLUMN_FIELDS = ("name", "type_code", "display_size", "internal_size", "precisi
 
 
 class _Cursor(_native.cursor):  # type: ignore[misc]
+    """Records a statement's result, or gives the recorded one in its place."""
+
     _served: Json = None
     _rows: Iterator[Any] = iter(())
 

@@ -62,6 +62,8 @@ class _Reading:
 
 
 class Cursor(_native.Cursor):  # type: ignore[misc]
+    """Takes the place of `sqlite3.Cursor`. It records a query's rows, or gives recorded ones."""
+
     _served: Json = None
     _rows: Iterator[Any] | None = None
     """The rows to fetch, if they are served or were read ahead for a write's recording."""
