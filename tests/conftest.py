@@ -1,5 +1,6 @@
 import contextlib
 import os
+import runpy
 import shutil
 import signal
 import tempfile
@@ -12,7 +13,7 @@ from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.shared_imports import import_group
 from graphdebug.store.store import Store
-from tests.support.commands import Project
+from tests.support.commands import CASES, Project
 from tests.support.policies import options_with
 from tests.support.tmux import Terminal
 
@@ -118,3 +119,25 @@ async def open_controller(project, store):
             return await stack.enter_async_context(controller)
 
         yield opener
+
+
+@pytest.fixture
+def case(project):
+    """Copies one of the programs in `cases/faults` into the project, and returns its name."""
+
+    def case(name: str) -> str:
+        shutil.copy(CASES / "faults" / name, project.folder)
+        return name
+
+    return case
+
+
+@pytest.fixture
+def scripted(project, monkeypatch):
+    """The model that follows a plan in its prompt, and a small web service."""
+    start = runpy.run_path(str(CASES / "faults" / "mock.py"))["start"]
+    server, variables = start(str(project.folder / "requests.jsonl"))
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    yield server
+    server.shutdown()

@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _end_with_whole_files(number: int, _frame: object) -> None:
-    """Ends as the signal would, but leaves a database that can be copied without its log."""
+    """Handles a fatal signal: moves SQLite's log into the database, and then dies of it."""
     try:
         from graphdebug.store.database import Database  # The TUI draws before it imports this.
 

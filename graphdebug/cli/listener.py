@@ -32,6 +32,7 @@ from graphdebug.store.model import LoadedCheckpoint
 _STYLES = {"node": "green", "error": "red", "warning": "yellow", "notice": "yellow"}
 _STYLES |= {"retry": "yellow", "dropped": "yellow", "held": "yellow"}
 _WIDTH = 160
+_NOT_PRINTED = ("token", "task", "interrupt", "error")
 _RESULTS = ("input", "node", "decision", "edit")
 """These are printed only once they are stored."""
 
@@ -52,13 +53,7 @@ class TerminalListener(Listener):
             terminal.warn(describe_event(event, 400))
         elif self._quiet and isinstance(event, PrintEvent):
             terminal.say(event.text, error=True)
-        elif not self._quiet and event.kind not in (
-            "token",
-            "task",
-            "interrupt",
-            "error",
-            *_RESULTS,
-        ):
+        elif not self._quiet and event.kind not in (*_NOT_PRINTED, *_RESULTS):
             say_event(event)
 
     def on_checkpoint(self, loaded: LoadedCheckpoint, events: list[Event]) -> None:
@@ -109,7 +104,7 @@ class TerminalListener(Listener):
 
 
 def _remarks_on(update: Json, rejected: list[str]) -> Iterator[str]:
-    """Yields what an update's last reply and results have that its one line may cut off."""
+    """Yields an update's failures, reasoning and broken calls, which its line may cut off."""
     key = conversation_key(update) if isinstance(update, dict) else None
     turn = takewhile(
         lambda m: message_type(m) in ("ai", "tool"), reversed(update[key] if key else [])

@@ -16,9 +16,9 @@ class NextCommands:
         self._arguments = arguments
 
     def command(self, name: str, *words: object, without: str = "") -> str:
-        """Returns a quoted command line, with the options that a run does not remember.
+        """Returns a quoted command line, with the given options that a run does not remember.
 
-        `without` names one of those to leave out.
+        `without` names an option to leave out, such as `offline`.
         """
         given = {key: value for key, value in vars(self._arguments).items() if key != without}
         options = []
@@ -28,9 +28,13 @@ class NextCommands:
             options += ["--db", database]
         if name in _RUNS_THE_GRAPH:
             options += [f"--{flag}" for flag in ("live", "offline", "stream") if given.get(flag)]
-        if name in _RUNS_THE_GRAPH and without != "dry_run":
-            flags = [f"--{f}" for f in ("dry-run", "pretend") if given.get(f.replace("-", "_"))]
-            options += [*flags, *(f"--allow={each}" for each in given["allow"])] if flags else []
+        is_dry = given.get("dry_run") or given.get("pretend")
+        if name in _RUNS_THE_GRAPH and is_dry and without != "dry_run":
+            if given.get("dry_run"):
+                options.append("--dry-run")
+            if given.get("pretend"):
+                options.append("--pretend")
+            options += [f"--allow={each}" for each in given["allow"]]
         # The options follow the first word, so that a placeholder such as V stays at the end.
         texts = list(map(str, words))
         return shlex.join(["graphdebug", name, *texts[:1], *options, *texts[1:]])

@@ -8,7 +8,7 @@ from graphdebug.cli import terminal
 from graphdebug.core.calls import START_UP
 from graphdebug.core.checkpoints import BranchKind
 from graphdebug.core.errors import UsageError
-from graphdebug.core.launch import Mode, Script
+from graphdebug.core.launch import Script
 from graphdebug.core.limits import MAX_STEPS
 from graphdebug.core.references import escape
 from graphdebug.core.text import brief
@@ -235,7 +235,7 @@ def loading_options(arguments: argparse.Namespace) -> Options:
 
 
 def options_of(arguments: argparse.Namespace, new_branch: BranchKind = "live") -> Options:
-    """`new_branch` is the kind of a new run's first branch."""
+    """Returns the options for running. `new_branch` is the kind of a new run's first branch."""
     policy = Policy(
         new_branch,
         can_ask=may_prompt(arguments),
@@ -262,14 +262,17 @@ def options_of(arguments: argparse.Namespace, new_branch: BranchKind = "live") -
 
 
 def overrides_of(arguments: argparse.Namespace, turns: Sequence[UserInput] = ()) -> Overrides:
-    """A new run's script may read the first of `turns`."""
+    """Returns the options that change a launch. A script's `input()` gets the first turn."""
     config, context = (_object(name, getattr(arguments, name)) for name in ("config", "context"))
-    mode: Mode = vars(arguments).get("mode") or "auto"
-    python, model = arguments.python or "", arguments.model or ""
-    given = vars(arguments)
+    given = vars(arguments)  # Not every command has every option.
     script = Script(tuple(escape(arguments.script_arguments)), is_whole=bool(given.get("script")))
     return Overrides(
-        *(python, model, config, context, mode, tuple(arguments.rewind)),
+        python=arguments.python or "",
+        model=arguments.model or "",
+        config=config,
+        context=context,
+        mode=given.get("mode") or "auto",
+        rewound=tuple(arguments.rewind),
         context_from=arguments.context_from or "",
         env_files=tuple(arguments.env_file),
         script=script if given.get("main") or script.is_whole else None,

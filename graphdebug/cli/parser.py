@@ -45,6 +45,7 @@ COMMANDS_BY_TASK = {
     },
 }
 COMMANDS = {name: text for group in COMMANDS_BY_TASK.values() for name, text in group.items()}
+_TAKE_ANY_TEXT = ("--answer", "--answer-all", "--input", "--reply", "--system")
 
 
 class Parser(argparse.ArgumentParser):
@@ -66,7 +67,8 @@ def parse(words: list[str]) -> tuple[ModuleType, argparse.Namespace]:
     _configure(parser, module)
     words = words[1:] if name else words
     end = words.index("--") if "--" in words else len(words)
-    end = end if {"--main", "--script"} & {*words[:end]} else len(words)
+    if "--main" not in words[:end] and "--script" not in words[:end]:
+        end = len(words)  # Only a script takes the arguments after `--`.
     arguments = parser.parse_args(_with_dashed_values(words[:end]))
     arguments.script_arguments = words[end + 1 :]
     return module, arguments
@@ -82,7 +84,8 @@ def full_parser() -> argparse.ArgumentParser:
 
 
 def _module_of(name: str) -> ModuleType:
-    return importlib.import_module(f"graphdebug.cli.commands.{name}{'_' * keyword.iskeyword(name)}")
+    module = f"{name}_" if keyword.iskeyword(name) else name
+    return importlib.import_module(f"graphdebug.cli.commands.{module}")
 
 
 def _configure(parser: argparse.ArgumentParser, module: ModuleType) -> None:
@@ -106,14 +109,8 @@ def _with_dashed_values(words: list[str]) -> list[str]:
     """Joins `--answer -x` into `--answer=-x`, as argparse would take `-x` for an option."""
     joined: list[str] = []
     for word in words:
-        takes_it = joined[-1:] in (
-            ["--answer"],
-            ["--answer-all"],
-            ["--input"],
-            ["--reply"],
-            ["--system"],
-        ) and not word.startswith("--")
-        if takes_it and word.startswith("-"):
+        is_dashed = word.startswith("-") and not word.startswith("--")
+        if is_dashed and joined and joined[-1] in _TAKE_ANY_TEXT:
             joined[-1] += f"={word}"
         else:
             joined.append(word)

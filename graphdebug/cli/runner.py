@@ -48,17 +48,18 @@ class CommandRunner:
         self._as_json, self._commands = arguments.json, NextCommands(arguments)
         self._may_prompt = options.may_prompt(arguments)
         self._turns: list[UserInput] = []
-        """Those that are still to be sent."""
-        self._has_shown_question, self._model = False, arguments.model
+        """The turns that are still to be sent."""
+        self._model = arguments.model
+        self._has_shown_question = False
 
     async def load(self) -> None:
         """Loads the graph, and says what it runs with."""
         graph = await self._controller.load()
         controller, launch = self._controller, self._controller.launch
         setup = describe_setup(launch, graph, controller.head if controller.has_started else None)
-        setup += ["--stream"] * controller.session.streams + controller.session.labels_for(
-            controller.policy
-        )
+        if controller.session.streams:
+            setup.append("--stream")
+        setup += controller.session.labels_for(controller.policy)
         setup += map(describe_stub, controller.session.stubs.current)
         if not self._as_json:
             terminal.say((" · ".join([launch.target, *setup]), "dim"))
@@ -128,7 +129,7 @@ class CommandRunner:
             raise UsageError(f"{error.message.rstrip('.')}. {outcome}.", error.traceback) from None
 
     async def _goes_on_from(self, stop: StopReason) -> bool:
-        """Sends the next turn, or asks the user what the graph needs. Returns True to go on."""
+        """Sends the next turn, or prompts for what the graph needs. Returns True to run on."""
         # A script has printed its own output.
         if stop.reason == "done" and not (self._as_json or self._controller.launch.is_whole_script):
             summary.say_output(self._controller.head)

@@ -81,6 +81,7 @@ async def _refuse(opening: OpenRequest, arguments: argparse.Namespace) -> NoRetu
         # These two may hold a credential, so a placeholder stands for the value.
         words += [f"--{name}=V" for name in ("config", "context") if getattr(arguments, name)]
         words += [f"--{name}" for name in ("main", "script") if getattr(arguments, name)]
-        words += ["--", "ARG..."] * bool(arguments.script_arguments)
+        if arguments.script_arguments:
+            words += ["--", "ARG..."]
         instead = commands.command("run", opening.target or "TARGET", *words)
     raise UsageError(f"the TUI needs a terminal. Without one, use: {instead}")

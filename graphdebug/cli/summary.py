@@ -134,17 +134,15 @@ def _say_ways_on(
     can_stub: bool,
     can_pretend: bool = False,
 ) -> None:
-    ways = {"Let all write": commands.command("resume", ref, "--yes", without="dry_run")}
-    if name:
-        ways = {"Let it write": commands.command("resume", ref, "--allow", name), **ways}
-    if name and can_stub:
-        ways = {
-            "Give it a result": commands.command("resume", ref, "--stub", f"{name}=V"),
-            "Make it fail": commands.command("resume", ref, "--fail", f"{name}=TEXT"),
-            **ways,
-        }
+    ways = {}
     if can_pretend:
-        ways = {"Pretend it wrote": commands.command("resume", ref, "--pretend"), **ways}
+        ways["Pretend it wrote"] = commands.command("resume", ref, "--pretend")
+    if name and can_stub:
+        ways["Give it a result"] = commands.command("resume", ref, "--stub", f"{name}=V")
+        ways["Make it fail"] = commands.command("resume", ref, "--fail", f"{name}=TEXT")
+    if name:
+        ways["Let it write"] = commands.command("resume", ref, "--allow", name)
+    ways["Let all write"] = commands.command("resume", ref, "--yes", without="dry_run")
     for purpose, command in ways.items():
         terminal.say(f"  {purpose + ':':<18}{command}", error=error)
 
@@ -153,7 +151,7 @@ def _what_next(ref: Ref, loaded: LoadedCheckpoint, commands: NextCommands) -> st
     checkpoint, command = loaded.checkpoint, commands.command
     match checkpoint.status:
         case "paused" if not all(each.unanswerable for each in checkpoint.interrupts):
-            many = ". --answer-all answers them together" * (len(checkpoint.interrupts) > 1)
+            many = ". --answer-all answers them together" if len(checkpoint.interrupts) > 1 else ""
             return f"{many}. Answer with: {command('resume', ref, '--answer', 'V')}"
         case "paused" if any(each.needs_edit for each in checkpoint.interrupts):
             return f". {commands.edit_at(ref, checkpoint.step)}"

@@ -56,7 +56,10 @@ class Run:
         """Starts the next turn. Text becomes a user message, or fills the one text field."""
         __tracebackhide__ = True
         if self._controller.has_started:
-            (self.expect_no_failure if skip_question else self.expect_done)()
+            if skip_question:
+                self.expect_no_failure()
+            else:
+                self.expect_done()
             self._before_turn = self._controller.head.state
         given = None if input is None else _stored(input)
         self._wait_for(self._controller.start(given, skip_question=skip_question))

@@ -28,7 +28,7 @@ _INTERRUPTED = 130
 
 
 class _OnlyText(LineFilter):
-    """Every widget escapes a graph's text. Should one forget, the terminal still obeys nothing."""
+    """Drops control characters, in case a widget forgets to escape a graph's text."""
 
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         # A control character takes no cell, so nothing may take its place.

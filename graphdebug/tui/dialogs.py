@@ -111,7 +111,8 @@ class Choose(Dialog[str]):
         super().__init__(title)
         self._lines, self._keys = lines, {*choices, *map(str.upper, choices if capitals else ())}
         self._choices = [Text.assemble((k, "bold yellow"), "  ", v) for k, v in choices.items()]
-        self._choices += [Text(capitals, "dim")] * bool(capitals)
+        if capitals:
+            self._choices.append(Text(capitals, "dim"))
 
     def contents(self) -> ComposeResult:
         above = Reader(self._lines)
@@ -198,7 +199,8 @@ class Picker(Dialog[Value]):
             # A row with no value holds details of the one above it.
             if item.value is not None:
                 is_match = all(word in item.text.plain.casefold() for word in words)
-            found += [item] * is_match
+            if is_match:
+                found.append(item)
         self._menu.show(found)
 
     def action_move(self, by: int) -> None:

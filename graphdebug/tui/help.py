@@ -16,8 +16,10 @@ from graphdebug.tui.widgets.line_view import LineView
 
 _EVERYWHERE = {
     "tab": "Go to the next pane or field.",
-    "↑ ↓": "Move in a pane. In Checkpoints, every other pane follows.",
     "n N": "Go to the next or the previous match of a search. Esc ends it.",
+}
+_IN_A_PANE = {
+    "↑ ↓": "Move in a pane. In Checkpoints, every other pane follows.",
     "enter": "Open the value, event, node or branch under the cursor.",
 }
 _IN_A_FORM = {
@@ -46,21 +48,20 @@ def help_lines(screen: Screen[Any]) -> list[Text]:
             for each in explained_keys(node)
         }
 
-    is_for_lines = screen.has_class("lines")
-    general = {key: _EVERYWHERE[key] for key in ("tab", "n N")} if is_for_lines else _EVERYWHERE
+    general = _EVERYWHERE if screen.has_class("lines") else _EVERYWHERE | _IN_A_PANE
     sections = {"Keys": keys_of(screen, screen.app) | general}
     for pane in screen.query(LineView):
-        if keys := keys_of(pane) if pane.display else None:
+        if pane.display and (keys := keys_of(pane)):
             sections[f"In {pane.title.split(' · ')[0]}"] = keys
-    if not is_for_lines:
-        sections["In a form"] = _IN_A_FORM
-    lines = []
-    if isinstance(screen, RunLayout) and screen.limits:
-        lines += [*heading("This engine's limits"), *value_lines(screen.limits, 2)]
+    lines, legend = [], []
+    if isinstance(screen, RunLayout):
+        sections["In a form"], legend = _IN_A_FORM, _legend()
+        if screen.limits:
+            lines = [*heading("This engine's limits"), *value_lines(screen.limits, 2)]
     for title, keys in sections.items():
         lines += heading(title)
         lines += [Text.assemble((f"{key:>6}  ", "bold yellow"), does) for key, does in keys.items()]
-    return lines[1:] + ([] if is_for_lines else _legend())
+    return lines[1:] + legend
 
 
 def _legend() -> list[Text]:

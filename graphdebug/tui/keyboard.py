@@ -34,7 +34,7 @@ class Keyboard:
         self._has_input.set()
 
     def put_back(self, earlier: Sequence[Input]) -> None:
-        """Delivers these again, before the keys that wait."""
+        """Delivers these keys again, before any that are waiting."""
         self._queue.extendleft(reversed(earlier))
         if earlier:
             self._has_input.set()

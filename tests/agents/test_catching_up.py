@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.boundary.conftest import scripted  # noqa: F401
-from tests.safety.conftest import case  # noqa: F401
 from tests.support.mock_openai import Refusal
 
 pytestmark = [pytest.mark.long, pytest.mark.usefixtures("scripted")]
@@ -17,7 +15,7 @@ wide = pytest.mark.wide
 
 
 @pytest.fixture
-def start(project, case):  # noqa: F811
+def start(project, case):
     """Runs an agent of `programs` or of the faults' cases, until it stops."""
     shutil.copytree(Path(__file__).parent / "programs", project.folder, dirs_exist_ok=True)
 
@@ -103,7 +101,7 @@ def test_a_hook_that_opened_a_connection_runs_again(project, start):
 
 
 @wide
-def test_a_model_that_a_hook_calls_is_recorded(project, start, scripted):  # noqa: F811
+def test_a_model_that_a_hook_calls_is_recorded(project, start, scripted):
     start("hooked.py:drafter")
     approve(project)
     project.run("check", status=0)
@@ -119,7 +117,7 @@ def test_a_changed_rule_shows_past_the_restored_step(project, start):
     project.run("check", "1.1", status=1)
 
 
-def test_the_retry_of_a_call_does_not_repeat_the_hooks_before_it(project, case, mock_model):  # noqa: F811
+def test_the_retry_of_a_call_does_not_repeat_the_hooks_before_it(project, case, mock_model):
     mock_model.script(Refusal(400, "Too long"), "Hello.")
     failed = project.report("run", case("hook_repeats.py"), "--input", "hi", status=1)
     assert failed["unsettled_writes"] == []

@@ -1,5 +1,4 @@
 import itertools
-import runpy
 import shutil
 import subprocess
 import sys
@@ -11,8 +10,7 @@ import pytest
 
 from tests.boundary import servers
 from tests.importing.postgres import find_binaries, running_server
-from tests.safety.conftest import case, payments  # noqa: F401
-from tests.support.commands import CASES
+from tests.safety.conftest import payments  # noqa: F401
 
 _NUMBERS = itertools.count(1)
 
@@ -106,17 +104,6 @@ def ledger_server(project, monkeypatch):
     with servers.mock_server("ledger_server.py", project.folder) as url:
         monkeypatch.setenv("MOCK", url)
         yield lambda: log.read_text().splitlines() if log.exists() else []
-
-
-@pytest.fixture
-def scripted(project, monkeypatch):
-    """The model that follows a plan in its prompt, and a small web service."""
-    start = runpy.run_path(str(CASES / "faults" / "mock.py"))["start"]
-    server, variables = start(str(project.folder / "requests.jsonl"))
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
-    yield server
-    server.shutdown()
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import re
 import pytest
 from textual.actions import parse
 
-from tests.boundary.conftest import case, scripted  # noqa: F401
 from tests.support.screen import using
 
 AGENTS = {
@@ -69,7 +68,7 @@ TEAMS = """
 
 
 @pytest.fixture
-def three_turns(project, case):  # noqa: F811
+def three_turns(project, case):
     turns = [word for order in ("A1", "B2", "C3") for word in ("--input", order, "--answer", "yes")]
     project.run("run", case("three_turns.py"), *turns, status=0)
 
@@ -136,7 +135,7 @@ async def test_the_chosen_option_stays_in_sight_when_not_all_fit(project):
     project.write("teams.py", TEAMS.replace("COUNT", "30"))
     async with using("teams.py", input="{}", size=(80, 24)) as user:
         await user.do("c", "○ 1 the team number 1 ")
-        await user.do("left left left", "● the team number 29 ")
+        await user.do("left left left", "● the team number 30 ")
         await user.do("2", "● 2 the team number 2 ")
 
 

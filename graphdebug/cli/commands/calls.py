@@ -35,8 +35,10 @@ async def run(arguments: argparse.Namespace) -> int:
         if arguments.number is None:
             if arguments.json:
                 terminal.say_json([each.to_json() for each in calls])
+            elif calls:
+                _say_table(calls)
             else:
-                _say_table(calls) if calls else terminal.say(f"{ref} has made no calls.")
+                terminal.say(f"{ref} has made no calls.")
             return statuses.OK
         call = numbered(calls, arguments.number, ref)
         parts = request_and_reply(call, await history.call_of(ref.branch, call.step, call.event))

@@ -89,7 +89,7 @@ async def run(arguments: argparse.Namespace) -> int:
 
 
 def _call_change(arguments: argparse.Namespace) -> CallChange | None:
-    """With `--call`, this takes `--model` out of `arguments`, as the run must not remember it."""
+    """Returns what `--call` changes. It takes `--model` out of `arguments`, for that call only."""
     if arguments.call is None:
         if arguments.reply is not None or arguments.system is not None:
             raise UsageError("--reply and --system change one call. Name it with --call N")

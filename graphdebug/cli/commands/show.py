@@ -119,7 +119,8 @@ def _say_tasks(runs: list[TaskRun]) -> None:
     width = shutil.get_terminal_size((160, 24)).columns
     terminal.say(("".join(table.header(width)).rstrip(), "bold"))
     for index, each in enumerate(runs):
-        terminal.say(("".join(table.row(index, width)).rstrip(), "yellow" * each.needs_a_look))
+        style = "yellow" if each.needs_a_look else ""
+        terminal.say(("".join(table.row(index, width)).rstrip(), style))
 
 
 def _say_task(task_run: TaskRun, loaded: LoadedCheckpoint, *, as_json: bool) -> None:

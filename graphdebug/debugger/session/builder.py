@@ -48,7 +48,7 @@ _MAX_NAMED = 20
 
 
 class CheckpointBuilder:
-    """Holds the events and calls of the running step until its checkpoint comes."""
+    """Collects the running step's events, and makes its checkpoint when the step ends."""
 
     def __init__(self, recorder: CallRecorder, listener: Listener) -> None:
         self._recorder, self._listener = recorder, listener
@@ -85,12 +85,13 @@ class CheckpointBuilder:
                 event.node = ""
                 self.add(event)
                 return
-        if text not in self.said_of_start_up and len(self.said_of_start_up) <= _MAX_NAMED:
-            self.said_of_start_up.add(text)
-            text = (
-                "has more effects than those" if len(self.said_of_start_up) > _MAX_NAMED else text
-            )
-            self.add(NoticeEvent("", one_line(f"the script's start-up {text}", 400)))
+        said = self.said_of_start_up
+        if text in said or len(said) > _MAX_NAMED:
+            return
+        said.add(text)
+        if len(said) > _MAX_NAMED:
+            text = "has more effects than those"
+        self.add(NoticeEvent("", one_line(f"the script's start-up {text}", 400)))
 
     def forget(self) -> None:
         """Drops a stopped step's events and calls, as the head has moved to another checkpoint."""

@@ -50,5 +50,5 @@ async def skipped_question(history: History, branch: int, head: Checkpoint) -> I
 
 
 def is_past(pause: Checkpoint, later: Checkpoint) -> bool:
-    """Returns True if, at `later`, the graph has moved beyond the nodes that waited at `pause`."""
+    """Returns True if the nodes that waited at `pause` have finished by `later`."""
     return bool(later.finished or later.next_tools or not set(pause.next).issuperset(later.next))

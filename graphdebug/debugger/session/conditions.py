@@ -52,9 +52,9 @@ class Condition:
                     )
 
     def became_true(self, before: dict[str, Json], after: dict[str, Json]) -> bool:
-        """Returns True if it holds now, and either did not before or reads a key that changed.
+        """Returns True if the condition holds now, and either did not before or its keys changed.
 
-        One that merely stays true would turn `continue` into `step`.
+        Stopping while a condition merely stays true would turn `continue` into `step`.
         """
         if not self._holds(after):
             return False
@@ -66,7 +66,7 @@ class Condition:
             return True
 
     def breach(self, values: dict[str, Json]) -> Breach | None:
-        """Returns None if it holds. One that raises does not hold."""
+        """Returns why the condition does not hold, or None. Raising counts as not holding."""
         try:
             if self._holds(values):
                 return None

@@ -196,9 +196,10 @@ class Controller:
                 self.listener.on_activity()
 
     async def wait_until_idle(self) -> None:
-        """Waits for a load or a single step. Refuses to wait for longer work.
+        """Waits for a load or a single step to end. Raises UsageError if longer work is running.
 
-        Raises Stopped if the user stops that work meanwhile, which cancels what was waiting too.
+        Raises Stopped if the user stops the work meanwhile, so that the waiting command is dropped
+        too.
         """
         if self.activity not in (None, Activity.LOADING, Activity.STEPPING):
             raise UsageError("the graph is still running", code="busy")

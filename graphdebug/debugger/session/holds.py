@@ -1,4 +1,4 @@
-"""Ends a held step that does not end by itself, as when its code waits for the held thread."""
+"""Kills the worker if a held step does not end, as when its code waits for the held thread."""
 
 import asyncio
 import contextlib

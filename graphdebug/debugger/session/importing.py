@@ -180,13 +180,13 @@ class _ThreadCalls:
 
 
 def _reply_of(saved: SavedCall) -> Json:
-    """It has the form of a stub's reply, and the engine's own message beside that."""
+    """Returns a thread's reply in a stub's form, with the engine's own message beside it."""
     text = content_text(saved.shown["content"])
     return {"content": text, "tool_calls": saved.shown["tool_calls"], "message": saved.stored}
 
 
 def _outcome_of(saved: SavedCall) -> Json:
-    """Its value has a `stub`, if a stub of that would give the same message."""
+    """Returns a thread's tool result. A plain one also gets the value that a stub would give."""
     shown = saved.shown
     is_plain = shown.get("status") != "error" and "artifact" not in shown
     value = saved.stored | {"stub": shown["content"]} if is_plain else saved.stored

@@ -10,7 +10,11 @@ from graphdebug.store.writer import Writer
 
 
 class Intents:
-    """The running branch's intents. One that no call of this try has taken is an earlier try's."""
+    """The writes that the running branch has begun, and that no checkpoint covers yet.
+
+    Each call that writes takes an intent. An intent that no call has taken is left from an earlier
+    try of the step.
+    """
 
     def __init__(self, destination: Callable[[], Awaitable[tuple[Writer, int]]]) -> None:
         """`destination` gives the run's writer and the branch, which it stores first if need be."""
@@ -27,7 +31,7 @@ class Intents:
         self._taken = {call: n for call, n in self._taken.items() if n in self._by_number}
 
     def begin_try(self) -> None:
-        """Call it when the engine restores a checkpoint, and so starts its unfinished work anew."""
+        """Starts a new try. Call it when the engine restores a checkpoint."""
         self._taken.clear()
 
     def nodes(self) -> list[str]:
@@ -35,7 +39,7 @@ class Intents:
         return [each.node for each in self._by_number.values() if not each.tool]
 
     def earlier_at(self, call: StoredCall) -> list[Intent]:
-        """Returns what earlier tries wrote in a call's node and task, and this one has not met."""
+        """Returns the intents in a call's node and task that are left from earlier tries."""
         taken = set(self._taken.values())
         return [
             each
@@ -50,7 +54,7 @@ class Intents:
         return call.id in self._taken
 
     def take_over(self, call: StoredCall) -> None:
-        """Has a call that gets a recording or a stub stand for its earlier try."""
+        """Gives a call the intent of its earlier try, if there is one."""
         if call.id not in self._taken and (earlier := self.earlier_try_of(call)):
             self._taken[call.id] = earlier.number
 

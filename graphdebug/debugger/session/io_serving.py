@@ -25,20 +25,23 @@ from graphdebug.store.model import StoredCall
 
 @dataclass(frozen=True, slots=True)
 class StepSetting:
-    """What is the same for all the calls of one step, or of one start-up."""
+    """The facts that all calls of one step, or of one script's start-up, share."""
 
     policy: Policy
     place: Place | None = None
     code: OwnCode | None = None
     """None in a start-up."""
     model: str = ""
-    """The one that `--model` forces."""
+    """The model that `--model` forces."""
     is_repeat: bool = False
-    """True if all of it runs again because of us."""
+    """True if the step runs a second time only because of the debugger."""
 
     @property
     def is_restoring(self) -> bool:
-        """True if it gets the I/O that it had. An option can have a start-up really run."""
+        """True if the step repeats the past, and so gets its recorded I/O.
+
+        A start-up does not, if `--allow start-up` or `--yes` lets it really run.
+        """
         policy = self.policy
         if self.code is None:
             return self.is_repeat and not (
@@ -57,7 +60,7 @@ class IoServer:
         add_event: Callable[[Event], None],
         listener: Listener,
     ) -> None:
-        """`own` has the running run, which is not `cassette` in a test."""
+        """`own` holds this run's own calls. In a test, `cassette` holds the test's instead."""
         self.stubs = Stubs()
         self._recorder, self._cassette, self._own = recorder, cassette, own
         self.supplied, self._add_event, self._listener = supplied, add_event, listener
@@ -133,7 +136,7 @@ class IoServer:
         return _is_kept(await self._find(self._call_for(io)))
 
     async def with_write(self, held: Held, io: Io) -> Held:
-        """Adds the write that a call is stopped at, and the nearest that is recorded."""
+        """Returns `held` with the write's request, and how the nearest recording differs."""
         found = await self._find(self._call_for(io))
         nearest = found.recording if isinstance(found, Match) else found.nearest
         return replace(
@@ -149,7 +152,7 @@ class IoServer:
         self._recorder.begun.append(self._call_for(io))
 
     def note_skipped(self, name: str) -> None:
-        """It is news only where the user has not asked for it."""
+        """Reports a write that got its recording, unless the user has asked for a dry run."""
         if self._setting.policy.is_dry and not self._setting.policy.dry_run:
             self._listener.on_skipped_write(name)
 

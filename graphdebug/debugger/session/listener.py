@@ -16,7 +16,7 @@ WriteAction = Literal["recorded", "return", "fail", "run", "hold", "pretend"]
 
 
 class PendingWrite(NamedTuple):
-    """A tool or a node that is about to act outside the state, in a re-run."""
+    """A tool or a node that is about to write in a re-run, which the user is asked about."""
 
     type: CallType
     name: str
@@ -73,7 +73,7 @@ class PendingWrite(NamedTuple):
 
 
 class WriteChoice(NamedTuple):
-    """What the user wants done about a PendingWrite."""
+    """What the user wants done about a pending write."""
 
     action: WriteAction
     value: Json = None
@@ -108,7 +108,7 @@ class Listener:
         raise UsageError(f"{describe_foreign_run(launch)}. If you trust it, add --trust")
 
     async def on_pending_write(self, pending: PendingWrite) -> WriteChoice:
-        """Called before such a call goes ahead, if the policy can ask. The graph waits."""
+        """Asks the user about a write, if the policy can ask. The graph waits meanwhile."""
         return WriteChoice("hold")
 
     async def on_console(self, text: str) -> str | None:

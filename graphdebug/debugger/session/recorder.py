@@ -13,7 +13,7 @@ from graphdebug.store.model import CallSite, StoredCall
 
 
 class StepEnd:
-    """Tells whose work a new checkpoint holds. Continuing from it runs any other work again."""
+    """Tells which nodes' work a new checkpoint holds. The others run again after a restore."""
 
     def __init__(self, finished: StepFinished, events: Sequence[Event]) -> None:
         self.report, self._finished = finished.report, finished
@@ -23,7 +23,7 @@ class StepEnd:
         return (node, task) in self._ended and node in self.report.finished
 
     def holds_work_of(self, node: str, task: str) -> bool:
-        """Also True for a node that asks, or that the engine can continue halfway, as an agent."""
+        """True if the node has a result, is asking, or can continue halfway, as an agent can."""
         if self.has_result_of(node, task) or node in self.report.kept:
             return True
         may_run_on = self._finished.has_running_nodes or node in self._finished.open_nodes
@@ -85,7 +85,7 @@ class CallRecorder:
         return self._io
 
     def add_io(self, call: StoredCall) -> None:
-        """Keeps I/O that has been made, or waits for its reply if it has none yet."""
+        """Keeps a piece of I/O for the next checkpoint. Without a reply, it counts as running."""
         if call.node == START_UP_NODE:
             call = self._of_start_up(call)
         elif not call.discarded:
@@ -121,8 +121,9 @@ class CallRecorder:
     def take(self, end: StepEnd) -> list[StoredCall]:
         """Returns the calls to store with a checkpoint, and forgets them.
 
-        I/O, and a result that stands for it, wait for the checkpoint that holds their node's work.
-        If the step ends without that they are discarded, and found again when the node is redone.
+        I/O, and the result of a node or of a tool that wrote, wait for the checkpoint that holds
+        their node's work. If the step fails or is held first, they are stored as discarded, where a
+        retry can find them.
         """
         calls: list[StoredCall] = []
         waiting: list[StoredCall] = []
@@ -145,7 +146,7 @@ class CallRecorder:
         self.running, self._finished, self._io, self.begun = {}, [], [], []
 
     def _of_start_up(self, call: StoredCall) -> StoredCall:
-        """No step counts a start-up's call, so it is stored as discarded."""
+        """Numbers a call of a script's start-up. It is in no step, so it is marked discarded."""
         self._start_up[call.fingerprint] += 1
         return replace(call, occurrence=self._start_up[call.fingerprint], discarded=True)
 

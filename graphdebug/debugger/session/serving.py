@@ -81,7 +81,7 @@ class CallServer:
         self._stopped: set[tuple[str, str, int]] = set()
         """The calls of the unfinished step that have been held for their breakpoints."""
         self._held_node: str | None = None
-        """The node that was held, until it has finished. What was held never goes out unasked."""
+        """The node that was held, until it finishes. Its writes never go out unasked."""
         self._may_have_tries = False
         """True if a held step may have left a model call's reply, for that call's next try."""
         self._lasting: dict[str, WriteChoice] = {}
@@ -211,7 +211,11 @@ class CallServer:
         return replace(case, access=_access_of(facts), is_recorded=facts.is_usable)
 
     def _is_usable(self, facts: _CallFacts) -> bool:
-        """A result stands in only for I/O that has no recording, and only for unchanged code."""
+        """Returns True if the recording may take the call's place.
+
+        A tool's or a node's result does so only if its I/O could not be recorded, and its code has
+        not changed.
+        """
         recording, outcome, code = facts.recording, facts.outcome, self._setting.code
         if not (recording and outcome):
             return recording is not None and not self._quotes_an_old_id(recording)
@@ -232,7 +236,7 @@ class CallServer:
         )
 
     def _quotes_an_old_id(self, recording: StoredCall) -> bool:
-        """Where writes may be real, a reply must not lead one to last time's id."""
+        """True if writes may be real, and the reply quotes an id that is different this time."""
         if self._setting.policy.is_dry or not (pairs := self.io.supplied.matched_ids):
             return False
         # A stream has each token on a line of its own.
@@ -253,7 +257,7 @@ class CallServer:
         return not is_sent or policy.recordings in ("only", "renew")
 
     async def _find_earlier_try(self, facts: _CallFacts, tries: list[CallSite]) -> None:
-        """Sets the call's `attempt`. If that is `finished`, it has found the earlier outcome."""
+        """Sets `facts.attempt`. For a call that finished last time, it sets `facts.found` too."""
         started, call = facts.started, facts.call
         fits, earlier = self._fits(started, call), self._intents.earlier_try_of(call)
         done = await self._done_in_held_step(call, tries)
@@ -308,7 +312,11 @@ class CallServer:
         return code.digest(call.name, is_tool=call.type == "tool") if code else ""
 
     def _code_to_record(self, call: StoredCall, finished: CallFinished) -> str:
-        """A digest takes a scan of the source, so only a result that may stand in gets one."""
+        """Returns the code version to store with a result.
+
+        A digest of the function's own code takes a scan of the source, so only a result that may
+        stand in for its call gets one.
+        """
         if call.type not in ("tool", "node") or not (self._setting.code and finished.response):
             return ""
         is_needed = finished.response.get("unrecorded")
@@ -412,7 +420,7 @@ class CallServer:
         return replace(held, node=due[0]) if len(due) == 1 else held
 
     def _effect_of(self, facts: _CallFacts) -> str:
-        """Names a call's write: the one that it is about to make, or else what is known of it."""
+        """Describes the write that a call is about to make, or else the one it made before."""
         outcome = facts.outcome
         if facts.started.effect:
             return facts.started.effect

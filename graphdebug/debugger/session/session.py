@@ -116,20 +116,20 @@ class Session:
         self._is_trusted = True
         self._has_loaded = self._has_read_supplied = False
         self._guarded_worker: WorkerConnection | None = None
-        """The worker that has held writes. It may have a filter, and stand-ins for real things."""
+        """A worker that has run with writes held. Its kernel filter bars it from a live step."""
         self._free_worker: WorkerConnection | None = None
-        """The script's worker that has written unasked. Its blocks must end as freely."""
+        """A script's worker that has run live. It serves no re-run, as its exit may still write."""
         self._busy_worker: WorkerConnection | None = None
         self._open_move_at: LoadedCheckpoint | None = None
         """The checkpoint at which the worker waits for NextStep."""
         self._last_made: LoadedCheckpoint | None = None
         """The checkpoint whose values the worker has."""
         self._step_policy = options.policy
-        """The one under which the worker has begun its latest step."""
+        """The policy under which the worker began its latest step."""
         self._has_running_nodes = False
         """True if nodes of the worker's last step may still be running or blocked."""
         self._script_at: LoadedCheckpoint | None = None
-        """The one checkpoint from which the worker's whole script can go on, once it has moved."""
+        """Where the worker's whole script stands. It can continue from no other checkpoint."""
         self._past: ScriptPast | None = None
         """Set while that script catches up."""
 
@@ -151,7 +151,7 @@ class Session:
         return bool(self.worker and self.worker.is_ahead and self.head is self._open_move_at)
 
     def hold_back(self) -> None:
-        """Has the worker begin no further step by itself. Call it when the next one may differ."""
+        """Stops the worker from running ahead. Call it when the next step's rules may change."""
         self.further = 0
         if self.worker:
             self.worker.hold_back()
@@ -190,7 +190,7 @@ class Session:
         return "dry" if self._policy.dry_run else "rerun"
 
     async def attach(self, run: int, branch: int) -> None:
-        """Continues a stored run, from the tip of `branch`. `launch` is still the stored one."""
+        """Opens a stored run at the tip of `branch`. Call it before overriding `launch`."""
         # A copy in memory is of a run that its maker has had trusted.
         self._is_trusted = not self.store.path or self.store.is_sealed(self.launch)
         self._stored_credentials = self.store.vault.read(run, self.launch.session)
@@ -245,13 +245,13 @@ class Session:
             self.is_forking = False
 
     def release_branch(self) -> None:
-        """Lets other commands run the branch, until the next move."""
+        """Unlocks the branch, so that other commands can run it until our next move."""
         if self._lock:
             self._lock.release()
             self._lock = None
 
     async def tolerance(self, then: Period | None, now: Period) -> Tolerance:
-        """Returns what compares an earlier value with a present one, apart from times and ids."""
+        """Returns a comparison that ignores the times and ids of the two periods."""
         if self.head and not self._has_read_supplied:
             self._has_read_supplied = True
             for _, event in await self.history.events(self.branch, 0, self.head.checkpoint.step):
@@ -326,7 +326,8 @@ class Session:
     async def move(self, move: Move, *, is_repeat: bool = False) -> LoadedCheckpoint:
         """Makes `move` from the head, and stores its first checkpoint as the new head.
 
-        `is_repeat` says that it runs code again which the program itself would not.
+        With `is_repeat`, the move runs code a second time because of the debugger, as when changed
+        code asks again. Its writes then never go out unasked.
         """
         parent = self.head
         await self._claim_branch(move)
@@ -351,8 +352,9 @@ class Session:
         stubs = self.stubs
         stubs.current = tuple(convert(each, self.credentials.mask_stored) for each in stubs.current)
         self.last_calls, kind = self.recorder.begun, self.policy.branch
-        guard: GuardKind | None = "portable" if worker.why_no_kernel_guard else "kernel"
-        guard = guard if worker is self._guarded_worker else None
+        guard: GuardKind | None = None
+        if worker is self._guarded_worker:
+            guard = "portable" if worker.why_no_kernel_guard else "kernel"
         new = self._builder.close_step(
             finished, move, parent, worker, time.time(), stubs.current, guard
         )
@@ -493,7 +495,7 @@ class Session:
         return self._lock is not None
 
     async def _branch_to_write(self) -> tuple[Writer, int]:
-        """An intent needs its branch, which a replay has not stored before its first step ends."""
+        """Returns where to store an intent. A replay's branch may have to be stored first."""
         if self.is_forking:
             await self.store_fork()
             self._lock_branch()
@@ -502,7 +504,7 @@ class Session:
     def _begin(
         self, code: OwnCode | None = None, *, is_repeat: bool, continues: bool = False
     ) -> StepSetting:
-        """Sets how the calls of the next step are served. Without `code`, those of a start-up."""
+        """Tells the call server how to serve the next step, or with no `code` a start-up."""
         place = (
             Place(self.history, self.branch, self.head, self._followed_branch)
             if self.head
@@ -577,7 +579,7 @@ class Session:
         return finished
 
     async def _past_to_repeat(self, worker: WorkerConnection, move: Move) -> ScriptPast | None:
-        """Returns the head's past, if a whole script must run through that first."""
+        """Returns the head's past, if a whole script must first run through it to get there."""
         head, has_moved = self.head, self._script_at is not None
         if (
             not (self.launch.is_whole_script and head)

@@ -14,7 +14,7 @@ class Stubs:
         self.standing: list[Stub] = []
         """The stubs that every branch gets, as the command's own do."""
         self.chosen: list[Stub] = []
-        """Those that a person has typed in this operation, which its later branches get too."""
+        """The stubs that the user has typed in this operation. Its later branches get them too."""
         self._passed: Counter[CallPosition] = Counter()
 
     def inherit(self, stubs: Iterable[Stub], step: int) -> None:
@@ -63,7 +63,7 @@ class Stubs:
         return None
 
     def reach_into(self, call: StoredCall, outcome: Outcome) -> bool:
-        """Returns True if a stub is for a call inside this one, which a recording would skip."""
+        """Returns True if a stub is for a call inside `call`, which a recording would skip."""
         return any(
             (stub.name if stub.type == "tool" else f"<{stub.type}>") in outcome.inner
             for stub in self.current

@@ -1,4 +1,4 @@
-"""Turns what the user wants to try into stubs, and refuses what can't work."""
+"""Turns `--stub`, `--fail` and `replay --call` into stubs, and refuses those that can't work."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -83,7 +83,7 @@ async def stubs_as_in(history: History, branch: int, stored: Checkpoint) -> list
 
 
 async def _loosened(stub: Stub, history: History, branch: int, step: int) -> Stub:
-    """Returns a one-call stub without its exact request, which may hold that day's date."""
+    """Returns a one-call stub that ignores the request, which may hold that day's date."""
     if not (stub.only and stub.used_at == step) or stub.action == "send":
         return stub
     calls = await history.calls(branch, step, first=step, models_only=False)

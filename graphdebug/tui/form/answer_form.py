@@ -129,6 +129,9 @@ class AnswerForm(VerticalGroup, can_focus=False):
         """The height of all that is above the lines of source which the form was inferred from."""
         return sum(each.size.height for each in self.displayed_children if each.id != "evidence")
 
+    def hide_evidence(self) -> None:
+        self.query("#evidence").set(display=False)
+
     def show_error(self, text: str) -> None:
         self._say(text, is_error=True)
         self.call_after_refresh(self._message.scroll_visible, animate=False)

@@ -67,8 +67,10 @@ class ChoiceRow(Widget, can_focus=True):
         return Region(0, bisect_right(ends, self.chosen), self.size.width, 1)
 
     def action_shift(self, by: int) -> None:
-        start = self.chosen if self.chosen is not None else -1 if by > 0 else 0
-        self.choose((start + by) % len(self._labels))
+        if self.chosen is None:
+            self.choose(0 if by > 0 else len(self._labels) - 1)
+        else:
+            self.choose((self.chosen + by) % len(self._labels))
 
     def action_clear(self) -> None:
         self.choose(None)

@@ -126,7 +126,10 @@ class FreeValueField(Field):
         if text.strip():
             return parse_user_input(text).value
         if self._position.in_object and (self._position.required or self._current is not MISSING):
-            return None if self._shape.nullable else "" if self._is_text else MISSING
+            if self._shape.nullable:
+                return None
+            if self._is_text:
+                return ""
         return MISSING
 
     def controls(self) -> Iterator[Widget]:

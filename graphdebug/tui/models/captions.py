@@ -65,7 +65,7 @@ async def caption_of(history: History, checkpoint: Checkpoint) -> str:
         return f"input {brief(checkpoint.input)}"
     if checkpoint.failure:
         failure = checkpoint.failure
-        return one_line(f"{failure.task} " * bool(failure.task) + str(failure))
+        return one_line(f"{failure.task} {failure}" if failure.task else str(failure))
     if checkpoint.held:
         return f"held {checkpoint.held}"
     nodes = [each.path for each in checkpoint.interrupts] or checkpoint.finished or checkpoint.next

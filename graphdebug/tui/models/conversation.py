@@ -40,7 +40,7 @@ class Agent:
         return self.scope.count("/") + 1
 
     def is_at(self, scope: str, task: Task | None) -> bool:
-        """Returns True if a node in this scope and task is one of its own."""
+        """Returns True if a node in this scope and task belongs to this agent."""
         is_in_task = self.task is None or self.task.holds(task)
         return is_in_task and self.scope.partition("#")[0] == scope
 
@@ -94,7 +94,7 @@ class ChatStep:
         index = next(own, None) if agent or not scope else None
         calls = [] if index is None else unanswered_calls(self.entries, index, self.length)
         counts = Counter(str(call.get("name")) for call in calls)
-        tools = ", ".join(name + f" ×{count}" * (count > 1) for name, count in counts.items())
+        tools = ", ".join(f"{name} ×{n}" if n > 1 else name for name, n in counts.items())
         if agent:
             return f"{agent.name}› {tools or interrupt.node}"
         if counts.keys() == {interrupt.path}:
@@ -121,7 +121,10 @@ class Conversation:
 
     @classmethod
     async def ending_at(cls, history: History, checkpoint: Checkpoint) -> ChatStep | None:
-        """Returns a step with only its latest entries. None if it has none, or is an early one."""
+        """Returns a long branch's step with only its latest messages, to draw at once.
+
+        Returns None for a short branch, which is quick to read whole.
+        """
         if checkpoint.step <= _QUICKLY_READ:
             return None
         recent, start = cls(), checkpoint.step - LOOK_BACK
@@ -250,7 +253,7 @@ def _last_words(agent: Agent, events: Sequence[Event]) -> Iterator[Json]:
 
 
 def _follow_nested(step: ChatStep, agent: Agent, old: list[Json], new: list[Json]) -> None:
-    """Adds what a sub-agent has said. At its start, `old` is what it has from its parent."""
+    """Adds a sub-agent's new messages. At its start, `old` are those it got from its parent."""
     start = _shared_length(old, new)
     kept = set(map(to_bytes, old[start:]))
     if gone := kept - set(map(to_bytes, new[start:])):
@@ -286,7 +289,7 @@ def _add_nested(step: ChatStep, agent: Agent, message: Json, at: int) -> None:
 def _root_messages(
     before: Json, state: Json, changes: patch.Patch
 ) -> tuple[list[Json], list[Json], int]:
-    """Returns the root's messages before a step and after it, and how many they start with."""
+    """Returns the root's messages before and after a step, and how many are unchanged."""
     old, new = state_messages(before), state_messages(state)
     for each in changes:
         match each:
@@ -299,6 +302,7 @@ def _root_messages(
 
 
 def _follow_root(step: ChatStep, old: list[Json], new: list[Json], start: int) -> None:
+    """Updates the transcript for the root's messages, which are unchanged up to `start`."""
     kept: dict[bytes, list[list[Entry]]] = {}
     groups: list[list[Entry]] = [[]]
     if start < len(old):

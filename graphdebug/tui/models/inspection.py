@@ -114,15 +114,17 @@ class Inspection:
     ) -> Iterator[StateRow]:
         keys = _keys_of(value, before)
         room = PAGE * self._pages.get(location, 1)
-        more = [StateRow(location, depth, value, before, "", left_out=len(keys) - room)]
-        more = more if len(keys) > room else []
+        more = StateRow(location, depth, value, before, "", left_out=len(keys) - room)
+        is_cut = len(keys) > room
         # A list grows at its end, so that is the part to show.
         is_list = isinstance(keys, range)
-        yield from more if is_list else ()
+        if is_cut and is_list:
+            yield more
         for key in keys[-room:] if is_list else keys[:room]:
             inner = ValueLocation(location.scope, (*location.path, key))
             yield from self._walk(inner, depth, value_at(value, [key]), value_at(before, [key]))
-        yield from () if is_list else more
+        if is_cut and not is_list:
+            yield more
 
 
 def _keys_of(value: Json, before: Json) -> Sequence[str | int]:

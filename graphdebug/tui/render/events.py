@@ -34,7 +34,7 @@ _ORIGINS = {
 
 
 def event_lines(event: Event, previous: ModelEvent | None = None) -> list[Text]:
-    """Returns an event's lines. Messages that the `previous` model call had too come last."""
+    """Returns an event in full. A prompt's messages that `previous` also sent come last."""
     if isinstance(event, PrintEvent):
         return text_lines(event.text)
     if not isinstance(event, ModelEvent):
@@ -52,17 +52,19 @@ def event_lines(event: Event, previous: ModelEvent | None = None) -> list[Text]:
     if message_type(event.reply):
         lines += [*heading("Reply"), *message_lines(event.reply)]
     known = Counter(map(to_bytes, previous.messages if previous else ()))
-    parts: dict[bool, list[Json]] = {True: [], False: []}
+    new: list[Json] = []
+    repeated: list[Json] = []
     for message in event.messages:
-        known[key := to_bytes(message)] -= 1
-        parts[known[key] < 0].append(message)
-    if new := parts[True]:
-        lines += [
-            *heading("New in the prompt" if parts[False] else "Conversation"),
-            *value_lines(new),
-        ]
-    if parts[False]:
-        lines += [*heading("Sent in the call before too"), *value_lines(parts[False])]
+        key = to_bytes(message)
+        known[key] -= 1
+        if known[key] < 0:
+            new.append(message)
+        else:
+            repeated.append(message)
+    if new:
+        lines += [*heading("New in the prompt" if repeated else "Conversation"), *value_lines(new)]
+    if repeated:
+        lines += [*heading("Sent in the call before too"), *value_lines(repeated)]
     if isinstance(event.request, dict):
         rest = {key: value for key, value in event.request.items() if key != "messages"}
         lines += [*heading("The rest of the request"), *value_lines(rest)] if rest else []

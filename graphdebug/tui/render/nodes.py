@@ -16,8 +16,9 @@ from graphdebug.tui.render.values import heading, source_lines, text_lines, valu
 
 
 def describe_totals(totals: NodeTotals) -> str:
-    runs, tokens = f"{totals.runs:,}× " * (totals.runs > 1), plural(totals.tokens, "token")
-    return runs + duration(totals.ms) + f", {tokens}" * bool(totals.tokens)
+    runs = f"{totals.runs:,}× " if totals.runs > 1 else ""
+    tokens = f", {plural(totals.tokens, 'token')}" if totals.tokens else ""
+    return runs + duration(totals.ms) + tokens
 
 
 def node_lines(
@@ -29,8 +30,10 @@ def node_lines(
     if own := totals.by_node().get(node.path) if totals else None:
         facts.append(f"{describe_totals(replace(own, runs=1))} in all")
     if visits:
-        time = f", in {duration(visits[0].ms)}" if visits[0].ms is not None and runs > 1 else ""
-        facts.append(f"last at step {max(each.step for each in visits)}" + time * (not visits[1:]))
+        last = f"last at step {max(each.step for each in visits)}"
+        if runs > 1 and len(visits) == 1 and visits[0].ms is not None:
+            last += f", in {duration(visits[0].ms)}"
+        facts.append(last)
     lines = [Text(" · ".join(facts)), *_task_lines(visits)]
     if node.tools:
         lines += text_lines(f"tools: {listing(node.tools)}")
@@ -68,9 +71,9 @@ def _edges(node: Node, topology: Topology, taken: set[Pair]) -> list[Text]:
         if node.path in pair:
             way = f"to {name_of(pair[1])}" if pair[0] == node.path else f"from {name_of(pair[0])}"
             notes = [
-                one_line(edge.label) or "conditional" * edge.conditional,
-                "taken" * (pair in taken),
-                "not declared" * (pair in topology.undeclared),
+                one_line(edge.label) or ("conditional" if edge.conditional else ""),
+                "taken" if pair in taken else "",
+                "not declared" if pair in topology.undeclared else "",
             ]
             lines.append(Text.assemble(way, "  ", (", ".join(filter(None, notes)), "dim")))
     if node.open_ended:

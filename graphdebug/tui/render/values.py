@@ -99,6 +99,10 @@ def message_lines(message: Json, indent: int = 0) -> list[Text]:
     return lines + (value_lines(extras, indent + 2) if extras else [])
 
 
+def message_or_value_lines(value: Json) -> list[Text]:
+    return message_lines(value) if message_type(value) else value_lines(value)
+
+
 def tool_calls_of(message: Json) -> list[str]:
     return [
         f"{call['name']} {json.dumps(call.get('args'), ensure_ascii=False)}"

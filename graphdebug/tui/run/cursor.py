@@ -49,13 +49,13 @@ class RunCursor:
         self.selection: Selection | None = None
         self.branches: dict[int, Branch] = {}
         self.conversation = Conversation()
-        """That of the selected branch. It is read only if the state has messages."""
+        """The selected branch's messages. They are read only if the state has some."""
         self.later_turns: dict[int, Replayer] = {}
         """By branch, the old turns that it is still to send again."""
         self.given_turns: list[UserInput] = []
-        """Those of `--input` and `--inputs` that are still to be sent."""
+        """The turns from `--input` and `--inputs` that are still to be sent."""
         self._last_given = 0
-        """The number of the turn that the next of those follows."""
+        """The number of the turn that the last of those began."""
         self._head: Selection | None = None
         self._is_detached = False
 
@@ -76,7 +76,7 @@ class RunCursor:
 
     @property
     def may_have_decisions(self) -> bool:
-        """False if the branch surely has no decision. It reads nothing past the selection."""
+        """False only if the branch has no decision. It reads nothing, so it errs towards True."""
         selection = self.selection
         return bool(selection and (totals_of(selection.loaded).decisions or not self.is_at_tip))
 
@@ -86,7 +86,10 @@ class RunCursor:
         return bool(later and later.inputs_left)
 
     async def is_given_turn_due(self) -> bool:
-        """False on a branch that has not come as far, as a replay of an earlier turn."""
+        """Returns True if the selected branch is ready for the next turn of `--input`.
+
+        A replay of an earlier turn is not, until it has come as far.
+        """
         if not (self.given_turns and self.selected.checkpoint.status == "done" and self.is_at_tip):
             return False
         return await self._turns_so_far() >= self._last_given
@@ -189,7 +192,7 @@ class RunCursor:
     async def answer(
         self, asked: tuple[Interrupt, ...], value: Json, goto: str = ""
     ) -> AnswerQueue:
-        """Gives each question the same answer. Returns it for those that can't take it yet."""
+        """Gives each question the same answer. Returns a queue for those that must wait."""
         await self.seek_to_selection()
         if len(asked) == 1:
             await self.controller.answer(asked[0].id, value, goto)

@@ -77,6 +77,7 @@ async def interrupt_question(
     else:
         lines += value_lines(_without_options(payload, form))
     due = [] if cursor.is_at_tip else await reruns(history, selected.branch, selected.loaded)
+    where = "" if cursor.is_at_tip else "as a new branch"
     previous = old.answer if old and old.interrupt.id == interrupt.id else MISSING
     return QuestionPane(
         f"Replay decision {old.number} · {title}" if old else title,
@@ -95,7 +96,7 @@ async def interrupt_question(
         waiting=names_of(checkpoint.interrupts),
         index=index,
         switch=asking.switch,
-        subtitle="one step follows" if one_step else "" if cursor.is_at_tip else "as a new branch",
+        subtitle="one step follows" if one_step else where,
     )
 
 
@@ -166,9 +167,12 @@ def _without_options(payload: Json, form: Form) -> Json:
     if not (isinstance(shape, OneOf) and isinstance(payload, dict)):
         return payload
     labels = [each.label for each in shape.options if len(each.label) <= _MAX_OPTION]
-    return {
-        key: value for key, value in payload.items() if not labels or value != labels
-    } or payload
+    repeated = [
+        key
+        for key, value in payload.items()
+        if value and isinstance(value, list) and all(each in labels for each in value)
+    ]
+    return {key: value for key, value in payload.items() if key not in repeated} or payload
 
 
 def _titled(interrupt: Interrupt) -> tuple[str, Json]:
@@ -199,4 +203,5 @@ def _own_part(value: Json, other: Json) -> str:
     if not (isinstance(value, str) and isinstance(other, str)):
         return brief(value, 24)
     start = value.rfind(" ", 0, shared_length(value, other)) + 1
-    return "…" * bool(start) + one_line(value[start:], 24)
+    rest = one_line(value[start:], 24)
+    return f"…{rest}" if start else rest

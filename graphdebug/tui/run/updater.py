@@ -63,7 +63,7 @@ class PaneUpdater:
                 await self._throttle(started)
 
     async def _throttle(self, frame_started: float) -> None:
-        """Pauses drawing. Each step waits for this process, and a frame costs many steps' time."""
+        """Rests for twice as long as the last frame took, so that drawing can't starve the run."""
         drawn = asyncio.Event()
         self._screen.call_after_refresh(drawn.set)
         with contextlib.suppress(TimeoutError):
@@ -102,7 +102,7 @@ class PaneUpdater:
             screen.panes.events.show()
             screen.panes.rearrange()
         policy = await self._cursor.policy()
-        heading = heading_of(self._cursor, policy, self.graph, self.progress, self.focus.task)
+        heading = _heading(self._cursor, policy, self.graph, self.progress, self.focus.task)
         screen.heading.update(heading, layout=False)
         screen.refresh_bindings()
 
@@ -116,7 +116,7 @@ class PaneUpdater:
     def check_source(self) -> None:
         files, line = self._cursor.controller.session.changed_files(), self._screen.changed
         if files:
-            line.update(changed_line(files), layout=False)
+            line.update(_changed_line(files), layout=False)
         if line.display != bool(files):
             line.display = bool(files)
             self._screen.refresh_bindings()
@@ -198,7 +198,7 @@ _MAX_NAME = 28
 _POLICY_STYLES = {"live": "bold yellow", "--yes": "bold yellow", "dry run": "bold reverse green"}
 
 
-def heading_of(
+def _heading(
     cursor: RunCursor, policy: Policy, graph: Graph | None, progress: str, task: Task | None
 ) -> Text:
     controller, selection = cursor.controller, cursor.selection
@@ -219,14 +219,17 @@ def heading_of(
     elif selection:
         checkpoint = selection.checkpoint
         parts.append(Text(describe_status(checkpoint), f"bold {STATUS_STYLES[checkpoint.status]}"))
-    stubs = selection.checkpoint.stubs if selection else ()
-    names = one_line(listing(dict.fromkeys(stub.name or "model" for stub in stubs)), 40)
-    parts += [Text(f"stub: {names}", "bold magenta")] * bool(stubs)
+    if selection and (stubs := selection.checkpoint.stubs):
+        names = one_line(listing(dict.fromkeys(stub.name or "model" for stub in stubs)), 40)
+        parts.append(Text(f"stub: {names}", "bold magenta"))
     head = controller.head if controller.has_started else None
     parts += map(Text, describe_setup(controller.launch, graph, head) if graph else ())
-    parts += [Text("--live")] * (policy.recordings == "fresh")
-    parts += [Text("--offline")] * policy.offline
-    parts += [Text("--stream")] * controller.session.streams
+    options = {
+        "--live": policy.recordings == "fresh",
+        "--offline": policy.offline,
+        "--stream": controller.session.streams,
+    }
+    parts += [Text(option) for option, is_on in options.items() if is_on]
     return Text.assemble((" · ", "dim")).join(parts)
 
 
@@ -235,7 +238,7 @@ def _name_of(target: str) -> str:
     return name.rpartition(":")[2] if len(name) > _MAX_NAME else name
 
 
-def changed_line(files: list[str]) -> Text:
+def _changed_line(files: list[str]) -> Text:
     names = one_line(listing(map(os.path.basename, files[:3])), 60)
     line = f"↻ {names} changed, and the old code is still loaded. R reloads"
     return Text.assemble((line, "bold yellow"))

@@ -118,8 +118,9 @@ async def who_wrote(view: RunView) -> None:
     writes = await writes_to(view.controller.history, selected.branch, selected.step, path, scope)
     items = [Item(_line_for(write), write) for write in writes]
     title = f"Who wrote {format_path(path, scope)}? The last write is first"
-    is_here = any(write.step == selected.step for write in writes)
-    above = [Text(f"Enter on step {selected.step} opens the line that set it", "dim")] * is_here
+    above = []
+    if any(write.step == selected.step for write in writes):
+        above.append(Text(f"Enter on step {selected.step} opens the line that set it", "dim"))
     if (write := await view.dialog(Picker(title, items, above=above, wide=True))) is None:
         return
     if write.step != selected.step:

@@ -1,5 +1,6 @@
 """Runs the finished branches again on today's code."""
 
+import itertools
 import textwrap
 from dataclasses import replace
 
@@ -24,7 +25,7 @@ async def check(view: RunView) -> None:
     checker = await Checker.prepare(
         controller.store, [str(controller.ref.run)], controller.listener
     )
-    numbers = iter(range(len(checker.branches) + 1))
+    numbers = itertools.count()
 
     def show_progress(_: CheckedBranch | None = None) -> None:
         view.updater.progress = f"checking: {next(numbers):,} of {len(checker.branches):,}"

@@ -50,7 +50,7 @@ async def edit(view: RunView) -> None:
 
 
 async def edit_at(view: RunView, targets: list[EditTarget], *, runs_on: bool = False) -> None:
-    """Opens the dialog on the first target. With `runs_on`, the graph continues from that one."""
+    """Opens the edit dialog. With `runs_on`, an edit of the first target also runs the graph."""
     first = targets[0].selection
     due = await reruns(view.controller.history, first.branch, first.loaded)
     dialog = _EditDialog(view, targets, rerun_lines(due))
@@ -119,9 +119,13 @@ class _EditDialog(Dialog[bool]):
         self._is_text = is_content and printable(value) == value
         kind = "Text" if self._is_text else "Value: JSON or text"
         self._label.update(Text(f"{kind}. Ctrl-J starts a new line", "dim"))
-        text = "" if value is MISSING else value if self._is_text else json_text(value)
+        text = ""
+        if value is not MISSING:
+            text = value if self._is_text else json_text(value)
         is_too_long = len(text) > MAX_EDITABLE
-        self._note.say("It is too long to show. Ctrl-E opens it in your editor" * is_too_long)
+        self._note.say(
+            "It is too long to show. Ctrl-E opens it in your editor" if is_too_long else ""
+        )
         self._value.text = "" if is_too_long else text
         self._value.select_all()
 

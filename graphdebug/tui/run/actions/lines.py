@@ -48,7 +48,10 @@ async def trace_result(view: RunView) -> None:
 async def show_lines(
     view: RunView, step: int, event: Event | None = None, value: Json = MISSING, key: str | int = ""
 ) -> None:
-    """Starts at the line that made `value`, which is under `key`, or else at that of `event`."""
+    """Opens a step as source, at the line that made `value`, or else at that of `event`.
+
+    `key` is the name under which the value is stored, and picks among equal values.
+    """
     await view.controller.wait_until_idle()
     ref = view.cursor.selected.ref
     step = await _step_with_code(view, ref, step)
@@ -75,7 +78,7 @@ async def show_lines(
 
 
 async def _step_with_code(view: RunView, ref: Ref, step: int) -> int:
-    """No code runs in an input, a decision or an edit, so it stands for the step after it."""
+    """Returns the first step from `step` on that ran code, unlike an input or a decision."""
     for checkpoint in await view.controller.history.checkpoints(ref.branch, step, step + 50):
         if checkpoint.kind not in MOVES:
             return checkpoint.step

@@ -12,7 +12,7 @@ from graphdebug.debugger.session.controller import Activity
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.dialogs import Confirm, Prompt, Viewer, copy
 from graphdebug.tui.models.conversation import Entry, call_behind
-from graphdebug.tui.render.values import exact_text, message_lines, value_lines
+from graphdebug.tui.render.values import exact_text, message_lines, message_or_value_lines
 from graphdebug.tui.run.actions.editing import EditTarget, after_edit, check_can_edit, edit_at
 from graphdebug.tui.run.actions.viewing import show_event
 from graphdebug.tui.run.view import RunView
@@ -29,7 +29,7 @@ async def go_to_message(view: RunView) -> None:
 
 
 async def view_model_call(view: RunView) -> None:
-    """Shows the call that gave a reply or asked for a tool, or that first got another message."""
+    """Shows the model call that made the message, asked for its tool, or first received it."""
     entry = await _picked(view)
     near = view.screen.panes.transcript.entries_from_cursor(-1 if entry.call else 1)
     replies = (e for e in near if e.agent is entry.agent and message_type(e.message) == "ai")
@@ -42,7 +42,7 @@ async def view_model_call(view: RunView) -> None:
 
 async def view_message(view: RunView) -> None:
     entry = await _picked(view)
-    lines = (message_lines if message_type(entry.message) else value_lines)(entry.message)
+    lines = message_or_value_lines(entry.message)
     title = f"Message from step {entry.step}"
     await view.dialog(Viewer(title, lines, exact=exact_text(entry.message)))
 

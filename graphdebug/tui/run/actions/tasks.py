@@ -61,7 +61,8 @@ class _TaskPicker(Dialog[int]):
 
     def __init__(self, runs: Sequence[TaskRun], start: int) -> None:
         odd = sum(run.needs_a_look for run in runs)
-        super().__init__(plural(len(runs), "task") + f" · {odd:,} to look at" * bool(odd))
+        title = plural(len(runs), "task")
+        super().__init__(f"{title} · {odd:,} to look at" if odd else title)
         self._runs, self._start = runs, start
         self._rows = _TaskRows(runs)
         self._header, self._details = Static(id="header"), Static(id="details")
@@ -143,11 +144,11 @@ class _TaskRows(Rows, can_focus=False):
 
 def _details(run: TaskRun) -> list[Text]:
     answers = ", ".join(brief(each, 60) for each in run.answers)
+    path = one_line(" → ".join(compact_path(run.path)))
     faults = [event for _, event in run.events if event.kind in ("dropped", "error", "retry")]
     rows = {
         "input": brief(run.input, _DETAIL_WIDTH),
-        "path": one_line(" → ".join(compact_path(run.path)))
-        + f", answered {answers}" * bool(answers),
+        "path": f"{path}, answered {answers}" if answers else path,
         "output": "" if run.output is MISSING else brief(run.output, _DETAIL_WIDTH),
     }
     lines = [Text.assemble((describe_place(run.node, run.task), "bold"))]

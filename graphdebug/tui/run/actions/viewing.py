@@ -1,6 +1,5 @@
 """Shows a value, an event, a node or an outcome in full."""
 
-from graphdebug.core.chat import message_type
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, ModelEvent
 from graphdebug.core.paths import format_path
@@ -15,7 +14,7 @@ from graphdebug.tui.render.nodes import node_lines
 from graphdebug.tui.render.values import (
     exact_text,
     heading,
-    message_lines,
+    message_or_value_lines,
     text_lines,
     value_lines,
 )
@@ -24,7 +23,7 @@ from graphdebug.tui.run.view import RunView
 
 async def view_value(view: RunView) -> None:
     row = _selected_row(view)
-    lines = (message_lines if message_type(row.shown) else value_lines)(row.shown)
+    lines = message_or_value_lines(row.shown)
     if row.mark == "changed":
         lines += [*heading("Before this step"), *value_lines(row.before)]
     scope, path = row.location

@@ -15,7 +15,7 @@ _MAX_OLD_VALUE = 24
 
 
 class LocalsPane(Rows):
-    """First comes what the line has added (+) or changed (~), and then what it has read."""
+    """The variables at a line: first those it added (+) or changed (~), then those it read."""
 
     BINDINGS = [Binding("enter", "screen.view_value", "View", tooltip="Show the whole value.")]
 
@@ -48,7 +48,9 @@ class LocalsPane(Rows):
     def text_of(self, index: int) -> Text:
         row, is_changed = self._rows[index], index < self._changed
         is_new = row.before is MISSING
-        mark, style = (" ", "") if not is_changed else ("+", "green") if is_new else ("~", "yellow")
+        mark, style = " ", ""
+        if is_changed:
+            mark, style = ("+", "green") if is_new else ("~", "yellow")
         is_picked = index == self.cursor and not self.has_focus
         text = Text.assemble((mark, f"bold {style}"), ("›" if is_picked else " ", "bold"))
         if self._line and row.path[0] in self._line.statement.globals:

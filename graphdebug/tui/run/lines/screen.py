@@ -86,11 +86,11 @@ class LinesScreen(Screen[None]):
     _line: Line
 
     def __init__(self, view: RunView, reload: Callable[[], Awaitable[StepLines]]) -> None:
-        """It waits for `show_step`."""
+        """The screen shows that it is waiting, until `show_step` is called."""
         super().__init__(classes="panes lines")
         self._view, self._reload = view, reload
         self._early_keys: list[Input] | None = []
-        """Those that are typed while the step runs. None once it has."""
+        """The keys that are typed while the step runs. None once it has run."""
         self._jumped_from: list[tuple[Line, Change | None]] = []
         self._heading, self._remarks = Static(id="heading"), Static(id="remarks")
         self._note = StatusLine()

@@ -126,7 +126,10 @@ class SourcePane(Searchable):
         self.refresh()
 
     def _rows_of(self, number: int, code: Text, runs: list[Line], began: int) -> Iterator[Text]:
-        """`began` is the index at which the last loop above it began a round, or ended."""
+        """Yields the rows of one line of source.
+
+        Values that were set before the index `began` are marked as from an earlier round of a loop.
+        """
         assert self._shown
         (step, line), room = self._shown, self.room - _MARGIN
         rows = list(wrapped([code], room, hanging=len(code) - len(code.plain.lstrip()) + 4))

@@ -71,8 +71,9 @@ class Inspector(Rows, Searchable):
         self._inspection.folds_messages = folds_messages
         has_jumped = before is not self._loaded
         self._loaded, self._before = loaded, before
+        title = f"State · step {loaded.checkpoint.step}"
         is_stubbed = any(stub.used_at for stub in loaded.checkpoint.stubs)
-        self.set_titles(f"State · step {loaded.checkpoint.step}{' · after a stub' * is_stubbed}")
+        self.set_titles(f"{title} · after a stub" if is_stubbed else title)
         self._list()
         if self.has_focus:
             return
@@ -123,7 +124,9 @@ class Inspector(Rows, Searchable):
         if is_old:
             return Text(f"     {indent}was {short(row.before)}", "dim")
         glyph, style = _MARKS[row.mark]
-        fold = "▾" if row.is_open else "▸" if row.has_items else " "
+        fold = " "
+        if row.has_items:
+            fold = "▾" if row.is_open else "▸"
         text = Text.assemble((glyph, f"bold {style}"), indent, (f"{fold} ", "dim"))
         if not row.location.path:
             return text + Text(self._name_of(row.location.scope), "bold cyan")
@@ -204,6 +207,6 @@ def _message(message: Json) -> Text:
     return Text.assemble(
         (f"{speaker:<5} ", SPEAKER_STYLES.get(speaker, "bold")),
         said,
-        " " * bool(said),
+        " " if said else "",
         (calls, "magenta"),
     )

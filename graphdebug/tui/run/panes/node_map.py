@@ -229,7 +229,9 @@ class NodeMap(LineView):
             subtitle = "drawing edges…"
         elif node:
             facts = describe_totals(totals[node.path]) if node.path in totals else node.kind
-            subtitle = one_line(f"{node.name}: {'stub, ' * self._has_stub(node.path)}{facts}")
+            if self._has_stub(node.path):
+                facts = f"stub, {facts}"
+            subtitle = one_line(f"{node.name}: {facts}")
         self.set_titles(one_line(f"Map · {self._scope}" if self._scope else "Map"), subtitle)
         self.refresh()
 

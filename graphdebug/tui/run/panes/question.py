@@ -101,7 +101,7 @@ class QuestionPane(VerticalGroup):
         if self._starts_at_end:  # A script's prompt comes after what it has printed.
             self._reader.scroll_end(animate=False)
         notes = [
-            f"{'PgUp' if self._starts_at_end else 'PgDn'} for more" * is_cut,
+            f"{'PgUp' if self._starts_at_end else 'PgDn'} for more" if is_cut else "",
             self.goto and f"also goes to {self.goto}",
             self._subtitle,
         ]
@@ -117,6 +117,7 @@ class QuestionPane(VerticalGroup):
         rows = min(self.form.rows_to_answer, self.screen.size.height - others - _ROWS_AROUND)
         if rows > scroll.size.height > 0 and self.form.query(ChoiceRow):
             scroll.styles.max_height = rows
+            self.form.hide_evidence()
 
     def set_goto(self, node: str) -> None:
         self.goto = node

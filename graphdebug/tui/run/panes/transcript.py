@@ -251,8 +251,9 @@ class Transcript(Searchable):
             rows = [Text.assemble(("│ " * depth, "cyan"), row) for row in rows]
             if name:
                 rows.insert(0, Text("│ " * (depth - 1) + f"╭ {name}", "bold cyan"))
-            starts_turn = speaker == "human" and not agent and index > 0
-            self._cache[key] = [Text()] * starts_turn + rows
+            if speaker == "human" and not agent and index > 0:
+                rows.insert(0, Text())  # A blank row sets each turn apart.
+            self._cache[key] = rows
         return self._cache[key]
 
     async def _read_calls(self) -> None:
