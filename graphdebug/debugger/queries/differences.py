@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, count
+from operator import is_not
 from typing import Literal
 
 from graphdebug.core.engine_specs import ENGINE_SPECS, SCRIPT, SCRIPT_SHOWN_KEYS
@@ -101,9 +103,12 @@ def word_differences(left: str, right: str) -> list[tuple[WordSide, str]]:
     return [(side, "".join(words)) for side, words in [*pieces, ("both", after)] if words]
 
 
-def shared_length(ones: Sequence[object], others: Sequence[object]) -> int:
-    pairs = enumerate(zip(ones, others, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(ones), len(others)))
+def shared_length(ones: Sequence[Json], others: Sequence[Json]) -> int:
+    """Returns how many items, or characters, the two begin with alike."""
+    # Two steps' messages are mostly the same objects, which need no comparing.
+    suspects = () if ones is others else compress(count(), map(is_not, ones, others))
+    unequal = (index for index in suspects if not same(ones[index], others[index]))
+    return next(unequal, min(len(ones), len(others)))
 
 
 def _elided(text: str) -> str:

@@ -7,14 +7,14 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, count, takewhile
-from operator import is_not
+from itertools import takewhile
 
 from graphdebug.core import patch
 from graphdebug.core.chat import calls_in, content_text, conversation_key, message_type
 from graphdebug.core.checkpoints import Checkpoint, Interrupt
 from graphdebug.core.events import Event, ModelEvent, NodeEvent, Task, ToolEvent
 from graphdebug.core.values import Json, same, to_bytes
+from graphdebug.debugger.queries.differences import shared_length
 from graphdebug.debugger.queries.questions import rejected_calls
 from graphdebug.store.history import LOOK_BACK, History
 from graphdebug.store.model import LoadedCheckpoint
@@ -193,7 +193,7 @@ class Conversation:
                 agent = old.agents.get(scope) or _new_agent(scope, loaded.task_of(scope), known)
                 step.agents[scope] = agent
                 if scope not in old.agents:
-                    known = known[: _shared_length(known, messages)]
+                    known = known[: shared_length(known, messages)]
                 _follow_nested(step, agent, known, messages)
         _follow_root(step, *_root_messages(before.state, loaded.state, changes))
         step.length = len(step.entries)
@@ -254,7 +254,7 @@ def _last_words(agent: Agent, events: Sequence[Event]) -> Iterator[Json]:
 
 def _follow_nested(step: ChatStep, agent: Agent, old: list[Json], new: list[Json]) -> None:
     """Adds a sub-agent's new messages. At its start, `old` are those it got from its parent."""
-    start = _shared_length(old, new)
+    start = shared_length(old, new)
     kept = set(map(to_bytes, old[start:]))
     if gone := kept - set(map(to_bytes, new[start:])):
         step.entries = [
@@ -298,7 +298,7 @@ def _root_messages(
                 inside = (other["path"][:2] == ["state", key] for other in changes)
                 if before.get(key) is old and state[key] is new and sum(inside) == 1:
                     return old, new, len(old)
-    return old, new, _shared_length(old, new)
+    return old, new, shared_length(old, new)
 
 
 def _follow_root(step: ChatStep, old: list[Json], new: list[Json], start: int) -> None:
@@ -369,8 +369,3 @@ def _call_for(result: Json, agent: Agent | None, earlier: list[Entry]) -> Json:
                 if call.get("id") == wanted if wanted else call not in answered:
                     return call
     return None
-
-
-def _shared_length(old: list[Json], new: list[Json]) -> int:
-    others = () if old is new else compress(count(), map(is_not, old, new))
-    return next((n for n in others if not same(old[n], new[n])), min(len(old), len(new)))
