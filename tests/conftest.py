@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.options import Options, Overrides
+from graphdebug.debugger.options import Options, Overrides, import_group
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.debugger.targets.shared_imports import import_group
 from graphdebug.store.store import Store
 from tests.support.commands import CASES, Project
 from tests.support.policies import options_with

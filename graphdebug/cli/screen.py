@@ -10,8 +10,8 @@ from typing import NoReturn
 from graphdebug.cli import options, terminal
 from graphdebug.cli.next_commands import NextCommands
 from graphdebug.core.errors import UsageError
+from graphdebug.debugger.options import sharing_imports
 from graphdebug.debugger.parsing.user_input import UserInput
-from graphdebug.debugger.targets.shared_imports import sharing_imports
 from graphdebug.tui.opening import OpenRequest
 
 _RUN_OPTIONS = ("python", "model", "context_from")

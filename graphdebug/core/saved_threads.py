@@ -10,7 +10,7 @@ from graphdebug.core.values import Json
 NOT_SAVED = "<not kept in the database>"
 """Stands for an input, a payload or an answer that the framework overwrote or never saved."""
 IMPORTED_FROM = "imported from thread "
-"""The start of the notice at an imported run's first checkpoint."""
+"""The start of the notice that marks an imported run. It is stored data, so never reword it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,8 @@
 """The options that a command gives a controller. It imports little, so the TUI starts fast."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -53,3 +55,17 @@ class Overrides:
     """For a new run only."""
     typed_input: str | None = None
     """The text of `--input`, which a new run's script may read."""
+
+
+import_group = ContextVar("import_group", default=0)
+"""Workers of different groups never share a template. In group 0, one worker is expected."""
+
+
+@contextlib.contextmanager
+def sharing_imports(group: int = 0) -> Iterator[None]:
+    """Says that many workers will follow, so that even the first is forked from a template."""
+    token = import_group.set(group or import_group.get() or 1)
+    try:
+        yield
+    finally:
+        import_group.reset(token)

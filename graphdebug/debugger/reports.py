@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import listing, one_line, printable
 from graphdebug.core.values import Json
-from graphdebug.debugger.compare import Comparison, Side
-from graphdebug.debugger.queries.causes import NO_CAUSE, describe_causes
+from graphdebug.debugger.compare import NO_CAUSE, Comparison, Side, describe_causes
 from graphdebug.debugger.queries.descriptions import describe_path, short
 from graphdebug.debugger.queries.differences import (
     WORD_MARKS,

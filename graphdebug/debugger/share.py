@@ -46,15 +46,13 @@ async def share(store: Store, number: int, file: Path) -> Shared:
         environment = environment_of(launch)
     except UsageError:  # The run's code is gone.
         environment = dict(os.environ)
-    # Its credentials are masked already, but not one that has only since become known as such.
-    credentials = Credentials(
-        launch,
-        store.vault.read(number, launch.session),
-    )
+    # A credential that became known after it was stored is not masked yet.
+    credentials = Credentials(launch, store.vault.read(number, launch.session))
     credentials.set_environment(environment)
     launch = credentials.mask_launch(launch)
     root, folder, target = _place_of(launch)
-    paths, names = _Paths(launch, root), set[str]()
+    paths = _Paths(launch, root)
+    names: set[str] = set()
 
     def clean(value: Json) -> Json:
         value = paths.remove(credentials.mask_stored(value))
@@ -62,7 +60,8 @@ async def share(store: Store, number: int, file: Path) -> Shared:
         return value
 
     async with await store.copy_in_memory(number) as copy:
-        history, branches = copy.history(number), [each.ref.branch for each in stored.branches]
+        history = copy.history(number)
+        branches = [each.ref.branch for each in stored.branches]
         snapshots = [(await history.load(branch)).values["snapshot"] for branch in branches]
         calls = [call for branch in branches for call in await history.calls(branch)]
         await copy.rewrite(number, clean)

@@ -47,7 +47,7 @@ _COLUMNS = ("run", "branch", "step", "kind", "status", "time", "finished")
 _read_event = union_reader(Event)
 
 
-def encode_events(events: Iterable[Event]) -> list[Json]:
+def events_to_stored(events: Iterable[Event]) -> list[Json]:
     stored = []
     for event in events:
         fields = to_json(event)
@@ -55,7 +55,7 @@ def encode_events(events: Iterable[Event]) -> list[Json]:
     return stored
 
 
-def decode_events(stored: list[Json]) -> list[Event]:
+def events_from_stored(stored: list[Json]) -> list[Event]:
     return [_read_event({"kind": kind, "node": node, **fields}) for kind, node, fields in stored]
 
 

@@ -9,17 +9,18 @@ from graphdebug.core import patch
 from graphdebug.core.calls import START_UP_NODE, CallType, name_in
 from graphdebug.core.checkpoints import BranchKind, Checkpoint, Decision, Kind, Status
 from graphdebug.core.errors import UsageError
-from graphdebug.core.events import Event
+from graphdebug.core.events import Event, NoticeEvent
 from graphdebug.core.graph import Graph
 from graphdebug.core.records import from_json
+from graphdebug.core.saved_threads import IMPORTED_FROM
 from graphdebug.core.values import Json, from_bytes
 from graphdebug.store import upgrades
 from graphdebug.store.database import Database, Row
 from graphdebug.store.dedup import Unpacker, unpack
 from graphdebug.store.encoding import (
     decode_checkpoint,
-    decode_events,
     decode_patch,
+    events_from_stored,
     from_blob,
     verified_data,
 )
@@ -53,6 +54,7 @@ class History:
         self._database = database
         self._forks: dict[int, tuple[int | None, int]] = {}
         self._kinds: dict[int, BranchKind] = {}
+        self._is_imported: bool | None = None
         self._graphs: dict[str, Graph] = {}
         self._unpacker = Unpacker(database, run)
         self._recent: deque[tuple[int, int, Json]] = deque(maxlen=2)
@@ -96,6 +98,15 @@ class History:
             else:
                 self._kinds[branch] = "dry" if kind == "dry" else "rerun"
         return self._kinds[branch]
+
+    async def is_imported(self) -> bool:
+        """Returns True if the run was read from a thread. Every format marks that by a notice."""
+        if self._is_imported is None:
+            self._is_imported = any(
+                isinstance(event, NoticeEvent) and event.text.startswith(IMPORTED_FROM)
+                for _, event in await self.events(1, 0, 0)
+            )
+        return self._is_imported
 
     async def intents(self, branch: int) -> list[Intent]:
         rows = await upgrades.read_kinds_or_intents(
@@ -186,7 +197,7 @@ class History:
         """Returns the events that led to these checkpoints, each with its step."""
         rows = await self._rows("events", branch, first, last)
         groups = enumerate(await self._unpack_repeats([row[0] for row in rows]), max(first, 0))
-        return [(step, event) for step, events in groups for event in decode_events(events)]
+        return [(step, event) for step, events in groups for event in events_from_stored(events)]
 
     async def graph(self, code: str) -> Graph:
         """Returns the graph as one version of the code described it."""

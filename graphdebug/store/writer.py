@@ -16,7 +16,7 @@ from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.store.database import Conflict, Database, Statement, Transaction
 from graphdebug.store.dedup import Packer, StoredParts
-from graphdebug.store.encoding import encode_events, encode_facts, encode_patch, to_blob
+from graphdebug.store.encoding import encode_facts, encode_patch, events_to_stored, to_blob
 from graphdebug.store.launches import pack_launch
 from graphdebug.store.model import Intent, LoadedCheckpoint, StoredCall
 
@@ -154,7 +154,7 @@ class _Rows:
             self._base, self._allowance = new.checkpoint.step, _MIN_ALLOWANCE + 2 * packer.size
         self._facts = packer.pack(encode_facts(new.checkpoint))
         is_only_io = all(call.type in IO_TYPES for call in new.calls)
-        events = encode_events(new.events)
+        events = events_to_stored(new.events)
         self._events = packer.pack(events) if is_only_io else packer.pack_calls(events)
         self._calls = [
             packer.pack(to_json(call))

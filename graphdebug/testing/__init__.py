@@ -10,8 +10,7 @@ def test_rejected():
         run.expect_done({"status": "rejected"})
 """
 
-from graphdebug.debugger.playback.parts import Like
-from graphdebug.debugger.playback.patterns import ANY
+from graphdebug.debugger.playback.patterns import ANY, Like
 from graphdebug.testing.graph import GraphUnderTest
 from graphdebug.testing.run import Run
 

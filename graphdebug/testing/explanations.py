@@ -12,10 +12,10 @@ from graphdebug.debugger.queries.differences import (
     describe_difference,
     shared_length,
 )
-from graphdebug.debugger.queries.writes import describe_changes
+from graphdebug.debugger.queries.writes import describe_request_changes
 from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.replay.divergence import Divergence
-from graphdebug.debugger.replay.places import Miss
+from graphdebug.debugger.replay.lookup import Miss
 
 RECORD_VARIABLE = "GRAPHDEBUG_RECORD"
 
@@ -97,7 +97,9 @@ def other_writes(missing: list[Json], others: list[Json], path: list[str]) -> st
         nearest = min(alike, key=lambda each: len(list(mismatches(each, write))))
         missing.remove(nearest)
         lines.append(f"  {kind} {brief(target, 120)}, from expected to made:")
-        lines += [f"    {line}" for line in describe_changes(nearest, mismatches(nearest, write))]
+        lines += [
+            f"    {line}" for line in describe_request_changes(nearest, mismatches(nearest, write))
+        ]
     lines += [f"  not made: {brief(each, 400)}" for each in missing[:_MAX_DIFFERENCES]]
     return "\n".join(lines)
 

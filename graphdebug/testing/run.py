@@ -9,8 +9,13 @@ from graphdebug.core.paths import MISSING, parse_path
 from graphdebug.core.references import map_text
 from graphdebug.core.values import Json
 from graphdebug.debugger.parsing.user_input import UserInput
-from graphdebug.debugger.playback.parts import addition
-from graphdebug.debugger.playback.patterns import ANY, matches, mismatches, unexpected_writes
+from graphdebug.debugger.playback.patterns import (
+    ANY,
+    addition,
+    matches,
+    mismatches,
+    unexpected_writes,
+)
 from graphdebug.debugger.playback.playback import Playback
 from graphdebug.debugger.queries.parallel import allows, longest_start, nodes_of, route_of
 from graphdebug.debugger.queries.report import output_at

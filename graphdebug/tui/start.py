@@ -15,7 +15,7 @@ from textual.widgets import Static
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line, plural
-from graphdebug.debugger.targets.samples import SAMPLES
+from graphdebug.debugger.targets.discovery import SAMPLES
 from graphdebug.store.model import StoredRun
 from graphdebug.tui.colours import STATUS_STYLES
 from graphdebug.tui.navigation import Chosen, Failed

@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphdebug.debugger.explore import Explorer, Limits, outcomes_of
+from graphdebug.debugger.explore import Explorer, Limits, outcome_groups
 from graphdebug.debugger.session.conditions import Condition
 from tests.explore.graphs import nodes_run, write_graph
 from tests.parallel.test_events import PROPOSAL
@@ -151,7 +151,7 @@ async def test_an_error_handler_is_not_missed(project, explore):
 @pytest.mark.wide
 async def test_one_of_twelve_workers_loses_its_section(explore):
     result = await explore(PROPOSAL, vary=1)
-    outcomes = {each.branches[0].label: each.text for each in outcomes_of(result)}
+    outcomes = {each.branches[0].label: each.text for each in outcome_groups(result)}
     assert len(result.found) == len(outcomes) == 13
     assert outcomes["review #4 Pricing: reject"].startswith(
         'done: lacks sections[3]: {"title": "Pr'

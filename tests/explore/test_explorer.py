@@ -1,7 +1,7 @@
 import pytest
 
 from graphdebug.core.errors import UsageError
-from graphdebug.debugger.explore import Explorer, ExtraAnswers, outcomes_of
+from graphdebug.debugger.explore import Explorer, ExtraAnswers, outcome_groups
 from graphdebug.debugger.options import Options
 from tests.explore.graphs import nodes_run, write_graph
 
@@ -36,7 +36,7 @@ async def test_a_loop_is_followed_up_to_its_limit(project, explore, limits, roun
     result = await explore(write_graph(project, LOOP), **limits)
     finished = [f"{'rejected ' * n}approved" for n in range(rounds)]
     assert decisions(result) == [*finished, " ".join(["rejected"] * rounds)]
-    assert outcomes_of(result)[-1].text == "paused at review"
+    assert outcome_groups(result)[-1].text == "paused at review"
     assert result.reasons == [
         f"the loop back to review was followed {rounds} times. Raise --max-loops"
     ]

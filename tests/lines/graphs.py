@@ -2,7 +2,7 @@
 
 import textwrap
 
-from graphdebug.debugger.lines.changes import changes_of
+from graphdebug.debugger.lines.origins import assignments_of
 
 _GRAPH = """
 
@@ -38,7 +38,7 @@ def runs(found, text):
 
 
 def changes(line):
-    return {change.name: change.value for change in changes_of(line)}
+    return {change.name: change.value for change in assignments_of(line)}
 
 
 def variables(line):

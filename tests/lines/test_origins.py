@@ -3,7 +3,7 @@
 import pytest
 
 from graphdebug.debugger.lines import origins
-from graphdebug.debugger.lines.changes import changes_of
+from graphdebug.debugger.lines.origins import assignments_of
 from tests.lines.graphs import runs
 
 SOURCE = """
@@ -57,12 +57,12 @@ async def test_a_value_leads_back_through_calls_closures_and_aliases(found):
     ]
     assert (chain[-1].name, chain[-1].note.kind) == ("RATES.eu", "seen")
 
-    argument = changes_of(runs(found, "def rate_for")[0])[0]
+    argument = assignments_of(runs(found, "def rate_for")[0])[0]
     assert place(origins.only_source(argument)) == ("region = state.given", "eu")
 
 
 async def test_a_container_leads_back_through_its_earlier_changes(found):
-    latest = origins.last_change(runs(found, "return {")[0].variable("order"))
+    latest = origins.last_assignment(runs(found, "return {")[0].variable("order"))
     [earlier] = origins.sources_of(latest)
     assert [place(each)[0] for each in (latest, earlier)] == [
         'order["note"] = "late"',

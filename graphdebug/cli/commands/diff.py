@@ -7,6 +7,7 @@ from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.values import Json
 from graphdebug.debugger.compare import (
     Comparison,
+    DifferingCall,
     Side,
     compare_branches,
 )
@@ -14,7 +15,6 @@ from graphdebug.debugger.queries.differences import (
     WORD_MARKS,
     Difference,
 )
-from graphdebug.debugger.queries.first_call import DifferingCall
 from graphdebug.debugger.replay.divergence import Divergence
 from graphdebug.debugger.reports import ComparisonReport
 from graphdebug.store.store import Store

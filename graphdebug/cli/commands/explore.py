@@ -25,7 +25,7 @@ from graphdebug.debugger.explore import (
     Limits,
     default_start,
     exploring_notice,
-    outcomes_of,
+    outcome_groups,
 )
 from graphdebug.debugger.parsing.inputs import check_turns
 from graphdebug.debugger.queries.descriptions import describe_event, describe_status
@@ -33,8 +33,8 @@ from graphdebug.debugger.queries.report import branch_report
 from graphdebug.debugger.reports import exploration_summary
 from graphdebug.debugger.session.conditions import Condition
 from graphdebug.debugger.session.controller import Controller
+from graphdebug.debugger.targets.discovery import SAMPLES
 from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.debugger.targets.samples import SAMPLES
 from graphdebug.store.database import StoreError
 from graphdebug.store.model import LoadedCheckpoint, Ref
 from graphdebug.store.store import Store
@@ -202,7 +202,7 @@ class _Warnings(TerminalListener):
 async def _say_json(result: Exploration, controller: Controller) -> None:
     group_of = {
         branch.ref: number
-        for number, outcome in enumerate(outcomes_of(result), 1)
+        for number, outcome in enumerate(outcome_groups(result), 1)
         for branch in outcome.branches
     }
     branches = [
@@ -229,7 +229,7 @@ async def _say_json(result: Exploration, controller: Controller) -> None:
 
 def _say_table(result: Exploration) -> None:
     """Prints columns if they fit, and otherwise several lines for each branch."""
-    outcomes = outcomes_of(result)
+    outcomes = outcome_groups(result)
     shown = [branch for outcome in outcomes for branch in outcome.branches[:_MAX_ALIKE]]
     cells = {branch.ref: [str(branch.ref), branch.label, branch.route] for branch in shown}
     header = ["branch", "decisions", "path"]

@@ -12,8 +12,8 @@ from graphdebug.core.paths import MISSING
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.lines import origins, words
-from graphdebug.debugger.lines.changes import changes_of
 from graphdebug.debugger.lines.model import Line
+from graphdebug.debugger.lines.origins import assignments_of
 from graphdebug.debugger.lines.rerun import LineRerunner
 from graphdebug.debugger.lines.step import StepLines
 from graphdebug.debugger.options import Overrides
@@ -95,7 +95,9 @@ def _line_as_json(found: StepLines, line: Line) -> Json:
         "depth": line.depth,
         "lane": words.describe_lane(line),
         "text": line.text,
-        "set": {c.name: "<removed>" if c.value is MISSING else c.value for c in changes_of(line)},
+        "set": {
+            c.name: "<removed>" if c.value is MISSING else c.value for c in assignments_of(line)
+        },
     } | {key: value for key, value in (rare | {"cut": line.cut}).items() if value}
 
 
@@ -119,7 +121,9 @@ def _say_lines(found: StepLines, lines: list[Line], wanted: str | None) -> None:
         margin = f"{line.index + 1:>6}  {words.describe_position(line):<{width}}  {indent}"
         terminal.say((margin, "dim"), one_line(line.text, _WIDTH))
         details = [(words.describe_call(each, _WIDTH), "cyan") for each in found.calls_at(line)]
-        details += [(words.describe_change(each, _WIDTH), "green") for each in changes_of(line)]
+        details += [
+            (words.describe_assignment(each, _WIDTH), "green") for each in assignments_of(line)
+        ]
         if raised := line.note_of("raised"):
             details.append((words.describe_raised(raised, _WIDTH), "red"))
         if line.cut and not (last and last.cut == line.cut):

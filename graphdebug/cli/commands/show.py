@@ -14,8 +14,7 @@ from graphdebug.debugger.queries.descriptions import (
     describe_stub,
     duration,
 )
-from graphdebug.debugger.queries.printed_events import printed_events
-from graphdebug.debugger.queries.report import branch_report, output_at
+from graphdebug.debugger.queries.report import branch_report, output_at, printed_events
 from graphdebug.debugger.queries.task_table import TaskTable
 from graphdebug.debugger.queries.tasks import NO_TASKS, TaskRun, tasks_of
 from graphdebug.debugger.queries.totals import NodeTotals, totals_of

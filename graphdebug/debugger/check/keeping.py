@@ -22,7 +22,8 @@ class Keeper:
 
     async def keep(self, checked: Ref, end: Checkpoint, first_difference: int) -> Ref:
         """Returns a stored branch that ends at `end`. Branches that went alike get the same one."""
-        key, name = (end.branch, end.step), f"{KEPT_NAME}{checked}"
+        key = (end.branch, end.step)
+        name = f"{KEPT_NAME}{checked}"
         if key not in self._tips:
             if not (kept := await self._kept_earlier(name, end)):
                 kept = await self._store_up_to(checked, end, shares_input=first_difference > 0)
@@ -46,7 +47,8 @@ class Keeper:
         keys = [(each.branch, each.step) for each in checkpoints]
         step = max((step for _, step in self._places.keys() & keys), default=0)
         values = (await self._copy.load(end.branch, step)).values
-        ref, is_fork = self._places.get(keys[step]), True
+        ref = self._places.get(keys[step])
+        is_fork = True
         if ref is None and shares_input:
             ref = checked
         elif ref is None:

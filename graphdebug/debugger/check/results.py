@@ -8,6 +8,12 @@ from graphdebug.core.text import plural
 from graphdebug.store.model import Ref
 
 Verdict = Literal["same", "differs", "held", "failed"]
+_WORDS: dict[Verdict, str] = {
+    "same": "the same",
+    "differs": "different",
+    "held": "held",
+    "failed": "failed",
+}
 
 
 class Finding(NamedTuple):
@@ -46,15 +52,15 @@ class CheckResults:
     @property
     def headline(self) -> str:
         counts = Counter(each.verdict for each in self.branches)
-        words = {"same": "the same", "differs": "different", "held": "held", "failed": "failed"}
-        parts = [f"{counts[key]:,} {word}" for key, word in words.items() if counts[key]]  # type: ignore[index]
-        parts += [f"{len(self.unchecked):,} not checked"] * bool(self.unchecked)
+        parts = [f"{counts[key]:,} {word}" for key, word in _WORDS.items() if counts[key]]
+        if self.unchecked:
+            parts.append(f"{len(self.unchecked):,} not checked")
         total = plural(len(self.branches) + len(self.unchecked), "branch", "branches")
         return f"{total}: {', '.join(parts)}."
 
     @property
     def notes(self) -> list[str]:
-        """What limits the verdicts, a sentence each."""
+        """A sentence on each reason to trust the verdicts less."""
         notes = []
         if self.approximate_calls:
             calls = plural(self.approximate_calls, "call")

@@ -1,10 +1,14 @@
 """Tries the answers at every interrupt, each as a branch of one run."""
 
-from graphdebug.debugger.explore.base import default_start
-from graphdebug.debugger.explore.explorer import DEFAULT_DEPTH, Explorer, Limits, exploring_notice
+from graphdebug.debugger.explore.explorer import (
+    DEFAULT_DEPTH,
+    Explorer,
+    Limits,
+    default_start,
+    exploring_notice,
+)
 from graphdebug.debugger.explore.extra_answers import ExtraAnswers
-from graphdebug.debugger.explore.findings import Exploration, ExploredBranch
-from graphdebug.debugger.explore.outcomes import outcomes_of
+from graphdebug.debugger.explore.findings import Exploration, ExploredBranch, outcome_groups
 
 __all__ = [
     "DEFAULT_DEPTH",
@@ -15,5 +19,5 @@ __all__ = [
     "Limits",
     "default_start",
     "exploring_notice",
-    "outcomes_of",
+    "outcome_groups",
 ]

@@ -6,6 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from typing import Self
 
 from graphdebug.core.checkpoints import Decision, Interrupt
 from graphdebug.core.errors import Stopped, UsageError
@@ -13,7 +15,6 @@ from graphdebug.core.graph import Graph
 from graphdebug.core.references import resolve
 from graphdebug.core.text import one_line, plural
 from graphdebug.core.values import same, to_bytes
-from graphdebug.debugger.explore.base import Base
 from graphdebug.debugger.explore.extra_answers import ExtraAnswers
 from graphdebug.debugger.explore.findings import Exploration, ExploredBranch, GivenAnswer
 from graphdebug.debugger.forms import Offer, form_for, label_of, made_up_answer, offers_of
@@ -23,9 +24,11 @@ from graphdebug.debugger.queries.descriptions import describe_stub
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.replay.questions import find_counterpart
+from graphdebug.debugger.replay.trace import Trace
 from graphdebug.debugger.session.changed_code import QuestionChanged
 from graphdebug.debugger.session.conditions import breaches
 from graphdebug.debugger.session.controller import Activity, Controller
+from graphdebug.store.history import History
 
 DEFAULT_DEPTH = 20
 
@@ -41,6 +44,55 @@ class Limits:
     branches: int = 500
     vary: int | None = None
     """How many answers may differ from the base branch, or None for a full search."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Base:
+    """The stored branch whose answers are varied, from the start of exploring to its next input."""
+
+    branch: int = 0
+    last: int = 0
+    decisions: tuple[Decision, ...] = ()
+    by_pause: dict[int, Decision] = field(default_factory=dict)
+    """Each decision that was a move of its own, by the step of the pause that it answers."""
+    pauses: tuple[int, ...] = ()
+    versions: frozenset[str] = frozenset()
+    """The versions of the code that made those steps."""
+    period: Period | None = None
+
+    @classmethod
+    async def read(cls, history: History, branch: int, start: int) -> Self:
+        trace = await Trace.read(history, branch, start)
+        assert trace.start
+        segments = list(takewhile(lambda s: not s.move or s.move.decision, trace.segments))
+        later = trace.moves[len(segments) - 1 :]
+        ahead = [trace.start.checkpoint, *(c for each in segments for c in each.checkpoints)]
+        return cls(
+            branch=branch,
+            last=later[0].step - 1 if later else await history.tip(branch),
+            decisions=tuple(made for each in ahead[1:] for made in each.decisions),
+            # Answers are varied one at a time, so a step that holds several is taken again.
+            by_pause={c.step - 1: c.decisions[0] for c in ahead[1:] if len(c.decisions) == 1},
+            pauses=tuple(each.step for each in ahead if each.interrupts),
+            versions=frozenset(each.code for each in ahead),
+            period=trace.period,
+        )
+
+    def stop_after(self, step: int) -> int:
+        """Returns the next stored step at which the branch waits or ends."""
+        return next((pause for pause in self.pauses if pause > step), self.last)
+
+
+async def default_start(history: History, branch: int) -> int:
+    """Returns the step of the last input or edit that led to a question, or else the last one."""
+    start = found = 0
+    has_asked = False
+    for each in await history.landmarks(branch):
+        if each.kind in ("input", "edit"):
+            start = each.step
+        if each.interrupts:
+            found, has_asked = start, True
+    return found if has_asked else start
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +123,8 @@ class _Route:
         return replace(self, waiting=rounds)
 
     def with_answer(self, fork: "_Fork", *, is_stored: bool = False) -> "_Route":
-        interrupt, waiting = fork.answer.interrupt, dict(self.waiting)
+        interrupt = fork.answer.interrupt
+        waiting = dict(self.waiting)
         answered = self.answered | {interrupt.call_site: waiting.pop(interrupt.id)}
         left = tuple(each for each in self.base_left if each is not fork.base_decision)
         return _Route(
@@ -126,7 +179,8 @@ class Explorer:
         self._extra_answers = extra_answers or ExtraAnswers((), graph)
         self._on_found = on_found
         self._forks: deque[_Fork] = deque()
-        self._base, self._started = Base(), time.time()
+        self._base = _Base()
+        self._started = time.time()
         self._widths: list[int] = []
         """The number of answers to each question of the first branch."""
 
@@ -162,7 +216,7 @@ class Explorer:
     async def _start(self) -> _Route:
         """Reads the base, and moves the head along the steps of it that need not run again."""
         controller, step = self._controller, self._controller.head.checkpoint.step
-        self._base = base = await Base.read(controller.history, controller.branch, step)
+        self._base = base = await _Base.read(controller.history, controller.branch, step)
         is_current = base.versions == {await controller.session.code_version()}
         is_current = is_current and not (controller.options.stubs or controller.options.fails)
         if base.pauses or is_current:
@@ -191,9 +245,9 @@ class Explorer:
         await controller.seek(fork.branch, fork.step)
         await self._leave_live_branch()
         try:
-            made = fork.value.is_stored and fork.base_decision
-            steering = (made.goto, made.update) if made else ("", None)
-            await controller.answer(fork.answer.interrupt.id, fork.value, *steering)
+            made = fork.base_decision if fork.value.is_stored else None
+            goto, update = (made.goto, made.update) if made else ("", None)
+            await controller.answer(fork.answer.interrupt.id, fork.value, goto, update)
         except QuestionChanged:
             # The planned answers were for the old code's question, so plan them again.
             place = fork.branch, fork.step
@@ -234,7 +288,8 @@ class Explorer:
     async def _add_branch(self, route: _Route) -> None:
         controller, result = self._controller, self.result
         await controller.session.store_fork()
-        tip, is_variation = controller.head, self._limits.vary is not None
+        tip = controller.head
+        is_variation = self._limits.vary is not None
         path = await controller.history.path(controller.branch, tip.checkpoint.step)
         broken = breaches(result.conditions, tip.state) if tip.checkpoint.status == "done" else []
         found = ExploredBranch(controller.ref, tip, route.answers, path, broken, is_variation)
@@ -292,7 +347,7 @@ class Explorer:
         return min(checkpoint.interrupts, key=lambda each: bool(each.unanswerable))
 
     async def _base_decision(self, interrupt: Interrupt, route: _Route) -> Decision | None:
-        """Returns the base's decision at this question, whose payload another answer may change."""
+        """Returns the base's decision at this question, even if the payload is different now."""
         # A node may ask several things. Lines tell them apart only while the code is the same.
         is_same_code = self._base.versions == {self._controller.head.checkpoint.code}
         left = [
@@ -317,7 +372,7 @@ class Explorer:
         return Offer(label_of(form, resolve(made.answer)), made.answer)
 
     def _may_answer(self, interrupt: Interrupt, route: _Route, *, is_base: bool) -> bool:
-        """Returns False at a limit. None applies to a question of the base when varying it."""
+        """Returns False at a limit. With `vary`, the base's own questions have no limits."""
         node, limits = one_line(interrupt.path), self._limits
         depth = limits.depth or (DEFAULT_DEPTH if limits.vary is None else math.inf)
         if is_base and limits.vary is not None:
@@ -368,7 +423,7 @@ class Explorer:
             self.result.reasons.append(reason)
 
     def _mark_cut(self, cause: str, option: str) -> None:
-        """Notes a limit that `--vary` may avoid."""
+        """Notes that a limit has cut the search short, and suggests `--vary` if that may help."""
         if self._limits.vary is None and len(self._widths) > 1:
             self._mark_incomplete(f"{cause}. Try --vary 1, or raise {option}")
         else:

@@ -46,11 +46,12 @@ class ExtraAnswers:
             if refusal := _refusal(form, each):
                 if not (each.was_sent or _has_several_questions(each.nodes)):
                     raise UsageError(refusal)
-                each.remark = each.remark if each.was_sent else refusal
+                if not each.was_sent:
+                    each.remark = refusal
                 continue
             accepted = accept(form, each.user_input, interrupt.node)
             each.was_sent = True
-            each.remark = accepted.warning and f"--try {each.text}: {accepted.warning}"
+            each.remark = f"--try {each.text}: {accepted.warning}" if accepted.warning else ""
             offers.append(Offer(label_of(form, accepted.value), accepted.value))
         return offers
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from graphdebug.core.text import plural
 from graphdebug.core.values import Json, same
-from graphdebug.debugger.playback.parts import Like
-from graphdebug.debugger.playback.patterns import ANY, Wildcard
+from graphdebug.debugger.playback.patterns import ANY, Like, Wildcard
 from graphdebug.debugger.playback.recordings import split_at_folder
 from graphdebug.debugger.queries.clock_text import Period, zones_showing
 from graphdebug.debugger.queries.differences import shared_length
@@ -32,7 +31,7 @@ class PatternMaker:
     """What each run of the test is given: the source, the inputs and the recorded replies."""
     has_fresh_clock: bool
     seconds_read: set[str]
-    """What `time.time` gave its steps. A test replays them, but an edit may shift their order."""
+    """The seconds that `time.time` returned. An edit may change their order in a replay."""
     folder: str
 
     def in_common(self, one: Json, other: Json) -> Json:
@@ -82,10 +81,10 @@ class PatternMaker:
         return parts[:-1]
 
     def _is_clock(self, piece: str, text: str) -> bool:
-        """Returns True if a piece of `text` may be another when the test runs.
+        """Returns True if a piece of `text` is a date or a time that may differ when a test runs.
 
-        A test replays what its steps read from the clock. That leaves the readings of an import,
-        which are known of, and those of a library, which are in this machine's zone or in UTC.
+        A test replays the clock readings of its steps. That leaves readings at import, which were
+        seen, and those of a library, which are in this machine's zone or in UTC.
         """
         if is_measured(piece):
             return text not in self.steady

@@ -50,7 +50,7 @@ class Exported:
     requirements: str = ""
     """How to run the tests, in a few sentences."""
     servers: list[str] = field(default_factory=list)
-    """Those that the tests still connect to."""
+    """The servers that the tests still connect to."""
 
     @property
     def needs(self) -> str:
@@ -94,7 +94,7 @@ class Exporter:
         With `from_step`, each test starts from that checkpoint of its branch.
         Raises UsageError if a branch that was named itself can't be exported.
         """
-        _check_destination(file, overwrite)
+        _check_destination(file, overwrite=overwrite)
         exporter = cls(store, file, from_step)
         for text in refs:
             ref = await store.resolve(text)
@@ -137,7 +137,8 @@ class Exporter:
             if tried := await self._try(ref, allowed):
                 test, variables = tried
                 name = name_for(test, exported_tests)
-                exported_tests[name], self._result.tests[ref] = test, f"test_{name}"
+                exported_tests[name] = test
+                self._result.tests[ref] = f"test_{name}"
                 if test.recording.calls or test.recording.start:
                     recordings.by_name[name] = test.recording
                     recordings.variables = sorted({*recordings.variables, *variables})
@@ -209,7 +210,7 @@ class Exporter:
         return self._copies[number]
 
     async def _warn_of_look_alikes(self, tests: dict[Ref, ExportedTest]) -> None:
-        """Warns of each test that expects nothing which a branch with other answers lacks."""
+        """Warns of each test that would also pass for a branch with other answers."""
         others: dict[Ref, list[Segment]] = {}
         for number in {ref.run for ref in tests}:
             history = self._store.history(number)
@@ -240,7 +241,8 @@ class Exporter:
 
     def _nothing_to_export(self) -> UsageError:
         (ref, reason), *others = self._result.skipped.items()
-        rest = f". Nor can {listing(str(other) for other, _ in others[:5])}" if others else ""
+        names = listing(str(other) for other, _ in others[:5])
+        rest = f". {names} can't be exported either" if others else ""
         return UsageError(f"{ref} can't be exported: {reason}{rest}")
 
 
@@ -265,10 +267,7 @@ def _requirements(tests: list[ExportedTest], file: Path) -> str:
     for launch, _ in itertools.groupby(test.launch for test in tests):
         python = own_interpreter(launch)
         if python and not Path(python).is_relative_to(project_folder(launch)):
-            return (
-                f"{text} It ran in {one_line(python)}, which the tests don't name. They use"
-                " $VIRTUAL_ENV, the project's .venv or pytest's own interpreter."
-            )
+            return f"{text} It ran in {one_line(python)}, which the tests don't name."
     return text
 
 
@@ -277,9 +276,8 @@ def _own_origin() -> str:
     from importlib import metadata  # It is slow to import.
 
     with contextlib.suppress(metadata.PackageNotFoundError):
-        origin = json.loads(
-            metadata.distribution("graphdebug").read_text("direct_url.json") or "{}"
-        )
+        distribution = metadata.distribution("graphdebug")
+        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
         url = urlsplit(str(origin.get("url")))
         if vcs := origin.get("vcs_info"):
             return f"{vcs['vcs']}+{url.geturl()}@{vcs['commit_id']}"
@@ -290,7 +288,7 @@ def _own_origin() -> str:
     return "PATH_TO_GRAPHDEBUG"
 
 
-def _check_destination(file: Path, overwrite: bool) -> None:
+def _check_destination(file: Path, *, overwrite: bool) -> None:
     if file.suffix != ".py" or file.is_dir():
         raise UsageError(f"{file} is not a Python file. Name one such as tests/test_flow.py")
     for path in (file, recordings_path(file)):

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from graphdebug.core.values import Json
-from graphdebug.debugger.playback.parts import Like
-from graphdebug.debugger.playback.patterns import Wildcard
+from graphdebug.debugger.playback.patterns import Like, Wildcard
 
 WIDTH = 88
 INDENT = "    "
@@ -20,8 +19,8 @@ class Code(str):
     """A Python expression, which is written without quotes."""
 
 
-def call(depth: int, opening: str, items: Sequence[Item], closing: str = ")") -> list[str]:
-    """Returns a call or a collection: one line if it fits with no comment, else a line an item."""
+def call_lines(depth: int, opening: str, items: Sequence[Item], closing: str = ")") -> list[str]:
+    """Lays out a call: on one line if it fits and has no comment, or else an item to a line."""
     margin = INDENT * depth
     if not any(_has_comment(value) for _, value in items):
         line = f"{margin}{opening}{', '.join(lead + _flat(v) for lead, v in items)}{closing}"
@@ -31,17 +30,21 @@ def call(depth: int, opening: str, items: Sequence[Item], closing: str = ")") ->
     return [margin + opening, *inner, margin + closing]
 
 
-def collection(depth: int, lead: str, value: dict[str, Json] | list[Json], end: str) -> list[str]:
+def collection_lines(
+    depth: int, lead: str, value: dict[str, Json] | list[Json], end: str
+) -> list[str]:
     if isinstance(value, list):
-        return call(depth, f"{lead}[", [("", item) for item in value], f"]{end}")
-    return call(depth, f"{lead}{{", [(f"{quoted(k)}: ", v) for k, v in value.items()], f"}}{end}")
+        return call_lines(depth, f"{lead}[", [("", item) for item in value], f"]{end}")
+    return call_lines(
+        depth, f"{lead}{{", [(f"{quoted(k)}: ", v) for k, v in value.items()], f"}}{end}"
+    )
 
 
 def _item(depth: int, lead: str, value: Json) -> list[str]:
     if isinstance(value, dict | list):
-        return collection(depth, lead, value, ",")
+        return collection_lines(depth, lead, value, ",")
     if isinstance(value, Like):
-        return call(depth, f"{lead}Like(", [("", part) for part in value.parts], "),")
+        return call_lines(depth, f"{lead}Like(", [("", part) for part in value.parts], "),")
     margin = INDENT * depth
     line = f"{margin}{lead}{_flat(value)},"
     if _has_comment(value):

@@ -16,10 +16,18 @@ from graphdebug.core.references import referenced_names
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.export.expectations import wildcards_in
-from graphdebug.debugger.export.literals import INDENT, WIDTH, Code, Item, call, collection, quoted
+from graphdebug.debugger.export.literals import (
+    INDENT,
+    WIDTH,
+    Code,
+    Item,
+    call_lines,
+    collection_lines,
+    quoted,
+)
 from graphdebug.debugger.export.trial import ExportedTest, TestStep, project_folder
 from graphdebug.debugger.options import Options, Overrides
-from graphdebug.debugger.playback.parts import Like
+from graphdebug.debugger.playback.patterns import Like
 from graphdebug.debugger.playback.recordings import split_at_folder
 from graphdebug.debugger.queries.descriptions import describe_stub
 from graphdebug.debugger.remote.credentials import SECRET_PREFIX
@@ -32,7 +40,7 @@ _MAX_NAME = 64
 _MAX_REPEATED = 50
 
 
-class Constants:
+class _Constants:
     def __init__(self, uses: Iterable[tuple[str, Json]], folder: Path) -> None:
         """Makes a constant of each long value that is used more than once.
 
@@ -40,20 +48,21 @@ class Constants:
         """
         self.lines: list[str] = []
         self.names_folder = False
-        self._folder = str(folder)
+        self.folder = folder
         self._names: dict[str, Code] = {}
         long = [
             (name, text, value)
             for name, value in uses
             if isinstance(value, dict | list) and len(text := repr(value)) > _MAX_REPEATED
         ]
-        counts, numbers = Counter(text for _, text, _ in long), Counter[str]()
+        counts = Counter(text for _, text, _ in long)
+        numbers = Counter[str]()
         for name, text, value in long:
             if counts[text] > 1 and text not in self._names:
                 numbers[name] += 1
                 self._names[text] = Code(f"{name}_{numbers[name]}" if numbers[name] > 1 else name)
                 lead = f"{self._names[text]} = "
-                self.lines += ["", *collection(0, lead, self.portable(value), "")]
+                self.lines += ["", *collection_lines(0, lead, self.portable(value), "")]
 
     def name_or_value(self, value: Json) -> Json:
         """Returns the name of the value's constant if it has one, else the value."""
@@ -65,7 +74,7 @@ class Constants:
             return {key: self.portable(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.portable(item) for item in value]
-        if type(value) is not str or len(texts := split_at_folder(value, self._folder)) == 1:
+        if type(value) is not str or len(texts := split_at_folder(value, str(self.folder))) == 1:
             return value
         self.names_folder = True
         terms = [term for text in texts for term in ("FOLDER", quoted(text))][1:]
@@ -97,7 +106,7 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
         for test_step in test_steps
         if (move := test_step.segment.move)
     ]
-    constants = Constants(uses, folder)
+    constants = _Constants(uses, folder)
     graphs: dict[str, str] = {}
     loads: list[str] = []
     tests: list[str] = []
@@ -107,23 +116,33 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
             launch, arguments = test.launch, _graph_arguments(test.launch, test_file.parent)
         if (key := repr(arguments)) not in graphs:
             graphs[key] = f"graph_{len(graphs) + 1}" if graphs else "graph"
-            loads += call(
+            loads += call_lines(
                 0,
                 f"{graphs[key]} = GraphUnderTest(",
                 [(k, constants.portable(v)) for k, v in arguments],
             )
         tests += ["", "", *_test(name, graphs[key], test, constants)]
     body = loads + constants.lines + tests
+    return "\n".join([*_head(exported_tests, test_file, constants, body), *body, ""])
+
+
+def _head(
+    exported_tests: dict[str, ExportedTest], test_file: Path, constants: _Constants, body: list[str]
+) -> list[str]:
+    """Returns the docstring, the imports and the comments that the lines of `body` need."""
+    test_steps = [step for test in exported_tests.values() for step in test.test_steps]
     found = list(
         wildcards_in([[each.question, each.state, each.added, each.writes] for each in test_steps])
     )
-    names = ["ANY"] * bool(found) + ["GraphUnderTest"]
-    names += ["Like"] * any(isinstance(each, Like) for each in found)
+    names = ["ANY", "GraphUnderTest"] if found else ["GraphUnderTest"]
+    if any(isinstance(each, Like) for each in found):
+        names.append("Like")
     head = [*_docstring(exported_tests.values()), ""]
-    head += ["from pathlib import Path", ""] * constants.names_folder
+    if constants.names_folder:
+        head += ["from pathlib import Path", ""]
     head += [f"from graphdebug.testing import {', '.join(names)}", ""]
     if constants.names_folder:
-        relative = quoted(os.path.relpath(folder.resolve(), test_file.parent.resolve()))
+        relative = quoted(os.path.relpath(constants.folder.resolve(), test_file.parent.resolve()))
         head += [f"FOLDER = str((Path(__file__).parent / {relative}).resolve())", ""]
     launches = [test.launch for test in exported_tests.values()]
     own = {name for launch in launches for name in launch.secret_names} & referenced_names(body)
@@ -133,7 +152,7 @@ def file_text(exported_tests: dict[str, ExportedTest], test_file: Path) -> str:
     # A formatter would rewrap long text to its own line length, so it is switched off.
     if any(len(line) > WIDTH or line.endswith((": (", "=(", "  (")) for line in body):
         head.append("# fmt: off")
-    return "\n".join([*head, *body, ""])
+    return head
 
 
 def _docstring(tests: Iterable[ExportedTest]) -> list[str]:
@@ -178,11 +197,12 @@ def _graph_arguments(launch: Launch, tests: Path) -> list[Item]:
     items += [(f"{name}=", value) for name, value in options.items() if value]
     if script := launch.script:
         items += [("script=" if script.is_whole else "main=", list(script.arguments))]
-        items += [("script_input=", script.line)] * (script.line is not None)
+        if script.line is not None:
+            items.append(("script_input=", script.line))
     return items if launch.context is None else [*items, ("context=", launch.context)]
 
 
-def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> Iterator[str]:
+def _test(name: str, graph: str, test: ExportedTest, constants: _Constants) -> Iterator[str]:
     yield f"def test_{name}():"
     lead = f"{INDENT}# "
     for remark in _remarks(test):
@@ -193,9 +213,9 @@ def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> It
         recording: list[Item] = [("recording=", name)] if test.recording.calls else []
         given = [] if test.launch.is_whole_script else [("", constants.name_or_value(move.input))]
         opening = [*given, *recording, *settings]
-        yield from call(1, f"with {graph}.run(", opening, ") as run:")
+        yield from call_lines(1, f"with {graph}.run(", opening, ") as run:")
     else:
-        yield from call(1, f"with {graph}.run_from(", [("", name), *settings], ") as run:")
+        yield from call_lines(1, f"with {graph}.run_from(", [("", name), *settings], ") as run:")
     pins_writes = test.options.policy.pretend
     yield from _expectations(first, pins_writes=pins_writes)
     for test_step in rest:
@@ -206,12 +226,12 @@ def _test(name: str, graph: str, test: ExportedTest, constants: Constants) -> It
         yield f"{INDENT * 2}run.expect_done()"
     end = test.test_steps[-1].segment.end
     if end.failure:
-        yield from call(
+        yield from call_lines(
             2, "run.expect_failure(", [("", end.failure.node), ("", stubbed_failure(end))]
         )
         return
     for condition in test.launch.conditions:
-        yield from call(2, "run.expect_true(", [("", condition)])
+        yield from call_lines(2, "run.expect_true(", [("", condition)])
 
 
 def _remarks(test: ExportedTest) -> Iterator[str]:
@@ -229,7 +249,7 @@ def _remarks(test: ExportedTest) -> Iterator[str]:
         yield f"A stub in its recording: {describe_stub(stub)}"
 
 
-def _move(test_step: TestStep, constants: Constants) -> Iterator[str]:
+def _move(test_step: TestStep, constants: _Constants) -> Iterator[str]:
     move = test_step.segment.move
     assert move, "only a test's first step may have none"
     options: dict[str, Json] = {}
@@ -239,13 +259,15 @@ def _move(test_step: TestStep, constants: Constants) -> Iterator[str]:
             ("", decision.interrupt.path),
             ("", constants.name_or_value(test_step.question)),
         ]
-        yield from call(2, "run.expect_question(", question)
+        yield from call_lines(2, "run.expect_question(", question)
         method, value = "answer", constants.portable(decision.answer)
         if move.more_decisions:
             answers = [constants.portable(each.answer) for each in move.decisions]
             answers = answers[:1] if all(same(each, value) for each in answers) else answers
             yield ""
-            yield from call(2, "run.answer_all(", [*(("", a) for a in answers), *_steps(test_step)])
+            yield from call_lines(
+                2, "run.answer_all(", [*(("", a) for a in answers), *_steps(test_step)]
+            )
             return
     elif update := move.update:
         method, value = "update", constants.portable(update.values)
@@ -259,23 +281,25 @@ def _move(test_step: TestStep, constants: Constants) -> Iterator[str]:
         options = {"skip_question": move.skips_question}
     given = [(f"{name}=", option) for name, option in options.items() if option]
     yield ""
-    yield from call(2, f"run.{method}(", [("", value), *given, *_steps(test_step)])
+    yield from call_lines(2, f"run.{method}(", [("", value), *given, *_steps(test_step)])
 
 
 def _expectations(test_step: TestStep, *, pins_writes: bool) -> Iterator[str]:
     if test_step.segment.path:
-        yield from call(2, "run.expect_path(", [("", node) for node in test_step.segment.path])
+        yield from call_lines(
+            2, "run.expect_path(", [("", node) for node in test_step.segment.path]
+        )
     if pins_writes:
-        yield from call(2, "run.expect_writes(", [("", write) for write in test_step.writes])
+        yield from call_lines(2, "run.expect_writes(", [("", write) for write in test_step.writes])
     if test_step.added is not None:
         changed: list[Item] = [("", test_step.state)] if test_step.state else []
         added: list[Item] = [("added=", test_step.added)] if test_step.added else []
-        yield from call(2, "run.expect_turn(", changed + added)
+        yield from call_lines(2, "run.expect_turn(", changed + added)
     elif test_step.state is not MISSING:
-        yield from call(2, "run.expect_done(", [("", test_step.state)])
+        yield from call_lines(2, "run.expect_done(", [("", test_step.state)])
 
 
-def _run_options(options: Options, constants: Constants) -> list[Item]:
+def _run_options(options: Options, constants: _Constants) -> list[Item]:
     given = {
         "pretend": options.policy.pretend,
         "allow": list(options.policy.allowed),

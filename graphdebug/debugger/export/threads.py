@@ -20,7 +20,8 @@ def imported_part(trace: Trace) -> Trace:
     """Returns the steps of a trace that were read from a thread, up to the last that ran a node."""
     events = (pair for segment in trace.segments for pair in segment.events)
     steps = (step for step, event in events if isinstance(event, NodeEvent) and event.ms is None)
-    last, segments = max(steps, default=-1), []
+    last = max(steps, default=-1)
+    segments = []
     for segment in trace.segments:
         if kept := [each for each in segment.checkpoints if each.step <= last]:
             segments.append(replace(segment, checkpoints=kept, end=kept[-1]))

@@ -20,9 +20,8 @@ from graphdebug.debugger.export.expectations import PatternMaker, shortened, wil
 from graphdebug.debugger.export.stubs import with_stubs_of
 from graphdebug.debugger.export.threads import imported_part, replay_thread, with_results_as_stubs
 from graphdebug.debugger.forms import form_for, label_of
-from graphdebug.debugger.options import Options
-from graphdebug.debugger.playback.parts import addition
-from graphdebug.debugger.playback.patterns import matches, mismatches, unexpected_writes
+from graphdebug.debugger.options import Options, sharing_imports
+from graphdebug.debugger.playback.patterns import addition, matches, mismatches, unexpected_writes
 from graphdebug.debugger.playback.playback import Playback
 from graphdebug.debugger.playback.recordings import needed_calls, portable_start
 from graphdebug.debugger.queries.clock_text import Period
@@ -35,7 +34,6 @@ from graphdebug.debugger.replay.replayer import Replay, Replayer
 from graphdebug.debugger.replay.thread_cassette import NOT_HELD
 from graphdebug.debugger.replay.trace import Segment, Trace
 from graphdebug.debugger.session.conditions import Breach, breaches
-from graphdebug.debugger.targets.shared_imports import sharing_imports
 from graphdebug.debugger.targets.targets import resolve_target
 from graphdebug.store.history import History
 from graphdebug.store.model import Ref, StoredCall
@@ -64,16 +62,15 @@ class TestStep:
 class ExportedTest:
     launch: Launch
     """Its session is "" unless the test must use the same one."""
-    engine: str
     labels: list[str]
     test_steps: list[TestStep]
     recording: Trace
     options: Options
-    """What it allows to write, and the stubs that it states."""
+    """The writes that the test allows, and the stubs that its text states."""
     recorded_stubs: list[Stub]
     """The stubs for single calls, or for part of the branch. Its recording has their replies."""
     servers: list[str]
-    """Those that it connects to, though it writes nothing there."""
+    """The servers that it connects to, though it writes nothing there."""
     broken: list[Breach] = field(default_factory=list)
     """The run's conditions that the stored branch breaks. Its test fails until that is fixed."""
     from_thread: list[str] = field(default_factory=list)
@@ -82,6 +79,8 @@ class ExportedTest:
 
 @dataclass(frozen=True, slots=True)
 class _Run:
+    """One run of the branch: the stored one, or a trial on today's code."""
+
     segments: list[Segment]
     played: dict[int, StoredCall]
     """The call that each recorded one was played for, by its index."""
@@ -140,7 +139,7 @@ async def exported_test_of(
         writes = _written([run[index] for run in runs], patterns, recording, second)
         test_steps[index] = dataclasses.replace(step, writes=[] if broken else writes)
     if any(step.writes for step in test_steps):
-        # Its own text then judges each write, so that an edit of that text is enough.
+        # The test's own text then checks each write, so editing that text is enough.
         policy = dataclasses.replace(options.policy, pretend=True)
         options = dataclasses.replace(options, policy=policy)
     labels = await _labels(history, segments)
@@ -148,16 +147,15 @@ async def exported_test_of(
     calls = needed_calls(calls, second.calls, {*options.stubs, *options.fails}, second.files_read)
     recording = dataclasses.replace(recording, calls=calls)
     return ExportedTest(
-        launch,
-        graph.engine,
-        labels,
-        test_steps,
-        recording,
-        options,
-        [*recorded_stubs, *results],
-        second.servers,
-        broken,
-        from_thread,
+        launch=launch,
+        labels=labels,
+        test_steps=test_steps,
+        recording=recording,
+        options=options,
+        recorded_stubs=[*recorded_stubs, *results],
+        servers=second.servers,
+        broken=broken,
+        from_thread=from_thread,
     )
 
 
@@ -202,7 +200,7 @@ def holds_for(test: ExportedTest, segments: list[Segment]) -> bool:
 
 
 async def _with_requests(recording: Trace, copy: Store, ref: Ref, options: Options) -> Trace:
-    """A test matches a call by its request, which an imported thread does not hold."""
+    """Adds the requests that an imported thread lacks, since a test matches calls by them."""
     own = [call for call in recording.calls if not call.thread_point]
     if len(own) == len(recording.calls):
         return recording
@@ -231,13 +229,13 @@ async def _run_again(
         calls = await controller.history.calls(controller.branch, models_only=False)
         again = replay.trace
         return _Run(
-            again.segments,
-            cassette.played,
-            again.period,
-            controller.session.supplied,
-            calls,
-            cassette.io.files_read,
-            list(controller.session.recorder.servers),
+            segments=again.segments,
+            played=cassette.played,
+            period=again.period,
+            supplied=controller.session.supplied,
+            calls=calls,
+            files_read=cassette.io.files_read,
+            servers=list(controller.session.recorder.servers),
         )
     finally:
         await playback.close()
@@ -315,9 +313,10 @@ def _test_step(
     *,
     is_wrong: bool,
 ) -> TestStep:
-    """`runs` has the stored segments, and then those of two runs of today's code.
+    """Returns what to assert for one segment.
 
-    With `is_wrong`, the state at the end is known to be a fault, so it is not expected.
+    `runs` has the stored segments, and then those of two runs of today's code. With `is_wrong`, the
+    state at the end is known to be a fault, so it is not expected.
     """
 
     def pattern(name: str, kept: Json, one: Json, other: Json) -> Json:
@@ -353,19 +352,21 @@ def _test_step(
     changed: list[dict[str, Json]] = [{} for _ in runs]
     added: list[dict[str, Json]] = [{} for _ in runs]
     for key in keys:
-        olds, news = [(b or {}).get(key, MISSING) for b in befores], [s[key] for s in states]
+        olds = [(before or {}).get(key, MISSING) for before in befores]
+        news = [state[key] for state in states]
         is_short = len(repr(olds[0])) < _SHORT_VALUE and not isinstance(olds[0], list)
-        # A date that stayed may change in a run that passes midnight.
-        if all(map(same, olds, news)) and not (
-            is_short and any(wildcards_in(patterns.in_common(news[1], news[2])))
-        ):
-            continue
+        if all(map(same, olds, news)):
+            # A date that stayed may change in a run that passes midnight.
+            may_change = is_short and any(wildcards_in(patterns.in_common(news[1], news[2])))
+            if not may_change:
+                continue
         tails = list(map(addition, olds, news))
         is_addition = not is_short and all(tail is not MISSING for tail in tails)
-        for values, value in zip(
-            *((added, tails) if is_addition else (changed, news)), strict=True
-        ):
-            values[key] = value
+        for number in range(len(runs)):
+            if is_addition:
+                added[number][key] = tails[number]
+            else:
+                changed[number][key] = news[number]
     return TestStep(segment, question, members(changed), members(added))
 
 
@@ -382,12 +383,12 @@ def _writes_by_place(segment: Segment) -> list[StoredCall]:
 def _written(
     segments: list[Segment], patterns: PatternMaker, recording: Trace, second: _Run
 ) -> list[Json]:
-    """`segments` are as for `_test_step`. A stored one may lack writes that today's code shows."""
+    """Returns the writes to expect, from one segment as it was stored and in two trials."""
     stored, first, last = segments
     assert second.period, "a run made just now has one"
     tolerance = Tolerance(recording.period, second.period, second.supplied)
     for divergence in write_divergences(stored, last, tolerance):
-        if not divergence.differences:  # Any other was allowed to be real, and may vary.
+        if not divergence.differences:  # A write with other values was allowed, and may vary.
             raise UsageError(f"run again, it differs in {divergence}")
     ones, others = _pins(first), _pins(last)
     if len(ones) != len(others) or not any(unexpected_writes(ones, others)):

@@ -31,6 +31,8 @@ _OF_A_VARIABLE = ("set", "changed", "seen", "unset")
 
 @dataclass(eq=False)
 class Note:
+    """What was seen at a line: a variable's value, a result, a call or an exception."""
+
     time: int
     line: "Line"
     kind: NoteKind
@@ -60,7 +62,7 @@ class Line:
     time: int
     statement: Statement
     frame: int
-    """Stands for one call of its function."""
+    """A number that the lines of one call of a function share."""
     lane: Lane
     cut: Cut
 
@@ -87,12 +89,12 @@ class Line:
 
     @property
     def end(self) -> int:
-        """The index after it and the lines of its calls."""
+        """The index after this line and the lines that it has called."""
         return self.lines.ends.get(self.index, self.index + 1)
 
     @property
     def previous(self) -> "Line | None":
-        """The line before it with the same caller, or else that caller."""
+        """The line before this one that has the same caller, or else that caller."""
         stack = self.lines[self.index - 1].stack() if self.index else ()
         return next((each for each in stack if each.depth <= self.depth), None)
 
@@ -123,7 +125,7 @@ class Line:
 
 
 class _Groups:
-    """The positions at which a column has each number."""
+    """An index of a column: `groups[n]` lists the positions at which the column has `n`."""
 
     def __init__(self, column: list[int]) -> None:
         self._positions = sorted(range(len(column)), key=column.__getitem__)
@@ -203,12 +205,13 @@ class Lines:
         *kinds: NoteKind,
         start: int = 0,
         end: int = 2**62,
-        by: int = 1,
+        latest_first: bool = False,
         where: Callable[[Json, Json], bool] = lambda name, value: True,
     ) -> Iterator[Note]:
-        """Yields the notes of these kinds between two times, with `by` as -1 the latest first."""
+        """Yields the notes of these kinds between two times."""
         times, _, all_kinds, names, _ = self._notes
-        for each in range(bisect_left(times, start), bisect_left(times, end))[::by]:
+        positions = range(bisect_left(times, start), bisect_left(times, end))
+        for each in reversed(positions) if latest_first else positions:
             if all_kinds[each] in kinds and where(names[each], self._value(each)[0]):
                 yield self._note(each)
 
@@ -264,12 +267,13 @@ class Lines:
         while waiting:
             positions, depth, caller = waiting[-1]
             for position in positions:
-                if is_kept := bool(depth) or lanes[position] in wanted:
+                is_kept = depth > 0 or lanes[position] in wanted
+                if is_kept:
                     order.append(position)
                     self._depths.append(depth)
                 if times[position] in calling:
                     index = len(order) - 1 if is_kept else -1
-                    waiting.append((called_by(times[position]), depth + is_kept, index))
+                    waiting.append((called_by(times[position]), depth + int(is_kept), index))
                     break
             else:
                 self.ends[caller] = len(order)

@@ -83,7 +83,8 @@ class LineRerunner:
         recorded = controller.session.take_lines()
         call = _same_call(tool, old, recorded) if tool else None
         lines = Lines(recorded, (lambda lane: lane.call == call) if tool else _lanes_of(old))
-        calls, difference = _calls_in(new), STOPPED
+        calls = _calls_in(new)
+        difference = STOPPED
         if tolerance:
             engine = (await controller.history.graph(new.end.code)).engine
             difference = step_divergence(old, new, tolerance, engine)
@@ -111,7 +112,8 @@ class LineRerunner:
             launch != self._launch or self._controller.session.changed_files()
         ):
             await self.close()
-        copy, self._launch = await self._store.copy_in_memory(ref.run), launch
+        copy = await self._store.copy_in_memory(ref.run)
+        self._launch = launch
         if controller := self._controller:
             async with controller.store:
                 await controller.session.change_store(copy, ref.branch, step)
@@ -125,11 +127,12 @@ class LineRerunner:
 
 
 async def _step_again(controller: Controller, old: Segment) -> tuple[Segment, Tolerance | None]:
-    """Returns what has run, and unless it was stopped, what to compare that with.
+    """Runs the step again. Returns it with the tolerance to compare it by, or None if stopped.
 
     Beside parallel work, the stored step's nodes may take several steps to get as far.
     """
-    stored, start, started = old.end, controller.head.checkpoint, time.time()
+    stored, start = old.end, controller.head.checkpoint
+    started = time.time()
     taken: list[Checkpoint] = []
     due = Counter(stored.finished)
 
@@ -161,7 +164,7 @@ def _nodes_of(step: Checkpoint) -> list[str]:
 
 
 def _lanes_of(step: Segment) -> Callable[[Lane], bool]:
-    """Leaves out the parallel tasks that have only run beside the step."""
+    """Returns a test for the step's own lanes, without parallel tasks that only ran beside it."""
     tasks = {event.task for _, event in step.events if event.task and event.kind != "task"}
     return lambda lane: (
         not (tasks and lane.task)
@@ -180,12 +183,14 @@ def _same_call(tool: ToolEvent, step: Segment, recorded: LinesRecorded) -> str |
     }
     if equal := [call for call, lane in made.items() if same(lane.arguments, tool.args)]:
         stored = [each for each in stored if same(each.args, tool.args)]
-    calls, position = equal or list(made), stored.index(tool) if tool in stored else 0
+    calls = equal or list(made)
+    position = stored.index(tool) if tool in stored else 0
     return calls[min(position, len(calls) - 1)] if calls else None
 
 
 def _calls_in(segment: Segment) -> dict[str, LineCall]:
-    stored, found = {call.id: call for call in segment.calls}, {}
+    stored = {call.id: call for call in segment.calls}
+    found = {}
     for step, event in segment.events:
         if (named := as_call(event)) and (key := getattr(event, "call", "")):
             call = ListedCall(0, step, *named, event)

@@ -1,4 +1,4 @@
-"""What running a step again has given: its lines, the calls at them, and how it ended."""
+"""A step that was run again: its lines, the calls that they made, and how it ended."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,17 +28,17 @@ class StepLines:
     ref: Ref
     step: int
     nodes: list[str]
-    """Those that the stored step has finished, or has ended in."""
+    """The nodes that the stored step finished, or else stopped in."""
     tool: ToolEvent | None
     """Set if these are the lines of one tool call."""
     lines: Lines
     calls: dict[str, LineCall]
-    """By their ids."""
+    """Each call, by its id."""
     end: Checkpoint
-    """Where it has ended this time."""
+    """The checkpoint at which the step ended this time."""
     has_new_code: bool
     difference: str
-    """How it went otherwise than the stored step, or ""."""
+    """How it differed from the stored step, or ""."""
 
     @property
     def title(self) -> str:
@@ -49,14 +49,14 @@ class StepLines:
         return [self.calls[each] for each in ids if each in self.calls]
 
     def line_of(self, stored: Event) -> Line | None:
-        """Returns the line that has made a stored call again."""
-        kind, request = (as_call(stored) or ())[:2], getattr(stored, "request", None)
-        alike = [
-            (note.line, made.event)
-            for note in self.lines.notes("call")
-            if note.name in self.calls
-            if ((made := self.calls[note.name].call).type, made.name) == kind
-        ]
+        """Returns the line that made the same call as a stored event."""
+        kind = (as_call(stored) or ())[:2]
+        request = getattr(stored, "request", None)
+        alike = []
+        for note in self.lines.notes("call"):
+            made = self.calls.get(note.name)
+            if made and (made.call.type, made.call.name) == kind:
+                alike.append((note.line, made.call.event))
         equal = (line for line, event in alike if same(getattr(event, "request", None), request))
         return next(equal, alike[0][0] if alike else None)
 
@@ -80,7 +80,7 @@ class StepLines:
         return found[-1].line if found else self.lines.latest()
 
     def remarks(self) -> list[str]:
-        """Returns what one must know to trust these lines, a sentence each."""
+        """Returns a sentence on each way in which these lines may not be the stored step's."""
         remarks = []
         if self.has_new_code:
             remarks.append("The code has changed since this step ran. These are today's lines")

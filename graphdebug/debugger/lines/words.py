@@ -5,8 +5,8 @@ import os
 from graphdebug.core.lines import HELD, Cut, Lane
 from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
-from graphdebug.debugger.lines.changes import Change
 from graphdebug.debugger.lines.model import Line, Note
+from graphdebug.debugger.lines.origins import Assignment
 from graphdebug.debugger.lines.step import LineCall
 from graphdebug.debugger.queries.descriptions import describe_event, describe_place
 
@@ -17,7 +17,7 @@ CUTS: dict[Cut, str] = {
 _PLAIN_CLASSES = ("", "str", "list", "dict", "_Members")
 
 
-def describe_value(note: Note, width: int) -> str:
+def describe_note(note: Note, width: int) -> str:
     """Returns a note's whole value, after its class where the JSON does not show that."""
     text = brief(note.value, width)
     if isinstance(note.value, str) and note.value.startswith("<"):
@@ -25,14 +25,14 @@ def describe_value(note: Note, width: int) -> str:
     return text if note.class_name in _PLAIN_CLASSES else f"{one_line(note.class_name)} {text}"
 
 
-def describe_new_value(change: Change, width: int) -> str:
+def describe_new_value(change: Assignment, width: int) -> str:
     if change.value is MISSING:
         return "(removed)"
     is_whole = change.value is change.note.value
-    return describe_value(change.note, width) if is_whole else brief(change.value, width)
+    return describe_note(change.note, width) if is_whole else brief(change.value, width)
 
 
-def describe_change(change: Change, width: int) -> str:
+def describe_assignment(change: Assignment, width: int) -> str:
     sign = " " if change.note.kind == "gave" and not change.path[1:] else " = "
     return f"{one_line(change.name, width)}{sign}{describe_new_value(change, width)}"
 

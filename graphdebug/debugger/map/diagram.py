@@ -118,7 +118,7 @@ def _box(node: Node, name_width: int) -> Box:
 
 
 def _links(edges: dict[Pair, Edge]) -> tuple[Link, ...]:
-    """Returns the lines. A hub and a worker share one, so that workers don't look joined."""
+    """Returns the lines. A node that goes to and from several others has one line to each."""
     partners = Counter(one for one, other in edges if one != other and (other, one) in edges)
     links: dict[Pair, Link] = {}
     for (source, target), edge in edges.items():

@@ -63,7 +63,9 @@ def marks_of_task(run: TaskRun, whole: Marks) -> Marks:
         nodes.setdefault(last.node, tone)
     inner = [path for path in nodes if path != run.node]
     path = [path_of(run.node, START), *(e.node for e in ends if e.node != run.node), *inner[-1:]]
-    pairs = {*itertools.pairwise(path + [path_of(run.node, END)] * (run.status == "done"))}
+    if run.status == "done":
+        path.append(path_of(run.node, END))
+    pairs = set(itertools.pairwise(path))
     edges = {p: tone for p, tone in whole.edges.items() if p in pairs or p[1] == run.node}
     totals = {}
     for node in nodes:
@@ -91,7 +93,5 @@ def with_untaken(marks: Marks, nodes: Collection[str], edges: Collection[Pair]) 
 
 
 def _sides(left: Collection[_Key], right: Collection[_Key]) -> dict[_Key, Tone]:
-    return {
-        key: "left" if key not in right else "right" if key not in left else "done"
-        for key in (*left, *right)
-    }
+    tones: dict[_Key, Tone] = {key: "done" if key in right else "left" for key in left}
+    return tones | {key: "right" for key in right if key not in left}

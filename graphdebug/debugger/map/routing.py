@@ -1,4 +1,8 @@
-"""The one module that knows termaid. As a program, it answers one request on stdin."""
+"""Routes a diagram with termaid. As a program, it answers one request on stdin.
+
+termaid's public functions return only finished text, so this calls an internal one, and
+pyproject.toml pins the version.
+"""
 
 import json
 import sys

@@ -30,6 +30,7 @@ class Piece:
     """The links that it is part of, each with the sides by which it leaves this cell."""
 
     def runs(self, direction: int) -> bool:
+        """Returns True if this is a straight line in `direction`, with no corner or joint."""
         return self.role == "line" and all(arms == direction for arms in self.arms.values())
 
 
@@ -139,9 +140,10 @@ def _points_along(corners: list[Point]) -> list[Point]:
     for corner in corners[1:]:
         while (point := points[-1]) != corner:
             (x, y), (to_x, to_y) = point, corner
-            points.append(
-                (x + (1 if to_x > x else -1), y) if x != to_x else (x, y + (1 if to_y > y else -1))
-            )
+            if x != to_x:
+                points.append((x + 1 if to_x > x else x - 1, y))
+            else:
+                points.append((x, y + 1 if to_y > y else y - 1))
     return points
 
 

@@ -9,14 +9,13 @@ from typing import Self
 from graphdebug.core.checkpoints import StopReason
 from graphdebug.core.graph import Graph
 from graphdebug.core.launch import Launch
-from graphdebug.debugger.options import Options
+from graphdebug.debugger.options import Options, sharing_imports
 from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.targets.environment import starting_environment
 from graphdebug.debugger.targets.providers import placeholder_variables
-from graphdebug.debugger.targets.shared_imports import sharing_imports
 from graphdebug.store.database import Database
 from graphdebug.store.store import Store
 
@@ -50,13 +49,9 @@ class Playback:
         )
         controller = Controller(Store(database, None), launch, options, listener)
         cassette.supplied = controller.session.supplied
+        placeholders = placeholder_variables(variables, environment)
         try:
-            with (
-                sharing_imports(),
-                contextlib.nullcontext()
-                if is_live
-                else placeholder_variables(variables, environment),
-            ):
+            with sharing_imports(), contextlib.nullcontext() if is_live else placeholders:
                 return cls(database, controller, await controller.load())
         except BaseException:
             await controller.close()

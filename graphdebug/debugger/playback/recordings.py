@@ -95,7 +95,7 @@ def needed_calls(
 
 
 def portable_start(loaded: LoadedCheckpoint) -> LoadedCheckpoint:
-    """Returns only what is needed to continue from a checkpoint, and so no file's path."""
+    """Returns a checkpoint with only what a test needs to continue from it, and no file paths."""
     at = loaded.checkpoint
     checkpoint = Checkpoint(
         kind="input",
@@ -145,8 +145,10 @@ def _call_json(call: StoredCall) -> dict[str, Json]:
         data["match"] = "occurrence" if call.is_loose else "prompt"
     else:
         data |= {"type": call.type, "name": call.name}
-        data |= {"writes": True} if call.writes else {}
-        data |= {"code": call.code} if call.code else {}
+        if call.writes:
+            data["writes"] = True
+        if call.code:
+            data["code"] = call.code
     # A model's stub is recorded as the response that it became.
     if call.source in _FLAGS and (call.type, call.source) != ("model", "stub"):
         data[_FLAGS[call.source]] = True
@@ -154,17 +156,18 @@ def _call_json(call: StoredCall) -> dict[str, Json]:
 
 
 def _read_trace(data: dict[str, Json]) -> Trace:
-    start = data.get("start")
+    start = None
+    if stored := data.get("start"):
+        start = LoadedCheckpoint(from_json(Checkpoint, stored["checkpoint"]), stored["values"])
     return Trace(
         period=Period(*data["period"]) if "period" in data else None,
-        start=start
-        and LoadedCheckpoint(from_json(Checkpoint, start["checkpoint"]), start["values"]),
+        start=start,
         calls=[_read_call(each) for each in (*data["calls"], *data.get("others", ()))],
     )
 
 
 def _check_depth(data: Json) -> None:
-    """A value that holds itself, through `$same`, fails this too."""
+    """Raises ValueError if the data is nested too deeply, or holds itself through `$same`."""
     level = [data]
     for _ in range(_MAX_NESTING):
         inner = (item for each in level for item in (each.values() if type(each) is dict else each))

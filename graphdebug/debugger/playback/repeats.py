@@ -69,6 +69,7 @@ def laid_out(value: Json, margin: str = "") -> str:
 
 
 def _room_after(value: Json, room: int) -> int:
+    """Returns roughly how many of `room` columns are left after a value. It stops below 0."""
     if not isinstance(value, dict | list):
         return room - len(str(value)) - 4
     for item in (each for pair in value.items() for each in pair) if type(value) is dict else value:
@@ -101,7 +102,8 @@ class _Shortener:
         return {"$lines": value.split("\n")} if isinstance(value, str) and "\n" in value else value
 
     def _items(self, values: list[Json], path: Path) -> list[Json]:
-        numbers, index = list(map(self._number, values)), 0
+        numbers = list(map(self._number, values))
+        index = 0
         items: list[Json] = []
         while index < len(values):
             place, others, start = self._lists.get(numbers[index], ((), [], 0))

@@ -7,8 +7,14 @@ from collections.abc import Iterator
 
 from graphdebug.core.paths import MISSING, Path, format_path
 from graphdebug.core.text import brief
-from graphdebug.core.values import Json, same
-from graphdebug.debugger.queries.differences import Difference, shared_length
+from graphdebug.core.values import Json
+from graphdebug.debugger.queries.differences import (
+    Difference,
+    Parts,
+    differences,
+    parts_by_key,
+    shared_length,
+)
 
 _Pair = tuple[int | None, int | None]
 """An index into each list, or None for the list that lacks the item."""
@@ -22,29 +28,31 @@ _LEAD = 10
 _SHORT = 16
 
 
-def aligned_differences(left: Json, right: Json, path: Path = ()) -> Iterator[Difference]:
+def aligned_differences(left: Json, right: Json) -> Iterator[Difference]:
     """Yields the innermost values that differ. An index is the left's, if it has the item."""
-    if left is right:
-        return
-    if isinstance(left, dict) and isinstance(right, dict):
-        for key in left | right:
-            one, other = left.get(key, MISSING), right.get(key, MISSING)
-            yield from aligned_differences(one, other, (*path, key))
-    elif isinstance(left, list) and isinstance(right, list):
-        for index, other_index in _differing_pairs(left, right):
-            one = MISSING if index is None else left[index]
-            other = MISSING if other_index is None else right[other_index]
-            at = (other_index or 0) if index is None else index
-            yield from aligned_differences(one, other, (*path, at))
-    elif not same(left, right):
-        yield Difference(path, left, right)
+    return differences(left, right, _aligned_parts)
+
+
+def _aligned_parts(left: Json, right: Json) -> Parts | None:
+    if not (isinstance(left, list) and isinstance(right, list)):
+        return parts_by_key(left, right)
+    parts: list[tuple[int, Json, Json]] = []
+    for index, other_index in _differing_pairs(left, right):
+        other = MISSING if other_index is None else right[other_index]
+        if index is None:
+            parts.append((other_index or 0, MISSING, other))
+        else:
+            parts.append((index, left[index], other))
+    return parts
 
 
 def describe_change(before: Json, after: Json, width: int = 200) -> str:
     """Returns how a value changed, as one line that starts where the two differ."""
     found = list(itertools.islice(aligned_differences(before, after), _MAX_DESCRIBED + 1))
     parts = [_describe(each, width) for each in found[:_MAX_DESCRIBED]]
-    return "; ".join(parts + ["…"] * (len(found) > _MAX_DESCRIBED))
+    if len(found) > _MAX_DESCRIBED:
+        parts.append("…")
+    return "; ".join(parts)
 
 
 def _describe(difference: Difference, width: int) -> str:
@@ -55,10 +63,12 @@ def _describe(difference: Difference, width: int) -> str:
         return f"adds {path}: {brief(new, width)}" if path else brief(new, width)
     if isinstance(old, str) and isinstance(new, str):
         start = new.rfind(" ", 0, max(shared_length(old, new) - _LEAD, 0)) + 1
-        old, new = ("…" * bool(start) + text[start:] for text in (old, new))
+        if start:
+            old, new = f"…{old[start:]}", f"…{new[start:]}"
     if len(brief(old)) <= _SHORT:
         return f"{path} {brief(old)} → {brief(new, width)}".lstrip()
-    return f"{path} = " * bool(path) + f"{brief(new, width)}, was {brief(old, 40)}"
+    change = f"{brief(new, width)}, was {brief(old, 40)}"
+    return f"{path} = {change}" if path else change
 
 
 def content_key(value: Json) -> str:

@@ -32,7 +32,7 @@ class ListedCall:
 
     @property
     def writes(self) -> bool:
-        """A tool does not count as writing for a write that is a call of its own."""
+        """True if it writes. A tool's write that is listed as a call of its own does not count."""
         if self.type == "http":
             return not self.name.startswith(("GET ", "HEAD "))
         return getattr(self.event, "writes", False)

@@ -60,7 +60,8 @@ def zones_showing(text: str, period: Period | None) -> set[int]:
     if parts["epoch"]:
         return set(_ZONES if start <= int(text[:10]) <= end else ())
     first, last = (int(at // _DAY_SECONDS) for at in (start + _ZONES[0], end + _ZONES[-1]))
-    minute, date = _minute_in(parts["time"]) if parts["time"] else None, parts["date"]
+    date = parts["date"]
+    minute = _minute_in(parts["time"]) if parts["time"] else None
     begins, lasts = (0, _DAY_SECONDS) if minute is None else (minute * 60, 60)
     shown_from = [
         day * _DAY_SECONDS + begins
@@ -76,7 +77,7 @@ def _minute_in(time: str) -> int:
     assert found, "it matched one of the two forms of a time"
     hour, minute = (int(each) for each in found.groups() if each)
     if half := re.search(r"([AaPp])[Mm]", time):
-        hour = hour % 12 + 12 * (half[1] in "Pp")
+        hour = hour % 12 + (12 if half[1] in "Pp" else 0)
     return hour * 60 + minute
 
 

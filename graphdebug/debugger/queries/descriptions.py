@@ -36,7 +36,7 @@ from graphdebug.core.references import resolve
 from graphdebug.core.text import brief, listing, one_line, plural
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.totals import totals_of
-from graphdebug.debugger.queries.writes import describe_values
+from graphdebug.debugger.queries.writes import describe_request_values
 from graphdebug.store.model import Intent, LoadedCheckpoint
 
 _MANY = 3
@@ -106,7 +106,7 @@ def describe_event(event: Event, width: int = 200, show: Callable[[Json, int], s
 
 def describe_io(type_: CallType, name: str, request: Json, width: int = 200) -> str:
     """Returns I/O with its values. A long statement loses its end, so that those still show."""
-    values = describe_values(type_, name, request, width)
+    values = describe_request_values(type_, name, request, width)
     what = " ".join(Io(type_, name, request).effect)  # type: ignore[arg-type]
     return f"{one_line(what, max(width - len(values) - 1, width // 2))} {values}".strip()
 
@@ -170,7 +170,8 @@ def describe_move(checkpoint: Checkpoint, width: int = 100) -> str:
     if decision := checkpoint.decision:
         node = describe_place(decision.interrupt.path, decision.interrupt.task)
         answer = brief(decision.answer, width) + describe_extras(decision, width)
-        more = f", and {len(checkpoint.more_decisions):,} more" * bool(checkpoint.more_decisions)
+        others = len(checkpoint.more_decisions)
+        more = f", and {others:,} more" if others else ""
         return f"decision {decision.number} at {node}: {answer}{more}"
     if update := checkpoint.update:
         as_node = f" as {one_line(update.as_node)}" if update.as_node else ""
@@ -199,7 +200,8 @@ def describe_stub(stub: Stub, width: int = 60) -> str:
         name = f"a model call in {stub.only.node}" if stub.type == "model" else f"a call of {name}"
     if stub.action == "send":
         changes = [f"{key} {brief(new, width)}" for key, new in value.items()]
-        return one_line(f"{name} is made again{' with ' * bool(changes)}{' and '.join(changes)}")
+        how = f" with {' and '.join(changes)}" if changes else ""
+        return one_line(f"{name} is made again{how}")
     if stub.type == "model":
         calls = [f"{call['name']} {brief(call['args'], width)}" for call in value["tool_calls"]]
         return one_line(f"{name} replies {', '.join(calls) or brief(value['content'], width)}")
@@ -255,11 +257,15 @@ def describe_setup(launch: Launch, graph: Graph, at: LoadedCheckpoint | None) ->
 def describe_foreign_run(launch: Launch) -> str:
     """Says what a run that this user has not made or approved would start."""
     python = launch.python or "graphdebug's own interpreter"
-    script = launch.script
-    words = [script.option, *["--"] * bool(script.arguments), *script.arguments] if script else []
-    options = ["--context-from", launch.context_from] * bool(launch.context_from)
-    options += [f"--env-file {file}" for file in launch.env_files]
-    target = " ".join([launch.target, *options, *words])
+    words = [launch.target]
+    if launch.context_from:
+        words += ["--context-from", launch.context_from]
+    words += [f"--env-file {file}" for file in launch.env_files]
+    if script := launch.script:
+        words.append(script.option)
+        if script.arguments:
+            words += ["--", *script.arguments]
+    target = " ".join(words)
     return one_line(
         f"this run was made elsewhere. It starts {python} on {target} in {launch.folder}",
         2_000,
@@ -271,7 +277,9 @@ def short(value: Json, width: int = 200) -> str:
 
 
 def duration(ms: float) -> str:
-    return f"{ms / 1000:.1f} s" if ms >= 1000 else f"{ms:.0f} ms" if ms >= 1 else "<1 ms"
+    if ms >= 1000:
+        return f"{ms / 1000:.1f} s"
+    return f"{ms:.0f} ms" if ms >= 1 else "<1 ms"
 
 
 def _model_call(event: ModelEvent, width: int) -> str:

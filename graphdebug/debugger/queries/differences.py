@@ -1,8 +1,9 @@
 """How two values differ: by key, and within text by word."""
 
 import difflib
+import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress, count
 from operator import is_not
@@ -30,18 +31,33 @@ class Difference:
     right: Json
 
 
-def differences(left: Json, right: Json, path: Path = ()) -> Iterator[Difference]:
-    """Yields the innermost values that differ."""
+Parts = Iterable[tuple[str | int, Json, Json]]
+"""The parts of two values to compare: each a key, and the part that either side has there."""
+
+
+def parts_by_key(left: Json, right: Json) -> Parts | None:
+    """Pairs the members of two objects by key, or the items of two lists by index."""
     if isinstance(left, dict) and isinstance(right, dict):
-        for key in left | right:
-            yield from differences(left.get(key, MISSING), right.get(key, MISSING), (*path, key))
-    elif isinstance(left, list) and isinstance(right, list):
-        for index in range(max(len(left), len(right))):
-            one, other = (side[index] if index < len(side) else MISSING for side in (left, right))
-            if one is not other:
-                yield from differences(one, other, (*path, index))
-    elif not same(left, right):
+        return ((key, left.get(key, MISSING), right.get(key, MISSING)) for key in left | right)
+    if isinstance(left, list) and isinstance(right, list):
+        pairs = itertools.zip_longest(left, right, fillvalue=MISSING)
+        return ((index, one, other) for index, (one, other) in enumerate(pairs))
+    return None
+
+
+def differences(
+    left: Json,
+    right: Json,
+    pair_up: Callable[[Json, Json], Parts | None] = parts_by_key,
+    path: Path = (),
+) -> Iterator[Difference]:
+    """Yields the innermost values that differ. `pair_up` returns None for those to take whole."""
+    parts = pair_up(left, right)
+    if parts is None and not same(left, right):
         yield Difference(path, left, right)
+    for key, one, other in parts or ():
+        if one is not other:
+            yield from differences(one, other, pair_up, (*path, key))
 
 
 def is_bookkeeping(path: Path, engine: str) -> bool:
@@ -66,7 +82,7 @@ def is_call_id(path: Path) -> bool:
 
 
 def describe_difference(difference: Difference) -> str:
-    """Words it as one between an expected value, on the left, and the actual one."""
+    """Describes a difference between an expected value, on the left, and the actual one."""
     old, new = difference.left, difference.right
     place = one_line(format_path(difference.path)) or "value"
     if not (isinstance(old, str) and isinstance(new, str)) or len(old + new) < _CONTEXT:

@@ -37,7 +37,7 @@ class OwnCode:
         self._digests: dict[tuple[str, bool], str] = {}
 
     def digest(self, name: str, *, is_tool: bool) -> str:
-        """Returns the whole code's version, where it can't tell which part is a call's own."""
+        """Returns a digest of a tool's or a node's code, or the whole code's version if unsure."""
         if (name, is_tool) not in self._digests:
             try:
                 digest = self._digest_from(self._sources_of(name, is_tool))
@@ -47,7 +47,7 @@ class OwnCode:
         return self._digests[name, is_tool]
 
     def is_unchanged(self, code: str, name: str, *, is_tool: bool) -> bool:
-        """`code` is an earlier digest, or an earlier version."""
+        """Returns True if `code`, an earlier digest or version, still stands for today's code."""
         return code == self.version or code == self.digest(name, is_tool=is_tool)
 
     def _sources_of(self, name: str, is_tool: bool) -> list[Source]:
@@ -120,9 +120,10 @@ def _names_given(node: ast.stmt) -> Iterator[str]:
                 yield f".{name}"
                 yield "" if is_definition else _first_name(each)
             case ast.Name(name, ast.Store()):
-                yield (
-                    f".{name}" if isinstance(node, ast.ClassDef) else "" if is_definition else name
-                )
+                if isinstance(node, ast.ClassDef):
+                    yield f".{name}"
+                elif not is_definition:
+                    yield name
             case ast.alias(name, alias) if not is_definition:
                 yield alias or name
             case ast.Subscript(ctx=ast.Store()) | ast.Expr() if not is_definition:

@@ -65,7 +65,9 @@ def allows(route: Route, path: Sequence[str]) -> bool:
 
 def longest_start(route: Route, path: Sequence[str]) -> int:
     """Returns how many of the first nodes of `path` could have finished first in `route`."""
-    longest, seen, todo = 0, set[object](), [(0, route)]
+    longest = 0
+    seen: set[object] = set()
+    todo = [(0, route)]
     while todo and longest < len(path) and len(seen) < len(path) + _MAX_TRIES:
         done, rest = todo.pop()
         longest = max(longest, done)
@@ -103,4 +105,6 @@ def _route(finishes: list[_Finish]) -> Route:
 
 def _side_by_side(routes: Iterable[Route]) -> Route:
     tasks = list(filter(None, routes))
-    return (("", tuple(tasks)),) if len(tasks) > 1 else tasks[0] if tasks else ()
+    if len(tasks) > 1:
+        return (("", tuple(tasks)),)
+    return tasks[0] if tasks else ()

@@ -58,7 +58,7 @@ async def writes_to(
 
 @dataclass(slots=True)
 class _Later:
-    """What only a later step tells about a write to one key."""
+    """Facts about writes to one key that only later steps show."""
 
     drops: list[DroppedEvent] = field(default_factory=list)
     """A reducer drops a write when the last of the parallel tasks ends."""
@@ -83,9 +83,8 @@ class _Step:
     def writes(self, scope: str, path: Path, later: _Later) -> Iterator[Write]:
         """Yields the step's writes. It removes from `later` the drops that it has accounted for."""
         before, after = self._values(scope, path)
-        has_changed = not same(before, after) and not (
-            scope not in ("", *BESIDE_STATE) and after is MISSING
-        )
+        has_subgraph_ended = scope not in ("", *BESIDE_STATE) and after is MISSING
+        has_changed = not same(before, after) and not has_subgraph_ended
         change = Write(self.checkpoint.step, "", before, after)
         ends = [e for e in self.events if isinstance(e, NodeEvent) and scope not in BESIDE_STATE]
         ends = [end for end in ends if value_at(end.update, path[:1]) is not MISSING]

@@ -25,7 +25,9 @@ class Appearance:
 def places_of(wanted: str, value: Json, path: Path = ()) -> Iterator[tuple[Path, str]]:
     """Yields the path and the text of each key and plain value that holds `wanted`."""
     is_compound = isinstance(value, dict | list)
-    text = "" if is_compound else value if isinstance(value, str) else json.dumps(value)
+    text = ""
+    if not is_compound:
+        text = value if isinstance(value, str) else json.dumps(value)
     key = path[-1] if path and isinstance(path[-1], str) else ""
     if wanted in text.lower() or wanted in key.lower():
         yield path, text
@@ -64,4 +66,5 @@ def _written(wanted: str, before: Json, after: Json) -> Iterator[tuple[str, Path
                 was, now = value_at(old, path), value_at(state, path)
                 if was is MISSING or (text and was != now):
                     start = max(text.lower().find(wanted) - 12, 0)
-                    yield scope, path, "…" * bool(start) + text[start : start + 200]
+                    excerpt = text[start : start + 200]
+                    yield scope, path, f"…{excerpt}" if start else excerpt

@@ -45,7 +45,7 @@ class TaskRun:
     steps: list[int]
     """The steps at which it started, moved, first asked something, or was answered."""
     events: list[tuple[int, Event]] = field(default_factory=list)
-    """Those of the tasks inside it too. A question that is still waiting is not repeated."""
+    """Its events and those of the tasks inside it. A waiting question is listed only once."""
     status: TaskStatus = "due"
     output: Json = MISSING
 
@@ -86,13 +86,14 @@ class TaskRun:
         """The status, with whatever is unusual about it."""
         retries = sum(isinstance(event, RetryEvent) for _, event in self.events)
         has_content = any(each.value not in (None, "", [], {}) for each in self.dropped)
-        notes = [
-            ("write dropped" if has_content else "empty write") * bool(self.dropped),
-            plural(retries, "retry", "retries") * bool(retries),
-            "cached" * any(isinstance(event, CacheEvent) for _, event in self.events),
-        ]
-        said = [note for note in notes if note]
-        return ", ".join(said if said and self.status == "done" else [self.status, *said])
+        notes = []
+        if self.dropped:
+            notes.append("write dropped" if has_content else "empty write")
+        if retries:
+            notes.append(plural(retries, "retry", "retries"))
+        if any(isinstance(event, CacheEvent) for _, event in self.events):
+            notes.append("cached")
+        return ", ".join(notes if notes and self.status == "done" else [self.status, *notes])
 
     def until(self, step: int) -> "TaskRun":
         """Returns this run as it was at an earlier step."""
@@ -172,12 +173,14 @@ class TaskIndex:
         if not self.runs:
             raise UsageError(NO_TASKS)
         known = list(dict.fromkeys(str(run.task) for run in self.runs))
-        known[_MAX_LISTED:] = ["more"] * (len(known) > _MAX_LISTED)
+        if len(known) > _MAX_LISTED:
+            known[_MAX_LISTED:] = ["more"]
         raise UsageError(f"there is no task {one_line(text, 60)}. There are {listing(known)}")
 
     def fan_out_of(self, task: Task) -> list[TaskRun]:
         """Returns the tasks of the same node that were last sent together."""
-        latest, found = self._latest.get(task.path), dict[str, TaskRun]()
+        latest = self._latest.get(task.path)
+        found: dict[str, TaskRun] = {}
         for run in reversed(self.runs):
             if latest and run.node == latest.node:
                 if run.task.path in found:

@@ -34,7 +34,7 @@ class NodeTotals:
     runs: int
     ms: float
     tokens: int
-    """Those of the nodes inside it too."""
+    """Includes the tokens of the nodes inside it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ _PAGE = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
+class NodeVisit:
     step: int
     """The checkpoint that it finished at."""
     input: Json
@@ -27,7 +27,7 @@ class Visit:
 
 async def last_visits(
     history: History, branch: int, loaded: LoadedCheckpoint, node: str
-) -> list[Visit]:
+) -> list[NodeVisit]:
     """Returns the node's last visit: one in each task of a fan-out, and none if it never ran."""
     step = totals_of(loaded).last.get(node)
     if step is None:
@@ -37,7 +37,7 @@ async def last_visits(
     if ends and (task := ends[-1].task):
         runs = (await tasks_of(history, branch, loaded.checkpoint.step)).fan_out_of(task)
         return [
-            Visit(
+            NodeVisit(
                 at, run.input if end.input is MISSING else end.input, end.update, end.ms, run.task
             )
             for run in runs
@@ -49,9 +49,9 @@ async def last_visits(
     known = [*(each.path for each in graph.nodes), *before.scopes]
     state = state_for(before, graph.node(node) or node_at(node, known))
     return [
-        Visit(step, state if end.input is MISSING else end.input, end.update, end.ms)
+        NodeVisit(step, state if end.input is MISSING else end.input, end.update, end.ms)
         for end in ends
-    ] or [Visit(step, state, MISSING, None)]
+    ] or [NodeVisit(step, state, MISSING, None)]
 
 
 def state_for(loaded: LoadedCheckpoint, node: Node) -> Json:

@@ -22,7 +22,7 @@ from graphdebug.core.events import (
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import Json, same, to_bytes
 from graphdebug.debugger.queries.clock_text import CLOCK_TEXT, Period, zones_showing
-from graphdebug.debugger.queries.differences import Difference
+from graphdebug.debugger.queries.differences import Difference, Parts, differences, parts_by_key
 from graphdebug.store.model import StoredCall
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
@@ -73,7 +73,7 @@ class Texts:
         return False
 
     def _read(self) -> None:
-        """Turns the new files and values into text. It is lazy, as most runs compare nothing."""
+        """Turns the new files and values into text. That waits, as most runs compare nothing."""
         for path in self._unread:
             with contextlib.suppress(OSError), Path(path).open("rb") as file:
                 self._texts.append(file.read(_MAX_FILE).decode("utf-8", "replace"))
@@ -125,14 +125,14 @@ class Supplied:
 
 @dataclass(frozen=True, slots=True)
 class Tolerance:
-    """Compares a value of an earlier run with one of the present run."""
+    """Compares an earlier run's value with the present run's, allowing for ids and the clock."""
 
     then: Period | None
     """None for a recording that does not say when it was made."""
     now: Period
     supplied: Supplied
     is_for_io: bool = False
-    """If so, two readings must be of one time zone, so that `now + 1 hour` is not `now`."""
+    """True for I/O, where two times must be in one zone, so that `now + 1 hour` is not `now`."""
     knows_all_inputs: bool = False
     """True for a whole script whose reads are replayed. An id that no input has is then made up."""
 
@@ -141,29 +141,27 @@ class Tolerance:
 
     def differences(self, old: Json, new: Json) -> Iterator[Difference]:
         """Yields the innermost values that differ by more than what is volatile."""
-        return self._differences(old, new, (), old)
+        for found in differences(old, new, self._pair_up):
+            one, other = found.left, found.right
+            if type(one) is not type(other):
+                yield found
+                continue
+            if "<secret " in str(other):
+                one = self.supplied.mask(one)
+            if not self._texts_match(str(one), str(other), old):
+                shown = self._updated(one, other, old) if type(one) is str else one
+                yield Difference(found.path, shown, other)
 
-    def _differences(
-        self, old: Json, new: Json, path: tuple[str | int, ...], whole: Json
-    ) -> Iterator[Difference]:
-        if isinstance(old, dict) and isinstance(new, dict):
-            pairs = [(key, old.get(key, MISSING), new.get(key, MISSING)) for key in old | new]
-            if old.keys() != new.keys() and self._texts_match(_as_text([*old]), _as_text([*new])):
-                pairs = list(zip(new, old.values(), new.values(), strict=True))
-            for key, one, other in pairs:
-                yield from self._differences(one, other, (*path, key), whole)
-        elif isinstance(old, list) and isinstance(new, list):
-            for index in range(max(len(old), len(new))):
-                one, other = (side[index] if index < len(side) else MISSING for side in (old, new))
-                if not same(one, other):
-                    yield from self._differences(one, other, (*path, index), whole)
-        elif type(old) is not type(new):
-            yield Difference(path, old, new)
-        elif old != new:
-            old = self.supplied.mask(old) if "<secret " in str(new) else old
-            if not self._texts_match(str(old), str(new), whole):
-                shown = self._updated(old, new, whole) if type(old) is str else old
-                yield Difference(path, shown, new)
+    def _pair_up(self, old: Json, new: Json) -> Parts | None:
+        """Pairs members by their order where the keys themselves are ids or times."""
+        parts = parts_by_key(old, new)
+        if parts is None:
+            return None
+        if isinstance(old, list):
+            return (part for part in parts if not same(part[1], part[2]))
+        if old.keys() != new.keys() and self._texts_match(_as_text([*old]), _as_text([*new])):
+            return zip(new, old.values(), new.values(), strict=True)
+        return parts
 
     def _updated(self, old: str, new: str, whole: Json) -> str:
         """Returns `old` with the times and ids of `new`, so that a diff shows only what counts."""
@@ -188,7 +186,9 @@ class Tolerance:
         )
 
     def _pieces_match(self, old: str, new: str, whole: Json) -> bool:
-        supplied, then = self.supplied, zones_showing(old, self.then)
+        """Returns True if two dates, ids or numbers differ only by chance. `whole` holds `old`."""
+        supplied = self.supplied
+        then = zones_showing(old, self.then)
         needs_one_zone = self.is_for_io or is_number(old)
         if then and (now := zones_showing(new, self.now)) and (then & now or not needs_one_zone):
             # An input that named tomorrow must not keep tomorrow's own date from matching.

@@ -1,4 +1,4 @@
-"""Shows a write by its values: alone, as a test pins it, and beside another."""
+"""Describes and compares writes by their values, and gives each the form that a test states."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -53,7 +53,7 @@ def unmatched_writes(
 
 
 def whole_request(type_: CallType, name: str, request: Json) -> Json:
-    """Returns a request with the parts that only its name has."""
+    """Returns a request with its method and URL, which HTTP keeps in the call's name."""
     if type_ != "http":
         return request
     method, _, url = name.partition(" ")
@@ -80,7 +80,7 @@ def pinned(type_: CallType, name: str, request: Json) -> dict[str, Json]:
     return {type_: name.removeprefix("MCP tool "), **rest}
 
 
-def describe_values(type_: CallType, name: str, request: Json, width: int = 200) -> str:
+def describe_request_values(type_: CallType, name: str, request: Json, width: int = 200) -> str:
     """Returns what a request carries besides its name and its statement, or ""."""
     _, *values = pinned(type_, name, request).items()
     parts = (
@@ -91,7 +91,7 @@ def describe_values(type_: CallType, name: str, request: Json, width: int = 200)
     return one_line(" ".join(parts), width)
 
 
-def describe_changes(old: Json, differences: Iterable[Difference]) -> list[str]:
+def describe_request_changes(old: Json, differences: Iterable[Difference]) -> list[str]:
     """Returns a line for each difference from the request `old`, such as `amount 315 → 390`."""
     return [
         one_line(f"{_label_of(each, old)} {_change_in(each)}".strip(), 400)
@@ -120,14 +120,18 @@ def _change_in(difference: Difference) -> str:
 def _changed_words(old: str, new: str) -> Iterator[str]:
     removed = added = ""
     for index, (side, text) in enumerate([*word_differences(old, new), ("both", "")]):
-        if side != "both":
-            removed, added = (text, added) if side == "left" else (removed, text)
+        if side == "left":
+            removed = text
+            continue
+        if side == "right":
+            added = text
             continue
         if removed or added:
             yield f"{removed or '∅'} → {added or '∅'}"
             removed = added = ""
         is_long = len(text) > 2 * _CONTEXT
-        yield f"{text[:_CONTEXT] * bool(index)}…{text[-_CONTEXT:]}" if is_long else text
+        start = text[:_CONTEXT] if index else ""
+        yield f"{start}…{text[-_CONTEXT:]}" if is_long else text
 
 
 def _shown(value: Json) -> str:

@@ -58,6 +58,9 @@ from graphdebug.debugger.replay.policy import Policy
 Expected = TypeVar("Expected", bound=Result)
 
 
+_Received = bytes | Trap | None
+"""A line of the protocol, a trapped system call, or None for the worker's end."""
+
 _EXIT_SECONDS = 2
 
 
@@ -77,6 +80,72 @@ class Handlers:
     on_console_closed: Callable[[str], None]
 
 
+class _RawOutput:
+    """Holds back what the worker's descriptors print, until that output's step is asked for."""
+
+    def __init__(self, on_line: Callable[[bytes], None]) -> None:
+        self._on_line = on_line
+        self._lines: deque[bytes] = deque()
+        self._steps_allowed = 0
+        """How many more steps' ends it may pass. Below 0, lines wait."""
+
+    def receive(self, line: bytes) -> None:
+        if line != END_OF_OUTPUT and line.endswith(END_OF_OUTPUT):
+            self._lines.append(line.removesuffix(END_OF_OUTPUT))
+            line = END_OF_OUTPUT
+        self._lines.append(line)
+        self._pass_on()
+
+    def allow_next_step(self) -> None:
+        self._steps_allowed += 1
+        self._pass_on()
+
+    def _pass_on(self) -> None:
+        while self._lines and self._steps_allowed >= 0:
+            line = self._lines.popleft()
+            if line == END_OF_OUTPUT:
+                self._steps_allowed -= 1
+            else:
+                self._on_line(line)
+
+
+class _Inbox:
+    """Keeps the worker's messages in order, and leaves unread those that come too early.
+
+    A worker that runs ahead sends a step's messages before the last step is stored.
+    """
+
+    def __init__(self, read: Callable[[_Received], None]) -> None:
+        """`read` handles what has come, and calls `put` if the running request must see it."""
+        self._read = read
+        self._unread: deque[_Received] = deque()
+        self._ready: asyncio.Queue[WorkerMessage | Trap | Exception] = asyncio.Queue()
+        self._is_paused = False
+
+    def receive(self, received: _Received) -> None:
+        self._unread.append(received)
+        self._read_on()
+
+    def put(self, message: WorkerMessage | Trap | Exception, *, pause: bool = False) -> None:
+        """With `pause`, nothing more is read until a message after this one is asked for."""
+        self._is_paused |= pause
+        self._ready.put_nowait(message)
+
+    async def get(self) -> WorkerMessage | Trap | Exception:
+        if self._ready.empty():
+            self._is_paused = False
+            self._read_on()
+        return await self._ready.get()
+
+    def _read_on(self) -> None:
+        while self._unread and not self._is_paused:
+            try:
+                self._read(self._unread.popleft())
+            except Exception as error:
+                # asyncio would only log it, and the request would wait for ever.
+                self.put(error)
+
+
 class WorkerConnection:
     graph: Graph
     session: str
@@ -85,15 +154,10 @@ class WorkerConnection:
     def __init__(self, handlers: Handlers, credentials: Credentials) -> None:
         self.sources = LoadedSources()
         self._handlers, self._credentials = handlers, credentials
-        self._inbox: asyncio.Queue[WorkerMessage | Trap | Exception] = asyncio.Queue()
+        self._inbox = _Inbox(self._read)
+        self._output = _RawOutput(self._print)
         self.is_ahead = False
         """True if the worker has begun a step that has not been asked for."""
-        self._unread: deque[bytes | Trap | None] = deque()
-        """None stands for the worker's end."""
-        self._is_behind = False
-        """True while what comes must wait, as the worker has not waited for what came before."""
-        self._output: deque[bytes] = deque()
-        self._steps_ahead_of_output = 0
         self._is_started = self._was_stopped = False
         self.why_no_kernel_guard = why_missing()
         self._last_output = ""
@@ -112,12 +176,12 @@ class WorkerConnection:
         for text in target.notices:
             self._notify(text)
         self._credentials.add_from_launch(launch)
-        process.listen(self._receive, self._receive_output)
+        process.listen(self._inbox.receive, self._output.receive)
         process.kernel.on_trap = self._receive_trap
         process.kernel.on_failure = self._note_no_kernel_guard
         if not start.is_loading:
             await start.start()
-        process.ended.add_done_callback(lambda _: self._receive(None))
+        process.ended.add_done_callback(lambda _: self._inbox.receive(None))
         self._is_started = True
         try:
             async with asyncio.timeout(LOAD_SECONDS) as self._load_timeout:
@@ -162,19 +226,16 @@ class WorkerConnection:
         was_ahead, self.is_ahead = self.is_ahead, False
         if self._was_stopped and not was_ahead:
             raise Stopped
-        self._steps_ahead_of_output += was_ahead
-        self._read_output()
+        if was_ahead:
+            self._output.allow_next_step()
         while True:
-            if self._inbox.empty():
-                self._is_behind = False
-                self._read_on()
             message = await self._inbox.get()
             if isinstance(message, expected):
                 self.is_ahead = isinstance(message, StepFinished) and message.goes_on
                 return message
             match message:
                 case Exception():
-                    self._inbox.put_nowait(message)  # A later request must fail too.
+                    self._inbox.put(message)  # A later request must fail too.
                     raise Stopped if self._was_stopped else message
                 case Refused():
                     raise UsageError(message.message, message.traceback, code=message.code)
@@ -196,10 +257,10 @@ class WorkerConnection:
                     raise AssertionError(f"the worker sent {message.kind} for {request.kind}")
 
     async def _decide_on(self, trap: Trap) -> None:
-        """A write that is held goes on waiting in the kernel, until the worker is killed."""
+        """Lets a trapped write through, or leaves it in the kernel until the worker is killed."""
         kernel, effect = self._process.kernel, self._credentials.for_display(trap.effect)
         effect = one_line(effect.replace(os.path.join(self._root, ""), ""))
-        started = CallStarted("", "", "", None, "node", effect=effect, can_unwind=False)
+        started = CallStarted("", "", "", None, type="node", effect=effect, can_unwind=False)
         self.hold_back()
         if kernel.passes_all or not (await self._reply_to(started)).held:
             kernel.passes_all = True
@@ -260,25 +321,15 @@ class WorkerConnection:
         log.debug("sent %s, %d bytes", message.kind, len(line))
         self._process.write_line(line)
 
-    def _receive(self, received: bytes | Trap | None) -> None:
-        self._unread.append(received)
-        self._read_on()
-
     def _receive_trap(self, trap: Trap) -> None:
-        """It has another way here than the lines before it, which the loop's next turn brings."""
-        asyncio.get_running_loop().call_later(0, self._receive, trap)
+        """Waits a turn of the loop, so that lines which were sent before the trap come first."""
+        asyncio.get_running_loop().call_later(0, self._inbox.receive, trap)
 
-    def _read_on(self) -> None:
-        while self._unread and not self._is_behind:
-            received = self._unread.popleft()
-            if not isinstance(received, bytes):
-                self._inbox.put_nowait(received or self._gone())
-                continue
-            try:
-                self._dispatch(received)
-            except Exception as error:
-                # asyncio would only log it, and the request would wait for ever.
-                self._inbox.put_nowait(error)
+    def _read(self, received: _Received) -> None:
+        if isinstance(received, bytes):
+            self._dispatch(received)
+        else:
+            self._inbox.put(received or self._gone())
 
     def _dispatch(self, line: bytes) -> None:
         sent, size = from_bytes(line), len(line)
@@ -301,13 +352,12 @@ class WorkerConnection:
         match message:
             case StepFinished():
                 self._process.flush_output()
-                self._last_output, self._is_behind = "", message.goes_on
+                self._last_output = ""
                 for event in message.events:
                     self._handlers.on_event(event)
-                self._inbox.put_nowait(message)
+                self._inbox.put(message, pause=message.goes_on)
             case CallStarted(is_sent=True):
-                self._is_behind = True
-                self._inbox.put_nowait(message)
+                self._inbox.put(message, pause=True)
             case EventsHappened():
                 for event in message.events:
                     self._handlers.on_event(event)
@@ -323,7 +373,7 @@ class WorkerConnection:
                         module = os.path.relpath(path, self._root).removesuffix(".py")
                         self._credentials.add_from_source(Path(path).read_bytes(), module)
             case _:
-                self._inbox.put_nowait(message)
+                self._inbox.put(message)
 
     def _mask_conversations(self, sent: list[Json]) -> None:
         """Masks a line's new messages, and the earlier ones only if a credential is new."""
@@ -333,22 +383,10 @@ class WorkerConnection:
             self._credentials_looked_for = credentials.count
             self._conversations.change(credentials.for_display)
 
-    def _receive_output(self, line: bytes) -> None:
-        if line != END_OF_OUTPUT and line.endswith(END_OF_OUTPUT):
-            self._output.append(line.removesuffix(END_OF_OUTPUT))
-            line = END_OF_OUTPUT
-        self._output.append(line)
-        self._read_output()
-
-    def _read_output(self) -> None:
-        """Passes on raw output, up to that of a step which has not been asked for."""
-        while self._output and self._steps_ahead_of_output >= 0:
-            if (line := self._output.popleft()) == END_OF_OUTPUT:
-                self._steps_ahead_of_output -= 1
-                continue
-            text = self._credentials.for_display(line.decode("utf-8", "backslashreplace"))
-            self._last_output = text.strip() or self._last_output
-            self._handlers.on_event(PrintEvent("", text, "stderr"))
+    def _print(self, line: bytes) -> None:
+        text = self._credentials.for_display(line.decode("utf-8", "backslashreplace"))
+        self._last_output = text.strip() or self._last_output
+        self._handlers.on_event(PrintEvent("", text, "stderr"))
 
     def _gone(self) -> WorkerGone:
         last_output = f" ({one_line(self._last_output)})" if self._last_output else ""

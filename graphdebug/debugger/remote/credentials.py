@@ -44,7 +44,7 @@ _INPUT_KEY = re.compile(r"(?i)(api_?key|password|secret)$")
 TYPED_PASSWORD = "typed_password"
 _MIN_TYPED = 4
 _BASIC = "basic_"
-"""With the user's name after it, it stands for Basic auth."""
+"""The encoding `basic_ada` stands for the Basic auth of the user `ada`."""
 _ENCODINGS: dict[str, Callable[[bytes], str]] = {
     "url": functools.partial(quote, safe=""),
     "form": quote_plus,
@@ -88,7 +88,8 @@ class Credentials:
             self._recall(value, name)
 
     def add_variable(self, name: str, value: str) -> None:
-        self._set_variable(name, value := value.strip())
+        value = value.strip()
+        self._set_variable(name, value)
         is_own = name.startswith(SECRET_PREFIX) or name in self._own_names
         if is_own or not re.fullmatch(r"\w+", name):
             return
@@ -230,7 +231,7 @@ class Credentials:
         map_text(value, note)
 
     def _add_lines(self, value: str, hint: str) -> None:
-        """Output is masked a line at a time, and a quoted key has its line ends escaped."""
+        """Adds each line of a credential that has several, as output is masked line by line."""
         lines = re.split(r"[\r\n]+|\\n", value)
         for line in lines if lines[1:] else ():
             if len(line) >= 16 and not line.startswith("-----"):
@@ -265,14 +266,15 @@ class Credentials:
             self._known.add(value, is_variable=name in self._variables)
 
     def _recall(self, value: str, name: str) -> None:
-        """One that is named by its hash is known by its shape, and needs no search of its own."""
+        """Masks a credential again, unless it is named by its hash, and so known by its shape."""
         if not name.endswith(_hash_of(value)):
             self._mask(value, name)
 
     def _finder_for(self, line: bytes) -> _Finder | None:
-        """Returns what finds the credentials in the strings of this JSON, or None if it has none.
+        """Returns a function that finds credentials in this JSON's strings, or None if it has none.
 
-        It takes in their passwords first, as one may also stand alone in an earlier string.
+        Passwords in URLs and the like are learnt first, as one may stand alone in an earlier
+        string.
         """
         text = line.decode("utf-8", "surrogatepass")
         hinted = shapes_hinted_in(text)
@@ -310,18 +312,19 @@ class Credentials:
             yield Found(start, end, value, is_certain=True)
 
     def _decoded(self, spelled: str) -> str:
-        """Gives a credential one name, however it is spelled."""
+        """Undoes URL and line-end escapes, so that each spelling of a credential has one name."""
         return spelled if spelled in self._names else unquote(spelled).replace("\\n", "\n")
 
     def _masked(self, text: str, key: str, find: _Finder, *, is_stored: bool) -> str:
         if text in self._searched and (
             names_credential(key) or TYPED_PASSWORD in self._names[text]
         ):
-            return self._reference(text, text, is_stored)
+            return self._reference(text, text, is_stored=is_stored)
         parts, done = [], 0
         for found in find(text):
             if found.start >= done and (found.is_certain or self._stands_out(text, found)):
-                reference = self._reference(found.value, text[found.start : found.end], is_stored)
+                spelled = text[found.start : found.end]
+                reference = self._reference(found.value, spelled, is_stored=is_stored)
                 parts += [text[done : found.start], reference]
                 done = found.end
         parts.append(text[done:])
@@ -330,12 +333,12 @@ class Credentials:
         return "".join(parts)
 
     def _stands_out(self, text: str, found: Found) -> bool:
-        """A typed password is known for certain, so any word that equals it counts."""
+        """Returns True if a match is surely the credential. Any word equal to a typed one is."""
         is_word = len(found.value) >= _MIN_TYPED and not text[: found.start][-1:].isalnum()
         is_typed = is_word and TYPED_PASSWORD in self._names.get(found.value, "")
         return is_typed or _stands_out(text, found)
 
-    def _reference(self, value: str, spelled: str, is_stored: bool) -> str:
+    def _reference(self, value: str, spelled: str, *, is_stored: bool) -> str:
         """Returns the reference to a credential that a text spells as `spelled`."""
         name = self._names[value]
         if not is_stored:
@@ -344,7 +347,7 @@ class Credentials:
         if spelled != value:
             user = _login_in(spelled)[0]
             is_plain = user.isascii() and user.isalnum() and not is_distinctive(user)
-            ways = [*_ENCODINGS, f"{_BASIC}{user * is_plain}"]
+            ways = [*_ENCODINGS, _BASIC + user if is_plain else _BASIC]
             how = next((f"__{way}" for way in ways if _encoded(value, way) == spelled), "")
             if not how:
                 # It can't be made again from the credential alone, so it is kept as it is.
@@ -378,7 +381,7 @@ def _hash_of(value: str) -> str:
 
 
 def _stands_out(text: str, found: Found) -> bool:
-    """A value that may turn up by chance counts as a URL's password, or after its key."""
+    """Returns True if a value is distinctive, is a URL's password, or follows its key's name."""
     if is_distinctive(found.value):
         return True
     before, after = text[max(0, found.start - 80) : found.start], text[found.end : found.end + 1]

@@ -26,10 +26,15 @@ from graphdebug.core.kernel import (
 
 SWITCH = "GRAPHDEBUG_KERNEL_GUARD"
 
-_RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
-_NOTIFICATION, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
+_RECEIVE = 0xC0502100  # SECCOMP_IOCTL_NOTIF_RECV
+_SEND = 0xC0182101  # SECCOMP_IOCTL_NOTIF_SEND
+_CONTINUE = 1  # SECCOMP_USER_NOTIF_FLAG_CONTINUE
+_NOTIFICATION = struct.Struct("QIIiIQ6Q")  # seccomp_notif
+_RESPONSE = struct.Struct("QqiI")  # seccomp_notif_resp
 _HEADER = struct.Struct(f"qq{MAX_THREADS}i")
-_AT_FDCWD, _PIDFD_GETFD, _DNS_PORT = -100, 438, 53
+_AT_FDCWD = -100
+_PIDFD_GETFD = 438
+_DNS_PORT = 53
 _TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", os.environ.get("TMPDIR", "/tmp").rstrip("/"))
 _HARMLESS = re.compile(
     r"anon_inode:|/memfd:|.*/__pycache__|.* \(deleted\)$|(/var)?/run/nscd/|/dev/log$"
@@ -66,6 +71,7 @@ class KernelWatcher:
         self._listener = self._memory = -1
         self._pid = self._board = self._names_read = 0
         self._names: set[str] = set()
+        """The paths, pipes and sockets that the worker may write to without a question."""
         self._loop = asyncio.get_running_loop()
 
     def start(self) -> None:
@@ -98,7 +104,8 @@ class KernelWatcher:
             if message:
                 self.on_failure(message.decode())
             return
-        [self._listener], (self._pid, self._board) = descriptors, map(int, message.split())
+        [self._listener] = descriptors
+        self._pid, self._board = map(int, message.split())
         os.set_inheritable(self._listener, False)
         self._loop.add_reader(self._listener, self._take_notification)
         try:
@@ -123,10 +130,13 @@ class KernelWatcher:
             effect = self._effect_of(thread, _calls_by_number()[call], arguments)
         except OSError:  # A bad descriptor or address, which the call itself will report.
             effect = ""
-        (self.on_trap if effect else self.let_through)(Trap(number, effect))
+        if effect:
+            self.on_trap(Trap(number, effect))
+        else:
+            self.let_through(Trap(number, effect))
 
     def _effect_of(self, thread: int, call: SystemCall, arguments: list[int]) -> str:
-        """Returns "" for a call that may go on."""
+        """Describes what a system call would do, or returns "" if it may go on."""
         if self.passes_all or self._memory < 0:
             return ""
         passes_all, written, *threads = _HEADER.unpack(self._read(self._board, _HEADER.size))
@@ -134,7 +144,7 @@ class KernelWatcher:
             return ""
         value = arguments[call.argument]
         if not os.path.exists(f"/proc/{self._pid}/task/{thread}"):
-            # A child was asked about as it began. One that a C library starts was not.
+            # Python's own subprocesses were asked about as they began, but not a C library's.
             is_unasked = call.target == "program" and not any(threads) and self._is_child(thread)
             return f"process {self._text_at(value, thread)}" if is_unasked else ""
         self._read_names(written)
@@ -142,11 +152,9 @@ class KernelWatcher:
             return f"process {self._text_at(value)}"
         if call.target in ("descriptor", "address"):
             return self._effect_on_descriptor(call, arguments)
-        folder = (
-            ctypes.c_int(arguments[call.argument - 1]).value
-            if call.target == "path_at"
-            else _AT_FDCWD
-        )
+        folder = _AT_FDCWD
+        if call.target == "path_at":
+            folder = ctypes.c_int(arguments[call.argument - 1]).value
         base = os.readlink(f"/proc/{thread}/{'cwd' if folder == _AT_FDCWD else f'fd/{folder}'}")
         path = os.path.normpath(os.path.join(base, self._text_at(value)))
         if self._is_temporary(path, call, arguments):
@@ -162,7 +170,7 @@ class KernelWatcher:
             return _connection_to(self._read(arguments[1], min(arguments[2], 128)))
         if name.startswith("socket:"):
             return self._effect_on_socket(descriptor)
-        if name.startswith("pipe:"):  # With both its ends here, it is a wake-up.
+        if name.startswith("pipe:"):  # A pipe with both ends in the worker only wakes a thread.
             links = []
             for each in Path(f"/proc/{self._pid}/fd").iterdir():
                 with contextlib.suppress(OSError):
@@ -172,7 +180,8 @@ class KernelWatcher:
 
     def _effect_on_socket(self, descriptor: int) -> str:
         with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-            stack.callback(os.close, process := os.pidfd_open(self._pid))
+            process = os.pidfd_open(self._pid)
+            stack.callback(os.close, process)
             copy = ctypes.CDLL(None).syscall(_PIDFD_GETFD, process, descriptor, 0)
             connection = stack.enter_context(socket.socket(fileno=copy)) if copy >= 0 else None
             if connection and connection.family == socket.AF_NETLINK:
@@ -187,7 +196,7 @@ class KernelWatcher:
     def _effect_on_path(self, path: str, kind: str = "file") -> str:
         parents = (path, *map(str, Path(path).parents))
         is_harmless = _HARMLESS.match(path) or not self._names.isdisjoint(parents)
-        if is_harmless or not self._names.isdisjoint([os.path.realpath(path)]):
+        if is_harmless or os.path.realpath(path) in self._names:
             return ""
         return f"{kind} {path}"
 
@@ -217,9 +226,8 @@ class KernelWatcher:
         start, data = self._board + Board.names.offset, b""
         while self._names_read < written:
             at = self._names_read % NAMES_BYTES
-            data += (
-                part := self._read(start + at, min(written - self._names_read, NAMES_BYTES - at))
-            )
+            part = self._read(start + at, min(written - self._names_read, NAMES_BYTES - at))
+            data += part
             self._names_read += len(part)
         self._names.update(map(os.fsdecode, filter(None, data.split(b"\0"))))
 

@@ -83,7 +83,7 @@ class _Index:
 
 
 class KnownValues:
-    """A search for each value is quickest while they are few. A table can give thousands."""
+    """The known credentials. The first few hundred get a search each, and the rest an index."""
 
     def __init__(self) -> None:
         self._searches: list[_Search] = []
@@ -99,7 +99,7 @@ class KnownValues:
             self._searches.append(_Search(value, value, after=r"(?!\w)"))
 
     def finders_for(self, line: str) -> list[_Search | _Cuts | _Index]:
-        """Returns what may find something in the strings of this JSON."""
+        """Returns the searches that may find something in the strings of this JSON."""
         hinted = [each for each in self._searches if each.hint in line]
         found: list[_Search | _Cuts | _Index] = [
             each for each in hinted if each.pattern.search(line)
@@ -123,7 +123,7 @@ def _spellings(character: str) -> str:
 
 
 def _in_base64(value: str) -> Iterator[_Search]:
-    """Base64 spells bytes in one of three ways, by how many come before them."""
+    """Yields the three base64 spellings of a value, which depend on its offset in the data."""
     data, shared = value.encode("utf-8", "surrogatepass"), "[A-Za-z0-9+/]?"
     for offset in range(3):
         size = offset + len(data)

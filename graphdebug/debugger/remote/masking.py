@@ -62,7 +62,7 @@ def masked(message: WorkerMessage, credentials: Credentials) -> WorkerMessage:
 
 
 def masked_lines(lines: LinesRecorded, credentials: Credentials) -> LinesRecorded:
-    """Also masks what only a variable's name gives away, though the run does not learn those."""
+    """Masks recorded lines, and also values that only a variable's name marks as credentials."""
     own = Credentials(Launch("", "", ""), {})
     for value, name in lines.secrets.items():
         own.add(value, name, however_short=True)
@@ -78,7 +78,7 @@ def masked_lines(lines: LinesRecorded, credentials: Credentials) -> LinesRecorde
 
 
 def revealed(message: DebuggerMessage, credentials: Credentials) -> DebuggerMessage:
-    """Raises UsageError if a request needs a credential that is missing."""
+    """Returns a message with its credentials restored. Raises UsageError if one is missing."""
     reveal = credentials.reveal
     match message:
         case Load(launch=launch):
@@ -106,7 +106,9 @@ def convert(record: Record, change: Callable[[Json], Json]) -> Record:
 
 def _masked_step(step: StepFinished, credentials: Credentials) -> StepFinished:
     patch = [
-        (credentials.to_stored if each["path"][0] == "snapshot" else credentials.for_display)(each)
+        credentials.to_stored(each)
+        if each["path"][0] == "snapshot"
+        else credentials.for_display(each)
         for each in step.patch
     ]
     return replace(convert(replace(step, patch=[]), credentials.for_display), patch=patch)

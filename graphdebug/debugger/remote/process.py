@@ -16,7 +16,7 @@ from graphdebug.core.log import log
 from graphdebug.core.protocol import GREETING
 from graphdebug.debugger.remote.kernel import KernelWatcher
 from graphdebug.debugger.remote.spawning import Interpreter, dying_with_us, kill_group
-from graphdebug.debugger.remote.templates import Order
+from graphdebug.debugger.remote.templates import PendingWorker
 
 _DRAIN_SECONDS = 0.1
 _READ_BYTES = 2**18
@@ -27,6 +27,7 @@ class WorkerProcess:
         self._loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[None] = self._loop.create_future()
         self._unheard: list[tuple[int, bytes]] = []
+        """The lines that came before `listen` was called, each with its descriptor."""
         self._on_message: Callable[[bytes], None] = lambda line: self._unheard.append((1, line))
         self._on_output: Callable[[bytes], None] = lambda line: self._unheard.append((2, line))
         self._buffers = {1: bytearray(), 2: bytearray()}
@@ -62,9 +63,9 @@ class WorkerProcess:
 
         With `template_load`, it may be forked from a template that has prepared for that.
         """
-        (stdin, writer), (self._pipes[1], stdout), (self._pipes[2], stderr) = (
-            os.pipe() for _ in range(3)
-        )
+        stdin, writer = os.pipe()
+        self._pipes[1], stdout = os.pipe()
+        self._pipes[2], stderr = os.pipe()
         if pipe_bytes > 0 and sys.platform == "linux":
             with contextlib.suppress(OSError):  # The system may allow less.
                 fcntl.fcntl(stdout, fcntl.F_SETPIPE_SZ, pipe_bytes)
@@ -77,7 +78,7 @@ class WorkerProcess:
             self._stdin, _ = await self._loop.connect_write_pipe(asyncio.Protocol, file)
             undo.callback(self._stdin.close)
             interpreter = Interpreter(python or sys.executable, folder, environment)
-            self._order = Order(interpreter, template_load, theirs)
+            self._pending = PendingWorker(interpreter, template_load, theirs)
             undo.pop_all()
         for number, pipe in self._pipes.items():
             os.set_blocking(pipe, False)
@@ -109,7 +110,10 @@ class WorkerProcess:
     def kill(self) -> None:
         if not self.ended.done():
             self._is_killed = True
-            kill_group(self._pid) if self._pid else self._order.cancel()
+            if self._pid:
+                kill_group(self._pid)
+            else:
+                self._pending.cancel()
 
     async def close(self, seconds: float, *, spare_children: bool = False) -> bool:
         """Lets the worker exit as a program would, and kills it if that takes over `seconds`.
@@ -130,7 +134,7 @@ class WorkerProcess:
         """Runs on a thread of its own. `theirs` are the worker's ends of its pipes."""
         child, status = None, -signal.SIGKILL.value
         try:
-            child = self._order.wait(lambda line: self._call(lambda: self._on_message(line)))
+            child = self._pending.wait(lambda line: self._call(lambda: self._on_message(line)))
         except (UsageError, OSError) as error:
             status = 1
             os.write(theirs[2], os.fsencode(str(error)))
@@ -160,7 +164,8 @@ class WorkerProcess:
                     self._end()
 
     def _close_pipe(self, fd: int) -> None:
-        self._loop.remove_reader(pipe := self._pipes.pop(fd))
+        pipe = self._pipes.pop(fd)
+        self._loop.remove_reader(pipe)
         os.close(pipe)
 
     def _split(self, fd: int, data: bytes) -> None:

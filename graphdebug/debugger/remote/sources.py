@@ -24,7 +24,8 @@ class LoadedSources:
     def update(self, message: SourcesRead) -> list[str]:
         """Takes in what the worker has read, and returns the Python files that are new."""
         added = [path for path in message.files if path not in self._digests]
-        self.code, self._digests, self._stamps = message.code, message.files, {}
+        self.code, self._digests = message.code, message.files
+        self._stamps = {}
         self.data_files = message.data_files
         return [path for path in added if Path(path).suffix in (".py", ".ipynb", "")]
 

@@ -1,4 +1,4 @@
-"""Starts the worker's interpreter, and has what it starts killed if the debugger dies."""
+"""Starts the worker's interpreter, and has its process group killed if the debugger dies."""
 
 import contextlib
 import os

@@ -30,7 +30,8 @@ class WorkerStart:
     def __init__(self, launch: Launch, policy: Policy, *, is_restoring: bool = False) -> None:
         if os.name != "posix":
             raise UsageError("running a graph needs Linux or macOS. On Windows, use WSL")
-        self.target = target = resolve_target(launch.target, Path(launch.folder))
+        target = resolve_target(launch.target, Path(launch.folder))
+        self.target = target
         given = given_env_files(launch, target)
         # Recordings are made to be replayed in a checkout, which has no env file.
         if policy.writes_unasked or not (policy.offline or policy.recordings == "only"):
@@ -40,13 +41,13 @@ class WorkerStart:
             from graphdebug.debugger.targets.providers import placeholders_for  # Seldom needed.
 
             placeholders = placeholders_for(launch.shared_variables)
-        chosen = dict.fromkeys(MODEL_VARIABLES if launch.model else (), launch.model)
+        chosen = dict.fromkeys(MODEL_VARIABLES, launch.model) if launch.model else {}
         if launch.is_whole_script:  # Going back runs it again, and its sets must keep their order.
             placeholders["PYTHONHASHSEED"] = "0"
         self._variables = placeholders | starting_environment(launch) | chosen
         nearby = nearby_variables(target)
         self.environment = nearby | self._variables
-        """Where its credentials may come from. A program may read `.env` in a way of its own."""
+        """The variables that may hold credentials, with a `.env` that the program may load."""
         location = replace(target.location, env_files=(*target.location.env_files, *given))
         guard = replace(policy.guard(), is_restoring=is_restoring)
         unset = tuple(name for name in nearby if nearby[name] and name not in self._variables)

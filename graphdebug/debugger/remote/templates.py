@@ -16,11 +16,13 @@ from dataclasses import dataclass, field, replace
 
 from graphdebug.core.log import log
 from graphdebug.core.protocol import BECAME, FORKED, PROGRESS, REFUSED, STALE, TEST_VARIABLE
+from graphdebug.debugger.options import import_group
 from graphdebug.debugger.remote.spawning import Child, Interpreter, dying_with_us, kill_group
-from graphdebug.debugger.targets.shared_imports import import_group
 
 SWITCH = "GRAPHDEBUG_SHARE_IMPORTS"
-_MAX_KEPT, _MAX_TRIES, _EXIT_SECONDS = 2, 3, 1
+_MAX_KEPT = 2
+_MAX_TRIES = 3
+_EXIT_SECONDS = 1
 
 
 class _Template:
@@ -59,7 +61,7 @@ class _Template:
         return b"", b""
 
     def exit_status(self, pipe: int) -> int:
-        """A worker that is the template itself, or has outlived it, gets the template's."""
+        """Waits for a worker's exit status. If the template reports none, it returns its own."""
         with open(pipe, "rb") as status:
             return int(status.read() or self._process.wait())
 
@@ -99,8 +101,8 @@ _recipes: list[_Recipe] = []
 _lock = threading.Lock()
 
 
-class Order:
-    """A request for one worker. Raises UsageError if its interpreter can't be started."""
+class PendingWorker:
+    """A worker that is being started, from a template if possible. It may raise UsageError."""
 
     def __init__(self, interpreter: Interpreter, load: bytes, descriptors: Sequence[int]) -> None:
         """`load` is what a template prepares for, or empty if a new process is needed."""
@@ -111,7 +113,7 @@ class Order:
         self._child = None if self._recipe else interpreter.boot(descriptors)
 
     def wait(self, on_message: Callable[[bytes], None]) -> Child | None:
-        """Returns the worker, or None if the order was cancelled before there was one."""
+        """Returns the worker, or None if this was cancelled before there was one."""
         for _ in range(_MAX_TRIES):
             if not self._recipe or self._is_cancelled:
                 break
@@ -126,7 +128,9 @@ class Order:
             if word != FORKED:
                 template.retire()
             if word == BECAME:
-                with contextlib.suppress(Exception):  # The next order would say what is wrong.
+                with contextlib.suppress(
+                    Exception
+                ):  # The next worker's start would say what is wrong.
                     _template_of(self._recipe)  # The spare.
             if word in (FORKED, BECAME):
                 return Child(int(detail), functools.partial(template.exit_status, status))
@@ -146,7 +150,7 @@ class Order:
 
 
 def _recipe_for(interpreter: Interpreter, load: bytes) -> _Recipe | None:
-    """Returns None for a worker that is likely to be the only one of its kind."""
+    """Returns how to make the worker's template, or None if no second worker is likely."""
     if not load or os.environ.get(SWITCH) == "0":
         return None
     wanted = _Recipe(interpreter, load, import_group.get() or 1)

@@ -12,7 +12,7 @@ from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.differences import is_bookkeeping
 from graphdebug.debugger.queries.volatile import Supplied, Tolerance
 from graphdebug.debugger.replay.io_cassette import IoCassette, PastIo, RunIndex, RunIo, TraceIo
-from graphdebug.debugger.replay.places import Match, Miss, Place
+from graphdebug.debugger.replay.lookup import Match, Miss, StepStart
 from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store import upgrades
 from graphdebug.store.model import CallSite, StoredCall
@@ -24,7 +24,7 @@ _LOOK_AHEAD = 2
 
 
 class Cassette(ABC):
-    """A subclass says where the recordings are. Each recording answers one call."""
+    """Finds recordings, and gives each to one call only. A subclass says where they are."""
 
     def __init__(self) -> None:
         self._takers: dict[int, StoredCall] = {}
@@ -46,7 +46,8 @@ class Cassette(ABC):
         async for key, recording in self._equal(call):
             if fits(recording):
                 return self._take(key, recording, call, is_approximate=False)
-        miss, loose = Miss(call), None
+        miss = Miss(call)
+        loose = None
         async for key, recording, tolerance in self._nearby(call):
             if fits(recording):
                 if _are_alike(recording, call, tolerance):
@@ -88,7 +89,7 @@ class RunCassette(Cassette):
     def __init__(self, tolerance: Callable[[Period, Period], Awaitable[Tolerance]]) -> None:
         super().__init__()
         self._tolerance = tolerance
-        self._place: Place | None = None
+        self._step_start: StepStart | None = None
         self._index = RunIndex()
         self._io: RunIo | None = None
         self._pasts: dict[bool, PastIo] = {}
@@ -98,84 +99,92 @@ class RunCassette(Cassette):
         return self._io
 
     def forget(self) -> None:
-        """Call it when the run is read from another store."""
+        """Drops what was read. Call it when the run is read from another store."""
         self._index, self._io = RunIndex(), None
 
-    def begin_step(self, place: Place | None, *, continues_io: bool = False) -> None:
-        """`continues_io` says that the last step's I/O is not all stored, and so not counted."""
-        self._place = place
+    def begin_step(self, step_start: StepStart | None, *, continues_io: bool = False) -> None:
+        """Starts a step. With `continues_io`, I/O keeps its count, as some is not stored yet."""
+        self._step_start = step_start
         self._takers.clear()
         if not (continues_io and self._io):
-            self._io = RunIo(self._index, place, self._io_tolerance_for) if place else None
+            self._io = (
+                RunIo(self._index, step_start, self._io_tolerance_for) if step_start else None
+            )
             self._pasts = {}
 
     async def read_ahead(self) -> None:
         """Reads the model calls that this step made last time, before the worker asks."""
-        if (place := self._place) and (replayed := await place.replayed_branch()):
-            for call in await place.history.calls(replayed, place.step + 1, first=place.step + 1):
+        if (step_start := self._step_start) and (replayed := await step_start.replayed_branch()):
+            for call in await step_start.history.calls(
+                replayed, step_start.step + 1, first=step_start.step + 1
+            ):
                 await anext(self._equal(call), None)
 
     async def past(self, *, is_catching_up: bool) -> IoCassette | None:
         """Returns the branch's own I/O, for code that runs again only for the debugger's sake."""
-        if (place := self._place) and is_catching_up not in self._pasts:
-            past = self._pasts[is_catching_up] = PastIo(self._index, place, self._io_tolerance_for)
-            if place.step >= 0:
-                past.since = await place.last_step_kept(is_catching_up=is_catching_up)
+        if (step_start := self._step_start) and is_catching_up not in self._pasts:
+            past = self._pasts[is_catching_up] = PastIo(
+                self._index, step_start, self._io_tolerance_for
+            )
+            if step_start.step >= 0:
+                past.since = await step_start.last_step_kept(is_catching_up=is_catching_up)
         return self._pasts.get(is_catching_up)
 
     async def made_so_far(self, file: str) -> list[StoredCall]:
         """Returns the stored writes to a file, along the running branch."""
-        if not (place := self._place):
+        if not (step_start := self._step_start):
             return []
-        await self._index.catch_up(place)
+        await self._index.catch_up(step_start)
         sites = [site for site in self._index.files.get(file, ()) if not site.discarded]
-        own = await place.history.sites_along(sites, place.branch, place.step)
-        return [await place.call(site) for site in own]
+        own = await step_start.history.sites_along(sites, step_start.branch, step_start.step)
+        return [await step_start.call(site) for site in own]
 
     async def recorded_nodes(self) -> list[str]:
-        if self._place:
-            await self._index.catch_up(self._place)
+        if self._step_start:
+            await self._index.catch_up(self._step_start)
         return list(self._index.nodes)
 
     async def _equal(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall]]:
-        if not (place := self._place):
+        if not (step_start := self._step_start):
             return
         tries, elsewhere = (
             [site for site in sites if site.occurrence == call.occurrence]
-            for sites in await place.sites_of(call)
+            for sites in await step_start.sites_of(call)
         )
         if len(elsewhere) > 1:
             # Their replies can differ, as after `--live`.
-            branch = await place.replayed_branch() or place.branch
-            replayed = set(await place.history.sites_along(elsewhere, branch))
+            branch = await step_start.replayed_branch() or step_start.branch
+            replayed = set(await step_start.history.sites_along(elsewhere, branch))
             elsewhere.sort(key=lambda site: (site.discarded, site not in replayed))
         for site in (*reversed(tries), *elsewhere):
-            recording = await place.call(site)
-            if await self._may_answer(place, site, recording, call):
+            recording = await step_start.call(site)
+            if await self._may_answer(step_start, site, recording, call):
                 yield site.id, recording
 
     async def _nearby(self, call: StoredCall) -> AsyncIterator[tuple[int, StoredCall, Tolerance]]:
-        """Looks at the same point of other branches, as no index can find such a call."""
-        if not ((place := self._place) and (replayed := await place.replayed_branch())):
+        """Yields the calls at the same point of other branches, whatever their requests."""
+        if not (
+            (step_start := self._step_start) and (replayed := await step_start.replayed_branch())
+        ):
             return
-        history = place.history
-        for site in await self._sites_near(place, replayed, call):
+        history = step_start.history
+        for site in await self._sites_near(step_start, replayed, call):
             recording = await history.call(site)
             is_other = recording.fingerprint != call.fingerprint
-            if is_other and await self._may_answer(place, site, recording, call):
-                yield site.id, recording, await self._tolerance_for(place, site)
+            if is_other and await self._may_answer(step_start, site, recording, call):
+                yield site.id, recording, await self._tolerance_for(step_start, site)
 
     async def _may_answer(
-        self, place: Place, site: CallSite, recording: StoredCall, call: StoredCall
+        self, step_start: StepStart, site: CallSite, recording: StoredCall, call: StoredCall
     ) -> bool:
-        """Rules out what a stub gave, and what another model, prompt or state has led to."""
+        """Returns False for a stub's reply, or one to another model, prompt or state."""
         if recording.source == "stub" or recording.changes != call.changes:
             return False
         if not call.sees_state:
             return True
-        history, scope = place.history, call.node.rpartition("/")[0]
-        then, now = await history.load(site.branch, site.step - 1), place.head
-        tolerance = await self._tolerance_for(place, site)
+        history, scope = step_start.history, call.node.rpartition("/")[0]
+        then, now = await history.load(site.branch, site.step - 1), step_start.head
+        tolerance = await self._tolerance_for(step_start, site)
         engine = (await history.graph(now.checkpoint.code)).engine
         states = [(then.state, now.state), (then.scopes.get(scope, {}), now.scopes.get(scope, {}))]
         return all(
@@ -184,19 +193,21 @@ class RunCassette(Cassette):
             for difference in tolerance.differences(_without_chat(old), _without_chat(new))
         )
 
-    async def _tolerance_for(self, place: Place, site: CallSite) -> Tolerance:
-        [first] = await place.history.checkpoints(site.branch, 0, 0)
-        [then] = await place.history.checkpoints(site.branch, site.step, site.step)
+    async def _tolerance_for(self, step_start: StepStart, site: CallSite) -> Tolerance:
+        [first] = await step_start.history.checkpoints(site.branch, 0, 0)
+        [then] = await step_start.history.checkpoints(site.branch, site.step, site.step)
         return await self._tolerance(Period(first.time, then.time), Period(first.time, time.time()))
 
-    async def _io_tolerance_for(self, place: Place, site: CallSite) -> Tolerance:
-        tolerance = await self._tolerance_for(place, site)
+    async def _io_tolerance_for(self, step_start: StepStart, site: CallSite) -> Tolerance:
+        tolerance = await self._tolerance_for(step_start, site)
         return replace(tolerance, now=Period(self._started, tolerance.now.end))
 
-    async def _sites_near(self, place: Place, replayed: int, call: StoredCall) -> list[CallSite]:
-        history = place.history
+    async def _sites_near(
+        self, step_start: StepStart, replayed: int, call: StoredCall
+    ) -> list[CallSite]:
+        history = step_start.history
         sites = await history.sites_at(call.slot, call.type)
-        past = await history.sites_along(sites, place.branch, place.step)
+        past = await history.sites_along(sites, step_start.branch, step_start.step)
         newest = list(dict.fromkeys(site.branch for site in reversed(sites)))
         made = sum((c.slot, c.type) == (call.slot, call.type) for c in self._takers.values())
         found: list[CallSite] = []
@@ -215,7 +226,7 @@ class TraceCassette(Cassette):
         super().__init__()
         self.trace = trace
         self.supplied = Supplied()
-        """What the run that it serves was given."""
+        """Text from the source, inputs and replies. It is never taken for a time or an id."""
         self._indexes: dict[tuple[str, str, str], list[int]] = defaultdict(list)
         for index, each in enumerate(trace.calls):
             self._indexes[each.type, each.node, each.name].append(index)
@@ -230,7 +241,7 @@ class TraceCassette(Cassette):
 
     @property
     def played(self) -> dict[int, StoredCall]:
-        """The call that has taken each recording but those of I/O, by its index in the trace."""
+        """The call that has taken each recording, by its index in the trace. I/O is left out."""
         return self._takers
 
     async def recorded_nodes(self) -> list[str]:
@@ -259,7 +270,7 @@ class TraceCassette(Cassette):
 
 
 def _without_chat(state: dict[str, Json]) -> dict[str, Json]:
-    """A tool's arguments say what it takes from the conversation."""
+    """Returns a state without its conversation, which a tool sees only through its arguments."""
     chat = conversation_key(state)
     return {key: value for key, value in state.items() if key != chat}
 

@@ -24,8 +24,8 @@ from graphdebug.debugger.queries.differences import (
 from graphdebug.debugger.queries.parallel import longest_start, route_of
 from graphdebug.debugger.queries.volatile import Tolerance
 from graphdebug.debugger.queries.writes import (
-    describe_changes,
-    describe_values,
+    describe_request_changes,
+    describe_request_values,
     unmatched_writes,
     whole_request,
     writes_in,
@@ -68,7 +68,7 @@ class Divergence:
             kind: Kind = new.type if new.type in ("model", "tool", "node") else "http"
             return cls(kind, new.step, new.node, _first_of(found), name=new.name)
         differences = _first_of(found)
-        changes = ", ".join(describe_changes(_request_of(old), differences))
+        changes = ", ".join(describe_request_changes(_request_of(old), differences))
         text = f"{new.name}: {changes or f'it was {old.name}'}"
         return cls(
             "write", new.step, new.node, differences, one_line(text, 600), owner_in(new.slot)
@@ -104,7 +104,7 @@ def first_divergence(
 
 
 def step_divergence(old: Segment, new: Segment, tolerance: Tolerance, engine: str) -> str:
-    """Says how one stored step has ended otherwise when it was run again, or returns ""."""
+    """Says how a step that was run again ended differently, or returns ""."""
     then, now = old.end, new.end
     if now.is_unfinished:
         return _other_failure(then, now, tolerance)
@@ -118,7 +118,7 @@ def step_divergence(old: Segment, new: Segment, tolerance: Tolerance, engine: st
 
 
 def tool_divergence(old: ToolEvent, new: ToolEvent, tolerance: Tolerance) -> str:
-    """Says how one tool call has ended otherwise, or returns ""."""
+    """Says how a tool call that was run again ended differently, or returns ""."""
     sides = (
         {"arguments": each.args, "error": each.error}
         | ({} if each.result is MISSING else {"result": each.result})
@@ -190,7 +190,9 @@ class _Comparer:
                 yield Divergence.of_call(old, new, tolerance)
             elif not self._is_imported:
                 yield _write_alone(new, "it made no such write before")
-        for old in () if self.new.end.is_unfinished else olds:
+        if self.new.end.is_unfinished:
+            return
+        for old in olds:
             yield _write_alone(
                 replace(old, step=self.new.end.step), "it no longer makes this write"
             )
@@ -221,28 +223,27 @@ class _Comparer:
 
     def routes(self) -> Iterator[Divergence]:
         """Compares where the graph goes after each node that the old segment has left."""
-        went, goes = (
-            {(edge.source, edge.target) for each in side.checkpoints for edge in each.edges}
-            for side in (self.old, self.new)
-        )
-        for source in () if self._is_imported else sorted({source for source, _ in went}):
+        if self._is_imported:
+            return
+        went, goes = _edges_of(self.old), _edges_of(self.new)
+        for source in sorted({source for source, _ in went}):
             before, now = ({to for at, to in side if at == source} for side in (went, goes))
             if now and now != before:
-                targets = (listing(map(_place, sorted(each))) for each in (now, before))
-                text = f"after {_place(source)} it goes to {', not to '.join(targets)}"
+                targets = (listing(map(_node_name, sorted(each))) for each in (now, before))
+                text = f"after {_node_name(source)} it goes to {', not to '.join(targets)}"
                 yield Divergence("path", self.new.end.step, source, text=text)
 
     def path(self) -> Iterator[Divergence]:
         old, new = self.old, self.new
         if not new.end.is_unfinished and old.goes_like(new):
             return
-        taken = {(edge.source, edge.target) for each in old.checkpoints for edge in each.edges}
+        taken = _edges_of(old)
         for checkpoint in () if self._is_imported else new.checkpoints:
             for edge in checkpoint.edges:
                 before = sorted(target for source, target in taken if source == edge.source)
                 if before and edge.target not in before:
-                    goes, went = _place(edge.target), listing(map(_place, before))
-                    text = f"after {_place(edge.source)} it goes to {goes}, not to {went}"
+                    goes, went = _node_name(edge.target), listing(map(_node_name, before))
+                    text = f"after {_node_name(edge.source)} it goes to {goes}, not to {went}"
                     yield Divergence("path", checkpoint.step, edge.source, text=text)
                     return
         finished = [(each.step, node) for each in new.checkpoints for node in each.finished]
@@ -263,14 +264,14 @@ class _Comparer:
             yield Divergence("state", end.step, differences=found)
 
     def _is_same_request(self, old: StoredCall, new: StoredCall) -> bool:
-        if _are_alike(_request_of(old), _request_of(new)):
+        if _are_identical(_request_of(old), _request_of(new)):
             return True
         new = replace(new, request=upgrades.request_as_in(old.request, new.request))
         forms = upgrades.request_forms(_request_of(new))
         return any(self.tolerance.matches(_request_of(old), form) for form in forms)
 
     def _differences(self, old: Json, new: Json) -> tuple[Difference, ...]:
-        if _are_alike(old, new):
+        if _are_identical(old, new):
             return ()
         found = self.tolerance.differences(old, with_keys_of(old, new))
         return _first_of(d for d in found if not d.path or is_result(d.path, self.engine))
@@ -279,6 +280,10 @@ class _Comparer:
     def _is_imported(self) -> bool:
         nodes = [event for _, event in self.old.events if isinstance(event, NodeEvent)]
         return any(event.ms is None for event in nodes) or not (nodes or self.old.calls)
+
+
+def _edges_of(segment: Segment) -> set[tuple[str, str]]:
+    return {(edge.source, edge.target) for each in segment.checkpoints for edge in each.edges}
 
 
 def _calls_in(segment: Segment) -> list[StoredCall]:
@@ -299,12 +304,13 @@ def _calls_in(segment: Segment) -> list[StoredCall]:
             calls.append(StoredCall(*place, {"messages": messages}, step=step))
         elif isinstance(event, ToolEvent) and event.origin != "thread":
             call = StoredCall(*place, event.args, type="tool", name=event.name, step=step)
-            calls += [] if _key_of(call) in recorded else [call]
+            if _key_of(call) not in recorded:
+                calls.append(call)
     return calls
 
 
-def _are_alike(old: Json, new: Json) -> bool:
-    """Settles the usual case without a walk through the conversation. `==` takes 1 for True."""
+def _are_identical(old: Json, new: Json) -> bool:
+    """Returns True for equal values, quickly. Unlike `==`, it tells 1 from True."""
     try:
         return marshal.dumps(old, 2) == marshal.dumps(new, 2)  # Version 2 ignores identity.
     except ValueError:
@@ -325,9 +331,11 @@ def _request_of(call: StoredCall) -> Json:
 
 
 def _write_alone(call: StoredCall, what: str) -> Divergence:
-    text = f"{what}: {call.name} {describe_values(call.type, call.name, call.request)}".strip()
+    text = (
+        f"{what}: {call.name} {describe_request_values(call.type, call.name, call.request)}".strip()
+    )
     return Divergence("write", call.step, call.node, (), one_line(text, 600), owner_in(call.slot))
 
 
-def _place(node: str) -> str:
+def _node_name(node: str) -> str:
     return "the end" if node.endswith(END) else one_line(node)

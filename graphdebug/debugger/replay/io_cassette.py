@@ -14,7 +14,7 @@ from graphdebug.core.boundary import Io, node_in
 from graphdebug.core.calls import IO_TYPES, START_UP_NODE, name_in
 from graphdebug.core.values import Json, digest_of
 from graphdebug.debugger.queries.volatile import Tolerance
-from graphdebug.debugger.replay.places import Match, Miss, Place
+from graphdebug.debugger.replay.lookup import Match, Miss, StepStart
 from graphdebug.store import upgrades
 from graphdebug.store.model import CallSite, StoredCall
 
@@ -46,14 +46,14 @@ def history_of_file(first: Json, changes: Sequence[StoredCall], made: int | None
     return history
 
 
-def stored_call(io: Io, step: int, *, discarded: bool = False) -> StoredCall:
+def stored_io(io: Io, step: int, *, discarded: bool = False) -> StoredCall:
     return StoredCall(
-        io.node,
-        io.slot,
-        fingerprint_of(io.type, io.name, io.request),
-        0,
-        io.request,
-        io.response,
+        node=io.node,
+        slot=io.slot,
+        fingerprint=fingerprint_of(io.type, io.name, io.request),
+        occurrence=0,
+        request=io.request,
+        response=io.response,
         discarded=discarded,
         type=io.type,
         name=io.name,
@@ -73,7 +73,7 @@ def _keys_of(slot: str, fingerprint: str) -> list[_Key]:
 
 
 class IoCassette(ABC):
-    """A subclass numbers its recordings, and says which are due. Each answers one call."""
+    """Finds recorded I/O. A subclass numbers its recordings, and says which are due."""
 
     def __init__(self) -> None:
         self._queues: dict[_Key, dict[int, None]] = {}
@@ -87,10 +87,12 @@ class IoCassette(ABC):
                     self.taken.add(number)
                     return Match(recording)
         miss = Miss(call)
-        # Only a write needs a recording to be shown beside, however unlike that is.
-        # A recording's name may still spell out a credential, and so be another.
+        if call.type == "chance":
+            return miss
+        # A held write is shown beside its nearest recording, even one with another name.
+        # And an old name may still spell out a credential that is masked now.
         takes_any_name = call.writes or "<secret " in call.name
-        for key in () if call.type == "chance" else keys[2 : None if takes_any_name else -1]:
+        for key in keys[2:] if takes_any_name else keys[2:-1]:
             for number in [*islice(self._free(await self._queue(key)), _LOOK_AHEAD)]:
                 recording = await self._recording(number)
                 if not recording or recording.writes != call.writes:
@@ -100,7 +102,8 @@ class IoCassette(ABC):
                 if tolerance.matches([recording.name, recording.request], [call.name, request]):
                     self.taken.add(number)
                     return Match(recording, is_approximate=True)
-                miss = miss if miss.nearest else Miss(call, recording, tolerance)
+                if not miss.nearest:
+                    miss = Miss(call, recording, tolerance)
         return miss
 
     @abstractmethod
@@ -126,7 +129,7 @@ class IoCassette(ABC):
         return self._queues[key]
 
     def _free(self, queue: dict[int, None]) -> Iterator[int]:
-        """A queue is stored backwards, as a dict is quick to shorten only at its end."""
+        """Yields the recordings not yet taken. A queue is kept backwards, so that it pops fast."""
         while queue and next(reversed(queue)) in self.taken:
             queue.popitem()
         return (number for number in reversed(queue) if number not in self.taken)
@@ -170,14 +173,15 @@ class RunIndex:
         self.nodes: dict[str, None] = {}
         self.sites: dict[int, CallSite] = {}
         self._newest = 0
-        self._read_at: Place | None = None
+        self._read_at: StepStart | None = None
 
-    async def catch_up(self, place: Place) -> None:
-        if place is self._read_at:
+    async def catch_up(self, step_start: StepStart) -> None:
+        if step_start is self._read_at:
             return
-        self._read_at = place
-        for slot, fingerprint, site in await place.history.calls_after(self._newest):
-            self._newest, type_ = site.id, fingerprint.partition(":")[0]
+        self._read_at = step_start
+        for slot, fingerprint, site in await step_start.history.calls_after(self._newest):
+            self._newest = site.id
+            type_ = fingerprint.partition(":")[0]
             if type_ == "node":
                 self.nodes[name_in(fingerprint)] = None
             elif type_ in IO_TYPES:
@@ -189,59 +193,62 @@ class RunIndex:
 
 
 class RunIo(IoCassette):
-    """The I/O that followed a place on the run's other branches."""
+    """The I/O that followed the running step's start on the run's other branches."""
 
     def __init__(
         self,
         index: RunIndex,
-        place: Place,
-        tolerance_at: Callable[[Place, CallSite], Awaitable[Tolerance]],
+        step_start: StepStart,
+        tolerance_at: Callable[[StepStart, CallSite], Awaitable[Tolerance]],
     ) -> None:
         super().__init__()
-        self._index, self._place, self._tolerance_at = index, place, tolerance_at
+        self._index, self._step_start, self._tolerance_at = index, step_start, tolerance_at
         self._of_other_branches: set[int] = set()
         self._tolerances: dict[tuple[int, int], Tolerance] = {}
 
     async def files(self) -> list[str]:
-        await self._index.catch_up(self._place)
+        await self._index.catch_up(self._step_start)
         return list(self._index.files)
 
     async def first_content(self, file: str) -> Json:
-        await self._index.catch_up(self._place)
+        await self._index.catch_up(self._step_start)
         sites = self._index.files.get(file)
-        return (await self._place.call(sites[0])).response if sites else {}
+        return (await self._step_start.call(sites[0])).response if sites else {}
 
     async def _sites(self, key: _Key) -> list[CallSite]:
-        await self._index.catch_up(self._place)
+        await self._index.catch_up(self._step_start)
         return self._index.groups.get(key, [])
 
     async def _due(self, key: _Key) -> list[int]:
-        place, sites = self._place, await self._sites(key)
+        step_start, sites = self._step_start, await self._sites(key)
         if key[1] == START_UP_NODE or not sites:
             return [site.id for site in sites]
-        history, replayed = place.history, await place.replayed_branch()
-        past = await history.sites_along(sites, place.branch, place.step)
+        history, replayed = step_start.history, await step_start.replayed_branch()
+        past = await history.sites_along(sites, step_start.branch, step_start.step)
         made = sum(not site.discarded for site in past)
         newest = list(dict.fromkeys(site.branch for site in reversed(sites)))[:_OTHER_BRANCHES]
         for branch in [*filter(None, [replayed]), *newest]:
             along = await history.sites_along(sites, branch)
             due = [site.id for site in along if not site.discarded][made:]
             # A step that failed has still read and written, and its replay needs that most.
-            due = due or [site.id for site in along if site.discarded and site.step > place.step]
+            due = due or [
+                site.id for site in along if site.discarded and site.step > step_start.step
+            ]
             if due:
-                self._of_other_branches.update(() if branch == replayed else due)
+                if branch != replayed:
+                    self._of_other_branches.update(due)
                 return due
         return []
 
     async def _recording(self, number: int) -> StoredCall | None:
-        call = await self._place.call(self._index.sites[number])
+        call = await self._step_start.call(self._index.sites[number])
         is_foreign = call.source == "pretended" and number in self._of_other_branches
         return None if call.source == "stub" or is_foreign else call
 
     async def _tolerance(self, number: int) -> Tolerance:
         site = self._index.sites[number]
         if (site.branch, site.step) not in self._tolerances:
-            tolerance = await self._tolerance_at(self._place, site)
+            tolerance = await self._tolerance_at(self._step_start, site)
             self._tolerances[site.branch, site.step] = replace(tolerance, is_for_io=True)
         return self._tolerances[site.branch, site.step]
 
@@ -253,8 +260,8 @@ class PastIo(RunIo):
     """The last step that does not run again."""
 
     async def _due(self, key: _Key) -> list[int]:
-        place, sites = self._place, await self._sites(key)
+        step_start, sites = self._step_start, await self._sites(key)
         if key[1] == START_UP_NODE:
             return [site.id for site in sites]
-        own = await place.history.sites_along(sites, place.branch, place.step)
+        own = await step_start.history.sites_along(sites, step_start.branch, step_start.step)
         return [site.id for site in own if site.step > self.since and not site.discarded]

@@ -88,11 +88,15 @@ class Policy:
 
     @property
     def labels(self) -> list[str]:
-        """What a heading says of it."""
+        """The words for it in a heading, such as "re-run" and "dry run"."""
         labels = ["live" if self.branch == "live" else "re-run"]
         if self.is_dry:
-            return [*labels, "dry run", *["--pretend"] * self.pretend]
-        return [*labels, "--yes"] if self.yes and self.branch != "live" else labels
+            labels.append("dry run")
+            if self.pretend:
+                labels.append("--pretend")
+        elif self.yes and self.branch != "live":
+            labels.append("--yes")
+        return labels
 
     def allows(self, name: str) -> bool:
         return is_named(name, self.allowed)

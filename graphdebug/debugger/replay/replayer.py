@@ -16,7 +16,7 @@ from graphdebug.debugger.replay.trace import Segment, Trace
 from graphdebug.store.history import History
 from graphdebug.store.model import LoadedCheckpoint, StoredCall
 
-Watch = Callable[[Checkpoint], Awaitable[bool]]
+StopCheck = Callable[[Checkpoint], Awaitable[bool]]
 """Sees each checkpoint before the graph goes on from it, and returns True to stop there."""
 
 _EXTRA_STEPS = 500
@@ -52,7 +52,7 @@ class Driver(Protocol):
         *,
         answers: AnswerQueue | None = None,
         pass_static_pauses: bool = False,
-        watch: Watch | None = None,
+        watch: StopCheck | None = None,
     ) -> StopReason: ...
 
 
@@ -95,12 +95,13 @@ class Replayer:
 
     # Running it as it ran before.
 
-    async def repeat(self, watch: Watch | None = None) -> Replay:
-        """Makes each move in order, and runs as far as before. It stops where it goes otherwise.
+    async def repeat(self, watch: StopCheck | None = None) -> Replay:
+        """Makes each move in order, and runs as far as before. It stops if the path differs.
 
         An answer goes to its node's question, even if that asks something else now.
         """
-        segments, stop = [], StopReason("stepped")
+        segments = []
+        stop = StopReason("stepped")
         for old in self._trace.segments:
             if old.move:
                 asked = await self._questions_for(old.move, find_counterpart)
@@ -140,7 +141,7 @@ class Replayer:
             waiting = [each for each in waiting if each is not again]
         return found
 
-    async def _run_like(self, old: Segment, watch: Watch | None) -> tuple[Segment, StopReason]:
+    async def _run_like(self, old: Segment, watch: StopCheck | None) -> tuple[Segment, StopReason]:
         controller = self._controller
         new = Segment([], controller.head.checkpoint)
 
@@ -219,7 +220,8 @@ class Replayer:
         """Drops the old answers to the questions that a person has just answered anew."""
         if head is self._last_seen or not head.decisions:
             return
-        self._last_seen, tolerance = head, await self.tolerance()
+        self._last_seen = head
+        tolerance = await self.tolerance()
         answered = [each.interrupt for each in head.decisions]
         for move, made_at in self._moves_of_this_turn():
             asked = move.decision and move.decision.interrupt
@@ -232,7 +234,7 @@ class Replayer:
         return self._left[: next(inputs, None)]
 
     def _left_over(self) -> str:
-        """Names what happened in this turn before and has not happened now, or returns ""."""
+        """Describes an old move of this turn that has not been made again, or returns ""."""
         moves = [] if self._may_differ else [move for move, _ in self._moves_of_this_turn()]
         if decision := next((each.decision for each in moves if each.decision), None):
             asked = decision.interrupt

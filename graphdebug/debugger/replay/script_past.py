@@ -23,47 +23,59 @@ from graphdebug.debugger.queries.differences import describe_difference
 from graphdebug.debugger.queries.volatile import Supplied
 from graphdebug.debugger.replay.cassette import TraceCassette
 from graphdebug.debugger.replay.divergence import Divergence
-from graphdebug.debugger.replay.io_cassette import history_of_file, stored_call
-from graphdebug.debugger.replay.places import Match, Miss, Place
+from graphdebug.debugger.replay.io_cassette import history_of_file, stored_io
+from graphdebug.debugger.replay.lookup import Match, Miss, StepStart
 from graphdebug.debugger.replay.trace import Trace
 from graphdebug.store.model import Ref, StoredCall
 
 
 class ScriptPast:
-    """Whatever the options, nothing but a read goes out. Any other news is a refusal."""
+    """Answers a script's calls and prompts from its branch while it catches up.
+
+    Whatever the options, only reads go out. Anything else that the branch lacks raises UsageError.
+    """
 
     def __init__(
-        self, place: Place, cassette: TraceCassette, questions: list[tuple[Checkpoint, Decision]]
+        self,
+        step_start: StepStart,
+        cassette: TraceCassette,
+        questions: list[tuple[Checkpoint, Decision]],
     ) -> None:
         self.is_over = False
         self.model_calls = sum(call.type == "model" for call in cassette.trace.calls)
         self.may_print_otherwise = ""
-        """In a dry run, today's version. Other code may have printed other text around a prompt."""
-        self._place, self._cassette = place, cassette
+        """In a dry run, today's code version. Other versions may have printed other text."""
+        self._step_start, self._cassette = step_start, cassette
         self._questions = questions[::-1]
-        """Those that are still to be asked, last first, each with the checkpoint of its answer."""
+        """The questions still to be asked, last first, each with the checkpoint of its answer."""
         self._step = 1
         """The stored step that the script has got to."""
 
     @classmethod
-    async def read(cls, place: Place, supplied: Supplied, *, is_answering: bool) -> Self:
+    async def read(cls, step_start: StepStart, supplied: Supplied, *, is_answering: bool) -> Self:
         """With `is_answering`, the head's own question must come again too."""
-        history, branch, head = place.history, place.branch, place.head.checkpoint
-        marks = await history.landmarks(branch, 0, place.step)
+        history, branch, head = step_start.history, step_start.branch, step_start.head.checkpoint
+        marks = await history.landmarks(branch, 0, step_start.step)
         questions = [(each, each.decision) for each in marks if each.decision]
         if is_answering:
             questions.append((replace(head, step=head.step + 1), Decision(0, head.interrupts[0])))
-        calls = await history.calls(branch, place.step, models_only=False)
+        calls = await history.calls(branch, step_start.step, models_only=False)
         cassette = TraceCassette(Trace(period=Period(marks[0].time, head.time), calls=calls))
         cassette.supplied = supplied
         supplied.add([*os.environ.values(), *(decision.answer for _, decision in questions)])
         supplied.add([call.response for call in calls if call.type == "model"])
-        return cls(place, cassette, questions)
+        return cls(step_start, cassette, questions)
 
     async def model_call(self, started: CallStarted) -> CallReply | None:
         """Returns None for a call that belongs after the checkpoint, and has only come early."""
-        place = (started.node, started.slot, started.fingerprint)
-        call = StoredCall(*place, 0, started.request, id=f"past {len(self._cassette.played)}")
+        call = StoredCall(
+            started.node,
+            started.slot,
+            started.fingerprint,
+            0,
+            started.request,
+            id=f"past {len(self._cassette.played)}",
+        )
         found = await self._cassette.find(call, lambda _: True)
         if isinstance(found, Match):
             self._step = found.recording.step
@@ -74,7 +86,7 @@ class ScriptPast:
 
     async def io(self, started: IoStarted) -> CallReply:
         io = started.io
-        found = await self._cassette.io.find(stored_call(io, self._step))
+        found = await self._cassette.io.find(stored_io(io, self._step))
         if isinstance(found, Match) and NOT_KEPT not in found.recording.response:
             if io.type == "chance":
                 self._cassette.supplied.add_draw(found.recording)
@@ -104,7 +116,7 @@ class ScriptPast:
         return CallReply("", history_of_file(first, [calls[i] for i in own], made))
 
     def answer(self, repeated: PromptRepeated) -> CallReply:
-        """The reply has no answer for the head's own question."""
+        """Returns the stored answer to a prompt. The head's own question gets an empty reply."""
         if not self._questions:
             return CallReply("")
         answered, decision = self._questions.pop()
@@ -128,13 +140,11 @@ class ScriptPast:
         return CallReply("")
 
     def _compare(self, node: str, old: Json, new: Json, keys: Sequence[str]) -> None:
-        """Threads may print their lines in any order."""
+        """Raises UsageError if a prompt differs. Printed lines may come in any order."""
         tolerance = replace(self._cassette.tolerance(), knows_all_inputs=True)
         for key in keys:
             then, now = (side.get(key) for side in (old, new))
-            if key == "printed" and tolerance.matches(
-                *(sorted(x.split("\n")) for x in (then, now))
-            ):
+            if key == "printed" and tolerance.matches(_sorted_lines(then), _sorted_lines(now)):
                 continue
             for difference in tolerance.differences({key: then}, {key: now}):
                 raise self._refusal(
@@ -149,13 +159,16 @@ class ScriptPast:
         return self._refusal(f"it differs in {divergence}")
 
     def _refusal(self, difference: str) -> UsageError:
-        place = self._place
-        step = min(self._step, place.step)
+        step_start = self._step_start
+        step = min(self._step, step_start.step)
+        failure = f"the script can't get back to step {step_start.step}"
         return UsageError(
-            one_line(
-                f"the script can't get back to step {place.step}. At step {step}, {difference}", 900
-            ),
+            one_line(f"{failure}. At step {step}, {difference}", 900),
             code="past_differs",
-            ref=str(Ref(place.history.run, place.branch)),
+            ref=str(Ref(step_start.history.run, step_start.branch)),
             step=max(step - 1, 0),
         )
+
+
+def _sorted_lines(text: str) -> list[str]:
+    return sorted(text.split("\n"))

@@ -1,7 +1,8 @@
 """Serves the replies and results that an imported thread holds.
 
-A thread has no requests to compare. So one serves only while all that a request is made from is as
-it was: the answers and edits, the conversation, the rest of the state, and the code.
+A thread has no requests to compare. So a reply is served only while everything that its request is
+made from is unchanged: the answers and edits, the conversation, the rest of the state, and the
+code.
 """
 
 import json
@@ -11,14 +12,12 @@ from dataclasses import replace
 from graphdebug.core.calls import CHAT_APIS
 from graphdebug.core.chat import conversation_key
 from graphdebug.core.checkpoints import Checkpoint
-from graphdebug.core.events import NoticeEvent
-from graphdebug.core.saved_threads import IMPORTED_FROM
 from graphdebug.core.values import digest_of
 from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.own_code import OwnCode
 from graphdebug.debugger.queries.volatile import Tolerance
 from graphdebug.debugger.replay.cassette import Fits, RunCassette
-from graphdebug.debugger.replay.places import Match, Miss, Place
+from graphdebug.debugger.replay.lookup import Match, Miss, StepStart
 from graphdebug.store.model import CallSite, LoadedCheckpoint, StoredCall
 
 NOT_HELD = "the imported thread does not hold its reply as a message"
@@ -57,10 +56,9 @@ class ThreadCassette(RunCassette):
         """`begun` gives the calls of the running step."""
         super().__init__(tolerance)
         self._code, self._begun = code, begun
-        self._imported: dict[int, bool] = {}
 
     async def find(self, call: StoredCall, fits: Fits) -> Match | Miss:
-        if not ((place := self._place) and await self._is_imported(place)):
+        if not ((step_start := self._step_start) and await step_start.history.is_imported()):
             return await super().find(call, fits)
         served = (each for each in self._takers.values() if each.source == "thread")
         if _follows_one_of(served, call):
@@ -69,45 +67,40 @@ class ThreadCassette(RunCassette):
         # That another branch has had the thread's reply says nothing about this one.
         if isinstance(found, Match) and found.recording.source == "thread":
             found = Miss(call)
-        saved = await self._saved(place, call)
+        saved = await self._saved(step_start, call)
         if isinstance(saved, str):
             return found._replace(reason=saved) if isinstance(found, Miss) else found
         site, recording = saved
-        replayed = await place.replayed_branch() or place.branch
-        if isinstance(found, Match) and not await place.history.sites_along([site], replayed):
+        replayed = await step_start.replayed_branch() or step_start.branch
+        if isinstance(found, Match) and not await step_start.history.sites_along([site], replayed):
             return found
         return self._take(site.id, recording, replace(call, source="thread"), is_approximate=False)
 
-    async def _is_imported(self, place: Place) -> bool:
-        history = place.history
-        if history.run not in self._imported:
-            self._imported[history.run] = any(
-                isinstance(event, NoticeEvent) and event.text.startswith(IMPORTED_FROM)
-                for _, event in await history.events(1, 0, 0)
-            )
-        return self._imported[history.run]
-
-    async def _saved(self, place: Place, call: StoredCall) -> tuple[CallSite, StoredCall] | str:
+    async def _saved(
+        self, step_start: StepStart, call: StoredCall
+    ) -> tuple[CallSite, StoredCall] | str:
         """Returns what the thread holds for a call, or else why it has no reply for a model."""
-        history, is_tool = place.history, call.type == "tool"
+        history, is_tool = step_start.history, call.type == "tool"
         if not (is_tool or _is_chat(call)):
             return NOT_HELD
         if _follows_one_of(self._begun(), call):
             return _SEVERAL_CALLS
         if call.changes:
             return _OTHER_MODEL
-        moves = await history.landmarks(place.branch, 0, place.step)
-        point, slot = point_of(moves, place.head, call.node), reply_slot(call.node)
+        moves = await history.landmarks(step_start.branch, 0, step_start.step)
+        point, slot = point_of(moves, step_start.head, call.node), reply_slot(call.node)
         key = (call.node, call.fingerprint) if is_tool else (slot, point)
-        with_state, found = replace(call, sees_state=True), []
+        with_state = replace(call, sees_state=True)
+        found = []
         for site in await history.call_sites(*key):
             each = await history.call(site)
             is_here = (each.thread_point, each.task) == (point, call.task)
-            if is_here and await self._may_answer(place, site, each, with_state):
+            if is_here and await self._may_answer(step_start, site, each, with_state):
                 found.append((site, each))
         if len(found) != 1:
             return _HAS_LEFT if not found and await history.sites_at(slot, "model") else NOT_HELD
-        [(site, recording)], code = found, self._code()
+        [(site, recording)] = found
+        code = self._code()
         name = call.name if is_tool else call.node
         if not (code and code.is_unchanged(recording.code, name, is_tool=is_tool)):
             return _NEW_CODE
@@ -126,7 +119,7 @@ def _follows_one_of(others: Iterable[StoredCall], call: StoredCall) -> bool:
 
 
 def _has_form_asked(recording: StoredCall, call: StoredCall) -> bool:
-    """A request for structured output was not the one that got a reply in prose."""
+    """Returns False if the call asks for structured output, and the recorded reply is prose."""
     if recording.response["tool_calls"] or not call.request.get("response_format"):
         return True
     try:

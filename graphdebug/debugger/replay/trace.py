@@ -69,15 +69,15 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    """One that is read from a test's file has no segments, as the test's own text has the moves."""
+    """A branch's segments and calls. A test's trace has no segments, as its text has the moves."""
 
     segments: list[Segment] = field(default_factory=list)
     period: Period | None = None
-    """When it ran, which tells the dates in it that were that run's own."""
+    """When it ran. A date in this period may be a reading of that run's clock."""
     start: LoadedCheckpoint | None = None
     """The checkpoint that it starts after, if it does not start with an input."""
     calls: list[StoredCall] = field(default_factory=list)
-    """Those of its script's start-up, and then those of its segments."""
+    """The calls of its script's start-up, and then those of its segments."""
 
     @classmethod
     async def read(cls, history: History, branch: int, after: int | None = None) -> Self:

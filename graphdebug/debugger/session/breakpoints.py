@@ -14,7 +14,7 @@ from graphdebug.core.paths import parse_path, value_at
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.values import Json, same
 from graphdebug.debugger.session.conditions import Condition
-from graphdebug.debugger.targets.samples import SAMPLES
+from graphdebug.debugger.targets.discovery import SAMPLES
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.store.store import Store
 

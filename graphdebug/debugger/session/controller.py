@@ -26,7 +26,7 @@ from graphdebug.debugger.parsing.user_input import UserInput
 from graphdebug.debugger.queries.clock_text import Period
 from graphdebug.debugger.queries.questions import form_of
 from graphdebug.debugger.replay.policy import Policy
-from graphdebug.debugger.replay.replayer import Watch
+from graphdebug.debugger.replay.replayer import StopCheck
 from graphdebug.debugger.session.breakpoints import Breakpoints
 from graphdebug.debugger.session.changed_code import asked_again, is_past, skipped_question
 from graphdebug.debugger.session.listener import Listener
@@ -349,7 +349,7 @@ class Controller:
         *,
         answers: AnswerQueue | None = None,
         pass_static_pauses: bool = False,
-        watch: Watch | None = None,
+        watch: StopCheck | None = None,
     ) -> StopReason:
         """Takes steps until the graph ends, asks or fails, or something stops it.
 
@@ -382,7 +382,7 @@ class Controller:
         steps: int | None,
         answers: AnswerQueue | None,
         pass_static_pauses: bool,
-        watch: Watch | None,
+        watch: StopCheck | None,
     ) -> StopReason:
         taken = 0
         while True:

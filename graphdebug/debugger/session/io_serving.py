@@ -12,10 +12,10 @@ from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
 from graphdebug.debugger.queries.own_code import OwnCode
 from graphdebug.debugger.queries.volatile import Supplied
-from graphdebug.debugger.queries.writes import describe_changes, whole_request
+from graphdebug.debugger.queries.writes import describe_request_changes, whole_request
 from graphdebug.debugger.replay.cassette import Cassette, RunCassette
-from graphdebug.debugger.replay.io_cassette import history_of_file, stored_call
-from graphdebug.debugger.replay.places import Match, Miss, Place
+from graphdebug.debugger.replay.io_cassette import history_of_file, stored_io
+from graphdebug.debugger.replay.lookup import Match, Miss, StepStart
 from graphdebug.debugger.replay.policy import Access, Action, Case, Policy
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.debugger.session.recorder import CallRecorder
@@ -28,7 +28,7 @@ class StepSetting:
     """The facts that all calls of one step, or of one script's start-up, share."""
 
     policy: Policy
-    place: Place | None = None
+    step_start: StepStart | None = None
     code: OwnCode | None = None
     """None in a start-up."""
     model: str = ""
@@ -47,7 +47,7 @@ class StepSetting:
             return self.is_repeat and not (
                 policy.allows(START_UP) or (policy.yes and not policy.is_dry)
             )
-        return self.is_repeat and not (self.place and self.place.head.checkpoint.held)
+        return self.is_repeat and not (self.step_start and self.step_start.head.checkpoint.held)
 
 
 class IoServer:
@@ -157,8 +157,8 @@ class IoServer:
             self._listener.on_skipped_write(name)
 
     def _call_for(self, io: Io, *, discarded: bool = False) -> StoredCall:
-        place = self._setting.place
-        return stored_call(io, place.step + 1 if place else 0, discarded=discarded)
+        step_start = self._setting.step_start
+        return stored_io(io, step_start.step + 1 if step_start else 0, discarded=discarded)
 
     async def _find(self, call: StoredCall) -> Match | Miss:
         if call.id in self._found:
@@ -180,10 +180,10 @@ class IoServer:
         return found.recording if isinstance(found, Match) and _is_kept(found) else None
 
     async def _stub_for(self, call: StoredCall) -> Stub | None:
-        if not (self.stubs.has_any_for_io and (place := self._setting.place)):
+        if not (self.stubs.has_any_for_io and (step_start := self._setting.step_start)):
             return None
         key = (call.slot, call.fingerprint)
-        earlier = sum(not site.discarded for site in (await place.sites_of(call))[0])
+        earlier = sum(not site.discarded for site in (await step_start.sites_of(call))[0])
         earlier += sum((each.slot, each.fingerprint) == key for each in self._recorder.unstored_io)
         return self.stubs.take(call, earlier + 1, call.step)
 
@@ -213,7 +213,7 @@ def _changes_in(found: Match | Miss) -> list[str]:
     if not (isinstance(found, Miss) and found.nearest and found.tolerance):
         return []
     old, new = (whole_request(c.type, c.name, c.request) for c in (found.nearest, found.call))
-    changes = describe_changes(old, found.tolerance.differences(old, new))
+    changes = describe_request_changes(old, found.tolerance.differences(old, new))
     return changes or [one_line(f"{found.nearest.name} → {found.call.name}")]
 
 

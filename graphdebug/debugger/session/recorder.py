@@ -8,7 +8,7 @@ from dataclasses import replace
 from graphdebug.core.calls import IO_TYPES, START_UP, START_UP_NODE
 from graphdebug.core.events import Event, ModelEvent, task_path
 from graphdebug.core.protocol import CallFinished, CallStarted, StepFinished
-from graphdebug.debugger.replay.places import Place
+from graphdebug.debugger.replay.lookup import StepStart
 from graphdebug.store.model import CallSite, StoredCall
 
 
@@ -54,7 +54,7 @@ class CallRecorder:
         self._start_up.clear()
 
     async def begin(
-        self, started: CallStarted, place: Place | None
+        self, started: CallStarted, step_start: StepStart | None
     ) -> tuple[StoredCall, list[CallSite]]:
         """Returns a new call, and its earlier tries in unfinished steps, newest first."""
         call = StoredCall(
@@ -67,13 +67,13 @@ class CallRecorder:
             name=started.name,
             task=started.task,
             sees_state=started.sees_state,
-            step=place.step + 1 if place else 0,
+            step=step_start.step + 1 if step_start else 0,
             writes=started.remote == "writes",
         )
         if started.node == START_UP_NODE:
             call = self._of_start_up(call)
             return replace(call, id=f"{START_UP}.{self._start_up.total()}"), []
-        on_path = (await place.sites_of(call))[0] if place else []
+        on_path = (await step_start.sites_of(call))[0] if step_start else []
         occurrence = self._next_occurrence(call, on_path)
         new_id = started.id if started.is_sent else f"{call.step}.{len(self.begun) + 1}"
         call = replace(call, occurrence=occurrence, id=new_id)

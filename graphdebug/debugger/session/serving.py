@@ -23,7 +23,7 @@ from graphdebug.core.references import escape
 from graphdebug.core.text import short_listing
 from graphdebug.debugger.queries.descriptions import describe_held
 from graphdebug.debugger.replay.cassette import Cassette
-from graphdebug.debugger.replay.places import Match, Miss
+from graphdebug.debugger.replay.lookup import Match, Miss
 from graphdebug.debugger.replay.policy import Access, Action, Case, Policy
 from graphdebug.debugger.session.intents import Intents
 from graphdebug.debugger.session.io_serving import IoServer, StepSetting
@@ -90,7 +90,7 @@ class CallServer:
     def begin(self, setting: StepSetting) -> None:
         self._setting = setting
         self.io.begin(setting)
-        if not (head := setting.place and setting.place.head.checkpoint):
+        if not (head := setting.step_start and setting.step_start.head.checkpoint):
             return
         if head.is_unfinished:
             self._recorder.running.clear()
@@ -133,7 +133,7 @@ class CallServer:
         """Raises StartUpHeld to hold a script's start-up, which can't be continued."""
         tries: list[CallSite] = []
         if not (call := self._recorder.running.get(started.id)):
-            call, tries = await self._recorder.begin(started, self._setting.place)
+            call, tries = await self._recorder.begin(started, self._setting.step_start)
         if started.is_sent:
             self._recorder.running[call.id] = call
             return CallReply(call.id)
@@ -279,10 +279,12 @@ class CallServer:
         self, call: StoredCall, tries: list[CallSite]
     ) -> StoredCall | None:
         """Returns the call's earlier try, if it ran beside a held call and must not run twice."""
-        if not (tries and (place := self._setting.place)):
+        if not (tries and (step_start := self._setting.step_start)):
             return None
-        [checkpoint] = await place.history.checkpoints(place.branch, tries[0].step, tries[0].step)
-        done = await place.history.call(tries[0])
+        [checkpoint] = await step_start.history.checkpoints(
+            step_start.branch, tries[0].step, tries[0].step
+        )
+        done = await step_start.history.call(tries[0])
         if not checkpoint.held or done.source == "stub":
             return None
         if call.type == "model":
@@ -416,7 +418,11 @@ class CallServer:
         tools = [call for call in self._recorder.running.values() if call.type == "tool"]
         if len(tools) == 1:
             return replace(held, node=tools[0].node, tool=tools[0].name)
-        due = innermost(place.head.checkpoint.next) if (place := self._setting.place) else []
+        due = (
+            innermost(step_start.head.checkpoint.next)
+            if (step_start := self._setting.step_start)
+            else []
+        )
         return replace(held, node=due[0]) if len(due) == 1 else held
 
     def _effect_of(self, facts: _CallFacts) -> str:

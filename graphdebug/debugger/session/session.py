@@ -52,7 +52,7 @@ from graphdebug.debugger.remote.connection import Handlers, WorkerConnection, Wo
 from graphdebug.debugger.remote.credentials import Credentials
 from graphdebug.debugger.remote.kernel import why_missing
 from graphdebug.debugger.remote.masking import convert
-from graphdebug.debugger.replay.places import Place
+from graphdebug.debugger.replay.lookup import StepStart
 from graphdebug.debugger.replay.policy import Policy
 from graphdebug.debugger.replay.script_past import ScriptPast
 from graphdebug.debugger.replay.thread_cassette import ThreadCassette
@@ -505,16 +505,18 @@ class Session:
         self, code: OwnCode | None = None, *, is_repeat: bool, continues: bool = False
     ) -> StepSetting:
         """Tells the call server how to serve the next step, or with no `code` a start-up."""
-        place = (
-            Place(self.history, self.branch, self.head, self._followed_branch)
+        step_start = (
+            StepStart(self.history, self.branch, self.head, self._followed_branch)
             if self.head
             else None
         )
-        self._cassette.begin_step(place, continues_io=continues and bool(self.recorder.unstored_io))
+        self._cassette.begin_step(
+            step_start, continues_io=continues and bool(self.recorder.unstored_io)
+        )
         if not (code and self.worker and self.worker.is_ahead):
             self._step_policy = self.policy
         policy = dataclasses.replace(self._step_policy, branch=self.policy.branch)
-        setting = StepSetting(policy, place, code, self.launch.forced_model, is_repeat)
+        setting = StepSetting(policy, step_start, code, self.launch.forced_model, is_repeat)
         self.server.begin(setting)
         return setting
 
@@ -589,8 +591,10 @@ class Session:
             return None
         if not head.values["snapshot"]:  # It is the first, from before the script's start.
             return None
-        place = Place(self.history, self.branch, head)
-        past = await ScriptPast.read(place, self.supplied, is_answering=isinstance(move, Answer))
+        step_start = StepStart(self.history, self.branch, head)
+        past = await ScriptPast.read(
+            step_start, self.supplied, is_answering=isinstance(move, Answer)
+        )
         if self.policy.is_wholly_dry:
             past.may_print_otherwise = worker.sources.code
         return past

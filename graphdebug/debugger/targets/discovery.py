@@ -1,4 +1,4 @@
-"""Finds the graphs in a folder by reading its files. Nothing is imported."""
+"""The graphs that can be opened: the samples, and those in a folder's files. It imports none."""
 
 import contextlib
 import os
@@ -10,6 +10,14 @@ from graphdebug.core.engine_specs import ENGINE_SPECS
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.targets.manifest import MANIFEST, read_manifest
 
+SAMPLES = {
+    "approval": "A model drafts an action, and you approve or reject it",
+    "bank": "An agent moves money, but only with your approval",
+    "external_tool": "An agent calls a tool whose result you supply",
+    "support": "An agent's approved refund writes a ledger file",
+}
+
+
 _ANY_ENGINE = "|".join(spec.file_pattern for spec in ENGINE_SPECS)
 _MAKES_A_GRAPH = re.compile(rf"^[^#\n]*({_ANY_ENGINE})".encode(), re.MULTILINE)
 _LOADS_AN_ENV_FILE = re.compile(rb"load_dotenv|dotenv_values|env_file")
@@ -20,7 +28,7 @@ _MAX_BYTES = 500_000
 
 
 def find_targets(folder: Path) -> list[str]:
-    """Targets relative to `folder`, those of manifests first. It may take a moment."""
+    """Returns the targets in `folder`, relative to it, those of manifests first. It may be slow."""
     listed, files = [], []
     for parent, names in _walk(folder):
         here = parent.relative_to(folder)
@@ -31,7 +39,7 @@ def find_targets(folder: Path) -> list[str]:
 
 
 def loads_an_env_file(folder: Path) -> bool:
-    """Returns True if any of a project's code seems to."""
+    """Returns True if any of a project's code seems to load an env file itself."""
     files = (parent / name for parent, names in _walk(folder) for name in names)
     return any(_has(file, _LOADS_AN_ENV_FILE) for file in files)
 
@@ -44,7 +52,8 @@ def _walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
         if len(Path(parent).relative_to(folder).parts) >= _MAX_DEPTH or "pyvenv.cfg" in names:
             folders.clear()
         yield Path(parent), sorted(names)
-        if (seen := seen + 1 + len(names)) > _MAX_FILES:
+        seen += 1 + len(names)
+        if seen > _MAX_FILES:
             return
 
 

@@ -53,7 +53,7 @@ def nearby_variables(target: Target) -> dict[str, str]:
 
 
 def _read(path: Path, *, is_strict: bool) -> dict[str, str]:
-    """A line that can't be read is skipped, as a server skips it, unless `is_strict`."""
+    """Returns an env file's variables. Unless `is_strict`, a bad line is skipped."""
     from dotenv.main import resolve_variables
     from dotenv.parser import parse_stream
 

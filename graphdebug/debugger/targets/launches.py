@@ -24,17 +24,23 @@ _TOP_LEVEL_CONFIG = ("configurable", "recursion_limit", "max_concurrency", "tags
 def new_launch(
     target: str, overrides: Overrides, folder: Path | None = None, *, may_be_script: bool = True
 ) -> Launch:
-    """With `may_be_script`, a file that prompts as it is imported is run as a whole script."""
+    """Returns a new run's launch.
+
+    With `may_be_script`, a file that prompts as it is imported is run as a whole script.
+    """
     folder = folder or Path.cwd()
-    resolved, script = resolve_target(target, folder), overrides.script
+    resolved = resolve_target(target, folder)
+    script = overrides.script
     if may_be_script and not script and _prompts_on_import(resolved.location):
         script = Script(is_whole=True)
-    session, python = str(uuid.uuid4()), _default_python(resolved, folder)
+    session = str(uuid.uuid4())
+    python = _default_python(resolved, folder)
     if script and script.is_whole:
         if resolved.location.name:
             raise UsageError("--script runs a whole file. Name the file alone, or give --main")
     elif script or resolved.location.is_notebook:
-        script, session = dataclasses.replace(script or Script(), line=overrides.typed_input), ""
+        script = dataclasses.replace(script or Script(), line=overrides.typed_input)
+        session = ""  # The script picks its own.
     launch = Launch(target, str(folder), session, python, script=script)
     return with_overrides(launch, overrides)
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation
 from graphdebug.core.text import listing
-from graphdebug.debugger.targets.discovery import find_targets
+from graphdebug.debugger.targets.discovery import SAMPLES, find_targets
 from graphdebug.debugger.targets.manifest import MANIFEST, read_manifest
-from graphdebug.debugger.targets.samples import SAMPLES
 
 _PROJECT_MARKS = (MANIFEST, "pyproject.toml", ".git")
 _ENTRY_FILES = ("agent/agent.py", "agent.py", "graph.py")
+_MODULE_NAME = r"\w+(\.\w+)*"
 _MAX_LISTED = 8
 _JAVASCRIPT = (".ts", ".mts", ".cts", ".js", ".mjs", ".cjs")
 
@@ -45,18 +45,15 @@ def resolve_target(text: str, folder: Path) -> Target:
     if os.path.isfile(path / MANIFEST):
         return _from_manifest(path / MANIFEST, name)
     if os.path.isfile(path):
-        return (
-            _from_manifest(path, name)
-            if path.suffix.lower() == ".json"
-            else _of_file(path, name, folder)
-        )
+        if path.suffix.lower() == ".json":
+            return _from_manifest(path, name)
+        return _of_file(path, name, folder)
     if entry := next((path / file for file in _ENTRY_FILES if os.path.isfile(path / file)), None):
         return _of_file(entry, name, folder)
     if os.path.isdir(path) and not (path / "__init__.py").exists():
         return resolve_target(f"{_only_target_in(path, where)}:{name}", folder)
-    if where.lower().endswith((".py", ".ipynb", ".json")) or not re.fullmatch(
-        r"\w+(\.\w+)*", where
-    ):
+    is_module = re.fullmatch(_MODULE_NAME, where)
+    if not is_module or where.lower().endswith((".py", ".ipynb", ".json")):
         raise UsageError(f"there is no file {where} in {folder}. Check the path")
     paths = _import_paths(folder, project_root(folder))
     return Target(GraphLocation(str(folder), module=where, name=name, import_paths=paths), folder)
@@ -137,21 +134,15 @@ def _from_manifest(path: Path, name: str) -> Target:
     # A dependency that is itself a package is imported by its folder's name.
     packages = (each for each in manifest.dependencies if (each / "__init__.py").exists())
     paths += tuple(str(package.parent) for package in packages)
-    env_files = tuple(
-        map(
-            os.path.abspath,
-            [
-                *(root / file for file in manifest.named_env_files or [".env"]),
-                *[path] * bool(manifest.env),
-            ],
-        )
-    )
+    env_files = [root / file for file in manifest.named_env_files or [".env"]]
+    if manifest.env:
+        env_files.append(path)
     location = GraphLocation(
         str(root),
         name=attribute,
         import_paths=paths,
         hosted=True,
-        env_files=env_files,
+        env_files=tuple(map(os.path.abspath, env_files)),
         manifest=manifest.settings,
         graph_id=name,
     )
@@ -162,7 +153,7 @@ def _from_manifest(path: Path, name: str) -> Target:
         raise UsageError(
             f"{name} is in {where}, and graphdebug runs only Python graphs. Name one of those"
         )
-    elif re.fullmatch(r"\w+(\.\w+)*", where) and not where.endswith(".py"):
+    elif re.fullmatch(_MODULE_NAME, where) and not where.endswith(".py"):
         location = dataclasses.replace(location, module=where)
     else:
         raise UsageError(

@@ -10,7 +10,7 @@ from graphdebug.core.text import listing, one_line, plural
 from graphdebug.debugger.map.diagram import Pair, Topology, name_of
 from graphdebug.debugger.queries.descriptions import duration, short
 from graphdebug.debugger.queries.totals import NodeTotals, totals_of
-from graphdebug.debugger.queries.visits import Visit, state_for
+from graphdebug.debugger.queries.visits import NodeVisit, state_for
 from graphdebug.store.model import LoadedCheckpoint
 from graphdebug.tui.render.values import heading, source_lines, text_lines, value_lines
 
@@ -22,7 +22,7 @@ def describe_totals(totals: NodeTotals) -> str:
 
 
 def node_lines(
-    node: Node, topology: Topology, loaded: LoadedCheckpoint | None, visits: Sequence[Visit]
+    node: Node, topology: Topology, loaded: LoadedCheckpoint | None, visits: Sequence[NodeVisit]
 ) -> list[Text]:
     totals = totals_of(loaded) if loaded else None
     runs = totals.runs.get(node.path, 0) if totals else 0
@@ -51,7 +51,7 @@ def node_lines(
     return lines
 
 
-def _task_lines(visits: Sequence[Visit]) -> list[Text]:
+def _task_lines(visits: Sequence[NodeVisit]) -> list[Text]:
     named = [(str(visit.task), visit) for visit in visits if visit.task]
     width = max((len(name) for name, _ in named), default=0) + 2
     return [

@@ -12,7 +12,7 @@ from graphdebug.debugger.explore import (
     ExtraAnswers,
     default_start,
     exploring_notice,
-    outcomes_of,
+    outcome_groups,
 )
 from graphdebug.debugger.queries.replays import reruns
 from graphdebug.debugger.reports import exploration_summary
@@ -78,7 +78,7 @@ async def explore(view: RunView) -> None:
 def _items(result: Exploration) -> list[Item[int]]:
     items: list[Item[int]] = []
     has_one_route = len({found.route for found in result.found}) == 1
-    for outcome in outcomes_of(result):
+    for outcome in outcome_groups(result):
         first = outcome.branches[0]
         style = "red" if first.broken else STATUS_STYLES[first.tip.checkpoint.status]
         for found in outcome.branches:

@@ -7,8 +7,8 @@ from graphdebug.core.paths import MISSING
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import same
 from graphdebug.debugger.lines import words
-from graphdebug.debugger.lines.changes import Change, changes_of, whole_value
 from graphdebug.debugger.lines.model import Line
+from graphdebug.debugger.lines.origins import Assignment, assignments_of, whole_value
 from graphdebug.tui.widgets.rows import Rows
 
 _MAX_OLD_VALUE = 24
@@ -21,17 +21,17 @@ class LocalsPane(Rows):
 
     def __init__(self) -> None:
         super().__init__()
-        self._rows: list[Change] = []
+        self._rows: list[Assignment] = []
         self._changed = 0
         self._line: Line | None = None
 
     @property
-    def selected(self) -> Change | None:
+    def selected(self) -> Assignment | None:
         return self._rows[self.cursor] if self._rows else None
 
-    def show(self, line: Line, picked: Change | None = None) -> None:
+    def show(self, line: Line, picked: Assignment | None = None) -> None:
         """The cursor goes to `picked`, or to the line's first change, or stays on its name."""
-        kept, rows = picked or self.selected, changes_of(line)
+        kept, rows = picked or self.selected, assignments_of(line)
         self._line, self._changed = line, len(rows)
         paths = {each.path for each in rows}
         rows += [picked] if picked and picked.path not in paths else []

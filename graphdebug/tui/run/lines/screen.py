@@ -16,8 +16,8 @@ from graphdebug.core.errors import Stopped, UsageError
 from graphdebug.core.events import ModelEvent
 from graphdebug.core.text import one_line
 from graphdebug.debugger.lines import origins, words
-from graphdebug.debugger.lines.changes import Change
 from graphdebug.debugger.lines.model import Line, Lines
+from graphdebug.debugger.lines.origins import Assignment
 from graphdebug.debugger.lines.step import STOPPED, StepLines
 from graphdebug.tui.dialogs import Picker, Viewer
 from graphdebug.tui.keyboard import Input
@@ -91,7 +91,7 @@ class LinesScreen(Screen[None]):
         self._view, self._reload = view, reload
         self._early_keys: list[Input] | None = []
         """The keys that are typed while the step runs. None once it has run."""
-        self._jumped_from: list[tuple[Line, Change | None]] = []
+        self._jumped_from: list[tuple[Line, Assignment | None]] = []
         self._heading, self._remarks = Static(id="heading"), Static(id="remarks")
         self._note = StatusLine()
         self._source, self._locals, self._stack = SourcePane(), LocalsPane(), StackPane()
@@ -118,7 +118,7 @@ class LinesScreen(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._early_keys is None
 
-    def show_step(self, step: StepLines, start: Line | Change) -> None:
+    def show_step(self, step: StepLines, start: Line | Assignment) -> None:
         self._step, self._line = step, step.lines[0]
         remarks = one_line(". ".join(step.remarks()), 600)
         self._remarks.update(Text.assemble((f"! {remarks}", "yellow")), layout=bool(remarks))
@@ -184,7 +184,7 @@ class LinesScreen(Screen[None]):
             self._note.say("This function has no variable here")
             return
         if value.note.kind not in ("gave", "wrote"):
-            value = origins.last_change(value.note, value.path[1:])
+            value = origins.last_assignment(value.note, value.path[1:])
         if value.note.line is not line:
             self._jump(value)
         elif value.note.kind == "seen":
@@ -259,7 +259,7 @@ class LinesScreen(Screen[None]):
         if line:
             self._select(line)
 
-    def _jump(self, to: Line | Change) -> None:
+    def _jump(self, to: Line | Assignment) -> None:
         self._jumped_from.append((self._line, self._locals.selected))
         if isinstance(to, Line):
             self._step_to(to, "")
@@ -267,7 +267,7 @@ class LinesScreen(Screen[None]):
             self._note.say(_why_unknown(to) if to.note.kind == "seen" else "")
             self._select(to.note.line, to)
 
-    def _select(self, line: Line, value: Change | None = None) -> None:
+    def _select(self, line: Line, value: Assignment | None = None) -> None:
         step, self._line = self._step, line
         self._source.show(step, line)
         self._locals.show(line, value)
@@ -308,14 +308,14 @@ def _place_of(line: Line) -> str:
     return f"{one_line(line.statement.function)} {words.describe_position(line)}"
 
 
-def _source_text(source: Change) -> Text:
+def _source_text(source: Assignment) -> Text:
     line = source.note.line
     name = f"{line.statement.function}()" if source.note.kind == "gave" else source.name
     value = words.describe_new_value(source, 40)
     return Text.assemble((one_line(name, 40), "bold"), f"  {value}  ", (_place_of(line), "dim"))
 
 
-def _why_unknown(seen: Change) -> str:
+def _why_unknown(seen: Assignment) -> str:
     if seen.note.line.statement.is_entry:
         return f"No line of this step has set {seen.name}: it had this value already"
     return f"{seen.name} had changed by this line: in a long loop, or on another thread"

@@ -13,8 +13,8 @@ from textual.strip import Strip
 
 from graphdebug.core.text import plural, printable
 from graphdebug.debugger.lines import origins, words
-from graphdebug.debugger.lines.changes import Change, changes_of
 from graphdebug.debugger.lines.model import Line
+from graphdebug.debugger.lines.origins import Assignment, assignments_of
 from graphdebug.debugger.lines.step import StepLines
 from graphdebug.tui.widgets.reader import wrapped
 from graphdebug.tui.widgets.searchable import Searchable
@@ -42,13 +42,13 @@ class SourcePane(Searchable):
 
     @dataclass
     class Found(Message):
-        change: Change
+        change: Assignment
 
     def __init__(self) -> None:
         super().__init__()
         self._shown: tuple[StepLines, Line] | None = None
         self._files: dict[str, list[Text]] = {}
-        self._found: dict[str, list[Change]] = {}
+        self._found: dict[str, list[Assignment]] = {}
         self._top = 0
         """The number of the first line in sight, or 0 to centre the selected one."""
         self._rows: list[tuple[int, Text]] = []
@@ -64,12 +64,12 @@ class SourcePane(Searchable):
         title = f"{words.describe_position(line)} · {words.describe_lane(line)}"
         self.set_titles(title, f"time {count + 1:,} of {len(runs):,}" if runs[1:] else "")
 
-    def matches(self) -> Sequence[Change]:
+    def matches(self) -> Sequence[Assignment]:
         if self._shown and self.wanted not in self._found:
             self._found[self.wanted] = list(origins.find(self._shown[0].lines, self.wanted))
         return self._found.get(self.wanted, ())
 
-    def show_match(self, match: Change) -> None:
+    def show_match(self, match: Assignment) -> None:
         self.post_message(self.Found(match))
 
     def action_scroll_by(self, lines: int) -> None:
@@ -135,7 +135,9 @@ class SourcePane(Searchable):
         rows = list(wrapped([code], room, hanging=len(code) - len(code.plain.lstrip()) + 4))
         past = [run for run in runs if run.index <= line.index]
         if (spare := room - rows[-1].cell_len - 3) > 8:
-            changes = [words.describe_change(c, spare) for run in past for c in changes_of(run)]
+            changes = [
+                words.describe_assignment(c, spare) for run in past for c in assignments_of(run)
+            ]
             is_old = changes and all(run.index < began for run in past)
             when = "earlier: " if is_old else ""
             rows[-1].append(f"   {when}{', '.join(changes)}", "italic dim")

@@ -1,4 +1,4 @@
-"""Where a cassette is asked for a recording, and what it answers."""
+"""What a cassette is told of the running step, and what it answers."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -25,18 +25,18 @@ class Miss(NamedTuple):
     reason: str = ""
     """Why an imported thread has no reply for it."""
     is_fatal: bool = False
-    """True if it shows that its node was given a reply that may be another call's."""
+    """True if the step must fail, as its node has had a reply that may be another call's."""
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
-    """The checkpoint from which the running step started. It reads each call from there once."""
+class StepStart:
+    """The checkpoint from which the running step started. It caches the calls that it reads."""
 
     history: History
     branch: int
     head: LoadedCheckpoint
     follows: int | None = None
-    """The branch whose recordings come first, if it is not the one that this came from."""
+    """The branch whose recordings come first, if that is not the running branch's parent."""
     _sites: dict[tuple[str, str], list[CallSite]] = field(default_factory=dict)
     _calls: dict[CallSite, StoredCall] = field(default_factory=dict)
 
@@ -45,7 +45,7 @@ class Place:
         return self.head.checkpoint.step
 
     async def replayed_branch(self) -> int | None:
-        """Returns the branch that this one runs again, or None for a run's first."""
+        """Returns the branch that is being run again, or None on a run's first branch."""
         if self.follows:
             return self.follows
         # Until its first checkpoint is stored, a replay still goes by the old branch's number.
@@ -53,7 +53,7 @@ class Place:
         return self.branch if is_forking else await self.history.parent(self.branch)
 
     async def sites_of(self, call: StoredCall) -> tuple[list[CallSite], list[CallSite]]:
-        """Returns the calls with its slot and request: those on the way here, and the others."""
+        """Returns where an equal call was made: on the way to this step, and elsewhere."""
         if (key := (call.slot, call.fingerprint)) not in self._sites:
             self._sites[key] = await self.history.call_sites(*key)
         sites = self._sites[key]
