@@ -1,7 +1,6 @@
 """The reports that both the commands and the screen show, as styled lines."""
 
 from collections.abc import Iterator, Sequence
-from shlex import quote
 from typing import TYPE_CHECKING
 
 from graphdebug.core.paths import MISSING, format_path
@@ -194,7 +193,7 @@ def export_summary(exported: "Exported") -> Iterator[StyledLine]:
     for ref, name in exported.tests.items():
         yield [(f"{ref}  {name}", "")]
     yield [(one_line(exported.headline, 2_000), "bold")]
-    yield [(one_line(f"Run them with: pytest {quote(str(exported.file))}", 2_000), "")]
+    yield [(one_line(f"Run them with: {exported.command}", 2_000), "")]
     yield [(one_line(exported.needs, 2_000), "dim")]
 
 

@@ -30,7 +30,7 @@ def test_it_passes_on_another_day_and_still_sees_a_changed_prompt(
     monkeypatch.setenv("TZ", "Etc/GMT+12")
     project.run("run", "flow.py", "--input", "hi", status=0)
     said = project.run("export", "1", "--output", "test_flow.py", status=0).out
-    assert "-m pytest test_flow.py`" in said
+    assert "-m pytest test_flow.py\n" in said
     monkeypatch.setenv("TZ", "Etc/GMT-14")
     assert "1 passed" in tool("pytest")
     project.write("flow.py", graphs.DATED_CHAT.replace("30 days", "14 days"))

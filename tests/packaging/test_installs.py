@@ -66,6 +66,6 @@ def test_the_commands_that_export_advises_work_and_move_no_pin(project, source, 
 
     shell("installed/bin/graphdebug run flow.py --input {} --answer yes")
     said = shell("installed/bin/graphdebug export 1 --output test_flow.py")
-    here, elsewhere = re.findall("`(.*?)`", said)
+    here, elsewhere = re.search("Run them with: (.*)\n.*`(.*)`", said).groups()
     assert "1 passed" in shell(here) and "1 passed" in shell(elsewhere)
     assert subprocess.check_output(freeze) == pinned

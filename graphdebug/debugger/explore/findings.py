@@ -141,7 +141,7 @@ class Exploration:
 
 
 @dataclass(frozen=True, slots=True)
-class _OutcomeGroup:
+class OutcomeGroup:
     """The branches that end alike."""
 
     text: str
@@ -149,7 +149,7 @@ class _OutcomeGroup:
     branches: list[ExploredBranch]
 
 
-def outcome_groups(result: Exploration) -> list[_OutcomeGroup]:
+def outcome_groups(result: Exploration) -> list[OutcomeGroup]:
     """Returns the groups in the order of `result.branches`."""
     groups: dict[str, list[ExploredBranch]] = {}
     states = {
@@ -162,7 +162,7 @@ def outcome_groups(result: Exploration) -> list[_OutcomeGroup]:
         groups.setdefault(content_key([ending, values]), []).append(branch)
     finished = [each for each in result.found if each.tip.checkpoint.status == "done"]
     contrast = _Contrast(finished, states)
-    return [_OutcomeGroup(contrast.describe(group), group) for group in groups.values()]
+    return [OutcomeGroup(contrast.describe(group), group) for group in groups.values()]
 
 
 def _without_bookkeeping(value: Json, engine: str, path: Path = ()) -> Json:

@@ -48,9 +48,17 @@ class Exported:
     """Why each of the other branches was not exported."""
     warnings: list[str] = field(default_factory=list)
     requirements: str = ""
-    """How to run the tests, in a few sentences."""
+    """How to run the tests elsewhere, and what they need there, in a few sentences."""
     servers: list[str] = field(default_factory=list)
     """The servers that the tests still connect to."""
+
+    @property
+    def command(self) -> str:
+        """The command that runs the tests. The project's own pytest may not have graphdebug."""
+        command = shlex.join([sys.executable, "-m", "pytest", str(self.file)])
+        if importlib.util.find_spec("pytest"):
+            return command
+        return f"{install_command('pytest')} && {command}"
 
     @property
     def needs(self) -> str:
@@ -252,14 +260,11 @@ def _moves(segments: list[Segment]) -> list[object]:
 
 
 def _requirements(tests: list[ExportedTest], file: Path) -> str:
-    """Says how to run the tests. No command installs graphdebug beside the project's packages."""
-    pytest = f"pytest {shlex.quote(str(file))}"
-    command = f"{shlex.quote(sys.executable)} -m {pytest}"
-    if not importlib.util.find_spec("pytest"):
-        command = f"{install_command('pytest')} && {command}"
+    """Installing graphdebug in the project could move its pins, so the advice avoids that."""
+    command = shlex.join(["uvx", "--with", _own_origin(), "pytest", str(file)])
     text = (
-        f"Run them with `{command}`. Elsewhere, `uvx --with {shlex.quote(_own_origin())} {pytest}`"
-        " leaves the project's packages as they are, and runs the graph in $VIRTUAL_ENV or .venv."
+        f"Elsewhere, `{command}` leaves the project's packages as they are."
+        " The graph runs in $VIRTUAL_ENV or .venv."
     )
     names = {name for test in tests for name in test.launch.secret_names if TYPED_PASSWORD in name}
     if variables := sorted(SECRET_PREFIX + name.upper() for name in names):

@@ -10,6 +10,7 @@ from graphdebug.debugger.lines.model import Line, Lines, Note
 from graphdebug.debugger.queries.differences import Parts, differences, parts_by_key
 from graphdebug.debugger.queries.search import places_of
 
+_MAX_HOPS = 50
 _MAX_PATHS = 8
 """If a line has changed more places than this in one variable, their container is shown."""
 
@@ -90,9 +91,6 @@ def _ends_in_cut(container: list[Json] | dict[str, Json]) -> bool:
 
 def _is_cut(value: Json) -> bool:
     return type(value) is str and value.startswith(CUT_MARK)
-
-
-_MAX_HOPS = 50
 
 
 def last_assignment(note: Note, inside: Path = ()) -> Assignment:

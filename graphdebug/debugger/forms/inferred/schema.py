@@ -9,6 +9,7 @@ from graphdebug.debugger.forms.inferred.readings import Reading, Readings, add_n
 from graphdebug.debugger.forms.offers import PLACEHOLDER, SOMETHING_ELSE, placeholder
 from graphdebug.debugger.forms.shapes import ALSO, OPEN, TRIES, WHEN, Schema, shape_of
 
+# Each word that turns a request down, with a word that lets it go on.
 _OPPOSITES = {
     "reject": "approve",
     "rejected": "approved",
@@ -28,30 +29,10 @@ _OPPOSITES = {
 }
 _APPROVALS = {*_OPPOSITES.values(), "allow", "confirm", "ok", "proceed"}
 _REVISIONS = {"edit", "modify", "retry", "revise"}
-_NAMED_AS_APPROVAL = re.compile(r"approv|confirm|accept|proceed|allow|^ok$", re.I)
-_NAMED_AS_REFUSAL = re.compile(r"reject|den(y|ied)|refus|declin|cancel|abort", re.I)
-
-
-def _approval_among(choices: list[Json]) -> str | None:
-    return next((each for each in choices if str(each).lower() in _APPROVALS), None)
-
-
-def _is_refusal(choice: Json) -> bool:
-    return str(choice).lower() in _OPPOSITES
-
-
-def _word_for_else(choices: list[Json]) -> str | None:
-    """Names the `else` of a gate that looks only for objections: `approve` beside `reject`."""
-    refusals = [each for each in choices if _is_refusal(each)]
-    others = {str(each).lower() for each in choices if not _is_refusal(each)}
-    if not refusals or others - _REVISIONS:
-        return None
-    word = _OPPOSITES[refusals[0].lower()]
-    if refusals[0].isupper():
-        return word.upper()
-    return word.title() if refusals[0].istitle() else word
-
-
+_NAMED_AS_APPROVAL = re.compile(r"(?<!dis)(approv|allow)|confirm|accept|proceed|^ok$", re.I)
+_NAMED_AS_REFUSAL = re.compile(
+    r"reject|den(y|ied)|refus|declin|cancel|abort|disapprov|disallow", re.I
+)
 # `if feedback:` asks whether there is any; `if approved:` asks yes or no. Only the name tells.
 _NAMED_AS_CONTENT = re.compile(
     r"feedback|note|comment|reason|text|message|input|edit|content|query|instruction|name|reply"
@@ -158,7 +139,7 @@ def _scalar(reading: Reading, types: list[str]) -> Schema:
         flag = {"const": True} if reading.is_closed and values == [True] else {"type": "boolean"}
         return schema | {"anyOf": [flag, {"type": "string"}]}
     if values or "boolean" in types or (types == [""] and _is_flag(reading)):
-        if any(map(_NAMED_AS_REFUSAL.search, reading.names)):
+        if any(map(_names_refusal, reading.names)):
             schema["enum"] = [False, True]  # Explore takes the first choice as its base.
         return schema | {"type": "boolean"}
     if reading.bounds or {"integer", "number"} & set(types):
@@ -208,8 +189,33 @@ def approving_values(record: Schema) -> dict[str, Json]:
     for key, schema in record["properties"].items():
         if approval := _approval_among(schema.get("enum", [])):
             values[key] = approval
-        elif schema.get("type") == "boolean" and _NAMED_AS_REFUSAL.search(key):
+        elif schema.get("type") == "boolean" and _names_refusal(key):
             values[key] = False
         elif schema.get("type") == "boolean" and _NAMED_AS_APPROVAL.search(key):
             values[key] = True
     return values
+
+
+def _approval_among(choices: list[Json]) -> str | None:
+    return next((each for each in choices if str(each).lower() in _APPROVALS), None)
+
+
+def _names_refusal(name: str) -> bool:
+    """Returns True for a flag such as `rejected`, but not for `confirm_cancellation`."""
+    return bool(_NAMED_AS_REFUSAL.search(name)) and not _NAMED_AS_APPROVAL.search(name)
+
+
+def _is_refusal(choice: Json) -> bool:
+    return str(choice).lower() in _OPPOSITES
+
+
+def _word_for_else(choices: list[Json]) -> str | None:
+    """Names the `else` of a gate that looks only for objections: `approve` beside `reject`."""
+    refusals = [each for each in choices if _is_refusal(each)]
+    others = {str(each).lower() for each in choices if not _is_refusal(each)}
+    if not refusals or others - _REVISIONS:
+        return None
+    word = _OPPOSITES[refusals[0].lower()]
+    if refusals[0].isupper():
+        return word.upper()
+    return word.title() if refusals[0].istitle() else word

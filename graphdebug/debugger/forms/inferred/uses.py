@@ -30,6 +30,15 @@ from graphdebug.debugger.forms.inferred.values import (
 )
 from graphdebug.debugger.forms.model import Evidence
 
+ROUTE = -1
+"""Where a state update holds the next node's name. No state has such a key."""
+
+_FOLDS = ("lower", "upper", "casefold", "title", "capitalize")
+_TRIMS = ("strip", "lstrip", "rstrip", "replace", "removeprefix", "removesuffix")
+_TEXT_METHODS = ("split", "splitlines", "partition", "isdigit", "isnumeric", "encode", "find")
+_UNCHANGED = ("copy", "deepcopy", "result", "model_dump", "dict", "keys")
+_COLLECTIONS = ("set", "frozenset", "list", "tuple", "sorted")
+_PARSERS = ("model_validate", "parse_obj", "validate_python")
 _MAX_KEY_DEPTH = 4
 _MAX_INDEX = 8
 
@@ -167,17 +176,6 @@ def _unwrapped(part: Part, literal: Json) -> Json:
     if not (literal.startswith(part.prefix) and literal.endswith(part.suffix)):
         return MISSING
     return literal.removeprefix(part.prefix).removesuffix(part.suffix)
-
-
-ROUTE = -1
-"""Where a state update holds the next node's name. No state has such a key."""
-
-_FOLDS = ("lower", "upper", "casefold", "title", "capitalize")
-_TRIMS = ("strip", "lstrip", "rstrip", "replace", "removeprefix", "removesuffix")
-_TEXT_METHODS = ("split", "splitlines", "partition", "isdigit", "isnumeric", "encode", "find")
-_UNCHANGED = ("copy", "deepcopy", "result", "model_dump", "dict", "keys")
-_COLLECTIONS = ("set", "frozenset", "list", "tuple", "sorted")
-_PARSERS = ("model_validate", "parse_obj", "validate_python")
 
 
 @dataclass(frozen=True, slots=True)
