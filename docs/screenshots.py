@@ -111,7 +111,7 @@ async def find_a_line() -> None:
 
 
 async def follow_a_task(size: tuple[int, int]) -> None:
-    page = IMAGES.with_name("parallel.md").read_text()
+    page = IMAGES.with_name("testing.md").read_text()
     Path("proposal.py").write_text(page.split("```python\n")[1].split("```")[0])
     search = ("--input", "{}", "--vary", 1, "--expect", "len(sections) == 12")
     Project(Path.cwd()).run("explore", "proposal.py", *search, status=1)

@@ -1,6 +1,6 @@
 """A support agent whose refunds need your approval. Each one is written to a ledger file.
 
-It has a bug on purpose, which docs/lines.md finds: order 1044 gets too little back.
+It has a bug on purpose, which docs/tutorial.md finds: order 1044 gets too little back.
 """
 
 import operator

@@ -1,8 +1,9 @@
 """Follows each page of the docs in an empty folder.
 
-A `python` block is run, or saved if its first line names a file. In a `console` block each `$`
-line is run, and the lines under it must be in its output. It must exit with 0, unless it ends with
-a comment such as `# exits 3`. A page whose agent needs a key for its refund gets a mock model.
+A `python` block is run, or saved if its first line names a file. A page may also use a file that
+another page has saved, or a sample's, by naming it. In a `console` block each `$` line is run, and
+the lines under it must be in its output. It must exit with 0, unless it ends with a comment such as
+`# exits 3`. A page whose agents need a key for their refunds gets a mock model.
 """
 
 import os
@@ -20,6 +21,8 @@ from tests.support.mock_openai import call
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?ms)^```(python|console)\n(.*?)^```")
+LINKING = [*PAGES, ROOT / "CHANGELOG.md", ROOT / "benchmarks/README.md"]
+SAVED = re.compile(r"(?ms)^```python\n(# (\S+\.py)\n.*?)^```")
 VARYING = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d|…")
 
 
@@ -42,15 +45,25 @@ def follow(transcript, folder):
             assert all(part.strip() in output for part in VARYING.split(line)), f"{line}\n{output}"
 
 
+def named_files(text):
+    """Returns the source of each example file and sample that a page's text names."""
+    files = {"support.py": (ROOT / "sample_graphs/support.py").read_text()}
+    files |= {name: code for page in PAGES for code, name in SAVED.findall(page.read_text())}
+    return {name: code for name, code in files.items() if name in text}
+
+
 @pytest.fixture
-def refunding_model(monkeypatch, clean_environment):
+def model(monkeypatch, clean_environment):
     with MockModel() as model:
-        model.forget()
-        model.models.add("gpt-4o-mini")
-        model.script(call("refund", order="A1", amount=40))
         for name, value in model.environment.items():
             monkeypatch.setenv(name, value)
-        yield
+        yield model
+
+
+def script_a_refund(model):
+    model.forget()
+    model.models.add("gpt-4o-mini")
+    model.script(call("refund", order="A1", amount=40))
 
 
 @pytest.mark.long
@@ -58,18 +71,20 @@ def refunding_model(monkeypatch, clean_environment):
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
 def test_the_examples(page, project, request):
-    if "export OPENAI_API_KEY" in (text := page.read_text()) and "def refund(" in text:
-        request.getfixturevalue("refunding_model")
-    for language, text in BLOCK.findall(page.read_text()):
+    text = page.read_text()
+    model = request.getfixturevalue("model") if "export OPENAI_API_KEY" in text else None
+    for name, code in named_files(text).items():
+        project.write(name, code)
+    for language, block in BLOCK.findall(text):
         if language == "console":
-            follow(text, project.folder)
-        elif named := re.match(r"# (\S+\.py)\n", text):
-            project.write(named[1], text)
-        else:
-            subprocess.run([sys.executable, "-c", text], cwd=project.folder, check=True)
+            if model:
+                script_a_refund(model)
+            follow(block, project.folder)
+        elif not re.match(r"# \S+\.py\n", block):
+            subprocess.run([sys.executable, "-c", block], cwd=project.folder, check=True)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", LINKING, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
@@ -80,5 +95,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_command_and_page_is_listed():
-    assert all(f"| `{name} " in (ROOT / "docs/cli.md").read_text() for name in COMMANDS)
-    assert all(f"docs/{page.name}" in PAGES[0].read_text() for page in PAGES[1:])
+    reference, readme = (ROOT / "docs/reference.md").read_text(), PAGES[0].read_text()
+    assert [name for name in COMMANDS if f"| `{name} " not in reference] == []
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []

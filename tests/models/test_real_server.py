@@ -1,4 +1,8 @@
-"""The approval sample against a real server. docs/models.md says how to start one."""
+"""The approval sample against a real server.
+
+Start one, such as `llama-server -m model.gguf --port 8080 --alias local -n 200`, and set
+GRAPHDEBUG_TEST_SERVER to http://127.0.0.1:8080/v1 and GRAPHDEBUG_TEST_MODEL to local.
+"""
 
 import os
 
