@@ -66,6 +66,18 @@ async def test_an_inferred_form_says_what_is_needed_and_has_an_else(project):
         await user.do("enter", "· done")
 
 
+async def test_options_that_are_objects_are_choices_by_their_names(project):
+    choose = """
+        plans = [{"name": "basic", "price": 5}, {"name": "pro", "price": 20}]
+        return {"value": interrupt({"message": "Which plan?", "options": plans})["price"]}
+    """
+    project.write("flow.py", chain(choose=choose))
+    async with using("flow.py", input="{}") as user:
+        await user.do("c", "1 basic", "2 pro")
+        await user.do("2 enter", "· done")
+    assert project.report("show", "last")["state"]["value"] == 20
+
+
 @pytest.mark.long
 async def test_parallel_calls_of_a_subgraph_are_told_apart(project):
     project.write("flow.py", TEAM)

@@ -263,7 +263,7 @@ def _requirements(tests: list[ExportedTest], file: Path) -> str:
     """Installing graphdebug in the project could move its pins, so the advice avoids that."""
     command = shlex.join(["uvx", "--with", _own_origin(), "pytest", str(file)])
     text = (
-        f"Elsewhere, `{command}` leaves the project's packages as they are."
+        f"In CI, `{command}` leaves the project's packages as they are."
         " The graph runs in $VIRTUAL_ENV or .venv."
     )
     names = {name for test in tests for name in test.launch.secret_names if TYPED_PASSWORD in name}
