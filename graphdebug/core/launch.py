@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from graphdebug.core.values import Json
 
@@ -72,6 +72,12 @@ class Launch:
     """In such a run: the provider variables that were set. Offline, each has a placeholder."""
     seal: str = ""
     """Proves that this user made or approved the run. See `store/launches.py`."""
+
+    def given_config(self) -> dict[str, Any]:
+        """Returns `--config` as it was typed. `config` has most keys under `configurable`."""
+        config = dict(self.config)
+        filed: dict[str, Any] = config.pop("configurable", {})
+        return config | filed
 
     @property
     def is_whole_script(self) -> bool:

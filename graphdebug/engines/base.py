@@ -1,13 +1,14 @@
 """The interface between a framework and the debugger."""
 
-from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from graphdebug.core.checkpoints import CheckpointValues, StepReport
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import Event, Task
 from graphdebug.core.graph import Graph
 from graphdebug.core.moves import Move
+from graphdebug.core.saved_threads import SavedCall, ThreadFilter, ThreadPage
 from graphdebug.core.values import Json
 from graphdebug.engines.calls import Call
 
@@ -18,6 +19,10 @@ class Abandoned(BaseException):
 
 class CannotContinue(UsageError):
     """Refuses a Continue before its step has begun. Unlike a failure, it stores nothing."""
+
+
+class Unstorable(Exception):
+    """A value that a snapshot can't hold. The message names its type."""
 
 
 class Refused(ConnectionError):
@@ -97,3 +102,33 @@ class Engine(Protocol):
 
     def locate(self) -> TaskLocation | None:
         """Returns the location of the calling thread or task, or None outside a node."""
+
+
+class ImportedCheckpoint(NamedTuple):
+    """A checkpoint of a thread, as the engine would have reported it had it run the graph."""
+
+    move: Move
+    report: StepReport
+    values: CheckpointValues
+    events: list[Event]
+    time: float
+    calls: tuple[SavedCall, ...]
+
+
+class ThreadReader(Protocol):
+    """Reads one database. Its methods raise UsageError, which never includes a password."""
+
+    def page(self, skip: int, size: int, wanted: ThreadFilter) -> ThreadPage:
+        """Returns a page of threads: the paused ones first, and then the newest."""
+
+    def copy(self, thread: str, keep: Callable[[ImportedCheckpoint], None]) -> None:
+        """Calls `keep` with each checkpoint, oldest first. No node runs."""
+
+
+@runtime_checkable
+class ReadsThreads(Protocol):
+    def threads_in(self, database: str, headers: dict[str, str]) -> ThreadReader:
+        """Returns a reader of `database`, which is an absolute path or a URL.
+
+        `headers` go to a server, and nowhere else.
+        """

@@ -7,6 +7,9 @@ from typing import Any, Literal
 from graphdebug.core.calls import CallType
 from graphdebug.core.values import Json
 
+RemoteEffect = Literal["", "reads", "writes"]
+"""What a tool may do in its MCP server, or "" for a tool in this process."""
+
 
 class StubbedFailure(Exception):
     """The error that `--fail` raises in place of a tool or a node."""
@@ -23,8 +26,7 @@ class Call(ABC):
     name: str
     may_await = False
     """True if an awaitable from `run` stands for the result, and is not the result itself."""
-    remote: Literal["", "reads", "writes"] = ""
-    """What a tool in an MCP server may do there."""
+    remote: RemoteEffect = ""
     sees_state = True
     """False for a tool that is given nothing but its arguments."""
     has_written = False
@@ -89,3 +91,8 @@ def is_read_only(annotations: Any) -> bool:
     """Reads an MCP tool's annotations, as an object or a dict, in either spelling."""
     hints = dict(annotations or {})
     return bool(hints.get("readOnlyHint") or hints.get("read_only_hint"))
+
+
+def remote_effect(annotations: Any) -> RemoteEffect:
+    """Takes an MCP tool for a write, unless its annotations say that it only reads."""
+    return "reads" if is_read_only(annotations) else "writes"

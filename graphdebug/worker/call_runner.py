@@ -16,9 +16,8 @@ from graphdebug.core.protocol import CallFinished, CallReply, CallStarted
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import brief, one_line
 from graphdebug.core.values import digest_of, same
-from graphdebug.engines.base import Abandoned, TaskLocation
+from graphdebug.engines.base import Abandoned, TaskLocation, Unstorable
 from graphdebug.engines.calls import Call, DependsOnMore, StubbedFailure
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.stored_errors import encode_error, rebuild_error

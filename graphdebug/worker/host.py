@@ -59,7 +59,7 @@ from graphdebug.core.text import without_colours
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.base import Abandoned, Engine, TaskLocation
 from graphdebug.engines.calls import Call
-from graphdebug.engines.support.loop import shared_loop
+from graphdebug.engines.support.event_loop import shared_loop
 from graphdebug.worker.call_runner import CallRunner, HeldByDebugger
 from graphdebug.worker.output import Output
 from graphdebug.worker.outside_steps import START_UP_LOCATION, ProgramEnd, StartUp

@@ -34,9 +34,15 @@ from graphdebug.core.protocol import (
     ThreadsListed,
 )
 from graphdebug.core.values import same
-from graphdebug.engines.base import Abandoned, CannotContinue, Engine
+from graphdebug.engines.base import (
+    Abandoned,
+    CannotContinue,
+    Engine,
+    ImportedCheckpoint,
+    ReadsThreads,
+    ThreadReader,
+)
 from graphdebug.engines.first_call import copy_containers, is_live
-from graphdebug.engines.saved_threads import ImportedCheckpoint, ReadsThreads, ThreadReader
 from graphdebug.engines.support.failures import failure_of, traceback_of, unexpected_message
 from graphdebug.engines.support.plain import plain
 from graphdebug.worker.console import hook_breakpoint

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from graphdebug.debugger.queries.totals import totals_of
-from graphdebug.engines.support.labels import labels_for, own_inputs
+from graphdebug.engines.langgraph.tasks import labels_for, own_inputs
 
 PROPOSAL = str(Path(__file__).with_name("proposal.py"))
 

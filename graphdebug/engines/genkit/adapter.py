@@ -21,7 +21,6 @@ from graphdebug.engines.genkit.agents import inspect_agent
 from graphdebug.engines.genkit.messages import wire_form
 from graphdebug.engines.genkit.session import SessionContext
 from graphdebug.engines.loops.adapter import Adapter, AgentInfo, TurnEnd
-from graphdebug.engines.loops.config import given_config
 from graphdebug.engines.loops.context import Context
 from graphdebug.engines.loops.messages import Passage
 from graphdebug.engines.loops.questions import (
@@ -33,7 +32,7 @@ from graphdebug.engines.loops.questions import (
 )
 from graphdebug.engines.loops.turn import Turn
 from graphdebug.engines.support.edits import describe_errors
-from graphdebug.engines.support.loop import run_on_loop
+from graphdebug.engines.support.event_loop import run_on_loop
 
 _APPROVE = option(
     "approve", optional={"metadata": {"type": "object"}}, aliases=("yes", "y", "true")
@@ -53,7 +52,7 @@ class _Reply(NamedTuple):
 
 def adapter_for(target: Any, launch: Launch, host: Host) -> Adapter:
     """Returns the adapter for a target. Raises UsageError for a flow or a custom agent."""
-    config = given_config(launch)
+    config = launch.given_config()
     if isinstance(target, private.Genkit):
         target = _prompt_on(target, config.pop("prompt", None), host)
     if config:

@@ -8,7 +8,7 @@ from genkit import ExecutablePrompt, Interrupt
 from graphdebug.engines.genkit import private
 from graphdebug.engines.genkit.messages import short_name
 from graphdebug.engines.loops.adapter import AgentInfo, ToolInfo
-from graphdebug.engines.support.loop import run_on_loop
+from graphdebug.engines.support.event_loop import run_on_loop
 from graphdebug.engines.support.sources import named_by, source_of
 
 UNNAMED = "generate"

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from graphdebug.engines.support.hooks import Framework
+from graphdebug.engines.support.frameworks import Framework
 
 FRAMEWORK = Framework("Genkit", "genkit", "0.12", ("genkit",))
 FRAMEWORK.check_major_version()

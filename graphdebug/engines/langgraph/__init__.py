@@ -15,15 +15,14 @@ from graphdebug.core.installing import install_command
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.first_call import FirstCall
-from graphdebug.engines.support.hooks import Framework
+from graphdebug.engines.support.frameworks import Framework, derives_from
 
 FRAMEWORK = Framework("LangGraph", "langgraph", "1.3", ("langgraph", "langchain_core"))
 _MAJOR = 1
 
 
 def is_graph(value: object) -> bool:
-    classes = {(base.__module__.partition(".")[0], base.__name__) for base in type(value).__mro__}
-    return bool(classes & {("langgraph", "Pregel"), ("langgraph", "StateGraph")})
+    return derives_from(value, "langgraph", "Pregel", "StateGraph")
 
 
 def parts_of(graph: Any) -> list[object]:

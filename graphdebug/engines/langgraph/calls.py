@@ -8,15 +8,15 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.types import interrupt
 
 from graphdebug.core.values import Json
-from graphdebug.engines.calls import Call, DependsOnMore, is_read_only
+from graphdebug.engines.base import Unstorable
+from graphdebug.engines.calls import Call, DependsOnMore, remote_effect
 from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.langgraph.private import calling
 from graphdebug.engines.langgraph.tasks import TrackedTask
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.imports import possible_users_modules
-from graphdebug.engines.support.node_inputs import NodeInput
+from graphdebug.engines.support.mutations import NodeInput
 from graphdebug.engines.support.plain import plain
-from graphdebug.engines.support.stored_classes import file_of_users
+from graphdebug.engines.support.sources import users_file_of
 
 _MAX_TOOLS = 1_000
 """A longer list is data, which is not searched."""
@@ -103,7 +103,7 @@ class ToolCall(TaskCall):
         if (getattr(tool, "coroutine", None) or tool).__module__.startswith(_MCP_ADAPTERS):
             hints = tool.metadata or {}
             hints = hints.get("mcp", {}).get("tool", {}).get("annotations", hints)
-            self.remote = "reads" if is_read_only(hints) else "writes"
+            self.remote = remote_effect(hints)
 
     def request(self) -> Json:
         return plain(self._invocation.arguments())
@@ -132,7 +132,7 @@ def users_tools(kind: type = BaseTool) -> tuple[str, ...]:
     found = (
         each
         for module in possible_users_modules()
-        if file_of_users(module)
+        if users_file_of(module)
         for value in list(vars(module).values())
         for each in (
             value if type(value) in (list, tuple) and len(value) <= _MAX_TOOLS else [value]

@@ -26,10 +26,10 @@ from pydantic import BaseModel
 from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import ATOMS, Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.langgraph.extensions import OPTIONS, checked
-from graphdebug.engines.support.codec import Codec
+from graphdebug.engines.support.codec import Codec, check_repeats
 from graphdebug.engines.support.contents import contents_of, is_users_class, set_attribute
-from graphdebug.engines.support.conversion_cache import Unstorable, check_repeats
 
 # Before langgraph-checkpoint 4 there was no such option, and every type was allowed.
 _ALLOW_ALL: dict[str, Any] = {"allowed_msgpack_modules": True}

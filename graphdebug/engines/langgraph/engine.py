@@ -18,7 +18,7 @@ from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.moves import Answer, Edit, Move, Start
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Abandoned, CannotContinue, Host, TaskLocation
+from graphdebug.engines.base import Abandoned, CannotContinue, Host, TaskLocation, ThreadReader
 from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.langgraph import FRAMEWORK, modes
 from graphdebug.engines.langgraph.answer_types import as_object
@@ -39,7 +39,6 @@ from graphdebug.engines.langgraph.store_tracker import StoreTracker
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.langgraph.tasks import TrackedTask
 from graphdebug.engines.langgraph.updating import add_command, update_state
-from graphdebug.engines.saved_threads import ThreadReader
 from graphdebug.engines.support.plain import plain
 
 

@@ -19,7 +19,7 @@ from graphdebug.core.events import (
 )
 from graphdebug.core.graph import END, START, Edge, Source, path_of
 from graphdebug.core.records import to_json
-from graphdebug.engines.base import Abandoned, Host, TaskLocation
+from graphdebug.engines.base import Abandoned, Host, TaskLocation, Unstorable
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.answer_types import expected_by
 from graphdebug.engines.langgraph.calls import NodeCall
@@ -37,9 +37,9 @@ from graphdebug.engines.langgraph.tasks import (
     number_sent_tasks,
 )
 from graphdebug.engines.langgraph.thread_replies import doubt_about_reply
-from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
+from graphdebug.engines.support.conversion_cache import ConversionCache
+from graphdebug.engines.support.event_loop import run_on_loop, shared_loop
 from graphdebug.engines.support.failures import failure_of, message_of
-from graphdebug.engines.support.loop import run_on_loop, shared_loop
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import is_users, source_of_frame
 

@@ -11,9 +11,10 @@ from langgraph.constants import END, START
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import as_saved, decode, encode, inexact_in
-from graphdebug.engines.support.conversion_cache import ConversionCache, Unstorable
+from graphdebug.engines.support.conversion_cache import ConversionCache
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sharing import links_in, relink
 

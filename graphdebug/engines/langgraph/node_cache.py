@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import as_saved, decode, encode
-from graphdebug.engines.support.conversion_cache import Unstorable
 
 _Key = tuple[tuple[str, ...], str]
 

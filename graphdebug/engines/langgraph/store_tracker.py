@@ -13,9 +13,9 @@ from langgraph.store.memory import InMemoryStore
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import decode, encode
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
 
 _Address = tuple[tuple[str, ...], str]

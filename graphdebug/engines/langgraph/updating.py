@@ -14,8 +14,8 @@ from graphdebug.engines.langgraph.graph_state import GraphState
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.support.conversion_cache import ConversionCache
 from graphdebug.engines.support.edits import unknown_key
+from graphdebug.engines.support.event_loop import run_on_loop, shared_loop
 from graphdebug.engines.support.failures import message_of, traceback_of
-from graphdebug.engines.support.loop import run_on_loop, shared_loop
 
 
 def update_state(

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.calls import Call, DependsOnMore
 from graphdebug.engines.loops.context import Context
 from graphdebug.engines.loops.hooks import current_place
 from graphdebug.engines.loops.steps import ToolStep
-from graphdebug.engines.support.conversion_cache import Unstorable
 
 
 class ToolCall(Call):

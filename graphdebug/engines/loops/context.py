@@ -12,13 +12,13 @@ from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.loops.steps import codec
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import describe_errors, edited
 from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sharing import links_in, relink
-from graphdebug.engines.support.stored_classes import file_of_users
+from graphdebug.engines.support.sources import users_file_of
 
 Fields = dict[str, Json]
 
@@ -193,6 +193,6 @@ def _allows_none(kind: Any) -> bool:
 
 def _is_plain_object(value: Any) -> bool:
     """Returns True for an instance of an ordinary class of the user's."""
-    file = file_of_users(inspect.getmodule(type(value)))
+    file = users_file_of(inspect.getmodule(type(value)))
     is_record = isinstance(value, BaseModel) or dataclasses.is_dataclass(value)
     return bool(file) and type(value).__bases__ == (object,) and not is_record

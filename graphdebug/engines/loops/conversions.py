@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 from graphdebug.core.chat import calls_in
 from graphdebug.core.values import Json
 from graphdebug.engines.loops.messages import Passage, shown
-from graphdebug.engines.support.fingerprints import fingerprint
-from graphdebug.engines.support.referents import Referents, are_identical
+from graphdebug.engines.support.mutations import Referents, are_identical, fingerprint
 
 Passages = Callable[[Sequence[Json]], Iterable[Passage]]
 

@@ -10,7 +10,7 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Abandoned, CannotContinue, Host, TaskLocation
+from graphdebug.engines.base import Abandoned, CannotContinue, Host, TaskLocation, Unstorable
 from graphdebug.engines.loops.adapter import Adapter, TurnEnd
 from graphdebug.engines.loops.context import Context, LiveContext, name_of
 from graphdebug.engines.loops.conversions import Conversions
@@ -21,7 +21,6 @@ from graphdebug.engines.loops.steps import ToolStep
 from graphdebug.engines.loops.structure import describe
 from graphdebug.engines.loops.turn import Turn, current_turn
 from graphdebug.engines.loops.visits import Pause
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import edited, unknown_key
 from graphdebug.engines.support.failures import failure_of
 from graphdebug.engines.support.plain import plain

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.support.classes import Classes
 from graphdebug.engines.support.codec import Codec
 from graphdebug.engines.support.contents import (
@@ -25,7 +26,6 @@ from graphdebug.engines.support.contents import (
     set_attribute,
     set_items,
 )
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.stored_errors import encode_error, rebuild_error
 
 _Path = tuple[Any, ...]

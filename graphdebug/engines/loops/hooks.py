@@ -19,11 +19,11 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, NamedTuple
 
 from graphdebug.core.values import Json, digest_of
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.loops.context import Context
 from graphdebug.engines.loops.given import Given, GivenAgain
 from graphdebug.engines.loops.hook_calls import HookCall
 from graphdebug.engines.loops.journal import Journal
-from graphdebug.engines.support.conversion_cache import Unstorable
 
 
 class Place(NamedTuple):

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
+from graphdebug.engines.calls import RemoteEffect
 from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.given import Given, GivenAgain
 from graphdebug.engines.support.codec import Codec
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
 
 codec = Codec()
@@ -72,8 +73,7 @@ class ToolStep(Step):
     call_id: str
     """The call's id in the model's reply. It must be unique within that reply."""
     args: Json
-    remote: Literal["", "reads", "writes"] = ""
-    """What a tool in an MCP server may do there."""
+    remote: RemoteEffect = ""
     inner_agent = ""
     """Set if it only runs that agent. Catching up runs it again, and feeds the agent's calls."""
     handled_error: BaseException | None = None

@@ -15,7 +15,7 @@ from graphdebug.core.clock import clock
 from graphdebug.core.events import TokenEvent, WarningEvent
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
-from graphdebug.engines.base import CannotContinue, Host, TaskLocation
+from graphdebug.engines.base import CannotContinue, Host, TaskLocation, Unstorable
 from graphdebug.engines.loops.calls import ToolCall
 from graphdebug.engines.loops.context import Context
 from graphdebug.engines.loops.conversions import Conversions
@@ -28,9 +28,8 @@ from graphdebug.engines.loops.questions import Question
 from graphdebug.engines.loops.snapshot import Snapshot
 from graphdebug.engines.loops.steps import ModelStep, ToolStep
 from graphdebug.engines.loops.visits import Pause, Visit, current_visit, describe_key
-from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.support.event_loop import run_on_loop, shared_loop, until_idle
 from graphdebug.engines.support.failures import message_of
-from graphdebug.engines.support.loop import run_on_loop, shared_loop, until_idle
 from graphdebug.engines.support.stored_errors import encode_error, rebuild_error
 
 _PATIENCE_SECONDS = 2

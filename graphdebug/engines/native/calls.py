@@ -7,7 +7,7 @@ from graphdebug.core.calls import STAND_IN
 from graphdebug.core.values import Json
 from graphdebug.engines.calls import Call, DependsOnMore
 from graphdebug.engines.support.codec import Codec
-from graphdebug.engines.support.node_inputs import NodeInput
+from graphdebug.engines.support.mutations import NodeInput
 from graphdebug.engines.support.plain import plain
 from graphdebug.runtime.interrupts import Paused, interrupt, json_schema
 from graphdebug.runtime.messages import Message, ToolCall

@@ -10,15 +10,14 @@ from graphdebug.core.graph import Edge, Graph
 from graphdebug.core.launch import Launch, Mode
 from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.values import Json
-from graphdebug.engines.base import Host, TaskLocation
+from graphdebug.engines.base import Host, TaskLocation, Unstorable
 from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.native.describe import describe
 from graphdebug.engines.native.reporter import NativeReporter
 from graphdebug.engines.native.snapshots import Snapshots
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import edited, unknown_key
+from graphdebug.engines.support.event_loop import shared_loop
 from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
-from graphdebug.engines.support.loop import shared_loop
 from graphdebug.runtime import Context, StateGraph
 from graphdebug.runtime.execution import Execution, StepOutcome
 from graphdebug.runtime.jobs import JobRunner

@@ -17,7 +17,7 @@ from graphdebug.engines.base import Host
 from graphdebug.engines.native.calls import FunctionToolCall, NodeCall, StandInCall
 from graphdebug.engines.native.snapshots import Snapshots
 from graphdebug.engines.support.failures import message_of
-from graphdebug.engines.support.fingerprints import fingerprint
+from graphdebug.engines.support.mutations import fingerprint
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import source_of_frame, user_frames
 from graphdebug.runtime import tasks

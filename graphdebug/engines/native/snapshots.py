@@ -10,8 +10,9 @@ from graphdebug.core.graph import END
 from graphdebug.core.records import from_json, to_json
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.support.codec import Codec
-from graphdebug.engines.support.conversion_cache import ConversionCache, Converted, Unstorable
+from graphdebug.engines.support.conversion_cache import ConversionCache, Converted
 from graphdebug.engines.support.edits import describe_errors
 from graphdebug.engines.support.failures import message_of
 from graphdebug.runtime import tasks

@@ -14,7 +14,6 @@ from graphdebug.core.values import Json
 from graphdebug.engines.base import CannotContinue
 from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.loops.adapter import Adapter, AgentInfo, TurnEnd
-from graphdebug.engines.loops.config import given_config
 from graphdebug.engines.loops.messages import Passage
 from graphdebug.engines.loops.questions import APPROVE, REJECT, Question
 from graphdebug.engines.loops.structure import reachable
@@ -39,7 +38,7 @@ class AgentsAdapter(Adapter):
                     f"{agent.name} has a ComputerTool, whose actions catching up would repeat."
                     " Name an agent without one"
                 )
-        config = given_config(launch)
+        config = launch.given_config()
         self._limits = {name: config.pop(name) for name in RUN_OPTIONS if name in config}
         try:
             # Without a group, each run sends a new prompt cache key, which no recording has.

@@ -6,9 +6,9 @@ import typing
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from graphdebug.engines.support.event_loop import run_on_loop
 from graphdebug.engines.support.failures import message_of
-from graphdebug.engines.support.hooks import Framework
-from graphdebug.engines.support.loop import run_on_loop
+from graphdebug.engines.support.frameworks import Framework
 
 FRAMEWORK = Framework("the OpenAI Agents SDK", "openai-agents", "0.30", ("agents",))
 FRAMEWORK.check_major_version()

@@ -8,7 +8,8 @@ from openai.types.responses import Response, ResponseCompletedEvent, ResponseFun
 from pydantic import BaseModel
 
 from graphdebug.core.values import Json
-from graphdebug.engines.calls import is_read_only
+from graphdebug.engines.base import Unstorable
+from graphdebug.engines.calls import remote_effect
 from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.messages import parsed_arguments
 from graphdebug.engines.loops.steps import (
@@ -21,7 +22,6 @@ from graphdebug.engines.loops.steps import (
 )
 from graphdebug.engines.openai_agents import items, private
 from graphdebug.engines.openai_agents.private import ToolOutcome
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
 
 _ANY_CALL = ResponseFunctionToolCall(type="function_call", call_id="", name="", arguments="")
@@ -111,7 +111,7 @@ class FunctionCall(ToolStep):
         self.args = parsed_arguments(arguments)
         self.inner_agent = getattr(private.agent_behind(tool), "name", "")
         if private.is_mcp_tool(tool):
-            self.remote = "reads" if is_read_only(tool.mcp_annotations) else "writes"
+            self.remote = remote_effect(tool.mcp_annotations)
         self._tool, self._context, self._invoke = tool, context, invoke
         self.reaches = (context.usage, context.agent)
 

@@ -8,7 +8,7 @@ from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.first_call import FirstCall
 from graphdebug.engines.loops import structure
 from graphdebug.engines.loops.engine import LoopEngine
-from graphdebug.engines.support.hooks import Framework
+from graphdebug.engines.support.frameworks import Framework
 
 FRAMEWORK = Framework("Pydantic AI", "pydantic-ai-slim", "2.84", ("pydantic_ai",))
 

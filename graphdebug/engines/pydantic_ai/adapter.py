@@ -19,7 +19,6 @@ from graphdebug.core.launch import Launch
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.loops.adapter import Adapter, AgentInfo, TurnEnd
-from graphdebug.engines.loops.config import given_config
 from graphdebug.engines.loops.messages import Passage, parsed_arguments
 from graphdebug.engines.loops.questions import (
     APPROVE,
@@ -48,7 +47,7 @@ class PydanticAdapter(Adapter):
         self.root, self._info = root, inspect_agent(root)
         if root.deps_type not in (type(None), object, Any):
             self.context_type = root.deps_type
-        self._options = _run_options(given_config(launch), SCRIPT_OPTIONS if launch.script else ())
+        self._options = _run_options(launch.given_config(), SCRIPT_OPTIONS if launch.script else ())
         outputs = list(_flattened(self._options.get("output_type", root.output_type)))
         if DeferredToolRequests not in outputs and any(t.approval for t in self._info.tools):
             # The program gives this to `run`, or its agent could never pause.

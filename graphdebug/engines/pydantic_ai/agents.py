@@ -8,8 +8,7 @@ from typing import Any
 from pydantic_ai import Agent, toolsets
 
 from graphdebug.engines.loops.adapter import AgentInfo, ToolInfo
-from graphdebug.engines.support.sources import named_by
-from graphdebug.engines.support.stored_classes import file_of_users
+from graphdebug.engines.support.sources import named_by, users_file_of
 
 _UNLISTED = ToolInfo("")
 
@@ -18,7 +17,7 @@ def name_of(agent: Any) -> str:
     """Returns its own name, or else that of its variable, as the framework would infer it."""
     if agent.name:
         return str(agent.name)
-    modules = filter(file_of_users, list(sys.modules.values()))
+    modules = filter(users_file_of, list(sys.modules.values()))
     names = (name for module in modules for name, each in vars(module).items() if each is agent)
     return next(names, "agent")
 

@@ -20,12 +20,12 @@ from pydantic_ai import (
 from pydantic_core import to_jsonable_python
 
 from graphdebug.core.values import Json
-from graphdebug.engines.calls import is_read_only
+from graphdebug.engines.base import Unstorable
+from graphdebug.engines.calls import remote_effect
 from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.given import Given, GivenAgain
 from graphdebug.engines.loops.steps import ModelStep, OnToken, ToolStep, codec
 from graphdebug.engines.pydantic_ai import parts
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
 
 REQUESTS = ("emit", "submit_output", "request_compaction", "load_capability", "unload_capability")
@@ -79,7 +79,7 @@ class FunctionCall(ToolStep):
         self.args, self._run, self._context = plain(args), run, context
         if isinstance(tool.toolset, getattr(sys.modules.get("pydantic_ai.mcp"), "MCPToolset", ())):
             hints = (tool.tool_def.metadata or {}).get("annotations")
-            self.remote = "reads" if is_read_only(hints) else "writes"
+            self.remote = remote_effect(hints)
 
     async def run(self) -> Any:
         return await self._run()

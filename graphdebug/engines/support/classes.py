@@ -15,12 +15,8 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.syntax import parse_file
 from graphdebug.core.text import one_line
 from graphdebug.core.values import Json
-from graphdebug.engines.support.stored_classes import (
-    file_of_users,
-    member_of,
-    module_for,
-    not_data,
-)
+from graphdebug.engines.support.sources import users_file_of
+from graphdebug.engines.support.stored_classes import member_of, module_for, not_data
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -125,7 +121,7 @@ def _by_definition(module: types.ModuleType | None, path: str) -> object:
     Only that function's imports and class statements run. Returns None if the class needs more.
     """
     outer, _, inner = path.rpartition(".<locals>.")
-    file = file_of_users(module)
+    file = users_file_of(module)
     function: Any = parse_file(Path(file)) if outer and file else None
     for name in outer.replace(".<locals>", "").split("."):
         scopes = ast.walk(function) if function else ()

@@ -21,8 +21,10 @@ from typing import Any
 
 from pydantic import AnyUrl, BaseModel
 
+from graphdebug.core.expansion import TOO_REPETITIVE, repeats_too_much
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.support.classes import Classes, generic_parts
 from graphdebug.engines.support.contents import (
     blank,
@@ -32,7 +34,6 @@ from graphdebug.engines.support.contents import (
     set_attribute,
     set_items,
 )
-from graphdebug.engines.support.conversion_cache import Unstorable, check_repeats
 from graphdebug.engines.support.plain import MAX_INT_BITS
 from graphdebug.engines.support.stored_classes import is_data_class, not_data
 
@@ -79,6 +80,11 @@ FACTORIES = (
     *(list, dict, str, bool, decimal.Decimal, collections.deque, collections.defaultdict),
     *(*_SCALAR_TAGS, *_SEQUENCES.values(), *_MAPPINGS.values()),
 )
+
+
+def check_repeats(value: Any) -> None:
+    if repeats_too_much(value):
+        raise Unstorable(f"{type(value).__name__} that {TOO_REPETITIVE}")
 
 
 class Codec:

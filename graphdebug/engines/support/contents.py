@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import CellType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from graphdebug.engines.support.sources import is_users
+from graphdebug.engines.support.sources import users_file_of
 
 Result = TypeVar("Result")
 
@@ -37,8 +37,7 @@ def for_each_class(function: Callable[[type], Result]) -> Callable[[type], Resul
 
 
 def is_users_module(module: object) -> bool:
-    file = vars(module).get("__file__") if issubclass(type(module), ModuleType) else None
-    return isinstance(file, str) and is_users(file)
+    return bool(users_file_of(module))
 
 
 @for_each_class

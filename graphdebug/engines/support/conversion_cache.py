@@ -5,10 +5,9 @@ import pickle
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
-from graphdebug.core.expansion import TOO_REPETITIVE, repeats_too_much
 from graphdebug.core.values import Json
 from graphdebug.engines.support.contents import for_each_class
-from graphdebug.engines.support.fingerprints import fingerprint
+from graphdebug.engines.support.mutations import fingerprint
 from graphdebug.engines.support.plain import is_message_class, plain
 
 _BLOCK = 32
@@ -17,15 +16,6 @@ _FIELDS, _EXTRA, _PRIVATE, _GIVEN = (
     operator.attrgetter(f"__{name}__")
     for name in ("dict", "pydantic_extra", "pydantic_private", "pydantic_fields_set")
 )
-
-
-class Unstorable(Exception):
-    """A value that a snapshot can't hold. The message names its type."""
-
-
-def check_repeats(value: Any) -> None:
-    if repeats_too_much(value):
-        raise Unstorable(f"{type(value).__name__} that {TOO_REPETITIVE}")
 
 
 class Converted(NamedTuple):

@@ -7,7 +7,7 @@ from graphdebug.core.checkpoints import Failure
 from graphdebug.core.errors import UsageError
 from graphdebug.core.log import log_internal_error
 from graphdebug.core.text import brief, one_line
-from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import is_users, source_of_frame
 

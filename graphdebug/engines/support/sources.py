@@ -13,7 +13,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from graphdebug.core.graph import Source
@@ -70,6 +70,15 @@ def _installed_in(folder: str) -> set[str]:
         with contextlib.suppress(OSError), io.FileIO(folder + record) as file:  # `open` is watched.
             names.update(re.findall(r"(?m)^[^/,\n]+", os.fsdecode(file.read())))
     return names
+
+
+def users_file_of(module: object) -> str:
+    """Returns a module's file if it is the user's code, or else ""."""
+    if not issubclass(type(module), ModuleType):
+        return ""
+    # Any other way to read it would make a lazy module load.
+    file = object.__getattribute__(module, "__dict__").get("__file__")
+    return file if isinstance(file, str) and is_users(file) else ""
 
 
 def user_frames(frame: FrameType | None = None) -> Iterator[FrameType]:

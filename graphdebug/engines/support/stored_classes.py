@@ -21,7 +21,7 @@ from typing import Any
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line
 from graphdebug.engines.support.import_scan import deferred_imports
-from graphdebug.engines.support.sources import is_users
+from graphdebug.engines.support.sources import is_users, users_file_of
 
 _VALUES = (
     *(enum.Enum, set, frozenset, collections.deque, decimal.Decimal, uuid.UUID, pathlib.PurePath),
@@ -38,7 +38,7 @@ def is_data_class(kind: object) -> bool:
         return False
     if issubclass(kind, _VALUES) or dataclasses.is_dataclass(kind):
         return True
-    marks = (*_MARKS, "dict") if file_of_users(sys.modules.get(kind.__module__)) else _MARKS
+    marks = (*_MARKS, "dict") if users_file_of(sys.modules.get(kind.__module__)) else _MARKS
     return any(mark in vars(base) for base in kind.__mro__ for mark in marks)
 
 
@@ -55,14 +55,6 @@ def member_of(holder: object, name: str) -> Any:
         return vars(holder)[name]
     is_namespace = isinstance(holder, ModuleType | type)
     return inspect.getattr_static(holder, name, None) if is_namespace else None
-
-
-def file_of_users(module: object) -> str:
-    """Returns a module's file if it is the user's code, or else ""."""
-    # It is asked of every loaded module, for which `member_of` is too slow.
-    members = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
-    file = members.get("__file__")
-    return file if isinstance(file, str) and is_users(file) else ""
 
 
 def module_for(module: str, name: str) -> ModuleType | None:
@@ -86,7 +78,7 @@ def module_for(module: str, name: str) -> ModuleType | None:
 
 def _may_import(file: Path, name: str) -> bool:
     if is_users(str(file)):
-        loaded = set(filter(None, map(file_of_users, list(sys.modules.values()))))
+        loaded = set(filter(None, map(users_file_of, list(sys.modules.values()))))
         deferred = deferred_imports(loaded)
         if str(file) in deferred:
             return True

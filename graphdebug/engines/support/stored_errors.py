@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from graphdebug.core.values import Json
-from graphdebug.engines.support.conversion_cache import Unstorable
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.stored_classes import member_of
 

@@ -11,7 +11,7 @@ from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.engines import langgraph
 from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.first_call import FirstCall
-from graphdebug.engines.support.hooks import Framework
+from graphdebug.engines.support.frameworks import Framework, derives_from
 
 FRAMEWORK = Framework("tRPC-Agent", "trpc-agent-py", "1.2", ("trpc_agent_sdk",))
 
@@ -19,13 +19,13 @@ FRAMEWORK = Framework("tRPC-Agent", "trpc-agent-py", "1.2", ("trpc_agent_sdk",))
 def is_graph(value: object) -> bool:
     dsl = sys.modules.get("trpc_agent_sdk.dsl.graph")
     classes = (dsl.GraphAgent, dsl.CompiledStateGraph, dsl.StateGraph) if dsl else ()
-    return isinstance(value, classes) or _is_wrapper(value)
+    return isinstance(value, classes) or _is_langgraph_agent(value)
 
 
 def parts_of(graph: Any) -> list[object]:
     if not is_graph(graph):
         return []
-    if _is_wrapper(graph):
+    if _is_langgraph_agent(graph):
         return [graph, graph.graph, *langgraph.parts_of(graph.graph)]
     if hasattr(graph, "agent_nodes"):
         return [graph, *(part for agent in graph.agent_nodes.values() for part in parts_of(agent))]
@@ -38,7 +38,7 @@ def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> E
         from graphdebug.engines.trpc.graph_agent import GraphAgentEngine
         from graphdebug.engines.trpc.langgraph_agent import LangGraphAgentEngine
 
-    engine = LangGraphAgentEngine if _is_wrapper(graph) else GraphAgentEngine
+    engine = LangGraphAgentEngine if _is_langgraph_agent(graph) else GraphAgentEngine
     return engine(graph, launch, location, host)
 
 
@@ -76,7 +76,5 @@ def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
     )
 
 
-def _is_wrapper(value: object) -> bool:
-    """Returns True for a LangGraphAgent, without importing that class."""
-    classes = {(base.__module__.partition(".")[0], base.__name__) for base in type(value).__mro__}
-    return ("trpc_agent_sdk", "LangGraphAgent") in classes
+def _is_langgraph_agent(value: object) -> bool:
+    return derives_from(value, "trpc_agent_sdk", "LangGraphAgent")

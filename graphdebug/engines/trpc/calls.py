@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphdebug.core.values import Json
-from graphdebug.engines.calls import DependsOnMore, is_read_only
+from graphdebug.engines.calls import DependsOnMore, remote_effect
 from graphdebug.engines.langgraph.calls import NodeCall, TaskCall
 from graphdebug.engines.langgraph.codec import decode, encode
 from graphdebug.engines.langgraph.private import configured
@@ -81,7 +81,7 @@ class AgentToolCall(TaskCall):
         context, self._arguments = private.context_and_arguments(handler)
         self._changes = _ContextChanges(context)
         if remote := private.mcp_tool_of(tool):
-            self.remote = "reads" if is_read_only(remote.annotations) else "writes"
+            self.remote = remote_effect(remote.annotations)
 
     def request(self) -> Json:
         return plain(self._arguments)

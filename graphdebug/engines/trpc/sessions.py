@@ -8,8 +8,8 @@ from trpc_agent_sdk.events import Event
 from trpc_agent_sdk.sessions import InMemorySessionService
 
 from graphdebug.core.values import Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.langgraph.codec import decode, encode
-from graphdebug.engines.support.conversion_cache import Unstorable
 
 Values = dict[str, Json]
 """Values encoded one by one, so that an unstorable value does not lose the others."""

@@ -34,13 +34,10 @@ def settings_for(agent: Any, launch: Launch) -> RunnerSettings:
     metadata = context.get("metadata", {})
     if not isinstance(metadata, dict):
         raise UsageError(f"--context takes an object as its metadata, not {brief(metadata, 40)}")
-    return RunnerSettings(app, user, launch.session, _run_config(launch.config), metadata)
+    return RunnerSettings(app, user, launch.session, _run_config(launch.given_config()), metadata)
 
 
-def _run_config(config: dict[str, Json]) -> Any:
-    # The debugger files a key that it does not know under `configurable`.
-    fields = {key: config[key] for key in config if key != "configurable"}
-    fields |= config.get("configurable", {})
+def _run_config(fields: dict[str, Json]) -> Any:
     if strays := [key for key in fields if key not in RunConfig.model_fields]:
         raise UsageError(
             f"--config is tRPC-Agent's RunConfig, which has no {listing(strays, 'or')}."

@@ -11,7 +11,7 @@ from graphdebug.core.limits import MAX_SHOWN_VALUES
 from graphdebug.core.lines import Lane, LinesRecorded, NoteKind, Statement
 from graphdebug.core.values import Json
 from graphdebug.engines.base import TaskLocation
-from graphdebug.engines.support.tasks import running_task
+from graphdebug.engines.support.event_loop import running_task
 from graphdebug.worker.lines.copying import ValueCopier
 from graphdebug.worker.watching.open_calls import open_call
 

@@ -12,9 +12,9 @@ from typing import Any
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
+from graphdebug.engines.support.event_loop import run_on_loop
 from graphdebug.engines.support.failures import message_of, traceback_of
-from graphdebug.engines.support.loop import run_on_loop
-from graphdebug.engines.support.stored_classes import file_of_users
+from graphdebug.engines.support.sources import users_file_of
 from graphdebug.worker.loading import resources
 from graphdebug.worker.loading.importing import import_target
 
@@ -54,7 +54,7 @@ def _module(
     """Imports the module `where`, unless the target has: a second copy would repeat its work."""
     file = context_file(launch, location)
     for module in list(sys.modules.values()):
-        if file and file_of_users(module) == file:
+        if file and users_file_of(module) == file:
             return module
     if not where.endswith(_FILES):
         return importlib.import_module(where)

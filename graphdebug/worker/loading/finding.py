@@ -11,7 +11,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
 from graphdebug.core.text import listing
 from graphdebug.engines.registry import calling_factory, engine_for, engines_in_use, rank_of
-from graphdebug.engines.support.loop import run_on_loop
+from graphdebug.engines.support.event_loop import run_on_loop
 from graphdebug.engines.support.sources import source_of
 from graphdebug.worker.loading import resources
 

@@ -25,8 +25,8 @@ from graphdebug.core.secrets import names_credential
 from graphdebug.core.syntax import parse_file
 from graphdebug.engines.first_call import FirstCall, TakesOver
 from graphdebug.engines.registry import engine_for, wrap_run_methods
+from graphdebug.engines.support.event_loop import adopting_running_loop, run_on_loop
 from graphdebug.engines.support.imports import when_imported
-from graphdebug.engines.support.loop import adopting_running_loop, run_on_loop
 from graphdebug.engines.support.plain import plain
 from graphdebug.worker.compiling import rewrites
 from graphdebug.worker.host import WorkerHost

@@ -26,7 +26,7 @@ from typing import Any, NamedTuple
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import one_line, short_listing
-from graphdebug.engines.support.loop import run_on_loop
+from graphdebug.engines.support.event_loop import run_on_loop
 from graphdebug.worker.compiling import compile_users
 
 _TIMERS = ("time", "prun")

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from typing import Any
 
-from graphdebug.engines.support.loop import run_on_loop, shared_loop
+from graphdebug.engines.support.event_loop import run_on_loop, shared_loop
 
 _open = contextlib.ExitStack()
 

@@ -16,8 +16,8 @@ import time
 import weakref
 from typing import Any
 
+from graphdebug.engines.support.event_loop import running_task
 from graphdebug.engines.support.sources import user_frames
-from graphdebug.engines.support.tasks import running_task
 from graphdebug.worker.call_runner import HeldByDebugger
 
 _WAKE_UP = signal.SIGURG

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from graphdebug.core.limits import MAX_GLOBAL_VALUES
 from graphdebug.core.paths import MISSING
 from graphdebug.core.values import ATOMS, Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.support.contents import Contents, is_mutable_data
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.worker.rewinding.loaded import LoadedObjects, key_label, shown_address
 from graphdebug.worker.rewinding.table import Encoded, Table, TableCodec, TooLarge
 from graphdebug.worker.rewinding.watch import ChangeDetector, is_same, same_contents

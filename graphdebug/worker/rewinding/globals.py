@@ -15,9 +15,8 @@ from graphdebug.core.moves import Edit, Move
 from graphdebug.core.paths import MISSING, format_path, value_at
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json, digest_of
-from graphdebug.engines.base import Engine
+from graphdebug.engines.base import Engine, Unstorable
 from graphdebug.engines.support import sharing
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.edits import edited
 from graphdebug.worker.rewinding.found import FoundGlobals
 from graphdebug.worker.rewinding.restoring import with_left_alone

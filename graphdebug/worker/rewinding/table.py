@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 from graphdebug.core.limits import MAX_GLOBAL_BYTES, MAX_GLOBAL_VALUES
 from graphdebug.core.values import ATOMS, Json
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.support.codec import FACTORIES, Codec
 from graphdebug.engines.support.contents import Contents, blank, is_mutable_data
-from graphdebug.engines.support.conversion_cache import Unstorable
 
 Table = dict[str, Json]
 

@@ -11,10 +11,10 @@ from typing import Any
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json, same
-from graphdebug.engines.support.codec import Codec
+from graphdebug.engines.base import Unstorable
+from graphdebug.engines.support.codec import Codec, check_repeats
 from graphdebug.engines.support.contents import is_users_class, is_users_module
-from graphdebug.engines.support.conversion_cache import Unstorable, check_repeats
-from graphdebug.engines.support.fingerprints import fingerprint
+from graphdebug.engines.support.mutations import fingerprint
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sources import is_users
 

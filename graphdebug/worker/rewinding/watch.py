@@ -5,7 +5,7 @@ from typing import Any
 
 from graphdebug.core.values import ATOMS
 from graphdebug.engines.support.contents import Contents, contents_of
-from graphdebug.engines.support.referents import Referents, are_identical
+from graphdebug.engines.support.mutations import Referents, are_identical
 
 _BATCH = 256
 

@@ -12,9 +12,9 @@ from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from graphdebug.engines.base import TaskLocation
+from graphdebug.engines.support.event_loop import running_task
 from graphdebug.engines.support.imports import when_imported
 from graphdebug.engines.support.sources import is_users, user_frames
-from graphdebug.engines.support.tasks import running_task
 from graphdebug.worker.watching.open_calls import current_call
 from graphdebug.worker.watching.sections import current_section
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from graphdebug.core.saved_threads import ThreadFilter, ThreadPage
+from graphdebug.engines.base import ImportedCheckpoint
 from graphdebug.engines.langgraph.importing.database import ThreadSource
 from graphdebug.engines.langgraph.importing.player import ThreadPlayer
 from graphdebug.engines.langgraph.importing.postgres import open_postgres
 from graphdebug.engines.langgraph.importing.sqlite import open_sqlite
 from graphdebug.engines.langgraph.importing.thread import SavedThread
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.saved_threads import ImportedCheckpoint
 
 
 class SavedThreads:

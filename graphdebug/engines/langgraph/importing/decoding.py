@@ -16,7 +16,8 @@ from graphdebug.engines.langgraph.extensions import (
     find_module,
     is_revivable,
 )
-from graphdebug.engines.support.stored_classes import file_of_users, is_data_class, member_of
+from graphdebug.engines.support.sources import users_file_of
+from graphdebug.engines.support.stored_classes import is_data_class, member_of
 
 # LangChain imports these only when they are first used.
 _LAZY_PACKAGES = ("langchain_core.messages.", "langchain_core.documents.")
@@ -62,7 +63,7 @@ def _module_here(module: str, name: str) -> str | None:
     if is_revivable(module, name, _named(module, name)):
         return module
     # A service that ran as a script, or from another folder, knew its module by another name.
-    own = [each for each, loaded in list(sys.modules.items()) if file_of_users(loaded)]
+    own = [each for each, loaded in list(sys.modules.items()) if users_file_of(loaded)]
     found = {kind for each in own if is_data_class(kind := _named(each, name))}
     if len(found) == 1:
         return next(each for each in own if _named(each, name) in found)

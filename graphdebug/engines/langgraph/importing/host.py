@@ -10,11 +10,11 @@ from graphdebug.core.moves import Continue, Edit, Move
 from graphdebug.core.patch import changed_keys
 from graphdebug.core.saved_threads import SavedCall
 from graphdebug.core.values import Json
+from graphdebug.engines.base import ImportedCheckpoint
 from graphdebug.engines.calls import Call
 from graphdebug.engines.langgraph.importing.stacks import stack_of
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.saved_threads import ImportedCheckpoint
 
 
 class ImportHost:

@@ -11,6 +11,7 @@ from graphdebug.core.moves import Answer, Continue, Start
 from graphdebug.core.saved_threads import IMPORTED_FROM, NOT_SAVED
 from graphdebug.core.text import listing, plural
 from graphdebug.core.values import Json
+from graphdebug.engines.base import ImportedCheckpoint
 from graphdebug.engines.langgraph.answer_types import as_object, type_of
 from graphdebug.engines.langgraph.codec import encode
 from graphdebug.engines.langgraph.graph_call import GraphCall
@@ -23,7 +24,6 @@ from graphdebug.engines.langgraph.importing.thread import SavedThread
 from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
-from graphdebug.engines.saved_threads import ImportedCheckpoint
 from graphdebug.engines.support.plain import plain
 
 _OWN_METADATA = ("source", "step", "parents", "thread_id", "counters_", "langgraph_", "ls_", "lc_")

@@ -9,7 +9,7 @@ from typing import Any
 from langgraph.channels import BinaryOperatorAggregate
 
 from graphdebug.engines.langgraph.private import Loop
-from graphdebug.engines.support.fingerprints import fingerprint
+from graphdebug.engines.support.mutations import fingerprint
 
 OnDropped = Callable[[str, str, Any], None]
 """Takes a task's id, a key, and the value that the task wrote to it."""

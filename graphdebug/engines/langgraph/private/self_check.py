@@ -18,8 +18,8 @@ from langgraph.types import Command, interrupt
 
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.private.observing import observed_by
+from graphdebug.engines.support.event_loop import run_on_loop
 from graphdebug.engines.support.failures import message_of
-from graphdebug.engines.support.loop import run_on_loop
 
 _NODE = "probe"
 _is_probing = contextvars.ContextVar("is_probing", default=False)

@@ -5,7 +5,7 @@ from typing import Any
 from trpc_agent_sdk.models import LlmResponse
 
 from graphdebug.core.values import Json
-from graphdebug.engines.calls import is_read_only
+from graphdebug.engines.calls import remote_effect
 from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.messages import message
 from graphdebug.engines.loops.steps import ModelStep, OnToken, ToolStep
@@ -52,7 +52,7 @@ class FunctionCall(ToolStep):
         self.agent, self.name = self._invocation.agent.name, tool.name
         self.call_id, self.args = call_id, plain(handler.keywords["args"])
         if described := getattr(tool, "_mcp_tool", None):
-            self.remote = "reads" if is_read_only(described.annotations) else "writes"
+            self.remote = remote_effect(described.annotations)
 
     async def run(self) -> Any:
         # Parallel calls share the invocation, and the others have set their ids meanwhile.

@@ -34,8 +34,8 @@ from graphdebug.core.limits import MAX_IO_BYTES
 from graphdebug.core.secrets import names_credential
 from graphdebug.core.sql import parameter_names, read_statement
 from graphdebug.core.values import Json, digest_of, to_bytes
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.support.codec import Codec
-from graphdebug.engines.support.conversion_cache import Unstorable
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.stored_errors import rebuild_error
 from graphdebug.worker.watching.boundary import Boundary

@@ -29,6 +29,11 @@ def shared_loop() -> asyncio.AbstractEventLoop:
     return _loop
 
 
+def running_task() -> asyncio.Task[Any] | None:
+    """Returns this thread's running task, or None. Unlike `current_task`, it needs no loop."""
+    return asyncio.current_task() if asyncio._get_running_loop() else None
+
+
 @contextlib.contextmanager
 def adopting_running_loop() -> Iterator[None]:
     """Makes a script's running loop the worker's, from inside a task that waits for the block.

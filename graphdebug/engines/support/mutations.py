@@ -1,19 +1,39 @@
-"""Tells whether objects have been changed in place, in a few C calls and with no user's code."""
+"""Finds out whether a value has been changed in place. There are three ways, by cost and reach.
+
+- `fingerprint` compares content, at any depth. It pickles, and so may run the user's code.
+- `Referents` compares identities in a few C calls, and runs none of the user's code.
+- `NodeInput` looks only at a state's own lists and dicts, which is cheap enough for every node.
+"""
 
 import datetime
 import decimal
 import enum
 import gc
+import io
 import operator
-from collections.abc import Iterable, Sequence
+import pickle
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, Self
 
 from graphdebug.core.values import ATOMS
+from graphdebug.engines.base import Unstorable
 from graphdebug.engines.support.contents import is_mutable_data, is_users_class, namespace_of
 
 _SEPARATOR = (object(),)
 _CONSTANTS = (type, enum.Enum, datetime.date, datetime.timedelta, decimal.Decimal)
+
+
+def fingerprint(value: Any) -> object:
+    """Returns something that is equal only for equal content. It is never stored or loaded."""
+    file = io.BytesIO()
+    pickler = pickle.Pickler(file)
+    pickler.fast = True  # Otherwise the bytes depend on which parts are the same object.
+    try:
+        pickler.dump(value)
+    except Exception:
+        return object()
+    return file.getvalue()
 
 
 class Referents:
@@ -59,3 +79,27 @@ class Referents:
 
 def are_identical(old: Sequence[Any], new: Sequence[Any]) -> bool:
     return len(old) == len(new) and all(map(operator.is_, old, new))
+
+
+class NodeInput:
+    """A copy of the state and of its lists and dicts. What is inside those is shared."""
+
+    def __init__(self, given: Any) -> None:
+        self._given = given if isinstance(given, Mapping) else getattr(given, "__dict__", None)
+        self.value = given
+        if self._given is not None:
+            self.value = {
+                key: item.copy() if type(item) in (list, dict) else item
+                for key, item in self._given.items()
+            }
+            self._originals = dict(self._given)
+
+    def check_unchanged(self) -> None:
+        """Raises Unstorable if the node has changed one of those lists or dicts in place."""
+        for key, item in self._originals.items() if self._given is not None else ():
+            if type(item) in (list, dict) and _identities(item) != _identities(self.value[key]):
+                raise Unstorable(f"it changes {key} in place")
+
+
+def _identities(container: Any) -> list[int]:
+    return list(map(id, container.values() if type(container) is dict else container))

@@ -1,4 +1,4 @@
-"""Refuses a version of a framework on which an engine's hooks or private names don't work."""
+"""Recognises a framework's objects, and refuses a version that an engine can't work with."""
 
 import contextlib
 from collections.abc import Iterator
@@ -39,3 +39,11 @@ class Framework(NamedTuple):
                 raise
             # The message ends with the module's file, in brackets.
             raise self.unsupported(str(error).partition(" (")[0]) from None
+
+
+def derives_from(value: object, package: str, *class_names: str) -> bool:
+    """Tests for an instance of one of a package's classes, without importing that package."""
+    return any(
+        base.__name__ in class_names and base.__module__.partition(".")[0] == package
+        for base in type(value).__mro__
+    )
