@@ -22,7 +22,7 @@ from tests.support.commands import Project
 from tests.support.screen import User, using
 
 IMAGES = Path(__file__).absolute().with_name("images")
-SIZES = [(140, 45), (80, 24)]
+WIDE, NARROW = (140, 45), (80, 24)
 
 
 def png_of(user: User, title: str | None = None) -> bytes:
@@ -64,23 +64,12 @@ async def replay_and_compare(size: tuple[int, int]) -> None:
         await user.do("1 enter", "1.1 · done")
         await user.do("r", "Replay decision 1")
         await user.do("2", '{"status": "rejected"}')
-        save(user, "replay")
+        if size == NARROW:
+            save(user, "replay")
+            return
         await user.do("enter", "1.2 · done")
         await user.do("d", "part after", "draft_action ✦")
         save(user, "compare")
-
-
-async def stop_at_a_breakpoint(size: tuple[int, int]) -> None:
-    async with using("bank", size=size) as user:
-        user.app.theme = "textual-light"
-        await user.see("stopped before")
-        await user.do("B", "None yet")
-        await user.do("c", "Stop when")
-        await user.type("balance < 600")
-        await user.do("enter", "● when")
-        await user.do("escape c", "nothing chosen yet")
-        await user.do("1 enter", "Stopped: breakpoint", "1000 → 500")
-        save(user, "breakpoint")
 
 
 async def trace_a_wrong_argument(size: tuple[int, int]) -> None:
@@ -89,14 +78,8 @@ async def trace_a_wrong_argument(size: tuple[int, int]) -> None:
         await user.see("nothing chosen yet")
         await user.press("escape", "F", *"4200", "enter")
         await user.see("step 108")
-        save(user, "chat-first")
         await user.do("enter", "total: 4200", gone=["drawing edges"])
         save(user, "chat-found")
-        await user.press("e", *'{"total": 42}', "enter")
-        await user.see("later turns again?")
-        await user.do("y", "1.2 · paused", "nothing chosen yet")
-        await user.do("escape d", "part after", gone=["drawing edges"])
-        save(user, "chat-compare")
 
 
 async def find_a_line() -> None:
@@ -119,8 +102,6 @@ async def follow_a_task(size: tuple[int, int]) -> None:
         await user.see("breaks", "write ƒ", gone=["drawing edges"])
         await user.do("T", "dropped no effect")
         save(user, "tasks")
-        await user.do("enter", "Events · #4")
-        save(user, "task")
 
 
 def play(scene: Coroutine[None, None, None]) -> None:
@@ -132,8 +113,7 @@ def play(scene: Coroutine[None, None, None]) -> None:
 if __name__ == "__main__":
     play(animate())
     play(find_a_line())
-    for size in SIZES:
-        play(replay_and_compare(size))
-        play(stop_at_a_breakpoint(size))
-        play(trace_a_wrong_argument(size))
-        play(follow_a_task(size))
+    play(replay_and_compare(NARROW))
+    play(replay_and_compare(WIDE))
+    play(trace_a_wrong_argument(WIDE))
+    play(follow_a_task(WIDE))

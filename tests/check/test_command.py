@@ -141,3 +141,8 @@ async def test_the_key_lists_the_results_and_opens_one(project, mock_model, monk
         await user.see("paid 40")
         await user.do("K", "4 branches: 2 the same, 2 different.", "1.2  differs", "kept as 1.5")
         await user.do("enter", "check of 1.2", "closed", gone=["Checked"])
+
+
+def test_check_does_not_take_a_stand_in_for_a_model(project):
+    project.run("run", "support", "--answer", "true", status=0)
+    assert project.run("check", status=0).out.endswith("1 branch: 1 the same.\n")

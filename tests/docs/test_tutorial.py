@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.options import Options
-from graphdebug.debugger.replay.policy import Policy
 from sample_graphs import support
 from tests.support.screen import using
 
@@ -26,11 +24,11 @@ async def test_from_a_wrong_amount_to_a_test(project, monkeypatch):
         await user.do("w", "come from?")
         await user.do("enter w", "rate  0.25", '"sofa"')
 
-    fixed = source.replace("return rate\n", "return rate if kind in item else 0.0\n")
-    project.write("support.py", fixed)
-    pretending = Options(Policy(can_ask=True, dry_run=True, pretend=True))
-    async with using(ref="1.1", options=pretending) as user:
-        await user.see("1.1 · done")
+        fixed = source.replace("return rate\n", "return rate if kind in item else 0.0\n")
+        project.write("support.py", fixed)
+        await user.do("escape", "support.py changed")
+        await user.do("R", "Reloaded")
+        await user.do("P", "--pretend")
         await user.do("r", "Replay decision 1")
         await user.do("1 enter", "1.2 · done", "Refunded $80.00")
         await user.do("r", "Replay decision 1")

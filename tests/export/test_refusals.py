@@ -35,7 +35,7 @@ async def test_what_is_not_exported_says_why(project, explore, export):
         (
             'says("pay")',
             'says("paid")',
-            r"the code has changed since, and so has its state's log\[1\]",
+            r"on today's code, its state's log\[1\] differs",
         ),
         ('says("pay")', "lambda s: 1 / 0", "run again, it fails at pay: ZeroDivisionError"),
     ],

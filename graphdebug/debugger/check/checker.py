@@ -136,6 +136,7 @@ class Checker:
 
     def _count_calls(self, controller: Controller) -> None:
         self._results.model_calls.update(controller.session.recorder.model_calls)
+        self._results.stand_in_calls += controller.session.recorder.stand_in_calls
         self._results.approximate_calls += controller.session.recorder.approximate_calls
 
 

@@ -42,6 +42,8 @@ class CheckResults:
     unchecked: list[Ref] = field(default_factory=list)
     """The branches that were not reached, as the check was stopped."""
     model_calls: Counter[str] = field(default_factory=lambda: Counter(live=0, recorded=0))
+    stand_in_calls: int = 0
+    """The live calls that a stand-in answered. Those always run, changed or not."""
     approximate_calls: int = 0
     """The calls that matched their recording only apart from the clock or an id."""
 
@@ -65,6 +67,6 @@ class CheckResults:
         if self.approximate_calls:
             calls = plural(self.approximate_calls, "call")
             notes.append(f"{calls} matched a recording apart from the clock or an id.")
-        if live := self.model_calls["live"]:
+        if live := self.model_calls["live"] - self.stand_in_calls:
             notes.append(f"{plural(live, 'changed prompt')} went to the model.")
         return notes

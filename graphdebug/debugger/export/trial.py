@@ -323,7 +323,10 @@ def _test_step(
         common = patterns.in_common(one, other)
         for difference in mismatches(common, kept):
             where = one_line(format_path(difference.path)) or "value"
-            raise UsageError(f"the code has changed since, and so has its {name}'s {where}")
+            raise UsageError(
+                f"run again, dry and on today's code, its {name}'s {where} differs."
+                " Replay it with --dry-run or --pretend, and export that branch"
+            )
         return common
 
     def members(values: list[dict[str, Json]]) -> dict[str, Json]:

@@ -101,7 +101,7 @@ def are_prose(left: Json, right: Json) -> bool:
 
 def word_differences(left: str, right: str) -> list[tuple[WordSide, str]]:
     """Splits two texts into pieces, each labelled with the side or sides that have it."""
-    ones, others = (re.findall(r"\s+|\w+|[^\w\s]", text) for text in (left, right))
+    ones, others = (re.findall(r"\s+|\d+(?:[.,]\d+)+|\w+|[^\w\s]", text) for text in (left, right))
     start = shared_length(ones, others)
     end = shared_length(ones[start:][::-1], others[start:][::-1])
     before, after = ones[:start], ones[len(ones) - end :]

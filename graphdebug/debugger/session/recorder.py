@@ -34,6 +34,8 @@ class CallRecorder:
     def __init__(self) -> None:
         self.model_calls = {"live": 0, "recorded": 0}
         """The numbers of model calls since the run was opened."""
+        self.stand_in_calls = 0
+        """How many of the live calls a stand-in has answered, and no model."""
         self.approximate_calls = 0
         """How many calls have got the recording of a request with another time or id."""
         self.servers: dict[str, None] = {}
@@ -99,6 +101,7 @@ class CallRecorder:
     def count(self, event: ModelEvent) -> None:
         if event.error is None and event.origin != "stub":
             self.model_calls["recorded" if event.origin in ("recorded", "thread") else "live"] += 1
+            self.stand_in_calls += event.origin == "stand-in"
 
     def finish(self, finished: CallFinished, code: str = "") -> None:
         """Keeps a call's response, to be stored with the running step."""

@@ -113,6 +113,12 @@ _ONLY_IN_HELP = [
         "Stream",
         "Ask chat models to stream, or stop asking.",
     ),
+    (
+        "P",
+        action("running.toggle_pretending"),
+        "Pretend",
+        "Run dry, and go on past a new write without sending it. Or hold it again.",
+    ),
     ("u", action("running.update"), "Update", "Update the state through its reducers."),
     ("K", action("checking.check"), "Check", "Run the finished branches again on today's code."),
     ("N", action("browsing.name_branch"), "Name", "Name this branch."),

@@ -3,6 +3,14 @@
 Each adapter wraps one library, and describes that library's calls to the `Boundary`. HTTP goes
 through `Traffic` first, which hands model calls to the `model_*` modules. `Effects` and the
 kernel's guard catch the writes that no adapter has described.
+
+In a re-run, a file is opened as a temporary copy, and decided on whole: at its close, at the next
+other write, or at the end of its call. Only the user's own look-up of `uuid4` or `time` gives a
+watched function, and libraries keep the real one.
+
+The kernel's guard is a seccomp filter. Its traps are answered in the debugger's process, since a
+trapped thread may hold the interpreter's lock. A filter can't be removed, so a live step gets a new
+worker.
 """
 
 import functools

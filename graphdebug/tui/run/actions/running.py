@@ -125,7 +125,7 @@ async def run_new_branch(view: RunView) -> None:
 
 async def toggle_dry_run(view: RunView) -> None:
     policy = await view.cursor.policy()
-    view.controller.policy = policy = replace(policy, dry_run=not policy.is_dry)
+    view.controller.policy = policy = replace(policy, dry_run=not policy.is_dry, pretend=False)
     view.updater.repaint()
     if policy.is_dry:
         view.say("Dry run: reads and writes are replayed, and any other write is held")
@@ -133,6 +133,17 @@ async def toggle_dry_run(view: RunView) -> None:
         view.say("Tools and nodes really run, and write without a question")
     else:
         view.say("Tools and nodes really run. A re-run asks before it writes")
+
+
+async def toggle_pretending(view: RunView) -> None:
+    policy = await view.cursor.policy()
+    pretends = not (policy.is_dry and policy.pretend)
+    view.controller.policy = replace(policy, dry_run=True, pretend=pretends)
+    view.updater.repaint()
+    if pretends:
+        view.say("Dry run: a new or changed write is not sent, and the code goes on")
+    else:
+        view.say("Dry run: a new or changed write is held. D leaves the dry run")
 
 
 async def toggle_streaming(view: RunView) -> None:
@@ -355,6 +366,14 @@ async def _agrees_to_branch(view: RunView) -> bool:
     return bool(await view.dialog(Confirm(question, rerun_lines(due))))
 
 
+def _ways_on_from_a_hold(view: RunView) -> str:
+    held = view.controller.head.checkpoint.held
+    if not view.controller.policy.is_dry:
+        return "Held. c asks again"
+    ways = "Held. D leaves the dry run, and c then asks"
+    return f"{ways}. P and c pretend it" if held and held.can_pretend else ways
+
+
 def _turns_left(view: RunView) -> str:
     left = len(view.cursor.given_turns)
     return f"{plural(left, 'more turn')} to send when this one is done" if left else ""
@@ -370,11 +389,7 @@ async def _report(view: RunView, stop: StopReason, *, one_step: bool) -> None:
     elif stop.reason == "misfit":
         view.say(f"Stopped: {stop.detail}. c sends the rest")
     elif stop.reason == "held":
-        view.say(
-            "Held. D leaves the dry run, and c then asks"
-            if view.controller.policy.is_dry
-            else "Held. c asks again"
-        )
+        view.say(_ways_on_from_a_hold(view))
     elif stop.detail:
         view.say(f"Stopped: {stop.detail}" if stop.reason == "breakpoint" else stop.detail)
     elif stop.reason == "static pause":
