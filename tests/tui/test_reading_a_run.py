@@ -118,6 +118,12 @@ async def test_a_rejected_call_is_shown_as_rejected(project, framework):
         await user.see('→ refund {"order": "A1"}  ✓', gone=["rejected"])
 
 
+async def test_a_call_that_our_own_runtime_has_declined_is_shown_as_rejected(project):
+    project.run("run", "support", "--answer", "false", status=0)
+    async with using(ref="last") as user:
+        await user.see('"amount": 42.0}  ⊘ rejected', '"1042"}  ✓')
+
+
 async def test_a_narrow_map_shortens_names_to_show_the_whole_path(project):
     project.write("deep.py", DEEP_AGENT)
     async with using("deep.py", input="go", size=(120, 38)) as user:

@@ -29,7 +29,14 @@ def rejected_calls(checkpoint: Checkpoint) -> list[tuple[Json, Json]]:
         if not (isinstance(calls, list) and isinstance(answers, list)):
             calls, answers = [decision.interrupt.payload], [decision.answer]
         for call, answer in zip(calls, answers, strict=False):
-            if isinstance(call, dict) and value_at(answer, ["type"]) == "reject":
+            if isinstance(call, dict) and _is_rejection(answer):
                 name = call.get("tool") or call.get("name")
                 rejected.append((name, call.get("args", call.get("arguments"))))
     return rejected
+
+
+def _is_rejection(answer: Json) -> bool:
+    match answer:
+        case {"type": "reject"} | {"status": "rejected"} | {"approved": False}:
+            return True
+    return False

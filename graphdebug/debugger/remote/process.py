@@ -48,7 +48,10 @@ class WorkerProcess:
         """
         self._on_message, self._on_output = on_message, on_output
         for descriptor, line in self._unheard:
-            (on_message if descriptor == 1 else on_output)(line)
+            if descriptor == 1:
+                on_message(line)
+            else:
+                on_output(line)
         self._unheard.clear()
 
     async def start(
