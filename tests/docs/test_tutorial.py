@@ -26,7 +26,7 @@ async def test_from_a_wrong_amount_to_a_test(project, monkeypatch):
 
         fixed = source.replace("return rate\n", "return rate if kind in item else 0.0\n")
         project.write("support.py", fixed)
-        await user.do("escape", "support.py changed")
+        await user.do("escape escape", "support.py changed")
         await user.do("R", "Reloaded")
         await user.do("P", "--pretend")
         await user.do("r", "Replay decision 1")

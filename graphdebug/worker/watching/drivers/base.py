@@ -2,9 +2,10 @@
 
 An adapter is a module in this package, with a line in `_DRIVERS` in `watching/__init__.py`. Its
 `watch(library, boundary, files)` is called once, when the user's code has imported the driver.
-`library` is the driver's module, and `files` matters only to a database that is a file. It must:
+`library` is the driver's module. The adapter must:
 
-1. Wrap the code that connects in `connecting()`, so that the connection is no write.
+1. Wrap the code that connects in `connecting()`, so that the connection is no write. If a C library
+   connects, use `connecting_in_c()`, or else the kernel's guard holds every dry run there.
 2. Make one `WatchedDatabase` for each connection.
 3. Run each statement in `with database.statement(text, parameters) as statement`. If
    `statement.reply` is set, send nothing, and make the driver's result from `rows_in(reply)`.
@@ -15,6 +16,15 @@ An adapter is a module in this package, with a line in `_DRIVERS` in `watching/_
 This module does the rest: it tells reads from writes, holds writes, stores values and errors,
 raises a recorded error again, and masks credentials. An adapter that only guards, as `pymysql.py`
 does, uses `unrecorded` in place of step 3.
+
+Three cases need more, and `sqlite.py` shows each:
+
+- The database is a file. Name it `files.name_of(path)`. If `files.may_make_database(path)` returns
+  False, a dry run must not create it, so open a temporary one. Give the real paths of the file and
+  its journals to `harmless.add_understood`, so that the driver may open them.
+- The driver's classes are written in C, and take no new methods. Put subclasses in their place.
+- Rows are fetched lazily. Reading them all inside the block is simplest, but changes what a loop
+  sees if it writes as it reads. Better, copy the rows as they are fetched, and `keep` them then.
 
 A reply has `columns`, `rows` and whatever else the adapter gave `keep`, or else `error`.
 """
@@ -333,7 +343,11 @@ def connecting(*_: Any, **__: Any) -> Section:
 
 @contextlib.contextmanager
 def connecting_in_c() -> Iterator[None]:
-    """The block in which a C library connects. Then give its socket to `harmless.add_socket`."""
+    """The block in which a C library connects, or opens its file.
+
+    If it connects to a server, then give the socket's descriptor to `add_socket` in
+    `watching/harmless.py`, as `psycopg2.py` does.
+    """
     with connecting(), kernel.passing_thread():
         yield
 
