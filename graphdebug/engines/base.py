@@ -67,9 +67,9 @@ class Host(Protocol):
     ) -> None:
         """Stores a checkpoint, and blocks until the debugger asks for the next step.
 
-        Raises Abandoned if the debugger never will. A report that is not `stopped`, or is a
-        static pause, ends the move and does not block. `restarting` lists the tasks
-        (`TaskLocation.task`) that start again from their first line when an interrupt is answered.
+        Raises Abandoned if the debugger never will. A report that is not `stopped`, or is a static
+        pause, ends the move and does not block. `restarting` lists the tasks (`TaskLocation.task`)
+        that start again from their first line when an interrupt is answered.
         """
 
 
@@ -127,6 +127,8 @@ class ThreadReader(Protocol):
 
 @runtime_checkable
 class ReadsThreads(Protocol):
+    """An engine that can read the threads in its framework's own databases."""
+
     def threads_in(self, database: str, headers: dict[str, str]) -> ThreadReader:
         """Returns a reader of `database`, which is an absolute path or a URL.
 

@@ -16,11 +16,11 @@ class StubbedFailure(Exception):
 
 
 class DependsOnMore(Exception):
-    """A call's arguments and answers alone did not decide its result."""
+    """A call can't be recorded, as its arguments and answers alone did not decide its result."""
 
 
 class Call(ABC):
-    """Pass one to `Host.call`, which runs it or supplies its result."""
+    """One call of a tool or a node. `Host.call` runs it, or supplies its result."""
 
     type: CallType
     name: str
@@ -45,7 +45,7 @@ class Call(ABC):
 
     @abstractmethod
     def replay(self, stored: Json) -> Any:
-        """Ends as the call did whose result `encode` stored. Raises Unstorable if it can't."""
+        """Repeats the outcome that `encode` stored. Raises Unstorable if that no longer fits."""
 
     @abstractmethod
     def stub(self, value: Json) -> Any:
@@ -56,7 +56,7 @@ class Call(ABC):
         raise error
 
     def is_bystander(self) -> bool:
-        """Returns True if the calling code runs inside this call, and yet is no part of it."""
+        """Returns True if the calling code is not this call's own, but an inner agent's hook."""
         return False
 
     def resend(self, changes: dict[str, str]) -> None:
@@ -64,7 +64,7 @@ class Call(ABC):
         raise NotImplementedError
 
     def expect_reply(self, stored: Json) -> None:
-        """Hears that a model call inside it is being given this message of an imported thread."""
+        """Notes that a model call inside this call gets `stored`, an imported thread's message."""
         raise NotImplementedError
 
     def answers(self) -> Sequence[Any]:

@@ -39,10 +39,10 @@ class CallsFactories(Protocol):
 
 @runtime_checkable
 class RanksGraphs(Protocol):
-    """An engine's package, if some of what a target may name is seldom the graph that is meant."""
+    """An engine's package, if some of its graphs are seldom the one that a module is about."""
 
     def rank_of(self, graph: object) -> int:
-        """Returns 0 for a usual graph. Any other is a module's graph only for lack of a lower."""
+        """Returns 0 for a usual graph. Of the graphs in a module, the lowest rank is chosen."""
 
 
 def rank_of(graph: object) -> int:

@@ -14,8 +14,8 @@ from graphdebug.runtime.context import Callback, Context
 from graphdebug.runtime.copies import detached
 from graphdebug.runtime.errors import GraphError, ModelError, complaints
 from graphdebug.runtime.interrupts import interrupt
-from graphdebug.runtime.messages import Message, ToolCall, open_calls
-from graphdebug.runtime.models import Model, ask
+from graphdebug.runtime.messages import Message, ToolCall, unanswered_calls
+from graphdebug.runtime.models import Model, next_message
 from graphdebug.runtime.nodes import NodeProgress, RuntimeNode, as_update
 from graphdebug.runtime.state import Values
 from graphdebug.runtime.tasks import Attempt, NodeVisit
@@ -106,18 +106,18 @@ class AgentNode(RuntimeNode):
         return {"private": messages, "start": len(messages)}
 
     def _next_call(self, conversation: list[Message]) -> ToolCall | None:
-        own = (call for call in open_calls(conversation) if call.name in self.tools)
+        own = (call for call in unanswered_calls(conversation) if call.name in self.tools)
         return next((call for call in own if call.name not in self.external), None)
 
     def _ask_model(self, conversation: list[Message], attempt: Attempt) -> Message:
-        if waiting := open_calls(conversation):
+        if waiting := unanswered_calls(conversation):
             raise GraphError(
                 f"the call {waiting[0].id} to {waiting[0].name} has no result. Before this node"
                 ' runs, add Message(type="tool", tool_call_id=..., content=...) to its messages'
             )
         if self.instructions:
             conversation = [Message(type="system", content=self.instructions), *conversation]
-        reply = ask(self.model, conversation, list(self.tools.values()), attempt)
+        reply = next_message(self.model, conversation, list(self.tools.values()), attempt)
         # Checked now, so that a retry asks the model again instead of failing the same way.
         for call in reply.tool_calls:
             if call.name not in self.tools:
@@ -174,9 +174,9 @@ class AgentNode(RuntimeNode):
             memory = {"private": conversation, "start": memory["start"]}
         # External calls are left for another node to answer, which ends this visit.
         has_more = self._next_call(conversation) or (
-            message.type == "tool" and not open_calls(conversation)
+            message.type == "tool" and not unanswered_calls(conversation)
         )
-        return NodeProgress(update, not has_more, memory)
+        return NodeProgress(update, finished=not has_more, memory=memory)
 
 
 class _Stopwatch:

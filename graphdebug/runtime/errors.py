@@ -21,9 +21,7 @@ def complaints(error: ValidationError, *root: str) -> str:
     for item in error.errors()[:3]:
         path = format_path((*root, *item["loc"]))
         line = f"{path}: {item['msg']}" if path else item["msg"]
-        if item["loc"] or root:
-            line += (
-                "" if item["type"] == "missing" else f", not {one_line(repr(item['input']), 60)}"
-            )
+        if (item["loc"] or root) and item["type"] != "missing":
+            line += f", not {one_line(repr(item['input']), 60)}"
         lines.append(line)
     return "; ".join(lines)

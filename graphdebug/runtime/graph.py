@@ -1,5 +1,6 @@
-"""The builder: nodes and edges over a state model."""
+"""The builder: nodes and edges over a state model, and the checks that they make a graph."""
 
+import difflib
 import inspect
 import itertools
 import sys
@@ -12,16 +13,16 @@ from pydantic import BaseModel
 from graphdebug.core.graph import END, START
 from graphdebug.core.text import listing
 from graphdebug.runtime.agent import AgentNode, LineRange
-from graphdebug.runtime.checks import check_agents, check_edges
 from graphdebug.runtime.context import Callback
 from graphdebug.runtime.errors import GraphError
+from graphdebug.runtime.messages import Message
 from graphdebug.runtime.models import Model
 from graphdebug.runtime.nodes import FunctionNode, RuntimeNode
-from graphdebug.runtime.routes import Exits, Join, Router, targets_of
+from graphdebug.runtime.routes import Exits, Join, Router, router_targets
 from graphdebug.runtime.state import Schema, State
 from graphdebug.runtime.tools import Tool
 
-Function = Callable[..., Any]
+_Function = Callable[..., Any]
 
 
 class StateGraph(Generic[State]):
@@ -43,7 +44,7 @@ class StateGraph(Generic[State]):
         self.nodes: dict[str, RuntimeNode] = {}
         self.exits: defaultdict[str, Exits] = defaultdict(Exits)
 
-    def add_node(self, name: str, function: Function) -> Self:
+    def add_node(self, name: str, function: _Function) -> Self:
         """Adds a node that calls `function(state)`, which may be async.
 
         The function returns a dict of the keys that change, or None.
@@ -56,8 +57,8 @@ class StateGraph(Generic[State]):
         *,
         model: Model | None = None,
         instructions: str = "",
-        input: Function | None = None,
-        output: Function | str | None = None,
+        input: _Function | None = None,
+        output: _Function | str | None = None,
     ) -> Self:
         """Adds a node that makes one model call. The arguments are those of `add_agent_node`."""
         return self._add(name, _agent("llm", name, model, instructions, input, output))
@@ -68,11 +69,11 @@ class StateGraph(Generic[State]):
         *,
         model: Model | None = None,
         instructions: str = "",
-        tools: Sequence[Function] = (),
-        needs_approval: Iterable[Function | str] = (),
-        external_tools: Sequence[Function] = (),
-        input: Function | None = None,
-        output: Function | str | None = None,
+        tools: Sequence[_Function] = (),
+        needs_approval: Iterable[_Function | str] = (),
+        external_tools: Sequence[_Function] = (),
+        input: _Function | None = None,
+        output: _Function | str | None = None,
     ) -> Self:
         """Adds a node in which a model calls tools until it has a reply.
 
@@ -115,7 +116,7 @@ class StateGraph(Generic[State]):
     def add_conditional_edges(
         self,
         source: str,
-        router: Function,
+        router: _Function,
         targets: Mapping[Any, str] | Sequence[str] | None = None,
     ) -> Self:
         """Adds edges that `router(state)` chooses between.
@@ -123,13 +124,13 @@ class StateGraph(Generic[State]):
         The router returns a node's name or a key of `targets`, or a list of those.
         """
         callback = _plain_callback(router, f"the router of {source}", "state")
-        self.exits[source].routers.append(Router(callback, targets_of(router, targets)))
+        self.exits[source].routers.append(Router(callback, router_targets(router, targets)))
         return self
 
     def compile(self) -> Self:
         """Checks the graph now, not only when it first runs. Raises GraphError if it is invalid."""
-        check_edges(self.nodes, self.exits)
-        check_agents(self.nodes, self.schema)
+        _check_edges(self.nodes, self.exits)
+        _check_agents(self.nodes, self.schema)
         return self
 
     def _add(self, name: str, node: RuntimeNode) -> Self:
@@ -147,8 +148,8 @@ def _agent(
     name: str,
     model: Model | None,
     instructions: str,
-    input: Function | None,
-    output: Function | str | None,
+    input: _Function | None,
+    output: _Function | str | None,
 ) -> AgentNode:
     if not isinstance(model, Model | None):
         raise GraphError(f'the model of {name} is {model!r}. Give one as in Model("name")')
@@ -169,14 +170,14 @@ def _agent(
     )
 
 
-def _callback(function: Function, role: str, *parameters: str) -> Callback:
+def _callback(function: _Function, role: str, *parameters: str) -> Callback:
     if not callable(function) or not (callback := Callback(function)).accepts(len(parameters)):
         takes = ", ".join(parameters)
         raise GraphError(f"{role} must be a function that takes ({takes}) or ({takes}, context)")
     return callback
 
 
-def _plain_callback(function: Function, role: str, *parameters: str) -> Callback:
+def _plain_callback(function: _Function, role: str, *parameters: str) -> Callback:
     if inspect.iscoroutinefunction(function):
         raise GraphError(f"{role} is async. Make it a plain function, and await in a node")
     return _callback(function, role, *parameters)
@@ -188,3 +189,66 @@ def _span_of_call(depth: int) -> LineRange:
         itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None)
     )
     return LineRange(frame.f_code.co_filename, first or frame.f_lineno, last or frame.f_lineno)
+
+
+def _check_edges(nodes: Mapping[str, RuntimeNode], exits: Mapping[str, Exits]) -> None:
+    if not nodes:
+        raise GraphError("the graph has no nodes. Add one with add_node(name, function)")
+    for source, edges in exits.items():
+        if source == END:
+            raise GraphError("an edge leaves END, where the graph stops. Remove that edge")
+        if source not in nodes and source != START:
+            raise _unknown_node(f"an edge leaves {source!r}", source, nodes)
+        for target in edges.known_targets():
+            if target == START:
+                raise GraphError(f"an edge leads from {source} to START. Lead it to a node")
+            if target not in nodes and target != END:
+                raise _unknown_node(f"an edge leads from {source} to {target!r}", target, nodes)
+    if START not in exits:
+        first = next(iter(nodes))
+        raise GraphError(f'the graph has no entry. Add one, as in add_edge(START, "{first}")')
+    reached = _reachable(nodes, exits)
+    if stranded := [name for name in nodes if name not in reached]:
+        raise GraphError(
+            f"no path from START leads to {listing(stranded)}."
+            f' Add an edge, as in add_edge(..., "{stranded[0]}"), or remove the node'
+        )
+
+
+def _check_agents(nodes: Mapping[str, RuntimeNode], schema: Schema[Any]) -> None:
+    messages = schema.keys.get("messages")
+    has_conversation = messages and messages.reducer and messages.field.annotation == list[Message]
+    for name, node in nodes.items():
+        if not isinstance(node, AgentNode):
+            continue
+        if isinstance(node.output, str) and node.output not in schema.keys:
+            raise GraphError(
+                f"the output of {name} is {node.output!r}, which the state does not have."
+                f" Its keys are {listing(schema.keys)}"
+            )
+        if not has_conversation and not (node.input and node.output):
+            raise GraphError(
+                f"{name} has no conversation to work on. Give it input= and output=, or give"
+                " the state `messages: Annotated[list[Message], operator.add] = []`"
+            )
+
+
+def _unknown_node(edge: str, name: str, nodes: Mapping[str, RuntimeNode]) -> GraphError:
+    close = difflib.get_close_matches(str(name), list(nodes), n=1)
+    fix = f"Did you mean {close[0]!r}?" if close else f"Add it, or use {listing(nodes, 'or')}"
+    return GraphError(f"{edge}, which is not a node. {fix}")
+
+
+def _reachable(nodes: Mapping[str, RuntimeNode], exits: Mapping[str, Exits]) -> set[str]:
+    reached, frontier = {START}, [START]
+    while frontier:
+        edges = exits.get(frontier.pop(), Exits())
+        if edges.open_ended:
+            return set(nodes)
+        blocked = [join.target for join in edges.joins if not reached.issuperset(join.sources)]
+        targets = edges.known_targets()
+        for target in blocked:
+            targets.remove(target)
+        frontier += set(targets) - reached
+        reached.update(targets)
+    return reached

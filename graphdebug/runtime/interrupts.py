@@ -9,7 +9,7 @@ from graphdebug.runtime.copies import detached
 from graphdebug.runtime.errors import GraphError, complaints
 from graphdebug.runtime.tasks import Interrupt, current_attempt
 
-Answer = TypeVar("Answer")
+_Answer = TypeVar("_Answer")
 
 
 class Paused(BaseException):
@@ -17,7 +17,7 @@ class Paused(BaseException):
 
 
 @overload
-def interrupt(payload: Any = None, *, response_schema: type[Answer]) -> Answer: ...
+def interrupt(payload: Any = None, *, response_schema: type[_Answer]) -> _Answer: ...
 @overload
 def interrupt(payload: Any = None, *, response_schema: Any = None) -> Any: ...
 def interrupt(payload: Any = None, *, response_schema: Any = None) -> Any:

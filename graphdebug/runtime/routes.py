@@ -62,7 +62,7 @@ class Exits:
         return targets if targets or self.joins else [END]
 
 
-def targets_of(
+def router_targets(
     router: Callable[..., Any], given: Mapping[Any, str] | Iterable[str] | None
 ) -> dict[Hashable, str] | None:
     if isinstance(given, Mapping):

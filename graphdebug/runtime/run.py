@@ -14,7 +14,7 @@ from graphdebug.runtime.jobs import Job, JobRunner, run_together
 from graphdebug.runtime.state import State
 from graphdebug.runtime.tasks import Interrupt, StepObserver
 
-Input = Mapping[str, Any] | None
+_Input = Mapping[str, Any] | None
 
 
 class Run(Generic[State]):
@@ -42,7 +42,7 @@ class Run(Generic[State]):
     def interrupts(self) -> list[Interrupt]:
         return self._execution.questions
 
-    def start(self, input: Input = None) -> Self:
+    def start(self, input: _Input = None) -> Self:
         """Starts a turn. The input is an update of the state."""
         self._execution.begin(input)
         return self.resume()
@@ -58,7 +58,7 @@ class Run(Generic[State]):
                 runner.run(jobs)
         return self
 
-    async def astart(self, input: Input = None) -> Self:
+    async def astart(self, input: _Input = None) -> Self:
         self._execution.begin(input)
         return await self.aresume()
 

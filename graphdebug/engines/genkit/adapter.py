@@ -8,10 +8,12 @@ from genkit import ActionKind, ExecutablePrompt, Message, respond_to_interrupt, 
 from genkit.plugin_api import to_json_schema
 from pydantic import ValidationError
 
+from graphdebug.core.checkpoints import Change
 from graphdebug.core.engine_specs import GENKIT
 from graphdebug.core.errors import UsageError
 from graphdebug.core.events import NoticeEvent
 from graphdebug.core.launch import Launch
+from graphdebug.core.paths import format_path
 from graphdebug.core.text import brief, listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host
@@ -19,25 +21,27 @@ from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.genkit import hooks, messages, private
 from graphdebug.engines.genkit.agents import inspect_agent
 from graphdebug.engines.genkit.messages import wire_form
-from graphdebug.engines.genkit.session import SessionContext
 from graphdebug.engines.loops.adapter import Adapter, AgentInfo, TurnEnd
-from graphdebug.engines.loops.context import Context
+from graphdebug.engines.loops.context import Fields, SharedContext
 from graphdebug.engines.loops.messages import Passage
 from graphdebug.engines.loops.questions import (
     REJECT,
     RESPOND,
-    Question,
+    ToolQuestion,
     edit_option,
     option,
 )
+from graphdebug.engines.loops.steps import codec
 from graphdebug.engines.loops.turn import Turn
 from graphdebug.engines.support.edits import describe_errors
 from graphdebug.engines.support.event_loop import run_on_loop
+from graphdebug.engines.support.plain import plain
 
 _APPROVE = option(
     "approve", optional={"metadata": {"type": "object"}}, aliases=("yes", "y", "true")
 )
 _ASKED_BY_MIDDLEWARE = "Tool not in approved list"
+_CUSTOM_PREFIX = "custom."
 
 
 class GenerationFailed(Exception):
@@ -107,8 +111,8 @@ class _GenkitAdapter(Adapter):
     def inspect(self, agent: Any) -> AgentInfo:
         return inspect_agent(agent)
 
-    def new_context(self, given: Json) -> Context:
-        return SessionContext(self.context_key, self.context_type, self._first_state)
+    def new_context(self, given: Json) -> SharedContext:
+        return _SessionStateContext(self.context_key, self.context_type, self._first_state)
 
     def passages(self, history: Sequence[Json]) -> Iterator[Passage]:
         return messages.passages(history)
@@ -122,8 +126,9 @@ class _GenkitAdapter(Adapter):
             ) from None
 
     async def run(self, turn: Turn) -> TurnEnd:
-        assert isinstance(turn.shared, SessionContext)
-        hooks.current_run.set(run := hooks.Run(turn, turn.shared.follow))
+        assert isinstance(turn.shared, _SessionStateContext)
+        run = hooks.HookedRun(turn, turn.shared.follow)
+        hooks.current_run.set(run)
         try:
             history = turn.conversions.load(turn.history, _message_from)
             reply = await self._generate(turn, history, None)
@@ -162,13 +167,15 @@ class _GenkitAdapter(Adapter):
             resume_respond=results or None, resume_restart=restarts or None
         )
 
-    def _question(self, part: Json) -> Question:
+    def _question(self, part: Json) -> ToolQuestion:
         call, metadata = messages.call_in(part), part["metadata"]["interrupt"]
         options = [REJECT, RESPOND]
         if call["name"] not in self._only_ask:
-            options = [_APPROVE, *options, *[edit_option(call["args"])] * self.allows_edits]
+            options.insert(0, _APPROVE)
+            if self.allows_edits:
+                options.append(edit_option(call["args"]))
         said = None if metadata is True else metadata
-        return Question(call["id"], call["name"], call["args"], options, said)
+        return ToolQuestion(call["id"], call["name"], call["args"], options, said)
 
 
 class _AgentAdapter(_GenkitAdapter):
@@ -199,7 +206,7 @@ class _AgentAdapter(_GenkitAdapter):
 class _PromptAdapter(_GenkitAdapter):
     def __init__(self, root: Any, launch: Launch) -> None:
         super().__init__(root, launch)
-        declared = run_on_loop(private.settings_of(root)).input_schema
+        declared = run_on_loop(private.prompt_settings(root)).input_schema
         schema = to_json_schema(declared) if declared else {}
         self._variables: dict[str, Json] = schema.get("properties") or {}
         self._required: list[str] = schema.get("required") or []
@@ -245,7 +252,7 @@ def _message_from(item: Json) -> Message:
     return Message.model_validate(copy_containers(item))
 
 
-def _approval_for(question: Question) -> dict[str, Json]:
+def _approval_for(question: ToolQuestion) -> dict[str, Json]:
     """Returns the metadata without which the ToolApproval middleware would ask again."""
     said = question.metadata.get("message") if isinstance(question.metadata, dict) else ""
     return {"tool_approved": True} if str(said).startswith(_ASKED_BY_MIDDLEWARE) else {}
@@ -255,6 +262,66 @@ def _result_for(answer: Json) -> Json:
     """Returns the tool result for an answer. Genkit has no rejection, so that is a result too."""
     if answer["type"] == "respond":
         return answer["result"]
-    return {"status": "declined"} | (
-        {"message": answer["message"]} if answer.get("message") else {}
-    )
+    if answer.get("message"):
+        return {"status": "declined", "message": answer["message"]}
+    return {"status": "declined"}
+
+
+class _SessionStateContext(SharedContext):
+    """A context whose value is a SessionState. During a run, that is Genkit's own object."""
+
+    def __init__(self, key: str, schema: Any, custom: Json) -> None:
+        """Raises UsageError if `custom` does not fit the agent's `state_schema`."""
+        super().__init__(key, None, custom)
+        self.value = private.SessionState(custom=self.value, artifacts=[])
+        self._schema = schema
+        self._check("the state in --context does not fit")
+
+    def follow(self, session: Any) -> None:
+        if (state := session.session_state) is not self.value:
+            state.custom, state.artifacts = self.value.custom, self.value.artifacts
+            self.value = state
+
+    def shown(self) -> Json:
+        custom, artifacts = self.value.custom, self.value.artifacts or ()
+        if custom is None and not artifacts:
+            return None
+        return {"custom": plain(custom), "artifacts": [wire_form(each) for each in artifacts]}
+
+    def restore(self, stored: Fields) -> None:
+        now, live = self.encode(), self._fields()
+        if now == stored:
+            return
+        new = {k: live[k] if now.get(k, ()) == v else codec.decode(v) for k, v in stored.items()}
+        items = {
+            key.removeprefix(_CUSTOM_PREFIX): new[key]
+            for key in new
+            if key.startswith(_CUSTOM_PREFIX)
+        }
+        self.value.custom, self.value.artifacts = items or new["custom"], new["artifacts"]
+
+    def edit(self, change: Change) -> None:
+        if change.path[1:2] != ("custom",):
+            raise UsageError(f"{format_path(change.path)} is only shown. Edit {self._key}.custom")
+        super().edit(change)
+        self._check(f"{format_path(change.path)} can't be {brief(change.value, 60)}")
+
+    def _check(self, problem: str) -> None:
+        try:
+            if self._schema and self.value.custom is not None:
+                self._schema.model_validate(self.value.custom)
+        except ValidationError as error:
+            raise UsageError(
+                f"{problem} ({describe_errors(error)}). Give what {self._schema.__name__} takes"
+            ) from None
+
+    def _fields(self) -> dict[str, Any]:
+        """Splits a dict by its keys, so that tools which change different keys don't conflict."""
+        custom, fields = self.value.custom, {"artifacts": self.value.artifacts or []}
+        if type(custom) is dict and all(type(key) is str for key in custom):
+            return (
+                fields
+                | {"custom": {}}
+                | {f"{_CUSTOM_PREFIX}{key}": item for key, item in custom.items()}
+            )
+        return fields | {"custom": custom}

@@ -22,7 +22,7 @@ def inspect_agent(agent: Any) -> AgentInfo:
     prompt = run_on_loop(private.prompt_of(agent)) if isinstance(agent, private.Agent) else agent
     if prompt is None:
         return AgentInfo(agent.name, has_unlisted_tools=True)
-    settings = run_on_loop(private.settings_of(prompt))
+    settings = run_on_loop(private.prompt_settings(prompt))
     tools = run_on_loop(private.tools_of(settings))
     model = settings.model or settings.registry.lookup_value("defaultModel", "defaultModel")
     middleware = settings.middleware or ()
@@ -35,7 +35,7 @@ def inspect_agent(agent: Any) -> AgentInfo:
 
 
 def _inspect_tool(tool: Any, middleware: Any) -> ToolInfo:
-    function, name = private.function_of(tool), short_name(tool.name)
+    function, name = private.tool_function(tool), short_name(tool.name)
     used, source = named_by(function), source_of(function)
     inner: list[Any] = [x for x in used if isinstance(x, private.Agent | ExecutablePrompt)]
     if source and ".generate" in source.text and any(isinstance(x, private.Genkit) for x in used):

@@ -60,7 +60,9 @@ def items_for(shown: Json) -> list[Json]:
         {"ref": call["id"], "name": call["name"], "input": parsed_arguments(call.get("args"))}
         for call in shown["tool_calls"]
     ]
-    blocks = content if isinstance(content, list) else [content] if content or not calls else []
+    blocks = content if isinstance(content, list) else [content]
+    if calls and not content:
+        blocks = []
     parts = [*map(_part, blocks), *({"toolRequest": call} for call in calls)]
     return [{"role": _ROLES[shown["type"]], "content": parts}]
 

@@ -41,7 +41,7 @@ __all__ = [
 _PROMPT_FIELDS = ("_registry", "_name", "_model", "_tools", "_use", "_input_schema")
 
 
-class Settings(NamedTuple):
+class PromptSettings(NamedTuple):
     """What a prompt was defined with."""
 
     registry: Any
@@ -55,8 +55,9 @@ class Settings(NamedTuple):
 def hook(around: Callable[[list[Any]], list[Any]], on_render: Callable[[str], None]) -> None:
     """Hooks every `generate` in this process. Raises UsageError if Genkit would bypass a hook.
 
-    `around` gets a call's middleware, and returns what to use. `on_render` gets a prompt's name.
-    Genkit runs copies of that middleware. If the first has `follow_copies`, it gets them all.
+    `around` gets a call's middleware, and returns the list to use. `on_render` gets a prompt's
+    name. Genkit runs copies of the middleware, and those are passed to the first one's
+    `follow_copies`, if it has that method.
     """
     for caller, name in (
         (getattr(_generate, "run_generate", None), "resolve_middleware_from_use"),
@@ -79,13 +80,14 @@ def hook(around: Callable[[list[Any]], list[Any]], on_render: Callable[[str], No
             follow(pipeline.middleware)
         return pipeline
 
-    copy, _generate.prepare_middleware = _generate.prepare_middleware, copy_and_tell
+    copy = _generate.prepare_middleware
+    _generate.prepare_middleware = copy_and_tell
     _generate.resolve_middleware_from_use = lambda *given, **named: around(resolve(*given, **named))
     ExecutablePrompt._call_from_opts = announce_and_prepare  # type: ignore[method-assign,assignment]
 
 
 def excuse_plugins(is_excused: Callable[[BaseException], bool]) -> None:
-    """Lets a plugin be used although its start has failed. It then makes a model when asked."""
+    """Lets a plugin be used if its start fails with an excused error. It makes models on demand."""
     start = getattr(Registry, "_ensure_plugin_initialized", None)
     if start is None:
         raise FRAMEWORK.unsupported("Registry has no _ensure_plugin_initialized")
@@ -105,12 +107,12 @@ def agent_of(chat: Any) -> Any:
     return getattr(chat._transport, "action", None)
 
 
-async def settings_of(prompt: Any) -> Settings:
+async def prompt_settings(prompt: Any) -> PromptSettings:
     await prompt._ensure_resolved()
-    return Settings(*(getattr(prompt, name) for name in _PROMPT_FIELDS))
+    return PromptSettings(*(getattr(prompt, name) for name in _PROMPT_FIELDS))
 
 
-async def tools_of(settings: Settings) -> list[Any]:
+async def tools_of(settings: PromptSettings) -> list[Any]:
     """Returns the actions of a prompt's tools, without those that a provider lists when it runs."""
     tools = settings.tools or ()
     names = [each for each in tools if isinstance(each, str) and ":" not in each]
@@ -118,7 +120,7 @@ async def tools_of(settings: Settings) -> list[Any]:
     return given + await resolve_tools_from_options(settings.registry, names)
 
 
-def function_of(tool: Any) -> Any:
+def tool_function(tool: Any) -> Any:
     return inspect.getclosurevars(tool._fn).nonlocals.get("func", tool._fn)
 
 
@@ -136,7 +138,7 @@ async def prompt_of(agent: Any) -> Any:
 
 
 def without_store(agent: Any) -> Any:
-    """Returns the same agent, but with its state given to it and not kept in a store."""
+    """Returns a copy of the agent that takes its state as an argument, and uses no store."""
     if agent.store is None:
         return agent
     function, schema = _definition_of(agent)["fn"], state_schema_of(agent)

@@ -42,10 +42,42 @@ def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> E
 
 
 def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
+    """Reads a script's call of `stream` or `astream`, through which `invoke` goes too."""
     check_version()
-    from graphdebug.engines.langgraph.script_call import read_call
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.types import Command
 
-    return read_call(method, arguments)
+    graph, given = arguments["self"], arguments.get("input")
+    config = dict(arguments.get("config") or {})
+    configurable = config["configurable"] = dict(config.get("configurable") or {})
+    configurable.pop("checkpoint_id", None)
+    own = (graph.config or {}).get("configurable", {})
+    pauses = {
+        f"{name}_nodes": arguments[name]
+        for name in ("interrupt_before", "interrupt_after")
+        if arguments.get(name)
+    }
+    notices = []
+    saver = graph.checkpointer
+    continues = given is None or isinstance(given, Command)
+    if continues:
+        given = None
+    elif isinstance(saver, BaseCheckpointSaver) and not isinstance(saver, InMemorySaver):
+        notices.append(f"the run starts on an empty thread, without its {type(saver).__name__}")
+    modes = arguments.get("stream_mode") or ()
+    return FirstCall(
+        graph=graph.copy(pauses) if pauses else graph,
+        input=given,
+        config=config,
+        context=arguments.get("context"),
+        session=str(configurable.get("thread_id", own.get("thread_id", ""))),
+        mode="async" if method == "astream" else "sync",
+        streams="messages" in modes,
+        notices=tuple(notices),
+        called=graph,
+        continues="a saved thread" if continues else "",
+    )
 
 
 def calling_factory(
@@ -53,7 +85,7 @@ def calling_factory(
 ) -> AbstractContextManager[dict[str, Any]]:
     check_version()
     with FRAMEWORK.importing():
-        from graphdebug.engines.langgraph.server import server_for
+        from graphdebug.engines.langgraph.dev_server import server_for
 
     return server_for(launch, location).calling(factory)
 

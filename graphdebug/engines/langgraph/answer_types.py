@@ -62,18 +62,18 @@ def expected_by(frames: Iterable[FrameType]) -> Json:
     return None
 
 
-def type_of(answer: Any) -> Json:
+def answer_type_of(answer: Any) -> Json:
     """Returns the type of an answer that was given as an object, or None for plain JSON."""
     if type(answer) not in (list, dict):
         return _of_class(type(answer))
     items = answer if type(answer) is list else answer.values()
-    kinds = [type_of(item) or _of_hint(type(item)) for item in items]
+    kinds = [answer_type_of(item) or _of_hint(type(item)) for item in items]
     distinct = [kind for index, kind in enumerate(kinds) if kind not in kinds[:index]]
     found = {type(answer).__name__: distinct[0] if len(distinct) == 1 else {"any": distinct}}
     return found if _names_a_class(found) else None
 
 
-def as_object(answer: Json, answer_type: Json) -> Any:
+def typed_answer(answer: Json, answer_type: Json) -> Any:
     """Returns `answer` as that type. Raises UsageError if it does not fit."""
     if answer_type is None:
         return answer
@@ -101,7 +101,7 @@ def _statement_calling(callee: str, function: ast.AST, line: int) -> ast.AST | N
 
 
 def _is_used_as_a_dict(name: str, function: ast.AST) -> bool:
-    """Returns True if the code belies its annotation, as when a server's client sends JSON."""
+    """Returns True if the code reads the variable as a dict, whatever its annotation says."""
     for node in ast.walk(function):
         match node:
             case (
@@ -197,7 +197,7 @@ def _hint_for(answer_type: Json) -> Any:
 
 
 def _class_named(path: str) -> Any:
-    """Finds a data class that the code has imported. The name is from a database, so no more."""
+    """Finds a data class that the code has imported. A stored name never causes an import."""
     module, _, name = path.partition(":")
     kind: Any = sys.modules.get(module)
     for part in name.split("."):

@@ -90,7 +90,7 @@ class NodeCall(TaskCall):
         return super().encode(result)
 
 
-class ToolCall(TaskCall):
+class LangChainToolCall(TaskCall):
     """A LangChain tool's call. When it is replaced, validation and callbacks still run."""
 
     type = "tool"
@@ -124,21 +124,19 @@ class ToolCall(TaskCall):
         return self._invocation.run_as(lambda: value)
 
     def fail(self, error: Exception) -> Any:
-        return self._invocation.run_as(lambda: super(ToolCall, self).fail(error))
+        return self._invocation.run_as(lambda: super(LangChainToolCall, self).fail(error))
 
 
 def users_tools(kind: type = BaseTool) -> tuple[str, ...]:
     """Returns the names of the tools at the top of the user's modules, alone or in a list."""
-    found = (
-        each
-        for module in possible_users_modules()
-        if users_file_of(module)
-        for value in list(vars(module).values())
-        for each in (
-            value if type(value) in (list, tuple) and len(value) <= _MAX_TOOLS else [value]
-        )
-    )
-    return tuple(sorted({each.name for each in found if issubclass(type(each), kind)}))
+    names = set()
+    for module in filter(users_file_of, possible_users_modules()):
+        for value in list(vars(module).values()):
+            is_short_list = type(value) in (list, tuple) and len(value) <= _MAX_TOOLS
+            for each in value if is_short_list else [value]:
+                if issubclass(type(each), kind):
+                    names.add(each.name)
+    return tuple(sorted(names))
 
 
 def _with_id(stored: Json, old: str, new: Json) -> Json:

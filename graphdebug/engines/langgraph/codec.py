@@ -27,7 +27,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.limits import MAX_DEPTH
 from graphdebug.core.values import ATOMS, Json
 from graphdebug.engines.base import Unstorable
-from graphdebug.engines.langgraph.extensions import OPTIONS, checked
+from graphdebug.engines.langgraph.extensions import OPTIONS, checked_extension
 from graphdebug.engines.support.codec import Codec, check_repeats
 from graphdebug.engines.support.contents import contents_of, is_users_class, set_attribute
 
@@ -35,7 +35,7 @@ from graphdebug.engines.support.contents import contents_of, is_users_class, set
 _ALLOW_ALL: dict[str, Any] = {"allowed_msgpack_modules": True}
 _ACCEPTED = inspect.signature(JsonPlusSerializer).parameters
 serializer = JsonPlusSerializer(**{key: _ALLOW_ALL[key] for key in _ALLOW_ALL if key in _ACCEPTED})
-"""It calls whatever the data names, so give it only data that has been `checked`."""
+"""It calls whatever the data names, so give it only data from `checked_extension`."""
 
 # Its advice to list one's types is for the user's own saver, which is not in use.
 logging.getLogger(JsonPlusSerializer.__module__).addFilter(
@@ -49,12 +49,12 @@ class _Extension(NamedTuple):
 
 
 class _ExactCodec(Codec):
-    """Leaves to the serializer the libraries' classes that only it knows, such as an array."""
+    """Keeps exact types. A library's class that only the serializer knows is left to that."""
 
     def encode(self, value: Any, depth: int = 1) -> Json:
         if type(value) is Send:
             return {"$": "send", "value": self.encode(contents_of(value).attributes, depth + 1)}
-        if _is_kept(value):
+        if _survives_saving(value):
             return {"$": "saved", "value": _serialized(value, depth)}
         try:
             return super().encode(value, depth)
@@ -103,7 +103,7 @@ def encode(value: Any, depth: int = 0) -> Json:
     if kind is _Extension:
         return _tagged(value.code, as_saved(encode(_unpacked(value.data), depth + 1)))
     saved = _serialized(value, depth)
-    if _is_kept(value):
+    if _survives_saving(value):
         return saved
     try:
         return _tagged("exact", saved) | {"exact": _exact.encode(value, depth + 1)}
@@ -120,7 +120,8 @@ def as_saved(stored: Json) -> Json:
         return stored
     match stored.get("$"):
         case None:
-            values = as_saved(old := [*stored.values()])
+            old = list(stored.values())
+            values = as_saved(old)
             return stored if values is old else dict(zip(stored, values, strict=True))
         case "tuple" | "exact" | "inexact":
             return as_saved(stored["data"])
@@ -152,8 +153,10 @@ def decode(stored: Json, *, revive: bool = True) -> Any:
             return int(data, 16)
         case "float":
             return float(data)
-        case "bytes" | "bytearray":
-            return (bytes if tag == "bytes" else bytearray)(base64.b64decode(data))
+        case "bytes":
+            return base64.b64decode(data)
+        case "bytearray":
+            return bytearray(base64.b64decode(data))
         case "tuple":
             return tuple(decode(data))
         case "exact" | "inexact":
@@ -163,7 +166,7 @@ def decode(stored: Json, *, revive: bool = True) -> Any:
             return decode(data)
         case "map":
             return {_hashable(key): item for key, item in decode(data, revive=revive)}
-    packed = checked(tag, decode(data, revive=False))
+    packed = checked_extension(tag, decode(data, revive=False))
     if not revive:
         return packed
     return serializer.loads_typed(("msgpack", ormsgpack.packb(packed, option=OPTIONS)))
@@ -178,8 +181,8 @@ def _serialized(value: Any, depth: int) -> Json:
     return as_saved(encode(_unpacked(data) if form == "msgpack" else bytes(data), depth))
 
 
-def _is_kept(value: Any) -> bool:
-    """Returns True for a library's model of plain data, such as most messages."""
+def _survives_saving(value: Any) -> bool:
+    """Returns True if the serializer gives `value` back exactly, as it does most messages."""
     if isinstance(value, str):
         # A message's `text` is a subclass that only keeps an old call form working.
         return type(value).__module__.startswith("langchain_core.")
@@ -197,8 +200,10 @@ def _is_plain(value: Any) -> bool:
 def _saved_key(key: Any) -> Any:
     if isinstance(key, enum.Enum):
         return _saved_key(key.value)
-    if isinstance(key, datetime.date | datetime.time | uuid.UUID):
-        return str(key) if isinstance(key, uuid.UUID) else key.isoformat()
+    if isinstance(key, uuid.UUID):
+        return str(key)
+    if isinstance(key, datetime.date | datetime.time):
+        return key.isoformat()
     return tuple(map(_saved_key, key)) if type(key) is tuple else key
 
 

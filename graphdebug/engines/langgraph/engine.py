@@ -21,24 +21,22 @@ from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, CannotContinue, Host, TaskLocation, ThreadReader
 from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.langgraph import FRAMEWORK, modes
-from graphdebug.engines.langgraph.answer_types import as_object
+from graphdebug.engines.langgraph.answer_types import typed_answer
 from graphdebug.engines.langgraph.callbacks import Callbacks
-from graphdebug.engines.langgraph.calls import ToolCall, users_tools
-from graphdebug.engines.langgraph.compatibility import check_fit
-from graphdebug.engines.langgraph.editing import NO_STATE, apply_changes
+from graphdebug.engines.langgraph.calls import LangChainToolCall, users_tools
+from graphdebug.engines.langgraph.dev_server import built_context, server_for
+from graphdebug.engines.langgraph.editing import NO_STATE, add_command, apply_changes, update_state
 from graphdebug.engines.langgraph.graph_call import GraphCall
+from graphdebug.engines.langgraph.graph_state import check_fit
 from graphdebug.engines.langgraph.inputs import Inputs
 from graphdebug.engines.langgraph.private.calling import hook_tools
-from graphdebug.engines.langgraph.private.observing import observed_by
+from graphdebug.engines.langgraph.private.observing import observed_by, stream_tokens
 from graphdebug.engines.langgraph.private.self_check import find_problem
-from graphdebug.engines.langgraph.private.streaming import stream_tokens
 from graphdebug.engines.langgraph.saver import SnapshotSaver, serve_thread_from
-from graphdebug.engines.langgraph.server import built_context, server_for
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.store_tracker import StoreTracker
 from graphdebug.engines.langgraph.structure import Structure
 from graphdebug.engines.langgraph.tasks import TrackedTask
-from graphdebug.engines.langgraph.updating import add_command, update_state
 from graphdebug.engines.support.plain import plain
 
 
@@ -68,7 +66,9 @@ class LangGraphEngine:
             self._notify(notice)
         thread = server.config(0)["configurable"]["thread_id"]
         serve_thread_from(self._saver, graph.checkpointer, thread)
-        hook_tools(lambda invocation: host.call(ToolCall(self._current_task(), invocation)))
+        hook_tools(
+            lambda invocation: host.call(LangChainToolCall(self._current_task(), invocation))
+        )
         stream_tokens(self._should_stream)
 
     def describe(self) -> Graph:
@@ -145,7 +145,7 @@ class LangGraphEngine:
         return SavedThreads(database, headers, self._structure)
 
     @property
-    def _mode(self) -> modes.Mode:
+    def _mode(self) -> modes.RunMode:
         return "sync" if self._is_sync else "async"
 
     def _starts_sync(self, parts: list[modes.OneWayPart], *, is_served: bool) -> bool:
@@ -175,7 +175,7 @@ class LangGraphEngine:
         A framework that is built on LangGraph sends answers in its own way, as JSON.
         """
         types = self._snapshot.answer_types if type(self) is LangGraphEngine else {}
-        return as_object(copy.deepcopy(value), types.get(interrupt_id))
+        return typed_answer(copy.deepcopy(value), types.get(interrupt_id))
 
     def _update(self, update: Update) -> None:
         graph = self._graph.copy({"checkpointer": self._saver(), "store": self._store})
@@ -203,16 +203,17 @@ class LangGraphEngine:
     def _run(self, given: Any, graph_call: GraphCall) -> None:
         # In LangGraph 1.0, a call's callbacks replace those that the graph was given.
         own = dict(self._graph.config or {})
-        callbacks: Any = [{"callbacks": own.pop("callbacks", None)}]
-        callbacks += [{"callbacks": [Callbacks(self._host, graph_call.locate, self._current_task)]}]
+        graphs_callbacks = own.pop("callbacks", None)
         name = self._server.name_for(self._graph)
         graph = self._graph.copy(
             {"checkpointer": self._saver(), "store": self._store, "name": name, "config": own}
         )
         config = self._server.config(self._snapshot.server_runs)
         config["configurable"] |= observed_by(graph_call)
-        callbacks.insert(1, {"callbacks": config.get("callbacks")})  # A script's own.
-        config["callbacks"] = merge_configs(*callbacks)["callbacks"]
+        scripts_callbacks = config.get("callbacks")
+        ours = [Callbacks(self._host, graph_call.locate, self._current_task)]
+        parts: Any = [{"callbacks": each} for each in (graphs_callbacks, scripts_callbacks, ours)]
+        config["callbacks"] = merge_configs(*parts)["callbacks"]
         options = {"context": self._context, "stream_mode": [], "durability": "exit"}
 
         async def run_async() -> None:

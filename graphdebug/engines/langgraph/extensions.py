@@ -44,7 +44,7 @@ def find_module(module: str, name: str) -> str | None:
     return None if kind is None else module
 
 
-def checked(code: int, data: Any, find: ModuleFinder = find_module) -> Any:
+def checked_extension(code: int, data: Any, find: ModuleFinder = find_module) -> Any:
     """Returns the extension with this unpacked data. Raises UsageError unless it is only data.
 
     If its class is not in its module, as a local class is not, it returns the plain values, which
@@ -67,12 +67,14 @@ def checked(code: int, data: Any, find: ModuleFinder = find_module) -> Any:
 
 
 def checked_msgpack(payload: bytes, find: ModuleFinder = find_module) -> bytes:
-    """Returns `payload` with `checked` applied to each of its extensions."""
+    """Returns `payload` with `checked_extension` applied to each of its extensions."""
     refusals: list[UsageError] = []
 
     def check(code: int, data: bytes) -> Any:
         try:
-            return checked(code, ormsgpack.unpackb(data, ext_hook=check, option=OPTIONS), find)
+            return checked_extension(
+                code, ormsgpack.unpackb(data, ext_hook=check, option=OPTIONS), find
+            )
         except UsageError as error:  # ormsgpack would replace it with an error of its own.
             refusals.append(error)
             return None

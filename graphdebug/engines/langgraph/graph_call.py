@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from graphdebug.core.checkpoints import Failure, Interrupt, Kind, StepReport
+from graphdebug.core.checkpoints import Failure, Interrupt, Kind, Status, StepReport
 from graphdebug.core.clock import clock
 from graphdebug.core.events import (
     CacheEvent,
@@ -103,7 +103,7 @@ class GraphCall:
                 self._root = loop
             elif caller not in self._tasks:
                 return False
-            namespace = private.namespace_of(loop)
+            namespace = private.namespace_of_loop(loop)
             self._types[namespace] = types_of(loop.specs, loop.stream_keys)
             self._structure.specs[self._scope_of(loop)] = loop.specs
             if (cache := private.cache_of(loop)) is not None:
@@ -118,9 +118,9 @@ class GraphCall:
 
     def ticked(self, loop: private.Loop, *, pausing: bool) -> None:
         with self._lock:
-            namespace, graph_states = private.namespace_of(loop), self._snapshot.graph_states
+            namespace, graph_states = private.namespace_of_loop(loop), self._snapshot.graph_states
             graph_state = graph_states.get(namespace)
-            outer = self._tasks.get(private.caller_of(loop) or "")
+            outer = self._outer_task(loop)
             is_new = False
             if graph_state is None or graph_state.checkpoint["id"] != loop.checkpoint["id"]:
                 is_new = True
@@ -159,19 +159,17 @@ class GraphCall:
                 each.caller and not each.is_over and task_id not in ignored
                 for task_id, each in self._tasks.items()
             )
-            outer = self._tasks.get(private.caller_of(loop) or "")
+            outer = self._outer_task(loop)
             made = TrackedTask.of(
-                task, private.namespace_of(loop), outer, self._tasks.get(caller.id)
+                task, private.namespace_of_loop(loop), outer, self._tasks.get(caller.id)
             )
             if made.caller:
                 fork_call(made, made.caller, reversed(self._tasks.values()))
             self._tasks[task.id] = made
-            if (
-                made.caller
-                and (event := number_called_task(made, made.caller))
-                and not made.is_over
-            ):
-                self._host.emit(event)
+            if made.caller:
+                event = number_called_task(made, made.caller)
+                if not made.is_over:
+                    self._host.emit(event)
             announced = self._snapshot.announced
             if not made.is_over and (self._finished or not (others_run or task.id in announced)):
                 self._snapshot.announced = [*announced, task.id]
@@ -180,15 +178,15 @@ class GraphCall:
 
     def wrote(self, loop: private.Loop, task_id: str, writes: private.Writes) -> None:
         with self._lock:
-            namespace = private.namespace_of(loop)
+            namespace = private.namespace_of_loop(loop)
             if task_id not in self._tasks and task_id in getattr(loop, "tasks", ()):
                 # An error handler is added in the middle of a step.
-                outer = self._tasks.get(private.caller_of(loop) or "")
+                outer = self._outer_task(loop)
                 self._tasks[task_id] = TrackedTask.of(loop.tasks[task_id], namespace, outer, None)
             task, graph_state = self._tasks.get(task_id), self._snapshot.graph_states.get(namespace)
             if task is None or graph_state is None:
                 return
-            task.writes = private.as_saved(writes)
+            task.writes = private.final_writes(writes)
             channels = {channel for channel, _ in writes}
             if private.ERROR in channels and private.HANDLED_ERROR not in channels:
                 # Its earlier writes and its answer stand, so a retry asks nothing twice.
@@ -207,7 +205,7 @@ class GraphCall:
 
     def handed_over(self, loop: private.Loop, senders: set[str]) -> None:
         with self._lock:
-            graph_state = self._snapshot.graph_states[private.namespace_of(loop)]
+            graph_state = self._snapshot.graph_states[private.namespace_of_loop(loop)]
             for task in [self._tasks[task_id] for task_id in loop.tasks if task_id in senders]:
                 if not task.is_over:
                     self._finish(task, graph_state)
@@ -245,9 +243,10 @@ class GraphCall:
         self._record_writes()
         self._snapshot.end_run()
         self._snapshot.answers = {}
+        status: Status = "done" if is_done else "stopped"
         report = dataclasses.replace(
             self._summary("interrupt" if asking else self.kind),
-            status="paused" if asking else "done" if is_done else "stopped",
+            status="paused" if asking else status,
             static_pause=not (asking or is_done),
             interrupts=self._interrupts(asking),
         )
@@ -279,26 +278,35 @@ class GraphCall:
             # What the step wrote is what was refused, so none of it is kept.
             self._snapshot.graph_states = Snapshot.from_json(self._last_snapshot).graph_states
             self._snapshot.answers = self._last_snapshot["answers"]
-            self._unrecorded, self._finished, self._edges, self._tasks = [], [], [], {}
-            self._moved, self._lanes = {}, []
+            self._unrecorded, self._tasks = [], {}
+            self._forget_progress()
         if isinstance(error, Exception):  # The program knows nothing of a hold.
             self._snapshot.end_run(has_failed=True)
         self._checkpoint(
             dataclasses.replace(self._summary("failure"), status="failed", failure=failure)
         )
 
+    def _outer_task(self, loop: private.Loop) -> TrackedTask | None:
+        """Returns the task that called a nested graph, or None for the root."""
+        return self._tasks.get(private.caller_of(loop) or "")
+
+    def _forget_progress(self) -> None:
+        """Empties what the next checkpoint's report would say has happened."""
+        self._finished, self._lanes, self._edges, self._moved = [], [], [], {}
+
     def _scope_of(self, loop: private.Loop) -> str:
-        outer = self._tasks.get(private.caller_of(loop) or "")
+        outer = self._outer_task(loop)
         return outer.location.node if outer else ""
 
     def _callers_past_a_question(
         self, loop: private.Loop, caller: private.LoopTask, task: private.LoopTask
     ) -> set[str]:
-        """Returns the ids of `task`'s callers, if `caller` got here past an unanswered question.
+        """Returns the ids of `task`'s callers, if `caller` has passed a question with no answer.
 
-        Its code has then stopped asking, and the debugger must be able to stop before `task`.
+        That happens when changed code no longer asks. The debugger must then be able to stop before
+        `task`.
         """
-        graph_state = self._snapshot.graph_states.get(private.namespace_of(loop))
+        graph_state = self._snapshot.graph_states.get(private.namespace_of_loop(loop))
         asked = graph_state.asked_by(caller.id) if graph_state else []
         if not (graph_state and asked) or graph_state.asked_by(task.id):
             return set()
@@ -313,7 +321,7 @@ class GraphCall:
         """Returns True if only subgraph nodes lead to `loop`, and no task runs beside them."""
         if loop is self._root:
             return True
-        namespace, around = private.namespace_of(loop), set()
+        namespace, around = private.namespace_of_loop(loop), set()
         inner: GraphState | None = self._snapshot.graph_states[namespace]
         while inner and (caller := self._tasks.get(inner.caller or "")):
             if not self._structure.graph_of(inner):
@@ -386,28 +394,26 @@ class GraphCall:
         owners: dict[str, tuple[TrackedTask, Any]] = {}
         for task in sorted(asking, key=lambda task: (task.depth, task.order)):
             owners.update((raised.id, (task, raised)) for raised in task.written(private.INTERRUPT))
-        found = []
-        for task, raised in sorted(
+        ordered = sorted(
             owners.values(), key=lambda owner: (owner[0].scope, owner[0].numbers, owner[0].order)
-        ):
-            graph_state = self._snapshot.graph_states[task.namespace]
-            found.append(
-                Interrupt(
-                    raised.id,
-                    task.source.name,
-                    plain(raised.value),
-                    task.scope,
-                    graph_state.state(self._structure.specs.get(graph_state.scope))
-                    if task.scope
-                    else None,
-                    plain(getattr(raised, "response_schema", None)),
-                    self._stacks.get(raised.id, ()),
-                    unanswerable=_NO_ANSWER if raised.id == private.NO_ID else "",
-                    needs_edit=raised.id == private.NO_ID,
-                    task=task.location.parallel,
-                )
-            )
-        return tuple(found)
+        )
+        return tuple(self._interrupt(task, raised) for task, raised in ordered)
+
+    def _interrupt(self, task: TrackedTask, raised: Any) -> Interrupt:
+        graph_state = self._snapshot.graph_states[task.namespace]
+        specs = self._structure.specs.get(graph_state.scope)
+        return Interrupt(
+            raised.id,
+            task.source.name,
+            plain(raised.value),
+            task.scope,
+            graph_state.state(specs) if task.scope else None,
+            schema=plain(getattr(raised, "response_schema", None)),
+            stack=self._stacks.get(raised.id, ()),
+            unanswerable=_NO_ANSWER if raised.id == private.NO_ID else "",
+            needs_edit=raised.id == private.NO_ID,
+            task=task.location.parallel,
+        )
 
     def _checkpoint(self, report: StepReport, restarting: list[str] | None = None) -> None:
         self._record_writes()
@@ -419,8 +425,9 @@ class GraphCall:
         if warnings := self._snapshot.take_warnings():
             report = dataclasses.replace(report, warnings=warnings)
         self._last_snapshot = values.snapshot
-        self._finished, self._edges, self._has_entered_subgraph, self.kind = [], [], False, "step"
-        self._moved, self._lanes = {}, []
+        self._forget_progress()
+        self._has_entered_subgraph = False
+        self.kind = "step"
         try:
             with clock.stopped():
                 self._host.checkpoint(report, values, restarting or ())

@@ -8,18 +8,23 @@ from typing import Any, Self
 
 from langgraph.channels import UntrackedValue
 from langgraph.constants import END, START
+from pydantic import BaseModel, ValidationError
 
+from graphdebug.core.checkpoints import Change
 from graphdebug.core.errors import UsageError
+from graphdebug.core.graph import path_of
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Unstorable
 from graphdebug.engines.langgraph import private
 from graphdebug.engines.langgraph.codec import as_saved, decode, encode, inexact_in
 from graphdebug.engines.support.conversion_cache import ConversionCache
+from graphdebug.engines.support.edits import describe_errors, edited
 from graphdebug.engines.support.plain import plain
 from graphdebug.engines.support.sharing import links_in, relink
 
 Specs = Mapping[str, Any]
 """A graph's channels, by key."""
+_WAY_OUT = "Put the code back, replay from an earlier step, or start a new run"
 
 
 @dataclass(slots=True)
@@ -60,7 +65,7 @@ class GraphState:
         types: dict[str, str],
         cache: ConversionCache,
     ) -> Self:
-        source, namespace = loop.checkpoint, private.namespace_of(loop)
+        source, namespace = loop.checkpoint, private.namespace_of_loop(loop)
         versions, is_saved = source["channel_versions"], loop.checkpointer is not None
         values, untracked, shown, live = {}, {}, {}, {}
         for key, channel in loop.channels.items():
@@ -89,16 +94,24 @@ class GraphState:
         if (made_by := loop.checkpoint_metadata["source"]) in ("input", "update"):
             checkpoint["source"] = made_by
         midway = {"stop": loop.stop, "untracked": untracked}
-        caller = private.caller_of(loop)
-        links = links_in(live)
-        return cls(scope, checkpoint, values, types, {}, caller, midway, {}, shown, is_saved, links)
+        return cls(
+            scope,
+            checkpoint,
+            values,
+            types,
+            caller=private.caller_of(loop),
+            midway=midway,
+            shown=shown,
+            is_saved=is_saved,
+            links=links_in(live),
+        )
 
     def follow(self, previous: Self) -> None:
         if START in previous.values and previous.checkpoint.get("source") == "input":
             self.given = {"checkpoint": previous.checkpoint, "input": previous.values[START]}
 
     def as_saved(self) -> Self:
-        """Returns it as it is after a pause, when a saver has had its values."""
+        """Returns this state as a saver would give it back after a pause."""
         values, writes = as_saved(self.values), as_saved(self.writes)
         return replace(self, values=values, writes=writes, midway=None, links=[])
 
@@ -233,3 +246,42 @@ def _encoded_if_possible(value: Any) -> list[Json]:
         return [encode(value)]
     except Unstorable:
         return []
+
+
+def check_fit(graph_state: GraphState, graph: Any) -> None:
+    """Raises UsageError if a stored state does not fit `graph`, whose code may have changed."""
+    for node in graph_state.due.values():
+        if node not in graph.nodes and node != START:
+            path = path_of(graph_state.scope, node)
+            raise UsageError(f"the code no longer has {path}, which is due to run. {_WAY_OUT}")
+    if problem := _problem_with_state(graph_state, graph):
+        raise UsageError(f"the stored state no longer fits the code: {problem}. {_WAY_OUT}")
+
+
+def model_problem(graph: Any, values: dict[str, Any]) -> str:
+    """Returns a pydantic state's validation errors for `values`, or "" if it has none."""
+    model = getattr(getattr(graph, "builder", None), "state_schema", None)
+    if isinstance(model, type) and issubclass(model, BaseModel):
+        try:
+            model(**{key: value for key, value in values.items() if key in model.model_fields})
+        except ValidationError as error:
+            return describe_errors(error)
+    return ""
+
+
+def _problem_with_state(graph_state: GraphState, graph: Any) -> str:
+    types = types_of(graph.channels, graph.stream_channels_asis)
+    if types == graph_state.types:
+        # LangGraph does not hold values to their types, so neither do we unless a type changed.
+        return ""
+    values = graph_state.current_values(None)
+    for key, value in values.items():
+        if key not in types:
+            return f"it has no key {key!r} any more"
+        if types[key] != graph_state.types[key]:
+            with contextlib.suppress(TypeError):
+                try:
+                    edited(None, Change((key,), value), graph.channels[key].ValueType)
+                except UsageError as error:
+                    return error.message.rpartition(". ")[0]
+    return model_problem(graph, values)

@@ -10,10 +10,10 @@ from langgraph.pregel import Pregel
 from langgraph.store.base.batch import AsyncBatchedBaseStore
 
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.private import forms
+from graphdebug.engines.langgraph.private import runnables
 from graphdebug.engines.support.sources import named_by
 
-Mode = Literal["sync", "async"]
+RunMode = Literal["sync", "async"]
 
 _GIVES_A_RESULT = {dis.opmap.get(name) for name in ("RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE")}
 _FAILS_IN = {
@@ -34,7 +34,7 @@ class OneWayPart(NamedTuple):
     """A node, router, tool, middleware or store that works in only one mode."""
 
     name: str
-    mode: Mode
+    mode: RunMode
 
 
 def one_way_parts(graph: Any) -> list[OneWayPart]:
@@ -44,12 +44,12 @@ def one_way_parts(graph: Any) -> list[OneWayPart]:
     return found
 
 
-def mode_for(parts: list[OneWayPart], *, is_served: bool) -> Mode:
+def mode_for(parts: list[OneWayPart], *, is_served: bool) -> RunMode:
     """Returns the mode of a run that names none. A server calls every graph by `astream`."""
     return "async" if is_served or any(part.mode == "async" for part in parts) else "sync"
 
 
-def mode_warning(parts: list[OneWayPart], mode: Mode) -> str:
+def mode_warning(parts: list[OneWayPart], mode: RunMode) -> str:
     """Names a part that can't run in `mode`, or returns "". A retry may hide that part's error."""
     misfit = next((part for part in parts if part.mode != mode), None)
     if misfit is None:
@@ -60,12 +60,12 @@ def mode_warning(parts: list[OneWayPart], mode: Mode) -> str:
     return f"{cause}. {_way_out(mode)}"
 
 
-def mode_hint(message: str, mode: Mode) -> str:
+def mode_hint(message: str, mode: RunMode) -> str:
     """Returns a sentence to add to a failure that the other mode may fix, or ""."""
     return f". This run is {mode}. {_way_out(mode)}" if _FAILS_IN[mode].search(message) else ""
 
 
-def _way_out(mode: Mode) -> str:
+def _way_out(mode: RunMode) -> str:
     call, flag = ("ainvoke", "--async") if mode == "sync" else ("invoke", "--sync")
     return f"If your program calls {call}, give {flag}"
 
@@ -82,30 +82,30 @@ def _parts_of_graph(graph: Any, seen: set[int]) -> Iterator[OneWayPart]:
 
 
 def _parts_of(runnable: Any, name: str, seen: set[int]) -> Iterator[OneWayPart]:
-    """Follows only what gets its mode from the graph, so not a graph that a node's code calls."""
+    """Yields a runnable's one-way parts. A graph that a node's code calls picks its own mode."""
     if id(runnable) in seen:
         return
     seen.add(id(runnable))
     if isinstance(runnable, Pregel):
         yield from _parts_of_graph(runnable, seen)
         return
-    sync_form, async_form = forms.forms_of(runnable)
+    sync_form, async_form = runnables.forms_of(runnable)
     yield from _if_one_way(name, sync_form, async_form)
     for tool_name, tool in getattr(runnable, "tools_by_name", {}).items():
-        yield from _if_one_way(f"the tool {tool_name}", *forms.forms_of(tool))
-    for middleware in forms.middleware_of(runnable):
-        for hook in forms.WRAPPING_HOOKS:
+        yield from _if_one_way(f"the tool {tool_name}", *runnables.forms_of(tool))
+    for middleware in runnables.middleware_of(runnable):
+        for hook in runnables.WRAPPING_HOOKS:
             pair = getattr(middleware, hook), getattr(middleware, f"a{hook}")
             yield from _if_one_way(f"the middleware {middleware.name}", *pair)
     for task in filter(private.is_task, named_by(sync_form)):
         if inspect.iscoroutinefunction(task.func):
             yield OneWayPart(f"the task {task.func.__name__}", "async")
-    for step in forms.steps_of(runnable):
+    for step in runnables.steps_of(runnable):
         yield from _parts_of(step, name, seen)
 
 
 def _if_one_way(name: str, sync_form: Any, async_form: Any) -> Iterator[OneWayPart]:
-    """With no async form at all, the frameworks run the sync one on a thread."""
+    """Yields the part if only one of its forms works. A lone sync form works in both modes."""
     if async_form is None:
         return
     if sync_form is None or (_only_raises(sync_form) and not _only_raises(async_form)):

@@ -16,14 +16,14 @@ from graphdebug.engines.langgraph.codec import decode
 from graphdebug.engines.langgraph.graph_state import GraphState
 from graphdebug.engines.langgraph.snapshot import Snapshot
 
-Past = Callable[[], Iterable[tuple[float, Json]]]
+PastSnapshots = Callable[[], Iterable[tuple[float, Json]]]
 """Returns the time and the snapshot of each of the branch's checkpoints, oldest first."""
 
 
 class SnapshotSaver(BaseCheckpointSaver[int]):
     """A read-only saver. Checkpoints are copied from the running loops, so `put` does nothing."""
 
-    def __init__(self, snapshot: Snapshot, past: Past = tuple) -> None:
+    def __init__(self, snapshot: Snapshot, past: PastSnapshots = tuple) -> None:
         super().__init__()
         self._snapshot, self._past = snapshot, past
 
@@ -103,11 +103,12 @@ class SnapshotSaver(BaseCheckpointSaver[int]):
 
 
 def serve_thread_from(ours: Callable[[], SnapshotSaver], saver: object, thread: str) -> None:
-    """Has the graph's own saver, which is never written, give the branch for the run's thread."""
+    """Makes the graph's own saver answer reads of the run's thread from the current branch."""
 
     def read(name: str, own: Callable[..., Any], config: Any, **options: Any) -> Any:
         is_ours = config and str(config["configurable"].get("thread_id")) == str(thread)
-        return (getattr(ours(), name) if is_ours else own)(config, **options)
+        method = getattr(ours(), name) if is_ours else own
+        return method(config, **options)
 
     if isinstance(saver, BaseCheckpointSaver):
         for name in ("get_tuple", "aget_tuple", "list", "alist"):

@@ -75,7 +75,9 @@ class Snapshot:
 
     def warn_of_type_changes(self) -> None:
         for graph_state in self.graph_states.values():
-            for key, change in graph_state.type_changes.items() if graph_state.midway else ():
+            if not graph_state.midway:
+                continue
+            for key, change in graph_state.type_changes.items():
                 text = f"{key} was stored without its exact type: {change}. Replay from step 0"
                 self.warnings.append(GraphWarning(graph_state.scope, text))
 

@@ -30,7 +30,7 @@ class StoreTracker:
     """Tracks how a store differs from its contents at load. A snapshot holds only that."""
 
     def __init__(self, store: InMemoryStore) -> None:
-        self._items, self._vectors = private.contents_of(store)
+        self._items, self._vectors = private.store_contents(store)
         self._untouched = self._present()
         # A node may change an item's value in place before it puts it back.
         self._originals = {
@@ -63,11 +63,9 @@ class StoreTracker:
         entries = {(tuple(entry["namespace"]), entry["key"]): entry for entry in changes}
         present = self._present()
         for address in self._originals | present | entries:
-            entry, item, known = (
-                entries.get(address),
-                present.get(address),
-                self._known.get(address),
-            )
+            entry = entries.get(address)
+            item = present.get(address)
+            known = self._known.get(address)
             if entry and known and known.item is item and known.entry == entry:
                 continue
             if entry and "unstorable" in entry:

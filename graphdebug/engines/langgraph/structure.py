@@ -60,11 +60,9 @@ class Structure:
             self._add_edges(builder, scope)
 
     def _add_node(self, name: str, node: Any, scope: str, around: tuple[Any, ...]) -> None:
-        builder, function, path = (
-            _builder_of(around[-1]),
-            _function_of(node.bound),
-            path_of(scope, name),
-        )
+        builder = _builder_of(around[-1])
+        function = _function_of(node.bound)
+        path = path_of(scope, name)
         source, tools = source_of(function), getattr(node.bound, "tools_by_name", {})
         inner = next(
             (each for each in _subgraphs_of(node) if not any(each is g for g in around)), None
@@ -162,7 +160,7 @@ def _function_of(runnable: Any) -> Any:
 
 
 def _subgraphs_of(node: Any) -> list[Any]:
-    """Leaves out a RemoteGraph: its steps are taken on its server, so here it is one step."""
+    """Returns a node's subgraphs. A RemoteGraph is not one, as its steps run on its server."""
     local = (each for each in node.subgraphs if isinstance(each, Pregel))
     return [*local, *_graphs_run_by(node.bound)]
 

@@ -1,4 +1,4 @@
-"""The tasks of a running graph, under the names that the debugger uses."""
+"""The tasks of a running graph, with the paths, numbers and labels that the debugger shows."""
 
 import itertools
 import threading
@@ -17,9 +17,13 @@ from graphdebug.core.text import one_line
 from graphdebug.core.values import Json, same
 from graphdebug.engines.base import TaskLocation
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.private.reducers import order_of
 from graphdebug.engines.support.event_loop import running_task
 from graphdebug.engines.support.plain import plain
+
+_NAMING_KEYS = ("title", "name", "label", "topic", "subject")
+_MAX_VALUES_TRIED = 100
+_MAX_LABEL = 32
+_GENERATED_ID_LENGTH = 16
 
 
 @dataclass(slots=True)
@@ -29,10 +33,11 @@ class TrackedTask:
     scope: tuple[str, ...]
     namespace: str
     """The checkpoint namespace of the graph that runs it."""
-    depth: int
     caller: "TrackedTask | None" = None
     """For a `@task`, the task that called it."""
     started: float = 0.0
+    depth: int = 0
+    """How many tasks are around it."""
     writes: private.Writes = ()
     """What it has written in this run."""
     is_over: bool = False
@@ -71,24 +76,22 @@ class TrackedTask:
             source.id,
             above.location.parallel if above else None,
         )
-        depth = above.depth + 1 if above else 0
         is_over = any(channel not in private.CONTROL_WRITES for channel, _ in source.writes)
-        numbers = above.numbers if above else ()
-        task = cls(
-            source, location, scope, namespace, depth, caller, clock.now(), (), is_over, numbers
-        )
+        task = cls(source, location, scope, namespace, caller, clock.now(), is_over=is_over)
         if above:
-            task.lane, above.has_inner_tasks = above.lane, True
+            task.depth, task.numbers, task.lane = above.depth + 1, above.numbers, above.lane
+            above.has_inner_tasks = True
         return task
 
     def enter_fork(self, fork: str, number: int) -> None:
         self.lane = f"{self.lane} {fork[-6:]}.{number}".lstrip()
 
     def make_parallel(self, number: int, label: str, given: Json) -> TaskEvent:
-        """Makes it a parallel task, and returns the event that says so."""
+        """Numbers and labels this task as a parallel one. Returns the event that says so."""
         outer = self.location.parallel
         path = f"{outer.path}/{self.source.name}" if outer else self.location.node
-        label = f"{outer.label or outer.path}/{label or number}" if outer else label
+        if outer:
+            label = f"{outer.label or outer.path}/{label or number}"
         task = Task(number, label, f"{path}#{number}")
         self.location = self.location._replace(parallel=task)
         self.numbers += (number,)
@@ -101,17 +104,17 @@ class TrackedTask:
     @property
     def order(self) -> str:
         """A sort key for the order in which LangGraph applies a step's updates."""
-        return order_of(self.source.path)
+        return private.order_of(self.source.path)
 
     def written(self, channel: str) -> Any:
         return next((value for name, value in self.writes if name == channel), None)
 
     def edges(self, ends: set[str]) -> list[tuple[str, str]]:
-        """Returns the edges that it took. `ends` holds the paths with a plain edge to the end."""
+        """Returns the edges that this task took. `ends` has the nodes with a plain edge to END."""
         node, scope = self.location.node, "/".join(self.scope)
         if self.caller:
             return [(self.caller.location.node, node)]
-        targets = private.targets_of(self.writes)
+        targets = private.nodes_after(self.writes)
         if not targets or node in ends:
             targets.append(END)
         return [(node, path_of(scope, target)) for target in dict.fromkeys(targets)]
@@ -136,14 +139,17 @@ def number_sent_tasks(due: list[TrackedTask]) -> list[TaskEvent]:
     for tasks in by_node.values():
         if len(tasks) > 1:
             inputs = own_inputs([task.source.input for task in tasks])
-            numbers = range(1, len(tasks) + 1)
-            events += map(TrackedTask.make_parallel, tasks, numbers, labels_for(inputs), inputs)
+            labels = labels_for(inputs)
+            for index, task in enumerate(tasks):
+                events.append(task.make_parallel(index + 1, labels[index], inputs[index]))
     return events
 
 
 def fork_step(due: list[TrackedTask]) -> None:
     """Gives each of a step's tasks a lane of its own, if there are several."""
-    ordered = sorted(due, key=lambda task: task.order) if len(due) > 1 else []
+    if len(due) < 2:
+        return
+    ordered = sorted(due, key=lambda task: task.order)
     for number, task in enumerate(ordered):
         task.enter_fork(ordered[0].source.id, number)
 
@@ -170,12 +176,6 @@ def number_called_task(task: TrackedTask, caller: TrackedTask) -> TaskEvent:
     given = plain([*arguments, keywords] if arguments and keywords else arguments or keywords)
     number = numbers.setdefault(task.source.id, len(numbers) + 1)
     return task.make_parallel(number, labels_for([given])[0], given)
-
-
-_NAMING_KEYS = ("title", "name", "label", "topic", "subject")
-_MAX_VALUES_TRIED = 100
-_MAX_LABEL = 32
-_GENERATED_ID_LENGTH = 16
 
 
 def own_inputs(inputs: Sequence[Any]) -> list[Json]:

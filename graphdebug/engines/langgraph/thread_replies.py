@@ -32,7 +32,7 @@ def restore_reply(task: TrackedTask, result: Any) -> None:
 
 
 def doubt_about_reply(task: TrackedTask) -> NoticeEvent | None:
-    """A node that changes its reply in place has left the changed one in the thread."""
+    """Returns a notice if the node has changed its reply, as the thread may hold a changed one."""
     text = content_text(decode(task.thread_reply).content)
     stored = messages_in([value for _, value in task.writes])
     if any(content_text(message.content) == text for message in stored):

@@ -9,7 +9,7 @@ from graphdebug.core.engine_specs import EngineSpec
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
-from graphdebug.engines.loops.context import Context
+from graphdebug.engines.loops.context import SharedContext
 from graphdebug.engines.loops.messages import Passage, checked_messages
 from graphdebug.engines.loops.turn import Turn
 
@@ -76,9 +76,9 @@ class Adapter(ABC):
     def items_for(self, message: Json) -> list[Json]:
         """Returns the framework's form of a message that is given as a state shows it."""
 
-    def new_context(self, given: Json) -> Context:
+    def new_context(self, given: Json) -> SharedContext:
         """Returns the context as a run starts with it. `given` is the value of `--context`."""
-        return Context(self.context_key, self.context_type, given)
+        return SharedContext(self.context_key, self.context_type, given)
 
     def lets_tool_run(self, answer: Json) -> bool:
         """Returns True if the tool that was asked about runs after this answer."""

@@ -14,6 +14,7 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Unstorable
 from graphdebug.engines.loops.steps import codec
+from graphdebug.engines.support.contents import set_items
 from graphdebug.engines.support.edits import describe_errors, edited
 from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.plain import plain
@@ -28,7 +29,7 @@ _LINKS = "$shared"
 """The stored field that says which parts of the others are one object."""
 
 
-class Context:
+class SharedContext:
     def __init__(self, key: str, kind: Any, given: Json) -> None:
         """Makes a `kind` from `--context`. Raises UsageError if that is missing or does not fit."""
         self._key, self._kind = key, kind
@@ -45,7 +46,7 @@ class Context:
                 cause = describe_errors(error)
             problem = "none was given" if given is None else "--context does not fit it"
             raise UsageError(
-                f"the agent takes its {key} as {name_of(kind)}, and {problem} ({cause})."
+                f"the agent takes its {key} as {type_name(kind)}, and {problem} ({cause})."
                 " Give it as JSON with --context, or name an object with --context-from"
             ) from None
 
@@ -91,17 +92,19 @@ class Context:
         linked = {**fields, **changed}
         relink(linked, links)
         changed = {k: new for k, new in linked.items() if k in changed or new is not fields[k]}
-        if _WHOLE in changed and not (type(self.value) is type(changed[_WHOLE]) in (list, set)):
-            self.value = changed[_WHOLE]
-        elif _WHOLE in changed:
-            self.value.clear()
-            (self.value.extend if type(self.value) is list else self.value.update)(changed[_WHOLE])
+        if _WHOLE in changed:
+            whole = changed[_WHOLE]
+            if type(whole) in (list, set) and type(whole) is type(self.value):
+                set_items(self.value, list(whole))
+            else:
+                self.value = whole
         elif isinstance(self.value, dict):
             whole = {key: changed.get(key, self.value.get(key)) for key in stored}
             self.value.clear()
             self.value.update(whole)
         elif _WHOLE in now:
-            self.value = self.value if _WHOLE in stored else changed
+            if _WHOLE not in stored:
+                self.value = changed
         else:
             private = getattr(self.value, "__pydantic_private__", None) or {}
             for name, value in changed.items():
@@ -133,7 +136,7 @@ class Context:
         return vars(value) if _is_plain_object(value) else {_WHOLE: value}
 
 
-class LiveContext(Context):
+class LiveContext(SharedContext):
     """The program's own object. Only fields of plain data are stored, once they have changed."""
 
     def __init__(self, key: str, value: Any) -> None:
@@ -175,7 +178,7 @@ class LiveContext(Context):
         return stored
 
 
-def name_of(kind: Any) -> str:
+def type_name(kind: Any) -> str:
     return kind.__name__ if isinstance(kind, type) else str(kind)
 
 

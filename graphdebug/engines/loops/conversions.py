@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from graphdebug.core.chat import calls_in
 from graphdebug.core.values import Json
-from graphdebug.engines.loops.messages import Passage, shown
+from graphdebug.engines.loops.messages import Passage, shown_messages
 from graphdebug.engines.support.mutations import Referents, are_identical, fingerprint
 
 Passages = Callable[[Sequence[Json]], Iterable[Passage]]
@@ -40,7 +40,7 @@ class Conversions:
         self._shown: list[Json] = []
 
     def load(self, items: list[Json], read: Callable[[Json], Any]) -> list[Any]:
-        """Returns `read` of each item. An object that was changed in place is made again."""
+        """Returns the object for each item. `read` makes those that are new or were changed."""
         pairs, at_end, self._at_end = [], self._at_end, {}
         for item, pair in zip_longest(items, self._loaded[: len(items)]):
             dumped = pair and at_end.get(id(pair.value))
@@ -53,7 +53,7 @@ class Conversions:
         return [pair.value for pair in pairs]
 
     def dump(self, values: Sequence[Any], write: Callable[[Any], Json]) -> list[Json]:
-        """Returns `write` of each object, as it is now."""
+        """Returns the item for each object. `write` makes those that are new or were changed."""
         items, pairs = _reusing(self._items, values), {}
         for index, value in enumerate(values):
             if items[index] is not value:
@@ -77,14 +77,14 @@ class Conversions:
         """Returns the messages that show the items."""
         start = len(self._shown_items)
         is_kept = are_identical(self._shown_items, items[:start])
-        later = shown(passages(items[start:]))
+        later = shown_messages(passages(items[start:]))
         if not (is_kept and _can_split(items, start, passages) and _has_its_calls(later)):
-            start, self._shown, later = 0, [], shown(passages(items))
+            start, self._shown, later = 0, [], shown_messages(passages(items))
         messages = self._shown + later
         ends = range(len(items) - 1, start, -1)
         end = next((each for each in ends if _can_split(items, each, passages)), start)
         self._shown_items = items[:end]
-        self._shown = messages[: len(messages) - len(shown(passages(items[end:])))]
+        self._shown = messages[: len(messages) - len(shown_messages(passages(items[end:])))]
         return messages
 
 
@@ -105,11 +105,13 @@ def _reusing(known: list[Json], values: Sequence[Any]) -> list[Any]:
 
 def _can_split(items: list[Json], index: int, passages: Passages) -> bool:
     """Returns False inside a reply, which may be several items, and among its tools' results."""
-    before, after = (shown(passages(part)) for part in (items[:index][-1:], items[index:][:1]))
+    before, after = (
+        shown_messages(passages(part)) for part in (items[:index][-1:], items[index:][:1])
+    )
     return all(each["type"] != "ai" for each in before) and _has_its_calls(after)
 
 
 def _has_its_calls(messages: list[Json]) -> bool:
-    """A result may be shown with its call's name, so it can't be converted without that call."""
+    """Returns True if each tool's result comes with its call, which gives it its name."""
     ids = [call.get("id") for each in messages for call in calls_in(each)]
     return all(each["tool_call_id"] in ids for each in messages if each["type"] == "tool")

@@ -12,13 +12,13 @@ from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Abandoned, CannotContinue, Host, TaskLocation, Unstorable
 from graphdebug.engines.loops.adapter import Adapter, TurnEnd
-from graphdebug.engines.loops.context import Context, LiveContext, name_of
+from graphdebug.engines.loops.context import LiveContext, SharedContext, type_name
 from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.messages import checked_messages, edited_history
 from graphdebug.engines.loops.progress import StepNews
-from graphdebug.engines.loops.snapshot import Snapshot
+from graphdebug.engines.loops.snapshot import TurnSnapshot
 from graphdebug.engines.loops.steps import ToolStep
-from graphdebug.engines.loops.structure import describe
+from graphdebug.engines.loops.structure import describe_agents
 from graphdebug.engines.loops.turn import Turn, current_turn
 from graphdebug.engines.loops.visits import Pause
 from graphdebug.engines.support.edits import edited, unknown_key
@@ -33,10 +33,10 @@ class LoopEngine:
     def __init__(self, adapter: Adapter, launch: Launch, host: Host) -> None:
         self._adapter, self._launch, self._host = adapter, launch, host
         self._format = f"{adapter.spec.name} {_FORMAT}"
-        self._snapshot: Snapshot | None = None
+        self._snapshot: TurnSnapshot | None = None
         self._turn: Turn | None = None
         """The open turn, stopped at `_snapshot`. It outlives a move, so no hook runs again."""
-        self._before_call: Snapshot | None = None
+        self._before_call: TurnSnapshot | None = None
         """Where the running step had got when its call began, if hooks ran before that."""
         self._conversions = Conversions()
         self._live, self._given = None, None
@@ -46,10 +46,10 @@ class LoopEngine:
             self._given = plain(launch.context)
 
     def describe(self) -> Graph:
-        return describe(self._adapter, self._launch.forced_model)
+        return describe_agents(self._adapter, self._launch.forced_model)
 
     def restore(self, snapshot: Json) -> None:
-        restored = None if snapshot is None else Snapshot.read(snapshot, self._format)
+        restored = None if snapshot is None else TurnSnapshot.read(snapshot, self._format)
         if restored and not self._live and restored.given_context != self._given:
             context = self._new_context()
             restored = restored.with_context(context.encode(), context.shown())
@@ -74,7 +74,7 @@ class LoopEngine:
         return turn.locate() if (turn := current_turn()) else None
 
     @property
-    def _now(self) -> Snapshot:
+    def _now(self) -> TurnSnapshot:
         assert self._snapshot
         return self._snapshot
 
@@ -89,7 +89,7 @@ class LoopEngine:
         snapshot = self._started(move)
         return self._report("input", snapshot, StepNews(edges=[Edge(START, snapshot.agent)]))
 
-    def _started(self, move: Start) -> Snapshot:
+    def _started(self, move: Start) -> TurnSnapshot:
         if move.skips_question:
             raise UsageError(
                 "an agent's turn can't be skipped, as its tool calls need results."
@@ -99,12 +99,12 @@ class LoopEngine:
         history = adapter.with_input(before.history if before else [], move.input)
         context = self._context_at(before)
         if not before and self._launch.context is None and context.shown() is not None:
-            text = f"no --context was given, so the agent gets {name_of(adapter.context_type)}()"
+            text = f"no --context was given, so the agent gets {type_name(adapter.context_type)}()"
             self._host.emit(NoticeEvent("", text))
         context.take_input(move.input)
         agent = before.agent if before else adapter.inspect(adapter.root).name
         stored = context.encode()
-        return Snapshot(
+        return TurnSnapshot(
             format=self._format,
             history=history,
             input=move.input,
@@ -118,7 +118,7 @@ class LoopEngine:
             messages=self._shown(history),
         )
 
-    def _answered(self, move: Answer) -> Snapshot:
+    def _answered(self, move: Answer) -> TurnSnapshot:
         if move.goto or move.update:
             raise UsageError("an agent takes no goto or update with an answer. Send it alone")
         now = self._now
@@ -127,7 +127,7 @@ class LoopEngine:
         tools = [now.waiting[key]["tool"] for key in approved]
         return replace(now, answers=answers, next_tools=tools[:1])
 
-    def _edited(self, move: Edit) -> Snapshot:
+    def _edited(self, move: Edit) -> TurnSnapshot:
         if move.update:
             raise UsageError("an agent has no reducers for an update to go through. Use --set")
         adapter, now = self._adapter, self._now.without_last_hooks()
@@ -140,28 +140,28 @@ class LoopEngine:
                 messages = checked_messages(edited(messages, change, list))
             elif key == adapter.context_key:
                 context.edit(change)
-            elif key in (keys := now.values(adapter.context_key).state):
-                raise UsageError(f"{key} is only shown. Edit messages or {adapter.context_key}")
             else:
-                raise unknown_key(change, keys)
+                keys = now.values(adapter.context_key).state
+                if key not in keys:
+                    raise unknown_key(change, keys)
+                raise UsageError(f"{key} is only shown. Edit messages or {adapter.context_key}")
         if messages != now.messages:
             if now.journal:
                 raise UsageError(
                     f"messages can be edited only at a turn's input or end. {_EDIT_A_CALL}"
                 )
             history = edited_history(adapter.passages(now.history), messages, adapter.items_for)
-            now = replace(now, history=history, messages=self._shown(history))
-            now = replace(now, output=None)
+            now = replace(now, history=history, messages=self._shown(history), output=None)
         stored = context.encode()
         return now if stored == now.context else now.with_context(stored, context.shown())
 
     def _shown(self, history: list[Json]) -> list[Json]:
         return self._conversions.show(history, self._adapter.passages)
 
-    def _new_context(self) -> Context:
+    def _new_context(self) -> SharedContext:
         return self._live or self._adapter.new_context(self._given)
 
-    def _context_at(self, snapshot: Snapshot | None) -> Context:
+    def _context_at(self, snapshot: TurnSnapshot | None) -> SharedContext:
         context = self._new_context()
         if snapshot or self._live:
             context.restore(snapshot.context if snapshot else {})
@@ -173,7 +173,8 @@ class LoopEngine:
         now = self._now
         if now.is_done:
             return self._report("step", now, StepNews())
-        is_new, turn = self._turn is None, self._turn or self._caught_up()
+        is_new = self._turn is None
+        turn = self._turn or self._caught_up()
         self._before_call = None
         try:
             # If the code no longer asks, the debugger must get the chance to stop before the tool.
@@ -220,8 +221,9 @@ class LoopEngine:
     def _report_step(self, turn: Turn) -> bool:
         if turn.end:
             return self._report_end(turn, turn.end)
-        for question in pause.questions if (pause := self._pause(turn)) else ():
-            turn.progress.note_question(question)
+        if pause := self._pause(turn):
+            for question in pause.questions:
+                turn.progress.note_question(question)
         asked, snapshot, due = self._interrupts(turn), self._captured(turn), turn.due
         assert due
         unanswered = tuple(each for key, each in asked.items() if key not in snapshot.answers)
@@ -289,7 +291,7 @@ class LoopEngine:
         self._host.checkpoint(report, snapshot.values(self._adapter.context_key))
         return False
 
-    def _after_finished_tool(self, turn: Turn) -> Snapshot | None:
+    def _after_finished_tool(self, turn: Turn) -> TurnSnapshot | None:
         """Returns the snapshot after the last tool that has returned in a failed step, if any."""
         now, entries = self._now, turn.journal.entries
         returned = (
@@ -303,7 +305,7 @@ class LoopEngine:
         is_whole = kept == len(entries) and turn.hooks.have_all_returned()
         return snapshot if is_whole else snapshot.without_last_hooks()
 
-    def _captured(self, turn: Turn) -> Snapshot:
+    def _captured(self, turn: Turn) -> TurnSnapshot:
         now, messages = self._now, turn.progress.messages()
         has_moved = len(turn.journal.entries) > len(now.journal)
         return replace(
@@ -319,10 +321,14 @@ class LoopEngine:
         )
 
     def _report(
-        self, kind: Kind, snapshot: Snapshot, news: StepNews, asked: tuple[Interrupt, ...] = ()
+        self, kind: Kind, snapshot: TurnSnapshot, news: StepNews, asked: tuple[Interrupt, ...] = ()
     ) -> bool:
         """Reports a checkpoint. Returns True if the move continues."""
-        status: Status = "done" if snapshot.is_done else "paused" if asked else "stopped"
+        status: Status = "stopped"
+        if snapshot.is_done:
+            status = "done"
+        elif asked:
+            status = "paused"
         report = StepReport(
             kind,
             status,
@@ -338,7 +344,8 @@ class LoopEngine:
 
     @staticmethod
     def _pause(turn: Turn) -> Pause | None:
-        return due.step if (due := turn.due) and isinstance(due.step, Pause) else None
+        due = turn.due
+        return due.step if due and isinstance(due.step, Pause) else None
 
     def _interrupts(self, turn: Turn) -> dict[str, Interrupt]:
         pause = self._pause(turn)

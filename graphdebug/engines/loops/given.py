@@ -1,7 +1,7 @@
-"""Stores what the user's code did to the objects that it was given, and does that again.
+"""Stores the changes that a hook or a tool made to the objects it was given, and repeats them.
 
 A framework's objects can't be stored whole, and must keep their identity. So an object that was
-given is stored as the path to it, and only what is new is stored as data.
+given is stored as the path to it, and only new objects are stored as data.
 """
 
 import collections
@@ -44,7 +44,7 @@ class Given:
     """The objects that a piece of the user's code can reach, as they are before it runs."""
 
     def __init__(self, arguments: Any = (), own: Any = (), context: Any = None) -> None:
-        """`own` is what the code holds itself. The journal stores `context` in its own way."""
+        """`own` has the code's own variables. `context` is skipped, as the journal stores it."""
         self._paths: dict[int, _Path] = {}
         self._seen = {id(context)}
         self._before: list[tuple[Any, _Path, dict[Any, Any]]] = []
@@ -53,7 +53,7 @@ class Given:
         self._note(own, ("own",), context)
 
     def changes(self, *, only_own: bool = False) -> list[Json]:
-        """Returns what has changed since. Raises Unstorable."""
+        """Returns the changes to the objects since this was made. Raises Unstorable."""
         if len(self._before) >= _MAX_OBJECTS:
             raise Unstorable("it holds too many objects")
         return [
@@ -110,7 +110,7 @@ class Given:
 
 
 class GivenAgain:
-    """The same objects, while catching up. It raises if what was stored does not fit them."""
+    """The objects of a `Given`, while catching up. It raises if a stored change does not fit."""
 
     def __init__(self, arguments: Any = (), own: Any = ()) -> None:
         self._new: list[Any] = []
@@ -201,5 +201,5 @@ def _is_record(kind: type) -> bool:
 
 
 def _is_watched(kind: type, key: Any) -> bool:
-    """A framework changes the private parts of its objects, also while the user's code runs."""
+    """Returns False for a private part of a framework's object, which the framework changes."""
     return _is_data(kind) or key in _MODEL_SLOTS or not (key.startswith("_") or key in _MACHINERY)

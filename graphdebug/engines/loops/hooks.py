@@ -13,28 +13,99 @@ A hook that has not ended, or that left behind what can't be stored, has no reco
 
 import contextlib
 import contextvars
+import dataclasses
+import functools
 import inspect
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from graphdebug.core.values import Json, digest_of
 from graphdebug.engines.base import Unstorable
-from graphdebug.engines.loops.context import Context
+from graphdebug.engines.loops.context import SharedContext
 from graphdebug.engines.loops.given import Given, GivenAgain
-from graphdebug.engines.loops.hook_calls import HookCall
 from graphdebug.engines.loops.journal import Journal
+from graphdebug.engines.support.contents import is_users_class
+
+
+@dataclass(frozen=True, slots=True)
+class HookCall:
+    """One call of a hook: a function of the user's that a framework calls, other than a tool."""
+
+    name: str
+    function: Callable[..., Any]
+    arguments: dict[int | str, Any]
+    """By position, and then by keyword."""
+    is_method: bool
+
+    @property
+    def label(self) -> list[str]:
+        """Names this call apart from the hook's calls for other tools, which begin in any order."""
+        label: list[Any] = [self.name]
+        for each in self.arguments.values():
+            fields = getattr(each, "__dict__", {})
+            # A tool's guardrail gets one object, which holds the call's context.
+            fields = {**getattr(fields.get("context"), "__dict__", {}), **fields}
+            label += [each, fields.get("tool_call_id"), fields.get("name")]
+        return [each for each in label if type(each) is str]
+
+    @property
+    def handler(self) -> Any:
+        """The function that a wrapping hook calls to go on with the run, or else None."""
+        last = next(reversed(self.arguments.values()), None)
+        return last if isinstance(last, FunctionType | MethodType | functools.partial) else None
+
+    @property
+    def reads_a_stream(self) -> bool:
+        return any(isinstance(each, AsyncIterator) for each in self.arguments.values())
+
+    @property
+    def globals(self) -> dict[str, Any]:
+        names: dict[str, Any] = inspect.unwrap(self.function).__globals__
+        return names
+
+    def reaches(self, inner: Any) -> tuple[dict[Any, Any], dict[str, Any]]:
+        """Returns the objects that the hook can change: its arguments, and its own variables.
+
+        `inner` is the outcome of its handler, and counts as an argument.
+        """
+        source, names = inspect.unwrap(self.function), self.globals
+        arguments = {**self.arguments, "<inner>": inner}
+        own = dict(zip(source.__code__.co_freevars, source.__closure__ or (), strict=True))
+        # The worker rewinds the user's own globals, but not an agent.
+        own |= {
+            name: names[name] for name in source.__code__.co_names if _is_agent(names.get(name))
+        }
+        if self.is_method:
+            own["<self>"] = arguments.pop(0)
+        return arguments, own
+
+    def run(self, handler: Any = None) -> Any:
+        """Calls the hook, with `handler` in place of its own."""
+        arguments = dict(self.arguments)
+        if handler and self.handler:
+            arguments[next(reversed(arguments))] = handler
+        named = {key: each for key, each in arguments.items() if isinstance(key, str)}
+        return self.function(*(arguments[key] for key in arguments if key not in named), **named)
+
+
+def _is_agent(value: Any) -> bool:
+    """Returns True for a library's dataclass, as an agent and its tools are."""
+    kind = type(value)
+    return dataclasses.is_dataclass(kind) and not is_users_class(kind)
 
 
 class Place(NamedTuple):
     """The tool or the hook that some code runs in."""
 
     id: str = ""
-    hooks: tuple["Recording", ...] = ()
+    hooks: tuple["HookRecorder", ...] = ()
     """The hooks around it."""
 
     def run_hooks_again(self) -> None:
-        """Notes that those hooks have done something which no record can repeat."""
+        """Marks the hooks around this place as unrecordable, so that catching up runs them."""
         for each in self.hooks:
             each.can_be_stored = False
 
@@ -53,10 +124,14 @@ def at_place(place: Place) -> Iterator[None]:
 
 
 class Hooks:
-    def __init__(self, journal: Journal, shared: Context, on_skip: Callable[[], None]) -> None:
+    """The hooks of one turn. Each is run and recorded, or else ended from its record."""
+
+    def __init__(
+        self, journal: Journal, shared: SharedContext, on_skip: Callable[[], None]
+    ) -> None:
         self.journal, self.shared, self._on_skip = journal, shared, on_skip
         self.is_catching_up = False
-        self.running: set[Recording] = set()
+        self.running: set[HookRecorder] = set()
         self.recent: set[str] = set()
         """The ids of the hooks that have really run since the last checkpoint."""
         self._replies = Counter[str]()
@@ -81,12 +156,13 @@ class Hooks:
     def note_step(self, *, is_reply: bool) -> None:
         """Notes that a model call or a tool call has ended."""
         place = current_place.get()
-        self._replies[place.id] += is_reply
+        if is_reply:
+            self._replies[place.id] += 1
         for each in self.running.difference(place.hooks):
-            each.has_company = True
+            each.overlaps_a_step = True
 
     def call(self, call: HookCall) -> Any:
-        """Returns what the hook does, which may be an awaitable."""
+        """Runs a hook, or repeats its record. The result may be an awaitable."""
         place = self.place_for(call.label)
         if record := self.journal.hooks.get(place.id):
             try:
@@ -100,7 +176,7 @@ class Hooks:
                     return self._recall(call, record["parts"], first)
                 return _end_as(record["parts"][0], first)
         self.recent.add(place.id)
-        return Recording(self, call, place).run()
+        return HookRecorder(self, call, place).run()
 
     async def _recall(self, call: HookCall, parts: list[Json], outcome: Any) -> Any:
         for part in parts[1:]:
@@ -118,13 +194,13 @@ class Hooks:
         return outcome
 
 
-class Recording:
+class HookRecorder:
     """Runs a hook, and adds its record to the journal."""
 
     def __init__(self, hooks: Hooks, call: HookCall, place: Place) -> None:
         self.id = place.id
         self.can_be_stored = not call.reads_a_stream
-        self.has_company = False
+        self.overlaps_a_step = False
         """True if a step outside the hook has ended meanwhile, and so changed the run's objects."""
         self._hooks, self._call = hooks, call
         self._outer, self._place = current_place.get(), Place(place.id, (*place.hooks, self))
@@ -160,9 +236,10 @@ class Recording:
             self._hooks.running.discard(self)
 
     async def _continue(self, *given: Any, **named: Any) -> Any:
-        """Stands in for the hook's handler. What happens in there is not the hook's own doing."""
+        """Stands in for the hook's handler, to keep the handler's changes out of the record."""
         self._end_part("continued", (given, named))
-        self._is_in_handler, inner = True, None
+        self._is_in_handler = True
+        inner = None
         try:
             with at_place(self._outer):
                 inner = await self._call.handler(*given, **named)
@@ -176,7 +253,7 @@ class Recording:
 
     def _begin_part(self, inner: Any) -> None:
         shared = self._hooks.shared
-        self._inner, self._context, self.has_company = inner, None, False
+        self._inner, self._context, self.overlaps_a_step = inner, None, False
         self._given = Given(*self._call.reaches(inner), shared.value)
         self._variables, self._kept = _context_variables(), self._kept_elsewhere()
         with contextlib.suppress(Unstorable):
@@ -190,7 +267,10 @@ class Recording:
         if not self.can_be_stored:
             return
         try:
-            part: Json = {"ends": ends, "changes": self._given.changes(only_own=self.has_company)}
+            part: Json = {
+                "ends": ends,
+                "changes": self._given.changes(only_own=self.overlaps_a_step),
+            }
             part["outcome"] = self._given.encode(outcome)
             if (context := self._hooks.shared.encode()) != self._context:
                 part["context"] = context

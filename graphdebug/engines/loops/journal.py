@@ -16,11 +16,13 @@ The hooks' own records are kept beside the entries, as hooks wait at no gate. Se
 from graphdebug.core.values import Json
 from graphdebug.engines.loops.context import Fields
 
-Entry = dict[str, Json]
+JournalEntry = dict[str, Json]
 
 
 class Journal:
-    def __init__(self, entries: list[Entry], hooks: dict[str, Json], first_context: Fields) -> None:
+    def __init__(
+        self, entries: list[JournalEntry], hooks: dict[str, Json], first_context: Fields
+    ) -> None:
         self.entries, self.hooks = list(entries), dict(hooks)
         self.context = first_context
         """The context after the last entry that was read or added."""
@@ -30,7 +32,7 @@ class Journal:
         self._skip_unneeded()
 
     @property
-    def upcoming(self) -> Entry | None:
+    def upcoming(self) -> JournalEntry | None:
         """The next entry to catch up with, if there is one."""
         return self.entries[self._read] if self._read < len(self.entries) else None
 
@@ -49,11 +51,11 @@ class Journal:
         self._skip_unneeded()
 
     def skip_inside(self, hook: str) -> None:
-        """Passes over the calls that a hook made, as it has been given its outcome."""
+        """Skips the calls that a hook made, as that hook has been ended from its record."""
         self._skipped_hooks.add(hook)
         self._skip_unneeded()
 
-    def add(self, entry: Entry, context: Fields) -> int:
+    def add(self, entry: JournalEntry, context: Fields) -> int:
         """Adds an entry, and returns its index."""
         if context != self.context:
             entry, self.context = {**entry, "context": context}, context

@@ -35,7 +35,7 @@ def parsed_arguments(arguments: Json) -> Json:
     return {} if arguments is None else arguments
 
 
-def shown(passages: Iterable[Passage]) -> list[Json]:
+def shown_messages(passages: Iterable[Passage]) -> list[Json]:
     return [each for passage in passages for each in passage.messages]
 
 

@@ -12,7 +12,7 @@ from graphdebug.core.graph import END, START, Edge, path_of
 from graphdebug.core.values import Json
 from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.messages import tool_message
-from graphdebug.engines.loops.questions import Question
+from graphdebug.engines.loops.questions import ToolQuestion
 from graphdebug.engines.loops.steps import ModelStep, ToolStep
 from graphdebug.engines.loops.visits import Visit
 from graphdebug.engines.support.failures import message_of
@@ -71,7 +71,8 @@ class Progress:
     def rank(self, visit: Visit) -> int:
         """Orders calls that wait side by side: guardrails, then tools as the model listed them."""
         if isinstance(visit.step, ToolStep) and visit.step.call_id in self._requests:
-            return self._requests[visit.step.call_id].number - _AHEAD * bool(visit.hooks)
+            number = self._requests[visit.step.call_id].number
+            return number - _AHEAD if visit.hooks else number
         is_aside = isinstance(visit.step, ModelStep) and visit.step.is_aside
         return 0 if is_aside else self._request_counts[visit.scope] + 1
 
@@ -83,7 +84,7 @@ class Progress:
         """Returns a tool call's answers, and True if the tool itself has asked."""
         return self._answers.get(call_id, []), call_id in self._askers
 
-    def interrupt_for(self, question: Question) -> Interrupt:
+    def interrupt_for(self, question: ToolQuestion) -> Interrupt:
         number, scope, _ = self._requests.get(question.call_id) or _Request(0, "", "")
         return Interrupt(
             f"{path_of(scope, question.tool)}-{number or question.call_id}",
@@ -93,7 +94,7 @@ class Progress:
             schema=question.schema,
         )
 
-    def note_question(self, question: Question) -> None:
+    def note_question(self, question: ToolQuestion) -> None:
         if request := self._requests.get(question.call_id):
             self._add_edge(request.scope, request.agent, question.tool)
 

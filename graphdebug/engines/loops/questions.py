@@ -8,7 +8,7 @@ from graphdebug.core.values import Json, to_bytes
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class ToolQuestion:
     call_id: str
     tool: str
     args: Json

@@ -8,11 +8,11 @@ from graphdebug.core.checkpoints import CheckpointValues
 from graphdebug.core.errors import UsageError
 from graphdebug.core.values import Json, to_bytes
 from graphdebug.engines.loops.context import Fields
-from graphdebug.engines.loops.journal import Entry, ended_before
+from graphdebug.engines.loops.journal import JournalEntry, ended_before
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Snapshot:
+class TurnSnapshot:
     format: str
     """The engine's name and the format's number."""
     history: list[Json]
@@ -22,7 +22,7 @@ class Snapshot:
     first_context: Fields
     given_context: Json
     """The `--context` that the context was last made from."""
-    journal: list[Entry] = field(default_factory=list)
+    journal: list[JournalEntry] = field(default_factory=list)
     hooks: dict[str, Json] = field(default_factory=dict)
     """The records of the turn's hooks."""
     waiting: dict[str, Json] = field(default_factory=dict)
@@ -63,7 +63,7 @@ class Snapshot:
     def without_last_hooks(self) -> Self:
         """Returns a snapshot from which the hooks since the last call run again.
 
-        They have prepared the next step, so they must see a change to the code or to the state.
+        Those hooks prepared the next step, so they must see a change to the code or to the state.
         """
         return replace(self, hooks=ended_before(self.hooks, len(self.journal)))
 

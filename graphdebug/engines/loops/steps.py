@@ -18,7 +18,7 @@ OnToken = Callable[[str], None]
 
 
 def encode_result(result: Any) -> Json:
-    """As the codec does, but an instance of any plain class of the user's can be stored too."""
+    """Encodes a result with the codec, or else as an instance of a plain class of the user's."""
     try:
         return codec.encode(result)
     except Unstorable:
@@ -40,7 +40,7 @@ class Step(ABC):
     """What the call has asked of its run, in a form that `repeat` takes."""
 
     async def repeat(self, request: Json) -> None:
-        """Asks the same of the run again, when the call is given its stored outcome."""
+        """Repeats one of `requests`, when the call is given its stored outcome."""
         raise NotImplementedError
 
     def encode(self, result: Any) -> Json:

@@ -29,7 +29,7 @@ def reachable(agent: Any, inspect: Inspect) -> list[Any]:
     return list(found.values())
 
 
-def parts_of(agent: Any, inspect: Inspect) -> list[object]:
+def inner_agents(agent: Any, inspect: Inspect) -> list[object]:
     """Returns the agents that `agent` refers to, except those that lead back to it."""
     return [
         other
@@ -38,7 +38,7 @@ def parts_of(agent: Any, inspect: Inspect) -> list[object]:
     ]
 
 
-def describe(adapter: Adapter, forced_model: str) -> Graph:
+def describe_agents(adapter: Adapter, forced_model: str) -> Graph:
     drawing = _Drawing(adapter.inspect)
     drawing.add_scope("", [adapter.root], ())
     infos = [adapter.inspect(agent) for agent in reachable(adapter.root, adapter.inspect)]

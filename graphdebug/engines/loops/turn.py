@@ -16,18 +16,16 @@ from graphdebug.core.events import TokenEvent, WarningEvent
 from graphdebug.core.text import listing
 from graphdebug.core.values import Json
 from graphdebug.engines.base import CannotContinue, Host, TaskLocation, Unstorable
-from graphdebug.engines.loops.calls import ToolCall
-from graphdebug.engines.loops.context import Context
+from graphdebug.engines.loops.context import SharedContext
 from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.given import Given, GivenAgain
-from graphdebug.engines.loops.hook_calls import HookCall
-from graphdebug.engines.loops.hooks import Hooks, at_place, current_place
-from graphdebug.engines.loops.journal import Entry, Journal
+from graphdebug.engines.loops.hooks import HookCall, Hooks, at_place, current_place
+from graphdebug.engines.loops.journal import Journal, JournalEntry
 from graphdebug.engines.loops.progress import Progress, StepNews
-from graphdebug.engines.loops.questions import Question
-from graphdebug.engines.loops.snapshot import Snapshot
+from graphdebug.engines.loops.questions import ToolQuestion
+from graphdebug.engines.loops.snapshot import TurnSnapshot
 from graphdebug.engines.loops.steps import ModelStep, ToolStep
-from graphdebug.engines.loops.visits import Pause, Visit, current_visit, describe_key
+from graphdebug.engines.loops.visits import Pause, ToolStepCall, Visit, current_visit, describe_key
 from graphdebug.engines.support.event_loop import run_on_loop, shared_loop, until_idle
 from graphdebug.engines.support.failures import message_of
 from graphdebug.engines.support.stored_errors import encode_error, rebuild_error
@@ -46,7 +44,7 @@ def current_turn() -> "Turn | None":
 
 class Turn:
     def __init__(
-        self, snapshot: Snapshot, context: Context, conversions: Conversions, host: Host
+        self, snapshot: TurnSnapshot, context: SharedContext, conversions: Conversions, host: Host
     ) -> None:
         self.history, self.input = snapshot.history, snapshot.input
         self.conversions = conversions
@@ -125,7 +123,7 @@ class Turn:
             return call.run()  # It is a part of that step.
         return self.hooks.call(call)
 
-    async def ask(self, questions: Sequence[Question], *, needs_all: bool) -> dict[str, Json]:
+    async def ask(self, questions: Sequence[ToolQuestion], *, needs_all: bool) -> dict[str, Json]:
         """Pauses the turn, and returns answers by call id: all of them, or else at least one."""
         entry = await self._wait_at_gate(Visit(Pause(questions, needs_all), None))
         assert entry
@@ -228,7 +226,7 @@ class Turn:
             self.error = self.error or error
         self._wake()
 
-    async def _wait_at_gate(self, visit: Visit) -> Entry | None:
+    async def _wait_at_gate(self, visit: Visit) -> JournalEntry | None:
         if self._is_closed:
             raise asyncio.CancelledError
         self.progress.note_arrival(visit)
@@ -243,7 +241,8 @@ class Turn:
             raise
 
     async def _run(self, visit: Visit) -> Any:
-        step, host, token = visit.step, self._host, current_visit.set(visit)
+        step, host = visit.step, self._host
+        token = current_visit.set(visit)
         assert not isinstance(step, Pause)
         given = Given(own=step.reaches, context=self.context)
         try:
@@ -256,7 +255,7 @@ class Turn:
             if visit.is_repeat:
                 return await step.run()
             answers, has_asked = self.progress.answers_to(step.call_id)
-            visit.call = ToolCall(step, self.shared, answers, has_asked=has_asked)
+            visit.call = ToolStepCall(step, self.shared, answers, has_asked=has_asked)
             result = host.call(visit.call)
             return await result if inspect.isawaitable(result) else result
         finally:
@@ -264,7 +263,7 @@ class Turn:
             with contextlib.suppress(Unstorable):
                 visit.changes = given.changes()
 
-    async def _recall(self, step: ModelStep | ToolStep, entry: Entry) -> Any:
+    async def _recall(self, step: ModelStep | ToolStep, entry: JournalEntry) -> Any:
         try:
             GivenAgain(own=step.reaches).redo(entry.get("changes", ()))
             for request in entry.get("requests", ()):
@@ -277,19 +276,17 @@ class Turn:
             await self._halt(None, _refusal(f"{cause} ({message_of(error)})"))
         raise raised
 
-    def _note_end(self, visit: Visit, recalled: Entry | None, ms: float) -> None:
+    def _note_end(self, visit: Visit, recalled: JournalEntry | None, ms: float) -> None:
         if self._is_closed:
             return
         is_new = not (recalled or visit.is_repeat)
         if visit.is_step:
-            if upcoming := not recalled and self.journal.upcoming:
-                self._leave_while_catching_up(visit, upcoming)
+            if not recalled and self.journal.upcoming:
+                self._leave_while_catching_up(visit, self.journal.upcoming)
             if is_new:
                 self.journal.add(_entry_for(visit), self.shared.encode())
-            is_reply = isinstance(visit.step, ModelStep) and not isinstance(
-                visit.outcome, BaseException
-            )
-            self.hooks.note_step(is_reply=is_reply)
+            has_raised = isinstance(visit.outcome, BaseException)
+            self.hooks.note_step(is_reply=isinstance(visit.step, ModelStep) and not has_raised)
             self.last_visit = visit
             self._running.remove(visit)
             self._wake()
@@ -298,7 +295,7 @@ class Turn:
                 if is_new:
                     self._host.emit(event)
 
-    def _leave_while_catching_up(self, visit: Visit, upcoming: Entry) -> None:
+    def _leave_while_catching_up(self, visit: Visit, upcoming: JournalEntry) -> None:
         if visit.call and not visit.call.has_run:
             # A stub or a recording has replaced the tool, with all that was inside it.
             self.journal.read_through(len(self.journal.entries) - 1)
@@ -329,7 +326,7 @@ class Turn:
         parent = self._running[-1] if self._running else None
         return [visit for visit in self._waiting if visit.parent is parent]
 
-    def _release(self, visit: Visit, entry: Entry | None) -> None:
+    def _release(self, visit: Visit, entry: JournalEntry | None) -> None:
         self._waiting.remove(visit)
         if not isinstance(visit.step, Pause):
             self._running.append(visit)
@@ -344,8 +341,9 @@ class Turn:
 
         def matching() -> list[Visit]:
             entry = journal.upcoming
-            is_start = entry and "closes" not in entry
-            return [v for v in self._ready() if entry and is_start and v.key == entry["call"]]
+            if not entry or "closes" in entry:
+                return []
+            return [visit for visit in self._ready() if visit.key == entry["call"]]
 
         self._wait_for(self._ready)
         self._wait_for(lambda: matching() or not journal.upcoming, _PATIENCE_SECONDS)
@@ -369,7 +367,7 @@ class Turn:
         else:
             self._release(visit, None if runs_again else entry)
 
-    def _other_path(self, expected: Entry) -> CannotContinue:
+    def _other_path(self, expected: JournalEntry) -> CannotContinue:
         if isinstance(self.error, CannotContinue):
             return self.error
         if self.error:
@@ -400,11 +398,11 @@ class Turn:
             self._stopped_clock.enter_context(clock.stopped())
 
 
-def _start_of_entry(visit: Visit) -> Entry:
+def _start_of_entry(visit: Visit) -> JournalEntry:
     return {"call": visit.key} | ({"inside": list(visit.hooks)} if visit.hooks else {})
 
 
-def _entry_for(visit: Visit) -> Entry:
+def _entry_for(visit: Visit) -> JournalEntry:
     assert not isinstance(visit.step, Pause)
     effects = {"changes": list(visit.changes), "requests": list(visit.step.requests)}
     entry = _start_of_entry(visit) | {key: each for key, each in effects.items() if each}

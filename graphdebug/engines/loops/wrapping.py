@@ -13,8 +13,7 @@ from dataclasses import dataclass, field
 from types import FunctionType, MethodType
 from typing import Any
 
-from graphdebug.engines.loops.hook_calls import HookCall
-from graphdebug.engines.loops.hooks import current_place
+from graphdebug.engines.loops.hooks import HookCall, current_place
 from graphdebug.engines.loops.turn import current_turn
 from graphdebug.engines.support.contents import is_users_class
 from graphdebug.engines.support.sources import is_users, named_by
@@ -48,7 +47,7 @@ class HookFinder:
         self._wrapped(list(roots), "", {})
 
     def _wrapped(self, value: Any, name: str, seen: dict[int, Any]) -> Any:
-        """Returns what to hold in place of `value`, and wraps what that holds."""
+        """Wraps the hooks inside `value`, and returns `value` or the wrapper that replaces it."""
         if type(value) in (FunctionType, MethodType):
             # A hook may run an agent. Wrapping that agent's hooks then would look like its doing.
             for each in filter(self._is_frameworks_object, named_by(value)):
@@ -79,15 +78,11 @@ class HookFinder:
             for key, item in list(value.items() if kind is dict else enumerate(value)):
                 yield item, name, functools.partial(value.__setitem__, key)
         elif kind is FunctionType and self._is_frameworks(value.__globals__.get("__name__")):
-            for label, cell in zip(
-                value.__code__.co_freevars, value.__closure__ or (), strict=True
-            ):
+            cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
+            for label, cell in cells:
+                put = functools.partial(setattr, cell, "cell_contents")
                 with contextlib.suppress(ValueError):  # The cell is empty.
-                    yield (
-                        cell.cell_contents,
-                        label,
-                        functools.partial(setattr, cell, "cell_contents"),
-                    )
+                    yield cell.cell_contents, label, put
         elif self._is_frameworks_object(value):
             if issubclass(kind, self.bases) and not self._is_frameworks(kind.__module__):
                 return  # What a hook's own object holds is that hook's business.

@@ -24,7 +24,14 @@ def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
     run, mode = arguments["self"], _MODES[method]
     context = run._execution.context
     given = arguments.get("input") or {}
-    return FirstCall(run._graph, given, dict(context.config), context, context.session, mode)
+    return FirstCall(
+        graph=run._graph,
+        input=given,
+        config=dict(context.config),
+        context=context,
+        session=context.session,
+        mode=mode,
+    )
 
 
 def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:

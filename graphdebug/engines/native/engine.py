@@ -12,9 +12,9 @@ from graphdebug.core.moves import Answer, Continue, Edit, Move, Start
 from graphdebug.core.values import Json
 from graphdebug.engines.base import Host, TaskLocation, Unstorable
 from graphdebug.engines.first_call import copy_containers
-from graphdebug.engines.native.describe import describe
 from graphdebug.engines.native.reporter import NativeReporter
 from graphdebug.engines.native.snapshots import Snapshots
+from graphdebug.engines.native.structure import describe_graph
 from graphdebug.engines.support.edits import edited, unknown_key
 from graphdebug.engines.support.event_loop import shared_loop
 from graphdebug.engines.support.failures import failure_of, message_of, traceback_of
@@ -41,7 +41,7 @@ class NativeEngine:
         self._last_snapshot: Json = None
 
     def describe(self) -> Graph:
-        graph = describe(self._graph, self._name)
+        graph = describe_graph(self._graph, self._name)
         model = graph.model and (self._forced_model or graph.model)
         return dataclasses.replace(graph, mode=self._mode, model=model)
 
@@ -80,9 +80,9 @@ class NativeEngine:
             if task.question
         )
         execution.ask_again()
-        return not skips_approval or self._checkpoint(
-            "step", StepOutcome(), self._snapshots.capture()
-        )
+        if not skips_approval:
+            return True
+        return self._checkpoint("step", StepOutcome(), self._snapshots.capture())
 
     def _apply(self, move: Start | Answer | Edit) -> tuple[Kind, StepOutcome, CheckpointValues]:
         """Applies the move's input, answer or edit. If that is refused, nothing changes."""

@@ -1,7 +1,11 @@
 """The engine for the OpenAI Agents SDK."""
 
+import dataclasses
+import json
 import sys
 from typing import Any
+
+from pydantic_core import to_json
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.launch import GraphLocation, Launch
@@ -9,6 +13,12 @@ from graphdebug.engines.base import Engine, Host
 from graphdebug.engines.first_call import FirstCall
 from graphdebug.engines.loops import structure
 from graphdebug.engines.loops.engine import LoopEngine
+from graphdebug.engines.loops.messages import shown_messages
+from graphdebug.engines.openai_agents.messages import passages
+
+RUN_OPTIONS = ("max_turns", "hooks", "error_handlers")
+"""The keys of a config that go to the Runner, and not into its RunConfig."""
+_KEPT_ELSEWHERE = ("session", "conversation_id", "previous_response_id")
 
 
 def is_graph(value: object) -> bool:
@@ -18,7 +28,7 @@ def is_graph(value: object) -> bool:
 def parts_of(graph: Any) -> list[object]:
     from graphdebug.engines.openai_agents.agents import inspect_agent
 
-    return structure.parts_of(graph, inspect_agent)
+    return structure.inner_agents(graph, inspect_agent)
 
 
 def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
@@ -35,6 +45,33 @@ def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> E
 
 
 def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
-    from graphdebug.engines.openai_agents.script_call import read_call
-
-    return read_call(method, arguments)
+    given, options = arguments["input"], arguments.get("kwargs", {})
+    settings = options.get("run_config") or {}
+    if not isinstance(settings, dict):
+        settings = {
+            e.name: getattr(settings, e.name) for e in dataclasses.fields(settings) if e.init
+        }
+    config = {key: value for key, value in settings.items() if key != "group_id"}
+    config |= {name: options[name] for name in RUN_OPTIONS if options.get(name) is not None}
+    notices = [
+        f"the run starts with no earlier turns, as the script's {name} is not used"
+        for name in _KEPT_ELSEWHERE
+        if options.get(name) is not None
+    ]
+    continues = ""
+    if isinstance(given, str):
+        given = {"messages": [{"role": "user", "content": given}]}
+    elif isinstance(given, list):
+        given = {"messages": shown_messages(passages(json.loads(to_json(given))))}
+    else:
+        given, continues = None, "a saved RunState"
+    return FirstCall(
+        graph=arguments["starting_agent"],
+        input=given,
+        config=config,
+        context=options.get("context"),
+        session=settings.get("group_id") or "",
+        streams=method == "run_streamed",
+        notices=tuple(notices),
+        continues=continues,
+    )

@@ -15,13 +15,12 @@ from graphdebug.engines.base import CannotContinue
 from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.loops.adapter import Adapter, AgentInfo, TurnEnd
 from graphdebug.engines.loops.messages import Passage
-from graphdebug.engines.loops.questions import APPROVE, REJECT, Question
+from graphdebug.engines.loops.questions import APPROVE, REJECT, ToolQuestion
 from graphdebug.engines.loops.structure import reachable
 from graphdebug.engines.loops.turn import Turn
-from graphdebug.engines.openai_agents import hooks, items
+from graphdebug.engines.openai_agents import RUN_OPTIONS, hooks, messages
 from graphdebug.engines.openai_agents.agents import context_type, inspect_agent
-from graphdebug.engines.openai_agents.script_call import RUN_OPTIONS
-from graphdebug.engines.openai_agents.steps import as_item
+from graphdebug.engines.openai_agents.messages import as_item
 from graphdebug.engines.support.failures import message_of
 
 
@@ -77,13 +76,15 @@ class AgentsAdapter(Adapter):
         return TurnEnd(history, result.final_output, last.name)
 
     def passages(self, history: Sequence[Json]) -> Iterator[Passage]:
-        return items.passages(history)
+        return messages.passages(history)
 
     def items_for(self, message: Json) -> list[Json]:
-        return items.items_for(message)
+        return messages.items_for(message)
 
 
-def _question(waiting: ToolApprovalItem) -> Question:
+def _question(waiting: ToolApprovalItem) -> ToolQuestion:
     item = as_item(waiting.raw_item)
-    name = waiting.tool_name or items.tool_name_of(item)
-    return Question(items.call_id_of(item), name, items.arguments_of(item), (APPROVE, REJECT))
+    name = waiting.tool_name or messages.tool_name_of(item)
+    return ToolQuestion(
+        messages.call_id_of(item), name, messages.arguments_of(item), (APPROVE, REJECT)
+    )

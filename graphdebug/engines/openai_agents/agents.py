@@ -17,13 +17,14 @@ def inspect_agent(agent: Any) -> AgentInfo:
     model = getattr(agent, "model", None)
     handoffs = (each if hasattr(each, "tools") else agent_behind(each) for each in agent.handoffs)
     guardrails = (*getattr(agent, "input_guardrails", ()), *agent.output_guardrails)
+    has_hosted_tools = any(isinstance(tool, HostedMCPTool) for tool in agent.tools)
     return AgentInfo(
-        agent.name,
-        model if isinstance(model, str) else str(getattr(model, "model", "")),
-        [_inspect_tool(tool) for tool in agent.tools],
-        [each for each in handoffs if each],
-        [other for each in guardrails for other in _agents_in(each.guardrail_function)],
-        bool(agent.mcp_servers) or any(isinstance(tool, HostedMCPTool) for tool in agent.tools),
+        name=agent.name,
+        model=model if isinstance(model, str) else str(getattr(model, "model", "")),
+        tools=[_inspect_tool(tool) for tool in agent.tools],
+        handoffs=[each for each in handoffs if each],
+        helpers=[other for each in guardrails for other in _agents_in(each.guardrail_function)],
+        has_unlisted_tools=bool(agent.mcp_servers) or has_hosted_tools,
     )
 
 
@@ -37,8 +38,10 @@ def context_type(agents: Iterable[Any]) -> Any:
         if inspect.isroutine(function)
     ]
     kinds = (*map(declared_context, agents), *map(_annotated_context, functions))
-    is_known = (k for k in kinds if k not in (None, type(None), Any, object))
-    return next((kind for kind in is_known if not isinstance(kind, typing.TypeVar)), None)
+    for kind in kinds:
+        if kind not in (None, type(None), Any, object) and not isinstance(kind, typing.TypeVar):
+            return kind
+    return None
 
 
 def _inspect_tool(tool: Any) -> ToolInfo:

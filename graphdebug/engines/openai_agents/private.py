@@ -64,9 +64,8 @@ def hook(
         on_tool_error(error)
         return await handle_error(error=error, **others)
 
-    for (module, name), hooked in zip(
-        _HOOKS, (hooked_model, hooked_tool, hooked_error), strict=True
-    ):
+    replacements = (hooked_model, hooked_tool, hooked_error)
+    for (module, name), hooked in zip(_HOOKS, replacements, strict=True):
         setattr(module, name, hooked)
     try:
         _run_probe()

@@ -24,15 +24,14 @@ from graphdebug.engines.loops.questions import (
     APPROVE,
     REJECT,
     RESPOND,
-    Question,
+    ToolQuestion,
     edit_option,
     option,
 )
 from graphdebug.engines.loops.turn import Turn
-from graphdebug.engines.pydantic_ai import parts
+from graphdebug.engines.pydantic_ai import RUN_OPTIONS, SCRIPT_OPTIONS, messages
 from graphdebug.engines.pydantic_ai.agents import inspect_agent
 from graphdebug.engines.pydantic_ai.hooks import Stepping
-from graphdebug.engines.pydantic_ai.script_call import RUN_OPTIONS, SCRIPT_OPTIONS
 from graphdebug.engines.support.edits import describe_errors
 from graphdebug.engines.support.plain import plain
 
@@ -61,9 +60,9 @@ class PydanticAdapter(Adapter):
         stepping = Stepping(turn, name, is_own_run=True)
         options = {"deps": turn.context, **self._options}
         options["capabilities"] = [*options.get("capabilities", ()), stepping]
-        earlier, last = parts.split_prompt(turn.history)
-        prompt = last and parts.load(last).parts[0].content  # type: ignore[union-attr]
-        history = turn.conversions.load(earlier, parts.load)
+        earlier, last = messages.split_prompt(turn.history)
+        prompt = last and messages.load(last).parts[0].content  # type: ignore[union-attr]
+        history = turn.conversions.load(earlier, messages.load)
         result = await self.root.run(prompt, message_history=history, infer_name=False, **options)
         while isinstance(waiting := result.output, DeferredToolRequests):
             answers = await turn.ask(list(_questions(waiting, stepping)), needs_all=True)
@@ -74,17 +73,17 @@ class PydanticAdapter(Adapter):
                 **options,
             )
         return TurnEnd(
-            turn.conversions.dump(result.all_messages(), parts.dump), result.output, name
+            turn.conversions.dump(result.all_messages(), messages.dump), result.output, name
         )
 
     def passages(self, history: Sequence[Json]) -> Iterator[Passage]:
-        return parts.passages(history)
+        return messages.passages(history)
 
     def items_for(self, message: Json) -> list[Json]:
-        items = parts.items_for(message)
+        items = messages.items_for(message)
         try:
             for item in items:
-                parts.load(item)
+                messages.load(item)
         except ValidationError as error:
             raise UsageError(
                 f"Pydantic AI does not take that message ({describe_errors(error)})."
@@ -117,14 +116,14 @@ def _flattened(output_type: Any) -> Iterator[Any]:
         yield output_type
 
 
-def _questions(waiting: DeferredToolRequests, stepping: Stepping) -> Iterator[Question]:
+def _questions(waiting: DeferredToolRequests, stepping: Stepping) -> Iterator[ToolQuestion]:
     for call in (*waiting.approvals, *waiting.calls):
         args, options = parsed_arguments(call.args), [RESPOND, _RETRY]
         if call in waiting.approvals:
             edit = edit_option(args, stepping.parameters.get(call.tool_name))
             options = [APPROVE, REJECT, edit, RESPOND]
         metadata = plain(waiting.metadata.get(call.tool_call_id))
-        yield Question(call.tool_call_id, call.tool_name, args, options, metadata)
+        yield ToolQuestion(call.tool_call_id, call.tool_name, args, options, metadata)
 
 
 def _results_for(answers: dict[str, Json]) -> DeferredToolResults:

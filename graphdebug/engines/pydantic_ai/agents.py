@@ -13,7 +13,7 @@ from graphdebug.engines.support.sources import named_by, users_file_of
 _UNLISTED = ToolInfo("")
 
 
-def name_of(agent: Any) -> str:
+def name_of_agent(agent: Any) -> str:
     """Returns its own name, or else that of its variable, as the framework would infer it."""
     if agent.name:
         return str(agent.name)
@@ -26,7 +26,9 @@ def inspect_agent(agent: Any) -> AgentInfo:
     tools = [tool for toolset in agent.toolsets for tool in _tools_in(toolset)]
     model = getattr(agent.model, "model_name", None) or str(agent.model or "").rpartition(":")[2]
     listed = [tool for tool in tools if tool is not _UNLISTED]
-    return AgentInfo(name_of(agent), model, listed, has_unlisted_tools=len(listed) < len(tools))
+    return AgentInfo(
+        name_of_agent(agent), model, listed, has_unlisted_tools=len(listed) < len(tools)
+    )
 
 
 def _tools_in(toolset: Any) -> Iterator[ToolInfo]:

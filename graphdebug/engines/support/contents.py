@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from graphdebug.engines.support.sources import users_file_of
 
-Result = TypeVar("Result")
+_Result = TypeVar("_Result")
 
 _CONTAINERS = (OrderedDict, dict, list, deque, set)
 _BUILT_IN_DESCRIPTORS = (GetSetDescriptorType, MemberDescriptorType)
@@ -32,7 +32,8 @@ class Contents(NamedTuple):
         return [*self.attributes.values(), *(items.values() if type(items) is dict else items)]
 
 
-def for_each_class(function: Callable[[type], Result]) -> Callable[[type], Result]:
+def for_each_class(function: Callable[[type], _Result]) -> Callable[[type], _Result]:
+    """`functools.cache`, typed so that it accepts a class as its argument."""
     return functools.cache(function)
 
 
@@ -120,8 +121,10 @@ def set_items(container: Any, items: Any) -> None:
     if type(items) is dict:
         for key, item in items.items():
             base.__setitem__(container, key, item)
+    elif base is set:
+        base.update(container, items)
     else:
-        (base.update if base is set else base.extend)(container, items)
+        base.extend(container, items)
 
 
 def blank(kind: type) -> Any:
@@ -132,14 +135,14 @@ def blank(kind: type) -> Any:
 
 @for_each_class
 def _dict_descriptor(kind: type) -> Any:
-    """Passes over a `__dict__` that is a property."""
+    """Returns the built-in descriptor of a class's `__dict__`, and never a property."""
     found = (vars(base).get("__dict__") for base in kind.__mro__)
     return next((each for each in found if type(each) in _BUILT_IN_DESCRIPTORS), None)
 
 
 @for_each_class
 def _slots_of(kind: type) -> dict[str, Any]:
-    """A defaultdict's factory, a cell's value and an exception's fields count as slots."""
+    """Returns a class's slots, with a defaultdict's factory, a cell's value and an error's args."""
     if kind is CellType:
         return {"cell_contents": CellType.cell_contents}
     return {
@@ -157,7 +160,7 @@ def _is_built_in_error(kind: type) -> bool:
 
 
 def _is_variable(holder: object, name: str, value: object) -> bool:
-    """Python itself sets the special names, and a package's submodules."""
+    """Returns False for what Python itself sets: special names, and a package's submodules."""
     if name.startswith("__") and name.endswith("__"):
         return False
     is_module = type(value) is ModuleType and type(holder) is ModuleType

@@ -71,9 +71,9 @@ class ConversionCache:
 
 def _is_unchanged(block: _Block, items: list[Any]) -> bool:
     # Text can't change in place, and comparing it with itself costs nothing.
-    return block.fingerprint == (
-        items if type(block.fingerprint) is list else _fingerprint_of(items)
-    )
+    if type(block.fingerprint) is list:
+        return block.fingerprint == items
+    return block.fingerprint == _fingerprint_of(items)
 
 
 @for_each_class

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from graphdebug.core.clock import clock
 from graphdebug.core.errors import UsageError
 
-Result = TypeVar("Result")
+_Result = TypeVar("_Result")
 
 _MAX_YIELDS = 1_000
 
@@ -73,7 +73,7 @@ async def until_idle() -> None:
             return
 
 
-def run_on_loop(awaitable: Awaitable[Result]) -> Result:
+def run_on_loop(awaitable: Awaitable[_Result]) -> _Result:
     loop = shared_loop()
     task = asyncio.ensure_future(awaitable, loop=loop)
     try:

@@ -37,7 +37,7 @@ def failure_of(error: BaseException, node: str = "") -> Failure:
 
 
 def unexpected_message(error: BaseException) -> str:
-    """For an error that no code has expected, which may therefore be our own fault."""
+    """Words an error that no code expected, and logs it if it looks like our own fault."""
     message = message_of(error)
     return f"{message}. {log_internal_error(error)}" if _is_internal(error) else message
 

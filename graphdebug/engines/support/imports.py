@@ -41,13 +41,16 @@ _MARK = ModuleType("_graphdebug_libraries_end")
 
 
 def mark_libraries_end() -> None:
-    """Says that no module so far is the user's, apart from `__main__`."""
+    """Notes that no module loaded so far is the user's, apart from `__main__`."""
     sys.modules.pop(_MARK.__name__, None)
     sys.modules[_MARK.__name__] = _MARK
 
 
 def possible_users_modules() -> list[ModuleType]:
-    """Leaves out a template's libraries: a fork would copy the pages that it looked at."""
+    """Returns the loaded modules, without the libraries that a template imported.
+
+    Looking at those would make a fork copy their pages.
+    """
     newest = reversed(sys.modules.values())
     # Another thread may be importing, so no Python code runs while the modules are read.
     modules = list(itertools.takewhile(functools.partial(operator.is_not, _MARK), newest))[::-1]

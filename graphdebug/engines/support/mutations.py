@@ -85,18 +85,19 @@ class NodeInput:
     """A copy of the state and of its lists and dicts. What is inside those is shared."""
 
     def __init__(self, given: Any) -> None:
-        self._given = given if isinstance(given, Mapping) else getattr(given, "__dict__", None)
+        fields = given if isinstance(given, Mapping) else getattr(given, "__dict__", None)
         self.value = given
-        if self._given is not None:
+        self._originals: dict[Any, Any] = {}
+        if fields is not None:
+            self._originals = dict(fields)
             self.value = {
                 key: item.copy() if type(item) in (list, dict) else item
-                for key, item in self._given.items()
+                for key, item in fields.items()
             }
-            self._originals = dict(self._given)
 
     def check_unchanged(self) -> None:
         """Raises Unstorable if the node has changed one of those lists or dicts in place."""
-        for key, item in self._originals.items() if self._given is not None else ():
+        for key, item in self._originals.items():
             if type(item) in (list, dict) and _identities(item) != _identities(self.value[key]):
                 raise Unstorable(f"it changes {key} in place")
 

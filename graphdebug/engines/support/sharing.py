@@ -1,6 +1,7 @@
-"""Keeps an object that is held in several places one object, though each place is stored alone.
+"""Keeps an object that is held in several places as one object, though each place is stored alone.
 
-A link is a pair: the path of a place, and the first path to its object or else a global's address.
+A link is a pair: the path of a place, and its source. The source is the path of the first place
+that holds the same object, or else a global's address.
 """
 
 import contextlib
@@ -20,13 +21,13 @@ from graphdebug.engines.support.plain import is_message, plain
 
 class UsersGlobals(Protocol):
     def addresses(self) -> Callable[[object], str | None]:
-        """Returns what gives the address of an object that a global holds now."""
+        """Returns a function that gives an object's address, or None if no global holds it."""
 
     def held_among(self, ids: Set[int]) -> set[int]:
         """Returns the ids of the objects that have an address."""
 
     def object_at(self, address: str) -> Any:
-        """Returns None if there is none."""
+        """Returns the object at a global's address, or None if there is none."""
 
 
 users_globals: UsersGlobals | None = None
@@ -110,7 +111,10 @@ def _parts_of(value: Any) -> Iterable[tuple[str | int, Any]]:
     if kind is list or issubclass(kind, tuple):
         return enumerate(value)
     attributes, items = contents_of(value)
-    items = items.values() if type(items) is dict else () if kind is set else items or ()
+    if type(items) is dict:
+        items = items.values()
+    elif items is None or kind is set:
+        items = ()
     return [*attributes.items(), *enumerate(items)]
 
 

@@ -11,7 +11,7 @@ from graphdebug.engines.support.stored_classes import member_of
 
 
 def encode_error(error: Exception, *, may_lose_fields: bool = False) -> Json:
-    """Raises Unstorable if the error holds more than plain data.
+    """Returns an exception as JSON. Raises Unstorable if it holds more than plain data.
 
     With `may_lose_fields`, such data is stored as it is shown, and a local class as its base.
     """

@@ -14,6 +14,8 @@ from graphdebug.engines.first_call import FirstCall
 from graphdebug.engines.support.frameworks import Framework, derives_from
 
 FRAMEWORK = Framework("tRPC-Agent", "trpc-agent-py", "1.2", ("trpc_agent_sdk",))
+ACTION_FLAGS = ("skip_summarization", "transfer_to_agent", "escalate")
+"""The flags of `ctx.actions` that a tool, a node or a callback may set."""
 
 
 def is_graph(value: object) -> bool:
@@ -64,13 +66,14 @@ def first_call(method: str, arguments: dict[str, Any]) -> FirstCall:
     if any(part.text is None for part in parts):
         notices.append("only the text of the script's message is sent")
     metadata = getattr(arguments.get("agent_context"), "metadata", {})
+    given_settings = getattr(run_config, "model_fields_set", ())
     return FirstCall(
-        runner.agent,
-        read_input,
-        {key: getattr(run_config, key) for key in getattr(run_config, "model_fields_set", ())},
-        {"app": runner.app_name, "user": user, "metadata": metadata},
-        session,
-        "async",
+        graph=runner.agent,
+        input=read_input,
+        config={key: getattr(run_config, key) for key in given_settings},
+        context={"app": runner.app_name, "user": user, "metadata": metadata},
+        session=session,
+        mode="async",
         notices=tuple(notices),
         continues="a waiting call" if any(part.function_response for part in parts) else "",
     )

@@ -22,13 +22,11 @@ from graphdebug.engines.langgraph.editing import apply_changes
 from graphdebug.engines.langgraph.engine import compiled
 from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.trpc import FRAMEWORK, private
-from graphdebug.engines.trpc.calls import AgentNodeCall, AgentToolCall
 from graphdebug.engines.trpc.engine import AgentEngine
 from graphdebug.engines.trpc.invocation import Invocation
 from graphdebug.engines.trpc.messages import as_change_of_parts
-from graphdebug.engines.trpc.reporter import TrpcReporter
-from graphdebug.engines.trpc.sessions import Values, encoded
-from graphdebug.engines.trpc.structure import unwrap_nodes
+from graphdebug.engines.trpc.nodes import AgentNodeCall, AgentToolCall, NodeReporter, unwrap_nodes
+from graphdebug.engines.trpc.sessions import EncodedValues, encoded
 
 _NOTHING_IS_SAVED = GraphWarning(
     "",
@@ -63,10 +61,10 @@ class _ObservedGraph(CompiledStateGraph):  # type: ignore[misc, unused-ignore]
 
 
 class _GraphInvocation(Invocation):
-    _at_end: tuple[Values, int] | None = None
+    _at_end: tuple[EncodedValues, int] | None = None
     """The graph's updates, and the number of the session's events, when the graph ended."""
 
-    def rewritten(self) -> Values:
+    def rewritten(self) -> EncodedValues:
         updates, count = self._at_end or (encoded(self._updates), len(self._service.events))
         sent = {k: v for event in self._service.events[count:] for k, v in event["delta"].items()}
         if "last_response" in updates and "last_response" not in sent:
@@ -105,13 +103,13 @@ class GraphAgentEngine(AgentEngine):
 
     def __init__(self, graph: Any, launch: Launch, location: GraphLocation, host: Host) -> None:
         agent = _agent_for(graph)
-        if problem := private.find_problem(agent):
+        if problem := private.missing_attribute(agent):
             raise FRAMEWORK.unsupported(problem)
         inner = agent.graph.source.agent_nodes
         nested = [name for name in inner if isinstance(inner[name], GraphAgent)]
         super().__init__(agent, private.langgraph_of(agent), launch, location, host, nested)
         unwrap_nodes(self._structure)
-        self._reporter: TrpcReporter | None = None
+        self._reporter: NodeReporter | None = None
         private.hook_tools(lambda *call: host.call(AgentToolCall(self._current_task(), *call)))
 
     def describe(self) -> Graph:
@@ -164,7 +162,7 @@ class GraphAgentEngine(AgentEngine):
 
     def _run(self, given: Any, graph_call: GraphCall) -> None:
         host = self._agent_host
-        self._reporter = reporter = TrpcReporter(host, self._structure.nodes, graph_call.locate)
+        self._reporter = reporter = NodeReporter(host, self._structure.nodes, graph_call.locate)
         graph_call.streamed = reporter.streamed  # type: ignore[method-assign]
         graph_call.node_call_class = AgentNodeCall
         host.agent_tasks = reporter.agent_tasks

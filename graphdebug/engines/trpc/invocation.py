@@ -26,18 +26,28 @@ from graphdebug.engines.langgraph.codec import decode
 from graphdebug.engines.support.failures import message_of, traceback_of
 from graphdebug.engines.trpc import FRAMEWORK, private
 from graphdebug.engines.trpc.sessions import (
-    SavedCall,
+    EncodedValues,
+    RunnerCall,
     SavedSession,
     SessionService,
-    Values,
     decoded,
     encoded,
     function_ids,
 )
 from graphdebug.engines.trpc.settings import RunnerSettings
 
-Stream = Callable[..., AsyncGenerator[Any, None]]
+GraphStream = Callable[..., AsyncGenerator[Any, None]]
 """Runs the watched graph, given its input, its config and the options of `astream`."""
+_CUT_SHORT = GraphWarning(
+    "",
+    "a filter ended this call before its graph had ended. Outside graphdebug, the next turn may"
+    " lack what its nodes wrote",
+)
+_HOOKS_RAN_AGAIN = GraphWarning(
+    "",
+    "this call was continued from a checkpoint, so the agent's before_agent_callback and filters"
+    " started again, and the filters missed the call's earlier events",
+)
 
 
 class LeaveRunner(BaseException):
@@ -53,7 +63,7 @@ class Invocation:
         graph: Any,
         settings: RunnerSettings,
         saved: SavedSession,
-        stream: Stream,
+        stream: GraphStream,
         notify: Callable[[str], None],
     ) -> None:
         """`graph` is the agent's LangGraph, with the snapshot as its saver."""
@@ -70,7 +80,7 @@ class Invocation:
         self._context: Any = None
         self._has_entered_graph = self._has_left_graph = self._is_over = False
         self._graph_stream: AsyncGenerator[Any, None] | None = None
-        self._continued: SavedCall | None = None
+        self._continued: RunnerCall | None = None
         self._given: Any = None
         self._updates: dict[str, Any] = {}
         self._steps = 0
@@ -91,7 +101,9 @@ class Invocation:
         """Continues the saved call. If that ended at a pause, its questions are asked again."""
         saved = self._saved
         # An imported thread has no call.
-        call = self._continued = saved.call or SavedCall("", None, {}, {}, {}, 0, [])
+        call = self._continued = saved.call or RunnerCall(
+            id="", message=None, state={}, delta={}, updates={}, steps=0, waiting=[]
+        )
         asked = {private.CALL_PREFIX + interrupt_id for interrupt_id in call.waiting}
         own = [n for n, e in enumerate(saved.events) if e["fields"].get("invocation_id") == call.id]
         dropped = {n for n in own if function_ids(saved.events[n]) & asked}
@@ -99,13 +111,11 @@ class Invocation:
         # The agent would otherwise want an answer before it lets its graph run.
         state = saved.state | ({private.IS_WAITING: False} if call.waiting else {})
         self._saved = dataclasses.replace(saved, events=events, state=state, calls=saved.calls - 1)
-        self._first = SavedSession(
-            saved.events[: min(own, default=0)],
-            saved.state | {private.IS_WAITING: False}
-            if call.first_state is None
-            else call.first_state,
-            self._saved.calls,
-        )
+        first_state = call.first_state
+        if first_state is None:
+            first_state = saved.state | {private.IS_WAITING: False}
+        earlier = saved.events[: min(own, default=0)]
+        self._first = SavedSession(earlier, first_state, self._saved.calls)
         self._given = given
         await self._run(call.message and Content.model_validate(call.message))
 
@@ -116,22 +126,22 @@ class Invocation:
         if self._has_entered_graph and (self._waiting or not self._is_over):
             metadata, message = context.agent_context.metadata, context.user_content
             stored = encoded(metadata)
-            call = SavedCall(
-                context.invocation_id,
-                message and message.model_dump(mode="json", exclude_none=True),
-                service.encoded(context.session.state),
-                service.encoded(context.actions.state_delta),
-                service.encoded(self._updates),
-                self._steps,
-                list(self._waiting),
-                self._first.state,
-                stored,
-                [str(key) for key in metadata if key not in stored],
-                context.agent_context.timeout,
+            call = RunnerCall(
+                id=context.invocation_id,
+                message=message and message.model_dump(mode="json", exclude_none=True),
+                state=service.encoded(context.session.state),
+                delta=service.encoded(context.actions.state_delta),
+                updates=service.encoded(self._updates),
+                steps=self._steps,
+                waiting=list(self._waiting),
+                first_state=self._first.state,
+                metadata=stored,
+                unstored=[str(key) for key in metadata if key not in stored],
+                timeout=context.agent_context.timeout,
             )
         return SavedSession(list(service.events), dict(service.state), self._saved.calls + 1, call)
 
-    def rewritten(self) -> Values:
+    def rewritten(self) -> EncodedValues:
         """Returns the graph's final values that a callback or filter changed in the session."""
         return {}
 
@@ -252,7 +262,7 @@ class Invocation:
         self._error = FRAMEWORK.unsupported(cause)
         raise LeaveRunner
 
-    async def _restore_context(self, call: SavedCall) -> None:
+    async def _restore_context(self, call: RunnerCall) -> None:
         context = self._context
         restored = await self._service.restore(*self._settings[:3], self._saved)
         context.session.events = list(restored.events)
@@ -275,19 +285,7 @@ class Invocation:
             self.warnings.append(_HOOKS_RAN_AGAIN)
 
 
-_CUT_SHORT = GraphWarning(
-    "",
-    "a filter ended this call before its graph had ended. Outside graphdebug, the next turn may"
-    " lack what its nodes wrote",
-)
-_HOOKS_RAN_AGAIN = GraphWarning(
-    "",
-    "this call was continued from a checkpoint, so the agent's before_agent_callback and filters"
-    " started again, and the filters missed the call's earlier events",
-)
-
-
-def _restore_values(live: dict[str, Any], stored: Values) -> None:
+def _restore_values(live: dict[str, Any], stored: EncodedValues) -> None:
     """Makes `live` match `stored`. An object that is equal, or can't be stored, stays in place."""
     current = encoded(live)
     for key in current.keys() - stored.keys():

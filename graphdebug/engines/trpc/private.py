@@ -23,7 +23,7 @@ COMPLETION_TEXT = "Graph execution "
 """How the text of a GraphAgent's own last event begins."""
 
 
-def find_problem(agent: Any) -> str | None:
+def missing_attribute(agent: Any) -> str | None:
     """Returns which private attribute `agent` lacks, or None if it has them all."""
     if not hasattr(agent.graph, "_compiled_graph"):
         return "CompiledStateGraph._compiled_graph is gone"
@@ -42,7 +42,7 @@ def action_of(node: Any) -> Any:
     return _closure(node.bound.afunc).get("action")
 
 
-def settings_of(action: Any) -> dict[str, Any]:
+def node_settings(action: Any) -> dict[str, Any]:
     """Returns the arguments of the `add_llm_node` or `add_agent_node` call that made `action`."""
     is_built_in = getattr(action, "__module__", "").startswith("trpc_agent_sdk.")
     return _closure(action) if is_built_in else {}

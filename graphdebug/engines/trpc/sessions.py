@@ -11,28 +11,28 @@ from graphdebug.core.values import Json
 from graphdebug.engines.base import Unstorable
 from graphdebug.engines.langgraph.codec import decode, encode
 
-Values = dict[str, Json]
+EncodedValues = dict[str, Json]
 """Values encoded one by one, so that an unstorable value does not lose the others."""
 
 
 @dataclass(frozen=True, slots=True)
-class SavedCall:
+class RunnerCall:
     """A call of the Runner that is running, or has ended at a pause."""
 
     id: str
     message: Json
-    state: Values
+    state: EncodedValues
     """The session's state as this call sees it."""
-    delta: Values
+    delta: EncodedValues
     """What it has set through `ctx.state`."""
-    updates: Values
+    updates: EncodedValues
     """Its nodes' updates, which go into the session when the graph ends."""
     steps: int
     waiting: list[str]
     """The ids of its interrupts, in the order in which it sent them."""
-    first_state: Values | None = None
+    first_state: EncodedValues | None = None
     """The session's state before this call, if that was stored."""
-    metadata: Values = field(default_factory=dict)
+    metadata: EncodedValues = field(default_factory=dict)
     """The metadata of its `agent_context`."""
     unstored: list[str] = field(default_factory=list)
     """The keys of that metadata whose values could not be stored."""
@@ -43,17 +43,17 @@ class SavedCall:
 @dataclass(frozen=True, slots=True)
 class SavedSession:
     events: list[Json] = field(default_factory=list)
-    state: Values = field(default_factory=dict)
+    state: EncodedValues = field(default_factory=dict)
     """The state as the session service has it."""
     calls: int = 0
-    call: SavedCall | None = None
+    call: RunnerCall | None = None
     nested_graph: str = ""
     """The last node that ran a GraphAgent of its own."""
 
-    def with_edits(self, values: Values) -> Self:
+    def with_edits(self, values: EncodedValues) -> Self:
         """Applies an edit to the session's copies of the values, which the next turn gets."""
 
-        def edited(known: Values) -> Values:
+        def edited(known: EncodedValues) -> EncodedValues:
             return {key: values.get(key, value) for key, value in known.items()}
 
         call = self.call and replace(
@@ -68,7 +68,7 @@ class SessionService(InMemorySessionService):  # type: ignore[misc, unused-ignor
     def __init__(self, on_unstorable: Callable[[str], None]) -> None:
         super().__init__()
         self.events: list[Json] = []
-        self.state: Values = {}
+        self.state: EncodedValues = {}
         self._on_unstorable, self._id = on_unstorable, ""
 
     async def restore(self, app: str, user: str, session_id: str, saved: SavedSession) -> Any:
@@ -101,7 +101,7 @@ class SessionService(InMemorySessionService):  # type: ignore[misc, unused-ignor
         if session.id == self._id:
             self.state.update(self.encoded(state_delta))
 
-    def encoded(self, values: Mapping[str, Any]) -> Values:
+    def encoded(self, values: Mapping[str, Any]) -> EncodedValues:
         """Returns the values that can be stored, and reports each of the others."""
         return encoded(
             values,
@@ -114,7 +114,7 @@ class SessionService(InMemorySessionService):  # type: ignore[misc, unused-ignor
 
 def encoded(
     values: Mapping[str, Any], on_unstorable: Callable[[str, Unstorable], None] | None = None
-) -> Values:
+) -> EncodedValues:
     stored = {}
     for key, value in values.items():
         try:
@@ -125,7 +125,7 @@ def encoded(
     return stored
 
 
-def decoded(values: Values) -> dict[str, Any]:
+def decoded(values: EncodedValues) -> dict[str, Any]:
     return {key: decode(value) for key, value in values.items()}
 
 

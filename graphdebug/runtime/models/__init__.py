@@ -10,10 +10,12 @@ from graphdebug.runtime.models.model import Model
 from graphdebug.runtime.tasks import Attempt
 from graphdebug.runtime.tools import Tool
 
-__all__ = ["Model", "ask"]
+__all__ = ["Model", "next_message"]
 
 
-def ask(model: Model, request: list[Message], tools: Sequence[Tool], attempt: Attempt) -> Message:
+def next_message(
+    model: Model, request: list[Message], tools: Sequence[Tool], attempt: Attempt
+) -> Message:
     if model.chosen_name():
         # The SDK takes most of a second to import, which a stand-in should not pay for.
         from graphdebug.runtime.models.client import complete

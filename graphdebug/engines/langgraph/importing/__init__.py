@@ -8,8 +8,7 @@ from graphdebug.core.saved_threads import ThreadFilter, ThreadPage
 from graphdebug.engines.base import ImportedCheckpoint
 from graphdebug.engines.langgraph.importing.database import ThreadSource
 from graphdebug.engines.langgraph.importing.player import ThreadPlayer
-from graphdebug.engines.langgraph.importing.postgres import open_postgres
-from graphdebug.engines.langgraph.importing.sqlite import open_sqlite
+from graphdebug.engines.langgraph.importing.savers import open_postgres, open_sqlite
 from graphdebug.engines.langgraph.importing.thread import SavedThread
 from graphdebug.engines.langgraph.structure import Structure
 
@@ -31,4 +30,6 @@ class SavedThreads:
             from graphdebug.engines.langgraph.importing.server_api import open_server
 
             return open_server(self._address, self._headers)
-        return (open_sqlite if os.path.isabs(self._address) else open_postgres)(self._address)
+        if os.path.isabs(self._address):
+            return open_sqlite(self._address)
+        return open_postgres(self._address)

@@ -1,7 +1,6 @@
 """Where threads are read from: a saver's database, in one read-only transaction, or a server."""
 
 import json
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -9,11 +8,9 @@ from typing import Any, NamedTuple, Protocol
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from graphdebug.core.errors import UsageError
-from graphdebug.core.installing import install_command
 from graphdebug.core.saved_threads import ThreadFilter, ThreadPage
 from graphdebug.core.text import one_line
-from graphdebug.engines.langgraph.importing.finding import has_metadata
-from graphdebug.engines.langgraph.importing.listing import newest_checkpoints, page_of
+from graphdebug.engines.langgraph.importing.listing import has_metadata, newest_checkpoints, page_of
 from graphdebug.engines.langgraph.importing.steps import SavedStep
 
 # The server's tables have `uuid` ids, where the savers' own have text.
@@ -86,17 +83,4 @@ class SaverDatabase:
 def no_such_thread(name: str, thread: str) -> UsageError:
     return UsageError(
         f"{name} has no thread {one_line(thread, 80)!r}. Leave --thread out to list its threads"
-    )
-
-
-def not_checkpoints(name: str, cause: str) -> UsageError:
-    return UsageError(
-        f"{name} is not a LangGraph checkpoint database: {cause}."
-        " Give the one that the graph's checkpointer writes to"
-    )
-
-
-def needs(packages: str, kind: str) -> UsageError:
-    return UsageError(
-        f"{sys.executable} can't read {kind} checkpoints. Run: {install_command(packages)}"
     )

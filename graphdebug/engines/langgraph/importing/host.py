@@ -1,20 +1,24 @@
 """Collects the checkpoints of an imported thread, and marks those that can't be continued."""
 
+import ast
 import dataclasses
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from graphdebug.core.checkpoints import Change, CheckpointValues, Kind, StepReport
+from graphdebug.core.checkpoints import Change, CheckpointValues, Interrupt, Kind, StepReport
 from graphdebug.core.events import Event, NodeEvent, NoticeEvent
+from graphdebug.core.graph import Source
 from graphdebug.core.moves import Continue, Edit, Move
 from graphdebug.core.patch import changed_keys
 from graphdebug.core.saved_threads import SavedCall
+from graphdebug.core.syntax import tree_of
 from graphdebug.core.values import Json
 from graphdebug.engines.base import ImportedCheckpoint
 from graphdebug.engines.calls import Call
-from graphdebug.engines.langgraph.importing.stacks import stack_of
 from graphdebug.engines.langgraph.snapshot import Snapshot
 from graphdebug.engines.langgraph.structure import Structure
+
+_MAX_HELPERS_DEEP = 3
 
 
 class ImportHost:
@@ -61,7 +65,7 @@ class ImportHost:
         interrupts = tuple(
             dataclasses.replace(
                 each,
-                stack=stack_of(each, self._structure),
+                stack=_stack_of(each, self._structure),
                 unanswerable=self._refusal or each.unanswerable,
             )
             for each in report.interrupts
@@ -91,10 +95,69 @@ class ImportHost:
         self._snapshot.end_run()
         refusal = {"refusal": self._refusal} if self._refusal else {}
         values = dataclasses.replace(values, snapshot=self._snapshot.to_json() | refusal)
-        events, self.events, self.last, self._state = self.events, [], report, values.state
-        calls, self.calls = tuple(self.calls), []
-        self._keep(ImportedCheckpoint(move, report, values, events, self.time, calls))
+        checkpoint = ImportedCheckpoint(
+            move, report, values, self.events, self.time, tuple(self.calls)
+        )
+        self.events, self.calls = [], []
+        self.last = report
+        self._state = values.state
+        self._keep(checkpoint)
 
 
 def refusal_for(cause: str) -> str:
     return f"this imported checkpoint can't be replayed exactly: {cause}. Replay an earlier step"
+
+
+def _stack_of(interrupt: Interrupt, structure: Structure) -> tuple[Source, ...]:
+    """Finds in the source where a saved interrupt was raised, which a database does not say.
+
+    Returns the stack of the one call in the node, its tools or its helpers that fits the payload.
+    It is empty if no call fits, or if several do.
+    """
+    node = structure.nodes.get(interrupt.path)
+    if node is None:
+        return ()
+    helpers = {helper.name: helper for helper in structure.helpers}
+    starts = [node.source, *(helpers.get(tool) for tool in node.tools)]
+    found = [
+        stack
+        for start in filter(None, starts)
+        for stack in _stacks_from(start, helpers, interrupt.payload, _MAX_HELPERS_DEEP)
+    ]
+    return found[0] if len(found) == 1 else ()
+
+
+def _stacks_from(
+    source: Source, helpers: dict[str, Source], payload: Json, depth: int
+) -> Iterator[tuple[Source, ...]]:
+    for call, line in _calls_in(source):
+        name = ast.unparse(call.func).rpartition(".")[2]
+        frame = dataclasses.replace(source, at=line)
+        if name == "interrupt":
+            if not call.args or _may_give(call.args[0], payload):
+                yield (frame,)
+        elif depth and name in helpers:
+            for inner in _stacks_from(helpers[name], helpers, payload, depth - 1):
+                yield (*inner, frame)
+
+
+def _calls_in(source: Source) -> list[tuple[ast.Call, int]]:
+    tree = tree_of(source.text)
+    calls = (each for each in (ast.walk(tree) if tree else ()) if isinstance(each, ast.Call))
+    return [(call, source.line + call.lineno - 1) for call in calls]
+
+
+def _may_give(expression: ast.expr, value: Json) -> bool:
+    match expression:
+        case ast.Constant(value=constant):
+            return bool(constant == value)
+        case ast.JoinedStr(values=parts):
+            texts = (str(part.value) for part in parts if isinstance(part, ast.Constant))
+            return isinstance(value, str) and all(text in value for text in texts)
+        case ast.Dict(keys=keys, values=items):
+            return isinstance(value, dict) and all(
+                key.value in value and _may_give(item, value[key.value])
+                for key, item in zip(keys, items, strict=True)
+                if isinstance(key, ast.Constant)
+            )
+    return True

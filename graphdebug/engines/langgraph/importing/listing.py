@@ -1,14 +1,16 @@
-"""Lists a page of a database's threads. SQL sorts them, and only a search reads other pages."""
+"""Lists and filters threads. SQL sorts a database's, and only a search reads other pages."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+import itertools
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
 
+from graphdebug.core.chat import content_text, conversation_key, message_type
 from graphdebug.core.checkpoints import Status
 from graphdebug.core.errors import UsageError
 from graphdebug.core.saved_threads import ThreadFilter, ThreadPage, ThreadSummary
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.importing.finding import first_message, has_text, window
 from graphdebug.engines.langgraph.importing.steps import SavedStep
 from graphdebug.engines.support.plain import plain
 
@@ -33,6 +35,9 @@ _THREADS = """
 
 ReadStep = Callable[[str, str], SavedStep]
 """Reads a root checkpoint, given its thread and its id."""
+_Item = TypeVar("_Item")
+_MAX_THREADS = 2**60
+_SAID = ("content", "tool_calls", "artifact")
 
 
 class Newest(NamedTuple):
@@ -78,7 +83,7 @@ def _first_id_at(time: float | None) -> str:
 
 
 def _summary(read: ReadStep, row: Newest) -> tuple[ThreadSummary, dict[str, Json]]:
-    """Also returns the thread's last state."""
+    """Returns a thread's summary and its last state."""
     try:
         step = read(row.thread, row.id)
     except UsageError as error:
@@ -99,3 +104,32 @@ def _summary(read: ReadStep, row: Newest) -> tuple[ThreadSummary, dict[str, Json
         first_message=first_message(values),
     )
     return summary, values
+
+
+def window(items: Iterable[_Item], skip: int, size: int) -> list[_Item]:
+    return list(itertools.islice(items, min(skip, _MAX_THREADS), min(skip + size, _MAX_THREADS)))
+
+
+def has_text(value: Json, wanted: ThreadFilter) -> bool:
+    """Searches texts and numbers, in any case. Keys and a message's bookkeeping don't count."""
+    if isinstance(value, dict):
+        value = [value.get(key) for key in _SAID] if message_type(value) else list(value.values())
+    if isinstance(value, list):
+        return any(has_text(item, wanted) for item in value)
+    return value is not None and wanted.text.casefold() in str(value).casefold()
+
+
+def has_metadata(metadata: Mapping[str, Json], wanted: ThreadFilter) -> bool:
+    """Tests a thread's metadata. Other values than text match as JSON: `7` finds 7 and "7"."""
+    return all(
+        key in metadata and text in (metadata[key], json.dumps(metadata[key]))
+        for key, text in wanted.metadata
+    )
+
+
+def first_message(state: Json) -> str | None:
+    """Returns the first thing that the human said, if the state has a conversation."""
+    if not (isinstance(state, dict) and (key := conversation_key(state))):
+        return None
+    said = (content_text(each["content"]) for each in state[key] if message_type(each) == "human")
+    return next(said, None)

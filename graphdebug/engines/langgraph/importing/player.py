@@ -12,13 +12,12 @@ from graphdebug.core.saved_threads import IMPORTED_FROM, NOT_SAVED
 from graphdebug.core.text import listing, plural
 from graphdebug.core.values import Json
 from graphdebug.engines.base import ImportedCheckpoint
-from graphdebug.engines.langgraph.answer_types import as_object, type_of
+from graphdebug.engines.langgraph.answer_types import answer_type_of, typed_answer
 from graphdebug.engines.langgraph.codec import encode
 from graphdebug.engines.langgraph.graph_call import GraphCall
 from graphdebug.engines.langgraph.importing.host import ImportHost, refusal_for
-from graphdebug.engines.langgraph.importing.loop import SavedLoop
 from graphdebug.engines.langgraph.importing.questions import UNANSWERED, SavedQuestion
-from graphdebug.engines.langgraph.importing.steps import SavedStep
+from graphdebug.engines.langgraph.importing.steps import SavedLoop, SavedStep
 from graphdebug.engines.langgraph.importing.tasks import TaskPlayer
 from graphdebug.engines.langgraph.importing.thread import SavedThread
 from graphdebug.engines.langgraph.inputs import Inputs
@@ -55,8 +54,10 @@ class ThreadPlayer:
 
     def _arrive(self, step: SavedStep, unsaved: int) -> None:
         host, source = self._host, step.metadata["source"]
-        host.time, host.refusal, self._snapshot.answers = step.time, "", {}
+        host.time = step.time
+        host.refusal = ""
         host.gaps = {"": step.gap}
+        self._snapshot.answers = {}
         if source == "input":
             self._input = Start(plain(step.checkpoint["channel_values"].get(START)))
         elif host.last is None and self._input == Start(NOT_SAVED):
@@ -81,7 +82,7 @@ class ThreadPlayer:
         """Reports a pause, and then its first decision. Returns False if none was made."""
         host = self._host
         doubt = next((each.doubt for each in waiting if each.doubt), host.gap)
-        host.refusal = doubt and refusal_for(doubt)
+        host.refusal = refusal_for(doubt) if doubt else ""
         answered = {each.interrupt.id: each for each in waiting if each.answer is not UNANSWERED}
         if doubt:
             host.notify(f"this pause can't be replayed: {doubt}")
@@ -89,7 +90,7 @@ class ThreadPlayer:
             host.notify("the database does not say which answer came first, so that is a guess")
         if any(each.interrupt.value is NOT_SAVED for each in waiting):
             host.notify("the node's next question overwrote this one's payload")
-        types = {key: type_of(each.answer) for key, each in answered.items()}
+        types = {key: answer_type_of(each.answer) for key, each in answered.items()}
         self._snapshot.answer_types = {key: each for key, each in types.items() if each}
         self._watcher.end()
         assert host.last
@@ -110,7 +111,8 @@ class ThreadPlayer:
                 host.refusal = refusal or refusal_for("its answer was not plain JSON")
         self._snapshot.answers = {key: shown}
         host.report_as("decision", Answer(key, shown))
-        host.refusal, question.is_settled = refusal, True
+        host.refusal = refusal
+        question.is_settled = True
 
     def _end(self) -> None:
         host = self._host
@@ -138,6 +140,6 @@ class ThreadPlayer:
 def _comes_back(answer: Any, shown: Json) -> bool:
     """Returns True if the answer's JSON and its class are enough to build it again."""
     try:
-        return bool(encode(as_object(shown, type_of(answer))) == encode(answer))
+        return bool(encode(typed_answer(shown, answer_type_of(answer))) == encode(answer))
     except UsageError:
         return False

@@ -12,8 +12,8 @@ from langgraph.types import Interrupt
 
 from graphdebug.core.saved_threads import NOT_SAVED
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.importing.private import interrupt_id
 from graphdebug.engines.langgraph.importing.steps import SavedStep, SavedTask
+from graphdebug.engines.langgraph.private.checkpoints import interrupt_id
 
 UNANSWERED: Any = object()
 

@@ -17,7 +17,7 @@ from graphdebug.core.secrets import public_url
 from graphdebug.core.text import listing, one_line
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph.importing.database import CheckpointRow, no_such_thread
-from graphdebug.engines.langgraph.importing.finding import (
+from graphdebug.engines.langgraph.importing.listing import (
     first_message,
     has_metadata,
     has_text,
@@ -37,7 +37,7 @@ _SERVERS_METADATA = {
 
 
 @contextlib.contextmanager
-def open_server(url: str, given: dict[str, str]) -> Iterator["Server"]:
+def open_server(url: str, given: dict[str, str]) -> Iterator["ServerThreads"]:
     name = public_url(url)
     variable = next(filter(os.environ.get, _KEY_VARIABLES), "")
     headers = httpx.Headers({"x-api-key": os.environ[variable].strip()} if variable else {})
@@ -51,7 +51,7 @@ def open_server(url: str, given: dict[str, str]) -> Iterator["Server"]:
             follow_redirects=False,
             event_hooks={"response": [_refuse_redirect]},
         ) as client:
-            yield Server(name, SyncLangGraphClient(client))
+            yield ServerThreads(name, SyncLangGraphClient(client))
     except httpx.HTTPStatusError as error:
         sent = "--header" if given else variable and f"the key in {variable}"
         raise UsageError(_why_refused(name, error.response.status_code, sent)) from None
@@ -60,7 +60,7 @@ def open_server(url: str, given: dict[str, str]) -> Iterator["Server"]:
         raise UsageError(f"can't reach {name}: {cause}. Check that the server is up") from None
 
 
-class Server:
+class ServerThreads:
     """The ThreadSource for a LangGraph server."""
 
     def __init__(self, name: str, client: Any) -> None:
@@ -104,9 +104,10 @@ class Server:
         return self._history.step(graph, namespace, checkpoint_id)
 
     def _found(self, wanted: ThreadFilter, **only: str) -> Iterator[Json]:
-        """Filters here, as the API has no search by text or date, and matches metadata by type."""
+        """Yields the wanted threads. The API has no such search, so they are filtered here."""
         fields = ["metadata"] if wanted.metadata else []
-        fields += ["values", "interrupts"] if wanted.text else []
+        if wanted.text:
+            fields += ["values", "interrupts"]
         for thread in self._search(fields, **only):
             if wanted.since is not None and _time_of(thread) < wanted.since:
                 return
@@ -186,7 +187,7 @@ def _refuse_redirect(response: httpx.Response) -> None:
 
 
 def _why_refused(name: str, status: int, sent: str) -> str:
-    """`sent` names the credential that the request had, if it had one."""
+    """Words an HTTP error. `sent` names the credential that the request had, if it had one."""
     if status in (401, 403):
         cause = f"refused {sent}" if sent else "wants a key"
         return (

@@ -20,8 +20,8 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.saved_threads import NOT_SAVED
 from graphdebug.core.values import Json
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.importing.private import interrupt_id
 from graphdebug.engines.langgraph.importing.steps import FORMAT, OtherGraph, SavedStep
+from graphdebug.engines.langgraph.private.checkpoints import interrupt_id
 from graphdebug.engines.support.plain import plain
 
 _SENDS = "a server does not show the input of a task that a Send made"
@@ -141,17 +141,21 @@ def _add_answers(step: SavedStep, task: Json, commands: list[Json], has_ended: b
     ids: list[str] = []
     while last not in ids and len(ids) < _MAX_QUESTIONS:
         ids.append(interrupt_id(namespace, len(ids)))
-    is_own, answers = ids[-1] == last, []
-    ids = ids if is_own else [each["id"] for each in task["interrupts"]]
+    is_own = ids[-1] == last
+    if not is_own:
+        ids = [each["id"] for each in task["interrupts"]]
+    answers = []
     for resume in (each["resume"] for each in commands if each.get("resume") is not None):
         if isinstance(resume, dict) and resume and all(map(_INTERRUPT_ID.fullmatch, resume)):
             answers += [resume[key] for key in ids if key in resume]
         else:
             answers.append(resume)
     if not is_own:
-        step.inner_answers |= zip(ids, answers, strict=True) if len(ids) == len(answers) else ()
+        if len(ids) == len(answers):
+            step.inner_answers.update(zip(ids, answers, strict=True))
         return _UNSEEN
-    taken, earlier = len(ids) - (not has_ended), len(ids) - 1
+    earlier = len(ids) - 1
+    taken = earlier + 1 if has_ended else earlier
     step.writes[task["id"]].append((private.RESUME, answers[:taken]))
     # Without the last answer the pause itself is still exact, and can be given a new one.
     return "" if earlier <= len(answers) <= taken else _RESUMES

@@ -9,7 +9,7 @@ from langgraph.checkpoint.base import CheckpointTuple
 from graphdebug.core.errors import UsageError
 from graphdebug.core.text import listing, one_line
 from graphdebug.engines.langgraph import private
-from graphdebug.engines.langgraph.importing.private import channels_and_tasks, sent_input
+from graphdebug.engines.langgraph.private.checkpoints import channels_and_tasks, sent_input
 
 FORMAT = 4
 
@@ -93,6 +93,37 @@ class SavedStep:
         made = SavedTask(task.id, task.name, task.path)
         is_sent = private.is_sent(made)  # type: ignore[arg-type]
         return made._replace(input=sent_input(self.channels, task.path)) if is_sent else made
+
+
+class SavedLoop:
+    """Stands in for LangGraph's loop, so that a saved step can be watched like a live one."""
+
+    checkpointer = True
+    stop = 0
+
+    def __init__(self, graph: Any, namespace: str, caller: SavedTask | None) -> None:
+        self.specs, self.stream_keys = graph.channels, graph.stream_channels_asis
+        self.is_nested = caller is not None
+        where = {"checkpoint_ns": namespace, "__pregel_task_id": caller and caller.id}
+        self.config = {"configurable": where}
+
+    def advance_to(self, step: SavedStep) -> None:
+        saved = step.checkpoint
+        self.checkpoint = {
+            **saved,
+            "channel_versions": _numbered(saved["channel_versions"]),
+            "versions_seen": {
+                node: _numbered(seen) for node, seen in saved["versions_seen"].items()
+            },
+        }
+        self.checkpoint_metadata = step.metadata
+        self.channels, self.tasks = step.channels, step.tasks
+        self.status = "pending" if step.tasks else "done"
+
+
+def _numbered(versions: dict[str, Any]) -> dict[str, int]:
+    """Converts channel versions to integers. The official savers use text with a random suffix."""
+    return {key: int(str(version).partition(".")[0]) for key, version in versions.items()}
 
 
 def _check(graph: Any, saved: CheckpointTuple) -> None:

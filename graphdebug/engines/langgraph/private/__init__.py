@@ -71,7 +71,7 @@ class Loop(Protocol):
     stop: int
 
 
-def namespace_of(loop: Loop) -> str:
+def namespace_of_loop(loop: Loop) -> str:
     return str(loop.config[CONF].get(CONFIG_KEY_CHECKPOINT_NS, ""))
 
 
@@ -94,7 +94,12 @@ def is_sent(task: LoopTask) -> bool:
     return bool(task.path[0] == PUSH)
 
 
-def as_saved(writes: Writes) -> Writes:
+def order_of(path: tuple[Any, ...]) -> str:
+    """Returns a sort key for the order in which LangGraph applies the writes of a step's tasks."""
+    return " ".join(f"{part:010}" if type(part) is int else str(part) for part in path[:3])
+
+
+def final_writes(writes: Writes) -> Writes:
     """Returns `writes` as a saver keeps them, with only the last write to each control channel.
 
     A task writes its answers again at each `interrupt()`, and only the last list is complete.
@@ -112,7 +117,7 @@ def tracked_only(writes: Writes, specs: Mapping[str, Any]) -> Writes:
     ]
 
 
-def targets_of(writes: Writes) -> list[str]:
+def nodes_after(writes: Writes) -> list[str]:
     """Returns the nodes that a task's writes lead to."""
     return [
         value.node if channel == TASKS else channel.rpartition(":")[2]
@@ -166,7 +171,7 @@ def functions_of(runnable: Any) -> tuple[Any, Any] | None:
     return (runnable.func, runnable.afunc) if isinstance(runnable, RunnableCallable) else None
 
 
-def contents_of(store: Any) -> tuple[dict[Any, dict[str, Any]], dict[Any, dict[str, Any]]]:
+def store_contents(store: Any) -> tuple[dict[Any, dict[str, Any]], dict[Any, dict[str, Any]]]:
     """Returns an InMemoryStore's items and their vectors, each by namespace and then by key."""
     return store._data, store._vectors
 

@@ -1,24 +1,37 @@
-"""Hooks an observer into LangGraph's loops."""
+"""Hooks an observer into LangGraph's loops and reducers, and makes its chat models stream."""
 
 import contextlib
 import functools
+import operator
 import sys
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from types import FrameType
+from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any, Protocol
 
 from langgraph._internal._constants import (
     CONF,
     CONFIG_KEY_RUNTIME,
 )
+from langgraph.channels import BinaryOperatorAggregate
 from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.pregel import _retry, main
 
-from graphdebug.engines.langgraph.private import Loop, LoopTask, Writes, configured, raisers_of
+from graphdebug.engines.langgraph.private import (
+    Loop,
+    LoopTask,
+    Writes,
+    configured,
+    order_of,
+    raisers_of,
+)
 from graphdebug.engines.langgraph.private.calling import hook_node
-from graphdebug.engines.langgraph.private.reducers import watching_reducers
+from graphdebug.engines.support.imports import when_imported
+from graphdebug.engines.support.mutations import fingerprint
 
 _OBSERVER = "__graphdebug_observer"
+_OnDropped = Callable[[str, str, Any], None]
+"""Takes a task's id, a key, and the value that the task wrote to it."""
 
 
 class LoopObserver(Protocol):
@@ -86,7 +99,7 @@ class _Observed:
         if not self._observer:
             super().after_tick()  # type: ignore[misc]
             return
-        with _noting_static_pause(self), watching_reducers(self, self._observer.dropped):
+        with _noting_static_pause(self), _watching_reducers(self, self._observer.dropped):
             super().after_tick()  # type: ignore[misc]
 
     def put_writes(self: Any, task_id: str, writes: Writes, **options: Any) -> None:
@@ -165,3 +178,97 @@ def _frames_in_task(frame: FrameType | None) -> Iterator[FrameType]:
     while frame and not frame.f_globals.get("__name__", "").startswith("langgraph.pregel"):
         yield frame
         frame = frame.f_back
+
+
+@contextlib.contextmanager
+def _watching_reducers(loop: Loop, on_dropped: _OnDropped) -> Iterator[None]:
+    """Reports each write that a reducer ignores, for the keys that several tasks have written.
+
+    A write of the value that the key has is not ignored. With one writer, the state itself shows
+    what happened. No reducer is called more often than it would be.
+    """
+    writes: dict[str, deque[tuple[str, Any]]] = defaultdict(deque)
+    if len(loop.tasks) > 1:
+        for task in sorted(loop.tasks.values(), key=lambda task: order_of(task.path)):
+            for key, value in task.writes:
+                if isinstance(loop.channels.get(key), BinaryOperatorAggregate):
+                    writes[key].append((task.id, value))
+    reducers = {key: loop.channels[key].operator for key in writes if len(writes[key]) > 1}
+    for key, reducer in reducers.items():
+        loop.channels[key].operator = _watched(reducer, key, writes[key], on_dropped)
+    try:
+        yield
+    finally:
+        for key, reducer in reducers.items():
+            loop.channels[key].operator = reducer
+
+
+def _watched(
+    reducer: Callable[[Any, Any], Any],
+    key: str,
+    writes: deque[tuple[str, Any]],
+    on_dropped: _OnDropped,
+) -> Callable[[Any, Any], Any]:
+    def reduce(current: Any, update: Any) -> Any:
+        if reducer is operator.add and type(current) is type(update) is list:
+            result, is_dropped = current + update, not update
+        else:
+            before = fingerprint(current)
+            result = reducer(current, update)
+            is_dropped = fingerprint(result) == before != fingerprint(update)
+        # A key's first value and an Overwrite do not come through the reducer.
+        while writes and writes[0][1] is not update:
+            writes.popleft()
+        if writes:
+            task_id, _ = writes.popleft()
+            if is_dropped:
+                on_dropped(task_id, key, update)
+        return result
+
+    return reduce
+
+
+def stream_tokens(is_wanted: Callable[[], bool]) -> None:
+    """Makes a watched graph's chat models stream, as `stream_mode="messages"` does.
+
+    `is_wanted` is asked at each model call.
+    """
+
+    def is_forced() -> bool:
+        return current_observer() is not None and is_wanted()
+
+    for module, patch in (
+        ("langchain_core.language_models.chat_models", _stream_chat_models),
+        ("langchain_openai.chat_models.base", _keep_usage),
+    ):
+        when_imported(module, functools.partial(patch, is_forced))
+
+
+def _stream_chat_models(is_forced: Callable[[], bool], module: ModuleType) -> None:
+    should_stream = module.BaseChatModel._should_stream
+    tap = SimpleNamespace(tap_output_iter=iter, tap_output_aiter=aiter)
+
+    def streams_if_forced(model: Any, *, run_manager: Any = None, **options: Any) -> Any:
+        # LangChain's fake models drop their tool calls when they stream.
+        is_fake = model._stream.__module__.endswith("fake_chat_models")
+        # A structured reply is not for reading as it comes, and streaming one prints warnings.
+        if is_forced() and not (is_fake or options.get("response_format")):
+            run_manager = SimpleNamespace(handlers=[tap])
+        return should_stream(model, run_manager=run_manager, **options)
+
+    module.BaseChatModel._should_stream = streams_if_forced
+
+
+def _keep_usage(is_forced: Callable[[], bool], module: ModuleType) -> None:
+    """Makes our streams ask for token usage, which an unstreamed reply always includes."""
+    asks_for_usage = getattr(module.BaseChatOpenAI, "_should_stream_usage", None)
+    if asks_for_usage is None:  # In langchain-openai 0.2, only a subclass has it.
+        return
+
+    def asks_unless_told_not_to(model: Any, stream_usage: Any = None, **options: Any) -> Any:
+        is_our_stream = model.stream_usage is None and not model.streaming
+        if stream_usage is None and is_our_stream and is_forced():
+            return True
+        return asks_for_usage(model, stream_usage, **options)
+
+    module.BaseChatOpenAI._should_stream_usage = asks_unless_told_not_to

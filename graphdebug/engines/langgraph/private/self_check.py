@@ -95,7 +95,7 @@ class _Probe:
             raise LookupError("@task no longer gives a _TaskFunction")
         if not private.functions_of(self._graph.nodes[_NODE].bound):
             raise LookupError("a node is no longer a RunnableCallable")
-        private.contents_of(InMemoryStore())
+        private.store_contents(InMemoryStore())
         config: Any = {"configurable": observed_by(self)}
         if is_sync:
             self._graph.invoke({"is_nested": False}, config)
@@ -162,9 +162,6 @@ class _Probe:
         pass
 
     def dropped(self, task_id: str, key: str, value: Any) -> None:
-        pass
-
-    def read_history(self) -> None:
         pass
 
 

@@ -22,11 +22,11 @@ def parts_of(graph: Any) -> list[object]:
     with FRAMEWORK.importing():
         from graphdebug.engines.loops import structure
         from graphdebug.engines.trpc.llm.agents import inspect_agent
-    return structure.parts_of(graph, inspect_agent)
+    return structure.inner_agents(graph, inspect_agent)
 
 
 def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
     FRAMEWORK.check_major_version()
     with FRAMEWORK.importing():
-        from graphdebug.engines.trpc.llm.adapter import engine_for
-    return engine_for(graph, launch, host)
+        from graphdebug.engines.trpc.llm.adapter import llm_engine
+    return llm_engine(graph, launch, host)

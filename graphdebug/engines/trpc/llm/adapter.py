@@ -19,10 +19,10 @@ from graphdebug.engines.first_call import copy_containers
 from graphdebug.engines.loops.adapter import Adapter, AgentInfo, TurnEnd
 from graphdebug.engines.loops.engine import LoopEngine
 from graphdebug.engines.loops.messages import Passage, message
-from graphdebug.engines.loops.questions import Question
+from graphdebug.engines.loops.questions import ToolQuestion
 from graphdebug.engines.loops.turn import Turn
 from graphdebug.engines.support.plain import plain
-from graphdebug.engines.trpc.llm import events, hooks
+from graphdebug.engines.trpc.llm import hooks, messages
 from graphdebug.engines.trpc.llm.agents import check_team, inspect_agent
 from graphdebug.engines.trpc.llm.session import SessionContext
 from graphdebug.engines.trpc.messages import split_input
@@ -37,7 +37,7 @@ class AgentError(Exception):
     """An error that ended the agent's call. The Runner gives it as an event."""
 
 
-def engine_for(agent: Any, launch: Launch, host: Host) -> LoopEngine:
+def llm_engine(agent: Any, launch: Launch, host: Host) -> LoopEngine:
     check_team(agent)
     hooks.install()
     adapter = LlmAdapter(agent, settings_for(agent, launch))
@@ -62,10 +62,10 @@ class LlmAdapter(Adapter):
         return [*history, *self.items_for(message("human", split_input(given)[0]))]
 
     def passages(self, history: Sequence[Json]) -> Iterator[Passage]:
-        return events.passages(history, self.root.name)
+        return messages.passages(history, self.root.name)
 
     def items_for(self, message: Json) -> list[Json]:
-        return [events.event_for(message, self.root.name)]
+        return [messages.event_for(message, self.root.name)]
 
     def lets_tool_run(self, answer: Json) -> bool:
         return False  # It has run before it asks.
@@ -73,7 +73,9 @@ class LlmAdapter(Adapter):
     async def run(self, turn: Turn) -> TurnEnd:
         if not turn.history or turn.history[-1]["author"] != "user":
             raise UsageError("a turn starts with a user's message. Put one at the end of messages")
-        *history, last = turn.conversions.load(turn.history, lambda each: events.load(Event, each))
+        *history, last = turn.conversions.load(
+            turn.history, lambda each: messages.load(Event, each)
+        )
         sent = await self._call_runner(turn, history, last.content)
         while waiting := [each for each in sent if isinstance(each, LongRunningEvent)]:
             answers = await turn.ask(list(map(_question_in, waiting)), needs_all=True)
@@ -82,7 +84,9 @@ class LlmAdapter(Adapter):
         said = [text for each in sent if (text := _text_in(each))]
         stays = self._settings.run_config.start_from_last_agent
         agent = turn.progress.agent if stays else self.root.name
-        return TurnEnd(turn.conversions.dump(history, events.dump), said[-1] if said else "", agent)
+        return TurnEnd(
+            turn.conversions.dump(history, messages.dump), said[-1] if said else "", agent
+        )
 
     async def _call_runner(self, turn: Turn, history: list[Any], content: Any) -> list[Any]:
         """Returns the events that a program would get, and updates `history` and the state."""
@@ -112,9 +116,9 @@ class LlmAdapter(Adapter):
         return sent
 
 
-def _question_in(event: Any) -> Question:
+def _question_in(event: Any) -> ToolQuestion:
     call, pending = event.function_call, plain(event.function_response.response)
-    return Question(call.id, call.name, plain(call.args or {}), [_RESPONSE], pending)
+    return ToolQuestion(call.id, call.name, plain(call.args or {}), [_RESPONSE], pending)
 
 
 def _response_to(call: Any, answers: dict[str, Json]) -> Any:

@@ -49,7 +49,7 @@ def only_steers(tool: Any) -> bool:
 
 
 def rewind_output_tool(agent: Any, events: Iterable[Any]) -> None:
-    """Sets the agent's tools as a process has them that has run only this conversation.
+    """Gives the agent the tools that it would have if this process had run only this conversation.
 
     An agent's first request adds the tool for its `output_schema`, and lists it in another place
     than later requests do. A recording must not depend on what this worker has run before.

@@ -1,4 +1,4 @@
-"""Sends each model call and tool call through the turn, from inside their filters."""
+"""Sends each model call and tool call through the turn. Filters and callbacks run around it."""
 
 import functools
 from collections.abc import AsyncIterator
@@ -8,16 +8,22 @@ from typing import Any
 from trpc_agent_sdk.agents import BaseAgent, LlmAgent
 from trpc_agent_sdk.context import get_invocation_ctx
 from trpc_agent_sdk.filter import BaseFilter
-from trpc_agent_sdk.models import LLMModel
+from trpc_agent_sdk.models import LLMModel, LlmResponse
 from trpc_agent_sdk.tools import BaseTool, LongRunningFunctionTool
 
+from graphdebug.core.values import Json
+from graphdebug.engines.calls import remote_effect
+from graphdebug.engines.loops.conversions import Conversions
 from graphdebug.engines.loops.hooks import at_place
+from graphdebug.engines.loops.messages import message
+from graphdebug.engines.loops.steps import ModelStep, OnToken, ToolStep
 from graphdebug.engines.loops.turn import Turn, current_turn
 from graphdebug.engines.loops.wrapping import HookFinder
+from graphdebug.engines.support.plain import plain
 from graphdebug.engines.trpc import FRAMEWORK
-from graphdebug.engines.trpc.llm.agents import only_steers, rewind_output_tool
+from graphdebug.engines.trpc.llm.agents import check_agent, only_steers, rewind_output_tool
+from graphdebug.engines.trpc.llm.messages import as_response, content_messages, dump, load
 from graphdebug.engines.trpc.llm.session import SessionContext
-from graphdebug.engines.trpc.llm.steps import FunctionCall, ModelCall
 
 own_service = ContextVar[Any]("graphdebug_session_service", default=None)
 """The session service of the turn's own Runner. An agent that a tool runs has another."""
@@ -48,7 +54,7 @@ def _call_model(
     async def stepped() -> AsyncIterator[Any]:
         invocation = get_invocation_ctx()
         _warn_if_answer_is_dropped(turn, invocation, request)
-        step = ModelCall(invocation.agent, request, stream)
+        step = _LlmModelStep(invocation.agent, request, stream)
         step.is_aside = not (_is_own(invocation) or turn.enclosing_tool)
         for chunk in await turn.call(step):
             yield chunk
@@ -66,7 +72,7 @@ async def _call_tool(
     async def stepped() -> Any:
         if isinstance(tool, LongRunningFunctionTool):
             _warn_if_nobody_is_asked(turn, invocation, tool.name)
-        return await turn.call(FunctionCall(tool, call_id, handler))
+        return await turn.call(_LlmToolStep(tool, call_id, handler))
 
     # A tool that another tool runs is a part of that one.
     is_nested = turn.enclosing_tool and _is_own(invocation)
@@ -87,11 +93,13 @@ def _warn_if_nobody_is_asked(turn: Turn, invocation: Any, tool: str) -> None:
 
 
 def _warn_if_answer_is_dropped(turn: Turn, invocation: Any, request: Any) -> None:
-    """The Runner resumes on the root's branch, where a sub-agent's call counts as another's."""
+    """Warns if a request lacks the user's answer, as a sub-agent's does after a transfer."""
     last = next((each for each in reversed(invocation.session.events) if each.content), None)
     parts = (part for content in request.contents for part in content.parts or ())
     sent = {part.function_response.id for part in parts if part.function_response}
-    for answer in last.get_function_responses() if last and last.author == "user" else ():
+    if not last or last.author != "user":
+        return
+    for answer in last.get_function_responses():
         if answer.id not in sent:
             turn.warn(
                 f"{invocation.agent.name}'s request lacks the answer to {answer.name}, so its model"
@@ -124,3 +132,55 @@ def _hook(kind: type, name: str, caller: Any, hook: Any) -> None:
         return original(*given, **named)
 
     setattr(kind, name, hooked)
+
+
+class _LlmModelStep(ModelStep):
+    """Its result is every chunk of the reply, as filters and callbacks are given each one."""
+
+    def __init__(self, agent: Any, request: Any, stream: Any) -> None:
+        self.agent, self._request, self._stream = agent.name, request, stream
+        self._contents = list(request.contents)
+        self._caller = agent
+
+    async def run(self, on_token: OnToken | None) -> list[Any]:
+        check_agent(self._caller, self._request.tools_dict.values())
+        chunks = []
+        async for chunk in self._stream():
+            chunks.append(chunk)
+            if on_token and chunk.partial and (text := self.shown([chunk])["content"]):
+                on_token(text)
+        return chunks
+
+    def encode(self, result: list[Any]) -> Json:
+        return list(map(dump, result))
+
+    def decode(self, stored: Json) -> list[Any]:
+        return [load(LlmResponse, each) for each in stored]
+
+    def messages(self, conversions: Conversions) -> list[Json]:
+        # `conversions` has the session's events, and these contents are new copies at each call.
+        return [each for content in self._contents for each in content_messages(dump(content))]
+
+    def shown(self, result: list[Any]) -> Json:
+        content = dump(result[-1]).get("content", {}) if result else {}
+        return next(iter(content_messages(content, "ai")), message("ai", ""))
+
+
+class _LlmToolStep(ToolStep):
+    def __init__(self, tool: Any, call_id: str, handler: Any) -> None:
+        self._handler, self._invocation = handler, handler.keywords["tool_context"]
+        self.agent, self.name = self._invocation.agent.name, tool.name
+        self.call_id, self.args = call_id, plain(handler.keywords["args"])
+        if described := getattr(tool, "_mcp_tool", None):
+            self.remote = remote_effect(described.annotations)
+
+    async def run(self) -> Any:
+        # Parallel calls share the invocation, and the others have set their ids meanwhile.
+        self._invocation.function_call_id = self.call_id
+        return await self._handler()
+
+    def shown(self, result: Any) -> Json:
+        return plain(as_response(result))
+
+    def stub(self, value: Json) -> Any:
+        return value or {}

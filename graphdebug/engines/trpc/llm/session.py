@@ -7,18 +7,17 @@ from graphdebug.core.errors import UsageError
 from graphdebug.core.text import brief
 from graphdebug.core.values import Json
 from graphdebug.engines.first_call import copy_containers, is_live
-from graphdebug.engines.loops.context import Context, Fields
+from graphdebug.engines.loops.context import Fields, SharedContext
 from graphdebug.engines.support.plain import plain
+from graphdebug.engines.trpc import ACTION_FLAGS
 from graphdebug.engines.trpc.messages import split_input
 
 _Groups = dict[str, dict[str, Any]]
 """Dicts by name. Each of their items is stored as a field, `name.key`."""
 
-_FLAGS = ("skip_summarization", "transfer_to_agent", "escalate")
 
-
-class SessionContext(Context):
-    """Its value is the session's state. During a call of the Runner, it has that call's objects."""
+class SessionContext(SharedContext):
+    """The session's state. During a call of the Runner, it also covers that call's live objects."""
 
     def __init__(self, key: str, metadata: dict[str, Any]) -> None:
         super().__init__(key, None, {})
@@ -34,7 +33,7 @@ class SessionContext(Context):
         return self._groups()["metadata"]
 
     def follow(self, invocation: Any, scope: str) -> None:
-        """Takes the objects of an agent that starts. One in another session has a `scope`."""
+        """Tracks the objects of an agent that starts. One in another session has a `scope`."""
         self._invocations[scope] = invocation
         if not scope:
             self.value = invocation.session.state
@@ -65,7 +64,7 @@ class SessionContext(Context):
                     _copy_item(key, self.value, self._held[name])
 
     def restore(self, stored: Fields) -> None:
-        flat = Context(self._key, None, None)
+        flat = SharedContext(self._key, None, None)
         flat.value = self._fields()
         flat.restore(stored)
         groups = self._groups()
@@ -77,7 +76,7 @@ class SessionContext(Context):
             group = groups[name] if name in groups else self._held.setdefault(name, {})
             group[key] = value
         for scope, invocation in self._invocations.items():
-            for name in _FLAGS:
+            for name in ACTION_FLAGS:
                 setattr(invocation.actions, name, groups[f"{scope}flags"].get(name))
 
     def _fields(self) -> dict[str, Any]:
@@ -103,7 +102,7 @@ def _groups_of(invocation: Any) -> _Groups:
         "delta": actions.state_delta if state is None else state._delta,
         "actions": actions.state_delta,
         "metadata": invocation.agent_context.metadata,
-        "flags": {name: flag for name in _FLAGS if (flag := getattr(actions, name))},
+        "flags": {name: flag for name in ACTION_FLAGS if (flag := getattr(actions, name))},
     }
 
 

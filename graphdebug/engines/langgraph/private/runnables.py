@@ -1,4 +1,4 @@
-"""Finds the sync and async forms of a graph's parts."""
+"""Looks inside a runnable for its sync and async functions, its steps and its middleware."""
 
 import contextlib
 import inspect

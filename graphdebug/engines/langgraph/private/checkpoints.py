@@ -1,4 +1,4 @@
-"""The names that importing needs, and that LangGraph does not promise to keep."""
+"""The private names with which a saved checkpoint is read. Only importing loads this module."""
 
 import inspect
 from typing import Any

@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import BaseModel
 
 from graphdebug.core.chat import content_text, speaker_of
 from graphdebug.core.values import Json
@@ -10,6 +13,12 @@ from graphdebug.engines.support.plain import plain
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system"}
 _BOOKKEEPING = ("type", "id", "call_id", "status", "provider_data")
+
+
+def as_item(item: Any) -> Json:
+    if isinstance(item, BaseModel):
+        return item.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+    return item
 
 
 def passages(items: Sequence[Json]) -> Iterator[Passage]:

@@ -23,7 +23,7 @@ def as_response(result: Any) -> Any:
     return result if isinstance(result, dict) else {"result": result}
 
 
-def messages_in(content: Json, speaker: str = "") -> list[Json]:
+def content_messages(content: Json, speaker: str = "") -> list[Json]:
     """Returns a message for each tool's result, and one for all else that the content has."""
     parts = content.get("parts", ())
 
@@ -47,7 +47,7 @@ def messages_in(content: Json, speaker: str = "") -> list[Json]:
 def passages(history: Sequence[Json], root: str) -> Iterator[Passage]:
     for event in history:
         speaker = "human" if event["author"] == "user" else "ai"
-        messages = messages_in(event.get("content", {}), speaker)
+        messages = content_messages(event.get("content", {}), speaker)
         # An agent reads another's events as quotations, so an edit must keep whose they are.
         origin = {key: event[key] for key in ("author", "branch") if event.get(key, root) != root}
         yield Passage([event], [m if m["type"] == "human" else m | origin for m in messages])

@@ -18,7 +18,7 @@ from graphdebug.runtime.nodes import FunctionNode
 from graphdebug.runtime.routes import Exits
 
 
-def describe(graph: StateGraph[Any], name: str) -> Graph:
+def describe_graph(graph: StateGraph[Any], name: str) -> Graph:
     agents = [node for node in graph.nodes.values() if isinstance(node, AgentNode)]
     functions = [n.callback.function for n in graph.nodes.values() if isinstance(n, FunctionNode)]
     models = dict.fromkeys(agent.model.chosen_name() for agent in agents)
@@ -61,7 +61,9 @@ def _edges(graph: StateGraph[Any]) -> Iterator[Edge]:
             for choice, target in (router.targets or {}).items():
                 labels.setdefault(target, []).append(str(plain(choice)))
         for target, names in labels.items():
-            yield Edge(source, target, "" if names == [target] else ", ".join(names), True)
+            yield Edge(
+                source, target, "" if names == [target] else ", ".join(names), conditional=True
+            )
 
 
 def _helpers(graph: StateGraph[Any], agents: list[AgentNode]) -> Iterator[Any]:

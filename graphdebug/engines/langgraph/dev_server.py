@@ -46,17 +46,17 @@ _INSTEAD = {
 _RUNTIME = re.compile(r"\b(ServerRuntime|_ExecutionRuntime|_ReadRuntime)\b")
 _PERSISTENCE = re.compile("checkpoint|saver|store|memory")
 
-_server: "Server | None" = None
+_server: "DevServer | None" = None
 
 
-def server_for(launch: Launch, location: GraphLocation) -> "Server":
+def server_for(launch: Launch, location: GraphLocation) -> "DevServer":
     """Returns the worker's one server, as a factory and its graph must get the same store."""
     global _server
-    _server = _server or Server(launch, location)
+    _server = _server or DevServer(launch, location)
     return _server
 
 
-class Server:
+class DevServer:
     def __init__(self, launch: Launch, location: GraphLocation) -> None:
         self.is_serving = bool(location.graph_id)
         """If False, the graph gets only what the command line gives it."""
