@@ -14,11 +14,11 @@ from graphdebug.runtime.context import Callback, Context
 from graphdebug.runtime.copies import detached
 from graphdebug.runtime.errors import GraphError, ModelError, complaints
 from graphdebug.runtime.interrupts import interrupt
-from graphdebug.runtime.messages import Message, ToolCall, unanswered_calls
+from graphdebug.runtime.messages import Message, ToolCall, calls_without_results
 from graphdebug.runtime.models import Model, next_message
 from graphdebug.runtime.nodes import NodeProgress, RuntimeNode, as_update
 from graphdebug.runtime.state import Values
-from graphdebug.runtime.tasks import Attempt, NodeVisit
+from graphdebug.runtime.tasks import Attempt, NodeTask
 from graphdebug.runtime.tools import Tool, ToolResult
 
 _MESSAGES = TypeAdapter(list[Message])
@@ -84,7 +84,7 @@ class AgentNode(RuntimeNode):
         call = self._next_call(_conversation(values, memory) if memory else values["messages"])
         return call.name if call else None
 
-    def skips_approval(self, task: NodeVisit, values: Values) -> bool:
+    def skips_approval(self, task: NodeTask, values: Values) -> bool:
         asked = task.question.payload if task.question else None
         is_approval = isinstance(asked, dict) and asked.get("title") == _APPROVAL_TITLE
         tool = self.next_tool(values, task.memory) if is_approval else None
@@ -106,11 +106,11 @@ class AgentNode(RuntimeNode):
         return {"private": messages, "start": len(messages)}
 
     def _next_call(self, conversation: list[Message]) -> ToolCall | None:
-        own = (call for call in unanswered_calls(conversation) if call.name in self.tools)
+        own = (call for call in calls_without_results(conversation) if call.name in self.tools)
         return next((call for call in own if call.name not in self.external), None)
 
     def _ask_model(self, conversation: list[Message], attempt: Attempt) -> Message:
-        if waiting := unanswered_calls(conversation):
+        if waiting := calls_without_results(conversation):
             raise GraphError(
                 f"the call {waiting[0].id} to {waiting[0].name} has no result. Before this node"
                 ' runs, add Message(type="tool", tool_call_id=..., content=...) to its messages'
@@ -174,7 +174,7 @@ class AgentNode(RuntimeNode):
             memory = {"private": conversation, "start": memory["start"]}
         # External calls are left for another node to answer, which ends this visit.
         has_more = self._next_call(conversation) or (
-            message.type == "tool" and not unanswered_calls(conversation)
+            message.type == "tool" and not calls_without_results(conversation)
         )
         return NodeProgress(update, finished=not has_more, memory=memory)
 

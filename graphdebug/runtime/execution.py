@@ -20,7 +20,7 @@ from graphdebug.runtime.graph import StateGraph
 from graphdebug.runtime.jobs import Job
 from graphdebug.runtime.routes import Exits
 from graphdebug.runtime.state import Values
-from graphdebug.runtime.tasks import Attempt, Interrupt, NodeVisit, StepObserver
+from graphdebug.runtime.tasks import Attempt, Interrupt, NodeTask, StepObserver
 
 _NO_EXITS = Exits()
 _NO_OBSERVER = StepObserver()
@@ -50,7 +50,7 @@ class Execution:
         self.graph, self.context, self.observer = graph, context, observer
         self.values: Values | None = None
         """The state when this round began, or None before the first input."""
-        self.tasks: list[NodeVisit] = []
+        self.tasks: list[NodeTask] = []
         self.arrivals: dict[str, list[str]] = {}
         """For each join that is waiting, the sources that have finished."""
         self.answered: dict[str, int] = {}
@@ -73,7 +73,7 @@ class Execution:
             # The end of the round reports this. Until then there must be something to show.
             return self.values or {}
 
-    def view_of(self, task: NodeVisit) -> Values:
+    def view_of(self, task: NodeTask) -> Values:
         return self._with_updates_of([task]) if task.updates else self.values or {}
 
     def begin(self, input: Any) -> StepOutcome:
@@ -89,7 +89,7 @@ class Execution:
             schema.initial(given) if self.values is None else schema.updated(self.values, given)
         )
         exits = self.graph.exits[START]
-        entry = NodeVisit(START)
+        entry = NodeTask(START)
         entry.targets = exits.follow(lambda: schema.view(values), self.context, self.graph.nodes)
         self.values, self.tasks, self.arrivals = values, [entry], {}
         self._end_round()
@@ -121,7 +121,7 @@ class Execution:
         if not as_node:
             self.values = schema.updated(self.values or {}, update)
             return StepOutcome()
-        values, visit = schema.updated(self.state(), update), NodeVisit(as_node)
+        values, visit = schema.updated(self.state(), update), NodeTask(as_node)
         exits = self.graph.exits.get(as_node, _NO_EXITS)
         visit.targets = exits.follow(lambda: schema.view(values), self.context, self.graph.nodes)
         self.values, self.tasks = values, [visit]
@@ -131,7 +131,7 @@ class Execution:
     def add_task(self, node: str) -> None:
         """Makes `node` run in this round too."""
         if all(task.node != node for task in self.tasks):
-            self.tasks = sorted([*self.tasks, NodeVisit(node)], key=lambda t: self._order[t.node])
+            self.tasks = sorted([*self.tasks, NodeTask(node)], key=lambda t: self._order[t.node])
 
     def abandon_turn(self) -> None:
         self.values, self.tasks = self.state(), []
@@ -158,7 +158,7 @@ class Execution:
                 step.errors.append((self.tasks[-1].node, error))
         return step
 
-    def _job_for(self, task: NodeVisit) -> Job:
+    def _job_for(self, task: NodeTask) -> Job:
         question_id = f"{task.node}:{self.answered.get(task.node, 0) + 1}"
         attempt = Attempt(task, self.context, self.observer, next(_attempt_numbers), question_id)
         exits = self.graph.exits.get(task.node, _NO_EXITS)
@@ -180,7 +180,7 @@ class Execution:
             step.edges += self._edges_of(task)
         return None
 
-    def _held(self, task: NodeVisit, update: Values) -> Values:
+    def _held(self, task: NodeTask, update: Values) -> Values:
         for name in update:
             rivals = (t for t in self.tasks if t is not task and any(name in u for u in t.updates))
             if not self.graph.schema.keys[name].reducer and (rival := next(rivals, None)):
@@ -193,7 +193,7 @@ class Execution:
         return held
 
     def _with_updates_of(
-        self, tasks: list[NodeVisit], observer: StepObserver = _NO_OBSERVER
+        self, tasks: list[NodeTask], observer: StepObserver = _NO_OBSERVER
     ) -> Values:
         schema, values = self.graph.schema, self.values or {}
         updates = [update for task in tasks for update in task.updates]
@@ -206,7 +206,7 @@ class Execution:
                 values = observer.apply_held_update(task.node, values, update, schema.updated)
         return values
 
-    def _edges_of(self, task: NodeVisit) -> list[tuple[str, str]]:
+    def _edges_of(self, task: NodeTask) -> list[tuple[str, str]]:
         joined = (join.target for join in self.graph.exits.get(task.node, _NO_EXITS).joins)
         return [(task.node, target) for target in dict.fromkeys([*(task.targets or ()), *joined])]
 
@@ -223,4 +223,4 @@ class Execution:
                 else:
                     self.arrivals[join.name] = sorted(arrived)
         order = self._order
-        self.tasks = [NodeVisit(name) for name in sorted(due & order.keys(), key=order.__getitem__)]
+        self.tasks = [NodeTask(name) for name in sorted(due & order.keys(), key=order.__getitem__)]

@@ -40,7 +40,7 @@ class Message(BaseModel):
         return {**fields, "type": message_type({"content": "", **value}) or value["role"]}
 
 
-def unanswered_calls(conversation: Sequence[Message]) -> list[ToolCall]:
+def calls_without_results(conversation: Sequence[Message]) -> list[ToolCall]:
     """Returns the tool calls of the model's last message that have no result yet."""
     answered = set()
     for message in reversed(conversation):

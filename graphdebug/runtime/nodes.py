@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from graphdebug.runtime.context import Callback, Context
 from graphdebug.runtime.errors import GraphError
 from graphdebug.runtime.state import Values
-from graphdebug.runtime.tasks import Attempt, NodeVisit
+from graphdebug.runtime.tasks import Attempt, NodeTask
 
 
 class NodeProgress(NamedTuple):
@@ -35,7 +35,7 @@ class RuntimeNode(ABC):
         """Returns the tool that the next step calls, or None."""
         return None
 
-    def skips_approval(self, task: NodeVisit, values: Values) -> bool:
+    def skips_approval(self, task: NodeTask, values: Values) -> bool:
         """Returns True if `task` waits for an approval that this code would not ask for."""
         return False
 

@@ -21,8 +21,8 @@ class Interrupt:
 
 
 @dataclass(slots=True)
-class NodeVisit:
-    """One visit to a node. An agent's visit takes several steps."""
+class NodeTask:
+    """A node that is due or running. An agent's task takes several steps."""
 
     node: str
     answers: list[Any] = field(default_factory=list)
@@ -95,7 +95,7 @@ class StepObserver:
 class Attempt:
     """One try at one step of a task. It changes the task only once it is accepted."""
 
-    task: NodeVisit
+    task: NodeTask
     context: Context
     observer: StepObserver
     number: int

@@ -91,7 +91,7 @@ async def test_a_key_error_with_a_list_is_shown_as_it_was_raised(run_flow):
 @long
 async def test_an_untested_major_version_is_refused(project, run_flow):
     project.write("langgraph-2.0.0.dist-info/METADATA", "Name: langgraph\nVersion: 2.0.0\n")
-    with pytest.raises(UsageError, match=r"has LangGraph 2\.0\.0, .* tested with 1\.x only"):
+    with pytest.raises(UsageError, match=r"LangGraph 2\.0\.0: that major version has not been"):
         await run_flow("graph = chain(gate=gate)")
 
 

@@ -127,7 +127,8 @@ class Structure:
         ]
 
 
-def parts_of(graph: Any) -> list[object]:
+def graphs_in(graph: Any) -> list[object]:
+    """Returns `graph`, its builder and its subgraphs, at any depth."""
     found: dict[int, object] = {}
     waiting = [graph]
     while waiting:

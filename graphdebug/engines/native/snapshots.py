@@ -89,7 +89,7 @@ class Snapshots:
                 " Keep it outside the state, or store plain data about it"
             ) from None
 
-    def _write_task(self, task: tasks.NodeVisit) -> Json:
+    def _write_task(self, task: tasks.NodeTask) -> Json:
         data: dict[str, Json] = {"node": task.node}
         if task.answers:
             data["answers"] = [self.codec.encode(answer) for answer in task.answers]
@@ -103,9 +103,9 @@ class Snapshots:
             data["targets"] = list(task.targets)
         return data
 
-    def _read_task(self, data: Json) -> tasks.NodeVisit:
+    def _read_task(self, data: Json) -> tasks.NodeTask:
         keys = self._execution.graph.schema.keys
-        task = tasks.NodeVisit(
+        task = tasks.NodeTask(
             data["node"],
             answers=self.codec.decode(data.get("answers", [])),
             memory=self.codec.decode(data.get("memory")),

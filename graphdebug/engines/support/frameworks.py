@@ -26,6 +26,7 @@ class Framework(NamedTuple):
         )
 
     def check_major_version(self) -> None:
+        """Refuses another major version. Call it before importing any private name."""
         if version(self.distribution).partition(".")[0] != self.tested.partition(".")[0]:
             raise self.unsupported("that major version has not been tested")
 

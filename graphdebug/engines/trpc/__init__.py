@@ -35,7 +35,7 @@ def parts_of(graph: Any) -> list[object]:
 
 
 def create(graph: Any, launch: Launch, location: GraphLocation, host: Host) -> Engine:
-    langgraph.check_version()
+    langgraph.FRAMEWORK.check_major_version()
     with langgraph.FRAMEWORK.importing(), FRAMEWORK.importing():
         from graphdebug.engines.trpc.graph_agent import GraphAgentEngine
         from graphdebug.engines.trpc.langgraph_agent import LangGraphAgentEngine

@@ -30,7 +30,7 @@ from graphdebug.engines.langgraph.importing.questions import (
 from graphdebug.engines.langgraph.importing.steps import OtherGraph, SavedLoop, SavedStep, SavedTask
 from graphdebug.engines.langgraph.importing.thread import CheckpointChain, SavedThread
 from graphdebug.engines.langgraph.snapshot import Snapshot
-from graphdebug.engines.langgraph.structure import Structure, parts_of
+from graphdebug.engines.langgraph.structure import Structure, graphs_in
 from graphdebug.engines.langgraph.thread_replies import messages_in
 from graphdebug.engines.support.plain import plain
 
@@ -67,7 +67,9 @@ class TaskPlayer:
         """The node that failed in the thread's last step, and what it raised."""
         self._thread, self._structure, self._snapshot = thread, structure, snapshot
         self._watcher, self._host, self._finder = watcher, host, _CallFinder()
-        self._graphs = [each for each in parts_of(structure.graphs[""]) if isinstance(each, Pregel)]
+        self._graphs = [
+            each for each in graphs_in(structure.graphs[""]) if isinstance(each, Pregel)
+        ]
 
     def play(self, loop: Any, step: SavedStep, scope: str = "") -> Pauses:
         if not scope:
