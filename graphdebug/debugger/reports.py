@@ -146,7 +146,8 @@ def rerun_report(reruns: Sequence[Rerun]) -> Iterator[StyledLine]:
     if with_effects := [each for each in reruns if each.effects]:
         yield [("May run again: ", "dim"), (listing(map(str, with_effects)), "")]
     for each in with_effects:
-        for effect in each.effects:
+        # The last comes first, as a payment follows its set-up, and a small form shows only a few.
+        for effect in reversed(each.effects):
             text = (
                 f"last time, {one_line(each.node)} had this effect: {one_line(effect, _MAX_VALUE)}"
             )

@@ -46,3 +46,37 @@ async def test_a_branch_that_the_code_no_longer_gives(project, explore, export, 
     with pytest.raises(UsageError, match=reason):
         await export("1.1")
     assert not (project.folder / "test_flow.py").exists()
+
+
+PRICE_THEN_ASK = """
+    from typing import TypedDict
+    from langgraph.graph import START, StateGraph
+    from langgraph.types import interrupt
+
+    class State(TypedDict, total=False):
+        total: int
+
+    def price(state):
+        return {"total": 753}
+
+    def pay(state):
+        if interrupt("Pay?") == "yes":
+            with open("ledger.csv", "a") as ledger:
+                ledger.write(f"Ann {state['total']}, total {state['total']}")
+
+    graph = StateGraph(State).add_sequence([price, pay]).add_edge(START, "price")
+    """
+
+
+@pytest.mark.long
+def test_the_advice_keeps_a_fix_that_comes_before_the_question(project):
+    project.write("flow.py", PRICE_THEN_ASK)
+    project.run("run", "flow.py", "--input", "{}", "--answer", "yes", status=0)
+    project.write("flow.py", PRICE_THEN_ASK.replace("753", "699"))
+    project.run("replay", "1.1", "--decision", 1, "--answer", "yes", "--pretend", status=0)
+
+    refusal = project.run("export", "1.2", "-o", "test_flow.py", status=2).err
+    assert "Ann [753 → 699], total [753 → 699]" in refusal
+    project.run(*refusal.rpartition(": graphdebug ")[2].split(), status=0)
+    project.run("export", "last", "-o", "test_flow.py", status=0)
+    assert "Ann 699" in (project.folder / "test_flow.py").read_text()

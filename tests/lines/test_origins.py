@@ -73,3 +73,16 @@ async def test_a_container_leads_back_through_its_earlier_changes(found):
 async def test_search_gives_the_line_that_set_it_first(found):
     texts = [place(each)[0] for each in origins.find(found.lines, "20")]
     assert texts == ["rate = RATES[region]", "return rate", "tax = rate_for(region)"]
+
+
+async def test_a_sum_comes_from_each_call_that_went_into_it(lines_of):
+    source = """
+def cost(price):
+    return price * 3
+
+def work(state):
+    total = sum(cost(price) for price in (80, 171))
+    return {"out": total}
+"""
+    made = origins.origin_of((await lines_of(source, {"given": ""})).lines, 753, "out")
+    assert [each.value for each in origins.sources_of(made)] == [240, 513]

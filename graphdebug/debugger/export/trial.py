@@ -265,7 +265,8 @@ def _check_goes_alike(stored: Trace, replay: Replay) -> None:
         if (held := new.end.held) and held.recorded is not None and held.type:
             raise UsageError(
                 f"the code has changed since, and so has the write of {one_line(held.name)}"
-                f" ({', '.join(held.changes)}). Replay it with --pretend, and export that branch"
+                f" ({', '.join(held.changes)})."
+                f" {_how_to_renew(stored.segments, replay.trace.segments)}"
             )
         if held:
             raise UsageError(
@@ -283,6 +284,19 @@ def _check_goes_alike(stored: Trace, replay: Replay) -> None:
             raise UsageError(f"run again, it goes {new.describe()}, where it went {old.describe()}")
     if replay.stop.reason == "misfit":
         raise UsageError(f"run again, {replay.stop.detail}")
+
+
+def _how_to_renew(stored: list[Segment], again: list[Segment]) -> str:
+    """Advises a replay from early enough: a fix may be in a step before the branch's own start."""
+    pairs = zip(stored, again, strict=False)
+    differing = (old for old, new in pairs if new.end.held or not same(old.state, new.state))
+    first = next(differing, stored[0])
+    step = first.move.step if first.move else first.end.step - len(first.checkpoints)
+    ref = Ref(stored[-1].end.run, stored[-1].end.branch)
+    return (
+        f"Replay it from step {step}, pretending its writes, and export that branch:"
+        f" graphdebug replay {ref} --step {step} --pretend --keep-inputs"
+    )
 
 
 def _versions_in(segments: list[Segment]) -> set[str]:
@@ -325,7 +339,7 @@ def _test_step(
             where = one_line(format_path(difference.path)) or "value"
             raise UsageError(
                 f"run again, dry and on today's code, its {name}'s {where} differs."
-                " Replay it with --dry-run or --pretend, and export that branch"
+                f" {_how_to_renew(runs[0], runs[-1])}"
             )
         return common
 

@@ -1,15 +1,17 @@
 """The values that each line has assigned, and from those: "where did this come from?"."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphdebug.core.lines import CUT_MARK
 from graphdebug.core.paths import MISSING, Path, format_path, value_at
-from graphdebug.core.values import Json, same
+from graphdebug.core.values import Json, same, to_bytes
 from graphdebug.debugger.lines.model import Line, Lines, Note
 from graphdebug.debugger.queries.differences import Parts, differences, parts_by_key
 from graphdebug.debugger.queries.search import places_of
 
+_MAX_RESULTS = 20
 _MAX_HOPS = 50
 _MAX_PATHS = 8
 """If a line has changed more places than this in one variable, their container is shown."""
@@ -171,10 +173,6 @@ def _assignments_behind(note: Note) -> list[Assignment]:
 
 
 def _read_by(line: Line, before: int) -> list[Assignment]:
-    results = (note for inner in line.called() for note in inner.notes if note.kind == "gave")
-    last_results = {
-        note.line.statement.function: whole_value(note) for note in results if note.time < before
-    }
     read: dict[Path, Assignment] = {}
     for name, *parts in line.statement.reads:
         if note := _as_read(line, name):
@@ -183,7 +181,20 @@ def _read_by(line: Line, before: int) -> list[Assignment]:
                 inside.pop()  # The rest is a method, or was cut.
             if (name, *inside) not in read:
                 read[name, *inside] = last_assignment(note, tuple(inside))
-    return [*last_results.values(), *read.values()]
+    return [*_results_of_calls(line, before), *read.values()]
+
+
+def _results_of_calls(line: Line, before: int) -> list[Assignment]:
+    """Returns the different values that each function which a line called has returned lately."""
+    latest: dict[str, deque[Note]] = defaultdict(lambda: deque(maxlen=_MAX_RESULTS))
+    for inner in line.called():
+        for note in inner.notes:
+            if note.kind == "gave" and note.time < before:
+                latest[note.line.statement.function].append(note)
+    different = {
+        (function, to_bytes(note.value)): note for function in latest for note in latest[function]
+    }
+    return [whole_value(note) for note in different.values()]
 
 
 def _earlier_contents(change: Assignment) -> list[Assignment]:

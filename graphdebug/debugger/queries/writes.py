@@ -118,20 +118,28 @@ def _change_in(difference: Difference) -> str:
 
 
 def _changed_words(old: str, new: str) -> Iterator[str]:
+    """Yields a text's pieces, with each change as `old → new`.
+
+    Unless one word is all that changed, each change is in brackets, to show where it ends.
+    """
+    pieces = word_differences(old, new)
+    is_one_word = all(
+        text.isprintable() and " " not in text for side, text in pieces if side != "both"
+    )
+    is_one_swap = [side for side, _ in pieces if side != "both"] == ["left", "right"]
     removed = added = ""
-    for index, (side, text) in enumerate([*word_differences(old, new), ("both", "")]):
+    for index, (side, text) in enumerate([*pieces, ("both", "")]):
         if side == "left":
             removed = text
-            continue
-        if side == "right":
+        elif side == "right":
             added = text
-            continue
-        if removed or added:
-            yield f"{removed or '∅'} → {added or '∅'}"
+        else:
+            if removed or added:
+                change = f"{removed or '∅'} → {added or '∅'}"
+                yield change if is_one_word and is_one_swap else f"[{change}]"
             removed = added = ""
-        is_long = len(text) > 2 * _CONTEXT
-        start = text[:_CONTEXT] if index else ""
-        yield f"{start}…{text[-_CONTEXT:]}" if is_long else text
+            start = text[:_CONTEXT] if index else ""
+            yield f"{start}…{text[-_CONTEXT:]}" if len(text) > 2 * _CONTEXT else text
 
 
 def _shown(value: Json) -> str:

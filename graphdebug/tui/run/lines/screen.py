@@ -197,7 +197,8 @@ class LinesScreen(Screen[None]):
         elif line.statement.is_entry and line.caller:
             self._jump(line.caller)
         elif line.statement.is_entry:
-            self._note.say(f"{value.name} was given to this function. Esc goes back to the run")
+            way_on = "To find the step that set it, press Esc, and then w on it in State"
+            self._note.say(f"{value.name} was given to this function. {way_on}")
         else:
             self._note.say(f"{value.name} begins here: this line reads no variable")
 
