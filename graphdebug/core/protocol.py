@@ -1,6 +1,6 @@
 """The messages between the debugger and its worker: one JSON object a line, tagged by `kind`.
 
-The debugger sends a request, and the worker ends its work on it with one result, or with Refused.
+The debugger sends a request, and the worker ends its work on it with a result or RequestRefused.
 Before that, the worker may send notifications, and ask questions that the debugger replies to.
 """
 
@@ -233,7 +233,7 @@ class ThreadCopied:
 
 
 @dataclass(eq=False, repr=False)
-class Refused:
+class RequestRefused:
     """Carries a UsageError."""
 
     kind: ClassVar = "refused"
@@ -451,7 +451,7 @@ CallQuestion: TypeAlias = (
     CallStarted | IoStarted | FileAsked | PastAsked | PromptRepeated | CatchingUpEnded
 )
 Question: TypeAlias = CallQuestion | ConsolePrompt
-WorkerMessage: TypeAlias = Result | Refused | Notification | Question
+WorkerMessage: TypeAlias = Result | RequestRefused | Notification | Question
 
 _read_debugger_message = union_reader(DebuggerMessage)
 _read_worker_message = union_reader(WorkerMessage)

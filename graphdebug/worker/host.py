@@ -48,7 +48,7 @@ from graphdebug.core.protocol import (
     NextStep,
     PastAsked,
     Question,
-    Refused,
+    RequestRefused,
     SecretFound,
     StepFinished,
     WorkerMessage,
@@ -434,7 +434,7 @@ class WorkerHost:
             if report.kind in ("input", "decision", "edit"):
                 # A failure would be retried without the value that this move brought.
                 self.is_moving = False
-                self.tell(Refused(failure.message))
+                self.tell(RequestRefused(failure.message))
             else:
                 self.fail(failure)
             raise Abandoned

@@ -27,7 +27,7 @@ from graphdebug.core.protocol import (
     Load,
     Loaded,
     MakeMove,
-    Refused,
+    RequestRefused,
     SnapshotFits,
     StepFinished,
     ThreadCopied,
@@ -117,9 +117,9 @@ def _attempt(host: WorkerHost, work: Callable[[], None]) -> None:
         with contextlib.suppress(Abandoned):
             work()
     except UsageError as error:
-        _refuse(host, Refused(error.message, error.traceback, error.code))
+        _refuse(host, RequestRefused(error.message, error.traceback, error.code))
     except BaseException as error:
-        _refuse(host, Refused(unexpected_message(error), traceback_of(error)))
+        _refuse(host, RequestRefused(unexpected_message(error), traceback_of(error)))
 
 
 def _report_background_work(host: WorkerHost) -> None:
@@ -156,7 +156,7 @@ def _handle(host: WorkerHost, request: DebuggerMessage) -> None:
             raise AssertionError(f"{request.kind} came outside a move")
 
 
-def _refuse(host: WorkerHost, refusal: Refused) -> None:
+def _refuse(host: WorkerHost, refusal: RequestRefused) -> None:
     host.is_moving = False
     host.output.flush()
     if host.engine is None:

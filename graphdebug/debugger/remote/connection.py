@@ -35,8 +35,8 @@ from graphdebug.core.protocol import (
     IoMade,
     IoStarted,
     Loaded,
-    Refused,
     Request,
+    RequestRefused,
     Result,
     SecretFound,
     SourcesRead,
@@ -237,7 +237,7 @@ class WorkerConnection:
                 case Exception():
                     self._inbox.put(message)  # A later request must fail too.
                     raise Stopped if self._was_stopped else message
-                case Refused():
+                case RequestRefused():
                     raise UsageError(message.message, message.traceback, code=message.code)
                 case CallStarted(is_sent=True):
                     await self._reply_to(message)
@@ -342,7 +342,7 @@ class WorkerConnection:
             self._lines = LinesRecorded() if message.is_first else self._lines
             self._lines.extend(message)
             return
-        if isinstance(message, Loaded | Refused):
+        if isinstance(message, Loaded | RequestRefused):
             # These quote source text, which may spell out a key that no request has shown yet.
             self._credentials.add_from_source(line)
         if isinstance(message, Loaded):
