@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.options import Options, Overrides, import_group
-from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.targets.launches import new_launch
+from graphdebug.debugger.options import import_group
 from graphdebug.store.store import Store
 from tests.support.commands import CASES, Project
+from tests.support.controllers import controller_on
 from tests.support.policies import options_with
 from tests.support.tmux import Terminal
 
@@ -106,16 +105,11 @@ async def open_controller(project, store):
     """
     async with contextlib.AsyncExitStack() as stack:
 
-        async def opener(what, options: Options | None = None, listener=None, **overrides):
+        async def opener(what, options=None, listener=None, **overrides):
             options = options or options_with(yes=True)
-            if isinstance(what, str):
-                launch = new_launch(what, Overrides(**overrides), project.folder)
-                controller = Controller(store, launch, options, listener)
-            else:
-                controller = await Controller.open(
-                    store, what, options, listener, Overrides(**overrides)
-                )
-            return await stack.enter_async_context(controller)
+            return await stack.enter_async_context(
+                controller_on(store, what, options, listener, folder=project.folder, **overrides)
+            )
 
         yield opener
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import pytest
 
-from graphdebug.debugger.queries.calls import calls_of, request_and_reply
+from graphdebug.debugger.queries.calls import request_and_reply
 from tests.contract.loops.model import results_in, texts_in
+from tests.support.controllers import listed_calls
 from tests.support.mock_openai import call
 from tests.support.policies import options_with
 
@@ -79,7 +80,7 @@ def run_plainly(program, verdicts, model, project) -> Outcome:
 async def lines_written(controller) -> list[str]:
     """Returns what the branch has added to the ledger, really or not."""
     history, branch, text = controller.history, controller.branch, ""
-    for each in await calls_of(history, branch):
+    for each in await listed_calls(controller):
         if each.type == "file" and each.writes:
             stored = await history.call_of(branch, each.step, each.event)
             text += request_and_reply(each, stored)["request"]["text"]

@@ -2,10 +2,8 @@ import json
 
 import pytest
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.parsing.edits import parse_assignment
-from graphdebug.debugger.queries.report import output_at
 from tests.contract.loops.bench import APPROVE
+from tests.support.controllers import edit, output_of, refused
 from tests.support.mock_openai import Reply, call
 
 pytestmark = pytest.mark.long
@@ -32,12 +30,12 @@ async def test_handoffs_guardrails_and_sub_agents(model, project, open_controlle
     assert (asked.path, controller.head.state["agent"]) == ("ask_cashier/pay", "billing")
     assert model.requests[-1]["temperature"] == 0.5
     assert (await events(controller, "tool"))[0].error == "OSError: paper jam"
-    with pytest.raises(UsageError, match="approve"):
+    with refused("approve"):
         await controller.answer(asked.id, {"type": "edit", "args": {"amount": 1}})
     await controller.answer(asked.id, APPROVE)
     await controller.run()
     end = controller.head.state
-    assert "5 to ada after 1 handoff" in output_at(controller.head)
+    assert "5 to ada after 1 handoff" in output_of(controller)
     assert trace.read_text().split() == ["jam", "stamp", "handoff", "pay"]
     assert "polite" not in json.dumps(end["messages"])
 
@@ -54,7 +52,7 @@ async def test_handoffs_guardrails_and_sub_agents(model, project, open_controlle
 
     # A tool that has written is one step, whatever it runs.
     await controller.seek(1, 0, fork=True)
-    await controller.edit([parse_assignment("messages[0].content=File it", controller.head)])
+    await edit(controller, "messages[0].content=File it")
     model.script("polite", call("file_and_ask", question="Pay?"), call("pay", amount=1))
     await controller.run(3)
     assert controller.head.checkpoint.finished == ("file_and_ask/cashier", "file_and_ask")
@@ -62,7 +60,7 @@ async def test_handoffs_guardrails_and_sub_agents(model, project, open_controlle
     assert (lost.node, lost.text[:38]) == ("file_and_ask", "cashier waits for an answer about pay,")
 
     await controller.seek(1, 0, fork=True)
-    await controller.edit([parse_assignment("messages[0].content=Oi", controller.head)])
+    await edit(controller, "messages[0].content=Oi")
     model.script("rude")
     await controller.run()
     assert "InputGuardrailTripwireTriggered" in controller.head.checkpoint.failure.message
@@ -78,7 +76,7 @@ async def test_another_path_is_refused_with_nothing_lost(model, project, open_co
     source = file.read_text()
     file.write_text(source.replace("input_guardrails=[is_polite],", ""))
     await controller.reload()
-    with pytest.raises(UsageError, match="reception's model call where it had doorman's model"):
+    with refused("reception's model call where it had doorman's model"):
         await controller.answer(controller.waiting().id, APPROVE)
     assert (await controller.history.load(1)).checkpoint == pause
 

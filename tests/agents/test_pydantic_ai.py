@@ -1,10 +1,9 @@
 import pytest
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.queries.report import output_at
 from tests.agents.test_openai_agents import events
 from tests.contract.loops.bench import APPROVE, REJECT
 from tests.contract.loops.model import results_in
+from tests.support.controllers import output_of, refused
 from tests.support.mock_openai import Reply, call
 from tests.support.policies import set_policy
 from tests.support.screen import using
@@ -23,7 +22,7 @@ async def test_each_kind_of_answer(model, project, open_controller):
     asked = {each.node: each for each in pause.interrupts}
     assert asked["update"].payload["metadata"] == {"reason": "protected"}
     for node, answer in [("scan", APPROVE), ("delete", {"type": "edit", "args": {"path": 1}})]:
-        with pytest.raises(UsageError, match=node):
+        with refused(node):
             await controller.answer(asked[node].id, answer)
 
     async def told_after(**answers):
@@ -60,7 +59,7 @@ async def test_each_kind_of_answer(model, project, open_controller):
     [lost] = await events(controller, "warning")
     assert (lost.node, lost.text[:40]) == ("tidy", "janitor waits for an answer about delete")
     assert controller.head.state["output"] == {"changed": 2}
-    assert output_at(controller.head) == '{"changed":2}'
+    assert output_of(controller) == '{"changed":2}'
 
 
 async def test_the_screen_names_what_waits_and_offers_no_goto(model, project, monkeypatch):

@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from graphdebug.debugger.session.listener import Listener, WriteChoice
-from graphdebug.store.model import Ref
 from tests.dry.smtp import MailServer
 from tests.support.policies import options_with
 
@@ -77,7 +76,7 @@ class Person(Listener):
 async def test_a_person_is_asked_once_for_a_node(action, project, office, open_controller):
     before, person = office(), Person(action)
     project.write("draft.txt", "draft")
-    controller = await open_controller(Ref(1, 1), options_with(can_ask=True), person)
+    controller = await open_controller("1.1", options_with(can_ask=True), person)
     await controller.seek(1, (await controller.history.decisions(1))[0][0])
     assert (await controller.run()).reason == "done"
     [asked] = person.asked

@@ -4,10 +4,9 @@ import asyncio
 from pathlib import Path
 
 from graphdebug.core.checkpoints import StopReason
-from graphdebug.debugger.parsing.edits import parse_assignment
-from graphdebug.debugger.queries.replays import find_decision
 from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.session.listener import Listener
+from tests.support.controllers import back_to_decision, edit
 
 GRAPHS = Path(__file__).parent / "graphs"
 YES, NO = {"verdict": "yes"}, {"verdict": "no"}
@@ -61,14 +60,10 @@ class Bench:
         return await self.controller.run()
 
     async def edit(self, *assignments: str) -> None:
-        await self.controller.edit(
-            [parse_assignment(text, self.controller.head) for text in assignments]
-        )
+        await edit(self.controller, *assignments)
 
     async def back_to_decision(self, number: int) -> None:
-        controller = self.controller
-        step, _ = await find_decision(controller.history, controller.branch, number)
-        await controller.seek(controller.branch, step, fork=True)
+        await back_to_decision(self.controller, number, self.controller.branch)
 
     @property
     def at(self):

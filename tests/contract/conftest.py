@@ -1,11 +1,8 @@
 import pytest
 import pytest_asyncio
 
-from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.store.store import Store
 from tests.contract.bench import GRAPHS, Bench, Watch
+from tests.support.controllers import controller_with_database
 from tests.support.mock_openai import MockOpenAI
 from tests.support.policies import options_with
 
@@ -21,11 +18,10 @@ def model():
 @pytest_asyncio.fixture(scope="package", loop_scope="session", params=ENGINES)
 async def shared_bench(request, tmp_path_factory):
     folder, watch = tmp_path_factory.mktemp(request.param), Watch()
-    launch = new_launch(str(GRAPHS / f"on_{request.param}.py"), Overrides(), folder)
-    async with (
-        await Store.open(folder / "runs.db") as store,
-        Controller(store, launch, options_with(yes=True), watch) as controller,
-    ):
+    target = GRAPHS / f"on_{request.param}.py"
+    async with controller_with_database(
+        folder / "runs.db", target, options_with(yes=True), watch, folder=folder
+    ) as controller:
         yield Bench(request.param, folder, controller, watch)
 
 

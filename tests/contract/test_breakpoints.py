@@ -2,9 +2,9 @@ import contextlib
 
 import pytest
 
-from graphdebug.debugger.session.breakpoints import Breakpoint, Breakpoints
 from graphdebug.debugger.session.controller import Activity
 from tests.contract.bench import input_of
+from tests.support.controllers import break_at
 from tests.support.mock_openai import call
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -13,9 +13,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 @contextlib.contextmanager
 def breakpoint_set(bench, kind: str, subject: str, enabled: bool = True):
     controller = bench.controller
-    controller.breakpoints = Breakpoints(
-        controller.store, "desk", [Breakpoint(kind, subject, enabled)]
-    )
+    break_at(controller, kind, subject, enabled=enabled)
     try:
         yield
     finally:

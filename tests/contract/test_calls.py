@@ -6,18 +6,17 @@ from contextlib import closing
 import pytest
 import pytest_asyncio
 
-from graphdebug.core.calls import Stub
-from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.queries.calls import calls_of
-from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.session.controller import Controller
 from graphdebug.debugger.session.listener import Listener, WriteChoice
-from graphdebug.debugger.session.what_if import CallChange
-from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.store.model import Ref
-from graphdebug.store.store import Store
 from tests.contract.bench import GRAPHS, NO, YES
 from tests.contract.conftest import ENGINES
+from tests.support.controllers import (
+    add_stub,
+    back_to_decision,
+    controller_on,
+    controller_with_database,
+    listed_calls,
+    try_call,
+)
 from tests.support.mock_openai import MockOpenAI, call
 from tests.support.policies import options_with, set_policy
 
@@ -41,10 +40,10 @@ class Till(Listener):
         self.asked.append(repeat)
         return self.choices.pop(0)
 
-    async def replay(self, *stubs, answer=YES):
-        step, _ = await find_decision(self.controller.history, 1, 1)
-        await self.controller.seek(1, step, fork=True)
-        self.controller.session.stubs.add(*stubs)
+    async def replay(self, stub=None, answer=YES):
+        await back_to_decision(self.controller, 1)
+        if stub:
+            add_stub(self.controller, *stub)
         return await self.finish(answer)
 
     async def finish(self, answer=YES):
@@ -54,7 +53,7 @@ class Till(Listener):
         return stop.reason
 
     async def calls(self):
-        return await calls_of(self.controller.history, self.controller.branch)
+        return await listed_calls(self.controller)
 
     @property
     def at(self):
@@ -69,16 +68,15 @@ class Till(Listener):
 @pytest_asyncio.fixture(scope="module", loop_scope="session", params=ENGINES)
 async def shared_till(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("till")
-    launch = new_launch(str(GRAPHS / f"till_on_{request.param}.py"), Overrides(), folder)
+    target = GRAPHS / f"till_on_{request.param}.py"
     with MockOpenAI() as model, pytest.MonkeyPatch.context() as patch:
         model.respond, model.models = clerk, {"named-in-the-code", "other"}
         for name, value in {**model.environment, "CONTRACT_FOLDER": str(folder)}.items():
             patch.setenv(name, value)
         till = Till(folder, model)
-        async with (
-            await Store.open(folder / "runs.db") as store,
-            Controller(store, launch, listener=till) as till.controller,
-        ):
+        async with controller_with_database(
+            folder / "runs.db", target, listener=till, folder=folder
+        ) as till.controller:
             await till.controller.start("One pen")
             assert await till.finish() == "done", till.at.failure
             till.first = till.controller.head.state
@@ -117,7 +115,7 @@ async def test_another_answer_never_gets_the_recorded_result(till):
     assert (till.at.status, held.node, held.tool) == ("stopped", "book", None)
     assert held.effect.endswith("books.db: insert into sales values (?)")
 
-    till.controller.session.stubs.add(Stub("node", "book", "return", {"row": 7}))
+    add_stub(till.controller, "node", "book", "return", {"row": 7})
     assert await till.finish() == "done"
     assert till.controller.head.state["row"] == 7
 
@@ -125,13 +123,13 @@ async def test_another_answer_never_gets_the_recorded_result(till):
 async def test_a_tool_that_needed_approval_is_held_for_other_arguments(till):
     await till.controller.seek(1)
     reply = {"tool_calls": [{"name": "pay", "args": {"amount": 6}}]}
-    await till.controller.try_call(3, CallChange(reply))
+    await try_call(till.controller, 3, reply=reply)
 
     assert await till.finish() == "held"
     assert (till.at.held.tool, till.at.held.effect) == ("pay", "file ledger")
     assert till.model.requests == []
 
-    till.controller.session.stubs.add(Stub("tool", "pay", "return", "paid in play money"))
+    add_stub(till.controller, "tool", "pay", "return", "paid in play money")
     assert await till.finish() == "done"
     assert "play money" in till.model.requests[-1]["messages"][-1]["content"]
     sources = [(each.type, each.source) for each in await till.calls()]
@@ -142,7 +140,7 @@ async def test_a_tool_that_needed_approval_is_held_for_other_arguments(till):
 async def test_catching_the_hold_does_not_help(till):
     await till.controller.seek(1)
     reply = {"tool_calls": [{"name": "mail", "args": {"text": "Hi"}}]}
-    await till.controller.try_call(1, CallChange(reply))
+    await try_call(till.controller, 1, reply=reply)
 
     assert await till.finish() == "held"
     assert (till.at.held.tool, till.at.held.effect) == ("mail", "file outbox")
@@ -150,18 +148,18 @@ async def test_catching_the_hold_does_not_help(till):
 
 
 async def test_a_tool_or_a_node_can_be_made_to_fail(till):
-    await till.replay(Stub("tool", "pay", "fail", "the bank is down"))
+    await till.replay(stub=("tool", "pay", "fail", "the bank is down"))
     failed = next(each.event for each in await till.calls() if each.name == "pay")
     assert (failed.origin, "the bank is down" in failed.error) == ("stub", True)
 
-    assert await till.replay(Stub("node", "book", "fail", "no ink")) == "failed"
+    assert await till.replay(stub=("node", "book", "fail", "no ink")) == "failed"
     assert str(till.at.failure) == "book: StubbedFailure: no ink"
 
 
 async def test_a_call_is_sent_again_with_another_model_and_prompt(till):
     await till.controller.seek(1)
     last = [each.number for each in await till.calls() if each.type == "model"][-1]
-    await till.controller.try_call(last, CallChange(model="other", system="Be brief."))
+    await try_call(till.controller, last, model="other", system="Be brief.")
     await till.finish()
 
     [request] = till.model.requests
@@ -185,10 +183,9 @@ async def test_a_replay_asks_before_each_effect(till):
 @pytest.mark.sampled("native", "langgraph")
 @pytest.mark.long
 async def test_model_changes_every_chat_request(till):
-    store, overrides = till.controller.store, Overrides(model="other")
     other = Till(till.folder, till.model)
-    async with await Controller.open(
-        store, Ref(1, 1), options_with(dry_run=True), other, overrides
+    async with controller_on(
+        till.controller.store, "1.1", options_with(dry_run=True), other, model="other"
     ) as other.controller:
         await other.replay()
 

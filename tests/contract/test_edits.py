@@ -2,9 +2,9 @@
 
 import pytest
 
-from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import parse_path, value_at
 from tests.contract.bench import NO, YES, input_of
+from tests.support.controllers import refused
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -172,7 +172,7 @@ async def test_the_model_gets_the_edited_messages(bench, model, assignment, befo
 async def test_a_wrong_path_or_type_is_refused_with_nothing_stored(bench, assignment, complaint):
     await bench.run("order")
     tips, branch = await bench.tips(), bench.controller.branch
-    with pytest.raises(UsageError, match=complaint):
+    with refused(complaint):
         await bench.edit("amount=1", assignment)
     assert await bench.tips() == tips
     await bench.answer(YES)

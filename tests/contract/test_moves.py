@@ -3,11 +3,9 @@
 import pytest
 
 from graphdebug.core.engine_specs import Capability
-from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import END, START, Edge
-from graphdebug.debugger.queries.report import output_at
-from graphdebug.debugger.session.controller import Controller
 from tests.contract.bench import NO, YES, input_of
+from tests.support.controllers import controller_on, output_of, refused
 from tests.support.mock_openai import call
 from tests.support.policies import options_with
 
@@ -95,7 +93,7 @@ async def test_either_interrupt_may_go_first_unless_a_limit_says_not(bench):
     await bench.run("parallel")
     first, second = bench.at.interrupts
     if (await bench.controller.load()).lacks(Capability.ANSWER_IN_ANY_ORDER):
-        with pytest.raises(UsageError, match=f"Answer {first.node} first"):
+        with refused(f"Answer {first.node} first"):
             await bench.controller.answer(second.id, YES)
     else:
         await bench.controller.answer(second.id, YES)
@@ -107,7 +105,7 @@ async def test_either_interrupt_may_go_first_unless_a_limit_says_not(bench):
 async def test_a_new_worker_goes_on_from_a_pause(bench):
     await bench.run("twice", {"city": "Oslo"})
     bench.ran()
-    async with await Controller.open(
+    async with controller_on(
         bench.controller.store, bench.controller.ref, options_with(yes=True)
     ) as controller:
         await controller.answer(controller.waiting().id, {"nights": 2})
@@ -161,10 +159,10 @@ async def test_going_on_from_any_checkpoint_gives_the_same_end(bench, plan, answ
 async def test_a_turn_sees_the_turns_before_it(bench, model):
     model.script("We have pens.", "Yes, blue.")
     await bench.run("agent")
-    assert output_at(bench.controller.head) == "We have pens."
+    assert output_of(bench.controller) == "We have pens."
     await bench.controller.start({"messages": [{"role": "user", "content": "Blue ones?"}]})
     await bench.controller.run()
-    assert output_at(bench.controller.head) == "Yes, blue."
+    assert output_of(bench.controller) == "Yes, blue."
     said = [message["content"] for message in model.requests[-1]["messages"]]
     assert said[-3:] == [bench.question, "We have pens.", "Blue ones?"]
     assert [message["type"] for message in bench.state["messages"][-3:]] == ["ai", "human", "ai"]
@@ -184,7 +182,7 @@ async def test_tokens_arrive_once_each(bench, model):
 
 async def test_a_turn_does_not_start_at_a_pause(bench):
     await bench.run("order")
-    with pytest.raises(UsageError, match="this turn has not finished"):
+    with refused("this turn has not finished"):
         await bench.controller.start(input_of("loop"))
 
 
@@ -196,6 +194,6 @@ async def test_model_and_tool_calls_are_events_and_a_replay_makes_no_request(ben
     assert "7 of pens" in str(tool.result)
     await bench.controller.seek(bench.controller.branch, bench.first_step, fork=True)
     await bench.controller.run()
-    assert (output_at(bench.controller.head), len(model.requests)) == ("Seven.", 2)
+    assert (output_of(bench.controller), len(model.requests)) == ("Seven.", 2)
     calls = [(event.node, event.origin) for event in await bench.events("model")]
     assert calls == [("clerk", "recorded")] * 2

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from graphdebug.core.checkpoints import Change
-from graphdebug.core.errors import UsageError
 from graphdebug.debugger.replay.replayer import Replayer
 from tests.conversations.chats import GRAPHS, NATIVE_ORDER
+from tests.support.controllers import refused
 
 ORDER = {"price": 20, "trail": ["in"]}
 TRPC_GATE = """
@@ -60,7 +60,7 @@ async def test_the_ways_to_leave_a_question(open_controller, target):
         ([], "", "an update is an object"),
         ({}, "nobody", "has no node 'nobody'"),
     ]:
-        with pytest.raises(UsageError, match=cause):
+        with refused(cause):
             await controller.update(values, node)
     assert (await finished(controller, "no"))["trail"] == ["in", "check no at 20", "ship"]
 

@@ -11,6 +11,7 @@ import sys
 import pytest
 
 from graphdebug.core.errors import UsageError
+from tests.support.controllers import refused
 from tests.support.graphs import chain
 
 KEY = "sk-live-4f9c2b7e1d8a4c35b6e0"
@@ -239,7 +240,7 @@ async def test_random_text_survives_a_pause_and_a_new_process(
         await later.run()
 
     # An answer that names a credential of the state is refused. Any other must arrive as it is.
-    with pytest.raises(UsageError, match="only stands for"):
+    with refused("only stands for"):
         await answer_in_a_new_process(answer)
     answer = [each for each in answer if not await is_refused(controller, each)]
     assert len(answer) > 10

@@ -2,7 +2,6 @@
 
 import pytest
 
-from graphdebug.store.model import Ref
 from tests.support.policies import options_with
 
 FLOW = """
@@ -64,11 +63,11 @@ async def test_no_write_happens_twice(project, open_controller, mode):
     assert (await finish(first, "yes"), first.head.checkpoint.held.node) == ("held", "worker/pay")
     await first.close()
 
-    real = await open_controller(Ref(1, 1))
+    real = await open_controller("1.1")
     assert await finish(real, "yes") == "done"
     assert written() == [12, 2, 12]
 
-    dry = await open_controller(Ref(1, 1), options_with(dry_run=True))
+    dry = await open_controller("1.1", options_with(dry_run=True))
     for answer in ("no", "yes"):
         await dry.seek(1, 0)
         assert await finish(dry, answer) == "done"

@@ -2,9 +2,8 @@
 
 import pytest
 
-from graphdebug.debugger.queries.calls import calls_of
-from graphdebug.store.model import Ref
 from tests.importing.postgres import find_binaries, running_server
+from tests.support.controllers import listed_calls
 from tests.support.policies import options_with, set_policy
 
 FLOW = """
@@ -103,10 +102,10 @@ async def test_only_offline_and_dry_runs_use_http_replies(
         assert (await turn(live, code)).state["got"] == "ok", code
     assert len(mock_model.visits) == 2 * len(fetches)
 
-    offline = await open_controller(Ref(1, 1), options_with(offline=True, yes=True))
+    offline = await open_controller("1.1", options_with(offline=True, yes=True))
     for code in fetches:
         assert (await turn(offline, code)).state["got"] == "ok", code
-        [made] = await calls_of(offline.history, offline.branch)
+        [made] = await listed_calls(offline)
         assert (made.type, made.source) == ("http", "recorded")
     assert len(mock_model.visits) == 2 * len(fetches)
     assert b"k3y-" not in b"".join(

@@ -2,8 +2,8 @@ import pytest
 
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.explore import Explorer, ExtraAnswers, outcome_groups
-from graphdebug.debugger.options import Options
 from tests.explore.graphs import nodes_run, write_graph
+from tests.support.policies import options_with
 
 LOOP = """
 graph = ending_in(chain(draft=says("draft"), review=review), pay=says("pay"))
@@ -47,7 +47,7 @@ async def test_a_loop_is_followed_up_to_its_limit(project, explore, limits, roun
     [
         ({"depth": 2}, 4, "--max-depth"),
         ({"branches": 3}, 3, "--max-branches"),
-        ({"options": Options(max_steps=4)}, 1, "--max-steps"),
+        ({"options": options_with(max_steps=4)}, 1, "--max-steps"),
     ],
 )
 async def test_a_limit_is_named_with_its_option(project, explore, limits, found, way_out):

@@ -8,9 +8,9 @@ import shutil
 
 import pytest
 
-from graphdebug.core.checkpoints import Change
 from tests.explore.graphs import GATE, write_graph
 from tests.support.commands import CASES
+from tests.support.controllers import edit
 from tests.support.mock_openai import KEY, MockOpenAI
 
 SWAPPED = GATE.replace(
@@ -206,7 +206,7 @@ async def test_turns_and_edits(project, open_controller, export):
         await controller.answer(controller.waiting().id, {"status": "rejected"})
         if turn == "approved":
             await controller.run(1)
-            await controller.edit([Change(("log", 0), "edited")])
+            await edit(controller, "log[0]=edited")
         await controller.run()
     file = (await export(str(controller.ref))).file
     assert 'run.send({"log": ["to be approved"]})' in file.read_text()

@@ -5,12 +5,9 @@ import pytest
 
 from graphdebug.debugger.forms import form_for, hint, offers_of
 from graphdebug.debugger.forms.accepting import accept
-from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.parsing.user_input import parse_user_input
-from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.store.store import Store
 from tests.forms.gates import GATES, PLANS
+from tests.support.controllers import controller_with_database
 
 ELSE = "<anything else>"
 OFFERS = {
@@ -53,9 +50,8 @@ def form_at(tmp_path_factory):
     """Each gate's form, from what a real run stored."""
 
     async def ask_each():
-        launch = new_launch("gates.py", Overrides(), Path(__file__).parent)
-        store = await Store.open(tmp_path_factory.mktemp("forms") / "runs.db")
-        async with store, Controller(store, launch) as controller:
+        database, folder = tmp_path_factory.mktemp("forms") / "runs.db", Path(__file__).parent
+        async with controller_with_database(database, "gates.py", folder=folder) as controller:
             await controller.start({})
             await controller.run()
             step, asked = controller.head.checkpoint.step, {}

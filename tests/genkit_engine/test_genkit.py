@@ -5,13 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.store.store import Store
+from tests.support.controllers import refused
 from tests.support.mock_openai import call
-from tests.support.policies import options_with
 
 pytestmark = pytest.mark.long
 
@@ -24,19 +19,13 @@ def programs(project):
 
 
 @pytest.fixture
-async def load(project):
-    made = []
-
+def load(open_controller):
     async def load(target, **overrides):
-        launch = new_launch(target, Overrides(**overrides), project.folder)
-        made.append(Controller(store, launch, options_with(yes=True)))
-        await made[-1].load()
-        return made[-1]
+        controller = await open_controller(target, **overrides)
+        await controller.load()
+        return controller
 
-    async with await Store.open(project.database) as store:
-        yield load
-        for controller in made:
-            await controller.close()
+    return load
 
 
 async def say(controller, given, *answers):
@@ -69,7 +58,7 @@ def test_the_bank_is_rewound(project, mock_model):
 
 async def test_a_prompt_takes_variables_edited_arguments_and_a_follow_up(load):
     controller = await load("shapes.py:teller")
-    with pytest.raises(UsageError, match="the prompt needs wish"):
+    with refused("the prompt needs wish"):
         await controller.start({})
     await say(controller, {"wish": "pay"})
     assert kinds_of(controller.waiting()) == ["approve", "reject", "respond", "edit"]
@@ -131,7 +120,7 @@ async def test_a_prompt_file_is_picked_by_name(project, load):
 async def test_what_has_no_checkpoints_is_refused(project, load, target, complaint):
     source = "from genkit import Genkit\nai = Genkit()\n@ai.flow()\nasync def greet(): ..."
     project.write("flow.py", source)
-    with pytest.raises(UsageError, match=f"{complaint}, which can't be stepped"):
+    with refused(f"{complaint}, which can't be stepped"):
         await load(target)
 
 

@@ -4,13 +4,12 @@ import datetime
 import json
 from pathlib import Path
 
-from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.session.controller import Controller
 from tests.importing.service import FOLDER
 from tests.langgraph_engine.cases import EXPECTED, is_subset, straight
+from tests.support.controllers import back_to_decision
 
 
-async def finish(controller: Controller, script: dict, first: int, trace: Path) -> None:
+async def finish(controller, script: dict, first: int, trace: Path) -> None:
     """Give the answers from number `first` on. Nothing may run that a plain run would not."""
     for answer, ran in zip(script["answers"][first:], script["ran"][first + 1 :], strict=True):
         trace.write_text("")
@@ -23,15 +22,14 @@ async def finish(controller: Controller, script: dict, first: int, trace: Path) 
     assert is_subset(script["outcome"], controller.head.state), controller.head.state
 
 
-async def replay_each_script(controller: Controller, name: str, trace: Path) -> None:
+async def replay_each_script(controller, name: str, trace: Path) -> None:
     original, *others = EXPECTED[name]["scripts"]
     assert is_subset(original["outcome"], controller.head.state)
     for script in others:
         shared = next(
             n for n, each in enumerate(script["answers"]) if each != original["answers"][n]
         )
-        step, _ = await find_decision(controller.history, 1, shared + 1)
-        await controller.seek(1, step, fork=True)
+        await back_to_decision(controller, shared + 1)
         await finish(controller, script, shared, trace)
 
 

@@ -3,14 +3,12 @@
 import pytest
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from graphdebug.core.errors import UsageError
 from graphdebug.core.saved_threads import NOT_SAVED
 from graphdebug.debugger.forms import form_for
-from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.queries.totals import totals_of
 from tests.importing.checks import finish, replay_each_script
 from tests.importing.service import FOLDER, serve_case
 from tests.langgraph_engine.cases import EXPECTED, is_subset
+from tests.support.controllers import back_to_decision, edges_taken, refused
 
 # The order of parallel answers is not saved, and the functional API's replays are refused.
 UNORDERED, FUNCTIONAL = {"parallel", "send"}, {"functional"}
@@ -62,7 +60,7 @@ async def test_an_import_has_the_path_and_decisions_of_a_live_run(
         continue
     await finish(live, script, 0, trace)
     assert sorted(await copied.history.path(1)) == sorted(await live.history.path(1))
-    assert totals_of(copied.head).edges_taken == totals_of(live.head).edges_taken
+    assert edges_taken(copied) == edges_taken(live)
     theirs, ours = [[made for _, made in await s.history.decisions(1)] for s in (copied, live)]
     assert len(theirs) == len(ours)
     graph = await live.load()
@@ -85,8 +83,7 @@ async def test_an_import_has_the_path_and_decisions_of_a_live_run(
 async def test_the_order_of_parallel_answers_is_marked_as_a_guess(open_case):
     controller = await open_case("parallel", "finished")
     assert any("a guess" in getattr(e, "text", "") for _, e in await controller.history.events(1))
-    step, last = await find_decision(controller.history, 1, 2)
-    await controller.seek(1, step, fork=True)
+    last = await back_to_decision(controller, 2)
     await controller.answer(last.interrupt.id, "no")
     await controller.run()
     wanted = {"legal": "yes", "finance": "yes", last.interrupt.payload["team"]: "no"}
@@ -105,7 +102,7 @@ async def test_what_a_second_question_overwrote_is_marked(open_case):
     assert (first.interrupt.payload, first.answer) == (NOT_SAVED, "Lisbon")
     assert (second.interrupt.payload, second.answer) == ("How many nights in Lisbon?", NOT_SAVED)
     await controller.seek(1, step)
-    with pytest.raises(UsageError, match=r"can't be replayed exactly: .* does not have its answer"):
+    with refused(r"can't be replayed exactly: .* does not have its answer"):
         await controller.run(1)
 
 
@@ -113,8 +110,7 @@ async def test_what_a_second_question_overwrote_is_marked(open_case):
 async def test_a_decision_among_task_calls_is_refused_with_the_reason(open_case, store):
     controller = await open_case("functional", "finished")
     assert is_subset(EXPECTED["functional"]["scripts"][0]["outcome"], controller.head.state)
-    step, made = await find_decision(controller.history, 1, 2)
-    await controller.seek(1, step, fork=True)
-    with pytest.raises(UsageError, match="does not say which @task calls had finished"):
+    made = await back_to_decision(controller, 2)
+    with refused("does not say which @task calls had finished"):
         await controller.answer(made.interrupt.id, "discard")
     assert len((await store.run(1)).branches) == 1

@@ -5,10 +5,9 @@ import sys
 import pytest
 from langgraph.types import Command
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.queries.replays import find_decision
 from tests.importing.flows import REFUND, refund
 from tests.importing.service import config
+from tests.support.controllers import back_to_decision, decision_at, refused
 
 pytestmark = pytest.mark.long
 
@@ -19,8 +18,7 @@ async def notices(controller) -> str:
 
 
 async def replay(controller, number: int, answer) -> list[str]:
-    step, made = await find_decision(controller.history, 1, number)
-    await controller.seek(1, step, fork=True)
+    made = await back_to_decision(controller, number)
     await controller.answer(made.interrupt.id, answer)
     await controller.run()
     return controller.head.state["log"]
@@ -87,7 +85,7 @@ async def test_an_answer_that_came_with_an_update_is_not_replayed(deploy, import
     graph.invoke(Command(resume="yes", update={"amount": 1}), config("t"))
     controller = await imported("t")
     assert controller.head.state["log"][-1] == "paid 1 on a receipt for 5"
-    with pytest.raises(UsageError, match="a Command changed the state together with an answer"):
+    with refused("a Command changed the state together with an answer"):
         await replay(controller, 1, "no")
     assert len((await store.run(1)).branches) == 1
     await controller.seek(1, 0)
@@ -111,7 +109,7 @@ async def test_a_pause_that_was_resumed_twice_shows_the_answer_that_the_graph_go
     controller = await imported("t")
     [(_, made)] = await controller.history.decisions(1)
     assert (controller.head.state["log"], made.answer) == (got, got[1])
-    with pytest.raises(UsageError, match="resumed from there more than once"):
+    with refused("resumed from there more than once"):
         await replay(controller, 1, "maybe")
 
 
@@ -139,7 +137,7 @@ async def test_a_new_answer_takes_the_class_of_the_imported_one(deploy, imported
     graph.invoke(Command(resume=[sys.modules["app"].Ruling(approved=True)]), config("t"))
     controller = await imported("t")
     assert await replay(controller, 1, [{"approved": False}]) == [False]
-    step, _ = await find_decision(controller.history, 1, 1)
+    step, _ = await decision_at(controller, 1)
     await controller.seek(1, step + 1)
     await controller.run()
     assert controller.head.state["log"] == [True]

@@ -17,8 +17,8 @@ import httpx
 import pytest
 from langgraph_sdk import get_sync_client
 
-from graphdebug.debugger.queries.report import output_at
 from tests.importing.postgres import free_port
+from tests.support.controllers import output_of
 
 pytestmark = pytest.mark.wide
 
@@ -142,7 +142,7 @@ async def test_a_decision_is_replayed(graph, given, answers, key, replayed, clie
     await controller.seek(controller.branch, decisions[-1][0] - 1)
     await controller.answer(controller.waiting().id, 2)
     await controller.run()
-    assert (controller.head.state | {"output": output_at(controller.head)})[key] == replayed
+    assert (controller.head.state | {"output": output_of(controller)})[key] == replayed
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import json
 
-from graphdebug.debugger.queries.replays import find_decision
 from tests.support.commands import CASES
+from tests.support.controllers import back_to_decision
 
 EXPECTED = json.loads((CASES / "langgraph" / "expected.json").read_text())
 
@@ -93,8 +93,7 @@ async def check_every_way(controller, case, trace):
     for script in case["scripts"][1:]:
         pairs = zip(original, script["answers"], strict=False)
         edited = next(number for number, (old, new) in enumerate(pairs) if old != new)
-        step, _ = await find_decision(controller.history, 1, edited + 1)
-        await controller.seek(1, step, fork=True)
+        await back_to_decision(controller, edited + 1)
         ran = await play(controller, script["answers"][edited:], trace, straight)
         assert_outcome(controller.head.state, script)
         assert ran == script["ran"][edited + 1 :]

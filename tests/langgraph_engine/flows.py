@@ -2,8 +2,8 @@
 
 import textwrap
 
-from graphdebug.core.records import to_json
 from tests.langgraph_engine.cases import straight
+from tests.support.controllers import stored_events
 
 PRELUDE = """\
 import asyncio, dataclasses, operator, threading
@@ -49,8 +49,7 @@ async def answer(controller, *values, advance=straight):
 
 
 async def events_of(controller, kind: str) -> list[tuple[str, dict]]:
-    stored = await controller.history.events(controller.branch)
-    events = [to_json(event) for _, event in stored if event.kind == kind]
+    events = await stored_events(controller, kind)
     return [(event.pop("node"), event) for event in events]
 
 

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from graphdebug.core.checkpoints import Change
 from tests.langgraph_engine.flows import events_of, write_flow
+from tests.support.controllers import edit
 from tests.support.screen import PATIENCE
 
 WAITING_THREADS = """
@@ -121,7 +121,7 @@ async def test_an_edit_while_a_sibling_is_blocked(project, open_controller):
     await controller.start({"log": []})
     await controller.run(1)
     async with asyncio.timeout(PATIENCE):
-        await controller.edit([Change(("note",), "edited")])
+        await edit(controller, "note=edited")
         assert (await controller.run()).reason == "done"
     assert controller.head.state == {"log": ["waited"], "note": "edited"}
 

@@ -1,9 +1,8 @@
 import pytest
 
-from graphdebug.core.checkpoints import Change
-from graphdebug.core.errors import UsageError
 from tests.langgraph_engine.cases import straight
 from tests.langgraph_engine.flows import answer, write_flow
+from tests.support.controllers import edit, refused
 
 long = pytest.mark.long
 
@@ -22,20 +21,18 @@ async def test_input_and_answers_that_are_refused(project, open_controller, stor
         ({"nte": "x"}, "the graph has no field nte"),
         ({"log": 7, "note": "x"}, "the input does not fit"),
     ]:
-        with pytest.raises(UsageError, match=f"{cause}.*The graph takes log and note"):
+        with refused(f"{cause}.*The graph takes log and note"):
             await controller.start(given)
-    with pytest.raises(UsageError, match="takes an object with log and note"):
+    with refused("takes an object with log and note"):
         await controller.start([1])
     assert await store.runs() == []
 
     await controller.start({"note": "x"})
     assert (await controller.run()).reason == "static pause"
-    with pytest.raises(UsageError, match="waits for no answer"):
+    with refused("waits for no answer"):
         await controller.answer("any", "yes")
     await controller.run()
-    with pytest.raises(
-        UsageError, match=f"no interrupt 123 is .* It has {controller.waiting().id}"
-    ):
+    with refused(f"no interrupt 123 is .* It has {controller.waiting().id}"):
         await controller.answer("123", "yes")
     assert await answer(controller, None) == {"log": ["x", None], "note": "x"}
 
@@ -51,7 +48,7 @@ async def test_a_pydantic_state_names_the_field_that_does_not_fit(run_flow):
 
         graph = chain(Order, a=lambda s: {"note": "seen"})
     """
-    with pytest.raises(UsageError, match=r"does not fit: amount.*takes amount and note"):
+    with refused(r"does not fit: amount.*takes amount and note"):
         await run_flow(source, {"amount": "many"})
 
 
@@ -68,10 +65,10 @@ async def test_a_raised_node_interrupt_takes_an_edit_and_no_answer(run_flow):
         graph = chain(check=check)
     """
     controller = await run_flow(source)
-    with pytest.raises(UsageError, match="check takes no answer") as refusal:
+    with refused("check takes no answer") as refusal:
         await answer(controller, "yes")
     assert refusal.value.code == "needs_edit"
-    await controller.edit([Change(("note",), "here")])
+    await edit(controller, "note=here")
     await straight(controller)
     assert controller.head.state["log"] == ["passed"]
 
@@ -91,7 +88,7 @@ async def test_a_key_error_with_a_list_is_shown_as_it_was_raised(run_flow):
 @long
 async def test_an_untested_major_version_is_refused(project, run_flow):
     project.write("langgraph-2.0.0.dist-info/METADATA", "Name: langgraph\nVersion: 2.0.0\n")
-    with pytest.raises(UsageError, match=r"LangGraph 2\.0\.0: that major version has not been"):
+    with refused(r"LangGraph 2\.0\.0: that major version has not been"):
         await run_flow("graph = chain(gate=gate)")
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.core.errors import UsageError
 from tests.langgraph_engine.flows import answer, write_flow
+from tests.support.controllers import refused
 
 pytestmark = pytest.mark.long
 
@@ -173,7 +173,7 @@ async def test_what_cannot_be_restored_exactly_is_refused(run_flow, open_control
     """
     later = await open_controller((await run_flow(source)).ref)
     await later.seek(1, 1)
-    with pytest.raises(UsageError, match=refusal):
+    with refused(refusal):
         await later.run()
     await later.seek(1, 0)
     assert (await later.run()).reason == "done"

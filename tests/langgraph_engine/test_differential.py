@@ -12,9 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.core.checkpoints import Change
-from graphdebug.debugger.options import Options
-from graphdebug.debugger.queries.report import branch_report
+from tests.support.controllers import edit, report_of
 from tests.support.mock_openai import USAGE, Raw
 from tests.support.policies import options_with
 
@@ -97,7 +95,7 @@ class Debugged(Side):
 
     async def start(self, seed):
         await self.controller.seek(1, 0)
-        await self.controller.edit([Change(("program",), seed, "")])
+        await edit(self.controller, f"/program={seed}")
         return await self.run()
 
     async def answer(self, key, value):
@@ -120,7 +118,7 @@ class Debugged(Side):
     async def run(self):
         await self.controller.run()
         controller = self.controller
-        report = await branch_report(controller.history, controller.branch, controller.head)
+        report = await report_of(controller)
         assert report["error"] is None
         return self.look()
 
@@ -212,7 +210,7 @@ async def test_our_runtime_sends_what_it_sends_in_a_program(project, open_contro
     project.write("flow.py", source)
     mock_model.respond = lambda request: "Hello"
     subprocess.run([sys.executable, "flow.py"], cwd=project.folder, check=True)
-    for options in (Options(), Options(stream=True)):
+    for options in (options_with(), options_with(stream=True)):
         controller = await open_controller("flow.py:graph", options)
         await controller.start("Hi")
         await controller.run()

@@ -4,11 +4,9 @@ import sqlite3
 
 import pytest
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.options import Options
-from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.queries.totals import totals_of
 from tests.langgraph_engine.flows import answer, events_of, write_flow
+from tests.support.controllers import decision_at, edges_taken, refused
+from tests.support.policies import options_with
 
 long = pytest.mark.long
 
@@ -65,7 +63,7 @@ async def test_an_in_memory_store_follows_its_branch_into_a_new_process(project,
     await answer(first, "tea")
     second = await open_controller(first.ref)
     assert await answer(second, "yes") == {"log": ["tea"]}
-    step, _ = await find_decision(second.history, 1, 1)
+    step, _ = await decision_at(second, 1)
     await second.seek(1, step)
     assert await answer(second, "coffee", "yes") == {"log": ["coffee"]}
 
@@ -86,7 +84,7 @@ async def test_with_stream_a_structured_reply_is_still_not_streamed(run_flow, mo
         ).compile()
     """
     mock_model.script("Hello there", '{"ok": true}')
-    controller = await run_flow(source, options=Options(stream=True))
+    controller = await run_flow(source, options=options_with(stream=True))
     assert controller.head.state == {"log": ["Hello there", True]}
     assert [bool(request.get("stream")) for request in mock_model.requests] == [True, False]
     assert await events_of(controller, "print") == []
@@ -121,7 +119,7 @@ async def test_tool_calls_custom_events_and_routes_that_are_only_seen(run_flow):
     graph = await controller.load()
     assert graph.node("work").open_ended
     assert ("work", "last") not in {(edge.source, edge.target) for edge in graph.edges}
-    assert ("work", "last") in totals_of(controller.head).edges_taken
+    assert ("work", "last") in edges_taken(controller)
 
 
 @long
@@ -133,5 +131,5 @@ async def test_a_context_that_does_not_fit(run_flow):
 
         graph = StateGraph(State, Context).add_node(gate).add_edge(START, "gate")
     """
-    with pytest.raises(UsageError, match=r"--context does not fit Context: .*'teir'"):
+    with refused(r"--context does not fit Context: .*'teir'"):
         await run_flow(source, context={"teir": "gold"})

@@ -6,8 +6,8 @@ from importlib.metadata import version
 
 import pytest
 
-from graphdebug.core.errors import UsageError
 from tests.langgraph_engine.flows import write_flow
+from tests.support.controllers import refused
 
 SYNC = "graph = chain(pay=lambda state: {'note': str(open('paid', 'w'))})\n"
 ASYNC = "async def pay(state):\n    open('paid', 'w')\ngraph = chain(pay=pay)\n"
@@ -78,7 +78,7 @@ def test_a_broken_hook_is_refused(hook, source, project):
 async def test_a_broken_hook_is_refused_at_load(project, open_controller):
     source = BYPASS.format(loop="Sync", method="tick") + SYNC
     controller = await open_controller(write_flow(project, source))
-    with pytest.raises(UsageError, match="no longer fires"):
+    with refused("no longer fires"):
         await controller.load()
 
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from graphdebug.core.errors import UsageError
 from tests.langgraph_engine.flows import answer, notices_about, write_flow
+from tests.support.controllers import refused
 
 pytestmark = pytest.mark.long
 
@@ -81,7 +81,7 @@ async def test_the_store_is_indexed_in_a_later_process_too(project, serve, open_
     index = {"dims": 2, "embed": "./vectors.py:embed", "fields": ["text"]}
     first = await serve(source, settings={"store": {"index": index}})
     assert await answer(await open_controller(first.ref), "jazz") == {"log": ["plays jazz", True]}
-    with pytest.raises(UsageError, match=r"store\.index did not load: .*'nothing'"):
+    with refused(r"store\.index did not load: .*'nothing'"):
         await serve(source, settings={"store": {"index": index | {"embed": "vectors.py:nothing"}}})
 
 

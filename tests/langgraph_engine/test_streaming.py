@@ -5,11 +5,11 @@ import json
 import pytest
 
 from graphdebug.debugger.export import Exporter
-from graphdebug.debugger.options import Options
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.testing import GraphUnderTest
 from tests.langgraph_engine.flows import answer, write_flow
 from tests.support.mock_openai import Raw, Refusal, call, chunk
+from tests.support.policies import options_with
 from tests.support.screen import using
 
 long = pytest.mark.long
@@ -186,7 +186,7 @@ async def test_a_replay_and_an_export_find_streamed_recordings_in_any_api(
     project, store, run_flow, open_controller, mock_model
 ):
     mock_model.script(in_parts("a"), whole("b"), in_parts("c"))
-    first = await run_flow(OTHER_API, options=Options(stream=True))
+    first = await run_flow(OTHER_API, options=options_with(stream=True))
     await first.answer(first.waiting().id, "yes")
     await first.run(2)
     for _ in range(2):

@@ -6,18 +6,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from graphdebug.core.errors import UsageError
 from graphdebug.debugger.map.diagram import Topology
 from graphdebug.debugger.map.marks import marks_at
-from graphdebug.debugger.queries.report import branch_report
 from graphdebug.debugger.queries.visits import last_visits
 from tests.langgraph_engine.flows import answer, write_flow
+from tests.support.controllers import refused, report_of
 
 pytestmark = pytest.mark.long
-
-
-async def report_of(controller):
-    return await branch_report(controller.history, controller.branch, controller.head)
 
 
 CACHED = """
@@ -155,7 +150,7 @@ OBJECTS = """
 
 async def test_an_answer_becomes_the_class_that_the_node_names(run_flow, open_controller):
     controller = await open_controller((await run_flow(OBJECTS)).ref)
-    with pytest.raises(UsageError, match=r"takes a Ruling, .*approved: Field required"):
+    with refused(r"takes a Ruling, .*approved: Field required"):
         await answer(controller, {"aproved": True})
     answers = [{"approved": True}, ["red"], [{"type": "human", "content": "Pip"}], {"approved": 1}]
     assert await answer(controller, *answers) == {"log": ["granted", "RED", "hello Pip", 1]}

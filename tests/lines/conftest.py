@@ -1,14 +1,12 @@
 import pytest
 
-from graphdebug.debugger.lines.rerun import LineRerunner
-from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.session.listener import Listener
 from tests.lines.graphs import one_node
+from tests.support.controllers import line_rerunner
 
 
 @pytest.fixture
 async def rerunner(store):
-    async with LineRerunner(store, Listener(), Overrides()) as opened:
+    async with line_rerunner(store) as opened:
         yield opened
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from graphdebug.debugger.replay.trace import MOVES
 from tests.langgraph_engine.cases import EXPECTED, Trace, case_file, play, straight
+from tests.support.controllers import steps_with_lines
 
 
 @pytest.mark.long
@@ -16,9 +16,8 @@ async def test_every_step(name, project, open_controller, rerunner, monkeypatch)
     await straight(live)
     await play(live, case["scripts"][0]["answers"], trace, straight)
     lines = 0
-    for checkpoint in await live.history.checkpoints(1):
-        if checkpoint.kind not in MOVES:
-            found = await rerunner.run(live.ref, checkpoint.step)
-            assert found.difference == "", checkpoint
-            lines += len(found.lines)
+    for checkpoint in await steps_with_lines(live):
+        found = await rerunner.run(live.ref, checkpoint.step)
+        assert found.difference == "", checkpoint
+        lines += len(found.lines)
     assert lines and not trace.take()

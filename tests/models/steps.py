@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from graphdebug.core.records import to_json
-from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.queries.report import branch_report
+from tests.support.controllers import back_to_decision, report_of, stored_events
 
 GRAPHS = Path(__file__).parent / "graphs"
 
@@ -25,18 +23,12 @@ async def go(controller, *answers):
     for answer in answers:
         await controller.answer(controller.waiting().id, answer)
         await controller.run()
-    return await branch_report(
-        controller.history,
-        controller.branch,
-        controller.head,
-        dict(controller.session.recorder.model_calls),
-    )
+    return await report_of(controller, dict(controller.session.recorder.model_calls))
 
 
 async def replay(controller, *answers, branch=1):
     """From the branch's first decision."""
-    step, _ = await find_decision(controller.history, branch, 1)
-    await controller.seek(branch, step, fork=True)
+    await back_to_decision(controller, 1, branch)
     return await go(controller, *answers)
 
 
@@ -48,8 +40,7 @@ async def rerun(controller, *answers, branch=1):
 
 async def events(controller, kind):
     """The branch's stored events of one kind, each as its data and `node`."""
-    stored = await controller.history.events(controller.branch)
-    return [to_json(event) for _, event in stored if event.kind == kind]
+    return await stored_events(controller, kind)
 
 
 def line_of(file: str, text: str) -> int:

@@ -11,11 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.core.checkpoints import Change
-from graphdebug.core.errors import UsageError
 from graphdebug.debugger.compare import compare_branches
-from graphdebug.debugger.queries.report import branch_report
 from graphdebug.store.model import Ref
+from tests.support.controllers import edit, refused, report_of
 
 CASES = Path(__file__).parents[1] / "cases" / "faults"
 
@@ -239,10 +237,6 @@ def paused(project, open_controller):
     return paused
 
 
-async def report_of(controller):
-    return await branch_report(controller.history, controller.branch, controller.head)
-
-
 async def test_every_branch_has_what_the_program_has_from_scratch(project, paused, open_controller):
     controller = await paused(KINDS)
     assert await answer(controller, 2) == from_scratch(project, 2)
@@ -353,11 +347,11 @@ async def test_data_too_large_to_store_is_refused_by_name(paused, open_controlle
     # This worker still has it, as it was.
     assert await answer(controller, 2, at=2) == seen
     later = await open_controller(controller.ref)
-    with pytest.raises(UsageError, match=f"corpus.{change[:4]}, which is too large to store"):
+    with refused(f"corpus.{change[:4]}, which is too large to store"):
         await answer(later, 2, at=2)
     assert await answer(later, 2, at=0) == seen
     await answer(controller, 9, at=2)
-    with pytest.raises(UsageError, match="too large to store"):
+    with refused("too large to store"):
         await answer(controller, 2, at=2)
 
 
@@ -486,7 +480,7 @@ async def test_a_replay_from_any_step_ends_with_the_same_objects(project, open_c
     other = await open_controller(first.ref)
     for seed in seeds:
         await first.seek(1, 0, fork=True)
-        await first.edit([Change(("seed",), seed)])
+        await edit(first, f"seed={seed}")
         await first.run()
         branch, expected = first.branch, first.head.state
         assert expected["step"] == 6

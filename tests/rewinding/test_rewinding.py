@@ -5,15 +5,9 @@ import sys
 
 import pytest
 
-from graphdebug.core.checkpoints import Change
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.store.store import Store
+from tests.support.controllers import back_to_decision, edit, refused
 from tests.support.mock_openai import MockOpenAI, call
-from tests.support.policies import options_with, set_policy
+from tests.support.policies import set_policy
 
 BOOKS = """
 import threading
@@ -134,32 +128,22 @@ def shop(project, monkeypatch):
 
 
 @pytest.fixture
-async def start(project):
+def start(open_controller):
     """Returns a controller whose first branch has paid."""
-    made = []
 
     async def start(names=NAMES, amount="500"):
-        launch = new_launch("shop.py", Overrides(rewound=names), project.folder)
-        made.append(controller := Controller(store, launch, options_with(yes=True)))
+        controller = await open_controller("shop.py", rewound=names)
         await controller.start(amount)
         await controller.run()
         await answer(controller)
         return controller
 
-    async with await Store.open(project.database) as store:
-        yield start
-        for controller in made:
-            await controller.close()
+    return start
 
 
 async def answer(controller):
     await controller.answer(controller.waiting().id, YES)
     return await controller.run()
-
-
-async def go_back(controller):
-    step, _ = await find_decision(controller.history, 1, 1)
-    await controller.seek(1, step, fork=True)
 
 
 @pytest.mark.sampled("langgraph")
@@ -174,14 +158,14 @@ async def test_globals_are_rewound_redone_and_edited(project, start, source):
     assert controller.head.state["globals"] == {"books": PAID}
 
     set_policy(controller, dry_run=True)
-    await go_back(controller)
+    await back_to_decision(controller, 1)
     await answer(controller)
     assert controller.head.state["seen"] == [1000, 0, 0]
     assert controller.head.state["globals"] == {"books": PAID}
     assert (project.folder / "receipts").read_text() == "paid\n"
 
-    await go_back(controller)
-    await controller.edit([Change(("globals", "books", "BALANCE"), 600)])
+    await back_to_decision(controller, 1)
+    await edit(controller, "globals.books.BALANCE=600")
     await controller.run()
     await answer(controller)
     assert (project.folder / "receipts").read_text() == "paid\n"
@@ -212,7 +196,7 @@ async def test_globals_with_no_name_are_rewound_too(project, start, source):
     project.write("shop.py", source)
     controller = await start(["books.account.payments"])
     set_policy(controller, dry_run=True)
-    await go_back(controller)
+    await back_to_decision(controller, 1)
     await answer(controller)
     assert controller.head.state["seen"] == [1000, 0, 0]
     assert controller.head.state["globals"] == {"books": {"account": {"payments": 1}}}
@@ -241,7 +225,7 @@ async def test_a_step_fails_if_it_makes_a_global_unstorable(start):
     ],
 )
 async def test_a_bad_name_is_refused(start, name, error):
-    with pytest.raises(UsageError, match=error):
+    with refused(error):
         await start([name])
 
 

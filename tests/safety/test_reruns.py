@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from graphdebug.debugger.options import Options
 from tests.released.checks import run_pytest
 from tests.support.graphs import chain, leaves_mark, marks, wait_until
+from tests.support.policies import options_with
 
 long = pytest.mark.long
 ORDER = ("--input", '{"amount": 40}')
@@ -175,7 +175,7 @@ async def test_queued_traces_go_by_the_branch_that_made_them(
     settings = {"LANGSMITH_TRACING": "true", "LANGSMITH_API_KEY": "dummy"}
     for name, value in (settings | {"LANGSMITH_ENDPOINT": mock_model.origin}).items():
         monkeypatch.setenv(name, value)
-    controller = await open_controller(case("traced.py"), Options(lets_work_finish=True))
+    controller = await open_controller(case("traced.py"), options_with(lets_work_finish=True))
     await controller.start("hi")
     await controller.run()
     await controller.seek(1, 0)

@@ -7,7 +7,6 @@ import time
 import pytest
 
 from graphdebug.core.limits import MAX_LEAD
-from graphdebug.debugger.options import Options
 from graphdebug.debugger.session.breakpoints import Breakpoints
 from graphdebug.debugger.session.listener import Listener, WriteChoice
 from tests.support.graphs import marks, wait_until
@@ -145,7 +144,7 @@ async def test_the_steps_before_its_death_are_kept(project, started):
 
 
 async def test_it_keeps_to_the_step_limit(project, started):
-    controller = await started("pass", Lagging(project, 5), Options(max_steps=5))
+    controller = await started("pass", Lagging(project, 5), options_with(max_steps=5))
     assert (await controller.run()).reason == "limit"
     assert controller.head.state["n"] == max(begun(project)) == 5
 

@@ -9,10 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from graphdebug.debugger.queries.calls import calls_of
-from graphdebug.debugger.session.what_if import CallChange
 from tests.sdks.mock import MockProviders
 from tests.support.commands import Project
+from tests.support.controllers import listed_calls, try_call
 
 HERE = Path(__file__).parent
 UV = [sys.executable, "-m", "uv"]
@@ -195,28 +194,28 @@ async def test_each_sdk_reads_an_edited_reply_and_sends_a_changed_request(
         await controller.run()
         await controller.answer(controller.waiting().id, {})
         await controller.run()
-        last = {call.event.node: call for call in await calls_of(controller.history, 1)}
+        last = {call.event.node: call for call in await listed_calls(controller, 1)}
 
-        async def try_on(node, change):
+        async def try_on(node, **change):
             mock.requests.clear()
             await controller.seek(1)
-            await controller.try_call(last[node].number, change)
+            await try_call(controller, last[node].number, **change)
             await controller.run(1)
             return controller.head
 
         for node in EDITED:
-            tried = await try_on(node, CallChange(reply))
+            tried = await try_on(node, reply=reply)
             assert "Edited." in str(tried.state["replies"].get(node, tried.checkpoint)), node
-            event = (await calls_of(controller.history, controller.branch))[-1].event
+            event = (await listed_calls(controller))[-1].event
             assert [(c["name"], c["args"]) for c in event.reply["tool_calls"]] == [
                 ("pay", {"n": 1})
             ]
             assert mock.requests == []
 
-            tried = await try_on(node, CallChange(model="other", system="Be brief."))
+            tried = await try_on(node, model="other", system="Be brief.")
             if "bedrock" in node:
                 assert "AWS credentials have signed" in tried.checkpoint.failure.message
             else:
-                event = (await calls_of(controller.history, controller.branch))[-1].event
+                event = (await listed_calls(controller))[-1].event
                 assert (event.model, event.error) == ("other", None), node
                 assert b"Be brief." in mock.requests[-1][1], node

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.session.breakpoints import Breakpoint, Breakpoints
 from graphdebug.debugger.session.conditions import Condition
 from graphdebug.store.schema import FORMAT
+from tests.support.controllers import break_at, refused
 from tests.support.graphs import chain
 from tests.support.screen import using
 
@@ -47,18 +46,17 @@ def test_the_usual_expressions_work_in_a_condition(text):
         "(lambda: 0).__globals__['__builtins__']['open']('{}', 'w')",
     ],
 )
-async def test_a_stored_condition_can_only_read_the_state(project, open_controller, store, text):
+async def test_a_stored_condition_can_only_read_the_state(project, open_controller, text):
     marker = project.folder / "marker"
     controller = await open_controller("approval")
-    point = Breakpoint("condition", text.format(marker))
-    controller.breakpoints = Breakpoints(store, "approval", [point])
+    break_at(controller, "condition", text.format(marker))
     await controller.start()
     assert "raised" in (await controller.run()).detail
     assert not marker.exists()
 
 
 def test_a_condition_that_calls_anything_else_is_refused_when_it_is_set():
-    with pytest.raises(UsageError, match=r"can't call open\(\)"):
+    with refused(r"can't call open\(\)"):
         Condition("open('x')")
 
 

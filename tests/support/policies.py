@@ -1,14 +1,16 @@
-"""Shorthands for tests that drive a controller."""
+"""Sets what really runs, for tests that drive a controller."""
 
 import contextlib
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from graphdebug.debugger.options import Options
 from graphdebug.debugger.replay.policy import Policy
 
 
-def options_with(**policy) -> Options:
-    return Options(Policy(**policy))
+def options_with(**settings) -> Options:
+    """Returns a command's options. A keyword is a field of `Options`, or else of its `Policy`."""
+    own = {each.name: settings.pop(each.name) for each in fields(Options) if each.name in settings}
+    return Options(Policy(**settings), **own)
 
 
 def set_policy(controller, **changes) -> None:

@@ -6,10 +6,10 @@ import time
 
 from textual.events import Key
 
-from graphdebug.debugger.parsing.user_input import parse_user_input
 from graphdebug.store.location import database_path
 from graphdebug.tui.app import DebuggerApp
 from graphdebug.tui.opening import OpenRequest
+from tests.support.controllers import typed
 
 PATIENCE = 60
 
@@ -59,8 +59,8 @@ class User:
 async def using(target="", *, input=None, ref="", size=(140, 45), **opening):
     """The TUI on the current folder. `input` is one turn, or a list of them."""
     texts = [input] if isinstance(input, str) else input or []
-    typed = tuple(map(parse_user_input, texts))
-    app = DebuggerApp(OpenRequest(database_path(), target=target, turns=typed, ref=ref, **opening))
+    turns = tuple(map(typed, texts))
+    app = DebuggerApp(OpenRequest(database_path(), target=target, turns=turns, ref=ref, **opening))
     tasks_before = asyncio.all_tasks()
     async with app.run_test(size=size) as pilot:
         yield User(pilot)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.queries.report import output_at
+from tests.support.controllers import output_of
 from tests.support.mock_openai import KEY, MODEL, MockOpenAI, Refusal, call
 from tests.support.policies import options_with
 
@@ -82,7 +82,7 @@ async def finish_turn(controller, keys, *, restoring: bool) -> dict:
         else:
             await controller.run(1)
     values = {key: controller.head.state.get(key) for key in keys}
-    return {"questions": questions, "output": output_at(controller.head), "values": values}
+    return {"questions": questions, "output": output_of(controller), "values": values}
 
 
 @pytest.mark.wide

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.queries.report import output_at
+from tests.support.controllers import output_of, refused
 
 pytestmark = pytest.mark.long
 
@@ -42,26 +41,29 @@ def test_a_replay_in_a_new_process_has_what_the_callback_and_the_nodes_set_up(pr
     [("redact", "[redacted]", "[redacted]"), ("after_text", "blocked by policy", "card 4111")],
 )
 async def test_the_output_is_what_the_caller_gets(name, output, in_session, open_controller):
-    head = await turn(await open_controller(f"{HOOKS}:{name}"))
-    assert (output_at(head), head.state["last_response"]) == (output, in_session)
+    controller = await open_controller(f"{HOOKS}:{name}")
+    head = await turn(controller)
+    assert (output_of(controller), head.state["last_response"]) == (output, in_session)
 
 
 @pytest.mark.wide
 async def test_a_filter_that_cuts_the_stream_ends_the_turn_and_its_node(open_controller):
     controller = await open_controller(f"{HOOKS}:cut")
     head = await turn(controller, "swear")
-    assert (head.checkpoint.status, head.checkpoint.next, output_at(head)) == ("done", (), None)
+    assert (head.checkpoint.status, head.checkpoint.next) == ("done", ())
+    assert output_of(controller) is None
     said = [getattr(event, "text", "") for _, event in await controller.history.events(1)]
     assert "say was cancelled" in "".join(said)
     assert "a filter ended this call" in "".join(said)
-    assert output_at(await turn(controller)) == "card 4111"
+    await turn(controller)
+    assert output_of(controller) == "card 4111"
 
 
 @pytest.mark.wide
 async def test_a_callback_s_exception_is_named(open_controller):
     head = await turn(await open_controller(f"{HOOKS}:after_raises"))
     assert head.checkpoint.failure.message == "RuntimeError: audit log is down"
-    with pytest.raises(UsageError, match="before its graph ran: RuntimeError: audit log is down"):
+    with refused("before its graph ran: RuntimeError: audit log is down"):
         await turn(await open_controller(f"{HOOKS}:before_raises"))
 
 
@@ -82,5 +84,5 @@ async def test_a_langgraph_agent_sends_its_instruction_and_runs_a_tool_once(
     assert "can't continue from a pause" in head.checkpoint.warnings[0].message
     await controller.answer(controller.waiting().id, "fine")
     await controller.run()
-    assert output_at(controller.head) == "It was fine"
+    assert output_of(controller) == "It was fine"
     assert (project.folder / "trace").read_text().splitlines() == ["system human", "drop"]

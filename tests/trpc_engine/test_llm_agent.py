@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.parsing.edits import parse_assignment
-from graphdebug.debugger.session.controller import Controller
 from tests.support.commands import CASES
+from tests.support.controllers import edit
 from tests.support.mock_openai import Refusal, Reply, call
 
 pytestmark = pytest.mark.long
@@ -52,11 +51,7 @@ def told(request: dict) -> list:
     return [json.loads(each["content"]) for each in request["messages"] if each["role"] == "tool"]
 
 
-async def edit(controller: Controller, assignment: str) -> None:
-    await controller.edit([parse_assignment(assignment, controller.head)])
-
-
-async def finish_turn(controller: Controller, answers: list) -> list:
+async def finish_turn(controller, answers: list) -> list:
     await controller.run()
     while controller.head.checkpoint.status == "paused":
         await controller.answer(controller.waiting().id, answers.pop(0))

@@ -7,11 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.core.errors import UsageError
 from graphdebug.debugger.queries.questions import form_of
-from graphdebug.debugger.queries.replays import find_decision
-from graphdebug.debugger.queries.report import output_at
 from tests.support.commands import CASES
+from tests.support.controllers import back_to_decision, output_of, refused
 
 CASE = str(CASES / "trpc" / "agent.py")
 REJECTED = '{"status": "rejected"}'
@@ -38,17 +36,16 @@ async def test_approve_then_replay_as_rejected_with_no_new_request(model, open_c
     form = await form_of(controller.history, controller.head.checkpoint, asked)
     assert (asked.payload["draft"], form.source) == ("Search is faster.", "inferred")
     assert list(form.schema["properties"]) == ["status", "note"]
-    with pytest.raises(UsageError, match=r'takes only an object.*like {"status": "approved"'):
+    with refused(r'takes only an object.*like {"status": "approved"'):
         await controller.answer(asked.id, ["approved"])
     await controller.answer(asked.id, "approved")
     await controller.run()
-    assert output_at(controller.head) == "Published: Search is faster. | Announced: Hear ye."
+    assert output_of(controller) == "Published: Search is faster. | Announced: Hear ye."
 
-    step, _ = await find_decision(controller.history, 1, 1)
-    await controller.seek(1, step, fork=True)
+    await back_to_decision(controller, 1)
     await controller.answer(asked.id, {"status": "rejected", "note": "Vague"})
     await controller.run()
-    assert output_at(controller.head) == "Withheld: Search is faster. | Note: Vague"
+    assert output_of(controller) == "Withheld: Search is faster. | Note: Vague"
     assert (len(model.requests), model.refused) == (2, [])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.parsing.edits import parse_assignment
+from tests.support.controllers import edit
 from tests.support.mock_openai import call
 from tests.support.policies import options_with
 
@@ -86,7 +86,7 @@ async def test_straight_through_and_restored_at_each_step(script, office, model)
 async def test_an_edit_while_an_agent_waits_repeats_no_model_call(office, model):
     await play(office, ["buy pens"])
     asked = office.waiting()
-    await office.edit([parse_assignment('log=["edited"]', office.head)])
+    await edit(office, 'log=["edited"]')
     await office.run()
     assert (office.waiting().payload, len(model.requests)) == (asked.payload, 1)
     await play(office, [{"status": "approved"}])

@@ -4,8 +4,8 @@ import itertools
 from pathlib import Path
 
 from graphdebug.core.paths import value_at
-from graphdebug.debugger.queries.report import output_at
 from tests.contract.bench import Bench
+from tests.support.controllers import output_of
 from tests.support.mock_openai import Reply, call
 
 DESKS = Path(__file__).parent / "desks"
@@ -51,7 +51,7 @@ class LoopBench(Bench):
 
     @property
     def output(self) -> str | None:
-        return output_at(self.controller.head)
+        return output_of(self.controller)
 
     @property
     def context_key(self) -> str:

@@ -1,13 +1,10 @@
 import pytest
 import pytest_asyncio
 
-from graphdebug.debugger.options import Overrides
-from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.targets.launches import new_launch
-from graphdebug.store.store import Store
 from tests.contract.bench import Watch
 from tests.contract.loops.bench import DESKS, LoopBench
 from tests.contract.loops.model import MockModel
+from tests.support.controllers import controller_with_database
 from tests.support.policies import options_with
 
 ENGINES = ["openai-agents", "pydantic-ai", "genkit"]
@@ -30,11 +27,9 @@ async def shared_bench(request, tmp_path_factory):
     context = {"customer": "ada"}
     if request.param == "genkit":
         context = {"state": {**context, "seen": []}}
-    launch = new_launch(str(target), Overrides(context=context), folder)
-    async with (
-        await Store.open(folder / "runs.db") as store,
-        Controller(store, launch, options_with(yes=True), watch) as controller,
-    ):
+    async with controller_with_database(
+        folder / "runs.db", target, options_with(yes=True), watch, folder=folder, context=context
+    ) as controller:
         yield LoopBench(request.param, folder, controller, watch)
 
 

@@ -8,16 +8,18 @@ import sys
 
 import pytest
 
-from graphdebug.core.calls import Stub
-from graphdebug.core.errors import UsageError
 from graphdebug.core.graph import END, START, Edge
-from graphdebug.debugger.parsing.user_input import UserInput
-from graphdebug.debugger.queries.calls import calls_of
-from graphdebug.debugger.session.controller import Controller
-from graphdebug.debugger.session.what_if import CallChange
 from tests.contract.loops.bench import APPROVE, BOTH, LOOK_UP, PAID, REFUND, REJECT
 from tests.contract.loops.model import results_in, texts_in
 from tests.contract.test_breakpoints import run_with_breakpoint
+from tests.support.controllers import (
+    add_stub,
+    controller_on,
+    listed_calls,
+    refused,
+    try_call,
+    typed,
+)
 from tests.support.mock_openai import Refusal, call
 from tests.support.policies import dry, options_with
 
@@ -99,7 +101,7 @@ async def test_a_decision_is_stored_before_the_tool_runs(bench):
     await bench.run(LOOK_UP, REFUND)
     [asked] = bench.at.interrupts
     assert (asked.path, asked.payload["args"]) == ("refund", {"order": "A1", "amount": 40})
-    await bench.controller.answer(asked.id, UserInput("approve", "approve"))
+    await bench.controller.answer(asked.id, typed("approve"))
     assert (await bench.answers(), ledger(bench)) == ([APPROVE], [])
     await bench.controller.run()
     assert (bench.output, ledger(bench)) == (PAID, ["A1 40"])
@@ -135,7 +137,7 @@ async def test_going_on_from_any_checkpoint_gives_the_same_end(bench, model, rep
     await bench.run(*replies, answers=answers)
     controller, end, ran, sent = bench.controller, bench.state, bench.ran(), len(model.requests)
     branch, path = controller.branch, await bench.path()
-    calls = [(each.type, each.name) for each in await calls_of(controller.history, branch)]
+    calls = [(each.type, each.name) for each in await listed_calls(controller, branch)]
     prints = len(await bench.events("print"))
     for step in reversed(range(bench.first_step, bench.at.step)):
         await controller.seek(branch, step, fork=True)
@@ -145,7 +147,7 @@ async def test_going_on_from_any_checkpoint_gives_the_same_end(bench, model, rep
         for answer in answers[len(await bench.answers()) :]:
             await bench.answer(answer)
         assert (bench.state, await bench.path(), bench.ran()) == (end, path, ran[len(done) :]), step
-        made = await calls_of(controller.history, controller.branch)
+        made = await listed_calls(controller)
         assert [(each.type, each.name) for each in made] == calls, step
         assert (len(model.requests), len(await bench.events("print"))) == (sent, prints), step
 
@@ -156,7 +158,7 @@ async def test_a_new_worker_goes_on_inside_a_sub_agent(bench, model):
     await bench.controller.run(4)
     assert (bench.at.finished, bench.ran()) == (("ask_stock/look_up",), ["look_up"])
     assert bench.controller.head.scopes["ask_stock"]["messages"][-1]["content"] == "C3 is broken"
-    async with await Controller.open(
+    async with controller_on(
         bench.controller.store, bench.controller.ref, options_with(yes=True)
     ) as controller:
         await controller.run()
@@ -264,7 +266,7 @@ async def test_a_wrong_edit_is_refused_with_nothing_stored(bench, assignment, co
         pytest.skip("a session's custom state is a dict, which takes any key")
     await bench.run(LOOK_UP, REFUND)
     tips = await bench.tips()
-    with pytest.raises(UsageError, match=complaint):
+    with refused(complaint):
         await bench.edit(assignment.format(bench.context_key))
     assert await bench.tips() == tips
     await bench.answer(APPROVE)
@@ -319,7 +321,7 @@ async def test_a_dry_run_holds_an_approved_tool_until_it_is_stubbed(bench):
         refund = call("refund", order="D4", amount=1)
         assert (await bench.run(refund, answers=[APPROVE])).reason == "held"
         assert (bench.at.held.tool, bench.at.held.effect) == ("refund", "file ledger")
-        bench.controller.session.stubs.add(Stub("tool", "refund", "return", "play money"))
+        add_stub(bench.controller, "tool", "refund", "return", "play money")
         await bench.controller.run()
     assert (bench.output, ledger(bench)) == ("Done: play money", [])
 
@@ -335,8 +337,8 @@ async def test_a_write_inside_a_sub_agent_is_held(bench, model):
 
 async def test_a_sub_agent_can_be_stubbed_and_a_tool_failed(bench, model):
     await bench.begin(delegating()[0], LOOK_UP)
-    stubs = [Stub("tool", "ask_stock", "return", "Yes."), Stub("tool", "look_up", "fail", "no ink")]
-    bench.controller.session.stubs.add(*stubs)
+    add_stub(bench.controller, "tool", "ask_stock", "return", "Yes.")
+    add_stub(bench.controller, "tool", "look_up", "fail", "no ink")
     await bench.controller.run()
     assert (results_in(model.requests[-1]), bench.ran()) == (["Yes."], [])
     assert str(bench.at.failure) == "look_up: StubbedFailure: no ink"
@@ -345,15 +347,15 @@ async def test_a_sub_agent_can_be_stubbed_and_a_tool_failed(bench, model):
 async def test_a_reply_can_be_replaced(bench):
     await bench.run(LOOK_UP, REFUND, answers=[APPROVE])
     reply = {"tool_calls": [{"name": "refund", "args": {"order": "A1", "amount": 6}}]}
-    await bench.controller.try_call(4, CallChange(reply))
+    await try_call(bench.controller, 4, reply=reply)
     await bench.controller.run()
     assert bench.controller.waiting().payload["args"]["amount"] == 6
 
 
 async def test_steering_is_refused_with_the_reason(bench):
     await bench.run(REFUND)
-    with pytest.raises(UsageError, match="can't be skipped"):
+    with refused("can't be skipped"):
         await bench.controller.start("Never mind", skip_question=True)
-    with pytest.raises(UsageError, match="no goto or update"):
+    with refused("no goto or update"):
         await bench.controller.answer(bench.controller.waiting().id, APPROVE, goto="look_up")
     assert (await bench.answer(APPROVE)).reason == "done"
