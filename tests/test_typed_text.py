@@ -4,7 +4,6 @@ import pytest
 
 from graphdebug.core.errors import UsageError
 from graphdebug.core.paths import format_path, parse_path
-from graphdebug.debugger.parsing.user_input import read_user_input
 
 
 @pytest.mark.parametrize("key", ["a.b", 'say "hi"', "C:\\files/x", "a=\n\x01é", ""])
@@ -18,6 +17,6 @@ def test_what_is_not_a_path_is_refused(text):
         parse_path(text)
 
 
-def test_a_file_in_an_unknown_user_s_home_is_refused():
-    with pytest.raises(UsageError, match="can't read ~no-such-user/input"):
-        read_user_input("@~no-such-user/input.json")
+def test_a_file_in_an_unknown_user_s_home_is_refused(project):
+    refusal = project.refusal("run", "approval", "--input", "@~no-such-user/input.json")
+    assert "can't read ~no-such-user/input" in refusal

@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from graphdebug.debugger.remote.kernel import SWITCH
 from tests.support.policies import options_with, set_policy
 
 KINDS = [
@@ -53,7 +52,7 @@ def has_arrived(request, project):
 @pytest.mark.parametrize("guard", [pytest.param("kernel", marks=on_linux), "portable"])
 def test_a_dry_run_stops_it(guard, kind, project, program, has_arrived, monkeypatch):
     monkeypatch.setenv("KIND", kind)
-    monkeypatch.setenv(SWITCH, "1" if guard == "kernel" else "0")
+    monkeypatch.setenv("GRAPHDEBUG_KERNEL_GUARD", "1" if guard == "kernel" else "0")
     report = project.report("run", program("kinds.py"), "--input", "{}", "--dry-run")
     assert report["guard"] == guard
     assert bool(has_arrived()) == (report["held"] is None) == (kind in GET_OUT[guard]), report
@@ -135,6 +134,6 @@ async def test_a_live_branch_has_no_filter_even_after_a_replay(project, open_con
 
 
 def test_the_heading_says_when_the_portable_guard_is_alone(project, monkeypatch):
-    monkeypatch.setenv(SWITCH, "0")
+    monkeypatch.setenv("GRAPHDEBUG_KERNEL_GUARD", "0")
     assert "portable guard only" not in project.run("run", "approval").out
     assert "portable guard only" in project.run("run", "approval", "--dry-run").out

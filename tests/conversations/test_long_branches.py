@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from graphdebug.store.location import database_path
 from graphdebug.store.store import Store
 from graphdebug.tui.models.conversation import Conversation
 from tests.conversations.chats import GRAPHS, SUPPORT_AGENT, store_chat
@@ -15,8 +14,8 @@ from tests.support.screen import using
 pytestmark = pytest.mark.long
 
 
-async def test_it_scrolls_at_once_and_a_search_waits_for_the_rest(monkeypatch):
-    await store_chat(database_path(), f"{GRAPHS}:echoes", [f"say {n}." for n in range(300)])
+async def test_it_scrolls_at_once_and_a_search_waits_for_the_rest(project, monkeypatch):
+    await store_chat(project.database, f"{GRAPHS}:echoes", [f"say {n}." for n in range(300)])
     may_read, read = asyncio.Event(), Conversation.read
 
     async def read_late(*arguments):
@@ -40,12 +39,12 @@ async def test_it_scrolls_at_once_and_a_search_waits_for_the_rest(monkeypatch):
 
 
 @pytest.mark.wide
-async def test_the_latest_messages_are_those_of_the_whole_transcript():
+async def test_the_latest_messages_are_those_of_the_whole_transcript(project):
     def facts(entries):
         return [(e.message, e.step, e.agent and e.agent.scope, e.call) for e in entries]
 
-    await store_chat(database_path(), SUPPORT_AGENT, [*TURNS, *TURNS])
-    async with await Store.open(database_path()) as store:
+    await store_chat(project.database, SUPPORT_AGENT, [*TURNS, *TURNS])
+    async with await Store.open(project.database) as store:
         history, whole = store.history(1), Conversation()
         await whole.read(history, 1, await history.tip(1))
         assert len(whole.steps) > 520

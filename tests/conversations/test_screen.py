@@ -6,7 +6,6 @@ import random
 import pytest
 from textual import events
 
-from graphdebug.store.location import database_path
 from graphdebug.tui.models.conversation import Entry
 from graphdebug.tui.render.transcript import entry_lines
 from tests.conversations.chats import GRAPHS, NATIVE_ORDER, SUPPORT_AGENT, store_chat
@@ -92,8 +91,8 @@ async def test_a_pause_is_left_by_an_update_a_goto_or_a_new_input():
 
 
 @pytest.mark.wide
-async def test_a_wrong_argument_is_traced_corrected_and_replayed():
-    await store_chat(database_path(), SUPPORT_AGENT, TURNS)
+async def test_a_wrong_argument_is_traced_corrected_and_replayed(project):
+    await store_chat(project.database, SUPPORT_AGENT, TURNS)
     async with using(ref="last", size=SIZES[0]) as user:
         await user.see("Cancel my account", "✗ failed", NO_CHOICE)
         await user.do("escape F", "first appear")
@@ -223,8 +222,8 @@ async def test_forms_show_what_they_take_and_no_digit_strays(tmp_path):
 
 
 @pytest.mark.long
-async def test_totals_beside_the_end_of_the_map_name_their_node():
-    await store_chat(database_path(), SUPPORT_AGENT, TURNS[:12])
+async def test_totals_beside_the_end_of_the_map_name_their_node(project):
+    await store_chat(project.database, SUPPORT_AGENT, TURNS[:12])
     async with using(ref="last", size=(140, 45)) as user:
         await user.see("turn 12")
         await user.press("F", *"4200", "enter")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphdebug.debugger.explore import Explorer, Limits, outcome_groups
+from graphdebug.debugger.explore import outcome_groups
 from graphdebug.debugger.session.conditions import Condition
 from tests.explore.graphs import nodes_run, write_graph
 from tests.parallel.test_events import PROPOSAL
@@ -84,19 +84,15 @@ def test_a_stored_branch_is_the_base_and_does_not_run_again(project):
     assert nodes_run(project).count("a") == 2
 
 
-async def test_after_a_change_of_code_the_base_runs_again(project, open_controller):
-    controller = await open_controller(write_graph(project, GATES))
-    await controller.start({})
-    for _ in range(5):
-        await controller.run()
-        await controller.answer(controller.waiting().id, {"status": "rejected"})
-    await controller.run()
+def test_after_a_change_of_code_the_base_runs_again(project):
+    answers = ["--answer", "rejected"] * 5
+    project.run("run", write_graph(project, GATES), "--input", "{}", *answers, status=0)
     write_graph(project, GATES.replace('name != "c"', "name"))
-    graph = await controller.reload()
-    await controller.session.expect(["len(log) == 5"])
-    await controller.seek(1, 0)
-    [found] = (await Explorer(controller, graph, Limits(vary=0)).run()).found
-    assert (str(found.ref), found.label, found.broken) == ("1.2", "base: rejected ×5", [])
+    words = ("explore", "1.1", "--step", 0, "--vary", 0, "--expect", "len(log) == 5")
+    said = project.run(*words, "--json", status=0)
+    [found] = said.json["branches"]
+    assert (found["branch"], found["broken"]) == ("1.2", [])
+    assert "1.2  base: rejected ×5: done" in said.err
 
 
 def test_a_bad_condition_is_refused_before_anything_runs(project):

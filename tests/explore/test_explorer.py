@@ -1,8 +1,8 @@
 import pytest
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.explore import Explorer, ExtraAnswers, outcome_groups
+from graphdebug.debugger.explore import Explorer, outcome_groups
 from tests.explore.graphs import nodes_run, write_graph
+from tests.support.controllers import refused
 from tests.support.policies import options_with
 
 LOOP = """
@@ -78,16 +78,16 @@ async def test_other_required_fields_get_marked_placeholders(project, explore):
     assert {found.tip.state["verdict"] for found in result.found} == {"<placeholder>"}
 
 
-async def test_tries_that_cannot_be_sent(project, open_controller, explore):
-    graph = await (await open_controller(write_graph(project))).load()
+async def test_tries_that_cannot_be_sent(project, explore):
+    write_graph(project)
     for text, words in {
         "reviw=approved": "names no node of .* It has draft, review, pay and drop",
         "review": "has no answer. Write it as in",
         "review={": "not valid JSON",
         "review=maybe": 'not "maybe"',
     }.items():
-        with pytest.raises(UsageError, match=words):
-            ExtraAnswers([text], graph)
+        with refused(words):
+            await explore("flow.py", tries=[text])
     assert nodes_run(project) == []
     result = await explore("flow.py", tries=["pay=1", "review=approved"])
     assert decisions(result) == ["approved", "rejected"]

@@ -1,25 +1,26 @@
+import re
+
 import pytest
 
-from graphdebug.core.errors import UsageError
 from tests.explore.graphs import GATE, write_graph
 from tests.explore.test_command import FAULTY
 
 
-async def test_what_is_not_exported_says_why(project, explore, export):
+async def test_what_is_not_exported_says_why(project, explore):
     await explore(write_graph(project, FAULTY))
-    with pytest.raises(UsageError, match=r"1\.2 can't be exported: it failed at drop"):
-        await export("1.2")
-    with pytest.raises(UsageError, match="is not a Python file"):
-        await export("1", file="tests.txt")
+    refusal = project.refusal("export", "1.2", "--output", "test_flow.py")
+    assert "1.2 can't be exported: it failed at drop" in refusal
+    assert "is not a Python file" in project.refusal("export", "1", "--output", "tests.txt")
+
     kept = project.write("test_flow.py", "# mine\n")
     assert "exists" in project.refusal("export", "1", "--output", "test_flow.py")
     assert kept.read_text() == "# mine\n"
 
-    exported = await export("1", overwrite=True)
-    assert [str(ref) for ref in exported.tests] == ["1.1"]
-    assert {str(ref): why for ref, why in exported.skipped.items()} == {
-        "1.2": "it failed at drop. Finish it first"
-    }
+    exported = project.report("export", "1", "--output", "test_flow.py", "--force", status=0)
+    assert [each["branch"] for each in exported["tests"]] == ["1.1"]
+    assert exported["skipped"] == [
+        {"branch": "1.2", "reason": "it failed at drop. Finish it first"}
+    ]
     assert "def test_approved():" in kept.read_text()
 
 
@@ -40,11 +41,10 @@ async def test_what_is_not_exported_says_why(project, explore, export):
         ('says("pay")', "lambda s: 1 / 0", "run again, it fails at pay: ZeroDivisionError"),
     ],
 )
-async def test_a_branch_that_the_code_no_longer_gives(project, explore, export, old, new, reason):
+async def test_a_branch_that_the_code_no_longer_gives(project, explore, old, new, reason):
     await explore(write_graph(project))
     write_graph(project, GATE.replace(old, new))
-    with pytest.raises(UsageError, match=reason):
-        await export("1.1")
+    assert re.search(reason, project.run("export", "1.1", "--output", "test_flow.py", status=2).err)
     assert not (project.folder / "test_flow.py").exists()
 
 

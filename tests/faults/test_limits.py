@@ -2,7 +2,6 @@
 
 import pytest
 
-from graphdebug.core.limits import MAX_EVENTS, MAX_LINE
 from tests.support.graphs import chain
 
 ODD_VALUES = {
@@ -48,12 +47,13 @@ def test_a_value_that_cannot_be_stored_fails_its_step_by_name(project, making, c
 
 @pytest.mark.long
 def test_endless_output_is_cut_with_a_mark(project):
-    talk = f"print('x' * {3 * MAX_LINE})\nfor n in range({5 * MAX_EVENTS}): print(n)"
+    max_line, max_events = 2 * 2**20, 10_000
+    talk = f"print('x' * {3 * max_line})\nfor n in range({5 * max_events}): print(n)"
     project.write("flow.py", chain(talk=talk))
     project.run("run", "flow.py", "--json", status=0)
     events = project.report("show", "last", "--events")["events"]
     printed = [event["text"] for event in events if event["kind"] == "print"]
-    assert len(printed) == MAX_EVENTS and len(printed[0]) <= MAX_LINE and "[cut" in printed[0]
+    assert len(printed) == max_events and len(printed[0]) <= max_line and "[cut" in printed[0]
     assert any(event["kind"] == "notice" and "cut" in event["text"] for event in events)
 
 

@@ -9,22 +9,19 @@ import pytest
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from graphdebug.core.errors import UsageError
 from tests.importing.flows import REFUND, refund
 
 long = pytest.mark.long
 
 
 @pytest.fixture
-def refusal(imported, store):
-    async def refused(*arguments, **options) -> str:
-        with pytest.raises(UsageError) as caught:
-            await imported(*arguments, **options)
-        assert (await store.runs(), caught.value.traceback) == ([], "")
-        assert "\n" not in caught.value.message
-        return caught.value.message
+def refusal(project, source):
+    def refusal(thread, target="flow.py", database=source) -> str:
+        line = project.refusal("import", target, "--from", database, "--thread", thread)
+        assert project.report("runs") == []
+        return line
 
-    return refused
+    return refusal
 
 
 def execute(source, statement: str, *parameters) -> None:
@@ -47,15 +44,15 @@ def execute(source, statement: str, *parameters) -> None:
         ),
     ],
 )
-async def test_what_is_no_checkpoint_database(make, cause, project, source, refusal):
+def test_what_is_no_checkpoint_database(make, cause, project, source, refusal):
     project.write("flow.py", REFUND)
     make(source)
-    assert cause in await refusal("t")
+    assert cause in refusal("t")
 
 
-async def test_an_unknown_thread(deploy, refusal):
+def test_an_unknown_thread(deploy, refusal):
     refund(deploy(REFUND), "t")
-    assert "has no thread 'u'. Leave --thread out" in await refusal("u")
+    assert "has no thread 'u'. Leave --thread out" in refusal("u")
 
 
 @pytest.mark.long
@@ -67,22 +64,22 @@ async def test_an_unknown_thread(deploy, refusal):
         pytest.param("Receipt", "Slip", "value of app.Receipt", marks=long),
     ],
 )
-async def test_a_thread_from_another_graph(old, new, cause, deploy, project, refusal):
+def test_a_thread_from_another_graph(old, new, cause, deploy, project, refusal):
     refund(deploy(REFUND), "t", "yes")
     project.write("flow.py", REFUND.replace(old, new))
-    assert cause in await refusal("t")
+    assert cause in refusal("t")
 
 
 @long
-async def test_a_graph_of_another_engine(deploy, refusal):
+def test_a_graph_of_another_engine(deploy, refusal):
     refund(deploy(REFUND), "t")
-    assert "an engine that keeps no database" in await refusal("t", "approval")
+    assert "an engine that keeps no database" in refusal("t", "approval")
 
 
-async def test_a_pickled_value(deploy, refusal):
+def test_a_pickled_value(deploy, refusal):
     graph = deploy(REFUND, serde=JsonPlusSerializer(pickle_fallback=True))
     refund(graph, "t", extra=fractions.Fraction(1, 3))
-    assert "is pickled" in await refusal("t")
+    assert "is pickled" in refusal("t")
 
 
 class Backwards:
@@ -94,27 +91,27 @@ class Backwards:
 
 
 @pytest.mark.long
-async def test_an_encrypted_thread(deploy, refusal):
+def test_an_encrypted_thread(deploy, refusal):
     refund(deploy(REFUND, serde=EncryptedSerializer(Backwards())), "t")
-    assert "is encrypted (backwards)" in await refusal("t")
+    assert "is encrypted (backwards)" in refusal("t")
 
 
 @pytest.mark.long
-async def test_a_module_that_the_data_names_is_not_imported(deploy, project, source, refusal):
+def test_a_module_that_the_data_names_is_not_imported(deploy, project, source, refusal):
     refund(deploy(REFUND), "t")
     project.write("stranger.py", "open('imported', 'w').close()\nclass Thing: ...")
     value = ormsgpack.packb(ormsgpack.Ext(0, ormsgpack.packb(["stranger", "Thing", 1])))
     execute(source, "UPDATE writes SET value = ? WHERE channel = 'log'", value)
-    assert "value of stranger.Thing" in await refusal("t")
+    assert "value of stranger.Thing" in refusal("t")
     assert not (project.folder / "imported").exists()
 
 
 @pytest.mark.parametrize(
     "address", ["mysql://kim:hunter2x@127.0.0.1/a", "kim:hunter2x@127.0.0.1/a"]
 )
-async def test_an_address_of_another_kind_is_not_echoed(address, project, refusal):
+def test_an_address_of_another_kind_is_not_echoed(address, project, refusal):
     project.write("flow.py", REFUND)
-    message = await refusal("t", database=address)
+    message = refusal("t", database=address)
     assert ("postgresql://" in message, "hunter2x" in message) == (True, False)
 
 

@@ -7,8 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from graphdebug.core.errors import UsageError
-from graphdebug.debugger.parsing.threads import read_filter, read_headers
+from graphdebug.debugger.parsing.threads import read_filter
 from tests.importing.checks import check_finding
 from tests.importing.flows import CHAT
 from tests.support.mock_openai import MockOpenAI
@@ -109,10 +108,9 @@ def test_a_header_does_not_follow_a_redirect(server, project):
 
 
 @pytest.mark.parametrize("text", [TOKEN, f"Bad name: {TOKEN}", f"A: {TOKEN}é", f"A: {TOKEN}\r1"])
-def test_a_bad_header_is_refused_and_not_quoted(text):
-    with pytest.raises(UsageError, match="Write it as") as refusal:
-        read_headers([text])
-    assert TOKEN not in str(refusal.value)
+def test_a_bad_header_is_refused_and_not_quoted(text, server, project):
+    refusal = project.refusal(*server.words, "--header", text)
+    assert "Write it as" in refusal and TOKEN not in refusal
 
 
 def test_a_date_with_no_zone_is_local():

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.langgraph_engine.cases import straight
@@ -38,7 +40,7 @@ async def test_input_and_answers_that_are_refused(project, open_controller, stor
 
 
 @long
-async def test_a_pydantic_state_names_the_field_that_does_not_fit(run_flow):
+def test_a_pydantic_state_names_the_field_that_does_not_fit(project):
     source = """
         from pydantic import BaseModel
 
@@ -48,8 +50,8 @@ async def test_a_pydantic_state_names_the_field_that_does_not_fit(run_flow):
 
         graph = chain(Order, a=lambda s: {"note": "seen"})
     """
-    with refused(r"does not fit: amount.*takes amount and note"):
-        await run_flow(source, {"amount": "many"})
+    refusal = project.refusal("run", write_flow(project, source), "--input", '{"amount": "many"}')
+    assert re.search(r"does not fit: amount.*takes amount and note", refusal)
 
 
 @long
@@ -86,10 +88,10 @@ async def test_a_key_error_with_a_list_is_shown_as_it_was_raised(run_flow):
 
 
 @long
-async def test_an_untested_major_version_is_refused(project, run_flow):
+def test_an_untested_major_version_is_refused(project):
     project.write("langgraph-2.0.0.dist-info/METADATA", "Name: langgraph\nVersion: 2.0.0\n")
-    with refused(r"LangGraph 2\.0\.0: that major version has not been"):
-        await run_flow("graph = chain(gate=gate)")
+    refusal = project.refusal("run", write_flow(project, "graph = chain(gate=gate)"))
+    assert "LangGraph 2.0.0: that major version has not been" in refusal
 
 
 @pytest.mark.parametrize(("read", "blames_input"), [("state", True), ("other", False)])

@@ -7,7 +7,6 @@ from importlib.metadata import version
 import pytest
 
 from tests.langgraph_engine.flows import write_flow
-from tests.support.controllers import refused
 
 SYNC = "graph = chain(pay=lambda state: {'note': str(open('paid', 'w'))})\n"
 ASYNC = "async def pay(state):\n    open('paid', 'w')\ngraph = chain(pay=pay)\n"
@@ -75,11 +74,9 @@ def test_a_broken_hook_is_refused(hook, source, project):
 
 
 @pytest.mark.long
-async def test_a_broken_hook_is_refused_at_load(project, open_controller):
+def test_a_broken_hook_is_refused_at_load(project):
     source = BYPASS.format(loop="Sync", method="tick") + SYNC
-    controller = await open_controller(write_flow(project, source))
-    with refused("no longer fires"):
-        await controller.load()
+    assert "no longer fires" in project.refusal("map", write_flow(project, source))
 
 
 WATCHED = """

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from graphdebug.debugger.export import Exporter
 from graphdebug.debugger.session.listener import Listener
 from graphdebug.testing import GraphUnderTest
 from tests.langgraph_engine.flows import answer, write_flow
@@ -183,7 +182,7 @@ def test_suggested_commands_repeat_it(project):
 
 @pytest.mark.wide
 async def test_a_replay_and_an_export_find_streamed_recordings_in_any_api(
-    project, store, run_flow, open_controller, mock_model
+    project, run_flow, open_controller, mock_model
 ):
     mock_model.script(in_parts("a"), whole("b"), in_parts("c"))
     first = await run_flow(OTHER_API, options=options_with(stream=True))
@@ -199,7 +198,7 @@ async def test_a_replay_and_an_export_find_streamed_recordings_in_any_api(
     assert await answer(later, "no") == {"log": ["no", "a", "b", "c"]}
 
     file = project.folder / "test_flow.py"
-    await (await Exporter.prepare(store, ["1.1"], file)).run()
+    project.run("export", "1.1", "--output", file, status=0)
     exported = {"__file__": str(file)}
     exec(file.read_text(), exported)
     exported["test_yes"]()

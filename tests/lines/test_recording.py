@@ -10,7 +10,6 @@ import sys
 
 import pytest
 
-from graphdebug.core.limits import MAX_LINES
 from graphdebug.debugger.lines.words import describe_lane
 from tests.lines.graphs import changes, in_a_row, runs, variables
 from tests.lines.programs import HEAD, Writer
@@ -288,7 +287,7 @@ async def test_a_long_loop_is_cut_and_says_so(lines_of):
                 late = 1 // (60_000 - n)
     """)
     assert changes(found.lines[1])["text"].endswith("… <cut: 49,990,000 more characters>")
-    assert MAX_LINES <= len(found.lines) < MAX_LINES + 20
+    assert 100_000 <= len(found.lines) < 100_020
     brief = runs(found, "totals[")[40_000]
     assert (brief.cut, changes(brief)) == ("brief", {"totals.sum": sum(range(40_001))})
     [after] = runs(found, "late = n")

@@ -1,10 +1,10 @@
 """The ways in which projects lay out their files and make their graph."""
 
 import json
+import re
 
 import pytest
 
-from graphdebug.core.errors import UsageError
 from tests.loading.conftest import MAKE
 
 FOUND = f"{MAKE}graph = saying('found')"
@@ -123,11 +123,10 @@ async def test_factory(name, project, said):
         ("gone.flow", "", "there is no file, sample or module named gone.flow"),
     ],
 )
-async def test_what_cannot_be_loaded(target, source, words, project, said):
+def test_what_cannot_be_loaded(target, source, words, project):
     project.write("flow.py", MAKE + source)
     project.write("words.py", "")
-    with pytest.raises(UsageError, match=words):
-        await said(target)
+    assert re.search(words, project.run("run", target, status=2).err)
 
 
 @pytest.mark.parametrize("file", ["flow.py", pytest.param("flow/__init__.py", marks=long)])
@@ -138,10 +137,9 @@ async def test_an_installed_target_is_the_user_s_code(file, project, open_contro
     assert '{"said": value}' in graph.node("say").source.text
 
 
-async def test_a_missing_dependency_says_what_to_install_and_where(project, said):
+def test_a_missing_dependency_says_what_to_install_and_where(project):
     project.write("app/src/flow.py", "import absent_library.part")
-    with pytest.raises(UsageError, match=r"/python\S* does not have.*pip install absent-library\)"):
-        await said("app/src/flow.py")
+    said = project.run("run", "app/src/flow.py", status=2).err
+    assert re.search(r"/python\S* does not have.*pip install absent-library\)", said)
     requirements = project.write("app/requirements.txt", "its-real-name")
-    with pytest.raises(UsageError, match=rf"pip install -r {requirements}\)"):
-        await said("app/src/flow.py")
+    assert f"pip install -r {requirements})" in project.run("run", "app/src/flow.py", status=2).err

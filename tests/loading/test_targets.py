@@ -1,16 +1,17 @@
 """What a TARGET stands for. No code is loaded."""
 
 import json
+import re
 import sys
 
 import pytest
 
-from graphdebug.core.errors import UsageError
 from graphdebug.debugger.options import Overrides
 from graphdebug.debugger.targets.discovery import find_targets
 from graphdebug.debugger.targets.environment import starting_environment
 from graphdebug.debugger.targets.launches import new_launch
 from graphdebug.debugger.targets.targets import resolve_target
+from tests.support.controllers import refused
 
 GRAPH = "graph = StateGraph(State)\n"
 
@@ -50,8 +51,7 @@ def test_a_folder_stands_for_the_one_manifest_or_graph_below_it(project):
     location = resolve_target("bare:graph", project.folder).location
     assert (location.file, location.name) == (str(project.folder / "bare/app/chat.py"), "graph")
     project.write("bare/app/mail.py", GRAPH)
-    with pytest.raises(UsageError, match=r"Pick one: bare/app/chat\.py, bare/app/mail\.py$"):
-        resolve_target("bare", project.folder)
+    assert project.refusal("map", "bare").endswith("Pick one: bare/app/chat.py, bare/app/mail.py")
 
 
 def test_discovery_lists_manifests_first_and_skips_environments(project):
@@ -79,8 +79,7 @@ def test_discovery_lists_manifests_first_and_skips_environments(project):
 def test_a_bad_target(project, manifest, target, words):
     project.write("langgraph.json", manifest)
     (project.folder / "empty").mkdir()
-    with pytest.raises(UsageError, match=words):
-        resolve_target(target, project.folder)
+    assert re.search(words, project.refusal("map", target))
 
 
 def test_which_interpreter_is_used(project, monkeypatch):
@@ -98,13 +97,13 @@ def test_which_interpreter_is_used(project, monkeypatch):
     assert python_for("app/src/flow.py") == str(active)
     assert python_for("app/src/flow.py", str(own.parents[1])) == str(own)
     assert python_for("approval") == ""
-    with pytest.raises(UsageError, match="--python nowhere is no interpreter"):
-        python_for("app/src/flow.py", "nowhere")
+    refusal = project.refusal("map", "app/src/flow.py", "--python", "nowhere")
+    assert "--python nowhere is no interpreter" in refusal
 
 
 def test_a_bare_config_key_is_configurable(project):
     given = Overrides(config={"user": "ada", "recursion_limit": 5})
     config = new_launch("approval", given, project.folder).config
     assert config == {"recursion_limit": 5, "configurable": {"user": "ada"}}
-    with pytest.raises(UsageError, match="--config takes an object"):
+    with refused("--config takes an object"):
         new_launch("approval", Overrides(config="ada"), project.folder)

@@ -4,12 +4,11 @@ import random
 
 import pytest
 
-from graphdebug.core.calls import Stub
 from graphdebug.core.paths import MISSING
-from graphdebug.debugger.compare import compare_branches, is_bookkeeping
+from graphdebug.debugger.compare import is_bookkeeping
 from graphdebug.debugger.queries.alignment import aligned_differences
-from graphdebug.store.model import Ref
 from tests.explore.graphs import write_graph
+from tests.support.controllers import add_stub
 
 SECTIONS = """
 def gate(state):
@@ -50,9 +49,13 @@ def test_changes_among_equal_items_stay_in_place(length):
     assert found([0] * length, changed) == [((3,), 0, 9), ((length - 3,), 0, 9)]
 
 
-async def test_the_cause_is_the_move_or_the_code_that_differs(project, store, open_controller):
+async def test_the_cause_is_the_move_or_the_code_that_differs(project, open_controller):
     controller = await open_controller(write_graph(project, SECTIONS))
     await controller.start({})
+
+    def causes():
+        right = project.report("diff", "1.1", controller.ref, status=0)["right"]
+        return [(cause["kind"], cause["text"]) for cause in right["causes"]]
 
     async def branch_with(keep):
         await controller.seek(1, 0)
@@ -60,18 +63,15 @@ async def test_the_cause_is_the_move_or_the_code_that_differs(project, store, op
             await controller.run()
             await controller.answer(controller.waiting().id, answer)
         await controller.run()
-        comparison = await compare_branches(store, Ref(1, 1), controller.ref)
-        return [(cause.kind, cause.text) for cause in comparison.right.causes]
+        return causes()
 
     await branch_with(True)
     assert await branch_with(False) == [("decision", "decision 2 at gate: false")]
     assert await branch_with(True) == []
-    stub = Stub("node", "gate", "return", {"log": []})
     await controller.seek(1, 3)
-    controller.session.stubs.add(stub)
+    add_stub(controller, "node", "gate", "return", {"log": []})
     await controller.run()
-    causes = (await compare_branches(store, Ref(1, 1), controller.ref)).right.causes
-    assert [cause.text for cause in causes] == ['stub: gate returns {"log": []}']
+    assert [text for _, text in causes()] == ['stub: gate returns {"log": []}']
     write_graph(project, SECTIONS.replace("Legal", "Terms"))
     await controller.reload()
     assert await branch_with(True) == [("code", "new code from step 1, in gate")]

@@ -11,8 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from graphdebug.debugger.compare import compare_branches
-from graphdebug.store.model import Ref
 from tests.support.controllers import edit, refused, report_of
 
 CASES = Path(__file__).parents[1] / "cases" / "faults"
@@ -259,7 +257,7 @@ async def test_the_report_has_them_apart_from_the_state(paused):
     assert report["not_rewound"] == ["lazy._lock", "lazy._is_ready"]
 
 
-async def test_a_comparison_has_the_imported_value_of_one_that_a_branch_left(paused):
+async def test_a_comparison_has_the_imported_value_of_one_that_a_branch_left(project, paused):
     source = """
         BALANCE, ROWS = 100, [{"n": 0}]
         def change(n):
@@ -272,10 +270,9 @@ async def test_a_comparison_has_the_imported_value_of_one_that_a_branch_left(pau
     controller = await paused({"bank": source})
     await answer(controller, 2)
     await answer(controller, 3, at=2)
-    comparison = await compare_branches(controller.store, Ref(1, 1), Ref(1, 2))
-    assert [(each.path, each.left, each.right) for each in comparison.globals] == [
-        (("bank", "BALANCE"), 60, 100),
-        (("bank", "ROWS", 0, "n"), 1, 0),
+    assert project.report("diff", "1.1", "1.2")["globals"] == [
+        {"path": "bank.BALANCE", "left": 60, "right": 100},
+        {"path": "bank.ROWS[0].n", "left": 1, "right": 0},
     ]
 
 

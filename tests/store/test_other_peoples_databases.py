@@ -13,7 +13,7 @@ import pytest
 
 from graphdebug.debugger.session.conditions import Condition
 from graphdebug.store.schema import FORMAT
-from tests.support.controllers import break_at, refused
+from tests.support.controllers import break_at
 from tests.support.graphs import chain
 from tests.support.screen import using
 
@@ -53,11 +53,6 @@ async def test_a_stored_condition_can_only_read_the_state(project, open_controll
     await controller.start()
     assert "raised" in (await controller.run()).detail
     assert not marker.exists()
-
-
-def test_a_condition_that_calls_anything_else_is_refused_when_it_is_set():
-    with refused(r"can't call open\(\)"):
-        Condition("open('x')")
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import os
 
 import pytest
 
-from graphdebug.store.location import database_path
 from tests.conversations.chats import SUPPORT_AGENT, store_chat
 from tests.lines.graphs import in_a_row, one_node
 from tests.support.screen import using
@@ -107,8 +106,8 @@ async def test_a_tool_call_opens_from_the_transcript_and_from_the_events(project
 
 
 @pytest.mark.long
-async def test_a_tool_whose_error_was_caught_opens_at_its_line():
-    await store_chat(database_path(), SUPPORT_AGENT, ["Where is parcel 0?"])
+async def test_a_tool_whose_error_was_caught_opens_at_its_line(project):
+    await store_chat(project.database, SUPPORT_AGENT, ["Where is parcel 0?"])
     async with using(ref="last") as user:
         await user.click("→ track")
         await user.do("L", "track · step", "raised ToolException: no such parcel", "line 3 of 3")
