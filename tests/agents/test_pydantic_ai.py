@@ -69,4 +69,4 @@ async def test_the_screen_names_what_waits_and_offers_no_goto(model, project, mo
         await user.see("stopped before")
         await user.do("c", "◆ delete ×2 ", "nothing chosen yet", "send to all", gone=["go to"])
         await user.do("1 ctrl+o", "1.1 · done", "approve ×2")
-        await user.see('tool      delete {"path": "b", "force": false}')
+        await user.see("tool      delete path: b, force: false")
