@@ -105,7 +105,7 @@ async def test_a_wrong_argument_is_traced_corrected_and_replayed(project):
         await user.do("y", "1.2 · paused", "turn 30", NO_CHOICE)
         await user.do("escape d", "part after step 108")
         await user.press("slash", *"dollars", "enter")
-        await user.see("- 1.1 4200", "+ 1.2 42")
+        await user.see("args.dollars", "1.1  4200", "1.2  42 ")
 
 
 @pytest.mark.long

@@ -189,7 +189,7 @@ async def test_a_replay_and_an_export_find_streamed_recordings_in_any_api(
     await first.answer(first.waiting().id, "yes")
     await first.run(2)
     for _ in range(2):
-        first.toggle_streaming()
+        first.session.toggle_streaming()
         await first.run(1)
     assert first.head.state == {"log": ["yes", "a", "b", "c"]}
 
