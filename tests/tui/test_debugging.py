@@ -130,7 +130,7 @@ async def test_explore_then_export(project):
     async with using("approval") as user:
         await user.see("stopped before")
         await user.do("E", "Explore from step 0?")
-        await user.do("y", "2 branches, none failed. Every edge was taken")
+        await user.do("y", "2 branches, none failed.", "Every edge was taken")
         await user.do("escape t", "Write tests to")
         await user.do("enter", "Wrote 2 tests to")
     tests = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True)

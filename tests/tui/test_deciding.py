@@ -85,7 +85,7 @@ async def test_the_mouse_and_the_palette():
         await user.see("finished 1 time", "Source:", "Update", "Input")
         await user.do("escape ctrl+p", "Search for commands")
         await user.type("replay")
-        await user.see("Redo the selected decision", gone=["Run one step"])
+        await user.see("Redo the decision at the cursor", gone=["Run one step"])
         await user.do("enter", "Replay decision 1")
 
 

@@ -100,7 +100,7 @@ def test_a_condition_an_edit_and_a_comparison_on_the_bank(terminal):
     stop_when(terminal, "balance < 600")
     terminal.do("Tab Home", "w who wrote")
     edit_and_continue(terminal, "42")
-    terminal.do("d", "edit: balance = 42", "- 1.1 500.0", "+ 1.2 42.0")
+    terminal.do("d", "edit: balance = 42", "1.1  500.0", "1.2  42.0")
 
 
 @pytest.mark.long
@@ -111,4 +111,4 @@ def test_a_condition_an_edit_and_a_comparison_on_langgraph(project, terminal):
     stop_when(terminal, "state.get('verdict')")
     terminal.do("Tab Home", "w who wrote")
     edit_and_continue(terminal, "75")
-    terminal.do("d", "edit: amount = 75", '+ only in 1.2 "paid 75"')
+    terminal.do("d", "edit: amount = 75", 'only in 1.2  "paid 75"')

@@ -55,7 +55,7 @@ async def test_stop_while_an_answer_is_being_committed(project):
     assert marks(project.folder / "paid") == []
 
 
-@pytest.mark.parametrize("broken, key", [("browsing.back", "["), ("RunScreen.action_zoom", "z")])
+@pytest.mark.parametrize("broken, key", [("browsing.move", "["), ("RunScreen.action_zoom", "z")])
 @pytest.mark.long
 def test_a_crash_ends_with_one_line_and_restores_the_terminal(project, terminal, broken, key):
     script = project.write("crashing.py", CRASHING.format(broken))

@@ -157,31 +157,33 @@ class NodeMap(LineView):
     def _draw(self) -> None:
         diagram = self._diagram = self.topology.diagram(self._scope)
         if diagram.boxes and diagram not in self._drawn:
-            self._lay_out(diagram)
+            self._lay_out(diagram, self._shortened(diagram))
         elif diagram in self._drawn:
             self.post_message(self.Drawn(self._drawn[diagram][1].width + 3))
         self._fit()
 
     @work(exclusive=True, description="lay out the map")
-    async def _lay_out(self, diagram: Diagram) -> None:
+    async def _lay_out(self, diagram: Diagram, shortened: list[Diagram]) -> None:
         # Routing a large graph takes seconds, and its nodes can be found meanwhile.
         placeholder = self.set_timer(0.3, lambda: self._show_placeholder(stacked(diagram)))
         try:
             layout = await lay_out(diagram)
             sheets = await sheets_of(layout)
-            self._narrower[diagram] = await self._narrower_sheets(diagram)
+            self._narrower[diagram] = [
+                sheet_of(await lay_out(each), framed=False) for each in shortened
+            ]
             self._drawn[diagram] = sheets
         finally:
             placeholder.stop()
         self.post_message(self.Drawn(self._drawn[diagram][1].width + 3))
         self._fit()
 
-    async def _narrower_sheets(self, diagram: Diagram) -> list[Sheet]:
+    def _shortened(self, diagram: Diagram) -> list[Diagram]:
+        """Returns the shown diagram with ever shorter names, where it has long ones."""
         if len(diagram.boxes) > _MAX_BOXES_TO_SHORTEN:
             return []
-        shortened = [self.topology.diagram(self._scope, width) for width in _SHORTER_NAME_WIDTHS]
-        layouts = [await lay_out(each) for each in dict.fromkeys(shortened) if each != diagram]
-        return [sheet_of(layout, framed=False) for layout in layouts]
+        shortened = (self.topology.diagram(self._scope, width) for width in _SHORTER_NAME_WIDTHS)
+        return [each for each in dict.fromkeys(shortened) if each != diagram]
 
     def _compact_sheet(self) -> Sheet:
         """Returns the compact drawing with the longest names that fit, or else with whole names."""
