@@ -111,7 +111,7 @@ def test_a_run_of_format_1(project):
 
 
 @pytest.mark.wide
-def test_an_imported_thread_is_held_at_its_first_model_call(project, mock_model):
+def test_an_imported_thread_is_checked_with_its_own_replies(project, mock_model):
     service = """
     if __name__ == "__main__":
         from langgraph.checkpoint.sqlite import SqliteSaver
@@ -123,9 +123,9 @@ def test_an_imported_thread_is_held_at_its_first_model_call(project, mock_model)
     mock_model.respond = lambda request: "Hello."
     subprocess.run([sys.executable, "flow.py"], cwd=project.folder, check=True)
     project.run("import", "flow.py", "--from", "saved.db", "--thread", "a", status=0)
-    [checked] = project.report("check", status=1)["branches"]
-    assert (checked["verdict"], checked["step"], len(mock_model.requests)) == ("held", 1, 1)
-    assert project.report("check", "--live", status=0)["model_calls"]["live"] == 1
+    [checked] = project.report("check", status=0)["branches"]
+    assert (checked["verdict"], len(mock_model.requests)) == ("same", 1)
+    assert project.report("check", "--live", status=0)["model_calls"] == {"live": 0, "recorded": 1}
 
 
 def test_there_must_be_something_to_check(project):
