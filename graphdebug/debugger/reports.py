@@ -25,9 +25,8 @@ if TYPE_CHECKING:
     from graphdebug.debugger.explore.findings import Exploration
     from graphdebug.debugger.export.exporter import Exported
 
-Span = tuple[str, str]
-"""Printable text without a line break, and the name of its style."""
-StyledLine = list[Span]
+StyledLine = list[tuple[str, str]]
+"""Pieces of printable text without a line break, each with the name of its style."""
 
 _SIDE_STYLES = {"both": "", "left": "red", "right": "green"}
 _VERDICT_STYLES = {"same": "green", "differs": "yellow", "held": "cyan", "failed": "red"}

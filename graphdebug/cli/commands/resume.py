@@ -6,7 +6,7 @@ from graphdebug.cli import options
 from graphdebug.cli.runner import CommandRunner, open_stored_run
 from graphdebug.core.errors import UsageError
 from graphdebug.debugger.parsing.answers import AnswerQueue
-from graphdebug.debugger.session.controller import Controller
+from graphdebug.debugger.session.controller import check_can_resume
 
 EXAMPLE = """\
 graphdebug resume last --answer approved
@@ -35,7 +35,7 @@ async def run(arguments: argparse.Namespace) -> int:
         raise UsageError("--skip-question sends a new input in place of the answer. Add --input V")
     async with open_stored_run(arguments) as controller:
         has_only_answers = bool(answers) and not (turns or arguments.as_node)
-        _check_can_resume(controller, tip=arguments.step, has_only_answers=has_only_answers)
+        check_can_resume(controller, tip=arguments.step, has_only_answers=has_only_answers)
         if arguments.interrupt:
             controller.waiting(arguments.interrupt)
         runner = CommandRunner(controller, arguments, AnswerQueue(answers, arguments.interrupt))
@@ -45,17 +45,3 @@ async def run(arguments: argparse.Namespace) -> int:
         if turns:
             await runner.start(turns, skip_question=arguments.skip_question)
         return await runner.finish()
-
-
-def _check_can_resume(controller: Controller, *, tip: int | None, has_only_answers: bool) -> None:
-    """Refuses if the branch is running, is not at step `tip`, or is done and only gets answers."""
-    checkpoint, ref = controller.head.checkpoint, str(controller.ref)
-    lock = controller.history.lock(controller.branch)
-    if checkpoint.status in ("stopped", "failed") and lock.is_held():
-        raise UsageError(f"another command is running {ref}", code="running", ref=ref)
-    if tip not in (None, checkpoint.step):
-        message = f"the tip of {ref} is step {checkpoint.step}, not step {tip}"
-        raise UsageError(message, code="tip_has_moved", ref=ref)
-    if has_only_answers and checkpoint.status == "done":
-        message = f"{ref} is done, so that answer is left over"
-        raise UsageError(message, code="turn_finished", ref=ref)

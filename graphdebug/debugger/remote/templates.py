@@ -128,9 +128,8 @@ class PendingWorker:
             if word != FORKED:
                 template.retire()
             if word == BECAME:
-                with contextlib.suppress(
-                    Exception
-                ):  # The next worker's start would say what is wrong.
+                # If the spare fails, the next worker's start will say what is wrong.
+                with contextlib.suppress(Exception):
                     _template_of(self._recipe)  # The spare.
             if word in (FORKED, BECAME):
                 return Child(int(detail), functools.partial(template.exit_status, status))

@@ -30,7 +30,7 @@ from graphdebug.debugger.replay.replayer import StopCheck
 from graphdebug.debugger.session.breakpoints import Breakpoints
 from graphdebug.debugger.session.changed_code import asked_again, is_past, skipped_question
 from graphdebug.debugger.session.listener import Listener
-from graphdebug.debugger.session.session import Session
+from graphdebug.debugger.session.session import Session, running_error
 from graphdebug.debugger.session.what_if import CallChange, named_stubs, stub_for_call
 from graphdebug.debugger.targets.launches import with_overrides
 from graphdebug.store.history import History
@@ -527,6 +527,20 @@ class Controller:
                 f"{reference_to(min(names))} only stands for a credential, and the graph would"
                 " get it as text. Type the credential itself, or leave that value as it is"
             )
+
+
+def check_can_resume(controller: Controller, *, tip: int | None, has_only_answers: bool) -> None:
+    """Refuses if the branch is running, is not at step `tip`, or is done and only gets answers."""
+    checkpoint, ref = controller.head.checkpoint, str(controller.ref)
+    lock = controller.history.lock(controller.branch)
+    if checkpoint.status in ("stopped", "failed") and lock.is_held():
+        raise running_error(controller.ref)
+    if tip not in (None, checkpoint.step):
+        message = f"the tip of {ref} is step {checkpoint.step}, not step {tip}"
+        raise UsageError(message, code="tip_has_moved", ref=ref)
+    if has_only_answers and checkpoint.status == "done":
+        message = f"{ref} is done, so that answer is left over"
+        raise UsageError(message, code="turn_finished", ref=ref)
 
 
 def check_can_start(ref: Ref, checkpoint: Checkpoint) -> None:

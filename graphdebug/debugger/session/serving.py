@@ -418,11 +418,8 @@ class CallServer:
         tools = [call for call in self._recorder.running.values() if call.type == "tool"]
         if len(tools) == 1:
             return replace(held, node=tools[0].node, tool=tools[0].name)
-        due = (
-            innermost(step_start.head.checkpoint.next)
-            if (step_start := self._setting.step_start)
-            else []
-        )
+        start = self._setting.step_start
+        due = innermost(start.head.checkpoint.next) if start else []
         return replace(held, node=due[0]) if len(due) == 1 else held
 
     def _effect_of(self, facts: _CallFacts) -> str:

@@ -476,7 +476,7 @@ class Session:
         head, ref = self.head.checkpoint, Ref(self.history.run, self.branch)
         is_free = self._lock_branch()
         if not is_free and isinstance(move, Continue) and head.status != "paused":
-            raise UsageError(f"another command is running {ref}", code="running", ref=str(ref))
+            raise running_error(ref)
         if is_free and await self.history.tip(self.branch) == head.step:
             self._intents.load(await self.history.intents(self.branch))
             return
@@ -653,6 +653,10 @@ class Session:
         if self.head:
             self._store_credentials()  # An intent's outcome may refer to a new one.
         await self.server.finish(finished)
+
+
+def running_error(ref: Ref) -> UsageError:
+    return UsageError(f"another command is running {ref}", code="running", ref=str(ref))
 
 
 def _user_values(move: Start | Answer | Edit) -> Json:
