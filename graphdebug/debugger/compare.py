@@ -41,8 +41,6 @@ _NOT_SETTINGS = (
     *("contents", "input", "instructions", "messages", "model", "stream", "stream_options"),
     *("system", "systemInstruction", "previous_response_id"),
 )
-_MAX_SHOWN = 3
-NO_CAUSE = "Both had the same inputs, decisions, edits, stubs and code"
 
 
 @dataclass(frozen=True, slots=True)
@@ -269,13 +267,6 @@ async def _causes_of(store: Store, left: Ref, right: Ref, shared: int | None) ->
         causes += await _other_code(*sides[own], *sides[other], first)
         found.append(sorted(causes, key=lambda cause: cause.step))
     return found
-
-
-def describe_causes(causes: list[Cause]) -> str:
-    texts = [cause.text for cause in causes[:_MAX_SHOWN]]
-    if len(causes) > _MAX_SHOWN:
-        texts.append(f"and {len(causes) - _MAX_SHOWN:,} more")
-    return "; ".join(texts) or "nothing that the other lacks"
 
 
 async def _given(history: History, branch: int, first: int) -> dict[str, Cause]:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from graphdebug.core.paths import MISSING, format_path
 from graphdebug.core.text import listing, one_line, printable
 from graphdebug.core.values import Json
-from graphdebug.debugger.compare import NO_CAUSE, Comparison, Side, describe_causes
 from graphdebug.debugger.queries.descriptions import describe_path, short
 from graphdebug.debugger.queries.differences import (
     WORD_MARKS,
@@ -22,6 +21,7 @@ from graphdebug.debugger.queries.replays import Rerun
 # A command imports only the feature that it reports on.
 if TYPE_CHECKING:
     from graphdebug.debugger.check.results import CheckedBranch, CheckResults
+    from graphdebug.debugger.compare import Cause, Comparison, Side
     from graphdebug.debugger.explore.findings import Exploration
     from graphdebug.debugger.export.exporter import Exported
 
@@ -30,6 +30,7 @@ StyledLine = list[tuple[str, str]]
 
 _SIDE_STYLES = {"both": "", "left": "red", "right": "green"}
 _VERDICT_STYLES = {"same": "green", "differs": "yellow", "held": "cyan", "failed": "red"}
+_MAX_CAUSES = 3
 _MAX_WHOLE_PATH = 12
 _MAX_VALUE = 600
 
@@ -37,7 +38,7 @@ _MAX_VALUE = 600
 class ComparisonReport:
     """Two branches, difference by difference. The left one is red, and the right one green."""
 
-    def __init__(self, comparison: Comparison, *, max_differences: int, max_text: int) -> None:
+    def __init__(self, comparison: "Comparison", *, max_differences: int, max_text: int) -> None:
         """A run of words that is longer than `max_text` loses its middle."""
         self._comparison, self._left, self._right = comparison, comparison.left, comparison.right
         self._max_differences, self._max_text = max_differences, max_text
@@ -72,9 +73,9 @@ class ComparisonReport:
         how = "are of two runs" if shared is None else f"part after step {shared}"
         yield [(f"{left.ref} and {right.ref} {how}", "bold")]
         if left.causes or right.causes:
-            yield from self._pair(describe_causes(left.causes), describe_causes(right.causes))
+            yield from self._pair(_describe_causes(left.causes), _describe_causes(right.causes))
         else:
-            yield [(f"  {NO_CAUSE}", "")]
+            yield [("  Both had the same inputs, decisions, edits, stubs and code", "")]
         # Branches that were given different moves first differ there, which is said above.
         if (found := self._comparison.divergence) and not (left.parting or right.parting):
             yield [(f"  {right.ref} first differs at step {found.step}: {found}", "")]
@@ -91,7 +92,7 @@ class ComparisonReport:
         is_long = len(left.path) > _MAX_WHOLE_PATH
         start = max(shared_length(left.path, right.path) - 1, 0) if is_long else 0
 
-        def path_of(side: Side) -> str:
+        def path_of(side: "Side") -> str:
             nodes = ["…", *side.path[start:]] if start else side.path
             return describe_path(nodes, side.tip.checkpoint)
 
@@ -195,6 +196,13 @@ def export_summary(exported: "Exported") -> Iterator[StyledLine]:
     yield [(one_line(exported.headline, 2_000), "bold")]
     yield [(one_line(f"Run them with: {exported.command}", 2_000), "")]
     yield [(one_line(exported.needs, 2_000), "dim")]
+
+
+def _describe_causes(causes: list["Cause"]) -> str:
+    texts = [cause.text for cause in causes[:_MAX_CAUSES]]
+    if len(causes) > _MAX_CAUSES:
+        texts.append(f"and {len(causes) - _MAX_CAUSES:,} more")
+    return "; ".join(texts) or "nothing that the other lacks"
 
 
 def _heading(text: str) -> list[StyledLine]:
